@@ -1,0 +1,1 @@
+"""Facts about CUDA, as data. Knows nothing of files or syntax."""

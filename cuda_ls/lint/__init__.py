@@ -1,0 +1,1 @@
+"""Findings, fixes, the rule registry and suppressions. Knows no single rule."""

@@ -1,0 +1,1 @@
+"""What a program means: names, types, values and effects. Knows nothing of rules or the disk."""

@@ -1,0 +1,1 @@
+"""From text to a small typed tree. Knows nothing of meaning."""

@@ -1,0 +1,1 @@
+"""Source text, positions and edits. Knows nothing of CUDA."""

@@ -1,0 +1,111 @@
+"""A file's text and its lines. Offsets count characters throughout cuda-ls."""
+
+import re
+from bisect import bisect_right
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+from functools import cached_property
+from typing import Literal, NamedTuple
+
+from cuda_ls.text.errors import InputError
+
+MAX_FILE_BYTES = 16 * 2**20
+BOM = "\ufeff"
+
+Encoding = Literal["utf-8", "utf-16", "utf-32"]
+
+_LINE_END = re.compile(r"\r\n?|\n")
+_INDENT = re.compile(r"[ \t]*")
+_INDENT_AFTER_BRACE = re.compile(r"^\S?.*\{[ \t]*\r?\n([ \t]+)\S", re.MULTILINE)
+
+
+class Span(NamedTuple):
+    """A range in the file at an absolute path."""
+
+    path: str
+    start: int
+    end: int
+
+    def contains(self, other: "Span") -> bool:
+        return self.path == other.path and self.start <= other.start and other.end <= self.end
+
+
+class Source:
+    """Immutable text. A byte order mark is kept apart, so that it never counts as a column."""
+
+    def __init__(self, path: str, text: str) -> None:
+        self.path = path
+        self.bom = BOM if text.startswith(BOM) else ""
+        self.text = text.removeprefix(BOM)
+
+    @classmethod
+    def decode(cls, path: str, data: bytes) -> "Source":
+        """Bytes that are not UTF-8 (Latin-1 or GBK comments) survive the round trip through `encode`."""
+        if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
+            raise InputError(f"{path} is UTF-16; save it as UTF-8")
+        if b"\0" in data:
+            raise InputError(f"{path} has NUL bytes, so it is binary or UTF-16; only UTF-8 text is read")
+        if len(data) > MAX_FILE_BYTES:
+            raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
+        return cls(path, data.decode("utf-8", "surrogateescape"))
+
+    def encode(self) -> bytes:
+        return (self.bom + self.text).encode("utf-8", "surrogateescape")
+
+    def with_text(self, text: str) -> "Source":
+        return Source(self.path, self.bom + text)
+
+    @cached_property
+    def line_starts(self) -> list[int]:
+        return [0, *(match.end() for match in _LINE_END.finditer(self.text))]
+
+    @cached_property
+    def newline(self) -> str:
+        first = _LINE_END.search(self.text)
+        return first[0] if first else "\n"
+
+    @cached_property
+    def indent_unit(self) -> str:
+        first = _INDENT_AFTER_BRACE.search(self.text)
+        return first[1] if first else "    "
+
+    def line_of(self, offset: int) -> int:
+        """The zero-based line that holds an offset."""
+        return bisect_right(self.line_starts, offset) - 1
+
+    def line_text(self, line: int) -> str:
+        starts = self.line_starts
+        end = starts[line + 1] if line + 1 < len(starts) else len(self.text)
+        return self.text[starts[line] : end].rstrip("\r\n")
+
+    def line_start(self, offset: int) -> int:
+        return self.line_starts[self.line_of(offset)]
+
+    def line_end(self, offset: int) -> int:
+        return self.line_start(offset) + len(self.line_text(self.line_of(offset)))
+
+    def indent_at(self, offset: int) -> str:
+        indent = _INDENT.match(self.text, self.line_start(offset))
+        return indent[0] if indent else ""
+
+    def position(self, offset: int, encoding: Encoding = "utf-32") -> tuple[int, int]:
+        """The zero-based line and column of an offset, the column in the encoding's units."""
+        line = self.line_of(offset)
+        return line, _units(self.text[self.line_starts[line] : offset], encoding)
+
+    def offset(self, line: int, column: int, encoding: Encoding = "utf-32") -> int:
+        """The inverse of `position`. As in LSP, a place past the end means the end."""
+        if line >= len(self.line_starts):
+            return len(self.text)
+        text = self.line_text(line)
+        if encoding == "utf-32" or text.isascii():
+            return self.line_starts[line] + min(column, len(text))
+        fitting = bisect_right(range(len(text) + 1), column, key=lambda n: _units(text[:n], encoding))
+        return self.line_starts[line] + fitting - 1
+
+
+def _units(text: str, encoding: Encoding) -> int:
+    if encoding == "utf-32" or text.isascii():
+        return len(text)
+    if encoding == "utf-8":
+        return len(text.encode("utf-8", "replace"))
+    return len(text.encode("utf-16-le", "replace")) // 2
