@@ -34,6 +34,15 @@ class Arch(NamedTuple):
         return Arch(self.major, self.minor)
 
     @property
+    def virtual(self) -> "Arch":
+        """The `compute_` architecture that goes with this one: there is no `compute_21`."""
+        return Arch(2, 0) if self == Arch(2, 1) else self
+
+    @property
+    def is_tegra(self) -> bool:
+        return (self.major, self.minor) in _TEGRA
+
+    @property
     def macro_value(self) -> int:
         """The value of `__CUDA_ARCH__`."""
         return self.major * 100 + self.minor * 10
@@ -93,17 +102,23 @@ CAPABILITIES = {
     Arch(12, 1): Capability(64, 99),
 }
 
+_TEGRA = {(3, 2), (5, 3), (6, 2), (7, 2), (8, 7), (10, 1), (11, 0)}
 _FIRST_WITH_SUFFIX = {"": Arch(1, 0), "a": Arch(9, 0), "f": Arch(10, 0)}
 _NAME = re.compile(r"(?:(?:sm|compute)[_-]?)?(\d{1,2})[._]?(\d)([af]?)")
 
 
-def parse_arch(text: str) -> Arch:
+def find_arch(text: str) -> Arch | None:
     """Read `sm_86`, `SM_86`, `compute_86`, `86` or `8.6`, with an optional `a` or `f`."""
     match = _NAME.fullmatch(text.strip().lower())
-    if match:
-        arch = Arch(int(match[1]), int(match[2]), match[3])
-        if arch.plain in CAPABILITIES and arch >= _FIRST_WITH_SUFFIX[arch.suffix]:
-            return arch
+    if not match:
+        return None
+    arch = Arch(int(match[1]), int(match[2]), match[3])
+    return arch if arch.plain in CAPABILITIES and arch >= _FIRST_WITH_SUFFIX[arch.suffix] else None
+
+
+def parse_arch(text: str) -> Arch:
+    if arch := find_arch(text):
+        return arch
     digits = re.sub(r"\D", "", text)[:4].ljust(2, "0")
     nearest = min(CAPABILITIES, key=lambda arch: abs(int(arch.digits) - (int(digits) or 86)))
     raise InputError(f"unknown architecture `{text}`; the nearest is `{nearest}`")

@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from cuda_ls.cuda.archs import CAPABILITIES, Arch
+from cuda_ls.cuda.images import Images
 from cuda_ls.cuda.toolkits import Toolkit
 from cuda_ls.text.source import Span
 
@@ -12,6 +13,20 @@ class Origin(NamedTuple):
 
     label: str
     span: Span | None = None
+
+
+class ArchFlag(NamedTuple):
+    """An architecture, where it is written in a hand-written build file or the configuration."""
+
+    arch: Arch
+    span: Span
+
+
+class Contradiction(NamedTuple):
+    """What the build compiles for, when the configuration says otherwise."""
+
+    build: tuple[Arch, ...]
+    origin: Origin
 
 
 class Target(NamedTuple):
@@ -25,16 +40,32 @@ class Target(NamedTuple):
     arch_origin: Origin | None = None
     arch_is_default: bool = False
     """Nobody chose the arch: it is the toolkit's default."""
+    relaxed_constexpr: bool | None = None
+    flags: tuple[ArchFlag, ...] = ()
+    unknown_reason: str | None = None
+    """Why the arch is unknown, for the user."""
+    contradiction: Contradiction | None = None
+    virtual: tuple[Arch, ...] = ()
+    """As in `Images`. Read `archs` instead."""
+
+    @property
+    def images(self) -> Images:
+        return Images(self.cubin, self.ptx, self.virtual)
 
     @property
     def archs(self) -> tuple[Arch, ...]:
         """The architectures that device code is compiled for: the values of `__CUDA_ARCH__`."""
-        return tuple(sorted({*self.cubin, *self.ptx}))
+        return self.images.archs
+
+    def runs_on(self, gpu: Arch) -> bool | None:
+        """None when unsure: the arch is unknown, or a Tegra part is involved."""
+        return self.images.runs_on(gpu)
 
     def usable_archs(self) -> list[Arch]:
         """The architectures, lowest first, that the toolkit knows and every gpu can run."""
         return [
             arch
-            for arch in CAPABILITIES
-            if (self.toolkit is None or self.toolkit.knows(arch)) and all(arch <= gpu for gpu in self.gpus)
+            for arch in (self.toolkit.archs if self.toolkit else CAPABILITIES)
+            if all(arch <= gpu for gpu in self.gpus)
+            and not (arch.is_tegra and self.gpus and arch not in self.gpus)
         ]

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from cuda_ls.cuda.archs import Arch
+from cuda_ls.cuda.archs import CAPABILITIES, Arch
 from cuda_ls.text.errors import InputError
 
 
@@ -18,13 +18,17 @@ class Toolkit(NamedTuple):
     def default_arch(self) -> Arch:
         return max(arch for since, arch in _DEFAULT.items() if self >= since)
 
+    @property
+    def archs(self) -> list[Arch]:
+        return [arch for arch in CAPABILITIES if self.knows(arch)]
+
     def knows(self, arch: Arch) -> bool:
         lowest = max(arch for since, arch in _LOWEST.items() if self >= since)
         if arch < lowest or self < _SUFFIX_ADDED[arch.suffix]:
             return False
-        if arch.plain == (10, 1) and self >= (13, 0):
+        if arch.plain == Arch(10, 1) and self >= (13, 0):
             return False
-        return any(self >= since and arch.plain in added for since, added in _ADDED.items())
+        return any(self >= since and (arch.major, arch.minor) in added for since, added in _ADDED.items())
 
 
 _DEFAULT = {
@@ -76,3 +80,10 @@ def parse_toolkit(text: str) -> Toolkit:
     if not match or not 1 <= int(match[1]) <= NEWEST.major + 1:
         raise InputError(f"unknown toolkit `{text}`; give a version from `1.0` to `{NEWEST}`")
     return Toolkit(int(match[1]), int(match[2] or 0))
+
+
+def toolkit_in(path: str) -> Toolkit | None:
+    """The version in a name such as `/usr/local/cuda-12.4/bin/nvcc` or `CUDA 12.8.props`."""
+    found = re.findall(r"(?i)(?:^|[\\/])cuda(?:[- ]|[\\/]v?)(\d{1,2})\.(\d)(?:\.\w+)?(?=[\\/]|$)", path)
+    toolkit = Toolkit(*map(int, found[-1])) if found else None
+    return toolkit if toolkit and 1 <= toolkit.major <= NEWEST.major + 1 else None

@@ -5,7 +5,6 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from cuda_ls.cuda.archs import Arch
 from cuda_ls.project.options import Options, canonical_key, parse_options
 from cuda_ls.text.edits import Edit, insert
 from cuda_ls.text.errors import InputError
@@ -54,17 +53,17 @@ def read_config(source: Source, rule_names: tuple[str, ...]) -> Config:
         raise InputError(f"{source.path}: {error}") from error
 
 
-def write_arch(config: Config | None, root: str, archs: list[Arch]) -> Edit:
-    """Set `arch`, keeping comments and layout. Without a configuration, create one in `root`."""
+def write_key(config: Config | None, root: str, name: str, values: list[str]) -> Edit:
+    """Set a key, keeping comments and layout. Without a configuration, create one in `root`."""
     import tomlkit
 
-    value = str(archs[0]) if len(archs) == 1 else [str(arch) for arch in archs]
+    value = values[0] if len(values) == 1 else values
     if config is None:
-        return insert(os.path.join(root, CONFIG_NAME), 0, tomlkit.dumps({"arch": value}))
+        return insert(os.path.join(root, CONFIG_NAME), 0, tomlkit.dumps({name: value}))
     source = config.source
     document = tomlkit.parse(source.text)
     table = document.setdefault("tool", {}).setdefault("cuda-ls", {}) if _is_pyproject(source) else document
-    table[next((key for key in table if canonical_key(key) == "arch"), "arch")] = value
+    table[next((key for key in table if canonical_key(key) == name), name)] = value
     text = re.sub(r"\r?\n", source.newline, tomlkit.dumps(document))
     return Edit(Span(source.path, 0, len(source.text)), text)
 

@@ -3,27 +3,26 @@
 import os
 import re
 from collections.abc import Mapping
-from typing import NamedTuple
+from typing import Final, Literal, NamedTuple
 
 from cuda_ls.cuda.archs import Arch, parse_arch
+from cuda_ls.cuda.cards import parse_gpus
+from cuda_ls.cuda.images import Images
 from cuda_ls.cuda.toolkits import Toolkit, parse_toolkit
 from cuda_ls.text.errors import InputError, unknown_value
 
 KEYS = ("arch", "gpu", "toolkit", "fast-math", "define", "include", "select", "ignore")
 _ALIASES = {"d": "define", "i": "include", "fastmath": "fast-math"}
-
-
-class Images(NamedTuple):
-    cubin: tuple[Arch, ...]
-    ptx: tuple[Arch, ...]
+NATIVE: Final = "native"
+"""As a gpu or a toolkit: ask this machine."""
 
 
 class Options(NamedTuple):
     """One source of settings. None means that it leaves a key to the others."""
 
     arch: Images | None = None
-    gpu: tuple[Arch, ...] | None = None
-    toolkit: Toolkit | None = None
+    gpu: tuple[Arch, ...] | Literal["native"] | None = None
+    toolkit: Toolkit | Literal["native"] | None = None
     fast_math: bool | None = None
     define: tuple[str, ...] | None = None
     include: tuple[str, ...] | None = None
@@ -55,14 +54,17 @@ def parse_options(table: Mapping[str, object], folder: str, rule_names: tuple[st
             continue
         values = _strings(key, value)
         words = [word for text in values for word in re.split(r"[,;\s]+", text) if word]
+        if not words:
+            continue
+        is_native = [word.lower() for word in words] == [NATIVE]
         if name == "arch":
             options = options._replace(arch=_images(words))
         elif name == "gpu":
-            options = options._replace(gpu=tuple(sorted({parse_arch(word).plain for word in words})))
+            options = options._replace(gpu=NATIVE if is_native else parse_gpus(values))
         elif name == "toolkit":
             if len(values) > 1:
                 raise InputError(f"`{key}` takes one version, not {len(values)}")
-            options = options._replace(toolkit=parse_toolkit(values[0]))
+            options = options._replace(toolkit=NATIVE if is_native else parse_toolkit(values[0]))
         elif name == "define":
             options = options._replace(define=values)
         elif name == "include":
@@ -94,9 +96,11 @@ def _images(words: list[str]) -> Images:
     cubin, ptx = set(), set()
     for word in words:
         name = word.lower()
+        if name == NATIVE:
+            raise InputError("`arch` cannot be `native`; set `gpu` to `native`, or name an architecture")
         arch = parse_arch(re.sub(r"(?i)(-real|-virtual|\+ptx)$", "", word))
         if not name.startswith("compute") and not name.endswith("-virtual"):
             cubin.add(arch)
         if not name.endswith("-real"):
-            ptx.add(arch)
+            ptx.add(arch.virtual)
     return Images(tuple(sorted(cubin)), tuple(sorted(ptx)))

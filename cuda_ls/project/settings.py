@@ -1,16 +1,23 @@
 """The settings of one source file, from every place that has a say."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import NamedTuple
 
 from cuda_ls.cuda.archs import Arch
 from cuda_ls.cuda.target import Origin, Target
-from cuda_ls.project.config import CONFIG_NAMES, Config, find_config, read_config, write_arch
-from cuda_ls.project.options import Options
+from cuda_ls.project.config import CONFIG_NAMES, Config, find_config, read_config, write_key
+from cuda_ls.project.options import NATIVE, Options
 from cuda_ls.text.edits import Edit
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.files import Files
+
+BUILD_FILE_GLOBS = tuple(f"**/{name}" for name in CONFIG_NAMES)
+
+
+def is_build_file(path: str) -> bool:
+    return os.path.basename(path) in CONFIG_NAMES
 
 
 class Settings(NamedTuple):
@@ -23,6 +30,8 @@ class Settings(NamedTuple):
     rules: frozenset[str]
     errors: tuple[str, ...] = ()
     """Why some settings could not be read. The others still hold."""
+    notices: tuple[str, ...] = ()
+    """Build files that could not be read, each with its path and line. Not fatal."""
 
 
 class ArchChange(NamedTuple):
@@ -40,9 +49,20 @@ class Project:
         self.overrides_label = "the command line"
         self.folders: list[str] = []
         """The editor's workspace folders, or the folders named on the command line."""
+        self.background = False
+        self.use_machine = False
         self._configs: dict[str, Config] = {}
 
-    def settings(self, path: str) -> Settings:
+    def refresh(self) -> None:
+        self._configs.clear()
+
+    def pending(self) -> Callable[[], None] | None:
+        return None
+
+    def sources_of(self, build_file: str) -> list[str]:
+        return sorted(map(str, Path(build_file).parent.rglob("*.cu")))
+
+    def settings(self, path: str, includer: str | None = None) -> Settings:
         config, errors = None, []
         try:
             config = self._config(path)
@@ -68,16 +88,30 @@ class Project:
                 root = folder
         return root
 
-    def change_arch(self, path: str, arch: Arch) -> ArchChange | None:
+    def change_arch(self, path: str, arch: Arch, *, keep: bool = False) -> ArchChange | None:
         """Build `path` for `arch`, in place of every lower one. None if no edit would have that effect."""
+        kept = [other for other in self.settings(path).target.archs if keep or other > arch]
+        return self._write(path, sorted({arch, *kept}), arch)
+
+    def drop_arch(self, path: str, arch: Arch) -> ArchChange | None:
+        kept = [other for other in self.settings(path).target.archs if other != arch]
+        return self._write(path, kept, kept[0]) if kept else None
+
+    def choose_arch(self, path: str, arch: Arch) -> ArchChange | None:
+        return self._write(path, [arch], arch)
+
+    def choose_gpu(self, path: str, card: str) -> ArchChange | None:
+        edit = write_key(self._config(path), self.root(path), "gpu", [card])
+        return ArchChange(f"Set gpu to {card} in {os.path.basename(edit.span.path)}", [edit])
+
+    def _write(self, path: str, archs: list[Arch], arch: Arch) -> ArchChange | None:
         if self.overrides.arch is not None:
             return None
         try:
             config = self._config(path)
         except InputError:
             return None
-        kept = [other for other in self.settings(path).target.archs if other > arch]
-        edit = write_arch(config, self.root(path), [arch, *kept])
+        edit = write_key(config, self.root(path), "arch", list(map(str, archs)))
         name = os.path.basename(edit.span.path)
         return ArchChange(f"Set arch to {arch} in {name} (build with nvcc -arch={arch})", [edit])
 
@@ -91,14 +125,16 @@ class Project:
         return cached
 
     def _target(self, options: Options, config: Config | None) -> Target:
-        target = Target(gpus=options.gpu or (), toolkit=options.toolkit, fast_math=bool(options.fast_math))
+        gpus = None if options.gpu == NATIVE else options.gpu
+        toolkit = None if options.toolkit == NATIVE else options.toolkit
+        target = Target(gpus=gpus or (), toolkit=toolkit, fast_math=bool(options.fast_math))
         if options.arch:
             origin = Origin(self.overrides_label)
             if config and self.overrides.arch is None:
                 origin = Origin(os.path.basename(config.source.path), config.arch_span)
             return target._replace(cubin=options.arch.cubin, ptx=options.arch.ptx, arch_origin=origin)
-        if options.toolkit:
-            default = (options.toolkit.default_arch,)
-            origin = Origin(f"the default of toolkit {options.toolkit}")
+        if toolkit:
+            default = (toolkit.default_arch,)
+            origin = Origin(f"the default of toolkit {toolkit}")
             return target._replace(cubin=default, ptx=default, arch_origin=origin, arch_is_default=True)
         return target

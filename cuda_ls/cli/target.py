@@ -1,0 +1,46 @@
+"""`cuda-ls target`: what a file is built for, and where that is set."""
+
+import json
+import os
+import sys
+
+from cuda_ls.project.describe import describe
+from cuda_ls.project.settings import Project, Settings
+from cuda_ls.text.errors import InputError
+
+
+def run(project: Project, path: str, as_json: bool) -> int:
+    """An unknown target is an answer too, so it exits 0."""
+    if not os.path.exists(path):
+        raise InputError(f"{path}: no such file or folder")
+    settings = project.settings(os.path.abspath(path))
+    if settings.errors:
+        raise InputError("\n".join(settings.errors))
+    for notice in settings.notices:
+        print(f"cuda-ls: {notice}", file=sys.stderr)
+    print(json.dumps(describe(settings)) if as_json else _text(settings))
+    return 0
+
+
+def _text(settings: Settings) -> str:
+    target, values = settings.target, describe(settings)
+    rows: dict[str, object]
+    if target.archs:
+        rows = {name: values[name] or "none" for name in ("cubin", "ptx", "source")}
+    else:
+        rows = {"arch": f"unknown: {target.unknown_reason}"}
+    if target.contradiction:
+        build, origin = target.contradiction
+        rows["conflict"] = f"the build compiles for {', '.join(map(str, build))} ({origin.label})"
+    rows["gpu"] = [
+        f"{gpu} (cannot load this build)" if target.runs_on(gpu) is False else str(gpu) for gpu in target.gpus
+    ] or "unknown"
+    rows["toolkit"] = values["toolkit"] or "unknown"
+    rows["math"] = "fast" if target.fast_math else None
+    rows["define"] = list(settings.defines)
+    rows["include"] = list(settings.include_dirs)
+    return "\n".join(
+        f"{name:<9}{', '.join(value) if isinstance(value, list) else value}"
+        for name, value in rows.items()
+        if value
+    )
