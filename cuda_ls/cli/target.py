@@ -13,7 +13,8 @@ def run(project: Project, path: str, as_json: bool) -> int:
     """An unknown target is an answer too, so it exits 0."""
     if not os.path.exists(path):
         raise InputError(f"{path}: no such file or folder")
-    settings = project.settings(os.path.abspath(path))
+    # A folder has the target of a header in it: what the sources nearest to it agree on.
+    settings = project.settings(os.path.abspath(os.path.join(path, "*.cuh") if os.path.isdir(path) else path))
     if settings.errors:
         raise InputError("\n".join(settings.errors))
     for notice in settings.notices:
@@ -27,8 +28,10 @@ def _text(settings: Settings) -> str:
     rows: dict[str, object]
     if target.archs:
         rows = {name: values[name] or "none" for name in ("cubin", "ptx", "source")}
+        rows["note"] = target.unknown_reason
     else:
         rows = {"arch": f"unknown: {target.unknown_reason}"}
+    rows["as for"] = settings.built_like and os.path.relpath(settings.built_like, settings.root)
     if target.contradiction:
         build, origin = target.contradiction
         rows["conflict"] = f"the build compiles for {', '.join(map(str, build))} ({origin.label})"

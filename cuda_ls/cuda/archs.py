@@ -30,6 +30,10 @@ class Arch(NamedTuple):
         return f"{self.major}{self.minor}{self.suffix}"
 
     @property
+    def dotted(self) -> str:
+        return f"{self.major}.{self.minor}{self.suffix}"
+
+    @property
     def plain(self) -> "Arch":
         return Arch(self.major, self.minor)
 

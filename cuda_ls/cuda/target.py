@@ -43,7 +43,7 @@ class Target(NamedTuple):
     relaxed_constexpr: bool | None = None
     flags: tuple[ArchFlag, ...] = ()
     unknown_reason: str | None = None
-    """Why the arch is unknown, for the user."""
+    """Why the arch is unknown, for the user. Beside known archs: why the build may have more."""
     contradiction: Contradiction | None = None
     virtual: tuple[Arch, ...] = ()
     """As in `Images`. Read `archs` instead."""
@@ -59,7 +59,8 @@ class Target(NamedTuple):
 
     def runs_on(self, gpu: Arch) -> bool | None:
         """None when unsure: the arch is unknown, or a Tegra part is involved."""
-        return self.images.runs_on(gpu)
+        answer = self.images.runs_on(gpu)
+        return None if answer is False and self.unknown_reason else answer
 
     def usable_archs(self) -> list[Arch]:
         """The architectures, lowest first, that the toolkit knows and every gpu can run."""

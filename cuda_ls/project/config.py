@@ -2,10 +2,15 @@
 
 import os
 import re
-from pathlib import Path
+from collections.abc import Iterable
 from typing import NamedTuple
 
+from cuda_ls.cuda.archs import find_arch
+from cuda_ls.cuda.images import Images
+from cuda_ls.cuda.target import ArchFlag
+from cuda_ls.project.builds.traced import shared_length
 from cuda_ls.project.options import Options, canonical_key, parse_options
+from cuda_ls.project.view import ancestors
 from cuda_ls.text.edits import Edit, insert
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.files import Files
@@ -13,6 +18,9 @@ from cuda_ls.text.source import Source, Span
 
 CONFIG_NAME = "cuda-ls.toml"
 CONFIG_NAMES = (CONFIG_NAME, ".cuda-ls.toml", "pyproject.toml")
+
+_TABLE = re.compile(r"""(?m)^[ \t]*\[?[ \t]*tool\.["']?cuda-ls\b""")
+_ARCH_KEY = re.compile(r"""(?im)^[ \t]*(["']?arch["']?[ \t]*=[ \t]*(?:\[(?:#.*|[^]#])*\]|[^\r\n#]*[^\s#]))""")
 
 
 class Config(NamedTuple):
@@ -22,19 +30,29 @@ class Config(NamedTuple):
     @property
     def arch_span(self) -> Span:
         text = self.source.text
-        key = re.compile(r"(?im)^[ \t]*(\"?arch\"?[ \t]*=[^\r\n#]*[^\s#])")
-        found = key.search(text, max(text.find("tool.cuda-ls"), 0))
+        table = _TABLE.search(text) if _is_pyproject(self.source) else None
+        found = _ARCH_KEY.search(text, table.start() if table else 0)
         return Span(self.source.path, *(found.span(1) if found else (0, 0)))
 
+    @property
+    def arch_flags(self) -> tuple[ArchFlag, ...]:
+        path, start, end = self.arch_span
+        words = re.compile(r"#.*|[\w.]+").finditer(self.source.text, start, end)
+        return tuple(
+            ArchFlag(arch, Span(path, *word.span())) for word in words if (arch := find_arch(word[0]))
+        )
 
-def find_config(files: Files, path: str) -> Source | None:
-    """The nearest configuration file above a source file."""
-    for folder in Path(path).parents:
-        for name in CONFIG_NAMES:
-            source = files.read(str(folder / name))
-            if source and (not _is_pyproject(source) or re.search(r"tool\.[\"']?cuda-ls", source.text)):
-                return source
-    return None
+
+def find_config(files: Files, path: str, candidates: Iterable[str] | None = None) -> Source | None:
+    """The nearest configuration file above a source file. Knowing the `candidates` saves looking."""
+    if candidates is None:
+        candidates = (
+            os.path.join(folder, name) for folder in ancestors(os.path.dirname(path)) for name in CONFIG_NAMES
+        )
+    sources = filter(None, map(files.read, candidates))
+    return next(
+        (source for source in sources if not _is_pyproject(source) or _TABLE.search(source.text)), None
+    )
 
 
 def read_config(source: Source, rule_names: tuple[str, ...]) -> Config:
@@ -53,6 +71,16 @@ def read_config(source: Source, rule_names: tuple[str, ...]) -> Config:
         raise InputError(f"{source.path}: {error}") from error
 
 
+def spell_images(images: Images) -> list[str]:
+    """The value of `arch` that means these images."""
+    cubin = {
+        arch: str(arch) if arch.virtual in images.ptx else f"{arch.digits}-real" for arch in images.cubin
+    }
+    paired = {arch.virtual for arch in images.cubin}
+    ptx = {arch: f"compute_{arch.digits}" for arch in images.ptx if arch not in paired}
+    return [text for _, text in sorted((cubin | ptx).items())]
+
+
 def write_key(config: Config | None, root: str, name: str, values: list[str]) -> Edit:
     """Set a key, keeping comments and layout. Without a configuration, create one in `root`."""
     import tomlkit
@@ -65,7 +93,9 @@ def write_key(config: Config | None, root: str, name: str, values: list[str]) ->
     table = document.setdefault("tool", {}).setdefault("cuda-ls", {}) if _is_pyproject(source) else document
     table[next((key for key in table if canonical_key(key) == name), name)] = value
     text = re.sub(r"\r?\n", source.newline, tomlkit.dumps(document))
-    return Edit(Span(source.path, 0, len(source.text)), text)
+    start = shared_length(source.text, text)
+    kept = shared_length(source.text[start:][::-1], text[start:][::-1])
+    return Edit(Span(source.path, start, len(source.text) - kept), text[start : len(text) - kept])
 
 
 def _is_pyproject(source: Source) -> bool:

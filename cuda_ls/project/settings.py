@@ -2,22 +2,30 @@
 
 import os
 from collections.abc import Callable
-from pathlib import Path
-from typing import NamedTuple
+from functools import partial
+from typing import TYPE_CHECKING, NamedTuple
 
+from cuda_ls.cuda.arch_lists import Host
 from cuda_ls.cuda.archs import Arch
-from cuda_ls.cuda.target import Origin, Target
-from cuda_ls.project.config import CONFIG_NAMES, Config, find_config, read_config, write_key
+from cuda_ls.cuda.cards import parse_gpus
+from cuda_ls.cuda.images import Images
+from cuda_ls.cuda.target import ArchFlag, Contradiction, Origin, Target
+from cuda_ls.project import goal as goals
+from cuda_ls.project.config import CONFIG_NAMES, Config, find_config, read_config, spell_images, write_key
+from cuda_ls.project.layout import BUILD_FILE_GLOBS, Layout, Layouts, is_build_file
 from cuda_ls.project.options import NATIVE, Options
+from cuda_ls.project.slow import SlowWork
+from cuda_ls.project.view import View
 from cuda_ls.text.edits import Edit
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.files import Files
 
-BUILD_FILE_GLOBS = tuple(f"**/{name}" for name in CONFIG_NAMES)
+if TYPE_CHECKING:
+    from cuda_ls.project.discovery import Discovery, Found, Survey
 
+__all__ = ["BUILD_FILE_GLOBS", "ArchChange", "Project", "Settings", "is_build_file"]
 
-def is_build_file(path: str) -> bool:
-    return os.path.basename(path) in CONFIG_NAMES
+COMMAND_LINE = "the command line"
 
 
 class Settings(NamedTuple):
@@ -32,6 +40,8 @@ class Settings(NamedTuple):
     """Why some settings could not be read. The others still hold."""
     notices: tuple[str, ...] = ()
     """Build files that could not be read, each with its path and line. Not fatal."""
+    built_like: str | None = None
+    """For a file that no build names: the source whose settings it has."""
 
 
 class ArchChange(NamedTuple):
@@ -39,102 +49,271 @@ class ArchChange(NamedTuple):
     edits: list[Edit]
 
 
+class _Resolved(NamedTuple):
+    inputs: tuple[object, ...]
+    view: View
+    settings: Settings
+    config: Config | None
+    found: "Found | None"
+
+
 class Project:
-    """Flags or editor settings (`overrides`) beat the configuration file."""
+    """Flags or editor settings (`overrides`) beat the configuration file, which beats the build."""
 
     def __init__(self, files: Files, rule_names: tuple[str, ...]) -> None:
         self.files = files
         self.rule_names = rule_names
         self.overrides = Options()
-        self.overrides_label = "the command line"
+        self.overrides_label = COMMAND_LINE
         self.folders: list[str] = []
         """The editor's workspace folders, or the folders named on the command line."""
         self.background = False
+        """Never wait for a large compile database or for the machine: leave them to `pending`."""
         self.use_machine = False
+        """Take the gpu and the toolkit from this machine where nothing else gives them."""
+        self._layouts = Layouts(files)
+        self._slow = SlowWork()
+        self._discovery: Discovery | None = None
         self._configs: dict[str, Config] = {}
-
-    def refresh(self) -> None:
-        self._configs.clear()
-
-    def pending(self) -> Callable[[], None] | None:
-        return None
-
-    def sources_of(self, build_file: str) -> list[str]:
-        return sorted(map(str, Path(build_file).parent.rglob("*.cu")))
+        self._resolved: dict[tuple[str, str | None], _Resolved] = {}
 
     def settings(self, path: str, includer: str | None = None) -> Settings:
-        config, errors = None, []
-        try:
-            config = self._config(path)
-        except InputError as error:
-            errors.append(str(error))
-        options = self.overrides.over(config.options) if config else self.overrides
-        return Settings(
-            self.root(path),
-            self._target(options, config),
-            options.define or (),
-            options.include or (),
-            frozenset(options.select or self.rule_names) - frozenset(options.ignore or ()),
-            tuple(errors),
-        )
+        """`includer` is a source that includes this file, which counts if no build names the file itself."""
+        return self._resolve(path, includer).settings
 
     def root(self, path: str) -> str:
         """The repository, else the outermost open or configured folder, else the file's own folder."""
-        root = os.path.dirname(path)
-        for folder in map(str, Path(path).parents):
-            if os.path.exists(os.path.join(folder, ".git")):
-                return folder
-            if folder in self.folders or os.path.exists(os.path.join(folder, CONFIG_NAMES[0])):
-                root = folder
-        return root
+        return self._layout(path).root
+
+    def refresh(self) -> None:
+        """Notice files that were created, deleted or changed anywhere in a build."""
+        self._layouts.clear()
+        if self._discovery:
+            self._discovery.refresh()
+
+    def pending(self) -> Callable[[], None] | None:
+        """The slow work that `settings` has put off. Settings may differ once it has run, in any thread."""
+        return self._slow.pending()
+
+    def sources_of(self, build_file: str) -> list[str]:
+        """The CUDA sources that a build or configuration file governs."""
+        folder = os.path.dirname(build_file)
+        if os.path.basename(build_file) in CONFIG_NAMES:
+            below = View(self.files, folder).glob(os.path.join(folder, "**", "*.cu"))
+            configs = ((path, self._config(path, self._layout(path))[0]) for path in below)
+            return [path for path, config in configs if config and config.source.path == build_file]
+        layout = self._layout(build_file)
+        host = self._host(self._options(self._config(build_file, layout)[0]), layout)[0]
+        return list(
+            self._discover().sources_of(
+                build_file, self._discover().survey(folder, layout, host, not self.background)
+            )
+        )
 
     def change_arch(self, path: str, arch: Arch, *, keep: bool = False) -> ArchChange | None:
-        """Build `path` for `arch`, in place of every lower one. None if no edit would have that effect."""
-        kept = [other for other in self.settings(path).target.archs if keep or other > arch]
-        return self._write(path, sorted({arch, *kept}), arch)
+        """Build `path` for `arch`: in place of every lower one, or with `keep`, beside those that are there.
+
+        None, here and below, if no edit would have that effect.
+        """
+        return self._change(path, goals.adding(arch) if keep else goals.raising(arch))
 
     def drop_arch(self, path: str, arch: Arch) -> ArchChange | None:
-        kept = [other for other in self.settings(path).target.archs if other != arch]
-        return self._write(path, kept, kept[0]) if kept else None
+        """The only arch cannot be dropped."""
+        return self._change(path, goals.dropping(arch))
 
     def choose_arch(self, path: str, arch: Arch) -> ArchChange | None:
-        return self._write(path, [arch], arch)
+        """Build `path` for exactly this arch."""
+        return self._change(path, goals.choosing(arch))
 
     def choose_gpu(self, path: str, card: str) -> ArchChange | None:
-        edit = write_key(self._config(path), self.root(path), "gpu", [card])
+        """Raises `InputError` for a name that is no card."""
+        if card != NATIVE:
+            parse_gpus([card])
+        resolved = self._resolve(path)
+        if resolved.settings.errors or self.overrides.gpu is not None:
+            return None
+        edit = write_key(resolved.config, resolved.settings.root, "gpu", [card])
         return ArchChange(f"Set gpu to {card} in {os.path.basename(edit.span.path)}", [edit])
 
-    def _write(self, path: str, archs: list[Arch], arch: Arch) -> ArchChange | None:
-        if self.overrides.arch is not None:
+    def _change(self, path: str, goal: goals.Goal) -> ArchChange | None:
+        _, _, settings, config, found = self._resolve(path)
+        if settings.errors:
             return None
+        edits: list[Edit] = []
+        built = found.summary.target if found and found.source else Target()
+        if found and found.source and found.written:
+            from cuda_ls.project.arch_edits import edit_build
+
+            outcome = edit_build(found.written, found.source, goal, settings.target.gpus)
+            if outcome and (outcome.edits or outcome.target.images == built.images):
+                edits, built = outcome
+            elif built.archs:
+                return None
+        elif built.archs:
+            return None
+
+        stated = config.options.arch if config else None
+        hint = ""
+        if not built.archs:
+            # No build file can take the change, so the configuration says what the user builds with.
+            if self.overrides.arch is not None:
+                return None
+            hint = f" (build with nvcc -arch={goal.add})" if goal.add else ""
+            stated = stated or (settings.target.images if settings.target.archs else Images())
+        if stated is not None:
+            new = goal.renamed(stated)
+            if goal.add and goal.add not in new.cubin + new.ptx:
+                new = Images.union([new, Images.of(goal.add)])
+            if built.archs and (not new.archs or _contradicts(new, built)):
+                new = built.images
+            if new.archs and (not config or not config.options.arch or new[:2] != config.options.arch[:2]):
+                edits = [*edits, write_key(config, settings.root, "arch", spell_images(new))]
+        names = dict.fromkeys(os.path.basename(edit.span.path) for edit in edits)
+        return ArchChange(f"{goal.action} in {' and '.join(names)}{hint}", edits) if edits else None
+
+    def _resolve(self, path: str, includer: str | None = None) -> _Resolved:
+        layout = self._layout(path)
+        config, errors = self._config(path, layout)
+        options = self._options(config)
+        host, notices = self._host(options, layout)
+        surveys = [self._survey(path, layout, host)]
+        if includer:
+            surveys.append(self._survey(includer, self._layout(includer), host))
+        inputs = layout, config, errors, self.overrides, self.overrides_label, host, notices, surveys
+        old = self._resolved.get((path, includer))
+        if old and old.inputs == inputs and old.view.same_files():
+            return old
+
+        view = View(self.files, layout.root)
+        found = _find(surveys, path, includer, view)
+        built, defines, include_dirs = found.summary if found else (_without_build(host), (), ())
+        own = {define.partition("=")[0] for define in options.define or ()}
+        settings = Settings(
+            found.root if found else layout.root,
+            self._target(built, options, config, host, has_build=bool(found)),
+            (*(define for define in defines if define.partition("=")[0] not in own), *(options.define or ())),
+            tuple(dict.fromkeys([*(options.include or ()), *filter(_is_not_toolkit, include_dirs)])),
+            frozenset(options.select or self.rule_names) - frozenset(options.ignore or ()),
+            errors,
+            tuple(
+                dict.fromkeys(
+                    [*notices, *view.notices, *(text for one in surveys if one for text in one.notices)]
+                )
+            ),
+            found.source if found and found.source != path else None,
+        )
+        resolved = self._resolved[path, includer] = _Resolved(inputs, view, settings, config, found)
+        return resolved
+
+    def _discover(self) -> "Discovery":
+        """Loaded only once a build is met, so that a lone file starts fast."""
+        if self._discovery is None:
+            from cuda_ls.project.discovery import Discovery
+
+            self._discovery = Discovery(self.files, self._slow)
+        return self._discovery
+
+    def _survey(self, path: str, layout: Layout, host: Host) -> "Survey | None":
+        if not (layout.builds or layout.databases or layout.caches or layout.unread):
+            return None
+        return self._discover().survey(os.path.dirname(path), layout, host, not self.background)
+
+    def _layout(self, path: str) -> Layout:
+        return self._layouts.around(os.path.dirname(path), self.folders)
+
+    def _options(self, config: Config | None) -> Options:
+        return self.overrides.over(config.options) if config else self.overrides
+
+    def _config(self, path: str, layout: Layout) -> tuple[Config | None, tuple[str, ...]]:
         try:
-            config = self._config(path)
-        except InputError:
-            return None
-        edit = write_key(config, self.root(path), "arch", list(map(str, archs)))
-        name = os.path.basename(edit.span.path)
-        return ArchChange(f"Set arch to {arch} in {name} (build with nvcc -arch={arch})", [edit])
+            source = find_config(self.files, path, layout.configs)
+            if source and (
+                source.path not in self._configs or self._configs[source.path].source is not source
+            ):
+                self._configs[source.path] = read_config(source, self.rule_names)
+        except InputError as error:
+            return None, (str(error),)
+        return self._configs[source.path] if source else None, ()
 
-    def _config(self, path: str) -> Config | None:
-        source = find_config(self.files, path)
-        if source is None:
-            return None
-        cached = self._configs.get(source.path)
-        if cached is None or cached.source is not source:
-            cached = self._configs[source.path] = read_config(source, self.rule_names)
-        return cached
+    def _host(self, options: Options, layout: Layout) -> tuple[Host, tuple[str, ...]]:
+        host = Host(None if options.toolkit == NATIVE else options.toolkit)
+        if not (self.use_machine or NATIVE in (options.gpu, options.toolkit)):
+            return host, ()
+        from cuda_ls.project import machine
 
-    def _target(self, options: Options, config: Config | None) -> Target:
-        gpus = None if options.gpu == NATIVE else options.gpu
-        toolkit = None if options.toolkit == NATIVE else options.toolkit
-        target = Target(gpus=gpus or (), toolkit=toolkit, fast_math=bool(options.fast_math))
-        if options.arch:
-            origin = Origin(self.overrides_label)
-            if config and self.overrides.arch is None:
-                origin = Origin(os.path.basename(config.source.path), config.arch_span)
-            return target._replace(cubin=options.arch.cubin, ptx=options.arch.ptx, arch_origin=origin)
-        if toolkit:
-            default = (toolkit.default_arch,)
-            origin = Origin(f"the default of toolkit {toolkit}")
-            return target._replace(cubin=default, ptx=default, arch_origin=origin, arch_is_default=True)
-        return target
+        workspace = [layout.root, *self.folders, *map(os.path.dirname, layout.builds)]
+        notices = []
+        if self.use_machine or options.gpu == NATIVE:
+            cards = self._slow.get("cards", None, partial(machine.ask_cards, workspace), not self.background)
+            host = host._replace(cards=cards or ())
+            if cards == () and options.gpu == NATIVE:
+                notices.append("`gpu` is `native`, but nvidia-smi is not installed or names no card")
+        if host.chosen_toolkit is None and (self.use_machine or options.toolkit == NATIVE):
+            answer = self._slow.get(
+                "toolkit", None, lambda: [machine.ask_toolkit(workspace)], not self.background
+            )
+            toolkit = answer[0] if answer else None
+            host = host._replace(chosen_toolkit=toolkit) if options.toolkit else host.using(toolkit)
+            if answer == [None] and options.toolkit == NATIVE:
+                notices.append("`toolkit` is `native`, but no nvcc outside the project tells its version")
+        return host, tuple(notices)
+
+    def _target(
+        self, built: Target, options: Options, config: Config | None, host: Host, has_build: bool
+    ) -> Target:
+        target = built._replace(
+            gpus=options.gpu if isinstance(options.gpu, tuple) else host.cards,
+            fast_math=built.fast_math if options.fast_math is None else options.fast_math,
+        )
+        if not options.arch:
+            return target
+        is_from_config = config and self.overrides.arch is None
+        origin = Origin(self.overrides_label)
+        flags: tuple[ArchFlag, ...] = ()
+        if config and is_from_config:
+            origin, flags = Origin(os.path.basename(config.source.path), config.arch_span), config.arch_flags
+        contradiction = None
+        # A flag on the command line asks "what if?", so the build does not contradict it.
+        if has_build and built.arch_origin and (is_from_config or self.overrides_label != COMMAND_LINE):
+            is_wrong = _contradicts(options.arch, built)
+            contradiction = Contradiction(built.archs, built.arch_origin) if is_wrong else None
+        return target._replace(
+            cubin=options.arch.cubin,
+            ptx=options.arch.ptx,
+            virtual=(),
+            arch_origin=origin,
+            arch_is_default=False,
+            flags=(*flags, *(flag for flag in built.flags if flag.arch in options.arch.named)),
+            unknown_reason=None,
+            contradiction=contradiction,
+        )
+
+
+def _find(surveys: "list[Survey | None]", path: str, includer: str | None, view: View) -> "Found | None":
+    own, of_includer = surveys[0], surveys[-1]
+    found = own.find(path, view) if own else None
+    if not found and includer and of_includer:
+        found = of_includer.find(includer, view)
+    if not found and own:
+        found = own.unreadable(path) or own.like_neighbours(path) or own.unexplained()
+    return found
+
+
+def _without_build(host: Host) -> Target:
+    if host.toolkit is None:
+        return Target(unknown_reason="no build file or configuration sets it, and the toolkit is unknown")
+    default = (host.toolkit.default_arch,)
+    origin = Origin(f"the default of toolkit {host.toolkit}")
+    return Target(default, default, toolkit=host.toolkit, arch_origin=origin, arch_is_default=True)
+
+
+def _contradicts(stated: Images, built: Target) -> bool:
+    """Naming only some of the build's architectures is a choice of what to check, not a contradiction."""
+    return not built.unknown_reason and not {a.virtual for a in stated.named} <= {
+        a.virtual for a in built.images.named
+    }
+
+
+def _is_not_toolkit(folder: str) -> bool:
+    """The toolkit's headers are never read."""
+    return not os.path.exists(os.path.join(folder, "cuda_runtime_api.h"))

@@ -1,0 +1,73 @@
+"""One hand-written build file, read with as much effort as it takes to find a source in it."""
+
+import os
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cuda_ls.cuda.arch_lists import Host
+from cuda_ls.project.builds.compilation import Effort, Findings
+from cuda_ls.project.builds.traced import TooComplex
+from cuda_ls.project.layout import CMAKE_LISTS, MAKEFILES
+from cuda_ls.project.view import View
+from cuda_ls.text.files import Files
+from cuda_ls.text.source import Span
+
+_ABOUT_CUDA = re.compile(r"(?i)nvcc|cuda|\.cu\b")
+
+
+class BuildKey(NamedTuple):
+    path: str
+    root: str
+    host: Host
+    cache: str | None = None
+    callers: tuple[str, ...] = ()
+
+
+class Build:
+    def __init__(self, files: Files, key: BuildKey) -> None:
+        self.key = key
+        self.view = View(files, key.root)
+        self._readings: dict[Effort, Findings] = {}
+
+    @property
+    def is_about_cuda(self) -> bool:
+        return any(_ABOUT_CUDA.search(source.text) for source in self.view.sources.values())
+
+    def readings(self) -> Iterator[Findings]:
+        for effort in Effort:
+            if effort not in self._readings:
+                self._readings[effort] = self._read(effort)
+            yield self._readings[effort]
+            if not self._readings[effort].has_options:
+                return
+
+    def _read(self, effort: Effort) -> Findings:
+        path, _, host, cache, callers = self.key
+        name, view, findings = os.path.basename(path), self.view, Findings()
+        source = view.read(path)
+        if source is None and not cache:
+            findings.unreadable[os.path.dirname(path)] = f"{view.where(Span(path, 0, 0))} cannot be read"
+            return findings
+        # Each reader loads only when its kind of file is met, so that a lone source starts fast.
+        try:
+            if name == CMAKE_LISTS:
+                from cuda_ls.project.builds.cmake import interpreter
+
+                return interpreter.read(view, path, host, effort, cache)
+            if name in MAKEFILES:
+                from cuda_ls.project.builds.make import recipes
+
+                is_from_cmake = source and source.text.startswith("# CMAKE generated")
+                return findings if is_from_cmake else recipes.read(view, path, host, effort, callers)
+            if name == "setup.py":
+                from cuda_ls.project.builds.setup_py import extensions
+
+                return extensions.read(view, path, host, effort)
+            from cuda_ls.project.builds import visual_studio
+
+            return visual_studio.read(view, path, host)
+        except (TooComplex, RecursionError, MemoryError):
+            problem = "it loops or grows beyond what cuda-ls follows"
+            findings.unreadable[os.path.dirname(path)] = view.notice(Span(path, 0, 0), problem)
+            return findings

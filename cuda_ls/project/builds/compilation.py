@@ -1,0 +1,198 @@
+"""What every reader produces: how the compiler is run on a source file."""
+
+import os
+import re
+from collections.abc import Callable, Iterator, Sequence
+from enum import IntEnum
+from functools import cache
+from typing import NamedTuple
+
+from cuda_ls.cuda import flags
+from cuda_ls.cuda.arch_lists import Host, Request, Style, UnknownArch
+from cuda_ls.cuda.archs import Arch
+from cuda_ls.cuda.images import Images
+from cuda_ls.cuda.toolkits import Toolkit, toolkit_in
+from cuda_ls.project.builds.doubts import Doubts, Sides, is_known
+from cuda_ls.project.builds.shell import split_posix, split_windows
+from cuda_ls.project.builds.traced import start_of, written
+from cuda_ls.project.view import View, absolute
+from cuda_ls.text.edits import Edit
+from cuda_ls.text.source import Span
+
+ANY_SOURCE = "*"
+"""In place of a file's name: the build compiles sources in this folder, but we cannot tell which."""
+CUDA_SWITCH = re.compile(
+    r"(?i)(?!.*(?:\b|_)(?:no|without|disable|skip)_?(?:cuda|gpu))(?:\w*_|use|with|enable|have)?(?:cuda|gpu)"
+    r"(?:_(?:enabled?|support|backend|on|build))?"
+)
+"""The name of an option that must be on for any CUDA to be compiled."""
+_ARCH_FLAG = (
+    r"(?<![\w-])--?(?:arch|gencode|code|generate-code|gpu-\w+|(?:offload|cuda-gpu)-arch)\b|arch=compute"
+)
+_LAUNCHER = re.compile(r"\w+=.*|(?:.*/)?(?:s?ccache|distcc|time|nice|env|exec|srun|if|then|else|do|\{)")
+_SOURCE = re.compile(r"[^-].*\.(?:cu|c|cc|cpp|cxx|C)")
+_MAX_OPTION_FILES = 8
+
+Opening = Callable[[Sequence[Arch]], list[Edit]]
+"""A way to write architectures in a place that has none yet."""
+
+
+class Effort(IntEnum):
+    """A file that the defaults do not compile is looked for again with options changed."""
+
+    DEFAULTS = 0
+    CUDA_ON = 1
+    ANY_OPTION = 2
+
+
+class Compilation(NamedTuple):
+    place: Span
+    """The command, rule or target."""
+    requests: tuple[Request, ...] = ()
+    adds_default: bool = False
+    """The toolkit's default arch is built too."""
+    unknown: str | None = None
+    defines: tuple[str, ...] = ()
+    include_dirs: tuple[str, ...] = ()
+    fast_math: bool = False
+    relaxed_constexpr: bool | None = None
+    toolkit: Toolkit | None = None
+    openings: tuple[Opening, ...] = ()
+    sides: Sides = frozenset()
+    """It happens only on these sides of forks."""
+
+    @property
+    def images(self) -> Images:
+        return Images.union(request.images for request in self.requests)
+
+
+Recipe = Callable[[], Compilation]
+"""Worked out only for the files that somebody asks about."""
+
+
+class Findings:
+    """What one reading of a build file found."""
+
+    def __init__(self) -> None:
+        self.recipes: dict[str, list[Recipe]] = {}
+        self.spare: dict[str, list[Recipe]] = {}
+        """By rules that could compile the file, though nothing asks for it."""
+        self.has_options = False
+        """Whether a reading with more effort could find more."""
+        self.unreadable: dict[str, str] = {}
+        """Why the sources in a folder could not be looked for."""
+        self.toolkit: Toolkit | None = None
+
+    def add(self, sources: Sequence[str], recipe: Recipe, spare: bool = False) -> None:
+        once = cache(recipe)
+        for source in dict.fromkeys(map(str, sources)):
+            (self.spare if spare else self.recipes).setdefault(source, []).append(once)
+
+
+class Command(NamedTuple):
+    """A run of the compiler, as far as a reader could work it out."""
+
+    place: Span
+    folder: str
+    arguments: Sequence[str]
+    program: str = "nvcc"
+    windows: bool = False
+    listed: Callable[[Host], list[Request]] | None = None
+    """Architectures that the build system turns into flags by itself."""
+    openings: tuple[Opening, ...] = ()
+    sides: Sides = frozenset()
+
+
+def interpret(command: Command, view: View, host: Host, doubts: Doubts | None = None) -> Compilation:
+    doubts = doubts or Doubts()
+    compiler = flags.compiler_of(command.program) or "nvcc"
+    toolkit = toolkit_in(command.program)
+    options = list(_with_option_files(command.arguments, command, view, doubts, _MAX_OPTION_FILES))
+    for option in options:
+        if option.value.startswith("--cuda-path="):
+            toolkit = toolkit_in(option.value)
+    switches = [option.value for option in options if not option.name]
+    loose = " ".join(switches)
+    defines, includes = flags.read_preprocessor(options, compiler)
+    relaxed = compiler == "clang" or any(flag in switches for flag in flags.RELAXED_CONSTEXPR)
+    compilation = Compilation(
+        command.place,
+        defines=tuple(filter(is_known, defines)),
+        include_dirs=tuple(
+            absolute(command.folder, path.replace("\\", "/") if command.windows else path)
+            for path in includes
+            if is_known(path)
+        ),
+        fast_math=any(flag in switches for flag in flags.FAST_MATH),
+        relaxed_constexpr=relaxed or (None if doubts.may_hold(loose, "relaxed-constexpr") else False),
+        toolkit=toolkit,
+        sides=command.sides,
+    )
+    arch_words = [word for option in options if option.name in flags.ARCH_OPTIONS for word in option.words]
+    if reason := doubts.why(" ".join(arch_words)) or doubts.may_hold(loose, _ARCH_FLAG):
+        return compilation._replace(unknown=reason)
+    host = host.using(toolkit)
+    try:
+        requests = flags.read_requests(options, compiler, host)
+    except UnknownArch as error:
+        return compilation._replace(unknown=located(error, arch_words[-1:], command.place, view))
+    try:
+        requests = [*command.listed(host), *requests] if command.listed else requests
+    except UnknownArch as error:
+        return compilation._replace(unknown=str(error))
+    compilation = compilation._replace(requests=tuple(requests), openings=command.openings)
+    if compiler == "clang" and not requests:
+        return compilation._replace(unknown=f"{view.where(command.place)} leaves it to clang's default")
+    if any(code.text.startswith("lto") for request in requests for code in request.codes):
+        return compilation._replace(unknown="with link-time optimisation, the link step chooses the code")
+    return compilation._replace(adds_default=not requests)
+
+
+def compiler_run(words: Sequence[str], folder: str, doubts: Doubts) -> tuple[int, list[str]] | None:
+    """If a command runs a CUDA compiler: which word that is, and the sources that it compiles as CUDA."""
+
+    def possible(word: str) -> list[str]:
+        return [word] if is_known(word) else doubts.possible_words(word)
+
+    index = next((i for i, word in enumerate(words) if any(map(flags.compiler_of, possible(word)))), None)
+    if index is None or any(is_known(word) and not _LAUNCHER.fullmatch(word) for word in words[:index]):
+        return None
+    options = list(flags.read_options(words[index + 1 :]))
+    files = (name for option in options if not option.name for name in possible(option.value))
+    return index, [
+        absolute(folder, name if is_known(name) else ANY_SOURCE)
+        for name in files
+        if _SOURCE.fullmatch(name) and flags.compiles_as_cuda(options, name)
+    ]
+
+
+def located(error: UnknownArch, texts: Sequence[str], otherwise: Span, view: View) -> str:
+    span = next(filter(None, map(start_of, texts)), otherwise)
+    return f"{error} ({view.where(span)})"
+
+
+def compiler_flags(archs: Sequence[Arch], program: str = "nvcc") -> list[str]:
+    """The shortest flags for cubin and PTX of these architectures."""
+    if flags.compiler_of(program) == "clang":
+        return [word for arch in archs for word in Style.CLANG.spell(arch)]
+    return [f"-arch={archs[-1]}", *(word for arch in archs[:-1] for word in Style.NVCC.spell(arch))]
+
+
+def _with_option_files(
+    words: Sequence[str], command: Command, view: View, doubts: Doubts, depth: int
+) -> Iterator[flags.Option]:
+    for option in flags.read_options(words):
+        if option.name != "file":
+            yield option
+            continue
+        for name in option.value.split(","):
+            source = view.read(absolute(command.folder, name.replace("\\", "/")))
+            if source and depth:
+                inner = (split_windows if command.windows else split_posix)(written(source))
+                # Halving ends files that name each other long before they multiply.
+                yield from _with_option_files(inner, command, view, doubts, depth // 2)
+            else:
+                # CMake's files of this name hold nothing but `-I`.
+                harmless = os.path.basename(name).startswith("includes_")
+                reason = doubts.why(name) or f"the options file `{name}` cannot be read"
+                yield flags.Option("", hole := doubts.anything(reason, harmless), (hole,))

@@ -1,0 +1,1 @@
+"""GNU Make: an interpreter that finds the commands which `make` would run, without running any."""

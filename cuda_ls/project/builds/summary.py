@@ -1,0 +1,121 @@
+"""What the compilations of one source add up to."""
+
+import os
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from cuda_ls.cuda.arch_lists import Host, Mention, Request
+from cuda_ls.cuda.archs import find_arch
+from cuda_ls.cuda.images import Images
+from cuda_ls.cuda.target import ArchFlag, Origin, Target
+from cuda_ls.project.builds.compilation import Compilation
+from cuda_ls.project.builds.traced import span_of, start_of
+from cuda_ls.project.layout import CACHE, DATABASE
+from cuda_ls.project.view import View
+from cuda_ls.text.source import Source, Span
+
+_GENERATED = re.compile(r"(?i)do not edit|(?:auto-?|automatically[- ])generated|generated (?:by|from|file)")
+
+
+class Summary(NamedTuple):
+    target: Target
+    defines: tuple[str, ...] = ()
+    include_dirs: tuple[str, ...] = ()
+
+
+def is_generated(source: Source) -> bool:
+    """By its name, its opening comment, or the template that lies beside it."""
+    comments = " ".join(re.findall(r"(?m)^\s*(?:#|<!--).*", source.text[:400]))
+    return (
+        os.path.basename(source.path) in (CACHE, DATABASE)
+        or f"{os.sep}CMakeFiles{os.sep}" in source.path
+        or bool(_GENERATED.search(comments))
+        or os.path.exists(source.path + ".in")
+    )
+
+
+def number_span(mention: Mention, view: View) -> Span | None:
+    """Where the number is written by hand, even if `8.6` became `sm_86` on its way to the compiler."""
+    number = mention.text[mention.text.find("_") + 1 :]
+    first, last = start_of(number[:1]), start_of(number[-1:])
+    source = view.sources.get(first.path) if first else None
+    if not (first and last and source) or last.path != first.path or is_generated(source):
+        return None
+    span = Span(first.path, first.start, last.end)
+    return span if find_arch(source.text[span.start : span.end]) == mention.arch else None
+
+
+def summarize(compilations: Sequence[Compilation], view: View, host: Host) -> Summary:
+    """A source that is compiled several times, as for two targets, must hold for all that it is built for."""
+    first = compilations[0]
+    toolkit = host.using(first.toolkit).toolkit
+    relaxed = {one.relaxed_constexpr for one in compilations}
+    target = Target(
+        toolkit=toolkit,
+        fast_math=all(one.fast_math for one in compilations),
+        relaxed_constexpr=relaxed.pop() if len(relaxed) == 1 else None,
+    )
+    return Summary(
+        _with_archs(target, compilations, view),
+        tuple(define for define in first.defines if all(define in one.defines for one in compilations)),
+        tuple(dict.fromkeys(folder for one in compilations for folder in one.include_dirs)),
+    )
+
+
+def _with_archs(target: Target, compilations: Sequence[Compilation], view: View) -> Target:
+    if reason := next((one.unknown for one in compilations if one.unknown and not one.requests), None):
+        return target._replace(unknown_reason=reason)
+    forks = {side for one in compilations for side in one.sides} - frozenset.intersection(
+        *(one.sides for one in compilations)
+    )
+    if forks and len({(one.images, one.adds_default) for one in compilations}) > 1:
+        return target._replace(unknown_reason=min(forks)[0].reason)
+    requests = [request for one in compilations for request in one.requests]
+    parts = [request.images for request in requests]
+    reason = next((one.unknown for one in compilations if one.unknown), None)
+    if defaulted := next((one for one in compilations if one.adds_default), None):
+        if target.toolkit:
+            parts.append(Images.of(target.toolkit.default_arch))
+        else:
+            subject = (
+                "is built for the toolkit's default as well"
+                if requests
+                else "sets none, so it is the toolkit's default"
+            )
+            reason = f"{view.where(defaulted.place)} {subject}, and the toolkit is unknown"
+    if not parts:
+        return target._replace(unknown_reason=reason)
+    images = Images.union(parts)
+    flags = tuple(dict.fromkeys(flag for request in requests for flag in _flags(request, view)))
+    if requests:
+        texts = [
+            text
+            for request in requests
+            for text in (*(code.text[-1:] for code in request.codes), *request.words[::-1])
+        ]
+        span = flags[0].span if flags else next(filter(None, map(start_of, texts)), compilations[0].place)
+        origin = Origin(view.where(span), span if span.path in view.sources else None)
+    else:
+        place = compilations[0].place
+        origin = Origin(
+            f"the default of toolkit {target.toolkit}", place if place.path in view.sources else None
+        )
+    return target._replace(
+        cubin=images.cubin,
+        ptx=images.ptx,
+        virtual=images.virtual,
+        arch_origin=origin,
+        arch_is_default=not requests,
+        flags=flags,
+        unknown_reason=reason,
+    )
+
+
+def _flags(request: Request, view: View) -> list[ArchFlag]:
+    """One for each arch that a flag names, however often it does."""
+    flags = {}
+    for mention in reversed((*request.codes, *request.mentions)):
+        if number := number_span(mention, view):
+            flags[mention.arch] = ArchFlag(mention.arch, span_of(mention.text) or number)
+    return sorted(flags.values(), key=lambda flag: flag.span)
