@@ -1,0 +1,141 @@
+"""The API table: what each function does, and what its parameters mean. A new function is one row.
+
+Parameters:
+    out                   receives the address of new memory
+    dst, src              memory that is written, read; `dst_symbol` and `src_symbol` name a device variable
+    bytes                 a byte count; `width` is the bytes of one row, `height` and `depth` count rows
+    offset                bytes into the symbol
+    count, element_size   a number of elements, and the bytes of one; `columns` multiplies `count`
+    extent, params        a `cudaExtent`, and a `cudaMemcpy3DParms`
+    value                 the byte that fills the memory
+    kernel                a kernel's address
+    _                     anything else
+"""
+
+import re
+from functools import cache
+from typing import NamedTuple
+
+from cuda_ls.cuda.statuses import Family, family_of_function
+
+_TABLE = """
+allocates device
+    cudaMalloc cuMemAlloc(out bytes)
+    cudaMallocAsync cuMemAllocAsync(out bytes stream)
+    cudaMallocFromPoolAsync cuMemAllocFromPoolAsync(out bytes _ stream)
+    cudaMallocPitch cuMemAllocPitch(out pitch width height)
+    cudaMalloc3D(pitched extent)
+    cublasAlloc(count element_size out)
+allocates managed
+    cudaMallocManaged cuMemAllocManaged(out bytes)
+allocates pinned
+    cudaMallocHost cudaHostAlloc cuMemAllocHost cuMemHostAlloc(out bytes)
+allocates host
+    malloc(bytes)
+    calloc(count element_size)
+    realloc aligned_alloc memalign(_ bytes)
+    posix_memalign(out _ bytes)
+allocates array
+    cudaMallocArray(_ _ count)
+    cudaMalloc3DArray cudaMallocMipmappedArray(_ _ element_extent)
+copies
+    cudaMemcpy(dst src bytes kind)
+    cudaMemcpyAsync(dst src bytes kind stream)
+    memcpy memmove cuMemcpy cuMemcpyHtoD cuMemcpyDtoH cuMemcpyDtoD(dst src bytes)
+    cuMemcpyAsync cuMemcpyHtoDAsync cuMemcpyDtoHAsync cuMemcpyDtoDAsync(dst src bytes stream)
+    cudaMemcpyPeer cuMemcpyPeer(dst _ src _ bytes)
+    cudaMemcpyPeerAsync cuMemcpyPeerAsync(dst _ src _ bytes stream)
+    cudaMemcpyToSymbol(dst_symbol src bytes offset kind)
+    cudaMemcpyToSymbolAsync(dst_symbol src bytes offset kind stream)
+    cudaMemcpyFromSymbol(dst src_symbol bytes offset kind)
+    cudaMemcpyFromSymbolAsync(dst src_symbol bytes offset kind stream)
+    cudaMemcpy2D(dst dst_pitch src src_pitch width height kind)
+    cudaMemcpy2DAsync(dst dst_pitch src src_pitch width height kind stream)
+    cudaMemcpy2DToArray cudaMemcpy2DToArrayAsync(_ _ _ src src_pitch width height kind stream)
+    cudaMemcpy2DFromArray cudaMemcpy2DFromArrayAsync(dst dst_pitch _ _ _ width height kind stream)
+    cudaMemcpyToArray cudaMemcpyToArrayAsync(_ _ _ src bytes kind stream)
+    cudaMemcpyFromArray cudaMemcpyFromArrayAsync(dst _ _ _ bytes kind stream)
+    cudaMemcpy3D cudaMemcpy3DAsync cudaMemcpy3DPeer cudaMemcpy3DPeerAsync(params stream)
+    cuMemcpyHtoA cuMemcpyHtoAAsync(_ _ src bytes stream)
+    cuMemcpyAtoH cuMemcpyAtoHAsync(dst _ _ bytes stream)
+    cublasSetVector cublasGetVector cublasSetVectorAsync cublasGetVectorAsync(count element_size src _ dst _ stream)
+    cublasSetMatrix cublasGetMatrix(count columns element_size src _ dst)
+    cublasSetMatrixAsync cublasGetMatrixAsync(count columns element_size src _ dst _ stream)
+sets
+    cudaMemset memset cuMemsetD8(dst value bytes)
+    cudaMemsetAsync cuMemsetD8Async(dst value bytes stream)
+    cudaMemset2D cudaMemset2DAsync cuMemsetD2D8 cuMemsetD2D8Async(dst dst_pitch value width height stream)
+    cudaMemset3D cudaMemset3DAsync(dst_pitched value extent stream)
+counts
+    cuMemsetD16 cuMemsetD32 cuMemsetD16Async cuMemsetD32Async(dst _ count stream)
+    cublas?axpy cublas?scal(_ count _ dst)
+    cublas?copy cublas?dot cublas?nrm2 cublas?asum(_ count src)
+    curandGenerate curandGenerateUniform curandGenerateUniformDouble(_ dst count)
+    curandGenerateNormal curandGenerateNormalDouble(_ dst count)
+    ncclAllReduce ncclReduce ncclBroadcast ncclAllGather ncclReduceScatter(src dst count)
+    ncclSend ncclRecv ncclBcast(src count)
+    fill_n(dst count)
+    copy_n(src count dst)
+covers
+    cudaMemPrefetchAsync cudaMemAdvise cudaHostRegister cuMemHostRegister cuMemPrefetchAsync(src bytes)
+releases
+    free cudaFree cudaFreeHost cudaFreeAsync cuMemFree cuMemFreeHost cuMemFreeAsync(dst)
+reads_last_error
+    cudaGetLastError cudaPeekAtLastError()
+answers
+    cudaStreamQuery cudaEventQuery cuStreamQuery cuEventQuery()
+    cudaDeviceEnablePeerAccess cuCtxEnablePeerAccess()
+sets_attribute
+    cudaFuncSetAttribute(kernel attribute value)
+launches
+    cudaLaunchKernel cudaLaunchCooperativeKernel(kernel grid block _ shared stream)
+exits
+    exit _exit _Exit quick_exit abort terminate __trap __builtin_trap __builtin_unreachable longjmp()
+reads_only
+    printf fprintf puts fputs perror fflush fclose fopen atoi atol atof strtol strtoul rand srand strlen()
+    strcmp strncmp memcmp time clock getenv fwrite to_string __syncthreads __syncwarp __threadfence()
+"""
+
+# Tearing down is left unchecked by custom: there is nothing left to do about a failure.
+_RELEASE = re.compile(r"Free|Destroy|Unbind|Unregister|Unload|Release|Shutdown|CloseMemHandle|DeviceReset|ThreadExit")
+_ROW = re.compile(r" +(.+)\((.*)\)")
+
+
+class Api(NamedTuple):
+    name: str
+    effect: str
+    home: str | None = None
+    roles: tuple[str, ...] = ()
+    family: Family | None = None
+
+    @property
+    def may_go_unchecked(self) -> bool:
+        return self.effect in ("releases", "reads_last_error", "answers")
+
+    @property
+    def has_effect(self) -> bool:
+        return self.effect != "reads_last_error" and not self.name.endswith("Query")
+
+
+@cache
+def _rows() -> dict[str, Api]:
+    rows = {}
+    effect, home = "", ""
+    for line in _TABLE.strip("\n").split("\n"):
+        if row := _ROW.fullmatch(line):
+            for pattern in row[1].split():
+                for name in {pattern.replace("?", precision) for precision in "SDCZ"}:
+                    rows[name] = Api(name, effect, home or None, tuple(row[2].split()))
+        else:
+            effect, _, home = line.partition(" ")
+    return rows
+
+
+@cache
+def lookup(name: str) -> Api | None:
+    """By qualified name; `std::` and `thrust::` are optional."""
+    name = name.removeprefix("std::").removeprefix("thrust::")
+    family = family_of_function(name)
+    if row := _rows().get(re.sub(r"_v\d$", "", name)):
+        return row._replace(family=family)
+    return Api(name, "releases" if _RELEASE.search(name) else "other", family=family) if family else None

@@ -1,0 +1,94 @@
+"""The outcome of an `#if`: true, false, or None when it depends on something unknown."""
+
+import re
+from collections.abc import Callable
+
+from cuda_ls.syntax.expansion import IDENTIFIER, TooLarge, expand
+from cuda_ls.syntax.literals import parse_number
+from cuda_ls.syntax.macros import MacroTable
+from cuda_ls.syntax.operators import fold
+
+_DEFINED = re.compile(r"\bdefined\b\s*(?:\(\s*(\w+)\s*\)|(\w+))")
+_TOKEN = re.compile(r"\w[\w']*|&&|\|\||<<|>>|[<>=!]=|\S")
+_LEVELS = ["||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %"]
+_PRECEDENCE = {name: level for level, names in enumerate(_LEVELS) for name in names.split()}
+_UNARY: dict[str, Callable[[int], int]] = {
+    "!": lambda v: int(not v),
+    "-": int.__neg__,
+    "+": int,
+    "~": int.__invert__,
+}
+_UNKNOWN = "@"
+
+
+def evaluate(text: str, macros: MacroTable) -> bool | None:
+    def defined(match: re.Match[str]) -> str:
+        outcome = macros.is_defined(match[1] or match[2])
+        return _UNKNOWN if outcome is None else f" {outcome:d} "
+
+    text = _DEFINED.sub(defined, text)
+    try:
+        if candidates := macros.history.keys() & IDENTIFIER.findall(text):
+            if any(macros.is_defined(name) is None for name in candidates):
+                text = IDENTIFIER.sub(lambda n: _UNKNOWN if macros.is_defined(n[0]) is None else n[0], text)
+            text = expand(text, lambda name, _: macros.current(name), candidates).text
+        reader = _Reader(_TOKEN.findall(text)[::-1], macros)
+        value = reader.conditional()
+    except (TooLarge, IndexError, RecursionError):
+        return None
+    return None if value is None or reader.tokens else value != 0
+
+
+class _Reader:
+    """Precedence climbing over tokens in reverse order. Running out of them raises `IndexError`."""
+
+    def __init__(self, tokens: list[str], macros: MacroTable) -> None:
+        self.tokens = tokens
+        self.macros = macros
+
+    def conditional(self) -> int | None:
+        condition = self._binary(0)
+        if self.tokens[-1:] != ["?"]:
+            return condition
+        self.tokens.pop()
+        chosen = self.conditional()
+        self.tokens.pop()
+        other = self.conditional()
+        return None if condition is None else chosen if condition else other
+
+    def _binary(self, level: int) -> int | None:
+        left = self._operand()
+        while self.tokens and _PRECEDENCE.get(self.tokens[-1], -1) >= level:
+            name = self.tokens.pop()
+            right = self._binary(_PRECEDENCE[name] + 1)
+            if name == "&&" and 0 in (left, right):
+                left = 0
+            elif name == "||" and (left or right):
+                left = 1
+            else:
+                left = None if left is None or right is None else fold(name, left, right)
+        return left
+
+    def _operand(self) -> int | None:
+        token = self.tokens.pop()
+        if token == "(":
+            value = self.conditional()
+            self.tokens.pop()
+            return value
+        if token in _UNARY:
+            value = self._operand()
+            return None if value is None else _UNARY[token](value)
+        if number := parse_number(token):
+            return int(number[0]) if isinstance(number[0], int) else None
+        if self.tokens[-1:] == ["("]:  # `__has_include(...)`, or a macro that we cannot see
+            depth = 0
+            while depth := depth + {"(": 1, ")": -1}.get(self.tokens.pop(), 0):
+                pass
+            return None
+        if token == "true":
+            return 1
+        return (
+            0
+            if token == "false" or (token.isidentifier() and self.macros.is_defined(token) is False)
+            else None
+        )

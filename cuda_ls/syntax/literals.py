@@ -1,0 +1,35 @@
+"""The value and the type of a number as C++ spells it."""
+
+import re
+from functools import lru_cache
+
+_INTEGER = re.compile(r"(0x[0-9a-f]+|0b[01]+|\d+)([ulz]*)")
+_REAL = re.compile(r"(0x[0-9a-f.]+p[+-]?\d+|(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)([fl]?)")
+_REAL_TYPES = {"": "double", "f": "float", "l": "long double"}
+
+
+@lru_cache(maxsize=2**12)
+def parse_number(text: str) -> tuple[int | float, str] | None:
+    """None for a malformed or user-defined literal."""
+    text = text.lower().replace("'", "")
+    try:
+        if integer := _INTEGER.fullmatch(text):
+            digits, suffix = integer.groups()
+            value = int(digits, 8) if digits.isdigit() and digits[0] == "0" else int(digits, 0)
+            return value, _integer_type(value, suffix, is_decimal=digits[0] != "0")
+        if real := _REAL.fullmatch(text):
+            return (float.fromhex(real[1]) if "x" in text else float(real[1])), _REAL_TYPES[real[2]]
+    except (ValueError, OverflowError):
+        pass
+    return None
+
+
+def _integer_type(value: int, suffix: str, is_decimal: bool) -> str:
+    unsigned = "u" in suffix
+    if "l" not in suffix and "z" not in suffix:
+        if value < 2**31 and not unsigned:
+            return "int"
+        if value < 2**32 and (unsigned or not is_decimal):
+            return "unsigned int"
+    name = "long long" if "ll" in suffix else "long"
+    return f"unsigned {name}" if unsigned or value >= 2**63 else name

@@ -1,0 +1,252 @@
+"""Names and expressions."""
+
+from tree_sitter import Node as Syntax
+
+from cuda_ls.syntax import tree
+from cuda_ls.syntax.literals import parse_number
+from cuda_ls.syntax.lower_base import Lowering, lowers
+from cuda_ls.syntax.masking import INCLUDED
+
+_LONGEST_LIST = 64
+_CASTS = {"static_cast", "reinterpret_cast", "const_cast", "dynamic_cast"}
+_SPELLED_OUT = {
+    "and": "&&",
+    "or": "||",
+    "not": "!",
+    "bitand": "&",
+    "bitor": "|",
+    "xor": "^",
+    "not_eq": "!=",
+    "compl": "~",
+}
+
+
+@lowers("identifier", "type_identifier", "field_identifier", "namespace_identifier", "this")
+def _identifier(lowering: Lowering, node: Syntax) -> tree.Node:
+    start, end = node.start_byte, node.end_byte
+    name = lowering.text[start:end]
+    return tree.Name(start, end, name) if name != INCLUDED else lowering.damaged(node)
+
+
+@lowers("operator_name", "destructor_name")
+def _special_name(lowering: Lowering, node: Syntax) -> tree.Node:
+    return tree.Name(node.start_byte, node.end_byte, "".join(lowering.source(node).split()))
+
+
+@lowers("template_type", "template_function", "template_method")
+def _template_name(lowering: Lowering, node: Syntax) -> tree.Node:
+    name, *rest = node.named_children
+    arguments = [lowering.lower(argument) for argument in rest[-1].named_children] if rest else []
+    return tree.Name(node.start_byte, node.end_byte, lowering.source(name), None, arguments)
+
+
+@lowers("qualified_identifier")
+def _qualified(lowering: Lowering, node: Syntax) -> tree.Node:
+    scope = lowering.optional(node, "scope") or tree.Name(node.start_byte, node.start_byte, "")
+    name = lowering.field(node, "name")
+    if not isinstance(name, tree.Name) or not isinstance(scope, tree.Name):
+        return lowering.damaged(node, is_error=False)
+    outermost = name
+    while outermost.scope:
+        outermost = outermost.scope
+    outermost.scope = scope
+    name.start = node.start_byte
+    return name
+
+
+@lowers("dependent_name", "dependent_type")
+def _last_child(lowering: Lowering, node: Syntax) -> tree.Node:
+    return lowering.lower(node.named_children[-1])
+
+
+@lowers("parenthesized_expression")
+def _parenthesized(lowering: Lowering, node: Syntax) -> tree.Node:
+    inner = lowering.lower(node.named_children[0])
+    if lowering.text[node.start_byte] != "{":
+        return inner
+    elements = [inner]  # Masking turned `<<<{x, y}, ...>>>` into a comma expression.
+    while isinstance(last := elements[-1], tree.Binary) and last.operator == ",":
+        elements[-1:] = last.left, last.right
+    return tree.Braces(node.start_byte, node.end_byte, elements, len(elements))
+
+
+@lowers("number_literal")
+def _number(lowering: Lowering, node: Syntax) -> tree.Node:
+    start, end = node.start_byte, node.end_byte
+    sign = lowering.text[start] in "+-"
+    number = parse_number(lowering.text[start + sign : end])
+    if number is None:
+        return lowering.damaged(node, is_error=False)
+    literal = tree.Literal(start + sign, end, *number)
+    return tree.Unary(start, end, lowering.text[start], literal) if sign else literal
+
+
+@lowers("true", "false")
+def _boolean(_: Lowering, node: Syntax) -> tree.Node:
+    return tree.Literal(node.start_byte, node.end_byte, int(node.type == "true"), "bool")
+
+
+@lowers("null")
+def _null(_: Lowering, node: Syntax) -> tree.Node:
+    return tree.Literal(node.start_byte, node.end_byte, 0, "null")
+
+
+@lowers("char_literal")
+def _character(lowering: Lowering, node: Syntax) -> tree.Node:
+    text = lowering.source(node)[1:-1]
+    return tree.Literal(
+        node.start_byte, node.end_byte, ord(text) if text.isalnum() and len(text) == 1 else None, "char"
+    )
+
+
+@lowers("string_literal", "concatenated_string", "raw_string_literal")
+def _string(lowering: Lowering, node: Syntax) -> tree.Node:
+    return tree.Literal(node.start_byte, node.end_byte, lowering.source(node)[1:-1], "string")
+
+
+@lowers("binary_expression", "comma_expression")
+def _binary(lowering: Lowering, node: Syntax) -> tree.Node:
+    left, operator, right = node.children
+    name = _SPELLED_OUT.get(operator.type, operator.type)
+    lowered = tree.Binary(node.start_byte, node.end_byte, name, lowering.lower(left), lowering.lower(right))
+    if name == ">>":  # Perhaps `std::cin >> n`.
+        lowering.note_change(lowered.right)
+    return lowered
+
+
+@lowers("assignment_expression")
+def _assignment(lowering: Lowering, node: Syntax) -> tree.Node:
+    left, operator, right = node.children
+    target = lowering.lower(left)
+    lowering.note_change(target)
+    return tree.Assign(
+        node.start_byte,
+        node.end_byte,
+        operator.type.removesuffix("=").removesuffix("_eq"),
+        target,
+        lowering.lower(right),
+    )
+
+
+@lowers("unary_expression", "pointer_expression", "update_expression")
+def _unary(lowering: Lowering, node: Syntax) -> tree.Node:
+    first, second = node.children
+    is_postfix = first.is_named
+    operator = f"x{second.type}" if is_postfix else _SPELLED_OUT.get(first.type, first.type)
+    operand = lowering.lower(first if is_postfix else second)
+    if operator == "&" or len(operator) > 1:
+        lowering.note_change(operand)
+    return tree.Unary(node.start_byte, node.end_byte, operator, operand)
+
+
+@lowers("conditional_expression")
+def _conditional(lowering: Lowering, node: Syntax) -> tree.Node:
+    parts = [lowering.field(node, name) for name in ("condition", "consequence", "alternative")]
+    return tree.Conditional(node.start_byte, node.end_byte, *parts)
+
+
+@lowers("call_expression")
+def _call(lowering: Lowering, node: Syntax) -> tree.Node:
+    function, *rest = node.named_children
+    callee = lowering.lower(function)
+    arguments = [lowering.lower(argument) for argument in rest[-1].named_children]
+    if isinstance(callee, tree.Name) and callee.name in _CASTS and callee.arguments and len(arguments) == 1:
+        return tree.Cast(node.start_byte, node.end_byte, callee.arguments[0], arguments[0])
+    launch = [lowering.lower(argument) for argument in rest[0].named_children] if len(rest) > 1 else None
+    if isinstance(callee, tree.Member):
+        lowering.note_change(tree.Index(0, 0, callee.owner, callee))
+    elif isinstance(callee, tree.Name) and callee.name == "swap":
+        for argument in arguments:
+            lowering.note_change(argument)
+    return tree.Call(node.start_byte, node.end_byte, callee, arguments, launch)
+
+
+@lowers("field_expression")
+def _member(lowering: Lowering, node: Syntax) -> tree.Node:
+    owner, operator, field = node.children
+    name = lowering.lower(field)
+    if not isinstance(name, tree.Name):
+        return lowering.damaged(node, is_error=False)
+    return tree.Member(node.start_byte, node.end_byte, lowering.lower(owner), name, operator.type == "->")
+
+
+@lowers("subscript_expression")
+def _subscript(lowering: Lowering, node: Syntax) -> tree.Node:
+    base, indices = node.named_children
+    if indices.named_child_count != 1:
+        return lowering.damaged(node, is_error=False)
+    return tree.Index(
+        node.start_byte, node.end_byte, lowering.lower(base), lowering.lower(indices.named_children[0])
+    )
+
+
+@lowers("cast_expression", "compound_literal_expression")
+def _cast(lowering: Lowering, node: Syntax) -> tree.Node:
+    return tree.Cast(
+        node.start_byte, node.end_byte, lowering.field(node, "type"), lowering.field(node, "value")
+    )
+
+
+@lowers("sizeof_expression")
+def _sizeof(lowering: Lowering, node: Syntax) -> tree.Node:
+    if node.children[1].type == "...":
+        return lowering.damaged(node, is_error=False)
+    return tree.SizeOf(node.start_byte, node.end_byte, lowering.lower(node.named_children[-1]))
+
+
+@lowers("initializer_list", "argument_list")
+def _braces(lowering: Lowering, node: Syntax) -> tree.Node:
+    start, end, length = node.start_byte, node.end_byte, node.named_child_count
+    if length > _LONGEST_LIST:
+        return tree.Braces(start, end, [], None if lowering.text.find(INCLUDED, start, end) >= 0 else length)
+    elements: list[tree.Node] = []
+    designators: list[str | None] = []
+    for child in node.named_children:
+        is_pair = child.type == "initializer_pair"
+        elements.append(lowering.field(child, "value") if is_pair else lowering.lower(child))
+        designators.append(lowering.source(child.named_children[0]).lstrip(". ") if is_pair else None)
+    is_counted = not any(designators) and not any(isinstance(element, tree.Damaged) for element in elements)
+    return tree.Braces(
+        start, end, elements, length if is_counted else None, designators if any(designators) else None
+    )
+
+
+@lowers("new_expression")
+def _new(lowering: Lowering, node: Syntax) -> tree.Node:
+    type = lowering.field(node, "type")
+    length = None
+    if declarator := node.child_by_field_name("declarator"):
+        for _ in range(lowering.text.count("*", type.end, declarator.start_byte)):
+            type = tree.Derived(type.start, type.end, "*", type)
+        length = lowering.field(declarator, "length")
+        if declarator.named_child_count > 1:
+            type = tree.Derived(
+                type.start, type.end, "[", type, lowering.field(declarator.named_children[1], "length")
+            )
+    arguments = lowering.optional(node, "arguments")
+    return tree.New(
+        node.start_byte,
+        node.end_byte,
+        type,
+        length,
+        arguments if isinstance(arguments, tree.Braces) else None,
+    )
+
+
+@lowers("delete_expression")
+def _delete(lowering: Lowering, node: Syntax) -> tree.Node:
+    is_array = any(child.type == "[" for child in node.children)
+    return tree.Delete(node.start_byte, node.end_byte, lowering.lower(node.named_children[-1]), is_array)
+
+
+@lowers("gnu_asm_expression")
+def _asm(lowering: Lowering, node: Syntax) -> tree.Node:
+    def operands(name: str) -> list[tree.Node]:
+        group = node.child_by_field_name(name)
+        return [lowering.field(operand, "value") for operand in group.named_children] if group else []
+
+    outputs = operands("output_operands")
+    for output in outputs:
+        lowering.note_change(output)
+    text = lowering.source(node.child_by_field_name("assembly_code"))
+    return tree.Asm(node.start_byte, node.end_byte, text, outputs, operands("input_operands"))

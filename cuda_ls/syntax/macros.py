@@ -1,0 +1,97 @@
+"""Macro definitions, and which of them is in force at each point of a translation unit."""
+
+import re
+from functools import lru_cache
+from typing import NamedTuple
+
+from cuda_ls.text.source import Span
+
+_DEFINITION = re.compile(r"([^\W\d]\w*)(?:\(([^()]*)\))?\s*")
+_QUALIFIERS = re.compile(r"(?:(?:__\w+__|inline|static|constexpr|extern|\"C\")\s*)*")
+
+
+class Macro(NamedTuple):
+    name: str
+    parameters: tuple[str, ...] | None
+    """None for an object-like macro."""
+    body: str | None
+    """None if the macro has several possible definitions, or one that we cannot see."""
+    variadic: bool = False
+    certain: bool = True
+    """False if it may not be defined at all."""
+
+
+class Definition(NamedTuple):
+    clock: int
+    macro: Macro | None
+    """None after `#undef`."""
+    body_span: Span | None
+
+
+@lru_cache(maxsize=2**14)
+def parse_definition(text: str) -> tuple[Macro, int] | None:
+    """Read what follows `#define`. Also gives the offset of the body."""
+    head = _DEFINITION.match(text)
+    if not head:
+        return None
+    if head[2] is None:
+        return Macro(head[1], None, text[head.end() :]), head.end()
+    names = [name.strip() for name in head[2].split(",") if name.strip()]
+    variadic = bool(names) and names[-1].endswith("...")
+    if variadic:
+        names[-1] = names[-1].removesuffix("...").strip() or "__VA_ARGS__"
+    return Macro(head[1], tuple(names), text[head.end() :], variadic), head.end()
+
+
+class MacroTable:
+    """Every definition is kept with the time on a clock that ticks at each change."""
+
+    def __init__(self) -> None:
+        self.history: dict[str, list[Definition]] = {}
+        self.clock = 0
+        self.complete = True
+        """False once a project header was not found: it may define any name."""
+
+    def definition(self, name: str, clock: int) -> Definition | None:
+        for definition in reversed(self.history.get(name, ())):
+            if definition.clock <= clock:
+                return definition
+        return None
+
+    def at(self, name: str, clock: int) -> Macro | None:
+        definition = self.definition(name, clock)
+        return definition.macro if definition else None
+
+    def current(self, name: str) -> Macro | None:
+        history = self.history.get(name)
+        return history[-1].macro if history else None
+
+    def is_defined(self, name: str) -> bool | None:
+        if macro := self.current(name):
+            return macro.certain or None
+        return False if self.complete or name in self.history else None
+
+    def define(self, macro: Macro, body_span: Span | None = None) -> None:
+        self._record(macro.name, macro, body_span)
+
+    def define_maybe(self, macro: Macro, body_span: Span, is_fallback: bool) -> None:
+        """Define in a branch that may not be compiled. A fallback stands under its own `#ifndef`."""
+        earlier = self.current(macro.name)
+        body = macro.body
+        if is_fallback or (earlier and earlier.body != body):
+            # Qualifiers change no value, and the code does not parse without them.
+            bodies = [body, earlier.body if earlier else ""]
+            qualifiers = [text for text in bodies if text is not None and _QUALIFIERS.fullmatch(text)]
+            are_qualifiers = len(qualifiers) == 2 and any(qualifiers)
+            body = max(qualifiers, key=lambda text: ("__device__" in text, text)) if are_qualifiers else None
+        certain = is_fallback or bool(earlier and earlier.certain)
+        self._record(macro.name, macro._replace(body=body, certain=certain), body_span)
+
+    def undefine(self, name: str, certain: bool = True) -> None:
+        earlier = self.current(name)
+        if certain or earlier:
+            self._record(name, None if certain or not earlier else earlier._replace(certain=False), None)
+
+    def _record(self, name: str, macro: Macro | None, body_span: Span | None) -> None:
+        self.clock += 1
+        self.history.setdefault(name, []).append(Definition(self.clock, macro, body_span))

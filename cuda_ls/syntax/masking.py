@@ -1,0 +1,129 @@
+"""Blanks what the grammar cannot parse. Offsets stay, and CUDA's attributes are kept in a side table."""
+
+import re
+from typing import NamedTuple
+
+from cuda_ls.syntax.expansion import closing_parenthesis
+from cuda_ls.syntax.scan import blank
+
+UNSEEN_ATTRIBUTE = "?"
+INCLUDED = "__included"
+"""Stands for an `#include` in the middle of a declaration."""
+
+_PLAIN = (
+    "global|device|host|shared|constant|managed|forceinline|noinline|restrict|grid_constant|inline|extension"
+)
+_WITH_ARGUMENTS = "launch_bounds|align|builtin_align|attribute|cluster_dims|maxnreg"
+_ATTRIBUTE = re.compile(
+    rf"\b(?:__(?:{_PLAIN})__|__restrict|__forceinline|__stdcall|__cdecl|CUDART_CB|CUDA_CB"
+    rf"|(__(?:{_WITH_ARGUMENTS})__|alignas|__declspec|_Pragma|__pragma))\b|\[\[[^\]]*\]\]"
+)
+_NOT_ASCII = re.compile(r"[^\x01-\x7f]")
+
+# Each pattern's group is blanked.
+_GRAMMAR_GAPS = [
+    ("typename", re.compile(r"\b(typename)\s+(?:::\s*)?\w+\s*(?:::|<)")),
+    ("new", re.compile(r"\bnew\s[\w:<> ]{1,80}?(\*[*\s]*)\[")),
+    ("new", re.compile(r"\bnew\s+(const)\b")),
+    ("typeid", re.compile(r"\btypeid\s*\(([^()]*)\)")),
+    ("->*", re.compile(r"->(\*)")),
+]
+_BRACED_LAUNCH = re.compile(r"<<<[^;>]{0,200}\{[^;>]{0,200}>>")
+_TO_PARENTHESES = str.maketrans("{}", "()")
+
+_MACRO_NAME = r"_*+[A-Z][A-Z0-9_]++"
+_ARGUMENTS = r"\((?:[^();{}]|\((?:[^();{}]|\([^();{}]*\))*\))*+\)"
+# A name alone on its line would be read as the type of the next statement.
+_LONE_NAME = re.compile(
+    rf"[;{{}}]\s*\n[ \t]*(?!(?:else|do|return|const|static|void|try|throw|new|delete|goto|case)\b)"
+    rf"(?:{_MACRO_NAME}(?:{_ARGUMENTS})?[ \t]*(\n)(?=\s*[A-Za-z_}}])"
+    r"|\w+[ \t]*(\n)(?=\s*\w+\s*(?:\(|<<<)))"
+)
+_SPECIFIERS = (
+    "void|bool|char|short|int|long|float|double|unsigned|signed|auto|static|inline|constexpr"
+    "|explicit|virtual|friend|extern|struct|class|template|namespace|typedef|using"
+)
+_UNSEEN_ATTRIBUTES = [
+    re.compile(
+        rf"(?<![\w.:])({_MACRO_NAME}(?:\s*{_ARGUMENTS})?)\s+(?=(?:{_SPECIFIERS})\b|~\w"
+        rf"|(?!const\b|volatile\b)[\w:]+(?:<[^;(){{}}]*>(?:::\w+)?)?[\s*&]+(?!const\b|noexcept\b|override\b)[A-Za-z_]"
+        rf"|const\s+[\w:]+[\s*&<]+[A-Za-z_])"
+    ),
+    re.compile(rf"\[[^\[\];]{{0,80}}\]\s*({_MACRO_NAME})\s*\("),
+    re.compile(rf"\*\s*({_MACRO_NAME})\s+[A-Za-z_]"),
+    re.compile(rf"\b(?:void|bool|int|float|double)\s+({_MACRO_NAME}(?:\s*{_ARGUMENTS})?)\s+\w+\s*\("),
+    re.compile(rf"\b(?:struct|class)\s+({_MACRO_NAME}(?:\s*{_ARGUMENTS})?)\s+\w+\s*[{{:]"),
+]
+_RARE_GAPS = [
+    re.compile(r"[\w>&]\s*(=\s*\{\s*\})\s*[,)]"),
+    re.compile(r"(?:^|;)\s*((?:extern\s+)?template\s+(?:class|struct)\b[^;{]*);"),
+    re.compile(r"[*>]\s*(=\s*(?:nullptr|0|true))\s*[>,]"),
+    re.compile(r'"\s*+((?:\w++\s*+(?:\([^()]*+\))?\s*+)++)"'),
+    re.compile(r"\bextern\s+(\w+\s*\([^;]*\))\s*;"),
+]
+
+
+class Mark(NamedTuple):
+    """A blanked attribute."""
+
+    start: int
+    name: str
+    arguments: str
+
+
+class Masked(NamedTuple):
+    text: str
+    marks: list[Mark]
+
+
+def mask(text: str) -> Masked:
+    """The rewrites that are right for any text. The result is ASCII, so the parser's bytes are characters."""
+    if not text.isascii():
+        text = _NOT_ASCII.sub("x", text)
+    marks, ranges = [], []
+    for found in _ATTRIBUTE.finditer(text):
+        end = (closing_parenthesis(text, found.end()) if found[1] else None) or found.end()
+        marks.append(Mark(found.start(), found[0], text[found.end() : end]))
+        ranges.append((found.start(), end))
+    for trigger, pattern in _GRAMMAR_GAPS:
+        if trigger in text:
+            ranges += [found.span(1) for found in pattern.finditer(text)]
+    text = blanked(text, ranges)
+    if "<<<" in text:
+        text = _BRACED_LAUNCH.sub(lambda launch: launch[0].translate(_TO_PARENTHESES), text)
+    return Masked(_end_lone_names(text), marks)
+
+
+def mask_guesses(masked: Masked) -> Masked:
+    """Further rewrites for text that did not parse: macros that we cannot see, and rare gaps in the grammar."""
+    text, marks = masked.text, list(masked.marks)
+    for pattern in _UNSEEN_ATTRIBUTES:
+        found = list(pattern.finditer(text))
+        marks += [Mark(each.start(1), UNSEEN_ATTRIBUTE, each[1]) for each in found]
+        text = blanked(text, [each.span(1) for each in found])
+    for pattern in _RARE_GAPS:
+        text = blanked(text, [each.span(1) for each in pattern.finditer(text)])
+    return Masked(text, sorted(marks))
+
+
+def _end_lone_names(text: str) -> str:
+    """Inside function bodies only: elsewhere such a name is a return type or an attribute."""
+    body = re.search(r"\)[\s\w]*\{", text)
+    if not body or re.search(r"\b(?:struct|class)\s[^()]*\{", text[: body.end()]):
+        return text
+    pieces, done, position = [], 0, body.end() - 1
+    while found := _LONE_NAME.search(text, position):
+        newline = found.start(found.lastindex or 0)
+        pieces += [text[done:newline], ";"]
+        done = position = newline + 1
+    return "".join(pieces) + text[done:]
+
+
+def blanked(text: str, ranges: list[tuple[int, int]]) -> str:
+    pieces, done = [], 0
+    for start, end in sorted(ranges):
+        if end > done:
+            start = max(start, done)
+            pieces += [text[done:start], blank(text[start:end])]
+            done = end
+    return "".join(pieces) + text[done:]

@@ -1,0 +1,111 @@
+"""tree-sitter, with a deadline, an incremental parse, and second attempts at text that it rejects."""
+
+import time
+from bisect import bisect_left
+from typing import NamedTuple
+
+import tree_sitter_cuda
+from tree_sitter import Language, Node, Parser, Tree
+
+from cuda_ls.syntax.masking import Masked, mask, mask_guesses
+from cuda_ls.syntax.origins import Range
+from cuda_ls.syntax.repair import repair
+
+DEADLINE_SECONDS = 10
+_LARGE = 4096
+"""From this length on, a parse is worth a deadline, and its tree is worth keeping for the next edit."""
+_TREES_KEPT = 8
+_MAX_REPAIRED_LENGTH = 200_000
+
+
+class Parse(NamedTuple):
+    root: Node
+    masked: Masked
+    damaged: list[Range]
+    """Lines that were taken out."""
+
+
+class CudaParser:
+    def __init__(self) -> None:
+        self._parser = Parser(Language(tree_sitter_cuda.language()))
+        self._recent: dict[bytes, tuple[bytes, Tree]] = {}
+
+    def parse(self, text: str) -> Parse | None:
+        """None if the deadline passes."""
+        try:
+            return self._parse_best(mask(text))
+        except ValueError:
+            self._parser.reset()  # Or the next parse would resume this one.
+            return None
+
+    def _parse_best(self, masked: Masked) -> Parse:
+        best = Parse(self._tree(masked.text), masked, [])
+        if not best.root.has_error or len(masked.text) > _MAX_REPAIRED_LENGTH:
+            return best
+        guessed = mask_guesses(masked)
+        if guessed.text != masked.text:
+            attempt = Parse(self._tree(guessed.text), guessed, [])
+            best = min(best, attempt, key=lambda parse: _error_size(parse.root))
+        if best.root.has_error:
+            text, damaged = repair(best.masked.text, [node.start_byte for node in _errors(best.root)])
+            if text != best.masked.text and not (root := self._tree(text)).has_error:
+                return Parse(root, best.masked._replace(text=text), damaged)
+        return best
+
+    def _tree(self, text: str) -> Node:
+        data = text.encode("ascii")
+        if len(data) < _LARGE:
+            return self._parser.parse(data).root_node
+        key = data[:64]
+        earlier = self._recent.get(key)
+        tree = self._parse_large(data, _edited(*earlier, data) if earlier else None)
+        if not tree.root_node.has_error:
+            self._recent = dict([*self._recent.items()][-_TREES_KEPT:]) | {key: (data, tree)}
+        elif earlier:  # Recovery depends on the old tree, and the result must equal a cold run's.
+            tree = self._parse_large(data, None)
+        return tree.root_node
+
+    def _parse_large(self, data: bytes, old: Tree | None) -> Tree:
+        deadline = time.monotonic() + DEADLINE_SECONDS
+
+        def read(offset: int, _point: object) -> bytes:
+            return data[offset : offset + _LARGE]
+
+        def is_late(_offset: int, _has_error: bool) -> bool:
+            return time.monotonic() > deadline
+
+        # The callback is heard only when the text comes from a function.
+        if old is None:
+            return self._parser.parse(read, progress_callback=is_late)
+        return self._parser.parse(read, old, progress_callback=is_late)
+
+
+def _edited(old: bytes, tree: Tree, new: bytes) -> Tree:
+    """The edit is the difference of the masked texts: an editor's own range misses what masking changed."""
+    shorter = min(len(old), len(new))
+    start = bisect_left(range(shorter), True, key=lambda n: old[: n + 1] != new[: n + 1])
+    tail = bisect_left(range(shorter - start), True, key=lambda n: old[-n - 1 :] != new[-n - 1 :])
+
+    def point(data: bytes, offset: int) -> tuple[int, int]:
+        return data.count(b"\n", 0, offset), offset - data.rfind(b"\n", 0, offset) - 1
+
+    old_end, new_end = len(old) - tail, len(new) - tail
+    tree = tree.copy()
+    tree.edit(start, old_end, new_end, point(old, start), point(old, old_end), point(new, new_end))
+    return tree
+
+
+def _errors(root: Node) -> list[Node]:
+    found, pending = [], [root]
+    while pending:
+        node = pending.pop()
+        if node.is_error or node.is_missing:
+            found.append(node)
+        elif node.has_error:
+            pending += reversed(node.children)
+    return found
+
+
+def _error_size(root: Node) -> tuple[int, int]:
+    errors = _errors(root)
+    return len(errors), sum(node.end_byte - node.start_byte for node in errors)

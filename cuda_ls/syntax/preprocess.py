@@ -1,0 +1,224 @@
+"""Follows a translation unit's directives: builds its macro table, and finds what is compiled."""
+
+import re
+from dataclasses import dataclass, field
+from typing import Protocol
+
+from cuda_ls.cuda.headers import is_system_header, macros_of_header
+from cuda_ls.syntax.conditions import evaluate
+from cuda_ls.syntax.expansion import IDENTIFIER
+from cuda_ls.syntax.macros import Macro, MacroTable, parse_definition
+from cuda_ls.syntax.origins import Range
+from cuda_ls.syntax.scan import Directive, Scan
+from cuda_ls.text.source import Source, Span
+
+MAX_INCLUDE_DEPTH = 64
+MAX_INCLUSIONS_OF_A_FILE = 16
+
+_NOT_DEFINED = re.compile(r"!\s*defined\s*\(?\s*(\w+)\s*\)?")
+
+
+class Headers(Protocol):
+    def scan(self, source: Source) -> Scan: ...
+
+    def find(self, name: str, includer: str, quoted: bool) -> Source | None: ...
+
+
+@dataclass(slots=True, eq=False)
+class Inclusion:
+    """One reading of one file."""
+
+    source: Source
+    scan: Scan
+    uncertain: bool
+    """It is included from a branch that may not be compiled."""
+    offsets: list[int]
+    clocks: list[int]
+    """The macro table's clock from each of the offsets on."""
+    skipped: list[Range] = field(default_factory=list)
+    maybe: list[Range] = field(default_factory=list)
+    """Branches that may or may not be compiled."""
+    includes: list[tuple[Directive, "Inclusion | None"]] = field(default_factory=list)
+
+
+@dataclass(slots=True)
+class _Group:
+    """An open `#if`."""
+
+    settled: bool
+    """No later branch can be taken."""
+    start: int = 0
+    outcome: bool | None = False
+    in_doubt: bool = False
+    """An earlier branch may have been taken."""
+    fallback_for: str | None = None
+    doubtful: list[Range] = field(default_factory=list)
+
+
+class Preprocessor:
+    def __init__(self, headers: Headers, predefined: list[Macro]) -> None:
+        self.headers = headers
+        self.macros = MacroTable()
+        self.outcomes: list[bool | None] = []
+        """Of every condition, in order. Two runs with equal outcomes compile the same text."""
+        self.tests_arch = False
+        self.system_headers: set[str] = set()
+        self._counts: dict[str, int] = {}
+        self._once: set[str] = set()
+        self._guards: dict[str, str] = {}
+        for macro in predefined:
+            self.macros.define(macro)
+
+    def read(self, source: Source, uncertain: bool = False, depth: int = 0) -> Inclusion:
+        scan = self.headers.scan(source)
+        file = Inclusion(source, scan, uncertain, [0], [self.macros.clock])
+        self._counts[source.path] = self._counts.get(source.path, 0) + 1
+        guard = _include_guard(scan)
+        if guard:
+            self._guards[source.path] = guard
+        groups: list[_Group] = []
+        skipping = 0
+        for directive in scan.directives:
+            kind = directive.kind
+            if kind in ("if", "ifdef", "ifndef"):
+                if skipping:
+                    skipping += 1
+                    continue
+                groups.append(_Group(settled=False))
+                is_guard = guard and directive is scan.directives[0] and not self.macros.current(guard)
+                self._open(groups[-1], directive, True if is_guard else self._test(directive))
+            elif kind in ("elif", "elifdef", "elifndef", "else", "endif") and groups:
+                if skipping > 1:
+                    skipping -= kind == "endif"
+                    continue
+                group = groups[-1]
+                self._close(file, group, directive.start)
+                if kind == "endif":
+                    _keep_doubtful(file, groups.pop())
+                    skipping = 0
+                    continue
+                self._open(group, directive, False if group.settled else self._test(directive))
+            else:
+                if not skipping:
+                    self._obey(file, directive, groups, depth)
+                continue
+            skipping = int(groups[-1].outcome is False)
+        for group in groups:  # A half-typed `#if` hides nothing.
+            _keep_doubtful(file, group)
+        return file
+
+    def _test(self, directive: Directive) -> bool | None:
+        text = directive.argument
+        if directive.kind == "else":
+            return True
+        self.tests_arch = self.tests_arch or "__CUDA_ARCH" in text
+        if directive.kind.endswith("def"):
+            name = IDENTIFIER.match(text)
+            outcome = self.macros.is_defined(name[0]) if name else None
+            outcome = outcome if outcome is None else outcome != directive.kind.endswith("ndef")
+        else:
+            outcome = evaluate(text, self.macros)
+        self.outcomes.append(outcome)
+        return outcome
+
+    def _open(self, group: _Group, directive: Directive, outcome: bool | None) -> None:
+        group.start = directive.end
+        group.settled = group.settled or outcome is True
+        group.outcome = None if outcome and group.in_doubt else outcome
+        group.in_doubt = group.in_doubt or outcome is None
+        group.fallback_for = _tested_as_undefined(directive)
+
+    def _close(self, file: Inclusion, group: _Group, end: int) -> None:
+        if group.outcome is not True:
+            (group.doubtful if group.outcome is None else file.skipped).append((group.start, end))
+
+    def _obey(self, file: Inclusion, directive: Directive, groups: list[_Group], depth: int) -> None:
+        kind, text = directive.kind, directive.argument
+        in_doubt = any(group.outcome is None for group in groups)
+        if kind == "define" and (parsed := parse_definition(text)):
+            macro, body_start = parsed
+            self.tests_arch = self.tests_arch or "__CUDA_ARCH" in text
+            start = directive.argument_start
+            span = Span(file.source.path, start + body_start, start + len(text))
+            if in_doubt or (file.uncertain and self._guards.get(file.source.path) != macro.name):
+                is_fallback = any(
+                    group.outcome is None and group.fallback_for == macro.name for group in groups
+                )
+                self.macros.define_maybe(macro, span, is_fallback)
+            else:
+                self.macros.define(macro, span)
+        elif kind == "undef":
+            self.macros.undefine(text, certain=not in_doubt)
+        elif kind == "include":
+            file.includes.append((directive, self._include(file, text, in_doubt or file.uncertain, depth)))
+        elif kind == "pragma" and text == "once":
+            self._once.add(file.source.path)
+        elif kind == "pragma" and text.startswith("pack"):
+            self.macros.define(Macro(PACKED, None, "" if re.search(r"\d", text) else None))
+        if self.macros.clock != file.clocks[-1]:
+            file.offsets.append(directive.end)
+            file.clocks.append(self.macros.clock)
+
+    def _include(self, file: Inclusion, text: str, uncertain: bool, depth: int) -> Inclusion | None:
+        if macro := self.macros.current(text):
+            text = macro.body or text
+        name, quoted = text[1:-1].replace("\\", "/"), not text.startswith("<")
+        source = self.headers.find(name, file.source.path, quoted) if text[:1] in '"<' else None
+        if source is None:
+            if quoted and not is_system_header(name):
+                self.macros.complete = False
+            self.system_headers.add(name)
+            for defined in macros_of_header(name):
+                self.macros.define(Macro(defined, None, None))
+            return None
+        path = source.path
+        if path in self._once or self.macros.current(self._guards.get(path, "")):
+            return None
+        if depth >= MAX_INCLUDE_DEPTH or self._counts.get(path, 0) >= MAX_INCLUSIONS_OF_A_FILE:
+            self.macros.complete = False
+            return None
+        return self.read(source, uncertain, depth + 1)
+
+
+PACKED = "#pragma pack"
+"""A pseudo-macro with a body while `#pragma pack` changes the layout of structs."""
+
+
+def _tested_as_undefined(directive: Directive) -> str | None:
+    if directive.kind == "ifndef":
+        return directive.argument
+    test = _NOT_DEFINED.fullmatch(directive.argument)
+    return test[1] if test else None
+
+
+def _include_guard(scan: Scan) -> str | None:
+    directives = scan.directives
+    if len(directives) < 3 or directives[1].kind != "define" or scan.code[: directives[0].start].strip():
+        return None
+    name = _tested_as_undefined(directives[0])
+    if directives[1].argument.split()[:1] != [name] or scan.code[directives[-1].end :].strip():
+        return None
+    depth = 0
+    for directive in directives[:-1]:
+        depth += directive.kind.startswith("if") - (directive.kind == "endif")
+        if depth == 0:
+            return None
+    return name
+
+
+def _keep_doubtful(file: Inclusion, group: _Group) -> None:
+    """Branches of whole statements all stay. Of branches that split a construct, only the first can."""
+    if not group.doubtful:
+        return
+    code = file.scan.code
+    texts = [code[start:end].strip() for start, end in group.doubtful]
+    are_whole = all(
+        text.count("{") == text.count("}") and text.count("(") == text.count(")") and text[-1:] in ";}"
+        for text in texts
+    )
+    # After `if (x)`, a second statement would not be the body.
+    are_whole = are_whole and not code[
+        max(group.doubtful[0][0] - 400, 0) : group.doubtful[0][0]
+    ].rstrip().endswith(")")
+    file.maybe += group.doubtful if are_whole else group.doubtful[:1]
+    file.skipped += [] if are_whole else group.doubtful[1:]

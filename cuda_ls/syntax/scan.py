@@ -1,0 +1,81 @@
+"""The first pass over a file: takes out comments and directives, and keeps every offset."""
+
+import re
+from typing import NamedTuple
+
+# A byte that is not UTF-8 before a backslash is half of a GBK or Shift JIS character, not a continuation.
+_LINE_COMMENT = r"//(?:[^\n\\]+|(?<![\udc80-\udcff])\\ *\n|\\)*+"
+_BLOCK_COMMENT = r"/\*.*?(?:\*/|\Z)"
+_STRING = r'"(?:[^"\\\n]+|\\ *\n|\\.)*+"'
+_CHARACTER = r"'(?<![0-9a-fA-F]')(?:[^'\\\n]|\\.){1,10}'"
+_RAW_STRING = r'"(?<=R")(?P<fence>[^\s()\\"]{0,16})\(.*?(?:\)(?P=fence)"|\Z)'
+_DIRECTIVE = rf"#(?:[^\n\\/\"']+|\\ *\n|{_BLOCK_COMMENT}|{_LINE_COMMENT}|{_STRING}|{_CHARACTER}|[^\n])*+"
+_COMMENT = f"{_LINE_COMMENT}|{_BLOCK_COMMENT}"
+_LEXEME = re.compile(rf'{_COMMENT}|{_DIRECTIVE}|{_RAW_STRING}|{_STRING}|{_CHARACTER}|"[^\n]*|\\ *\n', re.S)
+_IN_DIRECTIVE = re.compile(rf"{_COMMENT}|{_STRING}|{_CHARACTER}|\\ *\n", re.S)
+_DIRECTIVE_HEAD = re.compile(r"#\s*(\w*)\s*")
+_INCLUDED_NAME = re.compile(r'"[^"\n]+"|<[^>\n]+>')
+_STRUCTURAL = str.maketrans(dict.fromkeys("{}()[]<>;,#'\"\\\n", "."))
+_ODD_SPACE = str.maketrans("\r\f\v\xa0\x1a", "\n    ")
+
+
+class Directive(NamedTuple):
+    kind: str
+    start: int
+    end: int
+    argument: str
+    """What follows the keyword, at its own length, with comments and continuations blanked."""
+    argument_start: int
+
+
+class Scan(NamedTuple):
+    code: str
+    """The text without comments and directives. No literal holds a bracket, a quote or a separator."""
+    directives: list[Directive]
+    comments: list[tuple[int, int]]
+
+
+def blank(text: str) -> str:
+    """Spaces of the same length, with the line breaks kept."""
+    if "\n" not in text:
+        return " " * len(text)
+    return "\n".join([" " * len(line) for line in text.split("\n")])
+
+
+def scan(text: str) -> Scan:
+    text = text.replace("\r\n", " \n").translate(_ODD_SPACE)
+    directives: list[Directive] = []
+    comments: list[tuple[int, int]] = []
+
+    def directive(lexeme: str, start: int) -> Directive:
+        def neutral(match: re.Match[str]) -> str:
+            if match[0][0] == "/":
+                comments.append((start + match.start(), start + match.end()))
+            return _literal(match[0]) if match[0][0] in "\"'" else " " * len(match[0])
+
+        cleaned = _IN_DIRECTIVE.sub(neutral, lexeme)
+        head = _DIRECTIVE_HEAD.match(cleaned)
+        assert head
+        argument = cleaned[head.end() :].rstrip()
+        if head[1] == "include" and (name := _INCLUDED_NAME.match(lexeme, head.end())):
+            argument = name[0]
+        return Directive(head[1], start, start + len(lexeme), argument, start + head.end())
+
+    def mask(match: re.Match[str]) -> str:
+        lexeme = match[0]
+        if lexeme[0] == "/":
+            comments.append(match.span())
+        elif lexeme[0] == "#":
+            directives.append(directive(lexeme, match.start()))
+        elif lexeme[0] != "\\":
+            return _literal(lexeme)
+        return blank(lexeme)
+
+    return Scan(_LEXEME.sub(mask, text), directives, comments)
+
+
+def _literal(lexeme: str) -> str:
+    """An unclosed string is closed at the end of its line."""
+    if len(lexeme) < 2:
+        return " "
+    return lexeme[0] + lexeme[1:-1].translate(_STRUCTURAL) + lexeme[0]
