@@ -14,7 +14,7 @@ from cuda_ls.cuda.arch_lists import Mention, Request, Style
 from cuda_ls.cuda.archs import Arch
 from cuda_ls.cuda.images import Images
 from cuda_ls.cuda.target import Target
-from cuda_ls.project.builds.compilation import Compilation
+from cuda_ls.project.builds.compilation import Addition, Compilation
 from cuda_ls.project.builds.summary import is_generated, number_span
 from cuda_ls.project.builds.traced import start_of
 from cuda_ls.project.discovery import Written, reread
@@ -35,7 +35,7 @@ def edit_build(written: Written, source: str, goal: Goal, gpus: Sequence[Arch]) 
     """None if no edit has the wanted effect. No edits if the build is right already."""
     view, before = written.build.view, written.summary()
     wanted = goal.applied_to(_named(written))
-    if not wanted:
+    if not wanted or written.build.key.path not in view.sources:
         return None
 
     def is_reached(after: Written) -> bool:
@@ -89,7 +89,7 @@ class _Proposals:
         self.goal, self.wanted = goal, wanted
 
     def __iter__(self) -> Iterator[list[Edit]]:
-        rewrites = [self._rewrite(spell_out) for spell_out in (False, True)]
+        rewrites = [self._rewrite(), self._rewrite(spell_out=True), self._rewrite(may_repeat=True)]
         yield from rewrites
         if self.goal.add:
             yield from self._in_each(rewrites[0], self._additions)
@@ -105,13 +105,24 @@ class _Proposals:
             yield base + [edit for column in columns for edit in column[min(row, len(column) - 1)]]
 
     def _openings(self, compilation: Compilation) -> Iterator[list[Edit]]:
+        style = Style.NVCC if compilation.compiler == "nvcc" else Style.CLANG
+
+        def addition(archs: list[Arch]) -> Addition:
+            """Of several `-arch`, only the last counts, so it is written only where it will be alone."""
+            if style is Style.NVCC and len(archs) == 1 and not compilation.requests:
+                return Addition(archs, [f"-arch={archs[0]}"])
+            return Addition(archs, [word for arch in archs for word in style.spell(arch)])
+
         for opening in compilation.openings:
             if self.goal.add and compilation.requests:
-                yield opening([self.goal.add])
-            yield opening(self.wanted)
+                yield opening(addition([self.goal.add]))
+            yield opening(addition(self.wanted))
 
-    def _rewrite(self, spell_out: bool) -> list[Edit]:
-        """Change the numbers where they stand, or with `spell_out`, write those flags afresh with PTX."""
+    def _rewrite(self, spell_out: bool = False, may_repeat: bool = False) -> list[Edit]:
+        """Change the numbers where they stand, or with `spell_out`, write those flags afresh with PTX.
+
+        A flag that then adds nothing is removed, unless it `may_repeat` another.
+        """
         changes: dict[Span, str] = {}
         unwanted: set[Span] = set()
         for compilation in self.compilations:
@@ -123,7 +134,7 @@ class _Proposals:
                 images = self.goal.renamed(request.images)
                 with_it = Images.union([present, images])
                 extent = self._extent(request)
-                if with_it[:2] == present[:2]:
+                if with_it[:2] == present[:2] and not (may_repeat and images.named):
                     unwanted.update([extent] if extent else self._tokens(request.codes))
                 elif extent and (spell_out or not request.codes):
                     words = [

@@ -8,7 +8,7 @@ from functools import cache
 from typing import NamedTuple
 
 from cuda_ls.cuda import flags
-from cuda_ls.cuda.arch_lists import Host, Request, Style, UnknownArch
+from cuda_ls.cuda.arch_lists import Host, Request, UnknownArch
 from cuda_ls.cuda.archs import Arch
 from cuda_ls.cuda.images import Images
 from cuda_ls.cuda.toolkits import Toolkit, toolkit_in
@@ -33,7 +33,15 @@ _LAUNCHER = re.compile(r"\w+=.*|(?:.*/)?(?:s?ccache|distcc|time|nice|env|exec|sr
 _SOURCE = re.compile(r"[^-].*\.(?:cu|c|cc|cpp|cxx|C)")
 _MAX_OPTION_FILES = 8
 
-Opening = Callable[[Sequence[Arch]], list[Edit]]
+
+class Addition(NamedTuple):
+    """Architectures to be written, and the compiler's flags that say the same."""
+
+    archs: Sequence[Arch]
+    flags: Sequence[str]
+
+
+Opening = Callable[[Addition], list[Edit]]
 """A way to write architectures in a place that has none yet."""
 
 
@@ -48,6 +56,7 @@ class Effort(IntEnum):
 class Compilation(NamedTuple):
     place: Span
     """The command, rule or target."""
+    compiler: flags.Compiler
     requests: tuple[Request, ...] = ()
     adds_default: bool = False
     """The toolkit's default arch is built too."""
@@ -117,6 +126,7 @@ def interpret(command: Command, view: View, host: Host, doubts: Doubts | None = 
     relaxed = compiler == "clang" or any(flag in switches for flag in flags.RELAXED_CONSTEXPR)
     compilation = Compilation(
         command.place,
+        compiler,
         defines=tuple(filter(is_known, defines)),
         include_dirs=tuple(
             absolute(command.folder, path.replace("\\", "/") if command.windows else path)
@@ -169,13 +179,6 @@ def compiler_run(words: Sequence[str], folder: str, doubts: Doubts) -> tuple[int
 def located(error: UnknownArch, texts: Sequence[str], otherwise: Span, view: View) -> str:
     span = next(filter(None, map(start_of, texts)), otherwise)
     return f"{error} ({view.where(span)})"
-
-
-def compiler_flags(archs: Sequence[Arch], program: str = "nvcc") -> list[str]:
-    """The shortest flags for cubin and PTX of these architectures."""
-    if flags.compiler_of(program) == "clang":
-        return [word for arch in archs for word in Style.CLANG.spell(arch)]
-    return [f"-arch={archs[-1]}", *(word for arch in archs[:-1] for word in Style.NVCC.spell(arch))]
 
 
 def _with_option_files(

@@ -10,11 +10,12 @@ from itertools import count, islice, product
 from typing import NamedTuple, TypeVar
 
 from cuda_ls.cuda.flags import read_options
-from cuda_ls.project.builds.traced import TooComplex, concat, shared_length, split, substitute
+from cuda_ls.project.builds.traced import TooComplex, concat, group, join, shared_length, split, substitute
 
 HOLE = re.compile("[\U000f0000-\U000ffffd]")
 _FIRST, _MAX_DOUBTS, _MAX_VALUES = 0xF0000, 0xFFFD, 32
 _SEPARATORS = " \t;"
+_ARCH_WORDS = re.compile(r"(?<![^\s;])(?:-(?:arch|gencode)[ =;][^\s;]+|\$\((?i:\w*(?:arch|gencode)\w*)\))")
 
 Key = TypeVar("Key")
 
@@ -91,11 +92,23 @@ class Doubts:
         head = _shared_words(taken, other)
         tail = _shared_words(taken[head:][::-1], other[head:][::-1])
         first, second = (text[head : len(text) - tail] for text in (taken, other))
-        hole = self.either_side(fork, first, second)
+        hole = self._around_shared(fork, first, second) or self.either_side(fork, first, second)
         # Where one side ends, its separator is the other's: without it, the hole would join a known word.
         before = (first or second)[0] if head and taken[head - 1] not in _SEPARATORS else ""
         after = (first or second)[-1] if tail and taken[-tail] not in _SEPARATORS else ""
         return concat([taken[:head], before, hole, after, taken[len(taken) - tail :]])
+
+    def _around_shared(self, fork: Fork, taken: str, other: str) -> str | None:
+        """Keeps the arch known in `-G -arch=sm_86 -g` against `-O2 -arch=sm_86`."""
+        found = [_ARCH_WORDS.search(text) for text in (taken, other)]
+        if not (found[0] and found[1]) or found[0][0] != found[1][0]:
+            return None
+        before = [text[: match.start()] for text, match in ((taken, found[0]), (other, found[1]))]
+        if not all(map(_is_balanced, [*before, found[0][0]])):
+            return None
+        after = [taken[found[0].end() :], other[found[1].end() :]]
+        separator = ";" if ";" in taken + other else " "
+        return join(separator, [self.merge(fork, *before), group(found[0]), self.merge(fork, *after)])
 
     def merge_tables(self, fork: Fork, taken: dict[Key, str], other: dict[Key, str]) -> dict[Key, str]:
         merged = other | taken
@@ -195,15 +208,17 @@ def _loose_words(words: Sequence[str]) -> Iterator[str]:
     return (option.value for option in read_options(words) if not option.name)
 
 
+def _is_balanced(text: str) -> bool:
+    return all(text.count(opening) == text.count(closing) for opening, closing in ("()", "{}", "<>"))
+
+
 def _shared_words(first: str, second: str) -> int:
     """The length of a common start that ends between words and outside all brackets."""
     length = shared_length(first, second)
     while length:
         between = all(text[length : length + 1] in _SEPARATORS for text in (first, second))
         start = str.__getitem__(first, slice(length))
-        if (between or start[-1] in _SEPARATORS) and all(
-            start.count(opening) == start.count(closing) for opening, closing in ("()", "{}", "<>")
-        ):
+        if (between or start[-1] in _SEPARATORS) and _is_balanced(start):
             return length
         length = max(start.rfind(separator, 0, length - 1) for separator in _SEPARATORS) + 1
     return 0

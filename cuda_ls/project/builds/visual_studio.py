@@ -2,20 +2,19 @@
 
 import os
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from functools import partial
 from html import unescape
 from typing import NamedTuple
 from xml.parsers import expat
 
 from cuda_ls.cuda.arch_lists import Host, Request, Style, UnknownArch, read_code_generation
-from cuda_ls.cuda.archs import Arch
 from cuda_ls.cuda.toolkits import Toolkit, toolkit_in
 from cuda_ls.project.builds.compilation import (
+    Addition,
     Command,
     Compilation,
     Findings,
-    compiler_flags,
     interpret,
     located,
 )
@@ -219,7 +218,7 @@ class _Configuration:
         # Without the element, the rules pass their own default beside any free flags.
         return found._replace(adds_default=True) if pairs is None and not found.unknown else found
 
-    def _insert(self, archs: Sequence[Arch]) -> list[Edit]:
+    def _insert(self, new: Addition) -> list[Edit]:
         """One group of defaults for all configurations, before the first list of CUDA sources."""
         source = self.view.sources[self.project.start_tag.path]
         items = [
@@ -227,7 +226,7 @@ class _Configuration:
         ]
         if not items:
             return []
-        pairs = ";".join(word for arch in archs for word in Style.VISUAL_STUDIO.spell(arch))
+        pairs = ";".join(word for arch in new.archs for word in Style.VISUAL_STUDIO.spell(arch))
         indent = source.indent_at(items[0].start_tag.start)
         lines = [
             "<ItemDefinitionGroup>",
@@ -315,22 +314,18 @@ def _slots(values: dict[str, str], rules: str) -> dict[str, str]:
     return {slot: values.get(slot, default) for slot, default in defaults.items()}
 
 
-def _set_attributes(source: Source, tool: Element, slots: list[str], archs: Sequence[Arch]) -> list[Edit]:
+def _set_attributes(source: Source, tool: Element, slots: list[str], new: Addition) -> list[Edit]:
     """Fill the arch slots in order. A command line of the user's own gets flags instead."""
     tag = written(source, tool.start_tag.start, tool.start_tag.end)
     attributes = {one[1]: one for one in _ATTRIBUTE.finditer(tag)}
     start = tool.start_tag.start
     if not slots:
         compiler = re.search(r"nvcc(?:\.exe)?(?:&quot;)?", tag)
-        return (
-            [insert(source.path, start + compiler.end(), " " + " ".join(compiler_flags(archs)))]
-            if compiler
-            else []
-        )
+        return [insert(source.path, start + compiler.end(), " " + " ".join(new.flags))] if compiler else []
     last = list(attributes.values())[-1]
     gap = split(tag[: last.start()], r"\S+")[-1]
     edits = []
-    for slot, digits in zip(slots, [*(arch.digits for arch in archs), "0", "0"], strict=False):
+    for slot, digits in zip(slots, [*(arch.digits for arch in new.archs), "0", "0"], strict=False):
         if old := attributes.get(slot):
             edits.append(
                 Edit(Span(source.path, start + old.start(), start + old.end()), f'{slot}="{digits}"')

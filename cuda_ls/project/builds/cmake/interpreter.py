@@ -261,7 +261,11 @@ class Interpreter:
 
     def _policy(self, words: list[str]) -> None:
         if words[0] == "VERSION":
-            self.state.set("policy version", words[1].split("...")[-1])
+            oldest, _, newest = words[1].partition("...")
+            self.state.set("policy version", newest or oldest)
+            # A comparison that holds from the oldest release that is allowed to any later one is decided.
+            releases = self.state.doubts.one_of("the version of CMake is unknown", oldest + ".0", "99")
+            self.state.cache.setdefault("CMAKE_VERSION", releases)
         elif words[0] == "SET":
             self.state.set(f"policy {words[1]}", words[2])
 

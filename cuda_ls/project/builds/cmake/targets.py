@@ -2,22 +2,21 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from functools import partial
 from itertools import takewhile
 from typing import NamedTuple
 
 from cuda_ls.cuda.arch_lists import Host, Request, UnknownArch, read_cmake_list, read_torch_list
-from cuda_ls.cuda.archs import Arch
 from cuda_ls.project.builds.cmake.generator_expressions import evaluate
 from cuda_ls.project.builds.cmake.state import Directory, State, elements, is_false
 from cuda_ls.project.builds.compilation import (
     ANY_SOURCE,
+    Addition,
     Command,
     Compilation,
     Findings,
     Opening,
-    compiler_flags,
     compiler_run,
     interpret,
     located,
@@ -294,19 +293,17 @@ class Targets:
                 waiting[:0] = items(library, "INTERFACE_LINK_LIBRARIES")
                 yield library
 
-    def _insert(
-        self, before: Span, line: Callable[[Sequence[Arch]], str], archs: Sequence[Arch]
-    ) -> list[Edit]:
+    def _insert(self, before: Span, line: Callable[[Addition], str], new: Addition) -> list[Edit]:
         source = self.state.view.sources[before.path]
         return [
-            insert(source.path, before.start, line(archs) + source.newline + source.indent_at(before.start))
+            insert(source.path, before.start, line(new) + source.newline + source.indent_at(before.start))
         ]
 
-    def _set_after(self, target: Target, archs: Sequence[Arch]) -> list[Edit]:
+    def _set_after(self, target: Target, new: Addition) -> list[Edit]:
         source = self.state.view.sources[target.statement.path]
         if not re.fullmatch(r"[\w.+-]+", target.name):
             return []
-        line = f"set_property(TARGET {target.name} PROPERTY CUDA_ARCHITECTURES {_digits(archs)})"
+        line = f"set_property(TARGET {target.name} PROPERTY CUDA_ARCHITECTURES {_digits(new)})"
         indent = source.indent_at(target.statement.start)
         return [insert(source.path, source.line_end(target.statement.end), source.newline + indent + line)]
 
@@ -317,13 +314,13 @@ class Targets:
         self.create(["(any)", absolute(self.state.directory.path, ANY_SOURCE)])
 
 
-def _digits(archs: Sequence[Arch]) -> str:
-    return " ".join(arch.digits for arch in archs)
+def _digits(new: Addition) -> str:
+    return " ".join(arch.digits for arch in new.archs)
 
 
-def _set_architectures(archs: Sequence[Arch]) -> str:
-    return f"set({ARCHITECTURES} {_digits(archs)})"
+def _set_architectures(new: Addition) -> str:
+    return f"set({ARCHITECTURES} {_digits(new)})"
 
 
-def _append_nvcc_flags(archs: Sequence[Arch]) -> str:
-    return f"list(APPEND CUDA_NVCC_FLAGS {' '.join(compiler_flags(archs))})"
+def _append_nvcc_flags(new: Addition) -> str:
+    return f"list(APPEND CUDA_NVCC_FLAGS {' '.join(new.flags)})"

@@ -7,14 +7,13 @@ from functools import partial
 from typing import NamedTuple
 
 from cuda_ls.cuda.arch_lists import Host
-from cuda_ls.cuda.archs import Arch
 from cuda_ls.cuda.flags import compiler_of
 from cuda_ls.project.builds.compilation import (
     ANY_SOURCE,
+    Addition,
     Command,
     Effort,
     Findings,
-    compiler_flags,
     compiler_run,
     interpret,
 )
@@ -130,7 +129,7 @@ class Walk:
                 run.folder,
                 run.words[index + 1 :],
                 program,
-                openings=tuple(partial(_insert_flags, ends, program) for ends in places),
+                openings=tuple(partial(_insert_flags, ends) for ends in places),
                 sides=run.sides
                 if goal == goals[0]
                 else run.sides | {(choice._replace(number=-number), True)},
@@ -262,5 +261,5 @@ def _after_compiler(line: str) -> list[Span]:
     return [last._replace(start=last.end)] if last else []
 
 
-def _insert_flags(ends: list[Span], program: str, archs: Sequence[Arch]) -> list[Edit]:
-    return [Edit(end, " " + " ".join(compiler_flags(archs, program))) for end in ends]
+def _insert_flags(ends: list[Span], new: Addition) -> list[Edit]:
+    return [Edit(end, " " + " ".join(new.flags)) for end in ends]

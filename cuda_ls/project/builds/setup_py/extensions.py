@@ -3,20 +3,19 @@
 import ast
 import os
 import re
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import partial
 from itertools import takewhile
 
 from cuda_ls.cuda.arch_lists import Host, Request, UnknownArch, read_torch_list
-from cuda_ls.cuda.archs import Arch
 from cuda_ls.project.builds.compilation import (
     ANY_SOURCE,
     CUDA_SWITCH,
+    Addition,
     Command,
     Compilation,
     Effort,
     Findings,
-    compiler_flags,
     compiler_run,
     interpret,
     located,
@@ -184,19 +183,17 @@ class _Script:
                 return Span(source.path, at, at)
         return None
 
-    def _insert_flags(self, words: list[str], archs: Sequence[Arch]) -> list[Edit]:
+    def _insert_flags(self, words: list[str], new: Addition) -> list[Edit]:
         """Before the first of nvcc's flags that opens a list."""
         for place in filter(None, map(start_of, words)):
             source = self.view.sources[place.path]
             before = source.text[max(place.start - 200, 0) : place.start]
             if opening := re.search(r"""\[(\s*)(["'])$""", before):
-                flags = [
-                    f"{opening[2]}{flag}{opening[2]},{opening[1] or ' '}" for flag in compiler_flags(archs)
-                ]
+                flags = [f"{opening[2]}{flag}{opening[2]},{opening[1] or ' '}" for flag in new.flags]
                 return [insert(place.path, place.start - 1, "".join(flags))]
         return []
 
-    def _insert_list(self, archs: Sequence[Arch]) -> list[Edit]:
+    def _insert_list(self, new: Addition) -> list[Edit]:
         """After the first imports. A value in the builder's own environment still wins."""
         source, body = self.view.sources[self.path], self.interpreter.trees[self.path].body
         code = [
@@ -208,7 +205,7 @@ class _Script:
         has_os = any(
             isinstance(n, ast.Import) and any((a.asname or a.name) == "os" for a in n.names) for n in imports
         )
-        value = ";".join(arch.dotted for arch in archs) + "+PTX"
+        value = ";".join(arch.dotted for arch in new.archs) + "+PTX"
         lines = ["import os"] * (not has_os) + ["", f'os.environ.setdefault("{ARCH_LIST}", "{value}")']
         end = source.line_end(source.offset((imports[-1].end_lineno or 1) - 1, 0))
         return [insert(self.path, end, "".join(source.newline + line for line in lines))]

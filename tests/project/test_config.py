@@ -1,0 +1,122 @@
+import pytest
+
+from cuda_ls.cuda.archs import Arch
+from cuda_ls.cuda.toolkits import Toolkit
+from cuda_ls.text.errors import InputError
+from tests.project.helpers import RULE
+
+BUILD = {
+    "Makefile": "FLAGS = -gencode arch=compute_75,code=sm_75 -arch=sm_80 -DA=1 -DB -Iinc --use_fast_math\n"
+    + RULE
+}
+
+
+@pytest.mark.parametrize(("text", "built"), [
+    *((f"arch = {value}\n", "86 / 86") for value in ('"sm_86"', '"SM_86"', "86", "8.6", '"8.6+PTX"', '["sm86"]')),
+    ('\ufeff# é\r\nARCH = "sm_86"\r\n', "86 / 86"),
+    ('arch = ["75-real", "compute_86", "90-virtual"]', "75 / 86 90"),
+    ('arch = "75, 86;90a"', "75 86 90a / 75 86 90a"),
+    ('arch = "sm_21"', "21 / 20"),
+    ("arch = []\ntoolkit = 12.4", "52 / 52"),
+    ('arch = " "\ngpu = ""', "/"),
+])  # fmt: skip
+def test_arch(tree, text, built):
+    project = tree({"cuda-ls.toml": text})
+    assert (project.built(), project.settings().errors) == (built, ())
+
+
+@pytest.mark.parametrize(("text", "says"), [
+    ("archs = 86", "unknown key `archs`; the nearest is `arch`"),
+    ("\narch = sm_86", "line 2"),
+    ("arch = 88.8", "unknown architecture"),
+    ("arch = true", "takes a value"),
+    ('arch = "native"', "set `gpu`"),
+    ('gpu = "RTX 4091"', "the nearest is `RTX 4090`"),
+    ("toolkit = [12, 13]", "one version"),
+    ('toolkit = "latest"', "unknown toolkit"),
+    ('fast_math = "yes"', "`true` or `false`"),
+    ('ignore = "unchecked"', "`unchecked-call`"),
+])  # fmt: skip
+def test_a_bad_value_is_an_error_and_the_build_still_counts(tree, text, says):
+    project = tree(BUILD | {"cuda-ls.toml": text})
+    (error,) = project.settings().errors
+    assert error.startswith(project.path("cuda-ls.toml"))
+    assert says in error
+    assert project.built() == "75 80 / 80"
+    assert project.change("raise 90") is None
+
+
+def test_the_nearest_file_wins_and_a_pyproject_needs_the_table(tree):
+    files = {
+        "cuda-ls.toml": "arch = 70",
+        "a/pyproject.toml": "[tool.cuda-ls]\narch = 80",
+        "a/b/pyproject.toml": "# tool.cuda-ls",
+    }
+    project = tree(files | {"a/b/k.cu": "", "c/.cuda-ls.toml": "arch = 90"})
+    assert [project.built(name) for name in ("x.cu", "a/b/k.cu", "c/x.cu")] == [
+        "70 / 70",
+        "80 / 80",
+        "90 / 90",
+    ]
+    assert project.project.sources_of(project.path("a/pyproject.toml")) == [project.path()]
+    assert project.project.sources_of(project.path("cuda-ls.toml")) == []
+
+
+def test_precedence(tree):
+    text = 'gpu = ["GTX 260", "H100"]\ntoolkit = 11\nfast-math = false\ndefine = "A=2"\ninclude = "mine"\nignore = "double-slow"'
+    project = tree(BUILD | {"cuda-ls.toml": text}, toolkit="12.4")
+    settings = project.settings()
+    assert (settings.target.gpus, settings.target.toolkit) == ((Arch(1, 3), Arch(9, 0)), Toolkit(12, 4))
+    assert (settings.defines, settings.include_dirs) == (
+        ("B", "A=2"),
+        (project.path("mine"), project.path("inc")),
+    )
+    assert (settings.target.fast_math, settings.rules) == (False, {"unchecked-call"})
+
+
+@pytest.mark.parametrize(
+    ("arch", "is_contradicted"), [("[75, 80]", False), ("80", False), ("86", True), ("[80, 86]", True)]
+)
+def test_contradiction(tree, arch, is_contradicted):
+    found = tree(BUILD | {"cuda-ls.toml": f"arch = {arch}"}).target().contradiction
+    assert (found and (found.build, found.origin.label)) == (
+        ((Arch(7, 5), Arch(8, 0)), "Makefile:1") if is_contradicted else None
+    )
+
+
+def test_editor_settings_can_be_contradicted_but_not_a_flag(tree):
+    project = tree(BUILD, arch="sm_86")
+    assert project.target().contradiction is None
+    project.project.overrides_label = "the editor's settings"
+    assert project.target().contradiction.build == (Arch(7, 5), Arch(8, 0))
+
+
+def test_each_arch_has_its_place(tree):
+    text = 'arch = [\n  "sm_75", # not 52]\n  8.6,\n]\ntoolkit = 12.0\n'
+    flags = tree({"cuda-ls.toml": text}).target().flags
+    assert [(str(arch), text[span.start : span.end]) for arch, span in flags] == [
+        ("sm_75", "sm_75"),
+        ("sm_86", "8.6"),
+    ]
+
+
+@pytest.mark.parametrize(("name", "old", "action", "new"), [
+    ("cuda-ls.toml", None, "raise 13", 'arch = "sm_13"\n'),
+    ("cuda-ls.toml", "\ufeff# é\r\nArch = 10 # old\r\n", "raise 13", '\ufeff# é\r\nArch = "sm_13" # old\r\n'),
+    ("cuda-ls.toml", "toolkit = 12.4\n", "add 86", 'toolkit = 12.4\narch = ["sm_52", "sm_86"]\n'),
+    ("cuda-ls.toml", 'arch = ["35", "80-real", "compute_90"]\n', "drop 35", 'arch = ["80-real", "compute_90"]\n'),
+    ("cuda-ls.toml", "arch = [75, 90]\n", "choose 80", 'arch = "sm_80"\n'),
+    ("pyproject.toml", "[tool.cuda-ls]\ngpu = 86\n\n[tool.x]\narch = 1\n", "raise 86", '[tool.cuda-ls]\ngpu = 86\narch = "sm_86"\n\n[tool.x]\narch = 1\n'),
+])  # fmt: skip
+def test_writing_the_arch(tree, name, old, action, new):
+    project = tree({name: old} if old else {})
+    project.apply(project.change(action))
+    assert project.read(name) == new
+
+
+def test_choosing_a_gpu(tree):
+    project = tree(BUILD)
+    project.apply(project.project.choose_gpu(project.path(), "RTX 4090"))
+    assert (project.read("cuda-ls.toml"), project.target().gpus) == ('gpu = "RTX 4090"\n', (Arch(8, 9),))
+    with pytest.raises(InputError, match="unknown gpu"):
+        project.project.choose_gpu(project.path(), '"\n[x]')
