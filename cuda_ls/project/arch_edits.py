@@ -14,10 +14,11 @@ from cuda_ls.cuda.arch_lists import Mention, Request, Style
 from cuda_ls.cuda.archs import Arch
 from cuda_ls.cuda.images import Images
 from cuda_ls.cuda.target import Target
+from cuda_ls.project.builds.build import Build
 from cuda_ls.project.builds.compilation import Addition, Compilation
 from cuda_ls.project.builds.summary import is_generated, number_span
 from cuda_ls.project.builds.traced import start_of
-from cuda_ls.project.discovery import Written, reread
+from cuda_ls.project.discovery import Written, as_written
 from cuda_ls.project.goal import Goal
 from cuda_ls.project.list_edits import added_after, removals
 from cuda_ls.text.edits import Edit, apply_edits, insert, merged, overlap
@@ -59,7 +60,7 @@ def edit_build(written: Written, source: str, goal: Goal, gpus: Sequence[Arch]) 
             continue
         files = copy.copy(view.files)
         files.buffers = files.buffers | {old.path: apply_edits(old, edits) for old in edited}
-        if (after := reread(written, files, source)) and is_reached(after):
+        if (after := as_written(Build(files, written.build.key), source)) and is_reached(after):
             return Outcome(list(edits), after.summary().target)
     return None
 

@@ -20,6 +20,7 @@ from cuda_ls.text.source import Source, Span
 
 _LARGE_DATABASE_BYTES = 2**20
 _MAX_NEIGHBOURS = 64
+_HEADERS = (".cuh", ".h", ".hpp", ".hxx", ".hh", ".inl", ".inc")
 _SAME_MOMENT_NS = 2 * 10**9
 
 
@@ -28,6 +29,11 @@ class Written(NamedTuple):
 
     build: Build
     compilations: list[Compilation]
+    is_named: bool
+
+    @property
+    def sets_no_arch(self) -> bool:
+        return all(one.adds_default and not one.requests for one in self.compilations)
 
     def summary(self) -> Summary:
         toolkit = next(self.build.readings()).toolkit
@@ -102,10 +108,13 @@ class Survey:
         return Found(summary._replace(target=ran), root, path, by_hand.written if by_hand else None)
 
     def _written(self, path: str) -> Written | None:
-        for build in self.builds if not path.endswith(_HEADERS) else ():
-            if recipes := next(filter(None, _recipes(build, path)), None):
-                return Written(build, [recipe() for recipe in recipes])
-        return None
+        """Of two builds for one source, the configured one counts, or else the one that sets an arch."""
+        builds = () if path.endswith(_HEADERS) else self.builds
+        found = filter(None, (as_written(build, path) for build in builds))
+        first = next(found, None)
+        if first and first.sets_no_arch and not first.build.key.cache:
+            return next((other for other in found if other.is_named and not other.sets_no_arch), first)
+        return first
 
     def like_neighbours(self, path: str) -> Found | None:
         """For a file that no build names: what the nearest compiled sources agree on."""
@@ -182,23 +191,19 @@ class Survey:
         return Found(Summary(Target(toolkit=self.host.toolkit, unknown_reason=reason)), self.layout.root)
 
 
-_HEADERS = (".cuh", ".h", ".hpp", ".hxx", ".hh", ".inl", ".inc")
+def as_written(build: Build, path: str) -> Written | None:
+    """From the surest way in which the build may compile the source to the least sure."""
 
+    def guesses() -> Iterator[list[Recipe] | None]:
+        readings = list(build.readings())
+        yield from (reading.spare.get(path) for reading in reversed(readings))
+        for folder in ancestors(os.path.dirname(path)) if path.endswith(".cu") else ():
+            yield from (reading.recipes.get(os.path.join(folder, ANY_SOURCE)) for reading in readings)
 
-def _recipes(build: Build, path: str) -> Iterator[list[Recipe] | None]:
-    """From the surest to the least sure."""
-    yield from (reading.recipes.get(path) for reading in build.readings())
-    readings = list(build.readings())
-    yield from (reading.spare.get(path) for reading in reversed(readings))
-    for folder in ancestors(os.path.dirname(path)) if path.endswith(".cu") else ():
-        yield from (reading.recipes.get(os.path.join(folder, ANY_SOURCE)) for reading in readings)
-
-
-def reread(written: Written, files: Files, path: str) -> Written | None:
-    """The same build in other files, as after an edit."""
-    build = Build(files, written.build.key)
-    recipes = next(filter(None, _recipes(build, path)), None)
-    return Written(build, [recipe() for recipe in recipes]) if recipes else None
+    named = next(filter(None, (reading.recipes.get(path) for reading in build.readings())), None)
+    if recipes := named or next(filter(None, guesses()), None):
+        return Written(build, [build.follow(recipe) for recipe in recipes], bool(named))
+    return None
 
 
 class Discovery:

@@ -47,6 +47,11 @@ def _builds_among(folder: str, names: frozenset[str]) -> list[str]:
     ]
 
 
+def _is_shared(folder: str) -> bool:
+    """A stray Makefile in the home or the temporary folder has no say over every project below it."""
+    return folder in (os.path.expanduser("~"), "/tmp", os.environ.get("TEMP"))
+
+
 class Layout(NamedTuple):
     """Each list has the nearest first."""
 
@@ -84,7 +89,13 @@ class Layouts:
             self._layouts.clear()
         layout = self._layouts.get(folder)
         if layout is None or any(modified(path) != time for path, time in layout.folders.items()):
-            layout = self._layouts[folder] = self._survey(folder, open_folders)
+            fresh = self._survey(folder, open_folders)
+            # Most changes to a folder are of no account, and what was worked out from the layout then stays.
+            if layout and layout[:-1] == fresh[:-1]:
+                layout.folders.clear()
+                layout.folders.update(fresh.folders)
+            else:
+                layout = self._layouts[folder] = fresh
         return layout
 
     def _survey(self, start: str, open_folders: list[str]) -> Layout:
@@ -96,6 +107,7 @@ class Layouts:
                 os.path.basename(p) for p in self._unsaved if os.path.dirname(p) == folder
             }
             layout.configs.extend(os.path.join(folder, name) for name in CONFIG_NAMES if name in names)
+            in_repository &= folder == start or folder in open_folders or not _is_shared(folder)
             if not in_repository:
                 continue
             layout.builds.extend(_builds_among(folder, names))
@@ -132,7 +144,9 @@ class Layouts:
             paths = [os.path.join(folder, name) for folder, files in found if name in files]
             return sorted(paths, key=lambda path: (os.path.dirname(path) != top, -(modified(path) or 0)))
 
-        layout.databases.extend((path, top) for path in newest_first(DATABASE))
+        # The one in the project's folder is often a link to the one in the build folder.
+        distinct = {os.path.realpath(path): path for path in reversed(newest_first(DATABASE))}
+        layout.databases.extend((path, top) for path in newest_first(DATABASE) if path in distinct.values())
         layout.caches.extend((path, top) for path in newest_first(CACHE))
 
     def _listing(self, folder: str) -> Listing:

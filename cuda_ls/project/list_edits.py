@@ -112,8 +112,10 @@ def _removal(source: Source, run: Span) -> Edit:
 def _keeping_block(source: Source, lines: Span) -> str:
     """A block of Python cannot be empty."""
     indent = source.indent_at(lines.start)
-    opens = re.search(
-        r":[ \t]*(?:#.*)?\s*(?:#.*\s*)*\Z", source.text[max(lines.start - 400, 0) : lines.start]
-    )
-    goes_on = re.compile(rf"(?:[ \t]*(?:#.*)?\r?\n)*{indent}[ \t]*[^\s#]").match(source.text, lines.end)
-    return f"{indent}pass{source.newline}" if source.path.endswith(".py") and opens and not goes_on else ""
+    above, below = (_code_lines(text) for text in (source.text[: lines.start], source.text[lines.end :]))
+    is_all = above and above[-1].endswith(":") and not (below and below[0].startswith(indent))
+    return f"{indent}pass{source.newline}" if source.path.endswith(".py") and is_all else ""
+
+
+def _code_lines(text: str) -> list[str]:
+    return list(filter(None, (line.partition("#")[0].rstrip() for line in text.splitlines())))

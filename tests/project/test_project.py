@@ -14,7 +14,7 @@ from cuda_ls.cuda.toolkits import Toolkit
 from cuda_ls.project import machine
 from cuda_ls.project.settings import is_build_file
 from cuda_ls.text.errors import InputError
-from tests.project.helpers import CMAKE, RULE
+from tests.project.helpers import CMAKE, RULE, Tree
 
 TWO_TARGETS = {
     "CMakeLists.txt": CMAKE + "add_subdirectory(a)\nadd_subdirectory(b)\n",
@@ -49,6 +49,22 @@ def test_a_source_of_two_targets_must_hold_for_both(tree):
     assert (project.built(), project.settings().defines) == ("75 90 / 75 90", ("BOTH",))
 
 
+def test_of_two_builds_the_one_that_sets_an_arch_counts_until_the_other_is_configured(tree):
+    project = tree(
+        {"CMakeLists.txt": CMAKE + "add_library(k k.cu)\n", "Makefile": makefile(86)}, toolkit="12.4"
+    )
+    assert project.built() == "86 / 86"
+    project.write("build/CMakeCache.txt", "CMAKE_HOME_DIRECTORY:INTERNAL=@ROOT@\n")
+    project.project.refresh()
+    assert project.built() == "52 / 52"
+
+
+def test_a_makefile_in_the_home_folder_has_no_say_below_it(tree, monkeypatch):
+    project = tree({"Makefile": makefile(86), "other/k.cu": ""}, toolkit="12.4")
+    monkeypatch.setenv("HOME", str(project.root))
+    assert (project.built(), project.built("k.cu")) == ("52 / 52", "86 / 86")
+
+
 def test_a_build_without_cuda_leaves_the_default(tree):
     assert tree({"Makefile": "html:\n\tsphinx-build . out\n"}, toolkit="12.4").target().arch_is_default
 
@@ -60,8 +76,6 @@ def test_a_build_above_a_lone_folder_is_the_root(tree):
 
 
 def test_odd_characters_in_the_path(tmp_path):
-    from tests.project.helpers import Tree
-
     (root := tmp_path / "my café [old]").mkdir()
     assert Tree(root, TWO_TARGETS).project.settings(str(root / "b/m.cu")).built_like is None
     assert Tree(root, TWO_TARGETS).built("b/m.cu") == "90 / 90"

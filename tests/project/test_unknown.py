@@ -76,6 +76,7 @@ def test_unknown_even_with_a_toolkit(tree, name, text, says):
     ("CMakeLists.txt", 'find_package(CUDA)\nset(CUDA_NVCC_FLAGS "${CUDA_NVCC_FLAGS} -O2 -arch sm_86")\ncuda_add_executable(k k.cu)\n'),
     ("CMakeLists.txt", "find_package(CUDA)\ncuda_select_nvcc_arch_flags(F 8.6+PTX)\ncuda_add_library(k k.cu OPTIONS ${F})\n"),
     ("CMakeLists.txt", CMAKE + "add_custom_command(OUTPUT k.o COMMAND ${CMAKE_CUDA_COMPILER} -arch=sm_86 -c ${CMAKE_CURRENT_SOURCE_DIR}/k.cu DEPENDS k.cu)\n"),
+    ("setup.py", TORCH + "import sys\nif '--gpu' in sys.argv or os.getenv('KERNELS') == 'yes':\n    " + extension("['-arch=sm_86']")),
     ("setup.py", TORCH + "import x\nf = ['-arch=sm_86', '--threads', str(os.cpu_count())]\nif x.debug:\n    f.append('-G')\n" + extension("f")),
 ])  # fmt: skip
 def test_known_despite_doubts(tree, name, text):

@@ -6,13 +6,15 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cuda_ls.cuda.arch_lists import Host
-from cuda_ls.project.builds.compilation import Effort, Findings
+from cuda_ls.project.builds.compilation import Compilation, Effort, Findings, Recipe
 from cuda_ls.project.builds.traced import TooComplex
 from cuda_ls.project.layout import CMAKE_LISTS, MAKEFILES
 from cuda_ls.project.view import View
 from cuda_ls.text.files import Files
 from cuda_ls.text.source import Span
 
+_BLOW_UPS = (TooComplex, RecursionError, MemoryError)
+_TOO_COMPLEX = "it loops or grows beyond what cuda-ls follows"
 _ABOUT_CUDA = re.compile(r"(?i)nvcc|cuda|\.cu\b")
 
 
@@ -42,6 +44,13 @@ class Build:
             if not self._readings[effort].has_options:
                 return
 
+    def follow(self, recipe: Recipe) -> Compilation:
+        try:
+            return recipe()
+        except _BLOW_UPS:
+            top = Span(self.key.path, 0, 0)
+            return Compilation(top, "nvcc", unknown=f"{self.view.where(top)} cannot be read: {_TOO_COMPLEX}")
+
     def _read(self, effort: Effort) -> Findings:
         path, _, host, cache, callers = self.key
         name, view, findings = os.path.basename(path), self.view, Findings()
@@ -67,7 +76,6 @@ class Build:
             from cuda_ls.project.builds import visual_studio
 
             return visual_studio.read(view, path, host)
-        except (TooComplex, RecursionError, MemoryError):
-            problem = "it loops or grows beyond what cuda-ls follows"
-            findings.unreadable[os.path.dirname(path)] = view.notice(Span(path, 0, 0), problem)
+        except _BLOW_UPS:
+            findings.unreadable[os.path.dirname(path)] = view.notice(Span(path, 0, 0), _TOO_COMPLEX)
             return findings

@@ -307,10 +307,10 @@ class Interpreter:
             state.set_cache(ARCHITECTURES, archs)
         if not state.value(ARCHITECTURES) and state.is_new("CMP0104"):
             # CMake takes the default from a trial compilation, which an arch flag already reaches.
-            flagged = re.findall(r"-arch[= ]sm_(\d+)", state.value("CMAKE_CUDA_FLAGS"))
+            flagged = re.findall(r"arch[= ](?:sm|compute)_(\d+)", state.value("CMAKE_CUDA_FLAGS"))
             if state.host.toolkit:
                 targets.default_arch = state.host.toolkit.default_arch.digits
-            state.set_cache(ARCHITECTURES, "OFF" if flagged else targets.default_arch)
+            state.set_cache(ARCHITECTURES, ";".join(flagged) or targets.default_arch)
 
     def _set_version(self, *names: str) -> None:
         state, toolkit = self.state, self.state.host.toolkit

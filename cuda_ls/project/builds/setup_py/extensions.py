@@ -67,21 +67,24 @@ class _Script:
         self.interpreter.hooks["os.environ"] = self.environment
 
     def run(self) -> Findings:
-        if switches := self._switches():
-            self.findings.has_options = self.effort is Effort.DEFAULTS
-            self.environment.update(switches if self.effort >= Effort.CUDA_ON else {})
+        names = self._variables_read()
+        self.findings.has_options = bool(names) and self.effort is not Effort.ANY_OPTION
+        if self.effort is Effort.ANY_OPTION:
+            reason = "`{}` is the user's choice"
+            self.environment |= {name: self.doubts.anything(reason.format(name)) for name in names}
+            self.interpreter.hooks["sys.argv"] = self.doubts.anything(reason.format("sys.argv"))
+        if self.effort >= Effort.CUDA_ON:
+            self.environment |= dict.fromkeys(filter(CUDA_SWITCH.fullmatch, names), "1")
         self.interpreter.module(self.path, "__main__")
         if self.interpreter.problem:
             self.findings.unreadable[self.folder] = self.interpreter.problem
         return self.findings
 
-    def _switches(self) -> dict[str, str]:
-        """Variables of the environment such as `WITH_CUDA`, without which nothing may be compiled."""
-        source = self.view.read(self.path)
-        names = re.findall(
-            r"""(?:getenv\(|environ\.get\(|environ\[)\s*["'](\w+)""", source.text if source else ""
-        )
-        return dict.fromkeys(filter(CUDA_SWITCH.fullmatch, names), "1")
+    def _variables_read(self) -> list[str]:
+        """Of the environment. Without one such as `WITH_CUDA`, the source may not be compiled at all."""
+        reads = r"""(?:getenv\(|environ\.get\(|environ\[)\s*["'](\w+)|(sys\.argv)"""
+        names = map("".join, re.findall(reads, self.view.sources[self.path].text))
+        return [name for name in names if "ARCH" not in name]
 
     def _exit(self, *_: Value) -> None:
         self.interpreter.flow.has_failed = True

@@ -355,7 +355,7 @@ class Interpreter:
     def _attribute(self, owner: Value, name: str) -> Value:
         if isinstance(owner, External):
             whole = f"{owner.name}.{name}"
-            return CONSTANTS.get(whole, self.hooks.get(whole, External(whole)))
+            return self.hooks.get(whole, CONSTANTS.get(whole, External(whole)))
         if isinstance(owner, Scope):
             return owner[name]
         if (found := self.library.property(owner, name)) is not None:
