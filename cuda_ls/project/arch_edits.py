@@ -18,9 +18,9 @@ from cuda_ls.project.builds.build import Build
 from cuda_ls.project.builds.compilation import Addition, Compilation
 from cuda_ls.project.builds.summary import is_generated, number_span
 from cuda_ls.project.builds.traced import start_of
-from cuda_ls.project.discovery import Written, as_written
 from cuda_ls.project.goal import Goal
 from cuda_ls.project.list_edits import added_after, removals
+from cuda_ls.project.survey import Written, as_written
 from cuda_ls.text.edits import Edit, apply_edits, insert, merged, overlap
 from cuda_ls.text.source import Span
 

@@ -17,6 +17,12 @@ class Goal(NamedTuple):
     def applied_to(self, archs: Iterable[Arch]) -> set[Arch]:
         return set(filter(None, [*map(self.rename, archs), self.add]))
 
+    def applied_to_images(self, images: Images) -> Images:
+        new = self.renamed(images)
+        if self.add and self.add not in new.cubin + new.ptx:
+            return Images.union([new, Images.of(self.add)])
+        return new
+
     def renamed(self, images: Images) -> Images:
         cubin, ptx = ({*filter(None, map(self.rename, archs))} for archs in (images.cubin, images.ptx))
         return Images(tuple(sorted(cubin)), tuple(sorted({arch.virtual for arch in ptx})))

@@ -145,8 +145,9 @@ class Layouts:
             return sorted(paths, key=lambda path: (os.path.dirname(path) != top, -(modified(path) or 0)))
 
         # The one in the project's folder is often a link to the one in the build folder.
-        distinct = {os.path.realpath(path): path for path in reversed(newest_first(DATABASE))}
-        layout.databases.extend((path, top) for path in newest_first(DATABASE) if path in distinct.values())
+        for path in newest_first(DATABASE):
+            if all(os.path.realpath(path) != os.path.realpath(known) for known, _ in layout.databases):
+                layout.databases.append((path, top))
         layout.caches.extend((path, top) for path in newest_first(CACHE))
 
     def _listing(self, folder: str) -> Listing:

@@ -21,7 +21,8 @@ from cuda_ls.text.errors import InputError
 from cuda_ls.text.files import Files
 
 if TYPE_CHECKING:
-    from cuda_ls.project.discovery import Discovery, Found, Survey
+    from cuda_ls.project.discovery import Discovery
+    from cuda_ls.project.survey import Found, Survey
 
 __all__ = ["BUILD_FILE_GLOBS", "ArchChange", "Project", "Settings", "is_build_file"]
 
@@ -137,7 +138,7 @@ class Project:
 
     def _change(self, path: str, goal: goals.Goal) -> ArchChange | None:
         _, _, settings, config, found = self._resolve(path)
-        if settings.errors:
+        if settings.errors or (found and found.is_provisional):
             return None
         edits: list[Edit] = []
         built = found.summary.target if found and found.source else Target()
@@ -152,22 +153,18 @@ class Project:
         elif built.archs:
             return None
 
-        stated = config.options.arch if config else None
-        hint = ""
-        if not built.archs:
+        stated, hint = config.options.arch if config else None, ""
+        if built.archs:
+            new = goal.applied_to_images(stated) if stated else None
+            new = built.images if new and (not new.archs or _contradicts(new, built)) else new
+        elif self.overrides.arch is None:
             # No build file can take the change, so the configuration says what the user builds with.
-            if self.overrides.arch is not None:
-                return None
+            new = goal.applied_to_images(stated or settings.target.images)
             hint = f" (build with nvcc -arch={goal.add})" if goal.add else ""
-            stated = stated or (settings.target.images if settings.target.archs else Images())
-        if stated is not None:
-            new = goal.renamed(stated)
-            if goal.add and goal.add not in new.cubin + new.ptx:
-                new = Images.union([new, Images.of(goal.add)])
-            if built.archs and (not new.archs or _contradicts(new, built)):
-                new = built.images
-            if new.archs and (not config or not config.options.arch or new[:2] != config.options.arch[:2]):
-                edits = [*edits, write_key(config, settings.root, "arch", spell_images(new))]
+        else:
+            return None
+        if new and new.archs and not (stated and stated[:2] == new[:2]):
+            edits = [*edits, write_key(config, settings.root, "arch", spell_images(new))]
         names = dict.fromkeys(os.path.basename(edit.span.path) for edit in edits)
         return ArchChange(f"{goal.action} in {' and '.join(names)}{hint}", edits) if edits else None
 
@@ -295,7 +292,9 @@ def _find(surveys: "list[Survey | None]", path: str, includer: str | None, view:
     if not found and includer and of_includer:
         found = of_includer.find(includer, view)
     if not found and own:
-        found = own.unreadable(path) or own.like_neighbours(path) or own.unexplained()
+        # A source may be named in the very file that cannot be read. A header never is.
+        found = own.unreadable(path) if path.endswith(".cu") else None
+        found = found or own.like_neighbours(path) or own.unreadable(path) or own.unexplained()
     return found
 
 

@@ -58,7 +58,7 @@ OTHERS = [
     ("setup.py", "add 89", TORCH + "F = [f'-gencode=arch=compute_{a},code=sm_{a}' for a in [80«», 89»]]\n" + EXTENSION),
     ("setup.py", "drop 70", TORCH + "F = [\n«    '-gencode', 'arch=compute_70,code=sm_70',\n»»    '-arch=sm_80',  # é\n]\n" + EXTENSION),
     ("setup.py", "drop 70", TORCH + "F = ['-arch=sm_80']\nif os:\n    «F.append('-gencode')\n    F.append('arch=compute_70,code=sm_70')»pass»\n".replace("if os", "if 1") + EXTENSION),
-    ("setup.py", "raise 86", TORCH + "F = [«»'-arch=sm_86', »'-O2']\n" + EXTENSION),
+    ("setup.py", "raise 86", TORCH + "F = [«»'-arch=sm_86', »'-O2']\nExtension('m', ['k.cu'], extra_compile_args={'gcc': [], 'nvcc': F})\n"),
     ("setup.py", "raise 86", TORCH + '«»\nos.environ.setdefault("TORCH_CUDA_ARCH_LIST", "8.6+PTX")\n»F = []\n' + EXTENSION),
     ("p.vcxproj", "raise 75", vcxproj(*[f"<CodeGeneration>«{pair(52)}»{pair(75)}»</CodeGeneration>"] * 2)),
     ("p.vcxproj", "add 86", vcxproj(*[f"<CodeGeneration>{pair(52)}«»;{pair(86)}»</CodeGeneration>"] * 2)),

@@ -40,6 +40,12 @@ def test_a_header_is_built_like_its_includer_or_its_neighbours(tree):
     assert "finds nothing" in project.target("scratch/x.cu").unknown_reason
 
 
+def test_a_target_with_unknown_sources_does_not_speak_for_headers(tree):
+    more = "execute_process(COMMAND x OUTPUT_VARIABLE S)\nadd_library(a ${S})\nadd_library(b b.c ${S})\nadd_subdirectory(a)\n"
+    project = tree(TWO_TARGETS | {"CMakeLists.txt": CMAKE + more}, toolkit="12.4")
+    assert project.built("x.h") == "75 / 75"
+
+
 def test_a_source_of_two_targets_must_hold_for_both(tree):
     text = (
         CMAKE

@@ -88,7 +88,7 @@ def test_known_despite_doubts(tree, name, text):
 def test_the_default_needs_the_toolkit(tree):
     target = tree({"Makefile": RULE}).target()
     assert (target.archs, target.arch_is_default) == ((), False)
-    assert "Makefile:2 sets none" in target.unknown_reason
+    assert "Makefile:2 sets no arch" in target.unknown_reason
 
 
 def test_a_flag_beside_cmakes_unknown_default_is_only_part_of_the_answer(tree):
@@ -126,6 +126,7 @@ def test_a_half_typed_file_is_named_with_its_line(tree, name, text, line):
     assert not settings.errors
     assert not settings.target.archs
     assert name in settings.target.unknown_reason
+    assert name.endswith(".json") or project.change("raise 86") is None
 
 
 def test_other_sources_still_count_beside_a_broken_one(tree):

@@ -5,6 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
 from functools import cache
+from itertools import takewhile
 from typing import NamedTuple
 
 from cuda_ls.cuda import flags
@@ -164,8 +165,10 @@ def compiler_run(words: Sequence[str], folder: str, doubts: Doubts) -> tuple[int
     def possible(word: str) -> list[str]:
         return [word] if is_known(word) else doubts.possible_words(word)
 
-    index = next((i for i, word in enumerate(words) if any(map(flags.compiler_of, possible(word)))), None)
-    if index is None or any(is_known(word) and not _LAUNCHER.fullmatch(word) for word in words[:index]):
+    launchers = takewhile(lambda word: not is_known(word) or _LAUNCHER.fullmatch(word), words)
+    leading = words[: len(list(launchers)) + 1]
+    index = next((i for i, word in enumerate(leading) if any(map(flags.compiler_of, possible(word)))), None)
+    if index is None:
         return None
     options = list(flags.read_options(words[index + 1 :]))
     files = (name for option in options if not option.name for name in possible(option.value))

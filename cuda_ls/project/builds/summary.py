@@ -48,18 +48,29 @@ def number_span(mention: Mention, view: View) -> Span | None:
 
 def summarize(compilations: Sequence[Compilation], view: View, host: Host) -> Summary:
     """A source that is compiled several times, as for two targets, must hold for all that it is built for."""
-    first = compilations[0]
-    toolkit = host.using(first.toolkit).toolkit
-    relaxed = {one.relaxed_constexpr for one in compilations}
-    target = Target(
-        toolkit=toolkit,
-        fast_math=all(one.fast_math for one in compilations),
-        relaxed_constexpr=relaxed.pop() if len(relaxed) == 1 else None,
-    )
+    toolkit = host.using(compilations[0].toolkit).toolkit
+    parts = [
+        Summary(
+            Target(toolkit=toolkit, fast_math=one.fast_math, relaxed_constexpr=one.relaxed_constexpr),
+            one.defines,
+            one.include_dirs,
+        )
+        for one in compilations
+    ]
+    summary = shared_by(parts)
+    return summary._replace(target=_with_archs(summary.target, compilations, view))
+
+
+def shared_by(parts: Sequence[Summary]) -> Summary:
+    """The first, with only the switches and defines that all have, and with the folders of all."""
+    relaxed = {part.target.relaxed_constexpr for part in parts}
     return Summary(
-        _with_archs(target, compilations, view),
-        tuple(define for define in first.defines if all(define in one.defines for one in compilations)),
-        tuple(dict.fromkeys(folder for one in compilations for folder in one.include_dirs)),
+        parts[0].target._replace(
+            fast_math=all(part.target.fast_math for part in parts),
+            relaxed_constexpr=relaxed.pop() if len(relaxed) == 1 else None,
+        ),
+        tuple(define for define in parts[0].defines if all(define in part.defines for part in parts)),
+        tuple(dict.fromkeys(folder for part in parts for folder in part.include_dirs)),
     )
 
 
@@ -81,7 +92,7 @@ def _with_archs(target: Target, compilations: Sequence[Compilation], view: View)
             subject = (
                 "is built for the toolkit's default as well"
                 if requests
-                else "sets none, so it is the toolkit's default"
+                else "sets no arch, so the toolkit's default counts"
             )
             reason = f"{view.where(defaulted.place)} {subject}, and the toolkit is unknown"
     if not parts:

@@ -25,6 +25,8 @@ class Traced(str):
         if not isinstance(key, slice) or key.step is not None or not text:
             return text
         low, high, _ = key.indices(len(self))
+        if len(text) == len(self):
+            return self
         marks = []
         for index in range(max(bisect_right(self.marks, (low,)) - 1, 0), len(self.marks)):
             at, path, start, end = self.marks[index]

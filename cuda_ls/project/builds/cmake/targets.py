@@ -114,10 +114,13 @@ class Targets:
         state = self.state
         sides = state.flow.sides
         text = evaluate(join(";", words), state, state.scopes[-1])
-        for word in state.doubts.possible_words(text, ";"):
+        found = state.doubts.possible_words(text, ";")
+        # Beside sources that we can see, an unknown one is a generated file or an object, and hardly CUDA.
+        sees_none = not any("." in word for word in (*found, *map(os.path.basename, target.sources)))
+        for word in found:
             if is_known(word):
                 target.sources.setdefault(state.path(word), sides)
-            elif word.endswith(".cu") or (len(word) == 1 and state.doubts.values(word) is None):
+            elif word.endswith(".cu") or (sees_none and state.doubts.values(word) is None):
                 target.sources.setdefault(state.path(ANY_SOURCE), sides)
 
     def _target_sources(self, words: list[str]) -> None:

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Iterator, Sequence
-from functools import partial
+from functools import cache, partial
 from typing import NamedTuple
 
 from cuda_ls.cuda.arch_lists import Host
@@ -22,12 +22,12 @@ from cuda_ls.project.builds.make.expansion import filled, stem
 from cuda_ls.project.builds.make.makefile import Assignment, Inherited, Makefile, Rule, normal
 from cuda_ls.project.builds.make.syntax import BrokenMakefile, closing
 from cuda_ls.project.builds.shell import split_script
-from cuda_ls.project.builds.traced import group, join, start_of, substitute
+from cuda_ls.project.builds.traced import TooComplex, group, start_of, substitute
 from cuda_ls.project.view import View, absolute, is_within
 from cuda_ls.text.edits import Edit
 from cuda_ls.text.source import Span
 
-_MAX_CHAIN = 2
+_MAX_CHAIN, _MAX_DEPTH = 2, 100
 _SUBSHELL = re.compile(r"`([^`]*)`|\$\(([^()]*)\)|\$\{?\w+\}?")
 _FLAGS_VARIABLE = re.compile(
     r"(?i)(?!.*(?:ld|link|lib|inc|cxx))(?:.*(?:arch|gencode).*|.*(?:nv|cu|gpu).*(?:flag|opt).*)"
@@ -70,6 +70,7 @@ class Walk:
         self.makefile = makefile
         self.view, self.doubts, self.expander = makefile.view, makefile.doubts, makefile.expander
         self._visited: set[str] = set()
+        self._locate = cache(self._find_file)
         self._search_paths = makefile.search_paths + [
             ("%", folder) for folder in re.split(r"[:\s]+", self.expander.value("VPATH")) if folder
         ]
@@ -158,7 +159,7 @@ class Walk:
                         seen.add(path)
                         yield filled(rule.targets[0], part)
 
-    def _locate(self, name: str) -> str | None:
+    def _find_file(self, name: str) -> str | None:
         folders = ["", *(folder for pattern, folder in self._search_paths if stem(pattern, name) is not None)]
         paths = (os.path.join(folder, name) if folder else name for folder in folders)
         return next(
@@ -195,11 +196,11 @@ class Walk:
             or (depth > 1 and self._implicit_rule(name, depth - 1))
         )
 
-    def _runs(
-        self, target: str, inherited: tuple[Assignment, ...] = (), path: tuple[str, ...] = ()
-    ) -> Iterator[Run]:
+    def _runs(self, target: str, inherited: tuple[Assignment, ...] = (), depth: int = 0) -> Iterator[Run]:
         """The commands that make a target, after those of its prerequisites. Each target is made once."""
-        if target in self._visited or len(path) > 100:
+        if depth > _MAX_DEPTH:
+            raise TooComplex
+        if target in self._visited:
             return
         self._visited.add(target)
         own = [
@@ -214,8 +215,8 @@ class Walk:
         makers = makers or [*filter(None, [self._implicit_rule(target)])]
         others = [word for rule in rules if not rule.recipe for word in rule.prerequisites]
         for word in (*(word for rule in makers for word in rule.prerequisites), *others):
-            for name in [word] if is_known(word) else self.doubts.possible_words(word):
-                yield from self._runs(normal(name), assignments, (*path, target))
+            for name in [word] if is_known(word) else map(normal, self.doubts.possible_words(word)):
+                yield from self._runs(name, assignments, depth + 1)
         for rule in makers:
             yield from self._recipe_runs(target, rule, others, assignments)
 
@@ -226,7 +227,7 @@ class Walk:
         needs = [*needs[: needs.index("|") if "|" in needs else None], *others]
         files = [self._locate(name) or name for name in dict.fromkeys(needs) if name != "|"]
         automatic = {"@": target, "<": "".join(files[:1]), "*": rule.stem or os.path.splitext(target)[0]}
-        automatic |= dict.fromkeys("^+?", join(" ", files))
+        automatic |= dict.fromkeys("^+?", " ".join(files))
         for key, value in list(automatic.items()):
             automatic |= {key + "D": os.path.dirname(value) or ".", key + "F": os.path.basename(value)}
         variables, expander.locals = expander.variables, automatic

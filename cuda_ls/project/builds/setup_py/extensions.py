@@ -73,7 +73,7 @@ class _Script:
             reason = "`{}` is the user's choice"
             self.environment |= {name: self.doubts.anything(reason.format(name)) for name in names}
             self.interpreter.hooks["sys.argv"] = self.doubts.anything(reason.format("sys.argv"))
-        if self.effort >= Effort.CUDA_ON:
+        if self.effort is Effort.CUDA_ON:
             self.environment |= dict.fromkeys(filter(CUDA_SWITCH.fullmatch, names), "1")
         self.interpreter.module(self.path, "__main__")
         if self.interpreter.problem:
@@ -158,7 +158,7 @@ class _Script:
             command = command._replace(arguments=[*_TORCH_FLAGS, *arguments])
             if not any("arch" in word and "TORCH_EXTENSION_NAME" not in word for word in words):
                 command = command._replace(
-                    listed=partial(self._listed, command), openings=(*command.openings, self._insert_list)
+                    listed=partial(self._listed, command), openings=(self._insert_list, *command.openings)
                 )
         found = interpret(command, self.view, self.host, self.doubts)
         if place := self._code_that_may_choose():
