@@ -9,7 +9,7 @@ from cuda_ls.text.errors import InputError
 
 _NAMES = {
     (1, 0): "8800 GTX, 8800 Ultra, Tesla C870, Tesla D870, Tesla S870, Quadro FX 4600, Quadro FX 5600",
-    (1, 1): "NVS 290, NVS 295, 8400 GS, 8600 GT, 8600 GTS, 8800 GT, 9400 GT, 9500 GT, 9600 GT, 9800 GT, "
+    (1, 1): "NVS 290, NVS 295, 8600 GT, 8600 GTS, 8800 GT, 9400 GT, 9500 GT, 9600 GT, 9800 GT, "
     "9800 GTX, GTS 250, Quadro FX 1700, Quadro FX 3700",
     (1, 2): "GeForce 210, GT 220, GT 240, NVS 300",
     (1, 3): "Tesla C1060, Tesla M1060, Tesla S1070, GTX 260, GTX 275, GTX 280, GTX 285, GTX 295, "

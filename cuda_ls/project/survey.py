@@ -16,7 +16,8 @@ from cuda_ls.text.source import Span
 
 _MAX_NEIGHBOURS = 64
 _HEADERS = (".cuh", ".h", ".hpp", ".hxx", ".hh", ".inl", ".inc")
-_SAME_MOMENT_NS = 2 * 10**9
+# Files that a checkout or a script writes together say nothing by their order.
+_SAME_MOMENT_NS = 5 * 10**8
 
 
 class Written(NamedTuple):

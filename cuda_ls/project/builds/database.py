@@ -42,7 +42,7 @@ class Database:
                 self.problem = 1, "it must hold a list of commands"
         except json.JSONDecodeError as error:
             self.problem = error.lineno, f"broken JSON: {error.msg}"
-        except (OSError, RecursionError) as error:
+        except (OSError, ValueError, RecursionError) as error:
             self.problem = 1, str(error)
         if self.problem:
             self.entries = {}
