@@ -97,7 +97,9 @@ reads_only
 """
 
 # Tearing down is left unchecked by custom: there is nothing left to do about a failure.
-_RELEASE = re.compile(r"Free|Destroy|Unbind|Unregister|Unload|Release|Shutdown|CloseMemHandle|DeviceReset|ThreadExit")
+_RELEASE = re.compile(
+    r"Free|Destroy|Unbind|Unregister|Unload|Release|Shutdown|CloseMemHandle|DeviceReset|ThreadExit"
+)
 _ROW = re.compile(r" +(.+)\((.*)\)")
 
 

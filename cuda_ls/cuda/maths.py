@@ -20,14 +20,18 @@ RESULT_TYPES = {
     **dict.fromkeys(("__int_as_float", "__uint_as_float", "__int2float_rn", "__uint2float_rn"), "float"),
     **dict.fromkeys(("curand_uniform", "curand_normal", "cuCrealf", "cuCimagf", "cuCabsf"), "float"),
     **dict.fromkeys(("__dadd_rn", "__dsub_rn", "__dmul_rn", "__ddiv_rn", "__fma_rn", "__dsqrt_rn"), "double"),
-    **dict.fromkeys(("curand_uniform_double", "curand_normal_double", "cuCreal", "cuCimag", "cuCabs"), "double"),
+    **dict.fromkeys(
+        ("curand_uniform_double", "curand_normal_double", "cuCreal", "cuCimag", "cuCabs"), "double"
+    ),
     **dict.fromkeys(("cuCadd", "cuCsub", "cuCmul", "cuCdiv", "cuCfma", "cuConj"), "cuDoubleComplex"),
     **dict.fromkeys(("atoi", "rand", "__mul24", "__popc", "__clz", "__ffs", "__float2int_rn"), "int"),
     **dict.fromkeys(("__float2half", "__float2half_rn"), "__half"),
     "__umul24": "unsigned int",
     "atof": "double",
 }
-TAKE_FLOATS = frozenset({"__float2half", "__float2half_rn", "__float2bfloat16", "__float2int_rn", "__float2int_rz"})
+TAKE_FLOATS = frozenset(
+    {"__float2half", "__float2half_rn", "__float2bfloat16", "__float2int_rn", "__float2int_rz"}
+)
 SAME_AS_SECOND_ARGUMENT = frozenset({"__shfl_sync", "__shfl_up_sync", "__shfl_down_sync", "__shfl_xor_sync"})
 
 DOUBLE_CONSTANTS = {
@@ -81,7 +85,9 @@ _FLOAT_NAMES = {
     **{f"DBL_{name}": f"FLT_{name}" for name in ("EPSILON", "MIN", "MAX")},
     **{f"{make}double{n}": f"{make}float{n}" for make in ("", "make_") for n in "1234"},
     **{f"__d{name}_rn": f"__f{name}_rn" for name in ("add", "sub", "mul", "div", "sqrt")},
-    **{name: f"{name}f" for name in (*OVERLOADED, *(name for name in RESULT_TYPES if name.startswith("cuC")))},
+    **{
+        name: f"{name}f" for name in (*OVERLOADED, *(name for name in RESULT_TYPES if name.startswith("cuC")))
+    },
 }
 
 

@@ -67,9 +67,13 @@ def family_of_function(name: str) -> Family | None:
         return RUNTIME
     if _HELPER.search(name):
         return None
-    return next((family for family in FAMILIES if family.functions and re.match(family.functions, name)), None)
+    return next(
+        (family for family in FAMILIES if family.functions and re.match(family.functions, name)), None
+    )
 
 
 @cache
 def family_of_constant(name: str) -> Family | None:
-    return next((family for family in FAMILIES if name == family.success or re.match(family.constants, name)), None)
+    return next(
+        (family for family in FAMILIES if name == family.success or re.match(family.constants, name)), None
+    )

@@ -292,7 +292,7 @@ def _definition(lowering: Lowering, node: Syntax) -> tree.Node:
     return function
 
 
-def _initializers(lowering: Lowering, definition: Syntax) -> list[tuple[tree.Name, tree.Braces]]:
+def _initializers(lowering: Lowering, definition: Syntax) -> tree.Initializers:
     found = []
     for group in definition.named_children:
         if group.type == "field_initializer_list" and not group.has_error:
@@ -300,7 +300,7 @@ def _initializers(lowering: Lowering, definition: Syntax) -> list[tuple[tree.Nam
                 name, arguments = (lowering.lower(initializer.named_children[index]) for index in (0, -1))
                 if isinstance(name, tree.Name) and isinstance(arguments, tree.Braces):
                     found.append((name, arguments))
-    return found
+    return tree.Initializers(definition.start_byte, definition.end_byte, found)
 
 
 @lowers("lambda_expression")

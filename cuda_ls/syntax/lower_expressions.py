@@ -8,6 +8,7 @@ from cuda_ls.syntax.lower_base import Lowering, lowers
 from cuda_ls.syntax.masking import INCLUDED
 
 _LONGEST_LIST = 64
+_READ_ONLY_METHODS = {"size", "data", "get", "begin", "end", "empty", "at"}
 _CASTS = {"static_cast", "reinterpret_cast", "const_cast", "dynamic_cast"}
 _SPELLED_OUT = {
     "and": "&&",
@@ -153,7 +154,7 @@ def _call(lowering: Lowering, node: Syntax) -> tree.Node:
     if isinstance(callee, tree.Name) and callee.name in _CASTS and callee.arguments and len(arguments) == 1:
         return tree.Cast(node.start_byte, node.end_byte, callee.arguments[0], arguments[0])
     launch = [lowering.lower(argument) for argument in rest[0].named_children] if len(rest) > 1 else None
-    if isinstance(callee, tree.Member):
+    if isinstance(callee, tree.Member) and callee.name.name not in _READ_ONLY_METHODS:
         lowering.note_change(tree.Index(0, 0, callee.owner, callee))
     elif isinstance(callee, tree.Name) and callee.name == "swap":
         for argument in arguments:

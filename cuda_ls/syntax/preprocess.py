@@ -35,6 +35,8 @@ class Inclusion:
     offsets: list[int]
     clocks: list[int]
     """The macro table's clock from each of the offsets on."""
+    guard: str | None
+    """The macro of its include guard."""
     skipped: list[Range] = field(default_factory=list)
     maybe: list[Range] = field(default_factory=list)
     """Branches that may or may not be compiled."""
@@ -71,9 +73,10 @@ class Preprocessor:
 
     def read(self, source: Source, uncertain: bool = False, depth: int = 0) -> Inclusion:
         scan = self.headers.scan(source)
-        file = Inclusion(source, scan, uncertain, [0], [self.macros.clock])
-        self._counts[source.path] = self._counts.get(source.path, 0) + 1
         guard = _include_guard(scan)
+        file = Inclusion(source, scan, uncertain, [0], [self.macros.clock], guard)
+        self._counts[source.path] = self._counts.get(source.path, 0) + 1
+
         if guard:
             self._guards[source.path] = guard
         groups: list[_Group] = []

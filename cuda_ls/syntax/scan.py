@@ -8,7 +8,7 @@ _LINE_COMMENT = r"//(?:[^\n\\]+|(?<![\udc80-\udcff])\\ *\n|\\)*+"
 _BLOCK_COMMENT = r"/\*.*?(?:\*/|\Z)"
 _STRING = r'"(?:[^"\\\n]+|\\ *\n|\\.)*+"'
 _CHARACTER = r"'(?<![0-9a-fA-F]')(?:[^'\\\n]|\\.){1,10}'"
-_RAW_STRING = r'"(?<=R")(?P<fence>[^\s()\\"]{0,16})\(.*?(?:\)(?P=fence)"|\Z)'
+_RAW_STRING = r'R"(?P<fence>[^\s()\\"]{0,16})\(.*?(?:\)(?P=fence)"|\Z)'
 _DIRECTIVE = rf"#(?:[^\n\\/\"']+|\\ *\n|{_BLOCK_COMMENT}|{_LINE_COMMENT}|{_STRING}|{_CHARACTER}|[^\n])*+"
 _COMMENT = f"{_LINE_COMMENT}|{_BLOCK_COMMENT}"
 _LEXEME = re.compile(rf'{_COMMENT}|{_DIRECTIVE}|{_RAW_STRING}|{_STRING}|{_CHARACTER}|"[^\n]*|\\ *\n', re.S)
@@ -67,6 +67,8 @@ def scan(text: str) -> Scan:
             comments.append(match.span())
         elif lexeme[0] == "#":
             directives.append(directive(lexeme, match.start()))
+        elif lexeme[0] == "R":
+            return _literal(f'"{lexeme[1:]}')
         elif lexeme[0] != "\\":
             return _literal(lexeme)
         return blank(lexeme)

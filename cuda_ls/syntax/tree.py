@@ -225,8 +225,13 @@ class Namespace(Node):
 
 
 @dataclass(slots=True, eq=False)
+class Initializers(Node):
+    fields: list[tuple[Name, Braces]]
+
+
+@dataclass(slots=True, eq=False)
 class Body:
-    initializers: list[tuple[Name, Braces]]
+    initializers: Initializers
     block: Node
     changed: set[str]
 

@@ -1,0 +1,113 @@
+"""`cuda-ls`: reads the arguments, and hands over to a command."""
+
+import argparse
+import os
+import sys
+from typing import TYPE_CHECKING
+
+from cuda_ls import __version__
+from cuda_ls.text.errors import InputError
+
+if TYPE_CHECKING:
+    from cuda_ls.project.options import Options
+
+FAILED = 2
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="cuda-ls", description="Catches CUDA's silent failures.", allow_abbrev=False
+    )
+    parser.add_argument("--version", action="version", version=f"cuda-ls {__version__}")
+    commands = parser.add_subparsers(dest="command", required=True, metavar="COMMAND")
+
+    settings = argparse.ArgumentParser(add_help=False)
+    settings.add_argument(
+        "--arch", action="append", help="what the build compiles for, such as sm_86 (repeatable)"
+    )
+    settings.add_argument(
+        "--gpu", action="append", help="a card that it must run on: sm_86, 'RTX 4090' or native"
+    )
+    settings.add_argument("--toolkit", help="the CUDA version, such as 12.4, or native")
+    settings.add_argument(
+        "--fast-math", action="store_true", default=None, help="the build uses --use_fast_math"
+    )
+    settings.add_argument("-D", "--define", action="append", metavar="NAME[=VALUE]", help="define a macro")
+    settings.add_argument("-I", "--include", action="append", metavar="FOLDER", help="look for headers here")
+    settings.add_argument("--format", choices=("text", "json"), default="text", type=str.lower)
+
+    check = commands.add_parser(
+        "check", parents=[settings], help="check files and folders", allow_abbrev=False
+    )
+    check.add_argument(
+        "paths", nargs="*", default=["."], metavar="PATH", help="a file, a folder, or - for standard input"
+    )
+    check.add_argument("--select", action="append", metavar="RULES", help="run only these rules")
+    check.add_argument("--ignore", action="append", metavar="RULES", help="leave out these rules")
+    check.add_argument("--fix", action="store_true", help="apply the safe fixes")
+    check.add_argument(
+        "--unsafe-fixes", action="store_true", help="with --fix or --diff, the unsafe ones too"
+    )
+    check.add_argument("--diff", action="store_true", help="print what --fix would change, and write nothing")
+    check.add_argument(
+        "--stdin-filename", default="stdin.cu", metavar="PATH", help="the path that standard input has"
+    )
+    check.add_argument("--jobs", "-j", type=int, metavar="N", help="processes to use (default: one a core)")
+    check.add_argument("--exit-zero", action="store_true", help="exit 0 even if there are findings")
+
+    target = commands.add_parser(
+        "target", parents=[settings], help="show what a file is built for", allow_abbrev=False
+    )
+    target.add_argument("path", nargs="?", default=".", metavar="PATH")
+
+    rule = commands.add_parser("rule", help="explain a rule, or list them all")
+    rule.add_argument("name", nargs="?", metavar="NAME")
+
+    server = commands.add_parser("server", help="speak LSP on standard input and output")
+    server.add_argument("--stdio", action="store_true", help="accepted because some editors always pass it")
+    return parser
+
+
+def main(argv: list[str] | None = None) -> int:
+    arguments = _parser().parse_args(argv)
+    try:
+        return _run(arguments)
+    except InputError as error:
+        print(f"cuda-ls: {error}", file=sys.stderr)
+        return FAILED
+    except KeyboardInterrupt:
+        return 130
+    except BrokenPipeError:  # As in `cuda-ls check | head`.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return FAILED
+
+
+def _run(arguments: argparse.Namespace) -> int:
+    # Each command imports only what it needs: pygls alone takes most of a second.
+    if arguments.command == "server":
+        from cuda_ls.server.main import serve
+
+        return serve()
+    if arguments.command == "rule":
+        from cuda_ls.cli import rule
+
+        return rule.run(arguments.name)
+    from cuda_ls.workspace.workspace import Workspace
+
+    workspace = Workspace()
+    workspace.project.overrides = _options(arguments, workspace.project.rule_names)
+    if arguments.command == "target":
+        from cuda_ls.cli import target
+
+        return target.run(workspace.project, arguments.path, arguments.format == "json")
+    from cuda_ls.cli import check
+
+    return check.run(workspace, arguments)
+
+
+def _options(arguments: argparse.Namespace, rule_names: tuple[str, ...]) -> "Options":
+    from cuda_ls.project.options import KEYS, parse_options
+
+    return parse_options(
+        {key: getattr(arguments, key.replace("-", "_"), None) for key in KEYS}, os.getcwd(), rule_names
+    )

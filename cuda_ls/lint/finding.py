@@ -1,0 +1,64 @@
+"""Findings and their fixes."""
+
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import NamedTuple
+
+from cuda_ls.cuda.archs import Arch
+from cuda_ls.text.edits import Edit
+from cuda_ls.text.source import Span
+
+
+class Severity(StrEnum):
+    ERROR = "error"
+    WARNING = "warning"
+    HINT = "hint"
+
+
+class Related(NamedTuple):
+    span: Span
+    message: str
+
+
+class Fix(NamedTuple):
+    """Edits over any files, applied all or none."""
+
+    title: str
+    edits: list[Edit]
+    safe: bool
+    """There is one evident reading, so `--fix` and fix-all apply it."""
+    needs_vetting: bool = False
+    """Offered only if checking the result shows no new finding."""
+    is_choice: bool = False
+    """One of several that are equally good."""
+
+
+class ChangeArch(NamedTuple):
+    """A fix to the target. The workspace finds the file in which it takes effect."""
+
+    arch: Arch
+    action: str = "raise"
+    """Or `add`, or `drop`."""
+    is_choice: bool = False
+
+
+Fixes = Callable[[], Iterable[Fix | ChangeArch | None]]
+
+
+@dataclass(slots=True, eq=False)
+class Finding:
+    span: Span
+    message: str
+    related: tuple[Related, ...] = ()
+    fixes: Fixes = tuple
+    """Built on demand, the best first."""
+    severity: Severity | None = None
+    """None for the rule's own."""
+    rule: str = ""
+    unit: str = ""
+    """The file whose check revealed it."""
+
+    @property
+    def key(self) -> tuple[Span, str]:
+        return self.span, self.rule

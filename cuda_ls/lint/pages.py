@@ -1,0 +1,32 @@
+"""A rule's page, from its docstring."""
+
+import re
+import textwrap
+from collections.abc import Iterable
+
+from cuda_ls.lint.registry import Rule
+
+_EXAMPLE = re.compile(r"^(Bad|Good)(?: \((.*)\))?:\n((?:(?:    .*)?\n)+)", re.MULTILINE)
+
+
+def examples(rule: Rule) -> list[tuple[str, str, str]]:
+    """`Bad` or `Good`, the flags for `check`, and the code."""
+    return [
+        (kind, flags, textwrap.dedent(code).strip() + "\n")
+        for kind, flags, code in _EXAMPLE.findall(rule.documentation + "\n")
+    ]
+
+
+def page(rule: Rule) -> str:
+    def example(match: re.Match[str]) -> str:
+        flags = f"With `{match[2]}`:\n\n" if match[2] else ""
+        return f"## {match[1]}\n\n{flags}```cuda\n{textwrap.dedent(match[3]).strip()}\n```\n\n"
+
+    text = _EXAMPLE.sub(example, rule.documentation + "\n")
+    text = re.sub(r"(?m)^(Not reported|Fix): *(.)", lambda part: f"## {part[1]}\n\n{part[2].upper()}", text)
+    return f"# {rule.name}\n\nSeverity: {rule.severity}.\n\n{text.rstrip()}\n"
+
+
+def index(rules: Iterable[Rule]) -> str:
+    rows = [f"| [{rule.name}]({rule.name}.md) | {rule.severity} | {rule.summary} |\n" for rule in rules]
+    return f"# Rules\n\n| rule | severity | finds |\n|---|---|---|\n{''.join(rows)}"

@@ -1,0 +1,40 @@
+"""The rules, as they register themselves."""
+
+import inspect
+import sys
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
+
+from cuda_ls.lint.finding import Finding, Severity
+from cuda_ls.model.program import Program
+
+Check = Callable[[Program], Iterable[Finding]]
+
+
+class Rule(NamedTuple):
+    name: str
+    severity: Severity
+    check: Check
+    per_arch: bool
+    """It looks at device code, so it runs once for each text that the archs compile."""
+
+    @property
+    def documentation(self) -> str:
+        return inspect.getdoc(sys.modules[self.check.__module__]) or ""
+
+    @property
+    def summary(self) -> str:
+        return " ".join(self.documentation.split("\n\n")[0].split())
+
+
+RULES: dict[str, Rule] = {}
+
+
+def rule(name: str, severity: Severity, per_arch: bool = False) -> Callable[[Check], Check]:
+    """Register a rule. Its module's docstring is its page."""
+
+    def register(check: Check) -> Check:
+        RULES[name] = Rule(name, severity, check, per_arch)
+        return check
+
+    return register

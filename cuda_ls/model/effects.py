@@ -1,0 +1,198 @@
+"""What a function does: the effects that its walk records, and its summary."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+from cuda_ls.cuda.api import Api
+from cuda_ls.cuda.statuses import Family
+from cuda_ls.model.instances import Instance
+from cuda_ls.model.scopes import Function
+from cuda_ls.model.sizes import Size, Symbol
+from cuda_ls.model.types import Type
+from cuda_ls.model.values import Buffer, DoubleOperation, Pointer, Value
+from cuda_ls.syntax.items import Site
+
+Guards = tuple[Size, ...]
+"""Conditions that hold on every path to a place."""
+
+
+class Operand(NamedTuple):
+    value: Value
+    site: Site
+
+
+class Context(NamedTuple):
+    """Where a statement stands, for whoever adds code there."""
+
+    function: Function | None
+    returns: Type
+    on_device: bool
+    on_host: bool
+
+
+@dataclass(slots=True, eq=False)
+class Step:
+    """A node of the control-flow graph. A plain one is an entry, an exit or a loop's head."""
+
+    following: list[Step] = field(default_factory=list, kw_only=True)
+
+
+@dataclass(slots=True, eq=False)
+class Call(Step):
+    name: str
+    name_site: Site
+    site: Site
+    arguments: list[Operand]
+    context: Context
+    guards: Guards
+    api: Api | None = None
+    callee: Summary | None = None
+    family: Family | None = None
+    """Of the status that it returns, if that can be a failure."""
+    may_check: bool = False
+    """It is unseen, and looks like an error check."""
+    statement: Site | None = None
+    """The statement that drops or stores its status."""
+    stored_in: Site | None = None
+    ignored_by: Call | None = None
+    assertion: Assertion | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Assertion:
+    site: Site
+    statement: Site | None = None
+    demands_success_of: Call | None = None
+    """If that is all that it tests."""
+
+
+@dataclass(slots=True, eq=False)
+class Launch(Step):
+    name: str
+    name_site: Site
+    site: Site
+    kernel: Instance | None
+    configuration: list[Operand]
+    """Grid, block, shared bytes and stream, as far as they are given."""
+    arguments: list[Operand]
+    context: Context
+    guards: Guards
+    statement: Site | None = None
+    block_is_number: bool = False
+    """The block is written as an integer, not as a `dim3`."""
+    via: tuple[Site, ...] = ()
+    """The calls that supplied the arguments, innermost first."""
+
+
+@dataclass(slots=True, eq=False)
+class Transfer:
+    """An allocation, a copy, a fill, or another call that takes a size."""
+
+    name: str
+    effect: str
+    name_site: Site
+    site: Site
+    guards: Guards
+    memory: list[Operand]
+    """The destination first. For an allocation, the new pointer."""
+    count: Operand
+    """The argument that should hold the `sizeof`; if `counts_elements`, the one that should not."""
+    total: Size | None
+    """Bytes from the start of each operand, where they are contiguous."""
+    counts_elements: bool = False
+    is_row: bool = False
+    """`count` is the width of a row."""
+    is_one_element: bool = False
+    """`count` is the size of one element."""
+    value: Operand | None = None
+    """The byte of a fill; for an allocation, the address that receives the pointer."""
+    via: tuple[Site, ...] = ()
+
+
+@dataclass(slots=True, eq=False)
+class OptIn:
+    """`cudaFuncSetAttribute` for dynamic shared memory, or a kernel's address going where it may be called."""
+
+    kernel: Value
+    bytes: Size | None
+    site: Site
+    guards: Guards
+
+
+class Access(NamedTuple):
+    pointer: Pointer
+    subscript: Size | None
+    site: Site
+    guards: Guards
+
+
+class Local(NamedTuple):
+    """A parameter or a local variable."""
+
+    name: str
+    type: Type
+    site: Site
+    is_parameter: bool
+    on_device: bool
+    shared: Buffer | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Summary:
+    """A function walked once, with symbols for its inputs."""
+
+    instance: Instance | None
+    entry: Step = field(default_factory=Step)
+    exit: Step = field(default_factory=Step)
+    inputs: dict[Symbol, int] = field(default_factory=dict)
+    """The position of each parameter; -1 for `this`."""
+    result: Value = field(default_factory=Value)
+    returns: bool = True
+    writes: dict[Symbol, Value] = field(default_factory=dict)
+    """What it leaves in globals and behind its pointers."""
+    calls_unseen: bool = False
+    is_damaged: bool = False
+    checks_last_error: bool | None = None
+    """Filled in by the pass that first asks."""
+
+    calls: list[Call] = field(default_factory=list)
+    launches: list[Launch] = field(default_factory=list)
+    transfers: list[Transfer] = field(default_factory=list)
+    opt_ins: list[OptIn] = field(default_factory=list)
+    """These three also hold its callees', with the arguments put in."""
+    accesses: list[Access] = field(default_factory=list)
+    locals: list[Local] = field(default_factory=list)
+    device_globals: list[Local] = field(default_factory=list)
+    reinterpreted: set[Symbol] = field(default_factory=set)
+    """Memory that is cast to another element type."""
+    referenced: list[Instance] = field(default_factory=list)
+    """Functions whose address is taken."""
+    has_device_lambda: bool = False
+
+    read: set[object] = field(default_factory=set)
+    returned: set[object] = field(default_factory=set)
+    carried: dict[object, frozenset[object]] = field(default_factory=dict)
+    """The statuses that a loop's variable brings into the next round."""
+    families: set[Family] = field(default_factory=set)
+    """Of the status types, constants and functions that it names."""
+    free_names: set[str] = field(default_factory=set)
+    """Names that nothing declares."""
+    alarms: list[Guards] = field(default_factory=list)
+    """The conditions under which it prints, exits, throws or returns early."""
+    rejects_status: bool = False
+    """It hands a status to a function that has no overload for it."""
+    jumps: list[tuple[str, Value | None]] = field(default_factory=list)
+
+    doubles: list[DoubleOperation] = field(default_factory=list)
+    """In device code."""
+    double_names: list[Site] = field(default_factory=list)
+    """Types, literals, constants and functions that make device code double."""
+    same_types: list[tuple[Type, Type | None]] = field(default_factory=list)
+    """Types with doubles that must stay alike; None for one that code outside the project relies on."""
+
+    @property
+    def function(self) -> Function:
+        assert self.instance
+        return self.instance.function

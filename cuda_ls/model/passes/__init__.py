@@ -1,0 +1,1 @@
+"""Questions about summaries, one concern a module."""

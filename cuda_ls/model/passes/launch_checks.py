@@ -1,0 +1,120 @@
+"""Which launches are followed by a look at the last error: in their function, or in all of its callers."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cuda_ls.model.effects import Call, Launch, Step, Summary
+from cuda_ls.model.passes.statuses import checks_last_error, is_read
+from cuda_ls.model.program import Program
+from cuda_ls.model.scopes import Function
+
+_MAX_FILES_ASKED = 8
+"""For the callers of one function."""
+
+
+class Callee(NamedTuple):
+    name: str
+    path: str | None
+    """Of its definition, if the caller's file sees that."""
+    is_private: bool = False
+
+
+CallTable = dict[Callee, set[Callee]]
+"""For each function that a file calls, the callers that do not check after it."""
+
+
+def unchecked_launches(program: Program) -> Iterator[Launch]:
+    for summary in program.code:
+        launches = [launch for launch in summary.launches if not launch.via]
+        checked = _steps_before_a_check(summary) if launches else set()
+        launches = [launch for launch in launches if launch not in checked]
+        if launches and not _callers_check(program, _callee(summary.function), program.path, set()):
+            yield from launches
+
+
+def call_table(program: Program) -> CallTable:
+    table: CallTable = {}
+    for summary in program.code:
+        calls = [call for call in summary.calls if not call.api]
+        checked = _steps_before_a_check(summary) if calls else set()
+        for call in calls:
+            callers = table.setdefault(
+                _callee(call.callee.function) if call.callee else Callee(call.name, None), set()
+            )
+            if call not in checked:
+                callers.add(_callee(summary.function))
+        # Whoever calls it through a pointer may check.
+        for instance in summary.referenced:
+            table.setdefault(_callee(instance.function), set())
+        for name in summary.free_names:
+            table.setdefault(Callee(name, None), set())
+    return table
+
+
+def _callee(function: Function) -> Callee:
+    path = function.item.file.source.path
+    if function.node.body is None:
+        return Callee(function.name, None)
+    is_private = (
+        "static" in function.attributes and not function.owner and path.endswith((".cu", ".c", ".cpp"))
+    )
+    return Callee(function.name, path, is_private or function.name == "main" or function.is_kernel)
+
+
+def _callers_check(program: Program, function: Callee, path: str, seen: set[Callee]) -> bool:
+    """`path` is the file in which we met the function."""
+    if function in seen:
+        return True
+    seen.add(function)
+    own = program.result(call_table) if path == program.path else program.sources.call_table(path)
+    found = [(path, callers)] if (callers := _callers_in(own, function)) is not None else []
+    if not found and not function.is_private:
+        nearness = None
+        for other in program.sources.mentioning(function.name, path)[:_MAX_FILES_ASKED]:
+            # A repository of many programs has the same name in each: only the nearest callers are its own.
+            if found and nearness != os.path.commonpath([path, other]):
+                break
+            if (callers := _callers_in(program.sources.call_table(other), function)) is not None:
+                found.append((other, callers))
+                nearness = os.path.commonpath([path, other])
+    return bool(found) and all(
+        _callers_check(program, caller, where, seen) for where, callers in found for caller in sorted(callers)
+    )
+
+
+def _callers_in(table: CallTable, function: Callee) -> set[Callee] | None:
+    entries = [table[key] for key in (function, Callee(function.name, None)) if key in table]
+    return set().union(*entries) if entries else None
+
+
+def _steps_before_a_check(summary: Summary) -> set[Step]:
+    """Those from which some path reads the last error before anything clears it."""
+    earlier: dict[Step, list[Step]] = defaultdict(list)
+    checks: list[Step] = []
+    pending: list[Step] = [
+        summary.entry,
+        *summary.calls,
+        *[each for each in summary.launches if not each.via],
+    ]
+    seen = set(pending)
+    while pending:
+        step = pending.pop()
+        if isinstance(step, Call) and checks_last_error(summary, step):
+            checks.append(step)
+        for following in step.following:
+            earlier[following].append(step)
+            if following not in seen:
+                seen.add(following)
+                pending.append(following)
+    before: set[Step] = set()
+    while checks:
+        for step in earlier[checks.pop()]:
+            if step not in before:
+                before.add(step)
+                if not (
+                    isinstance(step, Call) and step.name == "cudaGetLastError" and not is_read(summary, step)
+                ):
+                    checks.append(step)
+    return before

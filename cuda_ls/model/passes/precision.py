@@ -1,0 +1,161 @@
+"""Which double arithmetic in device code is meant, which is an accident, and which the compiler folds away."""
+
+import math
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cuda_ls.model.effects import Operand, Summary
+from cuda_ls.model.program import Program
+from cuda_ls.model.types import FLOAT, UNKNOWN, Type
+from cuda_ls.model.values import DoubleOperation, Value
+from cuda_ls.model.walk.arithmetic import COMPARISONS
+from cuda_ls.model.walk.conversions import to_float
+from cuda_ls.syntax.items import Site
+
+_PLAIN_OPERATORS = {"+", "-", "*", "/", "?:", *COMPARISONS}
+_NO_ARITHMETIC = {"cast", "negate", "?:", *COMPARISONS}
+_SELECTIONS = {"min", "max", "fmin", "fmax", "?:"}
+_LITERAL_OR_NAME = re.compile(r"[\w.:' ]+(?:[eEpP][+-]\d+[lL]?)?")
+
+
+class Promotion(NamedTuple):
+    """Float arithmetic that runs in FP64."""
+
+    expression: Site
+    culprits: list[Site]
+    """The literals, constants and calls that promote, in order."""
+    constants: list[Operand]
+    """The largest constant parts that are double."""
+    calls: list[DoubleOperation]
+    """Math functions that are called in their double form."""
+    float_type: Type
+    """As the float operands name it."""
+
+
+def promotions(program: Program) -> Iterator[Promotion]:
+    with_lambdas = [summary for summary in program.host_code if summary.has_device_lambda]
+    folds_more = bool(program.archs) and all(arch.major >= 10 for arch in program.archs)
+    for summary in program.device_code + with_lambdas:
+        for root in _roots(summary):
+            if (
+                root.sink is UNKNOWN
+                or _is_deliberate(root)
+                or _folds(root, program.target.fast_math, folds_more)
+            ):
+                continue
+            steps = _steps(root)
+            floats = [
+                value.type for step in steps for value, _ in step.operands if value.type.key == FLOAT.key
+            ]
+            floats += [root.sink] if root.sink and root.sink.key == FLOAT.key else []
+            constants = [
+                Operand(*each)
+                for step in steps
+                for each in step.operands
+                if each[0].type.is_double and each[0].number is not None
+            ]
+            calls = [step for step in steps if step.is_call]
+            culprits = [site for constant in constants for site in literals_of(constant)]
+            culprits += [
+                call.site for call in calls if any(value.type.is_integer for value, _ in call.operands)
+            ]
+            if floats and culprits:
+                named = max(floats, key=lambda type: type.spelled is not None)
+                yield Promotion(
+                    root.site, sorted(culprits, key=lambda site: site.start), constants, calls, named
+                )
+
+
+def deliberate_arithmetic(summary: Summary) -> Iterator[Site]:
+    for root in _roots(summary):
+        if _is_deliberate(root) and any(step.name not in _NO_ARITHMETIC for step in _steps(root)):
+            yield root.site
+
+
+def literals_of(constant: Operand) -> list[Site]:
+    """What makes a constant expression double."""
+    operation = constant.value.operation
+    if operation is None:
+        return [constant.site]
+    inner = [
+        site for each in operation.operands if each[0].type.is_double for site in literals_of(Operand(*each))
+    ]
+    return inner or [operation.site]
+
+
+def _roots(summary: Summary) -> list[DoubleOperation]:
+    return [each for each in summary.doubles if each.parent is None and not each.is_constant]
+
+
+def _steps(root: DoubleOperation) -> list[DoubleOperation]:
+    """The operations that run, with constant parts left out."""
+    steps = [root]
+    for step in steps:
+        steps += [
+            value.operation
+            for value, _ in step.operands
+            if value.operation and value.operation.parent is step and value.number is None
+        ]
+    return steps
+
+
+def _is_deliberate(root: DoubleOperation) -> bool:
+    for step in _steps(root):
+        if step.name == "cast":
+            return True
+        for value, site in step.operands:
+            if not value.type.is_double:
+                continue
+            if value.number is None and value.operation is None:
+                return True
+            if value.number is not None:
+                rounded = to_float(value.number)
+                exceeds_float = math.isinf(rounded) != math.isinf(value.number) or (rounded == 0) != (
+                    value.number == 0
+                )
+                is_cast = any(
+                    not _LITERAL_OR_NAME.fullmatch(each.expanded.strip("() "))
+                    for each in literals_of(Operand(value, site))
+                )
+                if exceeds_float or is_cast:
+                    return True
+    return False
+
+
+def _folds(step: DoubleOperation, fast_math: bool, folds_more: bool) -> bool:
+    """nvcc does one operation on floats and exact constants in float, if the result goes straight back."""
+    is_comparison = step.name in COMPARISONS
+    if not is_comparison and step.sink is not None and step.sink.key != FLOAT.key:
+        return False
+    return _is_float_exact(step, fast_math, folds_more)
+
+
+def _is_float_exact(step: DoubleOperation, fast_math: bool, folds_more: bool) -> bool:
+    values = [value for value, _ in step.operands]
+    inner = [
+        value.operation
+        for value in values
+        if value.operation and value.number is None and value.type.is_double
+    ]
+    if step.name == "negate" or (folds_more and step.name in ("fabs", "abs", *_SELECTIONS)):
+        return all(_is_float_exact(each, fast_math, folds_more) for each in inner)
+    if inner or step.name not in _PLAIN_OPERATORS:
+        return (
+            folds_more
+            and step.name == "*"
+            and all(
+                each.name == "?:"
+                and all(_is_exact(value) and value.real is not None for value, _ in each.operands)
+                for each in inner
+            )
+        )
+    if step.name == "?:" or (folds_more and step.name in ("==", "!=")):
+        return all(value.real is not None or value.type.key == FLOAT.key for value in values)
+    if step.name == "/" and fast_math and not (values[1].real and math.frexp(abs(values[1].real))[0] == 0.5):
+        return False
+    return all(map(_is_exact, values))
+
+
+def _is_exact(value: Value) -> bool:
+    return value.type.key == FLOAT.key or (value.real is not None and to_float(value.real) == value.real)

@@ -1,0 +1,135 @@
+"""How much shared memory each kernel uses, and what each launch gives it."""
+
+from dataclasses import dataclass
+
+from cuda_ls.model.effects import Access, Launch, Local, OptIn, Summary
+from cuda_ls.model.instances import Instance
+from cuda_ls.model.passes.extents import bounds_of, launch_binding
+from cuda_ls.model.program import Program
+from cuda_ls.model.scopes import THREAD_SYMBOLS
+from cuda_ls.model.sizes import ONE, ZERO, Size, Symbol
+from cuda_ls.model.types import UNSIGNED
+from cuda_ls.model.values import Buffer
+
+
+@dataclass(slots=True)
+class SharedUse:
+    static: list[Local]
+    dynamic: list[Local]
+    accesses: list[Access]
+    """The kernel's own, to dynamic memory."""
+    is_partitioned: bool
+    """The dynamic memory is cast to another type, or has several names."""
+
+    @property
+    def static_bytes(self) -> int:
+        """A lower bound: what has no known size counts as nothing."""
+        return sum(each.type.size or 0 for each in self.static)
+
+
+def shared_uses(program: Program) -> dict[Summary, SharedUse]:
+    return {kernel: _shared_use(program, kernel) for kernel in program.kernels}
+
+
+def _shared_use(program: Program, kernel: Summary) -> SharedUse:
+    summaries = program.called_by(kernel)
+    declared = {
+        each.shared: each
+        for summary in summaries
+        for each in (*summary.locals, *summary.device_globals)
+        if each.shared
+    }
+    if not declared:
+        return SharedUse([], [], [], False)
+    pointers = [access.pointer for summary in summaries for access in summary.accesses]
+    pointers += [
+        each.value.pointer
+        for summary in summaries
+        for call in summary.calls
+        for each in call.arguments
+        if each.value.pointer
+    ]
+    # The compiler drops an array that nothing uses.
+    used = {pointer.buffer for pointer in pointers}
+    static = [
+        local
+        for buffer, local in declared.items()
+        if buffer.kind == "object" or (buffer.kind == "array" and buffer in used)
+    ]
+    dynamic = [local for buffer, local in declared.items() if buffer.kind == "dynamic" and buffer in used]
+    is_cast = any(
+        _is_dynamic(each.buffer) and each.target.root in summary.reinterpreted
+        for summary in summaries
+        for each in pointers
+    )
+    accesses = [access for access in kernel.accesses if _is_dynamic(access.pointer.buffer)]
+    return SharedUse(static, dynamic, accesses, is_cast or len({each.type.key for each in dynamic}) > 1)
+
+
+def _is_dynamic(buffer: Buffer | None) -> bool:
+    return buffer is not None and buffer.kind == "dynamic"
+
+
+def certainly_uses_dynamic(launch: Launch, kernel: Summary, use: SharedUse) -> bool:
+    """Not if an argument may switch every use off."""
+    binding = launch_binding(launch, kernel)
+    guarded = [access.guards for access in use.accesses]
+    guarded += [
+        call.guards
+        for call in kernel.calls
+        if any(each.value.pointer and _is_dynamic(each.value.pointer.buffer) for each in call.arguments)
+    ]
+    if not guarded:  # It is used further down.
+        guarded = [
+            call.guards
+            for call in kernel.calls
+            if call.callee
+            and any(_is_dynamic(each.shared) for each in (*call.callee.locals, *call.callee.device_globals))
+        ]
+    for guards in guarded:
+        switches = [
+            guard
+            for guard in guards
+            if guard.constant == 0 or all(atom.is_input for atom in guard.atoms if isinstance(atom, Symbol))
+        ]
+        if all(binding.size(guard).constant for guard in switches):
+            return True
+    return False
+
+
+def element_counts(launch: Launch, kernel: Summary, use: SharedUse) -> set[Size]:
+    """Numbers that count the dynamic array's elements: the block's threads, and the bounds of its indices."""
+    block = launch.configuration[1].value
+    threads = ONE
+    for axis in "xyz":
+        threads *= block.field(axis, UNSIGNED).size or ZERO
+    binding = launch_binding(launch, kernel)
+    counts = {binding.size(bound).plain for access in use.accesses for bound in bounds_of(access)}
+    by_thread = any(
+        isinstance(atom, Symbol) and atom.root is THREAD_SYMBOLS["threadIdx"]
+        for access in use.accesses
+        if access.subscript
+        for atom in access.subscript.atoms
+    )
+    return counts | {threads.plain} if by_thread else counts
+
+
+def opt_ins(program: Program) -> list[OptIn]:
+    """A helper's own, whose kernel is a parameter, count only through its callers."""
+    called = {call.callee for summary in program.code for call in summary.calls}
+    return [
+        each
+        for summary in program.code
+        for each in summary.opt_ins
+        if not any(guard.constant == 0 for guard in each.guards)
+        and (each.kernel.meaning is not None or summary not in called)
+    ]
+
+
+def may_apply(opt_in: OptIn, kernel: Instance) -> bool:
+    meaning = opt_in.kernel.meaning
+    if not isinstance(meaning, Instance):
+        return True
+    return meaning.function is kernel.function and (
+        meaning is kernel or meaning.is_generic or kernel.is_generic
+    )

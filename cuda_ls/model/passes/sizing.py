@@ -1,0 +1,422 @@
+"""Judges each transfer's size, and names at most one cause for it."""
+
+import re
+import struct
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+from cuda_ls.model.effects import Operand, Summary, Transfer
+from cuda_ls.model.passes.extents import indexed_counts
+from cuda_ls.model.passes.layouts import is_byte, is_part, makes_up, same_layout, sole_sizeof
+from cuda_ls.model.program import Program
+from cuda_ls.model.sizes import ONE, ZERO, Narrowing, Size, SizeOf, Symbol, UnknownSize, number
+from cuda_ls.model.types import POINTER_BYTES, Type
+from cuda_ls.model.values import Buffer, Pointer
+from cuda_ls.model.walk.transfers import PITCH
+
+_BYTE_PATTERNS = {63, 127, 128, 255}
+_SMALL_COUNT = 16
+"""Up to here, a bare number is as likely to be the bytes of a few elements."""
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    """An operand whose element we know."""
+
+    operand: Operand
+    pointer: Pointer
+    element: Type
+
+    @property
+    def name(self) -> str:
+        text = re.sub(
+            r"^(?:\([\w\s:]+\*[\s*]*\)\s*|\w+_cast\s*<[^()]*>\s*\((?=.*\)$)|&(?!.*\]$))+",
+            "",
+            self.operand.site.text,
+        )
+        return text[:-1] if text.count(")") > text.count("(") else text
+
+    @property
+    def size(self) -> int:
+        return self.element.size or 0
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    kind: str
+    transfer: Transfer
+    memory: Memory | None = None
+    other: Memory | None = None
+    sizeof: SizeOf | None = None
+    narrowing: Narrowing | None = None
+    buffer: Buffer | None = None
+
+
+def size_faults(program: Program) -> list[Fault]:
+    return [
+        fault for summary in program.code if summary.transfers for fault in _Judge(program, summary).faults()
+    ]
+
+
+def memories(transfer: Transfer) -> list[Memory]:
+    return [
+        Memory(operand, pointer, pointer.element.element)
+        for operand in transfer.memory
+        if (pointer := operand.value.pointer) and pointer.element and pointer.element.element.size
+    ]
+
+
+def filled_value(element: Type, byte: int) -> float | None:
+    """What a scalar holds once each of its bytes is `byte`."""
+    data = bytes([byte % 256]) * (element.size or 1)
+    if element.is_integer:
+        return int.from_bytes(data, signed=element.kind != "unsigned")
+    code = {"float": "f", "double": "d", "__half": "e"}.get(element.key)
+    return struct.unpack(code, data)[0] if code else None
+
+
+class _Judge:
+    def __init__(self, program: Program, summary: Summary) -> None:
+        self.program = program
+        self.summary = summary
+        self.transfers = [
+            each for each in summary.transfers if not any(guard.constant == 0 for guard in each.guards)
+        ]
+        self.suspect: set[Buffer] = set()
+        """Allocations with a fault of their own, which prove nothing about the transfers that use them."""
+
+    def faults(self) -> list[Fault]:
+        found = []
+        for transfer in self.transfers:
+            if fault := self._judge(transfer):
+                found.append(fault)
+                if transfer.effect == "allocates":
+                    self.suspect.update(
+                        each.pointer.buffer for each in memories(transfer) if each.pointer.buffer
+                    )
+        return found
+
+    def _judge(self, transfer: Transfer) -> Fault | None:
+        count, known = transfer.count.value.size, memories(transfer)
+        overflow = next((each for each in count.narrowings if each.overflows), None) if count else None
+        if overflow:
+            return Fault("overflow", transfer, narrowing=overflow)
+        if transfer.counts_elements:
+            return _bytes_for_elements(transfer, known, count) if count else None
+        fault = _swapped(transfer) or _type_mismatch(transfer, known)
+        if fault is None and count is not None:
+            fault = (
+                self._sizeof_pointer(transfer, known, count)
+                or self._sizeof_mismatch(transfer, known, count)
+                or self._elements_for_bytes(transfer, known, count)
+                or self._overrun(transfer)
+            )
+        return fault or _unreachable_value(transfer, known)
+
+    @cached_property
+    def _indexed(self) -> dict[Symbol, set[Size]]:
+        return indexed_counts(self.program, self.summary)
+
+    @cached_property
+    def _by_memory(self) -> dict[Symbol, list[Transfer]]:
+        table: dict[Symbol, list[Transfer]] = {}
+        for transfer in self.transfers:
+            for each in memories(transfer):
+                table.setdefault(each.pointer.target.root, []).append(transfer)
+        return table
+
+    def _holds(self, transfer: Transfer, memory: Memory, count: Size, through_copies: bool = True) -> bool:
+        """Something other than this transfer says that the memory has `count` elements."""
+        pointer, count = memory.pointer, count.plain
+        if pointer.offset != ZERO or count in (ZERO, ONE):
+            return False
+        wanted = count * number(memory.size)
+        buffer = pointer.buffer
+        if (
+            buffer
+            and transfer.effect != "allocates"
+            and buffer not in self.suspect
+            and buffer.bytes
+            and buffer.bytes.plain == wanted
+        ):
+            return True
+        if pointer.target.steps:
+            return False
+        if count in self._indexed.get(pointer.target.root, ()):
+            return True
+        for other in self._by_memory.get(pointer.target.root, ()):
+            theirs = other.count.value.size
+            if (
+                other is transfer
+                or theirs is None
+                or other.counts_elements
+                or other.is_row != transfer.is_row
+            ):
+                continue
+            if (
+                theirs.plain == wanted
+                and theirs.sizeofs
+                and theirs.sizeofs[0].type.element.size == memory.size
+            ):
+                return True
+            if (
+                through_copies
+                and transfer.effect == "allocates"
+                and other.effect == "copies"
+                and theirs.plain == (transfer.count.value.size or ZERO).plain
+            ):
+                peers = [
+                    each
+                    for each in memories(other)
+                    if each.pointer.target != pointer.target and each.size == memory.size
+                ]
+                if any(self._holds(other, peer, count, through_copies=False) for peer in peers):
+                    return True
+        return False
+
+    def _sizeof_pointer(self, transfer: Transfer, known: list[Memory], count: Size) -> Fault | None:
+        sole = sole_sizeof(count)
+        if sole is None or sole[0].pointer_to is None:
+            return None
+        sizeof = sole[0]
+        elements = [each.value.pointer.element for each in transfer.memory if each.value.pointer]
+        if any(
+            each and (each.element.kind == "pointer" or each.element.key == sizeof.type.key)
+            for each in elements
+        ):
+            return None
+        is_operand = any(
+            each.value.pointer and each.value.pointer.target.root is sizeof.pointer_to
+            for each in transfer.memory
+        )
+        typed = [each for each in known if not is_byte(each.element) and not each.pointer.is_object]
+        is_own_type = any(
+            sizeof.type.inner and each.element.key == sizeof.type.inner.element.key for each in known
+        )
+        if (
+            not is_operand
+            and not (typed and len(known) == len(transfer.memory))
+            and not (is_own_type and transfer.effect == "allocates")
+        ):
+            return None
+        memory = next(iter(typed or known), None)
+        if (
+            memory
+            and memory.element.is_integer
+            and memory.size == POINTER_BYTES
+            and not is_operand
+            and not is_own_type
+        ):
+            return None  # A table of addresses.
+        return Fault("pointer", transfer, memory, sizeof=sizeof)
+
+    def _sizeof_mismatch(self, transfer: Transfer, known: list[Memory], count: Size) -> Fault | None:
+        sole = sole_sizeof(count)
+        if sole is None or not known or not (counted := sole[0].type.element).size:
+            return None
+        sizeof, times = sole
+        if any(same_layout(counted, each.element) for each in known):
+            return None
+        if sizeof.type.kind == "array":
+            times *= number((sizeof.type.size or 0) // counted.size)
+        memory = next((each for each in known if not is_byte(each.element)), known[0])
+        is_raw = len(known) < len(transfer.memory) or any(is_byte(each.element) for each in known)
+        if memory.pointer.target.root in self.summary.reinterpreted or (memory.pointer.is_object and is_raw):
+            return None
+        fault = Fault("mismatch", transfer, memory, sizeof=sizeof)
+        if counted.size == memory.size:
+            return None if is_raw else fault
+        if any(each.size == memory.size and self._holds(transfer, each, times) for each in known):
+            return fault
+        if (
+            is_byte(memory.element)
+            or is_byte(counted)
+            or is_part(counted, memory.element)
+            or is_part(memory.element, counted)
+        ):
+            return (
+                fault
+                if transfer.is_one_element
+                and not is_byte(memory.element)
+                and not makes_up(count, counted, memory.element)
+                and transfer.name.startswith("cublas")
+                else None
+            )
+        elements = count.plain.over(number(memory.size))
+        if makes_up(count, counted, memory.element) or (
+            elements and any(self._holds(transfer, each, elements) for each in known)
+        ):
+            return None
+        return fault
+
+    def _elements_for_bytes(self, transfer: Transfer, known: list[Memory], count: Size) -> Fault | None:
+        counts_bytes = any(isinstance(atom, Symbol) and atom.name == PITCH for atom in count.atoms)
+        if (
+            count.sizeofs
+            or counts_bytes
+            or not known
+            or transfer.is_one_element
+            or any(is_byte(each.element) for each in known)
+        ):
+            return None
+        memory, constant = known[0], count.constant
+        if constant is not None and (
+            constant <= 0 or (constant <= _SMALL_COUNT and constant % memory.size == 0)
+        ):
+            return None
+        if memory.pointer.target.root in self.summary.reinterpreted:
+            return None
+        is_ragged = (
+            constant is not None
+            and len(known) == len(transfer.memory)
+            and all(constant % each.size and not each.element.record for each in known)
+        )
+        if (
+            is_ragged
+            or any(self._holds(transfer, each, count) for each in known)
+            or self._is_row_of_elements(transfer, known, count)
+        ):
+            return Fault("elements", transfer, memory)
+        return None
+
+    def _is_row_of_elements(self, transfer: Transfer, known: list[Memory], width: Size) -> bool:
+        """Width times height is the number of elements, of this memory or of a copy's other side."""
+        if not transfer.is_row or transfer.total is None:
+            return False
+        flat = replace(transfer, is_row=False)
+        related = (
+            [transfer]
+            if transfer.effect != "allocates"
+            else self._by_memory.get(known[0].pointer.target.root, [])
+        )
+        rows = [each for each in related if each.effect != "allocates" and each.count.value.size == width]
+        return any(
+            self._holds(replace(flat, effect="copies"), memory, transfer.total)
+            for each in rows
+            for memory in memories(each)
+        )
+
+    def _overrun(self, transfer: Transfer) -> Fault | None:
+        if transfer.total is None or transfer.effect == "allocates":
+            return None
+        for operand in transfer.memory:
+            pointer = operand.value.pointer
+            buffer = pointer.buffer if pointer else None
+            if pointer and buffer and buffer.bytes and buffer not in self.suspect:
+                start = pointer.offset if pointer.offset and pointer.offset.constant is not None else ZERO
+                if pointer.offset is not None and _exceeds(
+                    start + transfer.total.plain, buffer.bytes.plain, transfer
+                ):
+                    return Fault(
+                        "overrun",
+                        transfer,
+                        Memory(operand, pointer, (pointer.element or operand.value.type).element),
+                        buffer=buffer,
+                    )
+        return None
+
+
+def _exceeds(used: Size, available: Size, transfer: Transfer) -> bool:
+    """For every positive value of the unknowns that the two share."""
+    excess = used - available
+    if not excess.terms or any(each < 0 for each in (*excess.terms.values(), *available.terms.values())):
+        return False
+    if UnknownSize("?") in used.atoms or not excess.terms.keys() <= {(), *available.terms}:
+        return False
+    if excess.constant is not None and available.constant is not None:
+        return True
+    # A test of one of the unknowns may rule the excess out.
+    tested = {atom for guard in transfer.guards for atom in guard.atoms if isinstance(atom, Symbol)}
+    return excess.constant is not None or tested.isdisjoint(excess.atoms)
+
+
+def _bytes_for_elements(transfer: Transfer, known: list[Memory], count: Size) -> Fault | None:
+    sole = sole_sizeof(count)
+    if sole is None or (counted := sole[0].type.element).size in (None, 1):
+        return None
+    if known and not same_layout(counted, known[0].element):
+        return None
+    # Without a typed buffer, only a CUDA array's width is certain to count elements.
+    if (
+        not known
+        and transfer.effect != "allocates"
+        and "Memcpy3D" not in transfer.name
+        and "MemsetD" not in transfer.name
+    ):
+        return None
+    return (
+        Fault("bytes", transfer, next(iter(known), None), sizeof=sole[0])
+        if known or transfer.name.startswith("cu")
+        else None
+    )
+
+
+def _type_mismatch(transfer: Transfer, known: list[Memory]) -> Fault | None:
+    if transfer.effect != "copies" or len(known) != 2:
+        return None
+    first, second = known[0].element, known[1].element
+    if (
+        is_byte(first)
+        or is_byte(second)
+        or same_layout(first, second)
+        or is_part(first, second)
+        or is_part(second, first)
+    ):
+        return None
+    leaves = [first.leaves or [], second.leaves or []]
+    if any(len(each) != 1 or is_byte(each[0]) or each[0].kind == "pointer" for each in leaves) or same_layout(
+        leaves[0][0], leaves[1][0]
+    ):
+        return None
+    # `memcpy` between single objects is how C++ reinterprets bits.
+    count = transfer.count.value.constant
+    is_pun = any(each.pointer.is_object for each in known) or (count is not None and count <= _SMALL_COUNT)
+    if not transfer.name.startswith("cu") and (is_pun or first.size == second.size):
+        return None
+    return Fault("types", transfer, known[0], known[1])
+
+
+def _swapped(transfer: Transfer) -> Fault | None:
+    if transfer.effect != "sets" or transfer.value is None or transfer.is_row:
+        return None
+    value, count = transfer.value.value, transfer.count.value
+    if count.size is None or count.size.sizeofs or count.constant is None or not -1 <= count.constant <= 255:
+        return None
+    is_size = bool(value.size and value.size.sizeofs) or (
+        count.fixed
+        and count.constant == 0
+        and not transfer.via
+        and (value.constant is None or value.constant > 255)
+    )
+    return Fault("swapped", transfer) if is_size else None
+
+
+def _unreachable_value(transfer: Transfer, known: list[Memory]) -> Fault | None:
+    if transfer.effect != "sets" or transfer.value is None or not known:
+        return None
+    value, element = transfer.value.value, known[0].element
+    wanted = value.real
+    if not wanted or wanted != wanted or (element.size == 1 and -128 <= wanted <= 255):
+        return None
+    scalar = element.leaves[0] if element.leaves and len(element.leaves) == 1 else None
+    if scalar is None or scalar.kind == "pointer" or (scalar.size == 1 and -128 <= wanted <= 255):
+        return None
+    text = transfer.value.site.expanded.strip("() ").lower()
+    if value.type.kind != "real":
+        digits = f"{int(wanted):x}"
+        is_repeated = len(digits) % 2 == 0 and digits == digits[:2] * (len(digits) // 2)
+        names_a_byte = (
+            "0x" in text or "'" in text or "~" in text or (value.type.size == 1 and value.type.kind != "bool")
+        )
+        if (
+            wanted in _BYTE_PATTERNS
+            or (names_a_byte and (-1 <= wanted <= 255 or is_repeated))
+            or (is_repeated and len(digits) > 2)
+        ):
+            return None
+        if transfer.via and not text[:1].isdigit() and 1 < wanted <= 255:
+            return None  # We no longer know how the caller spelled it.
+    got = filled_value(scalar, int(wanted) if abs(wanted) < 2**63 else 0)
+    if got is None or (scalar.is_integer and (got - wanted) % 2 ** (8 * (scalar.size or 1)) == 0):
+        return None
+    return Fault("value", transfer, Memory(known[0].operand, known[0].pointer, scalar))

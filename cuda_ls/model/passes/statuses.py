@@ -1,0 +1,97 @@
+"""What became of each status."""
+
+from collections.abc import Iterator
+
+from cuda_ls.cuda.statuses import RUNTIME
+from cuda_ls.model.effects import Call, Launch, Step, Summary
+from cuda_ls.model.program import Program
+
+
+def unread_calls(program: Program) -> Iterator[Call]:
+    """Calls that can fail, and whose failure nothing notices."""
+    for summary in program.code:
+        unread = [
+            call
+            for call in summary.calls
+            if call.family
+            and call.statement
+            and not is_read(summary, call)
+            and not (call.api and call.api.may_go_unchecked)
+        ]
+        checks = {call for call in summary.calls if _reports_last_error(summary, call)} if unread else set()
+        for call in unread:
+            if not (checks and call.family is RUNTIME and _is_followed_by(summary, call, checks)):
+                yield call
+
+
+def is_read(summary: Summary, call: Call) -> bool:
+    """A status that is returned is the caller's to read."""
+    return call in summary.read or call in summary.returned
+
+
+def checks_last_error(summary: Summary, call: Call) -> bool:
+    if call.api:
+        return call.api.effect == "reads_last_error" and is_read(summary, call)
+    if call.callee is None:
+        return call.may_check
+    callee = call.callee
+    if callee.checks_last_error is None:
+        callee.checks_last_error = callee.is_damaged or any(
+            checks_last_error(callee, each) for each in callee.calls
+        )
+    # A wrapper that only hands the last error on has checked nothing if its result is dropped.
+    only_hands_on = any(
+        isinstance(each, Call) and each.api and each not in callee.read for each in callee.returned
+    )
+    return callee.checks_last_error and not (
+        only_hands_on and not call.family and call.statement and not is_read(summary, call)
+    )
+
+
+def _reports_last_error(summary: Summary, call: Call) -> bool:
+    """Like `checkErrors("after the copy")`, which is there for the calls before it."""
+    takes_status = any(argument.value.statuses for argument in call.arguments)
+    has_other_work = bool(call.callee and (call.callee.launches or call.callee.transfers))
+    takes_only_text = (
+        not call.arguments or call.arguments[0].value.type.key == "char*" or call.callee is not None
+    )
+    return not takes_status and not has_other_work and takes_only_text and checks_last_error(summary, call)
+
+
+def _is_followed_by(summary: Summary, start: Call, checks: set[Call]) -> bool:
+    """The runtime keeps a failure as its last error. A check of that covers the run of calls before it."""
+    seen: set[Step] = set()
+    pending = list(start.following)
+    while pending:
+        step = pending.pop()
+        if step in checks:
+            return True
+        ends_run = isinstance(step, Launch) or (
+            isinstance(step, Call)
+            and ((step.family and is_read(summary, step)) or (step.callee and step.callee.launches))
+        )
+        if step not in seen and not ends_run:
+            seen.add(step)
+            pending += step.following
+    return False
+
+
+def calls_in_asserts(program: Program) -> Iterator[Call]:
+    for summary in program.code:
+        for call in summary.calls:
+            if call.assertion and (_has_effect(call) if call.family or call.callee else False):
+                yield call
+
+
+def _has_effect(call: Call) -> bool:
+    if call.api:
+        return call.api.family is not None and call.api.has_effect
+    callee = call.callee
+    if callee is None:
+        return call.family is not None
+    # A predicate that only queries the device may vanish with the assert.
+    return (
+        bool(call.family)
+        or any(each.effect != "counts" and each.name.startswith("cu") for each in callee.transfers)
+        or bool(callee.launches)
+    )

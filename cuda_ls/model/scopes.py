@@ -1,0 +1,157 @@
+"""Scopes, and the declarations that names stand for."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING
+
+from cuda_ls.model.sizes import Symbol
+from cuda_ls.model.types import Type
+from cuda_ls.model.values import Buffer, Place, Value
+from cuda_ls.syntax import tree
+from cuda_ls.syntax.items import Item, Site
+from cuda_ls.syntax.masking import UNSEEN_ATTRIBUTE
+
+if TYPE_CHECKING:
+    from cuda_ls.model.instances import Instance
+
+AMBIGUOUS = Value()
+"""What a name stands for when branches that may each be compiled declare it differently."""
+
+
+class Scope:
+    __slots__ = ("names", "owner", "parent", "unseen", "used")
+
+    def __init__(self, parent: Scope | None = None, owner: Type | None = None) -> None:
+        self.parent = parent
+        self.owner = owner
+        """The class whose members it holds."""
+        self.names: dict[str, Entity] = {}
+        self.used: tuple[Scope, ...] = ()
+        """Base classes, and namespaces after `using namespace`."""
+        self.unseen: tuple[str, ...] = ()
+        """The same, by name, where we cannot see them."""
+
+    def member(self, name: str, depth: int = 0) -> Entity | None:
+        found = self.names.get(name)
+        if found is None and depth < 8:
+            for scope in self.used:
+                if found := scope.member(name, depth + 1):
+                    break
+        return found
+
+    def find(self, name: str) -> Entity | None:
+        scope: Scope | None = self
+        while scope:
+            if found := scope.member(name) if scope.used else scope.names.get(name):
+                return found
+            scope = scope.parent
+        return None
+
+    def uses_unseen(self, namespace: str) -> bool:
+        return namespace in self.unseen or bool(self.parent and self.parent.uses_unseen(namespace))
+
+
+@dataclass(slots=True, eq=False)
+class Variable:
+    """A variable whose type is resolved: a local, a parameter, or a global once it is used."""
+
+    place: Place
+    type: Type
+    site: Site
+    constant: Value | None = None
+    buffer: Buffer | None = None
+    is_local: bool = True
+    owns_storage: bool = True
+    """False for a reference."""
+
+
+@dataclass(slots=True, eq=False)
+class Field:
+    owner: Type
+    name: str
+    initial: tree.Node | None
+    item: Item
+
+
+@dataclass(slots=True, eq=False)
+class Declared:
+    """A typedef, an enum or a global variable, resolved when first used."""
+
+    node: tree.Alias | tree.Variable | tree.Enum | tree.Using
+    item: Item
+    scope: Scope
+    enumerator: str | None = None
+    resolved: Entity | None = None
+
+
+@dataclass(slots=True, eq=False)
+class Class:
+    node: tree.Record
+    item: Item
+    scope: Scope
+    specializations: list[Class] = field(default_factory=list)
+    defined_outside: list[tuple[tree.Function, Item]] = field(default_factory=list)
+    instances: dict[tuple[str, ...], Type] = field(default_factory=dict)
+    injected: Type | None = None
+    """Inside a class template, what its bare name means."""
+
+
+@dataclass(slots=True, eq=False)
+class Function:
+    """A definition together with its prototypes."""
+
+    node: tree.Function
+    item: Item
+    scope: Scope
+    owner: Type | None = None
+    prototypes: list[tuple[tree.Function, Item]] = field(default_factory=list)
+    is_ambiguous: bool = False
+    instances: dict[tuple[str, ...], Instance] = field(default_factory=dict)
+    template: list[tree.TemplateParameter] = field(default_factory=list)
+    """Its own parameters, without its class's."""
+    attributes: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return self.node.name.name
+
+    @property
+    def site(self) -> Site:
+        end = self.node.name.end
+        return Site(
+            self.item, self.node.name.start if self.node.name.arguments else max(end - len(self.name), 0), end
+        )
+
+    @property
+    def is_kernel(self) -> bool:
+        return "__global__" in self.attributes
+
+    @property
+    def runs_on_device(self) -> bool:
+        return self.is_kernel or "__device__" in self.attributes
+
+    @property
+    def runs_on_host(self) -> bool:
+        return "__host__" in self.attributes or not self.runs_on_device
+
+    @property
+    def may_run_on_device(self) -> bool:
+        return self.runs_on_device or UNSEEN_ATTRIBUTE in self.attributes or "constexpr" in self.attributes
+
+    def default(self, index: int) -> tuple[tree.Node, Item] | None:
+        for node, item in ((self.node, self.item), *self.prototypes):
+            if initial := node.parameters[index].initial:
+                return initial, item
+        return None
+
+
+@dataclass(slots=True, eq=False)
+class Overloads:
+    functions: list[Function]
+    by_signature: dict[object, Function] = field(default_factory=dict)
+
+
+Entity = Scope | Variable | Field | Declared | Class | Overloads | Type | Value
+
+THREAD_SYMBOLS = {name: Symbol(name) for name in ("threadIdx", "blockIdx", "blockDim", "gridDim")}

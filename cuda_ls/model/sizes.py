@@ -1,0 +1,341 @@
+"""Symbolic integers: polynomials over unknowns, `sizeof`s and operations that do not distribute."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, NamedTuple
+
+from cuda_ls.syntax.items import Site
+from cuda_ls.syntax.operators import fold
+
+if TYPE_CHECKING:
+    from cuda_ls.model.types import Type
+
+_MAX_TERMS = 12
+_MAX_DEGREE = 8
+_MAX_WEIGHT = 64
+_MAX_NOTES = 6
+
+
+class Symbol:
+    """An unknown value, or the storage that holds it. An input is one that a caller can supply."""
+
+    __slots__ = ("_children", "escaped", "initial", "is_input", "is_shared", "name", "parent", "step", "type")
+
+    def __init__(self, name: str = "", is_input: bool = False) -> None:
+        self.name = name
+        self.is_input = is_input
+        self.parent: Symbol | None = None
+        self.step: Step = ""
+        self.type: Type | None = None
+        self.initial: Size | None = None
+        """What a global holds when `main` starts."""
+        self.is_shared = False
+        """Code that we do not follow may read it."""
+        self.escaped = False
+        """Code that we do not follow may change it at any time."""
+        self._children: dict[Step, Symbol] | None = None
+
+    def child(self, step: Step) -> Symbol:
+        """A field, the element at a byte offset, or with `POINTEE` what a pointer points to."""
+        if self._children is None:
+            self._children = {}
+        child = self._children.get(step)
+        if child is None:
+            child = self._children[step] = Symbol(self.name, self.is_input)
+            child.parent, child.step = self, step
+        return child
+
+    @property
+    def root(self) -> Symbol:
+        return self.parent.root if self.parent else self
+
+
+class SizeOf:
+    __slots__ = ("is_of_type", "operand", "pointer_to", "site", "type")
+
+    def __init__(self, type: Type, site: Site, operand: Site, pointer_to: Symbol | None = None):
+        self.type = type
+        self.site = site
+        self.operand = operand
+        self.is_of_type = False
+        self.pointer_to = pointer_to
+        """For the `sizeof` of a pointer or container expression, the memory that it stands for."""
+
+
+class Operation(NamedTuple):
+    name: str
+    left: Size
+    right: Size
+
+
+class UnknownSize(NamedTuple):
+    """The size of a type whose layout we cannot see. Unlike a `SizeOf`, it equals every other of that type."""
+
+    type_key: str
+
+
+class Narrowing(NamedTuple):
+    """A value that passes through 32 bits."""
+
+    site: Site
+    size: Size
+    type: Type
+    is_stored: bool
+
+    @property
+    def overflows(self) -> bool:
+        value = self.size.constant
+        return value is not None and value >= (2**32 if self.type.kind == "unsigned" else 2**31)
+
+
+Atom = Symbol | SizeOf | Operation | UnknownSize
+Monomial = tuple[Atom, ...]
+
+
+class Size:
+    """Immutable. `factors` and `narrowings` tell how it was computed, and take no part in equality."""
+
+    __slots__ = ("_hash", "constant", "factors", "has_inputs", "narrowings", "sizeofs", "terms", "weight")
+
+    def __init__(
+        self,
+        terms: dict[Monomial, int],
+        factors: tuple[int, ...] = (),
+        narrowings: tuple[Narrowing, ...] = (),
+    ):
+        self.terms = terms
+        self.factors = factors
+        """The constants that were multiplied into it: 2 and 100 for `2 * 100 * n`."""
+        self.narrowings = narrowings
+        self._hash: int | None = None
+        constant: int | None = 0
+        has_inputs = bool(narrowings) and any(narrowing.size.has_inputs for narrowing in narrowings)
+        sizeofs: tuple[SizeOf, ...] = ()
+        weight = 0
+        for monomial, coefficient in terms.items():
+            for atom in monomial:
+                weight += 1
+                value = None
+                if type(atom) is Symbol:
+                    has_inputs = has_inputs or atom.is_input
+                elif type(atom) is SizeOf:
+                    sizeofs += () if atom in sizeofs else (atom,)
+                    value = atom.type.size
+                elif type(atom) is Operation:
+                    name, left, right = atom
+                    has_inputs = has_inputs or left.has_inputs or right.has_inputs
+                    sizeofs += left.sizeofs + right.sizeofs
+                    weight += left.weight + right.weight
+                    if left.constant is not None and right.constant is not None:
+                        value = fold(name, left.constant, right.constant)
+                if value is None:
+                    constant = None
+                else:
+                    coefficient *= value
+            if constant is not None:
+                constant += coefficient
+        self.constant: int | None = constant
+        self.has_inputs: bool = has_inputs
+        self.sizeofs: tuple[SizeOf, ...] = sizeofs
+        self.weight: int = weight
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Size) and self.terms == other.terms
+
+    def __hash__(self) -> int:
+        if self._hash is None:
+            self._hash = hash(frozenset(self.terms.items()))
+        return self._hash
+
+    def __add__(self, other: Size) -> Size:
+        return self._plus(other, 1)
+
+    def __sub__(self, other: Size) -> Size:
+        return self._plus(other, -1)
+
+    def _plus(self, other: Size, sign: int) -> Size:
+        if not other.terms:
+            return self
+        if not self.terms and sign == 1:
+            return other
+        terms = dict(self.terms)
+        for monomial, coefficient in other.terms.items():
+            if total := terms.get(monomial, 0) + sign * coefficient:
+                terms[monomial] = total
+            else:
+                del terms[monomial]
+        if len(terms) > _MAX_TERMS:
+            return unknown()
+        return Size(terms, (), (self.narrowings + other.narrowings)[:_MAX_NOTES])
+
+    def __mul__(self, other: Size) -> Size:
+        if len(self.terms) * len(other.terms) > _MAX_TERMS:
+            return unknown()
+        terms: dict[Monomial, int] = {}
+        for left, first in self.terms.items():
+            for right, second in other.terms.items():
+                monomial = tuple(sorted(left + right, key=hash)) if left and right else left or right
+                if len(monomial) > _MAX_DEGREE or (first * second).bit_length() > 128:
+                    return unknown()
+                if total := terms.pop(monomial, 0) + first * second:
+                    terms[monomial] = total
+        factors = (self._own_factors() + other._own_factors())[:_MAX_NOTES]
+        return Size(terms, factors, (self.narrowings + other.narrowings)[:_MAX_NOTES])
+
+    def _own_factors(self) -> tuple[int, ...]:
+        return self.factors or ((self.terms[()],) if len(self.terms) == 1 and () in self.terms else ())
+
+    def narrowed(self, narrowing: Narrowing) -> Size:
+        return Size(self.terms, self.factors, (*self.narrowings, narrowing)[:_MAX_NOTES])
+
+    def over(self, divisor: Size) -> Size | None:
+        """The quotient, if a divisor of one term divides every term."""
+        if len(divisor.terms) != 1:
+            return None
+        ((atoms, factor),) = divisor.terms.items()
+        terms = {}
+        for monomial, coefficient in self.terms.items():
+            rest = list(monomial)
+            for atom in atoms:
+                match = next((each for each in rest if _same_atom(each, atom)), None)
+                if match is None:
+                    return None
+                rest.remove(match)
+            if coefficient % factor:
+                return None
+            terms[tuple(rest)] = coefficient // factor
+        return Size(terms, self.factors if atoms else ())
+
+    @property
+    def plain(self) -> Size:
+        """With each `sizeof` as its value: two sizes are the same number if their plain forms are equal."""
+        if not self.sizeofs:
+            return self
+        if self.constant is not None:
+            return number(self.constant)
+        return self.mapped(_plain_atom)
+
+    @property
+    def atom(self) -> Atom | None:
+        """The atom that it consists of, if it is no more than that."""
+        if len(self.terms) == 1:
+            ((monomial, coefficient),) = self.terms.items()
+            if coefficient == 1 and len(monomial) == 1:
+                return monomial[0]
+        return None
+
+    @property
+    def atoms(self) -> list[Atom]:
+        """Those within operations too."""
+        found: list[Atom] = []
+        for monomial in self.terms:
+            for atom in monomial:
+                found += (
+                    [atom, *atom.left.atoms, *atom.right.atoms] if isinstance(atom, Operation) else [atom]
+                )
+        return found
+
+    def mapped(self, replace: Callable[[Atom], Size | None]) -> Size:
+        """With atoms replaced, where `replace` gives something."""
+        total = ZERO
+        for monomial, coefficient in self.terms.items():
+            product = None if coefficient == 1 and monomial else number(coefficient)
+            for atom in monomial:
+                if isinstance(atom, Operation):
+                    value = operate(atom.name, atom.left.mapped(replace), atom.right.mapped(replace))
+                else:
+                    value = replace(atom) or of(atom)
+                product = product * value if product else value
+            total += product or ZERO
+        narrowings = [each._replace(size=each.size.mapped(replace)) for each in self.narrowings]
+        if not narrowings and not self.factors:
+            return total
+        factors = (self.factors + total.factors)[:_MAX_NOTES]
+        return Size(total.terms, factors, (*total.narrowings, *narrowings)[:_MAX_NOTES])
+
+
+Step = str | Size
+POINTEE = "*"
+ZERO = Size({})
+ONE = Size({(): 1})
+
+
+def number(value: int) -> Size:
+    return Size({(): value}) if value else ZERO
+
+
+def of(atom: Atom) -> Size:
+    return Size({(atom,): 1})
+
+
+def unknown() -> Size:
+    return of(Symbol())
+
+
+def operate(name: str, left: Size, right: Size) -> Size:
+    """Any binary operator. Comparisons are brought to `<`, `==` and `!=`."""
+    if name == "+":
+        return left + right
+    if name == "-":
+        return left - right
+    if name == "*":
+        return left * right
+    if name == "<<" and right.constant is not None and 0 <= right.constant < 64:
+        shifted = left * number(1 << right.constant)
+        return shifted if left.sizeofs or left.constant is None else Size(shifted.terms)
+    if name == "/" and (quotient := _divide(left, right)):
+        return quotient
+    if (
+        left.constant is not None
+        and right.constant is not None
+        and not (left.sizeofs and name in _KEEP_BYTES)
+    ):
+        value = fold(name, left.constant, right.constant)
+        return unknown() if value is None else number(value)
+    if name == ">":
+        name, left, right = "<", right, left
+    elif name == "<=":
+        name, right = "<", right + ONE
+    elif name == ">=":
+        name, left, right = "<", right, left + ONE
+    if left.weight + right.weight > _MAX_WEIGHT:
+        return unknown()
+    return of(Operation(name, left, right))
+
+
+_KEEP_BYTES = {"/", ">>", "&", "min", "max"}
+"""Operators that round or choose a byte count: the result still counts bytes."""
+
+
+def negate(condition: Size) -> Size:
+    if condition.constant is not None:
+        return ZERO if condition.constant else ONE
+    atom = condition.atom
+    if isinstance(atom, Operation):
+        if atom.name == "<":
+            # The left side stays bare, so that `!(i >= n)` is `i < n` again.
+            excess = number(atom.right.terms.get((), 0) if atom.right.constant is None else 0)
+            return of(Operation("<", atom.right - excess, atom.left + ONE - excess))
+        if atom.name in ("==", "!="):
+            return of(atom._replace(name="==" if atom.name == "!=" else "!="))
+        if atom.name in ("&&", "||"):
+            return of(Operation("||" if atom.name == "&&" else "&&", negate(atom.left), negate(atom.right)))
+    return of(Operation("==", condition, ZERO))
+
+
+def _divide(left: Size, right: Size) -> Size | None:
+    if not right.sizeofs:
+        return left.over(right) if left.sizeofs or left.constant is None else None
+    # Bytes over bytes is a number of elements.
+    return left.over(right) or operate("/", left.plain, right.plain)
+
+
+def _same_atom(first: Atom, second: Atom) -> bool:
+    if isinstance(first, SizeOf) and isinstance(second, SizeOf):
+        return first.type.key == second.type.key
+    return first == second
+
+
+def _plain_atom(atom: Atom) -> Size | None:
+    return atom.type.bytes if isinstance(atom, SizeOf) else None

@@ -1,0 +1,189 @@
+"""One compilation of a translation unit: for the host, or for the archs that see the same text."""
+
+from collections.abc import Iterable, Iterator
+
+from cuda_ls.model.declarations import declare, namespace
+from cuda_ls.model.effects import Summary
+from cuda_ls.model.instances import Instance, generic_arguments, instantiate
+from cuda_ls.model.scopes import Class, Function, Overloads, Scope
+from cuda_ls.model.types import Type
+from cuda_ls.model.walk.core import Walk
+from cuda_ls.model.walk.functions import summarize
+from cuda_ls.model.walk.names import class_type, type_of
+from cuda_ls.model.walk.overloads import instantiate_explicitly
+from cuda_ls.syntax import tree
+from cuda_ls.syntax.items import Item, Site
+from cuda_ls.syntax.macros import MacroTable
+from cuda_ls.syntax.preprocess import PACKED
+from cuda_ls.syntax.reader import Reader
+
+
+class Unit:
+    def __init__(self, path: str, items: list[Item], macros: MacroTable, reader: Reader) -> None:
+        self.path = path
+        self.items = items
+        self.macros = macros
+        self.reader = reader
+        self.scope = Scope()
+        self.functions: dict[Function, None] = {}
+        """Every free function, in order."""
+        self._classes: list[Class] = []
+        self._explicit: list[tuple[tree.Function, Item, Scope]] = []
+        self._walked: dict[Instance, None] = {}
+        for item in items:
+            self._declare(item.parsed.declarations, item, namespace(self.scope, item.namespace))
+
+    def _declare(self, nodes: list[tree.Node], item: Item, scope: Scope) -> None:
+        for node in nodes:
+            if isinstance(node, tree.Namespace):
+                self._declare(node.members, item, namespace(scope, node.names))
+            elif isinstance(node, tree.Instantiation):
+                self._explicit.append((node.function, item, scope))
+            elif isinstance(declared := declare(node, item, scope), Function):
+                self.functions[declared] = None
+            elif declared:
+                self._classes.append(declared)
+
+    def is_own(self, item: Item) -> bool:
+        return item.file.source.path == self.path
+
+    def reach(self, starts: Iterable[Instance], reached: dict[Instance, Summary]) -> None:
+        """Add the summaries of these, and of all that they call or take the address of. Launches are not followed."""
+        pending = list(starts)[::-1]
+        while pending:
+            instance = pending.pop()
+            if instance not in reached and (summary := summarize(instance)):
+                reached[instance], self._walked[instance] = summary, None
+                pending += [
+                    call.callee.instance
+                    for call in reversed(summary.calls)
+                    if call.callee and call.callee.instance
+                ]
+                pending += [each for each in summary.referenced if not each.function.is_kernel]
+
+    def roots(self) -> list[Instance]:
+        """The file's own definitions. Templates come last, and only matter if nothing instantiates them."""
+        functions = [function for function in self.functions if self.is_own(function.item)]
+        generic: list[Function] = []
+        for declared in self._classes:
+            if self.is_own(declared.item) or any(self.is_own(item) for _, item in declared.defined_outside):
+                parameters = declared.node.template or []
+                type = class_type(
+                    Walk(declared.item, declared.scope), declared, generic_arguments(parameters)
+                )
+                (generic if parameters else functions).extend(
+                    each for each in _methods(type) if self.is_own(each.item)
+                )
+        instances = [instantiate(function, ()) for function in functions if not function.template]
+        for node, item, scope in self._explicit:
+            instances += instantiate_explicitly(Walk(item, scope), node)
+        generic += [function for function in functions if function.template]
+        return instances + [instantiate(each, generic_arguments(each.template)) for each in generic]
+
+    def counterpart(self, instance: Instance) -> Instance | None:
+        """A function of another compilation of the same file, in this one."""
+        function = instance.function
+        if function in self.functions:
+            return instance
+        overloads = namespace(self.scope, function.item.namespace).names.get(function.name)
+        for candidate in overloads.functions if isinstance(overloads, Overloads) else ():
+            if candidate.site.span == function.site.span:
+                return instantiate(candidate, instance.arguments)
+        return None
+
+    def probe(self, text: str, near: Site) -> Summary | None:
+        """Walk a made-up function as if it stood at a site."""
+        item = self.reader.fragment(text, near.item)
+        node = next(iter(item.parsed.declarations), None)
+        if item.parsed.has_error or not isinstance(node, tree.Function):
+            return None
+        return summarize(instantiate(Function(node, item, namespace(self.scope, item.namespace)), ()))
+
+    def type_named(self, text: str, near: Site) -> Type | None:
+        """What a name means outside any function, before a site."""
+        item = self.reader.fragment(f"using probed = {text};", near.item)
+        node = next(iter(item.parsed.declarations), None)
+        if not isinstance(node, tree.Alias):
+            return None
+        return type_of(Walk(item, namespace(self.scope, item.namespace)), node.type)
+
+    def update(self, items: list[Item], macros: MacroTable) -> bool:
+        """Take over an edit that stays within one function's body, and keep every summary that it cannot affect.
+
+        False for any other edit: the unit must then be built anew.
+        """
+        if len(items) != len(self.items):
+            return False
+        pairs = list(zip(self.items, items, strict=True))
+        if any(
+            (old.namespace, old.uncertain, old.file.source.path)
+            != (new.namespace, new.uncertain, new.file.source.path)
+            for old, new in pairs
+        ):
+            return False
+        changed = [(old, new) for old, new in pairs if old.parsed is not new.parsed]
+        if len(changed) > 1 or _packing(macros) != _packing(self.macros):
+            return False
+        if changed and not self._replace_body(*changed[0]):
+            return False
+        for old, new in pairs:
+            old.parsed, old.file, old.start, old.end, old.macros = (
+                new.parsed,
+                new.file,
+                new.start,
+                new.end,
+                macros,
+            )
+        self.macros = macros
+        return True
+
+    def _replace_body(self, old: Item, new: Item) -> bool:
+        function = next((each for each in self.functions if each.item is old), None)
+        node = next(iter(new.parsed.declarations), None)
+        if function is None or not isinstance(node, tree.Function) or not (node.body and function.node.body):
+            return False
+        heads = {
+            item.parsed.expansion.text[: each.body_start]
+            for item, each in ((old, function.node), (new, node))
+        }
+        # Constants and types are cached, and may have been computed by calling it.
+        feeds_constants = "constexpr" in function.attributes or (
+            isinstance(node.returns, tree.Builtin) and node.returns.name == "auto"
+        )
+        if (
+            len(heads) > 1
+            or len(old.parsed.declarations) != 1
+            or len(new.parsed.declarations) != 1
+            or feeds_constants
+        ):
+            return False
+        function.node = node
+        stale = set(function.instances.values())
+        while more := {
+            each for each in self._walked.keys() - stale if each.summary and _relies_on(each.summary, stale)
+        }:
+            stale |= more
+        for instance in stale:
+            instance.summary = None
+        return True
+
+
+def _relies_on(summary: Summary, stale: set[Instance]) -> bool:
+    return any(
+        call.callee and call.callee.instance in stale for call in summary.calls
+    ) or not stale.isdisjoint(summary.referenced)
+
+
+def _packing(macros: MacroTable) -> object:
+    """The one directive that changes a meaning without changing any item's text."""
+    return [(each.clock, each.macro) for each in macros.history.get(PACKED, ())]
+
+
+def _methods(type: Type, depth: int = 0) -> Iterator[Function]:
+    scope = type.record.scope if type.record else None
+    for name, entity in list(scope.names.items()) if scope else ():
+        if isinstance(entity, Overloads):
+            yield from entity.functions
+        elif isinstance(entity, Class) and name.startswith("struct ") and depth < 4:
+            arguments = generic_arguments(entity.node.template or [])
+            yield from _methods(class_type(Walk(entity.item, entity.scope), entity, arguments), depth + 1)

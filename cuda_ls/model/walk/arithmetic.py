@@ -1,0 +1,108 @@
+"""C++'s arithmetic: result types, symbolic sizes, and which steps are carried out in `double`."""
+
+import operator
+from collections.abc import Callable
+
+from cuda_ls.model.effects import Operand
+from cuda_ls.model.sizes import ZERO, Narrowing, operate, unknown
+from cuda_ls.model.types import BOOL, BUILTIN, DOUBLE, FLOAT, INT, UNKNOWN, Type
+from cuda_ls.model.values import DoubleOperation, Value, unknown_value
+from cuda_ls.model.walk.conversions import scaled, to_float
+from cuda_ls.model.walk.core import Walk
+from cuda_ls.syntax.items import Site
+
+COMPARISONS = {"<", ">", "<=", ">=", "==", "!="}
+_REAL_OPERATORS: dict[str, Callable[[float, float], float]] = {
+    "+": operator.add,
+    "-": operator.sub,
+    "*": operator.mul,
+    "/": operator.truediv,
+}
+_INTEGER_OPERATORS = {*COMPARISONS, *_REAL_OPERATORS, "%", "<<", ">>", "&", "|", "^", "min", "max"}
+
+
+def binary(walk: Walk, name: str, left: Operand, right: Operand, site: Site) -> Value:
+    a, b = left.value, right.value
+    if a.type.kind == "real" or b.type.kind == "real":
+        return _real(walk, name, left, right, site)
+    if name in ("+", "-") and a.pointer and not b.pointer:
+        count = b.size if name == "+" or b.size is None else ZERO - b.size
+        return Value(a.type.decayed, pointer=scaled(a.pointer, a.type.inner, count))
+    if name == "+" and b.pointer and not a.pointer:
+        return binary(walk, name, right, left, site)
+    type = _integer_result(name, a.type, b.type)
+    if a.size is None or b.size is None or name not in _INTEGER_OPERATORS:
+        result = unknown_value(type)
+    else:
+        size = operate(name, a.size, b.size)
+        if (
+            name in ("*", "<<")
+            and type.size == 4
+            and not walk.on_device
+            and (size.has_inputs or (size.constant or 0) >= 2**31)
+        ):
+            size = size.narrowed(Narrowing(site, size, type, is_stored=False))
+        elif type.kind == "unsigned" and (size.constant or 0) < 0:
+            size = unknown()
+        result = Value(type, size, fixed=a.fixed and b.fixed)
+    if a.statuses or b.statuses:
+        result.statuses = a.statuses | b.statuses
+        walk.summary.families.update(
+            family for value in (a, b) if (family := value.type.family) and not value.statuses
+        )
+    return result
+
+
+def _integer_result(name: str, left: Type, right: Type) -> Type:
+    if name in COMPARISONS:
+        return BOOL
+    if not left.is_integer or not right.is_integer:
+        return BUILTIN["long"] if left.kind == right.kind == "pointer" else UNKNOWN
+    widest = (
+        left
+        if name in ("<<", ">>")
+        else max(left, right, key=lambda type: (type.size or 4, type.kind == "unsigned"))
+    )
+    return widest if (widest.size or 0) >= 4 and widest.kind in ("signed", "unsigned") else INT
+
+
+def real_result(operands: list[Operand]) -> Type:
+    """The widest floating type among arithmetic operands; unknown if any is something else."""
+    found = [operand.value.type for operand in operands]
+    if not all(type.kind == "real" or type.is_integer for type in found):
+        for operand in operands:
+            if operand.value.operation:
+                operand.value.operation.sink = UNKNOWN
+        return UNKNOWN
+    reals = [operand.value for operand in operands if operand.value.type.kind == "real"]
+    # A variable's type tells more than a literal's: it may be named through a typedef.
+    return max(reals, key=lambda value: (value.type.size, value.number is None)).type if reals else DOUBLE
+
+
+def _real(walk: Walk, name: str, left: Operand, right: Operand, site: Site) -> Value:
+    operands = [left, right]
+    type = real_result(operands)
+    if type is UNKNOWN:
+        return unknown_value(BOOL if name in COMPARISONS else UNKNOWN)
+    a, b = left.value.real, right.value.real
+    result = unknown_value(BOOL) if name in COMPARISONS else Value(type)
+    if a is not None and b is not None and name in _REAL_OPERATORS and (b or name != "/"):
+        value = _REAL_OPERATORS[name](a, b)
+        result.number = to_float(value) if type.key == FLOAT.key else value
+        result.fixed = left.value.fixed and right.value.fixed
+    if type.is_double:
+        note_double(walk, result, name, operands, site)
+    return result
+
+
+def note_double(
+    walk: Walk, result: Value, name: str, operands: list[Operand], site: Site, is_call: bool = False
+) -> None:
+    if not walk.on_device:
+        return
+    is_constant = all(operand.value.real is not None for operand in operands)
+    result.operation = DoubleOperation(name, site, list(operands), is_constant, is_call)
+    walk.summary.doubles.append(result.operation)
+    for operand in operands:
+        if operand.value.operation and operand.value.type.is_double:
+            operand.value.operation.parent = result.operation

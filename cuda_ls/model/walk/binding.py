@@ -1,0 +1,256 @@
+"""Puts a call's arguments into its callee's summary."""
+
+from collections.abc import Callable
+from dataclasses import replace
+
+from cuda_ls.model.effects import Guards, Launch, Operand, OptIn, Summary, Transfer
+from cuda_ls.model.sizes import POINTEE, ZERO, Atom, Size, SizeOf, Step, Symbol, unknown
+from cuda_ls.model.types import UNKNOWN, Type, pointer_to
+from cuda_ls.model.values import Buffer, Place, Pointer, Value, unknown_value
+from cuda_ls.model.walk.core import Walk
+from cuda_ls.syntax.items import Site
+
+MAX_INHERITED = 300
+"""Transfers, and launches, that one function takes over from its callees."""
+_MAX_VIA = 6
+
+
+class Binding:
+    """`arguments` is by position, with `this` at -1. A reference is passed as a pointer."""
+
+    def __init__(
+        self, callee: Summary, arguments: dict[int, Value], read: Callable[[Place, Type], Value] | None = None
+    ):
+        self.callee = callee
+        self.arguments = arguments
+        self.read = read
+        self._values: dict[Symbol, Value] = {}
+        self._renamed: dict[Symbol, Symbol] = {}
+        self._buffers: dict[Buffer, Buffer] = {}
+
+    def size(self, size: Size) -> Size:
+        return size if size.constant is not None and not size.has_inputs else size.mapped(self._atom)
+
+    def guards(self, guards: Guards) -> Guards | None:
+        """None if one of them cannot hold."""
+        bound = [
+            self.size(guard) if guard.has_inputs else guard
+            for guard in guards
+            if guard.has_inputs or guard.constant == 0
+        ]
+        return (
+            None
+            if any(guard.constant == 0 for guard in bound)
+            else tuple(guard for guard in bound if guard.constant is None)
+        )
+
+    def value(self, value: Value) -> Value:
+        identity = value.identity
+        if identity and identity.is_input:
+            bound = self.symbol(identity).copy()
+            bound.place = None
+            if value.type is not UNKNOWN:
+                bound.type = value.type
+        else:
+            bound = Value(
+                value.type, value.size and self.size(value.size), value.number, meaning=value.meaning
+            )
+            bound.identity = identity and self._rename(identity)
+            if value.pointer:
+                bound.pointer = self.pointer(value.pointer)
+                root = value.pointer.target.root
+                if root.is_input and root.parent:
+                    bound.meaning = self.symbol(root.parent).meaning
+        if value.fields:
+            bound.fields = {
+                **(bound.fields or {}),
+                **{self._step(step): self.value(field) for step, field in value.fields.items()},
+            }
+        return bound
+
+    def operand(self, operand: Operand) -> Operand:
+        return Operand(self.value(operand.value), operand.site)
+
+    def symbol(self, symbol: Symbol) -> Value:
+        """What the caller holds in the place of an input."""
+        if symbol not in self._values:
+            self._values[symbol] = self._look_up(symbol)
+        return self._values[symbol]
+
+    def _look_up(self, symbol: Symbol) -> Value:
+        type = symbol.type or UNKNOWN
+        if symbol in self.callee.inputs:
+            return self.arguments.get(self.callee.inputs[symbol]) or unknown_value(type)
+        if place := self.place_of(symbol):
+            return self.read(place, type) if self.read else unknown_value(type)
+        if symbol.parent and symbol.step != POINTEE:
+            return self.symbol(symbol.parent).field(self._step(symbol.step), type)
+        return unknown_value(type)
+
+    def place_of(self, symbol: Symbol) -> Place | None:
+        """Where the caller keeps an input, unless it is passed by value."""
+        parent = symbol.parent
+        if parent is None:
+            return None if symbol in self.callee.inputs else Place(symbol)
+        if symbol.step == POINTEE:
+            return None
+        return (
+            self.place(Place(parent, (symbol.step,)))
+            if parent.step == POINTEE
+            else (outer := self.place_of(parent)) and outer.then(self._step(symbol.step))
+        )
+
+    def place(self, place: Place) -> Place | None:
+        root, steps = place
+        steps = tuple(map(self._step, steps))
+        if not root.is_input:
+            return Place(self._rename(root), steps)
+        if root.parent is None:
+            return Place(root, steps)
+        actual = self.symbol(root.parent).pointer
+        if actual is None or not steps or not isinstance(steps[0], Size):
+            return None
+        base = actual._replace(offset=actual.offset and actual.offset + steps[0]).pointee
+        return base and Place(base.root, base.steps + steps[1:])
+
+    def pointer(self, pointer: Pointer) -> Pointer | None:
+        root, steps = pointer.target
+        offset, buffer = (
+            pointer.offset and self.size(pointer.offset),
+            pointer.buffer and self._buffer(pointer.buffer),
+        )
+        if root.is_input and root.parent and not steps:
+            actual = self.symbol(root.parent).pointer
+            if actual is None:
+                return Pointer(Place(Symbol()), None, buffer, pointer.element)
+            offset = actual.offset + offset if actual.offset and offset else None
+            is_typed = pointer.element and pointer.element.key not in ("void*", "?")
+            return Pointer(
+                actual.target,
+                offset,
+                actual.buffer or buffer,
+                pointer.element if is_typed else actual.element,
+                actual.is_object,
+            )
+        target = self.place(pointer.target) or Place(Symbol())
+        return Pointer(target, offset, buffer, pointer.element, pointer.is_object)
+
+    def _atom(self, atom: Atom) -> Size | None:
+        if isinstance(atom, SizeOf) and atom.pointer_to:
+            moved = self.pointer(Pointer(Place(atom.pointer_to)))
+            return Size(
+                {(SizeOf(atom.type, atom.site, atom.operand, moved.target.root if moved else None),): 1}
+            )
+        if not isinstance(atom, Symbol):
+            return None
+        if not atom.is_input:
+            return Size({(self._rename(atom),): 1})
+        value = self.symbol(atom)
+        if value.size is None:
+            self._values[atom] = value = value.copy()
+            value.size = unknown()
+        return value.size
+
+    def _step(self, step: Step) -> Step:
+        return step if isinstance(step, str) else self.size(step)
+
+    def _rename(self, symbol: Symbol) -> Symbol:
+        """What the callee does not know differs from one call to the next."""
+        if symbol.parent:
+            return self._rename(symbol.parent).child(self._step(symbol.step))
+        if symbol not in self._renamed:
+            self._renamed[symbol] = Symbol(symbol.name)
+        return self._renamed[symbol]
+
+    def _buffer(self, buffer: Buffer) -> Buffer:
+        if buffer.kind != "allocation" and not (buffer.bytes and buffer.bytes.has_inputs):
+            return buffer
+        if buffer not in self._buffers:
+            self._buffers[buffer] = replace(buffer, bytes=buffer.bytes and self.size(buffer.bytes))
+        return self._buffers[buffer]
+
+
+def inherit(walk: Walk, binding: Binding, site: Site) -> None:
+    """Take over the callee's transfers, launches and opt-ins, then what it wrote."""
+    callee, summary = binding.callee, walk.summary
+    for transfer in callee.transfers[: max(MAX_INHERITED - len(summary.transfers), 0)]:
+        if len(transfer.via) < _MAX_VIA and (guards := binding.guards(transfer.guards)) is not None:
+            summary.transfers.append(_transfer(binding, transfer, walk.state.guards + guards, site))
+    for launch in callee.launches[: max(MAX_INHERITED - len(summary.launches), 0)]:
+        if len(launch.via) < _MAX_VIA and (guards := binding.guards(launch.guards)) is not None:
+            summary.launches.append(_launch(binding, launch, walk.state.guards + guards, site))
+    for opt_in in callee.opt_ins[:MAX_INHERITED]:
+        guards = binding.guards(opt_in.guards)
+        bytes = opt_in.bytes and binding.size(opt_in.bytes)
+        summary.opt_ins.append(
+            OptIn(binding.value(opt_in.kernel), bytes, opt_in.site, (ZERO,) if guards is None else guards)
+        )
+    _write_back(walk, binding)
+
+
+def _transfer(binding: Binding, transfer: Transfer, guards: Guards, site: Site) -> Transfer:
+    memory = [binding.operand(operand) for operand in transfer.memory]
+    value = transfer.value and binding.operand(transfer.value)
+    if transfer.effect == "allocates" and value and memory:
+        memory = [typed_by_address(memory[0], value.value)]
+    total = transfer.total and binding.size(transfer.total)
+    return replace(
+        transfer,
+        guards=guards,
+        memory=memory,
+        count=binding.operand(transfer.count),
+        total=total,
+        value=value,
+        via=(*transfer.via, site),
+    )
+
+
+def typed_by_address(fresh: Operand, address: Value) -> Operand:
+    """New memory holds what the pointer that receives it is declared to point to."""
+    holder = address.pointer.element if address.pointer else None
+    pointer = fresh.value.pointer
+    if (
+        pointer is None
+        or holder is None
+        or holder.kind != "pointer"
+        or not holder.inner
+        or holder.inner.kind == "void"
+    ):
+        return fresh
+    return Operand(
+        Value(pointer_to(holder.inner), pointer=pointer._replace(element=holder.inner)), fresh.site
+    )
+
+
+def _launch(binding: Binding, launch: Launch, guards: Guards, site: Site) -> Launch:
+    configuration, arguments = (
+        [binding.operand(each) for each in group] for group in (launch.configuration, launch.arguments)
+    )
+    return replace(
+        launch, configuration=configuration, arguments=arguments, guards=guards, via=(*launch.via, site)
+    )
+
+
+def _write_back(walk: Walk, binding: Binding) -> None:
+    """Everything is read before anything is written."""
+    writes: list[tuple[Place, Value]] = []
+
+    def collect(place: Place, symbol: Symbol, value: Value) -> None:
+        is_memory = not place.steps and symbol.step == POINTEE and symbol.is_input
+        if value.identity is not symbol and not is_memory:
+            if target := binding.place(place):
+                writes.append((target, binding.value(value)))
+            return
+        if (
+            value.identity is not symbol
+            and symbol.parent
+            and (pointer := binding.symbol(symbol.parent).pointer)
+        ):
+            writes.append((pointer.target, unknown_value(UNKNOWN)))
+        for step, field in (value.fields or {}).items():
+            collect(place.then(step), symbol.child(step), field)
+
+    for root, value in binding.callee.writes.items():
+        collect(Place(root), root, value)
+    for place, value in writes:
+        walk.write(place, value)

@@ -1,0 +1,170 @@
+"""Converting a value to a type: on initialisation, assignment, a cast, a call or a return."""
+
+import math
+import struct
+from typing import NamedTuple
+
+from cuda_ls.model.effects import Operand
+from cuda_ls.model.sizes import ONE, ZERO, Narrowing, Size, Step, Symbol, number
+from cuda_ls.model.types import UNKNOWN, UNSIGNED, Type
+from cuda_ls.model.values import Pointer, Value, integer, unknown_value
+from cuda_ls.model.walk.core import Walk
+from cuda_ls.syntax.items import Site
+
+_RECENT_TRANSFERS = 8
+
+
+class Braced(NamedTuple):
+    """The meaning of `{...}` until it meets a type."""
+
+    operands: list[Operand]
+    designators: list[str | None] | None
+
+
+def to_float(value: float) -> float:
+    try:
+        rounded: float = struct.unpack("f", struct.pack("f", value))[0]
+    except OverflowError:
+        return math.copysign(math.inf, value)
+    return rounded
+
+
+def convert(walk: Walk, value: Value, type: Type, site: Site) -> Value:
+    """`site` is the expression that gave the value."""
+    if value.operation and value.operation.sink is None:
+        value.operation.sink = value.type if type is UNKNOWN else type
+    if type is UNKNOWN:
+        return value
+    if isinstance(value.meaning, Braced):
+        return _aggregate(walk, value.meaning, type)
+    kind = type.kind
+    if kind == "real":
+        real = value.real
+        return Value(
+            type, number=to_float(real) if real is not None and type.size == 4 else real, fixed=value.fixed
+        )
+    if type.is_integer:
+        return _to_integer(walk, value, type, site)
+    if type.mentions_double:
+        walk.tie(type, value.type)
+    if kind == "pointer":
+        return _to_pointer(walk, value, type)
+    if type.name == "dim3" and value.type.is_integer:
+        return dim3(type, [value])
+    if value.type.key != type.key and value.type is not UNKNOWN:
+        walk.summary.read |= value.statuses
+        converted = unknown_value(type)
+        converted.meaning = value.meaning
+        return converted
+    converted = value.copy()
+    converted.type, converted.place = type, None
+    return converted
+
+
+def dim3(type: Type, values: list[Value]) -> Value:
+    sizes = [value.size if value.type.kind != "real" else None for value in values] + [ONE] * 3
+    fields: dict[Step, Value] = {
+        axis: Value(UNSIGNED, size) if size else unknown_value(UNSIGNED)
+        for axis, size in zip("xyz", sizes, strict=False)
+    }
+    return Value(type, identity=Symbol(), fields=fields)
+
+
+def _to_integer(walk: Walk, value: Value, type: Type, site: Site) -> Value:
+    size = value.size
+    if value.statuses and (family := type.family):
+        walk.summary.families.add(family)
+    if size is None or value.type.kind == "real":
+        is_known = value.number is not None and math.isfinite(value.number)
+        size = number(int(value.number or 0)) if is_known else unknown_value(type).size
+    elif type.kind == "bool" and size.constant:
+        size = ONE
+    elif (
+        type.size == 4 and value.type.size == 8 and not walk.on_device and (size.constant or size.has_inputs)
+    ):
+        size = size.narrowed(Narrowing(site, size, type, is_stored=True))
+    elif size.constant and type.size in (1, 2) and size.constant.bit_length() > 8 * type.size:
+        size = unknown_value(type).size
+    return Value(type, size, fixed=value.fixed, statuses=value.statuses, meaning=value.meaning)
+
+
+def _to_pointer(walk: Walk, value: Value, type: Type) -> Value:
+    pointer = value.pointer
+    if pointer is None or value.type.kind not in ("pointer", "array"):
+        converted = Value(type, ZERO) if value.constant == 0 else unknown_value(type)
+        converted.meaning = value.meaning
+        return converted
+    element = type.inner
+    if element is None or _is_untyped(element):
+        return Value(type, pointer=pointer, meaning=value.meaning)
+    if pointer.element is None:
+        if value.place is None:
+            _type_allocation(walk, pointer, type)
+    elif pointer.element.key != element.key:
+        walk.summary.reinterpreted.add(pointer.target.root)
+    return Value(type, pointer=pointer._replace(element=element), meaning=value.meaning)
+
+
+def _is_untyped(type: Type) -> bool:
+    """`void`, or the `void *` of `(void **)&p`."""
+    return type.kind == "void" or (
+        type.kind == "pointer" and type.inner is not None and type.inner.kind == "void"
+    )
+
+
+def _type_allocation(walk: Walk, pointer: Pointer, type: Type) -> None:
+    """What `malloc` returns holds the type that it is cast to at once."""
+    for transfer in walk.summary.transfers[-_RECENT_TRANSFERS:]:
+        if transfer.effect == "allocates" and transfer.memory:
+            fresh, site = transfer.memory[0]
+            if fresh.pointer and fresh.pointer.target == pointer.target and pointer.offset == ZERO:
+                transfer.memory = [
+                    Operand(Value(type, pointer=fresh.pointer._replace(element=type.inner)), site)
+                ]
+
+
+def _aggregate(walk: Walk, braced: Braced, type: Type) -> Value:
+    operands = braced.operands
+    if type.name == "dim3":
+        return dim3(type, [operand.value for operand in operands])
+    if type.is_sequence:
+        return Value(
+            type, identity=Symbol(), fields={"size": integer(len(operands))} if len(operands) != 1 else None
+        )
+    fields: dict[Step, Value] = {}
+    if type.kind == "array" and type.inner:
+        for index, (value, site) in enumerate(operands):
+            element = convert(walk, value, type.inner, site)
+            if element.pointer:
+                fields[type.inner.bytes * number(index)] = element
+    elif type.record:
+        members = type.record.fields
+        for position, (value, site), designator in zip(
+            members, operands, braced.designators or [None] * len(operands), strict=False
+        ):
+            name = designator or position
+            member = members.get(name, UNKNOWN)
+            if (
+                member.kind in ("array", "record")
+                and not isinstance(value.meaning, Braced)
+                and value.type.key != member.key
+            ):
+                break  # Its braces are left out, so the positions shift.
+            fields[name] = convert(walk, value, member, site)
+    elif type.kind != "opaque" and len(operands) < 2:
+        return convert(walk, operands[0].value, type, operands[0].site) if operands else zero(type)
+    return Value(type, identity=Symbol(), fields=fields)
+
+
+def zero(type: Type) -> Value:
+    return Value(type, number=0.0, fixed=True) if type.kind == "real" else Value(type, ZERO, fixed=True)
+
+
+def scaled(pointer: Pointer, element: Type | None, count: Size | None) -> Pointer:
+    """Moved by a number of elements."""
+    if count is None or pointer.offset is None or element is None:
+        return pointer._replace(offset=None)
+    if not count.terms:
+        return pointer
+    step = count.plain if element.kind == "void" else count.plain * element.bytes
+    return Pointer(pointer.target, pointer.offset + step, pointer.buffer, pointer.element, pointer.is_object)

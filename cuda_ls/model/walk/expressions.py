@@ -1,0 +1,290 @@
+"""Operators, casts, `sizeof`, `new`, and text that did not parse."""
+
+from cuda_ls.model import types
+from cuda_ls.model.effects import Call, Operand
+from cuda_ls.model.scopes import Field, Variable
+from cuda_ls.model.sizes import ONE, POINTEE, ZERO, SizeOf, Symbol, negate, number, of, operate
+from cuda_ls.model.types import BOOL, BUILTIN, INT, SIZE_T, UNKNOWN, VOID, Type
+from cuda_ls.model.values import Place, Pointer, Value, integer, unknown_value
+from cuda_ls.model.walk.arithmetic import binary, note_double, real_result
+from cuda_ls.model.walk.calls import call_operator, cast, construct, initialize
+from cuda_ls.model.walk.conversions import Braced, to_float
+from cuda_ls.model.walk.core import Closure, Walk, walks
+from cuda_ls.model.walk.memory import address_of, dereference, element_address, elements_of, forget_pointee
+from cuda_ls.model.walk.names import library_type, lookup, type_of
+from cuda_ls.model.walk.state import join_values
+from cuda_ls.model.walk.transfers import allocate_elements
+from cuda_ls.syntax import tree
+
+_STRING = types.pointer_to(BUILTIN["char"])
+
+
+@walks(tree.Literal)
+def _literal(walk: Walk, node: tree.Literal) -> Value:
+    value = node.value
+    if isinstance(value, float):
+        if node.type == "float":
+            return Value(types.FLOAT, number=to_float(value), fixed=True)
+        site = walk.site(node)
+        if walk.on_device:
+            walk.summary.double_names.append(site)
+        return Value(BUILTIN[node.type].at(None, site), number=value, fixed=True)
+    if isinstance(value, int):
+        return integer(value, BUILTIN.get(node.type) or types.pointer_to(VOID))
+    return Value(_STRING, meaning=node) if node.type == "string" else unknown_value(BUILTIN["char"])
+
+
+@walks(tree.Damaged)
+def _damaged(walk: Walk, node: tree.Damaged) -> Value:
+    """It may have read or changed whatever it names, and may be any call."""
+    for name in node.names:
+        entity = walk.scope.find(name)
+        if isinstance(entity, Variable) and not entity.constant:
+            value = walk.read(entity.place, entity.type)
+            walk.summary.read |= value.statuses
+            if value.pointer:
+                forget_pointee(walk, value.pointer)
+            walk.state.forget(entity.place)
+        elif isinstance(entity, Field) and walk.this:
+            walk.state.forget(walk.this.then(name))
+    if node.is_error:
+        site = walk.site(node)
+        walk.emit(Call("", site, site, [], walk.frame.context, (), may_check=True))
+        walk.summary.is_damaged = True
+    return unknown_value(UNKNOWN)
+
+
+@walks(tree.Binary)
+def _binary(walk: Walk, node: tree.Binary) -> Value:
+    name = node.operator
+    if name == ",":
+        walk.forward(node.left)
+        return walk.forward(node.right)
+    if name in ("&&", "||"):
+        return _logical(walk, node)
+    left = walk.forwarded(node.left)
+    if isinstance(left.value.meaning, Type) and name in ("-", "+", "*", "&"):
+        return walk.forward(_as_cast(node, node.right))
+    right = walk.forwarded(node.right)
+    if (
+        left.value.type.record
+        or right.value.type.record
+        or (name in ("<<", ">>") and not left.value.type.is_integer)
+    ):
+        walk.summary.read |= left.value.statuses | right.value.statuses
+        if name == ">>" and right.value.place:  # `std::cin >> n`
+            walk.state.forget(right.value.place)
+        return call_operator(walk, name, [left, right], walk.site(node))
+    return binary(walk, name, left, right, walk.site(node))
+
+
+def _as_cast(node: tree.Binary, right: tree.Node) -> tree.Node:
+    """The grammar reads `(real)-x * y` as a subtraction. The cast belongs to the leftmost operand."""
+    if isinstance(right, tree.Binary):
+        return tree.Binary(node.start, right.end, right.operator, _as_cast(node, right.left), right.right)
+    return tree.Cast(
+        node.start, right.end, node.left, tree.Unary(right.start, right.end, node.operator, right)
+    )
+
+
+def _logical(walk: Walk, node: tree.Binary) -> Value:
+    left = walk.evaluate(node.left)
+    is_and = node.operator == "&&"
+    if left.fixed and left.constant is not None and bool(left.constant) != is_and:
+        return integer(int(not is_and), BOOL)
+    skipped = walk.state.fork()
+    walk.state.assume(left.size and (left.size if is_and else negate(left.size)))
+    right = walk.forward(node.right)
+    walk.merge(skipped)
+    first, second = left.size or of(Symbol()), right.size or of(Symbol())
+    for known in (first, second):
+        if known.constant is not None and bool(known.constant) != is_and:
+            return Value(BOOL, ZERO if is_and else ONE, statuses=right.statuses)
+    return Value(
+        BOOL, operate(node.operator, first, second), fixed=left.fixed and right.fixed, statuses=right.statuses
+    )
+
+
+@walks(tree.Unary)
+def _unary(walk: Walk, node: tree.Unary) -> Value:
+    name = node.operator
+    if name == "&":
+        return address_of(walk, node.operand)
+    operand = walk.operand(node.operand)
+    value = operand.value
+    if name == "*":
+        address = element_address(walk, value, operand.site, ZERO, walk.site(node))
+        return dereference(walk, address)
+    if name == "!":
+        return Value(BOOL, negate(value.size), fixed=value.fixed) if value.size else unknown_value(BOOL)
+    if len(name) > 1:
+        stepped = binary(walk, name[-1], operand, Operand(integer(1), operand.site), walk.site(node))
+        stepped.type = value.type
+        if value.place:
+            walk.write(value.place, stepped)
+        return value if name[0] == "x" else stepped
+    if name == "+":
+        return value
+    if value.type.kind == "real":
+        negated = Value(value.type, number=None if value.number is None else -value.number, fixed=value.fixed)
+        if value.type.is_double:
+            note_double(walk, negated, "negate", [operand], walk.site(node))
+        return negated
+    if value.size is None or not value.type.is_integer:
+        return unknown_value(value.type)
+    size = ZERO - value.size - (ONE if name == "~" else ZERO)
+    if value.type.kind == "unsigned" and size.constant is not None and value.type.size:
+        size = number(size.constant % 2 ** (8 * max(value.type.size, 4)))
+    return Value(value.type if (value.type.size or 0) >= 4 else INT, size, fixed=value.fixed)
+
+
+@walks(tree.Assign)
+def _assign(walk: Walk, node: tree.Assign) -> Value:
+    source, target = walk.forwarded(node.value), walk.forwarded(node.target)
+    type, place = target.value.type, target.value.place
+    if node.operator and (type.record or source.value.type.record):
+        call_operator(walk, f"{node.operator}=", [target, source], walk.site(node))
+        value = unknown_value(type)
+    else:
+        if node.operator:
+            source = Operand(binary(walk, node.operator, target, source, walk.site(node)), source.site)
+        if source.value.operation and type is UNKNOWN:
+            source.value.operation.sink = UNKNOWN
+        value = initialize(walk, source, type)
+    if place is None or type.kind in ("unknown", "opaque", "record"):
+        walk.summary.read |= value.statuses
+    if place is not None and type.kind != "real":
+        note_stored(walk, value, target)
+        walk.write(place, value)
+    return value
+
+
+def note_stored(walk: Walk, value: Value, target: Operand) -> None:
+    for status in value.statuses:
+        if isinstance(status, Call) and status.statement is None and walk.statement:
+            status.statement = walk.site(walk.statement)
+            status.stored_in = (
+                target.site
+                if target.value.type.kind == "status" or target.value.type.key == value.type.key != "bool"
+                else None
+            )
+
+
+@walks(tree.Conditional)
+def _conditional(walk: Walk, node: tree.Conditional) -> Value:
+    condition = walk.evaluate(node.condition)
+    other_state = walk.state.fork()
+    walk.state.assume(condition.size)
+    chosen = walk.forwarded(node.chosen)
+    chosen_state, walk.state = walk.state, other_state
+    walk.state.assume(condition.size and negate(condition.size))
+    other = walk.forwarded(node.other)
+    walk.merge(chosen_state)
+    arms = [chosen, other]
+    taken = None if condition.constant is None else arms[not condition.constant].value
+    if chosen.value.type.kind == "real" or other.value.type.kind == "real":
+        result = Value(real_result(arms), number=taken.real if taken else None)
+        if result.type.is_double:
+            note_double(walk, result, "?:", arms, walk.site(node))
+            if result.operation:
+                result.operation.is_constant = result.number is not None
+        return result
+    if taken is None:
+        return join_values(chosen.value, other.value)
+    result = taken.copy()
+    result.fixed, result.statuses = (
+        taken.fixed and condition.fixed,
+        chosen.value.statuses | other.value.statuses,
+    )
+    if chosen.value.type.is_integer and (other.value.type.size or 0) != chosen.value.type.size:
+        result.type = max(chosen.value.type, other.value.type, key=lambda type: type.size or 8)
+    return result
+
+
+@walks(tree.Index)
+def _index(walk: Walk, node: tree.Index) -> Value:
+    base, index = walk.operand(node.base), walk.operand(node.index)
+    if base.value.type.record:
+        return call_operator(walk, "[]", [base, index], walk.site(node))
+    return dereference(walk, element_address(walk, base.value, base.site, index.value.size, walk.site(node)))
+
+
+@walks(tree.Cast)
+def _cast(walk: Walk, node: tree.Cast) -> Value:
+    if isinstance(node.type, tree.Name) and isinstance(lookup(walk, node.type), Variable | Field | Value):
+        operand = node.operand  # `(n) * m` is no cast after all.
+        if isinstance(operand, tree.Unary) and operand.operator in ("*", "-", "+", "&"):
+            return walk.forward(
+                tree.Binary(node.start, node.end, operand.operator, node.type, operand.operand)
+            )
+    return cast(walk, walk.forwarded(node.operand), type_of(walk, node.type), walk.site(node))
+
+
+@walks(tree.Braces)
+def _braces(walk: Walk, node: tree.Braces) -> Value:
+    if not node.elements and node.length != 0:
+        return unknown_value(UNKNOWN)
+    return Value(meaning=Braced([walk.operand(element) for element in node.elements], node.designators))
+
+
+@walks(tree.SizeOf)
+def _sizeof(walk: Walk, node: tree.SizeOf) -> Value:
+    operand, pointer_to = node.operand, None
+    if isinstance(operand, tree.Name):
+        entity = lookup(walk, operand)
+        is_type = isinstance(entity, Type) or (
+            entity is None and (library_type(walk, operand) or operand.name not in walk.summary.free_names)
+        )
+    else:
+        is_type = isinstance(operand, tree.Builtin | tree.Derived | tree.Decltype)
+        if isinstance(operand, tree.Derived) and operand.kind == "[" and isinstance(operand.inner, tree.Name):
+            is_type = not isinstance(lookup(walk, operand.inner), Variable | Field)
+            operand = (
+                operand
+                if is_type
+                else tree.Index(operand.start, operand.end, operand.inner, tree.Literal(0, 0, 0, "int"))
+            )
+    if is_type:
+        type = type_of(walk, operand).value_type
+    else:
+        value = walk.unevaluated(operand)
+        type = UNKNOWN if isinstance(value.meaning, tree.Literal) else value.type
+        if type.kind == "pointer" or type.contained:
+            data = elements_of(value, walk.site(operand)).pointer
+            pointer_to = data.target.root if data else Symbol()
+    atom = SizeOf(type, walk.site(node), walk.site(operand), pointer_to)
+    atom.is_of_type = bool(is_type)
+    return Value(SIZE_T, of(atom), fixed=type.size is not None)
+
+
+@walks(tree.New)
+def _new(walk: Walk, node: tree.New) -> Value:
+    type, site = type_of(walk, node.type), walk.site(node)
+    if node.length:
+        return allocate_elements(walk, "new", type, walk.operand(node.length), site)
+    pointer = Pointer(Place(Symbol().child(POINTEE)), element=type)
+    arguments = [walk.operand(each) for each in node.arguments.elements] if node.arguments else []
+    place = pointer.target.then(ZERO)
+    walk.write(place, construct(walk, type, arguments, site))
+    return Value(types.pointer_to(type), pointer=pointer)
+
+
+@walks(tree.Delete)
+def _delete(walk: Walk, node: tree.Delete) -> None:
+    walk.evaluate(node.operand)
+
+
+@walks(tree.Asm)
+def _asm(walk: Walk, node: tree.Asm) -> None:
+    for operand in node.inputs:
+        walk.evaluate(operand)
+    for operand in node.outputs:
+        if place := walk.evaluate(operand).place:
+            walk.state.forget(place)
+
+
+@walks(tree.Lambda)
+def _lambda(walk: Walk, node: tree.Lambda) -> Value:
+    closure = Closure(node, walk.item, walk.scope, walk)
+    walk.closures.append(closure)
+    return Value(meaning=closure)

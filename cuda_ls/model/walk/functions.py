@@ -1,0 +1,188 @@
+"""Walks a whole function into its summary, and a lambda in place."""
+
+from cuda_ls.model import types
+from cuda_ls.model.effects import Context, Local, Operand, Summary
+from cuda_ls.model.instances import Instance
+from cuda_ls.model.scopes import Scope, Variable
+from cuda_ls.model.sizes import POINTEE, ZERO, Symbol, operate
+from cuda_ls.model.types import UNKNOWN, Type
+from cuda_ls.model.values import Buffer, Place, Value, unknown_value
+from cuda_ls.model.walk.conversions import convert
+from cuda_ls.model.walk.core import Closure, Frame, Walk
+from cuda_ls.model.walk.names import MAX_DEPTH, type_of
+from cuda_ls.model.walk.state import join, join_values
+from cuda_ls.syntax import tree
+
+_MAX_LAMBDA_WALKS = 16
+
+
+def parameter_types(instance: Instance, depth: int = 0) -> list[Type]:
+    if instance.parameter_types is None:
+        walk = Walk(instance.function.item, instance.scope, depth=depth + 1)
+        instance.parameter_types = [
+            type_of(walk, each.type).decayed for each in instance.function.node.parameters
+        ]
+    return instance.parameter_types
+
+
+def return_type(instance: Instance, depth: int) -> Type:
+    returns = instance.function.node.returns
+    return (
+        type_of(Walk(instance.function.item, instance.scope, depth=depth + 1), returns)
+        if returns
+        else types.VOID
+    )
+
+
+def summarize(instance: Instance, depth: int = 0) -> Summary | None:
+    """None for a function without a body, in a cycle of calls, or too deep down."""
+    if (
+        instance.summary is None
+        and not instance.is_being_walked
+        and depth <= MAX_DEPTH
+        and instance.function.node.body
+    ):
+        instance.is_being_walked = True
+        try:
+            instance.summary = _walk_function(instance, depth)
+        finally:
+            instance.is_being_walked = False
+    return instance.summary
+
+
+def _walk_function(instance: Instance, depth: int) -> Summary:
+    function = instance.function
+    assert function.node.body
+    body = function.node.body()
+    walk = Walk(function.item, Scope(instance.scope), instance, depth)
+    summary = walk.summary
+    walk.on_device = function.runs_on_device or (
+        function.may_run_on_device and "constexpr" not in function.attributes
+    )
+    walk.sees_initial_values = function.name == "main"
+    returns = type_of(walk, function.node.returns) if function.node.returns else types.VOID
+    walk.frame = Frame(
+        Context(function, returns, function.runs_on_device, function.runs_on_host), body.changed
+    )
+    if function.owner:
+        this = Symbol("this", is_input=True)
+        summary.inputs[this] = -1
+        walk.this = Place(this.child(POINTEE), (ZERO,))
+    for index, (node, type) in enumerate(
+        zip(function.node.parameters, parameter_types(instance, depth), strict=True)
+    ):
+        _add_parameter(walk, node, type, index)
+    if function.owner:
+        walk.forward(body.initializers)
+    summary.result = _finish(walk, body.block)
+    for closure in walk.closures:
+        if not closure.times_walked:
+            walk_deferred(walk, closure)
+    summary.returns = not walk.state.is_dead
+    walk.emit(summary.exit)
+    summary.writes = {
+        root: value for root, value in walk.state.store.items() if root.is_input or root.step == POINTEE
+    }
+    summary.returned = _with_carried(summary, set(summary.result.statuses))
+    summary.read = _with_carried(summary, summary.read)
+    return summary
+
+
+def _add_parameter(walk: Walk, node: tree.Variable, type: Type, index: int) -> None:
+    symbol = Symbol(node.name, is_input=True)
+    walk.summary.inputs[symbol] = index
+    variable = add_variable(walk, node, type.value_type, None, is_parameter=True)
+    if type.kind == "reference":
+        variable.place, variable.owns_storage = Place(symbol.child(POINTEE), (ZERO,)), False
+        if variable.type.kind == "array":
+            variable.place = Place(symbol.child(POINTEE))
+            variable.buffer = Buffer(variable.type.bytes, "unknown", variable.site, "array")
+        return
+    value = unknown_value(type, symbol)
+    if (type.is_integer or type is UNKNOWN) and not walk.summary.function.is_kernel:
+        value.statuses = frozenset({symbol})
+    walk.state.write(variable.place, value)
+
+
+def add_variable(
+    walk: Walk, node: tree.Variable, type: Type, buffer: Buffer | None, is_parameter: bool = False
+) -> Variable:
+    variable = Variable(Place(Symbol(node.name)), type, walk.site(node), buffer=buffer)
+    walk.scope.names[node.name] = variable
+    shared = buffer if buffer and buffer.home == "shared" else None
+    walk.summary.locals.append(Local(node.name, type, variable.site, is_parameter, walk.on_device, shared))
+    return variable
+
+
+def leave_function(walk: Walk, result: Value | None) -> None:
+    frame = walk.frame
+    if result:
+        if result.statuses and result.size and operate("==", result.size, ZERO) in walk.state.guards:
+            result = Value(result.type, ZERO)  # Only success gets this far.
+        frame.result = join_values(frame.result, result) if frame.result else result
+    frame.exit = join(frame.exit, walk.leave())
+
+
+def _finish(walk: Walk, block: tree.Node) -> Value:
+    walk.forward(block)
+    frame = walk.frame
+    walk.merge(frame.exit, *frame.labels.values())
+    return frame.result or unknown_value(frame.context.returns.value_type)
+
+
+def _with_carried(summary: Summary, statuses: set[object]) -> set[object]:
+    pending = list(statuses & summary.carried.keys())
+    while pending:
+        fresh = summary.carried.get(pending.pop(), frozenset()) - statuses
+        statuses |= fresh
+        pending += fresh
+    return statuses
+
+
+def walk_lambda(walk: Walk, closure: Closure, arguments: list[Operand] | None) -> Value | None:
+    """Without arguments, its parameters are unknown. None if it is not walked again."""
+    if closure.walk is not walk or closure.times_walked >= _MAX_LAMBDA_WALKS:
+        return None
+    closure.times_walked += 1
+    node, context = closure.node, walk.frame.context
+    kept = walk.scope, walk.frame, walk.on_device, walk.statement
+    if "__device__" in node.attributes:
+        walk.on_device = walk.summary.has_device_lambda = True
+        context = context._replace(on_device=True, on_host="__host__" in node.attributes)
+    walk.scope, walk.frame = Scope(closure.scope), Frame(context._replace(returns=UNKNOWN), node.changed)
+    for name, initial in node.captures:
+        value = walk.evaluate(initial)
+        walk.write(
+            add_variable(
+                walk, tree.Variable(initial.start, initial.end, name, initial, None, {}), value.type, None
+            ).place,
+            value,
+        )
+    for index, parameter in enumerate(node.parameters):
+        declared = type_of(walk, parameter.type).decayed
+        argument = arguments[index] if arguments and index < len(arguments) else None
+        is_generic = declared.value_type is UNKNOWN or declared.inner is UNKNOWN
+        type = argument.value.type.decayed if argument and is_generic else declared.value_type
+        variable = add_variable(walk, parameter, type, None, is_parameter=True)
+        if argument and argument.value.place and declared.kind == "reference":
+            variable.place, variable.owns_storage = argument.value.place, False
+        elif argument:
+            walk.write(variable.place, convert(walk, argument.value, type, argument.site))
+    result = _finish(walk, node.body)
+    walk.scope, walk.frame, walk.on_device, walk.statement = kept
+    return result
+
+
+def walk_deferred(walk: Walk, closure: Closure) -> None:
+    """For a lambda that someone else calls: now, later, or never."""
+    skipped, outside = walk.state.fork(), walk.outside_deferred
+    walk.state.is_dead = False
+    walk.outside_deferred = set(walk.state.store)
+    result = walk_lambda(walk, closure, None)
+    walk.outside_deferred = outside
+    if result:
+        walk.summary.read |= result.statuses
+    if skipped.is_dead:
+        walk.state = skipped
+    else:
+        walk.merge(skipped)

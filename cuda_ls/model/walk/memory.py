@@ -1,0 +1,225 @@
+"""Expressions that name storage: variables, members, elements and addresses."""
+
+from cuda_ls.cuda import maths
+from cuda_ls.cuda.statuses import family_of_constant
+from cuda_ls.model import types
+from cuda_ls.model.effects import Access, Local
+from cuda_ls.model.instances import instantiate
+from cuda_ls.model.scopes import THREAD_SYMBOLS, Class, Declared, Entity, Field, Overloads, Variable
+from cuda_ls.model.sizes import ZERO, Size, Step, Symbol
+from cuda_ls.model.types import DOUBLE, FLOAT, SIZE_T, UNKNOWN, Type
+from cuda_ls.model.values import Buffer, Place, Pointer, Value, integer, unknown_value
+from cuda_ls.model.walk.conversions import scaled
+from cuda_ls.model.walk.core import Walk, walks
+from cuda_ls.model.walk.names import lookup, resolved, template_arguments, with_defaults
+from cuda_ls.syntax import tree
+from cuda_ls.syntax.items import Site
+
+
+@walks(tree.Name)
+def _name(walk: Walk, node: tree.Name) -> Value:
+    return value_of(walk, lookup(walk, node), node)
+
+
+def value_of(walk: Walk, entity: Entity | None, node: tree.Name) -> Value:
+    if isinstance(entity, Variable):
+        return _variable(walk, entity, node)
+    if isinstance(entity, Value):
+        return entity if entity.size or entity.meaning else unknown_value(entity.type)
+    if isinstance(entity, Field):
+        return member(walk, Value(entity.owner, place=walk.this), node.name, walk.site(node))
+    if isinstance(entity, Overloads):
+        return _function_address(walk, entity, node)
+    if entity is None:
+        return _undeclared(walk, node)
+    return unknown_value(UNKNOWN) if entity is UNKNOWN else Value(meaning=entity)
+
+
+def _variable(walk: Walk, variable: Variable, node: tree.Name) -> Value:
+    if walk.outside_deferred is not None:
+        variable.place.root.is_shared = True
+    if variable.constant:
+        return variable.constant
+    if not variable.is_local and walk.on_device and variable.buffer and variable.buffer.home != "host":
+        shared = variable.buffer if variable.buffer.home == "shared" else None
+        walk.summary.device_globals.append(
+            Local(node.name, variable.type, variable.site, False, True, shared)
+        )
+    return load(walk, variable.place, variable.type, variable.buffer)
+
+
+def load(walk: Walk, place: Place, type: Type, buffer: Buffer | None = None) -> Value:
+    if type.kind == "array":
+        return Value(type, pointer=Pointer(place, ZERO, buffer, type.inner), place=place)
+    if type.kind == "real":
+        return Value(type, place=place)
+    return walk.read(place, type)
+
+
+def _function_address(walk: Walk, overloads: Overloads, node: tree.Name) -> Value:
+    instances = []
+    for function in overloads.functions:
+        given = template_arguments(walk, node)
+        arguments = with_defaults(walk, function.template, given, function.item, function.scope)
+        instances.append(instantiate(function, arguments))
+    walk.summary.referenced += instances
+    return Value(meaning=instances[0] if len(instances) == 1 else overloads)
+
+
+def _undeclared(walk: Walk, node: tree.Name) -> Value:
+    name = node.name
+    if name in THREAD_SYMBOLS:
+        return Value(types.library_type("dim3") or UNKNOWN, identity=THREAD_SYMBOLS[name])
+    if name == "this":
+        owner = walk.frame.context.function.owner if walk.frame.context.function else None
+        pointer = Pointer(walk.this, element=owner, is_object=True) if walk.this else None
+        return Value(types.pointer_to(owner or UNKNOWN), pointer=pointer)
+    if name in maths.DOUBLE_CONSTANTS:
+        if walk.on_device:
+            walk.summary.double_names.append(walk.site(node))
+        return Value(DOUBLE.at(None, walk.site(node)), number=maths.DOUBLE_CONSTANTS[name], fixed=True)
+    if name in maths.FLOAT_CONSTANTS:
+        return Value(FLOAT, number=maths.FLOAT_CONSTANTS[name], fixed=True)
+    if name in maths.INTEGER_CONSTANTS:
+        constant, type = maths.INTEGER_CONSTANTS[name]
+        return integer(constant, types.BUILTIN[type])
+    if family := family_of_constant(name):
+        status = types.library_type(family.types[0]) or UNKNOWN
+        return integer(0, status) if name == family.success else unknown_value(status)
+    if node.scope is None and (library := types.library_type(name)):
+        return Value(meaning=library)
+    walk.summary.free_names.add(name)
+    if node.scope:
+        return unknown_value(UNKNOWN)
+    # A constant from a header that we cannot see is the same number wherever it is used.
+    scope = walk.scope
+    while scope.parent:
+        scope = scope.parent
+    key = f"unseen {name}"
+    if key not in scope.names:
+        scope.names[key] = unknown_value(UNKNOWN, Symbol(name, is_input=True))
+    known = scope.names[key]
+    assert isinstance(known, Value) and known.identity
+    value = walk.read(Place(known.identity), UNKNOWN)
+    value.meaning = name
+    return value
+
+
+@walks(tree.Member)
+def _member(walk: Walk, node: tree.Member) -> Value:
+    owner = owner_of(walk, node)
+    scope = owner.type.record.scope if owner.type.record else None
+    entity = scope.member(node.name.name) if scope else None
+    if isinstance(entity, Declared | Class):
+        return value_of(walk, resolved(walk, entity, node.name), node.name)
+    return member(walk, owner, node.name.name, walk.site(node))
+
+
+def owner_of(walk: Walk, node: tree.Member) -> Value:
+    owner = walk.evaluate(node.owner)
+    return dereference(walk, elements_of(owner, walk.site(node.owner))) if node.through_pointer else owner
+
+
+def member(walk: Walk, owner: Value, name: str, site: Site) -> Value:
+    type = field_type(owner.type, name).value_type
+    if owner.place is None:
+        value = owner.field(name, type)
+        return (
+            value
+            if value.type is type or type is UNKNOWN or value.type is not UNKNOWN
+            else unknown_value(type)
+        )
+    if owner.type.record and owner.type.record.is_union:
+        walk.state.forget(owner.place)
+    # An array of one at a struct's end stands for an array of any length.
+    is_bounded = type.kind == "array" and type.length is not None and type.length.constant not in (0, 1)
+    return load(
+        walk,
+        owner.place.then(name),
+        type,
+        Buffer(type.bytes, "unknown", site, "array") if is_bounded else None,
+    )
+
+
+def field_type(owner: Type, name: str, depth: int = 0) -> Type:
+    fields = owner.record.fields if owner.record and depth < 8 else {}
+    if name in fields:
+        return fields[name]
+    inherited = (field_type(base, name, depth + 1) for key, base in fields.items() if key.startswith("base "))
+    return next((type for type in inherited if type is not UNKNOWN), UNKNOWN)
+
+
+def elements_of(value: Value, site: Site) -> Value:
+    """A pointer to the elements of a container or smart pointer; any other value itself."""
+    element = value.type.contained
+    if element is None:
+        return value
+    data = value.field("data", types.pointer_to(element))
+    if data.pointer is None:
+        return unknown_value(types.pointer_to(element))
+    buffer = data.pointer.buffer
+    if value.type.is_sequence:
+        count = value.field("size", SIZE_T).size
+        home = "device" if value.type.name == "device_vector" else "unknown"
+        buffer = Buffer(count.plain * element.bytes if count else None, home, site, "container")
+    return Value(types.pointer_to(element), pointer=data.pointer._replace(buffer=buffer, element=element))
+
+
+def dereference(walk: Walk, value: Value) -> Value:
+    type, pointer = value.type.inner or UNKNOWN, value.pointer
+    place = pointer.pointee if pointer else None
+    if pointer is None or place is None:
+        return unknown_value(type)
+    if type.kind == "array":  # A row stays within the whole array's bounds.
+        return Value(type, pointer=pointer._replace(element=type.inner), place=place)
+    return load(walk, place, type)
+
+
+def element_address(walk: Walk, base: Value, base_site: Site, index: Size | None, site: Site) -> Value:
+    base = elements_of(base, base_site)
+    if base.pointer is None:
+        return unknown_value(base.type.decayed if base.type.inner else UNKNOWN)
+    walk.summary.accesses.append(Access(base.pointer, index, site, walk.state.guards))
+    return Value(base.type.decayed, pointer=scaled(base.pointer, base.type.inner, index))
+
+
+def address_of(walk: Walk, node: tree.Node) -> Value:
+    if isinstance(node, tree.Index):
+        base = walk.evaluate(node.base)
+        if not base.type.record:
+            return element_address(
+                walk, base, walk.site(node.base), walk.evaluate(node.index).size, walk.site(node)
+            )
+    buffer = None
+    if isinstance(node, tree.Name) and isinstance(variable := lookup(walk, node), Variable):
+        buffer = variable.buffer
+        value = _variable(walk, variable, node)
+        walk.summary.read |= value.statuses
+        value = Value(variable.type, place=variable.place) if variable.constant else value
+    else:
+        value = walk.evaluate(node)
+    if value.place is None:
+        return Value(types.pointer_to(value.type), meaning=value.meaning)
+    value.place.root.is_shared = True
+    return pointer_at(value, buffer)
+
+
+def pointer_at(value: Value, buffer: Buffer | None = None) -> Value:
+    """The address of a value that has a place."""
+    assert value.place
+    root, steps = value.place
+    if value.type.kind == "array" and value.pointer:
+        return Value(types.pointer_to(value.type), pointer=value.pointer._replace(element=value.type))
+    last: Step | None = steps[-1] if steps else None
+    if isinstance(last, Size):
+        pointer = Pointer(Place(root, steps[:-1]), last, buffer, value.type)
+    else:
+        pointer = Pointer(value.place, ZERO, buffer, value.type, is_object=True)
+    return Value(types.pointer_to(value.type), pointer=pointer)
+
+
+def forget_pointee(walk: Walk, pointer: Pointer) -> None:
+    """Its memory may be overwritten. Plain data is not tracked until something stores into it."""
+    element = pointer.element.element if pointer.element else UNKNOWN
+    if element.kind != "real":
+        walk.state.forget(pointer.target)

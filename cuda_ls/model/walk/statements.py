@@ -1,0 +1,365 @@
+"""Statements: declarations, branches, loops and jumps."""
+
+import re
+
+from cuda_ls.model.declarations import declare
+from cuda_ls.model.effects import Call, Operand, Step
+from cuda_ls.model.scopes import AMBIGUOUS, Field, Scope, Variable
+from cuda_ls.model.sizes import ZERO, Symbol, negate, operate
+from cuda_ls.model.types import UNKNOWN, Type, pointer_to
+from cuda_ls.model.values import Place, Value, unknown_value
+from cuda_ls.model.walk.calls import construct, destroy, initialize
+from cuda_ls.model.walk.conversions import Braced
+from cuda_ls.model.walk.core import Switch, Walk, walks
+from cuda_ls.model.walk.expressions import note_stored
+from cuda_ls.model.walk.functions import add_variable, leave_function
+from cuda_ls.model.walk.memory import elements_of, forget_pointee
+from cuda_ls.model.walk.names import buffer_of, declared_type, is_constant
+from cuda_ls.model.walk.state import State, dead, forgotten
+from cuda_ls.syntax import tree
+
+# Unreachable code is skipped, but a label in it may be jumped to.
+_WALKED_WHEN_DEAD = (tree.Block, tree.Label, tree.Case, tree.Alias, tree.Record, tree.Enum, tree.Using)
+
+
+def run(walk: Walk, node: tree.Node) -> None:
+    if not walk.state.is_dead or isinstance(node, _WALKED_WHEN_DEAD):
+        walk.forward(node)
+    elif isinstance(node, tree.Variable):
+        walk.scope.names[node.name] = Variable(
+            Place(Symbol(node.name)), declared_type(walk, node), walk.site(node)
+        )
+
+
+@walks(tree.Block)
+def _block(walk: Walk, node: tree.Block) -> None:
+    if not node.is_scope:
+        walk.statement = node
+        for statement in node.statements:
+            run(walk, statement)
+        return
+    outer, living = _enter(walk), len(walk.to_destroy)
+    for statement in node.statements:
+        run(walk, statement)
+    while len(walk.to_destroy) > living:
+        destroy(walk, walk.to_destroy.pop())
+    _exit(walk, outer)
+
+
+def _enter(walk: Walk) -> Scope:
+    outer, walk.scope = walk.scope, Scope(walk.scope)
+    return outer
+
+
+def _exit(walk: Walk, outer: Scope) -> None:
+    if not walk.closures:  # A lambda may still refer to them.
+        for entity in walk.scope.names.values():
+            if isinstance(entity, Variable) and entity.owns_storage:
+                walk.state.store.pop(entity.place.root, None)
+    walk.scope = outer
+
+
+@walks(tree.Expression)
+def _expression(walk: Walk, node: tree.Expression) -> None:
+    walk.statement = node
+    if isinstance(node.value, tree.Name) and walk.scope.find(node.value.name) is None:
+        walk.forward(tree.Call(node.start, node.end, node.value, []))  # A macro that we cannot see.
+        return
+    for status in walk.forward(node.value).statuses:
+        if isinstance(status, Call) and status.statement is None:
+            status.statement = walk.site(node)
+
+
+def _declaration(walk: Walk, node: tree.Node) -> None:
+    declare(node, walk.item, walk.scope)
+
+
+for _kind in (tree.Alias, tree.Record, tree.Enum, tree.Using):
+    walks(_kind)(_declaration)
+
+
+@walks(tree.Variable)
+def _variable(walk: Walk, node: tree.Variable) -> None:
+    type, site = declared_type(walk, node), walk.site(node)
+    statement = walk.statement
+    source = walk.forwarded(node.initial) if node.initial else None
+    walk.statement = statement
+    if (
+        source
+        and isinstance(braced := source.value.meaning, Braced)
+        and _is_deduced(type)
+        and len(braced.operands) == 1
+    ):
+        source = braced.operands[0]
+    if source and _is_deduced(type):
+        type = _deduced(type, source.value)
+    if type.kind == "reference":
+        _bind_reference(walk, node, type.value_type, source)
+        return
+    if source and isinstance(braced := source.value.meaning, Braced) and source.site.expanded.startswith("("):
+        value = construct(walk, type, braced.operands, source.site)
+    elif source:
+        value = initialize(walk, source, type)
+    elif type.kind == "pointer":
+        value = Value(type, ZERO)
+    else:
+        value = construct(walk, type, [], site) if type.record or type.is_sequence else unknown_value(type)
+    earlier = walk.scope.names.get(node.name)
+    if isinstance(earlier, Variable) and earlier.type.key == type.key:  # Two `#if` branches declare it.
+        earlier.constant = None
+        walk.write(earlier.place, value)
+        return
+    variable = add_variable(
+        walk, node, type, buffer_of(node, type, site, "unknown" if walk.on_device else "host")
+    )
+    if earlier is not None:
+        walk.summary.read |= value.statuses
+        walk.scope.names[node.name] = AMBIGUOUS
+    elif is_constant(node) and value.fixed and value.real is not None:
+        variable.constant = Value(type, value.size, value.number, fixed=True, statuses=value.statuses)
+    elif "static" in node.attributes and not is_constant(node):  # It keeps its value from the last call.
+        variable.place.root.is_shared = True
+        walk.summary.read |= value.statuses
+    elif type.kind != "real":
+        note_stored(walk, value, Operand(value, site))
+        walk.write(variable.place, value)
+        if type.record and type.record.scope:
+            walk.to_destroy.append(variable)
+
+
+def _is_deduced(type: Type) -> bool:
+    return type is UNKNOWN or type.inner is UNKNOWN
+
+
+def _deduced(declared: Type, value: Value) -> Type:
+    if declared.kind == "reference":
+        return Type("reference", "", inner=value.type)
+    if declared.kind == "array" or (declared.kind == "pointer" and not value.type.inner):
+        return declared
+    return pointer_to(value.type.inner) if value.type.inner else value.type
+
+
+def _bind_reference(walk: Walk, node: tree.Variable, type: Type, source: Operand | None) -> None:
+    variable = add_variable(walk, node, type, None)
+    if source is None:
+        return
+    walk.tie(type, source.value.type)
+    if source.value.place and (source.value.type.key == type.key or type.kind == "opaque"):
+        variable.place, variable.owns_storage = source.value.place, False
+        variable.buffer = (
+            source.value.pointer.buffer if type.kind == "array" and source.value.pointer else None
+        )
+    else:
+        walk.write(variable.place, initialize(walk, source, type))
+
+
+@walks(tree.Maybe)
+def _maybe(walk: Walk, node: tree.Maybe) -> None:
+    skipped = walk.state.fork()
+    run(walk, node.statement)
+    walk.merge(skipped)
+
+
+@walks(tree.If)
+def _if(walk: Walk, node: tree.If) -> None:
+    outer = _enter(walk)
+    if node.setup:
+        run(walk, node.setup)
+    walk.statement = None
+    condition = walk.evaluate(node.condition)
+    if condition.constant is not None and (condition.fixed or node.is_constexpr):
+        if branch := node.then if condition.constant else node.otherwise:
+            run(walk, branch)
+    else:
+        otherwise = walk.state.fork()
+        walk.state.assume(condition.size)
+        run(walk, node.then)
+        then, walk.state = walk.state, otherwise
+        walk.state.assume(condition.size and negate(condition.size))
+        if node.otherwise:
+            run(walk, node.otherwise)
+        walk.merge(then)
+    _exit(walk, outer)
+
+
+def forget_changed(walk: Walk, names: set[str]) -> dict[Variable, object]:
+    """Code that assigns to these may have run. Gives a token for the statuses that each variable brings round."""
+    tokens: dict[Variable, object] = {}
+    for name in names:
+        if name[0] == ".":
+            walk.state.forget_field(name[1:])
+            continue
+        entity = walk.scope.find(name.lstrip("*"))
+        if isinstance(entity, Field) and walk.this:
+            walk.state.forget(walk.this.then(entity.name))
+        elif isinstance(entity, Variable) and not entity.constant and entity.type.kind != "real":
+            value = walk.state.read(entity.place, entity.type)
+            if name[0] == "*" and entity.type.kind == "pointer":
+                if value.pointer:
+                    forget_pointee(walk, value.pointer)
+            elif name[0] != "*" or not entity.type.is_sequence or value.fields:
+                fresh = forgotten(value)
+                if entity.type.is_integer and not walk.on_device:
+                    fresh.statuses |= {tokens.setdefault(entity, object())}
+                walk.state.write(entity.place, fresh)
+    return tokens
+
+
+@walks(tree.Loop)
+def _loop(walk: Walk, node: tree.Loop) -> None:
+    outer, frame = _enter(walk), walk.frame
+    walk.statement = None
+    if node.over:
+        _range_variable(walk, node)
+    elif node.setup:
+        run(walk, node.setup)
+    runs_once = isinstance(node.condition, tree.Literal) and not node.condition.value
+    tokens = {} if runs_once else forget_changed(walk, node.changed)
+    head = Step()
+    if not runs_once:
+        walk.emit(head)
+    exits: list[State] = []
+    frame.breaks.append(exits)
+    frame.continues.append([])
+    if node.tests_first:
+        _test(walk, node, exits)
+    run(walk, node.body)
+    walk.merge(*frame.continues.pop())
+    frame.breaks.pop()
+    walk.statement = None
+    if node.step and not walk.state.is_dead:
+        walk.forward(node.step)
+    if not node.tests_first and not walk.state.is_dead:
+        _test(walk, node, exits)
+    for variable, token in tokens.items():
+        walk.summary.carried[token] = walk.state.read(variable.place, variable.type).statuses
+    for step in walk.state.frontier:
+        step.following.append(head)
+    if not exits:
+        walk.leave()
+    walk.state.frontier = ()
+    walk.merge(*exits)
+    _exit(walk, outer)
+
+
+def _test(walk: Walk, node: tree.Loop, exits: list[State]) -> None:
+    walk.statement = None
+    if node.condition is None:
+        exits += [walk.state.fork()] if node.over else []
+        return
+    condition = walk.evaluate(node.condition)
+    if not (condition.fixed and condition.constant is not None):
+        exits.append(walk.state.fork())
+        walk.state.assume(condition.size)
+    elif not condition.constant:
+        exits.append(walk.leave())
+
+
+def _range_variable(walk: Walk, node: tree.Loop) -> None:
+    assert node.over and isinstance(node.setup, tree.Block)
+    over = walk.operand(node.over)
+    elements = elements_of(*over)
+    if elements.pointer:
+        forget_pointee(walk, elements.pointer)
+    element = elements.type.inner or UNKNOWN
+    for variable in node.setup.statements:
+        if isinstance(variable, tree.Variable):
+            declared = declared_type(walk, variable)
+            if declared.kind == "reference":
+                walk.tie(declared, element)
+            add_variable(walk, variable, element if _is_deduced(declared) else declared.value_type, None)
+
+
+@walks(tree.Switch)
+def _switch(walk: Walk, node: tree.Switch) -> None:
+    outer, frame = _enter(walk), walk.frame
+    if node.setup:
+        run(walk, node.setup)
+    value = walk.evaluate(node.value)
+    switch = Switch(walk.leave(), value)
+    frame.switches.append(switch)
+    frame.breaks.append([])
+    run(walk, node.body)
+    frame.switches.pop()
+    walk.merge(*frame.breaks.pop(), dead() if switch.has_default else switch.entry)
+    _exit(walk, outer)
+
+
+@walks(tree.Case)
+def _case(walk: Walk, node: tree.Case) -> None:
+    if not walk.frame.switches:
+        return
+    switch = walk.frame.switches[-1]
+    entry = switch.entry.fork()
+    if node.value is None:
+        switch.has_default = True
+        entry.assume(ZERO if switch.is_taken else None)
+    else:
+        label = walk.unevaluated(node.value)
+        if switch.value.statuses and (family := label.type.family):
+            walk.summary.families.add(family)
+        if switch.value.size and label.size:
+            test = operate("==", switch.value.size, label.size)
+            switch.is_taken = switch.is_taken or bool(test.constant)
+            if test.constant == 0 and switch.value.fixed:
+                return
+            entry.assume(test)
+    walk.merge(entry)
+
+
+@walks(tree.Label)
+def _label(walk: Walk, node: tree.Label) -> None:
+    frame = walk.frame
+    walk.merge(frame.labels.pop(node.name, dead()))
+    if re.compile(rf"\bgoto\s+{re.escape(node.name)}\b").search(walk.item.parsed.expansion.text, node.start):
+        walk.state.is_dead = False
+        forget_changed(walk, frame.changed)
+        walk.emit(frame.heads.setdefault(node.name, Step()))
+
+
+@walks(tree.Jump)
+def _jump(walk: Walk, node: tree.Jump) -> None:
+    frame = walk.frame
+    walk.statement = None
+    walk.raise_alarm()
+    if node.kind == "return":
+        source = walk.forwarded(node.value) if node.value else None
+        walk.summary.jumps.append((node.kind, source.value if source else None))
+        leave_function(walk, initialize(walk, source, frame.context.returns.value_type) if source else None)
+        return
+    if node.value:
+        walk.evaluate(node.value)
+    if node.kind == "goto":
+        walk.summary.jumps.append((node.kind, None))
+        if head := frame.heads.get(node.label):
+            for value in walk.state.store.values():
+                walk.summary.read |= value.statuses
+            walk.emit(head)
+        else:
+            walk.merge(frame.labels.get(node.label, dead()))
+            frame.labels[node.label] = walk.state
+        walk.leave()
+        return
+    targets = {"break": frame.breaks, "continue": frame.continues, "throw": frame.throws}[node.kind]
+    if node.kind == "throw" or not targets:
+        walk.summary.jumps.append((node.kind, None))
+    state = walk.leave()
+    if targets:
+        targets[-1].append(state)
+
+
+@walks(tree.Try)
+def _try(walk: Walk, node: tree.Try) -> None:
+    thrown = [walk.state.fork()]
+    walk.frame.throws.append(thrown)
+    run(walk, node.body)
+    walk.frame.throws.pop()
+    finished = [walk.state.fork()]
+    walk.merge(*thrown)
+    forget_changed(walk, node.changed)
+    caught = walk.leave()
+    for handler in node.handlers:
+        walk.state = caught.fork()
+        run(walk, handler)
+        finished.append(walk.leave())
+    walk.merge(*finished)

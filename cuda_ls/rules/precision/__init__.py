@@ -1,0 +1,1 @@
+"""Precision: doubles that the architecture demotes, or runs slowly."""

@@ -1,0 +1,93 @@
+"""Device code uses `double`, but is built for an architecture below 1.3, which has none.
+
+The compiler carries on with one warning, "Double is not supported. Demoting to float". The host still writes
+8-byte values while the kernel reads 4-byte ones, so the results are garbage, and no call reports an error.
+What counts is the architecture that you build for, not the card: toolkits up to 6.0 build for `sm_10` unless
+told otherwise.
+
+Bad (--toolkit 4.2 --gpu sm_13):
+    __global__ void square(double *x) { x[threadIdx.x] *= x[threadIdx.x]; }
+Good (--toolkit 4.2 --gpu sm_13 --arch sm_13):
+    __global__ void square(double *x) { x[threadIdx.x] *= x[threadIdx.x]; }
+
+Not reported: doubles that stay on the host, and anything while the architecture is unknown. In a template
+only the launch is marked.
+
+Fix: if the card is 1.3 or later, raise the architecture. On an older card no flag helps: the fix converts the
+kernel, the buffers that feed it and their `sizeof`s to `float`. It is not offered if one of them also goes to
+code that we cannot see. Both are unsafe, because the choice is yours.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+from cuda_ls.cuda.archs import FIRST_WITH_DOUBLE, Arch
+from cuda_ls.lint.finding import ChangeArch, Finding, Fix, Related, Severity
+from cuda_ls.lint.registry import rule
+from cuda_ls.model.effects import Local, Summary
+from cuda_ls.model.program import Program
+from cuda_ls.model.types import Type
+from cuda_ls.rules.precision.fixes import convert_kernel
+from cuda_ls.rules.targets import arch_for_gpus, arch_source, listed, named
+
+
+@rule("double-unsupported", Severity.ERROR, per_arch=True)
+def double_unsupported(program: Program) -> Iterator[Finding]:
+    archs = [arch for arch in program.archs if not arch.has_double]
+    if not archs:
+        return
+    target = program.target
+    cure, advice = _cure(program)
+    demotes = f"which {named(target, archs)} demotes to `float`"
+    misreads = ": the host writes 8 bytes where the kernel reads 4"
+    kernel_of = {each: kernel for kernel in reversed(program.kernels) for each in program.called_by(kernel)}
+
+    def fixes(kernel: Summary | None) -> Iterator[Fix | ChangeArch | None]:
+        yield ChangeArch(cure) if cure else None
+        yield convert_kernel(program, kernel) if kernel else None
+
+    for summary in program.device_code:
+        function = summary.function
+        if summary.instance and summary.instance.all_arguments:
+            continue
+        for local in _with_doubles(summary.locals) or _with_doubles(summary.device_globals):
+            is_passed = local.is_parameter and function.is_kernel
+            subject = (
+                f"`{function.name}` takes `double` in `{local.name}`"
+                if is_passed
+                else f"`{local.name}` holds `double`"
+            )
+            message = f"{subject}, {demotes}{misreads if is_passed else ''}. {advice}"
+            related = _declaration(local.type, local) + arch_source(target)
+            yield Finding(local.site.span, message, related, partial(fixes, kernel_of.get(summary)))
+    for launch in program.launches:
+        kernel = program.kernel_of(launch)
+        passed = [each for each in _with_doubles(kernel.locals) if each.is_parameter] if kernel else []
+        if kernel and passed:
+            message = f"This launch hands `double` to `{launch.name}`, {demotes}{misreads}. {advice}"
+            related = (Related(passed[0].site.span, "the parameter"), *arch_source(target))
+            yield Finding(launch.name_site.span, message, related, partial(fixes, kernel))
+
+
+def _with_doubles(variables: list[Local]) -> list[Local]:
+    return [each for each in variables if each.type.holds_double]
+
+
+def _declaration(type: Type, local: Local) -> tuple[Related, ...]:
+    written = next((part.written for part in type.parts() if part.written and part.mentions_double), None)
+    span = written and written.written
+    if written is None or span is None or (written.item is local.site.item and written.macro is None):
+        return ()
+    return (Related(span, "the `double` comes from here"),)
+
+
+def _cure(program: Program) -> tuple[Arch | None, str]:
+    target = program.target
+    old = [gpu for gpu in target.gpus if not gpu.has_double]
+    if old:
+        return None, f"Your GPU is {listed(old)}, so no flag can help: use `float`."
+    if (best := arch_for_gpus(target)) and best.has_double:
+        return best, f"Your GPU is {listed(target.gpus)}: build with `-arch={best}`."
+    if FIRST_WITH_DOUBLE not in target.usable_archs():
+        return None, "This toolkit has no architecture with doubles: use `float`."
+    return FIRST_WITH_DOUBLE, "If your GPU is 1.3 or later, build with `-arch=sm_13`; if not, use `float`."

@@ -1,0 +1,248 @@
+"""A kernel gets the wrong amount of shared memory, or asks for more than the architecture has.
+
+`extern __shared__` memory has the size of the launch's third argument, in bytes. Left out, it is empty. Static
+arrays stop at 48 KiB (16 KiB on 1.x), and so do static and dynamic memory together, unless
+`cudaFuncSetAttribute` raises the limit for that kernel.
+
+Bad (--arch sm_86):
+    __global__ void flip(float *x) {
+        extern __shared__ float tile[];
+        tile[threadIdx.x] = x[threadIdx.x];
+        __syncthreads();
+        x[threadIdx.x] = tile[blockDim.x - 1 - threadIdx.x];
+    }
+    cudaError_t run(float *x) { flip<<<1, 256, 256>>>(x); return cudaGetLastError(); }
+Good (--arch sm_86):
+    __global__ void flip(float *x) {
+        extern __shared__ float tile[];
+        tile[threadIdx.x] = x[threadIdx.x];
+        __syncthreads();
+        x[threadIdx.x] = tile[blockDim.x - 1 - threadIdx.x];
+    }
+    cudaError_t run(float *x) { flip<<<1, 256, 256 * sizeof(float)>>>(x); return cudaGetLastError(); }
+
+Not reported: sizes that we do not know; memory that is carved into several types, or that an argument may
+switch off; and a kernel whose address goes to code that we cannot see.
+
+Fix: corrects the unit or the type of the third argument, which is safe. A missing one becomes an element for
+each thread, which is unsafe: the kernel may need more.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+from cuda_ls.cuda.archs import DEFAULT_SHARED_LIMIT
+from cuda_ls.lint.finding import Finding, Fix, Related, Severity
+from cuda_ls.lint.registry import rule
+from cuda_ls.model import Site
+from cuda_ls.model.effects import Launch, Summary
+from cuda_ls.model.passes.layouts import is_byte, is_part, makes_up, same_layout, sole_sizeof
+from cuda_ls.model.passes.shared_memory import (
+    SharedUse,
+    certainly_uses_dynamic,
+    element_counts,
+    may_apply,
+    opt_ins,
+    shared_uses,
+)
+from cuda_ls.model.program import Program
+from cuda_ls.model.sizes import ZERO, Operation, SizeOf
+from cuda_ls.model.types import Type
+from cuda_ls.rules.sizes.common import scale, shortfall, type_name
+from cuda_ls.rules.targets import arch_source, named
+from cuda_ls.text.edits import Edit, insert
+
+
+@rule("shared-size", Severity.ERROR, per_arch=True)
+def shared_size(program: Program) -> Iterator[Finding]:
+    uses = program.result(shared_uses)
+    too_large = {
+        kernel: found for kernel, use in uses.items() if (found := _static_excess(program, kernel, use))
+    }
+    yield from too_large.values()
+    for launch in program.launches:
+        kernel = program.kernel_of(launch)
+        if (
+            kernel in uses
+            and kernel
+            and kernel not in too_large
+            and len(launch.configuration) > 1
+            and ZERO not in launch.guards
+        ):
+            finding = _wrong_unit(program, launch, kernel, uses[kernel]) or _over_limit(
+                program, launch, uses[kernel]
+            )
+            if finding:
+                finding.related += tuple(
+                    Related(site.span, "with the arguments of this call") for site in launch.via
+                )
+                yield finding
+
+
+def _static_excess(program: Program, kernel: Summary, use: SharedUse) -> Finding | None:
+    archs = [arch for arch in program.archs if use.static_bytes > arch.max_static_shared]
+    if not archs:
+        return None
+    limit = min(arch.max_static_shared for arch in archs)
+    largest = max(reversed(use.static), key=lambda each: each.type.size or 0)
+    message = (
+        f"`{kernel.function.name}` declares {use.static_bytes:,} bytes of static shared memory, but "
+        f"{named(program.target, archs)} allows {limit:,}. Shrink `{largest.name}`, or make it `extern __shared__`."
+    )
+    others = [
+        Related(each.site.span, f"{each.type.size:,} bytes")
+        for each in use.static
+        if each is not largest and each.type.size
+    ]
+    return Finding(largest.site.span, message, (*others, *arch_source(program.target)))
+
+
+def _wrong_unit(program: Program, launch: Launch, kernel: Summary, use: SharedUse) -> Finding | None:
+    given = launch.configuration[2] if len(launch.configuration) > 2 else None
+    size = given.value.size if given else ZERO
+    if not use.dynamic or size is None:
+        return None
+    array, span = use.dynamic[0], launch.name_site.span
+    element = array.type.element
+    related = (Related(array.site.span, "the `extern __shared__` array"),)
+    if given is None or size == ZERO:
+        if not certainly_uses_dynamic(launch, kernel, use) or (given and not given.value.fixed):
+            return None
+        message = f"`{launch.name}` uses the `extern __shared__` array `{array.name}`, but this launch gives it 0 bytes. Pass its size as the third argument."
+        return Finding(
+            span,
+            message,
+            related,
+            partial(_one_per_thread, program, launch, element) if not use.is_partitioned else tuple,
+        )
+    if use.is_partitioned or not element.size or is_byte(element):
+        return None
+    counts = element_counts(launch, kernel, use)
+    if not size.sizeofs and size.plain in counts and (size.constant is None or size.constant > element.size):
+        message = (
+            f"The third launch argument counts bytes, but `{given.site.text}` is the number of `{element}` elements in "
+            f"`{array.name}`: {shortfall(1, element.size, 'there')}. Multiply it by `sizeof({element})`."
+        )
+        return Finding(span, message, related, partial(_in_bytes, program, launch, given.site, element, None))
+    sole = sole_sizeof(size)
+    if (
+        sole is None
+        or not (counted := sole[0].type.element).size
+        or counted.size == element.size
+        or same_layout(counted, element)
+    ):
+        return None
+    is_unclear = (
+        is_byte(counted)
+        or is_part(counted, element)
+        or is_part(element, counted)
+        or makes_up(size, counted, element)
+    )
+    if sole[1].plain not in counts and is_unclear:
+        return None
+    message = (
+        f"`{array.name}` holds `{element}` ({element.size} bytes), but the launch's size counts `{counted}` ({counted.size}): "
+        f"{shortfall(counted.size, element.size, 'there')}. Use `sizeof({element})`."
+    )
+    severity = Severity.WARNING if counted.size > element.size else None
+    return Finding(
+        span, message, related, partial(_in_bytes, program, launch, given.site, element, sole[0]), severity
+    )
+
+
+def _over_limit(program: Program, launch: Launch, use: SharedUse) -> Finding | None:
+    dynamic = launch.configuration[2].value.constant if len(launch.configuration) > 2 else None
+    if not dynamic or launch.kernel is None:
+        return None
+    total, span = dynamic + use.static_bytes, launch.name_site.span
+    parts = f" ({use.static_bytes:,} static and {dynamic:,} dynamic)" if use.static_bytes else ""
+    needs = f"`{launch.name}` needs {total:,} bytes of shared memory{parts}"
+    related = tuple(Related(each.site.span, "static shared memory") for each in use.static)
+    # A launch under a test that we cannot decide may be meant for larger cards only.
+    is_tested = any(
+        guard.constant is None
+        and dynamic
+        in [
+            abs(each)
+            for atom in guard.atoms
+            if isinstance(atom, Operation)
+            for side in (atom.left, atom.right)
+            for each in (side.constant or 0, (side.constant or 0) - 1)
+        ]
+        for guard in launch.guards
+    )
+    if (
+        archs := [arch for arch in program.target.gpus or program.archs if total > arch.max_shared]
+    ) and not is_tested:
+        limit = min(arch.max_shared for arch in archs)
+        message = (
+            f"{needs}, but {named(program.target, archs)} has at most {limit:,} a block: the launch fails."
+        )
+        return Finding(span, message, related + arch_source(program.target))
+    raised = [each for each in program.result(opt_ins) if may_apply(each, launch.kernel)]
+    if total <= DEFAULT_SHARED_LIMIT or any(
+        each.bytes is None or (each.bytes.constant or dynamic) >= dynamic for each in raised
+    ):
+        return None
+    state = (
+        "its limit is raised too little"
+        if raised
+        else f"the limit is {DEFAULT_SHARED_LIMIT:,} unless it is raised"
+    )
+    message = f"{needs}, but {state}: the launch fails. Call `cudaFuncSetAttribute` with `cudaFuncAttributeMaxDynamicSharedMemorySize` first."
+    return Finding(span, message, related + tuple(Related(each.site.span, "raised here") for each in raised))
+
+
+def _element_name(program: Program, launch: Launch, element: Type) -> str | None:
+    """A template's element differs from one instance to the next, so only an argument's name for it will do."""
+    if not (
+        launch.kernel
+        and launch.kernel.arguments
+        and element.spelled
+        and element.spelled.text in [each.name for each in launch.kernel.function.template]
+    ):
+        return type_name(program, element, launch.site)
+    own = [each for each in launch.kernel.arguments if isinstance(each, Type) and each.key == element.key]
+    function = launch.context.function
+    if function and function.template:
+        return (
+            own[0].spelled.text
+            if own and own[0].spelled and own[0].spelled.item is launch.site.item
+            else None
+        )
+    return type_name(program, element.at(None), launch.site)
+
+
+def _in_bytes(
+    program: Program, launch: Launch, count: Site, element: Type, wrong: SizeOf | None
+) -> Iterator[Fix]:
+    name = _element_name(program, launch, element)
+    if name is None or launch.via:
+        return
+    if wrong and count.contains(wrong.site) and wrong.type.kind != "array" and (span := wrong.site.spelled):
+        yield Fix(f"Use sizeof({name})", [Edit(span, f"sizeof({name})")], safe=True)
+        return
+    old = type_name(program, wrong.type.element, count) if wrong else None
+    if (old or not wrong) and (
+        edits := scale(count, f"{f' / sizeof({old})' if old else ''} * sizeof({name})")
+    ):
+        yield Fix(f"Count sizeof({name}) in this launch", edits, safe=True)
+
+
+def _one_per_thread(program: Program, launch: Launch, element: Type) -> Iterator[Fix]:
+    name, block = _element_name(program, launch, element), launch.configuration[1].site
+    span = block.spelled
+    if name is None or span is None:
+        return
+    text = block.text
+    if launch.block_is_number:
+        threads = text if text.isalnum() or (text.isidentifier() and text == block.expanded) else f"({text})"
+    elif text.isidentifier():
+        threads = f"{text}.x * {text}.y * {text}.z"
+    else:
+        return
+    size = f"{threads} * sizeof({name})"
+    given = launch.configuration[2].site.spelled if len(launch.configuration) > 2 else None
+    if given or len(launch.configuration) == 2:
+        edit = Edit(given, size) if given else insert(span.path, span.end, f", {size}")
+        yield Fix(f"Give each thread one {name}", [edit], safe=False)

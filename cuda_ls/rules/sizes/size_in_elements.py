@@ -1,0 +1,89 @@
+"""A number of elements is given where bytes are due, or bytes where elements are due.
+
+`cudaMalloc` and `cudaMemcpy` count bytes, so `n` floats need `n * sizeof(float)`. `new T[n]`, containers, a
+CUDA array's width and cuBLAS's lengths count elements.
+
+Bad:
+    cudaError_t upload(float *d, const std::vector<float> &h) {
+        return cudaMemcpy(d, h.data(), h.size(), cudaMemcpyHostToDevice);
+    }
+Good:
+    cudaError_t upload(float *d, const std::vector<float> &h) {
+        return cudaMemcpy(d, h.data(), h.size() * sizeof(float), cudaMemcpyHostToDevice);
+    }
+
+Not reported: a count that may already be in bytes. It takes evidence: the same number is the length of one of
+the buffers or bounds an index into it, or it is no multiple of the element's size.
+
+Fix: multiplies or divides the count by the element's size, in this call. Safe.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from cuda_ls.lint.finding import Finding, Fix, Severity
+from cuda_ls.lint.registry import rule
+from cuda_ls.model.passes.sizing import Fault
+from cuda_ls.model.program import Program
+from cuda_ls.rules.sizes.common import element_size, faults, related, scale, shortfall, type_name, verb
+from cuda_ls.text.edits import Edit
+
+
+@rule("size-in-elements", Severity.WARNING)
+def size_in_elements(program: Program) -> Iterator[Finding]:
+    for fault in faults(program, "elements", "bytes"):
+        transfer, memory = fault.transfer, fault.memory
+        count = "the width" if "3D" in transfer.name else f"`{transfer.count.site.text}`"
+        if fault.sizeof:
+            counted = fault.sizeof.type.element
+            message = f"`{transfer.name}` counts elements, but {count} is in bytes: that is {counted.size} times too many. Leave out `sizeof({counted})`."
+        else:
+            assert memory
+            message = (
+                f"`{transfer.name}` counts bytes, but {count} is the number of `{memory.element}` elements in "
+                f"`{memory.name}`: {shortfall(1, memory.size, verb(transfer))}. Multiply it by `sizeof({memory.element})`."
+            )
+        yield Finding(transfer.name_site.span, message, related(fault), partial(_fixes, program, fault))
+
+
+def _fixes(program: Program, fault: Fault) -> Iterator[Fix]:
+    transfer = fault.transfer
+    count = transfer.count.site
+    # A helper's other callers may pass what it expects.
+    is_shared = (
+        bool(transfer.via)
+        and len(
+            {
+                each.via[0]
+                for summary in program.code
+                for each in summary.transfers
+                if each.site == transfer.site and each.via
+            }
+        )
+        > 1
+    )
+    if is_shared or "3D" in transfer.name:
+        return
+    if fault.sizeof:
+        name = type_name(program, fault.sizeof.type.element, count)
+        edits = _without_sizeof(fault) or (scale(count, f" / sizeof({name})") if name else None)
+        title = "Count elements"
+    else:
+        assert fault.memory
+        name = element_size(program, fault.memory, count, at_call=True)
+        edits, title = scale(count, f" * sizeof({name})") if name else None, f"Multiply by sizeof({name})"
+    if edits:
+        yield Fix(title, edits, safe=True)
+
+
+def _without_sizeof(fault: Fault) -> list[Edit] | None:
+    assert fault.sizeof
+    span, count = fault.sizeof.site.spelled, fault.transfer.count.site.spelled
+    if span is None or count is None or not count.contains(span) or fault.sizeof.type.kind == "array":
+        return None
+    text = fault.sizeof.site.source.text
+    if before := re.compile(r"\s*\*\s*\Z").search(text, count.start, span.start):
+        return [Edit(span._replace(start=before.start()), "")]
+    after = re.compile(r"\s*\*\s*").match(text, span.end, count.end)
+    return [Edit(span._replace(end=after.end()), "")] if after else None

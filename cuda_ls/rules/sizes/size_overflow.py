@@ -1,0 +1,70 @@
+"""A byte count provably overflows `int`, before it is widened or when it is stored.
+
+`rows * cols * sizeof(float)` multiplies the two `int`s first, in 32 bits. The call then gets a small or an
+enormous size.
+
+Bad:
+    const int side = 65536;
+    cudaError_t make(float **d) { return cudaMalloc(d, side * side * sizeof(float)); }
+Good:
+    const int side = 65536;
+    cudaError_t make(float **d) { return cudaMalloc(d, sizeof(float) * side * side); }
+
+Not reported: products whose values we do not know.
+
+Fix: multiplies in `size_t`, and declares the variable that receives the product as `size_t`. Safe.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from cuda_ls.lint.finding import Finding, Fix, Related, Severity
+from cuda_ls.lint.registry import rule
+from cuda_ls.model import Site
+from cuda_ls.model.program import Program
+from cuda_ls.model.sizes import Narrowing
+from cuda_ls.rules.sizes.common import faults, related
+from cuda_ls.text.edits import Edit, insert
+
+_DECLARATION = re.compile(r"\b((?:unsigned\s+)?int|unsigned|u?int32_t|uint)\s+(?:const\s+)?\w+\s*=[\s(]*\Z")
+
+
+@rule("size-overflow", Severity.ERROR)
+def size_overflow(program: Program) -> Iterator[Finding]:
+    for fault in faults(program, "overflow"):
+        narrowing, transfer = fault.narrowing, fault.transfer
+        assert narrowing
+        how = "stored in" if narrowing.is_stored else "computed in"
+        message = (
+            f"`{narrowing.site.text}` is {narrowing.size.constant:,}, but is {how} `{narrowing.type}`, which cannot hold "
+            f"that: `{transfer.name}` gets a wrong size. Use `size_t`."
+        )
+        places = (Related(transfer.name_site.span, "the size is used here"), *related(fault))
+        yield Finding(narrowing.site.span, message, places, partial(_fixes, narrowing))
+
+
+def _fixes(narrowing: Narrowing) -> Iterator[Fix]:
+    site = narrowing.site
+    text = site.item.parsed.expansion.text
+    declaration = _DECLARATION.search(text, max(site.start - 200, 0), site.start)
+    is_sole = (
+        declaration is not None
+        and re.compile(r"(?:[^;,()]|\([^()]*\)|\))*;").match(text, site.end) is not None
+    )
+    type_span = Site(site.item, *declaration.span(1)).spelled if declaration and is_sole else None
+    edits = [Edit(type_span, "size_t")] if type_span else []
+    if not narrowing.is_stored:
+        first = re.compile(r"[\s(]*").match(text, site.start)
+        span = site.spelled or site.written
+        if span is None or first is None or (declaration and not type_span):
+            return
+        edits.append(
+            insert(
+                span.path,
+                span.start,
+                "(size_t)1 * " if first.end() > site.start or site.macro else "(size_t)",
+            )
+        )
+    if edits:
+        yield Fix("Compute the size in size_t", edits, safe=True, needs_vetting=True)

@@ -1,0 +1,43 @@
+"""A copy or a fill is provably larger than its allocation or array.
+
+The runtime refuses some of these with "invalid argument" and copies nothing. Others succeed, and overwrite or
+read whatever comes next.
+
+Bad:
+    __constant__ float taps[8];
+    cudaError_t load(const float *h) { return cudaMemcpyToSymbol(taps, h, 9 * sizeof(float)); }
+Good:
+    __constant__ float taps[8];
+    cudaError_t load(const float *h) { return cudaMemcpyToSymbol(taps, h, sizeof(taps)); }
+
+Not reported: sizes that depend on different unknowns, a call that a test keeps from running, and an overrun
+whose cause another size rule has named.
+
+Fix: none, because either the count or the buffer may be wrong.
+"""
+
+from collections.abc import Iterator
+
+from cuda_ls.lint.finding import Finding, Severity
+from cuda_ls.lint.registry import rule
+from cuda_ls.model.program import Program
+from cuda_ls.rules.sizes.common import faults, related, verb
+
+
+@rule("size-overrun", Severity.ERROR)
+def size_overrun(program: Program) -> Iterator[Finding]:
+    for fault in faults(program, "overrun"):
+        transfer, memory, buffer = fault.transfer, fault.memory, fault.buffer
+        assert memory and buffer and buffer.bytes and transfer.total
+        total, available = transfer.total.constant, buffer.bytes.constant
+        offset = memory.pointer.offset.constant if memory.pointer.offset else None
+        if total is None or available is None:
+            message = (
+                f"`{transfer.count.site.text}` is more than `{memory.name}` holds, so this runs past its end."
+            )
+        else:
+            start = f" from byte {offset:,} on" if offset else ""
+            message = f"{total:,} bytes are {verb(transfer)}{start}, but `{memory.name}` has only {available:,}: this runs {total + (offset or 0) - available:,} bytes past its end."
+        yield Finding(
+            transfer.name_site.span, f"{message} Correct the count, or enlarge the buffer.", related(fault)
+        )

@@ -1,0 +1,50 @@
+"""A byte count is built from the `sizeof` of a type that the buffer does not hold.
+
+Too small, and part of the data is never allocated or copied. Too large, and the call fails or runs over its
+neighbours. The count is followed through variables, macros, struct members and calls. Another type of the
+same size gives a hint: it works, until one of the two changes.
+
+Bad:
+    cudaError_t make(double **d, int n) { return cudaMalloc(d, n * sizeof(float)); }
+Good:
+    cudaError_t make(double **d, int n) { return cudaMalloc(d, n * sizeof(double)); }
+
+Not reported: types of the same layout; counts that make up the difference, such as `2 * n * sizeof(float)`; and
+byte buffers, or a struct counted in its members' type, unless the program indexes exactly that many elements.
+
+Fix: corrects the `sizeof` where it is written, if every use of that count wants the same type. Otherwise it
+converts the count in this call alone. Safe.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+from cuda_ls.lint.finding import Finding, Fix, Severity
+from cuda_ls.lint.registry import rule
+from cuda_ls.model.passes.sizing import Fault
+from cuda_ls.model.program import Program
+from cuda_ls.rules.sizes.common import correct_sizeof, faults, related, shortfall, verb
+
+
+@rule("sizeof-mismatch", Severity.WARNING)
+def sizeof_mismatch(program: Program) -> Iterator[Finding]:
+    for fault in faults(program, "mismatch"):
+        assert fault.memory and fault.sizeof
+        memory, counted = fault.memory, fault.sizeof.type.element
+        size = counted.size or 1
+        holds = f"`{memory.name}` holds `{memory.element}` ({memory.size} byte{'s' * (memory.size > 1)}), but the size counts `{counted}`"
+        if size == memory.size:
+            message, severity = f"{holds}, which only happens to be as large.", Severity.HINT
+        else:
+            message, severity = (
+                f"{holds} ({size}): {shortfall(size, memory.size, verb(fault.transfer))}.",
+                Severity.WARNING,
+            )
+        message += f" Use `sizeof({memory.element})`."
+        yield Finding(
+            fault.transfer.name_site.span, message, related(fault), partial(_fixes, program, fault), severity
+        )
+
+
+def _fixes(program: Program, fault: Fault) -> list[Fix | None]:
+    return [correct_sizeof(program, fault)]

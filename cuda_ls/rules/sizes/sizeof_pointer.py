@@ -1,0 +1,73 @@
+"""A byte count takes the `sizeof` of a pointer, an array parameter or a container, not of its data.
+
+A pointer is 8 bytes whatever it points to, and an array parameter is a pointer, however it is declared. Where
+the elements happen to be 8 bytes too and the count multiplies them, this is a hint.
+
+Bad:
+    cudaError_t upload(float *d, const float h[64]) { return cudaMemcpy(d, h, sizeof(h), cudaMemcpyDefault); }
+Good:
+    cudaError_t upload(float *d, const float h[64]) {
+        return cudaMemcpy(d, h, 64 * sizeof(*h), cudaMemcpyDefault);
+    }
+
+Not reported: copies and tables of pointers, where a pointer's size is meant.
+
+Fix: `n * sizeof(p)` becomes `n * sizeof(*p)`. A lone `sizeof` becomes the size of a container's contents, or
+of the array that a parameter is declared as. Safe. For a lone pointer we do not know the length, and offer one
+element as an unsafe fix.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+from cuda_ls.lint.finding import Finding, Fix, Severity
+from cuda_ls.lint.registry import rule
+from cuda_ls.model.passes.sizing import Fault
+from cuda_ls.model.program import Program
+from cuda_ls.model.types import POINTER_BYTES
+from cuda_ls.rules.sizes.common import faults, related, verb
+from cuda_ls.text.edits import Edit
+
+
+@rule("sizeof-pointer", Severity.WARNING)
+def sizeof_pointer(program: Program) -> Iterator[Finding]:
+    for fault in faults(program, "pointer"):
+        assert fault.sizeof
+        name, type = fault.sizeof.operand.text, fault.sizeof.type
+        what = "the container object" if type.contained else f"a pointer ({POINTER_BYTES} bytes)"
+        why = ", because an array parameter is one" if type.length else ""
+        is_harmless = not _is_alone(fault) and fault.memory is not None and fault.memory.size == type.size
+        outcome = (
+            "which only happens to be an element's size"
+            if is_harmless
+            else f"so the wrong amount is {verb(fault.transfer)}"
+        )
+        message = f"`sizeof({name})` is the size of {what}{why}, not of its data, {outcome}. Multiply the number of elements by the size of one."
+        yield Finding(
+            fault.transfer.name_site.span,
+            message,
+            related(fault),
+            partial(_fixes, fault),
+            Severity.HINT if is_harmless else None,
+        )
+
+
+def _is_alone(fault: Fault) -> bool:
+    count = fault.transfer.count.value.size
+    return count is not None and count.atom is not None and not fault.transfer.is_one_element
+
+
+def _fixes(fault: Fault) -> Iterator[Fix]:
+    assert fault.sizeof
+    span, name, type = fault.sizeof.site.spelled, fault.sizeof.operand.text, fault.sizeof.type
+    if span is None or (type.inner and type.inner.kind == "void"):
+        return
+    text, safe = f"sizeof({name}[0])" if type.is_sequence else f"sizeof(*{name})", True
+    if _is_alone(fault):
+        if type.is_sequence:
+            text = f"{name}.size() * {text}"
+        elif type.length and type.length.constant:
+            text = f"{type.length.constant} * {text}"
+        else:
+            safe = False
+    yield Fix(f"Use {text}", [Edit(span, text)], safe)

@@ -1,0 +1,72 @@
+"""A project's files by name and by the words in them, for includes and callers that no build file points to."""
+
+import os
+import re
+from collections import defaultdict
+from functools import cached_property
+
+from cuda_ls.text.errors import InputError
+from cuda_ls.text.files import Files
+from cuda_ls.text.source import Source
+from cuda_ls.workspace.listing import sources_under
+
+MAX_FOLDERS = 5000
+"""A lone file in a home folder must not cost a search of the whole disk."""
+
+
+def nearness(first: str, second: str) -> int:
+    return len(os.path.commonpath([first, second]))
+
+
+class Index:
+    def __init__(self, files: Files, root: str) -> None:
+        self.files = files
+        self.root = root
+        self._mentions: dict[str, list[str]] = {}
+
+    @cached_property
+    def paths(self) -> list[str]:
+        return list(sources_under(self.root, MAX_FOLDERS))
+
+    @cached_property
+    def _by_name(self) -> dict[str, list[str]]:
+        table = defaultdict(list)
+        for path in self.paths:
+            table[os.path.basename(path).lower()].append(path)
+        return table
+
+    @cached_property
+    def _saved_texts(self) -> dict[str, str]:
+        return {path: source.text for path in self.paths if (source := self.read(path))}
+
+    def read(self, path: str) -> Source | None:
+        """A file that is not text is, for its includers, a file that is not there."""
+        try:
+            return self.files.read(path)
+        except InputError:
+            return None
+
+    def header(self, name: str, includer: str) -> Source | None:
+        """The nearest file whose path ends in the name, in any letter case. None if two that differ are as near."""
+        tail = os.sep + re.sub(r"^(?:\.\.?/)+", "", name).replace("/", os.sep).lower()
+        paths = [
+            path
+            for path in self._by_name.get(os.path.basename(tail), ())
+            if path.lower().endswith(tail) and path != includer
+        ]
+        best = max((nearness(path, includer) for path in paths), default=0)
+        found = [source for path in paths if nearness(path, includer) == best and (source := self.read(path))]
+        return found[0] if len({source.text for source in found}) == 1 else None
+
+    def mentioning(self, name: str, path: str) -> list[str]:
+        word = re.compile(rf"{re.escape(name)}\b(?<!\w{re.escape(name)})")
+        if name not in self._mentions:
+            self._mentions[name] = [
+                each for each, text in self._saved_texts.items() if name in text and word.search(text)
+            ]
+        buffers = self.files.buffers
+        paths = {each for each in self._mentions[name] if each not in buffers}
+        paths |= {
+            each for each, source in buffers.items() if each in self._saved_texts and word.search(source.text)
+        }
+        return sorted(paths - {path}, key=lambda each: (-nearness(each, path), each))

@@ -1,0 +1,93 @@
+"""The source files under a folder, and which of them hold CUDA."""
+
+import os
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from pathspec import GitIgnoreSpec
+
+CUDA_SUFFIXES = (".cu", ".cuh")
+HEADER_SUFFIXES = (".cuh", ".h", ".hpp", ".hh", ".hxx", ".inl", ".inc", ".cuinl")
+SOURCE_SUFFIXES = (".cu", *HEADER_SUFFIXES, ".c", ".cc", ".cpp", ".cxx")
+
+_CUDA = re.compile(
+    r"__(?:global|device)__|<<<|\b(?:cuda|cu|cublas|cufft|curand|cusparse|cusolver|cudnn|nccl|nvrtc)[A-Z]\w+\s*\("
+)
+_CUDA_BYTES = re.compile(_CUDA.pattern.encode())
+
+
+def is_source(path: str) -> bool:
+    return path.lower().endswith(SOURCE_SUFFIXES)
+
+
+def is_header(path: str) -> bool:
+    return path.lower().endswith(HEADER_SUFFIXES)
+
+
+def has_cuda_suffix(path: str) -> bool:
+    return path.lower().endswith(CUDA_SUFFIXES)
+
+
+def holds_cuda(path: str, code: str) -> bool:
+    return has_cuda_suffix(path) or _CUDA.search(code) is not None
+
+
+def may_hold_cuda(path: str) -> bool:
+    """A quick look at the bytes, so that a folder's other C++ files are never decoded, let alone refused."""
+    try:
+        return has_cuda_suffix(path) or _CUDA_BYTES.search(Path(path).read_bytes()) is not None
+    except OSError:
+        return False
+
+
+def sources_under(folder: str, max_folders: int | None = None) -> Iterator[str]:
+    """Sorted. Hidden folders, and what a `.gitignore` in the repository excludes, are left out."""
+    above = [str(each) for each in Path(folder).parents]
+    top = next(
+        (n for n, each in enumerate([folder, *above]) if os.path.exists(os.path.join(each, ".git"))), 0
+    )
+    inherited = {folder: [spec for each in reversed(above[:top]) for spec in _ignore_file(each)]}
+    if _is_ignored(inherited[folder], f"{folder}/"):  # It was asked for by name.
+        inherited[folder] = []
+    for count, (current, folders, names) in enumerate(os.walk(folder)):
+        if count == max_folders:
+            return
+        specs = inherited.pop(current) + (_ignore_file(current) if ".gitignore" in names else [])
+        folders[:] = sorted(
+            name
+            for name in folders
+            if name[0] != "." and not _is_ignored(specs, f"{os.path.join(current, name)}/")
+        )
+        inherited |= {os.path.join(current, name): specs for name in folders}
+        for name in sorted(filter(is_source, names)):
+            if not _is_ignored(specs, path := os.path.join(current, name)):
+                yield path
+
+
+def _ignore_file(folder: str) -> list[tuple[str, "GitIgnoreSpec"]]:
+    try:
+        lines = Path(folder, ".gitignore").read_text("utf-8-sig", "replace").splitlines()
+    except OSError:
+        return []
+    from pathspec import GitIgnoreSpec
+
+    # Git skips a pattern that ends in a lone backslash; the library refuses the file.
+    return [
+        (
+            folder,
+            GitIgnoreSpec.from_lines(
+                line for line in lines if not line.rstrip().endswith("\\") and line.strip() != "!"
+            ),
+        )
+    ]
+
+
+def _is_ignored(specs: list[tuple[str, "GitIgnoreSpec"]], path: str) -> bool:
+    """The innermost file with an opinion decides."""
+    verdicts = (
+        spec.check_file(path[len(folder) :].lstrip(os.sep)).include for folder, spec in reversed(specs)
+    )
+    return next((verdict for verdict in verdicts if verdict is not None), False)

@@ -1,0 +1,119 @@
+"""Builds a file's programs: finds its headers, and compiles it for the host and for each distinct device text."""
+
+import os
+from collections.abc import Callable
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from cuda_ls.cuda.archs import Arch
+from cuda_ls.cuda.headers import compiler_macros, device_macros, is_system_header
+from cuda_ls.model.unit import Unit
+from cuda_ls.project.settings import Settings
+from cuda_ls.syntax.macros import Macro, parse_definition
+from cuda_ls.syntax.preprocess import Inclusion, Preprocessor
+from cuda_ls.syntax.reader import Reader
+from cuda_ls.syntax.scan import Scan, scan
+from cuda_ls.text.source import Source
+from cuda_ls.workspace.index import Index
+
+_HOST_SUFFIXES = (".c", ".cc", ".cpp", ".cxx")
+
+
+class Compilation(NamedTuple):
+    host: Unit
+    devices: list[tuple[Unit, tuple[Arch, ...]]]
+    sources: dict[str, Source]
+    """Every file that was read."""
+
+
+class _Headers:
+    def __init__(self, scan: Callable[[Source], Scan], index: Index, folders: tuple[str, ...]) -> None:
+        self.scan = scan
+        self.index = index
+        self.folders = folders
+        self.found: dict[tuple[str, str, bool], Source | None] = {}
+
+    def find(self, name: str, includer: str, quoted: bool) -> Source | None:
+        key = name, os.path.dirname(includer), quoted
+        if key not in self.found:
+            self.found[key] = self._search(name, includer, quoted)
+        return self.found[key]
+
+    def _search(self, name: str, includer: str, quoted: bool) -> Source | None:
+        is_system = is_system_header(name)
+        own = [os.path.dirname(includer)] if quoted else []
+        # A copy of the toolkit's or the system's headers on the include path is not the project's code.
+        for folder in own + ([] if is_system else list(self.folders)):
+            if source := self.index.read(os.path.normpath(os.path.join(folder, name))):
+                return source
+        return None if is_system else self.index.header(name, includer)
+
+
+class Compiler:
+    def __init__(self) -> None:
+        self.reader = Reader()
+        self._scans: WeakKeyDictionary[Source, Scan] = WeakKeyDictionary()
+
+    def scan(self, source: Source) -> Scan:
+        if source not in self._scans:
+            self._scans[source] = scan(source.text)
+        return self._scans[source]
+
+    def compile(
+        self,
+        source: Source,
+        settings: Settings,
+        index: Index,
+        earlier: Compilation | None,
+        host_only: bool = False,
+    ) -> Compilation:
+        """`earlier` is used up: its units are updated in place where the edit allows."""
+        headers = _Headers(self.scan, index, settings.include_dirs)
+        target = settings.target
+        by_nvcc = not source.path.lower().endswith(_HOST_SUFFIXES) or "__global__" in self.scan(source).code
+        defined = [
+            parsed[0]
+            for text in settings.defines
+            if (parsed := parse_definition(text.replace("=", " ", 1) if "=" in text else f"{text} 1"))
+        ]
+        spare = (
+            [earlier.host, *(unit for unit, _ in earlier.devices if unit is not earlier.host)]
+            if earlier
+            else []
+        )
+
+        def preprocess(extra: dict[str, str | None]) -> tuple[Preprocessor, Inclusion]:
+            builtin = compiler_macros(target.toolkit, by_nvcc) | extra
+            preprocessor = Preprocessor(
+                headers, [*(Macro(name, None, body) for name, body in builtin.items()), *defined]
+            )
+            return preprocessor, preprocessor.read(source)
+
+        def build(preprocessor: Preprocessor, main: Inclusion) -> Unit:
+            items = self.reader.items(main, preprocessor.macros)
+            unit = spare.pop(0) if spare else None
+            return (
+                unit
+                if unit and unit.update(items, preprocessor.macros)
+                else Unit(source.path, items, preprocessor.macros, self.reader)
+            )
+
+        for_host, main = preprocess({})
+        host = build(for_host, main)
+        devices = (
+            {tuple(for_host.outcomes): (host, ())}
+            if for_host.tests_arch and by_nvcc and not host_only
+            else None
+        )
+        groups: dict[tuple[bool | None, ...], tuple[Unit, tuple[Arch, ...]]] = dict(devices or {})
+        used = []
+        for arch in (target.archs or (None,)) if devices else ():
+            for_device, main = preprocess(device_macros(arch))
+            key = tuple(for_device.outcomes)
+            unit, archs = groups.get(key) or (build(for_device, main), ())
+            groups[key] = unit, (*archs, arch) if arch else archs
+            used.append(key)
+        sources = {each.path: each for each in (source, *headers.found.values()) if each}
+        return Compilation(
+            host, [groups[key] for key in dict.fromkeys(used)] or [(host, target.archs)], sources
+        )
