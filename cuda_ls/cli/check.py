@@ -5,12 +5,12 @@ import os
 import sys
 from argparse import Namespace
 
-from cuda_ls.cli.records import Record, readable
+from cuda_ls.cli.records import Record
 from cuda_ls.cli.render import render, summary
 from cuda_ls.cli.workers import check_files
 from cuda_ls.cli.writing import diff, write_all
 from cuda_ls.text.errors import InputError
-from cuda_ls.text.source import MAX_FILE_BYTES, Source
+from cuda_ls.text.source import MAX_FILE_BYTES, Source, readable
 from cuda_ls.workspace.fixing import fix_all
 from cuda_ls.workspace.listing import may_hold_cuda, sources_under
 from cuda_ls.workspace.workspace import Workspace

@@ -4,7 +4,7 @@ import os
 from typing import TypedDict
 
 from cuda_ls.lint.finding import Finding
-from cuda_ls.text.source import Source, Span
+from cuda_ls.text.source import Source, Span, readable
 from cuda_ls.workspace.workspace import Report, Workspace
 
 
@@ -41,11 +41,6 @@ class Record(Place):
 def shown(path: str) -> str:
     """Relative, if it is under the current folder."""
     return path.removeprefix(os.path.join(os.getcwd(), ""))
-
-
-def readable(text: str) -> str:
-    """Bytes that were not UTF-8 become U+FFFD."""
-    return text.encode("utf-8", "surrogateescape").decode("utf-8", "replace")
 
 
 def record(workspace: Workspace, report: Report, finding: Finding) -> Record:

@@ -6,7 +6,8 @@ import sys
 import unicodedata
 from collections import Counter
 
-from cuda_ls.cli.records import Record, readable
+from cuda_ls.cli.records import Record
+from cuda_ls.text.source import readable
 
 _COLOURS = {"error": "1;31", "warning": "1;33", "hint": "1;36", "bold": "1", "margin": "34", "fix": "32"}
 _MAX_WIDTH = 160

@@ -2,9 +2,8 @@
 
 import re
 import textwrap
-from collections.abc import Iterable
 
-from cuda_ls.lint.registry import Rule
+from cuda_ls.lint.registry import RULES, Rule
 
 _EXAMPLE = re.compile(r"^(Bad|Good)(?: \((.*)\))?:\n((?:(?:    .*)?\n)+)", re.MULTILINE)
 
@@ -27,6 +26,11 @@ def page(rule: Rule) -> str:
     return f"# {rule.name}\n\nSeverity: {rule.severity}.\n\n{text.rstrip()}\n"
 
 
-def index(rules: Iterable[Rule]) -> str:
-    rows = [f"| [{rule.name}]({rule.name}.md) | {rule.severity} | {rule.summary} |\n" for rule in rules]
-    return f"# Rules\n\n| rule | severity | finds |\n|---|---|---|\n{''.join(rows)}"
+def pages() -> dict[str, str]:
+    """Every page and their index, by file name."""
+    rules = sorted(RULES.values())
+    rows = "".join(
+        f"| [{rule.name}]({rule.name}.md) | {rule.severity} | {rule.summary} |\n" for rule in rules
+    )
+    index = f"# Rules\n\n| rule | severity | finds |\n|---|---|---|\n{rows}"
+    return {"README.md": index} | {f"{rule.name}.md": page(rule) for rule in rules}

@@ -4,4 +4,5 @@ import importlib
 import pkgutil
 
 for _module in pkgutil.walk_packages(__path__, f"{__name__}."):
-    importlib.import_module(_module.name)
+    if not _module.name.endswith("__main__"):
+        importlib.import_module(_module.name)

@@ -16,7 +16,7 @@ _IN_DIRECTIVE = re.compile(rf"{_COMMENT}|{_STRING}|{_CHARACTER}|\\ *\n", re.S)
 _DIRECTIVE_HEAD = re.compile(r"#\s*(\w*)\s*")
 _INCLUDED_NAME = re.compile(r'"[^"\n]+"|<[^>\n]+>')
 _STRUCTURAL = str.maketrans(dict.fromkeys("{}()[]<>;,#'\"\\\n", "."))
-_ODD_SPACE = str.maketrans("\r\f\v\xa0\x1a", "\n    ")
+_ODD_SPACE = str.maketrans("\r\f\v\xa0\x1a\ufeff", "\n     ")
 
 
 class Directive(NamedTuple):

@@ -103,6 +103,11 @@ class Source:
         return self.line_starts[line] + fitting - 1
 
 
+def readable(text: str) -> str:
+    """For messages: bytes that were not UTF-8 become U+FFFD."""
+    return re.sub("[\ud800-\udfff]", "\ufffd", text)
+
+
 def _units(text: str, encoding: Encoding) -> int:
     if encoding == "utf-32" or text.isascii():
         return len(text)

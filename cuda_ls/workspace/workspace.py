@@ -65,6 +65,10 @@ class Workspace:
             if source is None:
                 raise InputError(f"{path}: no such file")
             report.sources = {path: source}
+            if "\0" in source.text:
+                raise InputError(
+                    f"{path} has NUL characters, so it is binary or was read in the wrong encoding"
+                )
             if holds_cuda(path, self.compiler.scan(source).code):
                 self._check(source, report, keep)
         except InputError as error:

@@ -1,0 +1,176 @@
+"""The server's event loop side: documents, the worker thread, and keeping the client up to date."""
+
+import asyncio
+import logging
+from collections.abc import Callable, Coroutine
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple, TypeVar
+
+from lsprotocol import types as lsp
+from pygls.lsp.server import LanguageServer
+from pygls.protocol import LanguageServerProtocol
+from pygls.protocol.language_server import lsp_method
+
+from cuda_ls import __version__
+from cuda_ls.project.describe import describe
+from cuda_ls.server.actions import Client
+from cuda_ls.server.diagnostics import diagnostics
+from cuda_ls.server.documents import Document, as_source, changed, path_of
+from cuda_ls.server.session import Session
+from cuda_ls.text.source import readable
+
+_Result = TypeVar("_Result")
+
+
+class _Protocol(LanguageServerProtocol):
+    """Replaces pygls's document store with ours."""
+
+    server: "Server"
+
+    @lsp_method(lsp.TEXT_DOCUMENT_DID_OPEN)
+    def lsp_text_document__did_open(self, params: lsp.DidOpenTextDocumentParams) -> None:
+        opened = params.text_document
+        self.server.put(Document(opened.uri, opened.version, as_source(path_of(opened.uri), opened.text)))
+
+    @lsp_method(lsp.TEXT_DOCUMENT_DID_CHANGE)
+    def lsp_text_document__did_change(self, params: lsp.DidChangeTextDocumentParams) -> None:
+        if document := self.server.documents.get(path_of(params.text_document.uri)):
+            source = changed(document.source, params.content_changes, self.server.client.encoding)
+            self.server.put(Document(document.uri, params.text_document.version, source))
+
+    @lsp_method(lsp.TEXT_DOCUMENT_DID_CLOSE)
+    def lsp_text_document__did_close(self, params: lsp.DidCloseTextDocumentParams) -> None:
+        self.server.close(path_of(params.text_document.uri))
+
+
+class _View(NamedTuple):
+    """What the client should know about a document."""
+
+    document: Document
+    diagnostics: list[lsp.Diagnostic]
+    target: dict[str, object] | None
+
+
+class Server(LanguageServer):
+    def __init__(self) -> None:
+        super().__init__("cuda-ls", __version__, protocol_cls=_Protocol)
+        assert isinstance(self.protocol, _Protocol)
+        self.protocol.server = self
+        self.session = Session()
+        self.client = Client()
+        self.client_pulls = self.client_refreshes = False
+        self.documents: dict[str, Document] = {}
+        """As of the last message. The session's copy lags while the worker is busy."""
+        self.has_settings = asyncio.Event()
+        self._worker = ThreadPoolExecutor(1, "analysis")
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._views: dict[str, _View] = {}
+        self._problems: set[str] = set()
+        self._is_stale = self._is_updating = False
+        self._last_changed = ""
+
+    async def ask(self, job: Callable[[], _Result]) -> _Result:
+        """Run on the worker, after every change so far. A job that is cancelled in the queue never runs."""
+        return await asyncio.wrap_future(self._worker.submit(job))
+
+    def change(self, job: Callable[[], None]) -> None:
+        self._worker.submit(job)
+        self._is_stale = True
+        if not self._is_updating:
+            self._is_updating = True
+            self.spawn(self._update())
+
+    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+        def finish(task: asyncio.Task[None]) -> None:
+            self._tasks.discard(task)
+            if not task.cancelled() and isinstance(error := task.exception(), Exception):
+                self.report_server_error(error, Exception)
+
+        task = asyncio.ensure_future(work)
+        self._tasks.add(task)
+        task.add_done_callback(finish)
+
+    def put(self, document: Document) -> None:
+        self._last_changed = document.source.path
+        self.documents[document.source.path] = document
+        self.change(lambda: self.session.update(document))
+
+    def close(self, path: str) -> None:
+        if document := self.documents.pop(path, None):
+            self._views.pop(path, None)
+            if not self.client_pulls:
+                self.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(document.uri, []))
+            self.change(lambda: self.session.close(path))
+
+    def tell(self, message: str, kind: lsp.MessageType = lsp.MessageType.Warning) -> None:
+        self.window_show_message(lsp.ShowMessageParams(kind, f"cuda-ls: {readable(message)}"))
+
+    def report_server_error(self, error: Exception, source: object) -> None:
+        logging.error("internal error", exc_info=error)
+        if (message := f"internal error: {error!r}") not in self._problems:
+            self._problems.add(message)
+            self.tell(message, lsp.MessageType.Error)
+
+    async def _update(self) -> None:
+        """Changes that arrive meanwhile are checked together in the next round."""
+        try:
+            await self.has_settings.wait()
+            while self._is_stale:
+                self._is_stale = False
+                needs_refresh = False
+                for path in sorted(self.documents, key=lambda path: path != self._last_changed):
+                    view = await self.ask(lambda: self._view(path))  # noqa: B023  It runs before `path` moves on.
+                    if view and self.documents.get(path) is view.document:
+                        needs_refresh |= self._show(path, view)
+                if needs_refresh and self.client_refreshes:
+                    self.workspace_diagnostic_refresh(None)
+                problems, slow_work = await self.ask(
+                    lambda: (self.session.problems(), self.session.project.pending())
+                )
+                self._tell_new(problems)
+                if slow_work:
+                    self.spawn(self._in_background(slow_work))
+        finally:
+            self._is_updating = False
+
+    def _view(self, path: str) -> _View | None:
+        session = self.session
+        if path not in session.documents:
+            return None
+        found = diagnostics(session, path, self.client.encoding)
+        settings = next((report.settings for report in session.reports() if report.path == path), None)
+        return _View(session.documents[path], found, describe(settings) if settings else None)
+
+    def _show(self, path: str, view: _View) -> bool:
+        """True if a client that pulls has no reason of its own to ask again."""
+        earlier, document = self._views.get(path), view.document
+        self._views[path] = view
+        if view.target and view.target != (earlier and earlier.target):
+            self.protocol.notify("cuda-ls/target", {"uri": document.uri, **view.target})
+        is_same_text = earlier is not None and earlier.document is document
+        differs = earlier is None or earlier.diagnostics != view.diagnostics
+        if not self.client_pulls and (differs or not is_same_text):
+            self.text_document_publish_diagnostics(
+                lsp.PublishDiagnosticsParams(document.uri, view.diagnostics, document.version)
+            )
+        return self.client_pulls and is_same_text and differs
+
+    def _tell_new(self, problems: set[str]) -> None:
+        """A file that is being typed is broken in a new way at each key, so that gets one message until it is mended."""
+        told = {_subject(message) for message in self._problems}
+        for message in sorted(problems):
+            if _subject(message) not in told:
+                self.tell(message)
+        self._problems = problems | {each for each in self._problems if each.startswith("internal error")}
+
+    async def _in_background(self, work: Callable[[], None]) -> None:
+        await asyncio.to_thread(work)
+        self.change(self.session.refresh)
+
+
+def _subject(message: str) -> str:
+    return (
+        message
+        if message.startswith(("settings", "internal"))
+        else message.split(": ")[0].rstrip("0123456789:")
+    )
