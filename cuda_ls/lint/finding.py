@@ -39,7 +39,7 @@ class ChangeArch(NamedTuple):
 
     arch: Arch
     action: str = "raise"
-    """Or `add`, or `drop`."""
+    """Or `add`, `drop`, or `choose` for this one alone."""
     is_choice: bool = False
 
 

@@ -128,6 +128,22 @@ class Access(NamedTuple):
     guards: Guards
 
 
+class Use(NamedTuple):
+    """A name of CUDA's own, in code that is certainly compiled."""
+
+    kind: str
+    """call, template, type, field, keyword or asm."""
+    name: str
+    site: Site
+    arguments: tuple[Value, ...] = ()
+    operand: str = ""
+    """The type that it works on."""
+    on_device: bool = False
+    on_host: bool = True
+    statement: Site | None = None
+    guards: Guards = ()
+
+
 class Local(NamedTuple):
     """A parameter or a local variable."""
 
@@ -163,6 +179,9 @@ class Summary:
     opt_ins: list[OptIn] = field(default_factory=list)
     """These three also hold its callees', with the arguments put in."""
     accesses: list[Access] = field(default_factory=list)
+    uses: list[Use] = field(default_factory=list)
+    only_zeroed: dict[Symbol, bool] = field(default_factory=dict)
+    """For memory that the function stores floats into: whether all of them are zero."""
     locals: list[Local] = field(default_factory=list)
     device_globals: list[Local] = field(default_factory=list)
     reinterpreted: set[Symbol] = field(default_factory=set)

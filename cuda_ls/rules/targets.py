@@ -4,7 +4,10 @@ from collections.abc import Iterable
 
 from cuda_ls.cuda.archs import Arch
 from cuda_ls.cuda.target import Target
+from cuda_ls.cuda.toolkits import NEWEST
 from cuda_ls.lint.finding import Related
+from cuda_ls.model.program import Program
+from cuda_ls.text.source import Span
 
 
 def listed(archs: Iterable[Arch]) -> str:
@@ -21,6 +24,26 @@ def arch_source(target: Target) -> tuple[Related, ...]:
     if origin is None or origin.span is None or not target.archs:
         return ()
     return (Related(origin.span, f"the target is {named(target, target.archs)}, from here"),)
+
+
+def unknown_to_toolkit(target: Target) -> list[Arch]:
+    toolkit = target.toolkit
+    return (
+        sorted(arch for arch in target.images.named if not toolkit.knows(arch))
+        if toolkit and toolkit <= NEWEST
+        else []
+    )
+
+
+def first_kernel(program: Program) -> Span | None:
+    return next(
+        (
+            each.site.span
+            for each in program.host.functions
+            if each.is_kernel and program.host.is_own(each.item)
+        ),
+        None,
+    )
 
 
 def arch_for_gpus(target: Target) -> Arch | None:

@@ -35,6 +35,7 @@ class Inclusion:
     offsets: list[int]
     clocks: list[int]
     """The macro table's clock from each of the offsets on."""
+    depth: int
     guard: str | None
     """The macro of its include guard."""
     skipped: list[Range] = field(default_factory=list)
@@ -74,7 +75,7 @@ class Preprocessor:
     def read(self, source: Source, uncertain: bool = False, depth: int = 0) -> Inclusion:
         scan = self.headers.scan(source)
         guard = _include_guard(scan)
-        file = Inclusion(source, scan, uncertain, [0], [self.macros.clock], guard)
+        file = Inclusion(source, scan, uncertain, [0], [self.macros.clock], depth, guard)
         self._counts[source.path] = self._counts.get(source.path, 0) + 1
 
         if guard:

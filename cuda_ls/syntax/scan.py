@@ -15,6 +15,9 @@ _LEXEME = re.compile(rf'{_COMMENT}|{_DIRECTIVE}|{_RAW_STRING}|{_STRING}|{_CHARAC
 _IN_DIRECTIVE = re.compile(rf"{_COMMENT}|{_STRING}|{_CHARACTER}|\\ *\n", re.S)
 _DIRECTIVE_HEAD = re.compile(r"#\s*(\w*)\s*")
 _INCLUDED_NAME = re.compile(r'"[^"\n]+"|<[^>\n]+>')
+CUDA = re.compile(
+    r"__(?:global|device)__|<<<|CUresult|cudaError|cu(?<!\wcu)(?:da|blas|fft|rand|sparse|solver|dnn|)[A-Z]\w+\s*\(|(?:nccl|nvrtc)[A-Z]\w+\s*\("
+)
 _STRUCTURAL = str.maketrans(dict.fromkeys("{}()[]<>;,#'\"\\\n", "."))
 _ODD_SPACE = str.maketrans("\r\f\v\xa0\x1a\ufeff", "\n     ")
 
@@ -33,6 +36,7 @@ class Scan(NamedTuple):
     """The text without comments and directives. No literal holds a bracket, a quote or a separator."""
     directives: list[Directive]
     comments: list[tuple[int, int]]
+    holds_cuda: bool
 
 
 def blank(text: str) -> str:
@@ -73,7 +77,11 @@ def scan(text: str) -> Scan:
             return _literal(lexeme)
         return blank(lexeme)
 
-    return Scan(_LEXEME.sub(mask, text), directives, comments)
+    code = _LEXEME.sub(mask, text)
+    holds_cuda = bool(CUDA.search(code)) or any(
+        each.kind == "define" and CUDA.search(each.argument) for each in directives
+    )
+    return Scan(code, directives, comments, holds_cuda)
 
 
 def _literal(lexeme: str) -> str:

@@ -6,6 +6,8 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cuda_ls.syntax.scan import CUDA
+
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
@@ -13,10 +15,7 @@ CUDA_SUFFIXES = (".cu", ".cuh")
 HEADER_SUFFIXES = (".cuh", ".h", ".hpp", ".hh", ".hxx", ".inl", ".inc", ".cuinl")
 SOURCE_SUFFIXES = (".cu", *HEADER_SUFFIXES, ".c", ".cc", ".cpp", ".cxx")
 
-_CUDA = re.compile(
-    r"__(?:global|device)__|<<<|\b(?:cuda|cu|cublas|cufft|curand|cusparse|cusolver|cudnn|nccl|nvrtc)[A-Z]\w+\s*\("
-)
-_CUDA_BYTES = re.compile(_CUDA.pattern.encode())
+_CUDA_BYTES = re.compile(CUDA.pattern.encode())
 
 
 def is_source(path: str) -> bool:
@@ -29,10 +28,6 @@ def is_header(path: str) -> bool:
 
 def has_cuda_suffix(path: str) -> bool:
     return path.lower().endswith(CUDA_SUFFIXES)
-
-
-def holds_cuda(path: str, code: str) -> bool:
-    return has_cuda_suffix(path) or _CUDA.search(code) is not None
 
 
 def may_hold_cuda(path: str) -> bool:

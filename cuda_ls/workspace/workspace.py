@@ -17,7 +17,7 @@ from cuda_ls.text.errors import InputError
 from cuda_ls.text.files import Files
 from cuda_ls.text.source import Source
 from cuda_ls.workspace.index import Index
-from cuda_ls.workspace.listing import holds_cuda
+from cuda_ls.workspace.listing import has_cuda_suffix
 from cuda_ls.workspace.units import Compilation, Compiler
 
 # The walk recurses once for each level of nesting and of calls, and both have their own limits.
@@ -69,7 +69,7 @@ class Workspace:
                 raise InputError(
                     f"{path} has NUL characters, so it is binary or was read in the wrong encoding"
                 )
-            if holds_cuda(path, self.compiler.scan(source).code):
+            if has_cuda_suffix(path) or self.compiler.scan(source).holds_cuda:
                 self._check(source, report, keep)
         except InputError as error:
             report.errors.append(str(error))
@@ -167,6 +167,8 @@ class Workspace:
     def _change_arch(self, request: ChangeArch, path: str) -> Fix | None:
         if request.action == "drop":
             change = self.project.drop_arch(path, request.arch)
+        elif request.action == "choose":
+            change = self.project.choose_arch(path, request.arch)
         else:
             change = self.project.change_arch(path, request.arch, keep=request.action == "add")
         return Fix(change.title, change.edits, safe=False, is_choice=request.is_choice) if change else None

@@ -29,6 +29,8 @@ class Memory:
 
     @property
     def name(self) -> str:
+        if re.match(r"(?:std::)?\w*alloc\s*\(|new\b", self.operand.site.text):
+            return re.sub(r"\s*[(\[].*", "", self.operand.site.text)
         text = re.sub(
             r"^(?:\([\w\s:]+\*[\s*]*\)\s*|\w+_cast\s*<[^()]*>\s*\((?=.*\)$)|&(?!.*\]$))+",
             "",
@@ -103,7 +105,7 @@ class _Judge:
             return Fault("overflow", transfer, narrowing=overflow)
         if transfer.counts_elements:
             return _bytes_for_elements(transfer, known, count) if count else None
-        fault = _swapped(transfer) or _type_mismatch(transfer, known)
+        fault = _swapped(transfer) or self._type_mismatch(transfer, known)
         if fault is None and count is not None:
             fault = (
                 self._sizeof_pointer(transfer, known, count)
@@ -173,6 +175,13 @@ class _Judge:
                 if any(self._holds(other, peer, count, through_copies=False) for peer in peers):
                     return True
         return False
+
+    def _type_mismatch(self, transfer: Transfer, known: list[Memory]) -> Fault | None:
+        fault = _type_mismatch(transfer, known)
+        if fault and fault.other and fault.memory and fault.other.size == fault.memory.size:
+            # Zero is the same bits in every type.
+            return None if self.summary.only_zeroed.get(fault.other.pointer.target.root) else fault
+        return fault
 
     def _sizeof_pointer(self, transfer: Transfer, known: list[Memory], count: Size) -> Fault | None:
         sole = sole_sizeof(count)
@@ -272,7 +281,7 @@ class _Judge:
             and all(constant % each.size and not each.element.record for each in known)
         )
         if (
-            is_ragged
+            (is_ragged and transfer.effect != "sets")
             or any(self._holds(transfer, each, count) for each in known)
             or self._is_row_of_elements(transfer, known, count)
         ):

@@ -3,6 +3,7 @@
 import operator
 from collections.abc import Callable
 
+from cuda_ls.cuda.features import HALF_OPERATOR
 from cuda_ls.model.effects import Operand
 from cuda_ls.model.sizes import ZERO, Narrowing, operate, unknown
 from cuda_ls.model.types import BOOL, BUILTIN, DOUBLE, FLOAT, INT, UNKNOWN, Type
@@ -23,6 +24,9 @@ _INTEGER_OPERATORS = {*COMPARISONS, *_REAL_OPERATORS, "%", "<<", ">>", "&", "|",
 
 def binary(walk: Walk, name: str, left: Operand, right: Operand, site: Site) -> Value:
     a, b = left.value, right.value
+    if a.type.kind == b.type.kind == "half":
+        walk.note_use("keyword", HALF_OPERATOR, site, operand=a.type)
+        return unknown_value(BOOL if name in COMPARISONS else a.type)
     if a.type.kind == "real" or b.type.kind == "real":
         return _real(walk, name, left, right, site)
     if name in ("+", "-") and a.pointer and not b.pointer:

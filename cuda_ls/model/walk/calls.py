@@ -4,11 +4,12 @@ import re
 
 from cuda_ls.cuda import api as api_table
 from cuda_ls.cuda.api import Api
+from cuda_ls.cuda.features import LAUNCH
 from cuda_ls.cuda.statuses import CUBLAS, FAMILY_OF_DESCRIBER, Family
 from cuda_ls.model import types
 from cuda_ls.model.effects import Assertion, Call, Launch, Operand, OptIn, Summary
 from cuda_ls.model.instances import Argument, Instance
-from cuda_ls.model.scopes import Entity, Field, Overloads, Variable
+from cuda_ls.model.scopes import Entity, Field, Function, Overloads, Variable
 from cuda_ls.model.sizes import Operation, Symbol
 from cuda_ls.model.types import UNKNOWN, Type
 from cuda_ls.model.values import Place, Value, unknown_value
@@ -32,6 +33,7 @@ from cuda_ls.model.walk.transfers import apply_api
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
+_SHORT_BODY = 300
 _CHECK_LIKE = re.compile(r"(?i:check|chk|err|assert|safe|verify|status|last)|^[A-Z][A-Z0-9_]+$")
 _RELEASE_LIKE = re.compile(r"(?i)free|destroy|release|dealloc|clean|finali[sz]e|shutdown")
 
@@ -70,7 +72,10 @@ def _new_call(walk: Walk, name: str, name_site: Site, arguments: list[Operand], 
 
 
 def _call_named(walk: Walk, entity: Entity | None, name: tree.Name, node: tree.Call) -> Value:
+    is_target_macro = entity is None and name.name.startswith("NV_")  # `NV_IF_TARGET` and its kin
+    walk.doubts += is_target_macro
     arguments, given = _arguments(walk, node), template_arguments(walk, name)
+    walk.doubts -= is_target_macro
     call = _new_call(walk, name.name, walk.site(name), arguments, walk.site(node))
     api = _api(walk, name, arguments)
     if isinstance(entity, Overloads):
@@ -82,6 +87,8 @@ def _call_named(walk: Walk, entity: Entity | None, name: tree.Name, node: tree.C
             return _call_one_of(walk, candidates, call)
         if not api and any(each.value.statuses and each.value.type.family for each in arguments):
             walk.summary.rejects_status = True
+    if name.scope is None or name.name == "this_cluster":
+        walk.note_use("call", name.name, call.name_site, tuple([each.value for each in arguments]))
     for argument in arguments:
         walk.summary.read |= argument.value.statuses
     if api:
@@ -234,6 +241,11 @@ def _call_one_of(walk: Walk, candidates: list[Instance], call: Call) -> Value:
 def _call_instance(walk: Walk, instance: Instance, call: Call, this: Value | None = None) -> Value:
     function = instance.function
     passed = _pass_arguments(walk, instance, call.arguments)
+    if _is_bystander(function):
+        _escape(walk, call.arguments, True, function.node.parameters)
+        if this and this.place:
+            walk.state.forget(this.place)
+        return unknown_value(return_type(instance, walk.depth).value_type)
     is_open = function.is_ambiguous or "virtual" in function.attributes
     callee = None if is_open else summarize(instance, walk.depth + 1)
     if callee is None:
@@ -264,6 +276,18 @@ def _call_instance(walk: Walk, instance: Instance, call: Call, this: Value | Non
     if not callee.returns:
         walk.leave()
     return result
+
+
+def _is_bystander(function: Function) -> bool:
+    """A long function in a file without CUDA, such as an image loader, is taken by its prototype."""
+    node = function.node
+    return (
+        node.end - node.body_start > _SHORT_BODY
+        and not function.item.file.scan.holds_cuda
+        and not function.may_run_on_device
+        and not function.item.file.source.path.endswith((".cu", ".cuh"))
+        and function.item.file.depth > 0
+    )
 
 
 def _pass_arguments(walk: Walk, instance: Instance, arguments: list[Operand]) -> dict[int, Value]:
@@ -539,6 +563,8 @@ def destroy(walk: Walk, variable: Variable) -> None:
 
 
 def _assert(walk: Walk, node: tree.Call) -> Value:
+    if not walk.item.macros.current("NDEBUG"):
+        walk.note_use("call", "assert", walk.site(node.callee))
     outer, first = walk.assertion, len(walk.summary.calls)
     assertion = walk.assertion = Assertion(walk.site(node))
     if isinstance(walk.statement, tree.Expression) and walk.statement.value is node:
@@ -606,6 +632,7 @@ def _launch(walk: Walk, node: tree.Call, configuration: list[tree.Node]) -> Valu
         walk.site(statement) if statement else None,
     )
     launch.block_is_number = block_is_number
+    walk.note_use("keyword", LAUNCH, name_site)
     walk.summary.launches.append(launch)
     walk.emit(launch)
     return NOTHING

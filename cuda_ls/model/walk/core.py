@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from cuda_ls.model.effects import Assertion, Context, Operand, Step, Summary
+from cuda_ls.model.effects import Assertion, Context, Operand, Step, Summary, Use
 from cuda_ls.model.instances import Instance
 from cuda_ls.model.scopes import Scope, Variable
 from cuda_ls.model.sizes import Symbol
@@ -86,6 +86,8 @@ class Walk:
         self.outside_deferred: set[Symbol] | None = None
         """While a lambda is walked ahead of its unknown call: the variables that it may capture."""
         self.sees_initial_values = False
+        self.doubts = 0
+        """How many conditions around this code may keep it from being compiled."""
         self.to_destroy: list[Variable] = []
 
     def forward(self, node: tree.Node) -> Value:
@@ -124,6 +126,27 @@ class Walk:
         for earlier in self.state.frontier:
             earlier.following.append(step)
         self.state.frontier = (step,)
+
+    def note_use(
+        self, kind: str, name: str, site: Site, arguments: tuple[Value, ...] = (), operand: Type | None = None
+    ) -> None:
+        if self.doubts:
+            return
+        if operand is None and arguments:
+            operand = arguments[0].type.inner or arguments[0].type
+        statement = self.site(self.statement) if isinstance(self.statement, tree.Expression) else None
+        use = Use(
+            kind,
+            name,
+            site,
+            arguments,
+            operand.name if operand else "",
+            self.on_device,
+            self.frame.context.on_host,
+            statement,
+            self.state.guards,
+        )
+        self.summary.uses.append(use)
 
     def raise_alarm(self) -> None:
         if self.state.guards and len(self.summary.alarms) < _MAX_ALARMS:

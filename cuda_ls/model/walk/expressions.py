@@ -15,6 +15,7 @@ from cuda_ls.model.walk.names import library_type, lookup, type_of
 from cuda_ls.model.walk.state import join_values
 from cuda_ls.model.walk.transfers import allocate_elements
 from cuda_ls.syntax import tree
+from cuda_ls.syntax.items import Site
 
 _STRING = types.pointer_to(BUILTIN["char"])
 
@@ -153,6 +154,9 @@ def _assign(walk: Walk, node: tree.Assign) -> Value:
         value = initialize(walk, source, type)
     if place is None or type.kind in ("unknown", "opaque", "record"):
         walk.summary.read |= value.statuses
+    if place is not None and type.kind == "real" and not walk.on_device:
+        zeroed = walk.summary.only_zeroed
+        zeroed[place.root] = value.number == 0 and zeroed.get(place.root, True)
     if place is not None and type.kind != "real":
         note_stored(walk, value, target)
         walk.write(place, value)
@@ -276,6 +280,7 @@ def _delete(walk: Walk, node: tree.Delete) -> None:
 
 @walks(tree.Asm)
 def _asm(walk: Walk, node: tree.Asm) -> None:
+    walk.note_use("asm", node.text, Site(walk.item, node.start, node.start + len("asm")))
     for operand in node.inputs:
         walk.evaluate(operand)
     for operand in node.outputs:

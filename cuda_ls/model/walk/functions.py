@@ -64,6 +64,9 @@ def _walk_function(instance: Instance, depth: int) -> Summary:
     walk.frame = Frame(
         Context(function, returns, function.runs_on_device, function.runs_on_host), body.changed
     )
+    for keyword in ("__cluster_dims__", "__grid_constant__"):
+        if keyword in function.node.attributes:
+            walk.note_use("keyword", keyword, function.site)
     if function.owner:
         this = Symbol("this", is_input=True)
         summary.inputs[this] = -1

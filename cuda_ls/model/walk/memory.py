@@ -108,6 +108,8 @@ def _undeclared(walk: Walk, node: tree.Name) -> Value:
 @walks(tree.Member)
 def _member(walk: Walk, node: tree.Member) -> Value:
     owner = owner_of(walk, node)
+    if owner.type.name == "cudaDeviceProp":
+        walk.note_use("field", f"cudaDeviceProp::{node.name.name}", walk.site(node.name))
     scope = owner.type.record.scope if owner.type.record else None
     entity = scope.member(node.name.name) if scope else None
     if isinstance(entity, Declared | Class):

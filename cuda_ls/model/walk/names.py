@@ -194,9 +194,20 @@ def _named_type(walk: Walk, node: tree.Name, found: Entity | None) -> Type:
         return found if found is UNKNOWN else found.at(walk.site(node))
     if found is not None:
         return UNKNOWN
-    return library_type(walk, node) or types.opaque(node.name, template_arguments(walk, node)).at(
+    type = library_type(walk, node) or types.opaque(node.name, template_arguments(walk, node)).at(
         walk.site(node)
     )
+    if node.name == "fragment" and node.scope and node.scope.name == "wmma":
+        element = type.arguments[4] if len(type.arguments) > 4 else UNKNOWN
+        walk.note_use(
+            "template",
+            "wmma::fragment",
+            Site(walk.item, node.start, node.scope.end + len("::fragment")),
+            operand=element if isinstance(element, Type) else None,
+        )
+    elif node.name.endswith("4") and node.scope is None:
+        walk.note_use("type", node.name, walk.site(node))
+    return type
 
 
 def library_type(walk: Walk, node: tree.Name) -> Type | None:

@@ -156,7 +156,9 @@ def _bind_reference(walk: Walk, node: tree.Variable, type: Type, source: Operand
 @walks(tree.Maybe)
 def _maybe(walk: Walk, node: tree.Maybe) -> None:
     skipped = walk.state.fork()
+    walk.doubts += 1
     run(walk, node.statement)
+    walk.doubts -= 1
     walk.merge(skipped)
 
 
@@ -171,6 +173,7 @@ def _if(walk: Walk, node: tree.If) -> None:
         if branch := node.then if condition.constant else node.otherwise:
             run(walk, branch)
     else:
+        walk.doubts += node.is_constexpr
         otherwise = walk.state.fork()
         walk.state.assume(condition.size)
         run(walk, node.then)
@@ -179,6 +182,7 @@ def _if(walk: Walk, node: tree.If) -> None:
         if node.otherwise:
             run(walk, node.otherwise)
         walk.merge(then)
+        walk.doubts -= node.is_constexpr
     _exit(walk, outer)
 
 

@@ -125,6 +125,12 @@ def correct_sizeof(program: Program, fault: Fault) -> Fix | None:
     return Fix(f"Count sizeof({name}) in this call", edits, safe=True) if edits else None
 
 
+def _spelling(type: Type) -> str | None:
+    """Instances of a template differ in their types, and agree in how they name them."""
+    inner = _spelling(type.inner) if type.inner else None
+    return type.spelled.text if type.spelled else inner and f"{inner} *"
+
+
 def _is_declared_before(memory: Memory, site: Site) -> bool:
     root = re.match(r"\w+", memory.name)
     return (
@@ -144,15 +150,11 @@ def _all_uses_agree(program: Program, fault: Fault, sizeof: SizeOf) -> bool:
         and any((each.site.written or each.site.span) == place for each in transfer.count.value.size.sizeofs)
     ]
     wanted = fault.memory.element
-    is_generic = (wanted.spelled or (wanted.inner and wanted.inner.spelled)) is not None
     for transfer in users:
         elements = [each.element for each in memories(transfer)]
-        is_same_call = (
-            transfer.site == fault.transfer.site and transfer.via == fault.transfer.via and is_generic
-        )
-        if (elements and not is_same_call and all(each.key != wanted.key for each in elements)) or (
-            not elements and transfer.via
-        ):
+        if not any(
+            each.key == wanted.key or _spelling(each) == (_spelling(wanted) or "?") for each in elements
+        ) and (elements or transfer.via):
             return False
     calls = {
         site

@@ -1,0 +1,1 @@
+"""Architecture: code and builds that the target cannot compile or run."""

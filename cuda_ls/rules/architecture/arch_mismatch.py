@@ -1,0 +1,69 @@
+"""The build produces no code that the GPU can load.
+
+Every launch then fails with "no kernel image is available for execution on the device". A cubin loads only on
+its own major version, from its minor version up. PTX loads on its version and every later one. The commonest
+form is an older cubin, with no PTX, on a newer card. This also reports an `arch` in `cuda-ls.toml` or in the
+editor's settings that the build contradicts, because the build is what runs.
+
+Bad (--arch 75-real --gpu sm_86):
+    __global__ void clear(int *x) { x[threadIdx.x] = 0; }
+    cudaError_t run(int *x) { clear<<<1, 64>>>(x); return cudaGetLastError(); }
+Good (--arch sm_75 --gpu sm_86):
+    __global__ void clear(int *x) { x[threadIdx.x] = 0; }
+    cudaError_t run(int *x) { clear<<<1, 64>>>(x); return cudaGetLastError(); }
+
+Not reported: anything while the card or a part of the architectures is unknown, and Tegra parts of the same
+major version.
+
+Fix: adds an architecture for the card, in the build file and in `cuda-ls.toml`. Unsafe.
+"""
+
+from collections.abc import Iterator
+
+from cuda_ls.cuda.target import Target
+from cuda_ls.lint.finding import ChangeArch, Finding, Related, Severity
+from cuda_ls.lint.registry import rule
+from cuda_ls.model.program import Program
+from cuda_ls.rules.targets import arch_source, first_kernel, listed, unknown_to_toolkit
+
+
+@rule("arch-mismatch", Severity.ERROR)
+def arch_mismatch(program: Program) -> Iterator[Finding]:
+    target = program.target
+    yield from _contradiction(program)
+    stranded = [gpu for gpu in target.gpus if target.runs_on(gpu) is False]
+    if not stranded or unknown_to_toolkit(target):
+        return
+    cure = max(target._replace(gpus=(stranded[0],)).usable_archs(), default=None)
+    advice = f"Add {cure} to the build." if cure else f"Toolkit {target.toolkit} cannot build for it."
+    problem = f"The build has {_images(target)}, which your GPU ({listed(stranded)}) cannot load"
+    fixes = [ChangeArch(cure, "add")] if cure else []
+    for launch in program.launches:
+        message = f'{problem}: `{launch.name}` fails with "no kernel image is available". {advice}'
+        yield Finding(launch.name_site.span, message, arch_source(target), lambda: fixes)
+    if target.flags and (kernel := first_kernel(program)):
+        related = (Related(kernel, "a kernel that cannot run"),)
+        yield Finding(
+            max(target.flags).span, f"{problem}, so every launch fails. {advice}", related, lambda: fixes
+        )
+
+
+def _images(target: Target) -> str:
+    cubin = f"cubin for {listed(target.cubin)}" if target.cubin else "no cubin"
+    return f"{cubin} and " + (f"PTX for {listed(target.ptx)}" if target.ptx else "no PTX")
+
+
+def _contradiction(program: Program) -> Iterator[Finding]:
+    target = program.target
+    stated, built = target.arch_origin, target.contradiction
+    span = (stated and stated.span) or first_kernel(program)
+    if not built or not stated or not span:
+        return
+    message = f"`arch` is {listed(target.archs)} in {stated.label}, but the build ({built.origin.label}) compiles for {listed(built.build)}, and the build is what runs. Make them agree."
+    missing = [
+        arch for arch in target.archs if arch not in built.build and arch.plain in target.usable_archs()
+    ]
+    fixes = [ChangeArch(arch, "raise" if arch > max(built.build) else "add") for arch in missing[:1]]
+    related = (Related(built.origin.span, "the build's setting"),) if built.origin.span else ()
+    for place in dict.fromkeys(filter(None, (span, first_kernel(program)))):
+        yield Finding(place, message, related, lambda: fixes, Severity.WARNING)
