@@ -257,6 +257,10 @@ class Size:
 
 Step = str | Size
 POINTEE = "*"
+TRAIT = "a test of a type"
+"""The name of an unknown that the compiler knows."""
+PITCH = "the pitch of a row"
+"""The name of an unknown that counts bytes."""
 ZERO = Size({})
 ONE = Size({(): 1})
 

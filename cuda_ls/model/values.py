@@ -63,6 +63,16 @@ class DoubleOperation:
     sink: Type | None = None
     """The type that its result is converted to, if we saw that."""
 
+    @property
+    def has_double_input(self) -> bool:
+        """A variable, a call or a cast brings the double in, not only a constant."""
+        return self.name == "cast" or any(
+            value.type.is_double
+            and value.number is None
+            and (value.operation is None or value.operation.has_double_input)
+            for value, _ in self.operands
+        )
+
 
 _NO_STATUSES: frozenset[object] = frozenset()
 

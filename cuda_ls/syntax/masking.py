@@ -28,7 +28,7 @@ _GRAMMAR_GAPS = [
     ("typeid", re.compile(r"\btypeid\s*\(([^()]*)\)")),
     ("->*", re.compile(r"->(\*)")),
 ]
-_BRACED_LAUNCH = re.compile(r"<<<[^;>]{0,200}\{[^;>]{0,200}>>")
+_BRACED_LAUNCH = re.compile(r"<< ?<[^;>{]{0,200}\{[^;>]{0,200}>>")
 _TO_PARENTHESES = str.maketrans("{}", "()")
 
 _MACRO_NAME = r"_*+[A-Z][A-Z0-9_]++"
@@ -89,7 +89,7 @@ def mask(text: str) -> Masked:
         if trigger in text:
             ranges += [found.span(1) for found in pattern.finditer(text)]
     text = blanked(text, ranges)
-    if "<<<" in text:
+    if "<<" in text:
         text = _BRACED_LAUNCH.sub(lambda launch: launch[0].translate(_TO_PARENTHESES), text)
     return Masked(_end_lone_names(text), marks)
 

@@ -113,11 +113,9 @@ def _shared_names(
             if name in _words(item, text)
         }
         kernel = next((each for each in kernels if names & _function_words(each, head_only=True)), None)
-        on_device = any(names & _function_words(each.function) for each in program.device_code)
+
         host = next((each for each in hosts if names & _function_words(each)), None)
-        if kernel or (host and on_device):
-            user = kernel or host
-            assert user
+        if user := kernel or host:
             yield Disagreement("signature" if kernel else "shared name", test, name, user)
             return
 

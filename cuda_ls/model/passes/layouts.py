@@ -11,7 +11,12 @@ def is_byte(type: Type) -> bool:
 def is_part(part: Type, whole: Type) -> bool:
     """One may be counted in units of the other, as floats are in a `float4` or in a struct."""
     leaves, own = whole.leaves, part.leaves
-    if not whole.record or leaves is None or own is None:
+    if (
+        not whole.record
+        or leaves is None
+        or own is None
+        or (len(leaves) == 1 and (whole.size or 0) % (part.size or 1))
+    ):
         return False
     return {scalar_class(leaf) for leaf in own} <= {scalar_class(leaf) for leaf in leaves}
 

@@ -15,7 +15,7 @@ from cuda_ls.syntax.items import Site
 
 _PLAIN_OPERATORS = {"+", "-", "*", "/", "?:", *COMPARISONS}
 _NO_ARITHMETIC = {"cast", "negate", "?:", *COMPARISONS}
-_SELECTIONS = {"min", "max", "fmin", "fmax", "?:"}
+_SELECTIONS = {"min", "max", "fmin", "fmax"}
 _LITERAL_OR_NAME = re.compile(r"[\w.:' ]+(?:[eEpP][+-]\d+[lL]?)?")
 
 
@@ -101,15 +101,11 @@ def _steps(root: DoubleOperation) -> list[DoubleOperation]:
 
 
 def _is_deliberate(root: DoubleOperation) -> bool:
+    if root.has_double_input:
+        return True
     for step in _steps(root):
-        if step.name == "cast":
-            return True
         for value, site in step.operands:
-            if not value.type.is_double:
-                continue
-            if value.number is None and value.operation is None:
-                return True
-            if value.number is not None:
+            if value.type.is_double and value.number is not None:
                 rounded = to_float(value.number)
                 exceeds_float = math.isinf(rounded) != math.isinf(value.number) or (rounded == 0) != (
                     value.number == 0
@@ -138,6 +134,20 @@ def _is_float_exact(step: DoubleOperation, fast_math: bool, folds_more: bool) ->
         for value in values
         if value.operation and value.number is None and value.type.is_double
     ]
+    if step.name == "?:" and any(not value.type.is_integer or value.real is not None for value in values):
+        # The conversion back to float moves into each arm.
+        return all(value.real is not None or not value.type.is_integer for value in values) and all(
+            _is_float_exact(each, fast_math, folds_more) for each in inner
+        )
+    if (
+        len(inner) == 1
+        and step.name in _PLAIN_OPERATORS
+        and inner[0].name == "?:"
+        and not _steps(inner[0])[1:]
+    ):
+        # So does an operation with a constant.
+        if any(value.real is not None and _is_exact(value) for value in values) and step.name != "/":
+            return True
     if step.name == "negate" or (folds_more and step.name in ("fabs", "abs", *_SELECTIONS)):
         return all(_is_float_exact(each, fast_math, folds_more) for each in inner)
     if inner or step.name not in _PLAIN_OPERATORS:
@@ -150,7 +160,7 @@ def _is_float_exact(step: DoubleOperation, fast_math: bool, folds_more: bool) ->
                 for each in inner
             )
         )
-    if step.name == "?:" or (folds_more and step.name in ("==", "!=")):
+    if folds_more and step.name in ("==", "!="):
         return all(value.real is not None or value.type.key == FLOAT.key for value in values)
     if step.name == "/" and fast_math and not (values[1].real and math.frexp(abs(values[1].real))[0] == 0.5):
         return False

@@ -9,10 +9,9 @@ from cuda_ls.model.effects import Operand, Summary, Transfer
 from cuda_ls.model.passes.extents import indexed_counts
 from cuda_ls.model.passes.layouts import is_byte, is_part, makes_up, same_layout, sole_sizeof
 from cuda_ls.model.program import Program
-from cuda_ls.model.sizes import ONE, ZERO, Narrowing, Size, SizeOf, Symbol, UnknownSize, number
+from cuda_ls.model.sizes import ONE, PITCH, TRAIT, ZERO, Narrowing, Size, SizeOf, Symbol, UnknownSize, number
 from cuda_ls.model.types import POINTER_BYTES, Type
 from cuda_ls.model.values import Buffer, Pointer
-from cuda_ls.model.walk.transfers import PITCH
 
 _BYTE_PATTERNS = {63, 127, 128, 255}
 _SMALL_COUNT = 16
@@ -81,9 +80,7 @@ class _Judge:
     def __init__(self, program: Program, summary: Summary) -> None:
         self.program = program
         self.summary = summary
-        self.transfers = [
-            each for each in summary.transfers if not any(guard.constant == 0 for guard in each.guards)
-        ]
+        self.transfers = [each for each in summary.transfers if not any(map(_may_exclude, each.guards))]
         self.suspect: set[Buffer] = set()
         """Allocations with a fault of their own, which prove nothing about the transfers that use them."""
 
@@ -325,6 +322,11 @@ class _Judge:
         return None
 
 
+def _may_exclude(guard: Size) -> bool:
+    """It is false, or may be false for this instance of a template."""
+    return guard.constant == 0 or any(isinstance(atom, Symbol) and atom.name == TRAIT for atom in guard.atoms)
+
+
 def _exceeds(used: Size, available: Size, transfer: Transfer) -> bool:
     """For every positive value of the unknowns that the two share."""
     excess = used - available
@@ -401,7 +403,7 @@ def _swapped(transfer: Transfer) -> Fault | None:
 
 
 def _unreachable_value(transfer: Transfer, known: list[Memory]) -> Fault | None:
-    if transfer.effect != "sets" or transfer.value is None or not known:
+    if transfer.effect != "sets" or transfer.value is None or not known or transfer.count.value.constant == 1:
         return None
     value, element = transfer.value.value, known[0].element
     wanted = value.real

@@ -106,7 +106,8 @@ def note_double(
         return
     is_constant = all(operand.value.real is not None for operand in operands)
     result.operation = DoubleOperation(name, site, list(operands), is_constant, is_call)
-    walk.summary.doubles.append(result.operation)
+    if not walk.doubts:
+        walk.summary.doubles.append(result.operation)
     for operand in operands:
         if operand.value.operation and operand.value.type.is_double:
             operand.value.operation.parent = result.operation

@@ -10,7 +10,7 @@ from cuda_ls.model import types
 from cuda_ls.model.effects import Assertion, Call, Launch, Operand, OptIn, Summary
 from cuda_ls.model.instances import Argument, Instance
 from cuda_ls.model.scopes import Entity, Field, Function, Overloads, Variable
-from cuda_ls.model.sizes import Operation, Symbol
+from cuda_ls.model.sizes import TRAIT, Operation, Symbol
 from cuda_ls.model.types import UNKNOWN, Type
 from cuda_ls.model.values import Place, Value, unknown_value
 from cuda_ls.model.walk.arithmetic import note_double
@@ -56,6 +56,8 @@ def _call(walk: Walk, node: tree.Call) -> Value:
         return _call_value(
             walk, Operand(value_of(walk, entity, callee), walk.site(callee)), _arguments(walk, node), site
         )
+    if callee.name == "typeid":
+        return unknown_value(UNKNOWN, Symbol(TRAIT))
     if callee.name == "assert" and entity is None and len(node.arguments) == 1:
         return _assert(walk, node)
     return _call_named(walk, entity, callee, node)

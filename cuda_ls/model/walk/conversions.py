@@ -91,18 +91,18 @@ def _to_integer(walk: Walk, value: Value, type: Type, site: Site) -> Value:
 def _to_pointer(walk: Walk, value: Value, type: Type) -> Value:
     pointer = value.pointer
     if pointer is None or value.type.kind not in ("pointer", "array"):
-        converted = Value(type, ZERO) if value.constant == 0 else unknown_value(type)
+        converted = null(type) if value.constant == 0 else unknown_value(type)
         converted.meaning = value.meaning
         return converted
     element = type.inner
     if element is None or _is_untyped(element):
-        return Value(type, pointer=pointer, meaning=value.meaning)
+        return Value(type, value.size, pointer=pointer, meaning=value.meaning)
     if pointer.element is None:
         if value.place is None:
             _type_allocation(walk, pointer, type)
     elif pointer.element.key != element.key:
         walk.summary.reinterpreted.add(pointer.target.root)
-    return Value(type, pointer=pointer._replace(element=element), meaning=value.meaning)
+    return Value(type, value.size, pointer=pointer._replace(element=element), meaning=value.meaning)
 
 
 def _is_untyped(type: Type) -> bool:
@@ -154,6 +154,13 @@ def _aggregate(walk: Walk, braced: Braced, type: Type) -> Value:
     elif type.kind != "opaque" and len(operands) < 2:
         return convert(walk, operands[0].value, type, operands[0].site) if operands else zero(type)
     return Value(type, identity=Symbol(), fields=fields)
+
+
+def null(type: Type) -> Value:
+    """It still tells what it would point to."""
+    value = unknown_value(type)
+    value.size = ZERO
+    return value
 
 
 def zero(type: Type) -> Value:

@@ -237,7 +237,9 @@ def _sizeof(walk: Walk, node: tree.SizeOf) -> Value:
     if isinstance(operand, tree.Name):
         entity = lookup(walk, operand)
         is_type = isinstance(entity, Type) or (
-            entity is None and (library_type(walk, operand) or operand.name not in walk.summary.free_names)
+            entity is None
+            and operand.name != "this"
+            and (library_type(walk, operand) or operand.name not in walk.summary.free_names)
         )
     else:
         is_type = isinstance(operand, tree.Builtin | tree.Derived | tree.Decltype)

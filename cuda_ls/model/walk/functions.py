@@ -101,6 +101,8 @@ def _add_parameter(walk: Walk, node: tree.Variable, type: Type, index: int) -> N
             variable.place = Place(symbol.child(POINTEE))
             variable.buffer = Buffer(variable.type.bytes, "unknown", variable.site, "array")
         return
+    if type.kind == "real" and node.name not in walk.frame.changed and not walk.on_device:
+        variable.constant = Value(type, identity=symbol, place=variable.place)
     value = unknown_value(type, symbol)
     if (type.is_integer or type is UNKNOWN) and not walk.summary.function.is_kernel:
         value.statuses = frozenset({symbol})

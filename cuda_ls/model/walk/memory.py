@@ -6,7 +6,7 @@ from cuda_ls.model import types
 from cuda_ls.model.effects import Access, Local
 from cuda_ls.model.instances import instantiate
 from cuda_ls.model.scopes import THREAD_SYMBOLS, Class, Declared, Entity, Field, Overloads, Variable
-from cuda_ls.model.sizes import ZERO, Size, Step, Symbol
+from cuda_ls.model.sizes import TRAIT, ZERO, Size, Step, Symbol
 from cuda_ls.model.types import DOUBLE, FLOAT, SIZE_T, UNKNOWN, Type
 from cuda_ls.model.values import Buffer, Place, Pointer, Value, integer, unknown_value
 from cuda_ls.model.walk.conversions import scaled
@@ -89,8 +89,8 @@ def _undeclared(walk: Walk, node: tree.Name) -> Value:
     if node.scope is None and (library := types.library_type(name)):
         return Value(meaning=library)
     walk.summary.free_names.add(name)
-    if node.scope:
-        return unknown_value(UNKNOWN)
+    if node.scope or node.arguments:
+        return _trait(walk, node)
     # A constant from a header that we cannot see is the same number wherever it is used.
     scope = walk.scope
     while scope.parent:
@@ -103,6 +103,19 @@ def _undeclared(walk: Walk, node: tree.Name) -> Value:
     value = walk.read(Place(known.identity), UNKNOWN)
     value.meaning = name
     return value
+
+
+def _trait(walk: Walk, node: tree.Name) -> Value:
+    """`std::is_same<T, float>::value`, or some other constant of a library."""
+    trait = node.scope if node.scope and node.name == "value" else node
+    arguments = template_arguments(walk, trait)
+    known = [each for each in arguments if isinstance(each, Type) and each.kind not in ("unknown", "opaque")]
+    name = trait.name.removesuffix("_v")
+    if name == "is_same" and len(known) == 2:
+        return integer(known[0].key == known[1].key, types.BOOL)
+    if name in ("is_floating_point", "is_integral") and len(known) == 1:
+        return integer(known[0].is_integer if name == "is_integral" else known[0].kind == "real", types.BOOL)
+    return unknown_value(UNKNOWN, Symbol(TRAIT if arguments else ""))
 
 
 @walks(tree.Member)

@@ -190,24 +190,24 @@ def _written_here(walk: Walk, type: Type, node: tree.Node) -> Type:
 
 
 def _named_type(walk: Walk, node: tree.Name, found: Entity | None) -> Type:
+    if node.name == "fragment" and node.scope and node.scope.name == "wmma" and found in (None, UNKNOWN):
+        element = template_arguments(walk, node)[4:5]
+        site = Site(walk.item, node.start, node.scope.end + len("::fragment"))
+        walk.note_use(
+            "template",
+            "wmma::fragment",
+            site,
+            operand=element[0] if element and isinstance(element[0], Type) else None,
+        )
     if isinstance(found, Type):
         return found if found is UNKNOWN else found.at(walk.site(node))
     if found is not None:
         return UNKNOWN
-    type = library_type(walk, node) or types.opaque(node.name, template_arguments(walk, node)).at(
+    if node.name.endswith("4") and node.scope is None:
+        walk.note_use("type", node.name, walk.site(node))
+    return library_type(walk, node) or types.opaque(node.name, template_arguments(walk, node)).at(
         walk.site(node)
     )
-    if node.name == "fragment" and node.scope and node.scope.name == "wmma":
-        element = type.arguments[4] if len(type.arguments) > 4 else UNKNOWN
-        walk.note_use(
-            "template",
-            "wmma::fragment",
-            Site(walk.item, node.start, node.scope.end + len("::fragment")),
-            operand=element if isinstance(element, Type) else None,
-        )
-    elif node.name.endswith("4") and node.scope is None:
-        walk.note_use("type", node.name, walk.site(node))
-    return type
 
 
 def library_type(walk: Walk, node: tree.Name) -> Type | None:

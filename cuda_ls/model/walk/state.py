@@ -136,7 +136,7 @@ def join_values(first: Value, second: Value) -> Value:
     if mine and theirs and mine.target == theirs.target:
         joined = Value(type, pointer=mine if mine.offset == theirs.offset else mine._replace(offset=None))
     elif (mine and second.constant == 0) or (theirs and first.constant == 0):
-        joined = Value(type, pointer=mine or theirs)  # Nobody uses the null one.
+        joined = Value(type, pointer=mine if second.constant == 0 else theirs)  # Nobody uses the null one.
     elif first.identity and first.identity is second.identity:
         joined = first.copy()
         ours, others = first.fields or {}, second.fields or {}

@@ -9,7 +9,7 @@ from cuda_ls.model.sizes import ZERO, Symbol, negate, operate
 from cuda_ls.model.types import UNKNOWN, Type, pointer_to
 from cuda_ls.model.values import Place, Value, unknown_value
 from cuda_ls.model.walk.calls import construct, destroy, initialize
-from cuda_ls.model.walk.conversions import Braced
+from cuda_ls.model.walk.conversions import Braced, null
 from cuda_ls.model.walk.core import Switch, Walk, walks
 from cuda_ls.model.walk.expressions import note_stored
 from cuda_ls.model.walk.functions import add_variable, leave_function
@@ -91,6 +91,7 @@ def _variable(walk: Walk, node: tree.Variable) -> None:
         and len(braced.operands) == 1
     ):
         source = braced.operands[0]
+    is_auto = type is UNKNOWN
     if source and _is_deduced(type):
         type = _deduced(type, source.value)
     if type.kind == "reference":
@@ -101,7 +102,7 @@ def _variable(walk: Walk, node: tree.Variable) -> None:
     elif source:
         value = initialize(walk, source, type)
     elif type.kind == "pointer":
-        value = Value(type, ZERO)
+        value = null(type)
     else:
         value = construct(walk, type, [], site) if type.record or type.is_sequence else unknown_value(type)
     earlier = walk.scope.names.get(node.name)
@@ -112,6 +113,10 @@ def _variable(walk: Walk, node: tree.Variable) -> None:
     variable = add_variable(
         walk, node, type, buffer_of(node, type, site, "unknown" if walk.on_device else "host")
     )
+    if any("maybe_unused" in name or "unused" in text for name, text in node.attributes.items()):
+        walk.summary.read |= value.statuses
+    if is_auto and source and source.value.operation and not source.value.operation.has_double_input:
+        variable.type = UNKNOWN  # The author never asked for a double.
     if earlier is not None:
         walk.summary.read |= value.statuses
         walk.scope.names[node.name] = AMBIGUOUS
@@ -355,12 +360,17 @@ def _jump(walk: Walk, node: tree.Jump) -> None:
 @walks(tree.Try)
 def _try(walk: Walk, node: tree.Try) -> None:
     thrown = [walk.state.fork()]
+    first_call = len(walk.summary.calls)
     walk.frame.throws.append(thrown)
     run(walk, node.body)
     walk.frame.throws.pop()
     finished = [walk.state.fork()]
     walk.merge(*thrown)
-    forget_changed(walk, node.changed)
+    # Any call may throw, so a variable may hold any status that the body stored in it.
+    for token in forget_changed(walk, node.changed).values():
+        walk.summary.carried[token] = frozenset(
+            each for each in walk.summary.calls[first_call:] if each.stored_in
+        )
     caught = walk.leave()
     for handler in node.handlers:
         walk.state = caught.fork()

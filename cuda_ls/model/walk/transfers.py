@@ -3,7 +3,7 @@
 from cuda_ls.cuda.api import Api
 from cuda_ls.model import types
 from cuda_ls.model.effects import Call, Operand, OptIn, Transfer
-from cuda_ls.model.sizes import ONE, POINTEE, ZERO, Size, Symbol
+from cuda_ls.model.sizes import ONE, PITCH, POINTEE, ZERO, Size, Symbol
 from cuda_ls.model.types import SIZE_T, UNKNOWN, VOID, Type
 from cuda_ls.model.values import Buffer, Place, Pointer, Value, unknown_value
 from cuda_ls.model.walk.binding import typed_by_address
@@ -49,6 +49,10 @@ def apply_api(walk: Walk, api: Api, call: Call) -> Value | None:
     transfer.counts_elements = count is roles.get("count")
     if api.name == "calloc" and (first := roles["count"].value.size) and first.sizeofs:
         transfer.count = roles["count"]  # Its arguments commute.
+    elif "element_size" in roles and count.value.size and count.value.size.sizeofs:
+        for name in ("count", "columns"):
+            if name in roles and (size := roles[name].value.size) and size.sizeofs:
+                transfer.count, transfer.counts_elements = roles[name], True
     walk.summary.transfers.append(transfer)
     if api.effect == "allocates":
         return _allocate(walk, api, transfer, roles)
@@ -138,10 +142,6 @@ def _allocate(walk: Walk, api: Api, transfer: Transfer, roles: dict[str, Operand
     return fresh.value if api.family is None and not address else None
 
 
-PITCH = "the pitch of a row"
-"""The name of an unknown that counts bytes."""
-
-
 def _tie(walk: Walk, transfer: Transfer) -> None:
     elements = [
         each.value.pointer.element
@@ -165,7 +165,7 @@ def allocate_elements(walk: Walk, name: str, element: Type, count: Operand, site
         Transfer(
             name,
             "allocates",
-            site,
+            site._replace(end=site.start + len(name)) if name == "new" else site,
             site,
             walk.state.guards,
             [Operand(fresh, site)],

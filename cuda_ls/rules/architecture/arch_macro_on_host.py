@@ -16,7 +16,7 @@ Good (--arch sm_86):
     cudaError_t run(int *x, int tile) { clear<<<4, tile>>>(x); return cudaGetLastError(); }
 
 Not reported: tests in device and `__host__ __device__` functions; `#ifndef __CUDA_ARCH__` around host code;
-names that only one side uses, or that come out the same on both; and launch bounds.
+names that only the device uses, or that come out the same on both; and launch bounds.
 
 Fix: none. Ask the card at run time, with `cudaDeviceGetAttribute`, and pass the answer to the kernel.
 """
@@ -31,7 +31,7 @@ from cuda_ls.model.program import Program
 _MESSAGES = {
     "host code": "`{name}` is host code, where `__CUDA_ARCH__` is never defined: this comes out the same on every card. Ask the card with `cudaDeviceGetAttribute`.",
     "signature": "`__CUDA_ARCH__` decides the parameters of `{user}`, but is undefined on the host: the launch passes other types than the kernel takes. Use one signature.",
-    "shared name": "`__CUDA_ARCH__` decides `{name}`, but is undefined on the host: `{user}` gets another `{name}` than the device code. Use one definition, or choose at run time.",
+    "shared name": "`__CUDA_ARCH__` decides `{name}`, but is undefined on the host: `{user}` never gets the `{name}` that is meant for the card. Use one definition, or choose at run time.",
 }
 
 

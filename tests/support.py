@@ -1,0 +1,86 @@
+"""Checks small programs in a scratch folder. `«...»` marks where a finding must be."""
+
+import re
+import shlex
+from collections import Counter
+from dataclasses import dataclass, field
+
+from cuda_ls.project.options import parse_options
+from cuda_ls.workspace.fixing import fix_all
+from cuda_ls.workspace.workspace import Workspace
+
+CHECK = "#define CHECK(call) do { cudaError_t e = (call); if (e != cudaSuccess) exit(1); } while (0)\n"
+
+
+@dataclass
+class Case:
+    code: str
+    flags: str = ""
+    says: str = ""
+    fixed: str | None = ""
+    """A part of the text after the first finding's best fix; None if it must have no fix."""
+    files: dict[str, str] = field(default_factory=dict)
+
+
+def workspace_for(folder, flags=""):
+    table = {}
+    words = shlex.split(flags)
+    for flag, value in zip(words[::2], words[1::2], strict=True):
+        table.setdefault(flag.lstrip("-"), []).append(value)
+    if "fast-math" in table:
+        table["fast-math"] = True
+    workspace = Workspace()
+    workspace.project.overrides = parse_options(table, str(folder), workspace.project.rule_names)
+    return workspace
+
+
+def check_text(folder, code, flags="", files=None, name="main.cu"):
+    for path, text in {name: code, **(files or {})}.items():
+        (folder / path).parent.mkdir(parents=True, exist_ok=True)
+        (folder / path).write_bytes(text if isinstance(text, bytes) else text.encode())
+    workspace = workspace_for(folder, flags)
+    report = workspace.check(str(folder / name))
+    assert report.errors == []
+    return workspace, report
+
+
+def marked(report, rules=None):
+    """The checked text, with its findings marked."""
+    text = report.sources[report.path].text
+    for finding in reversed(report.findings):
+        path, start, end = finding.span
+        if path == report.path and (rules is None or finding.rule in rules):
+            text = f"{text[:start]}«{text[start:end]}»{text[end:]}"
+    return text
+
+
+def verify(folder, rule, case, flags="", family=()):
+    """Demands exactly the marked findings, none of the rule's `family`, and fixes that settle and do no harm."""
+    case = Case(case) if isinstance(case, str) else case
+    workspace, report = check_text(folder, re.sub("[«»]", "", case.code), case.flags or flags, case.files)
+    assert marked(report, {rule}) == case.code
+    assert [each.rule for each in report.findings if each.rule in family and each.rule != rule] == []
+    before = Counter(each.rule for each in report.findings)
+    for index, finding in enumerate(each for each in report.findings if each.rule == rule):
+        fixes = workspace.fixes(finding, report)
+        assert report.errors == []
+        if index == 0:
+            assert case.says in finding.message
+            if case.fixed is None:
+                assert fixes == []
+            elif case.fixed:
+                assert case.fixed in "".join(each.text for each in workspace.edited(fixes[0].edits).values())
+        for fix in fixes:
+            after = workspace.check_with(report.path, workspace.edited(fix.edits))
+            counts = Counter(
+                each.rule for each in after.findings if each.severity != "hint" or each.rule == rule
+            )
+            assert after.damaged <= report.damaged and after.errors == []
+            assert not counts - before or "arch" in fix.title, fix.title
+            assert counts[rule] < before[rule] or "arch" in fix.title, fix.title
+    workspace.files.buffers |= fix_all(workspace, report.path).sources
+    assert fix_all(workspace, report.path).applied == 0
+
+
+def body(statements, before=""):
+    return f"{before}\nvoid f(int n, int m) {{ {statements} }}\n"
