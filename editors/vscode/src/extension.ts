@@ -1,0 +1,61 @@
+import { commands, type ExtensionContext, type TextDocument, window, workspace } from "vscode";
+import type { LanguageClient } from "vscode-languageclient/node";
+import { mentionsCuda } from "./documents";
+import { chooseTarget, fixAll } from "./edits";
+import { explainRule, RULE_SCHEME, rulePages } from "./rules";
+import { Server } from "./server";
+import { Status } from "./status";
+
+const LAUNCH_SETTINGS = ["cuda-ls.enable", "cuda-ls.path", "cuda-ls.interpreter"];
+
+let active: Server | undefined;
+
+export function activate(context: ExtensionContext): void {
+  const log = window.createOutputChannel("cuda-ls", { log: true });
+  const status = new Status();
+  const server = new Server(context, log, status);
+  active = server;
+
+  const startFor = (document: TextDocument) => {
+    if (!server.isWanted && mentionsCuda(document)) {
+      void server.restart();
+    }
+  };
+  const restartIf = (condition: boolean) => {
+    if (condition && server.isWanted) {
+      void server.restart();
+    }
+  };
+  const withClient = (action: (client: LanguageClient) => Promise<void>) => async () => {
+    const client = await server.running();
+    if (client) {
+      await action(client);
+    }
+  };
+
+  context.subscriptions.push(
+    log,
+    status,
+    commands.registerCommand("cuda-ls.chooseTarget", withClient((client) => chooseTarget(client, status))),
+    commands.registerCommand("cuda-ls.fixAll", withClient(fixAll)),
+    commands.registerCommand("cuda-ls.explainRule", withClient(explainRule)),
+    commands.registerCommand("cuda-ls.restart", () => server.restart()),
+    commands.registerCommand("cuda-ls.showLog", () => {
+      log.show();
+    }),
+    workspace.registerTextDocumentContentProvider(RULE_SCHEME, rulePages(server)),
+    workspace.onDidOpenTextDocument(startFor),
+    workspace.onDidSaveTextDocument(startFor),
+    workspace.onDidChangeConfiguration((change) => {
+      restartIf(LAUNCH_SETTINGS.some((key) => change.affectsConfiguration(key)));
+    }),
+    workspace.onDidGrantWorkspaceTrust(() => {
+      restartIf(workspace.getConfiguration("cuda-ls").get<string>("path", "") !== "");
+    }),
+  );
+  workspace.textDocuments.forEach(startFor);
+}
+
+export function deactivate(): Promise<void> | undefined {
+  return active?.stop();
+}

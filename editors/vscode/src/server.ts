@@ -1,0 +1,98 @@
+// The server's life: started by the first CUDA document, and again when the user asks.
+import { mkdir } from "node:fs/promises";
+import { commands, type ExtensionContext, type LogOutputChannel, window, workspace } from "vscode";
+import { type LanguageClient, State } from "vscode-languageclient/node";
+import { createClient } from "./client";
+import { carriedServer } from "./install";
+import { fromSetting, onPath } from "./programs";
+import { targetNotification } from "./protocol";
+import type { Status } from "./status";
+import { messageOf } from "./text";
+
+export class Server {
+  private client: LanguageClient | undefined;
+  /** The latest start. Each waits for the one before, so that two servers never run. */
+  private starting: Promise<void> | undefined;
+
+  constructor(
+    private readonly context: ExtensionContext,
+    private readonly log: LogOutputChannel,
+    private readonly status: Status,
+  ) {}
+
+  get isWanted(): boolean {
+    return this.starting !== undefined;
+  }
+
+  restart(): Promise<void> {
+    this.starting = (this.starting ?? Promise.resolve())
+      .then(() => this.stop())
+      .then(() => this.start())
+      .catch((error: unknown) => void this.reportFailure(error));
+    return this.starting;
+  }
+
+  /** For a command: the client, or else the user is told why not. */
+  async running(): Promise<LanguageClient | undefined> {
+    await (this.starting ?? this.restart());
+    if (this.client?.isRunning()) {
+      return this.client;
+    }
+    void window.showWarningMessage(
+      isEnabled() ? "cuda-ls is not running. Try “cuda-ls: Restart Server”." : "The setting cuda-ls.enable is off.",
+    );
+    return undefined;
+  }
+
+  async stop(): Promise<void> {
+    const client = this.client;
+    this.client = undefined;
+    this.status.setState("off");
+    // A server that hangs or has crashed must not prevent the next one.
+    await client?.dispose().catch((error: unknown) => {
+      this.log.warn(messageOf(error));
+    });
+  }
+
+  private async start(): Promise<void> {
+    if (!isEnabled()) {
+      return;
+    }
+    this.status.setState("starting");
+    // The server runs here, outside the workspace, whose files could steer a launcher such as pyenv's.
+    const storage = this.context.globalStorageUri.fsPath;
+    await mkdir(storage, { recursive: true });
+    const command =
+      (await fromSetting("path")) ?? (await onPath("cuda-ls")) ?? (await carriedServer(this.context, this.log));
+    this.log.info(`Starting ${command}`);
+
+    const client = createClient(command, storage, this.log);
+    client.onNotification(targetNotification, (target) => {
+      this.status.setTarget(target);
+    });
+    client.onDidChangeState(({ newState }) => {
+      if (client === this.client) {
+        this.status.setState(newState === State.Running ? "running" : newState === State.Starting ? "starting" : "failed");
+      }
+    });
+    this.client = client;
+    await client.start();
+  }
+
+  private async reportFailure(error: unknown): Promise<void> {
+    this.log.error(messageOf(error));
+    this.status.setState("failed");
+    const choice = await window.showErrorMessage(messageOf(error), "Retry", "Show Log", "Settings");
+    if (choice === "Retry") {
+      await this.restart();
+    } else if (choice === "Show Log") {
+      this.log.show();
+    } else if (choice === "Settings") {
+      await commands.executeCommand("workbench.action.openSettings", `@ext:${this.context.extension.id}`);
+    }
+  }
+}
+
+function isEnabled(): boolean {
+  return workspace.getConfiguration("cuda-ls").get("enable", true);
+}
