@@ -1,0 +1,253 @@
+"""The plugin in a real, headless Neovim, with the real server."""
+
+import json
+import os
+import shutil
+from pathlib import Path
+
+import pytest
+
+from tests.editors.helpers import (
+    CHECKOUT,
+    CMAKE,
+    COMPILER,
+    RULES,
+    SERVER,
+    base_python,
+    fixed_by_command_line,
+    path_of_only,
+    private_folders,
+    program,
+    run,
+    unavailable,
+    write_project,
+)
+
+STEPS = Path(__file__).with_name("nvim_steps.lua")
+ALL_THREE = "eventually({ DOUBLE, SIZEOF, UNCHECKED }, findings)\n"
+
+
+def lua(text: object) -> str:
+    return json.dumps(str(text), ensure_ascii=False)
+
+
+class Neovim:
+    def __init__(self, executable: Path, folder: Path) -> None:
+        self.executable, self.folder = executable, folder
+        self.project = write_project(folder / "my project")
+        self.programs: list[str | Path] = [SERVER]
+        self.init = f"vim.opt.runtimepath:prepend({lua(CHECKOUT)})\nvim.lsp.enable('cuda_ls')\n"
+
+    def play(self, scenario: str, file: str = "square.cu") -> None:
+        config = self.folder / "config" / "nvim"
+        config.mkdir(parents=True)
+        (config / "init.lua").write_text(self.init, "utf-8")
+        (self.folder / "scenario.lua").write_text(scenario, "utf-8")
+        env = os.environ | private_folders(self.folder)
+        env |= {
+            "XDG_CONFIG_HOME": str(config.parent),
+            "PATH": path_of_only(self.folder / "bin", *self.programs),
+        }
+        start = f"lua dofile({lua(STEPS)}); vim.schedule(function() play({lua(self.folder / 'scenario.lua')}) end)"
+        output = run(self.executable, "--headless", "-n", file, "-c", start, cwd=self.project, env=env)
+        # Neovim also exits with 0 when a prompt reads the end of its input.
+        assert "SCENARIO PASSED" in output, output
+        assert "stack traceback" not in output, output
+
+
+@pytest.fixture(params=["nvim", "nvim-oldest"])
+def neovim(request: pytest.FixtureRequest, tmp_path: Path) -> Neovim:
+    return Neovim(program(request.param), tmp_path)
+
+
+def test_quick_fixes_reach_the_disk(neovim: Neovim) -> None:
+    neovim.play(
+        ALL_THREE
+        + """
+        eventually('sm_10 (CMakeLists.txt:4)', status)
+        quick_fix('unchecked-call', 'Wrap in CUDA_CHECK')
+        eventually({ DOUBLE, SIZEOF }, findings)
+        quick_fix('double-unsupported', 'sm_13')
+        eventually({ SIZEOF }, findings)
+        eventually('sm_13 (CMakeLists.txt:4)', status)
+        vim.cmd.wall()
+        """
+    )
+    expected = fixed_by_command_line(neovim.folder / "expected", "unchecked-call")
+    assert (neovim.project / "square.cu").read_bytes() == expected
+    assert (neovim.project / "CMakeLists.txt").read_text() == CMAKE.replace("sm_10", "sm_13")
+
+
+def test_fix_all_on_save(neovim: Neovim) -> None:
+    neovim.play(
+        ALL_THREE
+        + """
+        vim.api.nvim_create_autocmd('BufWritePre', { command = 'CudaLs fix' })
+        vim.cmd.write()
+        """
+    )
+    expected = fixed_by_command_line(neovim.folder / "expected", *RULES)
+    assert (neovim.project / "square.cu").read_bytes() == expected
+
+
+def test_picking_a_target_saves_the_build_and_creates_the_configuration(neovim: Neovim) -> None:
+    (neovim.project / "cuda-ls.toml").unlink()
+    neovim.init += "vim.lsp.config('cuda_ls', { settings = { ['cuda-ls'] = { detectMachine = false } } })"
+    neovim.play("""
+        eventually('sm_10 (CMakeLists.txt:4)', status)
+        will_pick('sm_86')
+        vim.cmd('CudaLs target')
+        eventually('sm_86 (CMakeLists.txt:4)', status)
+        will_pick('card', 'RTX 4090 (')
+        vim.cmd('CudaLs target')
+        eventually({ 'sm_89' }, function() return vim.b.cuda_ls_target.gpu end)
+    """)
+    assert (neovim.project / "CMakeLists.txt").read_text() == CMAKE.replace("sm_10", "sm_86")
+    assert (neovim.project / "cuda-ls.toml").read_text().strip() == 'gpu = "RTX 4090"'
+
+
+def test_picking_a_target_leaves_the_users_changes_unsaved(neovim: Neovim) -> None:
+    neovim.play(
+        ALL_THREE
+        + """
+        vim.cmd('split CMakeLists.txt')
+        vim.fn.append('$', '# a draft')
+        eventually(true, is_attached)
+        vim.cmd.wincmd('p')
+        vim.cmd('CudaLs target sm_13')
+        eventually('sm_13 (CMakeLists.txt:4)', status)
+        """
+    )
+    assert (neovim.project / "CMakeLists.txt").read_text() == CMAKE
+
+
+def test_files_changed_behind_the_server_are_noticed(neovim: Neovim) -> None:
+    (neovim.project / "real.def").write_text("typedef double real;\n")
+    (neovim.project / "fill.cu").write_text(
+        '#include "real.def"\n__global__ void fill(real *x) { *x = 1; }\n'
+    )
+    (neovim.project / "CMakeLists.txt").write_text(CMAKE.replace("square.cu", "fill.cu"))
+    neovim.play(
+        """
+        eventually({ DOUBLE }, findings)
+        vim.cmd('split real.def')
+        vim.cmd('%s/double/float/ | write | quit')
+        eventually({}, findings)
+
+        local build = table.concat(vim.fn.readfile('CMakeLists.txt'), '\\n')
+        vim.fn.writefile(vim.split(vim.fn.substitute(build, 'sm_10', 'sm_20', ''), '\\n'), 'CMakeLists.txt')
+        vim.cmd.doautocmd('FocusGained')
+        eventually('sm_20 (CMakeLists.txt:4)', status)
+        """,
+        "fill.cu",
+    )
+
+
+def test_it_attaches_only_within_a_cuda_project(neovim: Neovim) -> None:
+    names = json.loads((CHECKOUT / "editors/vscode/src/build-files.json").read_text())
+    (neovim.project / "plain.cpp").write_text("int main() {}\n")
+    neovim.play(
+        f"""
+        assert(#vim.lsp.get_clients({{ _uninitialized = true }}) == 0)
+        local plain = vim.api.nvim_get_current_buf()
+        vim.cmd.edit('script.py')
+        local script = vim.api.nvim_get_current_buf()
+        vim.fn.setline(1, 'import cuda')
+        vim.cmd.write()
+        vim.wait(200)
+        assert(#vim.lsp.get_clients({{ _uninitialized = true }}) == 0)
+
+        vim.cmd.edit('square.cu')
+        eventually(true, function() return is_attached(plain) end)
+        for _, name in ipairs({{ {", ".join(lua(name.replace("*", "x")) for name in names)} }}) do
+          vim.cmd.edit(name)
+          vim.cmd.setfiletype('make') -- For a name that Neovim does not know.
+          eventually({{ name, true }}, function() return {{ name, is_attached() }} end, 10)
+        end
+        assert(not is_attached(script))
+        assert(#vim.lsp.get_clients() == 1)
+        """,
+        "plain.cpp",
+    )
+
+
+def test_settings_rule_pages_and_health(neovim: Neovim) -> None:
+    neovim.init += (
+        "vim.lsp.config('cuda_ls', { settings = { ['cuda-ls'] = { ignore = 'sizeof-mismatch' } } })"
+    )
+    neovim.play("""
+        eventually({ DOUBLE, UNCHECKED }, findings)
+        local report = health()
+        assert_holds(report, 'OK cuda-ls ')
+        assert_holds(report, 'square.cu: sm_10 (CMakeLists.txt:4)')
+        go_to('unchecked-call')
+        vim.cmd('CudaLs rule')
+        eventually('# unchecked-call', function() return vim.fn.getline(1) end)
+    """)
+
+
+def test_beside_clangd_nothing_shows_twice(neovim: Neovim) -> None:
+    neovim.init += f"""
+        vim.lsp.config('clangd', {{ cmd = {{ {lua(program("clangd"))}, '--log=error' }}, filetypes = {{ 'cuda' }} }})
+        vim.lsp.enable('clangd')
+    """
+    (neovim.project / "compile_flags.txt").write_text("-nocudainc\n-nocudalib\n-ferror-limit=0\n")
+    with (neovim.project / "square.cu").open("ab") as source:
+        source.write(b"int broken = undeclared;\r\n")
+    neovim.play(
+        ALL_THREE
+        + """
+        eventually(1, function()
+          return #vim.tbl_filter(function(each) return each.message:find("'undeclared'") end, vim.diagnostic.get(0))
+        end)
+        local seen = {}
+        for _, each in ipairs(vim.diagnostic.get(0)) do
+          local key = ('%d:%d %s'):format(each.lnum, each.col, each.message)
+          assert(not seen[key], key)
+          seen[key] = true
+        end
+        quick_fix('unchecked-call', 'Wrap in CUDA_CHECK')
+        eventually({ DOUBLE, SIZEOF }, findings)
+        """
+    )
+
+
+@pytest.mark.parametrize("installer", ["python", "uv"])
+def test_from_vim_pack_to_the_first_finding(installer: str, tmp_path: Path) -> None:
+    neovim = Neovim(program("nvim"), tmp_path)
+    if "v0.11" in run(neovim.executable, "--version", cwd=tmp_path):
+        unavailable("Neovim 0.12, for vim.pack")
+    repository = tmp_path / "cuda-ls"
+    for name in ("cuda_ls", "docs/rules", "editors/nvim", "plugin"):
+        shutil.copytree(CHECKOUT / name, repository / name, ignore=shutil.ignore_patterns("__pycache__"))
+    for name in ("pyproject.toml", "README.md"):
+        shutil.copy(CHECKOUT / name, repository)
+    for step in (
+        ["init"],
+        ["add", "."],
+        ["-c", "user.name=test", "-c", "user.email=", "commit", "-m", "Add"],
+    ):
+        run("git", *step, cwd=repository)
+
+    neovim.programs = ["git", "basename", "sed", "uname", *COMPILER, base_python()]
+    neovim.programs += [program("uv")] if installer == "uv" else []
+    neovim.init = f"vim.pack.add({{ {lua(repository)} }}, {{ confirm = false }})\nvim.lsp.enable('cuda_ls')"
+    neovim.play("""
+        assert_holds(messages(), 'run :CudaLs install')
+        assert_holds(health(), 'The server is not installed')
+        vim.cmd('CudaLs install')
+        eventually(true, function() return vim.fn.match(messages(), [[cuda-ls \\(is\\|could not be\\) installed]]) >= 0 end, 240)
+        eventually({ DOUBLE, SIZEOF, UNCHECKED }, findings)
+        vim.cmd.help('CudaLs-install')
+        assert_holds(vim.api.nvim_get_current_line(), ':CudaLs install')
+    """)
+    made_by = (tmp_path / "data/nvim/cuda-ls/pyvenv.cfg").read_text()
+    assert ("\nuv = " in made_by) == (installer == "uv")
+
+
+def test_help_tags_are_current(tmp_path: Path) -> None:
+    """Plugin managers index only the root's doc/, so the tags are committed."""
+    doc = CHECKOUT / "editors/nvim/doc"
+    shutil.copy(doc / "cuda-ls.txt", tmp_path)
+    run(program("nvim"), "--clean", "--headless", "-c", "helptags .", "-c", "quit", cwd=tmp_path)
+    assert (tmp_path / "tags").read_text() == (doc / "tags").read_text()
