@@ -10,7 +10,8 @@ export function rulePages(server: Server): TextDocumentContentProvider {
   return {
     async provideTextDocumentContent(uri) {
       const rules = await (await server.running())?.sendRequest(rulesRequest, {});
-      return rules?.find((rule) => uri.path === `/${rule.name}.md`)?.page;
+      // The preview has no colours for CUDA.
+      return rules?.find((rule) => uri.path === `/${rule.name}.md`)?.page.replaceAll("```cuda", "```cpp");
     },
   };
 }
