@@ -78,6 +78,11 @@ def test_quick_fixes_reach_the_disk(neovim: Neovim) -> None:
     assert (neovim.project / "CMakeLists.txt").read_text() == CMAKE.replace("sm_10", "sm_13")
 
 
+def test_a_build_file_opened_alone_shows_its_findings(neovim: Neovim) -> None:
+    (neovim.project / "cuda-ls.toml").write_text('toolkit = "12.4"\nselect = "arch-unsupported"\n')
+    neovim.play("eventually({ 'arch-unsupported sm_10' }, findings)", "CMakeLists.txt")
+
+
 def test_fix_all_on_save(neovim: Neovim) -> None:
     neovim.play(
         ALL_THREE
