@@ -15,6 +15,8 @@ _WORTH_A_POOL = 100_000
 _PROGRESS_AFTER_SECONDS = 1
 
 _workspace: Workspace | None = None
+_reported_elsewhere: set[object] = set()
+"""A header's or a build file's finding is printed once, so its fixes are built once."""
 
 
 class Result(NamedTuple):
@@ -28,6 +30,9 @@ def check_file(workspace: Workspace, path: str) -> Result:
     report = workspace.check(path)
     records = []
     for finding in report.findings:
+        if finding.span.path != path and finding.key in _reported_elsewhere:
+            continue
+        _reported_elsewhere.add(finding.key)
         source = report.sources.get(finding.span.path) or workspace.files.read(finding.span.path)
         line = source.line_text(source.line_of(finding.span.start)) if source else ""
         records.append((record(workspace, report, finding), line))
@@ -36,6 +41,7 @@ def check_file(workspace: Workspace, path: str) -> Result:
 
 def check_files(workspace: Workspace, paths: list[str], jobs: int | None) -> list[Result]:
     _collect_garbage_rarely()
+    _reported_elsewhere.clear()
     jobs = min(jobs or os.cpu_count() or 1, len(paths))
     if jobs < 2 or workspace.files.buffers or sum(map(os.path.getsize, paths)) < _WORTH_A_POOL:
         return list(_with_progress((check_file(workspace, path) for path in paths), len(paths)))

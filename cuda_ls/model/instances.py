@@ -14,7 +14,7 @@ from cuda_ls.syntax import tree
 if TYPE_CHECKING:
     from cuda_ls.model.effects import Summary
 
-MAX_INSTANCES = 24
+MAX_INSTANCES = 12
 """Of one template. Further ones keep their types and lose their values, then lose their types too."""
 
 Argument = Type | Size

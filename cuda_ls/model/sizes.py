@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from cuda_ls.syntax.items import Site
@@ -20,7 +21,18 @@ _MAX_NOTES = 6
 class Symbol:
     """An unknown value, or the storage that holds it. An input is one that a caller can supply."""
 
-    __slots__ = ("_children", "escaped", "initial", "is_input", "is_shared", "name", "parent", "step", "type")
+    __slots__ = (
+        "_children",
+        "escaped",
+        "initial",
+        "is_input",
+        "is_shared",
+        "name",
+        "parent",
+        "step",
+        "type",
+        "was_read",
+    )
 
     def __init__(self, name: str = "", is_input: bool = False) -> None:
         self.name = name
@@ -30,6 +42,7 @@ class Symbol:
         self.type: Type | None = None
         self.initial: Size | None = None
         """What a global holds when `main` starts."""
+        self.was_read = False
         self.is_shared = False
         """Code that we do not follow may read it."""
         self.escaped = False
@@ -238,6 +251,8 @@ class Size:
 
     def mapped(self, replace: Callable[[Atom], Size | None]) -> Size:
         """With atoms replaced, where `replace` gives something."""
+        if type(sole := self.atom) is Symbol and not self.narrowings:
+            return replace(sole) or self
         total = ZERO
         for monomial, coefficient in self.terms.items():
             product = None if coefficient == 1 and monomial else number(coefficient)
@@ -265,11 +280,18 @@ ZERO = Size({})
 ONE = Size({(): 1})
 
 
+@lru_cache(maxsize=2**12)
 def number(value: int) -> Size:
     return Size({(): value}) if value else ZERO
 
 
 def of(atom: Atom) -> Size:
+    if type(atom) is Symbol:  # By far the commonest, so it skips the general constructor.
+        size = Size.__new__(Size)
+        size.terms, size.constant, size.has_inputs, size.weight = {(atom,): 1}, None, atom.is_input, 1
+        size.factors = size.narrowings = size.sizeofs = ()
+        size._hash = None
+        return size
     return Size({(atom,): 1})
 
 

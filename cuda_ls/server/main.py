@@ -2,6 +2,7 @@
 
 import asyncio
 import gc
+import logging
 from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, cast
@@ -37,6 +38,7 @@ _SETTINGS_WAIT_SECONDS = 1
 
 def serve() -> int:
     server = create_server()
+    logging.getLogger("pygls").setLevel(logging.ERROR)  # A late cancellation is no news.
     gc.freeze()  # lsprotocol's classes would be rescanned at every full collection.
     server.start_io()
     return 0
@@ -97,8 +99,13 @@ def _add_lifecycle(server: Server) -> None:
             "create" in (_capability(server, "workspace.workspace_edit.resource_operations") or ()),
             "edit" in (_capability(server, "text_document.code_action.resolve_support.properties") or ()),
         )
-        server.client_pulls = _capability(server, "text_document.diagnostic") is not None
+
         server.client_refreshes = bool(_capability(server, "workspace.diagnostics.refresh_support"))
+        # One that cannot be asked to pull again would miss what a header or the build changes, so it is pushed to.
+        can_pull = _capability(server, "text_document.diagnostic") is not None
+        server.client_pulls = can_pull and (
+            server.client_refreshes or _capability(server, "text_document.publish_diagnostics") is None
+        )
         if (
             server.client_pulls
         ):  # pygls advertises every handler, and a client that does both shows each finding twice.

@@ -58,7 +58,7 @@ _RARE_GAPS = [
     re.compile(r"[\w>&]\s*(=\s*\{\s*\})\s*[,)]"),
     re.compile(r"(?:^|;)\s*((?:extern\s+)?template\s+(?:class|struct)\b[^;{]*);"),
     re.compile(r"[*>]\s*(=\s*(?:nullptr|0|true))\s*[>,]"),
-    re.compile(r'"\s*+((?:\w++\s*+(?:\([^()]*+\))?\s*+)++)"'),
+    re.compile(r'"[^"]*+"(?:\s*+((?:\w++\s*+(?:\([^()]*+\))?\s*+)++)(?="))?'),
     re.compile(r"\bextern\s+(\w+\s*\([^;]*\))\s*;"),
 ]
 

@@ -36,7 +36,7 @@ class Files:
             return cached[1]
         try:
             with open(path, "rb") as file:
-                source = Source.decode(path, file.read(MAX_FILE_BYTES + 1))
+                source = Source.decode(path, file.read(min(stamp[1], MAX_FILE_BYTES) + 1))
         except OSError as error:
             raise InputError(f"cannot read {path}: {error.strerror}") from error
         self._disk[path] = stamp, source

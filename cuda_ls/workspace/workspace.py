@@ -38,6 +38,7 @@ class Report:
     """Top-level declarations that did not parse."""
     vetted: dict[tuple[Edit, ...], bool] = field(default_factory=dict)
     """Many findings share one fix, and its trial is a whole check."""
+    arch_changes: dict[ChangeArch, Fix | None] = field(default_factory=dict)
 
 
 class Workspace:
@@ -153,7 +154,7 @@ class Workspace:
         """The best first. A crash costs only this finding's fixes, and is added to the report's errors."""
         try:
             offers = [
-                self._change_arch(each, finding.unit) if isinstance(each, ChangeArch) else each
+                self._change_arch(each, report) if isinstance(each, ChangeArch) else each
                 for each in finding.fixes()
             ]
             fixes = [
@@ -164,7 +165,13 @@ class Workspace:
             report.errors.append(_crash(f"a fix of {finding.rule}", finding.unit, error))
             return []
 
-    def _change_arch(self, request: ChangeArch, path: str) -> Fix | None:
+    def _change_arch(self, request: ChangeArch, report: Report) -> Fix | None:
+        """Each such edit is verified by reading the build again, so findings that ask for the same share it."""
+        if request not in report.arch_changes:
+            report.arch_changes[request] = self._edit_build(request, report.path)
+        return report.arch_changes[request]
+
+    def _edit_build(self, request: ChangeArch, path: str) -> Fix | None:
         if request.action == "drop":
             change = self.project.drop_arch(path, request.arch)
         elif request.action == "choose":

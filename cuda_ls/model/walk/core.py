@@ -83,6 +83,7 @@ class Walk:
         self.statement: tree.Node | None = None
         self.assertion: Assertion | None = None
         self.closures: list[Closure] = []
+        self.lambda_walks: dict[object, int] = {}
         self.outside_deferred: set[Symbol] | None = None
         """While a lambda is walked ahead of its unknown call: the variables that it may capture."""
         self.sees_initial_values = False

@@ -13,7 +13,7 @@ from cuda_ls.model.walk.names import MAX_DEPTH, type_of
 from cuda_ls.model.walk.state import join, join_values
 from cuda_ls.syntax import tree
 
-_MAX_LAMBDA_WALKS = 16
+_MAX_LAMBDA_WALKS = 8
 
 
 def parameter_types(instance: Instance, depth: int = 0) -> list[Type]:
@@ -84,7 +84,9 @@ def _walk_function(instance: Instance, depth: int) -> Summary:
     summary.returns = not walk.state.is_dead
     walk.emit(summary.exit)
     summary.writes = {
-        root: value for root, value in walk.state.store.items() if root.is_input or root.step == POINTEE
+        root: value
+        for root, value in walk.state.store.items()
+        if (root.is_input and root not in summary.inputs) or (root.step == POINTEE and value.fields)
     }
     summary.returned = _with_carried(summary, set(summary.result.statuses))
     summary.read = _with_carried(summary, summary.read)
@@ -146,9 +148,13 @@ def _with_carried(summary: Summary, statuses: set[object]) -> set[object]:
 
 def walk_lambda(walk: Walk, closure: Closure, arguments: list[Operand] | None) -> Value | None:
     """Without arguments, its parameters are unknown. None if it is not walked again."""
-    if closure.walk is not walk or closure.times_walked >= _MAX_LAMBDA_WALKS:
-        return None
+    # Nested dispatch macros repeat one lambda for every combination of their cases.
+    spelled = closure.item.parsed.expansion.locate(closure.node.body.start, closure.node.body.start + 1)
+    written = spelled, closure.item.parsed.expansion.segment_at(closure.node.body.start).origin
     closure.times_walked += 1
+    walk.lambda_walks[written] = walk.lambda_walks.get(written, 0) + 1
+    if closure.walk is not walk or walk.lambda_walks[written] > _MAX_LAMBDA_WALKS:
+        return None
     node, context = closure.node, walk.frame.context
     kept = walk.scope, walk.frame, walk.on_device, walk.statement
     if "__device__" in node.attributes:

@@ -42,6 +42,7 @@ class State:
 
     def read(self, place: Place, type: Type) -> Value:
         root, steps = place
+        root.was_read = True
         value = self.store.get(root) or unknown_value(UNKNOWN if steps else type, root)
         for index, step in enumerate(steps, 1):
             value = value.field(step, type if index == len(steps) else UNKNOWN)
@@ -64,7 +65,9 @@ class State:
         self.store[root] = value
 
     def forget(self, place: Place) -> None:
-        self.write(place, unknown_value(UNKNOWN))
+        root = place.root
+        if root.is_input or root.was_read or root in self.store:
+            self.write(place, unknown_value(UNKNOWN))
 
     def forget_field(self, name: str) -> None:
         def without(value: Value) -> Value:
@@ -117,15 +120,22 @@ def join(first: State, second: State) -> State:
     for root, value in store.items():
         theirs = other.get(root)
         if theirs is not value:
-            store[root] = join_values(value, theirs or unknown_value(value.type, root))
+            store[root] = join_values(value, theirs) if theirs else _join_initial(root, value)
     for root in other.keys() - store.keys():
-        store[root] = join_values(unknown_value(other[root].type, root), other[root])
+        store[root] = _join_initial(root, other[root])
     if first.guards is not second.guards:
         shared = set(map(id, second.guards))
         first.guards = tuple([guard for guard in first.guards if id(guard) in shared])
     if first.frontier is not second.frontier:
         first.frontier = tuple(dict.fromkeys(first.frontier + second.frontier))
     return first
+
+
+def _join_initial(root: Symbol, value: Value) -> Value:
+    """With what the storage held at the start. An unknown that only one path has met stays as it is."""
+    if value.type is UNKNOWN and not value.fields and value.identity and not value.identity.is_input:
+        return value
+    return join_values(value, unknown_value(value.type, root))
 
 
 def join_values(first: Value, second: Value) -> Value:

@@ -1,0 +1,196 @@
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from cuda_ls.cli.main import main
+from cuda_ls.lint.registry import RULES
+from tests.support import CHECK
+
+UNCHECKED = f"{CHECK}void f() {{ /* é😀 */ cudaSetDevice(0); }}\n"
+FIXED = UNCHECKED.replace("cudaSetDevice(0)", "CHECK(cudaSetDevice(0))")
+DOUBLES = "__global__ void k(double *x) { *x *= *x; }\n"
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsysbinary):
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, files=None):
+        for name, text in (files or {}).items():
+            Path(name).parent.mkdir(parents=True, exist_ok=True)
+            Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
+        return main(list(arguments)), *(each.decode(errors="replace") for each in capsysbinary.readouterr())
+
+    return run
+
+
+def process(*arguments, stdin=b"", cwd=None, **environment):
+    command = [sys.executable, "-m", "cuda_ls", *arguments]
+    return subprocess.run(
+        command, input=stdin, cwd=cwd, capture_output=True, env=os.environ | environment, check=False
+    )
+
+
+def test_json(run):
+    code, out, _ = run("check", "--format", "json", "a.cu", files={"a.cu": UNCHECKED})
+    (finding,) = json.loads(out)
+    place = {"path": "a.cu", "line": 2, "column": 21, "end_line": 2, "end_column": 34}
+    assert (
+        code == 1
+        and finding.items()
+        >= (place | {"rule": "unchecked-call", "severity": "warning", "related": []}).items()
+    )
+    edits = [
+        place | {"end_column": 21, "text": "CHECK("},
+        place | {"column": 37, "end_column": 37, "text": ")"},
+    ]
+    assert finding["fixes"] == [{"title": "Wrap in CHECK", "safe": True, "edits": edits}]
+
+
+def test_text_shows_the_line_the_underline_and_the_fix(run):
+    out = run("check", files={"a.cu": UNCHECKED})[1].split("\n")
+    assert out[0].startswith("a.cu:2:21: warning[unchecked-call]: The status of `cudaSetDevice`")
+    assert out[1:4] == [
+        " 2 | void f() { /* é😀 */ cudaSetDevice(0); }",
+        f"   | {' ' * 21}{'^' * 13}",
+        "   fix: Wrap in CHECK",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("flags", "code"),
+    [
+        (["--arch", "sm_86"], 0),
+        (["--arch", "SM_10"], 1),
+        (["--arch", "1.0", "--exit-zero"], 0),
+        (["--arch", "10", "--ignore", "double-unsupported"], 0),
+    ],
+)
+def test_hints_do_not_fail_the_run(run, flags, code):
+    assert run("check", *flags, files={"a.cu": DOUBLES})[0] == code
+
+
+def test_folders_obey_gitignore_and_a_header_is_reported_once(run):
+    user = '#include "h.cuh"\nvoid g() { f(); }\n'
+    files = {
+        ".gitignore": "out/\n*.gen.cu\n",
+        "src/.gitignore": "!keep.gen.cu\n",
+        "src/h.cuh": UNCHECKED,
+        "src/a.cu": user,
+        "src/b.cu": user,
+    }
+    files |= dict.fromkeys(
+        ["out/a.cu", "x.gen.cu", "src/keep.gen.cu", ".hidden/a.cu", "host.CPP", "notes.txt"], UNCHECKED
+    ) | {"other.h": "x".encode("utf-16")}
+    code, out, _ = run("check", "--format", "json", files=files)
+    assert (code, [Path(each["path"]).as_posix() for each in json.loads(out)]) == (
+        1,
+        ["host.CPP", "src/h.cuh", "src/keep.gen.cu"],
+    )
+
+
+def test_several_processes_give_what_one_does(tmp_path):
+    for n in range(6):
+        (tmp_path / f"{n}.cu").write_text(UNCHECKED + "// padding\n" * 3000, "utf-8")
+    one, two = (process("check", "-j", jobs, cwd=tmp_path, FORCE_COLOR="1").stdout for jobs in "12")
+    assert one == two and b"6 warnings in 6 files" in one and b"\x1b[1;33m" in one
+
+
+def test_standard_input(tmp_path):
+    assert (
+        b"k.cu:2:21"
+        in process("check", "-", "--stdin-filename", "k.cu", stdin=UNCHECKED.encode(), cwd=tmp_path).stdout
+    )
+    assert process("check", "-", "--fix", stdin=UNCHECKED.encode(), cwd=tmp_path).stdout == FIXED.encode()
+    assert list(tmp_path.iterdir()) == []
+
+
+def test_fix_keeps_every_other_byte_the_mode_and_links(run):
+    def saved(text):
+        return b"\xef\xbb\xbf// caf\xe9\r\n" + text.replace("\n", "\r\n").encode()
+
+    Path("real.txt").write_bytes(saved(UNCHECKED))
+    Path("real.txt").chmod(0o750)
+    Path("a.cu").symlink_to("real.txt")
+    code, out, _ = run("check", "--diff", "a.cu")
+    assert code == 1 and "+void f() { /* é😀 */ CHECK(" in out
+    assert run("check", "--fix", "a.cu")[:2] == (0, "Applied 1 fix. No findings in 1 file.\n")
+    assert (
+        Path("real.txt").read_bytes(),
+        Path("a.cu").is_symlink(),
+        Path("real.txt").stat().st_mode & 0o777,
+    ) == (saved(FIXED), True, 0o750)
+    assert run("check", "--diff", "a.cu")[:2] == (0, "")
+
+
+def test_unsafe_fixes_wait_to_be_asked_for(run):
+    flags = "check", "--fix", "--toolkit", "4.2", "--gpu", "GTX 260"
+    assert run(*flags, files={"a.cu": DOUBLES})[0] == 1
+    assert run(*flags, "--unsafe-fixes")[0] == 0
+    assert (Path("a.cu").read_text(), Path("cuda-ls.toml").read_text()) == (DOUBLES, 'arch = "sm_13"\n')
+
+
+def test_a_failed_write_loses_nothing(run, monkeypatch):
+    def full(_):
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(os, "fsync", full)
+    code, _, err = run("check", "--fix", files={"a.cu": UNCHECKED})
+    assert (code, err) == (2, "cuda-ls: cannot write a.cu: No space left on device\n")
+    assert (os.listdir(), Path("a.cu").read_text("utf-8")) == (["a.cu"], UNCHECKED)
+
+
+@pytest.mark.parametrize(("arguments", "files", "says"), [
+    (["check", "--arch", "sm_85"], {}, "the nearest is `sm_86`"),
+    (["check", "--select", "sizeof-mismach"], {}, "the nearest is `sizeof-mismatch`"),
+    (["rule", "unchecked"], {}, "the nearest is `unchecked-call`"),
+    (["check", "mian.cu"], {"main.cu": ""}, "no such file or folder; the nearest is `main.cu`"),
+    (["check"], {"a.cu": "", "b.cu": "", "cuda-ls.toml": "archs = 86"}, "unknown key `archs`; the nearest is `arch`"),
+    (["check", "--fix"], {"a.cu": "", "cuda-ls.toml": "arch = "}, "broken TOML"),
+    (["check"], {"a.cu": "int x;".encode("utf-16")}, "is UTF-16"),
+    (["check"], {"a.cu": b"\x7fELF\0"}, "binary"),
+])  # fmt: skip
+def test_bad_input_gets_one_clear_message(run, arguments, files, says):
+    code, _, err = run(*arguments, files=files)
+    assert code == 2 and says in err and err.count("\n") == 1
+
+
+def test_a_crash_costs_only_its_rule(run, monkeypatch):
+    monkeypatch.setitem(RULES, "size-overrun", RULES["size-overrun"]._replace(check=lambda _: 1 / 0))
+    code, out, err = run("check", files={"a.cu": UNCHECKED})
+    assert code == 2 and "unchecked-call" in out
+    assert "the rule size-overrun failed on" in err and "a.cu" in err
+
+
+@pytest.mark.parametrize(("text", "lines"), [
+    ("void f() {\n@ // cuda-ls: ignore[unchecked-call] why\n@\n}", [3]),
+    ("void f() {\n// cuda-ls: ignore[size-overrun, Unchecked_Call]\nif (a)\n@\nelse {\n@\n}\n@\n}", [8]),
+    ("/* cuda-ls: ignore */\nvoid f() {\n@\n@\n}\nvoid g() { @ }", [6]),
+    ('void f() {\n@ // cuda-ls: ignore[size-overrun]\nputs("// cuda-ls: ignore"); @\n}', [2, 3]),
+])  # fmt: skip
+def test_suppressions(run, text, lines):
+    out = run("check", "--format", "json", files={"a.cu": text.replace("@", "cudaSetDevice(0);")})[1]
+    assert [each["line"] for each in json.loads(out)] == lines
+
+
+def test_rule_and_target(run):
+    assert run("rule", "Double_Slow")[1].startswith("# double-slow\n")
+    assert len(run("rule")[1].splitlines()) == len(RULES)
+    assert json.loads(run("target", "--format", "json", "--toolkit", "4.2", "a.cu", files={"a.cu": ""})[1])[
+        "cubin"
+    ] == ["sm_10"]
+
+
+def test_the_examples_show_each_kind_of_mistake(run):
+    found = json.loads(run("check", "--format", "json", str(Path(__file__).parents[2] / "examples"))[1])
+    assert {each["rule"] for each in found} == {
+        "double-promotion",
+        "double-slow",
+        "sizeof-mismatch",
+        "unchecked-call",
+        "unchecked-launch",
+    }

@@ -1,0 +1,107 @@
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cuda_ls.syntax.conditions import evaluate
+from cuda_ls.syntax.expansion import TooLarge, expand
+from cuda_ls.syntax.macros import MacroTable, parse_definition
+from cuda_ls.syntax.masking import mask, mask_guesses
+from cuda_ls.syntax.scan import scan
+
+
+def table(*definitions, complete=True):
+    macros = MacroTable()
+    macros.complete = complete
+    for text in definitions:
+        macros.define(parse_definition(text)[0])
+    return macros
+
+
+def expanded(text, *definitions):
+    macros = table(*definitions)
+    return expand(text, lambda name, _: macros.current(name), set(macros.history))
+
+
+@pytest.mark.parametrize(("definitions", "text", "result"), [
+    (["N 1 + 2"], 'N * N "N"', '1+2*1+2"N"'),
+    (["F(a, b) b - a"], "F((1, 2), F(3, 4)) F", "4-3-(1,2)F"),
+    (["G F", "F(x) [x]"], "G(1)", "[1]"),
+    (["A B", "B A x"], "A", "Ax"),
+    (["CAT(a, b) a ## b", "XY 7"], "CAT(X, Y) CAT(, Y) CAT(X, )", "7YX"),
+    (["P(f, ...) p(f, ## __VA_ARGS__)"], "P(1) P(1, 2, 3)", "p(1)p(1,2,3)"),
+    (["S(x) #x"], "S(a b)", '""'),
+    (["F(a) a"], "F(1, 2) F(", "F(1,2)F("),
+    (["f 2"], "1.f 1e5f", "1.f1e5f"),
+])  # fmt: skip
+def test_expansion(definitions, text, result):
+    assert "".join(expanded(text, *definitions).text.split()) == result
+
+
+@pytest.mark.parametrize(("part", "spelled", "exact"), [
+    ("g( 8 )", "g(N)", True),
+    ("8", "N", True),
+    ("exit", "CHECK(g(N))", False),
+    ("if ( g( 8 ) ) exit(1)", "CHECK(g(N))", True),
+])  # fmt: skip
+def test_expanded_text_is_traced_to_where_it_is_spelled(part, spelled, exact):
+    text = "a; CHECK(g(N)); b;"
+    expansion = expanded(text, "N 8", "CHECK(x) if (x) exit(1)")
+    start = expansion.text.index(part)
+    low, high, is_exact = expansion.locate(start, start + len(part))
+    assert (text[low:high], is_exact) == (spelled, exact)
+
+
+def test_macros_that_double_are_stopped():
+    with pytest.raises(TooLarge):
+        expanded("M30", "M0 x", *(f"M{n + 1} M{n} M{n}" for n in range(30)))
+
+
+@pytest.mark.parametrize(("text", "complete", "outcome"), [
+    ("V >= 2 && defined V && !defined(W)", True, True),
+    ("W", True, False),
+    ("W", False, None),
+    ("V == 3 || W", False, True),
+    ("0 && W", False, False),
+    ("-7 / 2 == -3 ? 0x10 >> 4 : 0", True, True),
+    ("__has_include(<a.h>)", True, None),
+    ("1 / 0", True, None),
+    ("V >", True, None),
+])  # fmt: skip
+def test_conditions(text, complete, outcome):
+    assert evaluate(text, table("V 3", complete=complete)) is outcome
+
+
+PIECES = [
+    "/*",
+    "*/",
+    "//",
+    '"',
+    "'",
+    'R"(',
+    ')"',
+    "\\",
+    "\n",
+    "\r\n",
+    "#define A ",
+    "#if ",
+    "{",
+    "}",
+    "(",
+    ")",
+    " ",
+    "é",
+    "😀",
+    "AB",
+    "x",
+    "__align__",
+    "<<<",
+    ";",
+]
+
+
+@given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join))
+def test_masking_keeps_every_offset(text):
+    code = scan(text).code
+    masked = mask_guesses(mask(code)).text
+    assert len(code) == len(masked) == len(text)
+    assert masked.isascii()
