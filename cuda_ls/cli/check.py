@@ -90,7 +90,10 @@ def _nearest(path: str) -> str:
 def _fix(
     workspace: Workspace, paths: list[str], arguments: Namespace, stdin: str | None, errors: list[str]
 ) -> tuple[bool, int]:
-    """One file after another, because two may fix the same header. Gives whether anything changed, and the count."""
+    """One file after another, because two may fix the same header.
+
+    Gives whether anything changed, and the count.
+    """
     files, applied = workspace.files, 0
     originals: dict[str, Source | None] = {}
     for path in paths:

@@ -38,9 +38,11 @@ def render(record: Record, line: str) -> str:
     margin = " " * len(number)
     place = _paint("bold", f"{record['path']}:{number}:{record['column']}:")
     lines = [
-        f"{place} {_paint(severity, severity + '[' + record['rule'] + ']')}: {_CONTROL.sub(' ', record['message'])}",
+        f"{place} {_paint(severity, severity + '[' + record['rule'] + ']')}: "
+        f"{_CONTROL.sub(' ', record['message'])}",
         f" {_paint('margin', f'{number} |')} {before}{marked}{after}",
-        f" {_paint('margin', f'{margin} |')} {' ' * _width(before)}{_paint(severity, '^' * max(_width(marked), 1))}",
+        f" {_paint('margin', f'{margin} |')} "
+        f"{' ' * _width(before)}{_paint(severity, '^' * max(_width(marked), 1))}",
     ]
     lines += [
         f" {margin} note: {each['path']}:{each['line']}:{each['column']}: {each['message']}"

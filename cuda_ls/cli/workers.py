@@ -62,7 +62,7 @@ def check_files(workspace: Workspace, paths: list[str], jobs: int | None) -> lis
 
 
 def _collect_garbage_rarely() -> None:
-    """The caches hold millions of small objects, and by default half of the time goes into rescanning them."""
+    """The caches hold millions of small objects, which every collection would rescan."""
     gc.set_threshold(200_000, 20, 20)
 
 

@@ -58,7 +58,8 @@ copies
     cudaMemcpy3D cudaMemcpy3DAsync cudaMemcpy3DPeer cudaMemcpy3DPeerAsync(params stream)
     cuMemcpyHtoA cuMemcpyHtoAAsync(_ _ src bytes stream)
     cuMemcpyAtoH cuMemcpyAtoHAsync(dst _ _ bytes stream)
-    cublasSetVector cublasGetVector cublasSetVectorAsync cublasGetVectorAsync(count element_size src _ dst _ stream)
+    cublasSetVector cublasGetVector(count element_size src _ dst)
+    cublasSetVectorAsync cublasGetVectorAsync(count element_size src _ dst _ stream)
     cublasSetMatrix cublasGetMatrix(count columns element_size src _ dst)
     cublasSetMatrixAsync cublasGetMatrixAsync(count columns element_size src _ dst _ stream)
 sets

@@ -7,7 +7,8 @@ from cuda_ls.cuda.toolkits import Toolkit
 
 _SYSTEM = re.compile(
     r"""(?x)
-    (?: assert | complex | ctype | errno | fcntl | float | getopt | inttypes | limits | malloc | math | memory | omp
+    (?: assert | complex | ctype | errno | fcntl | float | getopt | inttypes | limits | malloc | math
+      | memory | omp
       | mpi | pthread | signal | std(?:arg|bool|def|int|io|lib) | strings? | time | unistd | windows
       | builtin_types | cooperative_groups | device_(?:functions|launch_parameters|atomic_functions|types)
       | driver_types | math_(?:constants|functions) | mma | vector_(?:types|functions) | sm_\d+_\w+
@@ -46,7 +47,10 @@ def macros_of_header(name: str) -> tuple[str, ...]:
 
 
 def compiler_macros(toolkit: Toolkit | None, by_nvcc: bool) -> dict[str, str | None]:
-    """For the host pass, with g++ on Linux. None is a macro that is defined, with a value that we do not know."""
+    """For the host pass, with g++ on Linux.
+
+    None is a macro that is defined, with a value that we do not know.
+    """
     version = str(toolkit.major * 1000 + toolkit.minor * 10) if toolkit else None
     macros: dict[str, str | None] = {"CUDART_VERSION": version, "CUDA_VERSION": version}
     macros |= dict.fromkeys(("__DRIVER_TYPES_H__", "__CUDA_RUNTIME_H__", "__CUDA_RUNTIME_API_H__"), "")

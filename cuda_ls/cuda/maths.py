@@ -4,10 +4,10 @@ import math
 
 # Each has a float overload, and a float form whose name ends in `f`.
 OVERLOADED = frozenset(
-    """acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh cospi erf erfc erfcinv erfcx erfinv exp
-    exp10 exp2 expm1 fabs fdim floor fma fmax fmin fmod hypot j0 j1 lgamma log log10 log1p log2 logb nearbyint
-    nextafter normcdf normcdfinv pow rcbrt remainder rint round rsqrt sin sinh sinpi sqrt tan tanh tgamma trunc
-    y0 y1 ldexp scalbn""".split()  # noqa: SIM905
+    """acos acosh asin asinh atan atan2 atanh cbrt ceil copysign cos cosh cospi erf erfc erfcinv erfcx erfinv
+    exp exp10 exp2 expm1 fabs fdim floor fma fmax fmin fmod hypot j0 j1 lgamma log log10 log1p log2 logb
+    nearbyint nextafter normcdf normcdfinv pow rcbrt remainder rint round rsqrt sin sinh sinpi sqrt tan tanh
+    tgamma trunc y0 y1 ldexp scalbn""".split()  # noqa: SIM905
 )
 INTEGER_SECOND_ARGUMENT = frozenset({"ldexp", "scalbn"})
 KEEP_INTEGERS = frozenset({"min", "max", "abs"})

@@ -102,11 +102,13 @@ REMOVALS = {
     ),
     "cudaProfilerInitialize": Removal(None, _12, _NOTHING),
     **_each(
-        "cudaMemcpyToArray cudaMemcpyFromArray cudaMemcpyToArrayAsync cudaMemcpyFromArrayAsync cudaMemcpyArrayToArray",
+        "cudaMemcpyToArray cudaMemcpyFromArray cudaMemcpyToArrayAsync cudaMemcpyFromArrayAsync "
+        "cudaMemcpyArrayToArray",
         Removal(_11_7, None, "Use the `cudaMemcpy2D` form."),
     ),
     **_each(
-        "cudaGLRegisterBufferObject cudaGLUnregisterBufferObject cudaGLMapBufferObject cudaGLUnmapBufferObject cudaGLSetGLDevice",
+        "cudaGLRegisterBufferObject cudaGLUnregisterBufferObject cudaGLMapBufferObject "
+        "cudaGLUnmapBufferObject cudaGLSetGLDevice",
         Removal(_11_7, None, "Use the `cudaGraphics` functions."),
     ),
     **_each(
@@ -123,7 +125,8 @@ REMOVALS = {
     ),
     **_each("cuCtxAttach cuCtxDetach", Removal(_11_7, None, "Use the primary context.")),
     **_each(
-        "cuParamSeti cuParamSetf cuParamSetv cuParamSetSize cuParamSetTexRef cuLaunch cuLaunchGrid cuLaunchGridAsync cuFuncSetBlockShape",
+        "cuParamSeti cuParamSetf cuParamSetv cuParamSetSize cuParamSetTexRef cuLaunch cuLaunchGrid "
+        "cuLaunchGridAsync cuFuncSetBlockShape",
         Removal(_11_7, None, "Use `cuLaunchKernel`."),
     ),
     **_each(

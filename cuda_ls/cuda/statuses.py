@@ -21,21 +21,74 @@ class Family(NamedTuple):
 RUNTIME = Family("CUDA", ("cudaError_t", "cudaError"), "cudaSuccess", r"cudaError[A-Z]", "cudaGetErrorString")
 DRIVER = Family("CU", ("CUresult", "cudaError_enum"), "CUDA_SUCCESS", r"CUDA_ERROR_[A-Z]", None)
 CUBLAS = Family(
-    "CUBLAS", ("cublasStatus_t", "cublasStatus"), "CUBLAS_STATUS_SUCCESS", "CUBLAS_STATUS_", None,
+    "CUBLAS",
+    ("cublasStatus_t", "cublasStatus"),
+    "CUBLAS_STATUS_SUCCESS",
+    "CUBLAS_STATUS_",
+    None,
     r"cublas(?:[SDCZHI][a-z]|Create|Destroy|[GS]et|Gemm|Lt|Xt|\w+Ex$|Init$|Alloc$|Free$|Shutdown$)",
-)  # fmt: skip
+)
 FAMILIES = (
     RUNTIME,
     DRIVER,
     CUBLAS,
-    Family("CUFFT", ("cufftResult", "cufftResult_t"), "CUFFT_SUCCESS", r"CUFFT_(?:INVALID_|\w+_(?:FAILED|ERROR))", None, r"cufft(?:Plan|MakePlan|Exec|Create|Destroy|Estimate|[GS]et|Xt)"),
-    Family("CURAND", ("curandStatus_t", "curandStatus"), "CURAND_STATUS_SUCCESS", "CURAND_STATUS_", None, r"curand(?:Create|Destroy|Generate|[GS]et|Make)"),
-    Family("CUSPARSE", ("cusparseStatus_t",), "CUSPARSE_STATUS_SUCCESS", "CUSPARSE_STATUS_", None, r"cusparse(?!GetMat|Set(?:Mat))[A-Z]"),
-    Family("CUSOLVER", ("cusolverStatus_t",), "CUSOLVER_STATUS_SUCCESS", "CUSOLVER_STATUS_", None, r"cusolver(?:Dn|Sp|Rf|Mg)[A-Z]"),
-    Family("CUDNN", ("cudnnStatus_t",), "CUDNN_STATUS_SUCCESS", "CUDNN_STATUS_", "cudnnGetErrorString", r"cudnn(?!Get\w*Version)[A-Z]"),
-    Family("NCCL", ("ncclResult_t",), "ncclSuccess", r"nccl(?:\w+Error|Invalid\w+|InProgress)$", "ncclGetErrorString", r"nccl(?:Comm[A-Z]|Group|All[A-Z]|Reduce|Broadcast|Bcast|Send|Recv|Gather|Scatter|Get|Mem[A-Z])"),
-    Family("NVRTC", ("nvrtcResult",), "NVRTC_SUCCESS", "NVRTC_ERROR_", "nvrtcGetErrorString", r"nvrtc(?:Create|Compile|Destroy|Get|Add|Version)"),
-)  # fmt: skip
+    Family(
+        "CUFFT",
+        ("cufftResult", "cufftResult_t"),
+        "CUFFT_SUCCESS",
+        r"CUFFT_(?:INVALID_|\w+_(?:FAILED|ERROR))",
+        None,
+        r"cufft(?:Plan|MakePlan|Exec|Create|Destroy|Estimate|[GS]et|Xt)",
+    ),
+    Family(
+        "CURAND",
+        ("curandStatus_t", "curandStatus"),
+        "CURAND_STATUS_SUCCESS",
+        "CURAND_STATUS_",
+        None,
+        r"curand(?:Create|Destroy|Generate|[GS]et|Make)",
+    ),
+    Family(
+        "CUSPARSE",
+        ("cusparseStatus_t",),
+        "CUSPARSE_STATUS_SUCCESS",
+        "CUSPARSE_STATUS_",
+        None,
+        r"cusparse(?!GetMat|Set(?:Mat))[A-Z]",
+    ),
+    Family(
+        "CUSOLVER",
+        ("cusolverStatus_t",),
+        "CUSOLVER_STATUS_SUCCESS",
+        "CUSOLVER_STATUS_",
+        None,
+        r"cusolver(?:Dn|Sp|Rf|Mg)[A-Z]",
+    ),
+    Family(
+        "CUDNN",
+        ("cudnnStatus_t",),
+        "CUDNN_STATUS_SUCCESS",
+        "CUDNN_STATUS_",
+        "cudnnGetErrorString",
+        r"cudnn(?!Get\w*Version)[A-Z]",
+    ),
+    Family(
+        "NCCL",
+        ("ncclResult_t",),
+        "ncclSuccess",
+        r"nccl(?:\w+Error|Invalid\w+|InProgress)$",
+        "ncclGetErrorString",
+        r"nccl(?:Comm[A-Z]|Group|All[A-Z]|Reduce|Broadcast|Bcast|Send|Recv|Gather|Scatter|Get|Mem[A-Z])",
+    ),
+    Family(
+        "NVRTC",
+        ("nvrtcResult",),
+        "NVRTC_SUCCESS",
+        "NVRTC_ERROR_",
+        "nvrtcGetErrorString",
+        r"nvrtc(?:Create|Compile|Destroy|Get|Add|Version)",
+    ),
+)
 
 FAMILY_OF_TYPE = {name: family for family in FAMILIES for name in family.types}
 FAMILY_OF_DESCRIBER = {

@@ -113,7 +113,7 @@ class Transfer:
 
 @dataclass(slots=True, eq=False)
 class OptIn:
-    """`cudaFuncSetAttribute` for dynamic shared memory, or a kernel's address going where it may be called."""
+    """`cudaFuncSetAttribute` for dynamic shared memory, or unseen code getting a kernel and so able to."""
 
     kernel: Value
     bytes: Size | None

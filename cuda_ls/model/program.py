@@ -126,7 +126,7 @@ class Program:
         return {item.file.source.path: (item.file.source, item.file.scan.code) for item in self.host.items}
 
     def mentions(self, name: str, within: Site | None = None) -> int:
-        """How often an identifier is written in one top-level declaration, or else in the file and its headers."""
+        """How often an identifier is written in one declaration, or else in the file and its headers."""
         word = re.compile(rf"\b{re.escape(name)}\b")
         if within:
             return len(word.findall(within.item.file.scan.code, within.item.start, within.item.end))

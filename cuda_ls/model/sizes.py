@@ -83,7 +83,10 @@ class Operation(NamedTuple):
 
 
 class UnknownSize(NamedTuple):
-    """The size of a type whose layout we cannot see. Unlike a `SizeOf`, it equals every other of that type."""
+    """The size of a type whose layout we cannot see.
+
+    Unlike a `SizeOf`, it equals every other of that type.
+    """
 
     type_key: str
 

@@ -173,7 +173,10 @@ class Type:
 
 
 class Record:
-    """A struct, class or union, with its template arguments in place. Fields are resolved when first needed."""
+    """A struct, class or union, with its template arguments in place.
+
+    Fields are resolved when first needed.
+    """
 
     def __init__(
         self,

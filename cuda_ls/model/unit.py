@@ -48,7 +48,10 @@ class Unit:
         return item.file.source.path == self.path
 
     def reach(self, starts: Iterable[Instance], reached: dict[Instance, Summary]) -> None:
-        """Add the summaries of these, and of all that they call or take the address of. Launches are not followed."""
+        """Add the summaries of these, and of all that they call or take the address of.
+
+        Launches are not followed.
+        """
         pending = list(starts)[::-1]
         while pending:
             instance = pending.pop()
@@ -108,7 +111,7 @@ class Unit:
         return type_of(Walk(item, namespace(self.scope, item.namespace)), node.type)
 
     def update(self, items: list[Item], macros: MacroTable) -> bool:
-        """Take over an edit that stays within one function's body, and keep every summary that it cannot affect.
+        """Take over an edit within one function's body, and keep every summary that it cannot affect.
 
         False for any other edit: the unit must then be built anew.
         """

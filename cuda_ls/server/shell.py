@@ -156,7 +156,7 @@ class Server(LanguageServer):
         return self.client_pulls and is_same_text and differs
 
     def _tell_new(self, problems: set[str]) -> None:
-        """A file that is being typed is broken in a new way at each key, so that gets one message until it is mended."""
+        """A file being typed is broken anew at each key, so it gets one message until it is mended."""
         told = {_subject(message) for message in self._problems}
         for message in sorted(problems):
             if _subject(message) not in told:

@@ -95,7 +95,7 @@ def mask(text: str) -> Masked:
 
 
 def mask_guesses(masked: Masked) -> Masked:
-    """Further rewrites for text that did not parse: macros that we cannot see, and rare gaps in the grammar."""
+    """Further rewrites for text that did not parse: unseen macros, and rare gaps in the grammar."""
     text, marks = masked.text, list(masked.marks)
     for pattern in _UNSEEN_ATTRIBUTES:
         found = list(pattern.finditer(text))

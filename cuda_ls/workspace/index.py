@@ -1,4 +1,4 @@
-"""A project's files by name and by the words in them, for includes and callers that no build file points to."""
+"""A project's files by name and by content, for includes and callers that no build file points to."""
 
 import os
 import re
@@ -47,7 +47,10 @@ class Index:
             return None
 
     def header(self, name: str, includer: str) -> Source | None:
-        """The nearest file whose path ends in the name, in any letter case. None if two that differ are as near."""
+        """The nearest file whose path ends in the name, in any letter case.
+
+        None if two that differ are as near.
+        """
         tail = os.sep + re.sub(r"^(?:\.\.?/)+", "", name).replace("/", os.sep).lower()
         paths = [
             path

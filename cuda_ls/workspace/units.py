@@ -1,4 +1,4 @@
-"""Builds a file's programs: finds its headers, and compiles it for the host and for each distinct device text."""
+"""Finds a file's headers, and compiles it for the host and for each distinct device text."""
 
 import os
 from collections.abc import Callable

@@ -59,7 +59,7 @@ class Workspace:
         self._compilations.pop(path, None)
 
     def check(self, path: str, keep: bool = False) -> Report:
-        """With `keep`, the next check of this file redoes only what changed, and outdates this report's fixes."""
+        """With `keep`, the next check redoes only what changed, and outdates this report's fixes."""
         report = Report(path)
         try:
             source = self.files.read(path)
@@ -166,7 +166,7 @@ class Workspace:
             return []
 
     def _change_arch(self, request: ChangeArch, report: Report) -> Fix | None:
-        """Each such edit is verified by reading the build again, so findings that ask for the same share it."""
+        """Each edit is verified by reading the build again, so findings that ask for the same share it."""
         if request not in report.arch_changes:
             report.arch_changes[request] = self._edit_build(request, report.path)
         return report.arch_changes[request]

@@ -12,8 +12,6 @@ import pytest
 CHECKOUT = Path(__file__).parents[2]
 SERVER = Path(sysconfig.get_path("scripts"), "cuda-ls")
 
-COMPILER = ("cc", "gcc", "as", "ld")
-"""pip and uv compile a grammar that has no wheel for this platform."""
 
 RULES = ["double-unsupported", "sizeof-mismatch", "unchecked-call"]
 CMAKE = """\

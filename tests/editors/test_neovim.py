@@ -10,7 +10,6 @@ import pytest
 from tests.editors.helpers import (
     CHECKOUT,
     CMAKE,
-    COMPILER,
     RULES,
     SERVER,
     base_python,
@@ -234,7 +233,7 @@ def test_from_vim_pack_to_the_first_finding(installer: str, tmp_path: Path) -> N
     ):
         run("git", *step, cwd=repository)
 
-    neovim.programs = ["git", "basename", "sed", "uname", *COMPILER, base_python()]
+    neovim.programs = ["git", "basename", "sed", "uname", base_python()]
     neovim.programs += [program("uv")] if installer == "uv" else []
     neovim.init = f"vim.pack.add({{ {lua(repository)} }}, {{ confirm = false }})\nvim.lsp.enable('cuda_ls')"
     neovim.play("""

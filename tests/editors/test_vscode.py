@@ -11,7 +11,6 @@ import pytest
 from tests.editors.helpers import (
     CHECKOUT,
     CMAKE,
-    COMPILER,
     CONFIG,
     RULES,
     base_python,
@@ -58,7 +57,7 @@ def test_from_nothing_to_quick_fixes_in_an_untrusted_workspace(vsix: Path, tmp_p
     (project / ".vscode/settings.json").write_text(
         json.dumps({"cuda-ls.path": str(planted), "cuda-ls.interpreter": str(planted)})
     )
-    path = path_of_only(tmp_path / "bin", *LAUNCHER_NEEDS, *COMPILER)
+    path = path_of_only(tmp_path / "bin", *LAUNCHER_NEEDS)
     settings = {"cuda-ls.path": "${workspaceFolder}/planted"}
 
     with editing(project / "square.cu", tmp_path, vsix, path, settings) as window:
@@ -90,7 +89,7 @@ def test_picker_settings_commands_and_fix_on_save(vsix: Path, tmp_path: Path) ->
     from tests.editors.code_server import editing, eventually, expect
 
     project = write_project(tmp_path / "my project")
-    path = path_of_only(tmp_path / "bin", *LAUNCHER_NEEDS, *COMPILER, program("uv"), base_python())
+    path = path_of_only(tmp_path / "bin", *LAUNCHER_NEEDS, program("uv"), base_python())
     settings = {"editor.codeActionsOnSave": {"source.fixAll": "explicit"}, "cuda-ls.toolkit": "6.0"}
 
     with editing(project / "square.cu", tmp_path, vsix, path, settings) as window:

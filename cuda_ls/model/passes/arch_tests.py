@@ -44,7 +44,8 @@ def disagreements(program: Program) -> Iterator[Disagreement]:
         test = Span(path, directive.argument_start + found.start(), directive.argument_start + found.end())
         host = next((each for each in hosts if _extent(each.function).contains(test)), None)
         if host:
-            # Hiding host code from the device pass is harmless, and so is a test that a device lambda may hold.
+            # Hiding host code from the device pass is harmless, and so is a test that a device lambda may
+            # hold.
             if (
                 directive.kind != "ifndef"
                 and not _HIDES_FROM_DEVICE.search(directive.argument)

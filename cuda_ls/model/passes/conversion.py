@@ -5,7 +5,7 @@ from collections import defaultdict
 
 from cuda_ls.cuda.maths import DOUBLE_CONSTANTS, float_form
 from cuda_ls.model.effects import Summary
-from cuda_ls.model.passes.sizing import memories
+from cuda_ls.model.passes.faults import memories
 from cuda_ls.model.program import Program
 from cuda_ls.model.scopes import Function, Overloads
 from cuda_ls.model.types import Type

@@ -1,4 +1,4 @@
-"""Which double arithmetic in device code is meant, which is an accident, and which the compiler folds away."""
+"""Which double arithmetic in device code is meant, which is an accident, and which is folded away."""
 
 import math
 import re
@@ -139,15 +139,10 @@ def _is_float_exact(step: DoubleOperation, fast_math: bool, folds_more: bool) ->
         return all(value.real is not None or not value.type.is_integer for value in values) and all(
             _is_float_exact(each, fast_math, folds_more) for each in inner
         )
-    if (
-        len(inner) == 1
-        and step.name in _PLAIN_OPERATORS
-        and inner[0].name == "?:"
-        and not _steps(inner[0])[1:]
-    ):
-        # So does an operation with a constant.
-        if any(value.real is not None and _is_exact(value) for value in values) and step.name != "/":
-            return True
+    has_constant = any(value.real is not None and _is_exact(value) for value in values)
+    is_selection = len(inner) == 1 and inner[0].name == "?:" and not _steps(inner[0])[1:]
+    if is_selection and has_constant and step.name in _PLAIN_OPERATORS - {"/"}:
+        return True  # So does an operation with a constant.
     if step.name == "negate" or (folds_more and step.name in ("fabs", "abs", *_SELECTIONS)):
         return all(_is_float_exact(each, fast_math, folds_more) for each in inner)
     if inner or step.name not in _PLAIN_OPERATORS:

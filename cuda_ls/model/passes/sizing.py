@@ -1,79 +1,23 @@
 """Judges each transfer's size, and names at most one cause for it."""
 
-import re
-import struct
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cached_property
 
-from cuda_ls.model.effects import Operand, Summary, Transfer
+from cuda_ls.model.effects import Summary, Transfer
 from cuda_ls.model.passes.extents import indexed_counts
+from cuda_ls.model.passes.faults import SMALL_COUNT, Fault, Memory, memories
+from cuda_ls.model.passes.fills import swapped, unreachable_value
 from cuda_ls.model.passes.layouts import is_byte, is_part, makes_up, same_layout, sole_sizeof
 from cuda_ls.model.program import Program
-from cuda_ls.model.sizes import ONE, PITCH, TRAIT, ZERO, Narrowing, Size, SizeOf, Symbol, UnknownSize, number
-from cuda_ls.model.types import POINTER_BYTES, Type
-from cuda_ls.model.values import Buffer, Pointer
-
-_BYTE_PATTERNS = {63, 127, 128, 255}
-_SMALL_COUNT = 16
-"""Up to here, a bare number is as likely to be the bytes of a few elements."""
-
-
-@dataclass(frozen=True, slots=True)
-class Memory:
-    """An operand whose element we know."""
-
-    operand: Operand
-    pointer: Pointer
-    element: Type
-
-    @property
-    def name(self) -> str:
-        if re.match(r"(?:std::)?\w*alloc\s*\(|new\b", self.operand.site.text):
-            return re.sub(r"\s*[(\[].*", "", self.operand.site.text)
-        text = re.sub(
-            r"^(?:\([\w\s:]+\*[\s*]*\)\s*|\w+_cast\s*<[^()]*>\s*\((?=.*\)$)|&(?!.*\]$))+",
-            "",
-            self.operand.site.text,
-        )
-        return text[:-1] if text.count(")") > text.count("(") else text
-
-    @property
-    def size(self) -> int:
-        return self.element.size or 0
-
-
-@dataclass(frozen=True, slots=True)
-class Fault:
-    kind: str
-    transfer: Transfer
-    memory: Memory | None = None
-    other: Memory | None = None
-    sizeof: SizeOf | None = None
-    narrowing: Narrowing | None = None
-    buffer: Buffer | None = None
+from cuda_ls.model.sizes import ONE, PITCH, TRAIT, ZERO, Size, Symbol, UnknownSize, number
+from cuda_ls.model.types import POINTER_BYTES
+from cuda_ls.model.values import Buffer
 
 
 def size_faults(program: Program) -> list[Fault]:
     return [
         fault for summary in program.code if summary.transfers for fault in _Judge(program, summary).faults()
     ]
-
-
-def memories(transfer: Transfer) -> list[Memory]:
-    return [
-        Memory(operand, pointer, pointer.element.element)
-        for operand in transfer.memory
-        if (pointer := operand.value.pointer) and pointer.element and pointer.element.element.size
-    ]
-
-
-def filled_value(element: Type, byte: int) -> float | None:
-    """What a scalar holds once each of its bytes is `byte`."""
-    data = bytes([byte % 256]) * (element.size or 1)
-    if element.is_integer:
-        return int.from_bytes(data, signed=element.kind != "unsigned")
-    code = {"float": "f", "double": "d", "__half": "e"}.get(element.key)
-    return struct.unpack(code, data)[0] if code else None
 
 
 class _Judge:
@@ -102,7 +46,7 @@ class _Judge:
             return Fault("overflow", transfer, narrowing=overflow)
         if transfer.counts_elements:
             return _bytes_for_elements(transfer, known, count) if count else None
-        fault = _swapped(transfer) or self._type_mismatch(transfer, known)
+        fault = swapped(transfer) or self._type_mismatch(transfer, known)
         if fault is None and count is not None:
             fault = (
                 self._sizeof_pointer(transfer, known, count)
@@ -110,7 +54,7 @@ class _Judge:
                 or self._elements_for_bytes(transfer, known, count)
                 or self._overrun(transfer)
             )
-        return fault or _unreachable_value(transfer, known)
+        return fault or unreachable_value(transfer, known)
 
     @cached_property
     def _indexed(self) -> dict[Symbol, set[Size]]:
@@ -267,7 +211,7 @@ class _Judge:
             return None
         memory, constant = known[0], count.constant
         if constant is not None and (
-            constant <= 0 or (constant <= _SMALL_COUNT and constant % memory.size == 0)
+            constant <= 0 or (constant <= SMALL_COUNT and constant % memory.size == 0)
         ):
             return None
         if memory.pointer.target.root in self.summary.reinterpreted:
@@ -381,53 +325,7 @@ def _type_mismatch(transfer: Transfer, known: list[Memory]) -> Fault | None:
         return None
     # `memcpy` between single objects is how C++ reinterprets bits.
     count = transfer.count.value.constant
-    is_pun = any(each.pointer.is_object for each in known) or (count is not None and count <= _SMALL_COUNT)
+    is_pun = any(each.pointer.is_object for each in known) or (count is not None and count <= SMALL_COUNT)
     if not transfer.name.startswith("cu") and (is_pun or first.size == second.size):
         return None
     return Fault("types", transfer, known[0], known[1])
-
-
-def _swapped(transfer: Transfer) -> Fault | None:
-    if transfer.effect != "sets" or transfer.value is None or transfer.is_row:
-        return None
-    value, count = transfer.value.value, transfer.count.value
-    if count.size is None or count.size.sizeofs or count.constant is None or not -1 <= count.constant <= 255:
-        return None
-    is_size = bool(value.size and value.size.sizeofs) or (
-        count.fixed
-        and count.constant == 0
-        and not transfer.via
-        and (value.constant is None or value.constant > 255)
-    )
-    return Fault("swapped", transfer) if is_size else None
-
-
-def _unreachable_value(transfer: Transfer, known: list[Memory]) -> Fault | None:
-    if transfer.effect != "sets" or transfer.value is None or not known or transfer.count.value.constant == 1:
-        return None
-    value, element = transfer.value.value, known[0].element
-    wanted = value.real
-    if not wanted or wanted != wanted or (element.size == 1 and -128 <= wanted <= 255):
-        return None
-    scalar = element.leaves[0] if element.leaves and len(element.leaves) == 1 else None
-    if scalar is None or scalar.kind == "pointer" or (scalar.size == 1 and -128 <= wanted <= 255):
-        return None
-    text = transfer.value.site.expanded.strip("() ").lower()
-    if value.type.kind != "real":
-        digits = f"{int(wanted):x}"
-        is_repeated = len(digits) % 2 == 0 and digits == digits[:2] * (len(digits) // 2)
-        names_a_byte = (
-            "0x" in text or "'" in text or "~" in text or (value.type.size == 1 and value.type.kind != "bool")
-        )
-        if (
-            wanted in _BYTE_PATTERNS
-            or (names_a_byte and (-1 <= wanted <= 255 or is_repeated))
-            or (is_repeated and len(digits) > 2)
-        ):
-            return None
-        if transfer.via and not text[:1].isdigit() and 1 < wanted <= 255:
-            return None  # We no longer know how the caller spelled it.
-    got = filled_value(scalar, int(wanted) if abs(wanted) < 2**63 else 0)
-    if got is None or (scalar.is_integer and (got - wanted) % 2 ** (8 * (scalar.size or 1)) == 0):
-        return None
-    return Fault("value", transfer, Memory(known[0].operand, known[0].pointer, scalar))

@@ -7,9 +7,9 @@ from cuda_ls.model.sizes import ONE, POINTEE, ZERO, SizeOf, Symbol, negate, numb
 from cuda_ls.model.types import BOOL, BUILTIN, INT, SIZE_T, UNKNOWN, VOID, Type
 from cuda_ls.model.values import Place, Pointer, Value, integer, unknown_value
 from cuda_ls.model.walk.arithmetic import binary, note_double, real_result
-from cuda_ls.model.walk.calls import call_operator, cast, construct, initialize
 from cuda_ls.model.walk.conversions import Braced, to_float
 from cuda_ls.model.walk.core import Closure, Walk, walks
+from cuda_ls.model.walk.invocation import call_operator, cast, construct, initialize
 from cuda_ls.model.walk.memory import address_of, dereference, element_address, elements_of, forget_pointee
 from cuda_ls.model.walk.names import library_type, lookup, type_of
 from cuda_ls.model.walk.state import join_values

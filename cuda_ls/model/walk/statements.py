@@ -8,11 +8,11 @@ from cuda_ls.model.scopes import AMBIGUOUS, Field, Scope, Variable
 from cuda_ls.model.sizes import ZERO, Symbol, negate, operate
 from cuda_ls.model.types import UNKNOWN, Type, pointer_to
 from cuda_ls.model.values import Place, Value, unknown_value
-from cuda_ls.model.walk.calls import construct, destroy, initialize
 from cuda_ls.model.walk.conversions import Braced, null
 from cuda_ls.model.walk.core import Switch, Walk, walks
 from cuda_ls.model.walk.expressions import note_stored
 from cuda_ls.model.walk.functions import add_variable, leave_function
+from cuda_ls.model.walk.invocation import construct, destroy, initialize
 from cuda_ls.model.walk.memory import elements_of, forget_pointee
 from cuda_ls.model.walk.names import buffer_of, declared_type, is_constant
 from cuda_ls.model.walk.state import State, dead, forgotten
@@ -192,7 +192,10 @@ def _if(walk: Walk, node: tree.If) -> None:
 
 
 def forget_changed(walk: Walk, names: set[str]) -> dict[Variable, object]:
-    """Code that assigns to these may have run. Gives a token for the statuses that each variable brings round."""
+    """Code that assigns to these may have run.
+
+    Gives a token for the statuses that each variable brings round.
+    """
     tokens: dict[Variable, object] = {}
     for name in names:
         if name[0] == ".":

@@ -8,11 +8,11 @@ Bad (--arch sm_52 --arch sm_80):
 Good (--arch sm_60 --arch sm_80):
     __global__ void total(double *sum, const double *x) { atomicAdd(sum, x[threadIdx.x]); }
 
-Not reported: a use that `#if __CUDA_ARCH__` keeps from those architectures; a function that the project defines
-itself; templates that nothing instantiates; and anything while the architecture is unknown.
+Not reported: a use that `#if __CUDA_ARCH__` keeps from those architectures; a function that the project
+defines itself; templates that nothing instantiates; and anything while the architecture is unknown.
 
-Fix: raises the architecture, if your card and toolkit allow that, or guards the statement. Both are unsafe: on
-the older architectures the guarded code traps until you write a fallback.
+Fix: raises the architecture, if your card and toolkit allow that, or guards the statement. Both are unsafe:
+on the older architectures the guarded code traps until you write a fallback.
 """
 
 from collections.abc import Iterator
@@ -38,7 +38,10 @@ def arch_feature(program: Program) -> Iterator[Finding]:
             needs = feature.only[0] if feature.only else f"{feature.lowest} or later"
             cure = _cure(program, feature)
             advice = f"Build for {cure}, or guard it" if cure else "Guard it"
-            message = f"`{name}` needs {needs}, but this is compiled for {named(target, lacking)}. {advice} with `#if __CUDA_ARCH__`."
+            message = (
+                f"`{name}` needs {needs}, but this is compiled for {named(target, lacking)}. {advice} with "
+                "`#if __CUDA_ARCH__`."
+            )
             yield Finding(use.site.span, message, arch_source(target), partial(_fixes, use, feature, cure))
 
 

@@ -1,7 +1,7 @@
 """`__CUDA_ARCH__` decides something that the host uses too.
 
-The macro is defined only while device code is compiled. In the host pass it counts as 0, whatever the card, so
-host code always takes the same branch, and the two sides get different sizes, layouts or signatures.
+The macro is defined only while device code is compiled. In the host pass it counts as 0, whatever the card,
+so host code always takes the same branch, and the two sides get different sizes, layouts or signatures.
 
 Bad (--arch sm_86):
     #if __CUDA_ARCH__ >= 800
@@ -29,9 +29,18 @@ from cuda_ls.model.passes.arch_tests import disagreements
 from cuda_ls.model.program import Program
 
 _MESSAGES = {
-    "host code": "`{name}` is host code, where `__CUDA_ARCH__` is never defined: this comes out the same on every card. Ask the card with `cudaDeviceGetAttribute`.",
-    "signature": "`__CUDA_ARCH__` decides the parameters of `{user}`, but is undefined on the host: the launch passes other types than the kernel takes. Use one signature.",
-    "shared name": "`__CUDA_ARCH__` decides `{name}`, but is undefined on the host: `{user}` never gets the `{name}` that is meant for the card. Use one definition, or choose at run time.",
+    "host code": (
+        "`{name}` is host code, where `__CUDA_ARCH__` is never defined: this comes out the same on every "
+        "card. Ask the card with `cudaDeviceGetAttribute`."
+    ),
+    "signature": (
+        "`__CUDA_ARCH__` decides the parameters of `{user}`, but is undefined on the host: the launch "
+        "passes other types than the kernel takes. Use one signature."
+    ),
+    "shared name": (
+        "`__CUDA_ARCH__` decides `{name}`, but is undefined on the host: `{user}` never gets the `{name}` "
+        "that is meant for the card. Use one definition, or choose at run time."
+    ),
 }
 
 

@@ -59,7 +59,10 @@ def _contradiction(program: Program) -> Iterator[Finding]:
     span = (stated and stated.span) or first_kernel(program)
     if not built or not stated or not span:
         return
-    message = f"`arch` is {listed(target.archs)} in {stated.label}, but the build ({built.origin.label}) compiles for {listed(built.build)}, and the build is what runs. Make them agree."
+    message = (
+        f"`arch` is {listed(target.archs)} in {stated.label}, but the build ({built.origin.label}) compiles "
+        f"for {listed(built.build)}, and the build is what runs. Make them agree."
+    )
     missing = [
         arch for arch in target.archs if arch not in built.build and arch.plain in target.usable_archs()
     ]

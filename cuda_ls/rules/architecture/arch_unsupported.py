@@ -9,8 +9,8 @@ Good (--arch sm_35 --toolkit 11.8):
 
 Not reported: anything while the toolkit is unknown, or newer than our tables.
 
-Fix: drops the architecture from the build or, if it is the only one, puts the nearest one in its place that the
-toolkit knows and your card can run. Unsafe.
+Fix: drops the architecture from the build or, if it is the only one, puts the nearest one in its place that
+the toolkit knows and your card can run. Unsafe.
 """
 
 from collections.abc import Iterator
@@ -48,7 +48,10 @@ def _finding(target: Target, archs: list[Arch], span: Span, related: tuple[Relat
         if archs[0].plain > known[-1]
         else "it has no such target"
     )
-    message = f"Toolkit {target.toolkit} cannot build for {listed(archs)}: {why}. Change the architecture, or use {'an older' if is_dropped else 'another'} toolkit."
+    message = (
+        f"Toolkit {target.toolkit} cannot build for {listed(archs)}: {why}. Change the architecture, or use "
+        f"{'an older' if is_dropped else 'another'} toolkit."
+    )
     fixes = (
         [ChangeArch(arch, "drop") for arch in archs]
         if any(map(target.toolkit.knows, target.images.named))

@@ -8,11 +8,11 @@ Bad (--toolkit 13.0):
 Good (--toolkit 13.0):
     cudaError_t finish() { return cudaDeviceSynchronize(); }
 
-Not reported: code that `#if CUDART_VERSION` keeps from this toolkit; names that the project defines itself; and
-anything while the toolkit is unknown, except warp functions on 7.0 and later.
+Not reported: code that `#if CUDART_VERSION` keeps from this toolkit; names that the project defines itself;
+and anything while the toolkit is unknown, except warp functions on 7.0 and later.
 
-Fix: renames the call where the successor takes the same arguments, which is safe. A warp function gets `_sync`
-and a full mask, which is unsafe: in divergent code the mask must name the lanes that take part.
+Fix: renames the call where the successor takes the same arguments, which is safe. A warp function gets
+`_sync` and a full mask, which is unsafe: in divergent code the mask must name the lanes that take part.
 """
 
 import re
@@ -43,7 +43,8 @@ def removed_api(program: Program) -> Iterator[Finding]:
                 outcome = "the call fails" if removal is STRING_SYMBOL else "this does not compile"
                 yield Finding(
                     use.site.span,
-                    f"{what} was removed in CUDA {removal.removed}, so with toolkit {toolkit} {outcome}. {removal.advice}",
+                    f"{what} was removed in CUDA {removal.removed}, so with toolkit {toolkit} {outcome}. "
+                    f"{removal.advice}",
                     (),
                     fixes,
                 )

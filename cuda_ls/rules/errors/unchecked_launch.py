@@ -1,8 +1,8 @@
 """Nothing reads `cudaGetLastError()` after a `<<<>>>` launch.
 
-A launch returns no status. If it is refused (too many threads, too much shared memory, no code for this card),
-the kernel never runs and the output keeps its old contents. A checked `cudaDeviceSynchronize()` or copy does
-not help: it succeeds.
+A launch returns no status. If it is refused (too many threads, too much shared memory, no code for this
+card), the kernel never runs and the output keeps its old contents. A checked `cudaDeviceSynchronize()` or
+copy does not help: it succeeds.
 
 Bad:
     __global__ void clear(int *x) { x[threadIdx.x] = 0; }

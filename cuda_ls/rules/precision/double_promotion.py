@@ -65,4 +65,7 @@ def _cost(program: Program) -> str:
     slowest = max((card.fp64_divisor or 0 for card in cards), default=0)
     if not slowest:
         return "runs in FP64, at as little as 1/64 of the speed"
-    return f"runs in FP64, at 1/{slowest} of the speed on {listed(card for card in cards if card.fp64_divisor == slowest)}"
+    return (
+        f"runs in FP64, at 1/{slowest} of the speed on "
+        f"{listed(card for card in cards if card.fp64_divisor == slowest)}"
+    )

@@ -49,7 +49,10 @@ def double_slow(program: Program) -> Iterator[Finding]:
         )
         if first:
             name = kernel.function.name
-            message = f"`{name}` computes in `double`, which {where} runs at 1/{divisor} of its float speed. Use `float` if that is precise enough."
+            message = (
+                f"`{name}` computes in `double`, which {where} runs at 1/{divisor} of its float speed. Use "
+                "`float` if that is precise enough."
+            )
             related = (Related(first.span, "FP64 arithmetic"), *arch_source(target))
             yield Finding(kernel.function.site.span, message, related, partial(_fixes, program, kernel))
 
@@ -81,7 +84,8 @@ def _depends_on_arch(program: Program) -> Iterator[Finding]:
     )
     why = f" ({target.unknown_reason})" if target.unknown_reason else ""
     message = (
-        f"`{name}` uses `double`, and the architecture is unknown{why}. Below sm_13 doubles are demoted to `float`; "
+        f"`{name}` uses `double`, and the architecture is unknown{why}. Below sm_13 doubles are demoted to "
+        "`float`; "
         "on most consumer cards they run at 1/32 or 1/64 of the speed. Set `arch` to find out."
     )
     yield Finding(span, message, (Related(use, "a `double`"),), lambda: choices)

@@ -31,7 +31,8 @@ def copy_type_mismatch(program: Program) -> Iterator[Finding]:
         target, source = fault.memory, fault.other
         assert target and source
         message = (
-            f"`{source.name}` holds `{source.element}`, but `{target.name}` holds `{target.element}`. A copy converts "
+            f"`{source.name}` holds `{source.element}`, but `{target.name}` holds `{target.element}`. A "
+            "copy converts "
             "nothing, so the values arrive as garbage. Give both the same type, or convert the values first."
         )
         buffer = source.pointer.buffer

@@ -7,8 +7,8 @@ Bad:
 Good:
     void ones(int *d, int n) { thrust::fill_n(thrust::device, d, n, 1); }
 
-Not reported: zero; -1 for integers; byte patterns such as `0xFF`, `0x3f3f3f3f`, 127 and 255; byte buffers; and
-values or element types that we do not know.
+Not reported: zero; -1 for integers; byte patterns such as `0xFF`, `0x3f3f3f3f`, 127 and 255; byte buffers;
+and values or element types that we do not know.
 
 Fix: swaps swapped arguments. Unsafe, because the call then starts to write memory.
 """
@@ -19,7 +19,7 @@ from functools import partial
 from cuda_ls.lint.finding import Finding, Fix, Severity
 from cuda_ls.lint.registry import rule
 from cuda_ls.model import Site
-from cuda_ls.model.passes.sizing import filled_value
+from cuda_ls.model.passes.fills import filled_value
 from cuda_ls.model.program import Program
 from cuda_ls.rules.sizes.common import faults, related
 from cuda_ls.text.edits import Edit
@@ -32,14 +32,19 @@ def memset_value(program: Program) -> Iterator[Finding]:
         assert transfer.value
         value, span = transfer.value, transfer.name_site.span
         if memory is None:
-            message = f"The value and the size are swapped, so this sets {transfer.count.value.constant} bytes. `{transfer.name}` takes the value first."
+            message = (
+                f"The value and the size are swapped, so this sets {transfer.count.value.constant} bytes. "
+                f"`{transfer.name}` takes the value first."
+            )
             yield Finding(span, message, related(fault), partial(_swap, value.site, transfer.count.site))
             continue
         wanted = value.value.real or 0
         got = filled_value(memory.element, int(wanted) if abs(wanted) < 2**63 else 0)
         message = (
-            f"`{transfer.name}` sets bytes, so each `{memory.element}` in `{memory.name}` becomes {got:.10g}, not {wanted:.10g}. "
-            f"Fill it with {'a kernel or `thrust::fill`' if transfer.name.startswith('cu') else 'a loop or `std::fill`'}."
+            f"`{transfer.name}` sets bytes, so each `{memory.element}` in `{memory.name}` becomes "
+            f"{got:.10g}, not {wanted:.10g}. "
+            "Fill it with "
+            f"{'a kernel or `thrust::fill`' if transfer.name.startswith('cu') else 'a loop or `std::fill`'}."
         )
         yield Finding(span, message, related(fault))
 

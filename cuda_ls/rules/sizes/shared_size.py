@@ -1,7 +1,7 @@
 """A kernel gets the wrong amount of shared memory, or asks for more than the architecture has.
 
-`extern __shared__` memory has the size of the launch's third argument, in bytes. Left out, it is empty. Static
-arrays stop at 48 KiB (16 KiB on 1.x), and so do static and dynamic memory together, unless
+`extern __shared__` memory has the size of the launch's third argument, in bytes. Left out, it is empty.
+Static arrays stop at 48 KiB (16 KiB on 1.x), and so do static and dynamic memory together, unless
 `cudaFuncSetAttribute` raises the limit for that kernel.
 
 Bad (--arch sm_86):
@@ -32,9 +32,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from cuda_ls.cuda.archs import DEFAULT_SHARED_LIMIT
-from cuda_ls.lint.finding import Finding, Fix, Related, Severity
+from cuda_ls.lint.finding import Finding, Related, Severity
 from cuda_ls.lint.registry import rule
-from cuda_ls.model import Site
 from cuda_ls.model.effects import Launch, Summary
 from cuda_ls.model.passes.layouts import is_byte, is_part, makes_up, same_layout, sole_sizeof
 from cuda_ls.model.passes.shared_memory import (
@@ -46,11 +45,10 @@ from cuda_ls.model.passes.shared_memory import (
     shared_uses,
 )
 from cuda_ls.model.program import Program
-from cuda_ls.model.sizes import ZERO, Operation, SizeOf
-from cuda_ls.model.types import Type
-from cuda_ls.rules.sizes.common import scale, shortfall, type_name
+from cuda_ls.model.sizes import ZERO, Operation
+from cuda_ls.rules.sizes.common import shortfall
+from cuda_ls.rules.sizes.launch_fixes import in_bytes, one_per_thread
 from cuda_ls.rules.targets import arch_source, named
-from cuda_ls.text.edits import Edit, insert
 
 
 @rule("shared-size", Severity.ERROR, per_arch=True)
@@ -87,7 +85,8 @@ def _static_excess(program: Program, kernel: Summary, use: SharedUse) -> Finding
     largest = max(reversed(use.static), key=lambda each: each.type.size or 0)
     message = (
         f"`{kernel.function.name}` declares {use.static_bytes:,} bytes of static shared memory, but "
-        f"{named(program.target, archs)} allows {limit:,}. Shrink `{largest.name}`, or make it `extern __shared__`."
+        f"{named(program.target, archs)} allows {limit:,}. Shrink `{largest.name}`, or make it `extern "
+        "__shared__`."
     )
     others = [
         Related(each.site.span, f"{each.type.size:,} bytes")
@@ -108,22 +107,26 @@ def _wrong_unit(program: Program, launch: Launch, kernel: Summary, use: SharedUs
     if given is None or size == ZERO:
         if not certainly_uses_dynamic(launch, kernel, use) or (given and not given.value.fixed):
             return None
-        message = f"`{launch.name}` uses the `extern __shared__` array `{array.name}`, but this launch gives it 0 bytes. Pass its size as the third argument."
+        message = (
+            f"`{launch.name}` uses the `extern __shared__` array `{array.name}`, but this launch gives it 0 "
+            "bytes. Pass its size as the third argument."
+        )
         return Finding(
             span,
             message,
             related,
-            partial(_one_per_thread, program, launch, element) if not use.is_partitioned else tuple,
+            partial(one_per_thread, program, launch, element) if not use.is_partitioned else tuple,
         )
     if use.is_partitioned or not element.size or is_byte(element):
         return None
     counts = element_counts(launch, kernel, use)
     if not size.sizeofs and size.plain in counts and (size.constant is None or size.constant > element.size):
         message = (
-            f"The third launch argument counts bytes, but `{given.site.text}` is the number of `{element}` elements in "
+            f"The third launch argument counts bytes, but `{given.site.text}` is the number of `{element}` "
+            "elements in "
             f"`{array.name}`: {shortfall(1, element.size, 'there')}. Multiply it by `sizeof({element})`."
         )
-        return Finding(span, message, related, partial(_in_bytes, program, launch, given.site, element, None))
+        return Finding(span, message, related, partial(in_bytes, program, launch, given.site, element, None))
     sole = sole_sizeof(size)
     if (
         sole is None
@@ -141,12 +144,13 @@ def _wrong_unit(program: Program, launch: Launch, kernel: Summary, use: SharedUs
     if sole[1].plain not in counts and is_unclear:
         return None
     message = (
-        f"`{array.name}` holds `{element}` ({element.size} bytes), but the launch's size counts `{counted}` ({counted.size}): "
+        f"`{array.name}` holds `{element}` ({element.size} bytes), but the launch's size counts `{counted}` "
+        f"({counted.size}): "
         f"{shortfall(counted.size, element.size, 'there')}. Use `sizeof({element})`."
     )
     severity = Severity.WARNING if counted.size > element.size else None
     return Finding(
-        span, message, related, partial(_in_bytes, program, launch, given.site, element, sole[0]), severity
+        span, message, related, partial(in_bytes, program, launch, given.site, element, sole[0]), severity
     )
 
 
@@ -189,60 +193,8 @@ def _over_limit(program: Program, launch: Launch, use: SharedUse) -> Finding | N
         if raised
         else f"the limit is {DEFAULT_SHARED_LIMIT:,} unless it is raised"
     )
-    message = f"{needs}, but {state}: the launch fails. Call `cudaFuncSetAttribute` with `cudaFuncAttributeMaxDynamicSharedMemorySize` first."
+    message = (
+        f"{needs}, but {state}: the launch fails. Call `cudaFuncSetAttribute` with "
+        "`cudaFuncAttributeMaxDynamicSharedMemorySize` first."
+    )
     return Finding(span, message, related + tuple(Related(each.site.span, "raised here") for each in raised))
-
-
-def _element_name(program: Program, launch: Launch, element: Type) -> str | None:
-    """A template's element differs from one instance to the next, so only an argument's name for it will do."""
-    if not (
-        launch.kernel
-        and launch.kernel.arguments
-        and element.spelled
-        and element.spelled.text in [each.name for each in launch.kernel.function.template]
-    ):
-        return type_name(program, element, launch.site)
-    own = [each for each in launch.kernel.arguments if isinstance(each, Type) and each.key == element.key]
-    function = launch.context.function
-    if function and function.template:
-        return (
-            own[0].spelled.text
-            if own and own[0].spelled and own[0].spelled.item is launch.site.item
-            else None
-        )
-    return type_name(program, element.at(None), launch.site)
-
-
-def _in_bytes(
-    program: Program, launch: Launch, count: Site, element: Type, wrong: SizeOf | None
-) -> Iterator[Fix]:
-    name = _element_name(program, launch, element)
-    if name is None or launch.via:
-        return
-    if wrong and count.contains(wrong.site) and wrong.type.kind != "array" and (span := wrong.site.spelled):
-        yield Fix(f"Use sizeof({name})", [Edit(span, f"sizeof({name})")], safe=True)
-        return
-    old = type_name(program, wrong.type.element, count) if wrong else None
-    if (old or not wrong) and (
-        edits := scale(count, f"{f' / sizeof({old})' if old else ''} * sizeof({name})")
-    ):
-        yield Fix(f"Count sizeof({name}) in this launch", edits, safe=True)
-
-
-def _one_per_thread(program: Program, launch: Launch, element: Type) -> Iterator[Fix]:
-    name, block = _element_name(program, launch, element), launch.configuration[1].site
-    span = block.spelled
-    if name is None or span is None:
-        return
-    text = block.text
-    if launch.block_is_number:
-        threads = text if text.isalnum() or (text.isidentifier() and text == block.expanded) else f"({text})"
-    elif text.isidentifier():
-        threads = f"{text}.x * {text}.y * {text}.z"
-    else:
-        return
-    size = f"{threads} * sizeof({name})"
-    given = launch.configuration[2].site.spelled if len(launch.configuration) > 2 else None
-    if given or len(launch.configuration) == 2:
-        edit = Edit(given, size) if given else insert(span.path, span.end, f", {size}")
-        yield Fix(f"Give each thread one {name}", [edit], safe=False)

@@ -24,9 +24,10 @@ from functools import partial
 
 from cuda_ls.lint.finding import Finding, Fix, Severity
 from cuda_ls.lint.registry import rule
-from cuda_ls.model.passes.sizing import Fault
+from cuda_ls.model.passes.faults import Fault
 from cuda_ls.model.program import Program
-from cuda_ls.rules.sizes.common import element_size, faults, related, scale, shortfall, type_name, verb
+from cuda_ls.rules.sizes.common import faults, related, shortfall, verb
+from cuda_ls.rules.sizes.fixes import element_size, scale, type_name
 from cuda_ls.text.edits import Edit
 
 
@@ -37,12 +38,17 @@ def size_in_elements(program: Program) -> Iterator[Finding]:
         count = "the width" if "3D" in transfer.name else f"`{transfer.count.site.text}`"
         if fault.sizeof:
             counted = fault.sizeof.type.element
-            message = f"`{transfer.name}` counts elements, but {count} is in bytes: that is {counted.size} times too many. Leave out `sizeof({counted})`."
+            message = (
+                f"`{transfer.name}` counts elements, but {count} is in bytes: that is {counted.size} times "
+                f"too many. Leave out `sizeof({counted})`."
+            )
         else:
             assert memory
             message = (
-                f"`{transfer.name}` counts bytes, but {count} is the number of `{memory.element}` elements in "
-                f"`{memory.name}`: {shortfall(1, memory.size, verb(transfer))}. Multiply it by `sizeof({memory.element})`."
+                f"`{transfer.name}` counts bytes, but {count} is the number of `{memory.element}` elements "
+                "in "
+                f"`{memory.name}`: {shortfall(1, memory.size, verb(transfer))}. Multiply it by "
+                f"`sizeof({memory.element})`."
             )
         yield Finding(transfer.name_site.span, message, related(fault), partial(_fixes, program, fault))
 

@@ -37,7 +37,8 @@ def size_overflow(program: Program) -> Iterator[Finding]:
         assert narrowing
         how = "stored in" if narrowing.is_stored else "computed in"
         message = (
-            f"`{narrowing.site.text}` is {narrowing.size.constant:,}, but is {how} `{narrowing.type}`, which cannot hold "
+            f"`{narrowing.site.text}` is {narrowing.size.constant:,}, but is {how} `{narrowing.type}`, "
+            "which cannot hold "
             f"that: `{transfer.name}` gets a wrong size. Use `size_t`."
         )
         places = (Related(transfer.name_site.span, "the size is used here"), *related(fault))

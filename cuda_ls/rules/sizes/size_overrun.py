@@ -37,7 +37,10 @@ def size_overrun(program: Program) -> Iterator[Finding]:
             )
         else:
             start = f" from byte {offset:,} on" if offset else ""
-            message = f"{total:,} bytes are {verb(transfer)}{start}, but `{memory.name}` has only {available:,}: this runs {total + (offset or 0) - available:,} bytes past its end."
+            message = (
+                f"{total:,} bytes are {verb(transfer)}{start}, but `{memory.name}` has only {available:,}: "
+                f"this runs {total + (offset or 0) - available:,} bytes past its end."
+            )
         yield Finding(
             transfer.name_site.span, f"{message} Correct the count, or enlarge the buffer.", related(fault)
         )

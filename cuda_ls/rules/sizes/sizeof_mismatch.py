@@ -9,8 +9,9 @@ Bad:
 Good:
     cudaError_t make(double **d, int n) { return cudaMalloc(d, n * sizeof(double)); }
 
-Not reported: types of the same layout; counts that make up the difference, such as `2 * n * sizeof(float)`; and
-byte buffers, or a struct counted in its members' type, unless the program indexes exactly that many elements.
+Not reported: types of the same layout; counts that make up the difference, such as `2 * n * sizeof(float)`;
+and byte buffers, or a struct counted in its members' type, unless the program indexes exactly that many
+elements.
 
 Fix: corrects the `sizeof` where it is written, if every use of that count wants the same type. Otherwise it
 converts the count in this call alone. Safe.
@@ -21,9 +22,10 @@ from functools import partial
 
 from cuda_ls.lint.finding import Finding, Fix, Severity
 from cuda_ls.lint.registry import rule
-from cuda_ls.model.passes.sizing import Fault
+from cuda_ls.model.passes.faults import Fault
 from cuda_ls.model.program import Program
-from cuda_ls.rules.sizes.common import correct_sizeof, faults, related, shortfall, verb
+from cuda_ls.rules.sizes.common import faults, related, shortfall, verb
+from cuda_ls.rules.sizes.fixes import correct_sizeof
 
 
 @rule("sizeof-mismatch", Severity.WARNING)
@@ -32,7 +34,10 @@ def sizeof_mismatch(program: Program) -> Iterator[Finding]:
         assert fault.memory and fault.sizeof
         memory, counted = fault.memory, fault.sizeof.type.element
         size = counted.size or 1
-        holds = f"`{memory.name}` holds `{memory.element}` ({memory.size} byte{'s' * (memory.size > 1)}), but the size counts `{counted}`"
+        holds = (
+            f"`{memory.name}` holds `{memory.element}` ({memory.size} byte{'s' * (memory.size > 1)}), but "
+            f"the size counts `{counted}`"
+        )
         if size == memory.size:
             message, severity = f"{holds}, which only happens to be as large.", Severity.HINT
         else:

@@ -13,8 +13,8 @@ Good:
 Not reported: copies and tables of pointers, where a pointer's size is meant.
 
 Fix: `n * sizeof(p)` becomes `n * sizeof(*p)`. A lone `sizeof` becomes the size of a container's contents, or
-of the array that a parameter is declared as. Safe. For a lone pointer we do not know the length, and offer one
-element as an unsafe fix.
+of the array that a parameter is declared as. Safe. For a lone pointer we do not know the length, and offer
+one element as an unsafe fix.
 """
 
 from collections.abc import Iterator
@@ -22,7 +22,7 @@ from functools import partial
 
 from cuda_ls.lint.finding import Finding, Fix, Severity
 from cuda_ls.lint.registry import rule
-from cuda_ls.model.passes.sizing import Fault
+from cuda_ls.model.passes.faults import Fault
 from cuda_ls.model.program import Program
 from cuda_ls.model.types import POINTER_BYTES
 from cuda_ls.rules.sizes.common import faults, related, verb
@@ -42,7 +42,10 @@ def sizeof_pointer(program: Program) -> Iterator[Finding]:
             if is_harmless
             else f"so the wrong amount is {verb(fault.transfer)}"
         )
-        message = f"`sizeof({name})` is the size of {what}{why}, not of its data, {outcome}. Multiply the number of elements by the size of one."
+        message = (
+            f"`sizeof({name})` is the size of {what}{why}, not of its data, {outcome}. Multiply the number "
+            "of elements by the size of one."
+        )
         yield Finding(
             fault.transfer.name_site.span,
             message,

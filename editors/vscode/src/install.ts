@@ -91,7 +91,7 @@ export async function carriedServer(context: ExtensionContext, log: LogOutputCha
     const folder = await mkdtemp(join(storage, prefix));
     try {
       if (!(await installInto(folder, wheel, installer, run))) {
-        throw new Error("cuda-ls could not be installed. It needs to reach PyPI, and may need a C compiler. See the log.");
+        throw new Error("cuda-ls could not be installed. It needs to reach PyPI. See the log.");
       }
     } catch (error) {
       await rm(folder, { recursive: true, force: true });

@@ -1,19 +1,25 @@
-"""A CMake file as nested commands."""
+"""A CMake file as nested commands, as cmake-language(7) defines them.
+
+tree-sitter-cmake has no wheel for Linux or macOS, and installing cuda-ls must not need a C compiler.
+"""
 
 import re
-from collections.abc import Callable, Iterator
-from functools import cache
-from itertools import accumulate
+from collections.abc import Iterator
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
-
-import tree_sitter
-import tree_sitter_cmake
 
 from cuda_ls.project.builds.traced import written
 from cuda_ls.text.source import Source, Span
 
-_BLOCKS = ("if_condition", "foreach_loop", "while_loop", "function_def", "macro_def", "block_def")
+_BLOCKS = ("if", "foreach", "while", "function", "macro", "block")
+_SPACE = re.compile(r"(?:\s+|#\[(=*)\[.*?\]\1\]|#(?!\[=*\[)[^\r\n]*)*", re.DOTALL)
+_COMMAND = re.compile(r"([A-Za-z_]\w*)[ \t]*\(")
+_QUOTED = r'"(?:[^"\\]+|\\.)*+"'
+_UNQUOTED = r'\$\(\w*\)|[^\s()#"\\]|\\.'
+# `-DNAME="a b"` and `$(NAME)` stay one argument.
+_ARGUMENT = re.compile(
+    rf"[()]|\[(=*)\[.*?\]\1\]|{_QUOTED}|(?!\[=*\[)(?:{_UNQUOTED})(?:{_UNQUOTED}|\"[^\"\n()#]*\")*+", re.DOTALL
+)
 
 
 class Argument(NamedTuple):
@@ -41,75 +47,64 @@ class Script(NamedTuple):
 _parsed: WeakKeyDictionary[Source, Script] = WeakKeyDictionary()
 
 
+class _Malformed(Exception):
+    """Its argument is the offset."""
+
+
 def parse(source: Source) -> Script:
     if source not in _parsed:
-        data = source.text.encode("utf-8", "replace")
-        root = _parser().parse(data).root_node
-        offset = _character_offsets(source.text)
-        if (error := _first_error(root)) is not None:
-            _parsed[source] = Script([], Span(source.path, offset(error), offset(error)))
-        else:
-            _parsed[source] = Script(list(_calls(root, source, offset)), None)
+        try:
+            _parsed[source] = Script(_nested(_commands(source)), None)
+        except _Malformed as error:
+            _parsed[source] = Script([], Span(source.path, error.args[0], error.args[0]))
     return _parsed[source]
 
 
-@cache
-def _parser() -> tree_sitter.Parser:
-    return tree_sitter.Parser(tree_sitter.Language(tree_sitter_cmake.language()))
+def _commands(source: Source) -> Iterator[Call]:
+    text = source.text
+
+    def after_space(offset: int) -> int:
+        space = _SPACE.match(text, offset)
+        return space.end() if space else offset
+
+    position = after_space(0)
+    while position < len(text):
+        command = _COMMAND.match(text, position)
+        if command is None:
+            raise _Malformed(position)
+        arguments: list[Argument] = []
+        depth, position = 1, command.end()
+        while depth:
+            argument = _ARGUMENT.match(text, after_space(position))
+            if argument is None:
+                raise _Malformed(command.start())
+            depth += (argument[0] == "(") - (argument[0] == ")")
+            position = argument.end()
+            if depth:
+                arguments.append(_argument(source, *argument.span()))
+        yield Call(command[1].lower(), arguments, Span(source.path, command.start(), position), [], [])
+        position = after_space(position)
 
 
-def _character_offsets(text: str) -> Callable[[int], int]:
-    if text.isascii():
-        return int
-    starts = accumulate((len(character.encode("utf-8", "replace")) for character in text), initial=0)
-    return {byte: index for index, byte in enumerate(starts)}.__getitem__
-
-
-def _first_error(node: tree_sitter.Node) -> int | None:
-    """The grammar is stricter about what is inside an argument than CMake is."""
-    if not node.has_error or node.type == "argument":
-        return None
-    if node.is_error:
-        whole = ("normal_command", "line_comment", "bracket_comment", *_BLOCKS)
-        return next((child for child in node.children if child.type not in whole), node).start_byte
-    if any(child.is_missing for child in node.children):
-        return node.start_byte
-    return next((error for error in map(_first_error, node.children) if error is not None), None)
-
-
-def _calls(parent: tree_sitter.Node, source: Source, offset: Callable[[int], int]) -> Iterator[Call]:
-    for node in parent.children:
-        if node.type == "normal_command":
-            yield _call(node, source, offset)
-        elif node.type in _BLOCKS:
-            branches: list[Call] = []
-            for part in node.children:
-                if part.type == "body":
-                    branches[-1].body.extend(_calls(part, source, offset))
-                elif part.type.endswith("_command") and not part.type.startswith("end"):
-                    branch = _call(part, source, offset)
-                    if branches:
-                        branches[-1].otherwise.append(branch)
-                    branches.append(branch)
-            yield branches[0]
-
-
-def _call(node: tree_sitter.Node, source: Source, offset: Callable[[int], int]) -> Call:
-    name, *rest = node.children
-    extents: list[list[int]] = []
-    joins = False
-    for part in (part for child in rest if child.type == "argument_list" for part in child.children):
-        if not part.type.endswith("comment"):
-            start, end = offset(part.start_byte), offset(part.end_byte)
-            # The grammar splits `-DNAME="a b"`, which CMake keeps as one argument.
-            if joins and part.type == "argument" and extents[-1][1] == start:
-                extents[-1][1] = end
-            else:
-                extents.append([start, end])
-                joins = part.type == "argument" and source.text[start] != '"'
-    span = Span(source.path, offset(node.start_byte), offset(node.end_byte))
-    arguments = [_argument(source, start, end) for start, end in extents]
-    return Call(source.text[span.start : offset(name.end_byte)].lower(), arguments, span, [], [])
+def _nested(commands: Iterator[Call]) -> list[Call]:
+    top: list[Call] = []
+    open_blocks: list[tuple[Call, Call]] = []  # Each one's first command, and its current branch.
+    for call in commands:
+        is_branch = call.name in ("elseif", "else")
+        if is_branch or (call.name.startswith("end") and call.name[3:] in _BLOCKS):
+            if not open_blocks or open_blocks[-1][0].name != ("if" if is_branch else call.name[3:]):
+                raise _Malformed(call.span.start)
+            first, branch = open_blocks.pop()
+            if is_branch:
+                branch.otherwise.append(call)
+                open_blocks.append((first, call))
+            continue
+        (open_blocks[-1][1].body if open_blocks else top).append(call)
+        if call.name in _BLOCKS:
+            open_blocks.append((call, call))
+    if open_blocks:
+        raise _Malformed(open_blocks[-1][0].span.start)
+    return top
 
 
 def _argument(source: Source, start: int, end: int) -> Argument:

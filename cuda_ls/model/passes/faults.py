@@ -1,0 +1,55 @@
+"""What can be wrong with a transfer, and the operands whose elements we know."""
+
+import re
+from dataclasses import dataclass
+
+from cuda_ls.model.effects import Operand, Transfer
+from cuda_ls.model.sizes import Narrowing, SizeOf
+from cuda_ls.model.types import Type
+from cuda_ls.model.values import Buffer, Pointer
+
+SMALL_COUNT = 16
+"""Up to here, a bare number is as likely to be the bytes of a few elements."""
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    """An operand whose element we know."""
+
+    operand: Operand
+    pointer: Pointer
+    element: Type
+
+    @property
+    def name(self) -> str:
+        if re.match(r"(?:std::)?\w*alloc\s*\(|new\b", self.operand.site.text):
+            return re.sub(r"\s*[(\[].*", "", self.operand.site.text)
+        text = re.sub(
+            r"^(?:\([\w\s:]+\*[\s*]*\)\s*|\w+_cast\s*<[^()]*>\s*\((?=.*\)$)|&(?!.*\]$))+",
+            "",
+            self.operand.site.text,
+        )
+        return text[:-1] if text.count(")") > text.count("(") else text
+
+    @property
+    def size(self) -> int:
+        return self.element.size or 0
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    kind: str
+    transfer: Transfer
+    memory: Memory | None = None
+    other: Memory | None = None
+    sizeof: SizeOf | None = None
+    narrowing: Narrowing | None = None
+    buffer: Buffer | None = None
+
+
+def memories(transfer: Transfer) -> list[Memory]:
+    return [
+        Memory(operand, pointer, pointer.element.element)
+        for operand in transfer.memory
+        if (pointer := operand.value.pointer) and pointer.element and pointer.element.element.size
+    ]

@@ -1,0 +1,82 @@
+"""The check macro that a fix adds to a file that has none."""
+
+import re
+
+from cuda_ls.cuda.statuses import DRIVER, Family
+from cuda_ls.model import Site
+from cuda_ls.model.program import Program
+from cuda_ls.text.edits import Edit, insert
+
+_LOCAL = "check_status_"
+
+
+def define_macro(program: Program, family: Family, site: Site, on_device: bool) -> tuple[str, Edit]:
+    """The same edit for every finding of a file, so that the macro goes in once."""
+    source, macros = site.source, site.item.macros
+    stem = f"{family.name}_{'DEVICE_' if on_device else ''}CHECK"
+    names = (f"{stem}{suffix}" for suffix in ("", "_OR_EXIT", *(f"_{n}" for n in range(2, 100))))
+    name = next((each for each in names if each not in macros.history and not program.mentions(each)), stem)
+    if on_device:
+        headers = ["assert.h", "stdio.h"]
+        failure = [f'printf("%s:%d: error %d\\n", __FILE__, __LINE__, (int){_LOCAL});', "assert(0);"]
+    else:
+        headers = ["stdio.h", "stdlib.h"]
+        setup = (
+            ['const char *check_text_ = "unknown error";', f"cuGetErrorString({_LOCAL}, &check_text_);"]
+            if family is DRIVER
+            else []
+        )
+        form, text = (
+            ("%s", "check_text_")
+            if setup
+            else ("%s", f"{family.describe}({_LOCAL})")
+            if family.describe
+            else ("error %d", f"(int){_LOCAL}")
+        )
+        failure = [
+            *setup,
+            f'fprintf(stderr, "%s:%d: %s: {form}\\n", __FILE__, __LINE__, #call,',
+            f"        {text});",
+            "exit(EXIT_FAILURE);",
+        ]
+    unit = source.indent_unit
+    lines = [
+        f"#define {name}(call)",
+        f"{unit}do {{",
+        f"{unit * 2}{family.types[0]} {_LOCAL} = (call);",
+        f"{unit * 2}if ({_LOCAL} != {family.success}) {{",
+        *(f"{unit * 3}{line}" for line in failure),
+        f"{unit * 2}}}",
+        f"{unit}}} while (0)",
+    ]
+    width = max(len(line.expandtabs(4)) for line in lines)
+    macro = [f"{line}{' ' * (width - len(line.expandtabs(4)))} \\" for line in lines[:-1]] + lines[-1:]
+    offset, included = _after_includes(site)
+    includes = [f"#include <{header}>" for header in headers if not included & {header, f"c{header[:-2]}"}]
+    text = source.newline.join([*includes, *([""] if includes or offset else []), *macro, "", ""])
+    follows_blank = offset > 0 and not source.line_text(source.line_of(offset)).strip()
+    return name, insert(source.path, offset, text.removesuffix(source.newline) if follows_blank else text)
+
+
+def _after_includes(site: Site) -> tuple[int, set[str]]:
+    """The start of the line after the file's leading includes, outside any `#if`; and what they include."""
+    source, scan = site.source, site.item.file.scan
+    first_code = len(scan.code) - len(scan.code.lstrip())
+    leading = [each for each in scan.directives if each.start < first_code]
+    guard = int(site.item.file.guard is not None)
+    depth, end, included, pending = 0, None, set(), False
+    for index, each in enumerate(leading):
+        depth += each.kind.startswith("if") - (each.kind == "endif")
+        pending = pending or each.kind == "include" or each.argument == "once" or (guard == 1 and index == 1)
+        if each.kind == "include" and depth == guard:
+            included.add(each.argument[1:-1])
+        if pending and depth == guard:
+            end, pending = each.end, False
+    if end is not None:
+        return min(end + 1, len(source.text)), included
+    # Below a licence header, but above a comment that belongs to the first declaration.
+    start = min(first_code, leading[0].start if leading else first_code)
+    gaps = [gap.end() for gap in re.compile(r"\n[ \t]*\r?\n").finditer(source.text, 0, start)]
+    return max(
+        (gap for gap in gaps if not any(first < gap < last for first, last in scan.comments)), default=0
+    ), included

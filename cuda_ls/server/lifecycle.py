@@ -1,0 +1,134 @@
+"""Start-up, the client's capabilities, settings and changed files."""
+
+import asyncio
+from collections.abc import Mapping
+from typing import Any, cast
+
+from lsprotocol import types as lsp
+
+from cuda_ls.project.settings import BUILD_FILE_GLOBS
+from cuda_ls.server.actions import (
+    Client,
+)
+from cuda_ls.server.diagnostics import diagnostics
+from cuda_ls.server.documents import path_of
+from cuda_ls.server.shell import Server
+from cuda_ls.text.source import Encoding
+from cuda_ls.workspace.listing import SOURCE_SUFFIXES
+
+_SECTION = "cuda-ls"
+_SETTINGS_WAIT_SECONDS = 1
+
+
+def _capability(server: Server, path: str) -> Any:
+    value: Any = server.client_capabilities
+    for name in path.split("."):
+        value = getattr(value, name, None)
+    return value
+
+
+def add_lifecycle(server: Server) -> None:
+    initial: dict[str, object] = {}
+    current: dict[str, object] = {}
+
+    def configure(settings: object = None) -> None:
+        if isinstance(settings, Mapping):
+            own = settings.get(_SECTION, settings)
+            current.clear()
+            current.update(own if isinstance(own, Mapping) else {})
+        workspace = server.workspace
+        folders = [
+            path_of(uri)
+            for uri in [each.uri for each in workspace.folders.values()] or [workspace.root_uri]
+            if uri
+        ]
+        merged = initial | current
+        server.change(lambda: server.session.configure(merged, folders))
+
+    async def fetch_settings() -> None:
+        asyncio.get_running_loop().call_later(_SETTINGS_WAIT_SECONDS, server.has_settings.set)
+        try:
+            if _capability(server, "workspace.configuration"):
+                answer = await server.workspace_configuration_async(
+                    lsp.ConfigurationParams([lsp.ConfigurationItem(section=_SECTION)])
+                )
+                if answer and isinstance(answer[0], Mapping):
+                    initial.clear()  # Or a setting that was removed would come back.
+                    configure(answer[0])
+        finally:
+            server.has_settings.set()
+
+    @server.feature(lsp.INITIALIZE)
+    def initialize(params: lsp.InitializeParams) -> None:
+        encoding = server.workspace.position_encoding
+        server.client = Client(
+            cast(Encoding, getattr(encoding, "value", encoding) or "utf-16"),
+            bool(_capability(server, "workspace.workspace_edit.document_changes")),
+            "create" in (_capability(server, "workspace.workspace_edit.resource_operations") or ()),
+            "edit" in (_capability(server, "text_document.code_action.resolve_support.properties") or ()),
+        )
+
+        server.client_refreshes = bool(_capability(server, "workspace.diagnostics.refresh_support"))
+        # One that cannot be asked to pull again would miss what a header or the build changes, so it is
+        # pushed to.
+        can_pull = _capability(server, "text_document.diagnostic") is not None
+        server.client_pulls = can_pull and (
+            server.client_refreshes or _capability(server, "text_document.publish_diagnostics") is None
+        )
+        if (
+            server.client_pulls
+        ):  # pygls advertises every handler, and a client that does both shows each finding twice.
+            options = lsp.DiagnosticOptions(
+                inter_file_dependencies=True, workspace_diagnostics=False, identifier="cuda-ls"
+            )
+            server.feature(lsp.TEXT_DOCUMENT_DIAGNOSTIC, options)(pull)
+        given = params.initialization_options
+        if isinstance(given, Mapping):
+            initial.update(given.get(_SECTION) or given.get("settings") or given)
+        configure()
+
+    async def pull(params: lsp.DocumentDiagnosticParams) -> lsp.RelatedFullDocumentDiagnosticReport:
+        await server.has_settings.wait()
+        path = path_of(params.text_document.uri)
+        return lsp.RelatedFullDocumentDiagnosticReport(
+            await server.ask(lambda: diagnostics(server.session, path, server.client.encoding))
+        )
+
+    @server.feature(lsp.INITIALIZED)
+    def initialized(_: lsp.InitializedParams) -> None:
+        server.spawn(fetch_settings())
+        wanted = []
+        if _capability(server, "workspace.did_change_watched_files.dynamic_registration"):
+            globs = [*BUILD_FILE_GLOBS, *(f"**/*{suffix}" for suffix in SOURCE_SUFFIXES)]
+            watchers = lsp.DidChangeWatchedFilesRegistrationOptions(
+                [lsp.FileSystemWatcher(glob) for glob in globs]
+            )
+            wanted.append(lsp.Registration("files", lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES, watchers))
+        if _capability(server, "workspace.did_change_configuration.dynamic_registration"):
+            wanted.append(
+                lsp.Registration("settings", lsp.WORKSPACE_DID_CHANGE_CONFIGURATION, {"section": _SECTION})
+            )
+        if wanted:
+            server.client_register_capability(lsp.RegistrationParams(wanted))
+
+    @server.feature(lsp.WORKSPACE_DID_CHANGE_CONFIGURATION)
+    def settings_changed(params: lsp.DidChangeConfigurationParams) -> None:
+        if isinstance(params.settings, Mapping) and _SECTION in params.settings:
+            initial.clear()
+            configure(params.settings)
+        elif _capability(server, "workspace.configuration"):
+            server.spawn(fetch_settings())
+        else:
+            configure(params.settings)
+
+    @server.feature(lsp.WORKSPACE_DID_CHANGE_WORKSPACE_FOLDERS)
+    def folders_changed(_: lsp.DidChangeWorkspaceFoldersParams) -> None:
+        configure()
+
+    @server.feature(lsp.TEXT_DOCUMENT_DID_SAVE)
+    def saved(_: lsp.DidSaveTextDocumentParams) -> None:
+        server.change(server.session.refresh)
+
+    @server.feature(lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES)
+    def files_changed(_: lsp.DidChangeWatchedFilesParams) -> None:
+        server.change(server.session.refresh)
