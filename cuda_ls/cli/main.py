@@ -1,6 +1,8 @@
 """`cuda-ls`: reads the arguments, and hands over to a command."""
 
 import argparse
+import atexit
+import gc
 import os
 import sys
 from typing import TYPE_CHECKING
@@ -102,6 +104,8 @@ def _run(arguments: argparse.Namespace) -> int:
         return target.run(workspace.project, arguments.path, arguments.format == "json")
     from cuda_ls.cli import check
 
+    # Nothing needs the caches taken apart object by object on the way out.
+    atexit.register(gc.freeze)
     return check.run(workspace, arguments)
 
 

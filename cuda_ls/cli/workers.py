@@ -1,6 +1,7 @@
 """Checks many files, spread over the cores."""
 
 import gc
+import itertools
 import os
 import sys
 from collections.abc import Iterable, Iterator
@@ -14,6 +15,9 @@ _WORTH_A_POOL = 100_000
 """Bytes of source. Below that, starting processes takes longer than the work."""
 _PROGRESS_AFTER_SECONDS = 1
 
+_FILES_PER_FULL_SWEEP = 250
+
+_files_checked = itertools.count(1)
 _workspace: Workspace | None = None
 _reported_elsewhere: set[object] = set()
 """A header's or a build file's finding is printed once, so its fixes are built once."""
@@ -40,11 +44,11 @@ def check_file(workspace: Workspace, path: str) -> Result:
 
 
 def check_files(workspace: Workspace, paths: list[str], jobs: int | None) -> list[Result]:
-    _collect_garbage_rarely()
+
     _reported_elsewhere.clear()
     jobs = min(jobs or os.cpu_count() or 1, len(paths))
     if jobs < 2 or workspace.files.buffers or sum(map(os.path.getsize, paths)) < _WORTH_A_POOL:
-        return list(_with_progress((check_file(workspace, path) for path in paths), len(paths)))
+        return list(_with_progress((_check_and_sweep(workspace, path) for path in paths), len(paths)))
     from concurrent.futures import ProcessPoolExecutor
 
     project = workspace.project
@@ -61,21 +65,28 @@ def check_files(workspace: Workspace, paths: list[str], jobs: int | None) -> lis
         pool.shutdown(cancel_futures=True)
 
 
-def _collect_garbage_rarely() -> None:
-    """The caches hold millions of small objects, which every collection would rescan."""
-    gc.set_threshold(200_000, 20, 20)
+def _check_and_sweep(workspace: Workspace, path: str) -> Result:
+    """Left to itself, the collector rescans a file's model many times while it is built, and the caches too."""
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        return check_file(workspace, path)
+    finally:
+        gc.collect(0 if next(_files_checked) % _FILES_PER_FULL_SWEEP else 2)
+        if was_enabled:
+            gc.enable()
 
 
 def _start_worker(overrides: Options, folders: list[str]) -> None:
     global _workspace
-    _collect_garbage_rarely()
+
     _workspace = Workspace()
     _workspace.project.overrides, _workspace.project.folders = overrides, folders
 
 
 def _check_in_worker(path: str) -> Result:
     assert _workspace
-    return check_file(_workspace, path)
+    return _check_and_sweep(_workspace, path)
 
 
 def _with_progress(results: Iterable[Result], total: int) -> Iterator[Result]:

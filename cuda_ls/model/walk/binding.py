@@ -26,10 +26,17 @@ class Binding:
         self.read = read
         self._values: dict[Symbol, Value] = {}
         self._renamed: dict[Symbol, Symbol] = {}
+        self._sizes: dict[int, tuple[Size, Size]] = {}
         self._buffers: dict[Buffer, Buffer] = {}
 
     def size(self, size: Size) -> Size:
-        return size if size.constant is not None and not size.has_inputs else size.mapped(self._atom)
+        if size.constant is not None and not size.has_inputs:
+            return size
+        # By identity: equal sizes may differ in how they were computed.
+        known = self._sizes.get(id(size))
+        if known is None:
+            known = self._sizes[id(size)] = size, size.mapped(self._atom)
+        return known[1]
 
     def guards(self, guards: Guards) -> Guards | None:
         """None if one of them cannot hold."""

@@ -22,6 +22,8 @@ _HANDLERS: dict[type, _Handler[Any]] = {}
 
 NOTHING = Value()
 _MAX_ALARMS = 8
+_new = tuple.__new__
+"""Makes a named tuple at half the cost of its constructor, for the two that every expression needs."""
 
 
 def walks(kind: type[_Node]) -> Callable[[_Handler[_Node]], _Handler[_Node]]:
@@ -104,10 +106,10 @@ class Walk:
         return value
 
     def operand(self, node: tree.Node) -> Operand:
-        return Operand(self.evaluate(node), Site(self.item, node.start, node.end))
+        return _new(Operand, (self.evaluate(node), _new(Site, (self.item, node.start, node.end))))
 
     def forwarded(self, node: tree.Node) -> Operand:
-        return Operand(self.forward(node), Site(self.item, node.start, node.end))
+        return _new(Operand, (self.forward(node), _new(Site, (self.item, node.start, node.end))))
 
     def unevaluated(self, node: tree.Node) -> Value:
         """As the operand of `sizeof`: it has no effects."""
@@ -121,7 +123,7 @@ class Walk:
         return Walk(item, scope, depth=self.depth + 1)
 
     def site(self, node: tree.Node) -> Site:
-        return Site(self.item, node.start, node.end)
+        return _new(Site, (self.item, node.start, node.end))
 
     def emit(self, step: Step) -> None:
         for earlier in self.state.frontier:
