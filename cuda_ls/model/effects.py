@@ -80,6 +80,8 @@ class Launch(Step):
     context: Context
     guards: Guards
     statement: Site | None = None
+    has_status: bool = False
+    """It is a call, not `<<<>>>`."""
     block_is_number: bool = False
     """The block is written as an integer, not as a `dim3`."""
     via: tuple[Site, ...] = ()
@@ -104,6 +106,7 @@ class Transfer:
     counts_elements: bool = False
     is_row: bool = False
     """`count` is the width of a row."""
+    pitches: tuple[Size, ...] = ()
     is_one_element: bool = False
     """`count` is the size of one element."""
     value: Operand | None = None

@@ -35,10 +35,12 @@ class Lowering:
         """Names assigned to or handed out so far, in order: a loop takes its own stretch."""
         self.in_function = False
         self._depth = 0
+        self._has_errors = parse.root.has_error
 
     def lower(self, node: Syntax) -> tree.Node:
         handler = HANDLERS.get(node.type)
-        if handler is None or self._depth > MAX_NESTING:
+        is_broken = self._has_errors and node.type.endswith("_expression") and node.has_error
+        if handler is None or is_broken or self._depth > MAX_NESTING:
             return self.damaged(node, is_error=handler is not None or node.has_error)
         self._depth += 1
         lowered = handler(self, node)

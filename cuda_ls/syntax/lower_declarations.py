@@ -124,13 +124,9 @@ def declaration(lowering: Lowering, node: Syntax) -> tree.Node:
     for declarator in declarators:
         type, name, function = _declare(lowering, base or tree.Builtin(0, 0, "void"), declarator)
         if name and name.type == "structured_binding_declarator":
-            unknown = tree.Damaged(name.start_byte, name.end_byte, [], is_error=False)
-            declared.append(
-                tree.Expression(
-                    name.start_byte, name.end_byte, lowering.optional(declarator, "value") or unknown
-                )
+            declared += _structured_binding(
+                lowering, node, type, name, lowering.optional(declarator, "value")
             )
-            declared += [_variable(lowering, node, unknown, part, None, {}) for part in name.named_children]
         elif function and not (lowering.in_function and (arguments := _as_arguments(lowering, function))):
             declared.append(_function(lowering, node, type if base else None, name, function, attributes))
         else:
@@ -140,6 +136,26 @@ def declaration(lowering: Lowering, node: Syntax) -> tree.Node:
                 own = {**attributes, "bitfield": ""}
             declared.append(_variable(lowering, node, type, name, initial, own))
     return tree.Block(node.start_byte, node.end_byte, declared, is_scope=False)
+
+
+def _structured_binding(
+    lowering: Lowering, node: Syntax, type: tree.Node, names: Syntax, value: tree.Node | None
+) -> list[tree.Variable]:
+    """As C++ defines it: a hidden variable, and a reference to each of its fields by position."""
+    whole = _variable(lowering, node, type, names, value, {})
+    start, end = whole.start, whole.end
+    reference = tree.Derived(start, end, "&", tree.Builtin(start, end, "auto"))
+    fields = [
+        tree.Member(start, end, tree.Name(start, end, whole.name), tree.Name(start, end, str(n)), False)
+        for n in range(names.named_child_count)
+    ]
+    return [
+        whole,
+        *[
+            _variable(lowering, node, reference, name, field, {})
+            for name, field in zip(names.named_children, fields, strict=True)
+        ],
+    ]
 
 
 def _head_end(node: Syntax, declarators: list[Syntax]) -> int:

@@ -48,6 +48,7 @@ CASES = {
         Case(TILE.format("#define T 512", "#define T 256") + body("k<<<1, T>>>();"), "--arch sm_86"),
         TILE.format("#define T 512", "#define T 256") + body("k<<<1, T>>>();"),
         Case(TILE.format("typedef double R;", "typedef float R;") + "__global__ void k(R *p) {}", "--arch sm_80", "parameters of `k`"),
+        Case("struct T {\n" + TILE.format("static const int n = 2;", "static const int n = 1;") + "};" + body("k<<<1, T::n>>>();"), "--arch sm_80"),
         Case("struct S { int a;\n#ifdef «__CUDA_ARCH__»\nint b;\n#endif\n};\n__global__ void k(S s) {}", "--arch sm_80"),
         Case("__global__ void k(\n#ifdef «__CUDA_ARCH__»\nint *p\n#else\nfloat *p\n#endif\n) {}", "--arch sm_80"),
         Case(TILE.format("#define T 512", "#define T 256").replace("«", "").replace("»", "") + body("k<<<1, T>>>();"), "--arch sm_75"),

@@ -37,6 +37,8 @@ LAUNCHES = [
     f"{K}cudaError_t g() {{ {OK} return cudaGetLastError(); }}",
     body(f"h(); {LAST}", f"{K}void g() {{ {OK} }} void h() {{ g(); }}"),
     body(f"Guard guard; {OK}", f"{K}struct Guard {{ ~Guard() {{ {LAST} }} }};"),
+    body(f"table[n](); {LAST}", f"{K}static void g() {{ {OK} }} void (*table[])() = {{g}};"),
+    f'{K}void g() {{ {BAD} }} PYBIND11_MODULE(NAME, m) {{ m.def("g", &g); }}',
     body(f"time(g); {LAST}", f"{K}void g() {{ {OK} }}"),
     Case(f"{K}void g() {{ {OK} }}", files={"a.cpp": "void g(); void h() { g(); }", "b.cpp": f"{CHECK}void h(); int main() {{ h(); {LAST} }}"}),
 ]  # fmt: skip

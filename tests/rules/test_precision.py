@@ -22,6 +22,7 @@ PROMOTIONS = [
     Case(kernel("*p = «1.0» / x; p[1] = x / 2.0;"), flags="--arch sm_86 --fast-math 1"),
     kernel("*p = i * «0.5»; i = x + «0.5»; if (x > «0.1») p[1] += «0.5» * y;"),
     kernel("float3 v; S s; *p = v.x * «0.1»; p[1] = s.get() * «0.1»;", "struct S { __device__ float get(); };"),
+    kernel("auto [a, b] = make_float2(x, y); *p = «pow»(b, 2);"),
     body("each([] __device__(float x) { return x * «0.1»; });"),
     kernel("\n#if __CUDA_ARCH__ >= 800\n*p = x * «0.1»;\n#else\n*p = x * 0.2;\n#endif\n"),
     kernel("*p = x * 0.5; p[1] = 1.0 - x * y; if (x > 0.5) p[2] = i ? x : 0.1; p[3] = expf(-0.5 * x); p[4] = fmaxf(x, 0.1);"),

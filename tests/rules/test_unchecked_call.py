@@ -13,6 +13,8 @@ FINDINGS = [
     body(f"{BAD} == cudaSuccess;"),
     body(f"for (int i = 0; i < n; i++) {{ cudaError_t e = {BAD}; }}"),
     body(f"auto run = [&] {{ {BAD}; }}; run();"),
+    body(f"auto finish = [] {{ return {SYNC}; }}; «finish»(); if (finish()) return;"),
+    f"struct S {{ virtual cudaError_t finish() {{ return {SYNC}; }} }}; void f(S &s) {{ s.«finish»(); }}",
     body(f"std::thread([&] {{ {BAD}; }}).join();"),
     body(
         "«cuInit»(0); «cublasSgemm»(h, a, b); «cufftExecC2C»(p, a, b, 1); «curandGenerateUniform»(g, p, n);"

@@ -174,19 +174,26 @@ def _declarations(item: Item) -> Iterator[tuple[str, str]]:
             yield node.name, text(node.initial)
         elif isinstance(node, tree.Record) and node.name:
             members = [each.statement if isinstance(each, tree.Maybe) else each for each in node.members]
+            variables = [each for each in members if isinstance(each, tree.Variable)]
             yield (
                 node.name.name,
-                " ; ".join(
-                    text(each.type)
-                    for each in members
-                    if isinstance(each, tree.Variable) and "static" not in each.attributes
-                ),
+                " ; ".join(text(each.type) for each in variables if "static" not in each.attributes),
             )
+            yield from ((each.name, text(each.initial)) for each in variables if "static" in each.attributes)
+            yield from (
+                (name, text(value))
+                for each in members
+                if isinstance(each, tree.Enum)
+                for name, value in each.members
+            )
+        elif isinstance(node, tree.Enum):
+            yield from ((name, text(value)) for name, value in node.members)
 
 
 def _words(item: Item, text: str) -> set[str]:
+    """Those of a declaration's deciding text, and the macros that may have written it."""
     return (
-        {*IDENTIFIER.findall(text), *IDENTIFIER.findall(item.file.scan.code, item.start, item.end)}
+        {*IDENTIFIER.findall(text), *(item.macros.history.keys() & item.parsed.expansion.names)}
         if text
         else set()
     )

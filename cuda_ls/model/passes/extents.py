@@ -22,6 +22,43 @@ def launch_binding(launch: Launch, kernel: Summary) -> Binding:
     return Binding(kernel, dict(enumerate(argument.value for argument in launch.arguments)))
 
 
+def length_fields(program: Program) -> set[tuple[str, str]]:
+    """Pairs of fields that some function sets up as a buffer and its number of elements."""
+    pairs = set()
+    pending = [
+        value for summary in program.host_code if summary.transfers for value in summary.writes.values()
+    ]
+    while pending:
+        owner = pending.pop()
+        fields = owner.fields or {}
+        pending += fields.values()
+        for name, value in fields.items():
+            pointer = value.pointer
+            element = (pointer.element or value.type.inner) if pointer else None
+            if isinstance(name, str) and pointer and element and pointer.buffer and pointer.buffer.bytes:
+                count = pointer.buffer.bytes.plain.over(element.bytes)
+                atom = count.atom if count else None
+                if isinstance(atom, Symbol):
+                    lengths = [step for step, field in fields.items() if field.size == count] + [
+                        atom.step
+                    ] * (atom.parent is owner.identity)
+                    pairs |= {(name, step) for step in lengths if isinstance(step, str)}
+    return pairs
+
+
+def is_length_field(program: Program, memory: Symbol, count: Size) -> bool:
+    """The memory is behind one field of an object, and the count is the field that goes with it."""
+    field, length = memory.parent, count.atom
+    if (
+        field is None
+        or field.parent is None
+        or not isinstance(length, Symbol)
+        or length.parent is not field.parent
+    ):
+        return False
+    return (field.step, length.step) in program.result(length_fields)
+
+
 def indexed_counts(program: Program, summary: Summary) -> dict[Symbol, set[Size]]:
     """By memory: the bounds of the function's own loops over it, and of the kernels that it launches."""
     counts: dict[Symbol, set[Size]] = defaultdict(set)

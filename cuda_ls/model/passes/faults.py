@@ -4,7 +4,7 @@ import re
 from dataclasses import dataclass
 
 from cuda_ls.model.effects import Operand, Transfer
-from cuda_ls.model.sizes import Narrowing, SizeOf
+from cuda_ls.model.sizes import ZERO, Narrowing, SizeOf
 from cuda_ls.model.types import Type
 from cuda_ls.model.values import Buffer, Pointer
 
@@ -47,9 +47,22 @@ class Fault:
     buffer: Buffer | None = None
 
 
+def _is_payload(pointer: Pointer) -> bool:
+    """What follows a header struct in its block has a type of its own."""
+    element, bytes = pointer.element, pointer.buffer.bytes if pointer.buffer else None
+    if element is None or element.record is None or element.record.scope is None or pointer.offset == ZERO:
+        return False
+    return pointer.offset == element.bytes or (
+        bytes is not None and len({each.type.key for each in bytes.sizeofs}) > 1
+    )
+
+
 def memories(transfer: Transfer) -> list[Memory]:
     return [
         Memory(operand, pointer, pointer.element.element)
         for operand in transfer.memory
-        if (pointer := operand.value.pointer) and pointer.element and pointer.element.element.size
+        if (pointer := operand.value.pointer)
+        and pointer.element
+        and pointer.element.element.size
+        and not _is_payload(pointer)
     ]

@@ -9,6 +9,8 @@ from cuda_ls.model.effects import Call, Launch, Step, Summary
 from cuda_ls.model.passes.statuses import checks_last_error, is_read
 from cuda_ls.model.program import Program
 from cuda_ls.model.scopes import Function
+from cuda_ls.syntax import tree
+from cuda_ls.syntax.expansion import IDENTIFIER
 
 _MAX_FILES_ASKED = 8
 """For the callers of one function."""
@@ -27,10 +29,20 @@ CallTable = dict[Callee, set[Callee]]
 
 def unchecked_launches(program: Program) -> Iterator[Launch]:
     for summary in program.code:
-        launches = [launch for launch in summary.launches if not launch.via]
+        launches = [launch for launch in summary.launches if not launch.via and not launch.has_status]
         checked = _steps_before_a_check(summary) if launches else set()
         launches = [launch for launch in launches if launch not in checked]
-        if launches and not _callers_check(program, _callee(summary.function), program.path, set()):
+        # A functor is called from where its name does not show.
+        is_indirect = (
+            bool(launches)
+            and summary.function.name.startswith("operator")
+            and _callee(summary.function) not in program.result(call_table)
+        )
+        if (
+            launches
+            and not is_indirect
+            and not _callers_check(program, _callee(summary.function), program.path, set())
+        ):
             yield from launches
 
 
@@ -45,12 +57,25 @@ def call_table(program: Program) -> CallTable:
             )
             if call not in checked:
                 callers.add(_callee(summary.function))
-        # Whoever calls it through a pointer may check.
+        if summary.function.name.startswith(("PYBIND11_", "TORCH_LIBRARY")):
+            continue
+        # Whoever calls it through a pointer may check, unless that is Python.
         for instance in summary.referenced:
             table.setdefault(_callee(instance.function), set())
         for name in summary.free_names:
             table.setdefault(Callee(name, None), set())
+    for name in _names_outside_functions(program):
+        table.setdefault(Callee(name, None), set())
     return table
+
+
+def _names_outside_functions(program: Program) -> Iterator[str]:
+    """Those in tables of function pointers, some of which the grammar reads as expressions."""
+    for item in program.host.items:
+        for node in item.parsed.declarations:
+            value = node.initial if isinstance(node, tree.Variable) else node
+            if value and (value is not node or isinstance(node, tree.Damaged | tree.Expression)):
+                yield from IDENTIFIER.findall(item.parsed.expansion.text, value.start, value.end)
 
 
 def _callee(function: Function) -> Callee:

@@ -4,7 +4,7 @@ from dataclasses import replace
 from functools import cached_property
 
 from cuda_ls.model.effects import Summary, Transfer
-from cuda_ls.model.passes.extents import indexed_counts
+from cuda_ls.model.passes.extents import indexed_counts, is_length_field
 from cuda_ls.model.passes.faults import SMALL_COUNT, Fault, Memory, memories
 from cuda_ls.model.passes.fills import swapped, unreachable_value
 from cuda_ls.model.passes.layouts import is_byte, is_part, makes_up, same_layout, sole_sizeof
@@ -85,7 +85,9 @@ class _Judge:
             return True
         if pointer.target.steps:
             return False
-        if count in self._indexed.get(pointer.target.root, ()):
+        if count in self._indexed.get(pointer.target.root, ()) or is_length_field(
+            self.program, pointer.target.root, count
+        ):
             return True
         for other in self._by_memory.get(pointer.target.root, ()):
             theirs = other.count.value.size
@@ -178,20 +180,16 @@ class _Judge:
             return None if is_raw else fault
         if any(each.size == memory.size and self._holds(transfer, each, times) for each in known):
             return fault
-        if (
-            is_byte(memory.element)
-            or is_byte(counted)
-            or is_part(counted, memory.element)
-            or is_part(memory.element, counted)
-        ):
+        are_structs = all(each.record and each.record.scope for each in (counted, memory.element))
+        if are_structs and times.plain == ONE:
             return (
-                fault
-                if transfer.is_one_element
-                and not is_byte(memory.element)
-                and not makes_up(count, counted, memory.element)
-                and transfer.name.startswith("cublas")
-                else None
-            )
+                None if is_part(counted, memory.element) else fault
+            )  # One may be the other's base or header.
+        is_nested = not are_structs and (is_part(counted, memory.element) or is_part(memory.element, counted))
+        if is_byte(memory.element) or is_byte(counted) or is_nested:
+            # cuBLAS's `elemSize` is that of one whole element, whatever it is made of.
+            is_exact = transfer.is_one_element and transfer.name.startswith("cublas") and times == ONE
+            return fault if is_exact and not is_byte(memory.element) else None
         elements = count.plain.over(number(memory.size))
         if makes_up(count, counted, memory.element) or (
             elements and any(self._holds(transfer, each, elements) for each in known)
@@ -230,7 +228,9 @@ class _Judge:
         return None
 
     def _is_row_of_elements(self, transfer: Transfer, known: list[Memory], width: Size) -> bool:
-        """Width times height is the number of elements, of this memory or of a copy's other side."""
+        """A pitch is that many elements, or width times height is the length of this memory or its peer."""
+        if any(pitch.sizeofs and pitch.plain == width * number(known[0].size) for pitch in transfer.pitches):
+            return True
         if not transfer.is_row or transfer.total is None:
             return False
         flat = replace(transfer, is_row=False)

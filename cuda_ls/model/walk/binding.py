@@ -207,6 +207,7 @@ def _transfer(binding: Binding, transfer: Transfer, guards: Guards, site: Site) 
         memory=memory,
         count=binding.operand(transfer.count),
         total=total,
+        pitches=tuple(map(binding.size, transfer.pitches)),
         value=value,
         via=(*transfer.via, site),
     )

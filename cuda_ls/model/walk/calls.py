@@ -15,7 +15,7 @@ from cuda_ls.model.values import Value, unknown_value
 from cuda_ls.model.walk.core import NOTHING, Closure, Walk, walks
 from cuda_ls.model.walk.functions import walk_lambda
 from cuda_ls.model.walk.invocation import call_instance, call_member, cast, construct
-from cuda_ls.model.walk.launches import walk_launch
+from cuda_ls.model.walk.launches import launch_by_call, walk_launch
 from cuda_ls.model.walk.library import call_library, call_method
 from cuda_ls.model.walk.memory import dereference, owner_of, value_of
 from cuda_ls.model.walk.names import (
@@ -128,6 +128,8 @@ def _call_api(walk: Walk, api: Api, call: Call, node: tree.Call) -> Value:
             symbol = value.copy()
             symbol.meaning = variable.buffer if not variable.is_local else None
             call.arguments[index] = Operand(symbol, site)
+    if api.effect == "launches":
+        launch_by_call(walk, call)
     if api.effect in ("other", "answers", "launches"):
         escape(walk, call.arguments, by_reference=False)
     if api.family or api.effect != "reads_only":
@@ -165,6 +167,20 @@ def _call_value(walk: Walk, callee: Operand, arguments: list[Operand], site: Sit
         walk, callee.site.expanded if len(callee.site.expanded) < 64 else "", callee.site, arguments, site
     )
     if isinstance(value.meaning, Closure) and (result := walk_lambda(walk, value.meaning, arguments)):
+        # A named lambda that passes on a status is a wrapper like any function.
+        own = [
+            each
+            for each in result.statuses
+            if isinstance(each, Call)
+            and each.family
+            and not site.contains(each.site)
+            and not (each.api and each.api.may_go_unchecked)
+        ]
+        if own and (family := result.type.family) and call.name.isidentifier():
+            walk.summary.read |= result.statuses
+            call.family = family
+            record(walk, call)
+            return status_of(call, family)
         return result
     if isinstance(value.meaning, Instance):
         return call_instance(walk, value.meaning, call)

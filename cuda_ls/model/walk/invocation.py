@@ -47,8 +47,9 @@ def call_instance(walk: Walk, instance: Instance, call: Call, this: Value | None
     if callee is None:
         if this and this.place:
             walk.state.forget(this.place)
-        if function.node.body:
+        if function.node.body and "virtual" not in function.attributes:
             return call_one_of(walk, [instance], call)
+
         return call_unseen(walk, call, function.node.parameters, return_type(instance, walk.depth))
     if this and this.place and function.owner:
         passed[-1] = pointer_at(this)

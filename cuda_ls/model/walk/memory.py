@@ -121,7 +121,11 @@ def _trait(walk: Walk, node: tree.Name) -> Value:
 @walks(tree.Member)
 def _member(walk: Walk, node: tree.Member) -> Value:
     owner = owner_of(walk, node)
-    if owner.type.name == "cudaDeviceProp":
+    fields = owner.type.record.fields if owner.type.record else {}
+    if node.name.name.isdigit():  # A structured binding.
+        return member(walk, owner, next(iter(list(fields)[int(node.name.name) :]), ""), walk.site(node))
+    base = fields.get("base 0", UNKNOWN) if node.name.name not in fields else UNKNOWN
+    if "cudaDeviceProp" in (owner.type.name, base.name):
         walk.note_use("field", f"cudaDeviceProp::{node.name.name}", walk.site(node.name))
     scope = owner.type.record.scope if owner.type.record else None
     entity = scope.member(node.name.name) if scope else None

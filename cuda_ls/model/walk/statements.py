@@ -275,7 +275,9 @@ def _range_variable(walk: Walk, node: tree.Loop) -> None:
         forget_pointee(walk, elements.pointer)
     element = elements.type.inner or UNKNOWN
     for variable in node.setup.statements:
-        if isinstance(variable, tree.Variable):
+        if isinstance(variable, tree.Variable) and variable.initial:
+            walk.forward(variable)
+        elif isinstance(variable, tree.Variable):
             declared = declared_type(walk, variable)
             if declared.kind == "reference":
                 walk.tie(declared, element)

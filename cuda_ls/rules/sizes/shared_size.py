@@ -105,7 +105,7 @@ def _wrong_unit(program: Program, launch: Launch, kernel: Summary, use: SharedUs
     element = array.type.element
     related = (Related(array.site.span, "the `extern __shared__` array"),)
     if given is None or size == ZERO:
-        if not certainly_uses_dynamic(launch, kernel, use) or (given and not given.value.fixed):
+        if not certainly_uses_dynamic(launch, kernel, use):
             return None
         message = (
             f"`{launch.name}` uses the `extern __shared__` array `{array.name}`, but this launch gives it 0 "
