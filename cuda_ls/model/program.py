@@ -40,6 +40,8 @@ class Program:
         """Those of the target for which `device` is the text. Empty if the target is unknown."""
         self.target = target
         self.sources = sources
+        self.variants = [self]
+        """This file's programs, one for each text that the archs compile."""
         self._passes: dict[Callable[[Program], object], object] = {}
 
     @property
@@ -108,7 +110,9 @@ class Program:
     @cached_property
     def launches(self) -> list[Launch]:
         """Each as written, and again with the arguments of each chain of callers."""
-        return [launch for summary in self.code for launch in summary.launches]
+        return sorted(
+            (launch for summary in self.code for launch in summary.launches), key=lambda each: len(each.via)
+        )
 
     def kernel_of(self, launch: Launch) -> Summary | None:
         instance = self.device.counterpart(launch.kernel) if launch.kernel and self.device_code else None

@@ -98,6 +98,7 @@ class Workspace:
                         f"{path}:{source.line_of(item.start) + 1}: not checked, because {item.parsed.limit}"
                     )
         for program in programs:
+            program.variants = programs
             _ = program.code  # A crash in the model is not any rule's.
         found: dict[object, Finding] = {}
         for name in sorted(settings.rules & RULES.keys()):

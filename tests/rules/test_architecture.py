@@ -24,6 +24,7 @@ CASES = {
         Case(kernel("*h = «__hmul»(*h, *h);"), "--arch sm_52 --toolkit 11.8"),
         Case(kernel("if (__CUDA_ARCH__ >= 800) *i = «__reduce_add_sync»(1, 1);"), "--arch sm_75"),
         Case(kernel("#if __CUDA_ARCH__ >= 520\n«atomicAdd»(d, 1.0);\n#endif"), "--arch sm_50 --arch sm_52 --arch sm_60", "for sm_52."),
+        Case(kernel("#if __CUDA_ARCH__ >= 520\n*i = 1;\n#endif\n«atomicAdd»(d, 1.0);"), "--arch sm_50 --arch sm_52", "for sm_50 and sm_52."),
         Case(kernel("*h = __hmul(*h, *h); *i = __hadd(1, 2); atomicAdd(f, 1);"), "--arch sm_52 --toolkit 12.4"),
         Case(kernel("#if __CUDA_ARCH__ >= 600\natomicAdd(d, 1.0);\n#endif"), "--arch sm_52 --arch sm_60"),
         Case(kernel("atomicAdd(d, 1.0);", "#if __CUDA_ARCH__ < 600\n__device__ double atomicAdd(double *p, double v) { return v; }\n#endif"), "--arch sm_52"),

@@ -23,7 +23,11 @@ class Memory:
     @property
     def name(self) -> str:
         if re.match(r"(?:std::)?\w*alloc\s*\(|new\b", self.operand.site.text):
-            return re.sub(r"\s*[(\[].*", "", self.operand.site.text)
+            item, start, _ = self.operand.site
+            receiver = re.search(
+                r"([\w.>\[\]-]+)\s*=[^=;]*$", item.parsed.expansion.text[max(start - 200, 0) : start]
+            )
+            return receiver[1] if receiver else self.operand.site.text
         text = re.sub(
             r"^(?:\([\w\s:]+\*[\s*]*\)\s*|\w+_cast\s*<[^()]*>\s*\((?=.*\)$)|&(?!.*\]$))+",
             "",

@@ -15,9 +15,11 @@ from cuda_ls.model.values import Buffer
 
 
 def size_faults(program: Program) -> list[Fault]:
-    return [
+    """Of those at one call, the one that needs the fewest callers comes first."""
+    found = [
         fault for summary in program.code if summary.transfers for fault in _Judge(program, summary).faults()
     ]
+    return sorted(found, key=lambda fault: len(fault.transfer.via))
 
 
 class _Judge:

@@ -28,21 +28,26 @@ from cuda_ls.model.passes.library_uses import feature_uses
 from cuda_ls.model.program import Program
 from cuda_ls.rules.targets import arch_source, named
 from cuda_ls.text.edits import insert
+from cuda_ls.text.source import Span
 
 
-@rule("arch-feature", Severity.ERROR, per_arch=True)
+@rule("arch-feature", Severity.ERROR)
 def arch_feature(program: Program) -> Iterator[Finding]:
     target = program.target
-    for name, use, feature in feature_uses(program) if program.archs else ():
-        if lacking := [arch for arch in program.archs if not feature.exists_on(arch)]:
-            needs = feature.only[0] if feature.only else f"{feature.lowest} or later"
-            cure = _cure(program, feature)
-            advice = f"Build for {cure}, or guard it" if cure else "Guard it"
-            message = (
-                f"`{name}` needs {needs}, but this is compiled for {named(target, lacking)}. {advice} with "
-                "`#if __CUDA_ARCH__`."
-            )
-            yield Finding(use.site.span, message, arch_source(target), partial(_fixes, use, feature, cure))
+    found: dict[Span, tuple[str, Use, Feature, set[Arch]]] = {}
+    for variant in program.variants:
+        for name, use, feature in feature_uses(variant) if variant.archs else ():
+            if lacking := {arch for arch in variant.archs if not feature.exists_on(arch)}:
+                found.setdefault(use.site.span, (name, use, feature, set()))[3].update(lacking)
+    for span, (name, use, feature, lacking) in found.items():
+        needs = feature.only[0] if feature.only else f"{feature.lowest} or later"
+        cure = _cure(program, feature)
+        advice = f"Build for {cure}, or guard it" if cure else "Guard it"
+        message = (
+            f"`{name}` needs {needs}, but this is compiled for {named(target, sorted(lacking))}. "
+            f"{advice} with `#if __CUDA_ARCH__`."
+        )
+        yield Finding(span, message, arch_source(target), partial(_fixes, use, feature, cure))
 
 
 def _cure(program: Program, feature: Feature) -> Arch | None:

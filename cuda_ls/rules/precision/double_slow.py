@@ -50,7 +50,7 @@ def double_slow(program: Program) -> Iterator[Finding]:
         if first:
             name = kernel.function.name
             message = (
-                f"`{name}` computes in `double`, which {where} runs at 1/{divisor} of its float speed. Use "
+                f"`{name}` computes in `double`, which runs at 1/{divisor} of the float speed on {where}. Use "
                 "`float` if that is precise enough."
             )
             related = (Related(first.span, "FP64 arithmetic"), *arch_source(target))
