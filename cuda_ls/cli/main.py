@@ -101,7 +101,7 @@ def _run(arguments: argparse.Namespace) -> int:
     if arguments.command == "target":
         from cuda_ls.cli import target
 
-        return target.run(workspace.project, arguments.path, arguments.format == "json")
+        return target.run(workspace, arguments.path, arguments.format == "json")
     from cuda_ls.cli import check
 
     # Nothing needs the caches taken apart object by object on the way out.

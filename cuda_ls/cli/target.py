@@ -5,16 +5,19 @@ import os
 import sys
 
 from cuda_ls.project.describe import describe
-from cuda_ls.project.settings import Project, Settings
+from cuda_ls.project.settings import Settings
 from cuda_ls.text.errors import InputError
+from cuda_ls.workspace.workspace import Workspace
 
 
-def run(project: Project, path: str, as_json: bool) -> int:
+def run(workspace: Workspace, path: str, as_json: bool) -> int:
     """An unknown target is an answer too, so it exits 0."""
     if not os.path.exists(path):
         raise InputError(f"{path}: no such file or folder")
     # A folder has the target of a header in it: what the sources nearest to it agree on.
-    settings = project.settings(os.path.abspath(os.path.join(path, "*.cuh") if os.path.isdir(path) else path))
+    settings = workspace.settings(
+        os.path.abspath(os.path.join(path, "*.cuh") if os.path.isdir(path) else path)
+    )
     if settings.errors:
         raise InputError("\n".join(settings.errors))
     for notice in settings.notices:

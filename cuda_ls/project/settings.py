@@ -126,6 +126,17 @@ class Project:
         """Build `path` for exactly this arch."""
         return self._change(path, goals.choosing(arch))
 
+    def state_arch(self, path: str, arch: Arch) -> ArchChange | None:
+        """Where only `overrides` set the arch: record the right one, for when the user drops theirs."""
+        _, _, settings, config, found = self._resolve(path)
+        is_stated = config and config.options.arch and arch in config.options.arch.named
+        is_sole = self.overrides.arch is not None and len(self.overrides.arch.named) == 1
+        if not is_sole or settings.errors or (found and found.source) or is_stated:
+            return None
+        edit = write_key(config, settings.root, "arch", [str(arch)])
+        steps = f"build with nvcc -arch={arch}, and take the arch out of {self.overrides_label}"
+        return ArchChange(f"Set arch to {arch} in {os.path.basename(edit.span.path)} ({steps})", [edit])
+
     def choose_gpu(self, path: str, card: str) -> ArchChange | None:
         """Raises `InputError` for a name that is no card."""
         if card != NATIVE:

@@ -51,7 +51,9 @@ def add_actions(server: Server) -> None:
 
     @server.feature("cuda-ls/targetChoices")
     async def target_choices(params: Any) -> dict[str, object]:
-        archs = await server.ask(lambda: session.project.settings(path_of(params.uri)).target.usable_archs())
+        archs = await server.ask(
+            lambda: session.workspace.settings(path_of(params.uri)).target.usable_archs()
+        )
         return {
             "archs": list(map(str, archs)),
             "cards": [{"name": name, "arch": str(arch)} for name, arch in CARDS.items()],
@@ -94,7 +96,9 @@ def add_commands(server: Server) -> None:
             f"nothing to edit: the arch is {arch} already, or is set in the editor's settings or in a file "
             "that is generated or broken"
         )
-        await apply(lambda: project.choose_arch(path_of(uri), parse_arch(arch)), why)
+        await apply(
+            lambda: project.choose_arch(session.workspace.built_as(path_of(uri)), parse_arch(arch)), why
+        )
 
     @server.command("cuda-ls.server.setGpu")
     async def set_gpu(uri: str, card: str) -> None:

@@ -2,7 +2,6 @@
 
 from typing import NamedTuple
 
-from cuda_ls.lint.finding import Fix
 from cuda_ls.text.edits import Edit, overlap
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.source import Source
@@ -49,11 +48,9 @@ def _compatible(
     chosen: dict[Edit, None] = {}
     count = 0
     for finding in report.findings:
-        fixes = [
-            fix for fix in workspace.fixes(finding, report) if fix.safe or (unsafe and not fix.is_choice)
-        ]
-        fix: Fix | None = next(iter(fixes), None)
-        if fix is None or (only_in and any(edit.span.path != only_in for edit in fix.edits)):
+        # If the best fix is the user's to choose, the second best is not applied in its place.
+        fix = next((fix for fix in workspace.fixes(finding, report) if fix.safe or unsafe), None)
+        if fix is None or fix.is_choice or (only_in and any(edit.span.path != only_in for edit in fix.edits)):
             continue
         fresh = [edit for edit in fix.edits if edit not in chosen]
         # Two macros that are inserted at one place would both bring their includes.

@@ -14,6 +14,9 @@ MAX_FOLDERS = 5000
 """A lone file in a home folder must not cost a search of the whole disk."""
 
 
+_INCLUDE = re.compile(r'#[ \t]*include[ \t]*["<](?:[^">\n]*[/\\])?([^">\n]+)')
+
+
 def nearness(first: str, second: str) -> int:
     return len(os.path.commonpath([first, second]))
 
@@ -60,6 +63,27 @@ class Index:
         best = max((nearness(path, includer) for path in paths), default=0)
         found = [source for path in paths if nearness(path, includer) == best and (source := self.read(path))]
         return found[0] if len({source.text for source in found}) == 1 else None
+
+    @cached_property
+    def _includers(self) -> dict[str, list[str]]:
+        table = defaultdict(list)
+        for path, text in self._saved_texts.items():
+            for name in _INCLUDE.findall(text):
+                table[name].append(path)
+        return table
+
+    def includer(self, header: str) -> str | None:
+        """The nearest `.cu` file that includes a header, through as few others as possible."""
+        level, seen = [header], {header}
+        while level:
+            found = {
+                each for path in level for each in self._includers.get(os.path.basename(path), ())
+            } - seen
+            level = sorted(found, key=lambda each: (-nearness(each, header), each))
+            if source := next((each for each in level if each.lower().endswith(".cu")), None):
+                return source
+            seen |= found
+        return None
 
     def mentioning(self, name: str, path: str) -> list[str]:
         word = re.compile(rf"{re.escape(name)}\b(?<!\w{re.escape(name)})")

@@ -17,7 +17,7 @@ from cuda_ls.text.errors import InputError
 from cuda_ls.text.files import Files
 from cuda_ls.text.source import Source
 from cuda_ls.workspace.index import Index
-from cuda_ls.workspace.listing import has_cuda_suffix
+from cuda_ls.workspace.listing import has_cuda_suffix, is_header
 from cuda_ls.workspace.units import Compilation, Compiler
 
 # The walk recurses once for each level of nesting and of calls, and both have their own limits.
@@ -80,7 +80,7 @@ class Workspace:
 
     def _check(self, source: Source, report: Report, keep: bool) -> None:
         path = source.path
-        settings = report.settings = self.project.settings(path)
+        settings = report.settings = self.settings(path)
         report.errors += settings.errors
         report.notices += settings.notices
         earlier = self._compilations.pop(path, None) if keep else None
@@ -130,6 +130,16 @@ class Workspace:
             if not any(each.covers(finding) for each in comments.get(finding.span.path, ()))
         ]
 
+    def settings(self, path: str) -> Settings:
+        return self.project.settings(path, self._includer(path))
+
+    def built_as(self, path: str) -> str:
+        """The source whose flags this file gets: an edit to the build goes there."""
+        return (is_header(path) and self.settings(path).built_like) or path
+
+    def _includer(self, path: str) -> str | None:
+        return self._index(self.project.root(path)).includer(path) if is_header(path) else None
+
     def _index(self, root: str) -> Index:
         if root not in self._indexes:
             self._indexes[root] = Index(self.files, root)
@@ -169,7 +179,7 @@ class Workspace:
     def _change_arch(self, request: ChangeArch, report: Report) -> Fix | None:
         """Each edit is verified by reading the build again, so findings that ask for the same share it."""
         if request not in report.arch_changes:
-            report.arch_changes[request] = self._edit_build(request, report.path)
+            report.arch_changes[request] = self._edit_build(request, self.built_as(report.path))
         return report.arch_changes[request]
 
     def _edit_build(self, request: ChangeArch, path: str) -> Fix | None:
@@ -179,7 +189,11 @@ class Workspace:
             change = self.project.choose_arch(path, request.arch)
         else:
             change = self.project.change_arch(path, request.arch, keep=request.action == "add")
-        return Fix(change.title, change.edits, safe=False, is_choice=request.is_choice) if change else None
+        if change:
+            return Fix(change.title, change.edits, safe=False, is_choice=request.is_choice)
+        # This one leaves a step to the user, so it is never applied unasked.
+        change = self.project.state_arch(path, request.arch) if request.action != "drop" else None
+        return Fix(change.title, change.edits, safe=False, is_choice=True) if change else None
 
     def edited(self, edits: list[Edit]) -> dict[str, Source]:
         paths = dict.fromkeys(edit.span.path for edit in edits)

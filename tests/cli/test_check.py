@@ -134,6 +134,27 @@ def test_unsafe_fixes_wait_to_be_asked_for(run):
     assert (Path("a.cu").read_text(), Path("cuda-ls.toml").read_text()) == (DOUBLES, 'arch = "sm_13"\n')
 
 
+def test_an_arch_from_a_flag_is_left_for_the_user_to_change(run):
+    flags = "check", "--arch", "sm_10", "--gpu", "sm_13"
+    first = json.loads(run(*flags, "--format", "json", files={"a.cu": DOUBLES})[1])[0]["fixes"][0]
+    assert "-arch=sm_13" in first["title"] and first["edits"][0]["text"] == 'arch = "sm_13"\n'
+    assert run(*flags, "--diff", "--unsafe-fixes")[:2] == (0, "")
+
+
+def test_a_header_takes_the_target_of_a_file_that_includes_it(run):
+    files = {
+        "old.cu": '#include "inc/outer.h"\n',
+        "new.cu": "",
+        "inc/outer.h": '#include "k.cuh"\n',
+        "inc/k.cuh": DOUBLES,
+    }
+    files[".git/HEAD"] = ""
+    files["Makefile"] = "all:\n\tnvcc -arch=sm_10 old.cu\n\tnvcc -arch=sm_80 new.cu\n"
+    assert json.loads(run("target", "--format", "json", "inc/k.cuh", files=files)[1])["cubin"] == ["sm_10"]
+    assert run("check", "--fix", "--unsafe-fixes", "inc/k.cuh")[0] == 0
+    assert Path("Makefile").read_text() == files["Makefile"].replace("sm_10", "sm_13")
+
+
 def test_a_failed_write_loses_nothing(run, monkeypatch):
     def full(_):
         raise OSError(28, "No space left on device")

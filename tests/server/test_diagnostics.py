@@ -96,6 +96,26 @@ async def test_bad_set_up_gives_one_message_each_and_serving_goes_on(editor):
     assert "`sm_86`" in settings and "`toolkit`" in settings
 
 
+async def test_a_build_file_shows_its_findings_and_rechecks_sources_as_it_is_typed(editor):
+    await editor.start(gpu="sm_86")
+    editor.write(
+        "a.cu", source := "__global__ void k() {}\nint f() { k<<<1, 1>>>(); return cudaGetLastError(); }\n"
+    )
+    build = editor.open(
+        "CMakeLists.txt", "set(CMAKE_CUDA_ARCHITECTURES 75-real)\nproject(p CUDA)\nadd_executable(a a.cu)\n"
+    )
+    (found,) = await editor.diagnostics(build)
+    assert found.code == "arch-mismatch" and "75" in editor.underlined(build, found.range)
+    uri = editor.open("a.cu", source)
+    assert await editor.rules(uri) == ["arch-mismatch"]
+    editor.apply((await editor.actions(build, found))[0].edit)
+    await editor.until_pushed(uri, [])
+    assert await editor.rules(build) == []
+    editor.type(build, "project(p CUDA)", "project(p CUDA")
+    await editor.until(lambda: editor.messages)
+    assert "CMakeLists.txt:2" in editor.messages[0]
+
+
 async def test_closing_clears_the_findings(editor):
     await editor.start(arch="sm_10")
     uri = editor.open("a.cu", DOUBLES)
