@@ -66,7 +66,7 @@ def check_files(workspace: Workspace, paths: list[str], jobs: int | None) -> lis
 
 
 def _check_and_sweep(workspace: Workspace, path: str) -> Result:
-    """Left to itself, the collector rescans a file's model many times while it is built, and the caches too."""
+    """Left to itself, the collector rescans a file's model many times while it is built."""
     was_enabled = gc.isenabled()
     gc.disable()
     try:

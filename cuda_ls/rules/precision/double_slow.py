@@ -50,8 +50,8 @@ def double_slow(program: Program) -> Iterator[Finding]:
         if first:
             name = kernel.function.name
             message = (
-                f"`{name}` computes in `double`, which runs at 1/{divisor} of the float speed on {where}. Use "
-                "`float` if that is precise enough."
+                f"`{name}` computes in `double`, which runs at 1/{divisor} of the float speed on {where}. "
+                "Use `float` if that is precise enough."
             )
             related = (Related(first.span, "FP64 arithmetic"), *arch_source(target))
             yield Finding(kernel.function.site.span, message, related, partial(_fixes, program, kernel))
