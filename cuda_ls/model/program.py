@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import re
+from collections import Counter
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol, TypeVar
@@ -12,6 +12,7 @@ from cuda_ls.cuda.target import Target
 from cuda_ls.model.effects import Launch, Summary
 from cuda_ls.model.instances import Instance
 from cuda_ls.model.unit import Unit
+from cuda_ls.syntax.expansion import IDENTIFIER
 from cuda_ls.syntax.items import Site
 from cuda_ls.text.source import Source
 
@@ -131,16 +132,18 @@ class Program:
 
     def mentions(self, name: str, within: Site | None = None) -> int:
         """How often an identifier is written in one declaration, or else in the file and its headers."""
-        word = re.compile(rf"\b{re.escape(name)}\b")
         if within:
-            return len(word.findall(within.item.file.scan.code, within.item.start, within.item.end))
-        in_macros = sum(
-            len(word.findall(each.macro.body or ""))
-            for history in self.host.macros.history.values()
-            for each in history
-            if each.macro
-        )
-        return in_macros + sum(len(word.findall(code)) for _, code in self.files.values())
+            item = within.item
+            return IDENTIFIER.findall(item.file.scan.code, item.start, item.end).count(name)
+        return self._words[name]
+
+    @cached_property
+    def _words(self) -> Counter[str]:
+        definitions = [each.macro for history in self.host.macros.history.values() for each in history]
+        texts = [macro.body or "" for macro in definitions if macro] + [
+            code for _, code in self.files.values()
+        ]
+        return Counter(word for text in texts for word in IDENTIFIER.findall(text))
 
 
 def _reach(

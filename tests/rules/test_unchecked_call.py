@@ -92,6 +92,7 @@ FIXES = [
     Case(body(f"{BAD};", "#define REQUIRE(ok) if (!(ok)) abort()\n#define MAX(a) (a > 0 ? a : 0)"), fixed=f"CUDA_CHECK({SYNC});"),
     Case(body("«cublasCreate»(&h);", CHECK), fixed="CUBLAS_CHECK(cublasCreate(&h));"),
     Case(body("«cuInit»(0);"), fixed="cuGetErrorString("),
+    Case(body(f"{BAD};", "#define LATE(x) late(x)") + "void late(cudaError_t e) { if (e) exit(1); }", fixed=f"CUDA_CHECK({SYNC});"),
     Case(body(f"{BAD};") + CHECK, fixed=f"CUDA_CHECK({SYNC});"),
     Case(body(f"{BAD};", "#define CUDA_CHECK(x) x"), fixed=f"CUDA_CHECK_OR_EXIT({SYNC});"),
     Case(body(f"{BAD};", RETURNS), fixed=f"CUDA_CHECK({SYNC});"),

@@ -61,7 +61,8 @@ def define_macro(program: Program, family: Family, site: Site, on_device: bool) 
 def _after_includes(site: Site) -> tuple[int, set[str]]:
     """The start of the line after the file's leading includes, outside any `#if`; and what they include."""
     source, scan = site.source, site.item.file.scan
-    first_code = len(scan.code) - len(scan.code.lstrip())
+    code = re.search(r"\S", scan.code)
+    first_code = code.start() if code else len(scan.code)
     leading = [each for each in scan.directives if each.start < first_code]
     guard = int(site.item.file.guard is not None)
     depth, end, included, pending = 0, None, set(), False

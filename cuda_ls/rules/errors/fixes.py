@@ -8,7 +8,8 @@ from cuda_ls.lint.finding import Fix
 from cuda_ls.lint.statements import add_after, enclose, whole_statement
 from cuda_ls.model import Site
 from cuda_ls.model.effects import Call, Context, Launch
-from cuda_ls.model.passes.checkers import MESSAGE, Checker, Checkers
+from cuda_ls.model.passes.check_probes import MESSAGE, Checker
+from cuda_ls.model.passes.checkers import Checkers
 from cuda_ls.model.program import Program
 from cuda_ls.rules.errors.check_macro import define_macro
 from cuda_ls.text.edits import Edit
