@@ -106,8 +106,12 @@ def _build_keys(layout: Layout, host: Host, view: View) -> Iterator[BuildKey]:
             tops = [lists[0], *(inner for inner in lists[1:] if _is_project(view.read(inner)))]
             caches = {top: homes.get(os.path.realpath(os.path.dirname(top)), (None,))[0] for top in tops}
             yield from (key(top, caches[top]) for top in sorted(tops, key=lambda top: caches[top] is None))
-    for cache, top in homes.values() if not lists else ():
-        yield key(os.path.join(top, CMAKE_LISTS), cache)
+    for home_folder, (cache, top) in homes.items() if not lists else ():
+        # A build folder may lie beside a project that it has nothing to do with.
+        if is_within(os.path.realpath(layout.root), home_folder) or is_within(
+            home_folder, os.path.realpath(layout.root)
+        ):
+            yield key(os.path.join(top, CMAKE_LISTS), cache)
 
 
 def _is_project(source: Source | None) -> bool:

@@ -23,7 +23,8 @@ BUILD_FILE_GLOBS = tuple(
 )
 _BUILD_FILE = re.compile("|".join(re.escape(glob[3:]).replace(r"\*", ".*") for glob in BUILD_FILE_GLOBS))
 _BUILD_FOLDER = re.compile(
-    r"(?i).*build.*|out|bld|bin|obj|debug|release|relwithdebinfo|(?:ms)?v[cs]\d*|msvs.*|visual.?studio.*|proj(?:ects?)?|win(?:32|64|dows)"
+    r"(?i)[._]?(?:cmake[-_])?build.*|.*[-_.]builds?|out|bld|bin|obj|debug|release|relwithdebinfo"
+    r"|(?:ms)?v[cs]\d*|msvs.*|visual.?studio.*|proj(?:ects?)?|win(?:32|64|dows)"
 )
 _UNREAD_BUILDS = {
     *("meson.build", "BUILD", "BUILD.bazel", "SConstruct", "xmake.lua", "premake5.lua", "build.rs"),

@@ -155,6 +155,13 @@ def test_a_header_takes_the_target_of_a_file_that_includes_it(run):
     assert Path("Makefile").read_text() == files["Makefile"].replace("sm_10", "sm_13")
 
 
+@pytest.mark.parametrize("folder", ["build", "their_build_tools"])
+def test_another_project_s_cache_has_no_say(run, folder):
+    cache = f"CMAKE_HOME_DIRECTORY:INTERNAL={Path('theirs').resolve()}\nCMAKE_CUDA_ARCHITECTURES:STRING=52\n"
+    files = {f"{folder}/CMakeCache.txt": cache, "theirs/CMakeLists.txt": "", "mine/a.cu": ""}
+    assert json.loads(run("target", "--format", "json", "mine/a.cu", files=files)[1])["cubin"] == []
+
+
 def test_a_failed_write_loses_nothing(run, monkeypatch):
     def full(_):
         raise OSError(28, "No space left on device")
