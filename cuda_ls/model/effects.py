@@ -182,6 +182,7 @@ class Summary:
     opt_ins: list[OptIn] = field(default_factory=list)
     """These three also hold its callees', with the arguments put in."""
     accesses: list[Access] = field(default_factory=list)
+    """Those to shared memory, and those whose index a guard bounds."""
     uses: list[Use] = field(default_factory=list)
     only_zeroed: dict[Symbol, bool] = field(default_factory=dict)
     """For memory that the function stores floats into: whether all of them are zero."""

@@ -104,6 +104,15 @@ class Narrowing(NamedTuple):
         value = self.size.constant
         return value is not None and value >= (2**32 if self.type.kind == "unsigned" else 2**31)
 
+    @property
+    def may_overflow(self) -> bool:
+        """Here, or with some caller's arguments."""
+        return (
+            self.overflows
+            or (all(type(atom) is not Symbol or atom.is_input for each in self.size.terms for atom in each)
+            and self.size.has_inputs)
+        )
+
 
 Atom = Symbol | SizeOf | Operation | UnknownSize
 Monomial = tuple[Atom, ...]
@@ -203,7 +212,10 @@ class Size:
         return self.factors or ((self.terms[()],) if len(self.terms) == 1 and () in self.terms else ())
 
     def narrowed(self, narrowing: Narrowing) -> Size:
-        return Size(self.terms, self.factors, (*self.narrowings, narrowing)[:_MAX_NOTES])
+        if not narrowing.may_overflow:
+            return self
+        bare = narrowing._replace(size=Size(self.terms)) if self.narrowings else narrowing
+        return Size(self.terms, self.factors, (*self.narrowings, bare)[:_MAX_NOTES])
 
     def over(self, divisor: Size) -> Size | None:
         """The quotient, if a divisor of one term divides every term."""
@@ -242,6 +254,12 @@ class Size:
         return None
 
     @property
+    def bounded(self) -> Size | None:
+        """The `i` of a condition `i < n`."""
+        test = self.atom
+        return test.left if type(test) is Operation and test.name == "<" else None
+
+    @property
     def atoms(self) -> list[Atom]:
         """Those within operations too."""
         found: list[Atom] = []
@@ -266,7 +284,8 @@ class Size:
                     value = replace(atom) or of(atom)
                 product = product * value if product else value
             total += product or ZERO
-        narrowings = [each._replace(size=each.size.mapped(replace)) for each in self.narrowings]
+        bound = [each._replace(size=each.size.mapped(replace)) for each in self.narrowings]
+        narrowings = [each for each in bound if each.may_overflow]
         if not narrowings and not self.factors:
             return total
         factors = (self.factors + total.factors)[:_MAX_NOTES]

@@ -184,7 +184,11 @@ def inherit(walk: Walk, binding: Binding, site: Site) -> None:
         if len(transfer.via) < _MAX_VIA and (guards := binding.guards(transfer.guards)) is not None:
             summary.transfers.append(_transfer(binding, transfer, walk.state.guards + guards, site))
     for launch in callee.launches[: max(MAX_INHERITED - len(summary.launches), 0)]:
-        if len(launch.via) < _MAX_VIA and (guards := binding.guards(launch.guards)) is not None:
+        if (
+            len(launch.via) < _MAX_VIA
+            and launch.kernel
+            and (guards := binding.guards(launch.guards)) is not None
+        ):
             summary.launches.append(_launch(binding, launch, walk.state.guards + guards, site))
     for opt_in in callee.opt_ins[:MAX_INHERITED]:
         guards = binding.guards(opt_in.guards)
@@ -231,9 +235,10 @@ def typed_by_address(fresh: Operand, address: Value) -> Operand:
 
 
 def _launch(binding: Binding, launch: Launch, guards: Guards, site: Site) -> Launch:
-    configuration, arguments = (
-        [binding.operand(each) for each in group] for group in (launch.configuration, launch.arguments)
-    )
+    configuration = [binding.operand(each) for each in launch.configuration]
+    arguments = [
+        each if each.value.type.kind == "real" else binding.operand(each) for each in launch.arguments
+    ]
     return replace(
         launch, configuration=configuration, arguments=arguments, guards=guards, via=(*launch.via, site)
     )

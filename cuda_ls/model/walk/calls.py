@@ -139,7 +139,7 @@ def _call_api(walk: Walk, api: Api, call: Call, node: tree.Call) -> Value:
         walk.raise_alarm()
     if api.effect == "exits":
         walk.leave()
-    return status_of(call, api.family) if api.family else result or unknown_value(UNKNOWN)
+    return status_of(call, api.family) if api.family else result or NOTHING
 
 
 def _method(walk: Walk, node: tree.Call, callee: tree.Member) -> Value:

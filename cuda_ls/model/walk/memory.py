@@ -198,7 +198,9 @@ def element_address(walk: Walk, base: Value, base_site: Site, index: Size | None
     base = elements_of(base, base_site)
     if base.pointer is None:
         return unknown_value(base.type.decayed if base.type.inner else UNKNOWN)
-    walk.summary.accesses.append(Access(base.pointer, index, site, walk.state.guards))
+    guards, buffer = walk.state.guards, base.pointer.buffer
+    if (buffer and buffer.home == "shared") or (index and any(index == guard.bounded for guard in guards)):
+        walk.summary.accesses.append(Access(base.pointer, index, site, guards))
     return Value(base.type.decayed, pointer=scaled(base.pointer, base.type.inner, index))
 
 
