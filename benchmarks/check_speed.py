@@ -14,7 +14,7 @@ from tree_sitter import Language, Parser
 
 from cuda_ls.workspace.listing import may_hold_cuda, sources_under
 
-ROUNDS = 2
+ROUNDS = 3
 
 
 def parse_and_walk(texts: list[bytes]) -> float:

@@ -107,10 +107,9 @@ class Narrowing(NamedTuple):
     @property
     def may_overflow(self) -> bool:
         """Here, or with some caller's arguments."""
-        return (
-            self.overflows
-            or (all(type(atom) is not Symbol or atom.is_input for each in self.size.terms for atom in each)
-            and self.size.has_inputs)
+        return self.overflows or (
+            all(type(atom) is not Symbol or atom.is_input for each in self.size.terms for atom in each)
+            and self.size.has_inputs
         )
 
 

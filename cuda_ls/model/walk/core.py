@@ -186,6 +186,13 @@ class Walk:
             root.escaped = True
         self.state.write(place, value)
 
+    def write_real(self, place: Place, value: Value) -> None:
+        """Only float locals of device code are followed: the compiler folds what is computed from them."""
+        if self.on_device and not place.steps and value.type.size == 4 and place.root.parent is None:
+            is_followed = value.number is not None and not place.root.is_input
+            if is_followed or place.root in self.state.store:
+                self.state.store[place.root] = Value(value.type, number=value.number if is_followed else None)
+
     def tie(self, first: Type, second: Type | None) -> None:
         """Note that if one of two types stops holding doubles, the other must too."""
         if first is not second and first.mentions_double and (second is None or second.mentions_double):

@@ -157,7 +157,9 @@ def _assign(walk: Walk, node: tree.Assign) -> Value:
     if place is not None and type.kind == "real" and not walk.on_device:
         zeroed = walk.summary.only_zeroed
         zeroed[place.root] = value.number == 0 and zeroed.get(place.root, True)
-    if place is not None and type.kind != "real":
+    if place is not None and type.kind == "real":
+        walk.write_real(place, value)
+    elif place is not None:
         note_stored(walk, value, target)
         walk.write(place, value)
     return value

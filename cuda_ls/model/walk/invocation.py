@@ -112,6 +112,8 @@ def pass_arguments(walk: Walk, instance: Instance, arguments: list[Operand]) -> 
             walk.state.write(temporary, initialize(walk, argument, type.value_type))
             value = Value(type.value_type, place=temporary)
         walk.tie(type, value.type)
+        if value.place and value.type.kind == "real":
+            value.place.root.is_shared = True
         passed[index] = pointer_at(value)
     return passed
 

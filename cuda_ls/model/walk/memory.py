@@ -52,7 +52,8 @@ def load(walk: Walk, place: Place, type: Type, buffer: Buffer | None = None) -> 
     if type.kind == "array":
         return Value(type, pointer=Pointer(place, ZERO, buffer, type.inner), place=place)
     if type.kind == "real":
-        return Value(type, place=place)
+        known = None if place.steps or place.root.is_shared else walk.state.store.get(place.root)
+        return Value(type, number=known.number if known and walk.on_device else None, place=place)
     return walk.read(place, type)
 
 

@@ -125,7 +125,10 @@ def _variable(walk: Walk, node: tree.Variable) -> None:
     elif "static" in node.attributes and not is_constant(node):  # It keeps its value from the last call.
         variable.place.root.is_shared = True
         walk.summary.read |= value.statuses
-    elif type.kind != "real":
+    elif type.kind == "real":
+        variable.place.root.is_shared = "volatile" in node.attributes or "__shared__" in node.attributes
+        walk.write_real(variable.place, value)
+    else:
         note_stored(walk, value, Operand(value, site))
         walk.write(variable.place, value)
         if type.record and type.record.scope:
@@ -204,7 +207,9 @@ def forget_changed(walk: Walk, names: set[str]) -> dict[Variable, object]:
         entity = walk.scope.find(name.lstrip("*"))
         if isinstance(entity, Field) and walk.this:
             walk.state.forget(walk.this.then(entity.name))
-        elif isinstance(entity, Variable) and not entity.constant and entity.type.kind != "real":
+        elif isinstance(entity, Variable) and entity.type.kind == "real":
+            walk.write_real(entity.place, Value(entity.type))
+        elif isinstance(entity, Variable) and not entity.constant:
             value = walk.state.read(entity.place, entity.type)
             if name[0] == "*" and entity.type.kind == "pointer":
                 if value.pointer:

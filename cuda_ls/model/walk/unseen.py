@@ -62,7 +62,9 @@ def escape(
             if parameter
             else by_reference
         )
-        if value.place and may_be_reference and value.type.kind not in ("real", "array"):
+        if value.place and may_be_reference and value.type.kind == "real":
+            walk.write_real(value.place, Value(value.type))
+        elif value.place and may_be_reference and value.type.kind != "array":
             walk.state.forget(value.place)
 
 

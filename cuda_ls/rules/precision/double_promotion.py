@@ -8,9 +8,9 @@ Bad (--arch sm_86):
 Good (--arch sm_86):
     __global__ void fade(float *x) { x[threadIdx.x] *= 0.1f; }
 
-Not reported: what nvcc folds back to float, such as a lone `x * 0.5` or `x > 0.5`; arithmetic with a `double`
-variable or cast in it, or with a constant that no float can hold; and arithmetic with no float operand whose
-result does not become a float.
+Not reported: what nvcc folds back to float, such as a lone `x * 0.5` or `x > 0.5`, or computes from
+constants; arithmetic with a `double` variable or cast in it, or with a constant that no float can hold; and
+arithmetic with no float operand whose result does not become a float.
 
 Fix: adds the `f` suffixes and calls the float functions. Where the floats have a template's or a typedef's
 type, it casts the constants to that type. Unsafe, because the last digits of the result can change.
@@ -20,8 +20,10 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import groupby
 
+from cuda_ls.cuda.maths import OVERLOADED
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity
 from cuda_ls.lint.registry import rule
+from cuda_ls.model import Site
 from cuda_ls.model.passes.precision import Promotion, promotions
 from cuda_ls.model.program import Program
 from cuda_ls.rules.precision.fixes import make_float
@@ -32,26 +34,24 @@ from cuda_ls.rules.targets import arch_source, listed, named
 def double_promotion(program: Program) -> Iterator[Finding]:
     cost = _cost(program)
     for promotion in promotions(program):
-        source = promotion.expression.source
         for _, culprits in groupby(promotion.culprits, lambda site: site.source.line_of(site.span.start)):
             first, *others = culprits
             span = first.span
-            text = source.text[span.start : span.end].partition("(")[0]
-            is_call = any(call.site == first for call in promotion.calls)
-            cause = (
-                f"`{text}` with an integer argument is the `double` function"
-                if is_call
-                else f"`{text}` is a `double`"
-                if first.spelled
-                else f"`{text}` has the `double` `{first.expanded}`"
-            )
             related = [Related(each.span, "this is a `double` too") for each in others if each.span != span]
             if first.macro and (written := first.written):
                 related.append(Related(written, "it is written here"))
-            message = f"{cause}, so this float arithmetic {cost}. Keep it in `float`."
+            message = f"{_cause(first)}, so this float arithmetic {cost}. Keep it in `float`."
             yield Finding(
                 span, message, (*related, *arch_source(program.target)), partial(_fixes, program, promotion)
             )
+
+
+def _cause(site: Site) -> str:
+    _, start, end = site.span
+    text = site.source.text[start:end].partition("(")[0]
+    if site.expanded.removeprefix("std::") in OVERLOADED:
+        return f"`{site.expanded}` with an integer argument is the `double` function"
+    return f"`{text}` is a `double`" if site.spelled else f"`{text}` has the `double` `{site.expanded}`"
 
 
 def _fixes(program: Program, promotion: Promotion) -> list[Fix | None]:
