@@ -73,7 +73,8 @@ def test_files_as_people_save_them(tmp_path, saved):
     '#ifndef AGAIN\n#define AGAIN\n#include "main.cu"\n#include "loop.h"\n#endif',
     "template <int N> struct R { R<N + 1> r; static const int v = R<N + 1>::v; }; void f() { cudaFree(sizeof(R<0>) + R<0>::v); }",
     "template <int N> void r() { r<N + 1>(); } void a(); void b() { a(); } void a() { b(); r<0>(); }",
-    "struct S { S s; S *next; }; typedef A B; typedef B A; void f(S s, A a) { cudaFree(sizeof(S) + sizeof(A)); }",
+    "struct B; struct A { A(const A &) {} A(B) {} }; struct B { B(A) {} }; int g(int x = g()) { return x; } void f() { A a = 1; g(); cudaFree(0); }",
+"struct S { S s; S *next; }; typedef A B; typedef B A; void f(S s, A a) { cudaFree(sizeof(S) + sizeof(A)); }",
 ], ids=lambda text: text[:20])  # fmt: skip
 def test_extreme_input_costs_only_itself(tmp_path, text):
     report = check_text(

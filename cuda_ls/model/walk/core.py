@@ -89,6 +89,7 @@ class Walk:
         self.outside_deferred: set[Symbol] | None = None
         """While a lambda is walked ahead of its unknown call: the variables that it may capture."""
         self.sees_initial_values = False
+        self.is_converting = False
         self.doubts = 0
         """How many conditions around this code may keep it from being compiled."""
         self.to_destroy: list[Variable] = []

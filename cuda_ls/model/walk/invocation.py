@@ -16,6 +16,7 @@ from cuda_ls.model.walk.library import construct_holder, from_fields
 from cuda_ls.model.walk.memory import field_type, pointer_at
 from cuda_ls.model.walk.names import (
     CONSTRUCTORS,
+    MAX_DEPTH,
     type_of,
 )
 from cuda_ls.model.walk.overloads import choose
@@ -92,7 +93,7 @@ def pass_arguments(walk: Walk, instance: Instance, arguments: list[Operand]) -> 
     for index, type in enumerate(parameter_types(instance, walk.depth)):
         if index < len(arguments):
             argument = arguments[index]
-        elif default := instance.function.default(index):
+        elif walk.depth < MAX_DEPTH and (default := instance.function.default(index)):
             argument = walk.elsewhere(default[1], instance.scope).operand(default[0])
         else:
             break
@@ -230,7 +231,14 @@ def initialize(walk: Walk, source: Operand, type: Type) -> Value:
         if isinstance(value.meaning, Braced):
             return construct(walk, type, value.meaning.operands, source.site)
         if value.type is not UNKNOWN and not value.type.record:
-            return construct(walk, type, [source], source.site)
+            # C++ applies at most one constructor to convert a value.
+            if walk.is_converting:
+                walk.summary.read |= value.statuses
+                return unknown_value(type)
+            walk.is_converting = True
+            converted = construct(walk, type, [source], source.site)
+            walk.is_converting = False
+            return converted
     if value.type.record and not type.record and type is not UNKNOWN:
         name = "operator conversion"
         value = (
