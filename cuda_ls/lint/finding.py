@@ -56,8 +56,6 @@ class Finding:
     severity: Severity | None = None
     """None for the rule's own."""
     rule: str = ""
-    unit: str = ""
-    """The file whose check revealed it."""
 
     @property
     def key(self) -> tuple[Span, str]:

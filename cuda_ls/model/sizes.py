@@ -65,13 +65,12 @@ class Symbol:
 
 
 class SizeOf:
-    __slots__ = ("is_of_type", "operand", "pointer_to", "site", "type")
+    __slots__ = ("operand", "pointer_to", "site", "type")
 
     def __init__(self, type: Type, site: Site, operand: Site, pointer_to: Symbol | None = None):
         self.type = type
         self.site = site
         self.operand = operand
-        self.is_of_type = False
         self.pointer_to = pointer_to
         """For the `sizeof` of a pointer or container expression, the memory that it stands for."""
 

@@ -100,14 +100,12 @@ class Compiler:
 
         for_host, main = preprocess({})
         host = build(for_host, main)
-        devices = (
-            {tuple(for_host.outcomes): (host, ())}
-            if for_host.tests_arch and by_nvcc and not host_only
-            else None
-        )
-        groups: dict[tuple[bool | None, ...], tuple[Unit, tuple[Arch, ...]]] = dict(devices or {})
+        has_device_text = for_host.tests_arch and by_nvcc and not host_only
+        groups: dict[tuple[bool | None, ...], tuple[Unit, tuple[Arch, ...]]] = {
+            tuple(for_host.outcomes): (host, ())
+        }
         used = []
-        for arch in (target.archs or (None,)) if devices else ():
+        for arch in (target.archs or (None,)) if has_device_text else ():
             for_device, main = preprocess(device_macros(arch))
             key = tuple(for_device.outcomes)
             unit, archs = groups.get(key) or (build(for_device, main), ())

@@ -113,7 +113,7 @@ class Workspace:
                 report.errors.append(_crash(f"the rule {name}", path, error))
                 continue
             for finding in findings:
-                finding.rule, finding.unit, finding.severity = name, path, finding.severity or rule.severity
+                finding.rule, finding.severity = name, finding.severity or rule.severity
                 found.setdefault(finding.key, finding)
         report.findings = sorted(
             self._unsuppressed(list(found.values()), report.sources), key=lambda each: each.key
@@ -173,7 +173,7 @@ class Workspace:
             ]
             return [fix for fix in fixes if not fix.needs_vetting or self._does_no_harm(fix, finding, report)]
         except Exception as error:
-            report.errors.append(_crash(f"a fix of {finding.rule}", finding.unit, error))
+            report.errors.append(_crash(f"a fix of {finding.rule}", report.path, error))
             return []
 
     def _change_arch(self, request: ChangeArch, report: Report) -> Fix | None:
@@ -211,7 +211,7 @@ class Workspace:
     def _does_no_harm(self, fix: Fix, finding: Finding, before: Report) -> bool:
         key = tuple(fix.edits)
         if key not in before.vetted:
-            after = self.check_with(finding.unit, self.edited(fix.edits))
+            after = self.check_with(before.path, self.edited(fix.edits))
             counts = Counter(each.rule for each in after.findings)
             counts.subtract(each.rule for each in before.findings)
             before.vetted[key] = (

@@ -32,17 +32,12 @@ def unchecked_launches(program: Program) -> Iterator[Launch]:
         launches = [launch for launch in summary.launches if not launch.via and not launch.has_status]
         checked = _steps_before_a_check(summary) if launches else set()
         launches = [launch for launch in launches if launch not in checked]
+        if not launches:
+            continue
+        function = _callee(summary.function)
         # A functor is called from where its name does not show.
-        is_indirect = (
-            bool(launches)
-            and summary.function.name.startswith("operator")
-            and _callee(summary.function) not in program.result(call_table)
-        )
-        if (
-            launches
-            and not is_indirect
-            and not _callers_check(program, _callee(summary.function), program.path, set())
-        ):
+        is_indirect = function.name.startswith("operator") and function not in program.result(call_table)
+        if not is_indirect and not _callers_check(program, function, program.path, set()):
             yield from launches
 
 

@@ -261,7 +261,6 @@ def _sizeof(walk: Walk, node: tree.SizeOf) -> Value:
             data = elements_of(value, walk.site(operand)).pointer
             pointer_to = data.target.root if data else Symbol()
     atom = SizeOf(type, walk.site(node), walk.site(operand), pointer_to)
-    atom.is_of_type = bool(is_type)
     return Value(SIZE_T, of(atom), fixed=type.size is not None)
 
 
