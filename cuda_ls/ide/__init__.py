@@ -1,0 +1,1 @@
+"""What an editor shows beside findings, as plain values. Knows nothing of LSP."""
