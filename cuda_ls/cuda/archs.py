@@ -8,6 +8,7 @@ from cuda_ls.text.errors import InputError
 KIB = 1024
 DEFAULT_SHARED_LIMIT = 48 * KIB
 SLOW_FP64 = 24
+WARP_SIZE = 32
 
 
 class Capability(NamedTuple):
@@ -58,6 +59,10 @@ class Arch(NamedTuple):
     @property
     def fp64_divisor(self) -> int | None:
         return CAPABILITIES[self.plain].fp64_divisor
+
+    @property
+    def max_threads_per_block(self) -> int:
+        return 512 if self.major == 1 else 1024
 
     @property
     def max_shared(self) -> int:
