@@ -45,6 +45,7 @@ def _parser() -> argparse.ArgumentParser:
         "paths", nargs="*", default=["."], metavar="PATH", help="a file, a folder, or - for standard input"
     )
     check.add_argument("--select", action="append", metavar="RULES", help="run only these rules")
+    check.add_argument("--extend-select", action="append", metavar="RULES", help="run these rules too")
     check.add_argument("--ignore", action="append", metavar="RULES", help="leave out these rules")
     check.add_argument("--fix", action="store_true", help="apply the safe fixes")
     check.add_argument(

@@ -12,5 +12,5 @@ def run(name: str | None) -> int:
     else:
         width = max(map(len, RULES))
         for rule in sorted(RULES.values()):
-            print(f"{rule.name:{width}}  {rule.summary}")
+            print(f"{rule.name:{width}}  {'(opt-in) ' * rule.opt_in}{rule.summary}")
     return 0

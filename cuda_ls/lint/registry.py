@@ -17,6 +17,8 @@ class Rule(NamedTuple):
     check: Check
     per_arch: bool
     """It looks at device code, so it runs once for each text that the archs compile."""
+    opt_in: bool = False
+    """It is off unless it is selected."""
 
     @property
     def documentation(self) -> str:
@@ -30,11 +32,13 @@ class Rule(NamedTuple):
 RULES: dict[str, Rule] = {}
 
 
-def rule(name: str, severity: Severity, per_arch: bool = False) -> Callable[[Check], Check]:
+def rule(
+    name: str, severity: Severity, per_arch: bool = False, opt_in: bool = False
+) -> Callable[[Check], Check]:
     """Register a rule. Its module's docstring is its page."""
 
     def register(check: Check) -> Check:
-        RULES[name] = Rule(name, severity, check, per_arch)
+        RULES[name] = Rule(name, severity, check, per_arch, opt_in)
         return check
 
     return register

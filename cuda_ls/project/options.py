@@ -1,4 +1,4 @@
-"""What the user may set. Flags, editor settings and configuration files all have these keys."""
+"""What the user may set. Flags, editor settings and configuration files share these keys."""
 
 import os
 import re
@@ -9,9 +9,22 @@ from cuda_ls.cuda.archs import Arch, parse_arch
 from cuda_ls.cuda.cards import parse_gpus
 from cuda_ls.cuda.images import Images
 from cuda_ls.cuda.toolkits import Toolkit, parse_toolkit
+from cuda_ls.project.patterns import Patterns, parse_patterns
 from cuda_ls.text.errors import InputError, unknown_value
 
-KEYS = ("arch", "gpu", "toolkit", "fast-math", "define", "include", "select", "ignore")
+EDITOR_KEYS = ("arch", "gpu", "toolkit", "fast-math", "define", "include", "select", "ignore")
+"""Those that a person may want for themselves. The others describe the project."""
+_TABLES = {
+    "per-file-ignores": '{ "tests/**" = "unchecked-call" }',
+    "severity": '{ unchecked-call = "error" }',
+    "qualifier-macros": '{ HOST_DEVICE = "__host__ __device__" }',
+}
+"""Each with an example."""
+KEYS = (*EDITOR_KEYS, "extend-select", "exclude", "baseline", "check-macros", "pinned-types", *_TABLES)
+_SEVERITIES = ("error", "warning", "hint")
+_ALL_RULES = "all"
+_CHECK_NAME = re.compile(r"(?:\w+::)*[^\W\d]\w*(?:\(\))?")
+_MACRO_HEAD = re.compile(r"[^\W\d]\w*(?:\([\w\s,.]*\))?")
 _ALIASES = {"d": "define", "i": "include", "fastmath": "fast-math"}
 NATIVE: Final = "native"
 """As a gpu or a toolkit: ask this machine."""
@@ -28,6 +41,15 @@ class Options(NamedTuple):
     include: tuple[str, ...] | None = None
     select: tuple[str, ...] | None = None
     ignore: tuple[str, ...] | None = None
+    extend_select: tuple[str, ...] | None = None
+    exclude: Patterns | None = None
+    per_file_ignores: tuple[tuple[Patterns, tuple[str, ...]], ...] | None = None
+    severity: tuple[tuple[str, str], ...] | None = None
+    baseline: str | None = None
+    check_macros: tuple[str, ...] | None = None
+    qualifier_macros: tuple[str, ...] | None = None
+    """As after `-D`."""
+    pinned_types: tuple[str, ...] | None = None
 
     def over(self, weaker: "Options") -> "Options":
         return weaker._replace(**{key: value for key, value in self._asdict().items() if value is not None})
@@ -39,13 +61,18 @@ def canonical_key(key: str) -> str:
 
 
 def parse_options(table: Mapping[str, object], folder: str, rule_names: tuple[str, ...]) -> Options:
-    """Check a table of keys. Include paths are relative to `folder`; an empty value is no value."""
+    """Check a table of keys. Paths are relative to `folder`; an empty value is no value."""
     options = Options()
     for key, value in table.items():
         name = canonical_key(key)
         if name not in KEYS:
             raise unknown_value("key", key, KEYS)
-        if value is None or value == "" or value == []:
+        if value is None or value in ("", [], {}):
+            continue
+        if name in _TABLES:
+            if not isinstance(value, Mapping):
+                raise InputError(f"`{key}` takes a table, such as `{_TABLES[name]}`")
+            options = _parse_table(name, value, folder, rule_names).over(options)
             continue
         if name == "fast-math":
             if not isinstance(value, bool):
@@ -53,7 +80,7 @@ def parse_options(table: Mapping[str, object], folder: str, rule_names: tuple[st
             options = options._replace(fast_math=value)
             continue
         values = _strings(key, value)
-        words = [word for text in values for word in re.split(r"[,;\s]+", text) if word]
+        words = _words(values)
         if not words:
             continue
         is_native = [word.lower() for word in words] == [NATIVE]
@@ -62,19 +89,74 @@ def parse_options(table: Mapping[str, object], folder: str, rule_names: tuple[st
         elif name == "gpu":
             options = options._replace(gpu=NATIVE if is_native else parse_gpus(values))
         elif name == "toolkit":
-            if len(values) > 1:
-                raise InputError(f"`{key}` takes one version, not {len(values)}")
-            options = options._replace(toolkit=NATIVE if is_native else parse_toolkit(values[0]))
+            version = _only(key, values, "version")
+            options = options._replace(toolkit=NATIVE if is_native else parse_toolkit(version))
         elif name == "define":
             options = options._replace(define=values)
         elif name == "include":
-            options = options._replace(
-                include=tuple(os.path.abspath(os.path.join(folder, v)) for v in values)
-            )
+            options = options._replace(include=tuple(_absolute(folder, each) for each in values))
+        elif name == "baseline":
+            options = options._replace(baseline=_absolute(folder, _only(key, values, "file")))
+        elif name == "exclude":
+            options = options._replace(exclude=parse_patterns(values, folder))
+        elif name == "check-macros":
+            options = options._replace(check_macros=tuple(_name(key, each, _CHECK_NAME) for each in words))
+        elif name == "pinned-types":
+            options = options._replace(pinned_types=tuple(each.strip() for each in values))
+        elif name == "select":
+            options = options._replace(select=_rules(words, rule_names))
+        elif name == "extend-select":
+            options = options._replace(extend_select=_rules(words, rule_names))
         else:
-            rules = tuple(parse_rule_name(word, rule_names) for word in words)
-            options = options._replace(select=rules) if name == "select" else options._replace(ignore=rules)
+            options = options._replace(ignore=_rules(words, rule_names))
     return options
+
+
+def _parse_table(key: str, table: Mapping[str, object], folder: str, rule_names: tuple[str, ...]) -> Options:
+    rows = [(name, _strings(f"{key}.{name}", value)) for name, value in table.items()]
+    if key == "per-file-ignores":
+        return Options(
+            per_file_ignores=tuple(
+                (parse_patterns((pattern,), folder), _rules(_words(rules), rule_names))
+                for pattern, rules in rows
+            )
+        )
+    if key == "qualifier-macros":
+        return Options(
+            qualifier_macros=tuple(f"{_name(key, name, _MACRO_HEAD)}={' '.join(body)}" for name, body in rows)
+        )
+    severities = []
+    for name, values in rows:
+        severity = _only(f"{key}.{name}", values, "severity").lower()
+        if severity not in _SEVERITIES:
+            raise InputError(f"`{key}.{name}` must be `error`, `warning` or `hint`, not `{severity}`")
+        severities += [(rule, severity) for rule in _rules([name], rule_names)]
+    return Options(severity=tuple(severities))
+
+
+def _rules(words: list[str], rule_names: tuple[str, ...]) -> tuple[str, ...]:
+    names = tuple(parse_rule_name(word, rule_names) for word in words if word.lower() != _ALL_RULES)
+    return names if len(names) == len(words) else rule_names
+
+
+def _words(values: tuple[str, ...]) -> list[str]:
+    return [word for text in values for word in re.split(r"[,;\s]+", text) if word]
+
+
+def _only(key: str, values: tuple[str, ...], kind: str) -> str:
+    if len(values) != 1:
+        raise InputError(f"`{key}` takes one {kind}, not {len(values)}")
+    return values[0]
+
+
+def _name(key: str, text: str, form: re.Pattern[str]) -> str:
+    if not form.fullmatch(text):
+        raise InputError(f"`{text}` in `{key}` is not a macro's name")
+    return text
+
+
+def _absolute(folder: str, path: str) -> str:
+    return os.path.abspath(os.path.join(folder, path.replace("\\", "/")))
 
 
 def parse_rule_name(text: str, rule_names: tuple[str, ...]) -> str:

@@ -14,6 +14,7 @@ from cuda_ls.project import goal as goals
 from cuda_ls.project.config import CONFIG_NAMES, Config, find_config, read_config, spell_images, write_key
 from cuda_ls.project.layout import BUILD_FILE_GLOBS, Layout, Layouts, is_build_file
 from cuda_ls.project.options import NATIVE, Options
+from cuda_ls.project.patterns import Patterns
 from cuda_ls.project.slow import SlowWork
 from cuda_ls.project.view import View
 from cuda_ls.text.edits import Edit
@@ -43,6 +44,15 @@ class Settings(NamedTuple):
     """Build files that could not be read, each with its path and line. Not fatal."""
     built_like: str | None = None
     """For a file that no build names: the source whose settings it has."""
+    per_file_ignores: tuple[tuple[Patterns, tuple[str, ...]], ...] = ()
+    severities: tuple[tuple[str, str], ...] = ()
+    """Rules, each with the severity that replaces its own."""
+    baseline: str | None = None
+    """The file that the user named."""
+    check_macros: tuple[str, ...] = ()
+    """Names that count as checks whatever they do. `NAME()` is one that checks the last error."""
+    pinned_types: tuple[str, ...] = ()
+    """C++ types whose storage is pinned host memory."""
 
 
 class ArchChange(NamedTuple):
@@ -61,9 +71,12 @@ class _Resolved(NamedTuple):
 class Project:
     """Flags or editor settings (`overrides`) beat the configuration file, which beats the build."""
 
-    def __init__(self, files: Files, rule_names: tuple[str, ...]) -> None:
+    def __init__(
+        self, files: Files, rule_names: tuple[str, ...], opt_in: frozenset[str] = frozenset()
+    ) -> None:
         self.files = files
         self.rule_names = rule_names
+        self._default_rules = frozenset(rule_names) - opt_in
         self.overrides = Options()
         self.overrides_label = COMMAND_LINE
         self.folders: list[str] = []
@@ -85,6 +98,12 @@ class Project:
     def root(self, path: str) -> str:
         """The repository, else the outermost open or configured folder, else the file's own folder."""
         return self._layout(path).root
+
+    def is_excluded(self, path: str) -> bool:
+        """Every configuration above the file has a say: code that is vendored may bring one of its own."""
+        configs = [self._read_config(path, [each])[0] for each in self._layout(path).configs]
+        excludes = (self.overrides.exclude, *(config.options.exclude for config in configs if config))
+        return any(patterns.match(path) for patterns in excludes if patterns)
 
     def refresh(self) -> None:
         """Notice files that were created, deleted or changed anywhere in a build."""
@@ -195,13 +214,14 @@ class Project:
         view = View(self.files, layout.root)
         found = _find(surveys, path, includer, view)
         built, defines, include_dirs = found.summary if found else (_without_build(host), (), ())
-        own = {define.partition("=")[0] for define in options.define or ()}
+        stated = (*(options.qualifier_macros or ()), *(options.define or ()))
+        own = {define.partition("=")[0] for define in stated}
         settings = Settings(
             found.root if found else layout.root,
             self._target(built, options, config, host, has_build=bool(found)),
-            (*(define for define in defines if define.partition("=")[0] not in own), *(options.define or ())),
+            (*(define for define in defines if define.partition("=")[0] not in own), *stated),
             tuple(dict.fromkeys([*(options.include or ()), *filter(_is_not_toolkit, include_dirs)])),
-            frozenset(options.select or self.rule_names) - frozenset(options.ignore or ()),
+            self._rules(options, config),
             errors,
             tuple(
                 dict.fromkeys(
@@ -209,9 +229,24 @@ class Project:
                 )
             ),
             found.source if found and found.source != path else None,
+            options.per_file_ignores or (),
+            options.severity or (),
+            options.baseline,
+            options.check_macros or (),
+            options.pinned_types or (),
         )
         resolved = self._resolved[path, includer] = _Resolved(inputs, view, settings, config, found)
         return resolved
+
+    def _rules(self, options: Options, config: Config | None) -> frozenset[str]:
+        """`extend-select` adds up over its sources, but a `select` from outside the file starts afresh."""
+        of_file = config.options.extend_select if config and not self.overrides.select else None
+        chosen = {
+            *(options.select or self._default_rules),
+            *(of_file or ()),
+            *(self.overrides.extend_select or ()),
+        }
+        return frozenset(chosen.difference(options.ignore or ()))
 
     def _discover(self) -> "Discovery":
         """Loaded only once a build is met, so that a lone file starts fast."""
@@ -233,8 +268,11 @@ class Project:
         return self.overrides.over(config.options) if config else self.overrides
 
     def _config(self, path: str, layout: Layout) -> tuple[Config | None, tuple[str, ...]]:
+        return self._read_config(path, layout.configs)
+
+    def _read_config(self, path: str, candidates: list[str]) -> tuple[Config | None, tuple[str, ...]]:
         try:
-            source = find_config(self.files, path, layout.configs)
+            source = find_config(self.files, path, candidates)
             if source and (
                 source.path not in self._configs or self._configs[source.path].source is not source
             ):

@@ -44,7 +44,9 @@ class Report:
 class Workspace:
     def __init__(self, files: Files | None = None) -> None:
         self.files = files or Files()
-        self.project = Project(self.files, tuple(sorted(RULES)))
+        self.project = Project(
+            self.files, tuple(sorted(RULES)), frozenset(name for name in RULES if RULES[name].opt_in)
+        )
         self.compiler = Compiler()
         self._indexes: dict[str, Index] = {}
         self._compilations: dict[str, Compilation] = {}

@@ -4,7 +4,7 @@ import json
 
 from cuda_ls import __version__
 from cuda_ls.project.layout import BUILD_FILE_GLOBS, CACHE, DATABASE
-from cuda_ls.project.options import KEYS, canonical_key
+from cuda_ls.project.options import EDITOR_KEYS, KEYS, canonical_key
 from tests.editors.helpers import CHECKOUT
 
 
@@ -23,7 +23,7 @@ def test_schema_has_every_key() -> None:
 def test_settings_have_every_key() -> None:
     names = read("package.json")["contributes"]["configuration"]["properties"]
     keys = {canonical_key(name.split(".")[1]) for name in names}
-    assert keys == {*KEYS, "detectmachine", "enable", "path", "interpreter", "trace"}
+    assert keys == {*EDITOR_KEYS, "detectmachine", "enable", "path", "interpreter", "trace"}
 
 
 def test_every_hand_written_build_file_is_served() -> None:
