@@ -32,11 +32,11 @@ _BRACED_LAUNCH = re.compile(r"<< ?<[^;>{]{0,200}\{[^;>]{0,200}>>")
 _TO_PARENTHESES = str.maketrans("{}", "()")
 
 _MACRO_NAME = r"_*+[A-Z][A-Z0-9_]++"
-_ARGUMENTS = r"\((?:[^();{}]|\((?:[^();{}]|\([^();{}]*\))*\))*+\)"
+ARGUMENTS = r"\((?:[^();{}]|\((?:[^();{}]|\([^();{}]*\))*\))*+\)"
 # A name alone on its line would be read as the type of the next statement.
 _LONE_NAME = re.compile(
     rf"[;{{}}]\s*\n[ \t]*(?!(?:else|do|return|const|static|void|try|throw|new|delete|goto|case)\b)"
-    rf"(?:{_MACRO_NAME}(?:{_ARGUMENTS})?[ \t]*(\n)(?=\s*[A-Za-z_}}])"
+    rf"(?:{_MACRO_NAME}(?:{ARGUMENTS})?[ \t]*(\n)(?=\s*[A-Za-z_}}])"
     r"|\w+[ \t]*(\n)(?=\s*\w+\s*(?:\(|<<<)))"
 )
 _SPECIFIERS = (
@@ -45,14 +45,14 @@ _SPECIFIERS = (
 )
 _UNSEEN_ATTRIBUTES = [
     re.compile(
-        rf"(?<![\w.:])({_MACRO_NAME}(?:\s*{_ARGUMENTS})?)\s+(?=(?:{_SPECIFIERS})\b|~\w"
+        rf"(?<![\w.:])({_MACRO_NAME}(?:\s*{ARGUMENTS})?)\s+(?=(?:{_SPECIFIERS})\b|~\w"
         rf"|(?!const\b|volatile\b)[\w:]+(?:<[^;(){{}}]*>(?:::\w+)?)?[\s*&]+(?!const\b|noexcept\b|override\b)[A-Za-z_]"
         rf"|const\s+[\w:]+[\s*&<]+[A-Za-z_])"
     ),
     re.compile(rf"\[[^\[\];]{{0,80}}\]\s*({_MACRO_NAME})\s*\("),
     re.compile(rf"\*\s*({_MACRO_NAME})\s+[A-Za-z_]"),
-    re.compile(rf"\b(?:void|bool|int|float|double)\s+({_MACRO_NAME}(?:\s*{_ARGUMENTS})?)\s+\w+\s*\("),
-    re.compile(rf"\b(?:struct|class)\s+({_MACRO_NAME}(?:\s*{_ARGUMENTS})?)\s+\w+\s*[{{:]"),
+    re.compile(rf"\b(?:void|bool|int|float|double)\s+({_MACRO_NAME}(?:\s*{ARGUMENTS})?)\s+\w+\s*\("),
+    re.compile(rf"\b(?:struct|class)\s+({_MACRO_NAME}(?:\s*{ARGUMENTS})?)\s+\w+\s*[{{:]"),
 ]
 _RARE_GAPS = [
     re.compile(r"[\w>&]\s*(=\s*\{\s*\})\s*[,)]"),

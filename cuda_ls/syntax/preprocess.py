@@ -42,6 +42,8 @@ class Inclusion:
     maybe: list[Range] = field(default_factory=list)
     """Branches that may or may not be compiled."""
     includes: list[tuple[Directive, "Inclusion | None"]] = field(default_factory=list)
+    lacks_header: bool = False
+    """It includes, directly or not, a header that is not found, other than the toolkit's or the system's."""
 
 
 @dataclass(slots=True)
@@ -169,8 +171,9 @@ class Preprocessor:
         name, quoted = text[1:-1].replace("\\", "/"), not text.startswith("<")
         source = self.headers.find(name, file.source.path, quoted) if text[:1] in '"<' else None
         if source is None:
-            if quoted and not is_system_header(name):
-                self.macros.complete = False
+            if not is_system_header(name):
+                file.lacks_header = True
+                self.macros.complete = self.macros.complete and not quoted
             self.system_headers.add(name)
             for defined in macros_of_header(name):
                 self.macros.define(Macro(defined, None, None))
@@ -181,7 +184,9 @@ class Preprocessor:
         if depth >= MAX_INCLUDE_DEPTH or self._counts.get(path, 0) >= MAX_INCLUSIONS_OF_A_FILE:
             self.macros.complete = False
             return None
-        return self.read(source, uncertain, depth + 1)
+        header = self.read(source, uncertain, depth + 1)
+        file.lacks_header = file.lacks_header or header.lacks_header
+        return header
 
 
 PACKED = "#pragma pack"

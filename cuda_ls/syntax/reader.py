@@ -58,6 +58,8 @@ class Reader:
         self, file: Inclusion, macros: MacroTable, outer: tuple[str, ...], items: list[Item]
     ) -> None:
         code, chunks = self._layout(file.scan.code, tuple(file.skipped))
+        if not chunks and file.depth == 0:  # A unit knows its file through its items.
+            chunks = [Chunk(len(code), len(code), ())]
         includes = file.includes[::-1]
         for start, end, namespace in chunks:
             namespace = (

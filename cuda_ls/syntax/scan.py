@@ -4,15 +4,22 @@ import re
 from typing import NamedTuple
 
 # A byte that is not UTF-8 before a backslash is half of a GBK or Shift JIS character, not a continuation.
-_LINE_COMMENT = r"//(?:[^\n\\]+|(?<![\udc80-\udcff])\\ *\n|\\)*+"
+_CONTINUATION = r"\\[ \t]*\n"
+_LINE_COMMENT = rf"//(?:[^\n\\]+|(?<![\udc80-\udcff]){_CONTINUATION}|\\)*+"
 _BLOCK_COMMENT = r"/\*.*?(?:\*/|\Z)"
-_STRING = r'"(?:[^"\\\n]+|\\ *\n|\\.)*+"'
-_CHARACTER = r"'(?<![0-9a-fA-F]')(?:[^'\\\n]|\\.){1,10}'"
-_RAW_STRING = r'R"(?P<fence>[^\s()\\"]{0,16})\(.*?(?:\)(?P=fence)"|\Z)'
-_DIRECTIVE = rf"#(?:[^\n\\/\"']+|\\ *\n|{_BLOCK_COMMENT}|{_LINE_COMMENT}|{_STRING}|{_CHARACTER}|[^\n])*+"
+_STRING = rf'"(?:[^"\\\n]+|{_CONTINUATION}|\\.)*+"'
+# Between two digits, an apostrophe is a separator.
+_CHARACTER = r"'(?:(?<![0-9a-fA-F]')|(?!\w)|(?=\w'(?!\w)))(?:[^'\\\n]|\\.){1,10}'"
+_RAW_STRING = (
+    r'R"(?:(?<!\w..)|(?<=\b[uUL]..)|(?<=\bu8..))(?P<fence>[^\s()\\]{0,16})\(.*?(?:\)(?P=fence)"|(?P<raw>\Z))'
+)
+_UNCLOSED = r""""(?P<string>[^\n]*)|'(?<!\w')(?P<character>)(?=[^'\n]*(?:\n|\Z))"""
 _COMMENT = f"{_LINE_COMMENT}|{_BLOCK_COMMENT}"
-_LEXEME = re.compile(rf'{_COMMENT}|{_DIRECTIVE}|{_RAW_STRING}|{_STRING}|{_CHARACTER}|"[^\n]*|\\ *\n', re.S)
-_IN_DIRECTIVE = re.compile(rf"{_COMMENT}|{_STRING}|{_CHARACTER}|\\ *\n", re.S)
+_DIRECTIVE = rf"""#(?:[^\n\\/"']+|{_CONTINUATION}|{_COMMENT}|{_STRING}|{_CHARACTER}|[^\n])*+"""
+_LEXEME = re.compile(
+    f"{_COMMENT}|{_DIRECTIVE}|{_RAW_STRING}|{_STRING}|{_CHARACTER}|{_UNCLOSED}|{_CONTINUATION}", re.S
+)
+_IN_DIRECTIVE = re.compile(f"{_COMMENT}|{_STRING}|{_CHARACTER}|{_CONTINUATION}", re.S)
 _DIRECTIVE_HEAD = re.compile(r"#\s*(\w*)\s*")
 _INCLUDED_NAME = re.compile(r'"[^"\n]+"|<[^>\n]+>')
 CUDA = re.compile(
@@ -37,6 +44,8 @@ class Scan(NamedTuple):
     directives: list[Directive]
     comments: list[tuple[int, int]]
     holds_cuda: bool
+    unclosed: list[int]
+    """Where the literals start that have no end. Those in directives are left out."""
 
 
 def blank(text: str) -> str:
@@ -47,14 +56,17 @@ def blank(text: str) -> str:
 
 
 def scan(text: str) -> Scan:
-    text = text.replace("\r\n", " \n").translate(_ODD_SPACE)
     directives: list[Directive] = []
     comments: list[tuple[int, int]] = []
+    unclosed: list[int] = []
+
+    def note_comment(start: int, end: int) -> None:
+        comments.append((start, end - (text[end - 1] == "\r")))
 
     def directive(lexeme: str, start: int) -> Directive:
         def neutral(match: re.Match[str]) -> str:
             if match[0][0] == "/":
-                comments.append((start + match.start(), start + match.end()))
+                note_comment(start + match.start(), start + match.end())
             return _literal(match[0]) if match[0][0] in "\"'" else " " * len(match[0])
 
         cleaned = _IN_DIRECTIVE.sub(neutral, lexeme)
@@ -67,8 +79,10 @@ def scan(text: str) -> Scan:
 
     def mask(match: re.Match[str]) -> str:
         lexeme = match[0]
+        if match.lastgroup in ("raw", "string", "character"):
+            unclosed.append(match.start())
         if lexeme[0] == "/":
-            comments.append(match.span())
+            note_comment(*match.span())
         elif lexeme[0] == "#":
             directives.append(directive(lexeme, match.start()))
         elif lexeme[0] == "R":
@@ -77,15 +91,15 @@ def scan(text: str) -> Scan:
             return _literal(lexeme)
         return blank(lexeme)
 
-    code = _LEXEME.sub(mask, text)
+    code = _LEXEME.sub(mask, text.replace("\r\n", " \n").translate(_ODD_SPACE))
     holds_cuda = bool(CUDA.search(code)) or any(
         each.kind == "define" and CUDA.search(each.argument) for each in directives
     )
-    return Scan(code, directives, comments, holds_cuda)
+    return Scan(code, directives, comments, holds_cuda, unclosed)
 
 
 def _literal(lexeme: str) -> str:
     """An unclosed string is closed at the end of its line."""
     if len(lexeme) < 2:
-        return " "
+        return lexeme.replace('"', " ")
     return lexeme[0] + lexeme[1:-1].translate(_STRUCTURAL) + lexeme[0]

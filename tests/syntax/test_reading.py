@@ -41,7 +41,8 @@ def test_valid_code_that_the_grammar_rejects_parses(tmp_path, text):
 )
 def test_a_half_typed_line_disturbs_only_its_own_function(tmp_path, line):
     text = f"{MISTAKE.replace('last', 'first')}void typing(int x) {{\n    x++;\n    {line}\n    x--;\n}}\n{MISTAKE}"
-    assert marked(check_text(tmp_path, text.replace("«", "").replace("»", ""))[1]) == text
+    report = check_text(tmp_path, text.replace("«", "").replace("»", ""), "--ignore syntax-error")[1]
+    assert marked(report) == text
 
 
 CLEAN = '#include "Real.h"\n#define N \\\n    8\n// note\nvoid f(real *p) {\n    cudaMemset(p, 0, N * sizeof(float)); // why\n}\n'

@@ -1,0 +1,40 @@
+"""The file's own text, where no compiler accepts it."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from cuda_ls.model.program import Program
+from cuda_ls.model.unit import Unit
+from cuda_ls.syntax.masking import blanked
+from cuda_ls.syntax.mistakes.brackets import unbalanced_bracket
+from cuda_ls.syntax.mistakes.launches import malformed_launches
+from cuda_ls.syntax.mistakes.mistake import Mistake, Reading
+from cuda_ls.syntax.mistakes.unclosed import unclosed_comment, unclosed_literals
+
+__all__ = ["Mistake", "text_mistakes"]
+
+_MAX_MISTAKES = 20
+"""Of a file. With more, it is hardly a program."""
+
+
+def text_mistakes(program: Program) -> list[Mistake]:
+    units = dict.fromkeys([program.host, *(variant.device for variant in program.variants)])
+    return [mistake for unit in units for mistake in islice(_mistakes(unit), _MAX_MISTAKES)]
+
+
+def _mistakes(unit: Unit) -> Iterator[Mistake]:
+    items = [item for item in unit.items if item.file.depth == 0]
+    file = items[0].file
+    parsed = [(item.start, item.end) for item in items if not item.parsed.has_error]
+    reading = Reading(file, unit.macros, blanked(file.scan.code, file.skipped), parsed)
+
+    def is_kernel(name: str) -> bool:
+        return any(function.name == name and function.is_kernel for function in unit.functions)
+
+    comment = unclosed_comment(reading)
+    yield from filter(None, [comment])
+    yield from unclosed_literals(reading)
+    yield from malformed_launches(reading, is_kernel)
+    # What has no end has swallowed brackets.
+    if not comment and not any(reading.code[start] != " " for start in file.scan.unclosed):
+        yield from filter(None, [unbalanced_bracket(reading)])
