@@ -36,7 +36,6 @@ def _parser() -> argparse.ArgumentParser:
     )
     settings.add_argument("-D", "--define", action="append", metavar="NAME[=VALUE]", help="define a macro")
     settings.add_argument("-I", "--include", action="append", metavar="FOLDER", help="look for headers here")
-    settings.add_argument("--format", choices=("text", "json"), default="text", type=str.lower)
 
     check = commands.add_parser(
         "check", parents=[settings], help="check files and folders", allow_abbrev=False
@@ -44,9 +43,19 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument(
         "paths", nargs="*", default=["."], metavar="PATH", help="a file, a folder, or - for standard input"
     )
+    formats = "text", "json", "concise", "github", "gitlab", "sarif"
+    check.add_argument("--format", choices=formats, default="text", type=str.lower)
+    check.add_argument(
+        "--statistics", action="store_true", help="print only the count of each rule's findings"
+    )
     check.add_argument("--select", action="append", metavar="RULES", help="run only these rules")
     check.add_argument("--extend-select", action="append", metavar="RULES", help="run these rules too")
     check.add_argument("--ignore", action="append", metavar="RULES", help="leave out these rules")
+    check.add_argument("--exclude", action="append", metavar="PATTERN", help="leave out these files too")
+    check.add_argument("--baseline", metavar="FILE", help="the file of accepted findings")
+    baseline = check.add_mutually_exclusive_group()
+    baseline.add_argument("--write-baseline", action="store_true", help="accept today's findings")
+    baseline.add_argument("--no-baseline", action="store_true", help="report the accepted findings too")
     check.add_argument("--fix", action="store_true", help="apply the safe fixes")
     check.add_argument(
         "--unsafe-fixes", action="store_true", help="with --fix or --diff, the unsafe ones too"
@@ -62,6 +71,7 @@ def _parser() -> argparse.ArgumentParser:
         "target", parents=[settings], help="show what a file is built for", allow_abbrev=False
     )
     target.add_argument("path", nargs="?", default=".", metavar="PATH")
+    target.add_argument("--format", choices=("text", "json"), default="text", type=str.lower)
 
     rule = commands.add_parser("rule", help="explain a rule, or list them all")
     rule.add_argument("name", nargs="?", metavar="NAME")

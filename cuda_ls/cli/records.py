@@ -1,11 +1,20 @@
-"""Findings as plain data: the JSON format, which the text format is also made from."""
+"""Findings as plain data: the JSON format, which the other formats are made from."""
 
 import os
-from typing import TypedDict
+import re
+from collections import Counter
+from functools import cache
+from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
-from cuda_ls.lint.finding import Finding
+from cuda_ls.lint.finding import Finding, Fix
+from cuda_ls.project.view import ancestors
 from cuda_ls.text.source import Source, Span, readable
 from cuda_ls.workspace.workspace import Report, Workspace
+
+if TYPE_CHECKING:
+    from cuda_ls.workspace.baseline import Entry
+
+_CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")
 
 
 class Place(TypedDict):
@@ -38,12 +47,70 @@ class Record(Place):
     fixes: list[FixRecord]
 
 
+class Found(NamedTuple):
+    record: Record
+    line: str
+    """Its line of source."""
+    checked: str
+    """The file whose check revealed it."""
+    entry: "Entry | None"
+
+    @property
+    def key(self) -> tuple[str, int, int, str]:
+        return self.record["path"], self.record["line"], self.record["column"], self.record["rule"]
+
+
+class Outcome(NamedTuple):
+    """Of a whole run."""
+
+    paths: list[str]
+    found: list[Found]
+    """Sorted, and each only once."""
+    accepted: int
+    errors: list[str]
+    notices: list[str]
+    applied: int = 0
+
+    @property
+    def records(self) -> list[Record]:
+        return [each.record for each in self.found]
+
+    def fingerprints(self) -> list[str]:
+        """A different one for each finding. They do not depend on lines, or on where the checkout is."""
+        from hashlib import sha256
+
+        counts: Counter[str] = Counter()
+        found = []
+        for record, _, _, entry in self.found:
+            assert entry
+            name = f"{in_repository(record['path'])} {entry.rule} {entry.fingerprint.code}"
+            counts[name] += 1
+            found.append(sha256(os.fsencode(f"{name} {counts[name]}")).hexdigest()[:32])
+        return found
+
+
+def printable(text: str) -> str:
+    """On one line, and with nothing that a terminal would obey."""
+    return _CONTROL.sub(" ", readable(text))
+
+
+def in_repository(path: str) -> str:
+    """As CI services name a file: from the top of the repository, whichever folder the job runs in."""
+    return os.path.abspath(path).removeprefix(_top(os.getcwd())).replace(os.sep, "/")
+
+
+@cache
+def _top(folder: str) -> str:
+    tops = (each for each in ancestors(folder) if os.path.exists(os.path.join(each, ".git")))
+    return os.path.join(next(tops, folder), "")
+
+
 def shown(path: str) -> str:
     """Relative, if it is under the current folder."""
     return path.removeprefix(os.path.join(os.getcwd(), ""))
 
 
-def record(workspace: Workspace, report: Report, finding: Finding) -> Record:
+def record(workspace: Workspace, report: Report, finding: Finding, fixes: list[Fix]) -> Record:
     def place(span: Span) -> Place:
         source = report.sources.get(span.path) or workspace.files.read(span.path) or Source(span.path, "")
         (line, column), (end_line, end_column) = source.position(span.start), source.position(span.end)
@@ -69,6 +136,6 @@ def record(workspace: Workspace, report: Report, finding: Finding) -> Record:
                 safe=fix.safe,
                 edits=[EditRecord(**place(span), text=text) for span, text in fix.edits],
             )
-            for fix in workspace.fixes(finding, report)
+            for fix in fixes
         ],
     )

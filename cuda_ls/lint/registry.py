@@ -14,7 +14,10 @@ Check = Callable[[Program], Iterable[Finding]]
 class Rule(NamedTuple):
     name: str
     severity: Severity
-    check: Check
+    module: str
+    """Its docstring is the rule's page."""
+    check: Check | None
+    """None if it asks about the other rules' findings, and not about the program."""
     per_arch: bool
     """It looks at device code, so it runs once for each text that the archs compile."""
     opt_in: bool = False
@@ -22,7 +25,7 @@ class Rule(NamedTuple):
 
     @property
     def documentation(self) -> str:
-        return inspect.getdoc(sys.modules[self.check.__module__]) or ""
+        return inspect.getdoc(sys.modules[self.module]) or ""
 
     @property
     def summary(self) -> str:
@@ -38,7 +41,7 @@ def rule(
     """Register a rule. Its module's docstring is its page."""
 
     def register(check: Check) -> Check:
-        RULES[name] = Rule(name, severity, check, per_arch, opt_in)
+        RULES[name] = Rule(name, severity, check.__module__, check, per_arch, opt_in)
         return check
 
     return register

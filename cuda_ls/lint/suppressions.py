@@ -1,14 +1,22 @@
-"""`// cuda-ls: ignore[rule] reason` covers its line or, standing alone, the next statement or function."""
+"""Comments that suppress findings: on their line, in the next statement or function, or in their file."""
 
 import re
+from bisect import bisect_left, bisect_right
 from typing import NamedTuple
 
 from cuda_ls.lint.finding import Finding, Fix
 from cuda_ls.syntax.scan import Scan
 from cuda_ls.text.edits import insert
-from cuda_ls.text.source import Source
+from cuda_ls.text.source import Source, Span
 
-_COMMENT = re.compile(r"cuda[-_]ls\s*:\s*ignore\b(?:\s*\[([^\]]*)\])?", re.IGNORECASE)
+UNUSED = "unused-suppression"
+
+_COMMENT = re.compile(
+    r"cuda[-_]ls\s*:\s*ignore(?P<file>[-_]file)?\b(?:\s*\[(?P<rules>[^\]]*)\])?", re.IGNORECASE
+)
+_NOLINT = re.compile(r"NOLINT(?P<next>NEXTLINE)?\((?P<rules>[^)]*\w[^)]*)\)")
+"""clang-tidy's form. Without a rule's name it is meant for clang-tidy alone."""
+_RULE = re.compile(r"[\w-]+")
 _DELIMITER = re.compile(r"[;(){}]")
 _CONTINUATION = re.compile(r"\s*(?:else\b|catch\b|;)")
 
@@ -16,23 +24,53 @@ _CONTINUATION = re.compile(r"\s*(?:else\b|catch\b|;)")
 class Suppression(NamedTuple):
     start: int
     end: int
-    rules: frozenset[str]
-    """Empty for every rule."""
+    rules: dict[str, Span]
+    """Each with where it is named. Empty for every rule."""
+    span: Span
+    """Its own words."""
+    within: Span
+    """The whole comment."""
+    is_ours: bool
 
     def covers(self, finding: Finding) -> bool:
-        return self.start <= finding.span.start <= self.end and (not self.rules or finding.rule in self.rules)
+        is_meant = finding.rule in self.rules if self.rules else finding.rule != UNUSED
+        return is_meant and self.start <= finding.span.start <= self.end
 
 
 def suppressions(source: Source, scan: Scan) -> list[Suppression]:
-    found = []
+    found, path, text = [], source.path, source.text
     for start, end in scan.comments:
-        for comment in _COMMENT.finditer(source.text, start, end):
-            rules = frozenset(re.findall(r"[\w-]+", (comment[1] or "").lower().replace("_", "-")))
-            first, last = source.line_start(start), source.line_end(comment.start())
-            is_in_directive = any(each.start <= start < each.end for each in scan.directives)
-            stands_alone = not is_in_directive and not scan.code[first : source.line_end(end)].strip()
-            found.append(Suppression(first, _statement_end(scan.code, end) if stands_alone else last, rules))
+        for words in (*_COMMENT.finditer(text, start, end), *_NOLINT.finditer(text, start, end)):
+            names = _RULE.finditer(text, *words.span("rules")) if words["rules"] else ()
+            rules = {name[0].lower().replace("_", "-"): Span(path, *name.span()) for name in names}
+            first, last = _reach(source, scan, words, start, end)
+            own, comment = Span(path, *words.span()), Span(path, start, end)
+            found.append(Suppression(first, last, rules, own, comment, words.re is _COMMENT))
     return found
+
+
+def unsuppressed(findings: list[Finding], comments: list[Suppression]) -> list[Finding]:
+    """The findings are one file's, sorted."""
+    starts = [each.span.start for each in findings]
+    covered = {
+        finding
+        for comment in comments
+        for finding in findings[bisect_left(starts, comment.start) : bisect_right(starts, comment.end)]
+        if comment.covers(finding)
+    }
+    return [each for each in findings if each not in covered]
+
+
+def _reach(source: Source, scan: Scan, words: re.Match[str], start: int, end: int) -> tuple[int, int]:
+    if words.re is _NOLINT:
+        at = source.offset(source.line_of(words.start()) + bool(words["next"]), 0)
+        return at, source.line_end(at)
+    if words["file"]:
+        return 0, len(source.text)
+    first = source.line_start(start)
+    is_in_directive = any(each.start <= start < each.end for each in scan.directives)
+    stands_alone = not is_in_directive and not scan.code[first : source.line_end(end)].strip()
+    return first, _statement_end(scan.code, end) if stands_alone else source.line_end(words.start())
 
 
 def _statement_end(code: str, start: int) -> int:
@@ -48,8 +86,8 @@ def _statement_end(code: str, start: int) -> int:
 def suppress(source: Source, finding: Finding) -> Fix:
     start, end = source.line_start(finding.span.start), source.line_end(finding.span.start)
     existing = _COMMENT.search(source.text, start, end)
-    if existing and existing[1]:
-        edit = insert(source.path, existing.end(1), f", {finding.rule}")
+    if existing and existing["rules"] and not existing["file"]:
+        edit = insert(source.path, existing.end("rules"), f", {finding.rule}")
     elif source.text[start:end].rstrip().endswith("\\") or 'R"' in source.text[start:end]:
         edit = insert(source.path, finding.span.start, f"/* cuda-ls: ignore[{finding.rule}] */ ")
     else:

@@ -83,11 +83,16 @@ def spell_images(images: Images) -> list[str]:
 
 def write_key(config: Config | None, root: str, name: str, values: list[str]) -> Edit:
     """Set a key, keeping comments and layout. Without a configuration, create one in `root`."""
-    import tomlkit
-
     value = values[0] if len(values) == 1 else values
     if config is None:
-        return insert(os.path.join(root, CONFIG_NAME), 0, tomlkit.dumps({name: value}))
+        import json
+
+        # JSON's strings and lists are TOML too, and tomlkit takes long to load.
+        return insert(
+            os.path.join(root, CONFIG_NAME), 0, f"{name} = {json.dumps(value, ensure_ascii=False)}\n"
+        )
+    import tomlkit
+
     source = config.source
     document = tomlkit.parse(source.text)
     table = document.setdefault("tool", {}).setdefault("cuda-ls", {}) if _is_pyproject(source) else document

@@ -2,11 +2,13 @@
 
 import os
 import re
+from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from collections.abc import Iterator
-from pathlib import Path
 from typing import TYPE_CHECKING
 
+from cuda_ls.project.view import ancestors
 from cuda_ls.syntax.scan import CUDA
+from cuda_ls.text.source import MAX_FILE_BYTES
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -14,8 +16,6 @@ if TYPE_CHECKING:
 CUDA_SUFFIXES = (".cu", ".cuh")
 HEADER_SUFFIXES = (".cuh", ".h", ".hpp", ".hh", ".hxx", ".inl", ".inc", ".cuinl")
 SOURCE_SUFFIXES = (".cu", *HEADER_SUFFIXES, ".c", ".cc", ".cpp", ".cxx")
-
-_CUDA_BYTES = re.compile(CUDA.pattern.encode())
 
 
 def is_source(path: str) -> bool:
@@ -33,14 +33,20 @@ def has_cuda_suffix(path: str) -> bool:
 def may_hold_cuda(path: str) -> bool:
     """A quick look at the bytes, so that a folder's other C++ files are never decoded, let alone refused."""
     try:
-        return has_cuda_suffix(path) or _CUDA_BYTES.search(Path(path).read_bytes()) is not None
+        if has_cuda_suffix(path):
+            return True
+        with open(path, "rb") as file:
+            data = file.read(MAX_FILE_BYTES)
     except OSError:
         return False
+    # CUDA in a UTF-16 file deserves the error that says so.
+    is_wide = data.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
+    return re.search(CUDA.pattern.encode(), data.replace(b"\0", b"") if is_wide else data) is not None
 
 
 def sources_under(folder: str, max_folders: int | None = None) -> Iterator[str]:
     """Sorted. Hidden folders, and what a `.gitignore` in the repository excludes, are left out."""
-    above = [str(each) for each in Path(folder).parents]
+    above = list(ancestors(folder))[1:]
     top = next(
         (n for n, each in enumerate([folder, *above]) if os.path.exists(os.path.join(each, ".git"))), 0
     )
@@ -64,7 +70,8 @@ def sources_under(folder: str, max_folders: int | None = None) -> Iterator[str]:
 
 def _ignore_file(folder: str) -> list[tuple[str, "GitIgnoreSpec"]]:
     try:
-        lines = Path(folder, ".gitignore").read_text("utf-8-sig", "replace").splitlines()
+        with open(os.path.join(folder, ".gitignore"), encoding="utf-8-sig", errors="replace") as file:
+            lines = file.read().splitlines()
     except OSError:
         return []
     from pathspec import GitIgnoreSpec

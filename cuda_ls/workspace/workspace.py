@@ -1,44 +1,34 @@
 """Checks files, as they are in the editor or on disk, and builds the fixes of their findings."""
 
+import os
 import sys
-import traceback
 from collections import Counter
-from dataclasses import dataclass, field
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import cuda_ls.rules  # noqa: F401  Registers them.
 from cuda_ls.lint.finding import ChangeArch, Finding, Fix
 from cuda_ls.lint.registry import RULES
-from cuda_ls.lint.suppressions import suppressions
+from cuda_ls.lint.suppressions import UNUSED, suppressions
+from cuda_ls.model.passes.checkers import DeclaredChecks
 from cuda_ls.model.passes.launch_checks import CallTable, call_table
 from cuda_ls.model.program import Program
 from cuda_ls.project.settings import Project, Settings
+from cuda_ls.rules.comments.unused_suppression import MAX_INCLUDERS, conclusive_rules, unused
 from cuda_ls.text.edits import Edit, apply_edits, merged, overlap
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.files import Files
-from cuda_ls.text.source import Source
+from cuda_ls.text.source import Source, Span
 from cuda_ls.workspace.index import Index
 from cuda_ls.workspace.listing import has_cuda_suffix, is_header
+from cuda_ls.workspace.report import Report
+from cuda_ls.workspace.selection import Selection
 from cuda_ls.workspace.units import Compilation, Compiler
+
+__all__ = ["Report", "Workspace"]
 
 # The walk recurses once for each level of nesting and of calls, and both have their own limits.
 sys.setrecursionlimit(max(sys.getrecursionlimit(), 12_000))
-
-
-@dataclass(slots=True)
-class Report:
-    path: str
-    findings: list[Finding] = field(default_factory=list)
-    """Sorted. Those in the headers that the file uses are among them."""
-    errors: list[str] = field(default_factory=list)
-    """Why the check is incomplete."""
-    notices: list[str] = field(default_factory=list)
-    sources: dict[str, Source] = field(default_factory=dict)
-    settings: Settings | None = None
-    damaged: int = 0
-    """Top-level declarations that did not parse."""
-    vetted: dict[tuple[Edit, ...], bool] = field(default_factory=dict)
-    """Many findings share one fix, and its trial is a whole check."""
-    arch_changes: dict[ChangeArch, Fix | None] = field(default_factory=dict)
 
 
 class Workspace:
@@ -48,9 +38,10 @@ class Workspace:
             self.files, tuple(sorted(RULES)), frozenset(name for name in RULES if RULES[name].opt_in)
         )
         self.compiler = Compiler()
+        self.selection = Selection(self.project, self.compiler.scan)
         self._indexes: dict[str, Index] = {}
         self._compilations: dict[str, Compilation] = {}
-        self._call_tables: dict[str, tuple[dict[str, Source], CallTable]] = {}
+        self._call_tables: dict[str, tuple[Settings, dict[str, Source], CallTable]] = {}
 
     def refresh(self) -> None:
         """Files were created, deleted or saved."""
@@ -63,7 +54,20 @@ class Workspace:
     def check(self, path: str, keep: bool = False) -> Report:
         """With `keep`, the next check redoes only what changed, and outdates this report's fixes."""
         report = Report(path)
-        try:
+        with _reporting_failure(report):
+            if not self.project.is_excluded(path):
+                report = self._analyse(path, keep)
+        if settings := report.settings:
+            with _reporting_failure(report):
+                if UNUSED in settings.rules:
+                    report.findings += self._unused_suppressions(report, settings)
+                self.selection.apply(report, settings)
+        return report
+
+    def _analyse(self, path: str, keep: bool = False) -> Report:
+        """All that the rules find, before comments, patterns and the baseline have their say."""
+        report = Report(path)
+        with _reporting_failure(report):
             source = self.files.read(path)
             if source is None:
                 raise InputError(f"{path}: no such file")
@@ -74,10 +78,6 @@ class Workspace:
                 )
             if has_cuda_suffix(path) or self.compiler.scan(source).holds_cuda:
                 self._check(source, report, keep)
-        except InputError as error:
-            report.errors.append(str(error))
-        except Exception as error:
-            report.errors.append(_crash("the analysis", path, error))
         return report
 
     def _check(self, source: Source, report: Report, keep: bool) -> None:
@@ -92,19 +92,16 @@ class Workspace:
             Program(compilation.host, unit, archs, settings.target, self)
             for unit, archs in compilation.devices
         ]
-        for item in compilation.host.items:
-            if compilation.host.is_own(item):
-                report.damaged += item.parsed.has_error
-                if item.parsed.limit:
-                    report.errors.append(
-                        f"{path}:{source.line_of(item.start) + 1}: not checked, because {item.parsed.limit}"
-                    )
+        _note_unread(report, compilation)
         for program in programs:
             program.variants = programs
+            program.result(DeclaredChecks).declare(settings.check_macros)
             _ = program.code  # A crash in the model is not any rule's.
         found: dict[object, Finding] = {}
         for name in sorted(settings.rules & RULES.keys()):
             rule = RULES[name]
+            if rule.check is None:
+                continue
             try:
                 findings = [
                     each
@@ -117,20 +114,25 @@ class Workspace:
             for finding in findings:
                 finding.rule, finding.severity = name, finding.severity or rule.severity
                 found.setdefault(finding.key, finding)
-        report.findings = sorted(
-            self._unsuppressed(list(found.values()), report.sources), key=lambda each: each.key
-        )
+        report.findings = list(found.values())
         if keep:
             self._compilations[path] = compilation
 
-    def _unsuppressed(self, findings: list[Finding], sources: dict[str, Source]) -> list[Finding]:
-        paths = {finding.span.path for finding in findings} & sources.keys()
-        comments = {path: suppressions(sources[path], self.compiler.scan(sources[path])) for path in paths}
-        return [
-            finding
-            for finding in findings
-            if not any(each.covers(finding) for each in comments.get(finding.span.path, ()))
-        ]
+    def _unused_suppressions(self, report: Report, settings: Settings) -> list[Finding]:
+        """A comment in a header is in use if any file that includes the header needs it."""
+        source = report.sources[report.path]
+        comments = suppressions(source, self.compiler.scan(source))
+        includers = [report.path] if comments else []
+        for path in includers:
+            if len(includers) <= MAX_INCLUDERS + 1:
+                naming = self.mentioning(os.path.basename(path), report.path)
+                includers += [each for each in naming if each not in includers]
+        is_complete = len(includers) <= MAX_INCLUDERS + 1
+        reports = [report, *(self._analyse(path) for path in includers[1:] if is_complete)]
+        is_complete &= not any(each.errors for each in reports)
+        found = [finding for each in reports for finding in each.findings if finding.span.path == report.path]
+        conclusive = conclusive_rules(settings.rules, settings.target) if is_complete else set()
+        return list(unused(source, comments, found, report.unread, conclusive))
 
     def settings(self, path: str) -> Settings:
         return self.project.settings(path, self._includer(path))
@@ -151,16 +153,16 @@ class Workspace:
         return self._index(self.project.root(path)).mentioning(name, path)
 
     def call_table(self, path: str) -> CallTable:
-        settings = self.project.settings(path)
+        settings = self.settings(path)
         index = self._index(settings.root)
-        sources, table = self._call_tables.get(path, ({}, {}))
-        if not sources or any(index.read(each) is not source for each, source in sources.items()):
+        earlier, sources, table = self._call_tables.get(path, (None, {}, {}))
+        if earlier != settings or any(index.read(each) is not source for each, source in sources.items()):
             source = index.read(path)
             if source is None:
                 return {}
             compilation = self.compiler.compile(source, settings, index, None, host_only=True)
             table = call_table(Program(compilation.host, compilation.host, (), settings.target, self))
-            self._call_tables[path] = compilation.sources, table
+            self._call_tables[path] = settings, compilation.sources, table
         return table
 
     def fixes(self, finding: Finding, report: Report) -> list[Fix]:
@@ -201,27 +203,65 @@ class Workspace:
         paths = dict.fromkeys(edit.span.path for edit in edits)
         return {path: apply_edits(self.files.read(path) or Source(path, ""), edits) for path in paths}
 
-    def check_with(self, path: str, sources: dict[str, Source]) -> Report:
+    @contextmanager
+    def assuming(self, sources: dict[str, Source]) -> Iterator[None]:
         """As if these were the files' texts."""
         buffers = self.files.buffers
         self.files.buffers = buffers | sources
         try:
-            return self.check(path)
+            yield
         finally:
             self.files.buffers = buffers
+
+    def check_with(self, path: str, sources: dict[str, Source]) -> Report:
+        with self.assuming(sources):
+            return self.check(path)
 
     def _does_no_harm(self, fix: Fix, finding: Finding, before: Report) -> bool:
         key = tuple(fix.edits)
         if key not in before.vetted:
             after = self.check_with(before.path, self.edited(fix.edits))
-            counts = Counter(each.rule for each in after.findings)
-            counts.subtract(each.rule for each in before.findings)
+            counts = Counter(each.rule for each in after.findings + after.accepted)
+            counts.subtract(each.rule for each in before.findings + before.accepted)
             before.vetted[key] = (
-                after.damaged <= before.damaged and counts[finding.rule] < 0 and max(counts.values()) <= 0
+                not after.is_worse_read_than(before)
+                and counts[finding.rule] < 0
+                and max(counts.values()) <= 0
             )
         return before.vetted[key]
 
 
+def _note_unread(report: Report, compilation: Compilation) -> None:
+    path, host = report.path, compilation.host
+    for item in host.items:
+        if item.parsed.has_error and host.is_own(item):
+            report.damaged += 1
+            report.unread.append(Span(path, item.start, item.end))
+            if item.parsed.limit:
+                line = item.file.source.line_of(item.start) + 1
+                report.errors.append(f"{path}:{line}: not checked, because {item.parsed.limit}")
+        elif item.parsed.has_error:
+            report.damaged_in_headers += 1
+    units = [host, *(unit for unit, _ in compilation.devices)]
+    whole = [(0, len(report.sources[path].text))]
+    skipped = [
+        set(next((each.file.skipped for each in unit.items if unit.is_own(each)), whole)) for unit in units
+    ]
+    report.unread += [Span(path, *each) for each in set.intersection(*skipped)]
+
+
+@contextmanager
+def _reporting_failure(report: Report) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        report.errors.append(str(error))
+    except Exception as error:
+        report.errors.append(_crash("the analysis", report.path, error))
+
+
 def _crash(what: str, path: str, error: Exception) -> str:
+    import traceback
+
     frame = traceback.extract_tb(error.__traceback__)[-1]
     return f"internal error: {what} failed on {path}: {error!r} in {frame.name}, line {frame.lineno}"

@@ -5,7 +5,7 @@ from collections import Counter
 from collections.abc import Iterator
 from functools import cache
 
-from cuda_ls.cuda.statuses import Family
+from cuda_ls.cuda.statuses import FAMILIES, RUNTIME, Family
 from cuda_ls.model.effects import Call, Context
 from cuda_ls.model.passes.check_probes import MESSAGE, Checker, Parameters, as_checker
 from cuda_ls.model.program import Program
@@ -21,30 +21,96 @@ _GLOBAL_NAME = re.compile(r"std(?:err|out)|cerr|cout|endl|errno|__\w+|[A-Z0-9_]+
 _HOST_ONLY = re.compile(r"\b(?:fprintf|exit|abort|puts|cerr|cout|throw|fflush)\b")
 
 
+class DeclaredChecks:
+    """The names that the user calls checks. They count whatever they do in this build."""
+
+    def __init__(self, program: Program) -> None:
+        self.of_status: list[str] = []
+        self.of_last_error: list[str] = []
+
+    def declare(self, names: tuple[str, ...]) -> None:
+        self.of_status = [name for name in names if not name.endswith("()")]
+        self.of_last_error = [name.removesuffix("()") for name in names if name.endswith("()")]
+
+    def __contains__(self, name: str) -> bool:
+        return name in self.of_status or name in self.of_last_error
+
+    def reads(self, call: Call) -> bool:
+        """One of them gets its status: at once, or later from the variable that holds it."""
+        if not self.of_status:
+            return False
+        code = call.site.item.file.scan.code
+        names = [code[use.start : use.end].partition("(")[0].strip() for use in call.site.enclosing_uses]
+        names += [call.ignored_by.name] if call.ignored_by else []
+        if call.stored_in and _is_used_after(
+            call.site, self.of_status, rf"\(\s*{re.escape(call.stored_in.text)}\b"
+        ):
+            return True
+        return not set(self.of_status).isdisjoint(names)
+
+    def follow(self, launch: Site) -> bool:
+        """One that checks the last error stands later in the same definition."""
+        last_error = r"\(\s*cuda(?:Get|PeekAt)LastError\b"
+        return _is_used_after(launch, self.of_last_error, r"\(") or _is_used_after(
+            launch, self.of_status, last_error
+        )
+
+
+def _is_used_after(site: Site, names: list[str], arguments: str) -> bool:
+    """By the text, since a macro that is empty in this build leaves nothing in the model."""
+    code = site.item.file.scan.code
+    return any(
+        re.compile(rf"\b{name}\s*{arguments}").search(code, site.span.end, site.item.end) for name in names
+    )
+
+
 class Checkers:
     def __init__(self, program: Program) -> None:
         self.program = program
         self._probed: dict[tuple[str, Family | None, object], Checker | None] = {}
         self._functions = cache(self._find_functions)
         self._unseen = cache(self._find_unseen)
+        self._declared = program.result(DeclaredChecks)
         self._macros: dict[tuple[Family | None, int], list[Checker]] = {}
         code = program.files.get(program.path, (None, ""))[1]
         self._uses = Counter(re.findall(r"\b(\w+)\s*\(", code))
 
     def best(self, family: Family | None, site: Site, context: Context, argument: str) -> Checker | None:
-        """For a status of a family or, with None, for the last error. The most used comes first."""
+        """For a status of a family or, with None, for the last error. Declared, then most used, first."""
         found = [
             *self._macros_at(family, site),
             *self._functions_at(family, site),
             *self._unseen(family, site.source),
         ]
-        found.sort(key=lambda each: (-self._uses[each.name], not each.is_macro, len(each.extra)))
+        found += self._declared_at(family, site, {each.name for each in found})
+        found.sort(
+            key=lambda each: (
+                each.name not in self._declared,
+                -self._uses[each.name],
+                not each.is_macro,
+                len(each.extra),
+            )
+        )
         names = set(IDENTIFIER.findall(argument))
         fitting = (each for each in found if names.isdisjoint(each.locals) and self._is_declared(each, site))
         return next((each for each in fitting if _suits(each, site, context)), None)
 
     def is_used(self, checker: Checker) -> bool:
-        return self._uses[checker.name] > (0 if checker.is_macro else 1)
+        return checker.name in self._declared or self._uses[checker.name] > (0 if checker.is_macro else 1)
+
+    def _declared_at(self, family: Family | None, site: Site, known: set[str]) -> list[Checker]:
+        """Those whose definition shows no check. Their names tell which library they are for."""
+        macros, clock, found = site.item.macros, site.item.clock_at(site.item.start), []
+        for name in self._declared.of_status if family else self._declared.of_last_error:
+            if macro := macros.at(name, clock):
+                is_callable = macro.parameters is not None and len(macro.parameters) == bool(family)
+            else:  # It may be in a header that we cannot see.
+                is_callable = name not in macros.history and (self._uses[name] > 0 or not macros.complete)
+            words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)
+            meant = next((each for each in FAMILIES[1:] if each.name in map(str.upper, words)), RUNTIME)
+            if is_callable and name not in known and family in (None, meant):
+                found.append(Checker(name, ()))
+        return found
 
     def _probe(
         self, name: str, parameters: Parameters, definition: object, family: Family | None, site: Site
@@ -134,6 +200,12 @@ class Checkers:
         return all(order < site.item.order for order in orders)
 
 
+def may_throw(context: Context) -> bool:
+    function = context.function
+    must_not = function is not None and (function.name.startswith("~") or "noexcept" in function.attributes)
+    return not (must_not or context.on_device)
+
+
 def _suits(checker: Checker, site: Site, context: Context) -> bool:
     """It compiles here, and can leave this function in the way that it wants to."""
     function, probe = context.function, checker.probe
@@ -144,12 +216,9 @@ def _suits(checker: Checker, site: Site, context: Context) -> bool:
         and not function.owner
         and re.search(rf"\b{re.escape(checker.name)}\s*\(", before) is not None
     )
-    must_not_throw = function is not None and (
-        function.name.startswith("~") or "noexcept" in function.attributes
-    )
     if probe is None:
         return is_used_here or not context.on_device
-    if any(kind == "throw" for kind, _ in probe.jumps) and (must_not_throw or context.on_device):
+    if any(kind == "throw" for kind, _ in probe.jumps) and not may_throw(context):
         return False
     if context.on_device and (
         _HOST_ONLY.search(probe.function.item.parsed.expansion.text)

@@ -6,12 +6,13 @@ from cuda_ls.cuda.statuses import DRIVER, Family
 from cuda_ls.model import Site
 from cuda_ls.model.program import Program
 from cuda_ls.text.edits import Edit, insert
+from cuda_ls.text.source import Source
 
 _LOCAL = "check_status_"
 
 
-def define_macro(program: Program, family: Family, site: Site, on_device: bool) -> tuple[str, Edit]:
-    """The same edit for every finding of a file, so that the macro goes in once."""
+def define_macro(program: Program, family: Family, site: Site, on_device: bool) -> tuple[str, list[Edit]]:
+    """Equal edits merge, so each macro and each include goes in once, however many findings need it."""
     source, macros = site.source, site.item.macros
     stem = f"{family.name}_{'DEVICE_' if on_device else ''}CHECK"
     names = (f"{stem}{suffix}" for suffix in ("", "_OR_EXIT", *(f"_{n}" for n in range(2, 100))))
@@ -52,10 +53,19 @@ def define_macro(program: Program, family: Family, site: Site, on_device: bool) 
     width = max(len(line.expandtabs(4)) for line in lines)
     macro = [f"{line}{' ' * (width - len(line.expandtabs(4)))} \\" for line in lines[:-1]] + lines[-1:]
     offset, included = _after_includes(site)
-    includes = [f"#include <{header}>" for header in headers if not included & {header, f"c{header[:-2]}"}]
-    text = source.newline.join([*includes, *([""] if includes or offset else []), *macro, "", ""])
+    includes = [_include(source, offset, each) for each in headers if not included & {each, f"c{each[:-2]}"}]
+    text = source.newline.join([*([""] if includes or offset else []), *macro, "", ""])
     follows_blank = offset > 0 and not source.line_text(source.line_of(offset)).strip()
-    return name, insert(source.path, offset, text.removesuffix(source.newline) if follows_blank else text)
+    text = text.removesuffix(source.newline) if follows_blank else text
+    return name, [*includes, insert(source.path, offset, text)]
+
+
+def include(site: Site, header: str) -> Edit:
+    return _include(site.source, _after_includes(site)[0], header)
+
+
+def _include(source: Source, offset: int, header: str) -> Edit:
+    return insert(source.path, offset, f"#include <{header}>{source.newline}")
 
 
 def _after_includes(site: Site) -> tuple[int, set[str]]:

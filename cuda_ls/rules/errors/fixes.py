@@ -12,6 +12,7 @@ from cuda_ls.model.passes.check_probes import MESSAGE, Checker
 from cuda_ls.model.passes.checkers import Checkers
 from cuda_ls.model.program import Program
 from cuda_ls.rules.errors.check_macro import define_macro
+from cuda_ls.rules.errors.torch_checks import CHECK, LAUNCH_CHECK, torch_includes
 from cuda_ls.text.edits import Edit
 from cuda_ls.text.source import Span
 
@@ -59,7 +60,13 @@ def check_launch(program: Program, launch: Launch) -> Fix | None:
         return None
     checkers = program.result(Checkers)
     own = checkers.best(None, statement, launch.context, "")
-    if own and (checkers.is_used(own) or not checkers.best(RUNTIME, statement, launch.context, "")):
+    general = checkers.best(RUNTIME, statement, launch.context, "")
+    is_habit = own is not None and checkers.is_used(own)
+    includes = None if is_habit else _by_torch(program, general, statement, launch.context)
+    if includes is not None:
+        edits = includes + add_after(statement, span, f"{LAUNCH_CHECK}();")
+        return Fix(f"Check the launch with {LAUNCH_CHECK}", edits, safe=True)
+    if own and (is_habit or not general):
         addition = f"{own.name}({', '.join(_extra(own, launch.name))});"
         return Fix(f"Check the launch with {own.name}", add_after(statement, span, addition), safe=True)
     wrapper = _wrapper(program, RUNTIME, statement, launch.context, "", launch.name)
@@ -85,6 +92,12 @@ def _macro_statement(statement: Site) -> Span | None:
     )
 
 
+def _by_torch(program: Program, own: Checker | None, site: Site, context: Context) -> list[Edit] | None:
+    """As `torch_includes`, but a check of the project's that this file already uses comes first."""
+    is_habit = own is not None and own.name != CHECK and program.result(Checkers).is_used(own)
+    return None if is_habit else torch_includes(site, context)
+
+
 def _extra(checker: Checker, subject: str) -> list[str]:
     return [f'"{subject}"' if argument == MESSAGE else argument for argument in checker.extra]
 
@@ -94,9 +107,11 @@ def _wrapper(
 ) -> _Wrapper:
     checker = program.result(Checkers).best(family, site, context, argument)
     definition: list[Edit] = []
-    if checker is None:
-        name, edit = define_macro(program, family, site, context.on_device)
-        checker, definition = Checker(name, (), is_one_statement=True), [edit]
+    if family is RUNTIME and (includes := _by_torch(program, checker, site, context)) is not None:
+        checker, definition = Checker(CHECK, (), is_one_statement=True), includes
+    elif checker is None:
+        name, definition = define_macro(program, family, site, context.on_device)
+        checker = Checker(name, (), is_one_statement=True)
     # A comma between template arguments would split a macro's argument.
     guard = checker.is_macro and "," in argument.partition("(")[0]
     closing = "".join(f", {each}" for each in _extra(checker, subject))

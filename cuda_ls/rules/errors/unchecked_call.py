@@ -13,11 +13,13 @@ Good:
 
 Not reported: releases (`cudaFree`, `cudaStreamDestroy`, `cudaDeviceReset` and their kin); a `(void)` cast; a
 bare `cudaGetLastError()`; calls whose failure is an ordinary answer (`cudaStreamQuery`, `cudaEventQuery`,
-`cudaDeviceEnablePeerAccess`); a status that goes to a macro or function that we cannot see; and runtime calls
-that are followed, before any launch or checked call, by a check of `cudaGetLastError()`.
+`cudaDeviceEnablePeerAccess`); a status that goes to a macro or function that we cannot see, or that
+`check-macros` names; and runtime calls that are followed, before any launch or checked call, by a check of
+`cudaGetLastError()`.
 
 Fix: wraps the call in your own check, if there is one that suits this status type and this function. If there
-is none, it adds a macro that prints the error and exits. Safe.
+is none, it adds a macro that prints the error and exits. In a PyTorch extension it uses `C10_CUDA_CHECK`.
+Safe.
 """
 
 from collections.abc import Iterator
@@ -26,6 +28,7 @@ from functools import partial
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity
 from cuda_ls.lint.registry import rule
 from cuda_ls.model.effects import Call
+from cuda_ls.model.passes.checkers import DeclaredChecks
 from cuda_ls.model.passes.statuses import unread_calls
 from cuda_ls.model.program import Program
 from cuda_ls.rules.errors.fixes import check_call
@@ -34,6 +37,8 @@ from cuda_ls.rules.errors.fixes import check_call
 @rule("unchecked-call", Severity.WARNING)
 def unchecked_call(program: Program) -> Iterator[Finding]:
     for call in unread_calls(program):
+        if program.result(DeclaredChecks).reads(call):
+            continue
         related = [Related(call.callee.function.site.span, "it passes on a status")] if call.callee else []
         uses = [use for use in call.site.enclosing_uses if use != call.site.span]
         if call.ignored_by and call.ignored_by.callee:

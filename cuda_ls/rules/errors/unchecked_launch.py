@@ -19,9 +19,10 @@ Good:
 
 Not reported: a launch that is checked later in its function, or after every call of that function (the
 project's other files are searched for callers); and one that is followed by a check-like macro that we cannot
-see.
+see, or that `check-macros` names.
 
-Fix: adds the check after the launch, with braces where the launch is a body without them. Safe.
+Fix: adds the check after the launch, with braces where the launch is a body without them. In a PyTorch
+extension it is `C10_CUDA_KERNEL_LAUNCH_CHECK()`. Safe.
 """
 
 from collections.abc import Iterator
@@ -30,6 +31,7 @@ from functools import partial
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity
 from cuda_ls.lint.registry import rule
 from cuda_ls.model.effects import Launch
+from cuda_ls.model.passes.checkers import DeclaredChecks
 from cuda_ls.model.passes.launch_checks import unchecked_launches
 from cuda_ls.model.program import Program
 from cuda_ls.rules.errors.fixes import check_launch
@@ -38,6 +40,8 @@ from cuda_ls.rules.errors.fixes import check_launch
 @rule("unchecked-launch", Severity.WARNING)
 def unchecked_launch(program: Program) -> Iterator[Finding]:
     for launch in unchecked_launches(program):
+        if program.result(DeclaredChecks).follow(launch.site):
+            continue
         message = (
             f"Nothing checks whether `{launch.name}` started: a refused launch leaves its output untouched, "
             "and a later synchronise or copy still succeeds. Check `cudaGetLastError()` after it."

@@ -1,0 +1,45 @@
+"""`--fix` and `--diff`."""
+
+import sys
+
+from cuda_ls.cli.records import Outcome
+from cuda_ls.cli.writing import diff, write_all
+from cuda_ls.project.settings import is_build_file
+from cuda_ls.text.errors import InputError
+from cuda_ls.text.source import Source
+from cuda_ls.workspace.fixing import fix_all
+from cuda_ls.workspace.workspace import Workspace
+
+
+def fix_files(
+    workspace: Workspace, outcome: Outcome, unsafe: bool, as_diff: bool, stdin: str | None
+) -> tuple[int, list[str]]:
+    """Gives the count of fixes, and the errors. One file after another, because two may fix one header."""
+    files, applied, errors = workspace.files, 0, []
+    originals: dict[str, Source | None] = {}
+    fixable = {
+        each.checked for each in outcome.found if any(fix["safe"] or unsafe for fix in each.record["fixes"])
+    }
+    for path in filter(fixable.__contains__, outcome.paths):
+        try:
+            if broken := workspace.settings(path).errors:
+                raise InputError(broken[0])
+            fixed = fix_all(workspace, path, unsafe, only_in=stdin if path == stdin else None)
+            if as_diff or path == stdin:
+                originals = fixed.originals | originals
+                files.buffers |= fixed.sources
+            else:
+                write_all([(fixed.originals[name], source) for name, source in fixed.sources.items()])
+                if any(map(is_build_file, fixed.sources)):
+                    workspace.refresh()
+            applied += fixed.applied
+        except InputError as error:
+            errors.append(str(error))
+    workspace.refresh()
+    if as_diff:
+        sys.stdout.buffer.write(
+            b"".join(diff(originals[path], files.buffers[path]) for path in sorted(originals))
+        )
+    elif stdin:
+        sys.stdout.buffer.write(files.buffers[stdin].encode())
+    return applied, errors

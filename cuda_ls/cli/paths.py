@@ -1,0 +1,32 @@
+"""The files that the command line's paths stand for."""
+
+import os
+
+from cuda_ls.cli.records import shown
+from cuda_ls.text.errors import InputError
+from cuda_ls.workspace.listing import is_source, may_hold_cuda, sources_under
+from cuda_ls.workspace.workspace import Workspace
+
+
+def collect(workspace: Workspace, named: list[str]) -> list[str]:
+    """`exclude` holds for named files too, because pre-commit names every file that has changed."""
+    paths: list[str] = []
+    for path in named:
+        if path in workspace.files.buffers:
+            paths.append(path)
+        elif os.path.isdir(path):
+            workspace.project.folders.append(path)
+            paths += [each for each in sources_under(path) if os.path.isfile(each) and may_hold_cuda(each)]
+        elif not os.path.isfile(path):
+            raise InputError(f"{shown(path)}: no such file or folder{_nearest(path)}")
+        elif may_hold_cuda(path) or not is_source(path) or not os.access(path, os.R_OK):
+            paths.append(path)
+    return [path for path in dict.fromkeys(paths) if not workspace.project.is_excluded(path)]
+
+
+def _nearest(path: str) -> str:
+    from difflib import get_close_matches
+
+    folder, name = os.path.split(path)
+    close = get_close_matches(name, os.listdir(folder), n=1) if os.path.isdir(folder) else []
+    return f"; the nearest is `{close[0]}`" if close else ""

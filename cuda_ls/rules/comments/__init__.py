@@ -1,0 +1,1 @@
+"""Comments that are meant for cuda-ls."""

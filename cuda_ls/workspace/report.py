@@ -1,0 +1,37 @@
+"""The result of checking one file."""
+
+from dataclasses import dataclass, field
+
+from cuda_ls.lint.finding import ChangeArch, Finding, Fix
+from cuda_ls.project.settings import Settings
+from cuda_ls.text.edits import Edit
+from cuda_ls.text.source import Source, Span
+
+
+@dataclass(slots=True)
+class Report:
+    path: str
+    findings: list[Finding] = field(default_factory=list)
+    """Sorted. Those in the headers that the file uses are among them."""
+    accepted: list[Finding] = field(default_factory=list)
+    """Those that the baseline took out."""
+    errors: list[str] = field(default_factory=list)
+    """Why the check is incomplete."""
+    notices: list[str] = field(default_factory=list)
+    sources: dict[str, Source] = field(default_factory=dict)
+    settings: Settings | None = None
+    damaged: int = 0
+    """Top-level declarations that did not parse."""
+    damaged_in_headers: int = 0
+    unread: list[Span] = field(default_factory=list)
+    """Where no rule has looked: the file's text that did not parse, or that this build leaves out."""
+    vetted: dict[tuple[Edit, ...], bool] = field(default_factory=dict)
+    """Many findings share one fix, and its trial is a whole check."""
+    arch_changes: dict[ChangeArch, Fix | None] = field(default_factory=dict)
+
+    def is_worse_read_than(self, other: "Report") -> bool:
+        return (
+            self.damaged > other.damaged
+            or self.damaged_in_headers > other.damaged_in_headers
+            or len(self.errors) > len(other.errors)
+        )
