@@ -85,7 +85,7 @@ def main() -> None:
     def share(calls: Counter[str], left_out: set[str]) -> str:
         counted = Counter({name: count for name, count in calls.items() if name not in left_out})
         known = sum(count for name, count in counted.items() if reference.lookup(name))
-        return f"{known} of {counted.total()} ({known / max(counted.total(), 1):.1%})"
+        return f"{known} of {counted.total()} ({known / max(counted.total(), 1):.2%})"
 
     print("| project | calls known | without the C library's names |\n|---|---|---|")
     for name, calls in [*projects.items(), ("all", total)]:
