@@ -113,6 +113,8 @@ def parse_options(table: Mapping[str, object], folder: str, rule_names: tuple[st
 
 
 def _parse_table(key: str, table: Mapping[str, object], folder: str, rule_names: tuple[str, ...]) -> Options:
+    if nested := next((name for name, value in table.items() if isinstance(value, Mapping)), None):
+        raise InputError(f"`{key}.{nested}` is a table; put a name that has a dot in quotes")
     rows = [(name, _strings(f"{key}.{name}", value)) for name, value in table.items()]
     if key == "per-file-ignores":
         return Options(

@@ -135,13 +135,13 @@ class Workspace:
         return list(unused(source, comments, found, report.unread, conclusive))
 
     def settings(self, path: str) -> Settings:
-        return self.project.settings(path, self._includer(path))
+        return self.project.settings(path, self.includer(path))
 
     def built_as(self, path: str) -> str:
         """The source whose flags this file gets: an edit to the build goes there."""
         return (is_header(path) and self.settings(path).built_like) or path
 
-    def _includer(self, path: str) -> str | None:
+    def includer(self, path: str) -> str | None:
         return self._index(self.project.root(path)).includer(path) if is_header(path) else None
 
     def _index(self, root: str) -> Index:

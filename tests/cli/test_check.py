@@ -1,38 +1,10 @@
 import json
-import os
-import subprocess
-import sys
 from pathlib import Path
 
 import pytest
 
-from cuda_ls.cli.main import main
 from cuda_ls.lint.registry import RULES
-from tests.support import CHECK
-
-UNCHECKED = f"{CHECK}void f() {{ /* é😀 */ cudaSetDevice(0); }}\n"
-FIXED = UNCHECKED.replace("cudaSetDevice(0)", "CHECK(cudaSetDevice(0))")
-DOUBLES = "__global__ void k(double *x) { *x *= *x; }\n"
-
-
-@pytest.fixture
-def run(tmp_path, monkeypatch, capsysbinary):
-    monkeypatch.chdir(tmp_path)
-
-    def run(*arguments, files=None):
-        for name, text in (files or {}).items():
-            Path(name).parent.mkdir(parents=True, exist_ok=True)
-            Path(name).write_bytes(text if isinstance(text, bytes) else text.encode())
-        return main(list(arguments)), *(each.decode(errors="replace") for each in capsysbinary.readouterr())
-
-    return run
-
-
-def process(*arguments, stdin=b"", cwd=None, **environment):
-    command = [sys.executable, "-m", "cuda_ls", *arguments]
-    return subprocess.run(
-        command, input=stdin, cwd=cwd, capture_output=True, env=os.environ | environment, check=False
-    )
+from tests.cli.helpers import DOUBLES, FIXED, UNCHECKED, process
 
 
 def test_json(run):
@@ -162,16 +134,6 @@ def test_another_project_s_cache_has_no_say(run, folder):
     assert json.loads(run("target", "--format", "json", "mine/a.cu", files=files)[1])["cubin"] == []
 
 
-def test_a_failed_write_loses_nothing(run, monkeypatch):
-    def full(_):
-        raise OSError(28, "No space left on device")
-
-    monkeypatch.setattr(os, "fsync", full)
-    code, _, err = run("check", "--fix", files={"a.cu": UNCHECKED})
-    assert (code, err) == (2, "cuda-ls: cannot write a.cu: No space left on device\n")
-    assert (os.listdir(), Path("a.cu").read_text("utf-8")) == (["a.cu"], UNCHECKED)
-
-
 @pytest.mark.parametrize(("arguments", "files", "says"), [
     (["check", "--arch", "sm_85"], {}, "the nearest is `sm_86`"),
     (["check", "--select", "sizeof-mismach"], {}, "the nearest is `sizeof-mismatch`"),
@@ -180,6 +142,10 @@ def test_a_failed_write_loses_nothing(run, monkeypatch):
     (["check"], {"a.cu": "", "b.cu": "", "cuda-ls.toml": "archs = 86"}, "unknown key `archs`; the nearest is `arch`"),
     (["check", "--fix"], {"a.cu": "", "cuda-ls.toml": "arch = "}, "broken TOML"),
     (["check"], {"a.cu": "int x;".encode("utf-16")}, "is UTF-16"),
+    (["check"], {"a.cpp": "void f() { cudaFree(0); }".encode("utf-16")}, "is UTF-16"),
+    (["check", "--statistics", "--format", "sarif"], {}, "`--statistics` goes with"),
+    (["check", "--write-baseline", "--fix"], {}, "does not go with"),
+    (["check", "--baseline", "gone.json"], {"a.cu": "", "b.cu": ""}, "no such baseline"),
     (["check"], {"a.cu": b"\x7fELF\0"}, "binary"),
 ])  # fmt: skip
 def test_bad_input_gets_one_clear_message(run, arguments, files, says):
@@ -199,6 +165,10 @@ def test_a_crash_costs_only_its_rule(run, monkeypatch):
     ("void f() {\n// cuda-ls: ignore[size-overrun, Unchecked_Call]\nif (a)\n@\nelse {\n@\n}\n@\n}", [8]),
     ("/* cuda-ls: ignore */\nvoid f() {\n@\n@\n}\nvoid g() { @ }", [6]),
     ('void f() {\n@ // cuda-ls: ignore[size-overrun]\nputs("// cuda-ls: ignore"); @\n}', [2, 3]),
+    ("void f() {\n@\n}\n// cuda-ls: ignore-file[unchecked-call] old code\nvoid g() { @ }", []),
+    ("/* CUDA_LS: ignore_file */\r\nvoid f() { @ }\r\nvoid g() { @ }", []),
+    ("void f() { @ } // cuda-ls: ignore-file[size-overrun]", [1]),
+    ("void f() {\n@ // NOLINT(bugprone-x, unchecked-call)\n// NOLINTNEXTLINE(unchecked-call)\n@\n@ // NOLINT\n@ // NOLINT(other)\n}", [5, 6]),
 ])  # fmt: skip
 def test_suppressions(run, text, lines):
     out = run("check", "--format", "json", files={"a.cu": text.replace("@", "cudaSetDevice(0);")})[1]
@@ -222,3 +192,23 @@ def test_the_examples_show_each_kind_of_mistake(run):
         "unchecked-call",
         "unchecked-launch",
     }
+
+
+def test_a_lone_file_loads_nothing_that_it_does_not_need(tmp_path):
+    (tmp_path / "a.cu").write_text(UNCHECKED + DOUBLES, "utf-8")
+    loaded = process(
+        "check", "a.cu", "--arch", "sm_86", cwd=tmp_path, PYTHONPROFILEIMPORTTIME="1"
+    ).stderr.decode()
+    names = {line.rpartition("|")[2].strip() for line in loaded.splitlines()}
+    assert "tree_sitter" in names
+    heavy = {
+        "pygls",
+        "tomlkit",
+        "tomllib",
+        "tqdm",
+        "pathspec",
+        "multiprocessing",
+        "hashlib",
+        "cuda_ls.project.discovery",
+    }
+    assert names & heavy == set()

@@ -36,6 +36,15 @@ def test_arch(tree, text, built):
     ('toolkit = "latest"', "unknown toolkit"),
     ('fast_math = "yes"', "`true` or `false`"),
     ('ignore = "unchecked"', "`unchecked-call`"),
+    ('per-file-ignores = "tests"', "takes a table, such as"),
+    ('[per-file-ignores]\n"a.cu" = "unchecked"', "`unchecked-call`"),
+    ('[per-file-ignores]\na.cu = "unchecked-call"', "in quotes"),
+    ('severity = { unchecked-call = "fatal" }', "`error`, `warning` or `hint`"),
+    ('severity = { unchecked = "error" }', "`unchecked-call`"),
+    ('exclude = "../other"', "names nothing under"),
+    ('baseline = ["a", "b"]', "one file"),
+    ('check-macros = "CHECK(x"', "not a macro's name"),
+    ('qualifier-macros = { "a b" = "" }', "not a macro's name"),
 ])  # fmt: skip
 def test_a_bad_value_is_an_error_and_the_build_still_counts(tree, text, says):
     project = tree(BUILD | {"cuda-ls.toml": text})
@@ -60,6 +69,20 @@ def test_the_nearest_file_wins_and_a_pyproject_needs_the_table(tree):
     ]
     assert project.project.sources_of(project.path("a/pyproject.toml")) == [project.path()]
     assert project.project.sources_of(project.path("cuda-ls.toml")) == []
+
+
+def test_the_project_s_own_names(tree):
+    text = (
+        '[tool.cuda-ls]\npinned-types = ["Pinned", "pool::Buffer<float, 4>"]\nCheck_Macros = "GO, DONE()"\n'
+    )
+    settings = tree(
+        {"pyproject.toml": text + '[tool.cuda-ls.qualifier-macros]\nHD = "__host__ __device__"\nAPI = ""'}
+    ).settings()
+    assert (settings.pinned_types, settings.check_macros) == (
+        ("Pinned", "pool::Buffer<float, 4>"),
+        ("GO", "DONE()"),
+    )
+    assert settings.defines == ("HD=__host__ __device__", "API=")
 
 
 def test_precedence(tree):

@@ -7,6 +7,12 @@ OK, BAD, LAST = "k<<<1, 1>>>();", "«k»<<<1, 1>>>();", "CHECK(cudaGetLastError(
 
 LAUNCHES = [
     Case(body(BAD, K), fixed=f"{OK} {LAST}"),
+    Case(body(BAD, f"#include <torch/extension.h>\n{K}"), fixed=f"{OK} C10_CUDA_KERNEL_LAUNCH_CHECK(); }}"),
+    Case(body(BAD, f"#include <ATen/ATen.h>\n{K}"), fixed="ATen.h>\n#include <c10/cuda/CUDAException.h>\n#define CHECK"),
+    Case(body(f"C10_CUDA_CHECK(cudaSetDevice(0)); {BAD}", f"#include <ATen/ATen.h>\n{K}"), fixed=f"{OK} C10_CUDA_KERNEL_LAUNCH_CHECK(); }}"),
+    Case(body(f"CHECK(cudaSetDevice(0)); {BAD}", f"#include <ATen/ATen.h>\n{K}"), fixed=f"{OK} {LAST}"),
+    Case(body(f"{OK} AFTER(); {BAD}", f"{K}#define AFTER()"), "--check-macros AFTER()", fixed=f"{OK} AFTER(); }}"),
+    Case(body(f"{OK} SAFE(cudaGetLastError());", f"{K}#define SAFE(x) x"), "--check-macros SAFE"),
     body(f"{BAD} CHECK(cudaDeviceSynchronize());", K),
     body(f"{LAST} {BAD}", K),
     body(f"{BAD} cudaGetLastError(); {LAST}", K),

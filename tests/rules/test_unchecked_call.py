@@ -111,6 +111,30 @@ FIXES = [
 ]  # fmt: skip
 
 
-@pytest.mark.parametrize("case", FINDINGS + SILENT + FIXES)
+TORCH = "#include <torch/extension.h>\n"
+PYTORCH = [
+    Case(body(f"{BAD};", TORCH), fixed=f"{TORCH}#include <c10/cuda/CUDAException.h>\n\nvoid f(int n, int m) {{ C10_CUDA_CHECK({SYNC}); }}"),
+    Case(body(f"{BAD};", "#include <ATen/cuda/CUDAContext.h>"), fixed="CUDAContext.h>\nvoid f(int n, int m) { C10_CUDA_CHECK("),
+    Case(body(f"{BAD};", '#include "ops.h"'), files={"ops.h": TORCH + CHECK}, fixed='"ops.h"\n#include <c10/cuda/CUDAException.h>\n'),
+    Case(body(f"CHECK(cudaSetDevice(0)); {BAD};", TORCH + CHECK), fixed=f" CHECK({SYNC});"),
+    Case(body(f"AT_CUDA_CHECK(cudaSetDevice(0)); {BAD};", TORCH), fixed=f"_CUDA_CHECK({SYNC});"),
+    Case(f"{TORCH}struct S {{ ~S() {{ {BAD}; }} }};", fixed=f" CUDA_CHECK({SYNC});"),
+    Case(body("«cuInit»(0);", TORCH), fixed=" CU_CHECK(cuInit(0));"),
+    Case(body(f"{BAD};", "#include <torch/csrc/stable/tensor.h>"), fixed=f" CUDA_CHECK({SYNC});"),
+    Case(body(f"{BAD};", f'#include "unseen.h"\n#ifdef WITH_TORCH\n{TORCH}#endif'), fixed=f" CUDA_CHECK({SYNC});"),
+]  # fmt: skip
+
+DEBUG_ONLY = "#define SAFE(x) x\n#define LOOK(x)\ncudaError_t safe(cudaError_t e) { return e; }"
+DECLARED = [
+    Case(body(f"SAFE({SYNC}); safe({SYNC}); cudaError_t e = {SYNC}; LOOK(e); {BAD};", DEBUG_ONLY), "--check-macros SAFE,safe,LOOK", fixed=f"LOOK(e); safe({SYNC});"),
+    Case(body(f"SAFE({BAD});", DEBUG_ONLY), "--check-macros OTHER"),
+    Case(body(f"{BAD};", '#include "unseen.h"'), "--check-macros MY_CUBLAS_CALL,MY_CALL", fixed=f"MY_CALL({SYNC});"),
+    Case(body("«cublasCreate»(&h);", '#include "unseen.h"'), "--check-macros myCall,myCublasCall", fixed="myCublasCall(cublasCreate(&h));"),
+    Case(body(f"{BAD};"), "--check-macros MY_CALL", fixed=f"CUDA_CHECK({SYNC});"),
+    Case(body(f"CHECK(cudaSetDevice(0)); {BAD};", CHECK + THROWS), "--check-macros MUST", fixed=f"MUST({SYNC});"),
+]  # fmt: skip
+
+
+@pytest.mark.parametrize("case", FINDINGS + SILENT + FIXES + PYTORCH + DECLARED)
 def test_unchecked_call(tmp_path, case):
     verify(tmp_path, "unchecked-call", case)
