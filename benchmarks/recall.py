@@ -5,7 +5,6 @@ that the largest does not decide the result. recall_plants.py says what counts a
 """
 
 import argparse
-import gc
 import random
 import sys
 from collections import Counter, defaultdict
@@ -16,6 +15,7 @@ from typing import NamedTuple
 from precision import checkouts
 from recall_plants import KINDS, Plant
 
+from cuda_ls.cli.collector import collect_rarely, sweeping
 from cuda_ls.lint.registry import RULES
 from cuda_ls.project.options import Options
 from cuda_ls.syntax.scan import scan
@@ -78,8 +78,9 @@ def _findings(workspace: Workspace, path: str) -> Counter[object]:
     )
 
 
-def misses(project: Path, sites: list[Site]) -> list[Site]:
-    workspace, missed = Workspace(), []
+def misses(project: Path, sites: list[Site]) -> dict[Site, bool]:
+    """With each, whether it is in an `#if` branch that the build leaves out."""
+    workspace, missed = Workspace(), {}
     workspace.project.folders, workspace.selection.uses_baseline = [str(project)], False
     before: dict[tuple[str, str], Counter[object]] = {}
 
@@ -89,12 +90,12 @@ def misses(project: Path, sites: list[Site]) -> list[Site]:
         with workspace.assuming({site.source.path: site.planted()}):
             return bool(_findings(workspace, path) - before[site.kind, path])
 
-    for site in sorted(sites, key=lambda each: (each.source.path, each.kind, each.plant)):
+    for site in sweeping(sorted(sites, key=lambda each: (each.source.path, each.kind, each.plant))):
         workspace.project.overrides = Options(select=KINDS[site.kind].rules)
         paths = filter(None, (site.source.path, workspace.includer(site.source.path)))
         if not any(is_caught(site, path) for path in paths):
-            missed.append(site)
-        gc.collect(0)
+            left_out = workspace.check(site.source.path).left_out
+            missed[site] = any(span.start <= site.plant.start < span.end for span in left_out)
     return missed
 
 
@@ -115,19 +116,20 @@ def main() -> None:
             parser.error(f"the kind `{kind}` needs the rule {', '.join(sorted(absent))}")
     projects = checkouts(arguments.checkouts, arguments.projects)
     sample, totals = draw(projects, kinds, arguments.count, arguments.seed)
-    gc.disable()  # As `check` does: it would rescan each model many times while that is built.
-    missed = []
+    collect_rarely()
+    missed = {}
     for project in projects:
-        missed += misses(project, [site for site in sample if site.project == project])
-        gc.collect()
-    print("| kind | sites | planted | caught | share |\n|---|---|---|---|---|")
+        missed |= misses(project, [site for site in sample if site.project == project])
+    print("| kind | sites | planted | caught | share | misses that the build leaves out |")
+    print("|---|---|---|---|---|---|")
     for kind in kinds:
         planted = sum(site.kind == kind for site in sample)
         caught = planted - sum(site.kind == kind for site in missed)
         share = f"{caught / planted:.0%}" if planted else "-"
-        print(f"| {kind} | {totals[kind]:,} | {planted} | {caught} | {share} |")
+        left_out = sum(is_left_out for site, is_left_out in missed.items() if site.kind == kind)
+        print(f"| {kind} | {totals[kind]:,} | {planted} | {caught} | {share} | {left_out} |")
     for site in sorted(missed, key=lambda each: each.kind) if arguments.misses else ():
-        print(f"{site}: missed {site.kind}")
+        print(f"{site}: missed {site.kind}{', in code that the build leaves out' * missed[site]}")
 
 
 if __name__ == "__main__":

@@ -47,15 +47,19 @@ def _bodies(code: str, qualifier: str) -> Iterator[tuple[int, int]]:
 
 
 def dropped_checks(code: str) -> Iterator[Plant]:
-    """`CHECK(call(...));` loses its wrapper, unless the call is a release or a query.
-
-    The check straight after a launch is deleted, if no other follows before a line that starts with `}`.
-    """
+    """`CHECK(call(...));` loses its wrapper, unless the call is a release or a query."""
     for found in _WRAPPED_CALL.finditer(code):
         end, call_end = _closing(code, found.end(1) - 1), _closing(code, found.end())
         is_statement = re.compile(r"\s*;").match(code, end) and code[call_end:end].lstrip()[:1] in "),"
         if is_statement and not _MAY_GO_UNCHECKED.search(found[2]):
             yield Plant(found.start(1), end, code[found.start(2) : call_end])
+
+
+def dropped_launch_checks(code: str) -> Iterator[Plant]:
+    """The check straight after a launch, if no other follows before a line that starts with `}`.
+
+    The text does not tell whether a caller checks as well, in which case this is no mistake.
+    """
     for found in _CHECKED_LAUNCH.finditer(code):
         if not _LAUNCH_CHECK.search(code[found.end() :].partition("\n}")[0]):
             yield Plant(*found.span(1), "")
@@ -64,11 +68,11 @@ def dropped_checks(code: str) -> Iterator[Plant]:
 def wrong_sizeofs(code: str) -> Iterator[Plant]:
     """`sizeof(type)` in a `cudaMalloc`, `cudaMemcpy` or `cudaMemset`, or in a variable that goes to one.
 
-    The type becomes `double`, or `float` if it has 8 bytes.
+    A built-in type becomes `double`, or `float` if it has 8 bytes. Any other becomes `short`.
     """
     calls = list(_MEMORY_CALL.finditer(code))
     spans = [call.span() for call in calls]
-    for assignment in re.finditer(r"\b(\w+)\s*=[^=;{},]*\bsizeof\b[^=;{},]*;", code):
+    for assignment in re.finditer(r"\b(\w+)\s*=(?![^;]*alloc)[^=;{},]*\bsizeof\b[^=;{},]*;", code):
         rest_end = assignment.end() + len(code[assignment.end() :].partition("\n}")[0])
         as_argument = re.compile(rf",\s*{assignment[1]}\s*[,)]")
         if any(assignment.end() <= call.start() < rest_end and as_argument.search(call[0]) for call in calls):
@@ -76,10 +80,10 @@ def wrong_sizeofs(code: str) -> Iterator[Plant]:
     for start, end in spans:
         for found in re.compile(r"\bsizeof\s*\(\s*([\w: ]*\w[ *]*)\)").finditer(code, start, end):
             name = found[1].rstrip(" *")
-            if _BUILTIN.fullmatch(name) or re.search(
-                rf"[;{{}}(,]\s*(?:const\s+)?{name}[ \t]*\*+ ?\w+\s*[;=,]", code
-            ):
+            if _BUILTIN.fullmatch(name):
                 yield Plant(*found.span(1), "float" if _EIGHT_BYTES.search(found[1]) else "double")
+            elif re.search(rf"[;{{}}(,]\s*(?:const\s+)?{name}[ \t]*\*+ ?\w+\s*[;=,]", code):
+                yield Plant(*found.span(1), "short")
 
 
 def flipped_directions(code: str) -> Iterator[Plant]:
@@ -144,7 +148,8 @@ class Kind(NamedTuple):
 
 
 KINDS = {
-    "check": Kind(dropped_checks, ("unchecked-call", "unchecked-launch")),
+    "check": Kind(dropped_checks, ("unchecked-call",)),
+    "launch-check": Kind(dropped_launch_checks, ("unchecked-launch",)),
     "sizeof": Kind(wrong_sizeofs, ("sizeof-mismatch", "sizeof-pointer", "size-overrun", "shared-size")),
     "direction": Kind(flipped_directions, ("memcpy-direction",)),
     "barrier": Kind(deleted_barriers, ("missing-barrier",)),

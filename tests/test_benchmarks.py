@@ -20,9 +20,9 @@ def benchmark(folder, name, *arguments):
 
 @pytest.mark.parametrize(("kind", "code", "planted"), [
     ("check", '{ OK(cudaSetDevice(f(0)), "x"); OK(cudaFree(p)); if (cudaSetDevice(0)); }', ['{ cudaSetDevice(f(0)); OK(cudaFree(p)); if (cudaSetDevice(0)); }']),
-    ("check", "{ k<<<1, 1>>>(); OK(cudaGetLastError()); k<<<1, 1>>>(); getLastCudaError(m);\n}", ["{ k<<<1, 1>>>(); OK(cudaGetLastError()); k<<<1, 1>>>(); \n}"]),
+    ("launch-check", "{ k<<<1, 1>>>(); OK(cudaGetLastError()); k<<<1, 1>>>(); getLastCudaError(m);\n}", ["{ k<<<1, 1>>>(); OK(cudaGetLastError()); k<<<1, 1>>>(); \n}"]),
     ("sizeof", "{ b = n * sizeof(double); c = sizeof(int); cudaMalloc(&d, b); }", ["{ b = n * sizeof(float); c = sizeof(int); cudaMalloc(&d, b); }"]),
-    ("sizeof", "{ T *d; cudaMemset(d, 0, sizeof(T) + sizeof(x)); }", ["{ T *d; cudaMemset(d, 0, sizeof(double) + sizeof(x)); }"]),
+    ("sizeof", "{ T *d; cudaMemset(d, 0, sizeof(T) + sizeof(x)); }", ["{ T *d; cudaMemset(d, 0, sizeof(short) + sizeof(x)); }"]),
     ("direction", "cudaMemcpy(a, b, 4, cudaMemcpyHostToDevice); cudaMemcpy(a, b, 4, cudaMemcpyHostToHost);", ["cudaMemcpy(a, b, 4, cudaMemcpyDeviceToHost); cudaMemcpy(a, b, 4, cudaMemcpyHostToHost);"]),
     ("barrier", "__syncthreads(); tile.sync();", ["; tile.sync();"]),
     ("guard", KERNEL.replace("@", "if (i >= n) return; if (i < n) a(); else b();"), [KERNEL.replace("@", " if (i < n) a(); else b();")]),
@@ -45,9 +45,9 @@ def test_recall_counts_catches_and_misses_and_changes_no_file(tmp_path):
         (tmp_path / "p" / name).write_text(text)
     out = benchmark(tmp_path, "recall.py", ".", "--kinds", "check,sizeof", "--misses").splitlines()
     assert out[2:] == [
-        "| check | 2 | 2 | 1 | 50% |",
-        "| sizeof | 1 | 1 | 1 | 100% |",
-        "p/b.cu:6: missed check",
+        "| check | 2 | 2 | 1 | 50% | 1 |",
+        "| sizeof | 1 | 1 | 1 | 100% | 0 |",
+        "p/b.cu:6: missed check, in code that the build leaves out",
     ]
     assert {path.name: path.read_text() for path in (tmp_path / "p").iterdir()} == files
 

@@ -2,6 +2,7 @@
 
 import sys
 
+from cuda_ls.cli.collector import sweeping
 from cuda_ls.cli.records import Outcome
 from cuda_ls.cli.writing import diff, write_all
 from cuda_ls.project.settings import is_build_file
@@ -20,7 +21,7 @@ def fix_files(
     fixable = {
         each.checked for each in outcome.found if any(fix["safe"] or unsafe for fix in each.record["fixes"])
     }
-    for path in filter(fixable.__contains__, outcome.paths):
+    for path in sweeping(sorted(fixable)):
         try:
             if broken := workspace.settings(path).errors:
                 raise InputError(broken[0])

@@ -1,13 +1,12 @@
 """`cuda-ls`: reads the arguments, and hands over to a command."""
 
 import argparse
-import atexit
-import gc
 import os
 import sys
 from typing import TYPE_CHECKING
 
 from cuda_ls import __version__
+from cuda_ls.cli.collector import collect_rarely
 from cuda_ls.text.errors import InputError
 
 if TYPE_CHECKING:
@@ -83,6 +82,8 @@ def _parser() -> argparse.ArgumentParser:
 
 def main(argv: list[str] | None = None) -> int:
     arguments = _parser().parse_args(argv)
+    if arguments.command != "server":
+        collect_rarely()
     try:
         return _run(arguments)
     except InputError as error:
@@ -115,8 +116,6 @@ def _run(arguments: argparse.Namespace) -> int:
         return target.run(workspace, arguments.path, arguments.format == "json")
     from cuda_ls.cli import check
 
-    # Nothing needs the caches taken apart object by object on the way out.
-    atexit.register(gc.freeze)
     return check.run(workspace, arguments)
 
 

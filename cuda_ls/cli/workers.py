@@ -1,11 +1,11 @@
 """Checks many files, spread over the cores."""
 
-import gc
 import os
 import sys
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
+from cuda_ls.cli.collector import collect_rarely, sweeping
 from cuda_ls.cli.records import Found, Outcome, record
 from cuda_ls.lint.finding import Finding
 from cuda_ls.project.options import Options
@@ -16,7 +16,6 @@ _WORTH_A_PROCESS = 50_000
 """Bytes of source. Below that, starting one takes longer than the work."""
 _MAX_BATCH = 8
 _PROGRESS_AFTER_SECONDS = 1
-_FILES_PER_FULL_SWEEP = 250
 
 
 class Wanted(NamedTuple):
@@ -39,22 +38,9 @@ class _Worker:
     def __init__(self, workspace: Workspace, wanted: Wanted) -> None:
         self.workspace = workspace
         self.wanted = wanted
-        self._checked = 0
         self._first_seen_in: dict[object, str] = {}
 
     def check(self, path: str) -> Result:
-        """Left to itself, the collector rescans a file's model many times while it is built."""
-        was_enabled = gc.isenabled()
-        gc.disable()
-        try:
-            return self._check(path)
-        finally:
-            self._checked += 1
-            gc.collect(0 if self._checked % _FILES_PER_FULL_SWEEP else 2)
-            if was_enabled:
-                gc.enable()
-
-    def _check(self, path: str) -> Result:
         workspace, found = self.workspace, []
         report = workspace.check(path)
         entries = workspace.selection.entries(report) if self.wanted.fingerprints else []
@@ -96,7 +82,9 @@ def results_of(workspace: Workspace, paths: list[str], jobs: int | None, wanted:
     size = 0 if workspace.files.buffers else sum(map(os.path.getsize, paths))
     jobs = min(jobs or _cores(), len(paths), size // _WORTH_A_PROCESS)
     results = (
-        _in_pool(workspace, paths, jobs, wanted) if jobs > 1 else map(_Worker(workspace, wanted).check, paths)
+        _in_pool(workspace, paths, jobs, wanted)
+        if jobs > 1
+        else map(_Worker(workspace, wanted).check, sweeping(paths))
     )
     return sorted(_with_progress(results, len(paths)), key=lambda each: each.path)
 
@@ -141,6 +129,7 @@ def _start_worker(overrides: Options, folders: list[str], uses_baseline: bool, w
     global _worker
 
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it at once, and without a traceback.
+    collect_rarely()
     workspace = Workspace()
     workspace.project.overrides, workspace.project.folders = overrides, folders
     workspace.selection.uses_baseline = uses_baseline
@@ -149,7 +138,7 @@ def _start_worker(overrides: Options, folders: list[str], uses_baseline: bool, w
 
 def _check_in_worker(paths: list[str]) -> list[Result]:
     assert _worker
-    return list(map(_worker.check, paths))
+    return list(map(_worker.check, sweeping(paths)))
 
 
 def _with_progress(results: Iterable[Result], total: int) -> Iterator[Result]:

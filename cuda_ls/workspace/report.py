@@ -23,8 +23,10 @@ class Report:
     damaged: int = 0
     """Top-level declarations that did not parse."""
     damaged_in_headers: int = 0
-    unread: list[Span] = field(default_factory=list)
-    """Where no rule has looked: the file's text that did not parse, or that this build leaves out."""
+    unparsed: list[Span] = field(default_factory=list)
+    """Where the file's own damaged declarations are."""
+    left_out: list[Span] = field(default_factory=list)
+    """The file's `#if` branches that this build does not compile."""
     vetted: dict[tuple[Edit, ...], bool] = field(default_factory=dict)
     """Many findings share one fix, and its trial is a whole check."""
     arch_changes: dict[ChangeArch, Fix | None] = field(default_factory=dict)

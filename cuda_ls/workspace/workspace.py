@@ -132,7 +132,7 @@ class Workspace:
         is_complete &= not any(each.errors for each in reports)
         found = [finding for each in reports for finding in each.findings if finding.span.path == report.path]
         conclusive = conclusive_rules(settings.rules, settings.target) if is_complete else set()
-        return list(unused(source, comments, found, report.unread, conclusive))
+        return list(unused(source, comments, found, report.unparsed + report.left_out, conclusive))
 
     def settings(self, path: str) -> Settings:
         return self.project.settings(path, self.includer(path))
@@ -236,7 +236,7 @@ def _note_unread(report: Report, compilation: Compilation) -> None:
     for item in host.items:
         if item.parsed.has_error and host.is_own(item):
             report.damaged += 1
-            report.unread.append(Span(path, item.start, item.end))
+            report.unparsed.append(Span(path, item.start, item.end))
             if item.parsed.limit:
                 line = item.file.source.line_of(item.start) + 1
                 report.errors.append(f"{path}:{line}: not checked, because {item.parsed.limit}")
@@ -247,7 +247,7 @@ def _note_unread(report: Report, compilation: Compilation) -> None:
     skipped = [
         set(next((each.file.skipped for each in unit.items if unit.is_own(each)), whole)) for unit in units
     ]
-    report.unread += [Span(path, *each) for each in set.intersection(*skipped)]
+    report.left_out = [Span(path, *each) for each in set.intersection(*skipped)]
 
 
 @contextmanager

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from functools import cache
 
 from cuda_ls.cuda.statuses import FAMILIES, RUNTIME, Family
-from cuda_ls.model.effects import Call, Context
+from cuda_ls.model.effects import Call, Context, Summary
 from cuda_ls.model.passes.check_probes import MESSAGE, Checker, Parameters, as_checker
 from cuda_ls.model.program import Program
 from cuda_ls.model.scopes import Function, Overloads
@@ -208,16 +208,9 @@ def may_throw(context: Context) -> bool:
 
 def _suits(checker: Checker, site: Site, context: Context) -> bool:
     """It compiles here, and can leave this function in the way that it wants to."""
-    function, probe = context.function, checker.probe
-    before = site.item.file.scan.code[site.item.start : site.span.start]
-    is_used_here = (
-        context.returns is not UNKNOWN
-        and function is not None
-        and not function.owner
-        and re.search(rf"\b{re.escape(checker.name)}\s*\(", before) is not None
-    )
+    probe = checker.probe
     if probe is None:
-        return is_used_here or not context.on_device
+        return not context.on_device or _is_used_before(checker, site, context)
     if any(kind == "throw" for kind, _ in probe.jumps) and not may_throw(context):
         return False
     if context.on_device and (
@@ -229,8 +222,19 @@ def _suits(checker: Checker, site: Site, context: Context) -> bool:
         return False
     if context.on_host and any(call.callee and not call.callee.function.runs_on_host for call in probe.calls):
         return False
-    if is_used_here:
-        return True
+    return _works_anywhere(probe, context) or _is_used_before(checker, site, context)
+
+
+def _is_used_before(checker: Checker, site: Site, context: Context) -> bool:
+    """In the same function, which then has whatever labels and variables it needs."""
+    if context.returns is UNKNOWN or context.function is None or context.function.owner:
+        return False
+    use = re.compile(rf"\b{re.escape(checker.name)}\s*\(")
+    return use.search(site.item.file.scan.code, site.item.start, site.span.start) is not None
+
+
+def _works_anywhere(probe: Summary, context: Context) -> bool:
+    """In any function with this return type."""
     for kind, value in probe.jumps:
         if kind == "return":
             returns = context.returns
