@@ -23,7 +23,8 @@ def test_schema_has_every_key() -> None:
 def test_settings_have_every_key() -> None:
     names = read("package.json")["contributes"]["configuration"]["properties"]
     keys = {canonical_key(name.split(".")[1]) for name in names}
-    assert keys == {*EDITOR_KEYS, "detectmachine", "enable", "path", "interpreter", "trace"}
+    editor_only = {"detectmachine", "features", "compileonsave", "enable", "path", "interpreter", "trace"}
+    assert keys == {*EDITOR_KEYS, *editor_only}
 
 
 def test_every_hand_written_build_file_is_served() -> None:
