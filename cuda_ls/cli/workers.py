@@ -3,6 +3,7 @@
 import os
 import sys
 from collections.abc import Iterable, Iterator
+from functools import cache
 from typing import NamedTuple
 
 from cuda_ls.cli.collector import collect_rarely, sweeping
@@ -61,7 +62,11 @@ class _Worker:
 
 
 def check_files(workspace: Workspace, paths: list[str], jobs: int | None, wanted: Wanted) -> Outcome:
-    return outcome_of(results_of(workspace, paths, jobs, wanted))
+    """A file that symbolic links give several names is reported under the first."""
+    outcome = outcome_of(results_of(workspace, paths, jobs, wanted))
+    real = cache(os.path.realpath)
+    unique = {(real(each.key[0]), *each.key[1:]): each for each in reversed(outcome.found)}
+    return outcome._replace(found=sorted(unique.values(), key=lambda each: each.key))
 
 
 def outcome_of(results: list[Result]) -> Outcome:

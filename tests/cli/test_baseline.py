@@ -4,7 +4,6 @@ from pathlib import Path
 
 import pytest
 
-from cuda_ls.server.session import Session
 from tests.cli.helpers import UNCHECKED, found
 
 NAME = "cuda-ls-baseline.json"
@@ -37,7 +36,7 @@ def test_only_new_findings_are_reported(run, text, new_lines):
     assert found(run, files={"a.cu": text}) == [("a.cu", line) for line in new_lines]
 
 
-def test_it_holds_in_a_renamed_checkout_from_any_folder_and_in_the_editor(run, monkeypatch):
+def test_it_holds_in_a_renamed_checkout_and_from_any_folder(run, monkeypatch):
     run("check", "one", "--write-baseline", files={"one/src/a.cu": OLD, "one/.git/HEAD": ""})
     Path("one").rename("twö")
     baseline = Path("twö", NAME)
@@ -46,10 +45,6 @@ def test_it_holds_in_a_renamed_checkout_from_any_folder_and_in_the_editor(run, m
     monkeypatch.chdir("twö/src")
     assert run("check", "a.cu") == (0, "No findings in 1 file. The baseline accepts 4 findings.\n", "")
     assert len(found(run, "--no-baseline")) == 4
-    session = Session()
-    session.project.use_machine = False
-    report = session.report(str(Path("a.cu").resolve()))
-    assert (report.findings, len(report.accepted)) == ([], 4)
     run("check", "--write-baseline")
     assert Path("..", NAME).read_bytes() == before
 

@@ -4,7 +4,7 @@ from pathlib import Path
 import pytest
 
 from cuda_ls.lint.registry import RULES
-from tests.cli.helpers import DOUBLES, FIXED, UNCHECKED, process
+from tests.cli.helpers import DOUBLES, FIXED, UNCHECKED, found, process
 
 
 def test_json(run):
@@ -63,6 +63,26 @@ def test_folders_obey_gitignore_and_a_header_is_reported_once(run):
         1,
         ["host.CPP", "src/h.cuh", "src/keep.gen.cu"],
     )
+
+
+def test_a_header_under_two_names_is_reported_once(run):
+    Path("link").symlink_to("inc")
+    files = {"inc/h.cuh": UNCHECKED, "a.cu": '#include "link/h.cuh"\nvoid g() { f(); }\n'}
+    assert found(run, files=files) == [("inc/h.cuh", 2)]
+    run("check", "--write-baseline")
+    assert found(run) == []
+
+
+def test_a_caller_in_a_header_is_read_with_its_includer_s_flags(run):
+    files = {
+        ".git/HEAD": "",
+        "Makefile": "all:\n\tnvcc -DCAREFUL main.cu\n\tnvcc k.cu\n",
+        "k.cu": "__global__ void k();\nvoid start() { k<<<1, 1>>>(); }",
+        "run.h": "int run() {\n  start();\n#ifdef CAREFUL\n  return cudaGetLastError();\n#endif\n}",
+        "main.cu": '#include "run.h"',
+    }
+    assert found(run, "k.cu", files=files) == []
+    assert found(run, "k.cu", files={"Makefile": files["Makefile"].replace("-DCAREFUL", "")}) == [("k.cu", 2)]
 
 
 def test_several_processes_give_what_one_does(tmp_path):
@@ -184,8 +204,8 @@ def test_rule_and_target(run):
 
 
 def test_the_examples_show_each_kind_of_mistake(run):
-    found = json.loads(run("check", "--format", "json", str(Path(__file__).parents[2] / "examples"))[1])
-    assert {each["rule"] for each in found} == {
+    examples = str(Path(__file__).parents[2] / "examples")
+    assert {rule for (rule,) in found(run, examples, fields=["rule"])} == {
         "double-promotion",
         "double-slow",
         "sizeof-mismatch",

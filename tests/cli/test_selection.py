@@ -6,8 +6,9 @@ from pathlib import Path
 import pytest
 
 from cuda_ls.lint.registry import RULES
-from cuda_ls.server.session import Session
-from tests.cli.helpers import UNCHECKED, found
+from cuda_ls.workspace.workspace import Workspace
+from tests.cli.helpers import UNCHECKED, found, process
+from tests.server.conftest import editor  # noqa: F401
 from tests.support import Case, verify
 
 USER = '#include "../vendor/h.cuh"\nvoid g() { f(); cudaSetDevice(1); }\n'
@@ -25,13 +26,11 @@ A, T, H = ("src/a.cu", 2), ("tests/t.cu", 2), ("vendor/h.cuh", 2)
     ('per-file-ignores = { "src/*.cu" = "unchecked-call" }', [T, H]),
 ])  # fmt: skip
 @pytest.mark.parametrize("name", ["cuda-ls.toml", "pyproject.toml"])
-def test_patterns_hold_for_folders_named_files_and_the_editor(run, name, text, left):
+def test_patterns_hold_for_folders_named_files_and_the_workspace(run, name, text, left):
     files = PROJECT | {name: "[tool.cuda-ls]\r\n" * (name == "pyproject.toml") + text}
     assert found(run, files=files) == found(run, *PROJECT) == left
-    session = Session()
-    session.project.use_machine = False
     shown = {
-        each.span.path for name in PROJECT for each in session.report(str(Path(name).resolve())).findings
+        each.span.path for name in PROJECT for each in Workspace().check(str(Path(name).resolve())).findings
     }
     assert shown == {str(Path(name).resolve()) for name, _ in left}
 
@@ -44,6 +43,17 @@ def test_exclude_reaches_code_with_its_own_configuration_and_adds_to_the_flag(ru
     }
     assert found(run, "--exclude", "tests", files=files) == [A]
     assert run("check", "vendor/bad.cu") == (0, "No findings in 0 files.\n", "")
+
+
+async def test_the_server_agrees_with_check(editor):  # noqa: F811
+    old = "void f() { cudaSetDevice(0); }\n"
+    await editor.start()
+    editor.write("a.cu", old)
+    editor.write("cuda-ls.toml", 'exclude = "vendor.cu"\nseverity = { unchecked-call = "error" }')
+    process("check", "--write-baseline", cwd=editor.root)
+    uri = editor.open("a.cu", old + "void g() { cudaSetDevice(1); }\n")
+    assert [(each.range.start.line, each.severity) for each in await editor.diagnostics(uri)] == [(1, 1)]
+    assert await editor.rules(editor.open("vendor.cu", old)) == []
 
 
 def test_fix_leaves_an_excluded_header_alone(run):
