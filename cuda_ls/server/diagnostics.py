@@ -1,5 +1,6 @@
 """Findings as LSP diagnostics."""
 
+import os
 from functools import cache
 from importlib.metadata import PackageNotFoundError, files
 from pathlib import Path
@@ -57,4 +58,28 @@ def diagnostic(session: Session, finding: Finding, encoding: Encoding) -> lsp.Di
 def diagnostics(session: Session, path: str, encoding: Encoding) -> list[lsp.Diagnostic]:
     if path not in session.documents:
         return []
-    return [diagnostic(session, finding, encoding) for finding, _ in session.findings(path)]
+    found = [diagnostic(session, finding, encoding) for finding, _ in session.findings(path)]
+    return found + _from_nvcc(session, path, encoding)
+
+
+def _from_nvcc(session: Session, path: str, encoding: Encoding) -> list[lsp.Diagnostic]:
+    """They last until the text changes. What concerns a header that is not open stands on the first line."""
+    compiled, source = session.compiled.get(path), session.documents[path].source
+    if compiled is None or path not in compiled.sources or compiled.sources[path].text != source.text:
+        return []
+    found = []
+    for each in compiled.report.messages:
+        if each.path == path or each.severity == "error":
+            start = source.offset(max(each.line - 1, 0) if each.path == path else 0, 0)
+            column = each.column - 1 if each.column and each.path == path else len(source.indent_at(start))
+            end = source.line_end(start)
+            place = "" if each.path == path else f"{os.path.basename(each.path)}:{each.line}: "
+            found.append(
+                lsp.Diagnostic(
+                    range_of(source, Span(path, min(start + column, end), end), encoding),
+                    readable(place + each.text),
+                    _SEVERITIES[Severity(each.severity)],
+                    source="nvcc",
+                )
+            )
+    return found

@@ -2,17 +2,18 @@
 
 import asyncio
 from collections.abc import Mapping
-from typing import Any, cast
+from typing import cast
 
 from lsprotocol import types as lsp
 
 from cuda_ls.project.settings import BUILD_FILE_GLOBS
-from cuda_ls.server.actions import (
-    Client,
-)
+from cuda_ls.server.actions import Client
+from cuda_ls.server.compiling import Compiling
 from cuda_ls.server.diagnostics import diagnostics
 from cuda_ls.server.documents import path_of
 from cuda_ls.server.shell import Server
+from cuda_ls.server.transport import stop_with_client
+from cuda_ls.server.whole_workspace import WorkspaceDiagnostics, indexing
 from cuda_ls.text.source import Encoding
 from cuda_ls.workspace.listing import SOURCE_SUFFIXES
 
@@ -20,16 +21,12 @@ _SECTION = "cuda-ls"
 _SETTINGS_WAIT_SECONDS = 1
 
 
-def _capability(server: Server, path: str) -> Any:
-    value: Any = server.client_capabilities
-    for name in path.split("."):
-        value = getattr(value, name, None)
-    return value
-
-
 def add_lifecycle(server: Server) -> None:
     initial: dict[str, object] = {}
     current: dict[str, object] = {}
+    compiling, whole = Compiling(server), WorkspaceDiagnostics(server)
+    server.indexing = indexing(server)
+    server.backgrounds += server.indexing, whole.background
 
     def configure(settings: object = None) -> None:
         if isinstance(settings, Mapping):
@@ -43,12 +40,12 @@ def add_lifecycle(server: Server) -> None:
             if uri
         ]
         merged = initial | current
-        server.change(lambda: server.session.configure(merged, folders))
+        server.files_changed(lambda: server.session.configure(merged, folders))
 
     async def fetch_settings() -> None:
         asyncio.get_running_loop().call_later(_SETTINGS_WAIT_SECONDS, server.has_settings.set)
         try:
-            if _capability(server, "workspace.configuration"):
+            if server.capability("workspace.configuration"):
                 answer = await server.workspace_configuration_async(
                     lsp.ConfigurationParams([lsp.ConfigurationItem(section=_SECTION)])
                 )
@@ -63,25 +60,28 @@ def add_lifecycle(server: Server) -> None:
         encoding = server.workspace.position_encoding
         server.client = Client(
             cast(Encoding, getattr(encoding, "value", encoding) or "utf-16"),
-            bool(_capability(server, "workspace.workspace_edit.document_changes")),
-            "create" in (_capability(server, "workspace.workspace_edit.resource_operations") or ()),
-            "edit" in (_capability(server, "text_document.code_action.resolve_support.properties") or ()),
+            bool(server.capability("workspace.workspaceEdit.documentChanges")),
+            "create" in (server.capability("workspace.workspaceEdit.resourceOperations") or ()),
+            "edit" in (server.capability("textDocument.codeAction.resolveSupport.properties") or ()),
         )
 
-        server.client_refreshes = bool(_capability(server, "workspace.diagnostics.refresh_support"))
+        server.client_refreshes = bool(server.capability("workspace.diagnostics.refreshSupport"))
         # One that cannot be asked to pull again would miss what a header or the build changes, so it is
         # pushed to.
-        can_pull = _capability(server, "text_document.diagnostic") is not None
+        can_pull = server.capability("textDocument.diagnostic") is not None
         server.client_pulls = can_pull and (
-            server.client_refreshes or _capability(server, "text_document.publish_diagnostics") is None
+            server.client_refreshes or server.capability("textDocument.publishDiagnostics") is None
         )
-        if (
-            server.client_pulls
-        ):  # pygls advertises every handler, and a client that does both shows each finding twice.
+        # pygls advertises every handler, and a client that does both shows each finding twice.
+        if server.client_pulls:
             options = lsp.DiagnosticOptions(
                 inter_file_dependencies=True, workspace_diagnostics=False, identifier="cuda-ls"
             )
             server.feature(lsp.TEXT_DOCUMENT_DIAGNOSTIC, options)(pull)
+            # Offered this, Neovim 0.12 no longer pulls for its open buffers when it is asked to refresh.
+            if not (params.client_info and params.client_info.name == "Neovim"):
+                server.feature(lsp.WORKSPACE_DIAGNOSTIC)(pull_all)
+        server.spawn(stop_with_client(params.process_id))
         given = params.initialization_options
         if isinstance(given, Mapping):
             initial.update(given.get(_SECTION) or given.get("settings") or given)
@@ -90,21 +90,26 @@ def add_lifecycle(server: Server) -> None:
     async def pull(params: lsp.DocumentDiagnosticParams) -> lsp.RelatedFullDocumentDiagnosticReport:
         await server.has_settings.wait()
         path = path_of(params.text_document.uri)
+        if path not in server.documents:
+            return lsp.RelatedFullDocumentDiagnosticReport(await server.ask(lambda: whole.of_closed(path)[0]))
         return lsp.RelatedFullDocumentDiagnosticReport(
             await server.ask(lambda: diagnostics(server.session, path, server.client.encoding))
         )
+
+    async def pull_all(params: lsp.WorkspaceDiagnosticParams) -> lsp.WorkspaceDiagnosticReport:
+        return await whole.answer(params)
 
     @server.feature(lsp.INITIALIZED)
     def initialized(_: lsp.InitializedParams) -> None:
         server.spawn(fetch_settings())
         wanted = []
-        if _capability(server, "workspace.did_change_watched_files.dynamic_registration"):
+        if server.capability("workspace.didChangeWatchedFiles.dynamicRegistration"):
             globs = [*BUILD_FILE_GLOBS, *(f"**/*{suffix}" for suffix in SOURCE_SUFFIXES)]
             watchers = lsp.DidChangeWatchedFilesRegistrationOptions(
                 [lsp.FileSystemWatcher(glob) for glob in globs]
             )
             wanted.append(lsp.Registration("files", lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES, watchers))
-        if _capability(server, "workspace.did_change_configuration.dynamic_registration"):
+        if server.capability("workspace.didChangeConfiguration.dynamicRegistration"):
             wanted.append(
                 lsp.Registration("settings", lsp.WORKSPACE_DID_CHANGE_CONFIGURATION, {"section": _SECTION})
             )
@@ -116,7 +121,7 @@ def add_lifecycle(server: Server) -> None:
         if isinstance(params.settings, Mapping) and _SECTION in params.settings:
             initial.clear()
             configure(params.settings)
-        elif _capability(server, "workspace.configuration"):
+        elif server.capability("workspace.configuration"):
             server.spawn(fetch_settings())
         else:
             configure(params.settings)
@@ -126,9 +131,10 @@ def add_lifecycle(server: Server) -> None:
         configure()
 
     @server.feature(lsp.TEXT_DOCUMENT_DID_SAVE)
-    def saved(_: lsp.DidSaveTextDocumentParams) -> None:
-        server.change(server.session.refresh)
+    def saved(params: lsp.DidSaveTextDocumentParams) -> None:
+        server.files_changed()
+        server.spawn(compiling.saved(path_of(params.text_document.uri)))
 
     @server.feature(lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES)
     def files_changed(_: lsp.DidChangeWatchedFilesParams) -> None:
-        server.change(server.session.refresh)
+        server.files_changed()

@@ -2,23 +2,33 @@
 
 import gc
 import logging
+import sys
+from typing import NoReturn
 
+from cuda_ls.server.features import add_features
 from cuda_ls.server.lifecycle import add_lifecycle
 from cuda_ls.server.requests import add_actions, add_commands
 from cuda_ls.server.shell import Server
+from cuda_ls.server.transport import serve_stdio
+
+_SWITCH_SECONDS = 0.001
+"""How long the busy worker may keep a message waiting."""
 
 
-def serve() -> int:
-    server = create_server()
-    logging.getLogger("pygls").setLevel(logging.ERROR)  # A late cancellation is no news.
-    gc.freeze()  # lsprotocol's classes would be rescanned at every full collection.
-    server.start_io()
-    return 0
-
-
-def create_server() -> Server:
+def serve() -> NoReturn:
     server = Server()
     add_lifecycle(server)
     add_actions(server)
     add_commands(server)
-    return server
+    add_features(server)
+    logging.getLogger("pygls").setLevel(
+        logging.CRITICAL
+    )  # It logs refusals and late cancellations as errors.
+    gc.freeze()  # lsprotocol's classes would be rescanned at every full collection.
+    sys.setswitchinterval(_SWITCH_SECONDS)
+
+    def stop_backgrounds() -> None:
+        for each in server.backgrounds:
+            each.stop()
+
+    serve_stdio(server.protocol, stop_backgrounds)

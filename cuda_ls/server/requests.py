@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any
 
 from lsprotocol import types as lsp
-from pygls.exceptions import JsonRpcContentModified
+from pygls.exceptions import JsonRpcContentModified, JsonRpcInvalidParams
 
 from cuda_ls.cuda.archs import parse_arch
 from cuda_ls.cuda.cards import CARDS
@@ -41,8 +41,8 @@ def add_actions(server: Server) -> None:
     async def resolve(action: lsp.CodeAction) -> lsp.CodeAction:
         if action.edit or not isinstance(action.data, dict):
             return action
-        path = path_of(action.data["uri"])
-        if path not in server.documents or server.documents[path].version != action.data["version"]:
+        path = path_of(str(action.data.get("uri")))
+        if path not in server.documents or server.documents[path].version != action.data.get("version"):
             raise JsonRpcContentModified("the file has changed since this action was offered")
         action.edit = await server.ask(
             lambda: workspace_edit(session, fix_all_edits(session, path), server.client)
@@ -51,6 +51,8 @@ def add_actions(server: Server) -> None:
 
     @server.feature("cuda-ls/targetChoices")
     async def target_choices(params: Any) -> dict[str, object]:
+        if not isinstance(getattr(params, "uri", None), str):
+            raise JsonRpcInvalidParams("`uri` is missing")
         archs = await server.ask(
             lambda: session.workspace.settings(path_of(params.uri)).target.usable_archs()
         )
@@ -88,7 +90,7 @@ def add_commands(server: Server) -> None:
             server.tell(otherwise, lsp.MessageType.Info)
         else:
             await server.workspace_apply_edit_async(lsp.ApplyWorkspaceEditParams(edit))
-            server.change(session.refresh)
+            server.files_changed()
 
     @server.command("cuda-ls.server.setArch")
     async def set_arch(uri: str, arch: str) -> None:

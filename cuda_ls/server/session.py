@@ -1,6 +1,7 @@
 """The analysis behind the server. Only the worker thread touches it, so it needs no locks."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, NamedTuple
 
 from cuda_ls.lint.finding import Finding, Fix
 from cuda_ls.project.options import Options, canonical_key, parse_options
@@ -8,37 +9,82 @@ from cuda_ls.project.settings import is_build_file
 from cuda_ls.server.documents import Document
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.source import Source
+from cuda_ls.workspace.symbol_index import SymbolIndex
 from cuda_ls.workspace.workspace import Report, Workspace
 
-_CLIENT_KEYS = {"path", "interpreter", "enable", "trace", "detectmachine", "detect-machine"}
+if TYPE_CHECKING:
+    from cuda_ls.ide.compiler import CompileReport
+    from cuda_ls.ide.library import Library
+
+_CLIENT_KEYS = {"path", "interpreter", "enable", "trace"}
+_SERVER_KEYS: dict[str, tuple[object, ...]] = {
+    "detectMachine": (True, False),
+    "features": ("all", "cuda"),
+    "compileOnSave": (False, True),
+}
+"""Each with its values, the default first. Only the editor can set them: a project's files cannot."""
 _SOURCES_FOR_A_BUILD_FILE = 8
 
 
+class Compiled(NamedTuple):
+    report: "CompileReport"
+    sources: dict[str, Source]
+    """The documents that were open when nvcc started."""
+
+
 class Session:
-    def __init__(self) -> None:
+    def __init__(self, checkpoint: Callable[[], None]) -> None:
         self.workspace = Workspace()
         self.project = self.workspace.project
         self.project.overrides_label = "the editor's settings"
         self.project.background = self.project.use_machine = True
         self.documents: dict[str, Document] = {}
         self.settings_error: str | None = None
+        self.cuda_only = self.compiles_on_save = False
+        self.compiled: dict[str, Compiled] = {}
+        self.symbols = SymbolIndex(self.workspace.files, self.workspace.compiler)
+        self._checkpoint = checkpoint
+        self._library: Library | None = None
         self._reports: dict[str, Report] = {}
         self._fixes: dict[Finding, list[Fix]] = {}
+
+    @property
+    def library(self) -> "Library":
+        """Loaded at the first request that needs it, so that it does not delay the first diagnostics."""
+        if self._library is None:
+            from cuda_ls.ide.library import Library
+
+            self._library = Library(self.workspace, self.symbols, self._checkpoint)
+        self._library.cuda_only = self.cuda_only
+        return self._library
 
     def configure(self, settings: Mapping[str, object], folders: list[str]) -> None:
         """A bad key costs only itself."""
         self.project.folders = folders
-        self.project.use_machine = settings.get("detectMachine", settings.get("detect-machine")) is not False
         options, errors = Options(), []
+        own = {name: values[0] for name, values in _SERVER_KEYS.items()}
         for key, value in settings.items():
-            if canonical_key(key) not in _CLIENT_KEYS:
+            if name := next(
+                (each for each in own if each.lower() == canonical_key(key).replace("-", "")), None
+            ):
+                value = value.lower() if isinstance(value, str) else value
+                if value in _SERVER_KEYS[name]:
+                    own[name] = value
+                elif value is not None:
+                    errors.append(
+                        f"`{name}` is {' or '.join(f'`{each}`'.lower() for each in _SERVER_KEYS[name])}"
+                    )
+            elif canonical_key(key) not in _CLIENT_KEYS:
                 try:
                     options = parse_options(
                         {key: value}, next(iter(folders), ""), self.project.rule_names
                     ).over(options)
                 except InputError as error:
                     errors.append(str(error))
-        self.project.overrides = options
+        self.project.overrides, self.project.use_machine = options, bool(own["detectMachine"])
+        self.cuda_only, self.compiles_on_save = own["features"] == "cuda", bool(own["compileOnSave"])
+        if not self.compiles_on_save:
+            self.compiled.clear()
         self.settings_error = f"settings: {'; '.join(errors)}" if errors else None
         self.refresh()
 
@@ -59,11 +105,14 @@ class Session:
         self.documents.pop(path, None)
         self.workspace.files.buffers.pop(path, None)
         self.workspace.forget(path)
+        self.compiled.pop(path, None)
         self.refresh()
 
     def refresh(self) -> None:
         """Anything may have changed. What has not is found again in the workspace's caches."""
         self.workspace.refresh()
+        if self._library:
+            self._library.refresh()
         self._reports.clear()
         self._fixes.clear()
 
@@ -73,7 +122,11 @@ class Session:
         return self._reports[path]
 
     def reports(self) -> list[Report]:
-        return [self.report(path) for path in self.documents if not is_build_file(path)]
+        reports = []
+        for path in self.documents:
+            self._checkpoint()
+            reports += [self.report(path)] if not is_build_file(path) else []
+        return reports
 
     def findings(self, path: str) -> list[tuple[Finding, Report]]:
         """Also those that only an open includer, or a source that this build file governs, reveals."""
@@ -99,7 +152,11 @@ class Session:
         return self._fixes[finding]
 
     def source(self, path: str) -> Source | None:
-        return self.workspace.files.read(path)
+        """None also for a file that cannot be read as text."""
+        try:
+            return self.workspace.files.read(path)
+        except InputError:
+            return None
 
     def problems(self) -> set[str]:
         """What the user should be told: why a check is incomplete."""

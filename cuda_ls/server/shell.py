@@ -3,12 +3,12 @@
 import asyncio
 import logging
 from collections.abc import Callable, Coroutine
-from concurrent.futures import ThreadPoolExecutor
-from typing import Any, NamedTuple, TypeVar
+from concurrent.futures import Future
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from lsprotocol import types as lsp
+from pygls.exceptions import JsonRpcException
 from pygls.lsp.server import LanguageServer
-from pygls.protocol import LanguageServerProtocol
 from pygls.protocol.language_server import lsp_method
 
 from cuda_ls import __version__
@@ -17,12 +17,28 @@ from cuda_ls.server.actions import Client
 from cuda_ls.server.diagnostics import diagnostics
 from cuda_ls.server.documents import Document, as_source, changed, path_of
 from cuda_ls.server.session import Session
+from cuda_ls.server.transport import Protocol
+from cuda_ls.server.worker import Worker
 from cuda_ls.text.source import readable
+from cuda_ls.workspace.listing import is_header
+
+if TYPE_CHECKING:
+    from cuda_ls.server.background import Background
 
 _Result = TypeVar("_Result")
 
+_HEAD_START_SECONDS = 0.001
+"""For the completion or signature request that an editor sends right after a key."""
+_IDLE_SECONDS = 0.5
+"""Without changes, before the work that can wait."""
+_REFRESHES = {
+    "codeLens": lsp.WORKSPACE_CODE_LENS_REFRESH,
+    "inlayHint": lsp.WORKSPACE_INLAY_HINT_REFRESH,
+    "semanticTokens": lsp.WORKSPACE_SEMANTIC_TOKENS_REFRESH,
+}
 
-class _Protocol(LanguageServerProtocol):
+
+class _Protocol(Protocol):
     """Replaces pygls's document store with ours."""
 
     server: "Server"
@@ -52,35 +68,61 @@ class _View(NamedTuple):
 
 
 class Server(LanguageServer):
+    protocol: _Protocol
+    indexing: "Background"
+
     def __init__(self) -> None:
         super().__init__("cuda-ls", __version__, protocol_cls=_Protocol)
-        assert isinstance(self.protocol, _Protocol)
         self.protocol.server = self
-        self.session = Session()
+        self._worker = Worker()
+        self.session = Session(self._worker.checkpoint)
         self.client = Client()
         self.client_pulls = self.client_refreshes = False
         self.documents: dict[str, Document] = {}
         """As of the last message. The session's copy lags while the worker is busy."""
         self.has_settings = asyncio.Event()
-        self._worker = ThreadPoolExecutor(1, "analysis")
+        self.backgrounds: list[Background] = []
+        self._idle: asyncio.TimerHandle | None = None
+        self._features_are_stale = False
         self._tasks: set[asyncio.Task[None]] = set()
         self._views: dict[str, _View] = {}
         self._problems: set[str] = set()
         self._is_stale = self._is_updating = False
         self._last_changed = ""
 
-    async def ask(self, job: Callable[[], _Result]) -> _Result:
-        """Run on the worker, after every change so far. A job that is cancelled in the queue never runs."""
-        return await asyncio.wrap_future(self._worker.submit(job))
+    def capability(self, path: str) -> Any:
+        """One of the client's, by its names in JSON. None if it is absent."""
+        value: Any = self.protocol.raw_capabilities
+        for name in path.split("."):
+            value = value.get(name) if isinstance(value, dict) else None
+        return value
 
-    def change(self, job: Callable[[], None]) -> None:
-        self._worker.submit(job)
+    async def ask(self, job: Callable[[], _Result]) -> _Result:
+        """Run on the worker, after every change so far."""
+        return await self._worker.ask(job)
+
+    def files_changed(self, job: Callable[[], None] | None = None) -> None:
+        """Files on disk or settings may have changed."""
+        for each in self.backgrounds:
+            each.is_stale = True
+        self.change(job or self.session.refresh, affects_all=True)
+
+    def change(self, job: Callable[[], None], affects_all: bool = False) -> None:
+        """With `affects_all`, documents whose text is the same may need other hints, colours and lenses."""
+
+        def finish(done: Future[None]) -> None:
+            if isinstance(error := done.exception(), Exception):
+                loop.call_soon_threadsafe(self.report_server_error, error, Exception)
+
+        loop = asyncio.get_running_loop()
+        self._worker.submit(job).add_done_callback(finish)
+        self._features_are_stale |= affects_all and bool(self.documents)
         self._is_stale = True
         if not self._is_updating:
             self._is_updating = True
             self.spawn(self._update())
 
-    def spawn(self, work: Coroutine[Any, Any, None]) -> None:
+    def spawn(self, work: Coroutine[Any, Any, None]) -> asyncio.Task[None]:
         def finish(task: asyncio.Task[None]) -> None:
             self._tasks.discard(task)
             if not task.cancelled() and isinstance(error := task.exception(), Exception):
@@ -89,24 +131,28 @@ class Server(LanguageServer):
         task = asyncio.ensure_future(work)
         self._tasks.add(task)
         task.add_done_callback(finish)
+        return task
 
     def put(self, document: Document) -> None:
         self._last_changed = document.source.path
         self.documents[document.source.path] = document
-        self.change(lambda: self.session.update(document))
+        is_included = is_header(document.source.path) and len(self.documents) > 1
+        self.change(lambda: self.session.update(document), affects_all=is_included)
 
     def close(self, path: str) -> None:
         if document := self.documents.pop(path, None):
             self._views.pop(path, None)
             if not self.client_pulls:
                 self.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(document.uri, []))
-            self.change(lambda: self.session.close(path))
+            self.change(lambda: self.session.close(path), affects_all=True)
 
     def tell(self, message: str, kind: lsp.MessageType = lsp.MessageType.Warning) -> None:
         self.window_show_message(lsp.ShowMessageParams(kind, f"cuda-ls: {readable(message)}"))
 
     def report_server_error(self, error: Exception, source: object) -> None:
-        logging.error("internal error", exc_info=error)
+        if isinstance(error, JsonRpcException) and error.code != lsp.ErrorCodes.InternalError:
+            return  # A refusal, which the request's own answer explains.
+        logging.error("internal error: %s", getattr(error, "data", ""), exc_info=error)
         if (message := f"internal error: {error!r}") not in self._problems:
             self._problems.add(message)
             self.tell(message, lsp.MessageType.Error)
@@ -116,6 +162,7 @@ class Server(LanguageServer):
         try:
             await self.has_settings.wait()
             while self._is_stale:
+                await asyncio.sleep(_HEAD_START_SECONDS)
                 self._is_stale = False
                 needs_refresh = False
                 for path in sorted(self.documents, key=lambda path: path != self._last_changed):
@@ -132,6 +179,21 @@ class Server(LanguageServer):
                     self.spawn(self._in_background(slow_work))
         finally:
             self._is_updating = False
+            if self._idle:
+                self._idle.cancel()
+            self._idle = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._when_idle)
+
+    def _when_idle(self) -> None:
+        if self._features_are_stale:
+            self._features_are_stale = False
+            self._ask_to_refresh(*_REFRESHES)
+        if self.indexing.is_stale:
+            self.indexing.start().add_done_callback(lambda _: self._ask_to_refresh("codeLens"))
+
+    def _ask_to_refresh(self, *features: str) -> None:
+        for feature in features if self.documents else ():
+            if self.capability(f"workspace.{feature}.refreshSupport"):
+                self.protocol.send_request(_REFRESHES[feature])
 
     def _view(self, path: str) -> _View | None:
         session = self.session
@@ -165,7 +227,7 @@ class Server(LanguageServer):
 
     async def _in_background(self, work: Callable[[], None]) -> None:
         await asyncio.to_thread(work)
-        self.change(self.session.refresh)
+        self.change(self.session.refresh, affects_all=True)
 
 
 def _subject(message: str) -> str:

@@ -3,6 +3,7 @@
 import os
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from functools import cached_property
 
 from cuda_ls.text.errors import InputError
@@ -14,7 +15,7 @@ MAX_FOLDERS = 5000
 """A lone file in a home folder must not cost a search of the whole disk."""
 
 
-_INCLUDE = re.compile(r'#[ \t]*include[ \t]*["<](?:[^">\n]*[/\\])?([^">\n]+)')
+_INCLUDE = re.compile(r'#[ \t]*include[ \t]*["<]([^">\n]*[/\\])?([^">\n]+)')
 
 
 def nearness(first: str, second: str) -> int:
@@ -65,20 +66,36 @@ class Index:
         return found[0] if len({source.text for source in found}) == 1 else None
 
     @cached_property
-    def _includers(self) -> dict[str, list[str]]:
+    def _includes(self) -> dict[str, list[tuple[str, str]]]:
+        """By a header's name: each file that includes it, and the folder that is written before the name."""
         table = defaultdict(list)
         for path, text in self._saved_texts.items():
-            for name in _INCLUDE.findall(text):
-                table[name].append(path)
+            for folder, name in _INCLUDE.findall(text):
+                table[name.lower()].append((path, folder.replace("\\", "/")))
         return table
+
+    def includers(self, header: str) -> list[str]:
+        """The files that may include it directly. Not those that find another of its name beside them."""
+        name = os.path.basename(header)
+        return [
+            path
+            for path, folder in self._includes.get(name.lower(), ())
+            if (beside := os.path.normpath(os.path.join(os.path.dirname(path), folder, name))) == header
+            or beside not in self._saved_texts
+        ]
+
+    def with_includers(self, paths: Iterable[str]) -> set[str]:
+        """These files, and all that may include one of them through any others."""
+        found = level = set(paths)
+        while level := {each for path in level for each in self.includers(path)} - found:
+            found = found | level
+        return found
 
     def includer(self, header: str) -> str | None:
         """The nearest `.cu` file that includes a header, through as few others as possible."""
         level, seen = [header], {header}
         while level:
-            found = {
-                each for path in level for each in self._includers.get(os.path.basename(path), ())
-            } - seen
+            found = {each for path in level for each in self.includers(path)} - seen
             level = sorted(found, key=lambda each: (-nearness(each, header), each))
             if source := next((each for each in level if each.lower().endswith(".cu")), None):
                 return source

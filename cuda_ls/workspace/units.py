@@ -24,9 +24,11 @@ class Compilation(NamedTuple):
     devices: list[tuple[Unit, tuple[Arch, ...]]]
     sources: dict[str, Source]
     """Every file that was read."""
+    readings: dict[Unit, Inclusion]
+    """The file as each unit reads it, the host first."""
 
 
-class _Headers:
+class Headers:
     def __init__(self, scan: Callable[[Source], Scan], index: Index, folders: tuple[str, ...]) -> None:
         self.scan = scan
         self.index = index
@@ -68,7 +70,7 @@ class Compiler:
         host_only: bool = False,
     ) -> Compilation:
         """`earlier` is used up: its units are updated in place where the edit allows."""
-        headers = _Headers(self.scan, index, settings.include_dirs)
+        headers = Headers(self.scan, index, settings.include_dirs)
         target = settings.target
         by_nvcc = not source.path.lower().endswith(_HOST_SUFFIXES) or "__global__" in self.scan(source).code
         defined = [
@@ -89,14 +91,15 @@ class Compiler:
             )
             return preprocessor, preprocessor.read(source)
 
+        readings: dict[Unit, Inclusion] = {}
+
         def build(preprocessor: Preprocessor, main: Inclusion) -> Unit:
             items = self.reader.items(main, preprocessor.macros)
             unit = spare.pop(0) if spare else None
-            return (
-                unit
-                if unit and unit.update(items, preprocessor.macros)
-                else Unit(source.path, items, preprocessor.macros, self.reader)
-            )
+            if not (unit and unit.update(items, preprocessor.macros)):
+                unit = Unit(source.path, items, preprocessor.macros, self.reader)
+            readings[unit] = main
+            return unit
 
         for_host, main = preprocess({})
         host = build(for_host, main)
@@ -112,6 +115,5 @@ class Compiler:
             groups[key] = unit, (*archs, arch) if arch else archs
             used.append(key)
         sources = {each.path: each for each in (source, *headers.found.values()) if each}
-        return Compilation(
-            host, [groups[key] for key in dict.fromkeys(used)] or [(host, target.archs)], sources
-        )
+        devices = [groups[key] for key in dict.fromkeys(used)] or [(host, target.archs)]
+        return Compilation(host, devices, sources, readings)

@@ -1,0 +1,137 @@
+"""What a name refers to, in the terms that an editor needs: its kind, and where it is declared."""
+
+import re
+from dataclasses import dataclass
+from typing import Literal
+
+from cuda_ls.model.scopes import Class, Declared, Field, Function, Scope
+from cuda_ls.model.types import Type
+from cuda_ls.syntax import tree
+from cuda_ls.syntax.items import Item, Site
+from cuda_ls.text.source import Span
+
+Kind = Literal[
+    "kernel",
+    "function",
+    "method",
+    "variable",
+    "local",
+    "parameter",
+    "field",
+    "struct",
+    "enum",
+    "alias",
+    "enumerator",
+    "template parameter",
+]
+
+
+@dataclass(slots=True, eq=False)
+class Declaration:
+    kind: Kind
+    name: str
+    sites: tuple[Site, ...]
+    """Of its name: the definition first, then the prototypes."""
+    node: tree.Node | None = None
+    function: Function | None = None
+
+    @property
+    def spans(self) -> list[Span]:
+        """Two declarations that share one are the same thing, whichever file was compiled to find them."""
+        return [place_of(site) for site in self.sites]
+
+    @property
+    def is_local(self) -> bool:
+        return self.kind in ("local", "parameter", "template parameter")
+
+    @property
+    def attributes(self) -> dict[str, str]:
+        if self.function:
+            return self.function.attributes
+        return self.node.attributes if isinstance(self.node, tree.Variable) else {}
+
+    @property
+    def is_defined(self) -> bool:
+        return self.function.node.body is not None if self.function else "extern" not in self.attributes
+
+    @property
+    def is_external(self) -> bool:
+        """A file may declare it for itself, and leave the rest to the linker."""
+        return self.kind in ("kernel", "function", "variable") and "static" not in self.attributes
+
+
+def place_of(site: Site) -> Span:
+    """Where the characters stand or, for a name that a macro pastes together, the macro's use."""
+    return site.written or site.span
+
+
+def word_site(item: Item, word: str, start: int, end: int) -> Site | None:
+    """The first place in a range of expanded text at which an identifier stands."""
+    text = item.parsed.expansion.text
+    at = text.find(word, start, end)
+    while at >= 0 and word and (_WORD.match(text, at + len(word)) or (at and _WORD.match(text, at - 1))):
+        at = text.find(word, at + 1, end)
+    return Site(item, at, at + len(word)) if at >= 0 and word else None
+
+
+_WORD = re.compile(r"\w")
+
+
+def name_site(item: Item, name: tree.Name) -> Site | None:
+    """Without its scope, its template arguments and a destructor's `~`."""
+    return word_site(item, name.name.lstrip("~"), name.scope.end if name.scope else name.start, name.end)
+
+
+def of_function(function: Function) -> Declaration:
+    sites = [
+        name_site(item, node.name) or Site(item, node.name.start, node.name.end)
+        for node, item in ((function.node, function.item), *function.prototypes)
+    ]
+    kind: Kind = "kernel" if function.is_kernel else "method" if function.owner else "function"
+    return Declaration(kind, function.name, tuple(sites), function.node, function)
+
+
+def of_class(declared: Class) -> Declaration | None:
+    name = declared.node.name
+    site = name_site(declared.item, name) if name else None
+    return Declaration("struct", name.name, (site,), declared.node) if name and site else None
+
+
+def of_declared(declared: Declared) -> Declaration | None:
+    node, item = declared.node, declared.item
+    if isinstance(node, tree.Alias | tree.Variable):
+        kind: Kind = "alias" if isinstance(node, tree.Alias) else "variable"
+        return Declaration(kind, node.name, (Site(item, node.start, node.end),), node)
+    if isinstance(node, tree.Using):
+        return None
+    name = declared.enumerator or node.name or ""
+    start = item.parsed.expansion.text.find("{", node.start) if declared.enumerator else node.start
+    site = word_site(item, name, start, node.end)
+    return site and Declaration("enumerator" if declared.enumerator else "enum", name, (site,), node)
+
+
+def class_of(type: Type) -> Class | None:
+    scope: Scope | None = type.record.scope if type.record else None
+    found = scope.parent.find(f"struct {type.name}") if scope and scope.parent else None
+    return found if isinstance(found, Class) else None
+
+
+def of_field(field: Field, records: list[tree.Record]) -> Declaration | None:
+    """`records` are those of the field's item."""
+    candidates = [
+        (record, node)
+        for record in records
+        for node in map(certain, record.members)
+        if isinstance(node, tree.Variable) and node.name == field.name
+    ]
+    named = [
+        each for each in candidates if (each[0].name.name if each[0].name else "struct") == field.owner.name
+    ]
+    if len(named) != 1:
+        return None
+    node = named[0][1]
+    return Declaration("field", field.name, (Site(field.item, node.start, node.end),), node)
+
+
+def certain(node: tree.Node) -> tree.Node:
+    return node.statement if isinstance(node, tree.Maybe) else node

@@ -1,0 +1,108 @@
+"""Declarations and amounts, in words."""
+
+from typing import NamedTuple
+
+from cuda_ls.ide.declarations import Declaration
+from cuda_ls.model.scopes import Function
+from cuda_ls.model.sizes import Size, Symbol
+from cuda_ls.syntax import tree
+from cuda_ls.syntax.items import Item, Site
+from cuda_ls.syntax.masking import UNSEEN_ATTRIBUTE
+
+_LONGEST = 120
+_UNITS = ("KiB", "MiB", "GiB", "TiB")
+
+
+class Signature(NamedTuple):
+    label: str
+    parameters: tuple[str, ...]
+    """Each is a part of the label."""
+    documentation: str = ""
+
+
+def shortened(text: str, longest: int = _LONGEST) -> str:
+    return text if len(text) <= longest else f"{text[:longest]}…"
+
+
+def counted(count: int, noun: str, plural: str = "") -> str:
+    return f"{count:,} {noun if count == 1 else plural or noun + 's'}"
+
+
+def byte_count(count: int) -> str:
+    power = min((count.bit_length() - 1) // 10, len(_UNITS))
+    if power < 1:
+        return counted(count, "byte")
+    return f"{count / 1024**power:,.2f}".rstrip("0").rstrip(".") + f" {_UNITS[power - 1]}"
+
+
+def formula(size: Size) -> str | None:
+    """None if it holds an unknown that has no name of its own."""
+    terms = []
+    for atoms, factor in size.plain.terms.items():
+        names = [each.name for each in atoms if isinstance(each, Symbol) and not each.parent]
+        if len(names) < len(atoms) or not all(name.isidentifier() for name in names):
+            return None
+        terms.append(" * ".join([str(factor)] * (factor != 1 or not names) + sorted(names)))
+    return " + ".join(terms).replace("+ -", "- ")
+
+
+def _text(item: Item, node: tree.Node) -> str:
+    return shortened(Site(item, node.start, node.end).text)
+
+
+def _declarator(item: Item, type: tree.Node, name: str) -> str:
+    if isinstance(type, tree.Derived) and type.kind != "struct":
+        if type.kind in "*&":
+            return _declarator(item, type.inner, type.kind + name)
+        name = f"({name})" if name[:1] in ("*", "&") else name
+        length = _text(item, type.length) if type.length else ""
+        return _declarator(item, type.inner, f"{name}[{length}]" if type.kind == "[" else f"{name}(…)")
+    if isinstance(type, tree.Record | tree.Enum):
+        own = type.name.name if isinstance(type.name, tree.Name) else type.name
+        return f"{own or '{…}'} {name}".strip()
+    return f"{type.name if isinstance(type, tree.Builtin) else _text(item, type)} {name}".strip()
+
+
+def _qualifiers(attributes: dict[str, str]) -> str:
+    hidden = (UNSEEN_ATTRIBUTE, "bitfield", "noexcept", "...", "__restrict__", "__restrict")
+    return "".join(
+        f"{name}{' '.join(text.split())} " for name, text in attributes.items() if name not in hidden
+    )
+
+
+def variable(item: Item, node: tree.Variable) -> str:
+    name = node.name if node.name.isidentifier() else ""
+    return _qualifiers(node.attributes) + _declarator(item, node.type, name)
+
+
+def _template(parameters: list[tree.TemplateParameter] | None) -> str:
+    names = [f"{'typename ' * each.is_type}{each.name}{'...' * each.is_pack}" for each in parameters or ()]
+    return f"template <{', '.join(names)}> " if names else ""
+
+
+def signature(function: Function) -> Signature:
+    node, item = function.node, function.item
+    parameters = []
+    for index, parameter in enumerate(node.parameters):
+        default = function.default(index)
+        parameters.append(
+            variable(item, parameter) + (f" = {_text(default[1], default[0])}" if default else "")
+        )
+    parameters += ["..."] * node.is_variadic
+    name = f"{function.owner.name}::{function.name}" if function.owner else function.name
+    head = _declarator(item, node.returns, name) if node.returns else name
+    label = f"{_template(function.template)}{_qualifiers(function.attributes)}{head}({', '.join(parameters)})"
+    return Signature(label, tuple(parameters))
+
+
+def declared_as(declaration: Declaration) -> str:
+    node, item, name = declaration.node, declaration.sites[0].item, declaration.name
+    if declaration.function:
+        return signature(declaration.function).label
+    if isinstance(node, tree.Variable):
+        return variable(item, node)
+    if isinstance(node, tree.Alias):
+        return f"{_template(node.template)}using {name} = {_declarator(item, node.type, '')}"
+    if isinstance(node, tree.Record):
+        return f"{_template(node.template)}{'union' if node.is_union else 'struct'} {name}"
+    return f"enum {name}" if declaration.kind == "enum" else name

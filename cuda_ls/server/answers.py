@@ -1,0 +1,278 @@
+"""The values of `ide`, as LSP wants them."""
+
+import os
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from lsprotocol import types as lsp
+
+from cuda_ls.ide import structure
+from cuda_ls.ide.completion import complete
+from cuda_ls.ide.definitions import definitions
+from cuda_ls.ide.hints import hints
+from cuda_ls.ide.hover import hover
+from cuda_ls.ide.lenses import Lens, lenses
+from cuda_ls.ide.library import Library
+from cuda_ls.ide.references import highlights, references
+from cuda_ls.ide.rename import renamable, rename
+from cuda_ls.ide.signatures import signature_help
+from cuda_ls.ide.spelling import Signature, shortened
+from cuda_ls.ide.suggestion import Rank, Suggestion
+from cuda_ls.ide.symbol_search import search_symbols
+from cuda_ls.ide.tokens import tokens
+from cuda_ls.server.actions import workspace_edit
+from cuda_ls.server.diagnostics import location
+from cuda_ls.server.documents import span_of, uri_of
+from cuda_ls.server.features import EXPLAIN, SHOW_LAUNCHES, TOKEN_MODIFIERS, TOKEN_TYPES
+from cuda_ls.server.shell import Server
+from cuda_ls.text.source import Source, Span, readable
+from cuda_ls.workspace.symbols import Symbol
+
+_Item, _Symbol = lsp.CompletionItemKind, lsp.SymbolKind
+_KINDS = {
+    "kernel": (_Item.Function, _Symbol.Function),
+    "function": (_Item.Function, _Symbol.Function),
+    "method": (_Item.Method, _Symbol.Method),
+    "variable": (_Item.Variable, _Symbol.Variable),
+    "local": (_Item.Variable, _Symbol.Variable),
+    "field": (_Item.Field, _Symbol.Field),
+    "struct": (_Item.Struct, _Symbol.Struct),
+    "type": (_Item.Class, _Symbol.Class),
+    "alias": (_Item.Class, _Symbol.Class),
+    "enum": (_Item.Enum, _Symbol.Enum),
+    "enumerator": (_Item.EnumMember, _Symbol.EnumMember),
+    "constant": (_Item.Constant, _Symbol.Constant),
+    "macro": (_Item.Constant, _Symbol.Constant),
+    "namespace": (_Item.Module, _Symbol.Namespace),
+    "keyword": (_Item.Keyword, _Symbol.Key),
+    "snippet": (_Item.Snippet, _Symbol.Key),
+}
+
+
+class Asked(NamedTuple):
+    server: Server
+    library: Library
+    path: str
+
+    @property
+    def source(self) -> Source:
+        return self.server.session.source(self.path) or Source(self.path, "")
+
+    def at(self, position: lsp.Position) -> tuple[Library, str, int]:
+        offset = self.source.offset(position.line, position.character, self.server.client.encoding)
+        return self.library, self.path, offset
+
+    def location(self, span: Span) -> lsp.Location:
+        return location(self.server.session, span, self.server.client.encoding)
+
+    def range(self, span: Span) -> lsp.Range:
+        return self.location(span).range
+
+    def markup(self, markdown: str, formats: str) -> lsp.MarkupContent:
+        """`formats` is the capability that says whether the client renders Markdown here."""
+        renders = "markdown" in (self.server.capability(f"textDocument.{formats}") or ())
+        return lsp.MarkupContent(
+            lsp.MarkupKind.Markdown if renders else lsp.MarkupKind.PlainText, readable(markdown)
+        )
+
+
+def _hover(asked: Asked, params: lsp.HoverParams) -> lsp.Hover | None:
+    found = hover(*asked.at(params.position))
+    return found and lsp.Hover(asked.markup(found.markdown, "hover.contentFormat"), asked.range(found.span))
+
+
+def _completion(asked: Asked, params: lsp.CompletionParams) -> lsp.CompletionList | None:
+    found = complete(*asked.at(params.position))
+    if found is None:
+        return None
+    takes_snippets = asked.server.capability("textDocument.completion.completionItem.snippetSupport")
+    offered = [each for each in found.suggestions if takes_snippets or each.kind != "snippet"]
+    return lsp.CompletionList(
+        found.is_cut, [_completion_item(asked, each, order) for order, each in enumerate(offered)]
+    )
+
+
+def _completion_item(asked: Asked, suggestion: Suggestion, order: int) -> lsp.CompletionItem:
+    detail, documentation, snippet, edits = suggestion.details()
+    formats = "completion.completionItem.documentationFormat"
+    return lsp.CompletionItem(
+        suggestion.label,
+        kind=_KINDS[suggestion.kind][0],
+        detail=readable(detail) or None,
+        documentation=asked.markup(documentation, formats) if documentation else None,
+        preselect=suggestion.rank == Rank.EXPECTED or None,
+        sort_text=f"{order:03}",
+        insert_text=snippet,
+        insert_text_format=lsp.InsertTextFormat.Snippet if snippet else None,
+        additional_text_edits=[lsp.TextEdit(asked.range(span), text) for span, text in edits] or None,
+    )
+
+
+def _signature_help(asked: Asked, params: lsp.SignatureHelpParams) -> lsp.SignatureHelp | None:
+    found = signature_help(*asked.at(params.position))
+    return found and lsp.SignatureHelp(
+        [_signature(asked, each) for each in found.signatures], found.active, found.parameter
+    )
+
+
+def _signature(asked: Asked, signature: Signature) -> lsp.SignatureInformation:
+    label, about = readable(signature.label), "signatureHelp.signatureInformation"
+    parameters = [readable(each) for each in signature.parameters]
+    labels: list[str | tuple[int, int]] = list(parameters)
+    # Two parameters may read alike. Offsets are safe only where every encoding agrees on them.
+    if label.isascii() and asked.server.capability(
+        f"textDocument.{about}.parameterInformation.labelOffsetSupport"
+    ):
+        end = len(label)
+        for index, text in reversed(list(enumerate(parameters))):
+            end = max(label.rfind(text, 0, end), 0)
+            labels[index] = end, end + len(text)
+    documentation = (
+        asked.markup(signature.documentation, f"{about}.documentationFormat")
+        if signature.documentation
+        else None
+    )
+    return lsp.SignatureInformation(label, documentation, [lsp.ParameterInformation(each) for each in labels])
+
+
+def _definition(asked: Asked, params: lsp.DefinitionParams) -> list[lsp.Location]:
+    return [asked.location(each) for each in definitions(*asked.at(params.position))]
+
+
+def _references(asked: Asked, params: lsp.ReferenceParams) -> list[lsp.Location]:
+    uses = references(*asked.at(params.position))
+    return [
+        asked.location(each.span) for each in uses if params.context.include_declaration or not each.declares
+    ]
+
+
+def _highlights(asked: Asked, params: lsp.DocumentHighlightParams) -> list[lsp.DocumentHighlight]:
+    kinds = lsp.DocumentHighlightKind
+    return [
+        lsp.DocumentHighlight(
+            asked.range(each.span),
+            kinds.Write if each.writes else kinds.Text if each.declares else kinds.Read,
+        )
+        for each in highlights(*asked.at(params.position))
+    ]
+
+
+def _prepare_rename(asked: Asked, params: lsp.PrepareRenameParams) -> lsp.Range:
+    return asked.range(renamable(*asked.at(params.position)))
+
+
+def _rename(asked: Asked, params: lsp.RenameParams) -> lsp.WorkspaceEdit:
+    edits = rename(*asked.at(params.position), params.new_name)
+    return workspace_edit(asked.server.session, edits, asked.server.client)
+
+
+def _symbol_information(asked: Asked, path: str, symbol: Symbol) -> lsp.SymbolInformation:
+    container = " ".join(filter(None, [symbol.space, "::".join(symbol.container)]))
+    place = asked.location(Span(path, symbol.start, symbol.end))
+    return lsp.SymbolInformation(
+        place, readable(symbol.name), _KINDS[symbol.kind][1], container_name=readable(container) or None
+    )
+
+
+def _workspace_symbols(asked: Asked, params: lsp.WorkspaceSymbolParams) -> list[lsp.SymbolInformation]:
+    return [_symbol_information(asked, *each) for each in search_symbols(asked.library, params.query)]
+
+
+def _document_symbols(asked: Asked, _: object) -> list[lsp.DocumentSymbol] | list[lsp.SymbolInformation]:
+    symbols = structure.outline(asked.library, asked.path)
+    if not asked.server.capability("textDocument.documentSymbol.hierarchicalDocumentSymbolSupport"):
+        return [_symbol_information(asked, asked.path, each) for each in symbols]
+    top: list[lsp.DocumentSymbol] = []
+    around: list[tuple[Symbol, list[lsp.DocumentSymbol]]] = []
+    for each in sorted(symbols, key=lambda each: (each.first, -each.last)):
+        while around and around[-1][0].last < each.last:
+            around.pop()
+        inner: list[lsp.DocumentSymbol] = []
+        name = each.name if around else "::".join((*each.container, each.name))
+        whole, own = (
+            asked.range(Span(asked.path, *ends)) for ends in ((each.first, each.last), (each.start, each.end))
+        )
+        (around[-1][1] if around else top).append(
+            lsp.DocumentSymbol(
+                readable(name), _KINDS[each.kind][1], whole, own, each.space or None, children=inner
+            )
+        )
+        around += [(each, inner)] * (each.kind in ("struct", "enum"))
+    return top
+
+
+def _links(asked: Asked, _: object) -> list[lsp.DocumentLink]:
+    documents = asked.server.session.documents
+    links = structure.include_links(asked.library, asked.path)
+    return [lsp.DocumentLink(asked.range(span), uri_of(header, documents)) for span, header in links]
+
+
+def _folds(asked: Asked, _: object) -> list[lsp.FoldingRange]:
+    return [
+        lsp.FoldingRange(first, last, kind=kind)
+        for first, last, kind in structure.folds(asked.library, asked.path)
+    ]
+
+
+def _hints(asked: Asked, params: lsp.InlayHintParams) -> list[lsp.InlayHint]:
+    found = hints(asked.library, span_of(asked.source, params.range, asked.server.client.encoding))
+    return [
+        lsp.InlayHint(asked.range(Span(asked.path, at, at)).start, label, padding_left=True)
+        for at, label in found
+    ]
+
+
+def _tokens(asked: Asked, _: object) -> lsp.SemanticTokens:
+    source, encoding = asked.source, asked.server.client.encoding
+    data, last_line, last_column = list[int](), 0, 0
+    for (_, start, end), type, modifiers in tokens(asked.library, asked.path):
+        line, column = source.position(start, encoding)
+        length = source.position(end, encoding)[1] - column
+        bits = sum(1 << TOKEN_MODIFIERS.index(each) for each in modifiers)
+        data += (
+            line - last_line,
+            column - last_column * (line == last_line),
+            length,
+            TOKEN_TYPES.index(type),
+            bits,
+        )
+        last_line, last_column = line, column
+    return lsp.SemanticTokens(data)
+
+
+def _lenses(asked: Asked, _: object) -> list[lsp.CodeLens]:
+    compiled = asked.server.session.compiled.get(asked.path)
+    found = lenses(asked.library, asked.path, compiled.report.kernels if compiled else ())
+    return [lsp.CodeLens(asked.range(each.span), _command(asked, each)) for each in found]
+
+
+def _command(asked: Asked, lens: Lens) -> lsp.Command:
+    if not lens.launches:
+        return lsp.Command(lens.title, EXPLAIN, arguments=[readable(lens.explanation)])
+    titles = [
+        readable(
+            f"{os.path.basename(each.span.path)}:{each.line + 1} <<<{shortened(each.configuration, 40)}>>>"
+        )
+        for each in lens.launches
+    ]
+    places = [asked.location(each.span) for each in lens.launches]
+    return lsp.Command(lens.title, SHOW_LAUNCHES, arguments=[titles, places])
+
+
+ANSWERS: dict[str, Callable[[Asked, Any], object]] = {
+    lsp.TEXT_DOCUMENT_HOVER: _hover,
+    lsp.TEXT_DOCUMENT_COMPLETION: _completion,
+    lsp.TEXT_DOCUMENT_SIGNATURE_HELP: _signature_help,
+    lsp.TEXT_DOCUMENT_DEFINITION: _definition,
+    lsp.TEXT_DOCUMENT_REFERENCES: _references,
+    lsp.TEXT_DOCUMENT_DOCUMENT_HIGHLIGHT: _highlights,
+    lsp.TEXT_DOCUMENT_PREPARE_RENAME: _prepare_rename,
+    lsp.TEXT_DOCUMENT_RENAME: _rename,
+    lsp.TEXT_DOCUMENT_DOCUMENT_SYMBOL: _document_symbols,
+    lsp.WORKSPACE_SYMBOL: _workspace_symbols,
+    lsp.TEXT_DOCUMENT_DOCUMENT_LINK: _links,
+    lsp.TEXT_DOCUMENT_FOLDING_RANGE: _folds,
+    lsp.TEXT_DOCUMENT_INLAY_HINT: _hints,
+    lsp.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL: _tokens,
+    lsp.TEXT_DOCUMENT_CODE_LENS: _lenses,
+}

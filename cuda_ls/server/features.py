@@ -1,0 +1,98 @@
+"""The editor features' requests. Their answers are in `answers`, which loads `ide` at the first of them."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from typing import Any
+
+from lsprotocol import types as lsp
+from pygls.exceptions import JsonRpcException
+
+from cuda_ls.project.settings import is_build_file
+from cuda_ls.server.documents import path_of
+from cuda_ls.server.shell import Server
+from cuda_ls.text.errors import InputError
+
+SHOW_LAUNCHES = "cuda-ls.server.showLaunches"
+EXPLAIN = "cuda-ls.server.explain"
+TOKEN_TYPES = ["function", "method", "variable", "parameter", "property", "comment"]
+TOKEN_MODIFIERS = [
+    "declaration",
+    "defaultLibrary",
+    "kernel",
+    "device",
+    "host",
+    "shared",
+    "constant",
+    "managed",
+    "pinned",
+]
+
+_INDEX_WAIT_SECONDS = 3
+_OF_CUDA = {
+    lsp.TEXT_DOCUMENT_HOVER: None,
+    lsp.TEXT_DOCUMENT_COMPLETION: lsp.CompletionOptions(trigger_characters=[".", ">", ":"]),
+    lsp.TEXT_DOCUMENT_SIGNATURE_HELP: lsp.SignatureHelpOptions(["(", ",", "<"], [")", ">"]),
+    lsp.TEXT_DOCUMENT_INLAY_HINT: None,
+    lsp.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL: lsp.SemanticTokensLegend(TOKEN_TYPES, TOKEN_MODIFIERS),
+    lsp.TEXT_DOCUMENT_CODE_LENS: None,
+}
+_GENERAL = (
+    lsp.TEXT_DOCUMENT_DEFINITION,
+    lsp.TEXT_DOCUMENT_REFERENCES,
+    lsp.TEXT_DOCUMENT_DOCUMENT_HIGHLIGHT,
+    lsp.TEXT_DOCUMENT_DOCUMENT_SYMBOL,
+    lsp.TEXT_DOCUMENT_DOCUMENT_LINK,
+    lsp.TEXT_DOCUMENT_FOLDING_RANGE,
+    lsp.TEXT_DOCUMENT_PREPARE_RENAME,
+    lsp.TEXT_DOCUMENT_RENAME,
+    lsp.WORKSPACE_SYMBOL,
+)
+"""Any C++ server has these. With `features` set to `cuda`, they answer null."""
+
+
+def add_features(server: Server) -> None:
+    for method, options in (_OF_CUDA | dict.fromkeys(_GENERAL)).items():
+        server.feature(method, options)(_handler(server, method))
+
+    @server.command(EXPLAIN)
+    def explain(text: str) -> None:
+        server.tell(text, lsp.MessageType.Info)
+
+    @server.command(SHOW_LAUNCHES)
+    async def show_launches(titles: list[str], places: list[lsp.Location]) -> None:
+        by_title = dict(zip(titles, places, strict=False))
+        if not by_title or not server.capability("window.showDocument.support"):
+            server.tell(f"launched at {'; '.join(titles)}", lsp.MessageType.Info)
+            return
+        place = places[0]
+        if len(by_title) > 1:
+            choices = [lsp.MessageActionItem(title) for title in by_title]
+            question = lsp.ShowMessageRequestParams(lsp.MessageType.Info, "Go to which launch?", choices)
+            chosen = await server.window_show_message_request_async(question)
+            if chosen is None:
+                return
+            place = by_title.get(chosen.title, place)
+        await server.window_show_document_async(
+            lsp.ShowDocumentParams(place.uri, take_focus=True, selection=place.range)
+        )
+
+
+def _handler(server: Server, method: str) -> Callable[[Any], Awaitable[object]]:
+    def answer(params: Any) -> object:
+        from cuda_ls.server.answers import ANSWERS, Asked
+
+        session = server.session
+        path = path_of(params.text_document.uri) if method != lsp.WORKSPACE_SYMBOL else ""
+        if (session.cuda_only and method in _GENERAL) or is_build_file(path):
+            return None
+        try:
+            return ANSWERS[method](Asked(server, session.library, path), params)
+        except InputError as error:
+            raise JsonRpcException(str(error), lsp.LSPErrorCodes.RequestFailed) from None
+
+    async def handle(params: Any) -> object:
+        if method == lsp.WORKSPACE_SYMBOL:
+            await asyncio.wait([server.indexing.start()], timeout=_INDEX_WAIT_SECONDS)
+        return await server.ask(lambda: answer(params))
+
+    return handle

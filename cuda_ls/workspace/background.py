@@ -1,0 +1,109 @@
+"""Work on a whole workspace, in a process of its own, so that it takes neither time nor memory from typing.
+
+The job comes pickled on standard input. Answers go out the same way, each after its length: first every file
+that the job covers, then those that it must redo, then a path and a result for each of these.
+"""
+
+import gc
+import os
+import pickle
+import sys
+from collections.abc import Callable
+from dataclasses import replace
+from typing import NamedTuple
+
+from cuda_ls.lint.finding import Finding
+from cuda_ls.project.options import Options
+from cuda_ls.project.settings import Settings
+from cuda_ls.text.files import Files, Stamp
+from cuda_ls.workspace.index import MAX_FOLDERS
+from cuda_ls.workspace.listing import may_hold_cuda, sources_under
+from cuda_ls.workspace.symbol_index import read_entry
+from cuda_ls.workspace.units import Compiler
+
+LENGTH_BYTES = 8
+_FILES_PER_SWEEP = 20
+
+
+class Indexing(NamedTuple):
+    folders: list[str]
+    known: dict[str, Stamp]
+
+
+class Inputs(NamedTuple):
+    stamps: dict[str, Stamp]
+    settings: Settings | None
+
+
+class Checked(NamedTuple):
+    inputs: Inputs
+    findings: list[Finding]
+
+
+class Checking(NamedTuple):
+    folders: list[str]
+    known: dict[str, Inputs]
+    overrides: Options
+    overrides_label: str
+    use_machine: bool
+
+
+_Plan = tuple[list[str], list[str], Callable[[str], object]]
+
+
+def _plan_indexing(job: Indexing, paths: list[str]) -> _Plan:
+    compiler = Compiler()
+    stale = [path for path in paths if job.known.get(path) != Files().stamp(path)]
+    return paths, stale, lambda path: read_entry(Files(), compiler, path)
+
+
+def _plan_checking(job: Checking, paths: list[str]) -> _Plan:
+    from cuda_ls.workspace.workspace import Workspace
+
+    workspace = Workspace()
+    project, stamp = workspace.project, workspace.files.stamp
+    project.folders, project.overrides = job.folders, job.overrides
+    project.overrides_label, project.use_machine = job.overrides_label, job.use_machine
+
+    def is_current(path: str) -> bool:
+        known = job.known.get(path)
+        return known is not None and known == (
+            {each: stamp(each) for each in known.stamps},
+            workspace.settings(path),
+        )
+
+    def check(path: str) -> Checked:
+        own = stamp(path)
+        report = workspace.check(path)
+        inputs = Inputs({each: stamp(each) for each in report.sources} | {path: own}, report.settings)
+        return Checked(inputs, [replace(each, fixes=tuple) for each in report.findings])
+
+    paths = [path for path in paths if may_hold_cuda(path) and not project.is_excluded(path)]
+    return paths, [path for path in paths if not is_current(path)], check
+
+
+def main() -> None:
+    if hasattr(os, "nice"):
+        os.nice(19)
+    sys.setrecursionlimit(12_000)
+    job = pickle.load(sys.stdin.buffer)
+    paths = sorted({path for folder in job.folders for path in sources_under(folder, MAX_FOLDERS)})
+    paths, stale, work = (
+        _plan_indexing(job, paths) if isinstance(job, Indexing) else _plan_checking(job, paths)
+    )
+    gc.disable()
+    _send(paths)
+    _send(stale)
+    for count, path in enumerate(stale, 1):
+        _send((path, work(path)))
+        gc.collect(0 if count % _FILES_PER_SWEEP else 2)
+    os._exit(0)
+
+
+def _send(answer: object) -> None:
+    data = pickle.dumps(answer)
+    try:
+        sys.stdout.buffer.write(len(data).to_bytes(LENGTH_BYTES) + data)
+        sys.stdout.buffer.flush()
+    except OSError:  # The server has gone.
+        os._exit(1)

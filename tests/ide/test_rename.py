@@ -1,0 +1,98 @@
+"""`«»` marks every name that must change."""
+
+import re
+
+import pytest
+
+from benchmarks.ide_client import RefusedError, offset_of
+
+
+def renamed(project, files, new_name="fresh"):
+    (name, text), *others = ((name, re.sub("[«»]", "", text)) for name, text in files.items())
+    edit = project.open(text, dict(others), name).ask("rename", newName=new_name)
+    result = {name: project.text((project.root / name).as_uri()) for name in files}
+    for change in edit["documentChanges"]:
+        name = project.name(change["textDocument"]["uri"])
+        for each in reversed(change["edits"]):
+            start, end = (offset_of(result[name], each["range"][side]) for side in ("start", "end"))
+            result[name] = result[name][:start] + each["newText"] + result[name][end:]
+    return result
+
+
+@pytest.mark.parametrize(
+    "files",
+    [
+        'int n;\nvoid f(S s) { int «‸n» = sizeof(«n»); { int n; n++; } printf("n", «n», s.n, ::n); /* n */ }',
+        "void f(int «‸n») { auto l = [«n»](int m) { return «n» + m; }; return; «n»++; }",
+        "#define CHECK(n) if (n) abort()\nvoid f(int «‸n») { CHECK(«n»); }",
+        "#define AT(i) «data»[i]\nvoid f(int *«‸data») { AT(0) = 1; }",
+        "template <class «‸T»> «T» f(«T» a) { return («T»)a; }\ntemplate <class T> T g();",
+        "struct «‸S»;\nstruct «S» { «S»(); ~«S»(); «S» *next; };\n«S»::«S»() {}\n«S» make() { struct «S» s; return «S»(); }",
+        "struct A { int «‸x»; A() : «x»(0) {} int f() { return «x» + this->«x»; } };\nstruct B { int x, fresh; };\n__global__ void k(A a, B b) { a.«x» = b.x + threadIdx.x; }",
+        "template <class T> __global__ void «‸k»(T *) {}\ntemplate __global__ void «k»<int>(int *);\nvoid f(float *p) { «k»<<<1, 1>>>(p); use(«k»<int>); }",
+        "void «g»(int) {}\nvoid «g»(float) {}\nvoid f() { «‸g»(1); }",
+        "enum E { «‸A», B = «A» + 1 };\nint f(E e) { switch (e) { case «A»: return E::«A»; } }",
+        "typedef struct { int a; } «‸Pair»;\n«Pair» p[sizeof(«Pair»)];",
+        "#define «‸TILE» 8\n#define AREA («TILE» * «TILE»)\n#if «TILE» > 9\nint a[«TILE»];\n#endif\nint b[AREA];",
+        "/* 😀 */ int «‸é»;\r\nint f() { /* 😀 */ return «é»; }\r\n",
+        {
+            "a/main.cpp": 'extern "C" void «run»(int);\nint main() { «‸run»(1); }',
+            "a/run.cu": 'extern "C" void «run»(int n) {}',
+            "b/main.cu": "void run(int) {}\nint main() { run(1); }",
+        },
+        {
+            "k.cuh": "extern __constant__ float «‸gain»;\n",
+            "a.cu": '#include "k.cuh"\n__constant__ float «gain»;\n#include "part.cuh"',
+            "part.cuh": "__device__ float f() { return «gain»; }",
+            "b.cu": '#include "k.cuh"\nvoid f(float gain) { use(gain, ::«gain»); }',
+        },
+    ],
+)  # fmt: skip
+def test_renamed(project, files):
+    files = {"main.cu": files} if isinstance(files, str) else files
+    assert renamed(project, files) == {name: re.sub("«.*?»", "fresh", text) for name, text in files.items()}
+
+
+@pytest.mark.parametrize(
+    ("files", "reason"),
+    [
+        ("void f() { ‸cudaFree(0); }", "no declaration"),
+        ("int ‸main() {}", "calls it by that name"),
+        ("void ‸g();\nvoid f() { g(); }", "definition is not in the project"),
+        ("void ‸g() {}\nvoid f() {\n#ifdef DEBUG\n g();\n#endif\n}", "main.cu:4, in a branch that is not compiled"),
+        ("void ‸g() {}\n#define LATER g()", "main.cu:2, in a macro"),
+        ("#define AT n\nvoid f(int ‸n) { AT; }\nvoid g(int n) { AT; }", "also stands for something else"),
+        ("#define LOG printf(\"%d\", n)\nvoid f(int ‸n) {\n#ifdef DEBUG\nLOG;\n#endif\n}", "main.cu:1"),
+        ("void f(int ‸n) {\n#pragma omp parallel shared(n)\n{ g(); }\n}", "in a directive"),
+        ("void ‸run_a() {}\n#define RUN(x) run_##x()\nvoid f() { RUN(a); }", "pastes"),
+        ({"k.h": "void ‸run_a() {}\n#define RUN(x) run_##x()", "b.cu": '#include "k.h"\nvoid f() { RUN(a); }'}, "pastes"),
+        ("struct A { int ‸n; };\ntemplate <class T> int f(T t) { return t.n; }", "at main.cu:2 is not known"),
+        ("struct A { virtual void ‸m(); };", "virtual"),
+        ('extern "C" __global__ void ‸k() {}\nvoid f() { cuModuleGetFunction(&g, m, "k"); }', "look it up by name"),
+        ("#ifndef N\n#define ‸N 4\n#endif\nint a[N];", "`-D`"),
+        ("#define ‸NOMINMAX\n#include <windows.h>", "meant for a library"),
+        ("__device__ double ‸atomicAdd(double *, double) { return 0; }", "a library has that name"),
+        ("void f(int ‸n) { int fresh; }", "`fresh` is already used at main.cu:1"),
+        ("#define fresh 1\nvoid f(int ‸n) {}", "`fresh` is a macro"),
+        ("struct A { int ‸n; void m(int fresh) { n = fresh; } };", "already used"),
+        ({"main.cu": '#include "h.h"\nint ‸n;', "h.h": "void fresh();"}, "already used at h.h:1"),
+        ("// ‸n", "no name here"),
+    ],
+)  # fmt: skip
+def test_refused(project, files, reason):
+    with pytest.raises(RefusedError, match=re.escape(reason)) as refusal:
+        renamed(project, {"main.cu": files} if isinstance(files, str) else files)
+    assert refusal.value.code == -32803
+
+
+@pytest.mark.parametrize("name", ["", "2x", "a b", "class", "printf"])
+def test_bad_new_names(project, name):
+    with pytest.raises(RefusedError, match=r"not a valid name|a library's name"):
+        renamed(project, {"main.cu": "int ‸n;"}, name)
+
+
+def test_preparing_gives_the_name_and_edits_carry_the_version(project):
+    project.open("int cou‸nt;")
+    assert project.covered(project.ask("prepareRename")) == "count"
+    project.client.replace(project.uri, 10, 10, "\n")
+    assert project.ask("rename", newName="n")["documentChanges"][0]["textDocument"]["version"] == 2

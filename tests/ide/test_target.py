@@ -1,0 +1,138 @@
+"""Inlay hints, semantic tokens and code lenses; and what is left of everything beside another server."""
+
+import pytest
+
+from benchmarks.ide_client import offset_of
+
+EVERYWHERE = {"start": {"line": 0, "character": 0}, "end": {"line": 999, "character": 0}}
+PROGRAM = """__device__ float twice(float x) { return 2 * x; }
+__global__ void k(float *p) { __shared__ float s[8192]; s[threadIdx.x] = twice(*p); }
+void run(float *h) {
+    float *d;
+    cudaMalloc(&d, 64);
+    k<<<4, 128>>>(d);
+}
+"""
+
+
+def hinted(project):
+    text = project.text(project.uri)
+    for hint in reversed(project.ask("inlayHint", range=EVERYWHERE)):
+        at = offset_of(text, hint["position"])
+        text = f"{text[:at]}«{hint['label']}»{text[at:]}"
+    return text
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "dim3 b(16, 16); k<<<{4, 2}, b>>>«2,048 threads, 64 warps»();",
+        "k<<<n, (100)>>>«100 threads, 4 warps a block»();",
+        "k<<<1, n>>>();",
+        "k<<<1, m>>>«64 threads, 2 warps»();",
+        "cudaMemcpy(a, b, 1024 * 1536 * sizeof(float)«= 6 MiB», cudaMemcpyDefault);",
+        "CHECK(cudaMemset(a, 0, m * 2«= 128 bytes»));",
+        "cudaMemset(a, 0, n); cudaMemset(a, 0, 16);",
+    ],
+)
+def test_hints(project, body):
+    text = f"#define CHECK(c) if (c) abort()\n__global__ void k() {{}}\nvoid f(int n, int m) {{ {body} }}\nvoid g() {{ f(1, 64); f(2, 64); }}"
+    bare = "".join(part.rpartition("»")[2] for part in text.split("«"))
+    assert hinted(project.open(bare)) == text
+
+
+def coloured(project):
+    legend = project.client.capabilities["semanticTokensProvider"]["legend"]
+    data, lines = project.ask("semanticTokens/full")["data"], project.text(project.uri).splitlines()
+    found, line, column = [], 0, 0
+    for down, right, length, type, bits in zip(*[iter(data)] * 5, strict=True):
+        line, column = line + down, right + column * (not down)
+        modifiers = [name for bit, name in enumerate(legend["tokenModifiers"]) if bits >> bit & 1]
+        found.append(
+            (lines[line][column : column + length], ".".join([legend["tokenTypes"][type], *modifiers]))
+        )
+    return found
+
+
+def test_tokens(project):
+    assert coloured(project.open(PROGRAM)) == [
+        ("twice", "function.declaration.device"),
+        ("k", "function.declaration.kernel"),
+        ("s", "variable.declaration.shared"),
+        ("s", "variable.shared"),
+        ("threadIdx", "variable.defaultLibrary.device"),
+        ("twice", "function.device"),
+        ("d", "variable.declaration.device"),
+        ("d", "variable.device"),
+        ("k", "function.kernel"),
+        ("d", "variable.device"),
+    ]
+
+
+def test_only_branches_that_no_target_compiles_are_dimmed(project):
+    project.open(
+        "#if __CUDA_ARCH__ >= 900\nint hopper;\n#elif __CUDA_ARCH__ >= 800\nint ampere;\n#else\nint host;\n#endif\n"
+    )
+    assert coloured(project) == [("int hopper;", "comment")]
+    assert coloured(project.configure(arch=["sm_80", "sm_90"])) == []
+    assert coloured(project.configure(arch=None)) == []
+    project.open(
+        '#include "gone.h"\nvoid f() {\n#ifdef A\nif (a) {\n#else\nif (b) {\n#endif\n}}', name="b.cu"
+    )
+    assert coloured(project) == []
+    project.open(
+        "#ifdef WIDE\nlong n;\n#else\nint n;\n#endif\n", {"c.cu": '#define WIDE\n#include "c.cuh"'}, "c.cuh"
+    )
+    assert coloured(project) == [("int n;", "comment")]
+
+
+def titles(project):
+    return [each["command"]["title"] for each in project.ask("codeLens")]
+
+
+def test_lenses(project):
+    occupancy = "occupancy 25% on sm_86 at 128 threads, limited by shared memory (registers not counted)"
+    assert titles(project.open(PROGRAM)) == ["1 launch", occupancy]
+    assert titles(project.configure(arch=None))[1] == "occupancy: no target"
+    assert titles(project.configure(arch=["sm_75", "sm_90"]))[1].startswith("lowest occupancy 25% on sm_75")
+    project.configure()
+    assert titles(project.open("__global__ void k() {}", name="b.cu")) == ["no launch found"]
+    assert (
+        titles(project.open("__global__ void k() {}\nvoid f(int n) { k<<<1, n>>>(); }", name="c.cu"))[1]
+        == "occupancy: block size not known"
+    )
+    assert (
+        "no block fits"
+        in titles(project.open("__global__ void k() {}\nvoid f() { k<<<1, 2048>>>(); }", name="d.cu"))[1]
+    )
+
+
+def test_choosing_a_lens(project):
+    client = project.client
+    launches, occupancy = project.open(PROGRAM + "void g() { k<<<1, 32>>>(0); }").ask("codeLens")
+    client.replies["window/showMessageRequest"] = lambda question: question["actions"][1]
+    client.replies["window/showDocument"] = lambda _: {"success": True}
+    for lens in (launches, occupancy):
+        client.request("workspace/executeCommand", lens["command"])
+    (shown,) = client.sent("window/showDocument")
+    assert (shown["uri"], shown["selection"]["start"]) == (project.uri, {"line": 7, "character": 11})
+    assert "holds 3 blocks, 12 of its 48 warps" in client.sent("window/showMessage")[-1]["message"]
+
+
+def test_beside_another_server_only_cuda_is_left(project):
+    project.open(PROGRAM.replace("(d);", "(‸d);")).configure(features="cuda")
+    for method in (
+        "definition",
+        "documentHighlight",
+        "documentSymbol",
+        "documentLink",
+        "foldingRange",
+        "prepareRename",
+    ):
+        assert project.ask(method) is None
+    assert project.hover().startswith("**Device memory**")
+    assert titles(project) and "«" in hinted(project) and project.ask("signatureHelp")
+    assert "k" in project.completions() and project.completions().keys().isdisjoint(["d", "run", "while"])
+    project.cursor = PROGRAM.index("run")
+    assert project.hover() is None
+    assert project.configure(features="all").hover() and project.ask("definition")
