@@ -68,7 +68,8 @@ def dropped_launch_checks(code: str) -> Iterator[Plant]:
 def wrong_sizeofs(code: str) -> Iterator[Plant]:
     """`sizeof(type)` in a `cudaMalloc`, `cudaMemcpy` or `cudaMemset`, or in a variable that goes to one.
 
-    A built-in type becomes `double`, or `float` if it has 8 bytes. Any other becomes `short`.
+    A built-in type becomes `double`, or `float` if it has 8 bytes. Any other becomes `int3`, whose 12
+    bytes few types share.
     """
     calls = list(_MEMORY_CALL.finditer(code))
     spans = [call.span() for call in calls]
@@ -83,7 +84,7 @@ def wrong_sizeofs(code: str) -> Iterator[Plant]:
             if _BUILTIN.fullmatch(name):
                 yield Plant(*found.span(1), "float" if _EIGHT_BYTES.search(found[1]) else "double")
             elif re.search(rf"[;{{}}(,]\s*(?:const\s+)?{name}[ \t]*\*+ ?\w+\s*[;=,]", code):
-                yield Plant(*found.span(1), "short")
+                yield Plant(*found.span(1), "double" if name.endswith("3") else "int3")
 
 
 def flipped_directions(code: str) -> Iterator[Plant]:

@@ -22,7 +22,7 @@ def benchmark(folder, name, *arguments):
     ("check", '{ OK(cudaSetDevice(f(0)), "x"); OK(cudaFree(p)); if (cudaSetDevice(0)); }', ['{ cudaSetDevice(f(0)); OK(cudaFree(p)); if (cudaSetDevice(0)); }']),
     ("launch-check", "{ k<<<1, 1>>>(); OK(cudaGetLastError()); k<<<1, 1>>>(); getLastCudaError(m);\n}", ["{ k<<<1, 1>>>(); OK(cudaGetLastError()); k<<<1, 1>>>(); \n}"]),
     ("sizeof", "{ b = n * sizeof(double); c = sizeof(int); cudaMalloc(&d, b); }", ["{ b = n * sizeof(float); c = sizeof(int); cudaMalloc(&d, b); }"]),
-    ("sizeof", "{ T *d; cudaMemset(d, 0, sizeof(T) + sizeof(x)); }", ["{ T *d; cudaMemset(d, 0, sizeof(short) + sizeof(x)); }"]),
+    ("sizeof", "{ T *d; cudaMemset(d, 0, sizeof(T) + sizeof(x)); }", ["{ T *d; cudaMemset(d, 0, sizeof(int3) + sizeof(x)); }"]),
     ("direction", "cudaMemcpy(a, b, 4, cudaMemcpyHostToDevice); cudaMemcpy(a, b, 4, cudaMemcpyHostToHost);", ["cudaMemcpy(a, b, 4, cudaMemcpyDeviceToHost); cudaMemcpy(a, b, 4, cudaMemcpyHostToHost);"]),
     ("barrier", "__syncthreads(); tile.sync();", ["; tile.sync();"]),
     ("guard", KERNEL.replace("@", "if (i >= n) return; if (i < n) a(); else b();"), [KERNEL.replace("@", " if (i < n) a(); else b();")]),
