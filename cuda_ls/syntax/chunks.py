@@ -1,7 +1,14 @@
 """Cuts a file into top-level declarations, so that each is parsed, cached and damaged on its own."""
 
 import re
+from bisect import bisect_left
+from collections.abc import Iterator
+from itertools import islice
+from operator import attrgetter
 from typing import NamedTuple
+
+from cuda_ls.syntax.limits import MAX_DECLARATIONS, MAX_NESTED_NAMESPACES
+from cuda_ls.text.differences import difference
 
 _DELIMITER = re.compile(r"[{};]")
 _BRACE = re.compile(r"[{}]")
@@ -10,60 +17,108 @@ _NAMESPACE_HEAD = re.compile(r'(?:\b(inline\s+)?namespace\b\s*([\w:\s]*)|\bexter
 _FUNCTION_HEAD = re.compile(r"(?:\)(?:\s|const|noexcept|override|final|try|&)*(?:->[^;=]*)?|\}\s*)\Z")
 _ALIGNED_RECORD = re.compile(r"\b(?:struct|union|class)\s+\w+\s*\([^{]*\Z")
 _CONTINUES = re.compile(r"\s*(?:[,;{.()]|catch\b)")
+_ARGUMENT_ENDS = re.compile(r"\s*[,)]")
+_SHALLOW_BLOCK = re.compile(r"\{(?:[^{}]++|" * 6 + r"\{[^{}]*+\}" + r")*+\}" * 6)
 _HEAD_LENGTH = 400
+_LONGEST_INDENT = 80
+
+Scopes = tuple[tuple[str, ...], ...]
+"""The full name of each namespace that is open, the outermost first."""
 
 
 class Chunk(NamedTuple):
     start: int
     end: int
-    namespace: tuple[str, ...]
+    scopes: Scopes
 
 
-def split(code: str) -> list[Chunk]:
+class Split(NamedTuple):
+    code: str
+    is_balanced: bool
+    chunks: list[Chunk]
+    """Cut short after one more than `MAX_DECLARATIONS`."""
+    kept: tuple[int, int] = (0, 0)
+    """How many of the first and of the last chunks have the text that they had in the earlier split."""
+
+
+def split(code: str, is_balanced: bool, earlier: Split | None = None) -> Split:
+    """With the split of an earlier version, only the chunks around the difference are cut again."""
+    if earlier is None or earlier.is_balanced != is_balanced or len(earlier.chunks) > MAX_DECLARATIONS:
+        return Split(code, is_balanced, list(_chunks(code, is_balanced, Chunk(0, 0, ((),)))))
+    old, change, end_of = earlier.chunks, difference(earlier.code, code), attrgetter("end")
+    # Where a chunk ends depends on what follows it: on the next chunk, and on all up to the next `;`.
+    head = max(bisect_left(old, code.rfind(";", 0, change.start), key=end_of) - 1, 0)
+    chunks, growth = old[:head], change.growth
+    for chunk in _chunks(code, is_balanced, chunks[-1] if chunks else Chunk(0, 0, ((),))):
+        chunks.append(chunk)
+        if chunk.end > change.new_end + _LONGEST_INDENT:
+            at = bisect_left(old, chunk.end - growth, key=end_of)
+            if at < len(old) and (old[at].end, old[at].scopes) == (chunk.end - growth, chunk.scopes):
+                rest = old[at + 1 :]
+                chunks += (
+                    [Chunk(start + growth, end + growth, scopes) for start, end, scopes in rest]
+                    if growth
+                    else rest
+                )
+                return Split(code, is_balanced, chunks, (head, len(rest)))
+    return Split(code, is_balanced, chunks, (head, 0))
+
+
+def _chunks(code: str, is_balanced: bool, after: Chunk) -> Iterator[Chunk]:
+    pieces = _pieces(code, is_balanced, after.end, after.scopes)
+    visible = (
+        Chunk(first.start(), end, scopes)
+        for start, end, scopes in pieces
+        if (first := _VISIBLE.search(code, start, end))
+    )
+    return islice(visible, MAX_DECLARATIONS + 1)
+
+
+def _pieces(code: str, is_balanced: bool, start: int, scopes: Scopes) -> Iterator[tuple[int, int, Scopes]]:
     """Namespaces and `extern "C"` blocks are opened, not kept whole."""
-    chunks: list[Chunk] = []
-    scopes: list[tuple[str, ...]] = [()]
-    is_balanced = code.count("{") == code.count("}")
-    start = position = parentheses = 0
-
-    def cut(end: int) -> None:
-        nonlocal start, parentheses
-        if first := _VISIBLE.search(code, start, end):
-            chunks.append(Chunk(first.start(), end, scopes[-1]))
-        start, parentheses = end, 0
-
+    position, parentheses = start, 0
     while delimiter := _DELIMITER.search(code, position):
         at = delimiter.start()
         parentheses += code.count("(", position, at) - code.count(")", position, at)
         position = at + 1
+        head_start = max(start, at - _HEAD_LENGTH)
         if delimiter[0] == ";":
-            cut(position)
+            yield start, position, scopes
         elif delimiter[0] == "}":
-            cut(at)
-            start = position
+            yield start, at, scopes
             scopes = scopes[:-1] or scopes
+        elif len(scopes) <= MAX_NESTED_NAMESPACES and (opened := _namespace_head(code, head_start, at)):
+            yield start, opened.start(), scopes
+            names = () if opened[1] else re.findall(r"\w+", opened[2] or "")
+            scopes = (*scopes, (*scopes[-1], *names))
         else:
-            head_start = max(start, at - _HEAD_LENGTH)
-            if opened := _NAMESPACE_HEAD.search(code, head_start, at):
-                cut(opened.start())
-                start = position
-                names = () if opened[1] else re.findall(r"\w+", opened[2] or "")
-                scopes.append((*scopes[-1], *names))
-                continue
             position = _closing_brace(code, at) if is_balanced else _closing_by_indent(code, start, at)
-            is_function = _FUNCTION_HEAD.search(code, head_start, at) and not _ALIGNED_RECORD.search(
-                code, head_start, at
-            )
             # An open parenthesis means a braced argument, unless the line is half typed.
-            is_argument = parentheses > 0 and re.compile(r"\s*[,)]").match(code, position)
-            if is_function and not is_argument and not _CONTINUES.match(code, position):
-                cut(position)
-    cut(len(code))
-    return chunks
+            is_argument = parentheses > 0 and _ARGUMENT_ENDS.match(code, position)
+            if is_argument or _CONTINUES.match(code, position) or not _is_function_head(code, head_start, at):
+                continue
+            yield start, position, scopes
+        start, parentheses = position, 0
+    yield start, len(code), scopes
+
+
+def _namespace_head(code: str, start: int, end: int) -> re.Match[str] | None:
+    head = code[start:end]
+    return _NAMESPACE_HEAD.search(code, start, end) if "namespace" in head or "extern" in head else None
+
+
+def _is_function_head(code: str, start: int, end: int) -> bool:
+    head = code[start:end]
+    may_be_record = "struct" in head or "union" in head or "class" in head
+    return bool(_FUNCTION_HEAD.search(head)) and not (
+        may_be_record and _ALIGNED_RECORD.search(code, start, end)
+    )
 
 
 def _closing_brace(code: str, opening: int, limit: int | None = None) -> int:
     limit = len(code) if limit is None else limit
+    if block := _SHALLOW_BLOCK.match(code, opening, limit):
+        return block.end()
     depth = 0
     for brace in _BRACE.finditer(code, opening, limit):
         depth += 1 if brace[0] == "{" else -1
@@ -76,12 +131,14 @@ def _closing_by_indent(code: str, start: int, opening: int) -> int:
     """While a brace is missing or extra somewhere, the layout says where each body ends."""
     first = _VISIBLE.search(code, start)
     head = first.start() if first else opening
-    indent = min(head - code.rfind("\n", max(head - 80, 0), head) - 1, 80) if head else 0
+    indent = (
+        min(head - code.rfind("\n", max(head - _LONGEST_INDENT, 0), head) - 1, _LONGEST_INDENT) if head else 0
+    )
     line_end = code.find("\n", opening)
     if line_end < 0 or _closing_brace(code, opening, line_end + 1) <= line_end:
         return _closing_brace(code, opening)
     outer = re.compile(
-        rf"(?m)^[ \t]{{0,{indent}}}(?:\}}|(?=template\b|\w[\w:<>*& \t]*[ \t*&]\w[\w:]*\([^;]*?\)\s*\{{))"
+        rf"\n[ \t]{{0,{indent}}}(?:\}}|(?=template\b|\w[\w:<>*& \t]*[ \t*&]\w[\w:]*\([^;]*?\)\s*\{{))"
     )
     end = outer.search(code, opening)
     return end.end() if end else len(code)

@@ -3,7 +3,8 @@
 import re
 from collections.abc import Callable
 
-from cuda_ls.syntax.expansion import IDENTIFIER, TooLarge, expand
+from cuda_ls.syntax.expansion import IDENTIFIER, expand
+from cuda_ls.syntax.limits import FEW_TOKENS, TooLarge
 from cuda_ls.syntax.literals import parse_number
 from cuda_ls.syntax.macros import MacroTable
 from cuda_ls.syntax.operators import fold
@@ -31,7 +32,7 @@ def evaluate(text: str, macros: MacroTable) -> bool | None:
         if candidates := macros.history.keys() & IDENTIFIER.findall(text):
             if any(macros.is_defined(name) is None for name in candidates):
                 text = IDENTIFIER.sub(lambda n: _UNKNOWN if macros.is_defined(n[0]) is None else n[0], text)
-            text = expand(text, lambda name, _: macros.current(name), candidates).text
+            text = expand(text, lambda name, _: macros.current(name), candidates, FEW_TOKENS).text
         reader = _Reader(_TOKEN.findall(text)[::-1], macros)
         value = reader.conditional()
     except (TooLarge, IndexError, RecursionError):

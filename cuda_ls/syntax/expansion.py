@@ -4,11 +4,10 @@ import re
 from collections.abc import Callable
 from functools import lru_cache
 
+from cuda_ls.syntax.limits import MAX_NESTED_MACROS, MAX_TOKENS
+from cuda_ls.syntax.limits import TooLarge as TooLarge
 from cuda_ls.syntax.macros import Macro
 from cuda_ls.syntax.origins import Expansion, Range, Segment
-
-MAX_TOKENS = 400_000
-MAX_DEPTH = 200
 
 IDENTIFIER = re.compile(r"\b[^\W\d]\w*")
 _NUMBER = r"\.?\d(?:[eEpP][+-]|[\w.'])*"
@@ -16,6 +15,9 @@ _WORD = re.compile(rf"\"[^\"]*\"|{_NUMBER}|'[^']*'|\w+")
 _TOKEN = re.compile(rf"{_WORD.pattern}|##|[(),#]|[^\w\s\"'(),#.]+|\S")
 _PARENTHESIS = re.compile(r"[()]")
 _ENDS_IN_NAME = re.compile(r"\b[^\W\d]\w*$")
+_TO_SPACES = str.maketrans({chr(code): " " for code in range(128) if not re.match(r"\w", chr(code))})
+_CHARACTERS_OF_A_TOKEN = 16
+"""A longer token counts as several."""
 _OPENING = re.compile(r"\s*\(")
 
 Lookup = Callable[[str, int], Macro | None]
@@ -26,13 +28,19 @@ _Token = tuple[str, int, str | None, Range | None, frozenset[str]]
 _NOTHING: frozenset[str] = frozenset()
 
 
-class TooLarge(Exception):
-    """The expansion passes `MAX_TOKENS` or `MAX_DEPTH`."""
+def words_of(text: str) -> frozenset[str]:
+    """Every identifier, and perhaps some numbers."""
+    return frozenset(text.translate(_TO_SPACES).split() if text.isascii() else IDENTIFIER.findall(text))
 
 
-def expand(text: str, lookup: Lookup, candidates: set[str] | frozenset[str]) -> Expansion:
-    """Expand every use of the candidates: the identifiers of the text that may be macros."""
-    expander = _Expander(text, lookup)
+def expand(
+    text: str, lookup: Lookup, candidates: set[str] | frozenset[str], max_tokens: int = MAX_TOKENS
+) -> Expansion:
+    """Expand every use of the candidates: the identifiers of the text that may be macros.
+
+    Raises `TooLarge`.
+    """
+    expander = _Expander(text, lookup, max_tokens)
     done = 0
     for word in _WORD.finditer(text) if candidates else ():
         if word[0] in candidates and word.start() >= done:
@@ -62,11 +70,12 @@ def _body_tokens(body: str) -> list[tuple[str, int]]:
 
 
 class _Expander:
-    def __init__(self, text: str, lookup: Lookup) -> None:
+    def __init__(self, text: str, lookup: Lookup, max_tokens: int) -> None:
         self.text = text
         self.lookup = lookup
         self.position = 0
-        self.budget = MAX_TOKENS
+        self.max_tokens = max_tokens
+        self.tokens = 0
         self.pieces: list[str] = []
         self.length = 0
         self.segments: list[Segment] = []
@@ -76,7 +85,7 @@ class _Expander:
 
     def result(self) -> Expansion:
         segments = self.segments or [Segment(0, 0, 0, None, (0, 0))]
-        return Expansion("".join(self.pieces), segments, self.uses, frozenset(self.names))
+        return Expansion("".join(self.pieces), segments, self.uses, frozenset(self.names), self.tokens)
 
     def copy(self, start: int, end: int) -> None:
         piece = self.text[start:end]
@@ -101,8 +110,6 @@ class _Expander:
         return end
 
     def _expand(self, tokens: list[_Token], depth: int) -> list[_Token]:
-        if depth > MAX_DEPTH:
-            raise TooLarge
         output: list[_Token] = []
         pending = tokens[::-1]
         macros = self.macros
@@ -129,12 +136,17 @@ class _Expander:
                 use = (min(use[0], last[1]), max(use[1], last[1] + 1))
             if token[2] is None:
                 self.uses.append(use)
+            if max(depth, len(token[4])) >= MAX_NESTED_MACROS:
+                raise TooLarge(f"its macros nest more than {MAX_NESTED_MACROS} deep")
             replacement = self._substitute(macro, arguments, use, token[4] | {name}, depth)
-            self.budget -= len(replacement) + 1
-            if self.budget < 0:
-                raise TooLarge
+            self._count(len(replacement) + 1)
             pending += reversed(replacement)
         return output
+
+    def _count(self, tokens: int) -> None:
+        self.tokens += tokens
+        if self.tokens > self.max_tokens:
+            raise TooLarge(f"its macros expand to more than {self.max_tokens:,} tokens")
 
     def _substitute(
         self, macro: Macro, arguments: dict[str, list[_Token]], use: Range, hidden: frozenset[str], depth: int
@@ -163,14 +175,17 @@ class _Expander:
                 tokens = expanded[text]
             if previous == "##" and output and not left_is_empty:
                 if output[-1][0] == ",":
-                    output = output if tokens else output[:-1]  # GNU's `, ## __VA_ARGS__`
+                    del output[len(output) - (not tokens) :]  # GNU's `, ## __VA_ARGS__`
                 elif tokens:
                     output[-1] = (output[-1][0] + tokens[0][0], -1, macro.name, use, hidden)
+                    self._count(len(output[-1][0]) // _CHARACTERS_OF_A_TOKEN)
                     output += tokens[1:]
                     previous = ""
                     continue
             left_is_empty = not tokens and (previous != "##" or left_is_empty)
             output += tokens
+            if len(output) > self.max_tokens:
+                self._count(len(output))
             previous = ""
         return output
 
@@ -179,7 +194,7 @@ class _Expander:
         index = 0
         while index < len(tokens):
             text, origin, macro, use, _ = tokens[index]
-            index += 1
+            first, index = index, index + 1
             if origin >= 0:
                 definition = self.macros.get(macro) if macro else None
                 source = definition.body or "" if definition else self.text
@@ -191,6 +206,8 @@ class _Expander:
                     end = start + len(word)
                     index += 1
                 text = source[origin:end]
+            if len(text) > _CHARACTERS_OF_A_TOKEN * (index - first):
+                self._count(len(text) // _CHARACTERS_OF_A_TOKEN)
             self._emit(text, origin, macro, use)
 
     def _emit(self, text: str, origin: int, macro: str | None, use: Range | None) -> None:

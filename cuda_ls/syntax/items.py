@@ -20,6 +20,8 @@ class Parsed:
     has_error: bool
     limit: str | None = None
     """The limit that kept the chunk from being read."""
+    unparsed: int = 0
+    """Characters that the parser made nothing of."""
 
 
 @dataclass(slots=True, eq=False)

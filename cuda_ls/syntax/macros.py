@@ -1,13 +1,16 @@
 """Macro definitions, and which of them is in force at each point of a translation unit."""
 
 import re
+from bisect import bisect_right
 from functools import lru_cache
+from operator import itemgetter
 from typing import NamedTuple
 
 from cuda_ls.text.source import Span
 
 _DEFINITION = re.compile(r"([^\W\d]\w*)(?:\(([^()]*)\))?\s*")
-_QUALIFIERS = re.compile(r"(?:(?:__\w+__|inline|static|constexpr|extern|\"C\")\s*)*")
+_CLOCK = itemgetter(0)
+_QUALIFIERS = re.compile(r"(?:(?:__\w++(?<=__)|inline|static|constexpr|extern|\"C\")\s*+)*+")
 
 
 class Macro(NamedTuple):
@@ -49,14 +52,21 @@ class MacroTable:
     def __init__(self) -> None:
         self.history: dict[str, list[Definition]] = {}
         self.clock = 0
+        self.states = [0]
+        """For each time on the clock, a hash of every change so far. Equal ones mean equal macros."""
         self.complete = True
         """False once a project header was not found: it may define any name."""
 
     def definition(self, name: str, clock: int) -> Definition | None:
-        for definition in reversed(self.history.get(name, ())):
-            if definition.clock <= clock:
-                return definition
-        return None
+        history = self.history.get(name)
+        if history and history[-1].clock <= clock:
+            return history[-1]
+        count = bisect_right(history, clock, key=_CLOCK) if history else 0
+        return history[count - 1] if history and count else None
+
+    def changes(self, name: str, after: int, until: int) -> list[Definition]:
+        history = self.history[name]
+        return history[bisect_right(history, after, key=_CLOCK) : bisect_right(history, until, key=_CLOCK)]
 
     def at(self, name: str, clock: int) -> Macro | None:
         definition = self.definition(name, clock)
@@ -94,4 +104,5 @@ class MacroTable:
 
     def _record(self, name: str, macro: Macro | None, body_span: Span | None) -> None:
         self.clock += 1
+        self.states.append(hash((self.states[-1], name, macro)))
         self.history.setdefault(name, []).append(Definition(self.clock, macro, body_span))

@@ -4,20 +4,24 @@ import re
 from typing import NamedTuple
 
 from cuda_ls.syntax.expansion import closing_parenthesis
+from cuda_ls.syntax.limits import LONGEST_TABLE
 from cuda_ls.syntax.scan import blank
 
 UNSEEN_ATTRIBUTE = "?"
 INCLUDED = "__included"
-"""Stands for an `#include` in the middle of a declaration."""
+"""Stands for an `#include` in the middle of a declaration, or for the elements of a very long table."""
 
 _PLAIN = (
     "global|device|host|shared|constant|managed|forceinline|noinline|restrict|grid_constant|inline|extension"
 )
 _WITH_ARGUMENTS = "launch_bounds|align|builtin_align|attribute|cluster_dims|maxnreg"
+# Each alternative starts with a fixed character, which lets the search skip to it.
 _ATTRIBUTE = re.compile(
-    rf"\b(?:__(?:{_PLAIN})__|__restrict|__forceinline|__stdcall|__cdecl|CUDART_CB|CUDA_CB"
-    rf"|(__(?:{_WITH_ARGUMENTS})__|alignas|__declspec|_Pragma|__pragma))\b|\[\[[^\]]*\]\]"
+    rf"_(?<!\w_)(?:_(?:{_PLAIN})__|_restrict|_forceinline|_stdcall|_cdecl"
+    rf"|(_(?:{_WITH_ARGUMENTS})__|_declspec|Pragma|_pragma))\b"
+    r"|C(?<!\wC)UDA(?:RT)?_CB\b|a(?<!\wa)(lignas)\b|\[\[[^\]]{0,1000}+\]\]"
 )
+_TABLE = re.compile(r"""=\s*+\{((?:[-+\s,{}.]++|\d[\w.']*+|"[^"]*+"|'[^']*+')*+)""")
 _NOT_ASCII = re.compile(r"[^\x01-\x7f]")
 
 # Each pattern's group is blanked.
@@ -35,10 +39,12 @@ _MACRO_NAME = r"_*+[A-Z][A-Z0-9_]++"
 ARGUMENTS = r"\((?:[^();{}]|\((?:[^();{}]|\([^();{}]*\))*\))*+\)"
 # A name alone on its line would be read as the type of the next statement.
 _LONE_NAME = re.compile(
-    rf"[;{{}}]\s*\n[ \t]*(?!(?:else|do|return|const|static|void|try|throw|new|delete|goto|case)\b)"
+    rf"[;{{}}](?>\s*\n)[ \t]*+(?!(?:else|do|return|const|static|void|try|throw|new|delete|goto|case)\b)"
     rf"(?:{_MACRO_NAME}(?:{ARGUMENTS})?[ \t]*(\n)(?=\s*[A-Za-z_}}])"
-    r"|\w+[ \t]*(\n)(?=\s*\w+\s*(?:\(|<<<)))"
+    r"|\w++[ \t]*+(\n)(?=\s*+\w++\s*+(?:\(|<<<)))"
 )
+_BODY = re.compile(r"\)[\s\w]*+\{")
+_RECORD = re.compile(r"\b(?:struct|class)\s[^()]*\{")
 _SPECIFIERS = (
     "void|bool|char|short|int|long|float|double|unsigned|signed|auto|static|inline|constexpr"
     "|explicit|virtual|friend|extern|struct|class|template|namespace|typedef|using"
@@ -76,13 +82,22 @@ class Masked(NamedTuple):
     marks: list[Mark]
 
 
+def without_long_tables(text: str) -> str:
+    """The parser needs sixty times a table's size, and all that a table could tell is its length."""
+    for table in _TABLE.finditer(text) if len(text) > LONGEST_TABLE else ():
+        start, end = table.start(1), text.rfind("}", *table.span(1))
+        if end - start > LONGEST_TABLE and text.count("{", start, end) == text.count("}", start, end):
+            text = text[:start] + INCLUDED.ljust(end - start) + text[end:]
+    return text
+
+
 def mask(text: str) -> Masked:
     """The rewrites that are right for any text. The result is ASCII, so the parser's bytes are characters."""
     if not text.isascii():
         text = _NOT_ASCII.sub("x", text)
     marks, ranges = [], []
     for found in _ATTRIBUTE.finditer(text):
-        end = (closing_parenthesis(text, found.end()) if found[1] else None) or found.end()
+        end = (closing_parenthesis(text, found.end()) if found.lastindex else None) or found.end()
         marks.append(Mark(found.start(), found[0], text[found.end() : end]))
         ranges.append((found.start(), end))
     for trigger, pattern in _GRAMMAR_GAPS:
@@ -108,8 +123,8 @@ def mask_guesses(masked: Masked) -> Masked:
 
 def _end_lone_names(text: str) -> str:
     """Inside function bodies only: elsewhere such a name is a return type or an attribute."""
-    body = re.search(r"\)[\s\w]*\{", text)
-    if not body or re.search(r"\b(?:struct|class)\s[^()]*\{", text[: body.end()]):
+    body = _BODY.search(text)
+    if not body or _RECORD.search(text, 0, body.end()):
         return text
     pieces, done, position = [], 0, body.end() - 1
     while found := _LONE_NAME.search(text, position):
@@ -120,6 +135,8 @@ def _end_lone_names(text: str) -> str:
 
 
 def blanked(text: str, ranges: list[tuple[int, int]]) -> str:
+    if not ranges:
+        return text
     pieces, done = [], 0
     for start, end in sorted(ranges):
         if end > done:

@@ -19,13 +19,19 @@ class Segment(NamedTuple):
 
 
 class Expansion:
-    def __init__(self, text: str, segments: list[Segment], uses: list[Range], names: frozenset[str]) -> None:
+    __slots__ = ("_starts", "_use_starts", "names", "segments", "text", "tokens", "uses")
+
+    def __init__(
+        self, text: str, segments: list[Segment], uses: list[Range], names: frozenset[str], tokens: int
+    ) -> None:
         self.text = text
         self.segments = segments
         self.uses = sorted(uses)
         """Every macro use that is spelled in the unexpanded text."""
         self.names = names
         """The names that were looked up, found or not."""
+        self.tokens = tokens
+        """How many the macros produced on the way."""
         self._starts = [segment.start for segment in segments]
         self._use_starts = [use[0] for use in self.uses]
 

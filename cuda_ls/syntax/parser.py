@@ -1,17 +1,17 @@
 """tree-sitter, with a deadline, an incremental parse, and second attempts at text that it rejects."""
 
-import time
-from bisect import bisect_left
 from typing import NamedTuple
 
 import tree_sitter_cuda
 from tree_sitter import Language, Node, Parser, Tree
 
-from cuda_ls.syntax.masking import Masked, mask, mask_guesses
+from cuda_ls.syntax.limits import MAX_DECLARATION_LENGTH, PARSE_SECONDS, TooLarge
+from cuda_ls.syntax.masking import Masked, mask, mask_guesses, without_long_tables
 from cuda_ls.syntax.origins import Range
 from cuda_ls.syntax.repair import repair
+from cuda_ls.text.deadline import Deadline
+from cuda_ls.text.differences import difference
 
-DEADLINE_SECONDS = 10
 _LARGE = 4096
 """From this length on, a parse is worth a deadline, and its tree is worth keeping for the next edit."""
 _TREES_KEPT = 8
@@ -24,19 +24,28 @@ class Parse(NamedTuple):
     damaged: list[Range]
     """Lines that were taken out."""
 
+    @property
+    def unparsed(self) -> int:
+        return _error_size(self.root)[1] if self.root.has_error else 0
+
 
 class CudaParser:
     def __init__(self) -> None:
         self._parser = Parser(Language(tree_sitter_cuda.language()))
         self._recent: dict[bytes, tuple[bytes, Tree]] = {}
+        self._deadline = Deadline(PARSE_SECONDS)
 
-    def parse(self, text: str) -> Parse | None:
-        """None if the deadline passes."""
+    def parse(self, text: str) -> Parse:
+        """Raises `TooLarge`."""
+        text = without_long_tables(text)
+        if len(text) > MAX_DECLARATION_LENGTH and len(text) - text.count(" ") > MAX_DECLARATION_LENGTH:
+            raise TooLarge(f"it is longer than {MAX_DECLARATION_LENGTH:,} characters")
+        self._deadline = Deadline(PARSE_SECONDS)
         try:
             return self._parse_best(mask(text))
         except ValueError:
             self._parser.reset()  # Or the next parse would resume this one.
-            return None
+            raise TooLarge(f"it takes more than {PARSE_SECONDS} s to parse") from None
 
     def _parse_best(self, masked: Masked) -> Parse:
         best = Parse(self._tree(masked.text), masked, [])
@@ -66,13 +75,11 @@ class CudaParser:
         return tree.root_node
 
     def _parse_large(self, data: bytes, old: Tree | None) -> Tree:
-        deadline = time.monotonic() + DEADLINE_SECONDS
-
         def read(offset: int, _point: object) -> bytes:
             return data[offset : offset + _LARGE]
 
         def is_late(_offset: int, _has_error: bool) -> bool:
-            return time.monotonic() > deadline
+            return self._deadline.has_passed()
 
         # The callback is heard only when the text comes from a function.
         if old is None:
@@ -82,14 +89,11 @@ class CudaParser:
 
 def _edited(old: bytes, tree: Tree, new: bytes) -> Tree:
     """The edit is the difference of the masked texts: an editor's own range misses what masking changed."""
-    shorter = min(len(old), len(new))
-    start = bisect_left(range(shorter), True, key=lambda n: old[: n + 1] != new[: n + 1])
-    tail = bisect_left(range(shorter - start), True, key=lambda n: old[-n - 1 :] != new[-n - 1 :])
+    start, old_end, new_end = difference(old, new)
 
     def point(data: bytes, offset: int) -> tuple[int, int]:
         return data.count(b"\n", 0, offset), offset - data.rfind(b"\n", 0, offset) - 1
 
-    old_end, new_end = len(old) - tail, len(new) - tail
     tree = tree.copy()
     tree.edit(start, old_end, new_end, point(old, start), point(old, old_end), point(new, new_end))
     return tree

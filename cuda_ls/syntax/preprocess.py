@@ -1,5 +1,6 @@
 """Follows a translation unit's directives: builds its macro table, and finds what is compiled."""
 
+import os
 import re
 from dataclasses import dataclass, field
 from typing import Protocol
@@ -7,14 +8,14 @@ from typing import Protocol
 from cuda_ls.cuda.headers import is_system_header, macros_of_header
 from cuda_ls.syntax.conditions import evaluate
 from cuda_ls.syntax.expansion import IDENTIFIER
+from cuda_ls.syntax.limits import MAX_DOUBTFUL_READINGS, MAX_INCLUDE_DEPTH, MAX_READINGS
 from cuda_ls.syntax.macros import Macro, MacroTable, parse_definition
 from cuda_ls.syntax.origins import Range
 from cuda_ls.syntax.scan import Directive, Scan
 from cuda_ls.text.source import Source, Span
 
-MAX_INCLUDE_DEPTH = 64
-MAX_INCLUSIONS_OF_A_FILE = 16
-
+_NEAR = 64
+"""Enclosing `#if`s that are searched for the `#ifndef` of a definition."""
 _NOT_DEFINED = re.compile(r"!\s*defined\s*\(?\s*(\w+)\s*\)?")
 
 
@@ -44,6 +45,10 @@ class Inclusion:
     includes: list[tuple[Directive, "Inclusion | None"]] = field(default_factory=list)
     lacks_header: bool = False
     """It includes, directly or not, a header that is not found, other than the toolkit's or the system's."""
+    limit: tuple[Directive, str] | None = None
+    """The first `#include` that leads past a limit, and which."""
+    layout: object = None
+    """The reader's. It keeps this file's parses for as long as anyone has its items."""
 
 
 @dataclass(slots=True)
@@ -56,8 +61,14 @@ class _Group:
     outcome: bool | None = False
     in_doubt: bool = False
     """An earlier branch may have been taken."""
+    within_doubt: bool = False
+    """A branch around it may not be compiled."""
     fallback_for: str | None = None
     doubtful: list[Range] = field(default_factory=list)
+
+    @property
+    def is_doubtful(self) -> bool:
+        return self.within_doubt or self.outcome is None
 
 
 class Preprocessor:
@@ -69,6 +80,7 @@ class Preprocessor:
         self.tests_arch = False
         self.system_headers: set[str] = set()
         self._counts: dict[str, int] = {}
+        self._open_files: list[str] = []
         self._once: set[str] = set()
         self._guards: dict[str, str] = {}
         for macro in predefined:
@@ -79,7 +91,7 @@ class Preprocessor:
         guard = _include_guard(scan)
         file = Inclusion(source, scan, uncertain, [0], [self.macros.clock], depth, guard)
         self._counts[source.path] = self._counts.get(source.path, 0) + 1
-
+        self._open_files.append(source.path)
         if guard:
             self._guards[source.path] = guard
         groups: list[_Group] = []
@@ -90,7 +102,7 @@ class Preprocessor:
                 if skipping:
                     skipping += 1
                     continue
-                groups.append(_Group(settled=False))
+                groups.append(_Group(settled=False, within_doubt=bool(groups) and groups[-1].is_doubtful))
                 is_guard = guard and directive is scan.directives[0] and not self.macros.current(guard)
                 self._open(groups[-1], directive, True if is_guard else self._test(directive))
             elif kind in ("elif", "elifdef", "elifndef", "else", "endif") and groups:
@@ -106,11 +118,12 @@ class Preprocessor:
                 self._open(group, directive, False if group.settled else self._test(directive))
             else:
                 if not skipping:
-                    self._obey(file, directive, groups, depth)
+                    self._obey(file, directive, groups)
                 continue
             skipping = int(groups[-1].outcome is False)
         for group in groups:  # A half-typed `#if` hides nothing.
             _keep_doubtful(file, group)
+        self._open_files.pop()
         return file
 
     def _test(self, directive: Directive) -> bool | None:
@@ -138,9 +151,9 @@ class Preprocessor:
         if group.outcome is not True:
             (group.doubtful if group.outcome is None else file.skipped).append((group.start, end))
 
-    def _obey(self, file: Inclusion, directive: Directive, groups: list[_Group], depth: int) -> None:
+    def _obey(self, file: Inclusion, directive: Directive, groups: list[_Group]) -> None:
         kind, text = directive.kind, directive.argument
-        in_doubt = any(group.outcome is None for group in groups)
+        in_doubt = bool(groups) and groups[-1].is_doubtful
         if kind == "define" and (parsed := parse_definition(text)):
             macro, body_start = parsed
             self.tests_arch = self.tests_arch or "__CUDA_ARCH" in text
@@ -148,7 +161,7 @@ class Preprocessor:
             span = Span(file.source.path, start + body_start, start + len(text))
             if in_doubt or (file.uncertain and self._guards.get(file.source.path) != macro.name):
                 is_fallback = any(
-                    group.outcome is None and group.fallback_for == macro.name for group in groups
+                    group.outcome is None and group.fallback_for == macro.name for group in groups[-_NEAR:]
                 )
                 self.macros.define_maybe(macro, span, is_fallback)
             else:
@@ -156,7 +169,7 @@ class Preprocessor:
         elif kind == "undef":
             self.macros.undefine(text, certain=not in_doubt)
         elif kind == "include":
-            file.includes.append((directive, self._include(file, text, in_doubt or file.uncertain, depth)))
+            file.includes.append((directive, self._include(file, directive, in_doubt or file.uncertain)))
         elif kind == "pragma" and text == "once":
             self._once.add(file.source.path)
         elif kind == "pragma" and text.startswith("pack"):
@@ -165,7 +178,8 @@ class Preprocessor:
             file.offsets.append(directive.end)
             file.clocks.append(self.macros.clock)
 
-    def _include(self, file: Inclusion, text: str, uncertain: bool, depth: int) -> Inclusion | None:
+    def _include(self, file: Inclusion, directive: Directive, uncertain: bool) -> Inclusion | None:
+        text = directive.argument
         if macro := self.macros.current(text):
             text = macro.body or text
         name, quoted = text[1:-1].replace("\\", "/"), not text.startswith("<")
@@ -181,12 +195,27 @@ class Preprocessor:
         path = source.path
         if path in self._once or self.macros.current(self._guards.get(path, "")):
             return None
-        if depth >= MAX_INCLUDE_DEPTH or self._counts.get(path, 0) >= MAX_INCLUSIONS_OF_A_FILE:
-            self.macros.complete = False
+        if limit := self._limit(source, uncertain):
+            self.macros.complete, file.lacks_header = False, True
+            # Under a condition that we cannot tell, the compiler may well stop sooner.
+            file.limit = file.limit or (None if uncertain else (directive, limit))
             return None
-        header = self.read(source, uncertain, depth + 1)
+        header = self.read(source, uncertain, file.depth + 1)
         file.lacks_header = file.lacks_header or header.lacks_header
+        file.limit = file.limit or (header.limit and (directive, header.limit[1]))
         return header
+
+    def _limit(self, source: Source, uncertain: bool) -> str | None:
+        name, most = os.path.basename(source.path), MAX_DOUBTFUL_READINGS if uncertain else MAX_READINGS
+        if self._open_files.count(source.path) >= MAX_DOUBTFUL_READINGS:
+            return (
+                f"{name} includes itself more than {MAX_DOUBTFUL_READINGS} levels deep; it may lack a guard"
+            )
+        if len(self._open_files) > MAX_INCLUDE_DEPTH:
+            return f"its includes nest more than {MAX_INCLUDE_DEPTH} deep"
+        return (
+            f"{name} is included more than {most} times" if self._counts.get(source.path, 0) >= most else None
+        )
 
 
 PACKED = "#pragma pack"

@@ -1,145 +1,243 @@
 """Turns preprocessed files into items, and parses each distinct chunk only once."""
 
 from bisect import bisect_left, bisect_right
-from collections.abc import Callable
-from functools import lru_cache
+from collections.abc import Callable, Hashable
+from operator import itemgetter
+from typing import NamedTuple
 
 from cuda_ls.syntax import lower_expressions, lower_statements, tree
-from cuda_ls.syntax.chunks import Chunk, split
-from cuda_ls.syntax.expansion import IDENTIFIER, MAX_TOKENS, Lookup, TooLarge, expand
+from cuda_ls.syntax.expansion import IDENTIFIER, Lookup, expand
 from cuda_ls.syntax.items import Item, Parsed
+from cuda_ls.syntax.layout import Layouts, Variants
+from cuda_ls.syntax.limits import (
+    FEW_TOKENS,
+    MAX_DECLARATIONS,
+    MAX_TOKENS,
+    MAX_TOKENS_OF_A_UNIT,
+    MAX_UNPARSED,
+    TooLarge,
+)
 from cuda_ls.syntax.lower_base import Lowering
 from cuda_ls.syntax.lower_declarations import members
 from cuda_ls.syntax.macros import Macro, MacroTable
-from cuda_ls.syntax.masking import INCLUDED, blanked
+from cuda_ls.syntax.masking import INCLUDED
+from cuda_ls.syntax.nesting import check_nesting
 from cuda_ls.syntax.origins import Expansion, Range
-from cuda_ls.syntax.parser import DEADLINE_SECONDS, CudaParser
+from cuda_ls.syntax.parser import CudaParser
 from cuda_ls.syntax.preprocess import Inclusion
 
 _LOWERERS = (lower_expressions, lower_statements)
 """Imported for the handlers that they register."""
 
-_CHUNKS_KEPT = 6000
+_PARSES_OF_A_TEXT = 16
+_NOTHING = Parsed(expand("", lambda _name, _offset: None, set()), [], False)
+_SPENT = f"the macros of this file and its headers expand to more than {MAX_TOKENS_OF_A_UNIT:,} tokens in all"
 
-_Environment = frozenset[tuple[str, tuple[Macro | None, ...]]]
+
+class _Setting(NamedTuple):
+    """What a chunk's parse depends on besides its text and its macros. Offsets count from its start."""
+
+    changes: tuple[int, ...] = ()
+    """Where the macros change."""
+    maybe: tuple[Range, ...] = ()
+    includes: tuple[int, ...] = ()
+    max_tokens: int = MAX_TOKENS
 
 
-class _Variants:
-    """The parses of one text, by what the macros that it looks up stand for."""
+_PLAIN = _Setting()
 
-    def __init__(self, text: str) -> None:
-        self.identifiers = frozenset(IDENTIFIER.findall(text))
-        self.names = self.identifiers
-        self.parses: dict[_Environment, Parsed] = {}
+
+class _Collection:
+    """A translation unit, as far as it is read."""
+
+    def __init__(self, macros: MacroTable) -> None:
+        self.macros = macros
+        self.items: list[Item] = []
+        self.paths: set[str] = set()
+        self.tokens = 0
+
+    def add_unread(self, file: Inclusion, start: int, end: int, limit: str) -> None:
+        parsed = _unread(file.scan.code[start:end], limit)
+        self.items.append(Item(parsed, file, start, end, (), file.uncertain, self.macros, len(self.items)))
 
 
 class Reader:
     def __init__(self) -> None:
         self._parser = CudaParser()
-        self._variants = lru_cache(_CHUNKS_KEPT)(lambda text, _places: _Variants(text))
-        self._layout = lru_cache(256)(_layout)
+        self._layouts = Layouts()
 
     def items(self, main: Inclusion, macros: MacroTable) -> list[Item]:
-        """Every item of a translation unit, in the order in which the compiler meets them."""
-        items: list[Item] = []
-        self._collect(main, macros, (), items)
-        for order, item in enumerate(items):
-            item.order = order
-        return items
+        """Every item of a translation unit, in the order in which the compiler meets them.
+
+        The main file has at least one, so that a unit knows it.
+        """
+        unit = _Collection(macros)
+        self._collect(main, (), unit)
+        if main.limit:
+            unit.add_unread(main, main.limit[0].start, main.limit[0].end, main.limit[1])
+        if not any(each.file is main for each in reversed(unit.items)):
+            end = len(main.scan.code)
+            unit.items.append(Item(_NOTHING, main, end, end, (), False, macros, len(unit.items)))
+        self._layouts.trim(len(unit.paths))
+        return unit.items
 
     def fragment(self, text: str, near: Item) -> Item:
         """Parse a made-up declaration as if it stood just before an item."""
         clock = near.clock_at(near.start)
         candidates = near.macros.history.keys() & IDENTIFIER.findall(text)
-        parsed = self._parse(text, lambda name, _: near.macros.at(name, clock), candidates, ())
+        parsed = self._parse(text, lambda name, _: near.macros.at(name, clock), candidates, _PLAIN)
         return Item(parsed, near.file, near.start, near.start, near.namespace, False, near.macros, near.order)
 
-    def _collect(
-        self, file: Inclusion, macros: MacroTable, outer: tuple[str, ...], items: list[Item]
-    ) -> None:
-        code, chunks = self._layout(file.scan.code, tuple(file.skipped))
-        if not chunks and file.depth == 0:  # A unit knows its file through its items.
-            chunks = [Chunk(len(code), len(code), ())]
-        includes = file.includes[::-1]
-        for start, end, namespace in chunks:
+    def _collect(self, file: Inclusion, outer: tuple[str, ...], unit: _Collection) -> None:
+        layout = file.layout = self._layouts.of(file)
+        unit.paths.add(file.source.path)
+        if len(layout.cut.chunks) > MAX_DECLARATIONS:
+            limit = f"the file has more than {MAX_DECLARATIONS:,} declarations"
+            unit.add_unread(file, 0, len(file.scan.code), limit)
+            return
+        macros, items = unit.macros, unit.items
+        includes, doubtful = file.includes[::-1], sorted(file.maybe, reverse=True)
+        doubtful_until = unparsed = 0
+        for (start, end, scopes), variants in zip(layout.cut.chunks, layout.variants, strict=True):
+            if unparsed > MAX_UNPARSED:
+                limit = f"more than {MAX_UNPARSED:,} characters before this line do not parse"
+                unit.add_unread(file, start, len(file.scan.code), limit)
+                break
             namespace = (
-                (*outer, *[_expanded_name(name, macros) for name in namespace]) if namespace else outer
+                (*outer, *[_expanded_name(name, macros) for name in scopes[-1]]) if scopes[-1] else outer
             )
-            text = code[start:end]
-            while includes and includes[-1][0].start < end:
-                directive, header = includes.pop()
-                at = directive.start - start
-                if at > 0 and "{" in text[:at]:
-                    text = text[:at] + INCLUDED + text[at + len(INCLUDED) :]
-                elif header:
-                    self._collect(header, macros, namespace, items)
-            uncertain = file.uncertain or any(low <= start and end <= high for low, high in file.maybe)
-            maybe = tuple((low - start, high - start) for low, high in file.maybe if start < low < end)
-            parsed = self._parse_cached(text, file, start, macros, maybe)
-            items.append(Item(parsed, file, start, end, namespace, uncertain, macros))
+            setting = _PLAIN if unit.tokens <= MAX_TOKENS_OF_A_UNIT else _Setting(max_tokens=FEW_TOKENS)
+            if includes and includes[-1][0].start < end:
+                body, inner = start + variants.text.find("{"), []
+                while includes and includes[-1][0].start < end:
+                    directive, header = includes.pop()
+                    if start <= body < directive.start:
+                        inner.append(directive.start - start)
+                    elif header:
+                        self._collect(header, namespace, unit)
+                setting = setting._replace(includes=tuple(inner))
+            maybe = []
+            while doubtful and doubtful[-1][0] < end:
+                low, high = doubtful.pop()
+                if low <= start:
+                    doubtful_until = max(doubtful_until, high)
+                else:
+                    maybe.append((low - start, high - start))
+            uncertain = file.uncertain or end <= doubtful_until
+            if maybe:
+                setting = setting._replace(maybe=tuple(maybe))
+                doubtful_until = max(doubtful_until, start + max(high for _, high in maybe))
+            parsed = self._parse_cached(variants, file, start, macros, setting)
+            unparsed += parsed.unparsed
+            if parsed.expansion.tokens > FEW_TOKENS:
+                unit.tokens += parsed.expansion.tokens
+            items.append(Item(parsed, file, start, end, namespace, uncertain, macros, len(items)))
         for _, header in reversed(includes):
             if header:
-                self._collect(header, macros, outer, items)
+                self._collect(header, outer, unit)
 
     def _parse_cached(
-        self, text: str, file: Inclusion, start: int, macros: MacroTable, maybe: tuple[Range, ...]
+        self, variants: Variants, file: Inclusion, start: int, macros: MacroTable, setting: _Setting
     ) -> Parsed:
-        first, last = bisect_right(file.offsets, start), bisect_left(file.offsets, start + len(text))
-        changes = tuple(offset - start for offset in file.offsets[first:last]) if last > first else ()
-        clocks = file.clocks[first - 1 : max(first, last)]
-        variants = self._variants(text, (changes, maybe))
+        offsets = file.offsets
+        first, last = bisect_right(offsets, start), bisect_left(offsets, start + len(variants.text))
+        if last > first:
+            setting = setting._replace(changes=tuple([offset - start for offset in offsets[first:last]]))
+            clocks = file.clocks[first - 1 : last]
+            state: object = setting, *[macros.states[clock] for clock in clocks]
+        else:
+            clocks = file.clocks[first - 1 : first]
+            state = macros.states[clocks[0]] if setting is _PLAIN else (setting, macros.states[clocks[0]])
+        parsed = variants.by_state.get(state)
+        if parsed is None:
+            if len(variants.by_state) > _PARSES_OF_A_TEXT:
+                variants.by_state.clear()
+            parsed = variants.by_state[state] = self._parse_variant(variants, macros, clocks, setting)
+        return parsed
 
-        def environment() -> _Environment:
+    def _parse_variant(
+        self, variants: Variants, macros: MacroTable, clocks: list[int], setting: _Setting
+    ) -> Parsed:
+        def environment() -> Hashable:
             names = macros.history.keys() & variants.names
-            return frozenset((name, tuple([macros.at(name, clock) for clock in clocks])) for name in names)
+            at_start = [(name, macro) for name in names if (macro := macros.at(name, clocks[0]))]
+            later = [
+                (name, bisect_left(clocks, each.clock), each.macro)
+                for name in (names if setting.changes else ())
+                for each in macros.changes(name, clocks[0], clocks[-1])
+            ]
+            return setting, frozenset(at_start), tuple(sorted(later, key=itemgetter(0)))
 
         def lookup(name: str, offset: int) -> Macro | None:
-            return macros.at(name, clocks[bisect_right(changes, offset)]) if name in macros.history else None
+            is_known = name in macros.history
+            return macros.at(name, clocks[bisect_right(setting.changes, offset)]) if is_known else None
 
-        if parsed := variants.parses.get(environment()):
+        key = environment()
+        if parsed := variants.parses.get(key):
             return parsed
-        parsed = self._parse(text, lookup, macros.history.keys() & variants.identifiers, maybe)
-        if not parsed.expansion.names <= variants.names or len(variants.parses) > 16:
+        text = _marking_includes(variants.text, setting.includes)
+        parsed = self._parse(text, lookup, macros.history.keys() & variants.identifiers, setting)
+        if not parsed.expansion.names <= variants.names or len(variants.parses) > _PARSES_OF_A_TEXT:
             # The keys were made from fewer names.
             variants.names |= parsed.expansion.names
             variants.parses.clear()
-        variants.parses[environment()] = parsed
+            key = environment()
+        if not parsed.limit:  # Which macros led there is not known.
+            variants.parses[key] = parsed
         return parsed
 
-    def _parse(self, text: str, lookup: Lookup, candidates: set[str], maybe: tuple[Range, ...]) -> Parsed:
-        def balanced_only(name: str, offset: int) -> Macro | None:
-            macro = lookup(name, offset)
-            return macro if macro and _is_balanced(macro.body or "") else None
-
-        limit = None
+    def _parse(self, text: str, lookup: Lookup, candidates: set[str], setting: _Setting) -> Parsed:
+        tokens = 0
         try:
-            expansion = expand(text, lookup, candidates)
-            if not _is_balanced(expansion.text):  # Such as a macro that opens a namespace.
-                names = expansion.names
-                expansion = expand(text, balanced_only, candidates)
-                expansion.names |= names
-        except TooLarge:
-            limit = f"its macros expand to more than {MAX_TOKENS:,} tokens, or nest too deeply"
-            expansion = expand(text, lookup, set())
-        parse = None if limit else self._parser.parse(expansion.text)
-        if parse is None:
-            damaged = tree.Damaged(0, len(expansion.text), IDENTIFIER.findall(expansion.text))
-            return Parsed(
-                expansion, [damaged], True, limit or f"it takes more than {DEADLINE_SECONDS} s to parse"
-            )
-        lowering = Lowering(expansion.text, parse, _maybe_test(expansion, maybe))
+            check_nesting(text)
+            tokens = setting.max_tokens
+            expansion = _expand_balanced(text, lookup, candidates, setting.max_tokens)
+            tokens = expansion.tokens
+            if tokens:
+                check_nesting(expansion.text)
+            parse = self._parser.parse(expansion.text)
+        except TooLarge as limit:
+            is_spent = tokens == FEW_TOKENS == setting.max_tokens
+            parsed = _unread(text, _SPENT if is_spent else str(limit))
+            parsed.expansion.tokens = tokens
+            return parsed
+        lowering = Lowering(expansion.text, parse, _maybe_test(expansion, setting.maybe))
         has_error = (
             parse.root.has_error or bool(parse.damaged) or len(parse.masked.text) > len(expansion.text)
         )
         declarations = (
             [lowering.damaged(parse.root)] if parse.root.is_error else members(lowering, parse.root)
         )
-        return Parsed(expansion, list(declarations), has_error)
+        return Parsed(expansion, list(declarations), has_error, unparsed=parse.unparsed)
 
 
-def _layout(code: str, skipped: tuple[Range, ...]) -> tuple[str, list[Chunk]]:
-    code = blanked(code, list(skipped))
-    return code, split(code)
+def _unread(text: str, limit: str) -> Parsed:
+    expansion = expand(text, lambda _name, _offset: None, set())
+    names = list(dict.fromkeys(IDENTIFIER.findall(expansion.text)))
+    return Parsed(expansion, [tree.Damaged(0, len(expansion.text), names)], True, limit)
+
+
+def _marking_includes(text: str, offsets: tuple[int, ...]) -> str:
+    pieces, done = [], 0
+    for offset in offsets:
+        pieces += [text[done:offset], INCLUDED]
+        done = offset + len(INCLUDED)
+    return "".join(pieces) + text[done:]
+
+
+def _expand_balanced(text: str, lookup: Lookup, candidates: set[str], max_tokens: int) -> Expansion:
+    """A macro that opens a namespace or the like is left as it stands."""
+
+    def balanced_only(name: str, offset: int) -> Macro | None:
+        macro = lookup(name, offset)
+        return macro if macro and _is_balanced(macro.body or "") else None
+
+    expansion = expand(text, lookup, candidates, max_tokens)
+    if expansion.tokens and not _is_balanced(expansion.text):
+        names = expansion.names
+        expansion = expand(text, balanced_only, candidates, max_tokens)
+        expansion.names |= names
+    return expansion
 
 
 def _is_balanced(text: str) -> bool:

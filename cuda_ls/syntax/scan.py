@@ -1,23 +1,31 @@
 """The first pass over a file: takes out comments and directives, and keeps every offset."""
 
 import re
+from bisect import bisect_left
+from collections import deque
 from typing import NamedTuple
 
+from cuda_ls.text.differences import Difference, difference
+
+_CONTINUATION = r"\\[ \t]*+\n"
 # A byte that is not UTF-8 before a backslash is half of a GBK or Shift JIS character, not a continuation.
-_CONTINUATION = r"\\[ \t]*\n"
 _LINE_COMMENT = rf"//(?:[^\n\\]+|(?<![\udc80-\udcff]){_CONTINUATION}|\\)*+"
 _BLOCK_COMMENT = r"/\*.*?(?:\*/|\Z)"
-_STRING = rf'"(?:[^"\\\n]+|{_CONTINUATION}|\\.)*+"'
+# An unclosed string ends with its line.
+_OPEN_STRING = rf'"(?:[^"\\\n]+|{_CONTINUATION}|\\.)*+'
+_STRING = f'{_OPEN_STRING}"?'
 # Between two digits, an apostrophe is a separator.
 _CHARACTER = r"'(?:(?<![0-9a-fA-F]')|(?!\w)|(?=\w'(?!\w)))(?:[^'\\\n]|\\.){1,10}'"
 _RAW_STRING = (
     r'R"(?:(?<!\w..)|(?<=\b[uUL]..)|(?<=\bu8..))(?P<fence>[^\s()\\]{0,16})\(.*?(?:\)(?P=fence)"|(?P<raw>\Z))'
 )
-_UNCLOSED = r""""(?P<string>[^\n]*)|'(?<!\w')(?P<character>)(?=[^'\n]*(?:\n|\Z))"""
+_LONE_APOSTROPHE = r"'(?<!\w')(?P<character>)(?=[^'\n]*+(?:\n|\Z))"
 _COMMENT = f"{_LINE_COMMENT}|{_BLOCK_COMMENT}"
 _DIRECTIVE = rf"""#(?:[^\n\\/"']+|{_CONTINUATION}|{_COMMENT}|{_STRING}|{_CHARACTER}|[^\n])*+"""
 _LEXEME = re.compile(
-    f"{_COMMENT}|{_DIRECTIVE}|{_RAW_STRING}|{_STRING}|{_CHARACTER}|{_UNCLOSED}|{_CONTINUATION}", re.S
+    f'{_COMMENT}|{_DIRECTIVE}|{_RAW_STRING}|{_OPEN_STRING}(?:"|(?P<string>))|{_CHARACTER}'
+    f"|{_LONE_APOSTROPHE}|{_CONTINUATION}",
+    re.S,
 )
 _IN_DIRECTIVE = re.compile(f"{_COMMENT}|{_STRING}|{_CHARACTER}|{_CONTINUATION}", re.S)
 _DIRECTIVE_HEAD = re.compile(r"#\s*(\w*)\s*")
@@ -26,7 +34,14 @@ CUDA = re.compile(
     r"__(?:global|device)__|<<<|CUresult|cudaError|cu(?<!\wcu)(?:da|blas|fft|rand|sparse|solver|dnn|)[A-Z]\w+\s*\(|(?:nccl|nvrtc)[A-Z]\w+\s*\("
 )
 _STRUCTURAL = str.maketrans(dict.fromkeys("{}()[]<>;,#'\"\\\n", "."))
-_ODD_SPACE = str.maketrans("\r\f\v\xa0\x1a\ufeff", "\n     ")
+_PLAIN_SPACE = {"\r\n": " \n", "\r": "\n", **dict.fromkeys("\f\v\xa0\x1a\ufeff", " ")}
+# Found in scanned code, this is a place that no comment, directive or literal spans.
+_CLEAN_BREAK = re.compile(r"; ?\n")
+
+_LARGE = 2**14
+"""From this length on, a text's scan is kept for the next edit."""
+_LIKENESS = 256
+_recent: deque[tuple[str, "Scan"]] = deque(maxlen=4)
 
 
 class Directive(NamedTuple):
@@ -56,6 +71,58 @@ def blank(text: str) -> str:
 
 
 def scan(text: str) -> Scan:
+    """Of a large text that is an edit of a recent one, only the lines around the edit are read."""
+    if len(text) < _LARGE:
+        return scan_whole(text)
+    head, tail = text[:_LIKENESS], text[-_LIKENESS:]
+    alike = [each for each in list(_recent) if each[0].startswith(head) or each[0].endswith(tail)]
+    changes = [(difference(old, text), earlier) for old, earlier in alike]
+    nearest = min(changes, key=lambda each: each[0].new_end - each[0].start, default=None)
+    result = rescan(text, *nearest) if nearest else scan_whole(text)
+    _recent.append((text, result))
+    return result
+
+
+def rescan(text: str, change: Difference, old: Scan) -> Scan:
+    """The same as `scan_whole`, given the scan of the text before the change."""
+    before = max(change.start - 1, 0)
+    start = (
+        old.code.find("\n", at) + 1
+        if (at := max(old.code.rfind(each, 0, before) for each in (";\n", "; \n"))) >= 0
+        else 0
+    )
+    following = _CLEAN_BREAK.search(old.code, change.old_end)
+    old_end = following.end() if following else len(old.code)
+    part = scan_whole(text[start : old_end + change.growth])
+    # The edit may have opened a comment or a literal that goes on.
+    if following and not part.code.endswith(following[0]):
+        old_end, part = len(old.code), scan_whole(text[start:])
+    pieces = (
+        _moved(old, 0, start, 0),
+        _moved(part, 0, len(part.code), start),
+        _moved(old, old_end, len(old.code), change.growth),
+    )
+    code = "".join([each.code for each in pieces])
+    directives = [directive for each in pieces for directive in each.directives]
+    comments = pieces[0].comments + pieces[1].comments + pieces[2].comments
+    unclosed = [offset for each in pieces for offset in each.unclosed]
+    return Scan(code, directives, comments, _holds_cuda(code, directives), unclosed)
+
+
+def _moved(whole: Scan, start: int, end: int, by: int) -> Scan:
+    """A part of a scan, with its offsets moved."""
+    directives = [
+        Directive(kind, first + by, last + by, argument, argument_start + by)
+        for kind, first, last, argument, argument_start in whole.directives
+        if start <= first < end
+    ]
+    comments = whole.comments[bisect_left(whole.comments, (start,)) : bisect_left(whole.comments, (end,))]
+    comments = [(first + by, last + by) for first, last in comments] if by else comments
+    unclosed = [offset + by for offset in whole.unclosed if start <= offset < end]
+    return Scan(whole.code[start:end], directives, comments, whole.holds_cuda, unclosed)
+
+
+def scan_whole(text: str) -> Scan:
     directives: list[Directive] = []
     comments: list[tuple[int, int]] = []
     unclosed: list[int] = []
@@ -91,11 +158,17 @@ def scan(text: str) -> Scan:
             return _literal(lexeme)
         return blank(lexeme)
 
-    code = _LEXEME.sub(mask, text.replace("\r\n", " \n").translate(_ODD_SPACE))
-    holds_cuda = bool(CUDA.search(code)) or any(
+    plain = text
+    for odd, replacement in _PLAIN_SPACE.items():
+        plain = plain.replace(odd, replacement) if odd[0] in plain else plain
+    code = _LEXEME.sub(mask, plain)
+    return Scan(code, directives, comments, _holds_cuda(code, directives), unclosed)
+
+
+def _holds_cuda(code: str, directives: list[Directive]) -> bool:
+    return bool(CUDA.search(code)) or any(
         each.kind == "define" and CUDA.search(each.argument) for each in directives
     )
-    return Scan(code, directives, comments, holds_cuda, unclosed)
 
 
 def _literal(lexeme: str) -> str:

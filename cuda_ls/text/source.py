@@ -4,6 +4,8 @@ import re
 from bisect import bisect_right
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
 from functools import cached_property
+from itertools import accumulate, count
+from operator import add
 from typing import Literal, NamedTuple
 
 from cuda_ls.text.errors import InputError
@@ -14,8 +16,10 @@ BOM = "\ufeff"
 Encoding = Literal["utf-8", "utf-16", "utf-32"]
 
 _LINE_END = re.compile(r"\r\n?|\n")
+_SAMPLE_BYTES = 4096
+_CONTROL = re.compile(rb"[\x01-\x08\x0e-\x1a\x1c-\x1f]")
 _INDENT = re.compile(r"[ \t]*")
-_INDENT_AFTER_BRACE = re.compile(r"^\S?.*\{[ \t]*\r?\n([ \t]+)\S", re.MULTILINE)
+_INDENT_AFTER_BRACE = re.compile(r"\{[ \t]*+\r?\n([ \t]++)\S")
 
 
 class Span(NamedTuple):
@@ -44,6 +48,8 @@ class Source:
             raise InputError(f"{path} is UTF-16; save it as UTF-8")
         if b"\0" in data:
             raise InputError(f"{path} has NUL bytes, so it is binary or UTF-16; only UTF-8 text is read")
+        if len(_CONTROL.findall(data, 0, _SAMPLE_BYTES)) > _SAMPLE_BYTES // 32:
+            raise InputError(f"{path} is full of control characters, so it is binary; only text is read")
         if len(data) > MAX_FILE_BYTES:
             raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
         return cls(path, data.decode("utf-8", "surrogateescape"))
@@ -56,7 +62,8 @@ class Source:
 
     @cached_property
     def line_starts(self) -> list[int]:
-        return [0, *(match.end() for match in _LINE_END.finditer(self.text))]
+        text = self.text.replace("\r\n", " \n").replace("\r", "\n") if "\r" in self.text else self.text
+        return [0, *map(add, accumulate(map(len, text.split("\n")[:-1])), count(1))]
 
     @cached_property
     def newline(self) -> str:

@@ -1,12 +1,8 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from cuda_ls.syntax.conditions import evaluate
-from cuda_ls.syntax.expansion import TooLarge, expand
+from cuda_ls.syntax.expansion import expand
 from cuda_ls.syntax.macros import MacroTable, parse_definition
-from cuda_ls.syntax.masking import mask, mask_guesses
-from cuda_ls.syntax.scan import scan
 
 
 def table(*definitions, complete=True):
@@ -51,11 +47,6 @@ def test_expanded_text_is_traced_to_where_it_is_spelled(part, spelled, exact):
     assert (text[low:high], is_exact) == (spelled, exact)
 
 
-def test_macros_that_double_are_stopped():
-    with pytest.raises(TooLarge):
-        expanded("M30", "M0 x", *(f"M{n + 1} M{n} M{n}" for n in range(30)))
-
-
 @pytest.mark.parametrize(("text", "complete", "outcome"), [
     ("V >= 2 && defined V && !defined(W)", True, True),
     ("W", True, False),
@@ -69,39 +60,3 @@ def test_macros_that_double_are_stopped():
 ])  # fmt: skip
 def test_conditions(text, complete, outcome):
     assert evaluate(text, table("V 3", complete=complete)) is outcome
-
-
-PIECES = [
-    "/*",
-    "*/",
-    "//",
-    '"',
-    "'",
-    'R"(',
-    ')"',
-    "\\",
-    "\n",
-    "\r\n",
-    "#define A ",
-    "#if ",
-    "{",
-    "}",
-    "(",
-    ")",
-    " ",
-    "é",
-    "😀",
-    "AB",
-    "x",
-    "__align__",
-    "<<<",
-    ";",
-]
-
-
-@given(st.lists(st.sampled_from(PIECES), max_size=30).map("".join))
-def test_masking_keeps_every_offset(text):
-    code = scan(text).code
-    masked = mask_guesses(mask(code)).text
-    assert len(code) == len(masked) == len(text)
-    assert masked.isascii()

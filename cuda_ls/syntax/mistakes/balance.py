@@ -9,13 +9,10 @@ from cuda_ls.syntax.expansion import IDENTIFIER
 from cuda_ls.syntax.macros import parse_definition
 from cuda_ls.syntax.masking import ARGUMENTS, blanked
 from cuda_ls.syntax.mistakes.mistake import Reading
+from cuda_ls.syntax.nesting import residue
 from cuda_ls.syntax.preprocess import Inclusion
 from cuda_ls.syntax.scan import Directive
 
-OPENER_OF = {")": "(", "]": "[", "}": "{"}
-
-_OTHER_BYTES = bytes(set(range(256)) - set(b"()[]{}"))
-_QUICK_ROUNDS = 8
 _DIGRAPH = re.compile(r"<%|%>|:>|\?\?[<>()]")
 _HEADER = re.compile(r"(?i)\.(?:h|hh|hpp|hxx|cuh)\Z")
 _KEYWORD = r"(?:if|else|for|while|do|switch|return|template|__\w+__)\b"
@@ -25,22 +22,6 @@ _MACRO_STATEMENT = re.compile(
     r"|((?=[A-Z\d_]*?(?:BEGIN|END|START|OPEN|CLOSE|TRY|CATCH|FOR|LOOP))[A-Z\d_]++)\s*[(;]"
     rf"|([A-Z][A-Z\d_]++)\s*+{ARGUMENTS}[ \t]*+\w)"
 )
-
-
-def residue(text: str) -> str:
-    """The brackets that are left once every pair is taken out."""
-    brackets = text.encode("ascii", "ignore").translate(None, _OTHER_BYTES)
-    for _ in range(_QUICK_ROUNDS):
-        if not brackets:
-            return ""
-        brackets = brackets.replace(b"()", b"").replace(b"[]", b"").replace(b"{}", b"")
-    left = [""]
-    for bracket in brackets.decode():
-        if left[-1] == OPENER_OF.get(bracket):
-            left.pop()
-        else:
-            left.append(bracket)
-    return "".join(left)
 
 
 def may_be_balanced_after_all(reading: Reading, suspect: str) -> bool:

@@ -4,14 +4,11 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cuda_ls.syntax.expansion import TooLarge, closing_parenthesis, expand
-from cuda_ls.syntax.mistakes.balance import (
-    OPENER_OF,
-    has_unseen_statement_macro,
-    may_be_balanced_after_all,
-    residue,
-)
+from cuda_ls.syntax.expansion import closing_parenthesis, expand
+from cuda_ls.syntax.limits import FEW_TOKENS, TooLarge
+from cuda_ls.syntax.mistakes.balance import has_unseen_statement_macro, may_be_balanced_after_all
 from cuda_ls.syntax.mistakes.mistake import Mistake, Reading, Remedy
+from cuda_ls.syntax.nesting import OPENER_OF, residue
 from cuda_ls.syntax.origins import Range
 
 _CLOSER_OF = {opener: closer for closer, opener in OPENER_OF.items()}
@@ -85,7 +82,7 @@ class _Matcher:
             if name and macros.current(name[1]) and (end := closing_parenthesis(self.code, opener)):
                 use = self.code[name.start() : end]
                 try:
-                    text = expand(use, lambda word, _: macros.current(word), {name[1]}).text
+                    text = expand(use, lambda word, _: macros.current(word), {name[1]}, FEW_TOKENS).text
                 except TooLarge:
                     text = ""
                 if not residue(text):
