@@ -24,14 +24,25 @@ class Discovery:
         self._files, self._slow = files, slow
         self._builds: dict[BuildKey, Build] = {}
         self._surveys: dict[str, Survey] = {}
+        self._put_off_once: set[BuildKey] = set()
+        """Only a first reading is put off: after that, the target must not flicker as the build is edited."""
 
     def refresh(self) -> None:
         self._surveys.clear()
         self._builds = {
             key: build
             for key, build in self._builds.items()
-            if build.view.same_files() and build.view.same_listings()
+            if build.is_put_off or (build.view.same_files() and build.view.same_listings())
         }
+
+    def _read_in_full(self, key: BuildKey, wait: bool = False) -> Build | None:
+        def read() -> Build:
+            build = Build(self._files, key)
+            list(build.readings())
+            return build
+
+        self._put_off_once.add(key)
+        return self._slow.get(key, None, read, wait)
 
     def survey(self, folder: str, layout: Layout, host: Host, wait: bool) -> Survey:
         databases = [self._database(path, top, wait) for path, top in layout.databases]
@@ -46,8 +57,12 @@ class Discovery:
             view = View(self._files, layout.root)
             old, keys = None, list(_build_keys(layout, host, view))
         for key in keys:
-            if key not in self._builds or not self._builds[key].view.same_files_near(folder):
-                self._builds[key] = Build(self._files, key)
+            if key in self._builds and self._builds[key].is_put_off:
+                self._builds[key] = self._read_in_full(key, wait) or self._builds[key]
+            build = self._builds.get(key)
+            if build is None or not (build.is_put_off or build.view.same_files_near(folder)):
+                may_wait = wait or key in self._put_off_once
+                self._builds[key] = Build(self._files, key, None if may_wait else self._read_in_full)
         builds = [self._builds[key] for key in keys]
         if old is None or old.builds != builds:
             old = self._surveys[folder] = Survey(layout, host, view, databases, builds)

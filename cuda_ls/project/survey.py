@@ -12,7 +12,6 @@ from cuda_ls.project.builds.database import Database
 from cuda_ls.project.builds.summary import Summary, shared_by, summarize
 from cuda_ls.project.layout import CACHE, Layout
 from cuda_ls.project.view import View, ancestors, is_within
-from cuda_ls.text.source import Span
 
 _MAX_NEIGHBOURS = 64
 _HEADERS = (".cuh", ".h", ".hpp", ".hxx", ".hh", ".inl", ".inc")
@@ -67,15 +66,24 @@ class Survey:
     def find(self, path: str, view: View) -> Found | None:
         """For a file that a build names. `view` notes the options files that are read."""
         if waiting := next((one for one in self.databases if isinstance(one, str)), None):
-            return self.unknown(f"{view.where(Span(waiting, 0, 0))} is still being read")._replace(
-                is_provisional=True
-            )
+            return self._still_reading(waiting)
         written = self._written(path)
+        # What the other builds say may not be what counts.
+        unread = self._unread_build()
+        written = None if unread else written
         by_hand = Found(written.summary(), written.build.key.root, path, written) if written else None
         for database in self.databases:
             if isinstance(database, Database) and path in database.entries:
-                return self._from_database(database, path, view, by_hand)
-        return by_hand
+                return self._from_database(database, path, view, by_hand)._replace(
+                    is_provisional=bool(unread)
+                )
+        return unread or by_hand
+
+    def _unread_build(self) -> Found | None:
+        return next((self._still_reading(build.key.path) for build in self.builds if build.is_put_off), None)
+
+    def _still_reading(self, path: str) -> Found:
+        return self.unknown(f"{self.view.where_is(path)} is still being read")._replace(is_provisional=True)
 
     def _from_database(self, database: Database, path: str, view: View, by_hand: Found | None) -> Found:
         host, root = self.host, view.root
@@ -121,7 +129,7 @@ class Survey:
         is_source = path.endswith(".cu")
         if is_source not in self._neighbours:
             self._neighbours[is_source] = self._agreement(self._nearest(path, is_source), self.view)
-        return self._neighbours[is_source]
+        return self._unread_build() or self._neighbours[is_source]
 
     def _nearest(self, path: str, is_source: bool) -> list[str]:
         """A header may serve sources in any folder. A `.cu` is included from its own, or from above."""
@@ -165,7 +173,7 @@ class Survey:
             for folder, reason in (pair for one in build.readings() for pair in one.unreadable.items()):
                 if is_within(path, folder):
                     return self.unknown(reason)._replace(is_provisional=True)
-        return None
+        return self._unread_build()
 
     def unexplained(self) -> Found | None:
         """If something builds CUDA here, the toolkit's default would be a guess."""

@@ -7,6 +7,7 @@ from fnmatch import fnmatchcase
 from itertools import islice
 from typing import NamedTuple
 
+from cuda_ls.project.allowance import Allowance
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.files import Files, Stamp
 from cuda_ls.text.source import Source, Span
@@ -64,6 +65,8 @@ class View:
         self.listings: dict[str, Listing] = {}
         self.sources: dict[str, Source] = {}
         self.notices: list[str] = []
+        self.allowance = Allowance()
+        """Of the reading that is under way."""
         self._near: dict[str, tuple[int, list[str]]] = {}
 
     def exists(self, path: str) -> bool:

@@ -154,6 +154,35 @@ def test_a_large_database_is_left_to_a_job(tree):
     assert project.built() == "100 / 100"
 
 
+LONG_BUILDS = {
+    "CMakeLists.txt": f"set(CMAKE_CUDA_ARCHITECTURES 86)\n{CMAKE}{'set(a b) ' * 1000}\nadd_library(k k.cu)\n",
+    "Makefile": "A = b\n" * 1000 + f"FLAGS = -arch=sm_86\n{RULE}",
+}
+
+
+@pytest.mark.parametrize("asked", ["k.cu", "k.cuh"])
+@pytest.mark.parametrize("name", LONG_BUILDS)
+def test_an_editor_does_not_wait_for_the_first_reading_of_a_long_build(tree, name, asked):
+    project = tree({name: LONG_BUILDS[name], "k.cuh": ""}, toolkit="12.4")
+    project.project.background = True
+    assert project.target(asked).unknown_reason == f"{name} is still being read"
+    assert project.change("raise 90") is None
+    thread = Thread(target=project.project.pending())
+    project.project.refresh()
+    assert (project.built(asked), project.project.pending()) == ("/", None)
+    thread.start()
+    thread.join()
+    assert project.built(asked) == "86 / 86"
+    project.type_into(name, LONG_BUILDS[name].replace("86", "75"))
+    assert (project.built(asked), project.project.pending()) == ("75 / 75", None)
+
+
+def test_an_editor_reads_a_short_build_at_once(tree):
+    project = tree({"Makefile": f"FLAGS = -arch=sm_86\n{RULE}"})
+    project.project.background = True
+    assert (project.built(), project.project.pending()) == ("86 / 86", None)
+
+
 @pytest.fixture
 def install(tmp_path, monkeypatch):
     """Puts a script on an otherwise empty PATH."""

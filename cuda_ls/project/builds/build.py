@@ -2,10 +2,11 @@
 
 import os
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from cuda_ls.cuda.arch_lists import Host
+from cuda_ls.project.allowance import MAX_STEPS, STEPS_WORTH_WAITING_FOR, Allowance
 from cuda_ls.project.builds.compilation import Compilation, Effort, Findings, Recipe
 from cuda_ls.project.builds.traced import TooComplex
 from cuda_ls.project.layout import CMAKE_LISTS, MAKEFILES
@@ -27,8 +28,13 @@ class BuildKey(NamedTuple):
 
 
 class Build:
-    def __init__(self, files: Files, key: BuildKey) -> None:
+    def __init__(
+        self, files: Files, key: BuildKey, put_off: Callable[[BuildKey], object] | None = None
+    ) -> None:
+        """With `put_off`, a reading that takes long is given up, and left to that."""
         self.key = key
+        self.is_put_off = False
+        self._put_off = put_off
         self.view = View(files, key.root)
         self._readings: dict[Effort, Findings] = {}
 
@@ -45,6 +51,7 @@ class Build:
                 return
 
     def follow(self, recipe: Recipe) -> Compilation:
+        self.view.allowance = Allowance()
         try:
             return recipe()
         except _BLOW_UPS:
@@ -58,6 +65,7 @@ class Build:
         if source is None and not cache:
             findings.unreadable[os.path.dirname(path)] = f"{view.where(Span(path, 0, 0))} cannot be read"
             return findings
+        view.allowance = Allowance(STEPS_WORTH_WAITING_FOR if self._put_off else MAX_STEPS)
         # Each reader loads only when its kind of file is met, so that a lone source starts fast.
         try:
             if name == CMAKE_LISTS:
@@ -77,5 +85,9 @@ class Build:
 
             return visual_studio.read(view, path, host)
         except _BLOW_UPS:
-            findings.unreadable[os.path.dirname(path)] = view.notice(Span(path, 0, 0), _TOO_COMPLEX)
+            if self._put_off:
+                self.is_put_off = True
+                self._put_off(self.key)
+            else:
+                findings.unreadable[os.path.dirname(path)] = view.notice(Span(path, 0, 0), _TOO_COMPLEX)
             return findings

@@ -6,8 +6,7 @@ from typing import Generic, NamedTuple, Protocol, TypeVar
 
 from cuda_ls.project.builds.doubts import Fork, Sides
 from cuda_ls.project.builds.traced import TooComplex
-
-_MAX_STEPS = 500_000
+from cuda_ls.project.view import View
 
 Snapshot = TypeVar("Snapshot")
 Signal = str | None
@@ -31,13 +30,13 @@ class _Exit(NamedTuple, Generic[Snapshot]):
 
 
 class Flow(Generic[Snapshot]):
-    def __init__(self, memory: Memory[Snapshot]) -> None:
+    def __init__(self, memory: Memory[Snapshot], view: View) -> None:
         self.has_failed = False
         """A fatal error was met. Only on one side of a fork does that count: nothing is built there."""
         self._memory = memory
         self._sides: dict[Fork, bool] = {}
         self._exits: list[_Exit[Snapshot]] = []
-        self._steps = 0
+        self._view = view
 
     @property
     def sides(self) -> Sides:
@@ -45,8 +44,7 @@ class Flow(Generic[Snapshot]):
         return frozenset(self._sides.items())
 
     def step(self) -> None:
-        self._steps += 1
-        if self._steps > _MAX_STEPS:
+        if not self._view.allowance.take_step():
             raise TooComplex
 
     def branch(self, answer: bool | Fork, run: Callable[[bool], Signal]) -> Signal:

@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterable
 from typing import SupportsIndex
 
+from cuda_ls.text.differences import difference
 from cuda_ls.text.source import Source, Span
 
 MAX_LENGTH = 2**20
@@ -24,9 +25,13 @@ class Traced(str):
         text = str.__getitem__(self, key)
         if not isinstance(key, slice) or key.step is not None or not text:
             return text
-        low, high, _ = key.indices(len(self))
         if len(text) == len(self):
             return self
+        low, high, _ = key.indices(len(self))
+        if len(self.marks) == 1:
+            at, path, start, end = self.marks[0]
+            if at == 0 and end - start >= high:  # As nearly always: it is all written in one piece.
+                return _traced(text, [(0, path, start + low, start + high)])
         marks = []
         for index in range(max(bisect_right(self.marks, (low,)) - 1, 0), len(self.marks)):
             at, path, start, end = self.marks[index]
@@ -103,8 +108,7 @@ def replace(text: str, old: str, new: str) -> str:
 
 def shared_length(first: str, second: str) -> int:
     """Of the start that two texts have in common."""
-    one, other = str.__str__(first), str.__str__(second)
-    return bisect_right(range(1, len(one) + 1), False, key=lambda length: not other.startswith(one[:length]))
+    return difference(str.__str__(first), str.__str__(second)).start
 
 
 def span_of(text: str) -> Span | None:

@@ -68,7 +68,7 @@ class State:
         self.macro_arguments: dict[str, str] = {}
         self.packages: dict[str, str] = {}
         """Why variables with this prefix are unknown."""
-        self.flow = Flow(self)
+        self.flow = Flow(self, view)
         self.directory = Directory("", {})
         self.place = Span("", 0, 0)
         """The command being run."""

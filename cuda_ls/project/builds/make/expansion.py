@@ -106,7 +106,7 @@ class Expander:
         self.used: dict[str, None] = {}
         self.unseen_file: str | None = None
         """Why a variable that is set nowhere may have a value after all."""
-        self.flow = Flow(self)
+        self.flow = Flow(self, view)
         self._evaluate = evaluate
         self._open: list[str] = []
 

@@ -54,7 +54,7 @@ _ARITHMETIC: dict[type[ast.operator], Callable[[Value, Value], Value]] = {
 class Interpreter:
     def __init__(self, view: View, folder: str, doubts: Doubts, memory: Memory, library: Library) -> None:
         self.view, self.folder, self.doubts, self.memory, self.library = view, folder, doubts, memory, library
-        self.flow = Flow(memory)
+        self.flow = Flow(memory, view)
         self.hooks: dict[str, Value] = {}
         """What some imported names stand for, by their whole name or its last part."""
         self.place = Span("", 0, 0)
