@@ -1,0 +1,76 @@
+"""Runs the targets of tests/robustness/targets.py on fresh input, guided by coverage. Needs atheris."""
+
+import argparse
+import re
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+import atheris
+
+_LIMITS = ["-timeout=20", "-rss_limit_mb=1500", "-max_len=4096"]
+
+
+def fuzz(name: str, seconds: int, scratch: Path) -> None:
+    """Never returns: libFuzzer ends the process."""
+    # The readers of builds are imported only when they are needed, so this stays in force.
+    with atheris.instrument_imports(include=["cuda_ls"], enable_loader_override=False):
+        from tests.robustness.targets import ANY_FILE, TARGETS
+
+        target, corpus, folder = TARGETS[name], scratch / "corpus", scratch / "project"
+        corpus.mkdir()
+        folder.mkdir()
+        for number, seed in enumerate(target.seeds):
+            (corpus / str(number)).write_bytes(seed.encode("utf-8", "surrogateescape"))
+        words = (word.encode("utf-8", "surrogateescape")[:60] for word in (*target.words, *ANY_FILE))
+        (scratch / "words").write_text(
+            "".join('"\\x' + word.hex(" ").replace(" ", "\\x") + '"\n' for word in words)
+        )
+        options = [
+            f"-max_total_time={seconds}",
+            f"-dict={scratch}/words",
+            f"-artifact_prefix={name}-",
+            *_LIMITS,
+        ]
+        atheris.Setup(
+            [sys.argv[0], str(corpus), *options],
+            lambda data: target.check(folder, data.decode("utf-8", "surrogateescape")),
+        )
+        atheris.Fuzz()
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(prog="python -m benchmarks.fuzz", description=__doc__)
+    parser.add_argument("targets", nargs="*", metavar="TARGET", help="(default: all)")
+    parser.add_argument("--seconds", type=int, default=60, help="for each target")
+    parser.add_argument("--child", type=Path, help=argparse.SUPPRESS)
+    arguments = parser.parse_args()
+    if arguments.child:
+        fuzz(arguments.targets[0], arguments.seconds, arguments.child)
+    from tests.robustness.targets import TARGETS
+
+    if unknown := set(arguments.targets) - TARGETS.keys():
+        parser.error(f"no target {min(unknown)}; there are {', '.join(TARGETS)}")
+    failures = 0
+    for name in arguments.targets or TARGETS:
+        with tempfile.TemporaryDirectory() as scratch:
+            command = [
+                sys.executable,
+                "-m",
+                __spec__.name,
+                name,
+                f"--seconds={arguments.seconds}",
+                f"--child={scratch}",
+            ]
+            done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace")
+        inputs = max(map(int, re.findall(r"(?m)^#(\d+)", done.stdout)), default=0)
+        print(f"{name}: {inputs:,} inputs, {'FAILED' if done.returncode else 'no fault'}", flush=True)
+        if done.returncode:
+            failures += 1
+            print(done.stdout[-3000:])
+    return int(failures > 0)
+
+
+if __name__ == "__main__":
+    sys.exit(main())

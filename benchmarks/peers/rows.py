@@ -1,0 +1,144 @@
+"""The measurements. Each gives rows of the table, with both sides taken in one run."""
+
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+from statistics import median, quantiles
+from typing import NamedTuple
+
+from benchmarks.peers import programs, tools
+from benchmarks.peers.editor import Editor
+from cuda_ls.workspace.listing import may_hold_cuda, sources_under
+
+_PROJECT_LINES = 20_000
+_LARGE_PROJECT_LINES = 1_000_000
+_NOISE = 1.25
+"""Two medians of the same keystrokes differ by up to this much."""
+
+
+class Row(NamedTuple):
+    measure: str
+    ours: float
+    peer: str
+    theirs: float
+    at_least: float | None = None
+    """The aim, as the peer's figure over ours."""
+    unit: str = "s"
+
+
+class Bench:
+    def __init__(self, scratch: Path, toolkit: Path, projects: list[Path]) -> None:
+        self.scratch, self.toolkit, self.projects = scratch, toolkit, projects
+
+    @cached_property
+    def clang(self) -> tools.Clang:
+        return tools.Clang(self.toolkit, self.scratch)
+
+    def file(self, lines: int, thrust: bool = False) -> Path:
+        """Alone in its project."""
+        folder = self.scratch / f"file-{lines}-{thrust}"
+        (folder / ".git").mkdir(parents=True, exist_ok=True)
+        (folder / "cuda-ls.toml").write_text('arch = "sm_86"\n')
+        (folder / "main.cu").write_text(programs.program(lines, programs.THRUST * thrust + programs.COMMON))
+        return folder / "main.cu"
+
+    def session(
+        self, lines: int, keystrokes: Callable[[str], Iterable[programs.Keystroke]], count: int
+    ) -> tuple[list[float], list[float], int, int]:
+        """The times of cuda-ls and of clangd, then the memory of each. They take turns at every keystroke."""
+        path = self.file(lines)
+        with tools.cuda_ls_server(path.parent, path) as ours, self.clang.server(path.parent, path) as theirs:
+            times = [(_type(ours, each), theirs.type(each)) for each in islice(keystrokes(ours.text), count)]
+            return [one for one, _ in times], [other for _, other in times], ours.memory(), theirs.memory()
+
+
+def _type(editor: Editor, keystroke: programs.Keystroke) -> float:
+    before = len(editor.diagnostics)
+    seconds = editor.type(keystroke)
+    if len(editor.diagnostics) == before:
+        raise SystemExit(f"the edit {keystroke} changed no finding")
+    return seconds
+
+
+def keystroke(bench: Bench) -> Iterator[Row]:
+    ours, theirs, our_memory, their_memory = bench.session(2000, programs.in_functions, 40)
+    for place, half in (("a kernel", slice(0, None, 2)), ("host code", slice(1, None, 2))):
+        yield Row(
+            f"keystroke in {place}, 2,000 lines", median(ours[half]), "clangd", median(theirs[half]), 10
+        )
+    slow = [quantiles(times, n=20, method="inclusive")[-1] for times in (ours, theirs)]
+    yield Row("the 95th percentile of both", slow[0], "clangd", slow[1], 5)
+    yield Row("memory after those keystrokes", our_memory, "clangd", their_memory, 3, "B")
+
+
+def large(bench: Bench) -> Iterator[Row]:
+    ours, theirs, _, _ = bench.session(20_000, programs.in_functions, 8)
+    yield Row("keystroke in a function, 20,000 lines", median(ours), "clangd", median(theirs), 30)
+
+
+def macro(bench: Bench) -> Iterator[Row]:
+    ours, theirs, _, _ = bench.session(2000, programs.in_macro, 10)
+    yield Row("keystroke in a macro of every kernel, 2,000 lines", median(ours), "clangd", median(theirs), 1)
+
+
+def start(bench: Bench) -> Iterator[Row]:
+    def seconds(server: Callable[[Path, Path], Editor], path: Path) -> float:
+        with server(path.parent, path) as editor:
+            return editor.start_seconds
+
+    for lines, thrust, rounds in ((100, False, 3), (2000, False, 3), (20_000, False, 1), (100, True, 2)):
+        path = bench.file(lines, thrust)
+        times = [
+            (seconds(tools.cuda_ls_server, path), seconds(bench.clang.server, path)) for _ in range(rounds)
+        ]
+        ours, theirs = map(min, zip(*times, strict=True))
+        measure = f"start to first diagnostics, {lines:,} lines{' with Thrust' * thrust}"
+        yield Row(measure, ours, "clangd", theirs, 5 if thrust else 1)
+
+
+def small(bench: Bench) -> Iterator[Row]:
+    path = bench.file(100)
+    times = [(tools.check(path).seconds, tools.run(tools.BARE_PYTHON).seconds) for _ in range(7)]
+    ours, bare = map(min, zip(*times, strict=True))
+    yield Row("`check`, 100 lines", ours, "importing tree-sitter", bare, 1 / 6)
+    yield Row("`check`, 100 lines", ours, "clang-tidy", min(bench.clang.tidy(path).seconds for _ in range(2)))
+
+
+def project(bench: Bench) -> Iterator[Row]:
+    for folder in bench.projects or [programs.write_project(bench.scratch / "generated", _PROJECT_LINES)]:
+        texts = [Path(path).read_bytes() for path in sources_under(str(folder)) if may_hold_cuda(path)]
+        lines = sum(text.count(b"\n") for text in texts)
+        runs = [(tools.check(folder), tools.check(folder, 2), tools.parse_and_walk(texts)) for _ in range(5)]
+        one, two, bare = zip(*runs, strict=True)
+        measure = f"`check`, {folder.name} ({lines:,} lines)"
+        cpu = min(each.cpu_seconds for each in one)
+        yield Row(f"{measure}, CPU on one core", cpu, "a bare parse and walk", min(bare), 1 / 10)
+        yield Row(f"{measure}, two cores", min(two).seconds, "one core", min(one).seconds, 1.5)
+
+
+def scale(bench: Bench) -> Iterator[Row]:
+    tenth = tools.check(programs.write_project(bench.scratch / "tenth", _LARGE_PROJECT_LINES // 10), 2)
+    root = programs.write_project(bench.scratch / "whole", _LARGE_PROJECT_LINES)
+    whole = tools.check(root, 2)
+    measure = f"`check`, {_LARGE_PROJECT_LINES:,} lines, two cores"
+    yield Row(measure, whole.seconds, "a tenth of the lines", tenth.seconds, 1 / 11)
+    yield Row("its peak memory, all processes", whole.peak_bytes, "the limit", 10**9, 1, "B")
+
+    def typing(path: Path) -> float:
+        with tools.cuda_ls_server(path.parent, path) as editor:
+            return median(_type(editor, each) for each in islice(programs.in_functions(editor.text), 40))
+
+    alone, inside = bench.file(2000), root / "main.cu"
+    inside.write_text(alone.read_text())
+    (root / "cuda-ls.toml").write_text('arch = "sm_86"\n')
+    yield Row(
+        "keystroke, just after opening that project",
+        typing(inside),
+        "the file alone",
+        typing(alone),
+        1 / _NOISE,
+    )
+
+
+ROWS = {each.__name__: each for each in (keystroke, large, macro, start, small, project, scale)}
