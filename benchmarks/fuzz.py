@@ -9,13 +9,14 @@ from pathlib import Path
 
 import atheris
 
+_READERS = ["cuda_ls.text", "cuda_ls.cuda", "cuda_ls.syntax", "cuda_ls.project"]
 _LIMITS = ["-timeout=20", "-rss_limit_mb=1500", "-max_len=4096"]
 
 
 def fuzz(name: str, seconds: int, scratch: Path) -> None:
     """Never returns: libFuzzer ends the process."""
     # The readers of builds are imported only when they are needed, so this stays in force.
-    with atheris.instrument_imports(include=["cuda_ls"], enable_loader_override=False):
+    with atheris.instrument_imports(include=_READERS, enable_loader_override=False):
         from tests.robustness.targets import ANY_FILE, TARGETS
 
         target, corpus, folder = TARGETS[name], scratch / "corpus", scratch / "project"

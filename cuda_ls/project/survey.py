@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Collection, Iterator
+from functools import partial
 from typing import NamedTuple
 
 from cuda_ls.cuda.arch_lists import Host
 from cuda_ls.cuda.target import Origin, Target
 from cuda_ls.project.builds.build import Build
-from cuda_ls.project.builds.compilation import ANY_SOURCE, Compilation, Recipe
+from cuda_ls.project.builds.compilation import ANY_SOURCE, Compilation, Recipe, followed
 from cuda_ls.project.builds.database import Database
 from cuda_ls.project.builds.summary import Summary, shared_by, summarize
 from cuda_ls.project.layout import CACHE, Layout
@@ -94,9 +95,8 @@ class Survey:
             from cuda_ls.project.builds.cmake.configured import cached_toolkit
 
             host = host.using(cached_toolkit(view, cache))
-        summary = summarize(
-            [database.compilation(entry, view, host) for entry in database.entries[path]], view, host
-        )
+        recipes = (partial(database.compilation, entry, view, host) for entry in database.entries[path])
+        summary = summarize([followed(recipe, database.path, view) for recipe in recipes], view, host)
         ran = summary.target._replace(flags=())
         if by_hand and by_hand.written and (planned := by_hand.summary.target).arch_origin:
             place = planned.arch_origin.span
@@ -204,5 +204,7 @@ def as_written(build: Build, path: str) -> Written | None:
 
     named = next(filter(None, (reading.recipes.get(path) for reading in build.readings())), None)
     if recipes := named or next(filter(None, guesses()), None):
-        return Written(build, [build.follow(recipe) for recipe in recipes], bool(named))
+        return Written(
+            build, [followed(recipe, build.key.path, build.view) for recipe in recipes], bool(named)
+        )
     return None

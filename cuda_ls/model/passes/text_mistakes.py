@@ -35,6 +35,7 @@ def _mistakes(unit: Unit) -> Iterator[Mistake]:
     yield from filter(None, [comment])
     yield from unclosed_literals(reading)
     yield from malformed_launches(reading, is_kernel)
-    # What has no end has swallowed brackets.
-    if not comment and not any(reading.code[start] != " " for start in file.scan.unclosed):
+    # What has no end has swallowed brackets, and what is past a limit has a message of its own.
+    has_open_literal = any(reading.code[start] != " " for start in file.scan.unclosed)
+    if not (comment or has_open_literal or any(item.parsed.limit for item in items)):
         yield from filter(None, [unbalanced_bracket(reading)])

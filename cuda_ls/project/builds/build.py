@@ -7,15 +7,12 @@ from typing import NamedTuple
 
 from cuda_ls.cuda.arch_lists import Host
 from cuda_ls.project.allowance import MAX_STEPS, STEPS_WORTH_WAITING_FOR, Allowance
-from cuda_ls.project.builds.compilation import Compilation, Effort, Findings, Recipe
-from cuda_ls.project.builds.traced import TooComplex
+from cuda_ls.project.builds.compilation import BLOW_UPS, TOO_COMPLEX, Effort, Findings
 from cuda_ls.project.layout import CMAKE_LISTS, MAKEFILES
 from cuda_ls.project.view import View
 from cuda_ls.text.files import Files
 from cuda_ls.text.source import Span
 
-_BLOW_UPS = (TooComplex, RecursionError, MemoryError)
-_TOO_COMPLEX = "it loops or grows beyond what cuda-ls follows"
 _ABOUT_CUDA = re.compile(r"(?i)nvcc|cuda|\.cu\b")
 
 
@@ -50,14 +47,6 @@ class Build:
             if not self._readings[effort].has_options:
                 return
 
-    def follow(self, recipe: Recipe) -> Compilation:
-        self.view.allowance = Allowance()
-        try:
-            return recipe()
-        except _BLOW_UPS:
-            top = Span(self.key.path, 0, 0)
-            return Compilation(top, "nvcc", unknown=f"{self.view.where(top)} cannot be read: {_TOO_COMPLEX}")
-
     def _read(self, effort: Effort) -> Findings:
         path, _, host, cache, callers = self.key
         name, view, findings = os.path.basename(path), self.view, Findings()
@@ -84,10 +73,10 @@ class Build:
             from cuda_ls.project.builds import visual_studio
 
             return visual_studio.read(view, path, host)
-        except _BLOW_UPS:
+        except BLOW_UPS:
             if self._put_off:
                 self.is_put_off = True
                 self._put_off(self.key)
             else:
-                findings.unreadable[os.path.dirname(path)] = view.notice(Span(path, 0, 0), _TOO_COMPLEX)
+                findings.unreadable[os.path.dirname(path)] = view.notice(Span(path, 0, 0), TOO_COMPLEX)
             return findings

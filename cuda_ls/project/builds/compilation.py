@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator, Sequence
 from enum import IntEnum
 from functools import cache
-from itertools import takewhile
+from itertools import count, takewhile
 from typing import NamedTuple
 
 from cuda_ls.cuda import flags
@@ -13,9 +13,10 @@ from cuda_ls.cuda.arch_lists import Host, Request, UnknownArch
 from cuda_ls.cuda.archs import Arch
 from cuda_ls.cuda.images import Images
 from cuda_ls.cuda.toolkits import Toolkit, toolkit_in
+from cuda_ls.project.allowance import Allowance
 from cuda_ls.project.builds.doubts import Doubts, Sides, is_known
 from cuda_ls.project.builds.shell import split_posix, split_windows
-from cuda_ls.project.builds.traced import start_of, written
+from cuda_ls.project.builds.traced import TooComplex, start_of, written
 from cuda_ls.project.view import View, absolute
 from cuda_ls.text.edits import Edit
 from cuda_ls.text.source import Span
@@ -32,7 +33,10 @@ _ARCH_FLAG = (
 )
 _LAUNCHER = re.compile(r"\w+=.*|(?:.*/)?(?:s?ccache|distcc|time|nice|env|exec|srun|if|then|else|do|\{)")
 _SOURCE = re.compile(r"[^-].*\.(?:cu|c|cc|cpp|cxx|C)")
-_MAX_OPTION_FILES = 8
+BLOW_UPS = (TooComplex, RecursionError, MemoryError)
+TOO_COMPLEX = "it loops or grows beyond what cuda-ls follows"
+_MAX_OPTION_FILES = 32
+"""Readings for one command, so that files that name each other cannot multiply."""
 
 
 class Addition(NamedTuple):
@@ -117,7 +121,7 @@ def interpret(command: Command, view: View, host: Host, doubts: Doubts | None = 
     doubts = doubts or Doubts()
     compiler = flags.compiler_of(command.program) or "nvcc"
     toolkit = toolkit_in(command.program)
-    options = list(_with_option_files(command.arguments, command, view, doubts, _MAX_OPTION_FILES))
+    options = list(_with_option_files(command.arguments, command, view, doubts, count()))
     for option in options:
         if option.value.startswith("--cuda-path="):
             toolkit = toolkit_in(option.value)
@@ -159,6 +163,15 @@ def interpret(command: Command, view: View, host: Host, doubts: Doubts | None = 
     return compilation._replace(adds_default=not requests)
 
 
+def followed(recipe: Recipe, build_file: str, view: View) -> Compilation:
+    view.allowance = Allowance()
+    try:
+        return recipe()
+    except BLOW_UPS:
+        top = Span(build_file, 0, 0)
+        return Compilation(top, "nvcc", unknown=f"{view.where(top)} cannot be read: {TOO_COMPLEX}")
+
+
 def compiler_run(words: Sequence[str], folder: str, doubts: Doubts) -> tuple[int, list[str]] | None:
     """If a command runs a CUDA compiler: which word that is, and the sources that it compiles as CUDA."""
 
@@ -185,7 +198,7 @@ def located(error: UnknownArch, texts: Sequence[str], otherwise: Span, view: Vie
 
 
 def _with_option_files(
-    words: Sequence[str], command: Command, view: View, doubts: Doubts, depth: int
+    words: Sequence[str], command: Command, view: View, doubts: Doubts, readings: Iterator[int]
 ) -> Iterator[flags.Option]:
     for option in flags.read_options(words):
         if option.name != "file":
@@ -193,10 +206,11 @@ def _with_option_files(
             continue
         for name in option.value.split(","):
             source = view.read(absolute(command.folder, name.replace("\\", "/")))
-            if source and depth:
+            if next(readings) >= _MAX_OPTION_FILES:
+                raise TooComplex
+            if source:
                 inner = (split_windows if command.windows else split_posix)(written(source))
-                # Halving ends files that name each other long before they multiply.
-                yield from _with_option_files(inner, command, view, doubts, depth // 2)
+                yield from _with_option_files(inner, command, view, doubts, readings)
             else:
                 # CMake's files of this name hold nothing but `-I`.
                 harmless = os.path.basename(name).startswith("includes_")

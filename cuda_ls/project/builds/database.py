@@ -42,7 +42,9 @@ class Database:
                 self.problem = 1, "it must hold a list of commands"
         except json.JSONDecodeError as error:
             self.problem = error.lineno, f"broken JSON: {error.msg}"
-        except (OSError, ValueError, RecursionError) as error:
+        except RecursionError:
+            self.problem = 1, "broken JSON: it nests too deeply"
+        except (OSError, ValueError) as error:
             self.problem = 1, str(error)
         if self.problem:
             self.entries = {}

@@ -9,6 +9,8 @@ from cuda_ls.text.differences import difference
 from cuda_ls.text.source import Source, Span
 
 MAX_LENGTH = 2**20
+_MAX_PIECES = 50_000
+"""Of one value. Each takes a hundred times the room of a character."""
 
 
 class TooComplex(Exception):
@@ -71,7 +73,7 @@ def concat(parts: Iterable[str]) -> str:
         if isinstance(part, Traced):
             marks += [(at + length, path, start, end) for at, path, start, end in part.marks]
         length += len(part)
-        if length > MAX_LENGTH:
+        if length > MAX_LENGTH or len(marks) > _MAX_PIECES:
             raise TooComplex
     return _traced("".join(parts), marks)
 
