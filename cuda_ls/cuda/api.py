@@ -8,8 +8,11 @@ Parameters:
     count, element_size   a number of elements, and the bytes of one; `columns` multiplies `count`
     extent, params        a `cudaExtent`, and a `cudaMemcpy3DParms`
     value                 the byte that fills the memory
-    kernel                a kernel's address
+    kernel, table, config a kernel's address, the addresses of its arguments, and a `cudaLaunchConfig_t`
+    kind, stream, event   a `cudaMemcpyKind`, a stream and an event
     _                     anything else
+
+A call of CUDA's that has no row may wait for the device. One that `queues` never does.
 """
 
 import re
@@ -79,8 +82,27 @@ counts
     copy_n(src count dst)
 covers
     cudaMemPrefetchAsync cudaMemAdvise cudaHostRegister cuMemHostRegister cuMemPrefetchAsync(src bytes)
-releases
-    free cudaFree cudaFreeHost cudaFreeAsync cuMemFree cuMemFreeHost cuMemFreeAsync(dst)
+releases device
+    cudaFree cuMemFree(dst)
+    cudaFreeAsync cuMemFreeAsync(dst stream)
+releases pinned
+    cudaFreeHost cuMemFreeHost(dst)
+releases host
+    free(dst)
+locates
+    cudaGetSymbolAddress(out src_symbol)
+    cudaHostGetDevicePointer cuMemHostGetDevicePointer(out src)
+creates
+    cudaStreamCreate cudaStreamCreateWithFlags cudaStreamCreateWithPriority cuStreamCreate(out)
+    cudaEventCreate cudaEventCreateWithFlags cuEventCreate(out)
+waits
+    cudaStreamSynchronize cuStreamSynchronize(stream)
+    cudaEventSynchronize cuEventSynchronize(event)
+records
+    cudaEventRecord cudaEventRecordWithFlags cuEventRecord(event stream)
+queues
+    cudaGetDevice cudaGetDeviceCount cudaGetDeviceProperties cudaDeviceGetAttribute cudaSetDevice()
+    cudaEventElapsedTime cudaFuncSetCacheConfig cudaGetSymbolSize cudaOccupancyMaxPotentialBlockSize()
 reads_last_error
     cudaGetLastError cudaPeekAtLastError()
 answers
@@ -89,7 +111,8 @@ answers
 sets_attribute
     cudaFuncSetAttribute(kernel attribute value)
 launches
-    cudaLaunchKernel cudaLaunchCooperativeKernel(kernel grid block _ shared stream)
+    cudaLaunchKernel cudaLaunchCooperativeKernel(kernel grid block table shared stream)
+    cudaLaunchKernelEx(config kernel)
 exits
     exit _exit _Exit quick_exit abort terminate __trap __builtin_trap __builtin_unreachable longjmp()
 reads_only

@@ -62,6 +62,7 @@ FLOAT_CONSTANTS = {
     "CUDART_INF_F": math.inf,
     "CUDART_PI_F": 3.1415927410125732,
 }
+SMALLEST = frozenset({"FLT_MIN", "DBL_MIN"})
 INTEGER_CONSTANTS = {
     "INT_MAX": (2**31 - 1, "int"),
     "INT_MIN": (-(2**31), "int"),

@@ -34,6 +34,11 @@ class Fix(NamedTuple):
     """One of several that are equally good."""
 
 
+def offer(title: str, edits: list[Edit] | None, safe: bool = False, needs_vetting: bool = True) -> Fix | None:
+    """A fix, if its edits could be made."""
+    return Fix(title, edits, safe, needs_vetting) if edits else None
+
+
 class ChangeArch(NamedTuple):
     """A fix to the target. The workspace finds the file in which it takes effect."""
 

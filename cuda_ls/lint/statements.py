@@ -7,6 +7,9 @@ from cuda_ls.text.edits import Edit, insert
 from cuda_ls.text.source import Span
 
 _BRACELESS_HEAD = re.compile(r"(?:\)|\belse|\bdo)\s*\Z")
+_OPEN_FOR = re.compile(r"\bfor\s*\([^{};]*;(?:[^{};]*;)?\Z")
+_OPENS_INITIALISER = re.compile(r"(?:[=,(]|\b(?!else\b|do\b|try\b|const\b)\w+)\s*\{\Z")
+_CONTINUES = re.compile(r"(?:else|case|default)\b|\w+\s*:(?!:)|[,)]")
 _LOOK_BACK = 2000
 
 
@@ -38,6 +41,93 @@ def add_after(statement: Site, span: Span, addition: str) -> list[Edit]:
         return [added]
     opening, closing = _braces(statement, span, starts_line and ends_line)
     return [opening, Edit(added.span, added.text + closing)]
+
+
+def statement_start(site: Site) -> int | None:
+    """Where in the file the statement that holds a site starts, with any heads of which it is the only body."""
+    code, position = site.item.file.scan.code, site.span.start
+    uses = site.enclosing_uses
+    position = min(position, uses[0].start) if uses else position
+    depth = 0
+    while position > site.item.start:
+        position -= 1
+        character = code[position]
+        depth += (character == ")") - (character == "(" and depth > 0)
+        if depth == 0 and character in ";{}":
+            break
+    text = code[position + 1 : site.span.end]
+    start = position + 1 + len(text) - len(text.lstrip())
+    head = code[site.item.start : position + 1]
+    is_in_head = head.count("(") > head.count(")") and code[position] == ";" and _OPEN_FOR.search(head)
+    is_initialiser = _OPENS_INITIALISER.search(head, max(len(head) - _LOOK_BACK, 0))
+    if is_in_head or is_initialiser or site.item.parsed.has_error or _CONTINUES.match(code, start):
+        return None
+    return start if position > site.item.start else None
+
+
+def add_before(site: Site, addition: str) -> list[Edit] | None:
+    """A statement before the one that holds a site, and before that one's `#pragma`."""
+    start, source = statement_start(site), site.source
+    if start is None:
+        return None
+    line = source.line_start(start)
+    if source.text[line:start].strip():
+        return [insert(source.path, start, f"{addition} ")]
+    while line and source.text[source.line_start(line - 1) : line].lstrip().startswith("#pragma"):
+        line = source.line_start(line - 1)
+    return [insert(source.path, line, f"{source.indent_at(start)}{addition}{source.newline}")]
+
+
+def add_following(site: Site, addition: str) -> list[Edit] | None:
+    """A statement after the simple one that holds a site."""
+    code, start = site.item.file.scan.code, statement_start(site)
+    end = code.find(";", site.span.end, site.item.end) + 1
+    if start is None or not end or re.search(r"[{}]|\b(?:if|for|while|return)\b", code[start:end]):
+        return None
+    source = site.source
+    if code[source.line_start(start) : start].strip() or code[end : source.line_end(end)].strip():
+        return [insert(source.path, end, f" {addition}")]
+    line_end = source.line_end(end)
+    if any(first < line_end < last for first, last in site.item.file.scan.comments):
+        return [insert(source.path, end, f" {addition}")]
+    return [insert(source.path, line_end, f"{source.newline}{source.indent_at(start)}{addition}")]
+
+
+def add_at_end(site: Site, addition: str, name: str) -> list[Edit] | None:
+    """A statement at the end of the block that declares a name, before a last `return` that does not use it."""
+    code, source = site.item.file.scan.code, site.source
+    declared = re.compile(rf"[*\w]\s*\b{re.escape(name)}\s*[,;={{]").search(
+        code, site.item.start, site.span.start
+    )
+    depth, end = 0, None
+    for brace in re.compile("[{}]").finditer(
+        code, declared.start() if declared else site.item.end, site.item.end
+    ):
+        depth += 1 if brace[0] == "{" else -1
+        if depth < 0:
+            end = brace.start()
+            break
+    if end is None or end < site.span.end or site.item.parsed.has_error:
+        return None
+    last = re.compile(r"(?<=[;}])\s*(return\b[^;]*;)\s*\Z").search(code, site.span.end, end)
+    if last and re.search(rf"\b{re.escape(name)}\b", last[1]):
+        return None
+    position = last.start(1) if last else end
+    if source.text[source.line_start(position) : position].strip():
+        return [insert(source.path, position, f"{addition} ")]
+    indent = source.indent_at(position) + ("" if last else source.indent_unit)
+    return [insert(source.path, source.line_start(position), f"{indent}{addition}{source.newline}")]
+
+
+def replace(site: Site, text: str) -> list[Edit] | None:
+    return [Edit(span, text)] if (span := site.spelled) else None
+
+
+def swap(first: Site, second: Site) -> list[Edit] | None:
+    one, other, text = first.spelled, second.spelled, first.source.text
+    if one is None or other is None:
+        return None
+    return [Edit(one, text[other.start : other.end]), Edit(other, text[one.start : one.end])]
 
 
 def enclose(statement: Site, span: Span) -> tuple[list[Edit], list[Edit]]:

@@ -3,16 +3,20 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from cuda_ls.cuda.api import Api
 from cuda_ls.cuda.statuses import Family
 from cuda_ls.model.instances import Instance
+from cuda_ls.model.regions import EVERYTHING, Region
 from cuda_ls.model.scopes import Function
 from cuda_ls.model.sizes import Size, Symbol
 from cuda_ls.model.types import Type
-from cuda_ls.model.values import Buffer, DoubleOperation, Pointer, Value
+from cuda_ls.model.values import Buffer, DoubleOperation, Place, Pointer, Value
 from cuda_ls.syntax.items import Site
+
+if TYPE_CHECKING:
+    from cuda_ls.model.walk.binding import Binding
 
 Guards = tuple[Size, ...]
 """Conditions that hold on every path to a place."""
@@ -86,6 +90,11 @@ class Launch(Step):
     """The block is written as an integer, not as a `dim3`."""
     via: tuple[Site, ...] = ()
     """The calls that supplied the arguments, innermost first."""
+    region: Region = EVERYTHING
+    held: tuple[Value | None, ...] = ()
+    """For each argument, the struct that it points to, where we know its fields."""
+    original: Launch | Transfer | None = None
+    """In a timeline, the entry of the summary's list that it is a copy of."""
 
 
 @dataclass(slots=True, eq=False)
@@ -112,6 +121,13 @@ class Transfer:
     value: Operand | None = None
     """The byte of a fill; for an allocation, the address that receives the pointer."""
     via: tuple[Site, ...] = ()
+    region: Region = EVERYTHING
+    has_destination: bool = False
+    direction: Operand | None = None
+    stream: Operand | None = None
+    symbol: Site | None = None
+    """The argument that names a variable of the device in the way that the call wants."""
+    original: Launch | Transfer | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -124,11 +140,88 @@ class OptIn:
     guards: Guards
 
 
-class Access(NamedTuple):
+class Indexing(NamedTuple):
     pointer: Pointer
     subscript: Size | None
     site: Site
     guards: Guards
+
+
+@dataclass(slots=True, eq=False)
+class Access:
+    place: Place
+    type: Type
+    mode: str
+    """read, write, update, or the name of an atomic function.
+
+    With no access of its own: `address`; `passed` to a library, `stored` in memory, `escaped` to unseen code.
+    """
+    site: Site
+    guards: Guards
+    region: Region
+    on_device: bool
+    via: tuple[Site, ...] = ()
+    statement: Site | None = None
+    """The assignment that writes."""
+
+    @property
+    def reads(self) -> bool:
+        return self.mode in ("read", "update") or self.is_atomic
+
+    @property
+    def writes(self) -> bool:
+        return self.mode in ("write", "update") or self.is_atomic
+
+    @property
+    def is_atomic(self) -> bool:
+        return self.mode.startswith("atomic")
+
+
+@dataclass(slots=True, eq=False)
+class Action:
+    """Any other event whose order matters. docs/architecture.md lists the kinds."""
+
+    kind: str
+    name: str
+    site: Site
+    operands: list[Operand]
+    guards: Guards
+    region: Region
+    via: tuple[Site, ...] = ()
+
+
+@dataclass(slots=True, eq=False)
+class Inlined:
+    """A callee's events, to be bound to the call's arguments when a pass asks for them."""
+
+    binding: Binding
+    site: Site
+    guards: Guards
+    region: Region
+    bound: dict[Transfer | Launch, Transfer | Launch | None]
+    """Those that are bound already. None for one that cannot run."""
+
+
+Event = Access | Action | Transfer | Launch
+
+
+class Seed(NamedTuple):
+    """A start for a maximum that is not below every value."""
+
+    site: Site
+    type_name: str
+    use: Site
+    is_infinite: bool = False
+
+
+class Crossing(NamedTuple):
+    """A name used on the side, or in the way, that its declaration rules out."""
+
+    kind: str
+    name: str
+    site: Site
+    declared: Site | None = None
+    function: Function | None = None
 
 
 class Use(NamedTuple):
@@ -156,6 +249,9 @@ class Local(NamedTuple):
     is_parameter: bool
     on_device: bool
     shared: Buffer | None = None
+    initial: Size | None = None
+    statement: Site | None = None
+    """These two for an integer of device code."""
 
 
 @dataclass(slots=True, eq=False)
@@ -163,6 +259,7 @@ class Summary:
     """A function walked once, with symbols for its inputs."""
 
     instance: Instance | None
+    context: Context | None = None
     entry: Step = field(default_factory=Step)
     exit: Step = field(default_factory=Step)
     inputs: dict[Symbol, int] = field(default_factory=dict)
@@ -181,8 +278,19 @@ class Summary:
     transfers: list[Transfer] = field(default_factory=list)
     opt_ins: list[OptIn] = field(default_factory=list)
     """These three also hold its callees', with the arguments put in."""
-    accesses: list[Access] = field(default_factory=list)
-    """Those to shared memory, and those whose index a guard bounds."""
+    indexings: list[Indexing] = field(default_factory=list)
+    """Those of shared memory, and those whose index a guard bounds."""
+    region: Region = field(default_factory=lambda: Region("call"))
+    events: list[Event | Inlined] = field(default_factory=list)
+    """In the order of the text."""
+    timeline: list[Event] | None = None
+    """The same with its callees' put in. Filled in by the pass that first asks."""
+    stores: list[tuple[Place, Value]] = field(default_factory=list)
+    """The pointers that it puts into fields and globals."""
+    remainders: list[Size] = field(default_factory=list)
+    """What it takes remainders of, on the host."""
+    seeds: list[Seed] = field(default_factory=list)
+    crossings: list[Crossing] = field(default_factory=list)
     uses: list[Use] = field(default_factory=list)
     only_zeroed: dict[Symbol, bool] = field(default_factory=dict)
     """For memory that the function stores floats into: whether all of them are zero."""
@@ -214,6 +322,14 @@ class Summary:
     """Types, literals, constants and functions that make device code double."""
     same_types: list[tuple[Type, Type | None]] = field(default_factory=list)
     """Types with doubles that must stay alike; None for one that code outside the project relies on."""
+
+    def context_at(self, site: Site) -> Context | None:
+        """Of this function, or of the callee that holds the site."""
+        function = self.function
+        if function.item is site.item and function.node.start <= site.start < function.node.end:
+            return self.context
+        callees = dict.fromkeys(call.callee for call in self.calls if call.callee)
+        return next(filter(None, (each.context_at(site) for each in callees)), None)
 
     @property
     def function(self) -> Function:

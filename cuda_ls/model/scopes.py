@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
-from cuda_ls.model.sizes import Symbol
+from cuda_ls.model.sizes import Size, Symbol, of
 from cuda_ls.model.types import Type
 from cuda_ls.model.values import Buffer, Place, Value
 from cuda_ls.syntax import tree
@@ -64,6 +64,8 @@ class Variable:
     is_local: bool = True
     owns_storage: bool = True
     """False for a reference."""
+    attributes: dict[str, str] | None = None
+    """Of a global."""
 
 
 @dataclass(slots=True, eq=False)
@@ -124,6 +126,16 @@ class Function:
         )
 
     @property
+    def heads(self) -> list[Site]:
+        """The first character of its return type, in its definition and in each prototype."""
+        declarations = ((self.node, self.item), *self.prototypes)
+        starts = [
+            (item, _innermost(node.returns).start if node.returns else node.name.start)
+            for node, item in declarations
+        ]
+        return [Site(item, start, start + 1) for item, start in starts]
+
+    @property
     def is_kernel(self) -> bool:
         return "__global__" in self.attributes
 
@@ -152,6 +164,14 @@ class Overloads:
     by_signature: dict[object, Function] = field(default_factory=dict)
 
 
+def _innermost(type: tree.Node) -> tree.Node:
+    return _innermost(type.inner) if isinstance(type, tree.Derived) and type.kind != "struct" else type
+
+
 Entity = Scope | Variable | Field | Declared | Class | Overloads | Type | Value
 
 THREAD_SYMBOLS = {name: Symbol(name) for name in ("threadIdx", "blockIdx", "blockDim", "gridDim")}
+
+
+def thread_size(name: str, axis: str) -> Size:
+    return of(THREAD_SYMBOLS[name].child(axis))

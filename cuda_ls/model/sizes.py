@@ -11,6 +11,7 @@ from cuda_ls.syntax.operators import fold
 
 if TYPE_CHECKING:
     from cuda_ls.model.types import Type
+    from cuda_ls.model.values import Buffer, Pointer
 
 _MAX_TERMS = 12
 _MAX_DEGREE = 8
@@ -23,6 +24,8 @@ class Symbol:
 
     __slots__ = (
         "_children",
+        "choices",
+        "depends",
         "escaped",
         "initial",
         "is_input",
@@ -30,6 +33,7 @@ class Symbol:
         "name",
         "parent",
         "step",
+        "storage",
         "type",
         "was_read",
     )
@@ -47,6 +51,12 @@ class Symbol:
         """Code that we do not follow may read it."""
         self.escaped = False
         """Code that we do not follow may change it at any time."""
+        self.storage: Buffer | None = None
+        """The variable or allocation that it stands for."""
+        self.choices: list[Pointer] | None = None
+        """Memory that is one of several; for an array of pointers, what its elements are."""
+        self.depends: Size | None = None
+        """A test of data: the offset at which that was loaded."""
         self._children: dict[Step, Symbol] | None = None
 
     def child(self, step: Step) -> Symbol:
@@ -296,6 +306,11 @@ TRAIT = "a test of a type"
 """The name of an unknown that the compiler knows."""
 PITCH = "the pitch of a row"
 """The name of an unknown that counts bytes."""
+SHAPE = "the extent along"
+"""Starts the step from a tensor to one of its sizes."""
+NOWHERE = "what a null pointer points to"
+CREATED = "a stream of its own"
+"""The name of an unknown that differs from every other of that name."""
 ZERO = Size({})
 ONE = Size({(): 1})
 
@@ -368,6 +383,22 @@ def negate(condition: Size) -> Size:
         if atom.name in ("&&", "||"):
             return of(Operation("||" if atom.name == "&&" else "&&", negate(atom.left), negate(atom.right)))
     return of(Operation("==", condition, ZERO))
+
+
+def either(condition: Size | None, chosen: Size | None, other: Size | None) -> Size | None:
+    """`condition ? chosen : other`, where that is a minimum, a maximum, or a quotient that is rounded up."""
+    test = condition.atom if condition else None
+    if condition is None or chosen is None or other is None or type(test) is not Operation:
+        return None
+    if test.name == "<":
+        for slack in (ZERO, ONE):
+            if (test.left, test.right - slack) in ((chosen, other), (other, chosen)):
+                return operate("min" if test.left == chosen else "max", chosen, other)
+    step = (chosen - other).constant
+    if step in (1, -1) and any(type(atom) is Operation and atom.name == "%" for atom in condition.atoms):
+        holds = condition if test.name in ("<", "==", "!=") else operate("!=", condition, ZERO)
+        return other + holds * number(step)
+    return None
 
 
 def _divide(left: Size, right: Size) -> Size | None:

@@ -7,6 +7,8 @@ from collections.abc import Callable
 from functools import cache, cached_property
 from typing import TYPE_CHECKING
 
+from cuda_ls.cuda.cooperation import COLLECTIVES
+from cuda_ls.cuda.host_library import STREAM_TYPES
 from cuda_ls.cuda.statuses import FAMILY_OF_TYPE, Family
 from cuda_ls.model.sizes import Size, UnknownSize, number, of
 from cuda_ls.syntax.items import Site
@@ -131,6 +133,11 @@ class Type:
         return None
 
     @property
+    def is_handle(self) -> bool:
+        """A library's name for something else. Code that gets it does not make it name another."""
+        return self.kind == "opaque" and self.name in _HANDLES
+
+    @property
     def is_sequence(self) -> bool:
         return self.contained is not None and self.name.endswith("vector")
 
@@ -226,6 +233,10 @@ def pointer_to(inner: Type) -> Type:
     return Type("pointer", "", POINTER_BYTES, inner, key=f"{inner.key}*")
 
 
+def proxy_to(inner: Type) -> Type:
+    return Type("pointer", PROXY, POINTER_BYTES, inner, key=f"{PROXY}<{inner.key}>")
+
+
 def reference_to(inner: Type) -> Type:
     inner = inner.value_type
     return Type("reference", "", POINTER_BYTES, inner, key=f"{inner.key}&")
@@ -254,6 +265,9 @@ HOLDERS = {
     "shared_ptr",
     "device_ptr",
 }
+_HANDLES = {"Tensor", "thread_block", "thread_block_tile", "grid_group", *STREAM_TYPES, *COLLECTIVES}
+PROXY = "device_ptr"
+"""The name of a pointer type that Thrust dereferences by copying."""
 _WIDTHS = {"char": 1, "short": 2, "int": 4, "long": 8, "long long": 8}
 
 UNKNOWN = Type("unknown", "?")

@@ -110,6 +110,14 @@ class Unit:
             return None
         return type_of(Walk(item, namespace(self.scope, item.namespace)), node.type)
 
+    def constant(self, text: str, instance: Instance) -> int | None:
+        """The value of an expression in a function's head."""
+        item = self.reader.fragment(f"auto probed = {text};", instance.function.item)
+        node = next(iter(item.parsed.declarations), None)
+        if not isinstance(node, tree.Variable) or node.initial is None:
+            return None
+        return Walk(item, instance.scope).evaluate(node.initial).constant
+
     def update(self, items: list[Item], macros: MacroTable) -> bool:
         """Take over an edit within one function's body, and keep every summary that it cannot affect.
 

@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from cuda_ls.model.sizes import POINTEE, ZERO, Size, Step, Symbol, number, of
 from cuda_ls.model.types import INT, UNKNOWN, Type
 from cuda_ls.syntax.items import Site
+
+if TYPE_CHECKING:
+    from cuda_ls.model.effects import Access
 
 
 class Place(NamedTuple):
@@ -29,7 +32,8 @@ class Buffer:
     """device, host, pinned, managed, shared, constant or unknown."""
     site: Site
     kind: str = "allocation"
-    """Or array, container, object, or `dynamic` for `extern __shared__`."""
+    """Or array, container, object, tensor, temporary, view, or `dynamic` for `extern __shared__`."""
+    allocator: str = ""
 
 
 class Pointer(NamedTuple):
@@ -95,7 +99,9 @@ class Value:
     fields: dict[Step, Value] | None = None
     operation: DoubleOperation | None = None
     meaning: object = None
-    """The functions, lambda or type that a name stands for; the name of an enumerator that we cannot see."""
+    """What a name stands for: functions, a lambda, a type, an enumerator that we cannot see. Or a mark."""
+    access: Access | None = None
+    """The read that gave it. A copy has none."""
 
     def copy(self) -> Value:
         return Value(
@@ -125,6 +131,13 @@ class Value:
         if self.fields and (known := self.fields.get(step)):
             return known
         return unknown_value(type, self.identity.child(step) if self.identity else None)
+
+
+def pointer_into(buffer: Buffer) -> Pointer:
+    """The start of memory that is new to the program."""
+    root = Symbol().child(POINTEE)
+    root.storage = buffer
+    return Pointer(Place(root), ZERO, buffer)
 
 
 def integer(value: int, type: Type = INT) -> Value:

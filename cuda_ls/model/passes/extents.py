@@ -3,13 +3,13 @@
 from collections import defaultdict
 from collections.abc import Iterator
 
-from cuda_ls.model.effects import Access, Launch, Summary
+from cuda_ls.model.effects import Indexing, Launch, Summary
 from cuda_ls.model.program import Program
 from cuda_ls.model.sizes import ZERO, Operation, Size, Symbol
 from cuda_ls.model.walk.binding import Binding
 
 
-def bounds_of(access: Access) -> Iterator[Size]:
+def bounds_of(access: Indexing) -> Iterator[Size]:
     """The `n` of each `i < n` that guards `p[i]`."""
     if access.subscript is not None and access.pointer.offset == ZERO:
         for guard in access.guards:
@@ -62,16 +62,16 @@ def is_length_field(program: Program, memory: Symbol, count: Size) -> bool:
 def indexed_counts(program: Program, summary: Summary) -> dict[Symbol, set[Size]]:
     """By memory: the bounds of the function's own loops over it, and of the kernels that it launches."""
     counts: dict[Symbol, set[Size]] = defaultdict(set)
-    for access in summary.accesses:
+    for access in summary.indexings:
         if not access.pointer.target.steps:
             counts[access.pointer.target.root].update(bounds_of(access))
-    bounded: dict[Summary, list[tuple[Access, Size]]] = {}
+    bounded: dict[Summary, list[tuple[Indexing, Size]]] = {}
     for launch in summary.launches:
         if kernel := program.kernel_of(launch):
             if kernel not in bounded:
                 pairs = {
                     (each.pointer.target, bound): each
-                    for each in kernel.accesses
+                    for each in kernel.indexings
                     if each.pointer.target.root.is_input
                     for bound in bounds_of(each)
                 }

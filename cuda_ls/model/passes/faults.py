@@ -7,9 +7,22 @@ from cuda_ls.model.effects import Operand, Transfer
 from cuda_ls.model.sizes import ZERO, Narrowing, SizeOf
 from cuda_ls.model.types import Type
 from cuda_ls.model.values import Buffer, Pointer
+from cuda_ls.syntax.items import Site
 
 SMALL_COUNT = 16
 """Up to here, a bare number is as likely to be the bytes of a few elements."""
+
+
+def pointer_name(site: Site) -> str:
+    """An argument without its casts; for an allocation, what it is assigned to."""
+    if re.match(r"(?:std::)?\w*alloc\s*\(|new\b", site.text):
+        before = site.item.parsed.expansion.text[max(site.start - 200, 0) : site.start]
+        receiver = re.search(r"([\w.>\[\]-]+)\s*=[^=;]*$", before)
+        return receiver[1] if receiver else site.text
+    text = re.sub(
+        r"^(?:\([\w\s:]+\*[\s*]*\)\s*|\w+_cast\s*<[^()]*>\s*\((?=.*\)$)|&(?!.*\]$))+", "", site.text
+    )
+    return text[:-1] if text.count(")") > text.count("(") else text
 
 
 @dataclass(frozen=True, slots=True)
@@ -22,18 +35,7 @@ class Memory:
 
     @property
     def name(self) -> str:
-        if re.match(r"(?:std::)?\w*alloc\s*\(|new\b", self.operand.site.text):
-            item, start, _ = self.operand.site
-            receiver = re.search(
-                r"([\w.>\[\]-]+)\s*=[^=;]*$", item.parsed.expansion.text[max(start - 200, 0) : start]
-            )
-            return receiver[1] if receiver else self.operand.site.text
-        text = re.sub(
-            r"^(?:\([\w\s:]+\*[\s*]*\)\s*|\w+_cast\s*<[^()]*>\s*\((?=.*\)$)|&(?!.*\]$))+",
-            "",
-            self.operand.site.text,
-        )
-        return text[:-1] if text.count(")") > text.count("(") else text
+        return pointer_name(self.operand.site)
 
     @property
     def size(self) -> int:

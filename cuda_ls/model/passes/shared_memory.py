@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from cuda_ls.model.effects import Access, Launch, Local, OptIn, Summary
+from cuda_ls.model.effects import Indexing, Launch, Local, OptIn, Summary
 from cuda_ls.model.instances import Instance
 from cuda_ls.model.passes.extents import bounds_of, launch_binding
 from cuda_ls.model.program import Program
@@ -16,7 +16,7 @@ from cuda_ls.model.values import Buffer
 class SharedUse:
     static: list[Local]
     dynamic: list[Local]
-    accesses: list[Access]
+    accesses: list[Indexing]
     """The kernel's own, to dynamic memory."""
     is_partitioned: bool
     """The dynamic memory is cast to another type, or has several names."""
@@ -41,7 +41,7 @@ def _shared_use(program: Program, kernel: Summary) -> SharedUse:
     }
     if not declared:
         return SharedUse([], [], [], False)
-    pointers = [access.pointer for summary in summaries for access in summary.accesses]
+    pointers = [access.pointer for summary in summaries for access in summary.indexings]
     pointers += [
         each.value.pointer
         for summary in summaries
@@ -62,7 +62,7 @@ def _shared_use(program: Program, kernel: Summary) -> SharedUse:
         for summary in summaries
         for each in pointers
     )
-    accesses = [access for access in kernel.accesses if _is_dynamic(access.pointer.buffer)]
+    accesses = [access for access in kernel.indexings if _is_dynamic(access.pointer.buffer)]
     return SharedUse(static, dynamic, accesses, is_cast or len({each.type.key for each in dynamic}) > 1)
 
 

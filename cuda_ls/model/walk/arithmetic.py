@@ -5,11 +5,13 @@ from collections.abc import Callable
 
 from cuda_ls.cuda.features import HALF_OPERATOR
 from cuda_ls.model.effects import Operand
-from cuda_ls.model.sizes import ZERO, Narrowing, operate, unknown
+from cuda_ls.model.marks import MAGNITUDE, Division, Loaded, Product, Ratio
+from cuda_ls.model.sizes import ONE, ZERO, Narrowing, Symbol, operate, unknown
 from cuda_ls.model.types import BOOL, BUILTIN, DOUBLE, FLOAT, INT, UNKNOWN, Type
 from cuda_ls.model.values import DoubleOperation, Value, unknown_value
-from cuda_ls.model.walk.conversions import scaled, to_float
+from cuda_ls.model.walk.conversions import note_widening, ratio_of, scaled, to_float
 from cuda_ls.model.walk.core import Walk
+from cuda_ls.model.walk.extrema import of_comparison
 from cuda_ls.syntax.items import Site
 
 COMPARISONS = {"<", ">", "<=", ">=", "==", "!="}
@@ -49,12 +51,39 @@ def binary(walk: Walk, name: str, left: Operand, right: Operand, site: Site) -> 
         elif type.kind == "unsigned" and (size.constant or 0) < 0:
             size = unknown()
         result = Value(type, size, fixed=a.fixed and b.fixed)
+        if walk.on_device:
+            result.meaning = _product(walk, name, left, right, result, site)
+        elif name == "/" or (name == ">>" and b.constant is not None and 0 <= b.constant < 32):
+            divisor = b.size if name == "/" else operate("<<", ONE, b.size)
+            result.meaning = Division(site, a.size, divisor, (left.site, right.site))
+        elif name in ("%", "&"):
+            walk.summary.remainders.append(a.size)
     if a.statuses or b.statuses:
         result.statuses = a.statuses | b.statuses
         walk.summary.families.update(
             family for value in (a, b) if (family := value.type.family) and not value.statuses
         )
     return result
+
+
+def _product(
+    walk: Walk, name: str, left: Operand, right: Operand, result: Value, site: Site
+) -> Product | None:
+    """The 32-bit product within a result. Notes where one meets 64 bits."""
+    widths = left.value.type.size, right.value.type.size
+    if widths in ((4, 8), (8, 4)) and left.value.type.is_integer and right.value.type.is_integer:
+        narrow, wide = (left, right) if widths[0] == 4 else (right, left)
+        if name in ("+", "-", "*"):
+            note_widening(walk, *narrow)
+        elif name in COMPARISONS and name[0] in "<>":
+            walk.act("compares", name, site, [narrow, wide])
+    if result.type.size != 4 or result.size is None or result.size.constant is not None:
+        return None
+    inner = next((each.meaning for each, _ in (left, right) if type(each.meaning) is Product), None)
+    if name == "*":
+        first = inner.first_factor if inner and left.site.contains(inner.site) else left.site
+        return Product(site, result.size, result.type.kind == "signed", first)
+    return inner if name in ("+", "-") else None
 
 
 def _integer_result(name: str, left: Type, right: Type) -> Type:
@@ -94,9 +123,35 @@ def _real(walk: Walk, name: str, left: Operand, right: Operand, site: Site) -> V
         value = _REAL_OPERATORS[name](a, b)
         result.number = to_float(value) if type.key == FLOAT.key else value
         result.fixed = left.value.fixed and right.value.fixed
+    if name in COMPARISONS:
+        _compare(result, name, left, right)
+    else:
+        result.meaning = _real_mark(walk, name, left, right)
     if type.is_double:
         note_double(walk, result, name, operands, site)
     return result
+
+
+def _compare(result: Value, name: str, left: Operand, right: Operand) -> None:
+    result.meaning = of_comparison(name, left, right)
+    loaded = next((each.meaning for each, _ in (left, right) if type(each.meaning) is Loaded), None)
+    if loaded and result.size and type(symbol := result.size.atom) is Symbol:
+        symbol.depends = loaded.offset
+
+
+def _real_mark(walk: Walk, name: str, left: Operand, right: Operand) -> object:
+    a, b = left.value, right.value
+    if (name == "*" and a.place and a.place == b.place) or (
+        name != "-" and a.meaning is b.meaning is MAGNITUDE
+    ):
+        return MAGNITUDE
+    if walk.on_device:
+        return a.meaning if type(a.meaning) is Loaded else b.meaning if type(b.meaning) is Loaded else None
+    first, second = ratio_of(a), ratio_of(b)
+    if first is None or second is None or name not in ("*", "/"):
+        return None
+    upper, lower = second[:2] if name == "*" else second[1::-1]
+    return Ratio(first.dividend * upper, first.divisor * lower)
 
 
 def note_double(

@@ -3,7 +3,10 @@
 from collections.abc import Callable
 from dataclasses import replace
 
-from cuda_ls.model.effects import Guards, Launch, Operand, OptIn, Summary, Transfer
+from cuda_ls.model.effects import Guards, Inlined, Launch, Operand, OptIn, Summary, Transfer
+from cuda_ls.model.marks import Division, Loaded, Product
+from cuda_ls.model.regions import EVERYTHING, Counter, Region
+from cuda_ls.model.scopes import THREAD_SYMBOLS
 from cuda_ls.model.sizes import POINTEE, ZERO, Atom, Size, SizeOf, Step, Symbol, unknown
 from cuda_ls.model.types import UNKNOWN, Type, pointer_to
 from cuda_ls.model.values import Buffer, Place, Pointer, Value, unknown_value
@@ -28,6 +31,8 @@ class Binding:
         self._renamed: dict[Symbol, Symbol] = {}
         self._sizes: dict[int, tuple[Size, Size]] = {}
         self._buffers: dict[Buffer, Buffer] = {}
+        self._regions: dict[Region, Region] = {}
+        self._choices: dict[object, object] = {}
 
     def size(self, size: Size) -> Size:
         if size.constant is not None and not size.has_inputs:
@@ -53,9 +58,12 @@ class Binding:
 
     def value(self, value: Value) -> Value:
         identity = value.identity
+        if value.size and type(atom := value.size.atom) is Symbol and atom.is_input and value.type.is_integer:
+            actual = self.symbol(atom)  # It keeps the mark of how the caller computed it.
+            return Value(value.type, self.size(value.size), meaning=actual.meaning)
         if identity and identity.is_input:
             bound = self.symbol(identity).copy()
-            bound.place = None
+            bound.place, bound.meaning = None, bound.meaning or value.meaning
             if value.type is not UNKNOWN:
                 bound.type = value.type
         else:
@@ -63,6 +71,14 @@ class Binding:
                 value.type, value.size and self.size(value.size), value.number, meaning=value.meaning
             )
             bound.identity = identity and self._rename(identity)
+            if type(mark := value.meaning) is Division:
+                bound.meaning = mark._replace(
+                    dividend=self.size(mark.dividend), divisor=self.size(mark.divisor)
+                )
+            elif type(mark) is Product:
+                bound.meaning = mark._replace(size=self.size(mark.size))
+            elif type(mark) is Loaded:
+                bound.meaning = Loaded(self.size(mark.offset))
             if value.pointer:
                 bound.pointer = self.pointer(value.pointer)
                 root = value.pointer.target.root
@@ -142,6 +158,27 @@ class Binding:
         target = self.place(pointer.target) or Place(Symbol())
         return Pointer(target, offset, buffer, pointer.element, pointer.is_object)
 
+    def region(self, region: Region, around: Region) -> Region:
+        """One of the callee's regions, within the caller's."""
+        bound = self._regions.get(region)
+        if bound is None:
+            if region is EVERYTHING:
+                return region
+            parent = self.region(region.parent, around) if region.parent else around
+            condition = region.condition and self.size(region.condition)
+            choice = region.choice and self._choices.setdefault(region.choice, object())
+            bound = Region(
+                region.kind, parent, region.site, condition, choice, region.statement, step=region.step
+            )
+            self._regions[region] = bound
+            bound.jumps_past = region.jumps_past and self.region(region.jumps_past, around)
+            bound.jumps = [self.region(each, around) for each in region.jumps]
+            bound.counters = tuple(
+                Counter(self._rename(symbol), first and self.size(first), then and self.size(then), name)
+                for symbol, first, then, name in region.counters
+            )
+        return bound
+
     def _atom(self, atom: Atom) -> Size | None:
         if isinstance(atom, SizeOf) and atom.pointer_to:
             moved = self.pointer(Pointer(Place(atom.pointer_to)))
@@ -163,11 +200,23 @@ class Binding:
 
     def _rename(self, symbol: Symbol) -> Symbol:
         """What the callee does not know differs from one call to the next."""
-        if symbol.parent:
-            return self._rename(symbol.parent).child(self._step(symbol.step))
-        if symbol not in self._renamed:
-            self._renamed[symbol] = Symbol(symbol.name)
-        return self._renamed[symbol]
+        if renamed := self._renamed.get(symbol):
+            return renamed
+        if THREAD_SYMBOLS.get(symbol.name) is symbol.root or (
+            symbol.storage and symbol.storage.home == "shared"
+        ):
+            return symbol
+        parent = symbol.parent
+        renamed = self._rename(parent).child(self._step(symbol.step)) if parent else Symbol(symbol.name)
+        self._renamed[symbol] = renamed
+        renamed.type = symbol.type
+        if symbol.storage:
+            renamed.storage = self._buffer(symbol.storage)
+        if symbol.depends:
+            renamed.depends = self.size(symbol.depends)
+        if symbol.choices:
+            renamed.choices = [self.pointer(each) or Pointer(Place(Symbol())) for each in symbol.choices]
+        return renamed
 
     def _buffer(self, buffer: Buffer) -> Buffer:
         if buffer.kind != "allocation" and not (buffer.bytes and buffer.bytes.has_inputs):
@@ -180,16 +229,22 @@ class Binding:
 def inherit(walk: Walk, binding: Binding, site: Site) -> None:
     """Take over the callee's transfers, launches and opt-ins, then what it wrote."""
     callee, summary = binding.callee, walk.summary
+    bound: dict[Transfer | Launch, Transfer | Launch | None] = {}
     for transfer in callee.transfers[: max(MAX_INHERITED - len(summary.transfers), 0)]:
-        if len(transfer.via) < _MAX_VIA and (guards := binding.guards(transfer.guards)) is not None:
+        if (guards := binding.guards(transfer.guards)) is None:
+            bound[transfer] = None
+        elif len(transfer.via) < _MAX_VIA:
             summary.transfers.append(_transfer(binding, transfer, walk.state.guards + guards, site))
+            bound[transfer] = summary.transfers[-1]
     for launch in callee.launches[: max(MAX_INHERITED - len(summary.launches), 0)]:
-        if (
-            len(launch.via) < _MAX_VIA
-            and launch.kernel
-            and (guards := binding.guards(launch.guards)) is not None
-        ):
+        if (guards := binding.guards(launch.guards)) is None:
+            bound[launch] = None
+        elif len(launch.via) < _MAX_VIA and launch.kernel:
             summary.launches.append(_launch(binding, launch, walk.state.guards + guards, site))
+            bound[launch] = summary.launches[-1]
+    if callee.events:
+        summary.events.append(Inlined(binding, site, walk.state.guards, walk.region, bound))
+        binding.read = walk.snapshot()
     for opt_in in callee.opt_ins[:MAX_INHERITED]:
         guards = binding.guards(opt_in.guards)
         bytes = opt_in.bytes and binding.size(opt_in.bytes)
@@ -214,6 +269,8 @@ def _transfer(binding: Binding, transfer: Transfer, guards: Guards, site: Site) 
         pitches=tuple(map(binding.size, transfer.pitches)),
         value=value,
         via=(*transfer.via, site),
+        direction=transfer.direction and binding.operand(transfer.direction),
+        stream=transfer.stream and binding.operand(transfer.stream),
     )
 
 
@@ -239,8 +296,14 @@ def _launch(binding: Binding, launch: Launch, guards: Guards, site: Site) -> Lau
     arguments = [
         each if each.value.type.kind == "real" else binding.operand(each) for each in launch.arguments
     ]
+    held = tuple(each and binding.value(each) for each in launch.held)
     return replace(
-        launch, configuration=configuration, arguments=arguments, guards=guards, via=(*launch.via, site)
+        launch,
+        configuration=configuration,
+        arguments=arguments,
+        held=held,
+        guards=guards,
+        via=(*launch.via, site),
     )
 
 

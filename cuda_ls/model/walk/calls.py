@@ -4,6 +4,8 @@ import re
 
 from cuda_ls.cuda import api as api_table
 from cuda_ls.cuda.api import Api
+from cuda_ls.cuda.cooperation import COLLECTIVES
+from cuda_ls.cuda.host_library import CEILING_DIVISIONS
 from cuda_ls.cuda.statuses import CUBLAS, FAMILY_OF_DESCRIBER
 from cuda_ls.model import types
 from cuda_ls.model.effects import Assertion, Call, Operand
@@ -12,11 +14,13 @@ from cuda_ls.model.scopes import Entity, Field, Overloads, Variable
 from cuda_ls.model.sizes import TRAIT, Symbol
 from cuda_ls.model.types import UNKNOWN, Type
 from cuda_ls.model.values import Value, unknown_value
+from cuda_ls.model.walk.accesses import hand_over
 from cuda_ls.model.walk.core import NOTHING, Closure, Walk, walks
+from cuda_ls.model.walk.extrema import of_call
 from cuda_ls.model.walk.functions import walk_lambda
 from cuda_ls.model.walk.invocation import call_instance, call_member, cast, construct
 from cuda_ls.model.walk.launches import launch_by_call, walk_launch
-from cuda_ls.model.walk.library import call_library, call_method
+from cuda_ls.model.walk.library import call_library, call_method, numeric_limit
 from cuda_ls.model.walk.memory import dereference, owner_of, value_of
 from cuda_ls.model.walk.names import (
     library_type,
@@ -25,6 +29,10 @@ from cuda_ls.model.walk.names import (
     type_of,
 )
 from cuda_ls.model.walk.overloads import choose
+from cuda_ls.model.walk.sides import note_library_name
+from cuda_ls.model.walk.streams import call_policy, note_host_call
+from cuda_ls.model.walk.tensors import call_tensor, call_torch
+from cuda_ls.model.walk.threads import call_collective, call_group, call_intrinsic
 from cuda_ls.model.walk.transfers import apply_api
 from cuda_ls.model.walk.unseen import call_one_of, call_unseen, escape, new_call, record, status_of
 from cuda_ls.syntax import tree
@@ -80,14 +88,26 @@ def _call_named(walk: Walk, entity: Entity | None, name: tree.Name, node: tree.C
         walk.note_use("call", name.name, call.name_site, tuple([each.value for each in arguments]))
     for argument in arguments:
         walk.summary.read |= argument.value.statuses
+    note_library_name(walk, name)
+    if walk.on_device:
+        if known := call_intrinsic(walk, call, given):
+            return known
+    elif known := call_torch(walk, call, name):
+        return known
+    else:
+        note_host_call(walk, call, name)
     if api:
         return _call_api(walk, api, call, node)
     if family := FAMILY_OF_DESCRIBER.get(name.name):
         walk.summary.families.add(family)
         return unknown_value(types.pointer_to(types.BUILTIN["char"]))
-    is_library = name.scope is None or name.scope.name in ("", "std", "thrust")
+    is_library = (
+        name.scope is None or name.scope.name in ("", "std", "thrust") or name.name in CEILING_DIVISIONS
+    )
     known = call_library(walk, name.name, given, arguments, call.name_site, call.site) if is_library else None
-    return known or call_unseen(walk, call)
+    if known and known.type.kind == "real" and known.meaning is None:
+        known.meaning = of_call(name.name, arguments)
+    return known or numeric_limit(walk, name, call.site) or call_unseen(walk, call)
 
 
 def _api(walk: Walk, name: tree.Name, arguments: list[Operand]) -> Api | None:
@@ -125,13 +145,15 @@ def _call_api(walk: Walk, api: Api, call: Call, node: tree.Call) -> Value:
             and isinstance(argument, tree.Name)
             and isinstance(variable := lookup(walk, argument), Variable)
         ):
+            if value.access:
+                value.access.mode = "address"
             symbol = value.copy()
             symbol.meaning = variable.buffer if not variable.is_local else None
             call.arguments[index] = Operand(symbol, site)
     if api.effect == "launches":
         launch_by_call(walk, call)
-    if api.effect in ("other", "answers", "launches"):
-        escape(walk, call.arguments, by_reference=False)
+    if api.effect in ("other", "answers", "launches", "queues", "waits", "records"):
+        escape(walk, call.arguments, by_reference=False, mode="passed")
     if api.family or api.effect != "reads_only":
         record(walk, call)
     result = apply_api(walk, api, call)
@@ -148,15 +170,23 @@ def _method(walk: Walk, node: tree.Call, callee: tree.Member) -> Value:
     call = new_call(walk, callee.name.name, walk.site(callee.name), arguments, walk.site(node))
     if found := call_member(walk, owner.value, callee.name.name, given, call):
         return found
-    if known := call_method(walk, owner, callee.name.name, given, arguments, call.site):
+    known = (
+        call_group(walk, owner.value.type, call) or call_collective(walk, owner, call)
+        if walk.on_device
+        else call_tensor(walk, owner, call, given) or call_policy(owner, call)
+    )
+    if known := known or call_method(walk, owner, callee.name.name, given, arguments, call.site):
         for argument in arguments:
             walk.summary.read |= argument.value.statuses
         return known
-    if owner.value.place:
+    hand_over(walk, owner.value, "escaped", owner.site)
+    if owner.value.place and not owner.value.type.is_handle:
         walk.state.forget(owner.value.place)
     for argument in arguments:
         walk.summary.read |= argument.value.statuses
     if owner.value.type.contained:
+        for argument in arguments:
+            hand_over(walk, argument.value, "stored", argument.site)
         return unknown_value(UNKNOWN)
     return call_unseen(walk, call)
 
@@ -193,7 +223,7 @@ def _call_value(walk: Walk, callee: Operand, arguments: list[Operand], site: Sit
 
 def _functional_cast(walk: Walk, type: Type, node: tree.Call) -> Value:
     arguments = _arguments(walk, node)
-    if len(arguments) == 1 and not type.record and not type.contained:
+    if len(arguments) == 1 and not type.record and not type.contained and type.name not in COLLECTIVES:
         return cast(walk, arguments[0], type, walk.site(node))
     return construct(walk, type, arguments, walk.site(node))
 

@@ -5,10 +5,12 @@ import struct
 from typing import NamedTuple
 
 from cuda_ls.model.effects import Operand
-from cuda_ls.model.sizes import ONE, ZERO, Narrowing, Size, Step, Symbol, number
+from cuda_ls.model.marks import Division, Product, Ratio
+from cuda_ls.model.sizes import NOWHERE, ONE, ZERO, Narrowing, Size, Step, Symbol, number, operate
 from cuda_ls.model.types import UNKNOWN, UNSIGNED, Type
 from cuda_ls.model.values import Pointer, Value, integer, unknown_value
 from cuda_ls.model.walk.core import Walk
+from cuda_ls.model.walk.extrema import note_conversion
 from cuda_ls.syntax.items import Site
 
 _RECENT_TRANSFERS = 8
@@ -40,43 +42,77 @@ def convert(walk: Walk, value: Value, type: Type, site: Site) -> Value:
     kind = type.kind
     if kind == "real":
         real = value.real
-        return Value(
-            type, number=to_float(real) if real is not None and type.size == 4 else real, fixed=value.fixed
-        )
+        real = to_float(real) if real is not None and type.size == 4 else real
+        meaning = value.meaning if value.type.kind == "real" else None if walk.on_device else ratio_of(value)
+        return Value(type, number=real, fixed=value.fixed, meaning=meaning)
     if type.is_integer:
         return _to_integer(walk, value, type, site)
     if type.mentions_double:
         walk.tie(type, value.type)
     if kind == "pointer":
         return _to_pointer(walk, value, type)
-    if type.name == "dim3" and value.type.is_integer:
+    if type.name == "dim3" and (value.type.is_integer or value.type.kind == "real" or _is_count(value)):
         return dim3(type, [value])
     if value.type.key != type.key and value.type is not UNKNOWN:
         walk.summary.read |= value.statuses
         converted = unknown_value(type)
         converted.meaning = value.meaning
+        if type.is_handle and type.name != "Tensor" and value.size:  # A stream, the default one too.
+            converted.size = value.size
+        walk.keep(value)
         return converted
     converted = value.copy()
     converted.type, converted.place = type, None
     return converted
 
 
+def _is_count(value: Value) -> bool:
+    """Computed from constants that we cannot see."""
+    return value.type is UNKNOWN and value.size is not None and value.identity is None
+
+
+def ratio_of(value: Value) -> Ratio | None:
+    if isinstance(value.meaning, Ratio):
+        return value.meaning
+    if value.type.kind == "real":
+        is_whole = value.number is not None and value.number.is_integer() and abs(value.number) < 2**53
+        return Ratio(number(int(value.number or 0)), ONE) if is_whole else None
+    division = value.meaning if isinstance(value.meaning, Division) else None
+    return Ratio(value.size, ONE, division) if value.size else None
+
+
+def _truncated(value: Value) -> Value:
+    """A floating number as an integer, if we know it."""
+    ratio = value.meaning
+    if isinstance(ratio, Ratio):
+        return Value(size=operate("/", ratio.dividend, ratio.divisor), meaning=ratio.division)
+    is_known = value.number is not None and math.isfinite(value.number)
+    return Value(size=number(int(value.number or 0)) if is_known else None)
+
+
 def dim3(type: Type, values: list[Value]) -> Value:
-    sizes = [value.size if value.type.kind != "real" else None for value in values] + [ONE] * 3
+    extents = [_truncated(each) if each.type.kind == "real" else each for each in values] + [
+        Value(size=ONE)
+    ] * 3
     fields: dict[Step, Value] = {
-        axis: Value(UNSIGNED, size) if size else unknown_value(UNSIGNED)
-        for axis, size in zip("xyz", sizes, strict=False)
+        axis: Value(UNSIGNED, each.size, meaning=each.meaning) if each.size else unknown_value(UNSIGNED)
+        for axis, each in zip("xyz", extents, strict=False)
     }
     return Value(type, identity=Symbol(), fields=fields)
 
 
 def _to_integer(walk: Walk, value: Value, type: Type, site: Site) -> Value:
-    size = value.size
+    size, meaning = value.size, value.meaning
+    if value.pointer and type.kind != "bool":
+        walk.keep(value)
+    elif type.size == 8:
+        note_widening(walk, value, site)
     if value.statuses and (family := type.family):
         walk.summary.families.add(family)
     if size is None or value.type.kind == "real":
-        is_known = value.number is not None and math.isfinite(value.number)
-        size = number(int(value.number or 0)) if is_known else unknown_value(type).size
+        note_conversion(walk, value, type, site)
+        whole = _truncated(value)
+        size, meaning = whole.size or unknown_value(type).size, whole.meaning
     elif type.kind == "bool" and size.constant:
         size = ONE
     elif (
@@ -85,7 +121,14 @@ def _to_integer(walk: Walk, value: Value, type: Type, site: Site) -> Value:
         size = size.narrowed(Narrowing(site, size, type, is_stored=True))
     elif size.constant and type.size in (1, 2) and size.constant.bit_length() > 8 * type.size:
         size = unknown_value(type).size
-    return Value(type, size, fixed=value.fixed, statuses=value.statuses, meaning=value.meaning)
+    return Value(type, size, fixed=value.fixed, statuses=value.statuses, meaning=meaning)
+
+
+def note_widening(walk: Walk, value: Value, site: Site) -> None:
+    """To 64 bits. A product that was kept in a variable first has the width that its author chose."""
+    product = value.meaning
+    if type(product) is Product and value.type.size == 4 and site.contains(product.site):
+        walk.act("widens", "", product.site, [Operand(value, site)])
 
 
 def _to_pointer(walk: Walk, value: Value, type: Type) -> Value:
@@ -125,6 +168,8 @@ def _type_allocation(walk: Walk, pointer: Pointer, type: Type) -> None:
 
 def _aggregate(walk: Walk, braced: Braced, type: Type) -> Value:
     operands = braced.operands
+    for operand in operands:
+        walk.keep(operand.value)
     if type.name == "dim3":
         return dim3(type, [operand.value for operand in operands])
     if type.is_sequence:
@@ -160,6 +205,8 @@ def null(type: Type) -> Value:
     """It still tells what it would point to."""
     value = unknown_value(type)
     value.size = ZERO
+    if value.pointer:
+        value.pointer.target.root.name = NOWHERE
     return value
 
 

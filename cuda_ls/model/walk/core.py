@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
+from copy import copy
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from cuda_ls.model.effects import Assertion, Context, Operand, Step, Summary, Use
+from cuda_ls.model.effects import Access, Action, Assertion, Context, Operand, Step, Summary, Use
 from cuda_ls.model.instances import Instance
+from cuda_ls.model.marks import MAGNITUDE, Loaded, Ordering, Tiny
+from cuda_ls.model.regions import EVERYTHING, Region
 from cuda_ls.model.scopes import Scope, Variable
-from cuda_ls.model.sizes import Symbol
+from cuda_ls.model.sizes import POINTEE, ZERO, Size, Symbol
 from cuda_ls.model.types import UNKNOWN, Type
 from cuda_ls.model.values import Place, Value, unknown_value
 from cuda_ls.model.walk.state import State, dead, join
@@ -40,6 +43,7 @@ class Frame:
 
     context: Context
     changed: set[str]
+    region: Region = EVERYTHING
     exit: State = field(default_factory=dead)
     result: Value | None = None
     labels: dict[str, State] = field(default_factory=dict)
@@ -67,6 +71,7 @@ class Closure:
     scope: Scope
     walk: Walk
     times_walked: int = 0
+    is_dispatched: bool = False
 
 
 class Walk:
@@ -93,6 +98,13 @@ class Walk:
         self.doubts = 0
         """How many conditions around this code may keep it from being compiled."""
         self.to_destroy: list[Variable] = []
+        self.region = Region("body", self.summary.region)
+        self.jump_target = EVERYTHING
+        """What the last jump went past."""
+        self.order: Ordering | None = None
+        """What the nearest `if` compares."""
+        self.tiny_starts: dict[Symbol, Tiny] = {}
+        self.magnitudes: set[Symbol] = set()
 
     def forward(self, node: tree.Node) -> Value:
         """Walk a node. A status in the result is passed on, not looked at."""
@@ -131,6 +143,29 @@ class Walk:
             earlier.following.append(step)
         self.state.frontier = (step,)
 
+    def act(self, kind: str, name: str, site: Site, operands: list[Operand] | None = None) -> None:
+        self.summary.events.append(Action(kind, name, site, operands or [], self.state.guards, self.region))
+
+    def enter(
+        self, kind: str, site: Site | None = None, condition: Size | None = None, choice: object = None
+    ) -> Region:
+        self.region = Region(kind, self.region, site, condition, choice)
+        return self.region
+
+    def close(self) -> None:
+        """End the innermost region."""
+        region = self.region
+        if self.state.is_dead and region.kind != "loop":
+            region.jumps_past = self.jump_target
+        self.region = region.parent or region
+
+    def resume(self) -> None:
+        """At a label: what came before does not lead here if it ended in a jump."""
+        if self.state.is_dead:
+            ended = self.region
+            self.close()
+            self.enter(ended.kind, ended.site, ended.condition, ended.choice)
+
     def note_use(
         self, kind: str, name: str, site: Site, arguments: tuple[Value, ...] = (), operand: Type | None = None
     ) -> None:
@@ -156,8 +191,9 @@ class Walk:
         if self.state.guards and len(self.summary.alarms) < _MAX_ALARMS:
             self.summary.alarms.append(self.state.guards)
 
-    def leave(self) -> State:
+    def leave(self, past: Region = EVERYTHING) -> State:
         """Jump away: gives the state to take along."""
+        self.jump_target = past
         state, self.state = self.state, dead()
         return state
 
@@ -175,6 +211,12 @@ class Walk:
             return Value(type, root.initial, place=place)
         return self.state.read(place, type)
 
+    def snapshot(self) -> Callable[[Place, Type], Value]:
+        """Reads what memory holds now, however late it is asked."""
+        now = copy(self)
+        now.state = self.state.fork()
+        return now.read
+
     def write(self, place: Place, value: Value) -> None:
         """A status that goes anywhere but a plain local may be read from there."""
         root = place.root
@@ -185,14 +227,39 @@ class Walk:
             value.fixed, value.operation, value.number = False, None, None
         if self.outside_deferred is not None and root in self.outside_deferred:
             root.escaped = True
+        if (value.pointer or value.fields) and (place.steps or root.is_input or root.is_shared):
+            self._note_store(place, value)
         self.state.write(place, value)
+
+    def _note_store(self, place: Place, value: Value) -> None:
+        root = place.root
+        if not (
+            place.steps or root.is_input or root.escaped or (root.storage and root.storage.kind == "static")
+        ):
+            return
+        is_result = root.step == POINTEE and root.parent in self.summary.inputs and place.steps == (ZERO,)
+        for step, each in [("", value), *(value.fields or {}).items()]:
+            if each.pointer and each.constant != 0:
+                self.summary.stores.append((place.then(step) if step else place, each))
+                if not is_result or step:  # What an out-parameter receives is the caller's to keep or lose.
+                    self.keep(each)
+
+    def keep(self, value: Value) -> None:
+        """A pointer goes somewhere from where other code may fetch it."""
+        if (pointer := value.pointer) and not self.on_device:
+            place = pointer.target if pointer.is_object else pointer.target.then(ZERO)
+            site = Site(self.item, 0, 0)
+            self.summary.events.append(Access(place, UNKNOWN, "stored", site, (), self.region, False))
 
     def write_real(self, place: Place, value: Value) -> None:
         """Only float locals of device code are followed: the compiler folds what is computed from them."""
-        if self.on_device and not place.steps and value.type.size == 4 and place.root.parent is None:
-            is_followed = value.number is not None and not place.root.is_input
-            if is_followed or place.root in self.state.store:
-                self.state.store[place.root] = Value(value.type, number=value.number if is_followed else None)
+        root = place.root
+        if not place.steps and root.parent is None:
+            is_followed = self.on_device and value.type.size == 4 and not root.is_input
+            number = value.number if is_followed else None
+            meaning = value.meaning if value.meaning is MAGNITUDE or type(value.meaning) is Loaded else None
+            if number is not None or meaning or root in self.state.store:
+                self.state.store[root] = Value(value.type, number=number, meaning=meaning)
 
     def tie(self, first: Type, second: Type | None) -> None:
         """Note that if one of two types stops holding doubles, the other must too."""

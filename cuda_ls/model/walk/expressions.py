@@ -1,18 +1,31 @@
 """Operators, casts, `sizeof`, `new`, and text that did not parse."""
 
+import re
+
 from cuda_ls.model import types
-from cuda_ls.model.effects import Call, Operand
+from cuda_ls.model.effects import Access, Call, Operand
+from cuda_ls.model.marks import Loaded, Tiny
 from cuda_ls.model.scopes import Field, Variable
-from cuda_ls.model.sizes import ONE, POINTEE, ZERO, SizeOf, Symbol, negate, number, of, operate
+from cuda_ls.model.sizes import ONE, POINTEE, ZERO, SizeOf, Symbol, either, negate, number, of, operate
 from cuda_ls.model.types import BOOL, BUILTIN, INT, SIZE_T, UNKNOWN, VOID, Type
-from cuda_ls.model.values import Place, Pointer, Value, integer, unknown_value
+from cuda_ls.model.values import Buffer, Place, Pointer, Value, integer, unknown_value
+from cuda_ls.model.walk.accesses import hand_over, touch
 from cuda_ls.model.walk.arithmetic import binary, note_double, real_result
 from cuda_ls.model.walk.conversions import Braced, to_float
 from cuda_ls.model.walk.core import Closure, Walk, walks
-from cuda_ls.model.walk.invocation import call_operator, cast, construct, initialize
-from cuda_ls.model.walk.memory import address_of, dereference, element_address, elements_of, forget_pointee
+from cuda_ls.model.walk.extrema import note_assignment, of_choice
+from cuda_ls.model.walk.invocation import call_operator, cast, construct, destroy, initialize
+from cuda_ls.model.walk.memory import (
+    address_of,
+    dereference,
+    element_address,
+    elements_of,
+    forget_pointee,
+    load,
+)
 from cuda_ls.model.walk.names import library_type, lookup, type_of
 from cuda_ls.model.walk.state import join_values
+from cuda_ls.model.walk.tensors import SIZES, extent, note_kept
 from cuda_ls.model.walk.transfers import allocate_elements
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
@@ -45,9 +58,12 @@ def _damaged(walk: Walk, node: tree.Damaged) -> Value:
             walk.summary.read |= value.statuses
             if value.pointer:
                 forget_pointee(walk, value.pointer)
+            hand_over(walk, load(walk, entity.place, entity.type), "escaped", walk.site(node))
+            touch(walk, entity.place, "escaped", walk.site(node))
             walk.state.forget(entity.place)
         elif isinstance(entity, Field) and walk.this:
             walk.state.forget(walk.this.then(name))
+    walk.act("unseen", "", walk.site(node))
     if node.is_error:
         site = walk.site(node)
         walk.emit(Call("", site, site, [], walk.frame.context, (), may_check=True))
@@ -115,12 +131,14 @@ def _unary(walk: Walk, node: tree.Unary) -> Value:
     value = operand.value
     if name == "*":
         address = element_address(walk, value, operand.site, ZERO, walk.site(node))
-        return dereference(walk, address)
+        return dereference(walk, address, walk.site(node))
     if name == "!":
         return Value(BOOL, negate(value.size), fixed=value.fixed) if value.size else unknown_value(BOOL)
     if len(name) > 1:
         stepped = binary(walk, name[-1], operand, Operand(integer(1), operand.site), walk.site(node))
         stepped.type = value.type
+        if value.access:
+            value.access.mode, value.access.statement = "update", walk.site(node)
         if value.place:
             walk.write(value.place, stepped)
         return value if name[0] == "x" else stepped
@@ -128,6 +146,7 @@ def _unary(walk: Walk, node: tree.Unary) -> Value:
         return value
     if value.type.kind == "real":
         negated = Value(value.type, number=None if value.number is None else -value.number, fixed=value.fixed)
+        negated.meaning = value.meaning if isinstance(value.meaning, Tiny | Loaded) else None
         if value.type.is_double:
             note_double(walk, negated, "negate", [operand], walk.site(node))
         return negated
@@ -141,8 +160,13 @@ def _unary(walk: Walk, node: tree.Unary) -> Value:
 
 @walks(tree.Assign)
 def _assign(walk: Walk, node: tree.Assign) -> Value:
+    first_event = len(walk.summary.events)
     source, target = walk.forwarded(node.value), walk.forwarded(node.target)
     type, place = target.value.type, target.value.place
+    if access := target.value.access:
+        _note_write(walk, access, node, source, first_event)
+    if target.value.pointer and source.value.constant == 0 and not walk.on_device:
+        walk.act("clears", "", target.site, [target])
     if node.operator and (type.record or source.value.type.record):
         call_operator(walk, f"{node.operator}=", [target, source], walk.site(node))
         value = unknown_value(type)
@@ -152,6 +176,10 @@ def _assign(walk: Walk, node: tree.Assign) -> Value:
         if source.value.operation and type is UNKNOWN:
             source.value.operation.sink = UNKNOWN
         value = initialize(walk, source, type)
+    note_kept(walk, value, source)
+    note_assignment(walk, target, value)
+    if place is None:
+        walk.keep(value)
     if place is None or type.kind in ("unknown", "opaque", "record"):
         walk.summary.read |= value.statuses
     if place is not None and type.kind == "real" and not walk.on_device:
@@ -163,6 +191,18 @@ def _assign(walk: Walk, node: tree.Assign) -> Value:
         note_stored(walk, value, target)
         walk.write(place, value)
     return value
+
+
+def _note_write(walk: Walk, access: Access, node: tree.Assign, source: Operand, first_event: int) -> None:
+    """`x = x + y` is an update too. Setting bits that are the same for everyone is not."""
+    is_read = any(
+        type(each) is Access and each is not access and each.mode == "read" and each.place == access.place
+        for each in walk.summary.events[first_event:]
+    )
+    is_update = is_read or (
+        node.operator and not (node.operator in "|&" and source.value.constant is not None)
+    )
+    access.mode, access.statement = "update" if is_update else "write", walk.site(node)
 
 
 def note_stored(walk: Walk, value: Value, target: Operand) -> None:
@@ -190,13 +230,17 @@ def _conditional(walk: Walk, node: tree.Conditional) -> Value:
     taken = None if condition.constant is None else arms[not condition.constant].value
     if chosen.value.type.kind == "real" or other.value.type.kind == "real":
         result = Value(real_result(arms), number=taken.real if taken else None)
+        result.meaning = of_choice(condition, chosen, other)
         if result.type.is_double:
             note_double(walk, result, "?:", arms, walk.site(node))
             if result.operation:
                 result.operation.is_constant = result.number is not None
         return result
     if taken is None:
-        return join_values(chosen.value, other.value)
+        result = join_values(chosen.value, other.value)
+        if size := either(condition.size, chosen.value.size, other.value.size):
+            result = Value(result.type, size, statuses=result.statuses)
+        return result
     result = taken.copy()
     result.fixed, result.statuses = (
         taken.fixed and condition.fixed,
@@ -212,7 +256,12 @@ def _index(walk: Walk, node: tree.Index) -> Value:
     base, index = walk.operand(node.base), walk.operand(node.index)
     if base.value.type.record:
         return call_operator(walk, "[]", [base, index], walk.site(node))
-    return dereference(walk, element_address(walk, base.value, base.site, index.value.size, walk.site(node)))
+    if base.value.type is SIZES:
+        return extent(base.value, index.value.size)
+    site = walk.site(node)
+    if base.value.pointer is None and not base.value.type.contained:
+        hand_over(walk, base.value, "escaped", site)
+    return dereference(walk, element_address(walk, base.value, base.site, index.value.size, site), site)
 
 
 @walks(tree.Cast)
@@ -267,25 +316,49 @@ def _sizeof(walk: Walk, node: tree.SizeOf) -> Value:
 @walks(tree.New)
 def _new(walk: Walk, node: tree.New) -> Value:
     type, site = type_of(walk, node.type), walk.site(node)
+    home = "host" if _is_plain_new(walk, type, site) else "unknown"
     if node.length:
-        return allocate_elements(walk, "new", type, walk.operand(node.length), site)
+        return allocate_elements(walk, "new", type, walk.operand(node.length), site, home)
     pointer = Pointer(Place(Symbol().child(POINTEE)), element=type)
+    pointer.target.root.storage = Buffer(type.bytes, home, site, allocator="new")
     arguments = [walk.operand(each) for each in node.arguments.elements] if node.arguments else []
     place = pointer.target.then(ZERO)
     walk.write(place, construct(walk, type, arguments, site))
     return Value(types.pointer_to(type), pointer=pointer)
 
 
+def _is_plain_new(walk: Walk, type: Type, site: Site) -> bool:
+    """A placement, or an `operator new` of the program's own, may put the object anywhere."""
+    scope = type.record.scope if type.record else None
+    fields = type.record.fields if type.record else {}
+    return not (
+        walk.on_device
+        or type.kind in ("opaque", "unknown")
+        or re.match(r"(?:::)?\s*new\s*\(", site.expanded)
+        or any(each.kind == "opaque" for name, each in fields.items() if name.startswith("base "))
+        or any(
+            each and (each.find("operatornew") or each.find("operatornew[]") or each.find("operator new"))
+            for each in (scope, walk.scope)
+        )
+    )
+
+
 @walks(tree.Delete)
 def _delete(walk: Walk, node: tree.Delete) -> None:
-    walk.evaluate(node.operand)
+    operand = walk.operand(node.operand)
+    if not node.is_array and operand.value.type.inner and operand.value.type.inner.record:
+        object = dereference(walk, operand.value)
+        if object.place:
+            destroy(walk, Variable(object.place, object.type, walk.site(node)))
+    walk.act("releases", "delete[]" if node.is_array else "delete", walk.site(node), [operand])
 
 
 @walks(tree.Asm)
 def _asm(walk: Walk, node: tree.Asm) -> None:
     walk.note_use("asm", node.text, Site(walk.item, node.start, node.start + len("asm")))
+    walk.act("unseen", "asm", walk.site(node))
     for operand in node.inputs:
-        walk.evaluate(operand)
+        hand_over(walk, walk.evaluate(operand), "escaped", walk.site(operand))
     for operand in node.outputs:
         if place := walk.evaluate(operand).place:
             walk.state.forget(place)

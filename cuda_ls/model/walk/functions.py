@@ -1,7 +1,7 @@
 """Walks a whole function into its summary, and a lambda in place."""
 
 from cuda_ls.model import types
-from cuda_ls.model.effects import Context, Local, Operand, Summary
+from cuda_ls.model.effects import Context, Crossing, Local, Operand, Summary
 from cuda_ls.model.instances import Instance
 from cuda_ls.model.scopes import Scope, Variable
 from cuda_ls.model.sizes import POINTEE, ZERO, Symbol, operate
@@ -62,8 +62,11 @@ def _walk_function(instance: Instance, depth: int) -> Summary:
     walk.sees_initial_values = function.name == "main"
     returns = type_of(walk, function.node.returns) if function.node.returns else types.VOID
     walk.frame = Frame(
-        Context(function, returns, function.runs_on_device, function.runs_on_host), body.changed
+        Context(function, returns, function.runs_on_device, function.runs_on_host),
+        body.changed,
+        summary.region,
     )
+    summary.context = walk.frame.context
     for keyword in ("__cluster_dims__", "__grid_constant__"):
         if keyword in function.node.attributes:
             walk.note_use("keyword", keyword, function.site)
@@ -78,6 +81,8 @@ def _walk_function(instance: Instance, depth: int) -> Summary:
     if function.owner:
         walk.forward(body.initializers)
     summary.result = _finish(walk, body.block)
+    if function.is_kernel and returns.kind not in ("void", "unknown", "opaque"):
+        summary.crossings.append(Crossing("kernel result", function.name, function.site))
     for closure in walk.closures:
         if not closure.times_walked:
             walk_deferred(walk, closure)
@@ -103,6 +108,8 @@ def _add_parameter(walk: Walk, node: tree.Variable, type: Type, index: int) -> N
             variable.place = Place(symbol.child(POINTEE))
             variable.buffer = Buffer(variable.type.bytes, "unknown", variable.site, "array")
         return
+    if not walk.on_device:
+        variable.place.root.storage = Buffer(type.bytes, "host", variable.site, "object", "parameter")
     if type.kind == "real" and node.name not in walk.frame.changed and not walk.on_device:
         variable.constant = Value(type, identity=symbol, place=variable.place)
     value = unknown_value(type, symbol)
@@ -116,6 +123,7 @@ def add_variable(
 ) -> Variable:
     variable = Variable(Place(Symbol(node.name)), type, walk.site(node), buffer=buffer)
     walk.scope.names[node.name] = variable
+    variable.place.root.storage = buffer
     shared = buffer if buffer and buffer.home == "shared" else None
     walk.summary.locals.append(Local(node.name, type, variable.site, is_parameter, walk.on_device, shared))
     return variable
@@ -127,12 +135,13 @@ def leave_function(walk: Walk, result: Value | None) -> None:
         if result.statuses and result.size and operate("==", result.size, ZERO) in walk.state.guards:
             result = Value(result.type, ZERO)  # Only success gets this far.
         frame.result = join_values(frame.result, result) if frame.result else result
-    frame.exit = join(frame.exit, walk.leave())
+    frame.exit = join(frame.exit, walk.leave(frame.region))
 
 
 def _finish(walk: Walk, block: tree.Node) -> Value:
     walk.forward(block)
     frame = walk.frame
+    walk.close()
     walk.merge(frame.exit, *frame.labels.values())
     return frame.result or unknown_value(frame.context.returns.value_type)
 
@@ -160,7 +169,13 @@ def walk_lambda(walk: Walk, closure: Closure, arguments: list[Operand] | None) -
     if "__device__" in node.attributes:
         walk.on_device = walk.summary.has_device_lambda = True
         context = context._replace(on_device=True, on_host="__host__" in node.attributes)
-    walk.scope, walk.frame = Scope(closure.scope), Frame(context._replace(returns=UNKNOWN), node.changed)
+    outer = walk.region
+    called = walk.enter("maybe" if walk.on_device and not kept[2] else "call")
+    walk.scope, walk.frame = (
+        Scope(closure.scope),
+        Frame(context._replace(returns=UNKNOWN), node.changed, called),
+    )
+    walk.enter("body")
     for name, initial in node.captures:
         value = walk.evaluate(initial)
         walk.write(
@@ -181,15 +196,20 @@ def walk_lambda(walk: Walk, closure: Closure, arguments: list[Operand] | None) -
             walk.write(variable.place, convert(walk, argument.value, type, argument.site))
     result = _finish(walk, node.body)
     walk.scope, walk.frame, walk.on_device, walk.statement = kept
+    walk.region = outer
     return result
 
 
-def walk_deferred(walk: Walk, closure: Closure) -> None:
+def walk_deferred(walk: Walk, closure: Closure, is_dispatched: bool = False) -> None:
     """For a lambda that someone else calls: now, later, or never."""
     skipped, outside = walk.state.fork(), walk.outside_deferred
     walk.state.is_dead = False
     walk.outside_deferred = set(walk.state.store)
+    outer = walk.region
+    # A dispatch macro calls its lambda once, at once.
+    walk.enter("call" if is_dispatched else "deferred")
     result = walk_lambda(walk, closure, None)
+    walk.region = outer
     walk.outside_deferred = outside
     if result:
         walk.summary.read |= result.statuses

@@ -1,5 +1,6 @@
 """Calls of the project's own functions, methods, operators and constructors."""
 
+from cuda_ls.cuda.host_library import DEVICE_GUARD
 from cuda_ls.model import types
 from cuda_ls.model.effects import Call, Operand, Summary
 from cuda_ls.model.instances import Argument, Instance
@@ -7,10 +8,12 @@ from cuda_ls.model.scopes import Field, Function, Overloads, Variable
 from cuda_ls.model.sizes import Symbol
 from cuda_ls.model.types import UNKNOWN, Type
 from cuda_ls.model.values import Place, Value, unknown_value
+from cuda_ls.model.walk.accesses import hand_over
 from cuda_ls.model.walk.arithmetic import note_double
 from cuda_ls.model.walk.binding import Binding, inherit
 from cuda_ls.model.walk.conversions import Braced, convert, zero
 from cuda_ls.model.walk.core import NOTHING, Closure, Walk, walks
+from cuda_ls.model.walk.extrema import of_result
 from cuda_ls.model.walk.functions import parameter_types, return_type, summarize, walk_deferred
 from cuda_ls.model.walk.library import construct_holder, from_fields
 from cuda_ls.model.walk.memory import field_type, pointer_at
@@ -20,6 +23,8 @@ from cuda_ls.model.walk.names import (
     type_of,
 )
 from cuda_ls.model.walk.overloads import choose
+from cuda_ls.model.walk.sides import note_call
+from cuda_ls.model.walk.threads import construct_collective
 from cuda_ls.model.walk.unseen import (
     RELEASE_LIKE,
     call_one_of,
@@ -38,6 +43,7 @@ _SHORT_BODY = 300
 def call_instance(walk: Walk, instance: Instance, call: Call, this: Value | None = None) -> Value:
     function = instance.function
     passed = pass_arguments(walk, instance, call.arguments)
+    note_call(walk, function, call)
     if _is_bystander(function):
         escape(walk, call.arguments, True, function.node.parameters)
         if this and this.place:
@@ -47,6 +53,7 @@ def call_instance(walk: Walk, instance: Instance, call: Call, this: Value | None
     callee = None if is_open else summarize(instance, walk.depth + 1)
     if callee is None:
         if this and this.place:
+            hand_over(walk, pointer_at(this), "escaped", call.site)
             walk.state.forget(this.place)
         if function.node.body and "virtual" not in function.attributes:
             return call_one_of(walk, [instance], call)
@@ -62,6 +69,8 @@ def call_instance(walk: Walk, instance: Instance, call: Call, this: Value | None
     binding = Binding(callee, passed, walk.read)
     result = binding.value(callee.result)
     result.statuses = _pass_statuses(walk, call, callee)
+    if result.type.kind == "real":
+        result.meaning = of_result(callee.result, call)
     result.fixed = "constexpr" in function.attributes and all(each.value.fixed for each in call.arguments)
     if isinstance(result.meaning, Closure) or not result.fixed:
         result.number = None
@@ -203,12 +212,18 @@ def call_operator(walk: Walk, name: str, operands: list[Operand], site: Site) ->
 
 def cast(walk: Walk, operand: Operand, type: Type, site: Site) -> Value:
     value = operand.value
+    if DEVICE_GUARD.fullmatch(type.name) and isinstance(walk.statement, tree.Expression):
+        walk.act("unnamed guard", type.name, site)
     if type.kind == "void":
         walk.summary.read |= value.statuses
         return NOTHING
     if type.kind == "reference":
         walk.summary.read |= value.statuses
-        return value if value.type.key == type.value_type.key else unknown_value(type.value_type)
+        if value.type.key == type.value_type.key:
+            return value
+        if value.place:
+            hand_over(walk, pointer_at(value), "escaped", site)
+        return unknown_value(type.value_type)
     if type is UNKNOWN and value.type.kind == "real" and not walk.summary.instance:
         return value  # The `auto` of a global constant.
     result = initialize(
@@ -277,6 +292,8 @@ def construct(walk: Walk, type: Type, arguments: list[Operand], site: Site) -> V
         return construct_holder(walk, type, arguments, site)
     if type.record:
         return from_fields(walk, type, arguments) if arguments or type.name == "dim3" else unknown_value(type)
+    if collective := construct_collective(type, arguments):
+        return collective
     if type.kind in ("opaque", "unknown", "array"):
         escape(walk, arguments, by_reference=True)
         return unknown_value(type)
@@ -317,7 +334,7 @@ def _initializers(walk: Walk, node: tree.Initializers) -> None:
 
 
 def destroy(walk: Walk, variable: Variable) -> None:
-    if not walk.state.is_dead:
+    if not walk.state.is_dead and variable.type.record:
         name = f"~{variable.type.name}"
         call_member(
             walk,

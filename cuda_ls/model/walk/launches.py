@@ -18,6 +18,7 @@ from cuda_ls.model.walk.names import (
     template_arguments,
 )
 from cuda_ls.model.walk.overloads import choose
+from cuda_ls.model.walk.sides import note_launch
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
@@ -35,6 +36,7 @@ def walk_launch(walk: Walk, node: tree.Call, configuration: list[tree.Node]) -> 
     entity = lookup(walk, callee) if isinstance(callee, tree.Name) else None
     if isinstance(entity, Overloads) and isinstance(callee, tree.Name):
         candidates = choose(walk, entity, template_arguments(walk, callee), arguments)
+        note_launch(walk, candidates, walk.site(callee))
         walk.summary.referenced += candidates[1:]
         kernel = candidates[0] if len(candidates) == 1 and not candidates[0].function.is_ambiguous else None
     elif isinstance(meaning := walk.evaluate(callee).meaning, Instance):
@@ -45,11 +47,11 @@ def walk_launch(walk: Walk, node: tree.Call, configuration: list[tree.Node]) -> 
     if kernel:
         passed = pass_arguments(walk, kernel, arguments)
         arguments = [Operand(passed.get(index, value), site) for index, (value, site) in enumerate(arguments)]
+    name = callee.name if isinstance(callee, tree.Name) else "the kernel"
+    launch = _record(walk, name, walk.site(callee), walk.site(node), kernel, settings, arguments)
     for value, _ in arguments:
         if value.pointer:
             forget_pointee(walk, value.pointer)
-    name = callee.name if isinstance(callee, tree.Name) else "the kernel"
-    launch = _record(walk, name, walk.site(callee), walk.site(node), kernel, settings, arguments)
     launch.statement = walk.site(statement) if statement else None
     walk.emit(launch)
     return NOTHING
@@ -57,18 +59,38 @@ def walk_launch(walk: Walk, node: tree.Call, configuration: list[tree.Node]) -> 
 
 def launch_by_call(walk: Walk, call: Call) -> None:
     """`cudaLaunchKernel(kernel, grid, block, arguments, shared, stream)`, which returns its own status."""
-    if len(call.arguments) < 5 or not isinstance(kernel := call.arguments[0].value.meaning, Instance):
+    assert call.api
+    roles = dict(zip(call.api.roles, call.arguments, strict=False))
+    if "kernel" not in roles or not isinstance(kernel := roles["kernel"].value.meaning, Instance):
         return
-    table, site = call.arguments[3]
-    arguments = []
-    for index, type in enumerate(parameter_types(kernel, walk.depth)):
-        address = dereference(walk, element_address(walk, table, site, number(index), site)).pointer
-        place = address.pointee if address else None
-        arguments.append(Operand(load(walk, place, type) if place else unknown_value(type), site))
-    settings = [*call.arguments[1:3], *call.arguments[4:]]
+    if config := roles.get("config"):
+        fields = dereference(walk, config.value)
+        dim3 = types.library_type("dim3") or UNKNOWN
+        names = {"gridDim": dim3, "blockDim": dim3, "dynamicSmemBytes": types.SIZE_T, "stream": UNKNOWN}
+        settings = [Operand(fields.field(name, type), config.site) for name, type in names.items()]
+        passed = pass_arguments(walk, kernel, call.arguments[2:])
+        arguments = [
+            Operand(value, each.site)
+            for value, each in zip(passed.values(), call.arguments[2:], strict=False)
+        ]
+    elif "table" in roles:
+        table, site = roles["table"]
+        settings, arguments = [*call.arguments[1:3], *call.arguments[4:]], []
+        for index, type in enumerate(parameter_types(kernel, walk.depth)):
+            address = dereference(walk, element_address(walk, table, site, number(index), site)).pointer
+            place = address.pointee if address else None
+            arguments.append(Operand(load(walk, place, type) if place else unknown_value(type), site))
+    else:
+        return
     _record(
         walk, kernel.function.name, call.name_site, call.site, kernel, settings, arguments
     ).has_status = True
+
+
+def _held(walk: Walk, argument: Value) -> Value | None:
+    pointer, type = argument.pointer, argument.type.inner
+    is_known = pointer and type and type.record and pointer.target.root in walk.state.store
+    return dereference(walk, argument) if is_known else None
 
 
 def _record(
@@ -87,5 +109,7 @@ def _record(
     )
     launch.block_is_number = len(settings) > 1 and settings[1].value.type.is_integer
     walk.note_use("keyword", LAUNCH, name_site)
+    launch.region, launch.held = walk.region, tuple(_held(walk, each.value) for each in arguments)
+    walk.summary.events.append(launch)
     walk.summary.launches.append(launch)
     return launch

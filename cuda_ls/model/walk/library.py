@@ -4,20 +4,25 @@ import builtins
 import math
 
 from cuda_ls.cuda import maths
+from cuda_ls.cuda.host_library import CEILING_DIVISIONS
 from cuda_ls.model import types
 from cuda_ls.model.effects import Operand
 from cuda_ls.model.instances import Argument
-from cuda_ls.model.sizes import Step, Symbol
+from cuda_ls.model.marks import Ratio, Tiny
+from cuda_ls.model.sizes import ONE, Step, Symbol, operate
 from cuda_ls.model.types import FLOAT, INT, SIZE_T, UNKNOWN, Type
 from cuda_ls.model.values import Value, integer, unknown_value
+from cuda_ls.model.walk.accesses import touch
 from cuda_ls.model.walk.arithmetic import binary, note_double, real_result
-from cuda_ls.model.walk.conversions import convert, dim3
+from cuda_ls.model.walk.conversions import convert, dim3, ratio_of
 from cuda_ls.model.walk.core import NOTHING, Walk
-from cuda_ls.model.walk.memory import dereference, element_address, elements_of
+from cuda_ls.model.walk.memory import dereference, element_address, elements_of, home_of_holder
+from cuda_ls.model.walk.names import template_arguments
 from cuda_ls.model.walk.transfers import allocate_elements
+from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
-_IDENTITIES = {"move", "forward", "raw_pointer_cast", "device_pointer_cast", "__builtin_expect"}
+_IDENTITIES = {"move", "forward", "__builtin_expect"}
 _TYPED_BY_ARGUMENT = {"tex1D", "tex1Dfetch", "tex2D", "tex3D"}
 _NOT_EXACT = 0.1
 """Stands for a constant that we do not compute: few are exact as a float."""
@@ -31,6 +36,17 @@ def call_library(
         return None
     first = arguments[0]
     explicit = given[0] if given and isinstance(given[0], Type) else None
+    if name in CEILING_DIVISIONS and len(arguments) == 2:
+        total = Operand(binary(walk, "+", first, arguments[1], site), site)
+        rounded = Operand(binary(walk, "-", total, Operand(integer(1), site), site), site)
+        return binary(walk, "/", rounded, arguments[1], site)
+    if name in ("__mul24", "__umul24") and len(arguments) == 2:
+        return Value(INT, binary(walk, "*", first, arguments[1], site).size)
+    if name in ("ceil", "ceilf") and not walk.on_device and (ratio := ratio_of(first.value)):
+        size = operate("/", ratio.dividend + ratio.divisor - ONE, ratio.divisor)
+        return Value(
+            FLOAT if name == "ceilf" else real_result([first]), meaning=Ratio(size, ONE, ratio.division)
+        )
     if name in maths.OVERLOADED or name in maths.KEEP_INTEGERS:
         if explicit:
             arguments = [Operand(convert(walk, value, explicit, at), at) for value, at in arguments]
@@ -60,12 +76,18 @@ def call_library(
             walk.summary.double_names += [name_site] if walk.on_device else []
         return from_fields(walk, type, arguments)
     if name in ("make_unique", "make_shared") and explicit and explicit.kind == "array":
-        data = allocate_elements(walk, name, explicit.element, first, site)
+        data = allocate_elements(walk, name, explicit.element, first, site, "host")
         return Value(types.opaque("unique_ptr", (explicit,)), identity=Symbol(), fields={"data": data})
+    if name in ("raw_pointer_cast", "device_pointer_cast"):
+        elements = elements_of(*first)
+        wrap = types.pointer_to if name[0] == "r" else types.proxy_to
+        return Value(wrap(elements.type.inner), pointer=elements.pointer) if elements.type.inner else elements
     if name in _IDENTITIES:
-        return elements_of(*first) if name == "raw_pointer_cast" else first.value
+        return first.value
     if name == "swap" and len(arguments) == 2 and first.value.place and (other := arguments[1].value).place:
         walk.tie(first.value.type, other.type)
+        for access in filter(None, (first.value.access, other.access)):
+            access.mode = "update"
         walk.write(first.value.place, other)
         walk.write(other.place, first.value)
         return NOTHING
@@ -74,7 +96,7 @@ def call_library(
     if name in maths.SAME_AS_SECOND_ARGUMENT and len(arguments) > 1:
         return unknown_value(arguments[1].value.type)
     if name == "__ldg":
-        return unknown_value(first.value.type.inner or UNKNOWN)
+        return dereference(walk, first.value, site)
     if name.startswith("atomic") and first.value.type.inner and len(arguments) > 1:
         old = Operand(unknown_value(first.value.type.inner), first.site)
         operand = Operand(
@@ -83,9 +105,21 @@ def call_library(
         if old.value.type.is_double:
             binary(walk, "+", old, operand, site)
         if first.value.pointer and (place := first.value.pointer.pointee):
+            touch(walk, place, name, site, old.value.type)
             walk.state.forget(place)
         return old.value
     return None
+
+
+def numeric_limit(walk: Walk, name: tree.Name, site: Site) -> Value | None:
+    """`numeric_limits<float>::min()`."""
+    if name.name != "min" or name.scope is None or name.scope.name != "numeric_limits":
+        return None
+    type = next(iter(template_arguments(walk, name.scope)), None)
+    if not isinstance(type, Type) or type.kind != "real":
+        return None
+    real = maths.FLOAT_CONSTANTS["FLT_MIN"] if type.size == 4 else maths.DOUBLE_CONSTANTS["DBL_MIN"]
+    return Value(type, number=real, fixed=True, meaning=Tiny(site, type.name))
 
 
 def _overloaded(walk: Walk, name: str, arguments: list[Operand], name_site: Site, site: Site) -> Value:
@@ -139,10 +173,16 @@ def construct_holder(walk: Walk, type: Type, arguments: list[Operand], site: Sit
     if not type.is_sequence:
         if first.pointer:
             fields["data"] = convert(walk, first, types.pointer_to(element), site)
+            if type.name != "device_ptr":
+                walk.keep(first)
+                if len(arguments) == len(type.arguments) == 1:
+                    walk.act("owns", type.name, arguments[0].site, [arguments[0], Operand(Value(type), site)])
     elif first.type.is_integer or (first.type is UNKNOWN and isinstance(first.meaning, str)):
         fields["size"] = Value(SIZE_T, first.size)
         if arguments:
-            fields["data"] = allocate_elements(walk, type.name, element, arguments[0], site)
+            fields["data"] = allocate_elements(
+                walk, type.name, element, arguments[0], site, home_of_holder(type)
+            )
     elif first.type.is_sequence:
         walk.tie(type, first.type)
         fields["size"] = first.field("size", SIZE_T)
@@ -160,18 +200,24 @@ def call_method(
         and isinstance(given[0], Type)
     ):
         return unknown_value(types.pointer_to(given[0]))
-    if type.kind == "pointer" and name == "get":  # `device_vector::data()` is kept as a plain pointer.
-        return value
+    if type.kind == "pointer" and type.inner and name == "get":  # Of `device_vector::data()`.
+        return Value(types.pointer_to(type.inner), pointer=value.pointer)
     if type.contained is None and type.kind != "array":
         return None
     if name in ("data", "get", "begin", "cbegin"):
         elements = elements_of(*owner)
-        return Value(elements.type.decayed, pointer=elements.pointer)
+        is_raw = name == "get" and elements.type.inner
+        return Value(
+            types.pointer_to(elements.type.inner or UNKNOWN) if is_raw else elements.type.decayed,
+            pointer=elements.pointer,
+        )
     if name == "size":
+        if value.identity:
+            value.identity.type = type
         return Value(SIZE_T, type.length, fixed=True) if type.length else value.field("size", SIZE_T)
     if name in ("at", "front", "back"):
         index = arguments[0].value.size if arguments else integer(0, INT).size if name == "front" else None
-        return dereference(walk, element_address(walk, value, owner.site, index, site))
+        return dereference(walk, element_address(walk, value, owner.site, index, site), site)
     if name in ("end", "cend", "empty", "capacity"):
         return unknown_value(UNKNOWN)
     if name in ("resize", "assign", "reset") and value.place and arguments:

@@ -1,19 +1,30 @@
 """Expressions that name storage: variables, members, elements and addresses."""
 
 from cuda_ls.cuda import maths
+from cuda_ls.cuda.host_library import DEFAULT_POLICIES, DEFAULT_POLICY
 from cuda_ls.cuda.statuses import family_of_constant
 from cuda_ls.model import types
-from cuda_ls.model.effects import Access, Local
+from cuda_ls.model.effects import Indexing, Local
 from cuda_ls.model.instances import instantiate
+from cuda_ls.model.marks import Tiny
 from cuda_ls.model.scopes import THREAD_SYMBOLS, Class, Declared, Entity, Field, Overloads, Variable
 from cuda_ls.model.sizes import TRAIT, ZERO, Size, Step, Symbol
 from cuda_ls.model.types import DOUBLE, FLOAT, SIZE_T, UNKNOWN, Type
 from cuda_ls.model.values import Buffer, Place, Pointer, Value, integer, unknown_value
+from cuda_ls.model.walk.accesses import accessed
 from cuda_ls.model.walk.conversions import scaled
 from cuda_ls.model.walk.core import Walk, walks
 from cuda_ls.model.walk.names import lookup, resolved, template_arguments, with_defaults
+from cuda_ls.model.walk.sides import note_library_name, note_variable
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
+
+_HOLDER_HOMES = {
+    "vector": "host",
+    "host_vector": "host",
+    "device_vector": "device",
+    "universal_vector": "managed",
+}
 
 
 @walks(tree.Name)
@@ -27,7 +38,8 @@ def value_of(walk: Walk, entity: Entity | None, node: tree.Name) -> Value:
     if isinstance(entity, Value):
         return entity if entity.size or entity.meaning else unknown_value(entity.type)
     if isinstance(entity, Field):
-        return member(walk, Value(entity.owner, place=walk.this), node.name, walk.site(node))
+        site = walk.site(node)
+        return accessed(walk, member(walk, Value(entity.owner, place=walk.this), node.name, site), site)
     if isinstance(entity, Overloads):
         return _function_address(walk, entity, node)
     if entity is None:
@@ -45,7 +57,15 @@ def _variable(walk: Walk, variable: Variable, node: tree.Name) -> Value:
         walk.summary.device_globals.append(
             Local(node.name, variable.type, variable.site, False, True, shared)
         )
-    return load(walk, variable.place, variable.type, variable.buffer)
+    value = load(walk, variable.place, variable.type, variable.buffer)
+    root = variable.place.root
+    if not variable.is_local:
+        note_variable(walk, variable, node)
+    elif (
+        variable.owns_storage and not root.is_shared and not (root.storage and root.storage.home == "shared")
+    ):
+        return value
+    return accessed(walk, value, walk.site(node))
 
 
 def load(walk: Walk, place: Place, type: Type, buffer: Buffer | None = None) -> Value:
@@ -53,7 +73,11 @@ def load(walk: Walk, place: Place, type: Type, buffer: Buffer | None = None) -> 
         return Value(type, pointer=Pointer(place, ZERO, buffer, type.inner), place=place)
     if type.kind == "real":
         known = None if place.steps or place.root.is_shared else walk.state.store.get(place.root)
-        return Value(type, number=known.number if known and walk.on_device else None, place=place)
+        if known is None:
+            return Value(type, place=place)
+        return Value(
+            type, number=known.number if walk.on_device else None, place=place, meaning=known.meaning
+        )
     return walk.read(place, type)
 
 
@@ -70,17 +94,22 @@ def _function_address(walk: Walk, overloads: Overloads, node: tree.Name) -> Valu
 def _undeclared(walk: Walk, node: tree.Name) -> Value:
     name = node.name
     if name in THREAD_SYMBOLS:
+        if not walk.on_device:
+            note_library_name(walk, node)
         return Value(types.library_type("dim3") or UNKNOWN, identity=THREAD_SYMBOLS[name])
     if name == "this":
         owner = walk.frame.context.function.owner if walk.frame.context.function else None
         pointer = Pointer(walk.this, element=owner, is_object=True) if walk.this else None
         return Value(types.pointer_to(owner or UNKNOWN), pointer=pointer)
+    tiny = Tiny(walk.site(node), "float" if name[0] == "F" else "double") if name in maths.SMALLEST else None
     if name in maths.DOUBLE_CONSTANTS:
         if walk.on_device:
             walk.summary.double_names.append(walk.site(node))
-        return Value(DOUBLE.at(None, walk.site(node)), number=maths.DOUBLE_CONSTANTS[name], fixed=True)
+        return Value(
+            DOUBLE.at(None, walk.site(node)), number=maths.DOUBLE_CONSTANTS[name], fixed=True, meaning=tiny
+        )
     if name in maths.FLOAT_CONSTANTS:
-        return Value(FLOAT, number=maths.FLOAT_CONSTANTS[name], fixed=True)
+        return Value(FLOAT, number=maths.FLOAT_CONSTANTS[name], fixed=True, meaning=tiny)
     if name in maths.INTEGER_CONSTANTS:
         constant, type = maths.INTEGER_CONSTANTS[name]
         return integer(constant, types.BUILTIN[type])
@@ -90,7 +119,10 @@ def _undeclared(walk: Walk, node: tree.Name) -> Value:
     if node.scope is None and (library := types.library_type(name)):
         return Value(meaning=library)
     walk.summary.free_names.add(name)
+    if node.scope and node.qualified in DEFAULT_POLICIES:
+        return Value(meaning=DEFAULT_POLICY)
     if node.scope or node.arguments:
+        note_library_name(walk, node)
         return _trait(walk, node)
     # A constant from a header that we cannot see is the same number wherever it is used.
     scope = walk.scope
@@ -137,7 +169,9 @@ def _member(walk: Walk, node: tree.Member) -> Value:
 
 def owner_of(walk: Walk, node: tree.Member) -> Value:
     owner = walk.evaluate(node.owner)
-    return dereference(walk, elements_of(owner, walk.site(node.owner))) if node.through_pointer else owner
+    if not node.through_pointer:
+        return owner
+    return dereference(walk, elements_of(owner, walk.site(node.owner)), walk.site(node))
 
 
 def member(walk: Walk, owner: Value, name: str, site: Site) -> Value:
@@ -153,12 +187,16 @@ def member(walk: Walk, owner: Value, name: str, site: Site) -> Value:
         walk.state.forget(owner.place)
     # An array of one at a struct's end stands for an array of any length.
     is_bounded = type.kind == "array" and type.length is not None and type.length.constant not in (0, 1)
-    return load(
-        walk,
-        owner.place.then(name),
-        type,
-        Buffer(type.bytes, "unknown", site, "array") if is_bounded else None,
-    )
+    place = owner.place.then(name)
+    value = load(walk, place, type, Buffer(type.bytes, "unknown", site, "array") if is_bounded else None)
+    if access := owner.access:
+        access.place, access.type, access.site = place, type, site
+        if type.kind == "array":
+            access.mode = "address"
+        else:
+            value = value.copy()
+            value.access = access
+    return value
 
 
 def field_type(owner: Type, name: str, depth: int = 0) -> Type:
@@ -180,19 +218,33 @@ def elements_of(value: Value, site: Site) -> Value:
     buffer = data.pointer.buffer
     if value.type.is_sequence:
         count = value.field("size", SIZE_T).size
-        home = "device" if value.type.name == "device_vector" else "unknown"
-        buffer = Buffer(count.plain * element.bytes if count else None, home, site, "container")
-    return Value(types.pointer_to(element), pointer=data.pointer._replace(buffer=buffer, element=element))
+        buffer = Buffer(
+            count.plain * element.bytes if count else None, home_of_holder(value.type), site, "container"
+        )
+        data.pointer.target.root.storage = data.pointer.target.root.storage or buffer
+    type = types.proxy_to(element) if value.type.name.startswith("device_") else types.pointer_to(element)
+    return Value(type, pointer=data.pointer._replace(buffer=buffer, element=element))
 
 
-def dereference(walk: Walk, value: Value) -> Value:
+def home_of_holder(type: Type) -> str:
+    """An allocator of the user's own may put the elements anywhere."""
+    return _HOLDER_HOMES.get(type.name, "unknown") if len(type.arguments) == 1 else "unknown"
+
+
+def dereference(walk: Walk, value: Value, site: Site | None = None) -> Value:
+    """With a site, the program does it, and not only we."""
     type, pointer = value.type.inner or UNKNOWN, value.pointer
     place = pointer.pointee if pointer else None
     if pointer is None or place is None:
         return unknown_value(type)
     if type.kind == "array":  # A row stays within the whole array's bounds.
         return Value(type, pointer=pointer._replace(element=type.inner), place=place)
-    return load(walk, place, type)
+    loaded = load(walk, place, type)
+    if site and value.type.name == types.PROXY and not walk.on_device:
+        walk.act("waits", "", site)  # Thrust copies the element.
+        walk.keep(value)
+        return loaded
+    return accessed(walk, loaded, site) if site and value.constant != 0 else loaded
 
 
 def element_address(walk: Walk, base: Value, base_site: Site, index: Size | None, site: Site) -> Value:
@@ -201,7 +253,7 @@ def element_address(walk: Walk, base: Value, base_site: Site, index: Size | None
         return unknown_value(base.type.decayed if base.type.inner else UNKNOWN)
     guards, buffer = walk.state.guards, base.pointer.buffer
     if (buffer and buffer.home == "shared") or (index and any(index == guard.bounded for guard in guards)):
-        walk.summary.accesses.append(Access(base.pointer, index, site, guards))
+        walk.summary.indexings.append(Indexing(base.pointer, index, site, guards))
     return Value(base.type.decayed, pointer=scaled(base.pointer, base.type.inner, index))
 
 
@@ -230,6 +282,8 @@ def pointer_at(value: Value, buffer: Buffer | None = None) -> Value:
     """The address of a value that has a place."""
     assert value.place
     root, steps = value.place
+    if value.access:
+        value.access.mode = "address"
     if value.type.kind == "array" and value.pointer:
         return Value(types.pointer_to(value.type), pointer=value.pointer._replace(element=value.type))
     last: Step | None = steps[-1] if steps else None

@@ -102,7 +102,8 @@ def _resolve(walk: Walk, entity: Declared) -> Entity:
 def _global(walk: Walk, node: tree.Variable) -> Variable:
     type, symbol = declared_type(walk, node), Symbol(node.name, is_input=True)
     variable = Variable(Place(symbol), type, walk.site(node), is_local=False)
-    variable.buffer = buffer_of(node, type, variable.site)
+    variable.buffer = symbol.storage = buffer_of(node, type, variable.site)
+    variable.attributes = node.attributes
     if node.initial and (type.kind in ("real", "unknown") or type.is_integer):
         value = walk.evaluate(tree.Cast(node.start, node.end, node.type, node.initial))
         if type is UNKNOWN:

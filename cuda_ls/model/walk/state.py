@@ -158,6 +158,8 @@ def join_values(first: Value, second: Value) -> Value:
         joined = Value(type, first.size)
     else:
         joined = unknown_value(type)
+        if mine and theirs and joined.pointer:
+            joined.pointer.target.root.choices = [mine, theirs]
     joined.statuses = first.statuses | second.statuses
     joined.meaning = first.meaning if first.meaning is second.meaning else None
     return joined

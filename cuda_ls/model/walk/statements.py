@@ -2,20 +2,28 @@
 
 import re
 
+from cuda_ls.cuda.host_library import DEVICE_GUARD
 from cuda_ls.model.declarations import declare
 from cuda_ls.model.effects import Call, Operand, Step
-from cuda_ls.model.scopes import AMBIGUOUS, Field, Scope, Variable
-from cuda_ls.model.sizes import ZERO, Symbol, negate, operate
-from cuda_ls.model.types import UNKNOWN, Type, pointer_to
+from cuda_ls.model.marks import Ordering
+from cuda_ls.model.regions import EVERYTHING, Region
+from cuda_ls.model.scopes import AMBIGUOUS, Scope, Variable
+from cuda_ls.model.sizes import ZERO, Operation, Size, Symbol, either, negate, operate, unknown
+from cuda_ls.model.types import PROXY, UNKNOWN, Type, pointer_to
 from cuda_ls.model.values import Place, Value, unknown_value
+from cuda_ls.model.walk.accesses import hand_over
 from cuda_ls.model.walk.conversions import Braced, null
 from cuda_ls.model.walk.core import Switch, Walk, walks
 from cuda_ls.model.walk.expressions import note_stored
+from cuda_ls.model.walk.extrema import note_assignment
 from cuda_ls.model.walk.functions import add_variable, leave_function
 from cuda_ls.model.walk.invocation import construct, destroy, initialize
+from cuda_ls.model.walk.loops import end_round, forget_changed
 from cuda_ls.model.walk.memory import elements_of, forget_pointee
 from cuda_ls.model.walk.names import buffer_of, declared_type, is_constant
-from cuda_ls.model.walk.state import State, dead, forgotten
+from cuda_ls.model.walk.sides import note_library_name
+from cuda_ls.model.walk.state import State, dead
+from cuda_ls.model.walk.tensors import note_kept
 from cuda_ls.syntax import tree
 
 # Unreachable code is skipped, but a label in it may be jumped to.
@@ -94,6 +102,10 @@ def _variable(walk: Walk, node: tree.Variable) -> None:
     is_auto = type is UNKNOWN
     if source and _is_deduced(type):
         type = _deduced(type, source.value)
+    if DEVICE_GUARD.fullmatch(type.name):
+        walk.act("guards device", type.name, site)
+    elif walk.on_device and isinstance(node.type, tree.Name):
+        note_library_name(walk, node.type)
     if type.kind == "reference":
         _bind_reference(walk, node, type.value_type, source)
         return
@@ -113,6 +125,14 @@ def _variable(walk: Walk, node: tree.Variable) -> None:
     variable = add_variable(
         walk, node, type, buffer_of(node, type, site, "unknown" if walk.on_device else "host")
     )
+    if source:
+        note_kept(walk, value, source)
+        note_assignment(walk, Operand(Value(place=variable.place), site), value)
+    if type.contained and type.name != "vector" and type.name.endswith("vector"):
+        walk.act("owns device memory", type.name, site)
+    if walk.on_device and type.is_integer and statement:
+        locals = walk.summary.locals
+        locals[-1] = locals[-1]._replace(initial=value.size, statement=walk.site(statement))
     if any("maybe_unused" in name or "unused" in text for name, text in node.attributes.items()):
         walk.summary.read |= value.statuses
     if is_auto and source and source.value.operation and not source.value.operation.has_double_input:
@@ -121,10 +141,14 @@ def _variable(walk: Walk, node: tree.Variable) -> None:
         walk.summary.read |= value.statuses
         walk.scope.names[node.name] = AMBIGUOUS
     elif is_constant(node) and value.fixed and value.real is not None:
-        variable.constant = Value(type, value.size, value.number, fixed=True, statuses=value.statuses)
+        variable.constant = Value(
+            type, value.size, value.number, fixed=True, statuses=value.statuses, meaning=value.meaning
+        )
     elif "static" in node.attributes and not is_constant(node):  # It keeps its value from the last call.
         variable.place.root.is_shared = True
         walk.summary.read |= value.statuses
+        if variable.buffer and variable.buffer.kind == "object" and variable.buffer.home == "host":
+            variable.buffer.kind = "static"
     elif type.kind == "real":
         variable.place.root.is_shared = "volatile" in node.attributes or "__shared__" in node.attributes
         walk.write_real(variable.place, value)
@@ -144,7 +168,7 @@ def _deduced(declared: Type, value: Value) -> Type:
         return Type("reference", "", inner=value.type)
     if declared.kind == "array" or (declared.kind == "pointer" and not value.type.inner):
         return declared
-    return pointer_to(value.type.inner) if value.type.inner else value.type
+    return pointer_to(value.type.inner) if value.type.inner and value.type.name != PROXY else value.type
 
 
 def _bind_reference(walk: Walk, node: tree.Variable, type: Type, source: Operand | None) -> None:
@@ -154,6 +178,8 @@ def _bind_reference(walk: Walk, node: tree.Variable, type: Type, source: Operand
     walk.tie(type, source.value.type)
     if source.value.place and (source.value.type.key == type.key or type.kind == "opaque"):
         variable.place, variable.owns_storage = source.value.place, False
+        if source.value.access:
+            source.value.access.mode = "address"
         variable.buffer = (
             source.value.pointer.buffer if type.kind == "array" and source.value.pointer else None
         )
@@ -165,7 +191,9 @@ def _bind_reference(walk: Walk, node: tree.Variable, type: Type, source: Operand
 def _maybe(walk: Walk, node: tree.Maybe) -> None:
     skipped = walk.state.fork()
     walk.doubts += 1
+    walk.enter("maybe")
     run(walk, node.statement)
+    walk.close()
     walk.doubts -= 1
     walk.merge(skipped)
 
@@ -182,44 +210,39 @@ def _if(walk: Walk, node: tree.If) -> None:
             run(walk, branch)
     else:
         walk.doubts += node.is_constexpr
-        otherwise = walk.state.fork()
-        walk.state.assume(condition.size)
-        run(walk, node.then)
-        then, walk.state = walk.state, otherwise
-        walk.state.assume(condition.size and negate(condition.size))
-        if node.otherwise:
-            run(walk, node.otherwise)
+        otherwise, negated = walk.state.fork(), condition.size and negate(condition.size)
+        order, walk.order = walk.order, condition.meaning if isinstance(condition.meaning, Ordering) else None
+        _arm(walk, node, node.then, condition.size)
+        then, walk.state, walk.order = walk.state, otherwise, order
+        _arm(walk, node, node.otherwise, negated)
+        rounded = _rounded_up(condition.size, then, walk.state) if not walk.on_device else {}
         walk.merge(then)
+        walk.state.store |= rounded
         walk.doubts -= node.is_constexpr
     _exit(walk, outer)
 
 
-def forget_changed(walk: Walk, names: set[str]) -> dict[Variable, object]:
-    """Code that assigns to these may have run.
+def _arm(walk: Walk, node: tree.If, body: tree.Node | None, condition: Size | None) -> None:
+    walk.state.assume(condition)
+    if body:
+        arm = walk.enter(
+            "maybe" if node.is_constexpr else "branch", walk.site(node.condition), condition, node
+        )
+        arm.statement = walk.site(node)
+        run(walk, body)
+        walk.close()
 
-    Gives a token for the statuses that each variable brings round.
-    """
-    tokens: dict[Variable, object] = {}
-    for name in names:
-        if name[0] == ".":
-            walk.state.forget_field(name[1:])
-            continue
-        entity = walk.scope.find(name.lstrip("*"))
-        if isinstance(entity, Field) and walk.this:
-            walk.state.forget(walk.this.then(entity.name))
-        elif isinstance(entity, Variable) and entity.type.kind == "real":
-            walk.write_real(entity.place, Value(entity.type))
-        elif isinstance(entity, Variable) and not entity.constant:
-            value = walk.state.read(entity.place, entity.type)
-            if name[0] == "*" and entity.type.kind == "pointer":
-                if value.pointer:
-                    forget_pointee(walk, value.pointer)
-            elif name[0] != "*" or not entity.type.is_sequence or value.fields:
-                fresh = forgotten(value)
-                if entity.type.is_integer and not walk.on_device:
-                    fresh.statuses |= {tokens.setdefault(entity, object())}
-                walk.state.write(entity.place, fresh)
-    return tokens
+
+def _rounded_up(condition: Size | None, then: State, otherwise: State) -> dict[Symbol, Value]:
+    """The variables of `if (n % block) ++blocks;`."""
+    is_remainder = condition and any(type(each) is Operation and each.name == "%" for each in condition.atoms)
+    if not is_remainder or then.is_dead or otherwise.is_dead:
+        return {}
+    return {
+        root: Value(value.type, size)
+        for root, value in then.store.items()
+        if (other := otherwise.store.get(root)) and (size := either(condition, value.size, other.size))
+    }
 
 
 @walks(tree.Loop)
@@ -231,7 +254,11 @@ def _loop(walk: Walk, node: tree.Loop) -> None:
     elif node.setup:
         run(walk, node.setup)
     runs_once = isinstance(node.condition, tree.Literal) and not node.condition.value
-    tokens = {} if runs_once else forget_changed(walk, node.changed)
+    changes = [] if runs_once else forget_changed(walk, node.changed)
+    loop = walk.enter(
+        "switch" if runs_once else "loop", walk.site(node.condition) if node.condition else None
+    )
+    loop.statement, loop.step = walk.site(node), walk.site(node.step) if node.step else None
     head = Step()
     if not runs_once:
         walk.emit(head)
@@ -239,17 +266,18 @@ def _loop(walk: Walk, node: tree.Loop) -> None:
     frame.breaks.append(exits)
     frame.continues.append([])
     if node.tests_first:
-        _test(walk, node, exits)
+        loop.condition = _test(walk, node, exits)
+    walk.enter("body")
     run(walk, node.body)
+    walk.close()
     walk.merge(*frame.continues.pop())
     frame.breaks.pop()
     walk.statement = None
     if node.step and not walk.state.is_dead:
         walk.forward(node.step)
     if not node.tests_first and not walk.state.is_dead:
-        _test(walk, node, exits)
-    for variable, token in tokens.items():
-        walk.summary.carried[token] = walk.state.read(variable.place, variable.type).statuses
+        loop.condition = _test(walk, node, exits)
+    loop.counters, walk.region = end_round(walk, changes, exits), loop.parent or loop
     for step in walk.state.frontier:
         step.following.append(head)
     if not exits:
@@ -259,17 +287,18 @@ def _loop(walk: Walk, node: tree.Loop) -> None:
     _exit(walk, outer)
 
 
-def _test(walk: Walk, node: tree.Loop, exits: list[State]) -> None:
+def _test(walk: Walk, node: tree.Loop, exits: list[State]) -> Size | None:
     walk.statement = None
     if node.condition is None:
         exits += [walk.state.fork()] if node.over else []
-        return
+        return None
     condition = walk.evaluate(node.condition)
     if not (condition.fixed and condition.constant is not None):
         exits.append(walk.state.fork())
         walk.state.assume(condition.size)
     elif not condition.constant:
         exits.append(walk.leave())
+    return condition.size
 
 
 def _range_variable(walk: Walk, node: tree.Loop) -> None:
@@ -277,6 +306,7 @@ def _range_variable(walk: Walk, node: tree.Loop) -> None:
     over = walk.operand(node.over)
     elements = elements_of(*over)
     if elements.pointer:
+        hand_over(walk, over.value, "passed", over.site)
         forget_pointee(walk, elements.pointer)
     element = elements.type.inner or UNKNOWN
     for variable in node.setup.statements:
@@ -298,7 +328,11 @@ def _switch(walk: Walk, node: tree.Switch) -> None:
     switch = Switch(walk.leave(), value)
     frame.switches.append(switch)
     frame.breaks.append([])
+    whole = walk.enter("switch", walk.site(node.value))
+    walk.enter("body")
     run(walk, node.body)
+    walk.close()
+    walk.region = whole.parent or whole
     frame.switches.pop()
     walk.merge(*frame.breaks.pop(), dead() if switch.has_default else switch.entry)
     _exit(walk, outer)
@@ -310,6 +344,7 @@ def _case(walk: Walk, node: tree.Case) -> None:
         return
     switch = walk.frame.switches[-1]
     entry = switch.entry.fork()
+    condition = unknown()
     if node.value is None:
         switch.has_default = True
         entry.assume(ZERO if switch.is_taken else None)
@@ -323,12 +358,20 @@ def _case(walk: Walk, node: tree.Case) -> None:
             if test.constant == 0 and switch.value.fixed:
                 return
             entry.assume(test)
+            condition = test
+    if (whole := walk.region.parent) and whole.kind == "switch":
+        is_alone = walk.state.is_dead
+        walk.close()
+        walk.enter("branch", whole.site, condition if is_alone else unknown(), whole)
+    if node.value is None:
+        entry.assume(condition)
     walk.merge(entry)
 
 
 @walks(tree.Label)
 def _label(walk: Walk, node: tree.Label) -> None:
     frame = walk.frame
+    walk.resume()
     walk.merge(frame.labels.pop(node.name, dead()))
     if re.compile(rf"\bgoto\s+{re.escape(node.name)}\b").search(walk.item.parsed.expansion.text, node.start):
         walk.state.is_dead = False
@@ -344,6 +387,8 @@ def _jump(walk: Walk, node: tree.Jump) -> None:
     if node.kind == "return":
         source = walk.forwarded(node.value) if node.value else None
         walk.summary.jumps.append((node.kind, source.value if source else None))
+        if source and not walk.on_device:
+            walk.act("returns", "", source.site, [source])
         leave_function(walk, initialize(walk, source, frame.context.returns.value_type) if source else None)
         return
     if node.value:
@@ -362,9 +407,21 @@ def _jump(walk: Walk, node: tree.Jump) -> None:
     targets = {"break": frame.breaks, "continue": frame.continues, "throw": frame.throws}[node.kind]
     if node.kind == "throw" or not targets:
         walk.summary.jumps.append((node.kind, None))
-    state = walk.leave()
+    state = walk.leave(_left_by(walk, node.kind))
     if targets:
         targets[-1].append(state)
+
+
+def _left_by(walk: Walk, jump: str) -> Region:
+    """The region that a `break` or a `continue` jumps past."""
+    inner = walk.region
+    for region in walk.region.chain if jump != "throw" else ():
+        is_loop = region.kind == "loop" or (region.kind == "switch" and region.statement is not None)
+        if is_loop or (region.kind == "switch" and jump == "break"):
+            region.jumps.append(walk.region)
+            return region if jump == "break" else inner
+        inner = region
+    return EVERYTHING
 
 
 @walks(tree.Try)
@@ -372,18 +429,22 @@ def _try(walk: Walk, node: tree.Try) -> None:
     thrown = [walk.state.fork()]
     first_call = len(walk.summary.calls)
     walk.frame.throws.append(thrown)
+    walk.enter("body")
     run(walk, node.body)
+    walk.close()
     walk.frame.throws.pop()
     finished = [walk.state.fork()]
     walk.merge(*thrown)
     # Any call may throw, so a variable may hold any status that the body stored in it.
-    for token in forget_changed(walk, node.changed).values():
-        walk.summary.carried[token] = frozenset(
+    for change in forget_changed(walk, node.changed):
+        walk.summary.carried[change.token] = frozenset(
             each for each in walk.summary.calls[first_call:] if each.stored_in
         )
     caught = walk.leave()
     for handler in node.handlers:
         walk.state = caught.fork()
+        walk.enter("maybe")
         run(walk, handler)
+        walk.close()
         finished.append(walk.leave())
     walk.merge(*finished)

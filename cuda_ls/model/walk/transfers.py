@@ -1,14 +1,18 @@
 """Calls in the API table: gives each argument its role, and records what the call does to memory."""
 
+import re
+
 from cuda_ls.cuda.api import Api
 from cuda_ls.model import types
 from cuda_ls.model.effects import Call, Operand, OptIn, Transfer
-from cuda_ls.model.sizes import ONE, PITCH, POINTEE, ZERO, Size, Symbol
+from cuda_ls.model.sizes import ONE, PITCH, POINTEE, Size, Symbol
 from cuda_ls.model.types import SIZE_T, UNKNOWN, VOID, Type
-from cuda_ls.model.values import Buffer, Place, Pointer, Value, unknown_value
+from cuda_ls.model.values import Buffer, Value, pointer_into, unknown_value
+from cuda_ls.model.walk.accesses import pointers_in, touch
 from cuda_ls.model.walk.binding import typed_by_address
 from cuda_ls.model.walk.core import Walk
-from cuda_ls.model.walk.memory import forget_pointee, pointer_at
+from cuda_ls.model.walk.memory import dereference, forget_pointee, pointer_at
+from cuda_ls.model.walk.streams import apply_to_streams
 from cuda_ls.syntax.items import Site
 
 _VOID_POINTER = types.pointer_to(VOID)
@@ -28,6 +32,7 @@ def apply_api(walk: Walk, api: Api, call: Call) -> Value | None:
             )
         return None
     if api.effect not in _SIZED_EFFECTS:
+        apply_to_streams(walk, api, call, roles)
         return None
     _unpack(roles)
     count = next((roles[name] for name in ("bytes", "width", "element_size", "count") if name in roles), None)
@@ -56,16 +61,42 @@ def apply_api(walk: Walk, api: Api, call: Call) -> Value | None:
         for name in ("count", "columns"):
             if name in roles and (size := roles[name].value.size) and size.sizeofs:
                 transfer.count, transfer.counts_elements = roles[name], True
+    transfer.region, transfer.has_destination = walk.region, "dst" in roles or "dst_symbol" in roles
+    transfer.direction, transfer.stream = roles.get("kind"), roles.get("stream")
     walk.summary.transfers.append(transfer)
+    walk.summary.events.append(transfer)
     if api.effect == "allocates":
         return _allocate(walk, api, transfer, roles)
     transfer.memory = [
         _memory(roles, name) for name in ("dst", "dst_symbol", "src", "src_symbol") if name in roles
     ]
+    if named := roles.get("dst_symbol") or roles.get("src_symbol"):
+        # The C++ overload takes `&variable` for a symbol of its own, unless it is cast to `const void *`.
+        text = named.site.expanded
+        transfer.symbol = (
+            named.site if "&" not in text or re.search(r"const\s+void|void\s+const", text) else None
+        )
     if "dst" in roles and (written := roles["dst"].value.pointer):
         forget_pointee(walk, written)
+    if "src" in roles:
+        _copy_pointers(walk, transfer, roles["src"])
     _tie(walk, transfer)
     return None
+
+
+def _copy_pointers(walk: Walk, transfer: Transfer, source: Operand) -> None:
+    """The pointers within copied memory now stand in the destination too."""
+    for pointer in list(pointers_in(walk, source.value))[1:]:
+        walk.keep(Value(pointer=pointer))
+    destination, element = (
+        transfer.memory[0].value.pointer,
+        source.value.pointer and source.value.pointer.element,
+    )
+    is_one = element and element.record and transfer.total and transfer.total.plain == element.bytes
+    if is_one and transfer.has_destination and destination and (place := destination.pointee):
+        copied = dereference(walk, Value(types.pointer_to(element or UNKNOWN), pointer=source.value.pointer))
+        if any(each.pointer for each in (copied.fields or {}).values()):
+            walk.state.write(place, copied)
 
 
 def _unpack(roles: dict[str, Operand]) -> None:
@@ -118,6 +149,8 @@ def _memory(roles: dict[str, Operand], name: str) -> Operand:
     if not name.endswith("symbol"):
         return Operand(value, site)
     variable = value.meaning if isinstance(value.meaning, Buffer) else None
+    if "&" in site.expanded and value.pointer:
+        return Operand(value, site)
     if value.type.kind != "array":
         value = pointer_at(value, variable) if value.place and variable else unknown_value(UNKNOWN)
     if value.pointer and "offset" in roles:
@@ -127,11 +160,11 @@ def _memory(roles: dict[str, Operand], name: str) -> Operand:
 
 
 def _allocate(walk: Walk, api: Api, transfer: Transfer, roles: dict[str, Operand]) -> Value | None:
-    buffer = Buffer(None if transfer.is_row else transfer.total, api.home or "unknown", transfer.site)
+    home = "unknown" if walk.on_device else api.home or "unknown"
+    buffer = Buffer(None if transfer.is_row else transfer.total, home, transfer.site, allocator=api.name)
     address = roles.get("out")
     fresh = Operand(
-        Value(_VOID_POINTER, pointer=Pointer(Place(Symbol().child(POINTEE)), ZERO, buffer)),
-        address.site if address else transfer.site,
+        Value(_VOID_POINTER, pointer=pointer_into(buffer)), address.site if address else transfer.site
     )
     if address:
         fresh, transfer.value = typed_by_address(fresh, address.value), address
@@ -139,6 +172,8 @@ def _allocate(walk: Walk, api: Api, transfer: Transfer, roles: dict[str, Operand
     _tie(walk, transfer)
     for name in ("out", "pitch", "pitched"):
         if name in roles and (pointer := roles[name].value.pointer) and (place := pointer.pointee):
+            if name == "out" and place.root.step == POINTEE:
+                touch(walk, place, "write", roles[name].site)
             walk.write(place, fresh.value if name == "out" else unknown_value(UNKNOWN))
             if name == "pitch":
                 walk.write(place, Value(SIZE_T, Size({(Symbol(PITCH),): 1})))
@@ -157,21 +192,21 @@ def _tie(walk: Walk, transfer: Transfer) -> None:
         walk.tie(elements[0], None)
 
 
-def allocate_elements(walk: Walk, name: str, element: Type, count: Operand, site: Site) -> Value:
+def allocate_elements(walk: Walk, name: str, element: Type, count: Operand, site: Site, home: str) -> Value:
     """`new T[n]`, and the containers."""
     size = count.value.size
-    buffer = Buffer(size.plain * element.bytes if size else None, "host", site)
-    fresh = Value(
-        types.pointer_to(element), pointer=Pointer(Place(Symbol().child(POINTEE)), ZERO, buffer, element)
-    )
+    buffer = Buffer(size.plain * element.bytes if size else None, home, site, allocator=f"{name}[]")
+    fresh = Value(types.pointer_to(element), pointer=pointer_into(buffer)._replace(element=element))
+    name_site = site._replace(end=site.start + len(name)) if name == "new" else site
+    memory = [Operand(fresh, site)]
     walk.summary.transfers.append(
         Transfer(
             name,
             "allocates",
-            site._replace(end=site.start + len(name)) if name == "new" else site,
+            name_site,
             site,
             walk.state.guards,
-            [Operand(fresh, site)],
+            memory,
             count,
             buffer.bytes,
             counts_elements=True,

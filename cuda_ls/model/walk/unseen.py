@@ -2,15 +2,19 @@
 
 import re
 
+from cuda_ls.cuda.cooperation import may_synchronise
+from cuda_ls.cuda.host_library import COMPARISON_OF_SUFFIX, ENFORCES, SYSTEM_CALLS
 from cuda_ls.cuda.statuses import Family
 from cuda_ls.model import types
 from cuda_ls.model.effects import Call, Operand, OptIn
 from cuda_ls.model.instances import Instance
 from cuda_ls.model.scopes import Overloads
-from cuda_ls.model.sizes import Operation, Symbol
+from cuda_ls.model.sizes import Operation, Symbol, operate
 from cuda_ls.model.types import UNKNOWN, Type
 from cuda_ls.model.values import Value, unknown_value
+from cuda_ls.model.walk.accesses import hand_over
 from cuda_ls.model.walk.core import Closure, Walk
+from cuda_ls.model.walk.extrema import note_reduction
 from cuda_ls.model.walk.functions import walk_deferred
 from cuda_ls.model.walk.memory import forget_pointee
 from cuda_ls.model.walk.names import (
@@ -41,14 +45,27 @@ def status_of(call: Call, family: Family) -> Value:
 
 
 def escape(
-    walk: Walk, arguments: list[Operand], by_reference: bool, parameters: list[tree.Variable] | None = None
+    walk: Walk,
+    arguments: list[Operand],
+    by_reference: bool,
+    parameters: list[tree.Variable] | None = None,
+    mode: str = "escaped",
 ) -> None:
     """Code that we cannot see gets these, and may change what they refer to."""
-    for index, (value, _) in enumerate(arguments):
+    for index, (value, site) in enumerate(arguments):
         walk.summary.read |= value.statuses
+        hand_over(walk, value, mode, site)
+        if (
+            value.pointer
+            and value.pointer.is_object
+            and value.type.inner
+            and value.type.inner.kind == "pointer"
+        ):
+            walk.summary.stores.append((value.pointer.target, unknown_value(UNKNOWN)))
         parameter = parameters[index] if parameters and index < len(parameters) else None
         if isinstance(value.meaning, Closure):
-            walk_deferred(walk, value.meaning)
+            if not value.meaning.is_dispatched:
+                walk_deferred(walk, value.meaning)
         elif isinstance(value.meaning, Instance | Overloads) and by_reference:
             walk.summary.opt_ins.append(OptIn(value, None, arguments[index].site, ()))
         if value.pointer or value.type.is_sequence:
@@ -64,7 +81,7 @@ def escape(
         )
         if value.place and may_be_reference and value.type.kind == "real":
             walk.write_real(value.place, Value(value.type))
-        elif value.place and may_be_reference and value.type.kind != "array":
+        elif value.place and may_be_reference and value.type.kind != "array" and not value.type.is_handle:
             walk.state.forget(value.place)
 
 
@@ -77,7 +94,21 @@ def call_unseen(
     is_check_like = bool(_CHECK_LIKE.search(call.name)) and not call.name_site.expanded.startswith("std")
     call.may_check = (takes_status or (is_check_like and not takes_data)) and not _reports_a_failure(walk)
     walk.raise_alarm()
-    escape(walk, call.arguments, True, parameters)
+    for value in values:
+        if isinstance(value.meaning, Closure) and "DISPATCH" in call.name:
+            value.meaning.is_dispatched = True
+            walk_deferred(walk, value.meaning, is_dispatched=True)
+    note_reduction(walk, call)
+    is_builtin = walk.on_device and not may_synchronise(call.name)
+    is_system = call.name_site.expanded.startswith("std") or (
+        parameters is None and call.name in SYSTEM_CALLS
+    )
+    if not is_builtin and not is_system:
+        walk.act("unseen", call.name, call.name_site, call.arguments if parameters is not None else None)
+    if enforced := ENFORCES.fullmatch(call.name):
+        _assume(walk, call, COMPARISON_OF_SUFFIX.get(enforced[1]))
+    by_reference = not enforced and not (is_builtin and call.name.startswith("__"))
+    escape(walk, call.arguments, by_reference, parameters)
     record(walk, call)
     forget_globals(walk)
     if (
@@ -89,6 +120,14 @@ def call_unseen(
         call.family = family
         return status_of(call, family)
     return unknown_value(returns.value_type)
+
+
+def _assume(walk: Walk, call: Call, comparison: str | None) -> None:
+    sizes = [each.value.size for each in call.arguments]
+    if comparison and len(sizes) > 1 and sizes[0] and sizes[1]:
+        walk.state.assume(operate(comparison, sizes[0], sizes[1]))
+    elif sizes and sizes[0] and call.arguments[0].value.type.kind == "bool" and sizes[0].constant is None:
+        walk.state.assume(sizes[0])
 
 
 def _reports_a_failure(walk: Walk) -> bool:

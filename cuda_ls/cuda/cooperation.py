@@ -1,0 +1,40 @@
+"""How the threads of a block work together: barriers, warp intrinsics and CUB's collectives."""
+
+import re
+
+from cuda_ls.cuda.archs import Arch
+
+FIRST_WITH_INDEPENDENT_THREADS = Arch(7, 0)
+"""From here on a warp's lanes need not keep in step, and a barrier does not wait for threads that have returned."""
+
+BLOCK_BARRIERS = frozenset({"__syncthreads", "__syncthreads_count", "__syncthreads_and", "__syncthreads_or"})
+SHUFFLES = frozenset({"__shfl_sync", "__shfl_up_sync", "__shfl_down_sync", "__shfl_xor_sync"})
+"""Their fourth argument is a width."""
+MASKED = SHUFFLES | {
+    "__syncwarp",
+    *(f"__{name}_sync" for name in ("all", "any", "ballot", "match_any", "match_all")),
+    *(f"__reduce_{name}_sync" for name in ("add", "min", "max", "and", "or", "xor")),
+}
+"""Their first argument names the lanes that take part."""
+WARP_INTRINSICS = MASKED | {name.removesuffix("_sync") for name in MASKED}
+
+COLLECTIVES: dict[str, int] = {
+    "BlockReduce": 3,
+    "BlockScan": 3,
+    "BlockDiscontinuity": 2,
+    "BlockAdjacentDifference": 2,
+    "BlockExchange": 4,
+    "BlockMergeSort": 4,
+    "BlockHistogram": 5,
+    "BlockRadixSort": 8,
+}
+"""Those that always use their storage. Each with the position of `BLOCK_DIM_Y` among its template arguments."""
+
+_PLAIN_BUILTIN = re.compile(
+    r"__(?!.*(?:sync|bar|pipeline|wait|fence|nanosleep))|curand|make_|tex|surf|cuC|l*round"
+)
+
+
+def may_synchronise(name: str) -> bool:
+    """Of a device function whose body we cannot see."""
+    return not _PLAIN_BUILTIN.match(name) and name not in ("isnan", "isinf", "isfinite", "sincos", "sincosf")

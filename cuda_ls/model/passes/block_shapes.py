@@ -1,0 +1,184 @@
+"""What a kernel takes its block to be, against what a launch gives it."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cuda_ls.cuda.cooperation import COLLECTIVES
+from cuda_ls.model.effects import Access, Action
+from cuda_ls.model.passes.dependence import DATA, ROUND, THREAD, UNKNOWN
+from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs, is_shared, offset_of
+from cuda_ls.model.passes.launch_shapes import is_swapped
+from cuda_ls.model.passes.lifetimes import is_action
+from cuda_ls.model.passes.scenes import Scene, Shape, UnsureError, symbols
+from cuda_ls.model.passes.timeline import can_run
+from cuda_ls.model.program import Program
+from cuda_ls.model.scopes import thread_size
+from cuda_ls.model.sizes import Operation, Size
+from cuda_ls.model.types import Type
+from cuda_ls.syntax.items import Site
+
+
+class ShapeFault(NamedTuple):
+    scene: Scene
+    kind: str
+    """overrun, unfilled, collective or halving."""
+    site: Site
+    name: str = ""
+    numbers: tuple[int, ...] = ()
+
+
+def shape_faults(program: Program) -> Iterator[ShapeFault]:
+    for device in program.result(device_programs):
+        uses_block = any(map(is_shared, device.accesses)) or any(
+            is_action(each, "collective") for each in device.events
+        )
+        for scene in device.scenes if uses_block and device.launches else ():
+            if scene.launch and scene.knows_block and not is_swapped(scene.launch):
+                faults = (*_collectives(device, scene), *_halvings(device, scene))
+                if fault := next(iter(faults), None) or next(_arrays(device, scene), None):
+                    yield fault
+
+
+def _is_reached(scene: Scene, event: Access | Action) -> bool:
+    """With this launch's arguments, whatever the data."""
+    try:
+        at = next(scene.nest(event.region.loops, scene.start()))
+        is_switched = any(
+            scene.is_open(each) and scene.dependence.of(each) & {"blockDim.x", "blockDim.y"}
+            for each in event.guards
+        )
+        return not is_switched and bool(scene.passing(event.guards, at))
+    except UnsureError:
+        return False
+
+
+def _collectives(device: DeviceProgram, scene: Scene) -> Iterator[ShapeFault]:
+    for event in device.events:
+        if isinstance(event, Action) and event.kind == "collective" and can_run(event):
+            type = event.operands[0].value.type
+            declared = _declared_block(type)
+            is_partial = event.name in ("Sum", "Reduce") and len(event.operands) > 3 + (
+                event.name == "Reduce"
+            )
+            if declared and declared != scene.block and not is_partial and _is_reached(scene, event):
+                is_guarded = any(scene.dependence.of(each) & THREAD for each in event.guards)
+                if not is_guarded:
+                    yield ShapeFault(scene, "collective", event.site, type.name, declared)
+
+
+def _declared_block(type: Type) -> Shape | None:
+    position = COLLECTIVES[type.name]
+    given = [*type.arguments[1:2], *type.arguments[position : position + 2]]
+    numbers = [each.constant if isinstance(each, Size) else None for each in given]
+    if not numbers or not all(numbers):
+        return None
+    x, y, z = (*(each or 1 for each in numbers), 1, 1)[:3]
+    return x, y, z
+
+
+def _halvings(device: DeviceProgram, scene: Scene) -> Iterator[ShapeFault]:
+    """`for (s = blockDim.x / 2; s > 0; s /= 2) if (t < s) a[t] += a[t + s];` drops an element at each odd count."""
+    width = scene.block[0]
+    for counter, loop in device.dependence.counters.values() if width & (width - 1) else ():
+        step = counter.next.atom if counter.next else None
+        if (
+            type(step) is not Operation
+            or (step.name, step.right.constant) not in (("/", 2), (">>", 1))
+            or step.left.atom is not counter.symbol
+        ):
+            continue
+        inside = [each for each in device.accesses if is_shared(each) and loop.holds(each.region)]
+        partner = thread_size("threadIdx", "x") + Size({(counter.symbol,): 1})
+        folds = [each for each in inside if each.reads and offset_of(each) == partner * each.type.bytes]
+        own = [each for each in inside if offset_of(each) == thread_size("threadIdx", "x") * each.type.bytes]
+        if not folds or len(folds) + len(own) < len(inside) or not _is_reached(scene, folds[0]):
+            continue
+        others = [
+            each
+            for each in device.accesses
+            if each.place.root is folds[0].place.root and each.reads and each not in inside
+        ]
+        try:
+            is_half = scene.value(counter.first, scene.start()) == width // 2
+        except UnsureError:
+            continue
+        if (
+            is_half
+            and all((offset := offset_of(each)) and offset.constant == 0 for each in others)
+            and loop.statement
+        ):
+            yield ShapeFault(scene, "halving", loop.site or loop.statement)
+
+
+def _arrays(device: DeviceProgram, scene: Scene) -> Iterator[ShapeFault]:
+    distinct = {(each.place, each.guards): each for each in reversed(device.accesses) if is_shared(each)}
+    for access in reversed(distinct.values()):
+        root, offset = access.place.root, offset_of(access)
+        bytes = (
+            root.storage.bytes.constant
+            if root.storage and root.storage.bytes and root.storage.kind == "array"
+            else None
+        )
+        sources = scene.dependence.of(offset)
+        if (
+            not bytes
+            or offset is None
+            or not sources & THREAD
+            or sources & {DATA, UNKNOWN}
+            or scene.open_symbols(offset)
+        ):
+            continue
+        if any(
+            scene.open_symbols(each) or DATA in scene.dependence.of(each)
+            for each in access.guards
+            if scene.dependence.of(each) & (THREAD | {ROUND, DATA})
+        ):
+            continue
+        try:
+            at = next(scene.nest(access.region.loops, scene.start()))
+            values = scene.each(offset, at)
+            touched = (
+                [values[thread] for thread in scene.passing(access.guards, at)]
+                if _is_reached(scene, access)
+                else []
+            )
+        except UnsureError:
+            continue
+        size = (
+            (root.type.element.size if root.type and root.type.kind == "array" else None)
+            or access.type.size
+            or 1
+        )
+        if (
+            touched
+            and min(touched) < bytes <= max(touched)
+            and (access.writes or (not symbols(offset) - symbols(_WITHIN_BLOCK) and () not in offset.terms))
+        ):
+            yield ShapeFault(scene, "overrun", access.site, root.name, (bytes // size, max(touched) // size))
+        elif (
+            touched
+            and access.reads
+            and max(touched) < bytes
+            and max(touched) // size >= scene.threads
+            and _one_slot_each(device, access)
+        ):
+            yield ShapeFault(scene, "unfilled", access.site, root.name, (bytes // size, max(touched) // size))
+
+
+_WITHIN_BLOCK = sum(
+    (thread_size(name, axis) for name in ("threadIdx", "blockDim") for axis in "xyz"), Size({})
+)
+
+
+def _one_slot_each(device: DeviceProgram, read: Access) -> bool:
+    """Nothing is ever stored but at the thread's own index."""
+    stores = [
+        each
+        for each in device.events
+        if isinstance(each, Access)
+        and each.place.root is read.place.root
+        and each.mode not in ("read", "address")
+    ]
+    return bool(stores) and all(
+        each.writes and offset_of(each) == thread_size("threadIdx", "x") * each.type.bytes for each in stores
+    )

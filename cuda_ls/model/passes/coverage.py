@@ -1,0 +1,346 @@
+"""Whether a grid covers its data: a quotient that drops the tail, and threads past the end."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cuda_ls.model.effects import Access, Launch, Local
+from cuda_ls.model.marks import Division
+from cuda_ls.model.passes.dependence import DATA, ROUND, THREAD, UNKNOWN
+from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs, is_shared, offset_of
+from cuda_ls.model.passes.homes import origins
+from cuda_ls.model.passes.launch_shapes import division_of, is_swapped
+from cuda_ls.model.passes.lifetimes import is_action
+from cuda_ls.model.passes.scenes import Round, Scene, UnsureError, builtin, extents, symbols
+from cuda_ls.model.passes.sizing import size_faults
+from cuda_ls.model.passes.timeline import timeline
+from cuda_ls.model.program import Program
+from cuda_ls.model.sizes import ONE, POINTEE, Operation, Size, number, operate
+from cuda_ls.model.values import Buffer
+
+
+def _along(axis: str) -> set[str]:
+    return {f"threadIdx.{axis}", f"blockIdx.{axis}"}
+
+
+def _global_accesses(device: DeviceProgram) -> list[Access]:
+    return [
+        each
+        for each in device.accesses
+        if each.place.root.is_input and not is_shared(each) and offset_of(each)
+    ]
+
+
+def _memory(scene: Scene, access: Access) -> tuple[Buffer | None, Size | None]:
+    """What the launch gives the kernel there, and its bytes from where the kernel's pointer starts."""
+    root = access.place.root
+    if root.step != POINTEE or root.parent is None or scene.binding is None:
+        return root.storage, root.storage.bytes.plain if root.storage and root.storage.bytes else None
+    pointer = scene.binding.symbol(root.parent).pointer
+    if pointer is None or pointer.target.steps:
+        return None, None
+    buffers = [each.storage for each in origins(pointer.target.root)]
+    buffer = (
+        pointer.buffer
+        if pointer.buffer and pointer.buffer.kind == "container"
+        else buffers[0]
+        if buffers
+        else None
+    )
+    is_agreed = all(each and buffers[0] and each.bytes == buffers[0].bytes for each in buffers)
+    return (
+        buffer,
+        buffer.bytes.plain - pointer.offset
+        if buffer and buffer.bytes and pointer.offset and is_agreed
+        else None,
+    )
+
+
+class Truncation(NamedTuple):
+    launch: Launch
+    division: Division
+    is_under_ceil: bool
+
+
+def truncations(program: Program) -> Iterator[Truncation]:
+    remainders = {each.plain for summary in program.host_code for each in summary.remainders}
+    for device in program.result(device_programs):
+        for launch in device.launches:
+            for position, axis in enumerate("xyz" if len(launch.configuration) > 1 else ""):
+                division = division_of(launch, 0, axis)
+                if (
+                    division
+                    and _may_leave_a_tail(launch, division, position)
+                    and not _tail_is_handled(program, device, launch, division, remainders)
+                ):
+                    scene = Scene(device.summary, device.dependence, launch, (1, 1, 1))
+                    if _counts_the_data(device, scene, division, axis):
+                        yield Truncation(launch, division, "ceil" in _text_before(division))
+
+
+def _text_before(division: Division) -> str:
+    site = division.site
+    return site.item.parsed.expansion.text[max(site.start - 8, 0) : site.start]
+
+
+def _may_leave_a_tail(launch: Launch, division: Division, position: int) -> bool:
+    dividend, divisor, block = division.dividend.plain, division.divisor.plain, extents(launch, 1)[position]
+    if block is None or divisor.over(block.plain) is None or divisor == ONE or divisor.constant == 0:
+        return False
+    if dividend.constant is not None and divisor.constant:
+        return dividend.constant % divisor.constant != 0
+    return dividend.over(divisor) is None and not dividend.terms.get((), 0)
+
+
+def _tail_is_handled(
+    program: Program, device: DeviceProgram, launch: Launch, division: Division, remainders: set[Size]
+) -> bool:
+    strides = any(
+        device.dependence.of(counter.first) & THREAD
+        and device.dependence.of(counter.next) & {"gridDim.x", "gridDim.y", "gridDim.z"}
+        for counter, _ in device.dependence.counters.values()
+    )
+    if strides or "gridDim" in device.summary.function.item.parsed.expansion.text:
+        return True
+    # The remainder, or where the tail starts, is computed near by.
+    text = division.site.item.parsed.expansion.text
+    count = division.sites[0].expanded.strip("() ")
+    covered = operate("/", division.dividend, division.divisor).plain * division.divisor.plain
+    return (
+        division.dividend.plain in remainders
+        or f"{count} %" in text
+        or f"{count}%" in text
+        or any(
+            symbols(guard) & symbols(division.dividend)
+            and any(type(each) is Operation and each.name in ("%", "&", "/") for each in guard.atoms)
+            for guard in launch.guards
+        )
+        or any(
+            each.value.size and each.value.size.plain in (covered, division.dividend.plain - covered)
+            for other in program.launches
+            if other.site is not launch.site and other.site.item is launch.site.item
+            for each in other.arguments
+        )
+    )
+
+
+def _counts_the_data(device: DeviceProgram, scene: Scene, division: Division, axis: str) -> bool:
+    """The dividend is what the kernel tests its index against. If it is a number, also what the memory holds."""
+    assert scene.binding and scene.launch
+    count, accesses = division.dividend.plain, _global_accesses(device)
+    indexed = [each for each in accesses if _along(axis) <= scene.dependence.of_place(each.place)]
+    per_thread = division.divisor.plain.over(extents(scene.launch, 1)["xyz".index(axis)] or ONE)
+    for access in indexed:
+        for guard in access.guards:
+            test = guard.atom
+            if type(test) is not Operation or test.name != "<":
+                continue
+            sources = scene.dependence.of(test.left)
+            if _along(axis) <= sources and (ROUND not in sources or per_thread != ONE):
+                is_count = scene.binding.size(test.right).plain == count
+                return is_count and _one_each(scene, test.left, axis, per_thread)
+    if count.constant is None or per_thread != ONE:
+        return False
+    is_argument = any(each.value.size and each.value.size.plain == count for each in scene.launch.arguments)
+    return any(
+        ROUND not in scene.dependence.of_place(each.place)
+        and (is_argument or _memory(scene, each)[1] == count * each.type.bytes)
+        for each in indexed
+    )
+
+
+def _one_each(scene: Scene, index: Size, axis: str, per_thread: Size | None) -> bool:
+    """A block moves the index on by as much as the host divides by."""
+    try:
+        at = scene.start()
+        for loop in {loop for _, loop in scene.dependence.counters.values()}:
+            at = next(scene.rounds(loop, at))
+        step = scene.each(index, at | {builtin("blockIdx", axis): 1})[0] - scene.each(index, at)[0]
+        return per_thread is not None and (per_thread != ONE or step == scene.block["xyz".index(axis)])
+    except UnsureError:
+        return False
+
+
+class Overrun(NamedTuple):
+    access: Access
+    scene: Scene
+    axis: str
+    length: Size | None
+    """Along that axis, in the launcher's terms."""
+    guard: Size | None
+    """The test that is off by one."""
+    buffer: Buffer | None
+    elements: int | None
+
+
+def overruns(program: Program) -> Iterator[Overrun]:
+    for device in program.result(device_programs):
+        accesses = list(
+            {(each.place, each.guards): each for each in reversed(_global_accesses(device))}.values()
+        )[::-1]
+        for scene in device.scenes if device.launches and accesses else ():
+            if scene.launch and not is_swapped(scene.launch):
+                found = (each for access in accesses if (each := _overrun(program, scene, access)))
+                if first := min(found, key=_place_in_text, default=None):
+                    yield first
+                    break
+
+
+def guard_for(overrun: Overrun) -> tuple[Local | None, str | None, bool]:
+    """The kernel's variable for the thread's index, its name for the count, and whether a thread may return early."""
+    scene, kernel = overrun.scene, overrun.scene.kernel
+    assert scene.launch
+    start = scene.start((1, 1, 1))
+    flat = scene.each(_flat_index(overrun.axis), start)
+
+    def is_flat(local: Local) -> bool:
+        try:
+            return scene.each(local.initial, start) == flat
+        except UnsureError:
+            return False
+
+    index = next((each for each in kernel.locals if each.initial and is_flat(each)), None)
+    is_plain = (
+        index and index.initial and offset_of(overrun.access) == index.initial * overrun.access.type.bytes
+    )
+    count = overrun.length or (number(overrun.elements) if overrun.elements and is_plain else None)
+    names = [
+        parameter.name
+        for parameter, (value, _) in zip(kernel.locals, scene.launch.arguments, strict=False)
+        if parameter.type.is_integer and value.size and value.size.plain == count
+    ]
+    waits = any(is_action(each, "block barrier", "collective", "warp", "unseen") for each in timeline(kernel))
+    return index, names[0] if len(names) == 1 else None, not waits
+
+
+def _place_in_text(overrun: Overrun) -> int:
+    access = overrun.access
+    return (access.via[-1] if access.via else access.site).start
+
+
+def _overrun(program: Program, scene: Scene, access: Access) -> Overrun | None:
+    offset, dependence = offset_of(access), scene.dependence
+    sources = dependence.of(offset)
+    if offset is None or sources & {DATA, UNKNOWN} or dependence.of_place(access.place._replace(steps=())):
+        return None
+    if any(
+        dependence.of(each) & {DATA, UNKNOWN} or (scene.is_open(each) and dependence.of(each) - {"input"})
+        for each in access.guards
+    ):
+        return None
+    for axis in "xyz":
+        if f"threadIdx.{axis}" in sources or (f"blockIdx.{axis}" in sources and not sources & THREAD):
+            tests = [each for each in access.guards if dependence.of(each) & _along(axis)]
+            try:
+                if (not tests or any(_may_be_off_by_one(each) for each in tests)) and (
+                    found := _past_the_end(scene, access, offset, axis, tests)
+                ):
+                    faulty = {
+                        each.memory.pointer.target.root.storage
+                        for each in program.result(size_faults)
+                        if each.memory
+                    }
+                    return None if found.buffer and found.buffer in faulty else found
+            except UnsureError:
+                continue
+    return None
+
+
+def _may_be_off_by_one(guard: Size) -> bool:
+    test = guard.atom
+    return type(test) is Operation and test.name == "<" and test.right.terms.get((), 0) > 0
+
+
+def _past_the_end(scene: Scene, access: Access, offset: Size, axis: str, tests: list[Size]) -> Overrun | None:
+    buffer, bytes = _memory(scene, access)
+    count = _rounded_count(scene, axis)
+    open_symbols = scene.open_symbols(offset).union(*map(scene.open_symbols, tests))
+    is_exact = scene.knows_block and scene.knows_grid and not open_symbols and bytes and bytes.constant
+    if not is_exact and not (count and _is_flat_index(offset, axis)):
+        return None
+    if buffer and buffer.kind != "tensor" and buffer.kind != "temporary":
+        if bytes is None or not (is_exact or symbols(count) <= symbols(bytes)):
+            return None
+        limit, index = scene.on_host(bytes), offset
+    else:
+        assert count
+        limit, index = scene.on_host(count), _flat_index(axis)
+    if any(not scene.open_symbols(each) <= symbols(count) | symbols(bytes) for each in tests):
+        return None
+    last = [extent - 1 for extent in scene.grid]
+    corners = {
+        (last[0], last[1], last[2]),
+        *((last[0] * (axis == "x"), last[1] * (axis == "y"), last[2] * (axis == "z")),),
+    }
+    rounds = [next(scene.nest(access.region.loops, scene.start(each))) for each in corners]
+    if scene.each(index, next(scene.nest(access.region.loops, scene.start())))[0] >= limit:
+        return None
+    if _highest(scene, index, access.guards, rounds) < limit:
+        return None
+    elements = limit // access.type.size if is_exact and access.type.size else None
+    for guard in filter(_may_be_off_by_one, tests):
+        test = guard.atom
+        assert type(test) is Operation
+        tighter = tuple(
+            operate("<", test.left, test.right - ONE) if each is guard else each for each in access.guards
+        )
+        if _highest(scene, index, tighter, rounds) < limit:
+            return Overrun(access, scene, axis, count, guard, buffer, elements)
+    return None if tests else Overrun(access, scene, axis, count, None, buffer, elements)
+
+
+def _highest(scene: Scene, index: Size, guards: tuple[Size, ...], rounds: list[Round]) -> int:
+    highest = -1
+    for at in rounds:
+        values = scene.each(index, at)
+        highest = max([highest, *(values[thread] for thread in scene.passing(guards, at))])
+    return highest
+
+
+def _flat_index(axis: str) -> Size:
+    block, width, thread = (
+        Size({(builtin(name, axis),): 1}) for name in ("blockIdx", "blockDim", "threadIdx")
+    )
+    return block * width + thread
+
+
+def _is_flat_index(offset: Size, axis: str) -> bool:
+    """It grows evenly with the thread and the block, through no operation that could wrap or clamp it."""
+    bare = {atom for monomial in offset.terms for atom in monomial}
+    inner = {
+        symbol
+        for atom in bare
+        if type(atom) is Operation
+        for symbol in symbols(atom.left) | symbols(atom.right)
+    }
+    own = {builtin("threadIdx", axis), builtin("blockIdx", axis)}
+    return own <= bare and not own & inner
+
+
+def _rounded_count(scene: Scene, axis: str) -> Size | None:
+    """The `n` that the grid was rounded up from, if the last block has threads to spare."""
+    assert scene.launch
+    position = "xyz".index(axis)
+    size, block = extents(scene.launch, 0)[position], scene.block[position]
+    division = division_of(scene.launch, 0, axis)
+    quotients = [
+        (each.left, each.right)
+        for each in (size.atoms if size else ())
+        if type(each) is Operation and each.name == "/"
+    ]
+    quotients += (
+        [(division.dividend, division.divisor)] if division and "+" in division.sites[0].expanded else []
+    )
+    candidates = [
+        each.value.size for each in scene.launch.arguments if each.value.type.is_integer and each.value.size
+    ]
+    if size and size.constant is None:
+        candidates = [each for each in candidates if symbols(each) and symbols(each) <= symbols(size)]
+    elif not quotients:
+        return None
+    for dividend, divisor in quotients:
+        counts = (dividend - divisor + ONE, dividend, dividend + ONE)
+        candidates += (
+            counts[:1] if dividend.constant is not None else [each for each in counts if () not in each.terms]
+        )
+    total = scene.grid[position] * block
+    return next((each.plain for each in candidates if total - block < scene.on_host(each) < total), None)

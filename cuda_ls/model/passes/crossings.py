@@ -1,0 +1,34 @@
+"""Names that are used on the wrong side, in the compilation for the side that uses them."""
+
+from collections.abc import Iterator
+
+from cuda_ls.cuda import maths, reference
+from cuda_ls.model.effects import Crossing
+from cuda_ls.model.program import Program
+
+_IN_DEVICE_CODE = ("host function", "host variable", "host library")
+
+
+def crossings(program: Program) -> Iterator[Crossing]:
+    for summaries, on_device in ((program.host_code, False), (program.device_code, True)):
+        for summary in summaries:
+            if summary.is_damaged or (
+                summary.instance and summary.instance.is_generic and summary.function.owner
+            ):
+                continue
+            for crossing in summary.crossings:
+                is_its_side = on_device or crossing.kind not in _IN_DEVICE_CODE
+                if (
+                    is_its_side
+                    and not (on_device and crossing.kind.startswith("device"))
+                    and not _may_be_another(crossing)
+                ):
+                    yield crossing
+
+
+def _may_be_another(crossing: Crossing) -> bool:
+    """CUDA's headers, which we do not read, have overloads of their own."""
+    name = crossing.name
+    return crossing.kind.endswith("function") and (
+        name.startswith("operator") or name in maths.KEEP_INTEGERS or reference.lookup(name) is not None
+    )

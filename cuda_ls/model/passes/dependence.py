@@ -1,0 +1,63 @@
+"""What an integer of device code depends on, and so over which threads it is the same."""
+
+from cuda_ls.model.effects import Event, Summary
+from cuda_ls.model.regions import Counter, Region
+from cuda_ls.model.scopes import THREAD_SYMBOLS
+from cuda_ls.model.sizes import POINTEE, Size, Symbol
+from cuda_ls.model.values import Place
+
+THREAD = frozenset({"threadIdx.x", "threadIdx.y", "threadIdx.z"})
+BLOCK = frozenset({"blockIdx.x", "blockIdx.y", "blockIdx.z"})
+DATA = "data"
+"""Loaded from an address that depends on the thread."""
+INPUT = "input"
+"""The same for the whole block: an argument, or loaded from an address that is."""
+ROUND = "round"
+UNKNOWN = "unknown"
+Sources = frozenset[str]
+"""These, and built-ins such as `blockDim.x`."""
+
+
+class Dependence:
+    def __init__(self, summary: Summary, events: list[Event]) -> None:
+        self.summary = summary
+        self.counters: dict[Symbol, tuple[Counter, Region]] = {}
+        for region in {each.region for each in events}:
+            for loop in region.loops:
+                self.counters.update((counter.symbol, (counter, loop)) for counter in loop.counters)
+        self._known: dict[Symbol, Sources] = {}
+
+    def of(self, size: Size | None) -> Sources:
+        if size is None:
+            return frozenset({UNKNOWN})
+        return frozenset().union(*[self.of_symbol(atom) for atom in size.atoms if type(atom) is Symbol])
+
+    def of_place(self, place: Place) -> Sources:
+        root = place.root
+        own = self.of_symbol(root.parent) - {INPUT} if root.step == POINTEE and root.parent else frozenset()
+        return own.union(*[self.of(step) for step in place.steps if isinstance(step, Size)])
+
+    def of_symbol(self, symbol: Symbol) -> Sources:
+        if symbol not in self._known:
+            self._known[symbol] = frozenset({ROUND})  # What a counter's next value sees of it.
+            self._known[symbol] = self._look_up(symbol)
+        return self._known[symbol]
+
+    def _look_up(self, symbol: Symbol) -> Sources:
+        if symbol.parent and THREAD_SYMBOLS.get(symbol.name) is symbol.parent:
+            return frozenset({f"{symbol.name}.{symbol.step}"})
+        if symbol in self.counters:
+            counter = self.counters[symbol][0]
+            return self.of(counter.first) | self.of(counter.next) | {ROUND}
+        address = self.of(symbol.depends) if symbol.depends else frozenset()
+        top = symbol
+        while top.parent:
+            address |= self.of(top.step) if isinstance(top.step, Size) else frozenset()
+            top = top.parent
+        if UNKNOWN in address:
+            return frozenset({UNKNOWN})
+        if DATA in address or address & THREAD:
+            return frozenset({DATA})
+        # A device function's arguments may differ from thread to thread.
+        is_uniform = top.is_input and (self.summary.function.is_kernel or top not in self.summary.inputs)
+        return frozenset({INPUT, *(address & (BLOCK | {ROUND}))} if is_uniform else {UNKNOWN})

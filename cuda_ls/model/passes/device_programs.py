@@ -1,0 +1,133 @@
+"""Each kernel with all that it calls, and the launches to picture it under."""
+
+from collections import defaultdict
+from functools import cached_property
+
+from cuda_ls.cuda.archs import WARP_SIZE
+from cuda_ls.model.effects import Access, Event, Launch, Summary
+from cuda_ls.model.passes.dependence import THREAD, Dependence
+from cuda_ls.model.passes.scenes import Scene, Shape, builtin, extents
+from cuda_ls.model.passes.timeline import can_run, timeline
+from cuda_ls.model.program import Program
+from cuda_ls.model.sizes import Size
+
+_MAX_SCENES = 8
+_USUAL_EXTENTS = {1: 256, 2: 16, 3: 8}
+"""Along each axis, by how many axes a kernel uses."""
+
+
+def entry_launches(program: Program) -> list[Launch]:
+    """Each launch with all that the file tells of its arguments: as its outermost callers make it."""
+    called = {call.callee for summary in program.code for call in summary.calls}
+    outermost = [each for summary in program.code if summary not in called for each in summary.launches]
+    sites = {each.site for each in outermost}
+    lost = [each for each in program.launches if each.site not in sites and not each.via and not each.guards]
+    return [each for each in outermost + lost if not any(guard.constant == 0 for guard in each.guards)]
+
+
+def is_shared(access: Access) -> bool:
+    storage = access.place.root.storage
+    return storage is not None and storage.home == "shared"
+
+
+def offset_of(access: Access) -> Size | None:
+    """In bytes, from the start of its memory."""
+    first = next(iter(access.place.steps), None)
+    return first if isinstance(first, Size) else None
+
+
+class DeviceProgram:
+    """A kernel, or a device function that nothing in the file calls."""
+
+    def __init__(self, summary: Summary, launches: list[Launch]) -> None:
+        self.summary = summary
+        self.launches = launches
+        self.events: list[Event] = timeline(summary)
+
+    @cached_property
+    def dependence(self) -> Dependence:
+        return Dependence(self.summary, self.events)
+
+    @cached_property
+    def accesses(self) -> list[Access]:
+        return [
+            each
+            for each in self.events
+            if isinstance(each, Access) and (each.reads or each.writes) and can_run(each)
+        ]
+
+    @cached_property
+    def sources(self) -> frozenset[str]:
+        """All that its addresses and conditions depend on."""
+        sizes = {id(guard): guard for each in self.events for guard in each.guards}
+        places = {each.place for each in self.accesses}
+        return frozenset().union(
+            *map(self.dependence.of, sizes.values()), *map(self.dependence.of_place, places)
+        )
+
+    @cached_property
+    def scenes(self) -> list[Scene]:
+        """One for each launch that differs, or one without a launch. None if the launches rule our numbers out."""
+        return self.scenes_with(self._assumed_block)
+
+    def scenes_with(self, assumed: Shape) -> list[Scene]:
+        distinct: dict[object, Launch | None] = {}
+        for launch in self.launches:
+            sizes = [
+                *extents(launch, 0),
+                *extents(launch, 1),
+                *(each.value.size for each in launch.arguments),
+            ]
+            distinct.setdefault((launch.site, *(each and each.constant for each in sizes)), launch)
+        scenes = [
+            Scene(self.summary, self.dependence, launch, assumed)
+            for launch in list(distinct.values())[:_MAX_SCENES] or [None]
+        ]
+        return [each for each in scenes if each.can_run]
+
+    @cached_property
+    def _assumed_block(self) -> Shape:
+        """No larger than the kernel's shared arrays have room for."""
+        axes = [axis for axis in "xyz" if f"threadIdx.{axis}" in self.sources]
+        limits = {axis: _USUAL_EXTENTS[len(axes)] if axis in axes else 1 for axis in "xyz"}
+        rows = {
+            each.shared: each.type
+            for summary in (self.summary,)
+            for each in (*summary.locals, *summary.device_globals)
+            if each.shared
+        }
+        for access in filter(is_shared, self.accesses):
+            offset, storage = offset_of(access), access.place.root.storage
+            if (
+                offset is None
+                or storage is None
+                or any(self.dependence.of(each) & THREAD for each in access.guards)
+            ):
+                continue
+            ends = [abs(factor) for factor in offset.terms.values()] + [
+                storage.bytes and storage.bytes.constant
+            ]
+            row = rows.get(storage)
+            while row and row.inner:
+                ends.append(row.size)
+                row = row.inner if row.inner.kind == "array" else None
+            for axis in axes:
+                if stride := offset.terms.get((builtin("threadIdx", axis),), 0):
+                    least = abs(stride) * (WARP_SIZE if len(axes) == 1 else 2)
+                    room = [end // abs(stride) for end in ends if end and end >= least]
+                    whole = ((storage.bytes and storage.bytes.constant) or 0) // abs(stride)
+                    limits[axis] = min(limits[axis], *room, whole or limits[axis])
+        x, y, z = (1 << (limits[axis].bit_length() - 1) for axis in "xyz")
+        return x, y, z
+
+
+def device_programs(program: Program) -> list[DeviceProgram]:
+    launches: dict[Summary | None, list[Launch]] = defaultdict(list)
+    for launch in program.result(entry_launches):
+        launches[program.kernel_of(launch)].append(launch)
+    called = {call.callee for summary in program.device_code for call in summary.calls}
+    return [
+        DeviceProgram(summary, launches[summary])
+        for summary in program.device_code
+        if summary.function.is_kernel or (summary not in called and not summary.function.runs_on_host)
+    ]

@@ -1,0 +1,139 @@
+"""Barriers that only some threads of a block reach."""
+
+import math
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cuda_ls.cuda.cooperation import FIRST_WITH_INDEPENDENT_THREADS
+from cuda_ls.model.effects import Action, Guards
+from cuda_ls.model.passes.dependence import DATA, THREAD, UNKNOWN
+from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs
+from cuda_ls.model.passes.scenes import Round, Scene, UnsureError, builtin
+from cuda_ls.model.passes.timeline import can_run
+from cuda_ls.model.program import Program
+from cuda_ls.model.regions import Region
+from cuda_ls.model.sizes import Operation, Size, negate
+
+_SMALLEST_USUAL_BLOCK = 64
+
+
+class Divergence(NamedTuple):
+    barrier: Action
+    cause: str
+    """branch, loop, jump or return."""
+    region: Region | None
+    scene: Scene
+
+
+def conjuncts(condition: Size | None) -> list[Size]:
+    test = condition.atom if condition else None
+    if type(test) is Operation and test.name == "&&":
+        return conjuncts(test.left) + conjuncts(test.right)
+    return [condition] if condition else []
+
+
+def early_exits(event: Action) -> Guards:
+    """The guards that no branch around an event accounts for: whoever fails them has left."""
+    enclosing = {each for region in event.region.chain for each in conjuncts(region.condition)}
+    jumped = {
+        each
+        for loop in event.region.loops
+        for jump in loop.jumps
+        for region in jump.conditions_beyond(loop)
+        for each in conjuncts(region.condition and negate(region.condition))
+    }
+    return tuple(guard for guard in event.guards if guard not in enclosing and guard not in jumped)
+
+
+def divergent_barriers(program: Program) -> Iterator[Divergence]:
+    exits_count = any(arch < FIRST_WITH_INDEPENDENT_THREADS for arch in program.archs)
+    for device in program.result(device_programs):
+        for barrier in device.events:
+            if (
+                isinstance(barrier, Action)
+                and barrier.kind in ("block barrier", "collective")
+                and can_run(barrier)
+            ):
+                yield from _first_cause(device, barrier, exits_count)
+
+
+def _first_cause(device: DeviceProgram, barrier: Action, exits_count: bool) -> Iterator[Divergence]:
+    left = early_exits(barrier)
+    tests: list[tuple[str, Region | None, Size | None, list[Region]]] = []
+    for region in barrier.region.chain:
+        tests.append((region.kind, region, region.condition, region.loops))
+        for jump in region.jumps if region.kind == "loop" else ():
+            is_before = (
+                jump.site is not None
+                and jump.site.start < (barrier.via[-1] if barrier.via else barrier.site).start
+            )
+            if jump.jumps_past is region or is_before:
+                tests += [
+                    ("jump", each, each.condition, each.loops) for each in jump.conditions_beyond(region)
+                ]
+    tests += [("return", None, guard, barrier.region.loops) for guard in left if exits_count]
+    for cause, place, condition, loops in tests:
+        sources = device.dependence.of(condition)
+        if condition is None or UNKNOWN in sources or not sources & (THREAD | {DATA}):
+            continue
+        for scene in _scenes(device):
+            if _differs(scene, condition, loops, () if cause == "return" else left):
+                yield Divergence(barrier, cause, place, scene)
+                return
+
+
+def _scenes(device: DeviceProgram) -> list[Scene]:
+    """Where the block is not known, a condition must differ even within a small one."""
+    if all(each.knows_block or each.threads <= _SMALLEST_USUAL_BLOCK for each in device.scenes):
+        return device.scenes
+    is_flat = not device.sources & {"threadIdx.y", "threadIdx.z"}
+    return device.scenes_with((_SMALLEST_USUAL_BLOCK, 1, 1) if is_flat else (8, 8, 1))
+
+
+def _differs(scene: Scene, condition: Size, loops: list[Region], left: Guards) -> bool:
+    if scene.threads == 1:
+        return False
+    x, y, z = scene.grid
+    try:
+        if DATA in scene.dependence.of(condition):
+            return len(scene.passing(left, scene.start())) > 1
+        for block in dict.fromkeys([(0, 0, 0), (x - 1, y - 1, z - 1)]):
+            for at in scene.nest(loops, scene.start(block)):
+                holds = scene.each(condition, at)
+                if len({bool(holds[each]) for each in scene.passing(left, at)}) > 1:
+                    return True
+        return not any(scene.dependence.of(each) & THREAD for each in left) and any(
+            _ends_within_a_block(scene, each, loops)
+            for each in (*conjuncts(condition), *conjuncts(negate(condition)))
+        )
+    except UnsureError:
+        return False
+
+
+def _ends_within_a_block(scene: Scene, condition: Size, loops: list[Region]) -> bool:
+    """`i < n`, where `i` grows evenly with the block or the round, and `n` is not where one of them starts."""
+    test = condition.atom
+    if (
+        type(test) is not Operation
+        or test.name != "<"
+        or any(type(each) is Operation for each in test.left.atoms)
+    ):
+        return False
+    at = next(scene.nest(loops, scene.start()))
+    indices, bound = scene.value(test.left, at), scene.value(test.right, at)
+    if isinstance(indices, int) or not isinstance(bound, int):
+        return False
+    later: list[Round] = [scene.next_round(loop, at) for loop in loops]
+    # A grid that comes from the bound was judged by its last block.
+    is_open = not scene.knows_grid and (scene.launch is None or not _sizes_the_grid(scene, test.right))
+    if is_open or any(scene.each(test.left, each) != indices for each in later):
+        for position, axis in enumerate("xyz"):
+            start = scene.start() | {builtin("blockIdx", axis): int(scene.grid[position] > 1)}
+            later.append(next(scene.nest(loops, start)))
+    pitch = math.gcd(*(scene.each(test.left, each)[0] - indices[0] for each in later))
+    distance = bound - min(indices)
+    return pitch > 0 and distance > 0 and 0 < distance % pitch <= max(indices) - min(indices)
+
+
+def _sizes_the_grid(scene: Scene, bound: Size) -> bool:
+    return bool(scene.open_symbols(bound) & scene.grid_symbols) or not scene.open_symbols(bound)

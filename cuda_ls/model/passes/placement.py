@@ -1,0 +1,170 @@
+"""Memory that is used from the side where it does not live."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cuda_ls.model.effects import Access, Event, Launch, Operand, Summary, Transfer
+from cuda_ls.model.passes.homes import Home, Homes, origins, pointers_within
+from cuda_ls.model.passes.timeline import can_run, timeline
+from cuda_ls.model.program import Program
+from cuda_ls.model.sizes import POINTEE, ZERO, Symbol
+from cuda_ls.model.types import Type
+from cuda_ls.model.values import Place, Pointer, Value, unknown_value
+from cuda_ls.model.walk.binding import Binding
+from cuda_ls.syntax.items import Site
+
+_SIDES = {"device": "Device", "host": "Host", "pinned": "Host", "registered": "Host"}
+_KINDS = ("HostToHost", "HostToDevice", "DeviceToHost", "DeviceToDevice")
+_CPU_FUNCTIONS = ("memcpy", "memmove", "memset")
+
+
+class Misuse(NamedTuple):
+    summary: Summary
+    event: Event
+    site: Site
+    home: Home
+    writes: bool = False
+
+
+def host_events(program: Program) -> list[tuple[Summary, Event]]:
+    """Each as written, before the same with a caller's arguments."""
+    pairs = [
+        (summary, event) for summary in program.host_code for event in timeline(summary) if can_run(event)
+    ]
+    return sorted(
+        (each for each in pairs if not each[0].function.runs_on_device), key=lambda each: len(each[1].via)
+    )
+
+
+def device_memory_on_host(program: Program) -> list[Misuse]:
+    """What the CPU reads or writes, and variables of the device that host code passes as addresses."""
+    homes, found = program.result(Homes), []
+    for summary, event in program.result(host_events):
+        if isinstance(event, Access):
+            is_touched = (event.reads or event.writes) and not event.on_device
+            uses = [(homes.of(summary, event.place.root), event.site, event.writes)] if is_touched else []
+        elif isinstance(event, Transfer | Launch):
+            uses = [
+                (home, operand.site, index == 0 and isinstance(event, Transfer) and event.has_destination)
+                for index, operand in enumerate(_addresses(event))
+                if (home := homes.of_value(summary, operand.value))
+                and (home.is_symbol or event.name in _CPU_FUNCTIONS)
+            ]
+        else:
+            continue
+        found += [
+            Misuse(summary, event, site, home, writes)
+            for home, site, writes in uses
+            if home and home.name in ("device", "constant")
+        ]
+    return found
+
+
+def _addresses(event: Transfer | Launch) -> list[Operand]:
+    if isinstance(event, Launch):
+        return [] if event.context.on_device else event.arguments
+    if event.effect == "allocates":
+        return []
+    if "Symbol" not in event.name:
+        return event.memory
+    return [each for each in event.memory if each.site != event.symbol]
+
+
+class WrongDirection(NamedTuple):
+    summary: Summary
+    transfer: Transfer
+    said: str
+    homes: list[Home | None]
+    """The destination's and the source's."""
+    culprit: int
+
+    @property
+    def actual(self) -> str | None:
+        destination, source = (_SIDES.get(each.name) if each else None for each in self.homes)
+        return f"{source}To{destination}" if source and destination else None
+
+
+def wrong_directions(program: Program) -> Iterator[WrongDirection]:
+    homes = program.result(Homes)
+    for summary, transfer in program.result(host_events):
+        if not isinstance(transfer, Transfer) or transfer.direction is None or len(transfer.memory) != 2:
+            continue
+        said = str(transfer.direction.value.meaning).removeprefix("cudaMemcpy")
+        if said not in _KINDS:
+            continue
+        found = [homes.of_value(summary, each.value) for each in transfer.memory]
+        for index, (home, side) in enumerate(zip(found, reversed(said.split("To")), strict=True)):
+            # The device can reach pinned memory, so calling that the device's does no harm.
+            if home and home.name in ("device", "host") and _SIDES[home.name] != side and not home.is_symbol:
+                yield WrongDirection(summary, transfer, said, found, index)
+                break
+
+
+class HostPointer(NamedTuple):
+    launch: Launch
+    argument: Operand
+    home: Home
+    access: Access
+
+
+def host_pointers_on_device(program: Program) -> Iterator[HostPointer]:
+    homes = program.result(Homes)
+    if program.mentions("pageableMemoryAccess") or program.mentions("cudaDevAttrPageableMemoryAccess"):
+        return
+    for summary, launch in program.result(host_events):
+        if not isinstance(launch, Launch) or not (kernel := program.kernel_of(launch)):
+            continue
+        suspects = {
+            pointer.target.root: (argument, home)
+            for argument, held in zip(launch.arguments, launch.held, strict=False)
+            for value in filter(None, (argument.value, held))
+            for pointer in pointers_within(value)
+            if (home := homes.of(summary, pointer.target.root)) and home.name == "host"
+        }
+        for root, access in kernel_accesses(launch, kernel) if suspects else ():
+            if root in suspects:
+                yield HostPointer(launch, *suspects[root], access)
+                break
+
+
+def device_twin(program: Program, found: HostPointer) -> str | None:
+    """The name of the device memory that the launcher copies a host argument to or from."""
+    pointer, names = found.argument.value.pointer, set()
+    for summary, copy in program.result(host_events):
+        if isinstance(copy, Transfer) and len(copy.memory) == 2 and copy.site.item is found.launch.site.item:
+            for (mine, _), (other, site) in (copy.memory, copy.memory[::-1]):
+                home = program.result(Homes).of_value(summary, other)
+                if (
+                    pointer
+                    and mine.pointer
+                    and mine.pointer.target == pointer.target
+                    and home
+                    and home.name == "device"
+                ):
+                    names.add(site.text)
+    return names.pop() if len(names) == 1 and not found.launch.has_status else None
+
+
+def kernel_accesses(launch: Launch, kernel: Summary) -> Iterator[tuple[Symbol, Access]]:
+    """What a kernel does to the launch's memory and to globals, by the launcher's name for that."""
+    held = {
+        argument.value.pointer.target.root: value
+        for argument, value in zip(launch.arguments, launch.held, strict=False)
+        if value and argument.value.pointer
+    }
+
+    def read(place: Place, type: Type) -> Value:
+        value = held.get(place.root)
+        if value is None or place.steps[:1] != (ZERO,):
+            return unknown_value(type)
+        for step in place.steps[1:]:
+            value = value.field(step, type)
+        return value
+
+    binding = Binding(kernel, dict(enumerate(each.value for each in launch.arguments)), read)
+    for access in timeline(kernel):
+        if isinstance(access, Access) and access.mode != "address" and not access.region.is_doubtful:
+            for root in origins(access.place.root):
+                if root.is_input and binding.guards(access.guards) is not None:
+                    pointer = binding.pointer(Pointer(Place(root))) if root.step == POINTEE else None
+                    yield pointer.target.root if pointer else root, access

@@ -1,0 +1,110 @@
+"""Updates that several threads make to one address without an atomic."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cuda_ls.model.effects import Access
+from cuda_ls.model.passes.dependence import BLOCK, DATA, THREAD, UNKNOWN
+from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs, is_shared, offset_of
+from cuda_ls.model.passes.scenes import Scene, Shape, UnsureError
+from cuda_ls.model.program import Program
+from cuda_ls.model.sizes import POINTEE, Operation, Size, Symbol
+
+_LOCKS = ("atomicCAS", "atomicExch")
+
+
+class Race(NamedTuple):
+    update: Access
+    scene: Scene
+    kind: str
+    """threads, blocks, or bins for an index that comes from data."""
+
+
+def racy_updates(program: Program) -> Iterator[Race]:
+    for device in program.result(device_programs):
+        if not device.summary.function.is_kernel or any(
+            each.mode.startswith(_LOCKS) for each in device.accesses
+        ):
+            continue
+        for access in device.accesses:
+            root = access.place.root
+            is_common = (
+                root.storage.home != "unknown" if root.storage else root.is_input and root.step == POINTEE
+            )
+            if (
+                access.mode == "update"
+                and is_common
+                and UNKNOWN not in device.dependence.of_place(access.place)
+            ):
+                yield from _first_race(device, access)
+
+
+def _first_race(device: DeviceProgram, update: Access) -> Iterator[Race]:
+    for scene in device.scenes:
+        try:
+            if kind := _race(device, scene, update):
+                yield Race(update, scene, kind)
+                return
+        except UnsureError:
+            continue
+
+
+def _race(device: DeviceProgram, scene: Scene, update: Access) -> str | None:
+    sources = scene.dependence.of_place(update.place)
+    if DATA in sources:
+        return "bins" if _has_fewer_bins_than_threads(scene, update, sources) else None
+    if sources & THREAD and not (scene.knows_block and scene.launch):
+        return None
+    offsets = [step for step in update.place.steps if isinstance(step, Size)]
+    if any(
+        type(atom) is Operation and scene.open_symbols(atom.right) for each in offsets for atom in each.atoms
+    ):
+        return None
+    first = _addresses(scene, update, offsets, (0, 0, 0))
+    if len(set(first)) < len(first):
+        return "threads"
+    # A grid that we do not know may be one block, unless the kernel tells blocks apart.
+    for position, axis in enumerate("xyz"):
+        is_many = scene.grid[position] > 1 and (scene.knows_grid or f"blockIdx.{axis}" in device.sources)
+        is_picked = any(
+            f"blockIdx.{axis}" in scene.dependence.of(each) and scene.is_open(each) for each in update.guards
+        )
+        if is_many and not is_picked and not is_shared(update) and not _is_loaded_per_block(scene, update):
+            x, y, z = (int(each == axis) for each in "xyz")
+            if not set(first).isdisjoint(_addresses(scene, update, offsets, (x, y, z))):
+                return "blocks"
+    return None
+
+
+def _is_loaded_per_block(scene: Scene, update: Access) -> bool:
+    return bool(scene.dependence.of_place(update.place._replace(steps=())) & BLOCK)
+
+
+def _addresses(scene: Scene, update: Access, offsets: list[Size], block: Shape) -> list[tuple[int, ...]]:
+    at = next(scene.nest(update.region.loops, scene.start(block)))
+    values = [scene.each(each, at) for each in offsets]
+    return [tuple(each[thread] for each in values) for thread in scene.passing(update.guards, at)]
+
+
+def _has_fewer_bins_than_threads(scene: Scene, update: Access, sources: frozenset[str]) -> bool:
+    """An index from data may be a permutation, but not if it has too few values."""
+    offset, size = offset_of(update), update.type.size
+    index = offset.over(Size({(): size})) if offset and size else None
+    atom = index.atom if index and not sources & THREAD else None
+    if atom is None or scene.dependence.of_place(update.place._replace(steps=())):
+        return False
+    limits = []
+    if type(atom) is Operation and atom.name in ("%", "&") and atom.right.constant:
+        limits.append(atom.right.constant + 1)
+    if type(atom) is Symbol and atom.type and atom.type.size == 1:
+        limits.append(256)
+    place = scene.binding.place(update.place) if scene.binding and not is_shared(update) else update.place
+    storage = place.root.storage if place else None
+    if storage and storage.bytes and storage.bytes.constant and size:
+        limits.append(storage.bytes.constant // size)
+    at = next(scene.nest(update.region.loops, scene.start()))
+    threads = len(scene.passing(update.guards, at))
+    if is_shared(update):
+        return threads > 1 and bool(limits) and (min(limits) < threads or bool(update.region.loops))
+    blocks = scene.grid[0] * scene.grid[1] * scene.grid[2]
+    return threads == scene.threads > 1 and bool(limits) and min(limits) < threads * max(blocks - 1, 1)

@@ -1,0 +1,250 @@
+"""A kernel under one launch, with numbers for its indices.
+
+The rules about threads look for a witness: they compute an address or a condition for every thread of a block.
+What the host leaves open gets a large prime, so that two addresses meet only if they do so for any value.
+"""
+
+import math
+import operator
+from collections.abc import Callable, Iterator
+from itertools import repeat
+
+from cuda_ls.model.effects import Guards, Launch, Summary
+from cuda_ls.model.passes.dependence import BLOCK, DATA, INPUT, ROUND, THREAD, UNKNOWN, Dependence
+from cuda_ls.model.passes.extents import launch_binding
+from cuda_ls.model.regions import Region
+from cuda_ls.model.scopes import THREAD_SYMBOLS
+from cuda_ls.model.sizes import Atom, Operation, Size, SizeOf, Symbol
+from cuda_ls.model.types import UNSIGNED
+from cuda_ls.syntax.operators import fold
+
+Numbers = int | list[int]
+"""One for all threads of the block, or one for each."""
+Round = dict[Symbol, Numbers]
+"""The values of the built-ins and of the loops' counters."""
+Shape = tuple[int, int, int]
+
+_SAMPLES = (100_003, 110_017, 120_011, 130_003, 140_009, 150_001, 160_001, 170_003, 180_001, 190_027, 200_003)
+_SMALL_GRID = 8
+_MAX_ROUNDS = 12
+
+
+class UnsureError(Exception):
+    """A value depends on something that we cannot put a number on."""
+
+
+def extents(launch: Launch, index: int) -> list[Size | None]:
+    """Of the grid (0) or the block (1)."""
+    shape = launch.configuration[index].value if len(launch.configuration) > 1 else None
+    return [shape.field(axis, UNSIGNED).size if shape else None for axis in "xyz"]
+
+
+def builtin(name: str, axis: str) -> Symbol:
+    return THREAD_SYMBOLS[name].child(axis)
+
+
+def symbols(size: Size | None) -> set[Symbol]:
+    return {atom for atom in size.atoms if type(atom) is Symbol} if size else set()
+
+
+class Scene:
+    def __init__(
+        self, kernel: Summary, dependence: Dependence, launch: Launch | None, assumed: Shape
+    ) -> None:
+        self.kernel = kernel
+        self.dependence = dependence
+        self.launch = launch
+        self.binding = launch_binding(launch, kernel) if launch else None
+        self.samples: dict[Symbol, int] = {}
+        blocks, grids = (extents(launch, index) if launch else [None] * 3 for index in (1, 0))
+        self.knows_block = all(each and each.constant for each in blocks)
+        self.knows_grid = all(each and each.constant for each in grids)
+        for size, extent in zip(blocks, assumed, strict=True):
+            if size and type(symbol := size.atom) is Symbol:
+                self.samples.setdefault(symbol, extent)
+        x, y, z = (self._extent(size, extent, 1024) for size, extent in zip(blocks, assumed, strict=True))
+        self.block: Shape = (x, y, z)
+        x, y, z = (self._extent(size, _SMALL_GRID, 2**63) for size in grids)
+        self.grid: Shape = (x, y, z)
+        self.threads = math.prod(self.block)
+        self.grid_symbols = {symbol for size in grids for symbol in symbols(size)}
+        self._arguments: dict[Symbol, Size] = {}
+
+    def _extent(self, size: Size | None, otherwise: int, limit: int) -> int:
+        try:
+            value = self.on_host(size) if size else otherwise
+        except UnsureError:
+            return otherwise
+        return value if size and (size.constant is not None or 0 < value <= limit) else otherwise
+
+    @property
+    def can_run(self) -> bool:
+        """Not if the launch is refused, or a test on the host rules our numbers out."""
+        if not 0 < self.threads <= 1024 or min(*self.grid, *self.block) <= 0:
+            return False
+        try:
+            guards = self.launch.guards if self.launch else ()
+            return all(self.on_host(each) for each in guards if symbols(each) <= self.samples.keys())
+        except UnsureError:
+            return False
+
+    def on_host(self, size: Size) -> int:
+        """A size of the launcher's."""
+        value = _evaluate(size, self._sample)
+        assert isinstance(value, int)
+        return value
+
+    def _sample(self, symbol: Symbol) -> int:
+        if symbol not in self.samples:
+            rank = len(self.samples)
+            self.samples[symbol] = _SAMPLES[rank % len(_SAMPLES)] + 2**17 * (rank // len(_SAMPLES))
+        return self.samples[symbol]
+
+    def argument(self, symbol: Symbol) -> Size:
+        """What the launcher gives for one of the kernel's inputs."""
+        if symbol not in self._arguments:
+            own = Size({(symbol,): 1})
+            self._arguments[symbol] = (
+                self.binding.size(own) if self.binding and symbol.root in self.kernel.inputs else own
+            )
+        return self._arguments[symbol]
+
+    def open_symbols(self, size: Size | None) -> set[Symbol]:
+        """Those of a size of the kernel's that only samples stand for."""
+        found: set[Symbol] = set()
+        for symbol in symbols(size):
+            if symbol in self.dependence.counters:
+                first, following = self.dependence.counters[symbol][0][1:3]
+                others = (symbols(first) | symbols(following)) - self.dependence.counters.keys()
+                found.update(*[self.open_symbols(Size({(each,): 1})) for each in others])
+            elif symbol.is_input:
+                found |= symbols(self.argument(symbol))
+        return found
+
+    def start(self, block: Shape = (0, 0, 0)) -> Round:
+        values: Round = {}
+        pitch = 1
+        for axis, extent, count, index in zip("xyz", self.block, self.grid, block, strict=True):
+            values[builtin("threadIdx", axis)] = (
+                [thread // pitch % extent for thread in range(self.threads)] if extent > 1 else 0
+            )
+            values[builtin("blockDim", axis)], values[builtin("gridDim", axis)] = extent, count
+            values[builtin("blockIdx", axis)] = index
+            pitch *= extent
+        return values
+
+    def value(self, size: Size | None, at: Round) -> Numbers:
+        def look_up(symbol: Symbol) -> Numbers:
+            if symbol in at:
+                return at[symbol]
+            if self.dependence.of_symbol(symbol) != {INPUT}:
+                raise UnsureError
+            return self.on_host(self.argument(symbol))
+
+        if size is None:
+            raise UnsureError
+        return _evaluate(size, look_up)
+
+    def each(self, size: Size | None, at: Round) -> list[int]:
+        value = self.value(size, at)
+        return [value] * self.threads if isinstance(value, int) else value
+
+    def is_open(self, guard: Size) -> bool:
+        """It is the same for all threads and rounds, and may well hold."""
+        sources = self.dependence.of(guard)
+        return not sources & (THREAD | {ROUND, DATA, UNKNOWN}) and bool(
+            self.open_symbols(guard) or sources & BLOCK
+        )
+
+    def passing(self, guards: Guards, at: Round) -> list[int]:
+        """The threads that may get past some guards. Data may let any through."""
+        threads = list(range(self.threads))
+        for guard in guards:
+            sources = self.dependence.of(guard)
+            if self.is_open(guard) or (DATA in sources and not sources & (THREAD | {UNKNOWN})):
+                continue
+            holds = self.value(guard, at)
+            threads = (
+                [each for each in threads if holds[each]]
+                if isinstance(holds, list)
+                else threads * bool(holds)
+            )
+        return threads
+
+    def rounds(self, loop: Region, at: Round, limit: int = _MAX_ROUNDS) -> Iterator[Round]:
+        """The first few. A counter that we cannot follow is left out."""
+        current = self._advance(at, {each.symbol: each.first for each in loop.counters})
+        for count in range(limit):
+            try:
+                if count and loop.condition and not any(self.each(loop.condition, current)):
+                    return
+            except UnsureError:
+                if count > 1:
+                    return
+            yield current
+            current = self.next_round(loop, current)
+
+    def next_round(self, loop: Region, at: Round) -> Round:
+        return self._advance(at, {each.symbol: each.next for each in loop.counters})
+
+    def _advance(self, at: Round, sizes: dict[Symbol, Size | None]) -> Round:
+        following = dict(at)
+        for symbol, size in sizes.items():
+            try:
+                following[symbol] = self.value(size, at)
+            except UnsureError:
+                following.pop(symbol, None)
+        return following
+
+    def nest(self, loops: list[Region], at: Round, budget: int = 2 * _MAX_ROUNDS) -> Iterator[Round]:
+        """Rounds of loops within each other, the innermost given first."""
+        if not loops:
+            yield at
+            return
+        limit = min(max(round(budget ** (1 / len(loops))), 1), _MAX_ROUNDS)
+        for outer in self.rounds(loops[-1], at, limit):
+            yield from self.nest(loops[:-1], outer, max(budget // limit, 1))
+
+
+def _evaluate(size: Size, look_up: Callable[[Symbol], Numbers]) -> Numbers:
+    if size.constant is not None:
+        return size.constant
+    uniform = 0
+    varying: list[int] | None = None
+    for monomial, factor in size.terms.items():
+        product: list[int] | None = None
+        for atom in monomial:
+            value = _atom(atom, look_up)
+            if isinstance(value, int):
+                factor *= value
+            else:
+                product = value if product is None else list(map(operator.mul, product, value))
+        if product is None:
+            uniform += factor
+            continue
+        product = product if factor == 1 else [each * factor for each in product]
+        varying = product if varying is None else list(map(operator.add, varying, product))
+    if varying is None:
+        return uniform
+    return [each + uniform for each in varying] if uniform else varying
+
+
+def _atom(atom: Atom, look_up: Callable[[Symbol], Numbers]) -> Numbers:
+    if type(atom) is Symbol:
+        return look_up(atom)
+    if type(atom) is not Operation:
+        # Any size will do for a type that we cannot see, as long as it is always the same.
+        return (atom.type.size if type(atom) is SizeOf else None) or 4
+    left, right = _evaluate(atom.left, look_up), _evaluate(atom.right, look_up)
+    if isinstance(left, int) and isinstance(right, int):
+        value = fold(atom.name, left, right)
+        if value is None:
+            raise UnsureError
+        return value
+    lefts, rights = (repeat(each) if isinstance(each, int) else each for each in (left, right))
+    if atom.name == "<":
+        return list(map(operator.lt, lefts, rights))
+    values = list(map(fold, repeat(atom.name), lefts, rights))
+    if None in values:
+        raise UnsureError
+    return values  # type: ignore[return-value]

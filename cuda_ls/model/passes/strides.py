@@ -1,0 +1,143 @@
+"""Grid-stride loops: their stride, and the index that their bodies use."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cuda_ls.model.effects import Access
+from cuda_ls.model.passes.dependence import BLOCK
+from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs, is_shared, offset_of
+from cuda_ls.model.passes.scenes import extents, symbols
+from cuda_ls.model.program import Program
+from cuda_ls.model.regions import Counter, Region
+from cuda_ls.model.scopes import THREAD_SYMBOLS, thread_size
+from cuda_ls.model.sizes import Operation, Size
+
+
+class StrideFault(NamedTuple):
+    loop: Region
+    counter: Counter
+    axis: str
+    access: Access | None = None
+    """The first that ignores the counter. None if the stride is wrong."""
+    starts_in_block: bool = False
+    """The stride is the grid's, but every block starts at the same place."""
+
+
+def grid_index(axis: str) -> Size:
+    return thread_size("blockIdx", axis) * thread_size("blockDim", axis) + thread_size("threadIdx", axis)
+
+
+def grid_stride(axis: str) -> Size:
+    return thread_size("blockDim", axis) * thread_size("gridDim", axis)
+
+
+def stride_faults(program: Program) -> Iterator[StrideFault]:
+    for device in program.result(device_programs):
+        for counter, loop in device.dependence.counters.values():
+            test = loop.condition.atom if loop.condition else None
+            if (
+                type(test) is Operation
+                and test.name == "<"
+                and test.left.atom is counter.symbol
+                and not loop.is_doubtful
+            ):
+                for axis in "xyz":
+                    yield from _faults(device, loop, counter, axis, test.right)
+
+
+def _faults(
+    device: DeviceProgram, loop: Region, counter: Counter, axis: str, bound: Size
+) -> Iterator[StrideFault]:
+    stride = counter.stride
+    inside = [each for each in device.accesses if loop.holds(each.region) and not is_shared(each)]
+    if stride is None or device.dependence.of(bound) & (BLOCK | {"unknown"}):
+        return
+    blocks = [extents(launch, 0)["xyz".index(axis)] for launch in device.launches]
+    is_one_block = bool(blocks) and all(each and each.constant == 1 for each in blocks)
+    if counter.first == thread_size("threadIdx", axis) and stride == grid_stride(axis):
+        if (
+            not is_one_block
+            and f"blockIdx.{axis}" not in device.sources
+            and device.summary.function.is_kernel
+        ):
+            yield StrideFault(loop, counter, axis, starts_in_block=True)
+    elif counter.first != grid_index(axis):
+        return
+    elif stride == grid_stride(axis):
+        if access := _by_first_index(device, counter, inside, bound):
+            yield StrideFault(loop, counter, axis, access)
+    elif (
+        symbols(stride)
+        and all(THREAD_SYMBOLS.get(each.name) is each.parent for each in symbols(stride))
+        and not _is_right_for_the_launches(device, stride, axis)
+        and not (is_one_block and stride == thread_size("blockDim", axis))
+        and any(counter.symbol in symbols(offset_of(each)) for each in inside)
+    ):
+        yield StrideFault(loop, counter, axis)
+
+
+def _is_right_for_the_launches(device: DeviceProgram, stride: Size, axis: str) -> bool:
+    """A multiple of the grid's threads, or the blocks times a constant that may be the block's size."""
+    if stride.over(grid_stride(axis)) is not None:
+        return True
+    per_block = stride.over(thread_size("gridDim", axis))
+    sizes = [extents(launch, 1)["xyz".index(axis)] for launch in device.launches]
+    if per_block is None or per_block.constant is None:
+        return False
+    if not sizes:
+        return per_block.constant > 1
+    return all(
+        each and (per_block.constant % each.constant == 0 if each.constant else per_block.constant > 1)
+        for each in sizes
+    )
+
+
+def _by_first_index(
+    device: DeviceProgram, counter: Counter, inside: list[Access], bound: Size
+) -> Access | None:
+    """A slot for each thread is fine where it gathers the rounds' results, or holds the thread's state."""
+    assert counter.first
+    own = [
+        each
+        for each in inside
+        if offset_of(each) == counter.first * each.type.bytes and each.place.root.is_input
+    ]
+    counted = [each for each in inside if counter.symbol in symbols(offset_of(each))]
+    read = {each.place.root for each in inside if each.reads}
+    written = {each.place.root for each in device.accesses if each.writes}
+    loop = device.dependence.counters[counter.symbol][1]
+    suspects = [
+        each
+        for each in own
+        if _holds_the_bound(device, each, bound)
+        or (each.mode == "write" and each.place.root not in read and not each.region.conditions_beyond(loop))
+        or (
+            each.mode == "read"
+            and each.place.root not in written
+            and (not counted or any(other.writes for other in counted))
+            and each.type.kind != "opaque"
+            and not _has_a_slot_for_each_thread(device, each, bound)
+        )
+    ]
+    return min(suspects, key=lambda each: (each.via[-1] if each.via else each.site).start, default=None)
+
+
+def _capacities(device: DeviceProgram, access: Access, bound: Size) -> Iterator[tuple[Size, Size, int]]:
+    """For each launch: the bytes of the memory, those of one element for each round, and the grid's threads."""
+    for scene in device.scenes:
+        place = scene.binding.place(access.place) if scene.binding else None
+        storage = place.root.storage if place else None
+        if scene.binding and storage and storage.bytes:
+            threads = scene.threads * scene.grid[0] * scene.grid[1] * scene.grid[2]
+            yield storage.bytes.plain, scene.binding.size(bound).plain * access.type.bytes, threads
+
+
+def _holds_the_bound(device: DeviceProgram, access: Access, bound: Size) -> bool:
+    return any(
+        bytes == needed and bytes.constant != threads * (access.type.size or 0)
+        for bytes, needed, threads in _capacities(device, access, bound)
+    )
+
+
+def _has_a_slot_for_each_thread(device: DeviceProgram, access: Access, bound: Size) -> bool:
+    return any(bytes != needed for bytes, needed, _ in _capacities(device, access, bound))

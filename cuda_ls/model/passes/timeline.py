@@ -1,0 +1,137 @@
+"""A function's events with those of its callees put in, and which of them can come between two others."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import NamedTuple
+
+from cuda_ls.model.effects import Access, Action, Event, Guards, Inlined, Launch, Summary, Transfer
+from cuda_ls.model.regions import Region
+from cuda_ls.model.sizes import POINTEE
+from cuda_ls.model.walk.binding import Binding
+from cuda_ls.syntax.items import Site
+
+MAX_EVENTS = 1500
+"""Further calls count as calls of code that we cannot see."""
+_OF_NO_USE_TO_CALLERS = frozenset({"returns", "keeps temporary", "drops copy", "owns"})
+
+
+def timeline(summary: Summary) -> list[Event]:
+    if summary.timeline is None:
+        events: list[Event] = []
+        for event in summary.events:
+            if not isinstance(event, Inlined):
+                events.append(event)
+            elif len(events) + len(timeline(event.binding.callee)) > MAX_EVENTS:
+                events.append(_skipped(event))
+            else:
+                events += _inline(event)
+        summary.timeline = events
+    return summary.timeline
+
+
+def _skipped(call: Inlined) -> Action:
+    return Action("skipped", "", call.site, [], call.guards, call.region)
+
+
+def _inline(call: Inlined) -> Iterator[Event]:
+    binding = call.binding
+    on_device = binding.callee.function.runs_on_device
+    guards_by_identity: dict[int, Guards | None] = {}
+    for event in timeline(binding.callee):
+        if isinstance(event, Transfer | Launch):
+            original = event.original or event
+            if original not in call.bound:
+                yield _skipped(call)
+            elif bound := call.bound[original]:
+                yield replace(bound, region=binding.region(event.region, call.region), original=bound)
+            continue
+        if isinstance(event, Action) and event.kind in _OF_NO_USE_TO_CALLERS:
+            continue
+        if isinstance(event, Access) and not on_device and _is_plain_host_access(binding, event):
+            continue
+        if id(event.guards) not in guards_by_identity:
+            guards_by_identity[id(event.guards)] = _guards(call, event.guards, on_device)
+        if (guards := guards_by_identity[id(event.guards)]) is None:
+            continue
+        region, via = binding.region(event.region, call.region), (*event.via, call.site)
+        if isinstance(event, Action):
+            operands = [binding.operand(each) for each in event.operands]
+            yield Action(event.kind, event.name, event.site, operands, guards, region, via)
+        elif place := binding.place(event.place):
+            yield Access(
+                place,
+                event.type,
+                event.mode,
+                event.site,
+                guards,
+                region,
+                event.on_device,
+                via,
+                event.statement,
+            )
+
+
+def _guards(call: Inlined, guards: Guards, on_device: bool) -> Guards | None:
+    """The device's own conditions tell which threads get there; the host's tell a caller nothing."""
+    if not on_device:
+        kept = call.binding.guards(guards)
+        return None if kept is None else call.guards + kept
+    bound = [call.binding.size(guard) for guard in guards]
+    if any(guard.constant == 0 for guard in bound):
+        return None
+    return call.guards + tuple(guard for guard in bound if guard.constant is None)
+
+
+def _is_plain_host_access(binding: Binding, access: Access) -> bool:
+    root = access.place.root
+    if root.is_input and root.step == POINTEE and root.parent:
+        actual = binding.symbol(root.parent).pointer
+        root = actual.target.root if actual else root
+    return access.mode == "address" or (root.storage is not None and root.storage.home == "host")
+
+
+def can_run(event: Event) -> bool:
+    """It is certainly compiled, runs where it is written, and no test is known to keep it from running."""
+    return not event.region.is_doubtful and not any(guard.constant == 0 for guard in event.guards)
+
+
+def own_site(event: Event) -> Site:
+    """Where the function itself has it: the event, or the call that leads to it."""
+    return event.via[-1] if event.via else event.site
+
+
+class Successor(NamedTuple):
+    event: Event
+    loop: Region | None
+    """The loop in whose next round it runs."""
+    passed: list[Event]
+    """The marked events that may run between the two."""
+
+
+def successors(
+    events: list[Event], index: int, marked: set[Event], wanted: set[Event]
+) -> Iterator[Successor]:
+    """The wanted events that can run after the one at an index: further down, or in a loop's next round."""
+    first = events[index].region
+    passed: list[Event] = []
+    for event in events[index + 1 :]:
+        if (event in wanted or event in marked) and first.leads_to(event.region):
+            if event in wanted:
+                yield Successor(event, None, _leading_to(passed, event))
+            if event in marked:
+                passed.append(event)
+    for loop in first.loops:
+        if not first.goes_round(loop):
+            continue
+        rest = [each for each in passed if each.region.goes_round(loop)]
+        again: list[Event] = []
+        for event in events:
+            if (event in wanted or event in marked) and loop.holds(event.region):
+                if event in wanted:
+                    yield Successor(event, loop, rest + _leading_to(again, event))
+                if event in marked:
+                    again.append(event)
+
+
+def _leading_to(passed: list[Event], event: Event) -> list[Event]:
+    return [each for each in passed if each.region.leads_to(event.region)]

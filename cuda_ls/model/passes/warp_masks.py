@@ -1,0 +1,100 @@
+"""Warp intrinsics whose mask or width contradicts the lanes that reach them."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cuda_ls.cuda.archs import WARP_SIZE
+from cuda_ls.cuda.cooperation import MASKED, SHUFFLES
+from cuda_ls.model.effects import Action
+from cuda_ls.model.passes.dependence import DATA, THREAD, UNKNOWN
+from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs
+from cuda_ls.model.passes.divergence import early_exits
+from cuda_ls.model.passes.lifetimes import is_action
+from cuda_ls.model.passes.scenes import Scene, UnsureError
+from cuda_ls.model.passes.timeline import can_run
+from cuda_ls.model.program import Program
+
+ALL_LANES = 2**WARP_SIZE - 1
+
+
+class MaskFault(NamedTuple):
+    intrinsic: Action
+    kind: str
+    """width, value, unnamed for lanes that arrive outside the mask, or absent for named ones that stay away."""
+    arriving: int = 0
+    """As a mask."""
+
+
+def mask_faults(program: Program) -> Iterator[MaskFault]:
+    for device in program.result(device_programs):
+        for index, event in enumerate(device.events):
+            if isinstance(event, Action) and event.name in MASKED and event.operands and can_run(event):
+                yield from filter(None, [_fault(device, index, event)])
+
+
+def _fault(device: DeviceProgram, index: int, intrinsic: Action) -> MaskFault | None:
+    mask, *others = (each.value for each in intrinsic.operands)
+    width = others[2].constant if intrinsic.name in SHUFFLES and len(others) > 2 else None
+    if width is not None and (width & (width - 1) or not 0 < width <= WARP_SIZE):
+        return MaskFault(intrinsic, "width")
+    if mask.type.kind == "real":
+        return MaskFault(intrinsic, "value")
+    guarded = frozenset().union(*map(device.dependence.of, intrinsic.guards))
+    if mask.constant is None or guarded & {DATA, UNKNOWN} or not device.summary.function.is_kernel:
+        return None
+    named = mask.constant & ALL_LANES
+    if named == ALL_LANES and not guarded & THREAD:
+        return None
+    for scene in device.scenes:
+        try:
+            # Lanes are known only where a block's rows are, or where it has one.
+            is_laid_out = scene.knows_block or not device.sources & {"threadIdx.y", "threadIdx.z"}
+            for arriving, alive in _warps(scene, intrinsic) if is_laid_out else ():
+                if arriving & ~named:
+                    return MaskFault(intrinsic, "unnamed", arriving)
+                if named & alive & ~arriving and _others_go_on(device, index, intrinsic):
+                    return MaskFault(intrinsic, "absent", arriving)
+        except UnsureError:
+            continue
+    return None
+
+
+def _warps(scene: Scene, intrinsic: Action) -> Iterator[tuple[int, int]]:
+    """For each warp that gets there: the lanes that do, and those that have not returned."""
+    x, y, z = scene.grid
+    for block in dict.fromkeys([(0, 0, 0), (x - 1, y - 1, z - 1)]):
+        for at in scene.nest(intrinsic.region.loops, scene.start(block)):
+            arriving, alive = (
+                _masks(scene.passing(each, at)) for each in (intrinsic.guards, early_exits(intrinsic))
+            )
+            yield from ((lanes, alive.get(warp, 0)) for warp, lanes in arriving.items())
+
+
+def _masks(threads: list[int]) -> dict[int, int]:
+    masks: dict[int, int] = {}
+    for thread in threads:
+        warp, lane = divmod(thread, WARP_SIZE)
+        masks[warp] = masks.get(warp, 0) | 1 << lane
+    return masks
+
+
+def _others_go_on(device: DeviceProgram, index: int, intrinsic: Action) -> bool:
+    """The lanes that skip it meet the others later, and make no such call of their own. If they left, all is well."""
+    choices = {each.choice for each in intrinsic.region.chain if each.choice}
+    is_matched = any(
+        is_action(each, "warp")
+        and not each.region.leads_to(intrinsic.region)
+        and not intrinsic.region.leads_to(each.region)
+        and any(region.choice in choices for region in each.region.chain)
+        for each in device.events
+    )
+    return not is_matched and any(
+        is_action(each, "block barrier", "collective", "warp")
+        and intrinsic.region.leads_to(each.region)
+        and any(
+            device.dependence.of(region.condition) & THREAD
+            for region in intrinsic.region.chain
+            if not region.holds(each.region) and region.condition
+        )
+        for each in device.events[index + 1 :]
+    )

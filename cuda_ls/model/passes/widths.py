@@ -1,0 +1,166 @@
+"""Indices that are computed in 32 bits although they can need more."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cuda_ls.model.effects import Action, Launch
+from cuda_ls.model.marks import Product
+from cuda_ls.model.passes.dependence import BLOCK, DATA, UNKNOWN
+from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs
+from cuda_ls.model.passes.extents import launch_binding
+from cuda_ls.model.passes.scenes import extents, symbols
+from cuda_ls.model.passes.timeline import can_run
+from cuda_ls.model.program import Program
+from cuda_ls.model.regions import Counter, Region
+from cuda_ls.model.scopes import THREAD_SYMBOLS
+from cuda_ls.model.sizes import Atom, Operation, Size, SizeOf, Symbol
+from cuda_ls.model.types import Type
+
+_LIMITS = {"threadIdx": 1023, "blockDim": 1024}
+_LARGE = 2**40
+
+
+class Overflow(NamedTuple):
+    event: Action
+    product: Product | None = None
+    loop: Region | None = None
+    counter: Counter | None = None
+
+
+def overflows(program: Program) -> Iterator[Overflow]:
+    for device in program.result(device_programs):
+        for event in device.events:
+            if isinstance(event, Action) and event.kind in ("widens", "compares") and can_run(event):
+                found = _widened(device, event) if event.kind == "widens" else _compared(device, event)
+                if found:
+                    yield found
+
+
+def _widened(device: DeviceProgram, event: Action) -> Overflow | None:
+    product = event.operands[0].value.meaning
+    if not isinstance(product, Product) or not device.summary.function.is_kernel:
+        return None
+    sources = device.dependence.of(product.size)
+    if not sources & BLOCK or sources & {DATA, UNKNOWN}:
+        return None
+    limit = 2**31 if product.is_signed else 2**32
+    is_thread_number = all(_builtin(each) for each in symbols(product.size))
+    if not device.launches and is_thread_number:
+        # Nothing says that the grid is that large, unless one thread does each element of a 64-bit count.
+        has_wide_count = any(
+            each.is_parameter and each.type.is_integer and each.type.size == 8
+            for each in device.summary.locals
+        )
+        if not has_wide_count or "gridDim" in device.summary.function.item.parsed.expansion.text:
+            return None
+    launches: list[Launch | None] = [*device.launches] or [None]
+    can_overflow = any(_Bounds(device, launch).of(product.size) >= limit for launch in launches)
+    return Overflow(event, product) if can_overflow else None
+
+
+def _compared(device: DeviceProgram, event: Action) -> Overflow | None:
+    narrow, wide = (each.value for each in event.operands)
+    if wide.size is None or narrow.size is None or _is_chosen_by_caller(device, narrow.type):
+        return None
+    if not symbols(wide.size) and (wide.constant or 0) < 2**31:
+        return None
+    if not all(each.is_input and each.root in device.summary.inputs for each in symbols(wide.size)):
+        return None
+    limit = 2**31 if narrow.type.kind == "signed" else 2**32
+    launches: list[Launch | None] = [*device.launches] or [None]
+    if not any(_Bounds(device, launch).of(wide.size) >= limit for launch in launches):
+        return None
+    atom = narrow.size.atom
+    if type(atom) is Symbol and atom in device.dependence.counters:
+        counter, loop = device.dependence.counters[atom]
+        is_over_grid = (
+            bool(device.dependence.of(counter.first) & BLOCK)
+            or not device.launches
+            or not symbols(_Bounds(device, launches[0]).given(wide.size))
+        )
+        if loop.site and loop.site.contains(event.site) and (is_over_grid or _is_total(device, wide.size)):
+            return Overflow(event, loop=loop, counter=counter)
+    product = narrow.meaning
+    if not isinstance(product, Product) or "blockIdx.x" not in device.dependence.of(product.size):
+        return None
+    can_overflow = any(_Bounds(device, launch).of(product.size) >= limit for launch in launches)
+    return Overflow(event, product) if can_overflow else None
+
+
+def _is_total(device: DeviceProgram, bound: Size) -> bool:
+    """One axis of a tensor is short, however wide its type."""
+    given = [_Bounds(device, launch).given(bound) for launch in device.launches]
+    return any(
+        len(monomial) > 1
+        or any(type(atom) is Symbol and not str(atom.step)[-1:].isdigit() for atom in monomial)
+        for each in given
+        for monomial in each.terms
+    )
+
+
+def _is_chosen_by_caller(device: DeviceProgram, type: Type) -> bool:
+    """A template's index type: the caller picks the narrow one where it fits."""
+    spelled = type.spelled
+    return spelled is not None and any(
+        f" {spelled.expanded}{end}" in spelled.item.parsed.expansion.text.partition("(")[0]
+        for end in (",", ">", " =", " >")
+    )
+
+
+def _builtin(symbol: Symbol) -> bool:
+    return symbol.parent is not None and THREAD_SYMBOLS.get(symbol.name) is symbol.parent
+
+
+class _Bounds:
+    """The most that sizes can be under one launch."""
+
+    def __init__(self, device: DeviceProgram, launch: Launch | None) -> None:
+        self.launch = launch
+        self.binding = launch_binding(launch, device.summary) if launch else None
+
+    def given(self, size: Size) -> Size:
+        return self.binding.size(size) if self.binding else size
+
+    def of(self, size: Size) -> int:
+        return self._most(self.given(size))
+
+    def _most(self, size: Size) -> int:
+        if size.constant is not None:
+            return size.constant
+        total = 0
+        for monomial, factor in size.terms.items():
+            for atom in monomial if factor > 0 else ():
+                factor *= self._atom(atom)
+            total += max(factor, 0)
+        # What the host computes in 32 bits cannot be more than those hold.
+        return min(total, 2**31 - 1) if self._is_narrow(size) else total
+
+    def _is_narrow(self, size: Size) -> bool:
+        return self.launch is not None and all(
+            not _builtin(each) and (each.type is None or each.type.size != 8) for each in symbols(size)
+        )
+
+    def _atom(self, atom: Atom) -> int:
+        if type(atom) is Operation:
+            left, right = self._most(atom.left), self._most(atom.right)
+            if atom.name == "/":
+                return left // (atom.right.constant or 256)
+            if atom.name == ">>":
+                return left >> (atom.right.constant or 0)
+            return {"min": min(left, right), "max": max(left, right), "%": right, "&": min(left, right)}.get(
+                atom.name, 1
+            )
+        if type(atom) is not Symbol:
+            return (atom.type.size if type(atom) is SizeOf else None) or 4
+        if not _builtin(atom):
+            return _LARGE if atom.type and atom.type.size == 8 and atom.type.is_integer else 2**31 - 1
+        position, is_block = "xyz".index(str(atom.step)), atom.name in _LIMITS
+        size = extents(self.launch, is_block)[position] if self.launch else None
+        usual = _LIMITS[atom.name] if is_block else 65_535 if position else 2**31 - 1
+        if size is None:
+            return usual
+        if is_block:
+            return size.constant or 256
+        # A grid of unknown origin is likely a few blocks for each multiprocessor.
+        is_traced = all(each.is_input or (each.type and each.type.size == 8) for each in symbols(size))
+        return min(self._most(size), usual if is_traced else 65_535)

@@ -1,0 +1,98 @@
+"""What a loop does to the variables that it assigns to."""
+
+from typing import NamedTuple
+
+from cuda_ls.model.regions import Counter
+from cuda_ls.model.scopes import Field, Variable
+from cuda_ls.model.sizes import Symbol
+from cuda_ls.model.values import Pointer, Value
+from cuda_ls.model.walk.core import Walk
+from cuda_ls.model.walk.memory import forget_pointee
+from cuda_ls.model.walk.state import State, forgotten
+
+
+class Change(NamedTuple):
+    name: str
+    variable: Variable
+    before: Value
+    during: Value
+    """Stands for what it holds at the start of any round."""
+    token: object
+    """Stands for the statuses that it brings round."""
+
+
+def forget_changed(walk: Walk, names: set[str]) -> list[Change]:
+    """Code that assigns to these may have run."""
+    changes = []
+    for name in sorted(names):
+        if name[0] == ".":
+            walk.state.forget_field(name[1:])
+            continue
+        entity = walk.scope.find(name.lstrip("*"))
+        if isinstance(entity, Field) and walk.this:
+            walk.state.forget(walk.this.then(entity.name))
+        elif isinstance(entity, Variable) and entity.type.kind == "real":
+            walk.write_real(entity.place, Value(entity.type))
+        elif isinstance(entity, Variable) and not entity.constant:
+            value = walk.state.read(entity.place, entity.type)
+            if name[0] == "*" and entity.type.kind == "pointer":
+                if value.pointer:
+                    forget_pointee(walk, value.pointer)
+            elif name[0] != "*" or not _keeps_its_shape(entity, value):
+                fresh, token = (
+                    _with_same_pointers(value) if name[0] == "*" and entity.type.record else forgotten(value),
+                    object(),
+                )
+                if entity.type.is_integer and not walk.on_device:
+                    fresh.statuses |= {token}
+                walk.state.write(entity.place, fresh)
+                changes.append(Change(name, entity, value, fresh, token))
+    return changes
+
+
+def _with_same_pointers(value: Value) -> Value:
+    """An object whose methods are called seldom gets new memory. If it does, this still holds in the first round."""
+    fresh = forgotten(value)
+    fresh.fields = {
+        step: field if field.pointer or field.type.is_handle else _with_same_pointers(field)
+        for step, field in (value.fields or {}).items()
+        if (field.pointer and field.constant != 0) or field.fields or field.type.is_handle
+    }
+    return fresh
+
+
+def _has_same_pointers(first: Value, second: Value) -> bool:
+    return first.pointer == second.pointer and all(
+        _has_same_pointers(field, second.field(step, field.type))
+        for step, field in (first.fields or {}).items()
+    )
+
+
+def _keeps_its_shape(variable: Variable, value: Value) -> bool:
+    """Whichever method is called, or element is assigned to."""
+    return variable.type.is_handle or (variable.type.is_sequence and not value.fields)
+
+
+def end_round(walk: Walk, changes: list[Change], exits: list[State]) -> tuple[Counter, ...]:
+    """Say what the stand-ins stand for, now that the body is walked."""
+    counters = []
+    for name, variable, before, during, token in changes:
+        after = during if walk.state.is_dead else walk.state.read(variable.place, variable.type)
+        if variable.type.is_integer:
+            walk.summary.carried[token] = after.statuses
+        if during.fields and not _has_same_pointers(during, after):
+            for state in exits:
+                state.write(variable.place, forgotten(during))
+        elif during.pointer and before.pointer and after.pointer:
+            during.pointer.target.root.choices = _pointers(before, after)
+        elif during.size and isinstance(symbol := during.size.atom, Symbol):
+            counters.append(Counter(symbol, before.size, after.size, name))
+        elif during.identity and variable.type.kind == "array":
+            during.identity.choices = _pointers(
+                *(before.fields or {}).values(), *(after.fields or {}).values()
+            )
+    return tuple(counters)
+
+
+def _pointers(*values: Value) -> list[Pointer]:
+    return [each.pointer for each in values if each.pointer and each.constant != 0]

@@ -1,0 +1,58 @@
+"""A function or variable is used on the side where it does not exist, or a kernel is used as a plain function.
+
+A function without a qualifier, and a global without one, exist only on the host. A `__device__` function exists only
+on the device. A `__global__` function is started with `<<<grid, block>>>`, and returns `void`. nvcc refuses all of these.
+
+Bad:
+    float square(float x) { return x * x; }
+    __global__ void squares(float *x) { x[threadIdx.x] = square(x[threadIdx.x]); }
+Good:
+    __host__ __device__ float square(float x) { return x * x; }
+    __global__ void squares(float *x) { x[threadIdx.x] = square(x[threadIdx.x]); }
+
+Not reported: `constexpr` functions, calls from `__host__ __device__` functions, a function behind a qualifier macro
+that we cannot see, and one that shares its name with a function of the device's own library.
+
+Fix: makes the function `__host__ __device__`. Unsafe, because its body must then suit both.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
+from cuda_ls.lint.registry import rule
+from cuda_ls.model.effects import Crossing
+from cuda_ls.model.passes.crossings import crossings
+from cuda_ls.model.program import Program
+from cuda_ls.text.edits import insert
+
+_MESSAGES = {
+    "host function": "`{}` is a host function, so device code cannot call it. Declare it `__host__ __device__`.",
+    "device function": "`{}` is a device function, so host code cannot call it. Declare it `__host__ __device__`, or call it from a kernel.",
+    "host variable": "`{}` is a host variable, so device code cannot use it. Pass it as an argument, or declare it `__device__` or `__constant__`.",
+    "host library": "`{}` exists only on the host, so device code cannot use it.",
+    "device library": "`{}` exists only on the device. Declare this function `__global__` or `__device__`.",
+    "kernel call": "`{0}` is a kernel, so it needs a launch: `{0}<<<grid, block>>>(...)`.",
+    "plain launch": "`{}` is not a kernel, so it cannot be launched. Declare it `__global__`.",
+    "kernel result": "The kernel `{}` must return `void`. Write its result through a pointer.",
+}
+
+
+@rule("execution-space", Severity.ERROR, per_arch=True)
+def execution_space(program: Program) -> Iterator[Finding]:
+    for crossing in crossings(program):
+        related = (Related(crossing.declared.span, "declared here"),) if crossing.declared else ()
+        message = _MESSAGES[crossing.kind].format(crossing.name)
+        yield Finding(crossing.site.span, message, related, partial(_fixes, crossing))
+
+
+def _fixes(crossing: Crossing) -> Iterator[Fix | None]:
+    function = crossing.function
+    if function is None or function.node.body is None or not crossing.kind.endswith("function"):
+        return
+    qualifiers = "__host__ " * (not function.attributes.keys() & {"__host__"}) + "__device__ " * (
+        not function.runs_on_device
+    )
+    starts = [each.spelled for each in function.heads]
+    edits = [insert(each.path, each.start, qualifiers) for each in starts if each]
+    yield offer(f"Make `{function.name}` __host__ __device__", edits if all(starts) else None)

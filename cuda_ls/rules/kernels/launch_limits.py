@@ -1,0 +1,56 @@
+"""A launch's block or grid is larger than the arch or the kernel allows, or is empty.
+
+The kernel does not run at all. The only sign is "invalid argument" or "invalid configuration argument" from
+`cudaGetLastError`.
+
+| | x | y | z | in all |
+|---|---|---|---|---|
+| block | 1,024 | 1,024 | 64 | 1,024, or the kernel's `__launch_bounds__` |
+| grid | 2,147,483,647 | 65,535 | 65,535 | |
+
+Below sm_30 the grid's x also stops at 65,535. Below sm_20 a block has at most 512 threads, and a grid has no z.
+
+Bad:
+    __global__ void clear(float *x) { x[threadIdx.y * blockDim.x + threadIdx.x] = 0.0f; }
+    cudaError_t run(float *x) {
+        clear<<<1, dim3(64, 32)>>>(x);
+        return cudaGetLastError();
+    }
+Good:
+    __global__ void clear(float *x) { x[threadIdx.y * blockDim.x + threadIdx.x] = 0.0f; }
+    cudaError_t run(float *x) {
+        clear<<<1, dim3(32, 32)>>>(x);
+        return cudaGetLastError();
+    }
+
+Not reported: sizes that are not known, and those that `launch-swapped` or `grid-truncation` explain.
+
+Fix: none, because the work must be divided in another way.
+"""
+
+from collections.abc import Iterator
+
+from cuda_ls.lint.finding import Finding, Related, Severity
+from cuda_ls.lint.registry import rule
+from cuda_ls.model.passes.launch_shapes import excesses
+from cuda_ls.model.program import Program
+from cuda_ls.rules.wording import callers
+
+
+@rule("launch-limits", Severity.ERROR)
+def launch_limits(program: Program) -> Iterator[Finding]:
+    for launch, what, axis, value, limit in excesses(program):
+        related = callers(launch)
+        if what.startswith("empty"):
+            problem, advice = f"The {what.split()[1]} is 0 along {axis}", "Each axis needs at least 1."
+        elif what == "bounds" and launch.kernel:
+            problem = f"The block has {value:,} threads, but the kernel's `__launch_bounds__` allow {limit:,}"
+            advice = "Launch fewer, or raise the bound."
+            related = (Related(launch.kernel.function.site.span, "the bound is set here"), *related)
+        elif what == "block":
+            problem = f"The block has {value:,} threads{f' along {axis}' if axis else ''}, but the limit is {limit:,}"
+            advice = "Use smaller blocks, and more of them."
+        else:
+            problem = f"The grid has {value:,} blocks along {axis}, but the limit is {limit:,}"
+            advice = "Let each block do more." if axis == "x" else "Put the long axis along x."
+        yield Finding(launch.name_site.span, f"{problem}: `{launch.name}` never runs. {advice}", related)

@@ -1,0 +1,56 @@
+"""A launch has its block first and its grid second.
+
+The order is `<<<grid, block>>>`. Swapped, a small input may still work, and a large one asks for more than 1,024
+threads a block, so that the kernel never runs.
+
+Bad:
+    __global__ void clear(float *x, int n) {
+        int i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (i < n) x[i] = 0.0f;
+    }
+    cudaError_t run(float *x, int n) {
+        int threads = 256, blocks = (n + threads - 1) / threads;
+        clear<<<threads, blocks>>>(x, n);
+        return cudaGetLastError();
+    }
+Good:
+    __global__ void clear(float *x, int n) {
+        int i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (i < n) x[i] = 0.0f;
+    }
+    cudaError_t run(float *x, int n) {
+        int threads = 256, blocks = (n + threads - 1) / threads;
+        clear<<<blocks, threads>>>(x, n);
+        return cudaGetLastError();
+    }
+
+Not reported: a launch where neither the two names nor a rounded-up division say which is which.
+
+Fix: swaps the two.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+from cuda_ls.lint.finding import Finding, Fix, Severity, offer
+from cuda_ls.lint.registry import rule
+from cuda_ls.lint.statements import swap
+from cuda_ls.model import Site
+from cuda_ls.model.passes.launch_shapes import is_swapped
+from cuda_ls.model.program import Program
+from cuda_ls.rules.wording import callers
+
+
+@rule("launch-swapped", Severity.WARNING)
+def launch_swapped(program: Program) -> Iterator[Finding]:
+    for launch in filter(is_swapped, program.launches):
+        first, second = (each.site for each in launch.configuration[:2])
+        message = (
+            f"This launches `{first.text}` blocks of `{second.text}` threads, and fails once that is above 1,024. "
+            f"The grid comes first: write `<<<{second.text}, {first.text}>>>`."
+        )
+        yield Finding(launch.name_site.span, message, callers(launch), partial(_fixes, first, second))
+
+
+def _fixes(first: Site, second: Site) -> Iterator[Fix | None]:
+    yield offer("Swap the grid and the block", swap(first, second), safe=True)

@@ -1,0 +1,86 @@
+"""A grid has more threads than there are elements, and the kernel lets the spare ones through.
+
+They read and write past the end of the buffer. That rarely crashes: it changes whatever was allocated next.
+A guard that is off by one, such as `i <= n` or `if (i > n) return`, lets one thread through.
+
+Bad:
+    __global__ void clear(float *x, int n) {
+        int i = blockIdx.x * blockDim.x + threadIdx.x;
+        x[i] = 0.0f;
+    }
+    cudaError_t run(float *x, int n) {
+        clear<<<(n + 255) / 256, 256>>>(x, n);
+        return cudaGetLastError();
+    }
+Good:
+    __global__ void clear(float *x, int n) {
+        int i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (i < n) x[i] = 0.0f;
+    }
+    cudaError_t run(float *x, int n) {
+        clear<<<(n + 255) / 256, 256>>>(x, n);
+        return cudaGetLastError();
+    }
+
+Not reported: a buffer that is padded to the grid, a count that is a multiple of the block, an index that is clamped
+or wraps, and a kernel whose launch we do not see. Only a kernel's first such access is reported.
+
+Fix: corrects the comparison, or returns early where the kernel has no barrier that would then be missed.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from cuda_ls.lint.finding import Finding, Fix, Severity, offer
+from cuda_ls.lint.registry import rule
+from cuda_ls.lint.statements import add_following
+from cuda_ls.model.passes.coverage import Overrun, guard_for, overruns
+from cuda_ls.model.passes.timeline import own_site
+from cuda_ls.model.program import Program
+from cuda_ls.rules.wording import accessed_name, launched, origin
+from cuda_ls.text.edits import Edit
+from cuda_ls.text.source import Span
+
+_STRICTER = {"<=": "<", ">": ">=", ">=": ">", "<": "<="}
+
+
+@rule("missing-bounds-check", Severity.WARNING, per_arch=True)
+def missing_bounds_check(program: Program) -> Iterator[Finding]:
+    for overrun in overruns(program):
+        access, scene = overrun.access, overrun.scene
+        assert scene.launch
+        name, verb = accessed_name(access.site), "write" if access.writes else "read"
+        position = "xyz".index(overrun.axis)
+        threads = scene.grid[position] * scene.block[position]
+        if overrun.guard:
+            holds = f", which holds {overrun.elements:,} elements" if overrun.elements else ""
+            message = f"The guard is off by one: one thread {verb}s past the end of `{name}`{holds}. Make the test stricter."
+        elif overrun.elements and overrun.elements < threads == scene.threads * scene.grid[0]:
+            message = (
+                f"`{scene.launch.name}` is launched with {threads:,} threads, but `{name}` holds {overrun.elements:,} "
+                f"{access.type}s: threads {overrun.elements:,} to {threads - 1:,} {verb} past its end. Test the index first."
+            )
+        else:
+            message = (
+                f"`{scene.launch.name}` is launched with more threads along {overrun.axis} than there are elements, "
+                f"and the spare ones {verb} past the end of `{name}`. Test the index first."
+            )
+        related = (*launched(scene.launch), *origin(overrun.buffer))
+        yield Finding(access.site.span, message, related, partial(_fixes, overrun))
+
+
+def _fixes(overrun: Overrun) -> Iterator[Fix | None]:
+    index, count, may_return = guard_for(overrun)
+    if index is None or index.statement is None:
+        return
+    if overrun.guard:
+        site, name = own_site(overrun.access), re.escape(index.name)
+        tests = re.compile(rf"\b{name}\s*(<=|>(?![=>]))|(>=|(?<!<)<(?![=<]))\s*{name}\b")
+        for test in tests.finditer(site.item.file.scan.code, index.site.span.end, site.span.start):
+            span, sign = Span(site.source.path, *test.span(test.lastindex or 1)), test[test.lastindex or 1]
+            if fix := offer(f"Use `{_STRICTER[sign]}`", [Edit(span, _STRICTER[sign])], safe=True):
+                yield fix
+    elif count and may_return:
+        guard = f"if ({index.name} >= {count}) return;"
+        yield offer(f"Add `{guard}`", add_following(index.site, guard))

@@ -1,0 +1,67 @@
+"""Several threads update one address without an atomic.
+
+`*sum += x` reads, adds and writes. Threads that do it at the same time read the same old value, so most of their
+updates are lost, and the result changes from run to run.
+
+Bad:
+    __global__ void total(const float *x, float *sum) { *sum += x[threadIdx.x]; }
+Good:
+    __global__ void total(const float *x, float *sum) { atomicAdd(sum, x[threadIdx.x]); }
+
+Not reported: an update that one thread makes, a launch of one thread, a kernel that takes a lock, and an index from
+data, unless it has fewer values than there are threads.
+
+Fix: uses `atomicAdd`. Unsafe, because a reduction is faster, and floats are then added in any order.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from cuda_ls.lint.finding import Finding, Fix, Severity, offer
+from cuda_ls.lint.registry import rule
+from cuda_ls.model import Site
+from cuda_ls.model.effects import Access
+from cuda_ls.model.passes.races import racy_updates
+from cuda_ls.model.program import Program
+from cuda_ls.rules.wording import callers, launched
+from cuda_ls.text.edits import Edit
+
+_ADDABLE = ("int", "unsigned int", "unsigned long long", "float", "double")
+_WHO = {
+    "threads": "Several threads update `{}` at once",
+    "blocks": "Threads of different blocks update `{}` at once",
+    "bins": "Threads whose data give the same index update `{}` at once",
+}
+
+
+@rule("racy-update", Severity.WARNING, per_arch=True)
+def racy_update(program: Program) -> Iterator[Finding]:
+    for update, scene, kind in racy_updates(program):
+        message = f"{_WHO[kind].format(update.site.text)}, so some of the updates are lost. Use an atomic, or a reduction."
+        related = (*callers(update), *launched(scene.launch))
+        yield Finding(update.site.span, message, related, partial(_fixes, update))
+
+
+def _fixes(update: Access) -> Iterator[Fix | None]:
+    statement, target = update.statement, update.site.text
+    span = statement and statement.spelled
+    if not statement or not span or update.type.name not in _ADDABLE:
+        return
+    name = re.escape(target)
+    own = rf"\(?{name}\)?"
+    added = re.fullmatch(rf"{own} ?(?:\+=|= ?{own} ?\+) ?(.+)", statement.text)
+    is_step = re.fullmatch(rf"{own} ?\+\+|\+\+ ?{own}", statement.text)
+    is_unused = statement.source.text[span.end :].lstrip().startswith(";") and _is_bare(statement)
+    if (added or is_step) and is_unused:
+        address = target[1:] if re.fullmatch(r"\*\w+", target) else f"&{target}"
+        yield offer("Use atomicAdd", [Edit(span, f"atomicAdd({address}, {added[1] if added else 1})")])
+
+
+def _is_bare(expression: Site) -> bool:
+    """An atomic gives the old value, where the expression may give the new one."""
+    return (
+        expression.item.parsed.expansion.text[: expression.start]
+        .rstrip()
+        .endswith((";", "{", "}", ")", "else"))
+    )

@@ -1,0 +1,79 @@
+"""A grid-stride loop has the wrong stride, or its body uses the thread's first index and not the loop's variable.
+
+With a stride other than `blockDim.x * gridDim.x`, some elements are done twice and others never. With the wrong
+index, everything beyond the first round is left as it was. Both work on inputs that fit the grid.
+
+Bad:
+    __global__ void clear(float *x, int n) {
+        int first = blockIdx.x * blockDim.x + threadIdx.x;
+        for (int i = first; i < n; i += blockDim.x * gridDim.x) x[first] = 0.0f;
+    }
+Good:
+    __global__ void clear(float *x, int n) {
+        int first = blockIdx.x * blockDim.x + threadIdx.x;
+        for (int i = first; i < n; i += blockDim.x * gridDim.x) x[i] = 0.0f;
+    }
+
+Not reported: a slot for each thread that gathers a sum or holds its state, a multiple of the right stride, and
+`blockDim.x` in a kernel that is launched with one block.
+
+Fix: uses the loop's variable, or the grid's stride.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
+from cuda_ls.lint.registry import rule
+from cuda_ls.lint.statements import replace
+from cuda_ls.model.passes.strides import StrideFault, stride_faults
+from cuda_ls.model.program import Program
+from cuda_ls.text.edits import Edit
+from cuda_ls.text.source import Span
+
+
+@rule("stride-loop-index", Severity.WARNING, per_arch=True)
+def stride_loop_index(program: Program) -> Iterator[Finding]:
+    for fault in stride_faults(program):
+        loop, name, axis = fault.loop.statement, fault.counter.name, fault.axis
+        assert loop
+        keyword = loop._replace(end=loop.start + len(re.split(r"\W", loop.expanded, maxsplit=1)[0]))
+        if fault.access:
+            message = (
+                f"`{fault.access.site.text}` is the same element in every round, so those beyond the grid's first pass "
+                f"are never reached. Index with `{name}`."
+            )
+            related = (Related(keyword.span, f"`{name}` strides over the grid"),)
+            yield Finding(fault.access.site.span, message, related, partial(_use_counter, fault))
+        elif fault.starts_in_block:
+            message = (
+                f"`{name}` strides over the whole grid, but starts at the same place in every block: most elements are "
+                f"skipped. Start at `blockIdx.{axis} * blockDim.{axis} + threadIdx.{axis}`."
+            )
+            yield Finding(keyword.span, message)
+        else:
+            message = (
+                f"`{name}` starts at the thread's index in the grid, but does not step by the grid's size: elements are "
+                f"done twice or skipped. Step by `blockDim.{axis} * gridDim.{axis}`."
+            )
+            yield Finding(keyword.span, message, (), partial(_use_stride, fault))
+
+
+def _use_counter(fault: StrideFault) -> Iterator[Fix | None]:
+    assert fault.access and fault.loop.statement
+    first = re.fullmatch(r"[^\[]+\[\s*(\w+)\s*\]", fault.access.site.text)
+    span = fault.loop.statement.spelled
+    if first and span and not fault.access.via:
+        uses = re.compile(rf"\[\s*({first[1]})\s*\]").finditer(
+            fault.access.site.item.file.scan.code, span.start, span.end
+        )
+        edits = [Edit(Span(span.path, *each.span(1)), fault.counter.name) for each in uses]
+        yield offer(f"Index with `{fault.counter.name}`", edits)
+
+
+def _use_stride(fault: StrideFault) -> Iterator[Fix | None]:
+    step, name = fault.loop.step, fault.counter.name
+    if step and re.fullmatch(rf"{name} ?\+=[^,]+", step.text):
+        stride = f"blockDim.{fault.axis} * gridDim.{fault.axis}"
+        yield offer(f"Step by {stride}", replace(step, f"{name} += {stride}"), safe=True)

@@ -1,0 +1,57 @@
+"""A kernel dereferences ordinary host memory.
+
+On most systems the GPU cannot reach memory from `malloc`, `new`, a `std::vector` or the stack. The kernel stops with
+"an illegal memory access was encountered". The pointer may be an argument, a field of one, a field of a struct that
+was copied to the device, or a reference.
+
+Bad:
+    __global__ void clear(float *x) { x[threadIdx.x] = 0.0f; }
+    cudaError_t run() {
+        static float x[64];
+        clear<<<1, 64>>>(x);
+        return cudaGetLastError();
+    }
+Good:
+    __global__ void clear(float *x) { x[threadIdx.x] = 0.0f; }
+    __managed__ float x[64];
+    cudaError_t run() {
+        clear<<<1, 64>>>(x);
+        return cudaGetLastError();
+    }
+
+Not reported: pinned, managed and registered memory, a pointer that the kernel never follows, and programs that ask
+whether the device has `pageableMemoryAccess`.
+
+Fix: passes the device buffer that the memory is copied to or from, if there is one. Unsafe.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
+from cuda_ls.lint.registry import rule
+from cuda_ls.lint.statements import replace
+from cuda_ls.model.passes.faults import pointer_name
+from cuda_ls.model.passes.placement import HostPointer, device_twin, host_pointers_on_device
+from cuda_ls.model.program import Program
+from cuda_ls.rules.wording import callers, origin
+
+
+@rule("host-pointer-on-device", Severity.ERROR, per_arch=True)
+def host_pointer_on_device(program: Program) -> Iterator[Finding]:
+    for found in host_pointers_on_device(program):
+        launch, (value, site) = found.launch, found.argument
+        is_itself = value.pointer is not None and value.pointer.target.root.storage is found.home.buffer
+        what = f"`{pointer_name(site)}` {'is' if is_itself or (not value.fields and value.pointer and not any(launch.held)) else 'holds a pointer to'}"
+        message = (
+            f"{what} ordinary host memory, which `{launch.name}` {'writes' if found.access.writes else 'reads'}: "
+            "the kernel stops with an illegal memory access. Give it device or managed memory."
+        )
+        use = Related(found.access.site.span, "the kernel follows the pointer here")
+        related = (*origin(found.home.buffer), use, *callers(launch))
+        yield Finding(launch.name_site.span, message, related, partial(_fixes, program, found))
+
+
+def _fixes(program: Program, found: HostPointer) -> Iterator[Fix | None]:
+    if (twin := device_twin(program, found)) and twin.isidentifier():
+        yield offer(f"Pass `{twin}`", replace(found.argument.site, twin))

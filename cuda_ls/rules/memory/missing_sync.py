@@ -1,0 +1,85 @@
+"""Host code goes on without waiting for device work that it depends on.
+
+Launches and `Async` copies return at once. Until something waits for them, the host reads old values from managed or
+pinned memory, overwrites data that is yet to be sent, times only the launch, or exits before a kernel's `printf` is
+shown. Work is followed per stream, until a synchronise, an event wait or a blocking copy.
+
+Bad:
+    __managed__ int answer;
+    __global__ void think() { answer = 42; }
+    int ask() {
+        think<<<1, 1>>>();
+        if (cudaGetLastError() != cudaSuccess) return -1;
+        return answer;
+    }
+Good:
+    __managed__ int answer;
+    __global__ void think() { answer = 42; }
+    int ask() {
+        think<<<1, 1>>>();
+        if (cudaGetLastError() != cudaSuccess || cudaDeviceSynchronize() != cudaSuccess) return -1;
+        return answer;
+    }
+
+Not reported: any path on which a library call or code that we cannot see may wait; polling; other parts of a buffer
+than the one in flight; and a copy to pageable memory, unless the function never waits for it.
+
+Fix: adds a checked synchronise. Unsafe, because it takes away overlap that the author may want elsewhere.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
+from cuda_ls.lint.registry import rule
+from cuda_ls.lint.statements import add_before, add_following
+from cuda_ls.model.passes.in_flight import Hazard, hazards, stream_of
+from cuda_ls.model.program import Program
+from cuda_ls.rules.checked import checked_statement
+from cuda_ls.rules.wording import accessed_name, callers
+
+
+@rule("missing-sync", Severity.WARNING)
+def missing_sync(program: Program) -> Iterator[Finding]:
+    for hazard in hazards(program):
+        work, name = hazard.work, accessed_name(hazard.site)
+        message = {
+            "read": f"`{name}` is read while `{work.name}` may still be writing it, so this can see old values.",
+            "overwrite": f"`{name}` is overwritten while `{work.name}` may still be reading it, so the device can get the new values.",
+            "timer": f"The clock is read while `{work.name}` may still be running, so this times only its launch.",
+            "printf": f"The program can end before `{work.name}` has run, so what it prints is lost.",
+        }[hazard.kind]
+        when = "before `main` ends" if hazard.kind == "printf" else "first"
+        started = () if hazard.kind == "printf" else (Related(work.name_site.span, "the work starts here"),)
+        yield Finding(
+            hazard.site.span,
+            f"{message} Call `{_wait(hazard)}` {when}.",
+            (*started, *callers(hazard.event)),
+            partial(_fixes, program, hazard),
+        )
+
+
+def _wait(hazard: Hazard) -> str:
+    stream = stream_of(hazard.work)
+    is_named_here = (
+        stream and stream.site.item is hazard.site.item and re.fullmatch(r"[A-Za-z_]\w*", stream.site.text)
+    )
+    return (
+        f"cudaStreamSynchronize({stream.site.text})"
+        if stream and is_named_here
+        else "cudaDeviceSynchronize()"
+    )
+
+
+def _fixes(program: Program, hazard: Hazard) -> Iterator[Fix | None]:
+    call, site = _wait(hazard), hazard.site
+    # Before the loops and branches that the work is not in, so that it waits once.
+    for region in hazard.event.region.chain:
+        if region.statement and region.statement.contains(site) and not region.holds(hazard.work.region):
+            site = region.statement
+    context = hazard.summary.context_at(site)
+    if context and (checked := checked_statement(program, call, site, context)):
+        statement, definition = checked
+        edits = add_following(site, statement) if hazard.kind == "printf" else add_before(site, statement)
+        yield offer(f"Wait with {call.partition('(')[0]}", edits and [*definition, *edits])

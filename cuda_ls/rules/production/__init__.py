@@ -1,0 +1,1 @@
+"""What large code bases get wrong."""

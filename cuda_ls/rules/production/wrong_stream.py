@@ -1,0 +1,103 @@
+"""Work goes to the default stream in a function that was given a stream, or in a PyTorch op.
+
+Nothing orders it with the work on a non-blocking stream, such as PyTorch's side streams, so it reads data that is not
+there yet. While a graph is captured, it is left out or ends the capture. Thrust's default policy counts too.
+
+Bad:
+    __global__ void twice(float *x) { x[threadIdx.x] *= 2.0f; }
+    cudaError_t run(float *x, cudaStream_t stream) {
+        twice<<<1, 64>>>(x);
+        return cudaGetLastError();
+    }
+Good:
+    __global__ void twice(float *x) { x[threadIdx.x] *= 2.0f; }
+    cudaError_t run(float *x, cudaStream_t stream) {
+        twice<<<1, 64, 0, stream>>>(x);
+        return cudaGetLastError();
+    }
+
+Not reported: a blocking copy with nothing in flight before it, CUB's query for the size of its storage, and a branch
+that tests the stream.
+
+Fix: passes the stream. Unsafe, because other code may rely on the default stream's order.
+"""
+
+from collections.abc import Iterator
+from functools import partial
+
+from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
+from cuda_ls.lint.registry import rule
+from cuda_ls.lint.statements import replace
+from cuda_ls.model.effects import Action, Launch, Transfer
+from cuda_ls.model.passes.default_stream import Stray, strays
+from cuda_ls.model.passes.in_flight import stream_of
+from cuda_ls.model.program import Program
+from cuda_ls.rules.production.torch_edits import include
+from cuda_ls.rules.wording import callers
+from cuda_ls.text.edits import Edit, insert
+
+_CURRENT = "at::cuda::getCurrentCUDAStream()"
+
+
+@rule("wrong-stream", Severity.WARNING)
+def wrong_stream(program: Program) -> Iterator[Finding]:
+    for stray in sorted(strays(program), key=lambda each: len(each.event.via)):
+        event, stream = stray.event, stray.stream
+        site = event.name_site if isinstance(event, Launch | Transfer) else event.site
+        given = stream_of(event) if isinstance(event, Launch | Transfer) else None
+        # A helper that takes a stream is right; the caller that leaves it out is not.
+        if (
+            event.via
+            and given
+            and given.site.text.isidentifier()
+            and given.site.text not in ("NULL", "nullptr")
+        ):
+            site = event.via[-1]
+        owner = (
+            f"`{stray.summary.function.name}` was given `{stream.name}`"
+            if stream
+            else "PyTorch works on its current stream"
+        )
+        name = f"thrust::{event.name}" if isinstance(event, Action) and event.kind == "thrust" else event.name
+        message = (
+            f"`{name}` goes to the default stream, but {owner}: nothing orders the two, and graph capture misses it. "
+            f"Pass `{stream.name if stream else _CURRENT}`."
+        )
+        related = (Related(stream.site.span, "the stream"),) if stream else ()
+        yield Finding(site.span, message, (*related, *callers(event)), partial(_fixes, program, stray))
+
+
+def _fixes(program: Program, stray: Stray) -> Iterator[Fix | None]:
+    event, stream = stray.event, stray.stream.name if stray.stream else _CURRENT
+    edits = None if event.via and stray.stream else _edits(event, stream)
+    header = [] if stray.stream else include(program, event.site, "ATen/cuda/CUDAContext.h")
+    yield offer(f"Use {stream}", edits and [*header, *edits])
+
+
+def _edits(event: Launch | Transfer | Action, stream: str) -> list[Edit] | None:
+    if isinstance(event, Action):
+        policy = event.operands[0]
+        is_policy = event.kind == "thrust" and policy.value.pointer is None
+        span = policy.site.spelled
+        if event.kind != "thrust" or span is None:
+            return None
+        text = f"thrust::cuda::par.on({stream})"
+        return [Edit(span, text) if is_policy else insert(span.path, span.start, f"{text}, ")]
+    if given := stream_of(event):
+        return replace(given.site, stream)
+    if isinstance(event, Launch):
+        last = event.configuration[-1].site.spelled
+        return last and [insert(last.path, last.end, f"{', 0' * (3 - len(event.configuration))}, {stream}")]
+    call, name = event.site.spelled, event.name_site.spelled
+    waits = event.name.startswith("cudaMemcpy") and not event.name.endswith("Async")
+    if (
+        not call
+        or not name
+        or "Symbol" in event.name
+        or (waits and "DeviceToDevice" not in event.site.expanded)
+    ):
+        return None
+    return [
+        Edit(name, f"{event.name.removesuffix('Async')}Async"),
+        insert(call.path, call.end - 1, f", {stream}"),
+    ]

@@ -1,0 +1,56 @@
+"""Names and related places that the rules about memory and kernels share."""
+
+import re
+from collections.abc import Iterable
+
+from cuda_ls.lint.finding import Related
+from cuda_ls.model import Site
+from cuda_ls.model.effects import Event, Launch
+from cuda_ls.model.passes.faults import pointer_name
+from cuda_ls.model.values import Buffer
+
+MEMORY = {
+    "device": "device memory",
+    "managed": "managed memory",
+    "pinned": "pinned host memory",
+    "host": "ordinary host memory",
+    "registered": "registered host memory",
+}
+
+
+def accessed_name(site: Site) -> str:
+    """The `p` of `p[i]`, `*p` or `p->x`."""
+    text = pointer_name(site).lstrip("*&( ")
+    indexed = re.match(r"[\w.:]+(?:->\w+)*(?=\s*\[)", text)
+    plain = re.match(r"[\w.:]+", text)
+    return indexed[0] if indexed else plain[0] if plain else text
+
+
+def callers(event: Event) -> tuple[Related, ...]:
+    return tuple(Related(site.span, "with the arguments of this call") for site in event.via)
+
+
+def origin(buffer: Buffer | None) -> tuple[Related, ...]:
+    if buffer is None:
+        return ()
+    return (Related(buffer.site.span, "allocated here" if buffer.kind == "allocation" else "declared here"),)
+
+
+def launched(launch: Launch | None) -> tuple[Related, ...]:
+    return (Related(launch.name_site.span, "launched here"), *callers(launch)) if launch else ()
+
+
+def shape(extents: Iterable[int]) -> str:
+    """`16 x 16`, or `256`."""
+    numbers = list(extents)
+    while len(numbers) > 1 and numbers[-1] == 1:
+        numbers.pop()
+    return " x ".join(f"{each:,}" for each in numbers)
+
+
+def grouped(site: Site) -> str:
+    """Its text, fit to be an operand."""
+    text = site.text
+    is_simple = re.fullmatch(r"[\w.:]+(?:->\w+)*(?:\([\w\s,]*\))?|\([^()]*\)", text)
+    # A macro's body may hold an operator without brackets.
+    return text if is_simple and re.fullmatch(r"[\w.:>()\s,-]+|\(.*\)", site.expanded) else f"({text})"
