@@ -19,6 +19,13 @@ _UNARY: dict[str, Callable[[int], int]] = {
     "+": int,
     "~": int.__invert__,
 }
+_IN_WORDS = dict(
+    zip(
+        ["and", "or", "not", "not_eq", "bitand", "bitor", "xor", "compl"],
+        ["&&", "||", "!", "!=", "&", "|", "^", "~"],
+        strict=True,
+    )
+)
 _UNKNOWN = "@"
 
 
@@ -30,14 +37,19 @@ def evaluate(text: str, macros: MacroTable) -> bool | None:
     text = _DEFINED.sub(defined, text)
     try:
         if candidates := macros.history.keys() & IDENTIFIER.findall(text):
-            if any(macros.is_defined(name) is None for name in candidates):
-                text = IDENTIFIER.sub(lambda n: _UNKNOWN if macros.is_defined(n[0]) is None else n[0], text)
+            doubtful = {name for name in candidates if macros.is_defined(name) is None}
+            text = IDENTIFIER.sub(lambda name: _UNKNOWN if name[0] in doubtful else name[0], text)
             text = expand(text, lambda name, _: macros.current(name), candidates, FEW_TOKENS).text
-        reader = _Reader(_TOKEN.findall(text)[::-1], macros)
+        reader = _Reader([_IN_WORDS.get(each, each) for each in reversed(_TOKEN.findall(text))], macros)
         value = reader.conditional()
     except (TooLarge, IndexError, RecursionError):
         return None
-    return None if value is None or reader.tokens else value != 0
+    # Python's integers are C's only while nothing wraps around.
+    may_wrap = (
+        reader.lowest < (0 if reader.has_unsigned else -(2**63))
+        or reader.highest >= 2**63 << reader.has_unsigned
+    )
+    return None if value is None or reader.tokens or may_wrap else value != 0
 
 
 class _Reader:
@@ -46,6 +58,8 @@ class _Reader:
     def __init__(self, tokens: list[str], macros: MacroTable) -> None:
         self.tokens = tokens
         self.macros = macros
+        self.has_unsigned = False
+        self.lowest = self.highest = 0
 
     def conditional(self) -> int | None:
         condition = self._binary(0)
@@ -67,8 +81,12 @@ class _Reader:
             elif name == "||" and (left or right):
                 left = 1
             else:
-                left = None if left is None or right is None else fold(name, left, right)
+                left = None if left is None or right is None else self._noted(fold(name, left, right))
         return left
+
+    def _noted(self, value: int | None) -> int | None:
+        self.lowest, self.highest = min(self.lowest, value or 0), max(self.highest, value or 0)
+        return value
 
     def _operand(self) -> int | None:
         token = self.tokens.pop()
@@ -78,9 +96,10 @@ class _Reader:
             return value
         if token in _UNARY:
             value = self._operand()
-            return None if value is None else _UNARY[token](value)
+            return None if value is None else self._noted(_UNARY[token](value))
         if number := parse_number(token):
-            return int(number[0]) if isinstance(number[0], int) else None
+            self.has_unsigned |= "u" in token.lower() or number[0] >= 2**63
+            return self._noted(number[0]) if isinstance(number[0], int) else None
         if self.tokens[-1:] == ["("]:  # `__has_include(...)`, or a macro that we cannot see
             depth = 0
             while depth := depth + {"(": 1, ")": -1}.get(self.tokens.pop(), 0):

@@ -152,6 +152,8 @@ class _Expander:
         self, macro: Macro, arguments: dict[str, list[_Token]], use: Range, hidden: frozenset[str], depth: int
     ) -> list[_Token]:
         body = _body_tokens(macro.body or "")
+        if macro.variadic and macro.parameters and "__VA_OPT__" in (macro.body or ""):
+            body = _with_options(body, bool(self._expand(arguments[macro.parameters[-1]], depth + 1)))
         output: list[_Token] = []
         expanded: dict[str, list[_Token]] = {}
         previous, left_is_empty = "", False
@@ -165,7 +167,7 @@ class _Expander:
             elif previous == "#":
                 tokens = [('""', -1, macro.name, use, hidden)]
             elif previous == "##" or (index + 1 < len(body) and body[index + 1][0] == "##"):
-                tokens = arguments[text]
+                tokens = [(*token[:4], token[4] | hidden) for token in arguments[text]]
             else:
                 if text not in expanded:
                     expanded[text] = [
@@ -220,6 +222,21 @@ class _Expander:
         self.segments.append(Segment(self.length, self.length + len(text), origin, macro, use))
         self.pieces.append(text)
         self.length += len(text)
+
+
+def _with_options(body: list[tuple[str, int]], are_kept: bool) -> list[tuple[str, int]]:
+    """Each `__VA_OPT__(...)` becomes its content, or nothing."""
+    result, depth = [], 0
+    for index, token in enumerate(body):
+        if depth:
+            depth += (token[0] == "(") - (token[0] == ")")
+            if depth and are_kept:
+                result.append(token)
+        elif token[0] == "(" and body[index - 1][0] == "__VA_OPT__":
+            depth = 1
+        elif token[0] != "__VA_OPT__":
+            result.append(token)
+    return result
 
 
 def _take_arguments(macro: Macro, pending: list[_Token]) -> tuple[dict[str, list[_Token]], _Token] | None:

@@ -35,38 +35,16 @@ _GRAMMAR_GAPS = [
 _BRACED_LAUNCH = re.compile(r"<< ?<[^;>{]{0,200}\{[^;>]{0,200}>>")
 _TO_PARENTHESES = str.maketrans("{}", "()")
 
-_MACRO_NAME = r"_*+[A-Z][A-Z0-9_]++"
+MACRO_NAME = r"_*+[A-Z][A-Z0-9_]++"
 ARGUMENTS = r"\((?:[^();{}]|\((?:[^();{}]|\([^();{}]*\))*\))*+\)"
 # A name alone on its line would be read as the type of the next statement.
 _LONE_NAME = re.compile(
     rf"[;{{}}](?>\s*\n)[ \t]*+(?!(?:else|do|return|const|static|void|try|throw|new|delete|goto|case)\b)"
-    rf"(?:{_MACRO_NAME}(?:{ARGUMENTS})?[ \t]*(\n)(?=\s*[A-Za-z_}}])"
+    rf"(?:{MACRO_NAME}(?:{ARGUMENTS})?[ \t]*(\n)(?=\s*[A-Za-z_}}])"
     r"|\w++[ \t]*+(\n)(?=\s*+\w++\s*+(?:\(|<<<)))"
 )
 _BODY = re.compile(r"\)[\s\w]*+\{")
 _RECORD = re.compile(r"\b(?:struct|class)\s[^()]*\{")
-_SPECIFIERS = (
-    "void|bool|char|short|int|long|float|double|unsigned|signed|auto|static|inline|constexpr"
-    "|explicit|virtual|friend|extern|struct|class|template|namespace|typedef|using"
-)
-_UNSEEN_ATTRIBUTES = [
-    re.compile(
-        rf"(?<![\w.:])({_MACRO_NAME}(?:\s*{ARGUMENTS})?)\s+(?=(?:{_SPECIFIERS})\b|~\w"
-        rf"|(?!const\b|volatile\b)[\w:]+(?:<[^;(){{}}]*>(?:::\w+)?)?[\s*&]+(?!const\b|noexcept\b|override\b)[A-Za-z_]"
-        rf"|const\s+[\w:]+[\s*&<]+[A-Za-z_])"
-    ),
-    re.compile(rf"\[[^\[\];]{{0,80}}\]\s*({_MACRO_NAME})\s*\("),
-    re.compile(rf"\*\s*({_MACRO_NAME})\s+[A-Za-z_]"),
-    re.compile(rf"\b(?:void|bool|int|float|double)\s+({_MACRO_NAME}(?:\s*{ARGUMENTS})?)\s+\w+\s*\("),
-    re.compile(rf"\b(?:struct|class)\s+({_MACRO_NAME}(?:\s*{ARGUMENTS})?)\s+\w+\s*[{{:]"),
-]
-_RARE_GAPS = [
-    re.compile(r"[\w>&]\s*(=\s*\{\s*\})\s*[,)]"),
-    re.compile(r"(?:^|;)\s*((?:extern\s+)?template\s+(?:class|struct)\b[^;{]*);"),
-    re.compile(r"[*>]\s*(=\s*(?:nullptr|0|true))\s*[>,]"),
-    re.compile(r'"[^"]*+"(?:\s*+((?:\w++\s*+(?:\([^()]*+\))?\s*+)++)(?="))?'),
-    re.compile(r"\bextern\s+(\w+\s*\([^;]*\))\s*;"),
-]
 
 
 class Mark(NamedTuple):
@@ -107,18 +85,6 @@ def mask(text: str) -> Masked:
     if "<<" in text:
         text = _BRACED_LAUNCH.sub(lambda launch: launch[0].translate(_TO_PARENTHESES), text)
     return Masked(_end_lone_names(text), marks)
-
-
-def mask_guesses(masked: Masked) -> Masked:
-    """Further rewrites for text that did not parse: unseen macros, and rare gaps in the grammar."""
-    text, marks = masked.text, list(masked.marks)
-    for pattern in _UNSEEN_ATTRIBUTES:
-        found = list(pattern.finditer(text))
-        marks += [Mark(each.start(1), UNSEEN_ATTRIBUTE, each[1]) for each in found]
-        text = blanked(text, [each.span(1) for each in found])
-    for pattern in _RARE_GAPS:
-        text = blanked(text, [each.span(1) for each in pattern.finditer(text)])
-    return Masked(text, sorted(marks))
 
 
 def _end_lone_names(text: str) -> str:

@@ -6,9 +6,8 @@ import tree_sitter_cuda
 from tree_sitter import Language, Node, Parser, Tree
 
 from cuda_ls.syntax.limits import MAX_DECLARATION_LENGTH, PARSE_SECONDS, TooLarge
-from cuda_ls.syntax.masking import Masked, mask, mask_guesses, without_long_tables
+from cuda_ls.syntax.masking import Masked, mask, without_long_tables
 from cuda_ls.syntax.origins import Range
-from cuda_ls.syntax.repair import repair
 from cuda_ls.text.deadline import Deadline
 from cuda_ls.text.differences import difference
 
@@ -51,6 +50,10 @@ class CudaParser:
         best = Parse(self._tree(masked.text), masked, [])
         if not best.root.has_error or len(masked.text) > _MAX_REPAIRED_LENGTH:
             return best
+        # Their patterns take a while to compile, and most files need none.
+        from cuda_ls.syntax.guesses import mask_guesses
+        from cuda_ls.syntax.repair import repair
+
         guessed = mask_guesses(masked)
         if guessed.text != masked.text:
             attempt = Parse(self._tree(guessed.text), guessed, [])

@@ -15,9 +15,10 @@ from cuda_ls.project.builds.shell import split_posix, split_windows
 from cuda_ls.project.settings import Project
 from cuda_ls.syntax.conditions import evaluate
 from cuda_ls.syntax.expansion import expand
+from cuda_ls.syntax.guesses import mask_guesses
 from cuda_ls.syntax.limits import FEW_TOKENS, TooLarge
 from cuda_ls.syntax.macros import MacroTable, parse_definition
-from cuda_ls.syntax.masking import mask, mask_guesses
+from cuda_ls.syntax.masking import mask
 from cuda_ls.syntax.scan import rescan, scan_whole
 from cuda_ls.text.differences import difference
 from cuda_ls.text.edits import apply_edits, overlap

@@ -118,9 +118,7 @@ def test_a_header_is_found_in_another_letter_case_and_names_may_have_accents(tmp
     checked(tmp_path, SOURCE.replace("real.h", "REAL.H").replace("run(", "größe("))
 
 
-@pytest.mark.parametrize(
-    "card", ['RTX 4090"\nignore = "all', "RTX 4090 # \\", "'RTX 4090' ]", "RTX\t4090 é"]
-)
+@pytest.mark.parametrize("card", ['RTX 4090"\nignore = "all', "RTX 4090 # \\", "'RTX 4090' ]", "RTX\t4090 é"])
 @pytest.mark.parametrize("config", [None, "arch = 86\n"])
 def test_text_that_is_written_into_a_configuration_stays_one_value(tmp_path, config, card):
     existing = read_config(Source(str(tmp_path / "cuda-ls.toml"), config), ()) if config else None

@@ -41,5 +41,5 @@ def test_valid_code_that_the_grammar_rejects_parses(tmp_path, text):
 )
 def test_a_half_typed_line_disturbs_only_its_own_function(tmp_path, line):
     text = f"{MISTAKE.replace('last', 'first')}void typing(int x) {{\n    x++;\n    {line}\n    x--;\n}}\n{MISTAKE}"
-    report = check_text(tmp_path, text.replace("«", "").replace("»", ""), "--ignore syntax-error")[1]
+    report = check_text(tmp_path, text.replace("«", "").replace("»", ""), "--select unchecked-call")[1]
     assert marked(report) == text

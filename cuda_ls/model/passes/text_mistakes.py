@@ -6,10 +6,10 @@ from itertools import islice
 from cuda_ls.model.program import Program
 from cuda_ls.model.unit import Unit
 from cuda_ls.syntax.masking import blanked
-from cuda_ls.syntax.mistakes.brackets import unbalanced_bracket
 from cuda_ls.syntax.mistakes.launches import malformed_launches
 from cuda_ls.syntax.mistakes.mistake import Mistake, Reading
 from cuda_ls.syntax.mistakes.unclosed import unclosed_comment, unclosed_literals
+from cuda_ls.syntax.nesting import residue
 
 __all__ = ["Mistake", "text_mistakes"]
 
@@ -37,5 +37,9 @@ def _mistakes(unit: Unit) -> Iterator[Mistake]:
     yield from malformed_launches(reading, is_kernel)
     # What has no end has swallowed brackets, and what is past a limit has a message of its own.
     has_open_literal = any(reading.code[start] != " " for start in file.scan.unclosed)
-    if not (comment or has_open_literal or any(item.parsed.limit for item in items)):
+    if residue(reading.code) and not (
+        comment or has_open_literal or any(each.parsed.limit for each in items)
+    ):
+        from cuda_ls.syntax.mistakes.brackets import unbalanced_bracket  # Most runs never need it.
+
         yield from filter(None, [unbalanced_bracket(reading)])

@@ -29,9 +29,7 @@ class _Block(NamedTuple):
 
 
 def unbalanced_bracket(reading: Reading) -> Mistake | None:
-    """Only the first: what follows it can be read in too many ways."""
-    if not residue(reading.code):
-        return None
+    """For code with a residue. Only the first: what follows it can be read in too many ways."""
     ranges = list(_unparsed(reading))
     suspect = "\n".join(reading.code[start:end] for start, end in ranges)
     if may_be_balanced_after_all(reading, suspect):
