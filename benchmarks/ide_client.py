@@ -47,7 +47,7 @@ def position(text, offset):
 
 def offset_of(text, place):
     lines = text.split("\n")
-    before = lines[place["line"]].encode("utf-16-le")[: 2 * place["character"]].decode("utf-16-le")
+    before = lines[place["line"]].encode("utf-16-le", "replace")[: 2 * place["character"]].decode("utf-16-le")
     return sum(len(line) + 1 for line in lines[: place["line"]]) + len(before)
 
 

@@ -5,9 +5,11 @@ from collections.abc import Callable, Iterator
 from functools import cached_property
 
 from cuda_ls.ide.declarations import place_of
-from cuda_ls.ide.mentions import Mention, Observation
+from cuda_ls.ide.mentions import Mention, Observation, Sight
 from cuda_ls.ide.watcher import observe
 from cuda_ls.model.declarations import namespace
+from cuda_ls.model.effects import Summary
+from cuda_ls.model.instances import Instance
 from cuda_ls.model.program import Program, Sources
 from cuda_ls.model.unit import Unit
 from cuda_ls.project.settings import Settings
@@ -15,6 +17,8 @@ from cuda_ls.syntax.items import Item
 from cuda_ls.syntax.preprocess import Inclusion
 from cuda_ls.text.source import Source, Span
 from cuda_ls.workspace.units import Compilation
+
+_SIGHTS_KEPT = 2
 
 
 class Analysis:
@@ -34,6 +38,11 @@ class Analysis:
         self.compilation = compilation
         self._sources = sources
         self._checkpoint = checkpoint
+        self._sights: dict[tuple[Unit, Item, str], Sight | None] = {
+            key: sight
+            for key, sight in (earlier._sights.items() if earlier else ())
+            if key[0] in compilation.readings
+        }
         self._observations: dict[Unit, dict[Item, Observation]] = {
             unit: earlier._observations.get(unit, {}) if earlier else {} for unit in compilation.readings
         }
@@ -41,6 +50,11 @@ class Analysis:
     @cached_property
     def programs(self) -> list[Program]:
         host, target = self.compilation.host, self.settings.target
+        reached: dict[Instance, Summary] = {}
+        for root in host.roots():  # Ahead of `Program`, which cannot be interrupted.
+            if root.summary is None and not root.is_generic:
+                self._checkpoint()
+                host.reach([root], reached)
         programs = [
             Program(host, unit, archs, target, self._sources) for unit, archs in self.compilation.devices
         ]
@@ -88,6 +102,15 @@ class Analysis:
             # The unit outdates only the summaries that it knows of.
             unit.reach([each.instance for each in known.callees if each.instance], {})
         return known
+
+    def sight(self, unit: Unit, item: Item, text: str) -> Sight | None:
+        """From the cursor of a made-up declaration in an item's place. The next key often asks again."""
+        key = unit, item, text
+        if key not in self._sights:
+            self._sights = dict([*self._sights.items()][-_SIGHTS_KEPT:])
+            scope = namespace(unit.scope, item.namespace)
+            self._sights[key] = observe(unit.reader.fragment(text, item), scope).sight
+        return self._sights[key]
 
     def observation_at(self, offset: int) -> Observation | None:
         item = self.item_before(offset)

@@ -6,7 +6,6 @@ from functools import cached_property
 
 from cuda_ls.ide.analysis import Analysis
 from cuda_ls.ide.mentions import CURSOR, Sight
-from cuda_ls.ide.watcher import observe
 from cuda_ls.ide.words import directive_at
 from cuda_ls.model.declarations import namespace
 from cuda_ls.syntax.masking import blanked
@@ -145,9 +144,9 @@ class Cursor:
             text = (
                 f"{self.text[:end]}{separator * self.text.endswith('}', 0, end)} {call}{separator}{closing}"
             )
-            if sight := observe(self.unit.reader.fragment(text, item), scope).sight:
+            if sight := self.analysis.sight(self.unit, item, text):
                 return sight
-        outside = observe(self.unit.reader.fragment(f"void probed() {{ {call}; }}", item), scope).sight
+        outside = self.analysis.sight(self.unit, item, f"void probed() {{ {call}; }}")
         return Sight(scope, values=outside.values if outside else [])
 
 

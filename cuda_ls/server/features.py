@@ -1,15 +1,18 @@
 """The editor features' requests. Their answers are in `answers`, which loads `ide` at the first of them."""
 
 import asyncio
+import time
 from collections.abc import Awaitable, Callable
+from contextlib import suppress
 from typing import Any
 
 from lsprotocol import types as lsp
-from pygls.exceptions import JsonRpcException
+from pygls.exceptions import JsonRpcContentModified, JsonRpcException
 
 from cuda_ls.project.settings import is_build_file
 from cuda_ls.server.documents import path_of
 from cuda_ls.server.shell import Server
+from cuda_ls.server.worker import GaveWayError
 from cuda_ls.text.errors import InputError
 
 SHOW_LAUNCHES = "cuda-ls.server.showLaunches"
@@ -48,6 +51,8 @@ _GENERAL = (
     lsp.WORKSPACE_SYMBOL,
 )
 """Any C++ server has these. With `features` set to `cuda`, they answer null."""
+_UNASKED = (lsp.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL, lsp.TEXT_DOCUMENT_CODE_LENS, lsp.TEXT_DOCUMENT_INLAY_HINT)
+"""They cover the whole file and nobody waits for them, so they give way to everything else."""
 
 
 def add_features(server: Server) -> None:
@@ -93,6 +98,15 @@ def _handler(server: Server, method: str) -> Callable[[Any], Awaitable[object]]:
     async def handle(params: Any) -> object:
         if method == lsp.WORKSPACE_SYMBOL:
             await asyncio.wait([server.indexing.start()], timeout=_INDEX_WAIT_SECONDS)
-        return await server.ask(lambda: answer(params))
+        if method == lsp.TEXT_DOCUMENT_COMPLETION:
+            server.completed_at = time.monotonic()
+        if method not in _UNASKED:
+            return await server.ask(lambda: answer(params))
+        path = path_of(params.text_document.uri)
+        document = server.documents.get(path)
+        while server.documents.get(path) is document:
+            with suppress(GaveWayError):
+                return await server.ask(lambda: answer(params), gives_way=True)
+        raise JsonRpcContentModified("the file has changed")
 
     return handle

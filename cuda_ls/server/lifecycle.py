@@ -89,6 +89,7 @@ def add_lifecycle(server: Server) -> None:
 
     async def pull(params: lsp.DocumentDiagnosticParams) -> lsp.RelatedFullDocumentDiagnosticReport:
         await server.has_settings.wait()
+        await server.let_completion_pass()
         path = path_of(params.text_document.uri)
         if path not in server.documents:
             return lsp.RelatedFullDocumentDiagnosticReport(await server.ask(lambda: whole.of_closed(path)[0]))

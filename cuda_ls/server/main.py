@@ -5,26 +5,32 @@ import logging
 import sys
 from typing import NoReturn
 
-from cuda_ls.server.features import add_features
-from cuda_ls.server.lifecycle import add_lifecycle
-from cuda_ls.server.requests import add_actions, add_commands
-from cuda_ls.server.shell import Server
-from cuda_ls.server.transport import serve_stdio
+from cuda_ls.server.lazy_types import import_lsprotocol
 
 _SWITCH_SECONDS = 0.001
 """How long the busy worker may keep a message waiting."""
+_OBJECTS_PER_COLLECTION = 20_000
+"""At Python's own 700, the collector rescans a file's model many times while it is built."""
 
 
 def serve() -> NoReturn:
+    gc.disable()  # Imports make no garbage.
+    import_lsprotocol()
+    from cuda_ls.server.features import add_features
+    from cuda_ls.server.lifecycle import add_lifecycle
+    from cuda_ls.server.requests import add_actions, add_commands
+    from cuda_ls.server.shell import Server
+    from cuda_ls.server.transport import serve_stdio
+
     server = Server()
     add_lifecycle(server)
     add_actions(server)
     add_commands(server)
     add_features(server)
-    logging.getLogger("pygls").setLevel(
-        logging.CRITICAL
-    )  # It logs refusals and late cancellations as errors.
-    gc.freeze()  # lsprotocol's classes would be rescanned at every full collection.
+    logging.getLogger("pygls").setLevel(logging.CRITICAL)  # It logs refusals as errors.
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION, 2, 5)
+    gc.enable()
     sys.setswitchinterval(_SWITCH_SECONDS)
 
     def stop_backgrounds() -> None:

@@ -1,5 +1,6 @@
 """The analysis behind the server. Only the worker thread touches it, so it needs no locks."""
 
+import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -41,6 +42,8 @@ class Session:
         self.documents: dict[str, Document] = {}
         self.settings_error: str | None = None
         self.cuda_only = self.compiles_on_save = False
+        self.check_seconds = 0.0
+        """What the last check took."""
         self.compiled: dict[str, Compiled] = {}
         self.symbols = SymbolIndex(self.workspace.files, self.workspace.compiler)
         self._checkpoint = checkpoint
@@ -118,7 +121,9 @@ class Session:
 
     def report(self, path: str) -> Report:
         if path not in self._reports:
+            start = time.monotonic()
             self._reports[path] = self.workspace.check(path, keep=path in self.documents)
+            self.check_seconds = time.monotonic() - start
         return self._reports[path]
 
     def reports(self) -> list[Report]:

@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import math
+import time
 from collections.abc import Callable, Coroutine
 from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
@@ -29,6 +31,9 @@ _Result = TypeVar("_Result")
 
 _HEAD_START_SECONDS = 0.001
 """For the completion or signature request that an editor sends right after a key."""
+_SLOW_CHECK_SECONDS = 0.05
+_COMPLETING_SECONDS = 2
+_PAUSE_SECONDS = 0.25
 _IDLE_SECONDS = 0.5
 """Without changes, before the work that can wait."""
 _REFRESHES = {
@@ -89,6 +94,7 @@ class Server(LanguageServer):
         self._problems: set[str] = set()
         self._is_stale = self._is_updating = False
         self._last_changed = ""
+        self.completed_at = self._typed_at = -math.inf
 
     def capability(self, path: str) -> Any:
         """One of the client's, by its names in JSON. None if it is absent."""
@@ -97,9 +103,19 @@ class Server(LanguageServer):
             value = value.get(name) if isinstance(value, dict) else None
         return value
 
-    async def ask(self, job: Callable[[], _Result]) -> _Result:
+    async def ask(self, job: Callable[[], _Result], gives_way: bool = False) -> _Result:
         """Run on the worker, after every change so far."""
-        return await self._worker.ask(job)
+        return await self._worker.ask(job, gives_way)
+
+    async def let_completion_pass(self) -> None:
+        """A check cannot be interrupted. So while words are being completed, a slow one waits for a pause."""
+        await asyncio.sleep(_HEAD_START_SECONDS)
+        is_slow = self.session.check_seconds > _SLOW_CHECK_SECONDS
+        while is_slow and time.monotonic() < self.completed_at + _COMPLETING_SECONDS:
+            left = self._typed_at + _PAUSE_SECONDS - time.monotonic()
+            if left <= 0:
+                return
+            await asyncio.sleep(left)
 
     def files_changed(self, job: Callable[[], None] | None = None) -> None:
         """Files on disk or settings may have changed."""
@@ -134,7 +150,7 @@ class Server(LanguageServer):
         return task
 
     def put(self, document: Document) -> None:
-        self._last_changed = document.source.path
+        self._last_changed, self._typed_at = document.source.path, time.monotonic()
         self.documents[document.source.path] = document
         is_included = is_header(document.source.path) and len(self.documents) > 1
         self.change(lambda: self.session.update(document), affects_all=is_included)
@@ -162,7 +178,7 @@ class Server(LanguageServer):
         try:
             await self.has_settings.wait()
             while self._is_stale:
-                await asyncio.sleep(_HEAD_START_SECONDS)
+                await self.let_completion_pass()
                 self._is_stale = False
                 needs_refresh = False
                 for path in sorted(self.documents, key=lambda path: path != self._last_changed):

@@ -63,6 +63,8 @@ class Protocol(LanguageServerProtocol):
         if method is not None:
             data.setdefault("params", None)
         try:
+            if method == lsp.WORKSPACE_EXECUTE_COMMAND:  # pygls counts the arguments only if there is a list.
+                data["params"]["arguments"] = data["params"].get("arguments") or []
             if is_request and not isinstance(id, int | str):
                 raise TypeError("an id is an integer or a string")
             message = self.structure_message(data)

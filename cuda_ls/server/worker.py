@@ -3,36 +3,50 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from threading import Event
+from dataclasses import dataclass
 from typing import TypeVar
 
 _Result = TypeVar("_Result")
 
 
-class _AbandonedError(Exception):
-    pass
+class GaveWayError(Exception):
+    """A job stopped at a checkpoint. What it has cached so far is kept."""
+
+
+@dataclass(slots=True, eq=False)
+class _Ticket:
+    gives_way: bool = False
+    is_abandoned: bool = False
 
 
 class Worker:
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1, "analysis")
-        self._is_abandoned = Event()
+        self._running = _Ticket()
+        self._urgent: set[_Ticket] = set()
 
-    def submit(self, job: Callable[[], _Result], is_abandoned: Event | None = None) -> Future[_Result]:
+    def submit(self, job: Callable[[], _Result], ticket: _Ticket | None = None) -> Future[_Result]:
         def run() -> _Result:
-            self._is_abandoned = is_abandoned or Event()
+            self._running = ticket or _Ticket()
             return job()
 
         return self._thread.submit(run)
 
-    async def ask(self, job: Callable[[], _Result]) -> _Result:
-        """A job that is cancelled never starts or, if it has started, stops at its next `checkpoint`."""
-        is_abandoned = Event()
+    async def ask(self, job: Callable[[], _Result], gives_way: bool = False) -> _Result:
+        """A job that is cancelled never starts or, if it has started, stops at its next `checkpoint`.
+
+        With `gives_way` it also stops there, with `GaveWayError`, when one without is waiting.
+        """
+        ticket = _Ticket(gives_way)
+        if not gives_way:
+            self._urgent.add(ticket)
+        done = self.submit(job, ticket)
+        done.add_done_callback(lambda _: self._urgent.discard(ticket))
         try:
-            return await asyncio.wrap_future(self.submit(job, is_abandoned))
+            return await asyncio.wrap_future(done)
         finally:
-            is_abandoned.set()
+            ticket.is_abandoned = True
 
     def checkpoint(self) -> None:
-        if self._is_abandoned.is_set():
-            raise _AbandonedError
+        if self._running.is_abandoned or (self._running.gives_way and self._urgent):
+            raise GaveWayError

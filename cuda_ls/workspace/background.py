@@ -84,7 +84,7 @@ def _plan_checking(job: Checking, paths: list[str]) -> _Plan:
 
 def main() -> None:
     if hasattr(os, "nice"):
-        os.nice(19)
+        os.nice(10)
     sys.setrecursionlimit(12_000)
     job = pickle.load(sys.stdin.buffer)
     paths = sorted({path for folder in job.folders for path in sources_under(folder, MAX_FOLDERS)})
