@@ -34,9 +34,9 @@ class Fix(NamedTuple):
     """One of several that are equally good."""
 
 
-def offer(title: str, edits: list[Edit] | None, safe: bool = False, needs_vetting: bool = True) -> Fix | None:
-    """A fix, if its edits could be made."""
-    return Fix(title, edits, safe, needs_vetting) if edits else None
+def offer(title: str, edits: list[Edit] | None, safe: bool = False, may_uncover: bool = False) -> Fix | None:
+    """A fix, if its edits could be made. It is vetted if it is unsafe, or may uncover another mistake."""
+    return Fix(title, edits, safe, needs_vetting=may_uncover or not safe) if edits else None
 
 
 class ChangeArch(NamedTuple):

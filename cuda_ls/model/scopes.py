@@ -173,5 +173,10 @@ Entity = Scope | Variable | Field | Declared | Class | Overloads | Type | Value
 THREAD_SYMBOLS = {name: Symbol(name) for name in ("threadIdx", "blockIdx", "blockDim", "gridDim")}
 
 
+def is_builtin(symbol: Symbol) -> bool:
+    """Such as `threadIdx.x`."""
+    return symbol.parent is not None and THREAD_SYMBOLS.get(symbol.name) is symbol.parent
+
+
 def thread_size(name: str, axis: str) -> Size:
     return of(THREAD_SYMBOLS[name].child(axis))

@@ -20,7 +20,7 @@ MEMORY = {
 
 def accessed_name(site: Site) -> str:
     """The `p` of `p[i]`, `*p` or `p->x`."""
-    text = pointer_name(site).lstrip("*&( ")
+    text = re.sub(r"^[*&( ]*(?:\w+_cast\s*<[^()]*>\s*\(|\([\w\s:]+\*\)\s*)?[*&( ]*", "", pointer_name(site))
     indexed = re.match(r"[\w.:]+(?:->\w+)*(?=\s*\[)", text)
     plain = re.match(r"[\w.:]+", text)
     return indexed[0] if indexed else plain[0] if plain else text

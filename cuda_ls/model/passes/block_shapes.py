@@ -9,7 +9,7 @@ from cuda_ls.model.passes.dependence import DATA, ROUND, THREAD, UNKNOWN
 from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs, is_shared, offset_of
 from cuda_ls.model.passes.launch_shapes import is_swapped
 from cuda_ls.model.passes.lifetimes import is_action
-from cuda_ls.model.passes.scenes import Scene, Shape, UnsureError, symbols
+from cuda_ls.model.passes.scenes import Scene, Shape, UnsureError, builtin, symbols
 from cuda_ls.model.passes.timeline import can_run
 from cuda_ls.model.program import Program
 from cuda_ls.model.scopes import thread_size
@@ -21,7 +21,7 @@ from cuda_ls.syntax.items import Site
 class ShapeFault(NamedTuple):
     scene: Scene
     kind: str
-    """overrun, unfilled, collective or halving."""
+    """overrun, rows, unfilled, collective or halving."""
     site: Site
     name: str = ""
     numbers: tuple[int, ...] = ()
@@ -113,61 +113,43 @@ def _halvings(device: DeviceProgram, scene: Scene) -> Iterator[ShapeFault]:
 def _arrays(device: DeviceProgram, scene: Scene) -> Iterator[ShapeFault]:
     distinct = {(each.place, each.guards): each for each in reversed(device.accesses) if is_shared(each)}
     for access in reversed(distinct.values()):
-        root, offset = access.place.root, offset_of(access)
-        bytes = (
-            root.storage.bytes.constant
-            if root.storage and root.storage.bytes and root.storage.kind == "array"
-            else None
-        )
-        sources = scene.dependence.of(offset)
-        if (
-            not bytes
-            or offset is None
-            or not sources & THREAD
-            or sources & {DATA, UNKNOWN}
-            or scene.open_symbols(offset)
-        ):
+        root, offset, size = access.place.root, offset_of(access), access.type.size
+        array = root.storage.bytes if root.storage and root.storage.kind == "array" else None
+        touched = _touched(scene, access, offset) if array and array.constant and offset and size else []
+        if not (touched and array and array.constant and offset and size):
             continue
-        if any(
-            scene.open_symbols(each) or DATA in scene.dependence.of(each)
-            for each in access.guards
-            if scene.dependence.of(each) & (THREAD | {ROUND, DATA})
-        ):
-            continue
-        try:
-            at = next(scene.nest(access.region.loops, scene.start()))
-            values = scene.each(offset, at)
-            touched = (
-                [values[thread] for thread in scene.passing(access.guards, at)]
-                if _is_reached(scene, access)
-                else []
-            )
-        except UnsureError:
-            continue
-        size = (
-            (root.type.element.size if root.type and root.type.kind == "array" else None)
-            or access.type.size
-            or 1
-        )
-        if (
-            touched
-            and min(touched) < bytes <= max(touched)
-            and (access.writes or (not symbols(offset) - symbols(_WITHIN_BLOCK) and () not in offset.terms))
-        ):
-            yield ShapeFault(scene, "overrun", access.site, root.name, (bytes // size, max(touched) // size))
-        elif (
-            touched
-            and access.reads
-            and max(touched) < bytes
-            and max(touched) // size >= scene.threads
-            and _one_slot_each(device, access)
-        ):
-            yield ShapeFault(scene, "unfilled", access.site, root.name, (bytes // size, max(touched) // size))
+        length, highest = array.constant // size, max(touched) // size
+        across, down = (offset.terms.get((builtin("threadIdx", axis),), 0) for axis in "xy")
+        if access.writes and down > across == size and len(set(touched)) < len(touched) == scene.threads:
+            yield ShapeFault(scene, "rows", access.site, root.name, (down // size,))
+        elif min(touched) < array.constant <= max(touched) and (access.writes or _is_own_slot(offset)):
+            yield ShapeFault(scene, "overrun", access.site, root.name, (length, highest))
+        elif access.reads and scene.threads <= highest < length and _one_slot_each(device, access):
+            yield ShapeFault(scene, "unfilled", access.site, root.name, (length, highest))
 
 
-_WITHIN_BLOCK = sum(
-    (thread_size(name, axis) for name in ("threadIdx", "blockDim") for axis in "xyz"), Size({})
-)
+def _touched(scene: Scene, access: Access, offset: Size) -> list[int]:
+    """The offsets in the first round, if they depend on the thread, and on nothing that we do not know."""
+    deciding = [
+        offset,
+        *(each for each in access.guards if scene.dependence.of(each) & (THREAD | {ROUND, DATA})),
+    ]
+    is_open = any(
+        scene.open_symbols(each) or scene.dependence.of(each) & {DATA, UNKNOWN} for each in deciding
+    )
+    if is_open or not scene.dependence.of(offset) & THREAD or not _is_reached(scene, access):
+        return []
+    try:
+        at = next(scene.nest(access.region.loops, scene.start()))
+        values = scene.each(offset, at)
+        return [values[thread] for thread in scene.passing(access.guards, at)]
+    except UnsureError:
+        return []
+
+
+def _is_own_slot(offset: Size) -> bool:
+    """A read beyond the end may be harmless, and its value unused, but not one at the thread's own index."""
+    return () not in offset.terms and all(each.name in ("threadIdx", "blockDim") for each in symbols(offset))
 
 
 def _one_slot_each(device: DeviceProgram, read: Access) -> bool:
@@ -180,5 +162,5 @@ def _one_slot_each(device: DeviceProgram, read: Access) -> bool:
         and each.mode not in ("read", "address")
     ]
     return bool(stores) and all(
-        each.writes and offset_of(each) == thread_size("threadIdx", "x") * each.type.bytes for each in stores
+        each.writes and offset_of(each) == thread_size("threadIdx", "x") * read.type.bytes for each in stores
     )

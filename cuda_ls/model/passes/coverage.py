@@ -263,6 +263,10 @@ def _past_the_end(scene: Scene, access: Access, offset: Size, axis: str, tests: 
         limit, index = scene.on_host(bytes), offset
     else:
         assert count
+        if _is_padded(scene, offset, axis):
+            return None
+        if any(type(test := each.atom) is Operation and test.name in ("==", "!=") for each in tests):
+            return None  # A thread for the element after the last is meant.
         limit, index = scene.on_host(count), _flat_index(axis)
     if any(not scene.open_symbols(each) <= symbols(count) | symbols(bytes) for each in tests):
         return None
@@ -286,6 +290,16 @@ def _past_the_end(scene: Scene, access: Access, offset: Size, axis: str, tests: 
         if _highest(scene, index, tighter, rounds) < limit:
             return Overrun(access, scene, axis, count, guard, buffer, elements)
     return None if tests else Overrun(access, scene, axis, count, None, buffer, elements)
+
+
+def _is_padded(scene: Scene, offset: Size, axis: str) -> bool:
+    """Its rows are as long as the grid is wide."""
+    assert scene.launch and scene.binding
+    grid = extents(scene.launch, 0)["xyz".index(axis)]
+    quotients = {each for each in (grid.atoms if grid else ()) if type(each) is Operation}
+    return f"gridDim.{axis}" in scene.dependence.of(offset) or not quotients.isdisjoint(
+        scene.binding.size(offset).atoms
+    )
 
 
 def _highest(scene: Scene, index: Size, guards: tuple[Size, ...], rounds: list[Round]) -> int:

@@ -1,5 +1,6 @@
 """Names that are used on the wrong side, in the compilation for the side that uses them."""
 
+import re
 from collections.abc import Iterator
 
 from cuda_ls.cuda import maths, reference
@@ -28,7 +29,10 @@ def crossings(program: Program) -> Iterator[Crossing]:
 
 def _may_be_another(crossing: Crossing) -> bool:
     """CUDA's headers, which we do not read, have overloads of their own."""
-    name = crossing.name
-    return crossing.kind.endswith("function") and (
-        name.startswith("operator") or name in maths.KEEP_INTEGERS or reference.lookup(name) is not None
-    )
+    name, function = crossing.name, crossing.function
+    if function is None or not crossing.kind.endswith("function"):
+        return False
+    if name.startswith("operator"):
+        head = function.item.parsed.expansion.text[function.node.start : function.node.body_start]
+        return re.search(r"half|bfloat|new|delete", head) is not None
+    return name in maths.KEEP_INTEGERS or reference.lookup(name) is not None

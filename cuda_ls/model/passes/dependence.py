@@ -2,7 +2,7 @@
 
 from cuda_ls.model.effects import Event, Summary
 from cuda_ls.model.regions import Counter, Region
-from cuda_ls.model.scopes import THREAD_SYMBOLS
+from cuda_ls.model.scopes import is_builtin
 from cuda_ls.model.sizes import POINTEE, Size, Symbol
 from cuda_ls.model.values import Place
 
@@ -44,7 +44,7 @@ class Dependence:
         return self._known[symbol]
 
     def _look_up(self, symbol: Symbol) -> Sources:
-        if symbol.parent and THREAD_SYMBOLS.get(symbol.name) is symbol.parent:
+        if is_builtin(symbol):
             return frozenset({f"{symbol.name}.{symbol.step}"})
         if symbol in self.counters:
             counter = self.counters[symbol][0]

@@ -10,7 +10,7 @@ from cuda_ls.model.passes.lifetimes import is_action
 from cuda_ls.model.passes.timeline import can_run, timeline
 from cuda_ls.model.program import Program
 
-_BINDS = re.compile(r"\.\s*(?:def|impl)\s*\(([^;]*);")
+_BINDS = re.compile(r"\.\s*(?:def|impl)\s*\(([^;\[]*)")
 _GUARDS = ("guards device", "sets device", "unnamed guard", "skipped")
 _MAX_FILES_ASKED = 4
 _MAX_HOPS = 3

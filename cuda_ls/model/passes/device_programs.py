@@ -104,9 +104,9 @@ class DeviceProgram:
                 or any(self.dependence.of(each) & THREAD for each in access.guards)
             ):
                 continue
-            ends = [abs(factor) for factor in offset.terms.values()] + [
-                storage.bytes and storage.bytes.constant
-            ]
+            ends = [
+                abs(factor) for term, factor in offset.terms.items() if term or min(offset.terms.values()) > 0
+            ] + [storage.bytes and storage.bytes.constant]
             row = rows.get(storage)
             while row and row.inner:
                 ends.append(row.size)

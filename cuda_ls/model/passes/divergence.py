@@ -1,6 +1,7 @@
 """Barriers that only some threads of a block reach."""
 
 import math
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -34,7 +35,7 @@ def conjuncts(condition: Size | None) -> list[Size]:
 
 def early_exits(event: Action) -> Guards:
     """The guards that no branch around an event accounts for: whoever fails them has left."""
-    enclosing = {each for region in event.region.chain for each in conjuncts(region.condition)}
+    enclosing = [each for region in event.region.chain for each in conjuncts(region.condition)]
     jumped = {
         each
         for loop in event.region.loops
@@ -42,7 +43,7 @@ def early_exits(event: Action) -> Guards:
         for region in jump.conditions_beyond(loop)
         for each in conjuncts(region.condition and negate(region.condition))
     }
-    return tuple(guard for guard in event.guards if guard not in enclosing and guard not in jumped)
+    return tuple(guard for guard in Counter(event.guards) - Counter(enclosing) if guard not in jumped)
 
 
 def divergent_barriers(program: Program) -> Iterator[Divergence]:

@@ -128,12 +128,21 @@ def _ranges(program: Program, summary: Summary, work: Work) -> Iterator[_Range]:
         and home.name in _SHARED_WITH_DEVICE
     }
     kernel = program.kernel_of(work)
-    if kernel and (candidates or program.mentions("__managed__")):
+    if kernel and (candidates or kernel in program.result(_users_of_managed_variables)):
         for root in dict.fromkeys(root for root, access in kernel_accesses(work, kernel) if access.writes):
             if root in candidates or (
                 root.storage and root.storage.home == "managed" and root.parent is None
             ):
                 yield _Range(root, candidates.get(root, "managed"), is_written=True)
+
+
+def _users_of_managed_variables(program: Program) -> set[Summary]:
+    return {
+        kernel
+        for kernel in program.kernels
+        for each in timeline(kernel)
+        if isinstance(each, Access) and (storage := each.place.root.storage) and storage.home == "managed"
+    }
 
 
 def _conflicts(summary: Summary, index: int, work: Work, used: _Range, waits: set[Event]) -> Iterator[Hazard]:

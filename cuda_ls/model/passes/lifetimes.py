@@ -129,11 +129,13 @@ def uses_after_release(program: Program) -> Iterator[LateUse]:
             if can_run(event) and _is_use(event):
                 for root, site in memory_of(event):
                     users.setdefault(root, {}).setdefault(event, site)
+        has_graph = any(isinstance(each, Action) and "Graph" in each.name for each in events)
         for index, release in releases:
             assert isinstance(release, Action)
             for root, _ in memory_of(release) if can_run(release) else ():
                 home = homes.of(summary, root)
-                if home.name in _CUDA_HOMES if home else release.name.startswith("cu"):
+                # A graph allocates its memory anew, at the same address, each time it is launched.
+                if home.name in _CUDA_HOMES if home else release.name.startswith("cu") and not has_graph:
                     yield from _late_uses(events, index, release, root, users[root])
 
 

@@ -15,6 +15,7 @@ from cuda_ls.syntax.items import Site
 
 _SIDES = {"device": "Device", "host": "Host", "pinned": "Host", "registered": "Host"}
 _KINDS = ("HostToHost", "HostToDevice", "DeviceToHost", "DeviceToDevice")
+_ASKS_FOR_PAGEABLE_ACCESS = ("pageableMemoryAccess", "cudaDevAttrPageableMemoryAccess")
 _CPU_FUNCTIONS = ("memcpy", "memmove", "memset")
 
 
@@ -109,8 +110,6 @@ class HostPointer(NamedTuple):
 
 def host_pointers_on_device(program: Program) -> Iterator[HostPointer]:
     homes = program.result(Homes)
-    if program.mentions("pageableMemoryAccess") or program.mentions("cudaDevAttrPageableMemoryAccess"):
-        return
     for summary, launch in program.result(host_events):
         if not isinstance(launch, Launch) or not (kernel := program.kernel_of(launch)):
             continue
@@ -122,7 +121,7 @@ def host_pointers_on_device(program: Program) -> Iterator[HostPointer]:
             if (home := homes.of(summary, pointer.target.root)) and home.name == "host"
         }
         for root, access in kernel_accesses(launch, kernel) if suspects else ():
-            if root in suspects:
+            if root in suspects and not any(map(program.mentions, _ASKS_FOR_PAGEABLE_ACCESS)):
                 yield HostPointer(launch, *suspects[root], access)
                 break
 

@@ -184,6 +184,12 @@ class Scene:
             yield current
             current = self.next_round(loop, current)
 
+    def last_round(self, loop: Region, at: Round) -> Round:
+        rounds = list(self.rounds(loop, at, _MAX_ROUNDS + 1))
+        if any(self.each(loop.condition, self.next_round(loop, rounds[-1]))):
+            raise UnsureError
+        return rounds[-1]
+
     def next_round(self, loop: Region, at: Round) -> Round:
         return self._advance(at, {each.symbol: each.next for each in loop.counters})
 

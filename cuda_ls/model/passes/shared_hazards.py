@@ -19,7 +19,6 @@ from cuda_ls.model.sizes import Operation, Size, Symbol
 _BARRIERS = ("block barrier", "collective", "unseen", "skipped")
 _MAX_TRIALS = 150
 """Pairs of accesses that are worked out for one kernel."""
-_ANYWHERE = ()
 Footprint = dict[tuple[int, ...], set[int]]
 """The threads that touch each address."""
 
@@ -74,6 +73,8 @@ class _Search:
         self.trials = 0
         self.barriers = {each for each in device.events if is_action(each, *_BARRIERS, "warp")}
 
+        self.waiting = {loop for each in self.barriers for loop in each.region.loops}
+
     def hazards(self) -> Iterator[Hazard]:
         events = self.device.events
         by_memory: dict[Symbol, list[Access]] = defaultdict(list)
@@ -112,7 +113,7 @@ class _Search:
         self.trials += 1
         for scene in self.device.scenes:
             try:
-                pairs = list(_witnesses(scene, first, second, loop))
+                pairs = list(_witnesses(scene, first, second, loop, self.waiting))
             except UnsureError:
                 continue
             across = next((each for each in pairs if each[0] // WARP_SIZE != each[1] // WARP_SIZE), None)
@@ -132,49 +133,63 @@ def _conflict(first: Access, second: Access) -> bool:
     return all(isinstance(a, Size) if isinstance(b, Size) else a == b for a, b in steps)
 
 
-def _witnesses(scene: Scene, first: Access, second: Access, loop: Region | None) -> Iterator[tuple[int, int]]:
-    """A few pairs of threads that meet at an address."""
+def _witnesses(
+    scene: Scene, first: Access, second: Access, loop: Region | None, waiting: set[Region]
+) -> Iterator[tuple[int, int]]:
+    """A pair of threads that meet at an address, then one from different warps. `waiting` loops hold a barrier."""
     opens = [{guard for guard in each.guards if scene.is_open(guard)} for each in (first, second)]
     depth = min(len(first.place.steps), len(second.place.steps))
     offsets = [
         [step for step in each.place.steps[:depth] if isinstance(step, Size)] for each in (first, second)
     ]
-    by_data = [any(DATA in scene.dependence.of(each) for each in sizes) for sizes in offsets]
-    reader = int(not (first.reads and second.writes) or (first.writes and second.reads))
-    if (
-        not (opens[0] <= opens[1] or opens[1] <= opens[0])
-        or (by_data[1 - reader] and not (first, second)[1 - reader].is_atomic)
-        or all(by_data)
-    ):
+    is_read_after = first.writes and second.reads
+    writer, written = (first, offsets[0]) if is_read_after else (second, offsets[1])
+    is_scattered = not writer.is_atomic and any(DATA in scene.dependence.of(each) for each in written)
+    if is_scattered or not (opens[0] <= opens[1] or opens[1] <= opens[0]):
         return
-    if any(_divides_by_a_sample(scene, each) for sizes in offsets for each in sizes):
+    every = [*offsets[0], *offsets[1]]
+    if any(_divides_by_a_sample(scene, each) for each in every):
         return
+    # An index from data may well be 0.
+    data = {
+        symbol: 0
+        for each in every
+        for symbol in symbols(each)
+        if scene.dependence.of_symbol(symbol) == {DATA}
+    }
     common = loop.loops if loop else [each for each in first.region.loops if each in second.region.loops]
-    for at in scene.nest(common, scene.start()):
+    is_first = True
+    for at in scene.nest(common, scene.start() | data):
         later = scene.next_round(loop, at) if loop else at
-        before = _footprint(scene, first, offsets[0], by_data[0], common, at)
-        after = _footprint(scene, second, offsets[1], by_data[1], common, later) if before else {}
-        found = 0
-        for mine, theirs in _meetings(before, after):
-            readers, writers = (theirs, mine) if reader else (mine, theirs)
+        before = _footprint(scene, first, offsets[0], _rounds(scene, first, common, at, waiting, last=True))
+        after = before and _footprint(
+            scene, second, offsets[1], _rounds(scene, second, common, later, waiting)
+        )
+        for address in sorted(before.keys() & after.keys()):
+            readers, writers = (
+                (after[address], before[address]) if is_read_after else (before[address], after[address])
+            )
             # A thread that stores there itself reads its own value, or one like it.
-            others = readers if (first, second)[1 - reader].is_atomic else readers - writers
-            for one in {min(others), max(others)} if others else ():
-                for writer in {min(writers), max(writers)} - {one}:
-                    found += 1
-                    is_far = one // WARP_SIZE != writer // WARP_SIZE
-                    if is_far or found == 1:
-                        yield (writer, one) if reader else (one, writer)
+            others = readers if writer.is_atomic else readers - writers
+            for reader in sorted({min(others), max(others)}) if others else ():
+                for rival in sorted({min(writers), max(writers)} - {reader}):
+                    is_far = reader // WARP_SIZE != rival // WARP_SIZE
+                    if is_far or is_first:
+                        yield (rival, reader) if is_read_after else (reader, rival)
                     if is_far:
                         return
+                    is_first = False
 
 
-def _meetings(before: Footprint, after: Footprint) -> Iterator[tuple[set[int], set[int]]]:
-    for address, threads in before.items():
-        if address == _ANYWHERE and _ANYWHERE not in after:
-            yield from ((threads, each) for each in after.values())
-        elif others := after.get(address) or after.get(_ANYWHERE):
-            yield threads, others
+def _rounds(
+    scene: Scene, access: Access, common: list[Region], at: Round, waiting: set[Region], last: bool = False
+) -> list[Round]:
+    """Of the loops that hold only this access. A barrier in one leaves only its last round, or its first."""
+    own = [each for each in access.region.loops if each not in common]
+    while any(each in waiting for each in own):
+        outer = own.pop()
+        at = scene.last_round(outer, at) if last else next(scene.rounds(outer, at))
+    return list(scene.nest(own, at))
 
 
 def _divides_by_a_sample(scene: Scene, offset: Size) -> bool:
@@ -188,15 +203,11 @@ def _divides_by_a_sample(scene: Scene, offset: Size) -> bool:
     )
 
 
-def _footprint(
-    scene: Scene, access: Access, offsets: list[Size], by_data: bool, common: list[Region], start: Round
-) -> Footprint:
+def _footprint(scene: Scene, access: Access, offsets: list[Size], rounds: list[Round]) -> Footprint:
     found: Footprint = defaultdict(set)
-    if by_data and any(scene.dependence.of(each) & THREAD for each in offsets):
-        raise UnsureError
-    for at in scene.nest([each for each in access.region.loops if each not in common], start):
+    for at in rounds:
         threads = scene.passing(access.guards, at)
-        values = [scene.value(each, at) for each in offsets] if threads and not by_data else []
+        values = [scene.value(each, at) for each in offsets] if threads else []
         if any(isinstance(each, list) for each in values):
             addresses = list(
                 zip(

@@ -9,7 +9,7 @@ from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs,
 from cuda_ls.model.passes.scenes import extents, symbols
 from cuda_ls.model.program import Program
 from cuda_ls.model.regions import Counter, Region
-from cuda_ls.model.scopes import THREAD_SYMBOLS, thread_size
+from cuda_ls.model.scopes import is_builtin, thread_size
 from cuda_ls.model.sizes import Operation, Size
 
 
@@ -68,7 +68,7 @@ def _faults(
             yield StrideFault(loop, counter, axis, access)
     elif (
         symbols(stride)
-        and all(THREAD_SYMBOLS.get(each.name) is each.parent for each in symbols(stride))
+        and all(map(is_builtin, symbols(stride)))
         and not _is_right_for_the_launches(device, stride, axis)
         and not (is_one_block and stride == thread_size("blockDim", axis))
         and any(counter.symbol in symbols(offset_of(each)) for each in inside)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cuda_ls.model.effects import Access, Action, Event, Guards, Inlined, Launch, Summary, Transfer
 from cuda_ls.model.regions import Region
-from cuda_ls.model.sizes import POINTEE
+from cuda_ls.model.sizes import POINTEE, Symbol
 from cuda_ls.model.walk.binding import Binding
 from cuda_ls.syntax.items import Site
 
@@ -57,7 +57,7 @@ def _inline(call: Inlined) -> Iterator[Event]:
         if isinstance(event, Action):
             operands = [binding.operand(each) for each in event.operands]
             yield Action(event.kind, event.name, event.site, operands, guards, region, via)
-        elif place := binding.place(event.place):
+        elif (place := binding.place(event.place)) and _is_memory(place.root):
             yield Access(
                 place,
                 event.type,
@@ -69,6 +69,11 @@ def _inline(call: Inlined) -> Iterator[Event]:
                 via,
                 event.statement,
             )
+
+
+def _is_memory(root: Symbol) -> bool:
+    """Not a thread's own variable that went by reference."""
+    return root.step == POINTEE or (root.storage is not None and root.storage.home != "unknown")
 
 
 def _guards(call: Inlined, guards: Guards, on_device: bool) -> Guards | None:

@@ -37,7 +37,7 @@ def _fault(device: DeviceProgram, index: int, intrinsic: Action) -> MaskFault | 
     width = others[2].constant if intrinsic.name in SHUFFLES and len(others) > 2 else None
     if width is not None and (width & (width - 1) or not 0 < width <= WARP_SIZE):
         return MaskFault(intrinsic, "width")
-    if mask.type.kind == "real":
+    if mask.type.kind == "real" or (mask.type.kind == "bool" and not mask.fixed):
         return MaskFault(intrinsic, "value")
     guarded = frozenset().union(*map(device.dependence.of, intrinsic.guards))
     if mask.constant is None or guarded & {DATA, UNKNOWN} or not device.summary.function.is_kernel:

@@ -12,8 +12,9 @@ from cuda_ls.model.passes.scenes import extents, symbols
 from cuda_ls.model.passes.timeline import can_run
 from cuda_ls.model.program import Program
 from cuda_ls.model.regions import Counter, Region
-from cuda_ls.model.scopes import THREAD_SYMBOLS
-from cuda_ls.model.sizes import Atom, Operation, Size, SizeOf, Symbol
+from cuda_ls.model.scopes import is_builtin
+from cuda_ls.model.sizes import POINTEE, SHAPE, Atom, Operation, Size, SizeOf, Symbol
+from cuda_ls.model.types import UNKNOWN as UNKNOWN_TYPE
 from cuda_ls.model.types import Type
 
 _LIMITS = {"threadIdx": 1023, "blockDim": 1024}
@@ -41,21 +42,41 @@ def _widened(device: DeviceProgram, event: Action) -> Overflow | None:
     if not isinstance(product, Product) or not device.summary.function.is_kernel:
         return None
     sources = device.dependence.of(product.size)
-    if not sources & BLOCK or sources & {DATA, UNKNOWN}:
+    counts_blocks = all(each.startswith(("blockIdx", "gridDim")) for each in sources) and len(sources) > 1
+    if not sources & BLOCK or sources & {DATA, UNKNOWN} or counts_blocks:
         return None
-    limit = 2**31 if product.is_signed else 2**32
-    is_thread_number = all(_builtin(each) for each in symbols(product.size))
-    if not device.launches and is_thread_number:
-        # Nothing says that the grid is that large, unless one thread does each element of a 64-bit count.
-        has_wide_count = any(
-            each.is_parameter and each.type.is_integer and each.type.size == 8
-            for each in device.summary.locals
+    if _may_be_bounded(device, event, product):
+        return None
+    if all(map(is_builtin, symbols(product.size))):
+        # A grid is that large only if one thread does each element of a 64-bit count.
+        grids = [extents(launch, 0)[0] for launch in device.launches]
+        counts = [each.type for each in device.summary.locals if each.is_parameter]
+        counts = (
+            [symbol.type or UNKNOWN_TYPE for each in grids for symbol in symbols(each)] if grids else counts
         )
-        if not has_wide_count or "gridDim" in device.summary.function.item.parsed.expansion.text:
+        strides = "gridDim" in device.summary.function.item.parsed.expansion.text
+        is_wide = any(each.is_integer and each.size == 8 for each in counts)
+        if not (is_wide and (grids or not strides)) and not any(each and each.constant for each in grids):
             return None
+    return Overflow(event, product) if _can_reach(device, product.size, product.is_signed) else None
+
+
+def _may_be_bounded(device: DeviceProgram, event: Action, product: Product) -> bool:
+    """By a test against a number, or as a difference."""
+    growing = {each for each in symbols(product.size) if device.dependence.of_symbol(each) & BLOCK}
+    tests = [each.atom for each in event.guards]
+    return any(factor < 0 and term for term, factor in product.size.terms.items()) or any(
+        type(test) is Operation
+        and test.name == "<"
+        and test.right.constant is not None
+        and symbols(test.left) & growing
+        for test in tests
+    )
+
+
+def _can_reach(device: DeviceProgram, size: Size, is_signed: bool) -> bool:
     launches: list[Launch | None] = [*device.launches] or [None]
-    can_overflow = any(_Bounds(device, launch).of(product.size) >= limit for launch in launches)
-    return Overflow(event, product) if can_overflow else None
+    return any(_Bounds(device, launch).of(size) >= (2**31 if is_signed else 2**32) for launch in launches)
 
 
 def _compared(device: DeviceProgram, event: Action) -> Overflow | None:
@@ -64,35 +85,39 @@ def _compared(device: DeviceProgram, event: Action) -> Overflow | None:
         return None
     if not symbols(wide.size) and (wide.constant or 0) < 2**31:
         return None
-    if not all(each.is_input and each.root in device.summary.inputs for each in symbols(wide.size)):
-        return None
-    limit = 2**31 if narrow.type.kind == "signed" else 2**32
-    launches: list[Launch | None] = [*device.launches] or [None]
-    if not any(_Bounds(device, launch).of(wide.size) >= limit for launch in launches):
+    is_signed = narrow.type.kind == "signed"
+    if not all(_is_argument(device, each) for each in symbols(wide.size)) or not _can_reach(
+        device, wide.size, is_signed
+    ):
         return None
     atom = narrow.size.atom
     if type(atom) is Symbol and atom in device.dependence.counters:
         counter, loop = device.dependence.counters[atom]
-        is_over_grid = (
-            bool(device.dependence.of(counter.first) & BLOCK)
-            or not device.launches
-            or not symbols(_Bounds(device, launches[0]).given(wide.size))
-        )
+        is_over_grid = bool(device.dependence.of(counter.first) & BLOCK)
         if loop.site and loop.site.contains(event.site) and (is_over_grid or _is_total(device, wide.size)):
             return Overflow(event, loop=loop, counter=counter)
     product = narrow.meaning
     if not isinstance(product, Product) or "blockIdx.x" not in device.dependence.of(product.size):
         return None
-    can_overflow = any(_Bounds(device, launch).of(product.size) >= limit for launch in launches)
-    return Overflow(event, product) if can_overflow else None
+    is_one_axis = "threadIdx.y" in device.sources  # Of an image or a volume, and so short.
+    return (
+        Overflow(event, product) if not is_one_axis and _can_reach(device, product.size, is_signed) else None
+    )
+
+
+def _is_argument(device: DeviceProgram, symbol: Symbol) -> bool:
+    """Or a field of one, but not loaded from memory."""
+    while symbol.parent and symbol.step != POINTEE:
+        symbol = symbol.parent
+    return symbol in device.summary.inputs
 
 
 def _is_total(device: DeviceProgram, bound: Size) -> bool:
-    """One axis of a tensor is short, however wide its type."""
+    """A count of all elements. One axis of a tensor is short, however wide its type."""
     given = [_Bounds(device, launch).given(bound) for launch in device.launches]
     return any(
-        len(monomial) > 1
-        or any(type(atom) is Symbol and not str(atom.step)[-1:].isdigit() for atom in monomial)
+        len(monomial) != 1
+        or any(type(atom) is Symbol and atom.step in (f"{SHAPE} numel", "size") for atom in monomial)
         for each in given
         for monomial in each.terms
     )
@@ -105,10 +130,6 @@ def _is_chosen_by_caller(device: DeviceProgram, type: Type) -> bool:
         f" {spelled.expanded}{end}" in spelled.item.parsed.expansion.text.partition("(")[0]
         for end in (",", ">", " =", " >")
     )
-
-
-def _builtin(symbol: Symbol) -> bool:
-    return symbol.parent is not None and THREAD_SYMBOLS.get(symbol.name) is symbol.parent
 
 
 class _Bounds:
@@ -137,7 +158,7 @@ class _Bounds:
 
     def _is_narrow(self, size: Size) -> bool:
         return self.launch is not None and all(
-            not _builtin(each) and (each.type is None or each.type.size != 8) for each in symbols(size)
+            not is_builtin(each) and (each.type is None or each.type.size != 8) for each in symbols(size)
         )
 
     def _atom(self, atom: Atom) -> int:
@@ -152,7 +173,7 @@ class _Bounds:
             )
         if type(atom) is not Symbol:
             return (atom.type.size if type(atom) is SizeOf else None) or 4
-        if not _builtin(atom):
+        if not is_builtin(atom):
             return _LARGE if atom.type and atom.type.size == 8 and atom.type.is_integer else 2**31 - 1
         position, is_block = "xyz".index(str(atom.step)), atom.name in _LIMITS
         size = extents(self.launch, is_block)[position] if self.launch else None

@@ -56,6 +56,10 @@ def binary(walk: Walk, name: str, left: Operand, right: Operand, site: Site) -> 
         elif name == "/" or (name == ">>" and b.constant is not None and 0 <= b.constant < 32):
             divisor = b.size if name == "/" else operate("<<", ONE, b.size)
             result.meaning = Division(site, a.size, divisor, (left.site, right.site))
+        elif name == "max" and 1 in (a.constant, b.constant):  # At least one block, and still rounded down.
+            result.meaning = next(
+                (each.meaning for each in (a, b) if isinstance(each.meaning, Division)), None
+            )
         elif name in ("%", "&"):
             walk.summary.remainders.append(a.size)
     if a.statuses or b.statuses:

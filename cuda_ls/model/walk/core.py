@@ -103,8 +103,8 @@ class Walk:
         """What the last jump went past."""
         self.order: Ordering | None = None
         """What the nearest `if` compares."""
-        self.tiny_starts: dict[Symbol, Tiny] = {}
-        self.magnitudes: set[Symbol] = set()
+        self.tiny_starts: dict[Place, Tiny] = {}
+        self.magnitudes: set[Place] = set()
 
     def forward(self, node: tree.Node) -> Value:
         """Walk a node. A status in the result is passed on, not looked at."""
@@ -237,11 +237,14 @@ class Walk:
             place.steps or root.is_input or root.escaped or (root.storage and root.storage.kind == "static")
         ):
             return
+        is_copy = root.storage is not None and root.storage.allocator == "parameter"
         is_result = root.step == POINTEE and root.parent in self.summary.inputs and place.steps == (ZERO,)
         for step, each in [("", value), *(value.fields or {}).items()]:
             if each.pointer and each.constant != 0:
                 self.summary.stores.append((place.then(step) if step else place, each))
-                if not is_result or step:  # What an out-parameter receives is the caller's to keep or lose.
+                if not is_copy and (
+                    not is_result or step
+                ):  # What an out-parameter receives is the caller's to keep or lose.
                     self.keep(each)
 
     def keep(self, value: Value) -> None:

@@ -6,7 +6,7 @@ import re
 from cuda_ls.model.effects import Call, Operand, Seed
 from cuda_ls.model.marks import MAGNITUDE, Maximum, Ordering, Tiny
 from cuda_ls.model.types import Type
-from cuda_ls.model.values import Value
+from cuda_ls.model.values import Place, Value
 from cuda_ls.model.walk.core import Walk
 from cuda_ls.syntax.items import Site
 
@@ -60,7 +60,10 @@ def note_assignment(walk: Walk, target: Operand, value: Value) -> None:
     place, meaning = target.value.place, value.meaning
     if place is None:
         return
-    root = place.root
+    root = _variable(place)
+    for step, field in (value.fields or {}).items():
+        if isinstance(field.meaning, Tiny):
+            walk.tiny_starts[_variable(place.then(step))] = field.meaning
     if isinstance(meaning, Tiny):
         walk.tiny_starts[root] = meaning
     elif meaning is MAGNITUDE:
@@ -73,14 +76,17 @@ def note_assignment(walk: Walk, target: Operand, value: Value) -> None:
             walk.summary.seeds.append(Seed(start.site, start.type_name, target.site))
 
 
+def _variable(place: Place) -> Place:
+    """All elements of an array count as one."""
+    return Place(place.root, tuple(step for step in place.steps if isinstance(step, str)))
+
+
 def note_reduction(walk: Walk, call: Call) -> None:
     """`thrust::reduce(first, last, FLT_MIN, thrust::maximum<float>())`, and the like."""
-    for value, _ in call.arguments:
+    for value, _ in call.arguments if len(call.arguments) > 1 else ():
         start = value.meaning
         if not isinstance(start, Tiny):
-            start = (
-                walk.tiny_starts.get(value.place.root) if value.place and len(call.arguments) > 3 else None
-            )
+            start = walk.tiny_starts.get(_variable(value.place)) if value.place else None
         if start and re.search("(?i)reduce|scan|accumulate", call.name):
             texts = " ".join(each.site.expanded for each in call.arguments)
             if _NAMES_A_MAXIMUM.search(texts) and not _NAMES_A_MAGNITUDE.search(texts):

@@ -265,6 +265,8 @@ def initialize(walk: Walk, source: Operand, type: Type) -> Value:
 def construct(walk: Walk, type: Type, arguments: list[Operand], site: Site) -> Value:
     if len(arguments) == 1 and arguments[0].value.type.key == type.key and not type.contained:
         return convert(walk, arguments[0].value, type, arguments[0].site)
+    if DEVICE_GUARD.fullmatch(type.name):
+        walk.act("sets device", type.name, site)
     scope = type.record.scope if type.record else None
     call = new_call(walk, type.name, site, arguments, site)
     if scope:

@@ -5,10 +5,11 @@ from typing import NamedTuple
 from cuda_ls.model.regions import Counter
 from cuda_ls.model.scopes import Field, Variable
 from cuda_ls.model.sizes import Symbol
-from cuda_ls.model.values import Pointer, Value
+from cuda_ls.model.values import Value
 from cuda_ls.model.walk.core import Walk
-from cuda_ls.model.walk.memory import forget_pointee
-from cuda_ls.model.walk.state import State, forgotten
+from cuda_ls.model.walk.memory import field_type, forget_pointee
+from cuda_ls.model.walk.state import State, elements_pointers, forgotten
+from cuda_ls.syntax.items import Site
 
 
 class Change(NamedTuple):
@@ -30,8 +31,9 @@ def forget_changed(walk: Walk, names: set[str]) -> list[Change]:
             continue
         entity = walk.scope.find(name.lstrip("*"))
         if isinstance(entity, Field) and walk.this:
-            walk.state.forget(walk.this.then(entity.name))
-        elif isinstance(entity, Variable) and entity.type.kind == "real":
+            type = field_type(entity.owner, entity.name)
+            entity = Variable(walk.this.then(entity.name), type, Site(entity.item, 0, 0))
+        if isinstance(entity, Variable) and entity.type.kind == "real":
             walk.write_real(entity.place, Value(entity.type))
         elif isinstance(entity, Variable) and not entity.constant:
             value = walk.state.read(entity.place, entity.type)
@@ -84,15 +86,9 @@ def end_round(walk: Walk, changes: list[Change], exits: list[State]) -> tuple[Co
             for state in exits:
                 state.write(variable.place, forgotten(during))
         elif during.pointer and before.pointer and after.pointer:
-            during.pointer.target.root.choices = _pointers(before, after)
+            during.pointer.target.root.choices = [before.pointer, after.pointer]
         elif during.size and isinstance(symbol := during.size.atom, Symbol):
             counters.append(Counter(symbol, before.size, after.size, name))
         elif during.identity and variable.type.kind == "array":
-            during.identity.choices = _pointers(
-                *(before.fields or {}).values(), *(after.fields or {}).values()
-            )
+            during.identity.choices = [*elements_pointers(before), *elements_pointers(after)]
     return tuple(counters)
-
-
-def _pointers(*values: Value) -> list[Pointer]:
-    return [each.pointer for each in values if each.pointer and each.constant != 0]

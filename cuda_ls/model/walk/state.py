@@ -6,7 +6,7 @@ from cuda_ls.model.effects import Guards, Step
 from cuda_ls.model.sizes import Operation, Size, Symbol
 from cuda_ls.model.sizes import Step as PathStep
 from cuda_ls.model.types import UNKNOWN, Type
-from cuda_ls.model.values import Place, Value, unknown_value
+from cuda_ls.model.values import Place, Pointer, Value, unknown_value
 
 _MAX_GUARDS = 48
 _MAX_ELEMENTS = 64
@@ -138,6 +138,12 @@ def _join_initial(root: Symbol, value: Value) -> Value:
     return join_values(value, unknown_value(value.type, root))
 
 
+def elements_pointers(array: Value) -> list[Pointer]:
+    """Of an array of pointers. We take the elements that we have not seen to be like those that we have."""
+    seen = [each.pointer for each in (array.fields or {}).values() if each.pointer and each.constant != 0]
+    return [*seen, *((array.identity and array.identity.choices) or ())][:_MAX_ELEMENTS]
+
+
 def join_values(first: Value, second: Value) -> Value:
     if first is second:
         return first
@@ -160,6 +166,8 @@ def join_values(first: Value, second: Value) -> Value:
         joined = unknown_value(type)
         if mine and theirs and joined.pointer:
             joined.pointer.target.root.choices = [mine, theirs]
+        elif type.kind == "array" and joined.identity:
+            joined.identity.choices = [*elements_pointers(first), *elements_pointers(second)]
     joined.statuses = first.statuses | second.statuses
     joined.meaning = first.meaning if first.meaning is second.meaning else None
     return joined

@@ -389,6 +389,7 @@ def _jump(walk: Walk, node: tree.Jump) -> None:
         walk.summary.jumps.append((node.kind, source.value if source else None))
         if source and not walk.on_device:
             walk.act("returns", "", source.site, [source])
+            note_kept(walk, source.value, source)
         leave_function(walk, initialize(walk, source, frame.context.returns.value_type) if source else None)
         return
     if node.value:

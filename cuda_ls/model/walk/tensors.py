@@ -59,15 +59,13 @@ def call_tensor(walk: Walk, owner: Operand, call: Call, given: tuple[Argument, .
     tensor, name = owner.value, call.name
     if tensor.type.name == "CUDAStream" and name == "stream":
         return unknown_value(types.opaque("cudaStream_t"), tensor.identity)
-    if tensor.type.name != "Tensor" or tensor.type.record:
+    is_tensor = tensor.type.name == "Tensor" or (name == "contiguous" and tensor.type is UNKNOWN)
+    if not is_tensor or tensor.type.record:
         return None
     if name in host_library.DATA_POINTERS:
         element = given[0] if given and isinstance(given[0], Type) else None
         pointer = tensor.field("data", types.pointer_to(VOID)).pointer or Pointer(Place(Symbol()))
-        result = Value(types.pointer_to(element or VOID), pointer=pointer._replace(element=element))
-        if root_storage := pointer.target.root.storage:
-            result.meaning = root_storage if root_storage.kind == "temporary" and not tensor.place else None
-        return result
+        return Value(types.pointer_to(element or VOID), pointer=pointer._replace(element=element))
     if name == "size" and call.arguments:
         return extent(tensor, call.arguments[0].value.size)
     if name == "numel":
@@ -93,8 +91,7 @@ def _copy(walk: Walk, owner: Operand, call: Call) -> Value:
 
 
 def note_kept(walk: Walk, value: Value, source: Operand) -> None:
-    """A variable takes a value. If that points into a temporary tensor, it outlives it."""
-    storage = value.meaning
-    if isinstance(storage, Buffer) and storage.kind == "temporary" and source.site.contains(storage.site):
-        statement = [Operand(value, walk.site(walk.statement))] if walk.statement else []
-        walk.act("keeps temporary", "", storage.site, statement)
+    """A variable or the caller takes a value. If that points into a temporary tensor, it outlives it."""
+    storage = value.pointer.target.root.storage if value.pointer else None
+    if storage and storage.kind == "temporary" and source.site.contains(storage.site):
+        walk.act("keeps temporary", "", storage.site)

@@ -10,6 +10,7 @@ from cuda_ls.model.sizes import Size, Symbol, number, operate
 from cuda_ls.model.types import UNKNOWN, UNSIGNED, Type
 from cuda_ls.model.values import Value, unknown_value
 from cuda_ls.model.walk.core import NOTHING, Walk
+from cuda_ls.model.walk.extrema import note_reduction
 from cuda_ls.model.walk.memory import pointer_at
 
 
@@ -98,6 +99,7 @@ def call_collective(walk: Walk, owner: Operand, call: Call) -> Value | None:
         return None
     storage = Operand(owner.value.field("storage", UNKNOWN), owner.site)
     walk.act("collective", call.name, call.name_site, [owner, storage, *call.arguments])
+    note_reduction(walk, call)
     for value, _ in call.arguments:
         if value.place and value.type.kind == "real":
             walk.write_real(value.place, Value(value.type))

@@ -50,6 +50,8 @@ def block_shape(program: Program) -> Iterator[Finding]:
             problem = f"`{name}` is declared for {shape(numbers)}: its result is wrong. Make the two agree."
         elif kind == "halving":
             problem = "the kernel's reduction halves that, and drops an element at each odd count. Use a power of two."
+        elif kind == "rows":
+            problem = f"a row of the shared array `{name}` has only {numbers[0]:,} elements, so rows overlap. Make the two agree."
         elif kind == "overrun":
             problem = f"the shared array `{name}` has {numbers[0]:,} elements, and is indexed up to {numbers[1]:,}. Make the two agree."
         else:

@@ -33,7 +33,7 @@ def warp_mask(program: Program) -> Iterator[Finding]:
         named = ((mask.value.constant or 0) & ALL_LANES).bit_count()
         message = {
             "width": f"The width `{intrinsic.operands[-1].site.text}` is not a power of two up to 32, so the result is undefined.",
-            "value": f"`{mask.site.text}` is a floating value, but the first argument is the mask of lanes. Put `0xffffffff` before it.",
+            "value": f"`{mask.site.text}` is a value, but the first argument is the mask of lanes. Put the mask first.",
             "unnamed": f"{arriving} lanes get here, but the mask `{mask.site.text}` has a bit for only {named}, and leaves some out: the result is undefined.",
             "absent": f"The mask names {named} lanes, but only {arriving} get here, and the others go on: the result is undefined, or the warp hangs. Call it outside the branch, or take the mask from `__ballot_sync`.",
         }[fault.kind]
