@@ -58,6 +58,10 @@ class Window:
         self.page.keyboard.press("F1")
         self.pick(f">{title}", title)
 
+    def word(self, text: str) -> Locator:
+        """The last piece of the editor's text that is drawn as just this."""
+        return self.page.locator(".editor-instance .view-lines").get_by_text(text, exact=True).last
+
     def expect_problems(self, *problems: str) -> None:
         """Each is a rule and its place, as the Problems panel shows them."""
 
@@ -93,6 +97,15 @@ class Window:
 
         eventually(is_chosen, True)
         self.page.keyboard.press("Enter")
+
+
+def add_empty_extension(folder: Path, publisher: str, name: str) -> None:
+    """Before `editing`. Like any extension with code, it stays off until the workspace is trusted."""
+    home = folder / f"extensions/{publisher}.{name}-1.0.0"
+    home.mkdir(parents=True)
+    manifest = {"publisher": publisher, "name": name, "version": "1.0.0", "engines": {"vscode": "^1.91.0"}}
+    (home / "package.json").write_text(json.dumps(manifest | {"main": "main.js"}))
+    (home / "main.js").write_text("")
 
 
 @contextmanager

@@ -32,6 +32,23 @@ void upload(double *device, const double *host, int n) {{
 }}
 """
 CONFIG = f'toolkit = "4.2"\ngpu = "GTX 260"\nselect = {RULES}\n'
+TOUR = """\
+#if 0
+int retired;
+#endif
+__global__ void scale(float *x) {
+    __shared__ float factor;
+    x[threadIdx.x] *= factor;
+}
+
+void run(float *host) {
+    float *device;
+    /* é😀 */ cudaMalloc(&device, 1024);
+    scale<<<4, 64>>>(device);
+
+}
+"""
+"""For the features other than findings. Its empty line 13 is where the tests type."""
 
 
 def unavailable(what: str) -> None:
@@ -64,6 +81,27 @@ def write_project(folder: Path) -> Path:
     (folder / "cuda-ls.toml").write_text(CONFIG)
     (folder / "square.cu").write_text(SOURCE, "utf-8", newline="\r\n")
     return folder
+
+
+def write_tour(project: Path) -> str:
+    """In a folder of the project that has its own settings."""
+    (project / "tour").mkdir()
+    (project / "tour/tour.cu").write_text(TOUR, "utf-8", newline="\r\n")
+    (project / "tour/cuda-ls.toml").write_text(
+        'arch = "sm_35"\ntoolkit = "6.0"\nselect = "sizeof-mismatch"\n'
+    )
+    (project / "tour/compile_flags.txt").write_text("-nocudainc\n-nocudalib\n")
+    return "tour/tour.cu"
+
+
+def write_nvcc(folder: Path) -> tuple[Path, Path]:
+    """A stand-in for nvcc that gives `scale` 7 registers, and the file that it leaves when it has compiled."""
+    nvcc, trace = folder / "tools/nvcc", folder / "compiled"
+    nvcc.parent.mkdir()
+    report = "Compiling entry function '_Z5scalePf' for 'sm_35'; Used 7 registers"
+    nvcc.write_text(f'#!/bin/sh\ncase "$*" in *-Xptxas*) : > \'{trace}\'; echo "{report}";; esac\n')
+    nvcc.chmod(0o755)
+    return nvcc, trace
 
 
 def fixed_by_command_line(folder: Path, *rules: str) -> bytes:

@@ -55,6 +55,59 @@ function quick_fix(rule, title)
   vim.lsp.buf.code_action()
 end
 
+---The text of the floating windows, such as a hover.
+function floating_text()
+  local lines = {}
+  for _, window in ipairs(vim.api.nvim_list_wins()) do
+    if vim.api.nvim_win_get_config(window).relative ~= '' then
+      vim.list_extend(lines, vim.api.nvim_buf_get_lines(vim.api.nvim_win_get_buf(window), 0, -1, true))
+    end
+  end
+  return table.concat(lines, '\n')
+end
+
+---All that is drawn into the buffer without being its text: hints and lenses.
+function virtual_text()
+  vim.cmd.redraw({ bang = true })
+  local texts = {}
+  for _, mark in ipairs(vim.api.nvim_buf_get_extmarks(0, -1, 0, -1, { details = true })) do
+    for _, chunk in ipairs(mark[4].virt_text or vim.tbl_get(mark[4], 'virt_lines', 1) or {}) do
+      table.insert(texts, chunk[1])
+    end
+  end
+  return table.concat(texts)
+end
+
+---Whether a semantic token gives the character at a place, counted from 1, a highlight.
+function is_drawn_as(group, line, column)
+  vim.cmd.redraw({ bang = true })
+  return vim.iter(vim.inspect_pos(0, line - 1, column - 1).semantic_tokens):any(function(token)
+    return vim.fn.synIDtrans(vim.fn.hlID(token.opts.hl_group:match('(.*)%.'))) == vim.fn.synIDtrans(vim.fn.hlID(group))
+  end)
+end
+
+function eventually_holds(part, read)
+  local reached = vim.wait(60000, function()
+    return read():find(part, 1, true) ~= nil
+  end, 20)
+  assert(reached, ('%s is not in: %s'):format(part, read()))
+end
+
+---Lets Neovim take keys until the condition holds. `vim.wait` would keep them waiting.
+function after_keys(keys, condition)
+  local scenario, deadline = coroutine.running(), vim.uv.now() + 60000
+  local function look()
+    if condition() or vim.uv.now() > deadline then
+      return coroutine.resume(scenario)
+    end
+    vim.defer_fn(look, 20)
+  end
+  vim.api.nvim_input(keys)
+  vim.defer_fn(look, 20)
+  coroutine.yield()
+  assert(condition(), keys .. ' did not have its effect')
+end
+
 function messages()
   return vim.fn.execute('messages')
 end
@@ -74,7 +127,9 @@ function assert_holds(text, part)
 end
 
 function play(scenario)
-  local passed, failure = xpcall(dofile, debug.traceback, scenario)
-  io.stderr:write('\n', passed and 'SCENARIO PASSED' or failure, '\n')
-  vim.cmd(passed and 'qall!' or 'cquit!')
+  coroutine.wrap(function()
+    local passed, failure = xpcall(assert(loadfile(scenario)), debug.traceback)
+    io.stderr:write('\n', passed and 'SCENARIO PASSED' or failure, '\n')
+    vim.cmd(passed and 'qall!' or 'cquit!')
+  end)()
 end

@@ -19,7 +19,9 @@ from tests.editors.helpers import (
     program,
     run,
     unavailable,
+    write_nvcc,
     write_project,
+    write_tour,
 )
 
 STEPS = Path(__file__).with_name("nvim_steps.lua")
@@ -188,6 +190,88 @@ def test_settings_rule_pages_and_health(neovim: Neovim) -> None:
         vim.cmd('CudaLs rule')
         eventually('# unchecked-call', function() return vim.fn.getline(1) end)
     """)
+
+
+def test_hover_definition_completion_and_what_is_drawn(neovim: Neovim) -> None:
+    neovim.init += "vim.lsp.config('cuda_ls', { settings = { ['cuda-ls'] = { features = 'auto' } } })"
+    neovim.play(
+        """
+        eventually_holds('occupancy 50% on sm_35', virtual_text)
+        eventually_holds('256 threads', virtual_text)
+        eventually(true, function() return is_drawn_as('CudaLsKernel', 12, 5) end)
+        assert(is_drawn_as('CudaLsSharedMemory', 6, 23) and not is_drawn_as('CudaLsSharedMemory', 12, 22))
+        assert(is_drawn_as('CudaLsDeviceMemory', 12, 22) and is_drawn_as('Comment', 2, 1))
+
+        if not vim.treesitter.language.add('markdown') then -- Some builds of Neovim come without it.
+          vim.treesitter.start = function() end
+        end
+        after_keys('11GfcK', function() return floating_text():find('bytes of device memory') end)
+        after_keys('12G^<C-]>', function() return vim.fn.line('.') == 4 end)
+
+        vim.opt.completeopt:append('menuone')
+        local function offers(word)
+          return function() return vim.tbl_get(vim.fn.complete_info(), 'items', 1, 'abbr') == word end
+        end
+        after_keys('13GicudaMemcpy(host, device, 4, <C-x><C-o>', offers('cudaMemcpyDeviceToHost'))
+        after_keys('<C-y><Esc>cclaun<C-x><C-o>', offers('launch scale'))
+        after_keys('<C-y>', function() return vim.fn.mode() == 's' end)
+        assert_holds(vim.fn.getline('.'), 'scale<<<blocks, threads>>>(x);')
+        assert(not messages():find('settings'), messages())
+        """,
+        write_tour(neovim.project),
+    )
+
+
+def test_features_follow_clangd_as_it_comes_and_goes(tmp_path: Path) -> None:
+    neovim = Neovim(program("nvim"), tmp_path)
+    neovim.play(
+        f"""
+        local function definitions()
+          local place = {{ textDocument = {{ uri = vim.uri_from_bufnr(0) }}, position = {{ line = 11, character = 5 }} }}
+          local answer = vim.lsp.get_clients({{ name = 'cuda_ls' }})[1]:request_sync('textDocument/definition', place, 60000)
+          return #(answer.result or {{}})
+        end
+        local function renamers()
+          return vim.tbl_map(function(each) return each.name end, vim.lsp.get_clients({{ method = 'textDocument/rename' }}))
+        end
+        eventually_holds('256 threads', virtual_text)
+        eventually(1, definitions)
+
+        local clangd = vim.lsp.start({{ name = 'clangd', cmd = {{ {lua(program("clangd"))}, '--log=error' }} }})
+        eventually(0, definitions)
+        eventually({{ 'clangd' }}, renamers)
+        assert(not vim.lsp.inlay_hint.is_enabled({{ bufnr = 0 }}))
+        eventually_holds('occupancy', virtual_text)
+
+        vim.lsp.get_client_by_id(clangd):stop(true)
+        eventually(1, definitions)
+        eventually({{ 'cuda_ls' }}, renamers)
+        """,
+        write_tour(neovim.project),
+    )
+
+
+@pytest.mark.parametrize("answer", ["allow", "ignore"])
+def test_only_a_trusted_folder_is_compiled(answer: str, tmp_path: Path) -> None:
+    neovim = Neovim(program("nvim"), tmp_path)
+    nvcc, trace = write_nvcc(tmp_path)
+    neovim.programs.append(nvcc)
+    neovim.init += "vim.lsp.config('cuda_ls', { settings = { ['cuda-ls'] = { compileOnSave = true } } })"
+    if answer == "ignore":
+        neovim.init += "\nvim.lsp.config('cuda_ls', { before_init = function() end })"
+    wait = "eventually_holds('7 registers', virtual_text)" if answer == "allow" else "vim.wait(500)"
+    neovim.play(
+        f"""
+        eventually_holds('registers not counted', virtual_text)
+        vim.fn.confirm = function() return {4 if answer == "allow" else 1} end
+        vim.fn.setline(13, '    scale<<<4, 64>>>(device);')
+        eventually_holds('2 launches', virtual_text)
+        vim.cmd.write()
+        {wait}
+        """,
+        write_tour(neovim.project),
+    )
+    assert trace.exists() == (answer == "allow")
 
 
 def test_beside_clangd_nothing_shows_twice(neovim: Neovim) -> None:

@@ -19,7 +19,9 @@ from tests.editors.helpers import (
     program,
     run,
     unavailable,
+    write_nvcc,
     write_project,
+    write_tour,
 )
 
 EXTENSION = CHECKOUT / "editors/vscode"
@@ -85,12 +87,16 @@ def test_from_nothing_to_quick_fixes_in_an_untrusted_workspace(vsix: Path, tmp_p
     assert not trace.exists()
 
 
-def test_picker_settings_commands_and_fix_on_save(vsix: Path, tmp_path: Path) -> None:
-    from tests.editors.code_server import editing, eventually, expect
+def test_picker_settings_commands_fix_on_save_and_editing(vsix: Path, tmp_path: Path) -> None:
+    """One test, since VS Code is slow to start."""
+    from tests.editors.code_server import add_empty_extension, editing, eventually, expect
 
     project = write_project(tmp_path / "my project")
-    path = path_of_only(tmp_path / "bin", *LAUNCHER_NEEDS, program("uv"), base_python())
+    tour, (nvcc, compiled) = write_tour(project), write_nvcc(tmp_path)
+    add_empty_extension(tmp_path, "llvm-vs-code-extensions", "vscode-clangd")
+    path = path_of_only(tmp_path / "bin", *LAUNCHER_NEEDS, program("uv"), base_python(), nvcc)
     settings = {"editor.codeActionsOnSave": {"source.fixAll": "explicit"}, "cuda-ls.toolkit": "6.0"}
+    settings["cuda-ls.compileOnSave"] = True
 
     with editing(project / "square.cu", tmp_path, vsix, path, settings) as window:
         expect(window.status).to_have_text("sm_10 (CMakeLists.txt:4)")
@@ -109,7 +115,7 @@ def test_picker_settings_commands_and_fix_on_save(vsix: Path, tmp_path: Path) ->
 
         window.command("cuda-ls: Restart Server")
         [log] = tmp_path.glob("user/logs/*/exthost*/cuda-ls.cuda-ls/cuda-ls.log")
-        eventually(lambda: log.read_text().count("Starting "), 2)
+        eventually(lambda: log.read_text().count("[info] Starting "), 2)
         expect(window.status).to_have_text("sm_35 (CMakeLists.txt:4)")
         window.expect_problems(SIZEOF, UNCHECKED)
         assert log.read_text().count("uv venv") == 1
@@ -119,6 +125,61 @@ def test_picker_settings_commands_and_fix_on_save(vsix: Path, tmp_path: Path) ->
         eventually((project / "square.cu").read_bytes, fixed_by_command_line(tmp_path / "expected", *RULES))
         window.expect_problems()
 
+        window.page.keyboard.press("Control+j")
+        window.page.keyboard.press("Control+p")
+        window.pick(str(project / tour), "tour.cu")
+        edit_without_clangd(window)
+        trust_and_so_start_clangd(window, compiled)
+
         window.command("cuda-ls: Explain a Rule")
         window.pick("sizeof-mismatch", "sizeof-mismatch")
         expect(window.page.locator(".tab", has_text="Preview sizeof-mismatch.md")).to_be_visible()
+
+
+def edit_without_clangd(window) -> None:
+    from tests.editors.code_server import expect
+
+    page, keyboard = window.page, window.page.keyboard
+    lenses, cursor = page.locator(".codelens-decoration"), page.locator('[id="status.editor.selection"]')
+    expect(lenses).to_contain_text("occupancy 50% on sm_35")
+    expect(page.locator(".editor-instance .view-lines")).to_contain_text("256 threads")
+    expect(window.word("retired;")).to_have_css("opacity", "0.45")
+    expect(window.word("scale")).to_have_css("font-weight", "700")
+
+    window.word("cudaMalloc").hover()
+    expect(page.locator(".monaco-hover", has_text="bytes of device memory")).to_be_visible()
+    window.word("scale").click()
+    keyboard.press("F12")
+    expect(cursor).to_have_text("Ln 4, Col 17")
+    lenses.get_by_text("1 launch").click()
+    expect(cursor).to_have_text("Ln 12, Col 5")
+
+    keyboard.press("ArrowDown")
+    keyboard.type("cudaMemcpy(host, device, 4, ")
+    keyboard.press("Control+Space")
+    expect(page.locator(".suggest-widget .monaco-list-row.focused")).to_contain_text("cudaMemcpyDeviceToHost")
+    keyboard.press("Tab")
+    keyboard.type(");")
+    keyboard.press("Control+s")
+    expect(page.locator(".tab.dirty")).to_have_count(0)
+
+
+def trust_and_so_start_clangd(window, compiled: Path) -> None:
+    from tests.editors.code_server import expect
+
+    page, keyboard = window.page, window.page.keyboard
+    page.locator(".statusbar-item", has_text="Restricted Mode").click()
+    trust = page.get_by_role("button", name="Trust", exact=True)
+    trust.wait_for()
+    assert not compiled.exists()
+    trust.click()
+    page.locator(".modal-editor-action-container .codicon-close").click()
+    expect(page.locator(".statusbar")).not_to_contain_text("Restricted Mode")
+    window.word("scale").click()
+    keyboard.press("Control+s")
+    expect(page.locator(".codelens-decoration")).to_contain_text("7 registers")
+
+    expect(window.word("retired;")).to_have_css("opacity", "1")
+    keyboard.press("F12")
+    expect(page.locator(".monaco-editor-overlaymessage")).to_contain_text("No definition found")
+    expect(window.word("scale")).to_have_css("font-weight", "700")

@@ -1,9 +1,11 @@
 import { commands, type ExtensionContext, type TextDocument, window, workspace } from "vscode";
 import type { LanguageClient } from "vscode-languageclient/node";
+import { Colours } from "./colours";
 import { mentionsCuda } from "./documents";
 import { chooseTarget, fixAll } from "./edits";
 import { explainRule, RULE_SCHEME, rulePages } from "./rules";
 import { Server } from "./server";
+import { onDidChangeSurroundings } from "./settings";
 import { Status } from "./status";
 
 const LAUNCH_SETTINGS = ["cuda-ls.enable", "cuda-ls.path", "cuda-ls.interpreter"];
@@ -13,7 +15,8 @@ let active: Server | undefined;
 export function activate(context: ExtensionContext): void {
   const log = window.createOutputChannel("cuda-ls", { log: true });
   const status = new Status();
-  const server = new Server(context, log, status);
+  const colours = new Colours();
+  const server = new Server(context, log, status, colours);
   active = server;
 
   const startFor = (document: TextDocument) => {
@@ -36,6 +39,7 @@ export function activate(context: ExtensionContext): void {
   context.subscriptions.push(
     log,
     status,
+    colours,
     commands.registerCommand("cuda-ls.chooseTarget", withClient((client) => chooseTarget(client, status))),
     commands.registerCommand("cuda-ls.fixAll", withClient(fixAll)),
     commands.registerCommand("cuda-ls.explainRule", withClient(explainRule)),
@@ -49,6 +53,7 @@ export function activate(context: ExtensionContext): void {
     workspace.onDidChangeConfiguration((change) => {
       restartIf(LAUNCH_SETTINGS.some((key) => change.affectsConfiguration(key)));
     }),
+    onDidChangeSurroundings(() => void server.sendSettings()),
     workspace.onDidGrantWorkspaceTrust(() => {
       restartIf(workspace.getConfiguration("cuda-ls").get<string>("path", "") !== "");
     }),

@@ -1,11 +1,13 @@
 // The server's life: started by the first CUDA document, and again when the user asks.
 import { mkdir } from "node:fs/promises";
 import { commands, type ExtensionContext, type LogOutputChannel, window, workspace } from "vscode";
-import { type LanguageClient, State } from "vscode-languageclient/node";
+import { DidChangeConfigurationNotification, type LanguageClient, State } from "vscode-languageclient/node";
 import { createClient } from "./client";
+import type { Colours } from "./colours";
 import { carriedServer } from "./install";
 import { fromSetting, onPath } from "./programs";
 import { targetNotification } from "./protocol";
+import { serverSettings } from "./settings";
 import type { Status } from "./status";
 import { messageOf } from "./text";
 
@@ -18,6 +20,7 @@ export class Server {
     private readonly context: ExtensionContext,
     private readonly log: LogOutputChannel,
     private readonly status: Status,
+    private readonly colours: Colours,
   ) {}
 
   get isWanted(): boolean {
@@ -44,10 +47,26 @@ export class Server {
     return undefined;
   }
 
+  /** In turn with restarts, which the same change may cause: sending to a client that is stopping is an error. */
+  async sendSettings(): Promise<void> {
+    this.starting = this.starting
+      ?.then(async () => {
+        if (this.client?.isRunning()) {
+          const settings = { "cuda-ls": serverSettings() };
+          await this.client.sendNotification(DidChangeConfigurationNotification.type, { settings });
+        }
+      })
+      .catch((error: unknown) => {
+        this.log.warn(messageOf(error));
+      });
+    await this.starting;
+  }
+
   async stop(): Promise<void> {
     const client = this.client;
     this.client = undefined;
     this.status.setState("off");
+    this.colours.clear();
     // A server that hangs or has crashed must not prevent the next one.
     await client?.dispose().catch((error: unknown) => {
       this.log.warn(messageOf(error));
@@ -66,7 +85,7 @@ export class Server {
       (await fromSetting("path")) ?? (await onPath("cuda-ls")) ?? (await carriedServer(this.context, this.log));
     this.log.info(`Starting ${command}`);
 
-    const client = createClient(command, storage, this.log);
+    const client = createClient(command, storage, this.log, this.colours, () => this.sendSettings());
     client.onNotification(targetNotification, (target) => {
       this.status.setTarget(target);
     });

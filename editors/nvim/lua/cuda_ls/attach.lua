@@ -1,6 +1,8 @@
 -- When a buffer gets the server, and how the server hears of files that it is not attached to.
+local display = require('cuda_ls.display')
 local files = require('cuda_ls.files')
 local server = require('cuda_ls.server')
+local settings = require('cuda_ls.settings')
 
 local M = {}
 
@@ -63,6 +65,34 @@ vim.api.nvim_create_autocmd('LspAttach', {
   callback = function(event)
     if vim.lsp.get_client_by_id(event.data.client_id).name == 'cuda_ls' then
       M.retry()
+    end
+  end,
+})
+
+-- Any server's coming or going counts. Scheduled, so that one that leaves is gone, and the user's own set-up is first.
+vim.api.nvim_create_autocmd({ 'LspAttach', 'LspDetach' }, {
+  group = group,
+  callback = function(event)
+    local moving = vim.lsp.get_client_by_id(event.data.client_id)
+    if moving and moving.name == 'cuda_ls' then
+      display.forget(event.buf)
+    end
+    vim.schedule(function()
+      for _, client in ipairs(vim.lsp.get_clients({ name = 'cuda_ls' })) do
+        settings.decide_features(client)
+        if vim.api.nvim_buf_is_loaded(event.buf) and client.attached_buffers[event.buf] then
+          display.update(client, event.buf)
+        end
+      end
+    end)
+  end,
+})
+
+vim.api.nvim_create_autocmd('BufWritePre', {
+  group = group,
+  callback = function(event)
+    for _, client in ipairs(vim.lsp.get_clients({ name = 'cuda_ls', bufnr = event.buf })) do
+      settings.decide_compiling(client, event.buf)
     end
   end,
 })

@@ -33,6 +33,11 @@ function M.check()
   if vim.lsp.is_enabled and not vim.lsp.is_enabled('cuda_ls') then
     vim.health.warn('It is not enabled', "Add `vim.lsp.enable('cuda_ls')` to init.lua.")
   end
+  for _, client in ipairs(vim.lsp.get_clients({ name = 'cuda_ls' })) do
+    if require('cuda_ls.settings').is_cuda_only(client) then
+      vim.health.info('General C++ features are left to another server in ' .. (client.root_dir or 'loose files'))
+    end
+  end
   for _, buffer in ipairs(vim.api.nvim_list_bufs()) do
     local label = require('cuda_ls.target').label(buffer)
     if label ~= '' then
