@@ -112,7 +112,11 @@ def _names(library: Library, cursor: Cursor) -> Iterator[Suggestion]:
             yield each
     if not library.cuda_only:
         for name, history in cursor.unit.macros.history.items():
-            if history[-1].macro and history[-1].body_span:
+            if (
+                history[-1].macro
+                and history[-1].body_span
+                and (history[-1].macro.body != "" or cursor.directive)
+            ):
                 yield Suggestion(name, "macro", Rank.PROJECT, partial(_macro, history[-1].macro.body))
     if (
         not cursor.directive

@@ -16,6 +16,9 @@ _OPENER_OF = {")": "(", "]": "[", "}": "{"}
 _WORD_BEFORE = re.compile(r"\s*(\w+)")
 """For reversed text."""
 _LOOK_BACK = 600
+_LONGEST = 200_000
+"""Characters of one declaration. Further into it, only what is near the cursor is read."""
+_DEEPEST = 200
 _BEFORE_A_BLOCK = ("else", "do", "try", "const", "noexcept", "override", "mutable")
 _RECORD_OR_RESULT = re.compile(r"\b(?:struct|class|union)\b|\)\s*->")
 _ENDINGS = {"do": " while (0);", "try": " catch (...) {}"}
@@ -45,7 +48,11 @@ class Cursor:
             length = offset - self.directive.argument_start
             text = self.directive.argument[: max(length, 0)].ljust(length)
         else:
-            start = self.item.start if self.item else 0
+            start = (
+                self.item.start
+                if self.item and offset - self.item.start < _LONGEST
+                else max(offset - _LOOK_BACK, 0)
+            )
             skipped = [
                 (low - start, high - start) for low, high in file.skipped if start <= low and high < offset
             ]
@@ -62,11 +69,15 @@ class Cursor:
         finished: tuple[int, list[Bracket]] = 0, []
         for token in _TOKEN.finditer(text):
             kind, start, end = token[0].replace(" ", ""), token.start(), token.end()
+            if len(stack) > _DEEPEST:
+                stack.clear()
             if kind in ("(", "[", "{", LAUNCH):
                 before = text[max(start - 80, 0) : start]
                 word = _WORD_BEFORE.match(before[::-1])
                 keyword = word[1][::-1] if word else ""
-                is_block = kind == "{" and _opens_a_block(text[finished[0] : start].rstrip(), keyword)
+                is_block = kind == "{" and _opens_a_block(
+                    text[max(finished[0], start - _LOOK_BACK) : start].rstrip(), keyword
+                )
                 stack.append(Bracket(kind, start, end, [], is_block, keyword))
                 if is_block:
                     finished = end, stack[:]
@@ -153,7 +164,7 @@ class Cursor:
 def _opens_a_block(head: str, keyword: str) -> bool:
     """And not an initialiser. `head` is the statement so far."""
     if head.endswith("]"):  # A lambda, or an array.
-        return not re.search(r"\w\s*(?:\[[^\]]*\]\s*)+\Z", head[-_LOOK_BACK:])
+        return not re.search(r"\w\s*(?:\[[^\]]*\]\s*)+\Z", head)
     if head.endswith(("=", ",", "(", "<")) or keyword == "return":
         return False
     if keyword.isupper() and head.lstrip() == keyword:  # A macro that heads a statement.

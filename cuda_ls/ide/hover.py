@@ -204,10 +204,12 @@ def _macro(analysis: Analysis, subject: Subject, macro: Macro) -> str:
         use = text[start : (closing_parenthesis(text, end) if parameters else None) or end]
         clock = item.clock_at(start)
         try:
-            expanded = expand(use, lambda name, _: item.macros.at(name, clock), set(item.macros.history)).text
+            expansion = expand(use, lambda name, _: item.macros.at(name, clock), set(item.macros.history))
         except TooLarge:
             return paragraphs(*parts, "Its expansion is too large to show.")
-        expanded = " ".join(expanded.split())
+        pieces = [(expansion.text[each.start : each.end], each.origin) for each in expansion.segments]
+        # The expander does not spell out what `#` makes of an argument.
+        expanded = " ".join(" ".join('"…"' if each == ('""', -1) else each[0] for each in pieces).split())
         if expanded.replace(" ", "") != body.replace(" ", ""):
             parts += ["Expands to:", block(shortened(expanded, _LONGEST_TEXT))]
         if len(expanded) < _LONGEST_TEXT and not expanded.isdigit() and not re.search("[;{}]", expanded):

@@ -4,6 +4,7 @@ Each file is compiled on its own, so a thing is known by the places that declare
 thing if their declarations share a place, or if the linker would join them.
 """
 
+import os
 from collections.abc import Iterable
 from typing import NamedTuple
 
@@ -15,6 +16,7 @@ from cuda_ls.ide.mentions import Mention
 from cuda_ls.ide.subject import Subject, subject_at
 from cuda_ls.ide.words import directive_at, macro_at, spellings
 from cuda_ls.model.scopes import Overloads
+from cuda_ls.syntax.expansion import IDENTIFIER
 from cuda_ls.text.source import Span
 from cuda_ls.workspace.index import nearness
 
@@ -104,6 +106,26 @@ class Search:
             if len(self.declared) == before:
                 return self
 
+    def where(self, span: Span) -> str:
+        scanned = self.library.scanned(span.path)
+        return f"{os.path.basename(span.path)}:{scanned[0].line_of(span.start) + 1 if scanned else 1}"
+
+    def near_local(self, name: str) -> list[Span]:
+        """Where a name is written in a local's top-level declaration, or in a macro that is named there."""
+        item = self.declarations[0].sites[0].item
+        file = item.file
+        used = {*IDENTIFIER.findall(file.scan.code, item.start, item.end), *item.parsed.expansion.names}
+        found = [
+            each for each in spellings(file.source, file.scan, name) if item.start <= each.start < item.end
+        ]
+        for source, scan in filter(None, map(self.library.scanned, self.analysis.compilation.sources)):
+            for each in spellings(source, scan, name):
+                directive = directive_at(scan, each.start)
+                macro = directive and directive.kind == "define" and IDENTIFIER.match(directive.argument)
+                if macro and macro[0] in used:
+                    found.append(each)
+        return found
+
     def _may_paste(self) -> list[str]:
         """With `##`, a file may use a name that it does not spell."""
         if not self.thorough:
@@ -138,9 +160,10 @@ class Search:
             for _, each in self.library.symbols.named(self.name, [path])
             if each.kind not in ("field", "method")
         ]
-        if any(each.is_defined for each in symbols):
-            return False  # It is part of another program.
-        return bool(symbols) or self.thorough
+        prototypes = sum(not each.is_defined for each in symbols)
+        if self.thorough:
+            return prototypes > 0 or not symbols
+        return 2 * prototypes > len(symbols)  # Or it defines its own, and is part of another program.
 
     def _has_unknown_uses(self, path: str) -> bool:
         scanned = self.library.scanned(path)

@@ -104,7 +104,11 @@ def _signatures(library: Library, cursor: Cursor, callee: Callee) -> list[Signat
     found = [signature(each) for each in functions]
     if entry := callee.entry:
         about = manual.explanation(entry, cursor.analysis.settings.target)
-        found += [Signature(each.label, each.parameters, about) for each in entry.signatures]
+        found += [
+            Signature(each.label, each.parameters, about)
+            for each in entry.signatures
+            if each.parameters or entry.kind == "function"
+        ]
     macro = cursor.unit.macros.current(callee.name)
     if not found and macro and macro.parameters is not None and not library.cuda_only:
         names = (*macro.parameters[:-1], "...") if macro.variadic else macro.parameters

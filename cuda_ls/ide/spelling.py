@@ -1,10 +1,11 @@
 """Declarations and amounts, in words."""
 
+import re
 from typing import NamedTuple
 
 from cuda_ls.ide.declarations import Declaration
 from cuda_ls.model.scopes import Function
-from cuda_ls.model.sizes import Size, Symbol
+from cuda_ls.model.sizes import POINTEE, ZERO, Size, Symbol
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Item, Site
 from cuda_ls.syntax.masking import UNSEEN_ATTRIBUTE
@@ -39,11 +40,23 @@ def formula(size: Size) -> str | None:
     """None if it holds an unknown that has no name of its own."""
     terms = []
     for atoms, factor in size.plain.terms.items():
-        names = [each.name for each in atoms if isinstance(each, Symbol) and not each.parent]
-        if len(names) < len(atoms) or not all(name.isidentifier() for name in names):
+        names = [name for each in atoms if isinstance(each, Symbol) and (name := _path(each))]
+        if len(names) < len(atoms):
             return None
         terms.append(" * ".join([str(factor)] * (factor != 1 or not names) + sorted(names)))
     return " + ".join(terms).replace("+ -", "- ")
+
+
+def _path(symbol: Symbol) -> str | None:
+    """A variable, or a field of one. What a pointer points to counts as the variable."""
+    if symbol.parent is None:
+        return symbol.name if symbol.name.isidentifier() else None
+    owner = _path(symbol.parent)
+    if symbol.step in (POINTEE, ZERO):
+        return (
+            owner if symbol.step == POINTEE or (symbol.type is None or not symbol.type.is_integer) else None
+        )
+    return f"{owner}.{symbol.step}" if owner and isinstance(symbol.step, str) else None
 
 
 def _text(item: Item, node: tree.Node) -> str:
@@ -75,8 +88,12 @@ def variable(item: Item, node: tree.Variable) -> str:
     return _qualifiers(node.attributes) + _declarator(item, node.type, name)
 
 
-def _template(parameters: list[tree.TemplateParameter] | None) -> str:
-    names = [f"{'typename ' * each.is_type}{each.name}{'...' * each.is_pack}" for each in parameters or ()]
+def _template(item: Item, parameters: list[tree.TemplateParameter] | None) -> str:
+    names = []
+    for each in parameters or ():
+        written = re.search(rf"([\w:]+)[\s.]+{re.escape(each.name)}\s*[,=>]", item.parsed.expansion.text)
+        kind = "typename" if each.is_type else written[1] if written else "auto"
+        names.append(f"{kind}{'...' * each.is_pack} {each.name}".strip())
     return f"template <{', '.join(names)}> " if names else ""
 
 
@@ -91,8 +108,8 @@ def signature(function: Function) -> Signature:
     parameters += ["..."] * node.is_variadic
     name = f"{function.owner.name}::{function.name}" if function.owner else function.name
     head = _declarator(item, node.returns, name) if node.returns else name
-    label = f"{_template(function.template)}{_qualifiers(function.attributes)}{head}({', '.join(parameters)})"
-    return Signature(label, tuple(parameters))
+    before = _template(item, function.template) + _qualifiers(function.attributes)
+    return Signature(f"{before}{head}({', '.join(parameters)})", tuple(parameters))
 
 
 def declared_as(declaration: Declaration) -> str:
@@ -102,7 +119,7 @@ def declared_as(declaration: Declaration) -> str:
     if isinstance(node, tree.Variable):
         return variable(item, node)
     if isinstance(node, tree.Alias):
-        return f"{_template(node.template)}using {name} = {_declarator(item, node.type, '')}"
+        return f"{_template(item, node.template)}using {name} = {_declarator(item, node.type, '')}"
     if isinstance(node, tree.Record):
-        return f"{_template(node.template)}{'union' if node.is_union else 'struct'} {name}"
+        return f"{_template(item, node.template)}{'union' if node.is_union else 'struct'} {name}"
     return f"enum {name}" if declaration.kind == "enum" else name

@@ -10,7 +10,7 @@ from cuda_ls.syntax.scan import Directive, Scan
 from cuda_ls.text.source import Source, Span
 
 _WORD = re.compile(r"\w*")
-_CALLED = re.compile(r"\s*\(")
+_CALLED_OR_PASSED = re.compile(r"\s*[(,)]")
 _LONGEST_WORD = 200
 _PROSE = ("include", "error", "warning")
 
@@ -87,8 +87,7 @@ def macro_at(file: Inclusion, macros: MacroTable, word: Span) -> Definition | No
     if directive and not (found and found.macro):  # It is tested, or used in a body, before it is defined.
         return history[0]
     if found and found.macro and not directive and found.macro.parameters is not None:
-        is_argument = file.scan.code[word.end :].lstrip().startswith((",", ")"))
-        return found if is_argument or _CALLED.match(file.scan.code, word.end) else None
+        return found if _CALLED_OR_PASSED.match(file.scan.code, word.end) else None
     return found if found and found.macro else None
 
 

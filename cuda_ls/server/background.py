@@ -85,7 +85,9 @@ class Background:
         reported = time.monotonic()
         try:
             for done in range(1, total + 1):
-                path, batch[path] = await _receive(output)
+                path, result = await _receive(output)
+                if result is not None:
+                    batch[path] = result
                 if done == total or time.monotonic() > reported + _REPORT_EVERY_SECONDS:
                     await self.server.ask(lambda: self.store(batch))
                     batch.clear()

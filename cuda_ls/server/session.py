@@ -45,7 +45,7 @@ class Session:
         self.check_seconds = 0.0
         """What the last check took."""
         self.compiled: dict[str, Compiled] = {}
-        self.symbols = SymbolIndex(self.workspace.files, self.workspace.compiler)
+        self.symbols = SymbolIndex(self.workspace.files)
         self._checkpoint = checkpoint
         self._library: Library | None = None
         self._reports: dict[str, Report] = {}

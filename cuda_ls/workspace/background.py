@@ -1,10 +1,11 @@
 """Work on a whole workspace, in a process of its own, so that it takes neither time nor memory from typing.
 
 The job comes pickled on standard input. Answers go out the same way, each after its length: first every file
-that the job covers, then those that it must redo, then a path and a result for each of these.
+that the job covers, then those that it must redo, then a path and a result, or None, for each.
 """
 
 import gc
+import logging
 import os
 import pickle
 import sys
@@ -19,7 +20,6 @@ from cuda_ls.text.files import Files, Stamp
 from cuda_ls.workspace.index import MAX_FOLDERS
 from cuda_ls.workspace.listing import may_hold_cuda, sources_under
 from cuda_ls.workspace.symbol_index import read_entry
-from cuda_ls.workspace.units import Compiler
 
 LENGTH_BYTES = 8
 _FILES_PER_SWEEP = 20
@@ -52,9 +52,8 @@ _Plan = tuple[list[str], list[str], Callable[[str], object]]
 
 
 def _plan_indexing(job: Indexing, paths: list[str]) -> _Plan:
-    compiler = Compiler()
     stale = [path for path in paths if job.known.get(path) != Files().stamp(path)]
-    return paths, stale, lambda path: read_entry(Files(), compiler, path)
+    return paths, stale, lambda path: read_entry(Files(), path)
 
 
 def _plan_checking(job: Checking, paths: list[str]) -> _Plan:
@@ -95,7 +94,11 @@ def main() -> None:
     _send(paths)
     _send(stale)
     for count, path in enumerate(stale, 1):
-        _send((path, work(path)))
+        try:
+            _send((path, work(path)))
+        except Exception:  # A fault of ours costs only this file.
+            logging.exception("internal error on %s", path)
+            _send((path, None))
         gc.collect(0 if count % _FILES_PER_SWEEP else 2)
     os._exit(0)
 

@@ -7,7 +7,6 @@ from typing import NamedTuple
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.files import Files, Stamp
 from cuda_ls.workspace.symbols import Outline, Symbol, outline_alone
-from cuda_ls.workspace.units import Compiler
 
 
 class Entry(NamedTuple):
@@ -24,31 +23,28 @@ class Entry(NamedTuple):
         return [Symbol(*each) for each in marshal.loads(self.packed)]
 
 
-def read_entry(files: Files, compiler: Compiler, path: str) -> Entry:
+def read_entry(files: Files, path: str) -> Entry:
     """A file that cannot be read declares nothing."""
     stamp = files.stamp(path)
     try:
         source = files.read(path)
     except InputError:
         source = None
-    symbols, launched = (
-        outline_alone(compiler, source) if source and "\0" not in source.text else Outline([], [])
-    )
+    symbols, launched = outline_alone(source) if source and "\0" not in source.text else Outline([], [])
     names = "\n".join(dict.fromkeys(each.name for each in symbols))
     return Entry(stamp, names, tuple(launched), marshal.dumps([tuple(each) for each in symbols]))
 
 
 class SymbolIndex:
-    def __init__(self, files: Files, compiler: Compiler) -> None:
+    def __init__(self, files: Files) -> None:
         self.files = files
-        self.compiler = compiler
         self.entries: dict[str, Entry] = {}
 
     def entry(self, path: str) -> Entry:
         """As the file is now."""
         known = self.entries.get(path)
         if known is None or known.stamp != self.files.stamp(path):
-            known = self.entries[path] = read_entry(self.files, self.compiler, path)
+            known = self.entries[path] = read_entry(self.files, path)
         return known
 
     def named(self, name: str, paths: Iterable[str]) -> Iterator[tuple[str, Symbol]]:

@@ -9,9 +9,9 @@ from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Item, Site
 from cuda_ls.syntax.macros import Macro, parse_definition
 from cuda_ls.syntax.preprocess import Inclusion, Preprocessor
-from cuda_ls.syntax.scan import Scan
+from cuda_ls.syntax.reader import Reader
+from cuda_ls.syntax.scan import Scan, scan
 from cuda_ls.text.source import Source
-from cuda_ls.workspace.units import Compiler
 
 _LAUNCHED = re.compile(r"\b(\w+)\s*(?:<[^;{}]{0,400}?>\s*)?<< ?<")
 _SPACES = ("__global__", "__host__", "__device__", "__constant__", "__shared__", "__managed__")
@@ -40,23 +40,20 @@ class Outline(NamedTuple):
 
 
 class _NoHeaders:
-    def __init__(self, compiler: Compiler) -> None:
-        self.compiler = compiler
-
     def scan(self, source: Source) -> Scan:
-        return self.compiler.scan(source)
+        return scan(source.text)
 
     def find(self, name: str, includer: str, quoted: bool) -> None:
         return None
 
 
-def outline_alone(compiler: Compiler, source: Source) -> Outline:
+def outline_alone(source: Source) -> Outline:
     """Without headers or settings, so that it changes only with the file. Any macro may then be defined."""
     predefined = [Macro(name, None, body) for name, body in compiler_macros(None, True).items()]
-    preprocessor = Preprocessor(_NoHeaders(compiler), predefined)
+    preprocessor = Preprocessor(_NoHeaders(), predefined)
     preprocessor.macros.complete = False
     file = preprocessor.read(source)
-    symbols = symbols_of(file, compiler.reader.items(file, preprocessor.macros))
+    symbols = symbols_of(file, Reader().items(file, preprocessor.macros))
     texts = [file.scan.code, *(each.argument for each in file.scan.directives)]
     return Outline(
         symbols, sorted({name for text in texts if "<<" in text for name in _LAUNCHED.findall(text)})

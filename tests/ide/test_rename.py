@@ -40,6 +40,7 @@ def renamed(project, files, new_name="fresh"):
             "a/run.cu": 'extern "C" void «run»(int n) {}',
             "b/main.cu": "void run(int) {}\nint main() { run(1); }",
         },
+        {"a.cu": "void «‸g»(int) {}", "b.cu": "void «g»(int);\nvoid «g»(int a, int) { «g»(a); }"},
         {
             "k.cuh": "extern __constant__ float «‸gain»;\n",
             "a.cu": '#include "k.cuh"\n__constant__ float «gain»;\n#include "part.cuh"',
@@ -76,6 +77,9 @@ def test_renamed(project, files):
         ("#define fresh 1\nvoid f(int ‸n) {}", "`fresh` is a macro"),
         ("struct A { int ‸n; void m(int fresh) { n = fresh; } };", "already used"),
         ({"main.cu": '#include "h.h"\nint ‸n;', "h.h": "void fresh();"}, "already used at h.h:1"),
+        ("#if 0\nint ‸n;\n#endif", "this branch is not compiled"),
+        ("struct A { virtual void m() = 0; };\nstruct B : A { void ‸m() {} };", "virtual"),
+        ("struct B : Unseen { void ‸m() {} };", "virtual"),
         ("// ‸n", "no name here"),
     ],
 )  # fmt: skip
