@@ -114,17 +114,18 @@ class _Compilation:
         return CompileReport(tuple(_kernels(output)), messages)
 
     def _arch_flags(self) -> list[str]:
-        """For the lowest and the highest arch: each takes a compilation of its own."""
+        """Each arch costs a compilation, so only the lowest, and what the cards run or else the highest."""
         target = self.settings.target
         wanted = target.cubin or target.archs
         listed = set(map(find_arch, self._run(["--list-gpu-code"])[1].split())) - {None}
         archs = [arch for arch in wanted if arch.plain in listed or not listed]
         if wanted and not archs:
             raise _CannotCompileError(f"this nvcc does not know {', '.join(map(str, wanted))}")
+        run = [newest for gpu in target.gpus for newest in [a for a in archs if a.plain <= gpu][-1:]]
         return [
             f"-gencode=arch=compute_{max((v for v in target.archs if v <= arch), default=arch).digits},"
             f"code={arch}"
-            for arch in sorted({*archs[:1], *archs[-1:]})
+            for arch in sorted({*archs[:1], *(run or archs[-1:])})
         ]
 
     def _inputs(self) -> list[str]:

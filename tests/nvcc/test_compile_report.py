@@ -21,13 +21,13 @@ def report(tmp_path):
     if not shutil.which("nvcc"):
         pytest.skip("nvcc is not installed")
 
-    def run(files, archs=(SM_80,), defines=(), includes=()):
+    def run(files, archs=(SM_80,), defines=(), includes=(), gpus=()):
         for name, text in files.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_bytes(text.encode())
         before = set(tmp_path.rglob("*"))
         folders = tuple(str(tmp_path / folder) for folder in includes)
-        settings = Settings(str(tmp_path), Target(cubin=archs), defines, folders, frozenset())
+        settings = Settings(str(tmp_path), Target(cubin=archs, gpus=gpus), defines, folders, frozenset())
         result = compile_report(find_nvcc(), str(tmp_path / next(iter(files))), settings)
         assert set(tmp_path.rglob("*")) == before
         return result
@@ -74,6 +74,12 @@ def test_each_kernel_has_its_plain_name_and_its_resources_on_each_arch(report):
     for kernel in result.kernels:
         assert (kernel.spill_stores > 0) == (kernel.spill_loads > 0) == (kernel.name == "crowded")
         assert kernel.registers == 32 if kernel.name == "crowded" else 0 < kernel.registers < 32
+
+
+def test_of_many_archs_it_takes_the_lowest_and_what_the_card_runs(report):
+    archs = (SM_80, Arch(8, 6), SM_90)
+    result = report({"a.cu": "__global__ void k() {}"}, archs=archs, gpus=(Arch(8, 9),))
+    assert sorted(kernel.arch for kernel in result.kernels) == [SM_80, Arch(8, 6)]
 
 
 def test_errors_and_warnings_stand_on_their_lines(report, tmp_path):
