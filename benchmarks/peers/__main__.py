@@ -38,13 +38,19 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.peers", description=__doc__)
     parser.add_argument("--rows", nargs="+", choices=ROWS, default=list(ROWS), help="(default: all)")
     parser.add_argument("--project", nargs="+", type=Path, default=[], help="folders for the rows `project`")
+    parser.add_argument("--lines", type=int, default=10**6, help="of the larger project in the rows `scale`")
     toolkit = os.environ.get("CUDA_HOME", "/usr/local/cuda")
     parser.add_argument("--toolkit", type=Path, default=toolkit, help="CUDA's folder, which the peers need")
     arguments = parser.parse_args()
     compileall.compile_dir(Path(cuda_ls.__file__).parent, quiet=1)  # As an installation does.
     print("| measure | cuda-ls | beside | ratio | aim |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
-        bench = Bench(Path(scratch), arguments.toolkit, [folder.resolve() for folder in arguments.project])
+        bench = Bench(
+            Path(scratch),
+            arguments.toolkit,
+            [folder.resolve() for folder in arguments.project],
+            arguments.lines,
+        )
         for name in arguments.rows:
             for row in ROWS[name](bench):
                 print(markdown(row), flush=True)

@@ -12,7 +12,6 @@ from benchmarks.peers.editor import Editor
 from cuda_ls.workspace.listing import may_hold_cuda, sources_under
 
 _PROJECT_LINES = 20_000
-_LARGE_PROJECT_LINES = 1_000_000
 _NOISE = 1.25
 """Two medians of the same keystrokes differ by up to this much."""
 
@@ -28,8 +27,8 @@ class Row(NamedTuple):
 
 
 class Bench:
-    def __init__(self, scratch: Path, toolkit: Path, projects: list[Path]) -> None:
-        self.scratch, self.toolkit, self.projects = scratch, toolkit, projects
+    def __init__(self, scratch: Path, toolkit: Path, projects: list[Path], most_lines: int) -> None:
+        self.scratch, self.toolkit, self.projects, self.most_lines = scratch, toolkit, projects, most_lines
 
     @cached_property
     def clang(self) -> tools.Clang:
@@ -73,7 +72,7 @@ def keystroke(bench: Bench) -> Iterator[Row]:
 
 
 def large(bench: Bench) -> Iterator[Row]:
-    ours, theirs, _, _ = bench.session(20_000, programs.in_functions, 8)
+    ours, theirs, _, _ = bench.session(20_000, programs.in_functions, 6)
     yield Row("keystroke in a function, 20,000 lines", median(ours), "clangd", median(theirs), 30)
 
 
@@ -113,15 +112,21 @@ def project(bench: Bench) -> Iterator[Row]:
         one, two, bare = zip(*runs, strict=True)
         measure = f"`check`, {folder.name} ({lines:,} lines)"
         cpu = min(each.cpu_seconds for each in one)
-        yield Row(f"{measure}, CPU on one core", cpu, "a bare parse and walk", min(bare), 1 / 10)
+        yield Row(
+            f"{measure}, one core: {lines / cpu:,.0f} lines a CPU second",
+            cpu,
+            "a bare parse and walk",
+            min(bare),
+            1 / 10,
+        )
         yield Row(f"{measure}, two cores", min(two).seconds, "one core", min(one).seconds, 1.5)
 
 
 def scale(bench: Bench) -> Iterator[Row]:
-    tenth = tools.check(programs.write_project(bench.scratch / "tenth", _LARGE_PROJECT_LINES // 10), 2)
-    root = programs.write_project(bench.scratch / "whole", _LARGE_PROJECT_LINES)
+    tenth = tools.check(programs.write_project(bench.scratch / "tenth", bench.most_lines // 10), 2)
+    root = programs.write_project(bench.scratch / "whole", bench.most_lines)
     whole = tools.check(root, 2)
-    measure = f"`check`, {_LARGE_PROJECT_LINES:,} lines, two cores"
+    measure = f"`check`, {bench.most_lines:,} lines, two cores"
     yield Row(measure, whole.seconds, "a tenth of the lines", tenth.seconds, 1 / 11)
     yield Row("its peak memory, all processes", whole.peak_bytes, "the limit", 10**9, 1, "B")
 

@@ -19,7 +19,7 @@ class Segment(NamedTuple):
 
 
 class Expansion:
-    __slots__ = ("_starts", "_use_starts", "names", "segments", "text", "tokens", "uses")
+    __slots__ = ("_located", "_starts", "_use_starts", "names", "segments", "text", "tokens", "uses")
 
     def __init__(
         self, text: str, segments: list[Segment], uses: list[Range], names: frozenset[str], tokens: int
@@ -34,12 +34,22 @@ class Expansion:
         """How many the macros produced on the way."""
         self._starts = [segment.start for segment in segments]
         self._use_starts = [use[0] for use in self.uses]
+        self._located: dict[Range, tuple[int, int, bool]] = {}
 
     def segment_at(self, offset: int) -> Segment:
         return self.segments[self._index(offset)]
 
     def locate(self, start: int, end: int) -> tuple[int, int, bool]:
         """The unexpanded range that covers an expanded one, and whether it expands to nothing more."""
+        if len(self.segments) == 1 and not self.uses:
+            origin = self.segments[0].origin
+            return origin + start, origin + end, True
+        found = self._located.get((start, end))
+        if found is None:
+            found = self._located[start, end] = self._locate(start, end)
+        return found
+
+    def _locate(self, start: int, end: int) -> tuple[int, int, bool]:
         first, last = self._index(start), self._index(max(start, end - 1))
         head, tail = self.segments[first], self.segments[last]
         if first == last and head.macro is None:
