@@ -46,6 +46,10 @@ ENFORCES = re.compile(
     r"(?:\w+_)?(?:CHECK|ASSERT|ASSERTM|ENFORCE|EXPECTS|REQUIRE)(?:_(LE|LT|GE|GT|EQ|NE|VALUE))?"
 )
 """A macro that lets the program go on only if its condition holds."""
+NEVER_ASKS_LAST_ERROR = re.compile(
+    r"(?:STD_)?TORCH_|AT_(?!.*LAUNCH)|C10_CUDA_CHECK$|(?:ASSERT|EXPECT)_[A-Z]+$"
+)
+"""Macros of PyTorch and GoogleTest that look at their arguments alone."""
 COMPARISON_OF_SUFFIX = {"LE": "<=", "LT": "<", "GE": ">=", "GT": ">", "EQ": "==", "NE": "!="}
 
 STREAM_TYPES = frozenset({"cudaStream_t", "CUstream", "CUDAStream", "cuda_stream_view", "stream_ref"})

@@ -1,6 +1,7 @@
 """Edits that wrap or add a statement, in the file's own layout."""
 
 import re
+from bisect import bisect_left
 
 from cuda_ls.model import Site
 from cuda_ls.text.edits import Edit, insert
@@ -31,7 +32,7 @@ def add_after(statement: Site, span: Span, addition: str) -> list[Edit]:
     source, code = statement.source, statement.item.file.scan.code
     indent, end = source.indent_at(span.start), source.line_end(span.end)
     starts_line = not code[source.line_start(span.start) : span.start].strip()
-    in_comment = any(first < end < last for first, last in statement.item.file.scan.comments)
+    in_comment = _is_in_comment(statement, end)
     ends_line = not code[span.end : end].strip() and not in_comment and not source.text[:end].endswith("\\")
     if starts_line and ends_line:
         added = insert(span.path, end, f"{source.newline}{indent}{addition}")
@@ -41,6 +42,12 @@ def add_after(statement: Site, span: Span, addition: str) -> list[Edit]:
         return [added]
     opening, closing = _braces(statement, span, starts_line and ends_line)
     return [opening, Edit(added.span, added.text + closing)]
+
+
+def _is_in_comment(near: Site, offset: int) -> bool:
+    comments = near.item.file.scan.comments
+    index = bisect_left(comments, (offset,))
+    return index > 0 and offset < comments[index - 1][1]
 
 
 def statement_start(site: Site) -> int | None:
@@ -88,7 +95,7 @@ def add_following(site: Site, addition: str) -> list[Edit] | None:
     if code[source.line_start(start) : start].strip() or code[end : source.line_end(end)].strip():
         return [insert(source.path, end, f" {addition}")]
     line_end = source.line_end(end)
-    if any(first < line_end < last for first, last in site.item.file.scan.comments):
+    if _is_in_comment(site, line_end):
         return [insert(source.path, end, f" {addition}")]
     return [insert(source.path, line_end, f"{source.newline}{source.indent_at(start)}{addition}")]
 

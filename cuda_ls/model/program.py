@@ -28,6 +28,11 @@ class Sources(Protocol):
     def mentioning(self, name: str, path: str) -> list[str]:
         """The other files that have this identifier, nearest to `path` first."""
 
+    def text(self, path: str) -> str: ...
+
+    def program(self, path: str) -> Program | None:
+        """Of another file, as the host compiles it."""
+
     def call_table(self, path: str) -> CallTable: ...
 
 
@@ -43,6 +48,8 @@ class Program:
         self.sources = sources
         self.variants = [self]
         """This file's programs, one for each text that the archs compile."""
+        self.pinned_types: tuple[str, ...] = ()
+        """Those whose storage the user says is pinned."""
         self._passes: dict[Callable[[Program], object], object] = {}
 
     @property

@@ -32,7 +32,10 @@ class Buffer:
     """device, host, pinned, managed, shared, constant or unknown."""
     site: Site
     kind: str = "allocation"
-    """Or array, container, object, tensor, temporary, view, or `dynamic` for `extern __shared__`."""
+    """Or array, object, static, container, tensor, temporary or view.
+
+    `dynamic` is `extern __shared__`, and `scoped` a local container of a type that we cannot see.
+    """
     allocator: str = ""
 
 

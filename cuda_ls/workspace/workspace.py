@@ -11,7 +11,7 @@ from cuda_ls.lint.finding import ChangeArch, Finding, Fix
 from cuda_ls.lint.registry import RULES
 from cuda_ls.lint.suppressions import UNUSED, suppressions
 from cuda_ls.model.passes.checkers import DeclaredChecks
-from cuda_ls.model.passes.launch_checks import CallTable, call_table
+from cuda_ls.model.passes.launch_checks import CallTable
 from cuda_ls.model.program import Program
 from cuda_ls.project.settings import Project, Settings
 from cuda_ls.rules.comments.unused_suppression import MAX_INCLUDERS, conclusive_rules, unused
@@ -21,6 +21,7 @@ from cuda_ls.text.files import Files
 from cuda_ls.text.source import Source, Span
 from cuda_ls.workspace.index import Index
 from cuda_ls.workspace.listing import has_cuda_suffix, is_header
+from cuda_ls.workspace.neighbours import Neighbours
 from cuda_ls.workspace.report import Report
 from cuda_ls.workspace.selection import Selection
 from cuda_ls.workspace.units import Compilation, Compiler
@@ -41,7 +42,9 @@ class Workspace:
         self.selection = Selection(self.project, self.compiler.scan)
         self._indexes: dict[str, Index] = {}
         self._compilations: dict[str, Compilation] = {}
-        self._call_tables: dict[str, tuple[Settings, dict[str, Source], CallTable]] = {}
+        self.neighbours = Neighbours(
+            self.compiler, self.settings, lambda path: self._index(self.project.root(path))
+        )
 
     def refresh(self) -> None:
         """Files were created, deleted or saved."""
@@ -89,12 +92,12 @@ class Workspace:
         compilation = self.compiler.compile(source, settings, self._index(settings.root), earlier)
         report.sources = compilation.sources
         programs = [
-            Program(compilation.host, unit, archs, settings.target, self)
+            Program(compilation.host, unit, archs, settings.target, self.neighbours)
             for unit, archs in compilation.devices
         ]
         _note_unread(report, compilation)
         for program in programs:
-            program.variants = programs
+            program.variants, program.pinned_types = programs, settings.pinned_types
             program.result(DeclaredChecks).declare(settings.check_macros)
             _ = program.code  # A crash in the model is not any rule's.
         found: dict[object, Finding] = {}
@@ -150,20 +153,16 @@ class Workspace:
         return self._indexes[root]
 
     def mentioning(self, name: str, path: str) -> list[str]:
-        return self._index(self.project.root(path)).mentioning(name, path)
+        return self.neighbours.mentioning(name, path)
+
+    def text(self, path: str) -> str:
+        return self.neighbours.text(path)
+
+    def program(self, path: str) -> Program | None:
+        return self.neighbours.program(path)
 
     def call_table(self, path: str) -> CallTable:
-        settings = self.settings(path)
-        index = self._index(settings.root)
-        earlier, sources, table = self._call_tables.get(path, (None, {}, {}))
-        if earlier != settings or any(index.read(each) is not source for each, source in sources.items()):
-            source = index.read(path)
-            if source is None:
-                return {}
-            compilation = self.compiler.compile(source, settings, index, None, host_only=True)
-            table = call_table(Program(compilation.host, compilation.host, (), settings.target, self))
-            self._call_tables[path] = settings, compilation.sources, table
-        return table
+        return self.neighbours.call_table(path)
 
     def fixes(self, finding: Finding, report: Report) -> list[Fix]:
         """The best first. A crash costs only this finding's fixes, and is added to the report's errors."""

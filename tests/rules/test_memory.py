@@ -165,6 +165,8 @@ PRINTS = '__global__ void k() { printf("hello"); }\n'
     case(f"{DEVICE} auto t0 = std::chrono::steady_clock::now(); k<<<1, 64>>>(d); auto t1 = «std::chrono::steady_clock::now()»;", KERNEL, says="times only its launch"),
     Case(CHECK + PRINTS + "int main() {\n  «k»<<<1, 1>>>();\n  CHECK(cudaGetLastError());\n}", fixed="k<<<1, 1>>>();\n  CHECK(cudaDeviceSynchronize());"),
     Case("std::vector<float> f(float *d, cudaStream_t s) { std::vector<float> v(8); cudaMemcpyAsync(v.data(), d, 32, cudaMemcpyDeviceToHost, s); return «v»; }"),
+    Case("void f(float *d, cudaStream_t s) { Pinned h(64); «cudaMemcpyAsync»(d, h.data(), 256, cudaMemcpyHostToDevice, s); }", files={"cuda-ls.toml": 'pinned-types = "lib::Pinned"'}, says="out of scope"),
+    Case("void f(float *d, cudaStream_t s) { Pinned h(64); cudaMemcpyAsync(d, h.data(), 256, cudaMemcpyHostToDevice, s); }"),
     case(f"{PINNED} {FETCH} cudaStreamSynchronize(a); n = h[0];"),
     case(f"{PINNED} cudaEvent_t e; cudaEventCreate(&e); {FETCH} cudaEventRecord(e, a); cudaEventSynchronize(e); n = h[0];"),
     case(f"{PINNED} cudaEvent_t e; cudaEventCreate(&e); {FETCH} cudaEventRecord(e, a); cudaStreamWaitEvent(b, e); cudaStreamSynchronize(b); n = h[0];"),

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from cuda_ls.model.effects import Access, Action, Event, Launch, Summary, Transfer
 from cuda_ls.model.passes.homes import origins
 from cuda_ls.model.passes.lifetimes import is_action, memory_of
+from cuda_ls.model.passes.other_files import kernel_of
 from cuda_ls.model.passes.placement import kernel_accesses
 from cuda_ls.model.passes.timeline import can_run, timeline
 from cuda_ls.model.program import Program
@@ -26,7 +27,7 @@ def into_global_memory(program: Program) -> Iterator[Accumulation]:
     for summary in program.host_code:
         events = timeline(summary)
         for launch, root, site, allocation in _first_uses(events):
-            kernel = program.kernel_of(launch)
+            kernel = kernel_of(program, launch)
             if kernel is None or kernel.is_damaged or _is_incomplete(kernel):
                 continue
             accesses = [access for each, access in kernel_accesses(launch, kernel) if each is root]

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from cuda_ls.cuda.cooperation import COLLECTIVES
 from cuda_ls.model.effects import Access, Action
 from cuda_ls.model.passes.dependence import DATA, ROUND, THREAD, UNKNOWN
-from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs, is_shared, offset_of
+from cuda_ls.model.passes.device_programs import DeviceProgram, is_shared, launched_programs, offset_of
 from cuda_ls.model.passes.launch_shapes import is_swapped
 from cuda_ls.model.passes.lifetimes import is_action
 from cuda_ls.model.passes.scenes import Scene, Shape, UnsureError, builtin, symbols
@@ -28,7 +28,7 @@ class ShapeFault(NamedTuple):
 
 
 def shape_faults(program: Program) -> Iterator[ShapeFault]:
-    for device in program.result(device_programs):
+    for device in launched_programs(program):
         uses_block = any(map(is_shared, device.accesses)) or any(
             is_action(each, "collective") for each in device.events
         )

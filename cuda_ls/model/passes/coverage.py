@@ -6,7 +6,13 @@ from typing import NamedTuple
 from cuda_ls.model.effects import Access, Launch, Local
 from cuda_ls.model.marks import Division
 from cuda_ls.model.passes.dependence import DATA, ROUND, THREAD, UNKNOWN
-from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs, is_shared, offset_of
+from cuda_ls.model.passes.device_programs import (
+    DeviceProgram,
+    device_programs,
+    is_shared,
+    launched_programs,
+    offset_of,
+)
 from cuda_ls.model.passes.homes import origins
 from cuda_ls.model.passes.launch_shapes import division_of, is_swapped
 from cuda_ls.model.passes.lifetimes import is_action
@@ -63,7 +69,7 @@ class Truncation(NamedTuple):
 
 def truncations(program: Program) -> Iterator[Truncation]:
     remainders = {each.plain for summary in program.host_code for each in summary.remainders}
-    for device in program.result(device_programs):
+    for device in launched_programs(program):
         for launch in device.launches:
             for position, axis in enumerate("xyz" if len(launch.configuration) > 1 else ""):
                 division = division_of(launch, 0, axis)
@@ -173,7 +179,7 @@ class Overrun(NamedTuple):
 
 
 def overruns(program: Program) -> Iterator[Overrun]:
-    for device in program.result(device_programs):
+    for device in device_programs(program):
         accesses = list(
             {(each.place, each.guards): each for each in reversed(_global_accesses(device))}.values()
         )[::-1]

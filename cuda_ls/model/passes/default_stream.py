@@ -82,7 +82,8 @@ def _is_on_default_stream(event: Launch | Transfer | Action, earlier: list[Event
             event.kind == "cub"
             and len(values) > 2
             and values[0].constant != 0
-            and values[-1].type.kind not in ("unknown", "opaque")
+            and values[-1].type.kind != "unknown"
+            and "stream" not in event.site.expanded.lower()
             and not any(each.type.name in STREAM_TYPES for each in values)
         )
     stream = stream_of(event)

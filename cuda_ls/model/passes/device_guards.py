@@ -2,17 +2,18 @@
 
 import re
 from collections.abc import Iterator
+from itertools import chain
 from typing import NamedTuple
 
 from cuda_ls.model.effects import Action, Event, Launch, Summary
 from cuda_ls.model.passes.default_stream import takes_tensors
 from cuda_ls.model.passes.lifetimes import is_action
+from cuda_ls.model.passes.other_files import programs_naming
 from cuda_ls.model.passes.timeline import can_run, timeline
 from cuda_ls.model.program import Program
 
 _BINDS = re.compile(r"\.\s*(?:def|impl)\s*\(([^;\[]*)")
 _GUARDS = ("guards device", "sets device", "unnamed guard", "skipped")
-_MAX_FILES_ASKED = 4
 _MAX_HOPS = 3
 
 
@@ -79,8 +80,9 @@ def _may_be_guarded_unseen(events: list[Event]) -> bool:
 def _is_bound(program: Program, name: str, hops: int) -> bool:
     """Python calls it, directly or through functions that set no guard."""
     word = re.compile(rf"(?<![\w\"]){re.escape(name)}\b(?!\")")
-    others = program.sources.mentioning(name, program.path)[:_MAX_FILES_ASKED]
-    for each in (program, *filter(None, map(getattr(program.sources, "program", lambda _: None), others))):
+    for each in chain(
+        [program], programs_naming(program, name, r"NAME(?:\s*[,)]|\s*\([^;{}]*\)\s*;(?=[\s\S]*\{))")
+    ):
         code = each.files[each.path][1] if each.path in each.files else ""
         if any(word.search(binding) for binding in _BINDS.findall(code)) and "call_guard" not in code:
             return True

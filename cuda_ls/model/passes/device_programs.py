@@ -6,6 +6,7 @@ from functools import cached_property
 from cuda_ls.cuda.archs import WARP_SIZE
 from cuda_ls.model.effects import Access, Event, Launch, Summary
 from cuda_ls.model.passes.dependence import THREAD, Dependence
+from cuda_ls.model.passes.other_files import kernel_of, launchers_of
 from cuda_ls.model.passes.scenes import Scene, Shape, builtin, extents
 from cuda_ls.model.passes.timeline import can_run, timeline
 from cuda_ls.model.program import Program
@@ -122,12 +123,31 @@ class DeviceProgram:
 
 
 def device_programs(program: Program) -> list[DeviceProgram]:
+    """The file's own."""
+    own = set(program.device_code)
+    return [each for each in program.result(_all) if each.summary in own]
+
+
+def launched_programs(program: Program) -> list[DeviceProgram]:
+    """Those that the file launches, wherever they are defined."""
+    own = set(program.launches)
+    return [each for each in program.result(_all) if each.launches and each.launches[0] in own]
+
+
+def _all(program: Program) -> list[DeviceProgram]:
     launches: dict[Summary | None, list[Launch]] = defaultdict(list)
     for launch in program.result(entry_launches):
-        launches[program.kernel_of(launch)].append(launch)
+        launches[kernel_of(program, launch)].append(launch)
+    for kernel in program.kernels:
+        for other, declared in launchers_of(program, kernel.function) if not launches[kernel] else ():
+            launches[kernel] += [
+                each
+                for each in other.result(entry_launches)
+                if each.kernel and each.kernel.function in declared
+            ]
     called = {call.callee for summary in program.device_code for call in summary.calls}
     return [
         DeviceProgram(summary, launches[summary])
-        for summary in program.device_code
+        for summary in dict.fromkeys([*program.device_code, *filter(None, launches)])
         if summary.function.is_kernel or (summary not in called and not summary.function.runs_on_host)
     ]

@@ -48,7 +48,7 @@ def early_exits(event: Action) -> Guards:
 
 def divergent_barriers(program: Program) -> Iterator[Divergence]:
     exits_count = any(arch < FIRST_WITH_INDEPENDENT_THREADS for arch in program.archs)
-    for device in program.result(device_programs):
+    for device in device_programs(program):
         for barrier in device.events:
             if (
                 isinstance(barrier, Action)

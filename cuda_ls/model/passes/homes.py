@@ -1,5 +1,6 @@
 """Where the memory behind a pointer lives: by its allocation, or by all that is ever stored in its field."""
 
+import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -54,6 +55,7 @@ class Homes:
         self._stored: dict[Slot, list[Buffer | None]] = defaultdict(list)
         self._registered: set[Buffer] = set()
         self._registers_unknown = False
+        self._pinned_types = {name.rpartition("::")[2] for name in program.pinned_types}
         for summary in program.host_code:
             for place, value in summary.stores:
                 self._note_store(summary, place, value)
@@ -87,6 +89,8 @@ class Homes:
         if not known or len(known) < len(buffers) or any(each.home != known[0].home for each in known):
             return None
         name = known[0].home
+        if name == "unknown" and not self._pinned_types.isdisjoint(re.findall(r"\w+", known[0].allocator)):
+            name = "pinned"
         if name == "host" and (self._registers_unknown or not self._registered.isdisjoint(known)):
             name = "registered"
         return (

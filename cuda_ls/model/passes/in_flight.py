@@ -6,6 +6,7 @@ from typing import NamedTuple
 from cuda_ls.model.effects import Access, Action, Event, Launch, Operand, Summary, Transfer
 from cuda_ls.model.passes.homes import Homes, pointers_within
 from cuda_ls.model.passes.lifetimes import is_action, memory_of
+from cuda_ls.model.passes.other_files import kernel_of
 from cuda_ls.model.passes.placement import kernel_accesses
 from cuda_ls.model.passes.timeline import can_run, own_site, successors, timeline
 from cuda_ls.model.program import Program
@@ -19,7 +20,7 @@ _SHARED_WITH_DEVICE = ("managed", "pinned", "registered")
 
 class Hazard(NamedTuple):
     kind: str
-    """read, overwrite, timer or printf."""
+    """read, overwrite, scope, timer or printf."""
     work: Work
     event: Event
     site: Site
@@ -127,7 +128,7 @@ def _ranges(program: Program, summary: Summary, work: Work) -> Iterator[_Range]:
         and (home := homes.of(summary, pointer.target.root))
         and home.name in _SHARED_WITH_DEVICE
     }
-    kernel = program.kernel_of(work)
+    kernel = kernel_of(program, work) if candidates else program.kernel_of(work)
     if kernel and (candidates or kernel in program.result(_users_of_managed_variables)):
         for root in dict.fromkeys(root for root, access in kernel_accesses(work, kernel) if access.writes):
             if root in candidates or (
@@ -148,11 +149,13 @@ def _users_of_managed_variables(program: Program) -> set[Summary]:
 def _conflicts(summary: Summary, index: int, work: Work, used: _Range, waits: set[Event]) -> Iterator[Hazard]:
     events = timeline(summary)
     touches = {each: site for each in events if can_run(each) and (site := _host_use(each, used))}
+    storage, later = used.root.storage, [each for each in events[index:] if each in waits]
+    is_scoped = storage and storage.kind == "scoped" and not used.is_written and not work.via
+    if is_scoped and not _is_awaited(events, index, work, later):
+        yield Hazard("scope", work, work, work.name_site, summary)
     if not touches:
         return
-    if used.home == "host" and _is_awaited(
-        events, index, work, [each for each in events[index:] if each in waits]
-    ):
+    if used.home == "host" and _is_awaited(events, index, work, later):
         return  # The runtime stages a copy to pageable memory, so only giving that up is a mistake.
     for event, loop, passed in successors(events, index, waits, set(touches)):
         is_polled = any(region.site and region.site.contains(event.site) for region in event.region.loops)
@@ -239,7 +242,7 @@ def _lost_output(
         return
     for index, launch in launches:
         later = [each for each in events[index:] if each in waits and not _is_on_failure(each, launch)]
-        kernel = program.kernel_of(launch) if not later else None
+        kernel = kernel_of(program, launch) if not later else None
         if kernel and any(is_action(each, "prints") and can_run(each) for each in timeline(kernel)):
             yield Hazard("printf", launch, launch, launch.name_site, summary)
 

@@ -11,7 +11,6 @@ from cuda_ls.model.passes.timeline import can_run, successors, timeline
 from cuda_ls.model.program import Program
 from cuda_ls.model.regions import Region
 from cuda_ls.model.sizes import Symbol
-from cuda_ls.model.values import Value
 from cuda_ls.syntax.items import Site
 
 _CUDA_HOMES = ("device", "managed", "pinned")
@@ -38,19 +37,30 @@ def is_action(event: Event, *kinds: str) -> bool:
     return isinstance(event, Action) and event.kind in kinds
 
 
-def is_unwritten(summary: Summary, event: Event, value: Value) -> bool:
-    """The function allocated this memory, and has done nothing with it before an event."""
+def is_backwards(summary: Summary, copy: Transfer) -> bool:
+    """The function made the source and has not touched it since, but has used the destination."""
     events = timeline(summary)
-    root = value.pointer.target.root if value.pointer else None
-    earlier = [
-        each for each in events[: events.index(event)] if any(root is named for named, _ in memory_of(each))
-    ]
-    return (
-        len(earlier) == 1
-        and isinstance(earlier[0], Transfer)
-        and earlier[0].effect == "allocates"
-        and not event.region.loops
+    destination, source = (each.value.pointer and each.value.pointer.target.root for each in copy.memory)
+    touched = {
+        root
+        for each in events[: events.index(copy)]
+        if not (isinstance(each, Transfer) and each.effect == "allocates")
+        for root, _ in memory_of(each)
+    }
+    return bool(source and source.storage and not source.is_input and not copy.region.loops) and (
+        destination in touched and source not in touched
     )
+
+
+def arguments_giving(summary: Summary, copy: Transfer) -> list[Site]:
+    """Where the function's own call passes the memory that a callee copies."""
+    roots = [each.value.pointer.target.root for each in copy.memory if each.value.pointer]
+    call = next((each for each in summary.calls if each.site == copy.via[-1]), None)
+    return [
+        site
+        for value, site in (call.arguments if call else ())
+        if value.pointer and value.pointer.target.root in roots
+    ]
 
 
 def missing_addresses(program: Program) -> Iterator[Transfer]:
@@ -219,6 +229,17 @@ def leaks(program: Program) -> list[Leak]:
     return list(sites.values())
 
 
+def _may_be_any(event: Event, roots: list[Symbol]) -> bool:
+    """A pointer that we have lost track of is returned or stored."""
+    if isinstance(event, Action):
+        value = event.operands[0].value
+        if not roots and value.constant != 0:
+            return value.type.kind in ("unknown", "opaque", "record")
+    elif isinstance(event, Access) and event.mode != "stored":
+        return False
+    return any(root.storage is None and not root.is_input for root in roots)
+
+
 def _leaks(summary: Summary) -> Iterator[Leak]:
     events = timeline(summary)
     allocations = [
@@ -247,6 +268,8 @@ def _leaks(summary: Summary) -> Iterator[Leak]:
         elif is_action(event, "returns") or (
             isinstance(event, Access) and event.mode in ("stored", "escaped")
         ):
+            if _may_be_any(event, roots):
+                return
             kept.update(roots)
     for value in (summary.result, *summary.writes.values()):
         kept.update(origin for pointer in pointers_within(value) for origin in origins(pointer.target.root))

@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from cuda_ls.model.effects import Access, Event, Launch, Operand, Summary, Transfer
 from cuda_ls.model.passes.homes import Home, Homes, origins, pointers_within
+from cuda_ls.model.passes.other_files import kernel_of
 from cuda_ls.model.passes.timeline import can_run, timeline
 from cuda_ls.model.program import Program
 from cuda_ls.model.sizes import POINTEE, ZERO, Symbol
@@ -111,7 +112,7 @@ class HostPointer(NamedTuple):
 def host_pointers_on_device(program: Program) -> Iterator[HostPointer]:
     homes = program.result(Homes)
     for summary, launch in program.result(host_events):
-        if not isinstance(launch, Launch) or not (kernel := program.kernel_of(launch)):
+        if not isinstance(launch, Launch) or not (kernel := kernel_of(program, launch)):
             continue
         suspects = {
             pointer.target.root: (argument, home)
@@ -128,7 +129,7 @@ def host_pointers_on_device(program: Program) -> Iterator[HostPointer]:
 
 def device_twin(program: Program, found: HostPointer) -> str | None:
     """The name of the device memory that the launcher copies a host argument to or from."""
-    pointer, names = found.argument.value.pointer, set()
+    pointer, names, fitting = found.argument.value.pointer, set(), set()
     for summary, copy in program.result(host_events):
         if isinstance(copy, Transfer) and len(copy.memory) == 2 and copy.site.item is found.launch.site.item:
             for (mine, _), (other, site) in (copy.memory, copy.memory[::-1]):
@@ -141,6 +142,9 @@ def device_twin(program: Program, found: HostPointer) -> str | None:
                     and home.name == "device"
                 ):
                     names.add(site.text)
+                    if (copy.site.start < found.launch.site.start) == found.access.reads:
+                        fitting.add(site.text)
+    names = fitting or names
     return names.pop() if len(names) == 1 and not found.launch.has_status else None
 
 

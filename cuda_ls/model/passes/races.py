@@ -21,7 +21,7 @@ class Race(NamedTuple):
 
 
 def racy_updates(program: Program) -> Iterator[Race]:
-    for device in program.result(device_programs):
+    for device in device_programs(program):
         if not device.summary.function.is_kernel or any(
             each.mode.startswith(_LOCKS) for each in device.accesses
         ):

@@ -34,7 +34,7 @@ class Hazard(NamedTuple):
 
 def shared_hazards(program: Program) -> Iterator[Hazard]:
     warps_split = any(arch >= FIRST_WITH_INDEPENDENT_THREADS for arch in program.archs)
-    for device in program.result(device_programs):
+    for device in device_programs(program):
         if any(map(is_shared, device.accesses)):
             yield from _Search(device, warps_split).hazards()
         yield from _reused_storage(device.events)
@@ -74,6 +74,8 @@ class _Search:
         self.barriers = {each for each in device.events if is_action(each, *_BARRIERS, "warp")}
 
         self.waiting = {loop for each in self.barriers for loop in each.region.loops}
+
+        self.has_many_warps = any(is_action(each, "block barrier") for each in self.barriers)
 
     def hazards(self) -> Iterator[Hazard]:
         events = self.device.events
@@ -117,7 +119,7 @@ class _Search:
             except UnsureError:
                 continue
             across = next((each for each in pairs if each[0] // WARP_SIZE != each[1] // WARP_SIZE), None)
-            if across and (scene.knows_block or not warp_waits):
+            if across and (scene.knows_block or self.has_many_warps or not warp_waits):
                 return Hazard(first, second, loop, across)
             if pairs and not warp_waits and self.warps_split and first.writes and second.reads:
                 return Hazard(first, second, loop, pairs[0], is_within_warp=True)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from cuda_ls.cuda.statuses import RUNTIME
 from cuda_ls.model.effects import Call, Launch, Step, Summary
 from cuda_ls.model.program import Program
+from cuda_ls.model.walk.unseen import CHECK_LIKE
 
 
 def unread_calls(program: Program) -> Iterator[Call]:
@@ -55,7 +56,8 @@ def _reports_last_error(summary: Summary, call: Call) -> bool:
     takes_only_text = (
         not call.arguments or call.arguments[0].value.type.key == "char*" or call.callee is not None
     )
-    return not takes_status and not has_other_work and takes_only_text and checks_last_error(summary, call)
+    is_meant = takes_only_text and bool(CHECK_LIKE.search(call.name))
+    return not takes_status and not has_other_work and is_meant and checks_last_error(summary, call)
 
 
 def _is_followed_by(summary: Summary, start: Call, checks: set[Call]) -> bool:

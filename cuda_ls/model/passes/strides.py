@@ -32,7 +32,7 @@ def grid_stride(axis: str) -> Size:
 
 
 def stride_faults(program: Program) -> Iterator[StrideFault]:
-    for device in program.result(device_programs):
+    for device in device_programs(program):
         for counter, loop in device.dependence.counters.values():
             test = loop.condition.atom if loop.condition else None
             if (

@@ -26,7 +26,7 @@ class MaskFault(NamedTuple):
 
 
 def mask_faults(program: Program) -> Iterator[MaskFault]:
-    for device in program.result(device_programs):
+    for device in device_programs(program):
         for index, event in enumerate(device.events):
             if isinstance(event, Action) and event.name in MASKED and event.operands and can_run(event):
                 yield from filter(None, [_fault(device, index, event)])

@@ -29,7 +29,7 @@ class Overflow(NamedTuple):
 
 
 def overflows(program: Program) -> Iterator[Overflow]:
-    for device in program.result(device_programs):
+    for device in device_programs(program):
         for event in device.events:
             if isinstance(event, Action) and event.kind in ("widens", "compares") and can_run(event):
                 found = _widened(device, event) if event.kind == "widens" else _compared(device, event)
@@ -54,7 +54,10 @@ def _widened(device: DeviceProgram, event: Action) -> Overflow | None:
         counts = (
             [symbol.type or UNKNOWN_TYPE for each in grids for symbol in symbols(each)] if grids else counts
         )
-        strides = "gridDim" in device.summary.function.item.parsed.expansion.text
+        strides = any(
+            "gridDim" in each.parsed.expansion.text
+            for each in (device.summary.function.item, product.site.item)
+        )
         is_wide = any(each.is_integer and each.size == 8 for each in counts)
         if not (is_wide and (grids or not strides)) and not any(each and each.constant for each in grids):
             return None

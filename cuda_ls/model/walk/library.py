@@ -11,12 +11,12 @@ from cuda_ls.model.instances import Argument
 from cuda_ls.model.marks import Ratio, Tiny
 from cuda_ls.model.sizes import ONE, Step, Symbol, operate
 from cuda_ls.model.types import FLOAT, INT, SIZE_T, UNKNOWN, Type
-from cuda_ls.model.values import Value, integer, unknown_value
+from cuda_ls.model.values import Buffer, Value, integer, unknown_value
 from cuda_ls.model.walk.accesses import touch
 from cuda_ls.model.walk.arithmetic import binary, note_double, real_result
 from cuda_ls.model.walk.conversions import convert, dim3, ratio_of
 from cuda_ls.model.walk.core import NOTHING, Walk
-from cuda_ls.model.walk.memory import dereference, element_address, elements_of, home_of_holder
+from cuda_ls.model.walk.memory import dereference, element_address, elements_of, home_of_holder, name_holder
 from cuda_ls.model.walk.names import template_arguments
 from cuda_ls.model.walk.transfers import allocate_elements
 from cuda_ls.syntax import tree
@@ -202,6 +202,13 @@ def call_method(
         return unknown_value(types.pointer_to(given[0]))
     if type.kind == "pointer" and type.inner and name == "get":  # Of `device_vector::data()`.
         return Value(types.pointer_to(type.inner), pointer=value.pointer)
+    if type.kind == "opaque" and not type.contained and name == "data" and value.identity and not arguments:
+        data = value.field("data", types.pointer_to(UNKNOWN))
+        if data.pointer:
+            root = data.pointer.target.root
+            root.storage = root.storage or Buffer(None, "unknown", owner.site, "container")
+            name_holder(value, data.pointer)
+            return Value(data.type, pointer=data.pointer._replace(element=None))
     if type.contained is None and type.kind != "array":
         return None
     if name in ("data", "get", "begin", "cbegin"):

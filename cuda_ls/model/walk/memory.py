@@ -222,8 +222,20 @@ def elements_of(value: Value, site: Site) -> Value:
             count.plain * element.bytes if count else None, home_of_holder(value.type), site, "container"
         )
         data.pointer.target.root.storage = data.pointer.target.root.storage or buffer
+        name_holder(value, data.pointer)
     type = types.proxy_to(element) if value.type.name.startswith("device_") else types.pointer_to(element)
     return Value(type, pointer=data.pointer._replace(buffer=buffer, element=element))
+
+
+def name_holder(holder: Value, data: Pointer) -> None:
+    """Where we cannot tell a container's home, the user can, by its type or its allocator's."""
+    root = data.target.root
+    if root.storage and root.storage.home == "unknown":
+        variable = holder.place.root if holder.place else None
+        is_local = (
+            variable and variable.storage and variable.storage.kind == "object" and not variable.is_input
+        )
+        root.storage.allocator, root.storage.kind = holder.type.key, "scoped" if is_local else "container"
 
 
 def home_of_holder(type: Type) -> str:

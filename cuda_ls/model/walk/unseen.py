@@ -3,7 +3,7 @@
 import re
 
 from cuda_ls.cuda.cooperation import may_synchronise
-from cuda_ls.cuda.host_library import COMPARISON_OF_SUFFIX, ENFORCES, SYSTEM_CALLS
+from cuda_ls.cuda.host_library import COMPARISON_OF_SUFFIX, ENFORCES, NEVER_ASKS_LAST_ERROR, SYSTEM_CALLS
 from cuda_ls.cuda.statuses import Family
 from cuda_ls.model import types
 from cuda_ls.model.effects import Call, Operand, OptIn
@@ -23,7 +23,7 @@ from cuda_ls.model.walk.names import (
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
-_CHECK_LIKE = re.compile(r"(?i:check|chk|err|assert|safe|verify|status|last)|^[A-Z][A-Z0-9_]+$")
+CHECK_LIKE = re.compile(r"(?i:check|chk|err|assert|safe|verify|status|last)|^[A-Z][A-Z0-9_]+$")
 RELEASE_LIKE = re.compile(r"(?i)free|destroy|release|dealloc|clean|finali[sz]e|shutdown")
 
 
@@ -91,8 +91,12 @@ def call_unseen(
     values = [argument.value for argument in call.arguments]
     takes_data = any(value.pointer or isinstance(value.meaning, Closure) for value in values)
     takes_status = any(value.type.family for value in values)
-    is_check_like = bool(_CHECK_LIKE.search(call.name)) and not call.name_site.expanded.startswith("std")
-    call.may_check = (takes_status or (is_check_like and not takes_data)) and not _reports_a_failure(walk)
+    is_check_like = bool(CHECK_LIKE.search(call.name)) and not call.name_site.expanded.startswith("std")
+    call.may_check = (
+        (takes_status or (is_check_like and not takes_data))
+        and not _reports_a_failure(walk)
+        and not NEVER_ASKS_LAST_ERROR.match(call.name)
+    )
     walk.raise_alarm()
     for value in values:
         if isinstance(value.meaning, Closure) and "DISPATCH" in call.name:

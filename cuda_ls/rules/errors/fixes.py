@@ -74,6 +74,12 @@ def check_launch(program: Program, launch: Launch) -> Fix | None:
     return Fix(f"Check the launch with {wrapper.name}", wrapper.definition + edits, safe=True)
 
 
+def checked_statement(program: Program, call: str, site: Site, context: Context) -> tuple[str, list[Edit]]:
+    """A new call of the runtime's within a check, and the edits that define that check."""
+    wrapper = _wrapper(program, RUNTIME, site, context, call, call.partition("(")[0])
+    return f"{wrapper.opening}{call}{wrapper.closing};", wrapper.definition
+
+
 def _macro_statement(statement: Site) -> Span | None:
     """`LAUNCH(...);`, where the launch is deep inside the macro."""
     use = next(iter(statement.enclosing_uses), None)

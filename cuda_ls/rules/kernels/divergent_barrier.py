@@ -27,7 +27,7 @@ Good:
 Not reported: a condition that is the same for the whole block under every launch that we see, one that we cannot
 trace to `threadIdx`, and threads that have returned, which count only below sm_70.
 
-Fix: moves a barrier that ends its branch to after it. Unsafe.
+Fix: ends the branch before the barrier, and opens it again after. Unsafe.
 """
 
 import re
@@ -39,7 +39,7 @@ from cuda_ls.lint.registry import rule
 from cuda_ls.model.passes.divergence import Divergence, divergent_barriers
 from cuda_ls.model.program import Program
 from cuda_ls.rules.wording import callers
-from cuda_ls.text.edits import Edit, insert
+from cuda_ls.text.edits import Edit
 from cuda_ls.text.source import Span
 
 _CAUSES = {
@@ -63,17 +63,54 @@ def divergent_barrier(program: Program) -> Iterator[Finding]:
 
 
 def _fixes(found: Divergence) -> Iterator[Fix | None]:
-    site = found.barrier.site
-    statement = found.region.statement if found.region and found.cause == "branch" else None
-    whole, span = statement and statement.spelled, site.spelled
-    if whole and span and statement and statement.contains(site) and found.barrier.name == "__syncthreads":
-        source = site.source
-        tail = re.fullmatch(r"(\s*\(\s*\)\s*;)\s*\}", source.text[span.end : whole.end])
-        if tail and found.barrier.region is found.region:
-            start = len(source.text[: span.start].rstrip(" \t").removesuffix(source.newline))
-            moved = f"{source.newline}{source.indent_at(whole.start)}__syncthreads();"
-            edits = [
-                Edit(Span(span.path, start, span.end + tail.end(1)), ""),
-                insert(span.path, whole.end, moved),
-            ]
-            yield offer("Move the barrier out of the branch", edits)
+    branch, site = found.barrier.region, found.barrier.site
+    whole, span = branch.statement and branch.statement.spelled, site.spelled
+    if branch is not found.region or not whole or not span or not branch.site or not whole.contains(span):
+        return
+    source, code, test = site.source, site.item.file.scan.code, branch.site.text
+    before, rest = (
+        code[whole.start : span.start],
+        re.fullmatch(r"(\s*\(\s*\)\s*;)(.*)\}", code[span.end : whole.end], re.S),
+    )
+    if (
+        rest is None
+        or not _can_be_split(test, before, rest[2])
+        or code[: whole.start].rstrip().endswith(("else", ")"))
+    ):
+        return
+    indent, line = source.indent_at(whole.start), source.line_start(span.start)
+    start, opening = (span.start, "") if code[line : span.start].strip() else (line, indent)
+    barrier = f"{opening}}}{source.newline}{indent}{site.text}();"
+    edits = [Edit(Span(span.path, start, span.end + rest.end(1)), barrier)]
+    if rest[2].strip():
+        edits = [Edit(edits[0].span, f"{barrier}{source.newline}{indent}if ({test}) {{")]
+    else:
+        edits.append(
+            Edit(
+                Span(
+                    span.path,
+                    span.end
+                    + rest.end(1)
+                    + len(source.text[span.end + rest.end(1) : whole.end - 1].rstrip()),
+                    whole.end,
+                ),
+                "",
+            )
+        )
+    yield offer("Move the barrier out of the branch", edits)
+
+
+def _can_be_split(test: str, before: str, after: str) -> bool:
+    """The test gives the same again, and the second half needs no variable of the first."""
+    body = before.partition("{")[2]
+    declared = set(re.findall(r"[\w>*&]\s+[*&]*(\w+)\s*[=;({\[]|,\s*(\w+)\s*=", body))
+    assigned = set(re.findall(r"(\w+)\s*(?:\[[^=]*\]\s*)?(?:[-+*/|&^]?=(?!=)|\+\+|--)", body))
+    is_plain = (
+        "{" in before and body.count("{") == body.count("}") and not re.search(r"\belse\b", after + body)
+    )
+    return (
+        is_plain
+        and not re.search(r"\w\s*\(|\+\+|--|[^=!<>]=[^=]", test)
+        and assigned.isdisjoint(re.findall(r"\w+", test))
+        and {name for names in declared for name in names if name}.isdisjoint(re.findall(r"\w+", after))
+    )

@@ -17,7 +17,8 @@ Good:
 Not reported: `cudaMemcpyDefault`, managed memory, pinned memory that is called the device's, and pointers whose
 origin we cannot see.
 
-Fix: corrects the kind. Where the source is new memory that nothing has written, it swaps the two pointers instead.
+Fix: corrects the kind. Where nothing has written the source, it swaps the two pointers instead. Both are
+unsafe in a helper that gets its pointers from callers.
 """
 
 from collections.abc import Iterator
@@ -27,7 +28,7 @@ from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import replace, swap
 from cuda_ls.model.passes.faults import pointer_name
-from cuda_ls.model.passes.lifetimes import is_unwritten
+from cuda_ls.model.passes.lifetimes import arguments_giving, is_backwards
 from cuda_ls.model.passes.placement import WrongDirection, wrong_directions
 from cuda_ls.model.program import Program
 from cuda_ls.rules.wording import MEMORY, callers, origin
@@ -58,12 +59,15 @@ def _fixes(wrong: WrongDirection) -> Iterator[Fix | None]:
     if transfer.direction.site.text != f"cudaMemcpy{wrong.said}":
         return
     is_reversed = wrong.actual == "To".join(reversed(wrong.said.split("To"))) and not transfer.is_row
-    is_swapped = is_reversed and is_unwritten(wrong.summary, transfer, transfer.memory[1].value)
-    pointers = swap(transfer.memory[0].site, transfer.memory[1].site) if is_reversed else None
+    # Copying what nothing has written, or over what a kernel has, is never meant.
+    is_swapped = is_reversed and is_backwards(wrong.summary, transfer)
+    sites = [each.site for each in transfer.memory]
+    if transfer.via:  # The helper may be right for its other callers.
+        sites = arguments_giving(wrong.summary, transfer)
+    pointers = swap(*sites) if is_reversed and len(sites) == 2 else None
+    is_evident = bool(wrong.actual) and not is_swapped and not transfer.via
     fixes = [
-        offer(
-            f"Use {kind}", replace(transfer.direction.site, kind), safe=bool(wrong.actual) and not is_swapped
-        ),
-        offer("Swap the destination and the source", pointers, safe=is_swapped),
+        offer(f"Use {kind}", replace(transfer.direction.site, kind), safe=is_evident),
+        offer("Swap the destination and the source", pointers, safe=is_swapped and not transfer.via),
     ]
     yield from reversed(fixes) if is_swapped else fixes

@@ -2,7 +2,8 @@
 
 Launches and `Async` copies return at once. Until something waits for them, the host reads old values from managed or
 pinned memory, overwrites data that is yet to be sent, times only the launch, or exits before a kernel's `printf` is
-shown. Work is followed per stream, until a synchronise, an event wait or a blocking copy.
+shown. Work is followed per stream, until a synchronise, an event wait or a blocking copy. A local of one of the
+configured `pinned-types` must also outlive a copy from it.
 
 Bad:
     __managed__ int answer;
@@ -36,7 +37,7 @@ from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import add_before, add_following
 from cuda_ls.model.passes.in_flight import Hazard, hazards, stream_of
 from cuda_ls.model.program import Program
-from cuda_ls.rules.checked import checked_statement
+from cuda_ls.rules.errors.fixes import checked_statement
 from cuda_ls.rules.wording import accessed_name, callers
 
 
@@ -47,11 +48,12 @@ def missing_sync(program: Program) -> Iterator[Finding]:
         message = {
             "read": f"`{name}` is read while `{work.name}` may still be writing it, so this can see old values.",
             "overwrite": f"`{name}` is overwritten while `{work.name}` may still be reading it, so the device can get the new values.",
+            "scope": f"The pinned source of `{work.name}` goes out of scope while the copy may still be reading it.",
             "timer": f"The clock is read while `{work.name}` may still be running, so this times only its launch.",
             "printf": f"The program can end before `{work.name}` has run, so what it prints is lost.",
         }[hazard.kind]
-        when = "before `main` ends" if hazard.kind == "printf" else "first"
-        started = () if hazard.kind == "printf" else (Related(work.name_site.span, "the work starts here"),)
+        when = {"printf": "before `main` ends", "scope": "after it"}.get(hazard.kind, "first")
+        started = () if hazard.event is work else (Related(work.name_site.span, "the work starts here"),)
         yield Finding(
             hazard.site.span,
             f"{message} Call `{_wait(hazard)}` {when}.",
@@ -79,7 +81,7 @@ def _fixes(program: Program, hazard: Hazard) -> Iterator[Fix | None]:
         if region.statement and region.statement.contains(site) and not region.holds(hazard.work.region):
             site = region.statement
     context = hazard.summary.context_at(site)
-    if context and (checked := checked_statement(program, call, site, context)):
-        statement, definition = checked
-        edits = add_following(site, statement) if hazard.kind == "printf" else add_before(site, statement)
+    if context:
+        statement, definition = checked_statement(program, call, site, context)
+        edits = add_following(site, statement) if hazard.event is hazard.work else add_before(site, statement)
         yield offer(f"Wait with {call.partition('(')[0]}", edits and [*definition, *edits])

@@ -16,7 +16,7 @@ Good:
 
 Not reported: a temporary among the arguments of a launch or a call.
 
-Fix: keeps the tensor in a variable.
+Fix: keeps the tensor in a variable beside the pointer's.
 """
 
 import re
@@ -25,7 +25,7 @@ from functools import partial
 
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
-from cuda_ls.lint.statements import add_before, replace
+from cuda_ls.lint.statements import add_before, replace, statement_start
 from cuda_ls.model.effects import Action
 from cuda_ls.model.program import Program
 
@@ -52,7 +52,11 @@ def dangling_data_ptr(program: Program) -> Iterator[Finding]:
 def _keep(program: Program, event: Action) -> Iterator[Fix | None]:
     name = f"{re.split(r'[^A-Za-z0-9_]', event.site.text)[0] or 'tensor'}_kept"
     kept, used = add_before(event.site, f"auto {name} = {event.site.text};"), replace(event.site, name)
-    if kept and used and not program.mentions(name):
+    # The tensor must live as long as the pointer, and be made only where it was before.
+    start = statement_start(event.site)
+    head = event.site.item.file.scan.code[start : event.site.span.start] if start else ""
+    is_declaration = re.fullmatch(r"(?!return\b)[\w:<>,\s]+[\s*]+\w+\s*=[^?&|]*", head)
+    if kept and used and is_declaration and not program.mentions(name):
         yield offer(f"Keep the tensor in `{name}`", [*kept, *used])
 
 

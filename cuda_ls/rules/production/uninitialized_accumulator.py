@@ -36,7 +36,7 @@ from cuda_ls.model.effects import Action, Transfer
 from cuda_ls.model.passes.accumulators import Accumulation, into_global_memory, into_shared_memory
 from cuda_ls.model.passes.faults import pointer_name
 from cuda_ls.model.program import Program
-from cuda_ls.rules.checked import checked_statement
+from cuda_ls.rules.errors.fixes import checked_statement
 from cuda_ls.rules.wording import accessed_name, callers
 
 
@@ -77,6 +77,6 @@ def _fixes(program: Program, found: Accumulation) -> Iterator[Fix | None]:
         and found.launch
     ):
         call = f"cudaMemset({pointer_name(allocation.memory[0].site)}, 0, {allocation.count.site.text})"
-        if checked := checked_statement(program, call, allocation.site, found.launch.context):
-            edits = add_following(allocation.site, checked[0])
-            yield offer("Clear it with cudaMemset", edits and [*checked[1], *edits])
+        statement, definition = checked_statement(program, call, allocation.site, found.launch.context)
+        edits = add_following(allocation.site, statement)
+        yield offer("Clear it with cudaMemset", edits and [*definition, *edits])

@@ -25,6 +25,7 @@ Fix: passes the stream. Unsafe, because other code may rely on the default strea
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.cuda.host_library import DEFAULT_POLICY
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import replace
@@ -77,7 +78,7 @@ def _fixes(program: Program, stray: Stray) -> Iterator[Fix | None]:
 def _edits(event: Launch | Transfer | Action, stream: str) -> list[Edit] | None:
     if isinstance(event, Action):
         policy = event.operands[0]
-        is_policy = event.kind == "thrust" and policy.value.pointer is None
+        is_policy = event.kind == "thrust" and policy.value.meaning == DEFAULT_POLICY
         span = policy.site.spelled
         if event.kind != "thrust" or span is None:
             return None
