@@ -284,7 +284,8 @@ class Summary:
     events: list[Event | Inlined] = field(default_factory=list)
     """In the order of the text."""
     timeline: list[Event] | None = None
-    """The same with its callees' put in. Filled in by the pass that first asks."""
+    outline: list[Event] | None = None
+    """The same with its callees' put in, and the part of that for callers. Filled in by the pass that first asks."""
     stores: list[tuple[Place, Value]] = field(default_factory=list)
     """The pointers that it puts into fields and globals."""
     remainders: list[Size] = field(default_factory=list)

@@ -1,5 +1,6 @@
 """A function's events with those of its callees put in, and which of them can come between two others."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import NamedTuple
@@ -12,6 +13,7 @@ from cuda_ls.syntax.items import Site
 
 MAX_EVENTS = 1500
 """Further calls count as calls of code that we cannot see."""
+_MAX_REPEATS = 3
 _OF_NO_USE_TO_CALLERS = frozenset({"returns", "keeps temporary", "drops copy", "owns"})
 
 
@@ -21,12 +23,40 @@ def timeline(summary: Summary) -> list[Event]:
         for event in summary.events:
             if not isinstance(event, Inlined):
                 events.append(event)
-            elif len(events) + len(timeline(event.binding.callee)) > MAX_EVENTS:
+            elif len(events) + len(_outline(event.binding.callee)) > MAX_EVENTS:
                 events.append(_skipped(event))
             else:
                 events += _inline(event)
         summary.timeline = events
     return summary.timeline
+
+
+def _outline(summary: Summary) -> list[Event]:
+    """What can matter to callers. On the host, repeats of an event tell nothing new until the device gets work."""
+    if summary.outline is None:
+        summary.outline = outline = []
+        on_device = summary.function.runs_on_device
+        repeats: Counter[object] = Counter()
+        for event in timeline(summary):
+            if isinstance(event, Access):
+                if event.mode == "address" or (not on_device and _is_own_host_memory(event.place.root)):
+                    continue
+                key: object = None if on_device else (event.place.root, event.mode)
+            elif isinstance(event, Action):
+                if event.kind in _OF_NO_USE_TO_CALLERS:
+                    continue
+                key = (event.kind, event.region) if event.kind in ("unseen", "skipped") and not on_device else None
+            else:
+                key = None
+                repeats.clear()
+            repeats[key] += 1
+            if key is None or repeats[key] <= _MAX_REPEATS:
+                outline.append(event)
+    return summary.outline
+
+
+def _is_own_host_memory(root: Symbol) -> bool:
+    return root.storage is not None and root.storage.home == "host"
 
 
 def _skipped(call: Inlined) -> Action:
@@ -37,15 +67,13 @@ def _inline(call: Inlined) -> Iterator[Event]:
     binding = call.binding
     on_device = binding.callee.function.runs_on_device
     guards_by_identity: dict[int, Guards | None] = {}
-    for event in timeline(binding.callee):
+    for event in _outline(binding.callee):
         if isinstance(event, Transfer | Launch):
             original = event.original or event
             if original not in call.bound:
                 yield _skipped(call)
             elif bound := call.bound[original]:
                 yield replace(bound, region=binding.region(event.region, call.region), original=bound)
-            continue
-        if isinstance(event, Action) and event.kind in _OF_NO_USE_TO_CALLERS:
             continue
         if isinstance(event, Access) and not on_device and _is_plain_host_access(binding, event):
             continue
@@ -92,7 +120,7 @@ def _is_plain_host_access(binding: Binding, access: Access) -> bool:
     if root.is_input and root.step == POINTEE and root.parent:
         actual = binding.symbol(root.parent).pointer
         root = actual.target.root if actual else root
-    return access.mode == "address" or (root.storage is not None and root.storage.home == "host")
+    return _is_own_host_memory(root)
 
 
 def can_run(event: Event) -> bool:

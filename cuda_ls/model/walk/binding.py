@@ -165,7 +165,8 @@ class Binding:
             if region is EVERYTHING:
                 return region
             parent = self.region(region.parent, around) if region.parent else around
-            condition = region.condition and self.size(region.condition)
+            is_needed = region.condition and self.callee.function.runs_on_device  # Only threads are told apart.
+            condition = self.size(region.condition) if region.condition and is_needed else None
             choice = region.choice and self._choices.setdefault(region.choice, object())
             bound = Region(
                 region.kind, parent, region.site, condition, choice, region.statement, step=region.step

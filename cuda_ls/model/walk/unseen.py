@@ -108,7 +108,7 @@ def call_unseen(
         parameters is None and call.name in SYSTEM_CALLS
     )
     if not is_builtin and not is_system:
-        walk.act("unseen", call.name, call.name_site, call.arguments if parameters is not None else None)
+        walk.act("unseen", call.name, call.name_site)
     if enforced := ENFORCES.fullmatch(call.name):
         _assume(walk, call, COMPARISON_OF_SUFFIX.get(enforced[1]))
     by_reference = not enforced and not (is_builtin and call.name.startswith("__"))
