@@ -34,9 +34,9 @@ _FLAGS = (
 
 def eventually(read: Callable[[], object], expected: object) -> None:
     deadline = time.monotonic() + WAIT_SECONDS
-    while read() != expected and time.monotonic() < deadline:
+    while (seen := read()) != expected and time.monotonic() < deadline:
         time.sleep(0.1)
-    assert read() == expected
+    assert seen == expected
 
 
 class Window:
