@@ -6,7 +6,7 @@ from functools import cached_property
 
 from cuda_ls.ide.declarations import place_of
 from cuda_ls.ide.mentions import Mention, Observation, Sight
-from cuda_ls.ide.watcher import observe
+from cuda_ls.ide.observer import observe
 from cuda_ls.model.declarations import namespace
 from cuda_ls.model.effects import Summary
 from cuda_ls.model.instances import Instance

@@ -1,28 +1,25 @@
 """What may be typed at the cursor, the likeliest first."""
 
-import re
 from collections.abc import Iterator
-from functools import cache, partial
+from functools import lru_cache, partial
 from heapq import nsmallest
 from typing import NamedTuple
 
-from cuda_ls.cuda import api, reference
+from cuda_ls.cuda import reference
 from cuda_ls.cuda.target import Target
 from cuda_ls.ide import manual
+from cuda_ls.ide.arguments import enumerators, for_parameter
 from cuda_ls.ide.cursor import Cursor
 from cuda_ls.ide.library import Library
-from cuda_ls.ide.resolver import find
-from cuda_ls.ide.signatures import Callee, callee_at
+from cuda_ls.ide.signatures import callee_at
 from cuda_ls.ide.snippets import snippets
 from cuda_ls.ide.spelling import shortened, signature, variable
 from cuda_ls.ide.subject import Access, access_at, entity_named
-from cuda_ls.ide.suggestion import Details, Rank, Suggestion
+from cuda_ls.ide.suggestion import Details, Rank, Suggestion, of_entry
 from cuda_ls.ide.words import KEYWORDS, is_code, letters_in_order, word_at
 from cuda_ls.model.effects import Context
 from cuda_ls.model.scopes import THREAD_SYMBOLS, Class, Declared, Entity, Field, Overloads, Scope, Variable
 from cuda_ls.model.types import UNKNOWN, Type
-from cuda_ls.model.values import Value
-from cuda_ls.model.walk.core import Walk
 from cuda_ls.model.walk.memory import field_type
 from cuda_ls.model.walk.names import buffer_of, is_constant
 from cuda_ls.syntax import tree
@@ -30,11 +27,6 @@ from cuda_ls.syntax.items import Site
 from cuda_ls.text.source import Span
 
 MAX_SUGGESTIONS = 100
-_KINDS = {"builtin": "variable", "qualifier": "keyword", "error": "constant"}
-_SIDE_OF_HOME = {"host": "Host", "pinned": "Host", "device": "Device", "constant": "Device", "managed": ""}
-_SIDE_BY_CUSTOM = re.compile(
-    r"&?(?:\w+(?:\.|->))*(?:(?P<Device>d_|dev|d[A-Z]|\w+_(?:d|dev|gpu)\b)|(?P<Host>h_|host|h[A-Z]|\w+_(?:h|host|cpu)\b))"
-)
 _MAX_BASES = 8
 
 
@@ -87,7 +79,7 @@ def _members(library: Library, cursor: Cursor, access: Access) -> Iterator[Sugge
     elif type.kind == "enum" and cursor.text.rstrip().endswith("::"):
         name = access.text.rpartition("::")[2].strip()
         enum = entity_named(cursor, name, cursor.text.rfind(name))
-        yield from (each._replace(label=each.label.rpartition("::")[2]) for each in _enumerators(enum, name))
+        yield from (each._replace(label=each.label.rpartition("::")[2]) for each in enumerators(enum, name))
 
 
 def _held_by(scope: Scope, depth: int = 0) -> dict[str, Entity]:
@@ -106,7 +98,7 @@ def _names(library: Library, cursor: Cursor) -> Iterator[Suggestion]:
     context, visible = cursor.sight.context, _visible(cursor.sight.scope)
     target = cursor.analysis.settings.target
     if cursor.brackets and (callee := callee_at(cursor, cursor.brackets[-1])):
-        yield from _for_parameter(library, cursor, callee)
+        yield from for_parameter(library, cursor, callee)
     for each in _of_entities(visible, context):
         if each.kind == "kernel" or not library.cuda_only:
             yield each
@@ -129,7 +121,7 @@ def _names(library: Library, cursor: Cursor) -> Iterator[Suggestion]:
         context.on_host or is_anywhere,
         context.on_device or is_anywhere,
         is_anywhere,
-        target._replace(flags=(), arch_origin=None),
+        target,
     )
     if not library.cuda_only:
         yield from (Suggestion(each, "keyword", Rank.KEYWORD) for each in KEYWORDS)
@@ -139,7 +131,7 @@ def _macro(body: str | None) -> Details:
     return Details(shortened(" ".join((body or "").split())))
 
 
-@cache
+@lru_cache(8)
 def _of_cuda(on_host: bool, on_device: bool, is_anywhere: bool, target: Target) -> list[Suggestion]:
     found = []
     for entry in reference.entries():
@@ -149,17 +141,8 @@ def _of_cuda(on_host: bool, on_device: bool, is_anywhere: bool, target: Target) 
                 is_anywhere or sides != (on_host, on_device)
             )
             is_lacking = on_device and bool(manual.archs_lacking(entry, target))
-            found.append(_of_entry(entry, target, Rank.DOUBTFUL if is_partial or is_lacking else Rank.CUDA))
+            found.append(of_entry(entry, target, Rank.DOUBTFUL if is_partial or is_lacking else Rank.CUDA))
     return found
-
-
-def _of_entry(entry: reference.Entry, target: Target, rank: Rank) -> Suggestion:
-    def details() -> Details:
-        needs = f"needs {entry.lowest_arch}: " if manual.archs_lacking(entry, target) else ""
-        label = entry.signatures[0].label if entry.signatures else ""
-        return Details(needs + label, manual.explanation(entry, target))
-
-    return Suggestion(entry.name, _KINDS.get(entry.kind, entry.kind), rank, cache(details))
 
 
 def _of_entities(entities: dict[str, Entity], context: Context) -> Iterator[Suggestion]:
@@ -210,57 +193,3 @@ def _of_functions(name: str, overloads: Overloads, context: Context) -> Suggesti
                 lambda: Details(signature(function).label),  # noqa: B023  The loop ends here.
             )
     return None
-
-
-def _for_parameter(library: Library, cursor: Cursor, callee: Callee) -> Iterator[Suggestion]:
-    index, target = len(callee.bracket.separators), cursor.analysis.settings.target
-    for each in callee.entry.signatures if callee.entry else ():
-        words = (
-            re.findall(r"\w+", each.parameters[index].partition("=")[0])
-            if index < len(each.parameters)
-            else []
-        )
-        values = [value for word in words[:-1] for value in reference.enum_values(word)]
-        expected = _copy_kind(cursor, callee) if "cudaMemcpyKind" in words else None
-        for entry in filter(None, map(reference.lookup, values)):
-            yield _of_entry(entry, target, Rank.EXPECTED if entry.name == expected else Rank.FITTING)
-    for function in callee.functions if not library.cuda_only else ():
-        type = function.node.parameters[index].type if index < len(function.node.parameters) else None
-        if isinstance(type, tree.Name):
-            yield from _enumerators(find(Walk(function.item, function.scope), type), type.qualified)
-            for entry in filter(None, map(reference.lookup, reference.enum_values(type.name))):
-                yield _of_entry(entry, target, Rank.FITTING)
-
-
-def _enumerators(declared: Entity | None, enum: str) -> Iterator[Suggestion]:
-    node: tree.Node | None = declared.node if isinstance(declared, Declared) else None
-    node = node.type if isinstance(node, tree.Alias) else node
-    for name, _ in node.members if isinstance(node, tree.Enum) else ():
-        assert isinstance(node, tree.Enum)
-        yield Suggestion(f"{enum}::{name}" if node.is_scoped else name, "enumerator", Rank.FITTING)
-
-
-def _copy_kind(cursor: Cursor, callee: Callee) -> str | None:
-    known = api.lookup(callee.name)
-    roles = dict(zip(known.roles if known else (), cursor.arguments(callee.bracket), strict=False))
-    texts = [roles.get("src"), roles.get("dst")]
-    values = cursor.look(*[each or "0" for each in texts]).values or [Value(), Value()]
-    # The side that has no pointer is a symbol or an array.
-    source, destination = (
-        _side(text, value) if text else "Device" for text, value in zip(texts, values, strict=False)
-    )
-    if not any(texts):
-        return None
-    if "" in (source, destination):
-        return "cudaMemcpyDefault"
-    other = {"Host": "Device", "Device": "Host", None: None}
-    source, destination = source or other[destination], destination or other[source]
-    return f"cudaMemcpy{source}To{destination}" if source else None
-
-
-def _side(text: str, value: Value) -> str | None:
-    """Empty for managed memory. Where the model does not know, the pointer's name is a fair guess."""
-    if value.pointer and value.pointer.buffer and value.pointer.buffer.home in _SIDE_OF_HOME:
-        return _SIDE_OF_HOME[value.pointer.buffer.home]
-    custom = _SIDE_BY_CUSTOM.match(text)
-    return custom.lastgroup if custom else None

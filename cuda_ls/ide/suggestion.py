@@ -2,9 +2,15 @@
 
 from collections.abc import Callable
 from enum import IntEnum
+from functools import cache
 from typing import NamedTuple
 
+from cuda_ls.cuda import reference
+from cuda_ls.cuda.target import Target
+from cuda_ls.ide import manual
 from cuda_ls.text.edits import Edit
+
+_KINDS = {"builtin": "variable", "qualifier": "keyword", "error": "constant"}
 
 
 class Rank(IntEnum):
@@ -38,3 +44,12 @@ class Suggestion(NamedTuple):
     rank: Rank
     details: Callable[[], Details] = Details
     """Asked of only those that are sent."""
+
+
+def of_entry(entry: reference.Entry, target: Target, rank: Rank) -> Suggestion:
+    def details() -> Details:
+        needs = f"needs {entry.lowest_arch}: " if manual.archs_lacking(entry, target) else ""
+        label = entry.signatures[0].label if entry.signatures else ""
+        return Details(needs + label, manual.explanation(entry, target))
+
+    return Suggestion(entry.name, _KINDS.get(entry.kind, entry.kind), rank, cache(details))

@@ -182,11 +182,15 @@ class Server(LanguageServer):
                 self._is_stale = False
                 needs_refresh = False
                 for path in sorted(self.documents, key=lambda path: path != self._last_changed):
+                    if self._is_stale:
+                        break
                     view = await self.ask(lambda: self._view(path))  # noqa: B023  It runs before `path` moves on.
                     if view and self.documents.get(path) is view.document:
                         needs_refresh |= self._show(path, view)
                 if needs_refresh and self.client_refreshes:
                     self.workspace_diagnostic_refresh(None)
+                if self._is_stale:
+                    continue
                 problems, slow_work = await self.ask(
                     lambda: (self.session.problems(), self.session.project.pending())
                 )

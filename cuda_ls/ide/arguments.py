@@ -1,0 +1,76 @@
+"""The values that fit the parameter at the cursor."""
+
+import re
+from collections.abc import Iterator
+
+from cuda_ls.cuda import api, reference
+from cuda_ls.ide.cursor import Cursor
+from cuda_ls.ide.library import Library
+from cuda_ls.ide.resolver import find
+from cuda_ls.ide.signatures import Callee
+from cuda_ls.ide.suggestion import Rank, Suggestion, of_entry
+from cuda_ls.model.scopes import Declared, Entity
+from cuda_ls.model.values import Value
+from cuda_ls.model.walk.core import Walk
+from cuda_ls.syntax import tree
+
+_SIDE_OF_HOME = {"host": "Host", "pinned": "Host", "device": "Device", "constant": "Device", "managed": ""}
+_SIDE_BY_CUSTOM = re.compile(
+    r"""(?x) &? (?:\w+(?:\.|->))*
+    (?: (?P<Device> d_ | dev | d[A-Z] | \w+_(?:d|dev|gpu)\b )
+      | (?P<Host> h_ | host | h[A-Z] | \w+_(?:h|host|cpu)\b ) )"""
+)
+
+
+def for_parameter(library: Library, cursor: Cursor, callee: Callee) -> Iterator[Suggestion]:
+    index, target = len(callee.bracket.separators), cursor.analysis.settings.target
+    for each in callee.entry.signatures if callee.entry else ():
+        words = (
+            re.findall(r"\w+", each.parameters[index].partition("=")[0])
+            if index < len(each.parameters)
+            else []
+        )
+        values = [value for word in words[:-1] for value in reference.enum_values(word)]
+        expected = _copy_kind(cursor, callee) if "cudaMemcpyKind" in words else None
+        for entry in filter(None, map(reference.lookup, values)):
+            yield of_entry(entry, target, Rank.EXPECTED if entry.name == expected else Rank.FITTING)
+    for function in callee.functions if not library.cuda_only else ():
+        type = function.node.parameters[index].type if index < len(function.node.parameters) else None
+        if isinstance(type, tree.Name):
+            yield from enumerators(find(Walk(function.item, function.scope), type), type.qualified)
+            for entry in filter(None, map(reference.lookup, reference.enum_values(type.name))):
+                yield of_entry(entry, target, Rank.FITTING)
+
+
+def enumerators(declared: Entity | None, enum: str) -> Iterator[Suggestion]:
+    node: tree.Node | None = declared.node if isinstance(declared, Declared) else None
+    node = node.type if isinstance(node, tree.Alias) else node
+    for name, _ in node.members if isinstance(node, tree.Enum) else ():
+        assert isinstance(node, tree.Enum)
+        yield Suggestion(f"{enum}::{name}" if node.is_scoped else name, "enumerator", Rank.FITTING)
+
+
+def _copy_kind(cursor: Cursor, callee: Callee) -> str | None:
+    known = api.lookup(callee.name)
+    roles = dict(zip(known.roles if known else (), cursor.arguments(callee.bracket), strict=False))
+    texts = [roles.get("src"), roles.get("dst")]
+    values = cursor.look(*[each or "0" for each in texts]).values or [Value(), Value()]
+    # The side that has no pointer is a symbol or an array.
+    source, destination = (
+        _side(text, value) if text else "Device" for text, value in zip(texts, values, strict=False)
+    )
+    if not any(texts):
+        return None
+    if "" in (source, destination):
+        return "cudaMemcpyDefault"
+    other = {"Host": "Device", "Device": "Host", None: None}
+    source, destination = source or other[destination], destination or other[source]
+    return f"cudaMemcpy{source}To{destination}" if source else None
+
+
+def _side(text: str, value: Value) -> str | None:
+    """Empty for managed memory. Where the model does not know, the pointer's name is a fair guess."""
+    if value.pointer and value.pointer.buffer and value.pointer.buffer.home in _SIDE_OF_HOME:
+        return _SIDE_OF_HOME[value.pointer.buffer.home]
+    custom = _SIDE_BY_CUSTOM.match(text)
+    return custom.lastgroup if custom else None
