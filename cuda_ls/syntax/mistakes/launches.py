@@ -80,8 +80,8 @@ def _judge(reading: Reading, opening: re.Match[str], name: str) -> Mistake | Non
     values = configuration.split(",")
     if not all(value.strip() for value in values):
         problem = "has an empty value" if len(values) > 1 else "is empty"
-    elif len(values) > 4 or (len(values) == 1 and not _may_hold_macro(reading, configuration)):
-        problem = f"has {len(values)} values" if len(values) > 1 else "has only one value"
+    elif len(values) > 4:  # nvcc accepts a grid alone.
+        problem = f"has {len(values)} values"
     else:
         return None
     return Mistake(whole, f"This `<<<...>>>` {problem}. It takes {_VALUES}.")
