@@ -33,13 +33,14 @@ def for_parameter(library: Library, cursor: Cursor, callee: Callee) -> Iterator[
         values = [value for word in words[:-1] for value in reference.enum_values(word)]
         expected = _copy_kind(cursor, callee) if "cudaMemcpyKind" in words else None
         for entry in filter(None, map(reference.lookup, values)):
-            yield of_entry(entry, target, Rank.EXPECTED if entry.name == expected else Rank.FITTING)
+            if entry.kind != "error":  # What is passed as a status is nearly always a variable.
+                yield of_entry(entry, target, Rank.EXPECTED if entry.name == expected else Rank.FITTING)
     for function in callee.functions if not library.cuda_only else ():
         type = function.node.parameters[index].type if index < len(function.node.parameters) else None
         if isinstance(type, tree.Name):
             yield from enumerators(find(Walk(function.item, function.scope), type), type.qualified)
             for entry in filter(None, map(reference.lookup, reference.enum_values(type.name))):
-                yield of_entry(entry, target, Rank.FITTING)
+                yield of_entry(entry, target, Rank.CUDA if entry.kind == "error" else Rank.FITTING)
 
 
 def enumerators(declared: Entity | None, enum: str) -> Iterator[Suggestion]:

@@ -59,7 +59,7 @@ def complete(library: Library, path: str, offset: int) -> Completion | None:
             closeness = 0 if label.startswith(lowered) else 1 if lowered in label else 2
             # Fields keep their order.
             order = (0, "") if access else (len(each.label) * bool(typed), each.label)
-            best[each.label] = (closeness * (each.rank > Rank.FITTING), each.rank, order, len(best)), each
+            best[each.label] = (closeness * (each.rank > Rank.EXPECTED), each.rank, order, len(best)), each
     chosen = nsmallest(MAX_SUGGESTIONS, best.values())
     return Completion(span, [each for _, each in chosen], len(best) > len(chosen))
 

@@ -10,7 +10,7 @@ from cuda_ls.ide.declarations import (
     of_function,
     word_site,
 )
-from cuda_ls.ide.mentions import CURSOR, Mention, Observation
+from cuda_ls.ide.mentions import CURSOR, Mention, Observation, Sight
 from cuda_ls.ide.resolver import Resolver, children, members_of
 from cuda_ls.ide.watcher import Watcher
 from cuda_ls.model.instances import bind, generic_arguments, instantiate
@@ -144,6 +144,9 @@ class _Observer(Watcher):
 
     def _function(self, node: tree.Function) -> None:
         owner, name = self.scope.owner, node.name
+        if name.name == CURSOR:  # Among a class's members, the call reads as a declaration.
+            self.seen.sight = None if node.parameters else Sight(self.scope)
+            return
         self._enter_template(node.template, name.start)
         self._read(node.returns)
         home: Scope | None = self.scope

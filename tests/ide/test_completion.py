@@ -55,6 +55,7 @@ def in_host(line):
         (in_host("float f = 1.‸"), "", "d"),
         ("struct S {\n  void f() { int a; siz‸ }\n  int size_;\n};", "size_", ""),
         ("struct S { void f(); int size_; };\nvoid S::f() {\n  this->‸\n}", "size_", ""),
+        ("template <int WIDTH> struct S {\n  float row[WID‸\n};", "WIDTH", ""),
         ("__glo‸", "__global__", ""),
         ("#define CALL cudaMal‸", "cudaMalloc", ""),
         ("__global__ void k() {\n  int first;\n  if (first) {\n    fir‸\n\nvoid g() {}\n", "first", ""),
@@ -77,6 +78,8 @@ def test_what_is_offered(project, text, offered, withheld):
         ("void f(int *h_in, int *d_in) { cudaMemcpy(h_in, d_in, 8, ‸ }", "cudaMemcpyDeviceToHost"),
         (in_host("paint(1, ‸"), "Green Red"),
         (in_kernel("ind‸"), "index"),
+        ("void f(cudaError_t err) { cudaGetErrorString(‸ }", "err"),
+        ("void f(int value) { cudaDeviceGetAttribute(&value, val‸ }", "value"),
     ],
 )
 def test_what_comes_first(project, text, first):
