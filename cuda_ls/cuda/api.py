@@ -3,6 +3,7 @@
 Parameters:
     out                   receives the address of new memory
     dst, src              memory that is written, read; `dst_symbol` and `src_symbol` name a device variable
+    array                 a CUDA array at the other end of a copy
     bytes                 a byte count; `width` is the bytes of one row, `height` and `depth` count rows
     offset                bytes into the symbol
     count, element_size   a number of elements, and the bytes of one; `columns` multiplies `count`
@@ -54,10 +55,10 @@ copies
     cudaMemcpyFromSymbolAsync(dst src_symbol bytes offset kind stream)
     cudaMemcpy2D(dst dst_pitch src src_pitch width height kind)
     cudaMemcpy2DAsync(dst dst_pitch src src_pitch width height kind stream)
-    cudaMemcpy2DToArray cudaMemcpy2DToArrayAsync(_ _ _ src src_pitch width height kind stream)
-    cudaMemcpy2DFromArray cudaMemcpy2DFromArrayAsync(dst dst_pitch _ _ _ width height kind stream)
-    cudaMemcpyToArray cudaMemcpyToArrayAsync(_ _ _ src bytes kind stream)
-    cudaMemcpyFromArray cudaMemcpyFromArrayAsync(dst _ _ _ bytes kind stream)
+    cudaMemcpy2DToArray cudaMemcpy2DToArrayAsync(array _ _ src src_pitch width height kind stream)
+    cudaMemcpy2DFromArray cudaMemcpy2DFromArrayAsync(dst dst_pitch array _ _ width height kind stream)
+    cudaMemcpyToArray cudaMemcpyToArrayAsync(array _ _ src bytes kind stream)
+    cudaMemcpyFromArray cudaMemcpyFromArrayAsync(dst array _ _ bytes kind stream)
     cudaMemcpy3D cudaMemcpy3DAsync cudaMemcpy3DPeer cudaMemcpy3DPeerAsync(params stream)
     cuMemcpyHtoA cuMemcpyHtoAAsync(_ _ src bytes stream)
     cuMemcpyAtoH cuMemcpyAtoHAsync(dst _ _ bytes stream)

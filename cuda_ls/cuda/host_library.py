@@ -42,6 +42,10 @@ THRUST_ALGORITHM = re.compile(
 DEFAULT_POLICIES = frozenset({"thrust::device", "thrust::cuda::par", "thrust::cuda::par_nosync"})
 DEFAULT_POLICY = "thrust::device"
 CEILING_DIVISIONS = frozenset({"ceil_div", "ceilDiv", "DivideAndRoundUp", "ATenCeilDiv", "THCCeilDiv"})
+MAKES_GRID = re.compile(
+    r"(?i)grid_?(?:size|dim|for)|(?:get|n|num)_?blocks$|ceil_?div|div_?(?:up|ceil|round_?up)"
+)
+"""By custom, such a function rounds a count up to whole blocks."""
 ENFORCES = re.compile(
     r"(?:\w+_)?(?:CHECK|ASSERT|ASSERTM|ENFORCE|EXPECTS|REQUIRE)(?:_(LE|LT|GE|GT|EQ|NE|VALUE))?"
 )

@@ -125,6 +125,8 @@ class Transfer:
     has_destination: bool = False
     direction: Operand | None = None
     stream: Operand | None = None
+    array: Site | None = None
+    """A CUDA array that it copies to or from."""
     symbol: Site | None = None
     """The argument that names a variable of the device in the way that the call wants."""
     original: Launch | Transfer | None = None

@@ -17,6 +17,12 @@ class Division(NamedTuple):
     sites: tuple[Site, Site]
 
 
+class Blocks(NamedTuple):
+    """What a function that we cannot see, named for making grids, gives for this count."""
+
+    items: Size
+
+
 class Ratio(NamedTuple):
     """A floating number in host code that is one integer over another."""
 

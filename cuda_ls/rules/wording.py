@@ -12,6 +12,7 @@ from cuda_ls.model.values import Buffer
 MEMORY = {
     "device": "device memory",
     "managed": "managed memory",
+    "constant": "constant memory",
     "pinned": "pinned host memory",
     "host": "ordinary host memory",
     "registered": "registered host memory",

@@ -71,6 +71,7 @@ TILES = "void f(float *x, int n) { k<<<dim3((n + 15) / 16, (n + 15) / 16), dim3(
     kernel(f"{INDEX} «x[i]» = 0;", "int up(int a, int b) { return a % b ? a / b + 1 : a / b; }\nvoid f(float *x, int n) { k<<<up(n, 64), 64>>>(x, n); }"),
     Case(f"__device__ int id() {{ return blockIdx.x * blockDim.x + threadIdx.x; }}\n__global__ void k(float *x, int n) {{ «x[id()]» = 0; }}\n{ROUNDED}"),
     kernel(f"{INDEX} «x[i]» = 0;", "", files={"host.cu": f"__global__ void k(float *x, int n);\n{ROUNDED}"}),
+    kernel(f"{INDEX} «x[i]» = 0;", "dim3 grid_size(int n);\nvoid f(float *x, int n) { k<<<grid_size(n), 256>>>(x, n); }"),
     kernel(f"{INDEX} if (i < n) x[i] = 0; if (i <= n - 1) x[i] = 1; x[min(i, n - 1)] = 2; x[i % n] = 3;"),
     kernel(f"{PLANE} if (r >= n || c >= n) return; x[r * n + c] = 0;", TILES),
     kernel(f"{INDEX} x[i] = 0;", body("int blocks = (n + 255) / 256; float *x; cudaMalloc(&x, blocks * 256 * sizeof(float)); k<<<blocks, 256>>>(x, n);")),

@@ -50,6 +50,8 @@ REDUCE = "typedef cub::BlockReduce<float, 256> R; __shared__ R::TempStorage tmp;
     kernel(f"s[t] = x[i]; {SYNC} for (int h = 128; h > 0; h /= 2) if (t < h) s[t] += «s[t + h]»;", says="previous round"),
     kernel(f"s[t] = x[i]; {SYNC} for (int d = 1; d < 256; d *= 2) {{ if (t >= d) «s[t]» += s[t - d]; {SYNC} }}", says="overwrite"),
     kernel(f"{TILES} for (int m = 0; m < n; m++) {{ «a[r][c]» = x[m]; {SYNC} for (int j = 0; j < 16; j++) sum += a[j][c]; }}"),
+    kernel("s[t] = x[i]; if (t == 0) for (int j = 0; j < 256; j++) x[i] += «s[j]»;", flags="--arch sm_61"),
+    kernel("bool ok = false; if (n) ok = x[0]; if (ok) s[t] = x[i]; x[i] = «s[0]»;"),
     kernel("s[t] = 0; «atomicAdd(&s[keys[i]], 1.f)»;"),
     kernel("x[i] = turn(x[i]); x[i] = turn(x[i]);", before=f"__device__ float turn(float v) {{ __shared__ float b[256]; «b[threadIdx.x]» = v; {SYNC} return b[255 - threadIdx.x]; }}"),
     kernel(WARP % "s[t] += «s[t + 16]»;", says="from sm_70 on", fixed="__syncwarp(); s[t] += s[t + 16]"),

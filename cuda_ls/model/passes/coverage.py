@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cuda_ls.model.effects import Access, Launch, Local
-from cuda_ls.model.marks import Division
+from cuda_ls.model.marks import Blocks, Division
 from cuda_ls.model.passes.dependence import DATA, ROUND, THREAD, UNKNOWN
 from cuda_ls.model.passes.device_programs import (
     DeviceProgram,
@@ -21,6 +21,7 @@ from cuda_ls.model.passes.sizing import size_faults
 from cuda_ls.model.passes.timeline import timeline
 from cuda_ls.model.program import Program
 from cuda_ls.model.sizes import ONE, POINTEE, Operation, Size, number, operate
+from cuda_ls.model.types import UNSIGNED
 from cuda_ls.model.values import Buffer
 
 
@@ -116,9 +117,7 @@ def _tail_is_handled(
         or f"{count} %" in text
         or f"{count}%" in text
         or any(
-            symbols(guard) & symbols(division.dividend)
-            and any(type(each) is Operation and each.name in ("%", "&", "/") for each in guard.atoms)
-            for guard in launch.guards
+            symbols(guard) & symbols(division.dividend) and _has_remainder(guard) for guard in launch.guards
         )
         or any(
             each.value.size and each.value.size.plain in (covered, division.dividend.plain - covered)
@@ -258,6 +257,9 @@ def _may_be_off_by_one(guard: Size) -> bool:
 
 def _past_the_end(scene: Scene, access: Access, offset: Size, axis: str, tests: list[Size]) -> Overrun | None:
     buffer, bytes = _memory(scene, access)
+    if not tests and (items := _items_of_unseen_grid(scene, axis)) and _is_flat_index(offset, axis):
+        is_for_each_item = (buffer is None or buffer.kind == "tensor") or bytes == items * access.type.bytes
+        return Overrun(access, scene, axis, items, None, buffer, None) if is_for_each_item else None
     count = _rounded_count(scene, axis)
     open_symbols = scene.open_symbols(offset).union(*map(scene.open_symbols, tests))
     is_exact = scene.knows_block and scene.knows_grid and not open_symbols and bytes and bytes.constant
@@ -296,6 +298,25 @@ def _past_the_end(scene: Scene, access: Access, offset: Size, axis: str, tests: 
         if _highest(scene, index, tighter, rounds) < limit:
             return Overrun(access, scene, axis, count, guard, buffer, elements)
     return None if tests else Overrun(access, scene, axis, count, None, buffer, elements)
+
+
+def _items_of_unseen_grid(scene: Scene, axis: str) -> Size | None:
+    """The `n` of `<<<blocks_for(n), ...>>>(..., n)`, unless it is a number, which may be a multiple."""
+    assert scene.launch
+    grid = scene.launch.configuration[0].value
+    mark = grid.meaning or grid.field(axis, UNSIGNED).meaning
+    items = (
+        mark.items.plain if isinstance(mark, Blocks) and axis == "x" and mark.items.constant is None else None
+    )
+    is_given = any(each.value.size and each.value.size.plain == items for each in scene.launch.arguments)
+    is_tested = any(
+        symbols(each) & symbols(items) and each.atom and _has_remainder(each) for each in scene.launch.guards
+    )
+    return items if is_given and not is_tested else None
+
+
+def _has_remainder(guard: Size) -> bool:
+    return any(type(each) is Operation and each.name in ("%", "&", "/") for each in guard.atoms)
 
 
 def _is_padded(scene: Scene, offset: Size, axis: str) -> bool:

@@ -71,6 +71,10 @@ class DeviceProgram:
         """One for each launch that differs, or one without a launch. None if the launches rule our numbers out."""
         return self.scenes_with(self._assumed_block)
 
+    @cached_property
+    def scene_without_launch(self) -> Scene:
+        return Scene(self.summary, self.dependence, None, self._assumed_block)
+
     def scenes_with(self, assumed: Shape) -> list[Scene]:
         distinct: dict[object, Launch | None] = {}
         for launch in self.launches:

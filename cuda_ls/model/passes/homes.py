@@ -53,6 +53,8 @@ def pointers_within(value: Value) -> Iterator[Pointer]:
 class Homes:
     def __init__(self, program: Program) -> None:
         self._stored: dict[Slot, list[Buffer | None]] = defaultdict(list)
+        self._set_up: dict[tuple[Summary, Symbol | None], list[Buffer | None]] = defaultdict(list)
+        """A field of an argument that a function allocates on some paths, as on its first call."""
         self._registered: set[Buffer] = set()
         self._registers_unknown = False
         self._pinned_types = {name.rpartition("::")[2] for name in program.pinned_types}
@@ -75,13 +77,17 @@ class Homes:
             is_moved = origin.is_input and origin.parent and (origin.parent.step,) == slot[1][-1:]
             if not is_moved:  # From the same field of another object.
                 self._stored[slot].append(origin.storage)
+                if symbol.is_input and slot[0] is _ANY_OBJECT:
+                    self._set_up[summary, symbol].append(origin.storage)
 
     def of(self, summary: Summary, root: Symbol) -> Home | None:
         """None unless every possibility agrees."""
         buffers: list[Buffer | None] = []
         for origin in origins(root):
             slot = _slot(summary, origin.parent) if origin.step == POINTEE and origin.parent else None
-            if origin.storage or not slot or slot not in self._stored:
+            if not origin.storage and (own := self._set_up.get((summary, origin.parent))):
+                buffers += own
+            elif origin.storage or not slot or slot not in self._stored:
                 buffers.append(origin.storage)
             else:
                 buffers += self._stored[slot] + self._stored.get((_ANY_OBJECT, slot[1][-1:]), [])

@@ -14,8 +14,6 @@ from cuda_ls.model.values import Place, Pointer, Value, unknown_value
 from cuda_ls.model.walk.binding import Binding
 from cuda_ls.syntax.items import Site
 
-_SIDES = {"device": "Device", "host": "Host", "pinned": "Host", "registered": "Host"}
-_KINDS = ("HostToHost", "HostToDevice", "DeviceToHost", "DeviceToDevice")
 _ASKS_FOR_PAGEABLE_ACCESS = ("pageableMemoryAccess", "cudaDevAttrPageableMemoryAccess")
 _CPU_FUNCTIONS = ("memcpy", "memmove", "memset")
 
@@ -70,36 +68,6 @@ def _addresses(event: Transfer | Launch) -> list[Operand]:
     if "Symbol" not in event.name:
         return event.memory
     return [each for each in event.memory if each.site != event.symbol]
-
-
-class WrongDirection(NamedTuple):
-    summary: Summary
-    transfer: Transfer
-    said: str
-    homes: list[Home | None]
-    """The destination's and the source's."""
-    culprit: int
-
-    @property
-    def actual(self) -> str | None:
-        destination, source = (_SIDES.get(each.name) if each else None for each in self.homes)
-        return f"{source}To{destination}" if source and destination else None
-
-
-def wrong_directions(program: Program) -> Iterator[WrongDirection]:
-    homes = program.result(Homes)
-    for summary, transfer in program.result(host_events):
-        if not isinstance(transfer, Transfer) or transfer.direction is None or len(transfer.memory) != 2:
-            continue
-        said = str(transfer.direction.value.meaning).removeprefix("cudaMemcpy")
-        if said not in _KINDS:
-            continue
-        found = [homes.of_value(summary, each.value) for each in transfer.memory]
-        for index, (home, side) in enumerate(zip(found, reversed(said.split("To")), strict=True)):
-            # The device can reach pinned memory, so calling that the device's does no harm.
-            if home and home.name in ("device", "host") and _SIDES[home.name] != side and not home.is_symbol:
-                yield WrongDirection(summary, transfer, said, found, index)
-                break
 
 
 class HostPointer(NamedTuple):

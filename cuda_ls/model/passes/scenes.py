@@ -14,7 +14,7 @@ from cuda_ls.model.passes.dependence import BLOCK, DATA, INPUT, ROUND, THREAD, U
 from cuda_ls.model.passes.extents import launch_binding
 from cuda_ls.model.regions import Region
 from cuda_ls.model.scopes import THREAD_SYMBOLS
-from cuda_ls.model.sizes import Atom, Operation, Size, SizeOf, Symbol
+from cuda_ls.model.sizes import Atom, Operation, Size, SizeOf, Symbol, number, of
 from cuda_ls.model.types import UNSIGNED
 from cuda_ls.syntax.operators import fold
 
@@ -137,7 +137,10 @@ class Scene:
         def look_up(symbol: Symbol) -> Numbers:
             if symbol in at:
                 return at[symbol]
-            if self.dependence.of_symbol(symbol) != {INPUT}:
+            if (
+                self.dependence.of_symbol(symbol) - BLOCK - {ROUND} != {INPUT}
+                or symbol in self.dependence.counters
+            ):
                 raise UnsureError
             return self.on_host(self.argument(symbol))
 
@@ -183,6 +186,19 @@ class Scene:
                     return
             yield current
             current = self.next_round(loop, current)
+
+    def leap(self, loop: Region, at: Round, rounds: int) -> Round:
+        """Many rounds on, for the counters that move evenly. The others are left out."""
+        strides = {each.symbol: each.stride for each in loop.counters}
+        return self._advance(
+            at,
+            {
+                symbol: of(symbol) + stride * number(rounds)
+                if stride and not symbols(stride) & strides.keys()
+                else None
+                for symbol, stride in strides.items()
+            },
+        )
 
     def last_round(self, loop: Region, at: Round) -> Round:
         rounds = list(self.rounds(loop, at, _MAX_ROUNDS + 1))

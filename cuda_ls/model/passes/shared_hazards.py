@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cuda_ls.cuda.archs import WARP_SIZE
 from cuda_ls.cuda.cooperation import FIRST_WITH_INDEPENDENT_THREADS
 from cuda_ls.model.effects import Access, Action, Event
-from cuda_ls.model.passes.dependence import DATA, THREAD, UNKNOWN
+from cuda_ls.model.passes.dependence import BLOCK, DATA, INPUT, THREAD, UNKNOWN
 from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs, is_shared
 from cuda_ls.model.passes.lifetimes import is_action
 from cuda_ls.model.passes.scenes import Round, Scene, UnsureError, symbols
@@ -17,6 +17,7 @@ from cuda_ls.model.regions import Region
 from cuda_ls.model.sizes import Operation, Size, Symbol
 
 _BARRIERS = ("block barrier", "collective", "unseen", "skipped")
+_FAR_ROUND = 45
 _MAX_TRIALS = 150
 """Pairs of accesses that are worked out for one kernel."""
 Footprint = dict[tuple[int, ...], set[int]]
@@ -112,8 +113,16 @@ class _Search:
         is_own_slot = first.place == second.place and loop is None and first.guards == second.guards
         if UNKNOWN in sources or (is_own_slot and not first.is_atomic) or self.trials > _MAX_TRIALS:
             return None
+        # Unknown tests on both sides may pick the same thread, or the same warp.
+        unknown = [
+            [each for each in access.guards if UNKNOWN in dependence.of(each)] for access in (first, second)
+        ]
+        if (any(unknown) and warp_waits) or (
+            all(unknown) and not all(map(_is_upper_bound, unknown[0] + unknown[1]))
+        ):
+            return None
         self.trials += 1
-        for scene in self.device.scenes:
+        for scene in self.device.scenes or [self.device.scene_without_launch]:
             try:
                 pairs = list(_witnesses(scene, first, second, loop, self.waiting))
             except UnsureError:
@@ -124,6 +133,11 @@ class _Search:
             if pairs and not warp_waits and self.warps_split and first.writes and second.reads:
                 return Hazard(first, second, loop, pairs[0], is_within_warp=True)
         return None
+
+
+def _is_upper_bound(guard: Size) -> bool:
+    test = guard.atom
+    return type(test) is Operation and test.name == "<" and test.right.constant is None
 
 
 def _conflict(first: Access, second: Access) -> bool:
@@ -191,7 +205,9 @@ def _rounds(
     while any(each in waiting for each in own):
         outer = own.pop()
         at = scene.last_round(outer, at) if last else next(scene.rounds(outer, at))
-    return list(scene.nest(own, at))
+    rounds = list(scene.nest(own, at))
+    # The first rounds of a walk over an array may stay within one warp's slots.
+    return [*rounds, scene.leap(own[0], rounds[0], _FAR_ROUND)] if own else rounds
 
 
 def _divides_by_a_sample(scene: Scene, offset: Size) -> bool:
@@ -205,11 +221,31 @@ def _divides_by_a_sample(scene: Scene, offset: Size) -> bool:
     )
 
 
+def _may_let_all_through(scene: Scene, guard: Size) -> bool:
+    """A test that we cannot work out, or one against a count that we do not know."""
+    test = guard.atom
+    is_below_count = (
+        type(test) is Operation and test.name == "<" and not scene.dependence.of(test.right) & THREAD
+    )
+    return UNKNOWN in scene.dependence.of(guard) or (
+        is_below_count
+        and type(test) is Operation
+        and bool(scene.dependence.of(test.right) & BLOCK)
+        and INPUT in scene.dependence.of(test.right)
+    )
+
+
 def _footprint(scene: Scene, access: Access, offsets: list[Size], rounds: list[Round]) -> Footprint:
     found: Footprint = defaultdict(set)
+    guards = tuple(each for each in access.guards if not _may_let_all_through(scene, each))
     for at in rounds:
-        threads = scene.passing(access.guards, at)
-        values = [scene.value(each, at) for each in offsets] if threads else []
+        try:
+            threads = scene.passing(guards, at)
+            values = [scene.value(each, at) for each in offsets] if threads else []
+        except UnsureError:
+            if at is rounds[0]:
+                raise
+            continue
         if any(isinstance(each, list) for each in values):
             addresses = list(
                 zip(

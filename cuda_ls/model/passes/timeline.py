@@ -45,7 +45,11 @@ def _outline(summary: Summary) -> list[Event]:
             elif isinstance(event, Action):
                 if event.kind in _OF_NO_USE_TO_CALLERS:
                     continue
-                key = (event.kind, event.region) if event.kind in ("unseen", "skipped") and not on_device else None
+                key = (
+                    (event.kind, event.region)
+                    if event.kind in ("unseen", "skipped") and not on_device
+                    else None
+                )
             else:
                 key = None
                 repeats.clear()

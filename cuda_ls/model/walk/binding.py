@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import replace
 
 from cuda_ls.model.effects import Guards, Inlined, Launch, Operand, OptIn, Summary, Transfer
-from cuda_ls.model.marks import Division, Loaded, Product
+from cuda_ls.model.marks import Blocks, Division, Loaded, Product
 from cuda_ls.model.regions import EVERYTHING, Counter, Region
 from cuda_ls.model.scopes import THREAD_SYMBOLS
 from cuda_ls.model.sizes import POINTEE, ZERO, Atom, Size, SizeOf, Step, Symbol, unknown
@@ -77,6 +77,8 @@ class Binding:
                 )
             elif type(mark) is Product:
                 bound.meaning = mark._replace(size=self.size(mark.size))
+            elif type(mark) is Blocks:
+                bound.meaning = Blocks(self.size(mark.items))
             elif type(mark) is Loaded:
                 bound.meaning = Loaded(self.size(mark.offset))
             if value.pointer:
@@ -165,7 +167,9 @@ class Binding:
             if region is EVERYTHING:
                 return region
             parent = self.region(region.parent, around) if region.parent else around
-            is_needed = region.condition and self.callee.function.runs_on_device  # Only threads are told apart.
+            is_needed = (
+                region.condition and self.callee.function.runs_on_device
+            )  # Only threads are told apart.
             condition = self.size(region.condition) if region.condition and is_needed else None
             choice = region.choice and self._choices.setdefault(region.choice, object())
             bound = Region(

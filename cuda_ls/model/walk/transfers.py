@@ -63,6 +63,7 @@ def apply_api(walk: Walk, api: Api, call: Call) -> Value | None:
                 transfer.count, transfer.counts_elements = roles[name], True
     transfer.region, transfer.has_destination = walk.region, "dst" in roles or "dst_symbol" in roles
     transfer.direction, transfer.stream = roles.get("kind"), roles.get("stream")
+    transfer.array = roles["array"].site if "array" in roles else None
     walk.summary.transfers.append(transfer)
     walk.summary.events.append(transfer)
     if api.effect == "allocates":

@@ -3,11 +3,18 @@
 import re
 
 from cuda_ls.cuda.cooperation import may_synchronise
-from cuda_ls.cuda.host_library import COMPARISON_OF_SUFFIX, ENFORCES, NEVER_ASKS_LAST_ERROR, SYSTEM_CALLS
+from cuda_ls.cuda.host_library import (
+    COMPARISON_OF_SUFFIX,
+    ENFORCES,
+    MAKES_GRID,
+    NEVER_ASKS_LAST_ERROR,
+    SYSTEM_CALLS,
+)
 from cuda_ls.cuda.statuses import Family
 from cuda_ls.model import types
 from cuda_ls.model.effects import Call, Operand, OptIn
 from cuda_ls.model.instances import Instance
+from cuda_ls.model.marks import Blocks
 from cuda_ls.model.scopes import Overloads
 from cuda_ls.model.sizes import Operation, Symbol, operate
 from cuda_ls.model.types import UNKNOWN, Type
@@ -111,7 +118,9 @@ def call_unseen(
         walk.act("unseen", call.name, call.name_site)
     if enforced := ENFORCES.fullmatch(call.name):
         _assume(walk, call, COMPARISON_OF_SUFFIX.get(enforced[1]))
-    by_reference = not enforced and not (is_builtin and call.name.startswith("__"))
+    by_reference = (
+        not enforced and not MAKES_GRID.search(call.name) and not (is_builtin and call.name.startswith("__"))
+    )
     escape(walk, call.arguments, by_reference, parameters)
     record(walk, call)
     forget_globals(walk)
@@ -123,7 +132,10 @@ def call_unseen(
     ):
         call.family = family
         return status_of(call, family)
-    return unknown_value(returns.value_type)
+    result = unknown_value(returns.value_type)
+    if 0 < len(values) < 3 and values[0].size and values[0].type.is_integer and MAKES_GRID.search(call.name):
+        result.meaning = Blocks(values[0].size)
+    return result
 
 
 def _assume(walk: Walk, call: Call, comparison: str | None) -> None:

@@ -1,0 +1,98 @@
+"""Copies whose kind contradicts where their two ends live."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cuda_ls.model.effects import Summary, Transfer
+from cuda_ls.model.passes.faults import pointer_name
+from cuda_ls.model.passes.homes import Home, Homes
+from cuda_ls.model.passes.placement import host_events
+from cuda_ls.model.program import Program
+from cuda_ls.syntax.items import Site
+
+_SIDES = {"device": "Device", "constant": "Device", "host": "Host", "pinned": "Host", "registered": "Host"}
+_KINDS = ("HostToHost", "HostToDevice", "DeviceToHost", "DeviceToDevice")
+_WORDS = {"gpu": "Device", "dev": "Device", "device": "Device", "host": "Host", "cpu": "Host"}
+_INITIALS = {"d": "Device", "h": "Host"}
+
+
+class End(NamedTuple):
+    role: str
+    site: Site
+    side: str | None
+    home: Home | None = None
+
+
+class WrongDirection(NamedTuple):
+    summary: Summary
+    transfer: Transfer
+    said: str
+    actual: str | None
+    culprit: End
+    is_by_name: bool = False
+
+
+def wrong_directions(program: Program) -> Iterator[WrongDirection]:
+    homes = program.result(Homes)
+    reported = set()
+    guesses: list[WrongDirection] = []
+    for summary, transfer in program.result(host_events):
+        if not isinstance(transfer, Transfer) or transfer.direction is None:
+            continue
+        said = str(transfer.direction.value.meaning).removeprefix("cudaMemcpy")
+        ends = _ends(homes, summary, transfer)
+        if said not in _KINDS or len(ends) != 2:
+            continue
+        if any(end.home for end in ends):
+            reported.add(transfer.site)
+        actual = f"{ends[1].side}To{ends[0].side}" if ends[0].side and ends[1].side else None
+        # The device can reach pinned memory, so calling that the device's does no harm.
+        wrong = [
+            end
+            for end, side in zip(ends, reversed(said.split("To")), strict=True)
+            if end.side not in (None, side) and not (end.home and end.home.name in ("pinned", "registered"))
+        ]
+        if wrong and not (wrong[0].home and wrong[0].home.is_symbol and not transfer.symbol):
+            yield WrongDirection(summary, transfer, said, actual, wrong[0])
+        elif not transfer.via:
+            guesses += _by_names(summary, transfer, said, ends)
+    yield from (each for each in guesses if each.transfer.site not in reported)
+
+
+def _ends(homes: Homes, summary: Summary, transfer: Transfer) -> list[End]:
+    """The destination and the source. A CUDA array is on the device."""
+    operands = [(homes.of_value(summary, value), site) for value, site in transfer.memory]
+    ends = [End("", site, _SIDES.get(home.name) if home else None, home) for home, site in operands]
+    if transfer.array:
+        ends.insert(int(transfer.has_destination), End("", transfer.array, "Device"))
+    return [end._replace(role=role) for end, role in zip(ends, ("destination", "source"), strict=False)]
+
+
+def _by_names(summary: Summary, transfer: Transfer, said: str, ends: list[End]) -> Iterator[WrongDirection]:
+    """Both names say the opposite of the kind, or one does in a whole word at its end and the other says nothing."""
+    source, destination = said.split("To")
+    named = [_side_in_name(end.site) for end in ends]
+    if source == destination or any(end.side for end in ends):
+        return
+    sides = [side for side, _ in named]
+    if sides == [source, destination] or (
+        sides in ([source, None], [None, destination]) and any(is_plain for _, is_plain in named)
+    ):
+        index = int(sides[0] is None)
+        culprit = ends[index]._replace(side=sides[index])
+        yield WrongDirection(summary, transfer, said, f"{destination}To{source}", culprit, is_by_name=True)
+
+
+def _side_in_name(site: Site) -> tuple[str | None, bool]:
+    """With whether it is unmistakable: `d_x` may be a derivative, and `device_counts` one count for each device."""
+    path = re.match(r"[\w.>-]*\w", re.sub(r"(?:\.|->)(?:data|get)\(\)", "", pointer_name(site).lstrip("&")))
+    name = re.split(r"\W+", path[0])[-1] if path else ""
+    words = [each.lower() for each in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+    if len(words) < 2 or {"per", "to", "from", "of"} & set(words):
+        return None, False
+    marks = _WORDS | _INITIALS
+    first, last = marks.get(words[0]), marks.get(words[-1])
+    if first and last and first != last:
+        return None, False
+    return last or first, words[-1] in _WORDS
