@@ -117,7 +117,7 @@ launches
 exits
     exit _exit _Exit quick_exit abort terminate __trap __builtin_trap __builtin_unreachable longjmp()
 reads_only
-    printf fprintf puts fputs perror fflush fclose fopen atoi atol atof strtol strtoul rand srand strlen()
+    printf fprintf puts fputs perror fflush fclose fopen atoi atof rand srand strlen()
     strcmp strncmp memcmp time clock getenv fwrite to_string __syncthreads __syncwarp __threadfence()
 """
 

@@ -26,6 +26,9 @@ RESULT_TYPES = {
     **dict.fromkeys(("cuCadd", "cuCsub", "cuCmul", "cuCdiv", "cuCfma", "cuConj"), "cuDoubleComplex"),
     **dict.fromkeys(("atoi", "rand", "__mul24", "__popc", "__clz", "__ffs", "__float2int_rn"), "int"),
     **dict.fromkeys(("__float2half", "__float2half_rn"), "__half"),
+    **dict.fromkeys(("atol", "atoll", "strtol", "strtoll", "stol", "stoll"), "long"),
+    **dict.fromkeys(("strtoul", "strtoull", "stoul", "stoull"), "unsigned long"),
+    "stoi": "int",
     "__umul24": "unsigned int",
     "atof": "double",
 }

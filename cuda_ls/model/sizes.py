@@ -309,6 +309,8 @@ PITCH = "the pitch of a row"
 SHAPE = "the extent along"
 """Starts the step from a tensor to one of its sizes."""
 NOWHERE = "what a null pointer points to"
+LENGTH = "the number of elements"
+"""The step from a container to its size."""
 CREATED = "a stream of its own"
 """The name of an unknown that differs from every other of that name."""
 ZERO = Size({})

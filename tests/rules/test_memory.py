@@ -32,6 +32,7 @@ def case(statements, before="", **expected):
     case(f"{DEVICE} {HOST} float *p = n ? d : h; cudaMemcpy(d, p, 256, n ? cudaMemcpyDeviceToDevice : cudaMemcpyHostToDevice);"),
     case(f"{DEVICE} {HOST} copy(d, h, true); copy(h, d, false);", "void copy(float *a, float *b, bool up) { if (up) cudaMemcpy(a, b, 256, cudaMemcpyHostToDevice); else cudaMemcpy(a, b, 256, cudaMemcpyDeviceToHost); }"),
     Case("struct M { float *e; };\nvoid f(M a) { M d; cudaMalloc(&d.e, 64); cudaMemcpy(d.e, a.e, 64, cudaMemcpyHostToDevice); }"),
+    case(f"{DEVICE} float h[64] = {{}}; «cudaMemcpy»(d, h, 256, Up::kind);", "struct Up { static constexpr cudaMemcpyKind kind = cudaMemcpyDeviceToDevice; };"),
 ])  # fmt: skip
 def test_memcpy_direction(tmp_path, each):
     verify(tmp_path, "memcpy-direction", each, family=FAMILY)
@@ -89,6 +90,7 @@ SYMBOLS = "__device__ int count; __constant__ float taps[64];\n"
     case("put(count, n);", SYMBOLS + "template <class T> void put(const T &symbol, T value) { cudaMemcpyToSymbol(symbol, &value, sizeof(T)); }"),
     case(f"{HOST} put(taps, h);", SYMBOLS + "void put(const void *symbol, const void *from) { cudaMemcpyToSymbol(symbol, from, 256); }"),
     case("shared = 1;", "__device__ __managed__ int shared;"),
+    case("float *p = «taps»; k<<<1, 64>>>(p);", SYMBOLS + KERNEL),
 ])  # fmt: skip
 def test_device_symbol_on_host(tmp_path, each):
     verify(tmp_path, "device-symbol-on-host", each, family=FAMILY)
@@ -134,6 +136,9 @@ def test_free_mismatch(tmp_path, each):
     case(f"{DEVICE} if (n) goto fail; cudaFree(d); return; fail: cudaFree(d);"),
     case(f"{DEVICE} switch (n) {{ case 0: cudaFree(d); break; default: cudaFree(d); }}"),
     Case("void f(float **rows, int n) { for (int i = 0; i < n; i++) cudaFree(rows[i]); cudaFree(0); cudaFree(0); }"),
+    Case("struct S { float *p; S() { cudaMalloc(&p, 64); } void close() { cudaFree(p); } ~S() { «cudaFree»(p); } };\nint main() { S s; s.close(); return 0; }"),
+    case("S a; S b = std::move(a); S c; c = b;", "struct S { float *p; S() { cudaMalloc(&p, 64); } S(S &&o); S &operator=(const S &o); ~S() { cudaFree(p); } };"),
+    Case(OWNER + "Owner make() { Owner o; return o; }\nvoid f() { Owner o = make(); cudaMemset(o.p, 0, 4); }"),
 ])  # fmt: skip
 def test_use_after_free(tmp_path, each):
     verify(tmp_path, "use-after-free", each, family=FAMILY)

@@ -20,6 +20,7 @@ def wide(statements, host="", **expected):
     wide(f"size_t i = {INDEX} + threadIdx.x; if (i < n) x[i] = 0;", "void f(float *x, int n) { k<<<(n + 255) / 256, 256>>>(x, n, 1); }"),
     wide(f"int i = {INDEX} + threadIdx.x; if (i < n) x[i] = 0;", "void f(float *x) { k<<<4, 256>>>(x, 1000, 1); }"),
     Case(f"template <class Index> __global__ void k(float *x, size_t n) {{ Index i = {INDEX}; if (i < n) x[i] = 0; }}\nvoid f(float *x, size_t n) {{ k<int><<<n / 256 + 1, 256>>>(x, n); }}"),
+    wide(f"size_t i = «{INDEX}» + threadIdx.x; x[i] = 0;", "void f(float *x, char *text) { size_t n = text ? strtoull(text, 0, 10) : 9; k<<<n / 256, 256>>>(x, n, 1); }"),
 ])  # fmt: skip
 def test_index_overflow(tmp_path, each):
     verify(tmp_path, "index-overflow", each)
@@ -106,6 +107,7 @@ def adding(statements, update="atomicAdd(x, 1.0f);", **expected):
     adding("k<<<1, 64>>>(d);", "x[threadIdx.x] = 0; x[threadIdx.x] += 1;"),
     Case(TORCH + "__global__ void k(float *x) { atomicAdd(x, 1.0f); }\nvoid f() { auto y = at::empty({4}); y.zero_(); k<<<1, 64>>>(y.data_ptr<float>()); }"),
     Case("__global__ void k(int *keys) { __shared__ int bins[8]; clear(bins); atomicAdd(&bins[keys[threadIdx.x]], 1); }"),
+    adding("for (int r = 0; r < 4; r++) { if (r) k<<<1, 64>>>(d); else cudaMemset(d, 0, 256); }"),
 ])  # fmt: skip
 def test_uninitialized_accumulator(tmp_path, each):
     verify(tmp_path, "uninitialized-accumulator", each)

@@ -82,8 +82,22 @@ def _first_uses(events: list[Event]) -> Iterator[tuple[Launch, Symbol, Site, Tra
             counts = [root for root, _ in named]
             for root, site in named:
                 allocation = fresh.pop(root, None)
-                if allocation and isinstance(event, Launch) and can_run(event) and counts.count(root) == 1:
+                if not (allocation and isinstance(event, Launch) and can_run(event)):
+                    continue
+                if counts.count(root) == 1 and not _is_used_in_its_loops(events, event, root, allocation):
                     yield event, root, site, allocation
+
+
+def _is_used_in_its_loops(events: list[Event], launch: Launch, root: Symbol, allocation: Event) -> bool:
+    """Another branch may set it up in the first round."""
+    loops = [each for each in launch.region.loops if not each.holds(allocation.region)]
+    is_conditional = bool(loops and launch.region.conditions_beyond(loops[-1]))
+    return is_conditional and any(
+        each is not launch
+        and loops[-1].holds(each.region)
+        and any(root is named for named, _ in memory_of(each))
+        for each in events
+    )
 
 
 def _is_allocation(event: Transfer | Action) -> bool:

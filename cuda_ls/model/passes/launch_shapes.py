@@ -12,7 +12,7 @@ from cuda_ls.model.marks import Division
 from cuda_ls.model.passes.device_programs import entry_launches
 from cuda_ls.model.passes.scenes import extents, symbols
 from cuda_ls.model.program import Program
-from cuda_ls.model.sizes import SHAPE, Operation, Size, Symbol
+from cuda_ls.model.sizes import LENGTH, SHAPE, Operation, Size, Symbol
 from cuda_ls.model.types import UNSIGNED
 
 _NAMES_A_BLOCK = re.compile(r"(?i)threads?|tpb|block_?(?:size|dim|shape)|dim_?block|^block$")
@@ -128,17 +128,12 @@ def unbounded_launches(program: Program) -> Iterator[Unbounded]:
                 break
 
 
-def is_container_size(symbol: Symbol) -> bool:
-    owner = symbol.parent.type if symbol.parent else None
-    return symbol.step == "size" and owner is not None and owner.is_sequence
-
-
 def _growing_with(size: Size | None) -> list[Symbol]:
     """The shapes that make a size as large as one likes."""
     found = []
     for monomial, factor in size.terms.items() if size else ():
         for atom in monomial if factor > 0 else ():
-            if type(atom) is Symbol and (str(atom.step).startswith(SHAPE) or is_container_size(atom)):
+            if type(atom) is Symbol and (str(atom.step).startswith(SHAPE) or atom.step == LENGTH):
                 found.append(atom)
             elif (
                 type(atom) is Operation

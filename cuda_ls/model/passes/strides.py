@@ -71,7 +71,6 @@ def _faults(
         and all(map(is_builtin, symbols(stride)))
         and not _is_right_for_the_launches(device, stride, axis)
         and not (is_one_block and stride == thread_size("blockDim", axis))
-        and any(counter.symbol in symbols(offset_of(each)) for each in inside)
     ):
         yield StrideFault(loop, counter, axis)
 

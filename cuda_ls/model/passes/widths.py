@@ -13,7 +13,7 @@ from cuda_ls.model.passes.timeline import can_run
 from cuda_ls.model.program import Program
 from cuda_ls.model.regions import Counter, Region
 from cuda_ls.model.scopes import is_builtin
-from cuda_ls.model.sizes import POINTEE, SHAPE, Atom, Operation, Size, SizeOf, Symbol
+from cuda_ls.model.sizes import LENGTH, POINTEE, SHAPE, Atom, Operation, Size, SizeOf, Symbol
 from cuda_ls.model.types import UNKNOWN as UNKNOWN_TYPE
 from cuda_ls.model.types import Type
 
@@ -96,7 +96,8 @@ def _compared(device: DeviceProgram, event: Action) -> Overflow | None:
     atom = narrow.size.atom
     if type(atom) is Symbol and atom in device.dependence.counters:
         counter, loop = device.dependence.counters[atom]
-        is_over_grid = bool(device.dependence.of(counter.first) & BLOCK)
+        grids = [each and each.constant for launch in device.launches for each in extents(launch, 0)]
+        is_over_grid = bool(device.dependence.of(counter.first) & BLOCK) or set(grids) == {1}
         if loop.site and loop.site.contains(event.site) and (is_over_grid or _is_total(device, wide.size)):
             return Overflow(event, loop=loop, counter=counter)
     product = narrow.meaning
@@ -120,7 +121,7 @@ def _is_total(device: DeviceProgram, bound: Size) -> bool:
     given = [_Bounds(device, launch).given(bound) for launch in device.launches]
     return any(
         len(monomial) != 1
-        or any(type(atom) is Symbol and atom.step in (f"{SHAPE} numel", "size") for atom in monomial)
+        or any(type(atom) is Symbol and atom.step in (f"{SHAPE} numel", LENGTH) for atom in monomial)
         for each in given
         for monomial in each.terms
     )

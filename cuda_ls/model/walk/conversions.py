@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cuda_ls.model.effects import Operand
 from cuda_ls.model.marks import Division, Product, Ratio
-from cuda_ls.model.sizes import NOWHERE, ONE, ZERO, Narrowing, Size, Step, Symbol, number, operate
+from cuda_ls.model.sizes import LENGTH, NOWHERE, ONE, ZERO, Narrowing, Size, Step, Symbol, number, operate
 from cuda_ls.model.types import UNKNOWN, UNSIGNED, Type
 from cuda_ls.model.values import Pointer, Value, integer, unknown_value
 from cuda_ls.model.walk.core import Walk
@@ -174,7 +174,7 @@ def _aggregate(walk: Walk, braced: Braced, type: Type) -> Value:
         return dim3(type, [operand.value for operand in operands])
     if type.is_sequence:
         return Value(
-            type, identity=Symbol(), fields={"size": integer(len(operands))} if len(operands) != 1 else None
+            type, identity=Symbol(), fields={LENGTH: integer(len(operands))} if len(operands) != 1 else None
         )
     fields: dict[Step, Value] = {}
     if type.kind == "array" and type.inner:

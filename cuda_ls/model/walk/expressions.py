@@ -14,7 +14,7 @@ from cuda_ls.model.walk.arithmetic import binary, note_double, real_result
 from cuda_ls.model.walk.conversions import Braced, to_float
 from cuda_ls.model.walk.core import Closure, Walk, walks
 from cuda_ls.model.walk.extrema import note_assignment, of_choice
-from cuda_ls.model.walk.invocation import call_operator, cast, construct, destroy, initialize
+from cuda_ls.model.walk.invocation import call_operator, cast, construct, defines_copy, destroy, initialize
 from cuda_ls.model.walk.memory import (
     address_of,
     dereference,
@@ -27,6 +27,7 @@ from cuda_ls.model.walk.names import library_type, lookup, type_of
 from cuda_ls.model.walk.state import join_values
 from cuda_ls.model.walk.tensors import SIZES, extent, note_kept
 from cuda_ls.model.walk.transfers import allocate_elements
+from cuda_ls.model.walk.unseen import escape
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
@@ -167,7 +168,10 @@ def _assign(walk: Walk, node: tree.Assign) -> Value:
         _note_write(walk, access, node, source, first_event)
     if target.value.pointer and source.value.constant == 0 and not walk.on_device:
         walk.act("clears", "", target.site, [target])
-    if node.operator and (type.record or source.value.type.record):
+    if not node.operator and defines_copy(type, "operator="):
+        escape(walk, [target, source], by_reference=True)
+        value = unknown_value(type)
+    elif node.operator and (type.record or source.value.type.record):
         call_operator(walk, f"{node.operator}=", [target, source], walk.site(node))
         value = unknown_value(type)
     else:
@@ -237,7 +241,10 @@ def _conditional(walk: Walk, node: tree.Conditional) -> Value:
                 result.operation.is_constant = result.number is not None
         return result
     if taken is None:
-        result = join_values(chosen.value, other.value)
+        is_wider = other.value.type.is_integer and (other.value.type.size or 0) > (
+            chosen.value.type.size or 8
+        )
+        result = join_values(*(each.value for each in (arms[::-1] if is_wider else arms)))
         if size := either(condition.size, chosen.value.size, other.value.size):
             result = Value(result.type, size, statuses=result.statuses)
         return result

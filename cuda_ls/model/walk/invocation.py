@@ -237,6 +237,9 @@ def cast(walk: Walk, operand: Operand, type: Type, site: Site) -> Value:
 def initialize(walk: Walk, source: Operand, type: Type) -> Value:
     """A conversion that may call a constructor or a conversion operator."""
     value = source.value
+    if value.place and value.type.key == type.key and defines_copy(type, CONSTRUCTORS):
+        escape(walk, [source], by_reference="move" in source.site.expanded)
+        return unknown_value(type)
     if (
         type.record
         and type.record.scope
@@ -262,9 +265,20 @@ def initialize(walk: Walk, source: Operand, type: Type) -> Value:
     return convert(walk, value, type, source.site)
 
 
+def defines_copy(type: Type, member: str) -> bool:
+    """It has a constructor or an assignment of its own from its own type, which need not copy its pointers."""
+    scope = type.record.scope if type.record else None
+    overloads = scope.names.get(member) if scope else None
+    return isinstance(overloads, Overloads) and any(
+        len(parameters := each.node.parameters) == 1
+        and type.name in each.item.parsed.expansion.text[each.node.name.end : parameters[0].end + 1]
+        for each in overloads.functions
+    )
+
+
 def construct(walk: Walk, type: Type, arguments: list[Operand], site: Site) -> Value:
     if len(arguments) == 1 and arguments[0].value.type.key == type.key and not type.contained:
-        return convert(walk, arguments[0].value, type, arguments[0].site)
+        return initialize(walk, arguments[0], type)
     if DEVICE_GUARD.fullmatch(type.name):
         walk.act("sets device", type.name, site)
     scope = type.record.scope if type.record else None

@@ -9,7 +9,7 @@ from cuda_ls.model import types
 from cuda_ls.model.effects import Operand
 from cuda_ls.model.instances import Argument
 from cuda_ls.model.marks import Ratio, Tiny
-from cuda_ls.model.sizes import ONE, Step, Symbol, operate
+from cuda_ls.model.sizes import LENGTH, ONE, Step, Symbol, operate
 from cuda_ls.model.types import FLOAT, INT, SIZE_T, UNKNOWN, Type
 from cuda_ls.model.values import Buffer, Value, integer, unknown_value
 from cuda_ls.model.walk.accesses import touch
@@ -178,14 +178,14 @@ def construct_holder(walk: Walk, type: Type, arguments: list[Operand], site: Sit
                 if len(arguments) == len(type.arguments) == 1:
                     walk.act("owns", type.name, arguments[0].site, [arguments[0], Operand(Value(type), site)])
     elif first.type.is_integer or (first.type is UNKNOWN and isinstance(first.meaning, str)):
-        fields["size"] = Value(SIZE_T, first.size)
+        fields[LENGTH] = Value(SIZE_T, first.size)
         if arguments:
             fields["data"] = allocate_elements(
                 walk, type.name, element, arguments[0], site, home_of_holder(type)
             )
     elif first.type.is_sequence:
         walk.tie(type, first.type)
-        fields["size"] = first.field("size", SIZE_T)
+        fields[LENGTH] = first.field(LENGTH, SIZE_T)
     return Value(type, identity=Symbol(), fields=fields)
 
 
@@ -219,9 +219,7 @@ def call_method(
             pointer=elements.pointer,
         )
     if name == "size":
-        if value.identity:
-            value.identity.type = type
-        return Value(SIZE_T, type.length, fixed=True) if type.length else value.field("size", SIZE_T)
+        return Value(SIZE_T, type.length, fixed=True) if type.length else value.field(LENGTH, SIZE_T)
     if name in ("at", "front", "back"):
         index = arguments[0].value.size if arguments else integer(0, INT).size if name == "front" else None
         return dereference(walk, element_address(walk, value, owner.site, index, site), site)

@@ -8,7 +8,7 @@ from cuda_ls.model.effects import Indexing, Local
 from cuda_ls.model.instances import instantiate
 from cuda_ls.model.marks import Tiny
 from cuda_ls.model.scopes import THREAD_SYMBOLS, Class, Declared, Entity, Field, Overloads, Variable
-from cuda_ls.model.sizes import TRAIT, ZERO, Size, Step, Symbol
+from cuda_ls.model.sizes import LENGTH, TRAIT, ZERO, Size, Step, Symbol
 from cuda_ls.model.types import DOUBLE, FLOAT, SIZE_T, UNKNOWN, Type
 from cuda_ls.model.values import Buffer, Place, Pointer, Value, integer, unknown_value
 from cuda_ls.model.walk.accesses import accessed
@@ -217,7 +217,7 @@ def elements_of(value: Value, site: Site) -> Value:
         return unknown_value(types.pointer_to(element))
     buffer = data.pointer.buffer
     if value.type.is_sequence:
-        count = value.field("size", SIZE_T).size
+        count = value.field(LENGTH, SIZE_T).size
         buffer = Buffer(
             count.plain * element.bytes if count else None, home_of_holder(value.type), site, "container"
         )

@@ -104,7 +104,10 @@ def _global(walk: Walk, node: tree.Variable) -> Variable:
     variable = Variable(Place(symbol), type, walk.site(node), is_local=False)
     variable.buffer = symbol.storage = buffer_of(node, type, variable.site)
     variable.attributes = node.attributes
-    if node.initial and (type.kind in ("real", "unknown") or type.is_integer):
+    if isinstance(node.initial, tree.Name) and type.kind == "opaque" and is_constant(node):
+        named = walk.evaluate(node.initial)  # Perhaps an enumerator that we cannot see.
+        variable.constant = named if isinstance(named.meaning, str) else None
+    elif node.initial and (type.kind in ("real", "unknown") or type.is_integer):
         value = walk.evaluate(tree.Cast(node.start, node.end, node.type, node.initial))
         if type is UNKNOWN:
             variable.type = value.type

@@ -390,7 +390,9 @@ def _jump(walk: Walk, node: tree.Jump) -> None:
         if source and not walk.on_device:
             walk.act("returns", "", source.site, [source])
             note_kept(walk, source.value, source)
-        leave_function(walk, initialize(walk, source, frame.context.returns.value_type) if source else None)
+        result = initialize(walk, source, frame.context.returns.value_type) if source else None
+        _destroy_all(walk, source)
+        leave_function(walk, result)
         return
     if node.value:
         walk.evaluate(node.value)
@@ -411,6 +413,15 @@ def _jump(walk: Walk, node: tree.Jump) -> None:
     state = walk.leave(_left_by(walk, node.kind))
     if targets:
         targets[-1].append(state)
+
+
+def _destroy_all(walk: Walk, result: Operand | None) -> None:
+    """At a function's last `return`. Early ones are many, and tell nothing new."""
+    if walk.region.parent is walk.summary.region and not walk.on_device:
+        text = result.site.expanded if result and not result.value.type.is_integer else ""
+        for variable in reversed(walk.to_destroy):
+            if variable.place.root.name not in text:
+                destroy(walk, variable)
 
 
 def _left_by(walk: Walk, jump: str) -> Region:

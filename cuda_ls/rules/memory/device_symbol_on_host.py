@@ -24,10 +24,10 @@ from functools import partial
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import replace
+from cuda_ls.model import Site
 from cuda_ls.model.effects import Access, Launch, Transfer
 from cuda_ls.model.passes.faults import pointer_name
 from cuda_ls.model.passes.placement import Misuse, device_memory_on_host
-from cuda_ls.model.passes.timeline import own_site
 from cuda_ls.model.program import Program
 from cuda_ls.rules.wording import origin
 from cuda_ls.text.edits import Edit, insert
@@ -39,9 +39,12 @@ def device_symbol_on_host(program: Program) -> Iterator[Finding]:
     seen = set()
     for misuse in program.result(device_memory_on_host):
         event, variable = misuse.event, misuse.home.buffer
-        place = misuse.site if misuse.site.expanded.count(variable.site.expanded) else own_site(event)
-        key = place.item, variable
-        if not misuse.home.is_symbol or key in seen:
+        if not misuse.home.is_symbol:
+            continue
+        place = _naming(variable.site.expanded, [misuse.site, *event.via])
+        context = misuse.summary.context_at(place)
+        key = context and context.function, variable
+        if key in seen:
             continue
         seen.add(key)
         name = f"`{variable.site.expanded}` is a `__{misuse.home.name}__` variable"
@@ -62,6 +65,19 @@ def device_symbol_on_host(program: Program) -> Iterator[Finding]:
                 "Use the calls that take a symbol, or get the address with `cudaGetSymbolAddress`."
             )
         yield Finding(place.span, message, origin(variable), partial(_fixes, misuse))
+
+
+def _naming(name: str, uses: list[Site]) -> Site:
+    """The use itself, or the last place before it where the variable is named, as when its address is kept."""
+    for use in uses:
+        named = [*re.finditer(rf"\b{re.escape(name)}\b", use.item.parsed.expansion.text[: use.end])]
+        if named:
+            return (
+                use
+                if use is uses[0] and named[-1].start() >= use.start
+                else Site(use.item, *named[-1].span())
+            )
+    return uses[0]
 
 
 def _fixes(misuse: Misuse) -> Iterator[Fix | None]:

@@ -29,15 +29,16 @@ from collections.abc import Iterator
 
 from cuda_ls.lint.finding import Finding, Severity
 from cuda_ls.lint.registry import rule
-from cuda_ls.model.passes.launch_shapes import is_container_size, unbounded_launches
+from cuda_ls.model.passes.launch_shapes import unbounded_launches
 from cuda_ls.model.program import Program
+from cuda_ls.model.sizes import LENGTH
 from cuda_ls.rules.wording import callers
 
 
 @rule("unbounded-launch", Severity.WARNING)
 def unbounded_launch(program: Program) -> Iterator[Finding]:
     for launch, what, axis, source, limit in unbounded_launches(program):
-        size = "a container's size" if is_container_size(source) else "a tensor's shape"
+        size = "a container's size" if source.step == LENGTH else "a tensor's shape"
         message = (
             f"The {what}'s {axis} grows with {size}, and nothing limits it: above {limit:,}, `{launch.name}` never runs. "
             "Cap it and loop in the kernel, or check the input."
