@@ -21,7 +21,11 @@ MEMORY = {
 
 def accessed_name(site: Site) -> str:
     """The `p` of `p[i]`, `*p` or `p->x`."""
-    text = re.sub(r"^[*&( ]*(?:\w+_cast\s*<[^()]*>\s*\(|\([\w\s:]+\*\)\s*)?[*&( ]*", "", pointer_name(site))
+    text = re.sub(
+        r"^(?:atomic\w+)?[*&( ]*(?:\w+_cast\s*<[^()]*>\s*\(|\([\w\s:]+\*\)\s*)?[*&( ]*",
+        "",
+        pointer_name(site),
+    )
     indexed = re.match(r"[\w.:]+(?:->\w+)*(?=\s*\[)", text)
     plain = re.match(r"[\w.:]+", text)
     return indexed[0] if indexed else plain[0] if plain else text

@@ -139,6 +139,7 @@ def test_free_mismatch(tmp_path, each):
     Case("struct S { float *p; S() { cudaMalloc(&p, 64); } void close() { cudaFree(p); } ~S() { «cudaFree»(p); } };\nint main() { S s; s.close(); return 0; }"),
     case("S a; S b = std::move(a); S c; c = b;", "struct S { float *p; S() { cudaMalloc(&p, 64); } S(S &&o); S &operator=(const S &o); ~S() { cudaFree(p); } };"),
     Case(OWNER + "Owner make() { Owner o; return o; }\nvoid f() { Owner o = make(); cudaMemset(o.p, 0, 4); }"),
+    case(f"{DEVICE} TWICE(cudaFree(d));", "#define TWICE(x) if ((x) != cudaSuccess) puts(cudaGetErrorString(x))"),
 ])  # fmt: skip
 def test_use_after_free(tmp_path, each):
     verify(tmp_path, "use-after-free", each, family=FAMILY)

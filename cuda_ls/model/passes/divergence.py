@@ -9,7 +9,7 @@ from cuda_ls.cuda.cooperation import FIRST_WITH_INDEPENDENT_THREADS
 from cuda_ls.model.effects import Action, Guards
 from cuda_ls.model.passes.dependence import DATA, THREAD, UNKNOWN
 from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs
-from cuda_ls.model.passes.scenes import Round, Scene, UnsureError, builtin
+from cuda_ls.model.passes.scenes import Round, Scene, UnsureError, builtin, extents, symbols
 from cuda_ls.model.passes.timeline import can_run
 from cuda_ls.model.program import Program
 from cuda_ls.model.regions import Region
@@ -103,9 +103,17 @@ def _differs(scene: Scene, condition: Size, loops: list[Region], left: Guards) -
                 holds = scene.each(condition, at)
                 if len({bool(holds[each]) for each in scene.passing(left, at)}) > 1:
                     return True
-        return not any(scene.dependence.of(each) & THREAD for each in left) and any(
-            _ends_within_a_block(scene, each, loops)
-            for each in (*conjuncts(condition), *conjuncts(negate(condition)))
+        # Whoever includes a header may launch its kernel with counts that are multiples.
+        is_in_header = scene.launch is None and not scene.kernel.function.item.file.source.path.endswith(
+            ".cu"
+        )
+        return (
+            not is_in_header
+            and not any(scene.dependence.of(each) & THREAD for each in left)
+            and any(
+                _ends_within_a_block(scene, each, loops)
+                for each in (*conjuncts(condition), *conjuncts(negate(condition)))
+            )
         )
     except UnsureError:
         return False
@@ -124,6 +132,10 @@ def _ends_within_a_block(scene: Scene, condition: Size, loops: list[Region]) -> 
     indices, bound = scene.value(test.left, at), scene.value(test.right, at)
     if isinstance(indices, int) or not isinstance(bound, int):
         return False
+    if scene.launch and any(
+        symbols(each) & scene.open_symbols(test.right) for each in extents(scene.launch, 1)
+    ):
+        return False  # The block was chosen to suit the count.
     later: list[Round] = [scene.next_round(loop, at) for loop in loops]
     # A grid that comes from the bound was judged by its last block.
     is_open = not scene.knows_grid and (scene.launch is None or not _sizes_the_grid(scene, test.right))

@@ -57,7 +57,7 @@ def hazards(program: Program) -> Iterator[Hazard]:
             for used in _ranges(program, summary, each):
                 yield from _conflicts(summary, index, each, used, waits)
         launches = [(index, each) for index, each in work if isinstance(each, Launch)]
-        yield from _early_stops(summary, launches, waits)
+        yield from _early_stops(program, summary, launches, waits)
         if summary.function.name == "main":
             yield from _lost_output(program, summary, launches, waits)
 
@@ -212,7 +212,9 @@ def _overlaps(used: _Range, event: Event, loop: Region | None) -> bool:
     return distance.constant is not None and 0 <= distance.constant < (used.bytes.constant or 1)
 
 
-def _early_stops(summary: Summary, launches: list[tuple[int, Launch]], waits: set[Event]) -> Iterator[Hazard]:
+def _early_stops(
+    program: Program, summary: Summary, launches: list[tuple[int, Launch]], waits: set[Event]
+) -> Iterator[Hazard]:
     """Readings of a clock come in pairs. Whoever also times with events means to time the host."""
     events = timeline(summary)
     clocks = [index for index, each in enumerate(events) if is_action(each, "clock")]
@@ -223,6 +225,8 @@ def _early_stops(summary: Summary, launches: list[tuple[int, Launch]], waits: se
         if not timed or not can_run(clock):
             continue
         index, launch = timed[-1]
+        if (kernel := program.kernel_of(launch)) and not kernel.events:
+            continue  # An empty kernel is there to time the launch.
         # In a loop that waits in each round, only the last round is missed.
         if any(
             each in waits and set(each.region.loops) & set(launch.region.loops)

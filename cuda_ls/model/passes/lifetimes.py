@@ -166,7 +166,8 @@ def _late_uses(
         return
     seen = set()
     for event, loop, _ in successors(events, index, set(), set(users)):
-        if event in seen or (loop and not _is_the_same_each_round(events, root, loop)):
+        is_same_macro = loop is None and event.site.span == release.site.span and event.via == release.via
+        if event in seen or is_same_macro or (loop and not _is_the_same_each_round(events, root, loop)):
             continue
         conditions = release.region.conditions_beyond(event.region if loop is None else loop)
         if not any(each.site is None or not _tests_pointer(each, release) for each in conditions) and not (

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cuda_ls.cuda.archs import WARP_SIZE
 from cuda_ls.cuda.cooperation import FIRST_WITH_INDEPENDENT_THREADS
 from cuda_ls.model.effects import Access, Action, Event
-from cuda_ls.model.passes.dependence import BLOCK, DATA, INPUT, THREAD, UNKNOWN
+from cuda_ls.model.passes.dependence import BLOCK, DATA, INPUT, ROUND, THREAD, UNKNOWN
 from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs, is_shared
 from cuda_ls.model.passes.lifetimes import is_action
 from cuda_ls.model.passes.scenes import Round, Scene, UnsureError, symbols
@@ -238,7 +238,8 @@ def _may_let_all_through(scene: Scene, guard: Size) -> bool:
 def _footprint(scene: Scene, access: Access, offsets: list[Size], rounds: list[Round]) -> Footprint:
     found: Footprint = defaultdict(set)
     guards = tuple(each for each in access.guards if not _may_let_all_through(scene, each))
-    for at in rounds:
+    has_unknown_end = any(ROUND in scene.dependence.of(each) for each in access.guards if each not in guards)
+    for at in rounds[:1] if has_unknown_end else rounds:
         try:
             threads = scene.passing(guards, at)
             values = [scene.value(each, at) for each in offsets] if threads else []

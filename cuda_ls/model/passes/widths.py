@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cuda_ls.model.effects import Action, Launch
 from cuda_ls.model.marks import Product
-from cuda_ls.model.passes.dependence import BLOCK, DATA, UNKNOWN
+from cuda_ls.model.passes.dependence import BLOCK, DATA, THREAD, UNKNOWN
 from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs
 from cuda_ls.model.passes.extents import launch_binding
 from cuda_ls.model.passes.scenes import extents, symbols
@@ -59,6 +59,8 @@ def _widened(device: DeviceProgram, event: Action) -> Overflow | None:
             for each in (device.summary.function.item, product.site.item)
         )
         is_wide = any(each.is_integer and each.size == 8 for each in counts)
+        if "threadIdx.y" in device.sources:
+            return None
         if not (is_wide and (grids or not strides)) and not any(each and each.constant for each in grids):
             return None
     return Overflow(event, product) if _can_reach(device, product.size, product.is_signed) else None
@@ -98,7 +100,13 @@ def _compared(device: DeviceProgram, event: Action) -> Overflow | None:
         counter, loop = device.dependence.counters[atom]
         grids = [each and each.constant for launch in device.launches for each in extents(launch, 0)]
         is_over_grid = bool(device.dependence.of(counter.first) & BLOCK) or set(grids) == {1}
-        if loop.site and loop.site.contains(event.site) and (is_over_grid or _is_total(device, wide.size)):
+        is_shared_out = bool(device.dependence.of(counter.first) & (THREAD | BLOCK))
+        if (
+            is_shared_out
+            and loop.site
+            and loop.site.contains(event.site)
+            and (is_over_grid or _is_total(device, wide.size))
+        ):
             return Overflow(event, loop=loop, counter=counter)
     product = narrow.meaning
     if not isinstance(product, Product) or "blockIdx.x" not in device.dependence.of(product.size):

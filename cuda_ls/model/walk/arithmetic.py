@@ -77,7 +77,7 @@ def _product(
     widths = left.value.type.size, right.value.type.size
     if widths in ((4, 8), (8, 4)) and left.value.type.is_integer and right.value.type.is_integer:
         narrow, wide = (left, right) if widths[0] == 4 else (right, left)
-        if name in ("+", "-", "*"):
+        if name in ("+", "-", "*") and not walk.is_in_subscript:
             note_widening(walk, *narrow)
         elif name in COMPARISONS and name[0] in "<>":
             walk.act("compares", name, site, [narrow, wide])

@@ -95,6 +95,7 @@ class Walk:
         """While a lambda is walked ahead of its unknown call: the variables that it may capture."""
         self.sees_initial_values = False
         self.is_converting = False
+        self.is_in_subscript = False
         self.doubts = 0
         """How many conditions around this code may keep it from being compiled."""
         self.to_destroy: list[Variable] = []

@@ -260,7 +260,10 @@ def _conditional(walk: Walk, node: tree.Conditional) -> Value:
 
 @walks(tree.Index)
 def _index(walk: Walk, node: tree.Index) -> Value:
-    base, index = walk.operand(node.base), walk.operand(node.index)
+    base = walk.operand(node.base)
+    outer, walk.is_in_subscript = walk.is_in_subscript, True
+    index = walk.operand(node.index)
+    walk.is_in_subscript = outer
     if base.value.type.record:
         return call_operator(walk, "[]", [base, index], walk.site(node))
     if base.value.type is SIZES:

@@ -46,7 +46,8 @@ def of_choice(condition: Value, chosen: Operand, other: Operand) -> object:
     order = condition.meaning
     if isinstance(order, Ordering) and order[:2] == (_text(chosen.site), _text(other.site)):
         return _maximum([chosen, other])
-    return next((each.meaning for each, _ in (chosen, other) if isinstance(each.meaning, Tiny)), None)
+    marks = (each.meaning for each, _ in (chosen, other))
+    return next((each for each in marks if each is MAGNITUDE or isinstance(each, Tiny)), None)
 
 
 def of_result(result: Value, call: Call) -> object:
@@ -72,7 +73,7 @@ def note_assignment(walk: Walk, target: Operand, value: Value) -> None:
         text, order = _text(target.site), walk.order
         is_larger = isinstance(meaning, Maximum) and text in meaning.operands
         is_tested = order is not None and order.smaller == text and not order.is_magnitude
-        if (is_larger or is_tested) and walk.region.loops:
+        if (is_larger or is_tested) and walk.region.loops and not _NAMES_A_MAGNITUDE.search(text):
             walk.summary.seeds.append(Seed(start.site, start.type_name, target.site))
 
 
