@@ -47,14 +47,24 @@ class Analysis:
             unit: earlier._observations.get(unit, {}) if earlier else {} for unit in compilation.readings
         }
 
+    @property
+    def program_at_hand(self) -> Program:
+        """For a question that may not need the whole file walked."""
+        return self._programs[0]
+
     @cached_property
     def programs(self) -> list[Program]:
-        host, target = self.compilation.host, self.settings.target
+        host = self.compilation.host
         reached: dict[Instance, Summary] = {}
         for root in host.roots():  # Ahead of `Program`, which cannot be interrupted.
             if root.summary is None and not root.is_generic:
                 self._checkpoint()
                 host.reach([root], reached)
+        return self._programs
+
+    @cached_property
+    def _programs(self) -> list[Program]:
+        host, target = self.compilation.host, self.settings.target
         programs = [
             Program(host, unit, archs, target, self._sources) for unit, archs in self.compilation.devices
         ]

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from functools import lru_cache, partial
-from heapq import nsmallest
+from operator import attrgetter
 from typing import NamedTuple
 
 from cuda_ls.cuda import reference
@@ -26,8 +26,9 @@ from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 from cuda_ls.text.source import Span
 
-MAX_SUGGESTIONS = 100
+MAX_SUGGESTIONS = 60
 _MAX_BASES = 8
+_KEYWORDS = [Suggestion(each, "keyword", Rank.KEYWORD) for each in KEYWORDS]
 
 
 class Completion(NamedTuple):
@@ -49,19 +50,31 @@ def complete(library: Library, path: str, offset: int) -> Completion | None:
     access = access_at(cursor, len(cursor.text))
     if not access and not typed and cursor.text.endswith((">", ":")):  # The editor asks at each of these.
         return None
-    offered = _members(library, cursor, access) if access else _names(library, cursor)
-    letters = letters_in_order(typed)
-    lowered = typed.lower()
-    best: dict[str, tuple[tuple[object, ...], Suggestion]] = {}
-    for each in offered:
-        if each.label not in best and letters.match(each.label):
-            label = each.label.lower().lstrip("" if typed[:1] == "_" else "_")
-            closeness = 0 if label.startswith(lowered) else 1 if lowered in label else 2
-            # Fields keep their order.
-            order = (0, "") if access else (len(each.label) * bool(typed), each.label)
-            best[each.label] = (closeness * (each.rank > Rank.EXPECTED), each.rank, order, len(best)), each
-    chosen = nsmallest(MAX_SUGGESTIONS, best.values())
-    return Completion(span, [each for _, each in chosen], len(best) > len(chosen))
+    offered = list(_members(library, cursor, access) if access else _names(library, cursor))
+    chosen = _closest(offered, typed, keeps_order=access is not None)
+    return Completion(span, chosen[:MAX_SUGGESTIONS], len(chosen) > MAX_SUGGESTIONS)
+
+
+def _closest(offered: list[Suggestion], typed: str, keeps_order: bool) -> list[Suggestion]:
+    """Names that start with what is typed, then those that hold it, then those that hold its letters."""
+    letters, lowered = letters_in_order(typed).match, typed.lower()
+    ignored = "" if typed.startswith("_") else "_"
+    left = [(each.label.lower(), each) for each in offered]
+    found = {each.label: each for each in offered if each.rank is Rank.EXPECTED and letters(each.label)}
+    for closeness in range(3):
+        if closeness == 0:
+            group = [each for label, each in left if label.lstrip(ignored).startswith(lowered)]
+        elif closeness == 1:
+            group = [each for label, each in left if lowered in label]
+        else:
+            group = [each for label, each in left if letters(label)]
+        if not keeps_order:
+            group.sort(key=lambda each: (len(each.label) if typed else 0, each.label))
+        for each in sorted(group, key=attrgetter("rank")):
+            found.setdefault(each.label, each)
+        if len(found) > MAX_SUGGESTIONS:
+            break
+    return list(found.values())
 
 
 def _members(library: Library, cursor: Cursor, access: Access) -> Iterator[Suggestion]:
@@ -94,7 +107,6 @@ def _visible(scope: Scope | None) -> dict[str, Entity]:
 
 
 def _names(library: Library, cursor: Cursor) -> Iterator[Suggestion]:
-    """Of two with one label, the first counts."""
     context, visible = cursor.sight.context, _visible(cursor.sight.scope)
     target = cursor.analysis.settings.target
     if cursor.brackets and (callee := callee_at(cursor, cursor.brackets[-1])):
@@ -124,7 +136,7 @@ def _names(library: Library, cursor: Cursor) -> Iterator[Suggestion]:
         target,
     )
     if not library.cuda_only:
-        yield from (Suggestion(each, "keyword", Rank.KEYWORD) for each in KEYWORDS)
+        yield from _KEYWORDS
 
 
 def _macro(body: str | None) -> Details:

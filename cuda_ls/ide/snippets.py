@@ -103,7 +103,7 @@ def _check(library: Library, cursor: Cursor) -> tuple[Checker, list[Edit]]:
     """The project's own, or else the macro that a fix would add."""
     assert cursor.item
     site, context = Site(cursor.item, 0, 0), cursor.sight.context
-    program = cursor.analysis.programs[0]
+    program = cursor.analysis.program_at_hand
     key = Checker, program.path, context.returns.key, cursor.item.clock_at(cursor.item.start)
     if key not in library.until_saved:
         library.until_saved[key] = program.result(Checkers).best(RUNTIME, site, context, "")

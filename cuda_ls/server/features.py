@@ -1,7 +1,6 @@
 """The editor features' requests. Their answers are in `answers`, which loads `ide` at the first of them."""
 
 import asyncio
-import time
 from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from typing import Any
@@ -99,7 +98,8 @@ def _handler(server: Server, method: str) -> Callable[[Any], Awaitable[object]]:
         if method == lsp.WORKSPACE_SYMBOL:
             await asyncio.wait([server.indexing.start()], timeout=_INDEX_WAIT_SECONDS)
         if method == lsp.TEXT_DOCUMENT_COMPLETION:
-            server.completed_at = time.monotonic()
+            with server.completing():
+                return await server.ask(lambda: answer(params))
         if method not in _UNASKED:
             return await server.ask(lambda: answer(params))
         path = path_of(params.text_document.uri)

@@ -4,8 +4,9 @@ import asyncio
 import logging
 import math
 import time
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Future
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from lsprotocol import types as lsp
@@ -94,7 +95,7 @@ class Server(LanguageServer):
         self._problems: set[str] = set()
         self._is_stale = self._is_updating = False
         self._last_changed = ""
-        self.completed_at = self._typed_at = -math.inf
+        self._completed_at = self._typed_at = -math.inf
 
     def capability(self, path: str) -> Any:
         """One of the client's, by its names in JSON. None if it is absent."""
@@ -107,15 +108,23 @@ class Server(LanguageServer):
         """Run on the worker, after every change so far."""
         return await self._worker.ask(job, gives_way)
 
+    @contextmanager
+    def completing(self) -> Iterator[None]:
+        self._completed_at = math.inf
+        try:
+            yield
+        finally:
+            self._completed_at = time.monotonic()
+
     async def let_completion_pass(self) -> None:
         """A check cannot be interrupted. So while words are being completed, a slow one waits for a pause."""
         await asyncio.sleep(_HEAD_START_SECONDS)
         is_slow = self.session.check_seconds > _SLOW_CHECK_SECONDS
-        while is_slow and time.monotonic() < self.completed_at + _COMPLETING_SECONDS:
-            left = self._typed_at + _PAUSE_SECONDS - time.monotonic()
+        while is_slow and time.monotonic() < self._completed_at + _COMPLETING_SECONDS:
+            left = max(self._typed_at, self._completed_at) + _PAUSE_SECONDS - time.monotonic()
             if left <= 0:
                 return
-            await asyncio.sleep(left)
+            await asyncio.sleep(min(left, _PAUSE_SECONDS))
 
     def files_changed(self, job: Callable[[], None] | None = None) -> None:
         """Files on disk or settings may have changed."""
