@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cuda_ls.cuda.api import Api
 from cuda_ls.cuda.statuses import Family
@@ -20,6 +20,10 @@ if TYPE_CHECKING:
 
 Guards = tuple[Size, ...]
 """Conditions that hold on every path to a place."""
+
+
+Results = dict[object, tuple[Any, ...]]
+"""What each pass has found in one function."""
 
 
 class Operand(NamedTuple):
@@ -276,6 +280,8 @@ class Summary:
     """Filled in by the pass that first asks."""
 
     calls: list[Call] = field(default_factory=list)
+    callees: dict[Summary, None] = field(default_factory=dict)
+    """Those of `calls`, each once."""
     launches: list[Launch] = field(default_factory=list)
     transfers: list[Transfer] = field(default_factory=list)
     opt_ins: list[OptIn] = field(default_factory=list)
@@ -288,6 +294,10 @@ class Summary:
     timeline: list[Event] | None = None
     outline: list[Event] | None = None
     """The same with its callees' put in, and the part of that for callers. Filled in by the pass that first asks."""
+    results: dict[object, tuple[object, Results]] = field(default_factory=dict)
+    """Kept by `passes.memo`, each with the basis on which it holds."""
+    registers: bool = False
+    """It pins ordinary host memory, or a callee does."""
     stores: list[tuple[Place, Value]] = field(default_factory=list)
     """The pointers that it puts into fields and globals."""
     remainders: list[Size] = field(default_factory=list)
@@ -328,11 +338,14 @@ class Summary:
 
     def context_at(self, site: Site) -> Context | None:
         """Of this function, or of the callee that holds the site."""
-        function = self.function
-        if function.item is site.item and function.node.start <= site.start < function.node.end:
-            return self.context
-        callees = dict.fromkeys(call.callee for call in self.calls if call.callee)
-        return next(filter(None, (each.context_at(site) for each in callees)), None)
+        pending, seen = [self], {self}
+        for summary in pending:
+            function = summary.function
+            if function.item is site.item and function.node.start <= site.start < function.node.end:
+                return summary.context
+            pending += [each for each in summary.callees if each not in seen]
+            seen.update(summary.callees)
+        return None
 
     @property
     def function(self) -> Function:

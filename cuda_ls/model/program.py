@@ -81,10 +81,10 @@ class Program:
         self.device.reach(filter(None, map(self.device.counterpart, kernels)), reached)
         # A `__host__ __device__` function that only the host calls never runs on the device.
         called = {
-            call.callee.function.site.span
+            callee.function.site.span
             for each in self.host_code
-            for call in each.calls
-            if call.callee and call.callee.function.runs_on_device
+            for callee in each.callees
+            if callee.function.runs_on_device
         }
         roots = [root for root in self.device.roots() if root.function.runs_on_device]
         _reach(

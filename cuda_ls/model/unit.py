@@ -1,6 +1,8 @@
 """One compilation of a translation unit: for the host, or for the archs that see the same text."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 
 from cuda_ls.model.declarations import declare, namespace
 from cuda_ls.model.effects import Summary
@@ -57,14 +59,13 @@ class Unit:
             instance = pending.pop()
             if instance not in reached and (summary := summarize(instance)):
                 reached[instance], self._walked[instance] = summary, None
-                pending += [
-                    call.callee.instance
-                    for call in reversed(summary.calls)
-                    if call.callee and call.callee.instance
-                ]
-                pending += [each for each in summary.referenced if not each.function.is_kernel]
+                if summary.callees:
+                    pending += [each.instance for each in reversed(summary.callees) if each.instance]
+                if summary.referenced:
+                    pending += [each for each in summary.referenced if not each.function.is_kernel]
 
-    def roots(self) -> list[Instance]:
+    @cached_property
+    def _roots(self) -> list[Instance]:
         """The file's own definitions. Templates come last, and only matter if nothing instantiates them."""
         functions = [function for function in self.functions if self.is_own(function.item)]
         generic: list[Function] = []
@@ -82,6 +83,9 @@ class Unit:
             instances += instantiate_explicitly(Walk(item, scope), node)
         generic += [function for function in functions if function.template]
         return instances + [instantiate(each, generic_arguments(each.template)) for each in generic]
+
+    def roots(self) -> list[Instance]:
+        return self._roots
 
     def counterpart(self, instance: Instance) -> Instance | None:
         """A function of another compilation of the same file, in this one."""
@@ -119,7 +123,7 @@ class Unit:
         return Walk(item, instance.scope).evaluate(node.initial).constant
 
     def update(self, items: list[Item], macros: MacroTable) -> bool:
-        """Take over an edit within one function's body, and keep every summary that it cannot affect.
+        """Take over an edit within functions' bodies, and keep every summary that it cannot affect.
 
         False for any other edit: the unit must then be built anew.
         """
@@ -133,9 +137,7 @@ class Unit:
         ):
             return False
         changed = [(old, new) for old, new in pairs if old.parsed is not new.parsed]
-        if len(changed) > 1 or _packing(macros) != _packing(self.macros):
-            return False
-        if changed and not self._replace_body(*changed[0]):
+        if _packing(macros) != _packing(self.macros) or not self._replace_bodies(changed):
             return False
         for old, new in pairs:
             old.parsed, old.file, old.start, old.end, old.macros = (
@@ -148,41 +150,41 @@ class Unit:
         self.macros = macros
         return True
 
-    def _replace_body(self, old: Item, new: Item) -> bool:
-        function = next((each for each in self.functions if each.item is old), None)
-        node = next(iter(new.parsed.declarations), None)
-        if function is None or not isinstance(node, tree.Function) or not (node.body and function.node.body):
+    def _replace_bodies(self, changed: list[tuple[Item, Item]]) -> bool:
+        functions = {each.item: each for each in self.functions} if changed else {}
+        edits = [(functions.get(old), _body_edit(functions.get(old), old, new)) for old, new in changed]
+        if not all(node for _, node in edits):
             return False
-        heads = {
-            item.parsed.expansion.text[: each.body_start]
-            for item, each in ((old, function.node), (new, node))
-        }
-        # Constants and types are cached, and may have been computed by calling it.
-        feeds_constants = "constexpr" in function.attributes or (
-            isinstance(node.returns, tree.Builtin) and node.returns.name == "auto"
-        )
-        if (
-            len(heads) > 1
-            or len(old.parsed.declarations) != 1
-            or len(new.parsed.declarations) != 1
-            or feeds_constants
-        ):
-            return False
-        function.node = node
-        stale = set(function.instances.values())
-        while more := {
-            each for each in self._walked.keys() - stale if each.summary and _relies_on(each.summary, stale)
-        }:
-            stale |= more
+        stale: list[Instance] = []
+        for function, node in edits:
+            assert function and node
+            function.node = node
+            stale += function.instances.values()
+        users: dict[Instance | None, list[Instance]] = defaultdict(list)
+        for instance in self._walked if stale else ():
+            if summary := instance.summary:
+                for used in (*[each.instance for each in summary.callees], *summary.referenced):
+                    users[used].append(instance)
         for instance in stale:
             instance.summary = None
+            stale += users.pop(instance, ())
         return True
 
 
-def _relies_on(summary: Summary, stale: set[Instance]) -> bool:
-    return any(
-        call.callee and call.callee.instance in stale for call in summary.calls
-    ) or not stale.isdisjoint(summary.referenced)
+def _body_edit(function: Function | None, old: Item, new: Item) -> tree.Function | None:
+    """The new definition, if only the body differs and nothing that is cached can rest on that."""
+    node = next(iter(new.parsed.declarations), None)
+    if function is None or not isinstance(node, tree.Function) or not (node.body and function.node.body):
+        return None
+    heads = {
+        item.parsed.expansion.text[: each.body_start] for item, each in ((old, function.node), (new, node))
+    }
+    # Constants and types may have been computed by calling it.
+    feeds_constants = "constexpr" in function.attributes or (
+        isinstance(node.returns, tree.Builtin) and node.returns.name == "auto"
+    )
+    is_alone = len(old.parsed.declarations) == len(new.parsed.declarations) == 1
+    return node if len(heads) == 1 and is_alone and not feeds_constants else None
 
 
 def _packing(macros: MacroTable) -> object:

@@ -65,10 +65,10 @@ def read_config(source: Source, rule_names: tuple[str, ...]) -> Config:
         if not isinstance(table, dict):
             raise InputError("`tool.cuda-ls` must be a table")
         return Config(source, parse_options(table, os.path.dirname(source.path), rule_names))
-    except tomllib.TOMLDecodeError as error:
-        raise InputError(f"{source.path}: broken TOML: {error}") from error
     except InputError as error:
         raise InputError(f"{source.path}: {error}") from error
+    except (ValueError, RecursionError) as error:  # Also a number too long, or lists too deep, for Python.
+        raise InputError(f"{source.path}: broken TOML: {error}") from error
 
 
 def spell_images(images: Images) -> list[str]:

@@ -116,7 +116,9 @@ class Workspace:
                 continue
             for finding in findings:
                 finding.rule, finding.severity = name, finding.severity or rule.severity
-                found.setdefault(finding.key, finding)
+                # Of those at one place, the one that needs the fewest callers to explain it.
+                if finding.key not in found or len(finding.related) < len(found[finding.key].related):
+                    found[finding.key] = finding
         report.findings = list(found.values())
         if keep:
             self._compilations[path] = compilation

@@ -123,7 +123,7 @@ def build_file(name, others, folder, text):
         assert not after.errors and Arch(9, 0) in after.target.images.named
 
 
-ANY_FILE = [*"()[]{}<>\"'\\#$%,;:=@*-. \t\n\r\f", "\r\n", "\\\n", "é", "😀", "²", "٣", "\udce9", "\ufeff", "\u2028", "9" * 400]  # fmt: skip
+ANY_FILE = [*"()[]{}<>\"'\\#$%,;:=@*-. \t\n\r\f", "\r\n", "\\\n", "é", "😀", "²", "٣", "\udce9", "\ufeff", "\u2028", "9" * 5000]  # fmt: skip
 _CUDA_WORDS = ["/*", "*/", "//", 'R"(', ')"', "\n#define A ", "\n#if ", "\n#else\n", "\n#endif\n", "\n#include ", "<<<", ">>>", "__align__", "namespace ", "template <", "struct ", "AB", "1'0", "##", "...", "__VA_ARGS__", "defined ", "0x", "?"]  # fmt: skip
 _FLAG_WORDS = [" -arch=", " -gencode ", "arch=compute_", ",code=", " -code ", "sm_", "90a", "native", "all", " -D", " -I", " -Xcompiler ", " --offload-arch="]  # fmt: skip
 _PROGRAMS = [

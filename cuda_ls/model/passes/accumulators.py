@@ -6,6 +6,7 @@ from typing import NamedTuple
 from cuda_ls.model.effects import Access, Action, Event, Launch, Summary, Transfer
 from cuda_ls.model.passes.homes import origins
 from cuda_ls.model.passes.lifetimes import is_action, memory_of
+from cuda_ls.model.passes.memo import for_each, host_functions, kernels
 from cuda_ls.model.passes.other_files import kernel_of
 from cuda_ls.model.passes.placement import kernel_accesses
 from cuda_ls.model.passes.timeline import can_run, timeline
@@ -23,18 +24,18 @@ class Accumulation(NamedTuple):
     argument: Site | None = None
 
 
-def into_global_memory(program: Program) -> Iterator[Accumulation]:
-    for summary in program.host_code:
-        events = timeline(summary)
-        for launch, root, site, allocation in _first_uses(events):
-            kernel = kernel_of(program, launch)
-            if kernel is None or kernel.is_damaged or _is_incomplete(kernel):
-                continue
-            accesses = [access for each, access in kernel_accesses(launch, kernel) if each is root]
-            others = [each for each in accesses if each.mode not in (*_ACCUMULATING, "read")]
-            updates = [each for each in accesses if each.mode in _ACCUMULATING and _adds(each)]
-            if updates and not others and not _writes_elsewhere(kernel):
-                yield Accumulation(updates[0], allocation, launch, site)
+@for_each(host_functions)
+def into_global_memory(program: Program, summary: Summary) -> Iterator[Accumulation]:
+    events = timeline(summary)
+    for launch, root, site, allocation in _first_uses(events):
+        kernel = kernel_of(program, launch)
+        if kernel is None or kernel.is_damaged or _is_incomplete(kernel):
+            continue
+        accesses = [access for each, access in kernel_accesses(launch, kernel) if each is root]
+        others = [each for each in accesses if each.mode not in (*_ACCUMULATING, "read")]
+        updates = [each for each in accesses if each.mode in _ACCUMULATING and _adds(each)]
+        if updates and not others and not _writes_elsewhere(kernel):
+            yield Accumulation(updates[0], allocation, launch, site)
 
 
 def _adds(access: Access) -> bool:
@@ -110,23 +111,19 @@ def _fills_unknown_memory(named: list[tuple[Symbol, Site]]) -> bool:
     return any(root.storage is None and not root.is_input for root, _ in named[:1])
 
 
-def into_shared_memory(program: Program) -> Iterator[Accumulation]:
-    for kernel in program.kernels:
-        if kernel.is_damaged or _is_incomplete(kernel):
-            continue
-        uses: dict[object, list[Access]] = {}
-        for event in timeline(kernel):
-            if isinstance(event, Access) and event.mode != "address":
-                for root in origins(event.place.root):
-                    if root.storage and root.storage.home == "shared":
-                        uses.setdefault("dynamic" if root.storage.kind == "dynamic" else root, []).append(
-                            event
-                        )
-                    elif not root.is_input and not root.storage and event.mode != "read":
-                        uses.setdefault(None, [])
-        for accesses in uses.values() if None not in uses else ():
-            updates = [
-                each for each in accesses if each.mode in _ACCUMULATING and _adds(each) and can_run(each)
-            ]
-            if updates and all(each.mode in (*_ACCUMULATING, "read") for each in accesses):
-                yield Accumulation(updates[0])
+@for_each(kernels)
+def into_shared_memory(program: Program, kernel: Summary) -> Iterator[Accumulation]:
+    if kernel.is_damaged or _is_incomplete(kernel):
+        return
+    uses: dict[object, list[Access]] = {}
+    for event in timeline(kernel):
+        if isinstance(event, Access) and event.mode != "address":
+            for root in origins(event.place.root):
+                if root.storage and root.storage.home == "shared":
+                    uses.setdefault("dynamic" if root.storage.kind == "dynamic" else root, []).append(event)
+                elif not root.is_input and not root.storage and event.mode != "read":
+                    uses.setdefault(None, [])
+    for accesses in uses.values() if None not in uses else ():
+        updates = [each for each in accesses if each.mode in _ACCUMULATING and _adds(each) and can_run(each)]
+        if updates and all(each.mode in (*_ACCUMULATING, "read") for each in accesses):
+            yield Accumulation(updates[0])

@@ -9,6 +9,7 @@ from cuda_ls.model.passes.dependence import DATA, ROUND, THREAD, UNKNOWN
 from cuda_ls.model.passes.device_programs import DeviceProgram, is_shared, launched_programs, offset_of
 from cuda_ls.model.passes.launch_shapes import is_swapped
 from cuda_ls.model.passes.lifetimes import is_action
+from cuda_ls.model.passes.memo import for_each
 from cuda_ls.model.passes.scenes import Scene, Shape, UnsureError, builtin, symbols
 from cuda_ls.model.passes.timeline import can_run
 from cuda_ls.model.program import Program
@@ -27,16 +28,16 @@ class ShapeFault(NamedTuple):
     numbers: tuple[int, ...] = ()
 
 
-def shape_faults(program: Program) -> Iterator[ShapeFault]:
-    for device in launched_programs(program):
-        uses_block = any(map(is_shared, device.accesses)) or any(
-            is_action(each, "collective") for each in device.events
-        )
-        for scene in device.scenes if uses_block and device.launches else ():
-            if scene.launch and scene.knows_block and not is_swapped(scene.launch):
-                faults = (*_collectives(device, scene), *_halvings(device, scene))
-                if fault := next(iter(faults), None) or next(_arrays(device, scene), None):
-                    yield fault
+@for_each(launched_programs)
+def shape_faults(program: Program, device: DeviceProgram) -> Iterator[ShapeFault]:
+    uses_block = any(map(is_shared, device.accesses)) or any(
+        is_action(each, "collective") for each in device.events
+    )
+    for scene in device.scenes if uses_block and device.launches else ():
+        if scene.launch and scene.knows_block and not is_swapped(scene.launch):
+            faults = (*_collectives(device, scene), *_halvings(device, scene))
+            if fault := next(iter(faults), None) or next(_arrays(device, scene), None):
+                yield fault
 
 
 def _is_reached(scene: Scene, event: Access | Action) -> bool:

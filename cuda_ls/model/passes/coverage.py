@@ -16,6 +16,7 @@ from cuda_ls.model.passes.device_programs import (
 from cuda_ls.model.passes.homes import origins
 from cuda_ls.model.passes.launch_shapes import division_of, is_swapped
 from cuda_ls.model.passes.lifetimes import is_action
+from cuda_ls.model.passes.memo import for_each
 from cuda_ls.model.passes.scenes import Round, Scene, UnsureError, builtin, extents, symbols
 from cuda_ls.model.passes.sizing import size_faults
 from cuda_ls.model.passes.timeline import timeline
@@ -68,20 +69,22 @@ class Truncation(NamedTuple):
     is_under_ceil: bool
 
 
-def truncations(program: Program) -> Iterator[Truncation]:
-    remainders = {each.plain for summary in program.host_code for each in summary.remainders}
-    for device in launched_programs(program):
-        for launch in device.launches:
-            for position, axis in enumerate("xyz" if len(launch.configuration) > 1 else ""):
-                division = division_of(launch, 0, axis)
-                if (
-                    division
-                    and _may_leave_a_tail(launch, division, position)
-                    and not _tail_is_handled(program, device, launch, division, remainders)
-                ):
-                    scene = Scene(device.summary, device.dependence, launch, (1, 1, 1))
-                    if _counts_the_data(device, scene, division, axis):
-                        yield Truncation(launch, division, "ceil" in _text_before(division))
+def truncations(program: Program) -> list[Truncation]:
+    found = _short_grids(program)
+    return [each for each in found if not _tail_is_handled(program, each.launch, each.division)]
+
+
+@for_each(launched_programs)
+def _short_grids(program: Program, device: DeviceProgram) -> Iterator[Truncation]:
+    if "gridDim" in device.summary.function.item.parsed.expansion.text or _strides(device):
+        return
+    for launch in device.launches:
+        for position, axis in enumerate("xyz" if len(launch.configuration) > 1 else ""):
+            division = division_of(launch, 0, axis)
+            if division and _may_leave_a_tail(launch, division, position):
+                scene = Scene(device.summary, device.dependence, launch, (1, 1, 1))
+                if _counts_the_data(device, scene, division, axis):
+                    yield Truncation(launch, division, "ceil" in _text_before(division))
 
 
 def _text_before(division: Division) -> str:
@@ -98,17 +101,17 @@ def _may_leave_a_tail(launch: Launch, division: Division, position: int) -> bool
     return dividend.over(divisor) is None and not dividend.terms.get((), 0)
 
 
-def _tail_is_handled(
-    program: Program, device: DeviceProgram, launch: Launch, division: Division, remainders: set[Size]
-) -> bool:
-    strides = any(
+def _strides(device: DeviceProgram) -> bool:
+    return any(
         device.dependence.of(counter.first) & THREAD
-        and device.dependence.of(counter.next) & {"gridDim.x", "gridDim.y", "gridDim.z"}
+        and any(each.startswith("gridDim") for each in device.dependence.of(counter.next))
         for counter, _ in device.dependence.counters.values()
     )
-    if strides or "gridDim" in device.summary.function.item.parsed.expansion.text:
-        return True
-    # The remainder, or where the tail starts, is computed near by.
+
+
+def _tail_is_handled(program: Program, launch: Launch, division: Division) -> bool:
+    """The remainder, or where the tail starts, is computed near by."""
+    remainders = {each.plain for summary in program.host_code for each in summary.remainders}
     text = division.site.item.parsed.expansion.text
     count = division.sites[0].expanded.strip("() ")
     covered = operate("/", division.dividend, division.divisor).plain * division.divisor.plain
@@ -177,17 +180,25 @@ class Overrun(NamedTuple):
     elements: int | None
 
 
-def overruns(program: Program) -> Iterator[Overrun]:
-    for device in device_programs(program):
-        accesses = list(
-            {(each.place, each.guards): each for each in reversed(_global_accesses(device))}.values()
-        )[::-1]
-        for scene in device.scenes if device.launches and accesses else ():
-            if scene.launch and not is_swapped(scene.launch):
-                found = (each for access in accesses if (each := _overrun(program, scene, access)))
-                if first := min(found, key=_place_in_text, default=None):
-                    yield first
-                    break
+def overruns(program: Program) -> list[Overrun]:
+    """A buffer that is too small by a fault of its own is reported as that."""
+    found = _overruns(program)
+    faults = program.result(size_faults) if found else []
+    faulty = {each.memory.pointer.target.root.storage for each in faults if each.memory}
+    return [each for each in found if each.buffer is None or each.buffer not in faulty]
+
+
+@for_each(device_programs)
+def _overruns(program: Program, device: DeviceProgram) -> Iterator[Overrun]:
+    accesses = [*{(each.place, each.guards): each for each in reversed(_global_accesses(device))}.values()][
+        ::-1
+    ]
+    for scene in device.scenes if device.launches and accesses else ():
+        if scene.launch and not is_swapped(scene.launch):
+            found = (each for access in accesses if (each := _overrun(scene, access)))
+            if first := min(found, key=_place_in_text, default=None):
+                yield first
+                break
 
 
 def guard_for(overrun: Overrun) -> tuple[Local | None, str | None, bool]:
@@ -222,7 +233,7 @@ def _place_in_text(overrun: Overrun) -> int:
     return (access.via[-1] if access.via else access.site).start
 
 
-def _overrun(program: Program, scene: Scene, access: Access) -> Overrun | None:
+def _overrun(scene: Scene, access: Access) -> Overrun | None:
     offset, dependence = offset_of(access), scene.dependence
     sources = dependence.of(offset)
     if offset is None or sources & {DATA, UNKNOWN} or dependence.of_place(access.place._replace(steps=())):
@@ -239,12 +250,7 @@ def _overrun(program: Program, scene: Scene, access: Access) -> Overrun | None:
                 if (not tests or any(_may_be_off_by_one(each) for each in tests)) and (
                     found := _past_the_end(scene, access, offset, axis, tests)
                 ):
-                    faulty = {
-                        each.memory.pointer.target.root.storage
-                        for each in program.result(size_faults)
-                        if each.memory
-                    }
-                    return None if found.buffer and found.buffer in faulty else found
+                    return found
             except UnsureError:
                 continue
     return None

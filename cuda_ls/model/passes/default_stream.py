@@ -7,6 +7,7 @@ from cuda_ls.cuda.host_library import DEFAULT_POLICY, STREAM_TYPES
 from cuda_ls.model.effects import Action, Event, Launch, Local, Summary, Transfer
 from cuda_ls.model.passes.in_flight import stream_of
 from cuda_ls.model.passes.lifetimes import is_action
+from cuda_ls.model.passes.memo import for_each, host_functions
 from cuda_ls.model.passes.scenes import symbols
 from cuda_ls.model.passes.timeline import can_run, timeline
 from cuda_ls.model.program import Program
@@ -48,21 +49,21 @@ def _is_torchs(summary: Summary, tensor: Local) -> bool:
     return scope.uses_unseen("at") or scope.uses_unseen("torch") or "ATen/" in code or "torch/" in code
 
 
-def strays(program: Program) -> Iterator[Stray]:
-    for summary in program.host_code:
-        stream = given_stream(summary)
-        if summary.function.runs_on_device or not (stream or takes_tensors(summary)):
-            continue
-        events = timeline(summary)
-        own = {symbol for symbol in summary.inputs if stream and symbol.name == stream.name}
-        for index, event in enumerate(events):
-            if (
-                isinstance(event, Launch | Transfer | Action)
-                and can_run(event)
-                and _is_on_default_stream(event, events[:index], stream is not None)
-                and not any(symbols(guard) & own for guard in event.guards)
-            ):
-                yield Stray(summary, event, stream)
+@for_each(host_functions)
+def strays(program: Program, summary: Summary) -> Iterator[Stray]:
+    stream = given_stream(summary)
+    if summary.function.runs_on_device or not (stream or takes_tensors(summary)):
+        return
+    events = timeline(summary)
+    own = {symbol for symbol in summary.inputs if stream and symbol.name == stream.name}
+    for index, event in enumerate(events):
+        if (
+            isinstance(event, Launch | Transfer | Action)
+            and can_run(event)
+            and _is_on_default_stream(event, events[:index], stream is not None)
+            and not any(symbols(guard) & own for guard in event.guards)
+        ):
+            yield Stray(summary, event, stream)
 
 
 def _is_default(stream: Value | None) -> bool:

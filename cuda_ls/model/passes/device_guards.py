@@ -8,6 +8,7 @@ from typing import NamedTuple
 from cuda_ls.model.effects import Action, Event, Launch, Summary
 from cuda_ls.model.passes.default_stream import takes_tensors
 from cuda_ls.model.passes.lifetimes import is_action
+from cuda_ls.model.passes.memo import for_each, host_functions
 from cuda_ls.model.passes.other_files import programs_naming
 from cuda_ls.model.passes.timeline import can_run, timeline
 from cuda_ls.model.program import Program
@@ -25,39 +26,42 @@ class GuardFault(NamedTuple):
     query: Event | None = None
 
 
-def guard_faults(program: Program) -> Iterator[GuardFault]:
-    for summary in program.host_code:
-        own = [each for each in summary.events if isinstance(each, Action) and can_run(each)]
-        yield from (GuardFault(summary, "unnamed", each) for each in own if each.kind == "unnamed guard")
-        if not takes_tensors(summary):
-            continue
-        events = timeline(summary)
-        guard = next((each for each in events if _is_guard(each)), None)
-        before = events[: events.index(guard)] if guard else events
-        launch = next((each for each in before if isinstance(each, Launch) and can_run(each)), None)
-        query = next(
-            (
-                each
-                for each in before
-                if is_action(each, "asks device")
-                and guard
-                and each.region.leads_to(guard.region)
-                and _is_kept(each)
-            ),
-            None,
+def guard_faults(program: Program) -> list[GuardFault]:
+    faults = _faults(program)
+    names = {each.summary.function.name for each in faults if each.kind == "missing"}
+    bound = {name for name in names if _is_bound(program, name, _MAX_HOPS)}
+    return [each for each in faults if each.kind != "missing" or each.summary.function.name in bound]
+
+
+@for_each(host_functions)
+def _faults(program: Program, summary: Summary) -> Iterator[GuardFault]:
+    own = [each for each in summary.events if isinstance(each, Action) and can_run(each)]
+    yield from (GuardFault(summary, "unnamed", each) for each in own if each.kind == "unnamed guard")
+    if not takes_tensors(summary):
+        return
+    events = timeline(summary)
+    guard = next((each for each in events if _is_guard(each)), None)
+    before = events[: events.index(guard)] if guard else events
+    launch = next((each for each in before if isinstance(each, Launch) and can_run(each)), None)
+    query = next(
+        (
+            each
+            for each in before
+            if is_action(each, "asks device")
+            and guard
+            and each.region.leads_to(guard.region)
+            and _is_kept(each)
+        ),
+        None,
+    )
+    if isinstance(guard, Action) and guard in own and guard.kind == "guards device" and query:
+        yield GuardFault(summary, "late", guard, query)
+    elif launch and not _may_be_guarded_unseen(before[: before.index(launch)]):
+        yield from (
+            GuardFault(summary, "missing", each)
+            for each in before
+            if isinstance(each, Launch) and can_run(each)
         )
-        if isinstance(guard, Action) and guard in own and guard.kind == "guards device" and query:
-            yield GuardFault(summary, "late", guard, query)
-        elif (
-            launch
-            and not _may_be_guarded_unseen(before[: before.index(launch)])
-            and _is_bound(program, summary.function.name, _MAX_HOPS)
-        ):
-            yield from (
-                GuardFault(summary, "missing", each)
-                for each in before
-                if isinstance(each, Launch) and can_run(each)
-            )
 
 
 def _is_guard(event: Event) -> bool:

@@ -4,8 +4,9 @@ from collections import defaultdict
 from functools import cached_property
 
 from cuda_ls.cuda.archs import WARP_SIZE
-from cuda_ls.model.effects import Access, Event, Launch, Summary
+from cuda_ls.model.effects import Access, Event, Launch, Results, Summary
 from cuda_ls.model.passes.dependence import THREAD, Dependence
+from cuda_ls.model.passes.memo import results_of
 from cuda_ls.model.passes.other_files import kernel_of, launchers_of
 from cuda_ls.model.passes.scenes import Scene, Shape, builtin, extents
 from cuda_ls.model.passes.timeline import can_run, timeline
@@ -19,7 +20,7 @@ _USUAL_EXTENTS = {1: 256, 2: 16, 3: 8}
 
 def entry_launches(program: Program) -> list[Launch]:
     """Each launch with all that the file tells of its arguments: as its outermost callers make it."""
-    called = {call.callee for summary in program.code for call in summary.calls}
+    called = {callee for summary in program.code for callee in summary.callees}
     outermost = [each for summary in program.code if summary not in called for each in summary.launches]
     sites = {each.site for each in outermost}
     lost = [each for each in program.launches if each.site not in sites and not each.via and not each.guards]
@@ -43,7 +44,10 @@ class DeviceProgram:
     def __init__(self, summary: Summary, launches: list[Launch]) -> None:
         self.summary = summary
         self.launches = launches
-        self.events: list[Event] = timeline(summary)
+
+    @cached_property
+    def events(self) -> list[Event]:
+        return timeline(self.summary)
 
     @cached_property
     def dependence(self) -> Dependence:
@@ -126,19 +130,19 @@ class DeviceProgram:
         return x, y, z
 
 
-def device_programs(program: Program) -> list[DeviceProgram]:
+def device_programs(program: Program) -> list[tuple[DeviceProgram, Results]]:
     """The file's own."""
     own = set(program.device_code)
-    return [each for each in program.result(_all) if each.summary in own]
+    return [each for each in program.result(_all) if each[0].summary in own]
 
 
-def launched_programs(program: Program) -> list[DeviceProgram]:
+def launched_programs(program: Program) -> list[tuple[DeviceProgram, Results]]:
     """Those that the file launches, wherever they are defined."""
     own = set(program.launches)
-    return [each for each in program.result(_all) if each.launches and each.launches[0] in own]
+    return [each for each in program.result(_all) if each[0].launches and each[0].launches[0] in own]
 
 
-def _all(program: Program) -> list[DeviceProgram]:
+def _all(program: Program) -> list[tuple[DeviceProgram, Results]]:
     launches: dict[Summary | None, list[Launch]] = defaultdict(list)
     for launch in program.result(entry_launches):
         launches[kernel_of(program, launch)].append(launch)
@@ -149,9 +153,12 @@ def _all(program: Program) -> list[DeviceProgram]:
                 for each in other.result(entry_launches)
                 if each.kernel and each.kernel.function in declared
             ]
-    called = {call.callee for summary in program.device_code for call in summary.calls}
+    called = {callee for summary in program.device_code for callee in summary.callees}
     return [
-        DeviceProgram(summary, launches[summary])
+        (
+            DeviceProgram(summary, launches[summary]),
+            results_of(program, summary, "launched", launches[summary]),
+        )
         for summary in dict.fromkeys([*program.device_code, *filter(None, launches)])
         if summary.function.is_kernel or (summary not in called and not summary.function.runs_on_host)
     ]

@@ -7,7 +7,8 @@ from typing import NamedTuple
 from cuda_ls.model.effects import Summary, Transfer
 from cuda_ls.model.passes.faults import pointer_name
 from cuda_ls.model.passes.homes import Home, Homes
-from cuda_ls.model.passes.placement import host_events
+from cuda_ls.model.passes.memo import for_each, host_functions
+from cuda_ls.model.passes.placement import running_events
 from cuda_ls.model.program import Program
 from cuda_ls.syntax.items import Site
 
@@ -33,19 +34,24 @@ class WrongDirection(NamedTuple):
     is_by_name: bool = False
 
 
-def wrong_directions(program: Program) -> Iterator[WrongDirection]:
+def wrong_directions(program: Program) -> list[WrongDirection]:
+    """Names count only where no caller tells us more."""
+    judged = _judged(program)
+    known = {site for site, wrong in judged if wrong is None or not wrong.is_by_name}
+    return [wrong for site, wrong in judged if wrong and not (wrong.is_by_name and site in known)]
+
+
+@for_each(host_functions)
+def _judged(program: Program, summary: Summary) -> Iterator[tuple[Site, WrongDirection | None]]:
+    """The copies that are wrong, and those of callees that are known to be right."""
     homes = program.result(Homes)
-    reported = set()
-    guesses: list[WrongDirection] = []
-    for summary, transfer in program.result(host_events):
+    for transfer in running_events(summary) if summary.transfers else ():
         if not isinstance(transfer, Transfer) or transfer.direction is None:
             continue
         said = str(transfer.direction.value.meaning).removeprefix("cudaMemcpy")
         ends = _ends(homes, summary, transfer)
         if said not in _KINDS or len(ends) != 2:
             continue
-        if any(end.home for end in ends):
-            reported.add(transfer.site)
         actual = f"{ends[1].side}To{ends[0].side}" if ends[0].side and ends[1].side else None
         # The device can reach pinned memory, so calling that the device's does no harm.
         wrong = [
@@ -54,10 +60,11 @@ def wrong_directions(program: Program) -> Iterator[WrongDirection]:
             if end.side not in (None, side) and not (end.home and end.home.name in ("pinned", "registered"))
         ]
         if wrong and not (wrong[0].home and wrong[0].home.is_symbol and not transfer.symbol):
-            yield WrongDirection(summary, transfer, said, actual, wrong[0])
+            yield transfer.site, WrongDirection(summary, transfer, said, actual, wrong[0])
         elif not transfer.via:
-            guesses += _by_names(summary, transfer, said, ends)
-    yield from (each for each in guesses if each.transfer.site not in reported)
+            yield from ((transfer.site, each) for each in _by_names(summary, transfer, said, ends))
+        elif any(end.home for end in ends):
+            yield transfer.site, None
 
 
 def _ends(homes: Homes, summary: Summary, transfer: Transfer) -> list[End]:

@@ -9,6 +9,7 @@ from cuda_ls.cuda.cooperation import FIRST_WITH_INDEPENDENT_THREADS
 from cuda_ls.model.effects import Action, Guards
 from cuda_ls.model.passes.dependence import DATA, THREAD, UNKNOWN
 from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs
+from cuda_ls.model.passes.memo import for_each
 from cuda_ls.model.passes.scenes import Round, Scene, UnsureError, builtin, extents, symbols
 from cuda_ls.model.passes.timeline import can_run
 from cuda_ls.model.program import Program
@@ -46,16 +47,16 @@ def early_exits(event: Action) -> Guards:
     return tuple(guard for guard in Counter(event.guards) - Counter(enclosing) if guard not in jumped)
 
 
-def divergent_barriers(program: Program) -> Iterator[Divergence]:
+@for_each(device_programs)
+def divergent_barriers(program: Program, device: DeviceProgram) -> Iterator[Divergence]:
     exits_count = any(arch < FIRST_WITH_INDEPENDENT_THREADS for arch in program.archs)
-    for device in device_programs(program):
-        for barrier in device.events:
-            if (
-                isinstance(barrier, Action)
-                and barrier.kind in ("block barrier", "collective")
-                and can_run(barrier)
-            ):
-                yield from _first_cause(device, barrier, exits_count)
+    for barrier in device.events:
+        if (
+            isinstance(barrier, Action)
+            and barrier.kind in ("block barrier", "collective")
+            and can_run(barrier)
+        ):
+            yield from _first_cause(device, barrier, exits_count)
 
 
 def _first_cause(device: DeviceProgram, barrier: Action, exits_count: bool) -> Iterator[Divergence]:

@@ -61,7 +61,7 @@ class Homes:
         for summary in program.host_code:
             for place, value in summary.stores:
                 self._note_store(summary, place, value)
-            for transfer in summary.transfers:
+            for transfer in summary.transfers if summary.registers else ():
                 if "Register" in transfer.name and (pointer := transfer.memory[0].value.pointer):
                     self._registered.update(
                         filter(None, (each.storage for each in origins(pointer.target.root)))

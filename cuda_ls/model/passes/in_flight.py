@@ -6,6 +6,7 @@ from typing import NamedTuple
 from cuda_ls.model.effects import Access, Action, Event, Launch, Operand, Summary, Transfer
 from cuda_ls.model.passes.homes import Homes, pointers_within
 from cuda_ls.model.passes.lifetimes import is_action, memory_of
+from cuda_ls.model.passes.memo import for_each, host_functions
 from cuda_ls.model.passes.other_files import kernel_of
 from cuda_ls.model.passes.placement import kernel_accesses
 from cuda_ls.model.passes.timeline import can_run, own_site, successors, timeline
@@ -42,24 +43,24 @@ def stream_of(work: Work) -> Operand | None:
     return work.stream if isinstance(work, Transfer) else next(iter(work.configuration[3:]), None)
 
 
-def hazards(program: Program) -> Iterator[Hazard]:
-    for summary in program.host_code:
-        events = timeline(summary)
-        work = [
-            (index, each)
-            for index, each in enumerate(events)
-            if (isinstance(each, Launch) or _is_async_copy(each)) and isinstance(each, Work) and can_run(each)
-        ]
-        if not work or summary.function.runs_on_device:
-            continue
-        waits = {each for each in events if _may_wait(each)}
-        for index, each in work:
-            for used in _ranges(program, summary, each):
-                yield from _conflicts(summary, index, each, used, waits)
-        launches = [(index, each) for index, each in work if isinstance(each, Launch)]
-        yield from _early_stops(program, summary, launches, waits)
-        if summary.function.name == "main":
-            yield from _lost_output(program, summary, launches, waits)
+@for_each(host_functions)
+def hazards(program: Program, summary: Summary) -> Iterator[Hazard]:
+    events = timeline(summary)
+    work = [
+        (index, each)
+        for index, each in enumerate(events)
+        if (isinstance(each, Launch) or _is_async_copy(each)) and isinstance(each, Work) and can_run(each)
+    ]
+    if not work or summary.function.runs_on_device:
+        return
+    waits = {each for each in events if _may_wait(each)}
+    for index, each in work:
+        for used in _ranges(program, summary, each):
+            yield from _conflicts(summary, index, each, used, waits)
+    launches = [(index, each) for index, each in work if isinstance(each, Launch)]
+    yield from _early_stops(program, summary, launches, waits)
+    if summary.function.name == "main":
+        yield from _lost_output(program, summary, launches, waits)
 
 
 def _is_async_copy(event: Event) -> bool:
@@ -129,7 +130,7 @@ def _ranges(program: Program, summary: Summary, work: Work) -> Iterator[_Range]:
         and home.name in _SHARED_WITH_DEVICE
     }
     kernel = kernel_of(program, work) if candidates else program.kernel_of(work)
-    if kernel and (candidates or kernel in program.result(_users_of_managed_variables)):
+    if kernel and (candidates or _uses_managed_variables(kernel)):
         for root in dict.fromkeys(root for root, access in kernel_accesses(work, kernel) if access.writes):
             if root in candidates or (
                 root.storage and root.storage.home == "managed" and root.parent is None
@@ -137,13 +138,9 @@ def _ranges(program: Program, summary: Summary, work: Work) -> Iterator[_Range]:
                 yield _Range(root, candidates.get(root, "managed"), is_written=True)
 
 
-def _users_of_managed_variables(program: Program) -> set[Summary]:
-    return {
-        kernel
-        for kernel in program.kernels
-        for each in timeline(kernel)
-        if isinstance(each, Access) and (storage := each.place.root.storage) and storage.home == "managed"
-    }
+def _uses_managed_variables(kernel: Summary) -> bool:
+    storages = (each.place.root.storage for each in timeline(kernel) if isinstance(each, Access))
+    return any(each and each.home == "managed" for each in storages)
 
 
 def _conflicts(summary: Summary, index: int, work: Work, used: _Range, waits: set[Event]) -> Iterator[Hazard]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cuda_ls.model.effects import Call, Launch, Step, Summary
+from cuda_ls.model.passes.memo import for_each, functions
 from cuda_ls.model.passes.statuses import checks_last_error, is_read
 from cuda_ls.model.program import Program
 from cuda_ls.model.scopes import Function
@@ -28,17 +29,20 @@ CallTable = dict[Callee, set[Callee]]
 
 
 def unchecked_launches(program: Program) -> Iterator[Launch]:
-    for summary in program.code:
-        launches = [launch for launch in summary.launches if not launch.via and not launch.has_status]
-        checked = _steps_before_a_check(summary) if launches else set()
-        launches = [launch for launch in launches if launch not in checked]
-        if not launches:
-            continue
+    for summary, launches in _unchecked_within(program):
         function = _callee(summary.function)
         # A functor is called from where its name does not show.
         is_indirect = function.name.startswith("operator") and function not in program.result(call_table)
         if not is_indirect and not _callers_check(program, function, program.path, set()):
             yield from launches
+
+
+@for_each(functions)
+def _unchecked_within(program: Program, summary: Summary) -> list[tuple[Summary, list[Launch]]]:
+    launches = [launch for launch in summary.launches if not launch.via and not launch.has_status]
+    checked = _steps_before_a_check(summary) if launches else set()
+    launches = [launch for launch in launches if launch not in checked]
+    return [(summary, launches)] if launches else []
 
 
 def call_table(program: Program) -> CallTable:

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 from cuda_ls.cuda.archs import WARP_SIZE
 from cuda_ls.cuda.launch_limits import MAX_GRID_YZ, LaunchLimits, launch_limits
-from cuda_ls.model.effects import Launch
+from cuda_ls.model.effects import Launch, Summary
 from cuda_ls.model.marks import Division
 from cuda_ls.model.passes.device_programs import entry_launches
+from cuda_ls.model.passes.memo import for_each, functions
 from cuda_ls.model.passes.scenes import extents, symbols
 from cuda_ls.model.program import Program
 from cuda_ls.model.sizes import LENGTH, SHAPE, Operation, Size, Symbol
@@ -51,6 +52,11 @@ def is_swapped(launch: Launch) -> bool:
     )
 
 
+@for_each(functions)
+def swapped_launches(program: Program, summary: Summary) -> Iterator[Launch]:
+    return filter(is_swapped, summary.launches)
+
+
 class Excess(NamedTuple):
     launch: Launch
     what: str
@@ -61,9 +67,10 @@ class Excess(NamedTuple):
     limit: int
 
 
-def excesses(program: Program) -> Iterator[Excess]:
+@for_each(functions)
+def excesses(program: Program, summary: Summary) -> Iterator[Excess]:
     limits = launch_limits(program.target.archs)
-    for launch in program.launches:
+    for launch in summary.launches:
         if len(launch.configuration) > 1 and not any(each.constant == 0 for each in launch.guards):
             excess = next(_excesses(program, launch, limits), None)
             if excess and not is_swapped(launch):
@@ -109,8 +116,16 @@ class Unbounded(NamedTuple):
     limit: int
 
 
-def unbounded_launches(program: Program) -> Iterator[Unbounded]:
-    for launch in program.result(entry_launches):
+def unbounded_launches(program: Program) -> list[Unbounded]:
+    """A caller's check counts, so only the outermost callers' launches do."""
+    found = _unbounded(program)
+    outermost = set(program.result(entry_launches)) if found else set()
+    return [each for each in found if each.launch in outermost]
+
+
+@for_each(functions)
+def _unbounded(program: Program, summary: Summary) -> Iterator[Unbounded]:
+    for launch in summary.launches:
         if len(launch.configuration) < 2 or is_swapped(launch):
             continue
         sizes = [("block", axis, size, 1024) for axis, size in zip("xyz", extents(launch, 1), strict=True)]

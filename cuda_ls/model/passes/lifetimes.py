@@ -6,7 +6,8 @@ from typing import NamedTuple
 from cuda_ls.cuda import api
 from cuda_ls.model.effects import Access, Action, Event, Launch, Summary, Transfer
 from cuda_ls.model.passes.homes import Home, Homes, origins, pointers_within
-from cuda_ls.model.passes.placement import host_events
+from cuda_ls.model.passes.memo import for_each, host_functions
+from cuda_ls.model.passes.placement import running_events
 from cuda_ls.model.passes.timeline import can_run, successors, timeline
 from cuda_ls.model.program import Program
 from cuda_ls.model.regions import Region
@@ -63,9 +64,10 @@ def arguments_giving(summary: Summary, copy: Transfer) -> list[Site]:
     ]
 
 
-def missing_addresses(program: Program) -> Iterator[Transfer]:
+@for_each(host_functions)
+def missing_addresses(program: Program, summary: Summary) -> Iterator[Transfer]:
     """Allocations that get a pointer where its address is due."""
-    for _, event in program.result(host_events):
+    for event in filter(can_run, summary.transfers):
         address = event.value if isinstance(event, Transfer) and event.effect == "allocates" else None
         pointer = address.value.pointer if address else None
         if (
@@ -105,9 +107,10 @@ class Mismatch(NamedTuple):
     right: str
 
 
-def mismatches(program: Program) -> Iterator[Mismatch]:
+@for_each(host_functions)
+def mismatches(program: Program, summary: Summary) -> Iterator[Mismatch]:
     homes = program.result(Homes)
-    for summary, event in program.result(host_events):
+    for event in running_events(summary):
         if not isinstance(event, Action) or event.kind not in ("releases", "owns"):
             continue
         home = homes.of_value(summary, event.operands[0].value)
@@ -129,24 +132,24 @@ class LateUse(NamedTuple):
     loop: Region | None
 
 
-def uses_after_release(program: Program) -> Iterator[LateUse]:
+@for_each(host_functions)
+def uses_after_release(program: Program, summary: Summary) -> Iterator[LateUse]:
     homes = program.result(Homes)
-    for summary in program.host_code:
-        events = timeline(summary)
-        releases = [(index, each) for index, each in enumerate(events) if is_action(each, "releases")]
-        users: dict[Symbol, dict[Event, Site]] = {}
-        for event in events if releases else ():
-            if can_run(event) and _is_use(event):
-                for root, site in memory_of(event):
-                    users.setdefault(root, {}).setdefault(event, site)
-        has_graph = any(isinstance(each, Action) and "Graph" in each.name for each in events)
-        for index, release in releases:
-            assert isinstance(release, Action)
-            for root, _ in memory_of(release) if can_run(release) else ():
-                home = homes.of(summary, root)
-                # A graph allocates its memory anew, at the same address, each time it is launched.
-                if home.name in _CUDA_HOMES if home else release.name.startswith("cu") and not has_graph:
-                    yield from _late_uses(events, index, release, root, users[root])
+    events = timeline(summary)
+    releases = [(index, each) for index, each in enumerate(events) if is_action(each, "releases")]
+    users: dict[Symbol, dict[Event, Site]] = {}
+    for event in events if releases else ():
+        if can_run(event) and _is_use(event):
+            for root, site in memory_of(event):
+                users.setdefault(root, {}).setdefault(event, site)
+    has_graph = any(isinstance(each, Action) and "Graph" in each.name for each in events)
+    for index, release in releases:
+        assert isinstance(release, Action)
+        for root, _ in memory_of(release) if can_run(release) else ():
+            home = homes.of(summary, root)
+            # A graph allocates its memory anew, at the same address, each time it is launched.
+            if home.name in _CUDA_HOMES if home else release.name.startswith("cu") and not has_graph:
+                yield from _late_uses(events, index, release, root, users[root])
 
 
 def _is_use(event: Event) -> bool:
@@ -216,14 +219,10 @@ class Leak(NamedTuple):
 
 
 def leaks(program: Program) -> list[Leak]:
-    found: dict[Summary, list[Leak]] = {summary: list(_leaks(summary)) for summary in program.host_code}
-    lost_by_callees = {
-        each.allocation.site for own in found.values() for each in own if not each.allocation.via
-    }
+    found = _leaks(program)
+    lost_by_callees = {each.allocation.site for each in found if not each.allocation.via}
     sites: dict[Site, Leak] = {}
-    for leak in sorted(
-        (each for own in found.values() for each in own), key=lambda each: len(each.allocation.via)
-    ):
+    for leak in sorted(found, key=lambda each: len(each.allocation.via)):
         chain = (leak.allocation.site, *leak.allocation.via)
         if not (chain[0] in lost_by_callees and chain[1:]) and not any(site in sites for site in chain):
             sites[chain[-1]] = leak
@@ -241,7 +240,8 @@ def _may_be_any(event: Event, roots: list[Symbol]) -> bool:
     return any(root.storage is None and not root.is_input for root in roots)
 
 
-def _leaks(summary: Summary) -> Iterator[Leak]:
+@for_each(host_functions)
+def _leaks(program: Program, summary: Summary) -> Iterator[Leak]:
     events = timeline(summary)
     allocations = [
         each

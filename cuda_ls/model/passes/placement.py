@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from cuda_ls.model.effects import Access, Event, Launch, Operand, Summary, Transfer
 from cuda_ls.model.passes.homes import Home, Homes, origins, pointers_within
+from cuda_ls.model.passes.memo import for_each, host_functions
 from cuda_ls.model.passes.other_files import kernel_of
 from cuda_ls.model.passes.timeline import can_run, timeline
 from cuda_ls.model.program import Program
@@ -14,7 +15,6 @@ from cuda_ls.model.values import Place, Pointer, Value, unknown_value
 from cuda_ls.model.walk.binding import Binding
 from cuda_ls.syntax.items import Site
 
-_ASKS_FOR_PAGEABLE_ACCESS = ("pageableMemoryAccess", "cudaDevAttrPageableMemoryAccess")
 _CPU_FUNCTIONS = ("memcpy", "memmove", "memset")
 
 
@@ -26,20 +26,15 @@ class Misuse(NamedTuple):
     writes: bool = False
 
 
-def host_events(program: Program) -> list[tuple[Summary, Event]]:
-    """Each as written, before the same with a caller's arguments."""
-    pairs = [
-        (summary, event) for summary in program.host_code for event in timeline(summary) if can_run(event)
-    ]
-    return sorted(
-        (each for each in pairs if not each[0].function.runs_on_device), key=lambda each: len(each[1].via)
-    )
+def running_events(summary: Summary) -> list[Event]:
+    return list(filter(can_run, timeline(summary)))
 
 
-def device_memory_on_host(program: Program) -> list[Misuse]:
+@for_each(host_functions)
+def device_memory_on_host(program: Program, summary: Summary) -> list[Misuse]:
     """What the CPU reads or writes, and variables of the device that host code passes as addresses."""
     homes, found = program.result(Homes), []
-    for summary, event in program.result(host_events):
+    for event in running_events(summary):
         if isinstance(event, Access):
             is_touched = (event.reads or event.writes) and not event.on_device
             uses = [(homes.of(summary, event.place.root), event.site, event.writes)] if is_touched else []
@@ -71,15 +66,17 @@ def _addresses(event: Transfer | Launch) -> list[Operand]:
 
 
 class HostPointer(NamedTuple):
+    summary: Summary
     launch: Launch
     argument: Operand
     home: Home
     access: Access
 
 
-def host_pointers_on_device(program: Program) -> Iterator[HostPointer]:
+@for_each(host_functions)
+def host_pointers_on_device(program: Program, summary: Summary) -> Iterator[HostPointer]:
     homes = program.result(Homes)
-    for summary, launch in program.result(host_events):
+    for launch in running_events(summary) if summary.launches else ():
         if not isinstance(launch, Launch) or not (kernel := kernel_of(program, launch)):
             continue
         suspects = {
@@ -90,15 +87,16 @@ def host_pointers_on_device(program: Program) -> Iterator[HostPointer]:
             if (home := homes.of(summary, pointer.target.root)) and home.name == "host"
         }
         for root, access in kernel_accesses(launch, kernel) if suspects else ():
-            if root in suspects and not any(map(program.mentions, _ASKS_FOR_PAGEABLE_ACCESS)):
-                yield HostPointer(launch, *suspects[root], access)
+            if root in suspects:
+                yield HostPointer(summary, launch, *suspects[root], access)
                 break
 
 
 def device_twin(program: Program, found: HostPointer) -> str | None:
     """The name of the device memory that the launcher copies a host argument to or from."""
     pointer, names, fitting = found.argument.value.pointer, set(), set()
-    for summary, copy in program.result(host_events):
+    summary = found.summary
+    for copy in running_events(summary):
         if isinstance(copy, Transfer) and len(copy.memory) == 2 and copy.site.item is found.launch.site.item:
             for (mine, _), (other, site) in (copy.memory, copy.memory[::-1]):
                 home = program.result(Homes).of_value(summary, other)

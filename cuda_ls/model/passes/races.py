@@ -6,6 +6,7 @@ from typing import NamedTuple
 from cuda_ls.model.effects import Access
 from cuda_ls.model.passes.dependence import BLOCK, DATA, THREAD, UNKNOWN
 from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs, is_shared, offset_of
+from cuda_ls.model.passes.memo import for_each
 from cuda_ls.model.passes.scenes import Scene, Shape, UnsureError
 from cuda_ls.model.program import Program
 from cuda_ls.model.sizes import POINTEE, Operation, Size, Symbol
@@ -20,23 +21,15 @@ class Race(NamedTuple):
     """threads, blocks, or bins for an index that comes from data."""
 
 
-def racy_updates(program: Program) -> Iterator[Race]:
-    for device in device_programs(program):
-        if not device.summary.function.is_kernel or any(
-            each.mode.startswith(_LOCKS) for each in device.accesses
-        ):
-            continue
-        for access in device.accesses:
-            root = access.place.root
-            is_common = (
-                root.storage.home != "unknown" if root.storage else root.is_input and root.step == POINTEE
-            )
-            if (
-                access.mode == "update"
-                and is_common
-                and UNKNOWN not in device.dependence.of_place(access.place)
-            ):
-                yield from _first_race(device, access)
+@for_each(device_programs)
+def racy_updates(program: Program, device: DeviceProgram) -> Iterator[Race]:
+    if not device.summary.function.is_kernel or any(each.mode.startswith(_LOCKS) for each in device.accesses):
+        return
+    for access in device.accesses:
+        root = access.place.root
+        is_common = root.storage.home != "unknown" if root.storage else root.is_input and root.step == POINTEE
+        if access.mode == "update" and is_common and UNKNOWN not in device.dependence.of_place(access.place):
+            yield from _first_race(device, access)
 
 
 def _first_race(device: DeviceProgram, update: Access) -> Iterator[Race]:

@@ -10,6 +10,7 @@ from cuda_ls.model.effects import Access, Action, Event
 from cuda_ls.model.passes.dependence import BLOCK, DATA, INPUT, ROUND, THREAD, UNKNOWN
 from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs, is_shared
 from cuda_ls.model.passes.lifetimes import is_action
+from cuda_ls.model.passes.memo import for_each
 from cuda_ls.model.passes.scenes import Round, Scene, UnsureError, symbols
 from cuda_ls.model.passes.timeline import can_run, successors
 from cuda_ls.model.program import Program
@@ -33,12 +34,12 @@ class Hazard(NamedTuple):
     is_within_warp: bool = False
 
 
-def shared_hazards(program: Program) -> Iterator[Hazard]:
+@for_each(device_programs)
+def shared_hazards(program: Program, device: DeviceProgram) -> Iterator[Hazard]:
     warps_split = any(arch >= FIRST_WITH_INDEPENDENT_THREADS for arch in program.archs)
-    for device in device_programs(program):
-        if any(map(is_shared, device.accesses)):
-            yield from _Search(device, warps_split).hazards()
-        yield from _reused_storage(device.events)
+    if any(map(is_shared, device.accesses)):
+        yield from _Search(device, warps_split).hazards()
+    yield from _reused_storage(device.events)
 
 
 def _reused_storage(events: list[Event]) -> Iterator[Hazard]:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from cuda_ls.model.effects import Indexing, Launch, Local, OptIn, Summary
 from cuda_ls.model.instances import Instance
 from cuda_ls.model.passes.extents import bounds_of, launch_binding
+from cuda_ls.model.passes.memo import for_each, kernels
 from cuda_ls.model.program import Program
 from cuda_ls.model.scopes import THREAD_SYMBOLS
 from cuda_ls.model.sizes import ONE, ZERO, Size, Symbol
@@ -28,7 +29,12 @@ class SharedUse:
 
 
 def shared_uses(program: Program) -> dict[Summary, SharedUse]:
-    return {kernel: _shared_use(program, kernel) for kernel in program.kernels}
+    return dict(_uses(program))
+
+
+@for_each(kernels)
+def _uses(program: Program, kernel: Summary) -> list[tuple[Summary, SharedUse]]:
+    return [(kernel, _shared_use(program, kernel))]
 
 
 def _shared_use(program: Program, kernel: Summary) -> SharedUse:

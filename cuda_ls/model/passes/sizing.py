@@ -8,6 +8,7 @@ from cuda_ls.model.passes.extents import indexed_counts, is_length_field
 from cuda_ls.model.passes.faults import SMALL_COUNT, Fault, Memory, memories
 from cuda_ls.model.passes.fills import swapped, unreachable_value
 from cuda_ls.model.passes.layouts import is_byte, is_part, makes_up, same_layout, sole_sizeof
+from cuda_ls.model.passes.memo import for_each, functions
 from cuda_ls.model.program import Program
 from cuda_ls.model.sizes import ONE, PITCH, TRAIT, ZERO, Size, Symbol, UnknownSize, number
 from cuda_ls.model.types import POINTER_BYTES
@@ -16,10 +17,12 @@ from cuda_ls.model.values import Buffer
 
 def size_faults(program: Program) -> list[Fault]:
     """Of those at one call, the one that needs the fewest callers comes first."""
-    found = [
-        fault for summary in program.code if summary.transfers for fault in _Judge(program, summary).faults()
-    ]
-    return sorted(found, key=lambda fault: len(fault.transfer.via))
+    return sorted(_faults(program), key=lambda fault: len(fault.transfer.via))
+
+
+@for_each(functions)
+def _faults(program: Program, summary: Summary) -> list[Fault]:
+    return _Judge(program, summary).faults() if summary.transfers else []
 
 
 class _Judge:

@@ -4,25 +4,26 @@ from collections.abc import Iterator
 
 from cuda_ls.cuda.statuses import RUNTIME
 from cuda_ls.model.effects import Call, Launch, Step, Summary
+from cuda_ls.model.passes.memo import for_each, functions
 from cuda_ls.model.program import Program
 from cuda_ls.model.walk.unseen import CHECK_LIKE
 
 
-def unread_calls(program: Program) -> Iterator[Call]:
+@for_each(functions)
+def unread_calls(program: Program, summary: Summary) -> Iterator[Call]:
     """Calls that can fail, and whose failure nothing notices."""
-    for summary in program.code:
-        unread = [
-            call
-            for call in summary.calls
-            if call.family
-            and call.statement
-            and not is_read(summary, call)
-            and not (call.api and call.api.may_go_unchecked)
-        ]
-        checks = {call for call in summary.calls if _reports_last_error(summary, call)} if unread else set()
-        for call in unread:
-            if not (checks and call.family is RUNTIME and _is_followed_by(summary, call, checks)):
-                yield call
+    unread = [
+        call
+        for call in summary.calls
+        if call.family
+        and call.statement
+        and not is_read(summary, call)
+        and not (call.api and call.api.may_go_unchecked)
+    ]
+    checks = {call for call in summary.calls if _reports_last_error(summary, call)} if unread else set()
+    for call in unread:
+        if not (checks and call.family is RUNTIME and _is_followed_by(summary, call, checks)):
+            yield call
 
 
 def is_read(summary: Summary, call: Call) -> bool:
@@ -78,11 +79,11 @@ def _is_followed_by(summary: Summary, start: Call, checks: set[Call]) -> bool:
     return False
 
 
-def calls_in_asserts(program: Program) -> Iterator[Call]:
-    for summary in program.code:
-        for call in summary.calls:
-            if call.assertion and (_has_effect(call) if call.family or call.callee else False):
-                yield call
+@for_each(functions)
+def calls_in_asserts(program: Program, summary: Summary) -> Iterator[Call]:
+    for call in summary.calls:
+        if call.assertion and (_has_effect(call) if call.family or call.callee else False):
+            yield call
 
 
 def _has_effect(call: Call) -> bool:

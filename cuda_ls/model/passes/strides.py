@@ -6,6 +6,7 @@ from typing import NamedTuple
 from cuda_ls.model.effects import Access
 from cuda_ls.model.passes.dependence import BLOCK
 from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs, is_shared, offset_of
+from cuda_ls.model.passes.memo import for_each
 from cuda_ls.model.passes.scenes import extents, symbols
 from cuda_ls.model.program import Program
 from cuda_ls.model.regions import Counter, Region
@@ -31,18 +32,18 @@ def grid_stride(axis: str) -> Size:
     return thread_size("blockDim", axis) * thread_size("gridDim", axis)
 
 
-def stride_faults(program: Program) -> Iterator[StrideFault]:
-    for device in device_programs(program):
-        for counter, loop in device.dependence.counters.values():
-            test = loop.condition.atom if loop.condition else None
-            if (
-                type(test) is Operation
-                and test.name == "<"
-                and test.left.atom is counter.symbol
-                and not loop.is_doubtful
-            ):
-                for axis in "xyz":
-                    yield from _faults(device, loop, counter, axis, test.right)
+@for_each(device_programs)
+def stride_faults(program: Program, device: DeviceProgram) -> Iterator[StrideFault]:
+    for counter, loop in device.dependence.counters.values():
+        test = loop.condition.atom if loop.condition else None
+        if (
+            type(test) is Operation
+            and test.name == "<"
+            and test.left.atom is counter.symbol
+            and not loop.is_doubtful
+        ):
+            for axis in "xyz":
+                yield from _faults(device, loop, counter, axis, test.right)
 
 
 def _faults(

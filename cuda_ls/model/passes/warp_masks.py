@@ -10,6 +10,7 @@ from cuda_ls.model.passes.dependence import DATA, THREAD, UNKNOWN
 from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs
 from cuda_ls.model.passes.divergence import early_exits
 from cuda_ls.model.passes.lifetimes import is_action
+from cuda_ls.model.passes.memo import for_each
 from cuda_ls.model.passes.scenes import Scene, UnsureError
 from cuda_ls.model.passes.timeline import can_run
 from cuda_ls.model.program import Program
@@ -25,11 +26,11 @@ class MaskFault(NamedTuple):
     """As a mask."""
 
 
-def mask_faults(program: Program) -> Iterator[MaskFault]:
-    for device in device_programs(program):
-        for index, event in enumerate(device.events):
-            if isinstance(event, Action) and event.name in MASKED and event.operands and can_run(event):
-                yield from filter(None, [_fault(device, index, event)])
+@for_each(device_programs)
+def mask_faults(program: Program, device: DeviceProgram) -> Iterator[MaskFault]:
+    for index, event in enumerate(device.events):
+        if isinstance(event, Action) and event.name in MASKED and event.operands and can_run(event):
+            yield from filter(None, [_fault(device, index, event)])
 
 
 def _fault(device: DeviceProgram, index: int, intrinsic: Action) -> MaskFault | None:

@@ -8,6 +8,7 @@ from cuda_ls.model.marks import Product
 from cuda_ls.model.passes.dependence import BLOCK, DATA, THREAD, UNKNOWN
 from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs
 from cuda_ls.model.passes.extents import launch_binding
+from cuda_ls.model.passes.memo import for_each
 from cuda_ls.model.passes.scenes import extents, symbols
 from cuda_ls.model.passes.timeline import can_run
 from cuda_ls.model.program import Program
@@ -28,13 +29,13 @@ class Overflow(NamedTuple):
     counter: Counter | None = None
 
 
-def overflows(program: Program) -> Iterator[Overflow]:
-    for device in device_programs(program):
-        for event in device.events:
-            if isinstance(event, Action) and event.kind in ("widens", "compares") and can_run(event):
-                found = _widened(device, event) if event.kind == "widens" else _compared(device, event)
-                if found:
-                    yield found
+@for_each(device_programs)
+def overflows(program: Program, device: DeviceProgram) -> Iterator[Overflow]:
+    for event in device.events:
+        if isinstance(event, Action) and event.kind in ("widens", "compares") and can_run(event):
+            found = _widened(device, event) if event.kind == "widens" else _compared(device, event)
+            if found:
+                yield found
 
 
 def _widened(device: DeviceProgram, event: Action) -> Overflow | None:

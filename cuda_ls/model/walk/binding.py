@@ -247,6 +247,7 @@ def inherit(walk: Walk, binding: Binding, site: Site) -> None:
         elif len(launch.via) < _MAX_VIA and launch.kernel:
             summary.launches.append(_launch(binding, launch, walk.state.guards + guards, site))
             bound[launch] = summary.launches[-1]
+    summary.registers |= callee.registers
     if callee.events:
         summary.events.append(Inlined(binding, site, walk.state.guards, walk.region, bound))
         binding.read = walk.snapshot()

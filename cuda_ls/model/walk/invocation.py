@@ -61,7 +61,7 @@ def call_instance(walk: Walk, instance: Instance, call: Call, this: Value | None
         return call_unseen(walk, call, function.node.parameters, return_type(instance, walk.depth))
     if this and this.place and function.owner:
         passed[-1] = pointer_at(this)
-    call.callee = callee
+    call.callee, walk.summary.callees[callee] = callee, None
     for argument in call.arguments:
         if isinstance(argument.value.meaning, Closure):
             walk_deferred(walk, argument.value.meaning)

@@ -66,6 +66,7 @@ def apply_api(walk: Walk, api: Api, call: Call) -> Value | None:
     transfer.array = roles["array"].site if "array" in roles else None
     walk.summary.transfers.append(transfer)
     walk.summary.events.append(transfer)
+    walk.summary.registers |= "Register" in api.name
     if api.effect == "allocates":
         return _allocate(walk, api, transfer, roles)
     transfer.memory = [

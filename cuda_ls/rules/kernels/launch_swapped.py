@@ -36,14 +36,14 @@ from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import swap
 from cuda_ls.model import Site
-from cuda_ls.model.passes.launch_shapes import is_swapped
+from cuda_ls.model.passes.launch_shapes import swapped_launches
 from cuda_ls.model.program import Program
 from cuda_ls.rules.wording import callers
 
 
 @rule("launch-swapped", Severity.WARNING)
 def launch_swapped(program: Program) -> Iterator[Finding]:
-    for launch in filter(is_swapped, program.launches):
+    for launch in swapped_launches(program):
         first, second = (each.site for each in launch.configuration[:2])
         message = (
             f"This launches `{first.text}` blocks of `{second.text}` threads, and fails once that is above 1,024. "

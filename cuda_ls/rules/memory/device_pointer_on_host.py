@@ -37,7 +37,7 @@ from cuda_ls.rules.wording import accessed_name, callers, origin
 @rule("device-pointer-on-host", Severity.ERROR)
 def device_pointer_on_host(program: Program) -> Iterator[Finding]:
     lines = set()
-    for misuse in program.result(device_memory_on_host):
+    for misuse in sorted(device_memory_on_host(program), key=lambda each: len(each.event.via)):
         event = misuse.event
         site = event.name_site if isinstance(event, Transfer) else misuse.site
         line = site.source.path, site.source.line_of(site.span.start)

@@ -37,7 +37,7 @@ from cuda_ls.text.source import Span
 @rule("device-symbol-on-host", Severity.ERROR)
 def device_symbol_on_host(program: Program) -> Iterator[Finding]:
     seen = set()
-    for misuse in program.result(device_memory_on_host):
+    for misuse in sorted(device_memory_on_host(program), key=lambda each: len(each.event.via)):
         event, variable = misuse.event, misuse.home.buffer
         if not misuse.home.is_symbol:
             continue

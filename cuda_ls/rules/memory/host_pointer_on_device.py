@@ -40,6 +40,8 @@ from cuda_ls.rules.wording import callers, origin
 @rule("host-pointer-on-device", Severity.ERROR, per_arch=True)
 def host_pointer_on_device(program: Program) -> Iterator[Finding]:
     for found in host_pointers_on_device(program):
+        if any(map(program.mentions, ("pageableMemoryAccess", "cudaDevAttrPageableMemoryAccess"))):
+            return
         launch, (value, site) = found.launch, found.argument
         is_itself = value.pointer is not None and value.pointer.target.root.storage is found.home.buffer
         what = f"`{pointer_name(site)}` {'is' if is_itself or (not value.fields and value.pointer and not any(launch.held)) else 'holds a pointer to'}"
