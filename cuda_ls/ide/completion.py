@@ -9,14 +9,14 @@ from cuda_ls.cuda import reference
 from cuda_ls.cuda.target import Target
 from cuda_ls.ide import manual
 from cuda_ls.ide.arguments import enumerators, for_parameter
-from cuda_ls.ide.cursor import Cursor
+from cuda_ls.ide.cursor import Cursor, cursor_at
 from cuda_ls.ide.library import Library
 from cuda_ls.ide.signatures import callee_at
 from cuda_ls.ide.snippets import snippets
 from cuda_ls.ide.spelling import shortened, signature, variable
 from cuda_ls.ide.subject import Access, access_at, entity_named
 from cuda_ls.ide.suggestion import Details, Rank, Suggestion, of_entry
-from cuda_ls.ide.words import KEYWORDS, is_code, letters_in_order, word_at
+from cuda_ls.ide.words import KEYWORDS, letters_in_order, word_at
 from cuda_ls.model.effects import Context
 from cuda_ls.model.scopes import THREAD_SYMBOLS, Class, Declared, Entity, Field, Overloads, Scope, Variable
 from cuda_ls.model.types import UNKNOWN, Type
@@ -39,14 +39,14 @@ class Completion(NamedTuple):
 
 
 def complete(library: Library, path: str, offset: int) -> Completion | None:
-    analysis = library.analysis(path)
-    if analysis is None or not is_code(analysis.source, analysis.reading_at(offset).scan, offset):
+    source = library.index(path).read(path)
+    if source is None:
         return None
-    span = word_at(analysis.source, offset)._replace(end=offset)
-    typed = analysis.text(span)
-    if typed[:1].isdigit():
+    span = word_at(source, offset)._replace(end=offset)
+    typed = source.text[span.start : offset]
+    cursor = None if typed[:1].isdigit() else cursor_at(library, source, span.start)
+    if cursor is None:
         return None
-    cursor = Cursor(analysis, span.start)
     access = access_at(cursor, len(cursor.text))
     if not access and not typed and cursor.text.endswith((">", ":")):  # The editor asks at each of these.
         return None

@@ -5,10 +5,13 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from cuda_ls.ide.analysis import Analysis
+from cuda_ls.ide.library import Library
 from cuda_ls.ide.mentions import CURSOR, Sight
-from cuda_ls.ide.words import directive_at
+from cuda_ls.ide.words import directive_at, is_code
 from cuda_ls.model.declarations import namespace
 from cuda_ls.syntax.masking import blanked
+from cuda_ls.syntax.scan import scan
+from cuda_ls.text.source import Source
 
 LAUNCH = "<<<"
 _TOKEN = re.compile(r'"[^"\n]*"|<< ?<|>> ?>|<[\w\s,:*]*>(?=\s*(?:[({]|::|<< ?<))|[()\[\]{};,]')
@@ -38,7 +41,8 @@ class Bracket:
 
 
 class Cursor:
-    def __init__(self, analysis: Analysis, offset: int) -> None:
+    def __init__(self, analysis: Analysis, offset: int, typed: str = "") -> None:
+        """`typed` is code that the analysis does not have yet, between the offset and the cursor."""
         self.analysis = analysis
         self.unit = analysis.unit_at(offset)
         self.item = analysis.item_before(offset)
@@ -56,7 +60,7 @@ class Cursor:
             skipped = [
                 (low - start, high - start) for low, high in file.skipped if start <= low and high < offset
             ]
-            text = blanked(file.scan.code[start:offset], skipped)
+            text = blanked(file.scan.code[start:offset], skipped) + typed
         self.text = text
         """Of the declaration or directive, up to the cursor."""
         self.brackets: list[Bracket] = []
@@ -159,6 +163,22 @@ class Cursor:
                 return sight
         outside = self.analysis.sight(self.unit, item, f"void probed() {{ {call}; }}")
         return Sight(scope, values=outside.values if outside else [])
+
+
+def cursor_at(library: Library, source: Source, offset: int) -> Cursor | None:
+    """None in a comment or a string. Typing within one line of a function needs no new analysis."""
+    start = source.line_start(offset)
+    earlier = library.analysis_but_for_line(source, offset)
+    item = earlier.item_before(start) if earlier else None
+    if earlier and item and item.start < start < item.end:
+        line = Source(source.path, source.text[start : source.line_end(offset)])
+        before, own = earlier.reading_at(start).scan, scan(line.text)
+        if is_code(earlier.source, before, start) and not directive_at(before, start) and not own.directives:
+            column = offset - start
+            return Cursor(earlier, start, own.code[:column]) if is_code(line, own, column) else None
+    analysis = library.analysis(source.path)
+    is_in_code = analysis and is_code(source, analysis.reading_at(offset).scan, offset)
+    return Cursor(analysis, offset) if analysis and is_in_code else None
 
 
 def _opens_a_block(head: str, keyword: str) -> bool:

@@ -68,6 +68,17 @@ class Library:
         self._current.add(path)
         return analysis
 
-    def _is_unchanged(self, analysis: Analysis) -> bool:
-        read = self.index(analysis.source.path).read
-        return all(read(path) is source for path, source in analysis.compilation.sources.items())
+    def analysis_but_for_line(self, source: Source, offset: int) -> Analysis | None:
+        """The last one, if nothing but the line at an offset has changed since."""
+        earlier = self._analyses.get(source.path) if source.path in self._current else None
+        if earlier is None or not self._is_unchanged(earlier, apart_from=source.path):
+            return None
+        old, start = earlier.source, source.line_start(offset)
+        is_same_around = old.text.startswith(source.text[:start]) and (
+            old.text[old.line_end(start) :] == source.text[source.line_end(offset) :]
+        )
+        return earlier if is_same_around else None
+
+    def _is_unchanged(self, analysis: Analysis, apart_from: str = "") -> bool:
+        read, sources = self.index(analysis.source.path).read, analysis.compilation.sources
+        return all(read(path) is source for path, source in sources.items() if path != apart_from)

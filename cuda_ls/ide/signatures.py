@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from cuda_ls.cuda import reference
 from cuda_ls.ide import manual
-from cuda_ls.ide.cursor import LAUNCH, Bracket, Cursor
+from cuda_ls.ide.cursor import LAUNCH, Bracket, Cursor, cursor_at
 from cuda_ls.ide.library import Library
 from cuda_ls.ide.resolver import members_of
 from cuda_ls.ide.spelling import Signature, signature
 from cuda_ls.ide.subject import entity_named
-from cuda_ls.ide.words import KEYWORDS, is_code
+from cuda_ls.ide.words import KEYWORDS
 from cuda_ls.model.scopes import Class, Entity, Function, Overloads
 from cuda_ls.model.walk.core import Walk
 from cuda_ls.model.walk.names import CONSTRUCTORS, class_type
@@ -72,11 +72,9 @@ def _functions(entity: Entity | None) -> list[Function]:
 
 
 def signature_help(library: Library, path: str, offset: int) -> Help | None:
-    analysis = library.analysis(path)
-    if analysis is None:
-        return None
-    cursor = Cursor(analysis, offset)
-    if cursor.directive and not is_code(analysis.source, analysis.reading_at(offset).scan, offset):
+    source = library.index(path).read(path)
+    cursor = cursor_at(library, source, offset) if source else None
+    if cursor is None:
         return None
     for bracket in reversed(cursor.brackets):
         index = len(bracket.separators)

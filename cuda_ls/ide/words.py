@@ -48,7 +48,7 @@ def is_code(source: Source, scan: Scan, offset: int) -> bool:
     index = bisect_right(scan.comments, offset - 1, key=lambda each: each[0])
     if index:
         start, end = scan.comments[index - 1]
-        if offset < end or (offset == end and source.text.startswith("//", start)):
+        if offset < end or (offset == end and not source.text.endswith("*/", start + 2, end)):
             return False
     if directive := directive_at(scan, offset):
         before = directive.argument[: max(offset - directive.argument_start, 0)]
@@ -56,7 +56,10 @@ def is_code(source: Source, scan: Scan, offset: int) -> bool:
             offset >= directive.argument_start and offset > directive.start + len(directive.kind) + 1
         )
         return is_after_keyword and directive.kind not in _PROSE and not _is_in_literal(before)
-    return not _is_in_literal(scan.code[source.line_start(offset) : offset])
+    start = source.line_start(offset)
+    return not _is_in_literal(scan.code[start:offset]) and not any(
+        start <= each < offset for each in scan.unclosed
+    )
 
 
 def _is_in_literal(line: str) -> bool:

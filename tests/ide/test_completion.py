@@ -52,6 +52,9 @@ def in_host(line):
         (in_host("if (d >‸"), "", "d"),
         (in_host("// cudaMal‸"), "", "cudaMalloc"),
         (in_host('puts("cudaMal‸");'), "", "cudaMalloc"),
+        (in_host('puts("a cudaMal‸'), "", "cudaMalloc"),
+        (in_host('puts("a ‸'), "", "d"),
+        (in_host("/* a ‸"), "", "d"),
         (in_host("float f = 1.‸"), "", "d"),
         ("struct S {\n  void f() { int a; siz‸ }\n  int size_;\n};", "size_", ""),
         ("struct S { void f(); int size_; };\nvoid S::f() {\n  this->‸\n}", "size_", ""),
@@ -147,3 +150,19 @@ def test_signature_help(project, line, label, active):
 @pytest.mark.parametrize("line", ["on_host(1); ‸", "if (‸", "each([&] { ‸", "step<<<1, 2>>>‸"])
 def test_no_signature(project, line):
     assert project.open(in_host(line)).ask("signatureHelp") is None
+
+
+def test_typing_key_by_key_offers_what_a_fresh_file_does(project):
+    project.open(in_kernel("‸")).completions()
+    line = 'int own = b->mass; f("in, b.", /* t */ ow'
+    for key in line:
+        project.client.replace(project.uri, project.cursor, project.cursor, key)
+        project.cursor += 1
+    typed = [
+        project.client.at(project.uri, at) for at in range(project.cursor - len(line), project.cursor + 1)
+    ]
+    while_typing = [project.client.request("textDocument/completion", each) for each in typed]
+    for parameters, answer in zip(typed, while_typing, strict=True):
+        project.configure()  # Drops what is kept.
+        assert project.client.request("textDocument/completion", parameters) == answer
+    assert while_typing[-1]["items"][0]["label"] == "own"
