@@ -39,7 +39,7 @@ class Suppression(NamedTuple):
 
 def suppressions(source: Source, scan: Scan) -> list[Suppression]:
     found, path, text = [], source.path, source.text
-    for start, end in scan.comments:
+    for start, end in scan.comments if _COMMENT.search(text) or _NOLINT.search(text) else ():
         for words in (*_COMMENT.finditer(text, start, end), *_NOLINT.finditer(text, start, end)):
             names = _RULE.finditer(text, *words.span("rules")) if words["rules"] else ()
             rules = {name[0].lower().replace("_", "-"): Span(path, *name.span()) for name in names}

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections import Counter
+import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import TYPE_CHECKING, Protocol, TypeVar
@@ -108,6 +108,10 @@ class Program:
         return list(reached.values())
 
     @cached_property
+    def device_set(self) -> set[Summary]:
+        return set(self.device_code)
+
+    @cached_property
     def code(self) -> list[Summary]:
         return self.host_code + [summary for summary in self.device_code if not summary.function.runs_on_host]
 
@@ -128,6 +132,8 @@ class Program:
 
     def called_by(self, summary: Summary) -> list[Summary]:
         """Itself, and everything that it calls, directly or not."""
+        if not summary.callees and not summary.referenced:
+            return [summary]
         reached: dict[Instance, Summary] = {}
         self.device.reach([summary.instance] if summary.instance else [], reached)
         return list(reached.values())
@@ -142,15 +148,13 @@ class Program:
         if within:
             item = within.item
             return IDENTIFIER.findall(item.file.scan.code, item.start, item.end).count(name)
-        return self._words[name]
+        return sum(len(re.findall(rf"\b{re.escape(name)}\b", text)) for text in self._texts if name in text)
 
     @cached_property
-    def _words(self) -> Counter[str]:
+    def _texts(self) -> list[str]:
         definitions = [each.macro for history in self.host.macros.history.values() for each in history]
-        texts = [macro.body or "" for macro in definitions if macro] + [
-            code for _, code in self.files.values()
-        ]
-        return Counter(word for text in texts for word in IDENTIFIER.findall(text))
+        bodies = "\n".join(macro.body or "" for macro in definitions if macro)
+        return [bodies, *(code for _, code in self.files.values())]
 
 
 def _reach(

@@ -40,28 +40,25 @@ class Region:
     """The third part of a `for`."""
     jumps: list[Region] = field(default_factory=list)
     """Of a loop: the branches that end in `break` or `continue`."""
-    is_doubtful: bool = False
+    is_doubtful: bool = field(init=False)
+    around: list[Region] = field(init=False)
 
     def __post_init__(self) -> None:
-        self.is_doubtful = self.kind in ("maybe", "deferred") or bool(self.parent and self.parent.is_doubtful)
+        parent = self.parent
+        self.is_doubtful = self.kind in ("maybe", "deferred") or (parent is not None and parent.is_doubtful)
+        self.around = [parent, *parent.around] if parent else []
 
     @property
     def chain(self) -> list[Region]:
         """Itself and those around it, innermost first."""
-        found, region = [self], self.parent
-        while region:
-            found.append(region)
-            region = region.parent
-        return found
+        return [self, *self.around]
 
     @property
     def loops(self) -> list[Region]:
         return [region for region in self.chain if region.kind == "loop"]
 
     def holds(self, other: Region | None) -> bool:
-        while other and other is not self:
-            other = other.parent
-        return other is self or self is EVERYTHING
+        return other is self or self is EVERYTHING or (other is not None and self in other.around)
 
     def leads_to(self, later: Region) -> bool:
         """Code here may be followed by code that is written further down, in `later`."""

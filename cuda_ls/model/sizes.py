@@ -129,7 +129,17 @@ Monomial = tuple[Atom, ...]
 class Size:
     """Immutable. `factors` and `narrowings` tell how it was computed, and take no part in equality."""
 
-    __slots__ = ("_hash", "constant", "factors", "has_inputs", "narrowings", "sizeofs", "terms", "weight")
+    __slots__ = (
+        "_hash",
+        "_symbols",
+        "constant",
+        "factors",
+        "has_inputs",
+        "narrowings",
+        "sizeofs",
+        "terms",
+        "weight",
+    )
 
     def __init__(
         self,
@@ -142,6 +152,7 @@ class Size:
         """The constants that were multiplied into it: 2 and 100 for `2 * 100 * n`."""
         self.narrowings = narrowings
         self._hash: int | None = None
+        self._symbols: tuple[Symbol, ...] | None = None
         constant: int | None = 0
         has_inputs = bool(narrowings) and any(narrowing.size.has_inputs for narrowing in narrowings)
         sizeofs: tuple[SizeOf, ...] = ()
@@ -278,6 +289,12 @@ class Size:
                 )
         return found
 
+    @property
+    def symbols(self) -> tuple[Symbol, ...]:
+        if self._symbols is None:
+            self._symbols = tuple(dict.fromkeys([atom for atom in self.atoms if type(atom) is Symbol]))
+        return self._symbols
+
     def mapped(self, replace: Callable[[Atom], Size | None]) -> Size:
         """With atoms replaced, where `replace` gives something."""
         if type(sole := self.atom) is Symbol and not self.narrowings:
@@ -327,7 +344,7 @@ def of(atom: Atom) -> Size:
         size = Size.__new__(Size)
         size.terms, size.constant, size.has_inputs, size.weight = {(atom,): 1}, None, atom.is_input, 1
         size.factors = size.narrowings = size.sizeofs = ()
-        size._hash = None
+        size._hash = size._symbols = None
         return size
     return Size({(atom,): 1})
 

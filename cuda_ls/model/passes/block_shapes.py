@@ -7,10 +7,11 @@ from cuda_ls.cuda.cooperation import COLLECTIVES
 from cuda_ls.model.effects import Access, Action
 from cuda_ls.model.passes.dependence import DATA, ROUND, THREAD, UNKNOWN
 from cuda_ls.model.passes.device_programs import DeviceProgram, is_shared, launched_programs, offset_of
+from cuda_ls.model.passes.evaluation import UnsureError
 from cuda_ls.model.passes.launch_shapes import is_swapped
 from cuda_ls.model.passes.lifetimes import is_action
 from cuda_ls.model.passes.memo import for_each
-from cuda_ls.model.passes.scenes import Scene, Shape, UnsureError, builtin, symbols
+from cuda_ls.model.passes.scenes import Scene, Shape, builtin, symbols
 from cuda_ls.model.passes.timeline import can_run
 from cuda_ls.model.program import Program
 from cuda_ls.model.scopes import thread_size

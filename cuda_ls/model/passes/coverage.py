@@ -13,11 +13,12 @@ from cuda_ls.model.passes.device_programs import (
     launched_programs,
     offset_of,
 )
+from cuda_ls.model.passes.evaluation import UnsureError
 from cuda_ls.model.passes.homes import origins
 from cuda_ls.model.passes.launch_shapes import division_of, is_swapped
 from cuda_ls.model.passes.lifetimes import is_action
 from cuda_ls.model.passes.memo import for_each
-from cuda_ls.model.passes.scenes import Round, Scene, UnsureError, builtin, extents, symbols
+from cuda_ls.model.passes.scenes import Round, Scene, builtin, extents, symbols
 from cuda_ls.model.passes.sizing import size_faults
 from cuda_ls.model.passes.timeline import timeline
 from cuda_ls.model.program import Program

@@ -12,7 +12,7 @@ _IN_DEVICE_CODE = ("host function", "host variable", "host library")
 
 def crossings(program: Program) -> Iterator[Crossing]:
     for summaries, on_device in ((program.host_code, False), (program.device_code, True)):
-        for summary in summaries:
+        for summary in [each for each in summaries if each.crossings]:
             if summary.is_damaged or (
                 summary.instance and summary.instance.is_generic and summary.function.owner
             ):

@@ -26,11 +26,18 @@ class Dependence:
             for loop in region.loops:
                 self.counters.update((counter.symbol, (counter, loop)) for counter in loop.counters)
         self._known: dict[Symbol, Sources] = {}
+        self._sizes: dict[tuple[Symbol, ...], Sources] = {}
+        self._depth = 0
 
     def of(self, size: Size | None) -> Sources:
         if size is None:
             return frozenset({UNKNOWN})
-        return frozenset().union(*[self.of_symbol(atom) for atom in size.atoms if type(atom) is Symbol])
+        known = self._sizes.get(size.symbols)
+        if known is None:
+            known = frozenset().union(*map(self.of_symbol, size.symbols))
+            if not self._depth:  # Within a counter's own definition the answer is partial.
+                self._sizes[size.symbols] = known
+        return known
 
     def of_place(self, place: Place) -> Sources:
         root = place.root
@@ -40,7 +47,9 @@ class Dependence:
     def of_symbol(self, symbol: Symbol) -> Sources:
         if symbol not in self._known:
             self._known[symbol] = frozenset({ROUND})  # What a counter's next value sees of it.
+            self._depth += 1
             self._known[symbol] = self._look_up(symbol)
+            self._depth -= 1
         return self._known[symbol]
 
     def _look_up(self, symbol: Symbol) -> Sources:

@@ -132,8 +132,7 @@ class DeviceProgram:
 
 def device_programs(program: Program) -> list[tuple[DeviceProgram, Results]]:
     """The file's own."""
-    own = set(program.device_code)
-    return [each for each in program.result(_all) if each[0].summary in own]
+    return [each for each in program.result(_all) if each[0].summary in program.device_set]
 
 
 def launched_programs(program: Program) -> list[tuple[DeviceProgram, Results]]:

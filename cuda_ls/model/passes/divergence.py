@@ -9,8 +9,9 @@ from cuda_ls.cuda.cooperation import FIRST_WITH_INDEPENDENT_THREADS
 from cuda_ls.model.effects import Action, Guards
 from cuda_ls.model.passes.dependence import DATA, THREAD, UNKNOWN
 from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs
+from cuda_ls.model.passes.evaluation import UnsureError
 from cuda_ls.model.passes.memo import for_each
-from cuda_ls.model.passes.scenes import Round, Scene, UnsureError, builtin, extents, symbols
+from cuda_ls.model.passes.scenes import Round, Scene, builtin, extents, symbols
 from cuda_ls.model.passes.timeline import can_run
 from cuda_ls.model.program import Program
 from cuda_ls.model.regions import Region

@@ -242,14 +242,14 @@ def _lost_output(
     if any(is_action(each, "owns device memory") for each in events):
         return
     for index, launch in launches:
-        later = [each for each in events[index:] if each in waits and not _is_on_failure(each, launch)]
-        kernel = kernel_of(program, launch) if not later else None
+        is_awaited = any(each in waits and not _is_on_failure(each, launch) for each in events[index:])
+        kernel = None if is_awaited else kernel_of(program, launch)
         if kernel and any(is_action(each, "prints") and can_run(each) for each in timeline(kernel)):
             yield Hazard("printf", launch, launch, launch.name_site, summary)
 
 
 def _is_on_failure(wait: Event, launch: Launch) -> bool:
     """In a branch of its own that ends the program, as a failed check does."""
-    return any(each.jumps_past for each in wait.region.conditions_beyond(launch.region)) and is_action(
-        wait, "unseen"
+    return is_action(wait, "unseen") and any(
+        each.jumps_past for each in wait.region.conditions_beyond(launch.region)
     )

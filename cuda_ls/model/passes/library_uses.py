@@ -6,62 +6,82 @@ from cuda_ls.cuda import removals
 from cuda_ls.cuda.features import Feature, feature_of, features_of_ptx
 from cuda_ls.cuda.removals import Removal
 from cuda_ls.model.effects import Summary, Use
+from cuda_ls.model.passes.memo import device_functions, for_each, functions
 from cuda_ls.model.program import Program
-from cuda_ls.model.sizes import Symbol
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
 
 def feature_uses(program: Program) -> Iterator[tuple[str, Use, Feature]]:
     """Those that are certainly compiled, each with the feature's name for the user."""
-    emitted = {
-        each for kernel in program.kernels if not _is_generic(kernel) for each in program.called_by(kernel)
-    }
-    for summary in program.device_code + [each for each in program.host_code if each.has_device_lambda]:
-        function = summary.function
-        if _is_generic(summary) or function.item.uncertain:
+    candidates = [*_in_device_code(program), *_in_lambdas(program)]
+    kernels = [each for each in program.kernels if not _is_generic(each)] if candidates else []
+    emitted = {each for kernel in kernels for each in program.called_by(kernel)}
+    for summary, name, use, feature in candidates:
+        # ptxas sees only what a kernel reaches.
+        is_compiled = summary in emitted or (
+            use.kind != "asm" and (summary.function.runs_on_device or summary.has_device_lambda)
+        )
+        # A header that we cannot see may supply its own `atomicAdd`, as many do.
+        if is_compiled and (program.device.macros.complete or not use.name.startswith("atomic")):
+            yield name, use, feature
+
+
+def _features(program: Program, summary: Summary) -> Iterator[tuple[Summary, str, Use, Feature]]:
+    for use in summary.uses if not (_is_generic(summary) or summary.function.item.uncertain) else ():
+        if not use.on_device:
             continue
-        for use in summary.uses:
-            if not use.on_device or not (
-                function.runs_on_device or summary in emitted or summary.has_device_lambda
-            ):
-                continue
-            if use.kind == "asm":
-                # ptxas sees only what a kernel reaches, after constant conditions are folded.
-                may_fold = any(
-                    isinstance(atom, Symbol) and atom.name.startswith("__CUDA_ARCH")
-                    for guard in use.guards
-                    for atom in guard.atoms
-                )
-                if (
-                    summary in emitted
-                    and not may_fold
-                    and not any(guard.constant == 0 for guard in use.guards)
-                ):
-                    yield from ((name, use, feature) for name, feature in features_of_ptx(use.name))
-                continue
-            pointer = use.arguments[0].pointer if use.arguments else None
-            in_shared = bool(pointer and pointer.buffer and pointer.buffer.home == "shared")
-            feature = feature_of(use.name, use.operand, in_shared, program.target.toolkit)
-            # A header that we cannot see may supply its own `atomicAdd`, as many do.
-            if feature and (program.device.macros.complete or not use.name.startswith("atomic")):
-                yield (
-                    f"{use.name}({use.operand}{'*' * bool(pointer)})"
-                    if feature.operand and use.kind == "call"
-                    else use.name,
-                    use,
-                    feature,
-                )
+        if use.kind == "asm":
+            # Constant conditions are folded before ptxas runs.
+            may_fold = any(
+                symbol.name.startswith("__CUDA_ARCH") for guard in use.guards for symbol in guard.symbols
+            )
+            if not may_fold and not any(guard.constant == 0 for guard in use.guards):
+                yield from ((summary, name, use, feature) for name, feature in features_of_ptx(use.name))
+            continue
+        pointer = use.arguments[0].pointer if use.arguments else None
+        in_shared = bool(pointer and pointer.buffer and pointer.buffer.home == "shared")
+        if feature := feature_of(use.name, use.operand, in_shared, program.target.toolkit):
+            has_operand = feature.operand and use.kind == "call"
+            yield (
+                summary,
+                f"{use.name}({use.operand}{'*' * bool(pointer)})" if has_operand else use.name,
+                use,
+                feature,
+            )
+
+
+_in_device_code = for_each(device_functions)(_features)
+
+
+@for_each(functions)
+def _in_lambdas(program: Program, summary: Summary) -> Iterator[tuple[Summary, str, Use, Feature]]:
+    if summary.has_device_lambda and summary.function.runs_on_host:
+        yield from _features(program, summary)
 
 
 def _is_generic(summary: Summary) -> bool:
     return summary.instance is not None and summary.instance.is_generic
 
 
+def _may_be_gone(program: Program, summary: Summary) -> list[Use]:
+    uses = [] if summary.function.item.uncertain else summary.uses
+    return [use for use in uses if use.name in _AFFECTED or "Symbol" in use.name]
+
+
+_AFFECTED = {
+    *removals.REMOVALS,
+    *removals.TAKE_A_LOCATION,
+    *removals.UNSYNCED_WARP_FUNCTIONS,
+    "cudaDeviceSynchronize",
+}
+_gone_from_code, _gone_from_device = (for_each(each)(_may_be_gone) for each in (functions, device_functions))
+
+
 def library_uses(program: Program) -> Iterator[Use]:
-    for summary in dict.fromkeys(program.code + program.device_code):
-        if not summary.function.item.uncertain:
-            yield from summary.uses
+    """Those of names that a toolkit may deprecate or remove."""
+    yield from _gone_from_code(program)
+    yield from _gone_from_device(program)
     for item in program.host.items:
         for node in item.parsed.declarations if program.host.is_own(item) and not item.uncertain else ():
             type = node.type if isinstance(node, tree.Variable) else None

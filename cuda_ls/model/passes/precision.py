@@ -34,9 +34,10 @@ class Promotion(NamedTuple):
 
 
 def promotions(program: Program) -> Iterator[Promotion]:
-    with_lambdas = [summary for summary in program.host_code if summary.has_device_lambda]
     folds_more = bool(program.archs) and all(arch.major >= 10 for arch in program.archs)
-    for summary in program.device_code + with_lambdas:
+    for summary in [each for each in (*program.device_code, *program.host_code) if each.doubles]:
+        if not (summary.has_device_lambda or summary in program.device_set):
+            continue
         for root in _roots(summary):
             if (
                 root.sink is UNKNOWN

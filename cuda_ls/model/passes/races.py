@@ -6,8 +6,9 @@ from typing import NamedTuple
 from cuda_ls.model.effects import Access
 from cuda_ls.model.passes.dependence import BLOCK, DATA, THREAD, UNKNOWN
 from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs, is_shared, offset_of
+from cuda_ls.model.passes.evaluation import UnsureError
 from cuda_ls.model.passes.memo import for_each
-from cuda_ls.model.passes.scenes import Scene, Shape, UnsureError
+from cuda_ls.model.passes.scenes import Scene, Shape
 from cuda_ls.model.program import Program
 from cuda_ls.model.sizes import POINTEE, Operation, Size, Symbol
 

@@ -5,21 +5,19 @@ What the host leaves open gets a large prime, so that two addresses meet only if
 """
 
 import math
-import operator
-from collections.abc import Callable, Iterator
-from itertools import repeat
+from collections.abc import Iterator
+from functools import lru_cache
+from itertools import compress
 
 from cuda_ls.model.effects import Guards, Launch, Summary
 from cuda_ls.model.passes.dependence import BLOCK, DATA, INPUT, ROUND, THREAD, UNKNOWN, Dependence
+from cuda_ls.model.passes.evaluation import Numbers, UnsureError, evaluate
 from cuda_ls.model.passes.extents import launch_binding
 from cuda_ls.model.regions import Region
 from cuda_ls.model.scopes import THREAD_SYMBOLS
-from cuda_ls.model.sizes import Atom, Operation, Size, SizeOf, Symbol, number, of
+from cuda_ls.model.sizes import Size, Symbol, number, of
 from cuda_ls.model.types import UNSIGNED
-from cuda_ls.syntax.operators import fold
 
-Numbers = int | list[int]
-"""One for all threads of the block, or one for each."""
 Round = dict[Symbol, Numbers]
 """The values of the built-ins and of the loops' counters."""
 Shape = tuple[int, int, int]
@@ -27,10 +25,6 @@ Shape = tuple[int, int, int]
 _SAMPLES = (100_003, 110_017, 120_011, 130_003, 140_009, 150_001, 160_001, 170_003, 180_001, 190_027, 200_003)
 _SMALL_GRID = 8
 _MAX_ROUNDS = 12
-
-
-class UnsureError(Exception):
-    """A value depends on something that we cannot put a number on."""
 
 
 def extents(launch: Launch, index: int) -> list[Size | None]:
@@ -44,7 +38,20 @@ def builtin(name: str, axis: str) -> Symbol:
 
 
 def symbols(size: Size | None) -> set[Symbol]:
-    return {atom for atom in size.atoms if type(atom) is Symbol} if size else set()
+    return set(size.symbols) if size else set()
+
+
+@lru_cache(maxsize=64)
+def _thread_indices(block: Shape) -> Round:
+    values: Round = {}
+    threads, pitch = math.prod(block), 1
+    for axis, extent in zip("xyz", block, strict=True):
+        values[builtin("threadIdx", axis)] = (
+            [each // pitch % extent for each in range(threads)] if extent > 1 else 0
+        )
+        values[builtin("blockDim", axis)] = extent
+        pitch *= extent
+    return values
 
 
 class Scene:
@@ -69,6 +76,11 @@ class Scene:
         self.threads = math.prod(self.block)
         self.grid_symbols = {symbol for size in grids for symbol in symbols(size)}
         self._arguments: dict[Symbol, Size] = {}
+        # By identity: each size and each list of numbers is kept here, so none can take another's place.
+        self._values: dict[tuple[object, ...], tuple[Size, Numbers]] = {}
+        self._passing: dict[tuple[int, ...], list[int]] = {}
+        self._inputs: dict[Symbol, int] = {}
+        self._is_evaluated: dict[tuple[Symbol, ...], bool] = {}
 
     def _extent(self, size: Size | None, otherwise: int, limit: int) -> int:
         try:
@@ -90,7 +102,7 @@ class Scene:
 
     def on_host(self, size: Size) -> int:
         """A size of the launcher's."""
-        value = _evaluate(size, self._sample)
+        value = evaluate(size, self._sample, self.on_host)
         assert isinstance(value, int)
         return value
 
@@ -122,31 +134,34 @@ class Scene:
         return found
 
     def start(self, block: Shape = (0, 0, 0)) -> Round:
-        values: Round = {}
-        pitch = 1
-        for axis, extent, count, index in zip("xyz", self.block, self.grid, block, strict=True):
-            values[builtin("threadIdx", axis)] = (
-                [thread // pitch % extent for thread in range(self.threads)] if extent > 1 else 0
-            )
-            values[builtin("blockDim", axis)], values[builtin("gridDim", axis)] = extent, count
-            values[builtin("blockIdx", axis)] = index
-            pitch *= extent
+        values = dict(_thread_indices(self.block))
+        for axis, count, index in zip("xyz", self.grid, block, strict=True):
+            values[builtin("gridDim", axis)], values[builtin("blockIdx", axis)] = count, index
         return values
 
     def value(self, size: Size | None, at: Round) -> Numbers:
-        def look_up(symbol: Symbol) -> Numbers:
-            if symbol in at:
-                return at[symbol]
+        if size is None:
+            raise UnsureError
+        if size.constant is not None:
+            return size.constant
+        given = [at[symbol] if symbol in at else self._input(symbol) for symbol in size.symbols]
+        key = (id(size), *[each if type(each) is int else (id(each),) for each in given])
+        known = self._values.get(key)
+        if known is None:
+            numbers = dict(zip(size.symbols, given, strict=True))
+            value = evaluate(size, numbers.__getitem__, lambda inner: self.value(inner, at))
+            known = self._values[key] = size, value
+        return known[1]
+
+    def _input(self, symbol: Symbol) -> int:
+        if symbol not in self._inputs:
             if (
                 self.dependence.of_symbol(symbol) - BLOCK - {ROUND} != {INPUT}
                 or symbol in self.dependence.counters
             ):
                 raise UnsureError
-            return self.on_host(self.argument(symbol))
-
-        if size is None:
-            raise UnsureError
-        return _evaluate(size, look_up)
+            self._inputs[symbol] = self.on_host(self.argument(symbol))
+        return self._inputs[symbol]
 
     def each(self, size: Size | None, at: Round) -> list[int]:
         value = self.value(size, at)
@@ -161,18 +176,25 @@ class Scene:
 
     def passing(self, guards: Guards, at: Round) -> list[int]:
         """The threads that may get past some guards. Data may let any through."""
-        threads = list(range(self.threads))
+        tests = []
         for guard in guards:
-            sources = self.dependence.of(guard)
-            if self.is_open(guard) or (DATA in sources and not sources & (THREAD | {UNKNOWN})):
-                continue
-            holds = self.value(guard, at)
-            threads = (
-                [each for each in threads if holds[each]]
-                if isinstance(holds, list)
-                else threads * bool(holds)
-            )
-        return threads
+            is_evaluated = self._is_evaluated.get(guard.symbols)
+            if is_evaluated is None:
+                sources = self.dependence.of(guard)
+                is_data = DATA in sources and not sources & (THREAD | {UNKNOWN})
+                is_evaluated = self._is_evaluated[guard.symbols] = not (is_data or self.is_open(guard))
+            holds = self.value(guard, at) if is_evaluated else 1
+            if isinstance(holds, list):
+                tests.append(holds)
+            elif not holds:
+                return []
+        key = tuple(map(id, tests))
+        if key not in self._passing:
+            threads = list(compress(range(self.threads), tests[0]) if tests else range(self.threads))
+            for holds in tests[1:]:
+                threads = [each for each in threads if holds[each]]
+            self._passing[key] = threads
+        return self._passing[key]
 
     def rounds(self, loop: Region, at: Round, limit: int = _MAX_ROUNDS) -> Iterator[Round]:
         """The first few. A counter that we cannot follow is left out."""
@@ -226,47 +248,3 @@ class Scene:
         limit = min(max(round(budget ** (1 / len(loops))), 1), _MAX_ROUNDS)
         for outer in self.rounds(loops[-1], at, limit):
             yield from self.nest(loops[:-1], outer, max(budget // limit, 1))
-
-
-def _evaluate(size: Size, look_up: Callable[[Symbol], Numbers]) -> Numbers:
-    if size.constant is not None:
-        return size.constant
-    uniform = 0
-    varying: list[int] | None = None
-    for monomial, factor in size.terms.items():
-        product: list[int] | None = None
-        for atom in monomial:
-            value = _atom(atom, look_up)
-            if isinstance(value, int):
-                factor *= value
-            else:
-                product = value if product is None else list(map(operator.mul, product, value))
-        if product is None:
-            uniform += factor
-            continue
-        product = product if factor == 1 else [each * factor for each in product]
-        varying = product if varying is None else list(map(operator.add, varying, product))
-    if varying is None:
-        return uniform
-    return [each + uniform for each in varying] if uniform else varying
-
-
-def _atom(atom: Atom, look_up: Callable[[Symbol], Numbers]) -> Numbers:
-    if type(atom) is Symbol:
-        return look_up(atom)
-    if type(atom) is not Operation:
-        # Any size will do for a type that we cannot see, as long as it is always the same.
-        return (atom.type.size if type(atom) is SizeOf else None) or 4
-    left, right = _evaluate(atom.left, look_up), _evaluate(atom.right, look_up)
-    if isinstance(left, int) and isinstance(right, int):
-        value = fold(atom.name, left, right)
-        if value is None:
-            raise UnsureError
-        return value
-    lefts, rights = (repeat(each) if isinstance(each, int) else each for each in (left, right))
-    if atom.name == "<":
-        return list(map(operator.lt, lefts, rights))
-    values = list(map(fold, repeat(atom.name), lefts, rights))
-    if None in values:
-        raise UnsureError
-    return values  # type: ignore[return-value]

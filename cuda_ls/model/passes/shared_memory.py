@@ -1,6 +1,7 @@
 """How much shared memory each kernel uses, and what each launch gives it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from cuda_ls.model.effects import Indexing, Launch, Local, OptIn, Summary
 from cuda_ls.model.instances import Instance
@@ -13,7 +14,7 @@ from cuda_ls.model.types import UNSIGNED
 from cuda_ls.model.values import Buffer
 
 
-@dataclass(slots=True)
+@dataclass
 class SharedUse:
     static: list[Local]
     dynamic: list[Local]
@@ -22,7 +23,7 @@ class SharedUse:
     is_partitioned: bool
     """The dynamic memory is cast to another type, or has several names."""
 
-    @property
+    @cached_property
     def static_bytes(self) -> int:
         """A lower bound: what has no known size counts as nothing."""
         return sum(each.type.size or 0 for each in self.static)

@@ -129,7 +129,7 @@ def _is_plain_host_access(binding: Binding, access: Access) -> bool:
 
 def can_run(event: Event) -> bool:
     """It is certainly compiled, runs where it is written, and no test is known to keep it from running."""
-    return not event.region.is_doubtful and not any(guard.constant == 0 for guard in event.guards)
+    return not event.region.is_doubtful and 0 not in [guard.constant for guard in event.guards]
 
 
 def own_site(event: Event) -> Site:

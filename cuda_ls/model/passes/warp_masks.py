@@ -9,9 +9,10 @@ from cuda_ls.model.effects import Action
 from cuda_ls.model.passes.dependence import DATA, THREAD, UNKNOWN
 from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs
 from cuda_ls.model.passes.divergence import early_exits
+from cuda_ls.model.passes.evaluation import UnsureError
 from cuda_ls.model.passes.lifetimes import is_action
 from cuda_ls.model.passes.memo import for_each
-from cuda_ls.model.passes.scenes import Scene, UnsureError
+from cuda_ls.model.passes.scenes import Scene
 from cuda_ls.model.passes.timeline import can_run
 from cuda_ls.model.program import Program
 
@@ -44,7 +45,7 @@ def _fault(device: DeviceProgram, index: int, intrinsic: Action) -> MaskFault | 
     if mask.constant is None or guarded & {DATA, UNKNOWN} or not device.summary.function.is_kernel:
         return None
     named = mask.constant & ALL_LANES
-    if named == ALL_LANES and not guarded & THREAD:
+    if named == ALL_LANES and not (guarded & THREAD and _others_go_on(device, index, intrinsic)):
         return None
     for scene in device.scenes:
         try:

@@ -26,22 +26,30 @@ from functools import partial
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import add_before, replace, statement_start
-from cuda_ls.model.effects import Action
+from cuda_ls.model.effects import Action, Summary
+from cuda_ls.model.passes.memo import for_each, host_functions
 from cuda_ls.model.program import Program
+
+
+@for_each(host_functions)
+def _copies(program: Program, summary: Summary) -> list[Action]:
+    return [
+        each
+        for each in summary.events
+        if isinstance(each, Action) and each.kind in ("keeps temporary", "drops copy")
+    ]
 
 
 @rule("dangling-data-ptr", Severity.WARNING)
 def dangling_data_ptr(program: Program) -> Iterator[Finding]:
-    for event in (
-        each for summary in program.host_code for each in summary.events if isinstance(each, Action)
-    ):
+    for event in _copies(program):
         if event.kind == "keeps temporary":
             message = (
                 f"`{event.site.text}` may be a copy, which dies at the end of this statement: the pointer then "
                 "leads to freed memory. Keep the tensor in a variable."
             )
             yield Finding(event.site.span, message, (), partial(_keep, program, event))
-        elif event.kind == "drops copy":
+        else:
             name = event.operands[0].site.text
             message = (
                 f"`contiguous()` returns the dense tensor, and leaves `{name}` as it is. Use its result."

@@ -1,0 +1,79 @@
+"""Puts numbers into a symbolic size: one for a whole block, or one for each of its threads."""
+
+import operator
+from collections.abc import Callable
+from itertools import repeat
+
+from cuda_ls.model.sizes import Atom, Operation, Size, SizeOf, Symbol
+from cuda_ls.syntax.operators import fold
+
+Numbers = int | list[int]
+_AS_IN_PYTHON: dict[str, Callable[[int, int], int]] = {
+    "<": operator.lt,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "&": operator.and_,
+    "|": operator.or_,
+    "^": operator.xor,
+}
+_AS_IN_PYTHON_IF_POSITIVE: dict[str, Callable[[int, int], int]] = {
+    "/": operator.floordiv,
+    "%": operator.mod,
+    ">>": operator.rshift,
+}
+
+
+class UnsureError(Exception):
+    """A value depends on something that we cannot put a number on."""
+
+
+def evaluate(size: Size, look_up: Callable[[Symbol], Numbers], inner: Callable[[Size], Numbers]) -> Numbers:
+    """`inner` gives the value of an operation's operand."""
+    if size.constant is not None:
+        return size.constant
+    uniform = 0
+    varying: list[int] | None = None
+    for monomial, factor in size.terms.items():
+        product: list[int] | None = None
+        for atom in monomial:
+            value = look_up(atom) if type(atom) is Symbol else _atom(atom, inner)
+            if isinstance(value, int):
+                factor *= value
+            else:
+                product = value if product is None else list(map(operator.mul, product, value))
+        if product is None:
+            uniform += factor
+            continue
+        product = product if factor == 1 else [each * factor for each in product]
+        varying = product if varying is None else list(map(operator.add, varying, product))
+    if varying is None:
+        return uniform
+    return [each + uniform for each in varying] if uniform else varying
+
+
+def _atom(atom: Atom, inner: Callable[[Size], Numbers]) -> Numbers:
+    if type(atom) is not Operation:
+        # Any size will do for a type that we cannot see, as long as it is always the same.
+        return (atom.type.size if type(atom) is SizeOf else None) or 4
+    name, left, right = atom.name, inner(atom.left), inner(atom.right)
+    if isinstance(left, int) and isinstance(right, int):
+        value = fold(name, left, right)
+        if value is None:
+            raise UnsureError
+        return value
+    lefts, rights = (repeat(each) if isinstance(each, int) else each for each in (left, right))
+    function = _AS_IN_PYTHON.get(name)
+    if (
+        function is None
+        and isinstance(left, list)
+        and isinstance(right, int)
+        and right > 0
+        and min(left) >= 0
+    ):
+        function = _AS_IN_PYTHON_IF_POSITIVE.get(name)
+    if function:
+        return list(map(function, lefts, rights))
+    values = [each for each in map(fold, repeat(name), lefts, rights) if each is not None]
+    if len(values) < len(left if isinstance(left, list) else right if isinstance(right, list) else ()):
+        raise UnsureError
+    return values

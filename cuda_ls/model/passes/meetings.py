@@ -1,0 +1,160 @@
+"""Finds two threads whose accesses meet at one address."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cuda_ls.cuda.archs import WARP_SIZE
+from cuda_ls.model.effects import Access
+from cuda_ls.model.passes.dependence import BLOCK, DATA, INPUT, ROUND, THREAD, UNKNOWN
+from cuda_ls.model.passes.evaluation import Numbers, UnsureError
+from cuda_ls.model.passes.scenes import Round, Scene
+from cuda_ls.model.regions import Region
+from cuda_ls.model.sizes import ZERO, Operation, Size, number
+
+_FAR_ROUND = 45
+"""The first rounds of a walk over an array may stay within one warp's slots."""
+_FAR_APART = 2**40
+
+
+class _Footprint(NamedTuple):
+    addresses: set[int]
+    rounds: list[tuple[Numbers, list[int]]]
+    """The address of every thread, and the threads that get there."""
+
+    def threads_at(self, wanted: set[int]) -> dict[int, set[int]]:
+        found: dict[int, set[int]] = {address: set() for address in wanted}
+        for addresses, threads in self.rounds:
+            if isinstance(addresses, int):
+                found.get(addresses, set()).update(threads)
+                continue
+            for thread in threads:
+                if addresses[thread] in wanted:
+                    found[addresses[thread]].add(thread)
+        return found
+
+
+class Meetings:
+    def __init__(self, scene: Scene, waiting: set[Region]) -> None:
+        self.scene = scene
+        self.waiting = waiting
+        """The loops that hold a barrier."""
+        self._rounds: dict[tuple[Region | None, bool], list[Round]] = {}
+        self._footprints: dict[object, _Footprint] = {}
+
+    def witnesses(self, first: Access, second: Access, loop: Region | None) -> Iterator[tuple[int, int]]:
+        """One pair, then one from different warps if there is any. `second` is in the next round of `loop`."""
+        scene = self.scene
+        is_read_after = first.writes and second.reads
+        writer = first if is_read_after else second
+        opens = [{guard for guard in each.guards if scene.is_open(guard)} for each in (first, second)]
+        is_scattered = not writer.is_atomic and DATA in scene.dependence.of_place(writer.place)
+        if is_scattered or not (opens[0] <= opens[1] or opens[1] <= opens[0]):
+            return
+        common = loop or next((each for each in first.region.loops if each.holds(second.region)), None)
+        depth, is_first = min(len(first.place.steps), len(second.place.steps)), True
+        for at, later in zip(
+            self._rounds_of(common, False), self._rounds_of(common, bool(loop)), strict=True
+        ):
+            before = self._footprint(first, depth, common, at, is_earlier=True)
+            after = (
+                self._footprint(second, depth, common, later, is_earlier=False)
+                if before.addresses
+                else before
+            )
+            if shared := before.addresses & after.addresses:
+                written, read = (before, after) if is_read_after else (after, before)
+                for rival, reader in _pairs(
+                    written.threads_at(shared), read.threads_at(shared), writer.is_atomic
+                ):
+                    is_far = reader // WARP_SIZE != rival // WARP_SIZE
+                    if is_far or is_first:
+                        yield (rival, reader) if is_read_after else (reader, rival)
+                    if is_far:
+                        return
+                    is_first = False
+
+    def _rounds_of(self, loop: Region | None, one_on: bool) -> list[Round]:
+        """Of a loop and those around it."""
+        if (loop, one_on) not in self._rounds:
+            scene = self.scene
+            self._rounds[loop, one_on] = (
+                [scene.next_round(loop, at) for at in self._rounds_of(loop, False)]
+                if loop and one_on
+                else list(scene.nest(loop.loops if loop else [], scene.start()))
+            )
+        return self._rounds[loop, one_on]
+
+    def _footprint(
+        self, access: Access, depth: int, common: Region | None, at: Round, is_earlier: bool
+    ) -> _Footprint:
+        own = [each for each in access.region.loops if not (common and each.holds(common))]
+        key = access, depth, id(at), is_earlier and bool(own)
+        if key not in self._footprints:
+            self._footprints[key] = self._work_out(access, self._address(access, depth), own, at, is_earlier)
+        return self._footprints[key]
+
+    def _address(self, access: Access, depth: int) -> Size:
+        """The indices into an array within an array make one number."""
+        scene, address = self.scene, ZERO
+        for position, offset in enumerate(
+            each for each in access.place.steps[:depth] if isinstance(each, Size)
+        ):
+            address += offset * number(_FAR_APART**position) if position else offset
+        for atom in address.atoms:
+            # Our large numbers would put all threads into one row.
+            if (
+                type(atom) is Operation
+                and scene.dependence.of(atom.left) & THREAD
+                and scene.open_symbols(atom.right)
+            ):
+                raise UnsureError
+        return address
+
+    def _work_out(
+        self, access: Access, address: Size, own: list[Region], at: Round, is_earlier: bool
+    ) -> _Footprint:
+        scene = self.scene
+        # An index from data may well be 0.
+        at = at | {symbol: 0 for symbol in address.symbols if scene.dependence.of_symbol(symbol) == {DATA}}
+        # A barrier in a loop leaves only its last round before what follows, and its first after what went before.
+        while any(each in self.waiting for each in own):
+            outer = own.pop()
+            at = scene.last_round(outer, at) if is_earlier else next(scene.rounds(outer, at))
+        guards = tuple(each for each in access.guards if not self._may_let_all_through(each))
+        has_unknown_end = any(
+            ROUND in scene.dependence.of(each) for each in access.guards if each not in guards
+        )
+        rounds = [next(scene.nest(own, at))] if has_unknown_end else list(scene.nest(own, at))
+        if own and not has_unknown_end:
+            rounds.append(scene.leap(own[0], rounds[0], _FAR_ROUND))
+        found = _Footprint(set(), [])
+        for each in rounds:
+            try:
+                threads = scene.passing(guards, each)
+                values = scene.value(address, each) if threads else []
+            except UnsureError:
+                if each is rounds[0]:
+                    raise
+                continue
+            found.rounds.append((values, threads))
+            found.addresses.update([values] if isinstance(values, int) else map(values.__getitem__, threads))
+        return found
+
+    def _may_let_all_through(self, guard: Size) -> bool:
+        """A test that we cannot work out, or one against a count that each block loads."""
+        test, dependence = guard.atom, self.scene.dependence
+        bound = dependence.of(test.right) if type(test) is Operation and test.name == "<" else frozenset()
+        return UNKNOWN in dependence.of(guard) or bool(
+            INPUT in bound and bound & BLOCK and not bound & THREAD
+        )
+
+
+def _pairs(
+    writers: dict[int, set[int]], readers: dict[int, set[int]], is_atomic: bool
+) -> Iterator[tuple[int, int]]:
+    for address in sorted(writers):
+        # A thread that stores there itself reads its own value, or one like it.
+        others = readers[address] if is_atomic else readers[address] - writers[address]
+        for reader in sorted({min(others), max(others)}) if others else ():
+            for writer in sorted({min(writers[address]), max(writers[address])} - {reader}):
+                yield writer, reader
