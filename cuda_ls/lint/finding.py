@@ -34,9 +34,9 @@ class Fix(NamedTuple):
     """One of several that are equally good."""
 
 
-def offer(title: str, edits: list[Edit] | None, safe: bool = False, may_uncover: bool = False) -> Fix | None:
-    """A fix, if its edits could be made. It is vetted if it is unsafe, or may uncover another mistake."""
-    return Fix(title, edits, safe, needs_vetting=may_uncover or not safe) if edits else None
+def offer(title: str, edits: list[Edit] | None, safe: bool = False, is_sure: bool = False) -> Fix | None:
+    """A fix, if its edits could be made. Unless it is sure to end its finding and add none, it is tried first."""
+    return Fix(title, edits, safe, needs_vetting=not is_sure) if edits else None
 
 
 class ChangeArch(NamedTuple):

@@ -97,8 +97,6 @@ class Launch(Step):
     region: Region = EVERYTHING
     held: tuple[Value | None, ...] = ()
     """For each argument, the struct that it points to, where we know its fields."""
-    original: Launch | Transfer | None = None
-    """In a timeline, the entry of the summary's list that it is a copy of."""
 
 
 @dataclass(slots=True, eq=False)
@@ -133,7 +131,6 @@ class Transfer:
     """A CUDA array that it copies to or from."""
     symbol: Site | None = None
     """The argument that names a variable of the device in the way that the call wants."""
-    original: Launch | Transfer | None = None
 
 
 @dataclass(slots=True, eq=False)
@@ -292,8 +289,9 @@ class Summary:
     events: list[Event | Inlined] = field(default_factory=list)
     """In the order of the text."""
     timeline: list[Event] | None = None
+    running: list[Event] | None = None
     outline: list[Event] | None = None
-    """The same with its callees' put in, and the part of that for callers. Filled in by the pass that first asks."""
+    """The same with its callees' put in; those that can run; those for callers. Filled in when first asked for."""
     results: dict[object, tuple[object, Results]] = field(default_factory=dict)
     """Kept by `passes.memo`, each with the basis on which it holds."""
     registers: bool = False

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import dataclass, field
+from functools import cache
 from typing import TYPE_CHECKING
 
 from cuda_ls.model.sizes import Size, Symbol, of
@@ -178,5 +179,6 @@ def is_builtin(symbol: Symbol) -> bool:
     return symbol.parent is not None and THREAD_SYMBOLS.get(symbol.name) is symbol.parent
 
 
+@cache
 def thread_size(name: str, axis: str) -> Size:
     return of(THREAD_SYMBOLS[name].child(axis))

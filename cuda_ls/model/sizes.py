@@ -213,7 +213,27 @@ class Size:
             return unknown()
         return Size(terms, (), (self.narrowings + other.narrowings)[:_MAX_NOTES])
 
+    def _times(self, factor: int, factors: tuple[int, ...]) -> Size:
+        """By a plain number, which changes little that the constructor would work out."""
+        size = Size.__new__(Size)
+        size.terms = {monomial: coefficient * factor for monomial, coefficient in self.terms.items()}
+        size.constant = None if self.constant is None else self.constant * factor
+        size.has_inputs, size.sizeofs, size.weight = self.has_inputs, self.sizeofs, self.weight
+        size.factors, size.narrowings, size._hash, size._symbols = (
+            factors,
+            self.narrowings,
+            None,
+            self._symbols,
+        )
+        return size
+
     def __mul__(self, other: Size) -> Size:
+        plain, scaled = (other, self) if other.weight == 0 else (self, other)
+        is_small = plain.constant is not None and 0 < abs(plain.constant) < 2**16
+        if plain.weight == 0 and is_small and scaled.terms and not plain.narrowings and scaled._is_moderate():
+            return scaled._times(
+                plain.constant or 0, (self._own_factors() + other._own_factors())[:_MAX_NOTES]
+            )
         if len(self.terms) * len(other.terms) > _MAX_TERMS:
             return unknown()
         terms: dict[Monomial, int] = {}
@@ -226,6 +246,9 @@ class Size:
                     terms[monomial] = total
         factors = (self._own_factors() + other._own_factors())[:_MAX_NOTES]
         return Size(terms, factors, (self.narrowings + other.narrowings)[:_MAX_NOTES])
+
+    def _is_moderate(self) -> bool:
+        return max(self.terms.values()) < 2**64 and min(self.terms.values()) > -(2**64)
 
     def _own_factors(self) -> tuple[int, ...]:
         return self.factors or ((self.terms[()],) if len(self.terms) == 1 and () in self.terms else ())

@@ -26,7 +26,7 @@ class Accumulation(NamedTuple):
 
 @for_each(host_functions)
 def into_global_memory(program: Program, summary: Summary) -> Iterator[Accumulation]:
-    events = timeline(summary)
+    events = timeline(summary) if summary.launches else []
     for launch, root, site, allocation in _first_uses(events):
         kernel = kernel_of(program, launch)
         if kernel is None or kernel.is_damaged or _is_incomplete(kernel):

@@ -8,7 +8,7 @@ from cuda_ls.model.effects import Summary, Transfer
 from cuda_ls.model.passes.faults import pointer_name
 from cuda_ls.model.passes.homes import Home, Homes
 from cuda_ls.model.passes.memo import for_each, host_functions
-from cuda_ls.model.passes.placement import running_events
+from cuda_ls.model.passes.timeline import running_events
 from cuda_ls.model.program import Program
 from cuda_ls.syntax.items import Site
 

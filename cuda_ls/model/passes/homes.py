@@ -29,6 +29,8 @@ class Home(NamedTuple):
 
 def origins(root: Symbol) -> list[Symbol]:
     """The memories that one may be, after branches, loops and arrays of pointers."""
+    if root.storage:
+        return [root]
     found, pending, seen = [], [root], {root}
     while pending:
         memory = pending.pop()
@@ -57,6 +59,7 @@ class Homes:
         """A field of an argument that a function allocates on some paths, as on its first call."""
         self._registered: set[Buffer] = set()
         self._registers_unknown = False
+        self._homes: dict[tuple[Summary, Symbol], Home | None] = {}
         self._pinned_types = {name.rpartition("::")[2] for name in program.pinned_types}
         for summary in program.host_code:
             for place, value in summary.stores:
@@ -82,6 +85,12 @@ class Homes:
 
     def of(self, summary: Summary, root: Symbol) -> Home | None:
         """None unless every possibility agrees."""
+        key = summary, root
+        if key not in self._homes:
+            self._homes[key] = self._home(summary, root)
+        return self._homes[key]
+
+    def _home(self, summary: Summary, root: Symbol) -> Home | None:
         buffers: list[Buffer | None] = []
         for origin in origins(root):
             slot = _slot(summary, origin.parent) if origin.step == POINTEE and origin.parent else None

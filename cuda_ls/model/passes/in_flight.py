@@ -9,7 +9,7 @@ from cuda_ls.model.passes.lifetimes import is_action, memory_of
 from cuda_ls.model.passes.memo import for_each, host_functions
 from cuda_ls.model.passes.other_files import kernel_of
 from cuda_ls.model.passes.placement import kernel_accesses
-from cuda_ls.model.passes.timeline import can_run, own_site, successors, timeline
+from cuda_ls.model.passes.timeline import can_run, own_site, running_events, successors, timeline
 from cuda_ls.model.program import Program
 from cuda_ls.model.regions import Region
 from cuda_ls.model.sizes import CREATED, ZERO, Size, Symbol
@@ -45,7 +45,7 @@ def stream_of(work: Work) -> Operand | None:
 
 @for_each(host_functions)
 def hazards(program: Program, summary: Summary) -> Iterator[Hazard]:
-    events = timeline(summary)
+    events = timeline(summary) if summary.launches or summary.transfers else []
     work = [
         (index, each)
         for index, each in enumerate(events)
@@ -145,7 +145,7 @@ def _uses_managed_variables(kernel: Summary) -> bool:
 
 def _conflicts(summary: Summary, index: int, work: Work, used: _Range, waits: set[Event]) -> Iterator[Hazard]:
     events = timeline(summary)
-    touches = {each: site for each in events if can_run(each) and (site := _host_use(each, used))}
+    touches = {each: site for each in running_events(summary) if (site := _host_use(each, used))}
     storage, later = used.root.storage, [each for each in events[index:] if each in waits]
     is_scoped = storage and storage.kind == "scoped" and not used.is_written and not work.via
     if is_scoped and not _is_awaited(events, index, work, later):

@@ -7,8 +7,7 @@ from cuda_ls.cuda import api
 from cuda_ls.model.effects import Access, Action, Event, Launch, Summary, Transfer
 from cuda_ls.model.passes.homes import Home, Homes, origins, pointers_within
 from cuda_ls.model.passes.memo import for_each, host_functions
-from cuda_ls.model.passes.placement import running_events
-from cuda_ls.model.passes.timeline import can_run, successors, timeline
+from cuda_ls.model.passes.timeline import can_run, running_events, successors, timeline
 from cuda_ls.model.program import Program
 from cuda_ls.model.regions import Region
 from cuda_ls.model.sizes import Symbol

@@ -7,7 +7,7 @@ from cuda_ls.model.effects import Access, Event, Launch, Operand, Summary, Trans
 from cuda_ls.model.passes.homes import Home, Homes, origins, pointers_within
 from cuda_ls.model.passes.memo import for_each, host_functions
 from cuda_ls.model.passes.other_files import kernel_of
-from cuda_ls.model.passes.timeline import can_run, timeline
+from cuda_ls.model.passes.timeline import running_events, timeline
 from cuda_ls.model.program import Program
 from cuda_ls.model.sizes import POINTEE, ZERO, Symbol
 from cuda_ls.model.types import Type
@@ -24,10 +24,6 @@ class Misuse(NamedTuple):
     site: Site
     home: Home
     writes: bool = False
-
-
-def running_events(summary: Summary) -> list[Event]:
-    return list(filter(can_run, timeline(summary)))
 
 
 @for_each(host_functions)

@@ -1,10 +1,11 @@
 """Grid-stride loops: their stride, and the index that their bodies use."""
 
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from cuda_ls.model.effects import Access
-from cuda_ls.model.passes.dependence import BLOCK
+from cuda_ls.model.passes.dependence import BLOCK, THREAD
 from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs, is_shared, offset_of
 from cuda_ls.model.passes.memo import for_each
 from cuda_ls.model.passes.scenes import extents, symbols
@@ -24,10 +25,12 @@ class StrideFault(NamedTuple):
     """The stride is the grid's, but every block starts at the same place."""
 
 
+@cache
 def grid_index(axis: str) -> Size:
     return thread_size("blockIdx", axis) * thread_size("blockDim", axis) + thread_size("threadIdx", axis)
 
 
+@cache
 def grid_stride(axis: str) -> Size:
     return thread_size("blockDim", axis) * thread_size("gridDim", axis)
 
@@ -42,7 +45,7 @@ def stride_faults(program: Program, device: DeviceProgram) -> Iterator[StrideFau
             and test.left.atom is counter.symbol
             and not loop.is_doubtful
         ):
-            for axis in "xyz":
+            for axis in [each[-1] for each in sorted(device.dependence.of(counter.first) & THREAD)]:
                 yield from _faults(device, loop, counter, axis, test.right)
 
 
@@ -50,7 +53,6 @@ def _faults(
     device: DeviceProgram, loop: Region, counter: Counter, axis: str, bound: Size
 ) -> Iterator[StrideFault]:
     stride = counter.stride
-    inside = [each for each in device.accesses if loop.holds(each.region) and not is_shared(each)]
     if stride is None or device.dependence.of(bound) & (BLOCK | {"unknown"}):
         return
     blocks = [extents(launch, 0)["xyz".index(axis)] for launch in device.launches]
@@ -65,6 +67,7 @@ def _faults(
     elif counter.first != grid_index(axis):
         return
     elif stride == grid_stride(axis):
+        inside = [each for each in device.accesses if loop.holds(each.region) and not is_shared(each)]
         if access := _by_first_index(device, counter, inside, bound):
             yield StrideFault(loop, counter, axis, access)
     elif (

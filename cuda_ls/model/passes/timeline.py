@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import replace
 from typing import NamedTuple
 
 from cuda_ls.model.effects import Access, Action, Event, Guards, Inlined, Launch, Summary, Transfer
@@ -73,11 +72,11 @@ def _inline(call: Inlined) -> Iterator[Event]:
     guards_by_identity: dict[int, Guards | None] = {}
     for event in _outline(binding.callee):
         if isinstance(event, Transfer | Launch):
-            original = event.original or event
-            if original not in call.bound:
+            if event not in call.bound:
                 yield _skipped(call)
-            elif bound := call.bound[original]:
-                yield replace(bound, region=binding.region(event.region, call.region), original=bound)
+            elif bound := call.bound[event]:
+                bound.region = binding.region(event.region, call.region)
+                yield bound
             continue
         if isinstance(event, Access) and not on_device and _is_plain_host_access(binding, event):
             continue
@@ -130,6 +129,12 @@ def _is_plain_host_access(binding: Binding, access: Access) -> bool:
 def can_run(event: Event) -> bool:
     """It is certainly compiled, runs where it is written, and no test is known to keep it from running."""
     return not event.region.is_doubtful and 0 not in [guard.constant for guard in event.guards]
+
+
+def running_events(summary: Summary) -> list[Event]:
+    if summary.running is None:
+        summary.running = list(filter(can_run, timeline(summary)))
+    return summary.running
 
 
 def own_site(event: Event) -> Site:

@@ -47,7 +47,7 @@ def _fault(device: DeviceProgram, index: int, intrinsic: Action) -> MaskFault | 
     named = mask.constant & ALL_LANES
     if named == ALL_LANES and not (guarded & THREAD and _others_go_on(device, index, intrinsic)):
         return None
-    for scene in device.scenes:
+    for scene in {(each.block, each.knows_block): each for each in device.scenes}.values():
         try:
             # Lanes are known only where a block's rows are, or where it has one.
             is_laid_out = scene.knows_block or not device.sources & {"threadIdx.y", "threadIdx.z"}
@@ -64,12 +64,14 @@ def _fault(device: DeviceProgram, index: int, intrinsic: Action) -> MaskFault | 
 def _warps(scene: Scene, intrinsic: Action) -> Iterator[tuple[int, int]]:
     """For each warp that gets there: the lanes that do, and those that have not returned."""
     x, y, z = scene.grid
+    seen = set()
     for block in dict.fromkeys([(0, 0, 0), (x - 1, y - 1, z - 1)]):
         for at in scene.nest(intrinsic.region.loops, scene.start(block)):
-            arriving, alive = (
-                _masks(scene.passing(each, at)) for each in (intrinsic.guards, early_exits(intrinsic))
-            )
-            yield from ((lanes, alive.get(warp, 0)) for warp, lanes in arriving.items())
+            threads = [scene.passing(each, at) for each in (intrinsic.guards, early_exits(intrinsic))]
+            if (key := tuple(map(tuple, threads))) not in seen:
+                seen.add(key)
+                arriving, alive = map(_masks, threads)
+                yield from ((lanes, alive.get(warp, 0)) for warp, lanes in arriving.items())
 
 
 def _masks(threads: list[int]) -> dict[int, int]:

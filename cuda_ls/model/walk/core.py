@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from copy import copy
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any, TypeVar
 
 from cuda_ls.model.effects import Access, Action, Assertion, Context, Operand, Step, Summary, Use
@@ -72,6 +72,17 @@ class Closure:
     walk: Walk
     times_walked: int = 0
     is_dispatched: bool = False
+
+
+def _read(state: State, sees_initial_values: bool, place: Place, type: Type) -> Value:
+    root = place.root
+    if root.escaped:
+        value = unknown_value(type)
+        value.place = place
+        return value
+    if root.initial and sees_initial_values and root not in state.store:
+        return Value(type, root.initial, place=place)
+    return state.read(place, type)
 
 
 class Walk:
@@ -203,20 +214,11 @@ class Walk:
             self.state = join(self.state, state)
 
     def read(self, place: Place, type: Type) -> Value:
-        root = place.root
-        if root.escaped:
-            value = unknown_value(type)
-            value.place = place
-            return value
-        if root.initial and self.sees_initial_values and root not in self.state.store:
-            return Value(type, root.initial, place=place)
-        return self.state.read(place, type)
+        return _read(self.state, self.sees_initial_values, place, type)
 
     def snapshot(self) -> Callable[[Place, Type], Value]:
         """Reads what memory holds now, however late it is asked."""
-        now = copy(self)
-        now.state = self.state.fork()
-        return now.read
+        return partial(_read, self.state.fork(), self.sees_initial_values)
 
     def write(self, place: Place, value: Value) -> None:
         """A status that goes anywhere but a plain local may be read from there."""

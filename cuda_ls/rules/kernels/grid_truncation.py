@@ -64,4 +64,4 @@ def _rounded_up(division: Division) -> str:
 
 
 def _fixes(division: Division) -> Iterator[Fix | None]:
-    yield offer("Round up", replace(division.site, _rounded_up(division)), safe=True, may_uncover=True)
+    yield offer("Round up", replace(division.site, _rounded_up(division)), safe=True)

@@ -53,4 +53,4 @@ def launch_swapped(program: Program) -> Iterator[Finding]:
 
 
 def _fixes(first: Site, second: Site) -> Iterator[Fix | None]:
-    yield offer("Swap the grid and the block", swap(first, second), safe=True)
+    yield offer("Swap the grid and the block", swap(first, second), safe=True, is_sure=True)

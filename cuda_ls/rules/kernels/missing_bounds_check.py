@@ -79,9 +79,7 @@ def _fixes(overrun: Overrun) -> Iterator[Fix | None]:
         tests = re.compile(rf"\b{name}\s*(<=|>(?![=>]))|(>=|(?<!<)<(?![=<]))\s*{name}\b")
         for test in tests.finditer(site.item.file.scan.code, index.site.span.end, site.span.start):
             span, sign = Span(site.source.path, *test.span(test.lastindex or 1)), test[test.lastindex or 1]
-            if fix := offer(
-                f"Use `{_STRICTER[sign]}`", [Edit(span, _STRICTER[sign])], safe=True, may_uncover=True
-            ):
+            if fix := offer(f"Use `{_STRICTER[sign]}`", [Edit(span, _STRICTER[sign])], safe=True):
                 yield fix
     elif count and may_return:
         guard = f"if ({index.name} >= {count}) return;"

@@ -76,4 +76,4 @@ def _use_stride(fault: StrideFault) -> Iterator[Fix | None]:
     step, name = fault.loop.step, fault.counter.name
     if step and re.fullmatch(rf"{name} ?\+=[^,]+", step.text):
         stride = f"blockDim.{fault.axis} * gridDim.{fault.axis}"
-        yield offer(f"Step by {stride}", replace(step, f"{name} += {stride}"), safe=True)
+        yield offer(f"Step by {stride}", replace(step, f"{name} += {stride}"), safe=True, is_sure=True)

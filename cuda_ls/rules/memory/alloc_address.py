@@ -53,7 +53,7 @@ def _add_address(transfer: Transfer) -> Iterator[Fix | None]:
     name, span = pointer_name(site), site.spelled
     start = site.source.text.rfind(name, span.start, span.end) if span else -1
     if span and start >= 0 and not transfer.via and re.fullmatch(r"[\w.>\[\]-]+", name):
-        yield offer(f"Pass &{name}", [insert(span.path, start, "&")], safe=True)
+        yield offer(f"Pass &{name}", [insert(span.path, start, "&")], safe=True, is_sure=True)
 
 
 def _by_reference(leak: Leak) -> Iterator[Fix | None]:

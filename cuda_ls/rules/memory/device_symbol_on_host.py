@@ -88,12 +88,17 @@ def _fixes(misuse: Misuse) -> Iterator[Fix | None]:
     ):
         bare = replace(misuse.site, name)
         if "Symbol" in event.name:
-            yield offer(f"Pass `{name}` itself", bare, safe=True)
+            yield offer(f"Pass `{name}` itself", bare, safe=True, is_sure=True)
         elif event.name in ("cudaMemcpy", "cudaMemcpyAsync") and event.direction and bare:
             call = event.name.replace("Memcpy", f"Memcpy{'To' if misuse.writes else 'From'}Symbol")
             renamed, kind = replace(event.name_site, call), event.direction.site.spelled
             if renamed and kind:
-                yield offer(f"Use {call}", [*renamed, *bare, insert(kind.path, kind.start, "0, ")], safe=True)
+                yield offer(
+                    f"Use {call}",
+                    [*renamed, *bare, insert(kind.path, kind.start, "0, ")],
+                    safe=True,
+                    is_sure=True,
+                )
     elif isinstance(event, Access | Launch) and (span := declared.spelled):
         start = declared.source.text.rfind("__device__", declared.item.start, span.start)
         if start >= 0:

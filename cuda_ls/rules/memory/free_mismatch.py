@@ -70,7 +70,7 @@ def _fixes(mismatch: Mismatch) -> Iterator[Fix | None]:
     pointer = release.operands[0].site
     if release.name.startswith("delete"):
         text = f"{right} {pointer.text}" if right.startswith("delete") else f"{right}({pointer.text})"
-        yield offer(f"Use {right}", replace(release.site, text), safe=True)
+        yield offer(f"Use {right}", replace(release.site, text), safe=True, is_sure=True)
         return
     # Only CUDA's functions give a status, so a check around one has nothing to look at in the others.
     start, span = statement_start(release.site), release.site.spelled
@@ -78,9 +78,11 @@ def _fixes(mismatch: Mismatch) -> Iterator[Fix | None]:
     if start is None or span is None or "Async" in release.name:
         return
     if right.startswith("cu"):
-        yield offer(f"Use {right}", replace(release.site, right), safe=True)
+        yield offer(f"Use {right}", replace(release.site, right), safe=True, is_sure=True)
     elif whole := re.compile(r"(?:\w+\s*\(\s*)?\w+\s*\([^;]*\)(?=\s*;)").match(code, start):
         name = pointer_name(pointer)
         text = f"{right} {name}" if right.startswith("delete") else f"{right}({name})"
         if not re.match(r"(?:if|for|while|return)\b", whole[0]):
-            yield offer(f"Use {right}", [Edit(Span(span.path, start, whole.end()), text)], safe=True)
+            yield offer(
+                f"Use {right}", [Edit(Span(span.path, start, whole.end()), text)], safe=True, is_sure=True
+            )

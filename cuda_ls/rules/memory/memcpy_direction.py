@@ -69,7 +69,7 @@ def _fixes(wrong: WrongDirection) -> Iterator[Fix | None]:
     pointers = swap(*sites) if is_reversed and len(sites) == 2 else None
     is_evident = bool(wrong.actual) and not (is_swapped or transfer.via or wrong.is_by_name)
     fixes = [
-        offer(f"Use {kind}", replace(transfer.direction.site, kind), safe=is_evident),
+        offer(f"Use {kind}", replace(transfer.direction.site, kind), safe=is_evident, is_sure=is_evident),
         offer("Swap the destination and the source", pointers, safe=is_swapped and not transfer.via),
     ]
     yield from reversed(fixes) if is_swapped else fixes

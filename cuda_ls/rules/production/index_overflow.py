@@ -73,4 +73,4 @@ def _fixes(found: Overflow, wide: str) -> Iterator[Fix | None]:
         if not found.product and (first := re.search(r"=\s*(blockIdx\.x|blockDim\.x)\s*\*", declared[-1][0])):
             start, end = (declared[-1].start() + each for each in first.span(1))
             edits.append(Edit(Span(narrow.source.path, start, end), f"static_cast<{wide}>({first[1]})"))
-    yield offer(f"Compute it as {wide}", edits, safe=found.event.kind == "widens")
+    yield offer(f"Compute it as {wide}", edits, safe=found.event.kind == "widens", is_sure=True)

@@ -69,7 +69,7 @@ def _add_guard(program: Program, fault: GuardFault) -> Iterator[Fix | None]:
         Site(function.item, start, start + 1), f"const c10::cuda::CUDAGuard device_guard({tensor}.device());"
     )
     header = include(program, function.site, "c10/cuda/CUDAGuard.h")
-    yield offer(f"Guard the device of `{tensor}`", edits and [*header, *edits])
+    yield offer(f"Guard the device of `{tensor}`", edits and [*header, *edits], is_sure=True)
 
 
 def _name_guard(guard: Action) -> Iterator[Fix | None]:
@@ -77,5 +77,8 @@ def _name_guard(guard: Action) -> Iterator[Fix | None]:
     opening = re.search(r"Guard\s*(?=[({])", guard.site.source.text[span.start : span.end]) if span else None
     if span and opening:
         yield offer(
-            "Name the guard", [insert(span.path, span.start + opening.end(), " device_guard")], safe=True
+            "Name the guard",
+            [insert(span.path, span.start + opening.end(), " device_guard")],
+            safe=True,
+            is_sure=True,
         )

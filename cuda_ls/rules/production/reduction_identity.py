@@ -57,4 +57,4 @@ def _fixes(seed: Seed) -> Iterator[Fix | None]:
     site = seed.site
     if site.item.parsed.expansion.text[site.start - 1] == "-":
         site = site._replace(start=site.start - 1)
-    yield offer(f"Start at {_lowest(seed)}", replace(site, _lowest(seed)), safe=True)
+    yield offer(f"Start at {_lowest(seed)}", replace(site, _lowest(seed)), safe=True, is_sure=True)

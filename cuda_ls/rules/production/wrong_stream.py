@@ -72,7 +72,7 @@ def _fixes(program: Program, stray: Stray) -> Iterator[Fix | None]:
     event, stream = stray.event, stray.stream.name if stray.stream else _CURRENT
     edits = None if event.via and stray.stream else _edits(event, stream)
     header = [] if stray.stream else include(program, event.site, "ATen/cuda/CUDAContext.h")
-    yield offer(f"Use {stream}", edits and [*header, *edits])
+    yield offer(f"Use {stream}", edits and [*header, *edits], is_sure=True)
 
 
 def _edits(event: Launch | Transfer | Action, stream: str) -> list[Edit] | None:
