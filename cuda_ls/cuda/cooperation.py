@@ -5,7 +5,7 @@ import re
 from cuda_ls.cuda.archs import Arch
 
 FIRST_WITH_INDEPENDENT_THREADS = Arch(7, 0)
-"""From here on a warp's lanes need not keep in step, and a barrier does not wait for threads that have returned."""
+"""From here on a warp's lanes need not keep in step, and a barrier waits for no thread that has returned."""
 
 BLOCK_BARRIERS = frozenset({"__syncthreads", "__syncthreads_count", "__syncthreads_and", "__syncthreads_or"})
 SHUFFLES = frozenset({"__shfl_sync", "__shfl_up_sync", "__shfl_down_sync", "__shfl_xor_sync"})
@@ -28,7 +28,7 @@ COLLECTIVES: dict[str, int] = {
     "BlockHistogram": 5,
     "BlockRadixSort": 8,
 }
-"""Those that always use their storage. Each with the position of `BLOCK_DIM_Y` among its template arguments."""
+"""Those that always use their storage, with the position of their template argument `BLOCK_DIM_Y`."""
 
 _PLAIN_BUILTIN = re.compile(
     r"__(?!.*(?:sync|bar|pipeline|wait|fence|nanosleep))|curand|make_|tex|surf|cuC|l*round"

@@ -19,14 +19,15 @@ HOST_ACCESSES: dict[str, tuple[str, ...]] = {
 
 CLOCKS = frozenset({"now", "clock", "gettimeofday", "clock_gettime", "omp_get_wtime", "MPI_Wtime"})
 SYSTEM_CALLS = frozenset(
-    """open close read write lseek dup dup2 fileno tmpfile fseek ftell rewind fgets fputc fscanf sscanf scanf sprintf
-    snprintf putchar drand48 random srandom strcat strncpy count duration duration_cast setprecision setw""".split()  # noqa: SIM905
+    """open close read write lseek dup dup2 fileno tmpfile fseek ftell rewind fgets fputc fscanf
+    sscanf scanf sprintf snprintf putchar drand48 random srandom strcat strncpy count duration duration_cast
+    setprecision setw""".split()  # noqa: SIM905
 ).union(HOST_ACCESSES, CLOCKS)
 """Functions of the system's libraries. They never wait for the device."""
 HOST_ONLY = frozenset(
-    """rand srand drand48 exit fprintf sprintf snprintf puts putchar scanf fopen fclose fread fwrite time calloc
-    realloc atoi atof strlen strcmp strcpy qsort cudaMemcpy cudaMemset cudaMemcpyToSymbol cudaMallocManaged
-    cudaMallocHost cudaStreamSynchronize""".split()  # noqa: SIM905
+    """rand srand drand48 exit fprintf sprintf snprintf puts putchar scanf fopen fclose fread fwrite time
+    calloc realloc atoi atof strlen strcmp strcpy qsort cudaMemcpy cudaMemset cudaMemcpyToSymbol
+    cudaMallocManaged cudaMallocHost cudaStreamSynchronize""".split()  # noqa: SIM905
 )
 HOST_ONLY_IN_STD = frozenset(
     "cout cerr vector string map set sort stable_sort accumulate mt19937 random_device".split()  # noqa: SIM905

@@ -54,7 +54,7 @@ FAMILIES = (
         "CUSPARSE_STATUS_SUCCESS",
         "CUSPARSE_STATUS_",
         None,
-        r"cusparse(?!GetMat|Set(?:Mat))[A-Z]",
+        r"cusparse(?!GetMat)[A-Z]",
     ),
     Family(
         "CUSOLVER",

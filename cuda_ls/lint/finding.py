@@ -35,7 +35,10 @@ class Fix(NamedTuple):
 
 
 def offer(title: str, edits: list[Edit] | None, safe: bool = False, is_sure: bool = False) -> Fix | None:
-    """A fix, if its edits could be made. Unless it is sure to end its finding and add none, it is tried first."""
+    """A fix, if its edits could be made.
+
+    Unless it is sure to end its finding and add none, it is tried first.
+    """
     return Fix(title, edits, safe, needs_vetting=not is_sure) if edits else None
 
 

@@ -51,7 +51,7 @@ def _is_in_comment(near: Site, offset: int) -> bool:
 
 
 def statement_start(site: Site) -> int | None:
-    """Where in the file the statement that holds a site starts, with any heads of which it is the only body."""
+    """Where the statement that holds a site starts, with any heads of which it is the only body."""
     code, position = site.item.file.scan.code, site.span.start
     uses = site.enclosing_uses
     position = min(position, uses[0].start) if uses else position
@@ -101,7 +101,7 @@ def add_following(site: Site, addition: str) -> list[Edit] | None:
 
 
 def add_at_end(site: Site, addition: str, name: str) -> list[Edit] | None:
-    """A statement at the end of the block that declares a name, before a last `return` that does not use it."""
+    """At the end of the block that declares a name, but before a last `return` that does not use it."""
     code, source = site.item.file.scan.code, site.source
     declared = re.compile(rf"[*\w]\s*\b{re.escape(name)}\s*[,;={{]").search(
         code, site.item.start, site.span.start

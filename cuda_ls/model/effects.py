@@ -117,7 +117,7 @@ class Transfer:
     counts_elements: bool = False
     is_row: bool = False
     """`count` is the width of a row."""
-    pitches: tuple[Size, ...] = ()
+    pitches: tuple[Operand, ...] = ()
     is_one_element: bool = False
     """`count` is the size of one element."""
     value: Operand | None = None
@@ -291,7 +291,10 @@ class Summary:
     timeline: list[Event] | None = None
     running: list[Event] | None = None
     outline: list[Event] | None = None
-    """The same with its callees' put in; those that can run; those for callers. Filled in when first asked for."""
+    """The same with its callees' put in; those that can run; those for callers.
+
+    Filled in when first asked for.
+    """
     results: dict[object, tuple[object, Results]] = field(default_factory=dict)
     """Kept by `passes.memo`, each with the basis on which it holds."""
     registers: bool = False

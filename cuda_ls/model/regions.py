@@ -25,7 +25,7 @@ class Counter(NamedTuple):
 @dataclass(slots=True, eq=False)
 class Region:
     kind: str
-    """call, body, branch, switch or loop; `maybe` if it may not be compiled, `deferred` if it may run later."""
+    """call, body, branch, switch, loop, maybe (it may not be compiled) or deferred (it may run later)."""
     parent: Region | None = None
     site: Site | None = None
     """Its condition."""

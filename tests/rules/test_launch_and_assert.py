@@ -6,6 +6,7 @@ K = f"{CHECK}__global__ void k();\n"
 OK, BAD, LAST = "k<<<1, 1>>>();", "«k»<<<1, 1>>>();", "CHECK(cudaGetLastError());"
 
 LAUNCHES = [
+    Case(body(f"{BAD} TORCH_INTERNAL_ASSERT(n > 0); C10_CUDA_CHECK(cudaDeviceSynchronize());", K)),
     Case(body(BAD, K), fixed=f"{OK} {LAST}"),
     Case(body(BAD, f"#include <torch/extension.h>\n{K}"), fixed=f"{OK} C10_CUDA_KERNEL_LAUNCH_CHECK(); }}"),
     Case(body(BAD, f"#include <ATen/ATen.h>\n{K}"), fixed="ATen.h>\n#include <c10/cuda/CUDAException.h>\n#define CHECK"),

@@ -2,7 +2,14 @@ import pytest
 
 from tests.support import Case, body, verify
 
-FAMILY = ("launch-limits", "launch-swapped", "grid-truncation", "missing-bounds-check", "block-shape", "stride-loop-index")
+FAMILY = (
+    "launch-limits",
+    "launch-swapped",
+    "grid-truncation",
+    "missing-bounds-check",
+    "block-shape",
+    "stride-loop-index",
+)
 INDEX = "int i = blockIdx.x * blockDim.x + threadIdx.x;"
 GUARDED = f"__global__ void k(float *x, int n) {{ {INDEX} if (i < n) x[i] = 0; }}\n"
 ROUNDED = "void f(float *x, int n) { k<<<(n + 255) / 256, 256>>>(x, n); }"

@@ -2,7 +2,15 @@ import pytest
 
 from tests.support import CHECK, Case, body, verify
 
-FAMILY = ("memcpy-direction", "device-pointer-on-host", "host-pointer-on-device", "device-symbol-on-host", "alloc-address", "free-mismatch", "use-after-free")
+FAMILY = (
+    "memcpy-direction",
+    "device-pointer-on-host",
+    "host-pointer-on-device",
+    "device-symbol-on-host",
+    "alloc-address",
+    "free-mismatch",
+    "use-after-free",
+)
 KERNEL = "__global__ void k(float *x) { x[threadIdx.x] = 1.0f; }\n"
 DEVICE = "float *d; cudaMalloc(&d, 256);"
 HOST = "float *h = (float *)malloc(256);"

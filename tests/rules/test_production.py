@@ -28,7 +28,9 @@ def test_index_overflow(tmp_path, each):
 
 
 def given(statements, before="", **expected):
-    return Case(f"{KERNEL}{before}\nvoid f(float *x, float *h, cudaStream_t s) {{ {statements} }}", **expected)
+    return Case(
+        f"{KERNEL}{before}\nvoid f(float *x, float *h, cudaStream_t s) {{ {statements} }}", **expected
+    )
 
 
 @pytest.mark.parametrize("each", [
@@ -95,7 +97,10 @@ def test_unbounded_launch(tmp_path, each):
 
 
 def adding(statements, update="atomicAdd(x, 1.0f);", **expected):
-    return Case(f"{CHECK}__global__ void k(float *x) {{ {update} }}\nvoid f() {{ float *d; CHECK(cudaMalloc(&d, 256)); {statements} }}", **expected)
+    return Case(
+        f"{CHECK}__global__ void k(float *x) {{ {update} }}\nvoid f() {{ float *d; CHECK(cudaMalloc(&d, 256)); {statements} }}",
+        **expected,
+    )
 
 
 @pytest.mark.parametrize("each", [
@@ -115,7 +120,9 @@ def test_uninitialized_accumulator(tmp_path, each):
 
 
 def maximum(start, step, **expected):
-    return Case(f"__global__ void k(float *x, int n) {{ {start}; for (int i = 0; i < n; i++) {step}; }}", **expected)
+    return Case(
+        f"__global__ void k(float *x, int n) {{ {start}; for (int i = 0; i < n; i++) {step}; }}", **expected
+    )
 
 
 @pytest.mark.parametrize("each", [

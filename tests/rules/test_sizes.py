@@ -10,6 +10,9 @@ VECTOR = (
 
 CASES = {
     "sizeof-mismatch": [
+        Case(body("bool *done; «cudaMalloc»(&done, n * sizeof(int));")),
+        Case(body("short *a, *b; «cudaMemcpy2D»(a, m * sizeof(int), b, n * sizeof(short), n * sizeof(short), 4, cudaMemcpyDefault);"), fixed="a, m * sizeof(short)"),
+        Case(body("float *a, *b; cudaMemcpy2D(a, sizeof(float), b, 2 * sizeof(float2), sizeof(float), n, cudaMemcpyDefault);")),
         Case(body("double *d; «cudaMalloc»((void **)&d, n * sizeof(float));"), says="only half of it is allocated", fixed="n * sizeof(double))"),
         Case(body("float *d; «cudaMalloc»(&d, sizeof(double) * 1000);"), says="2 times as much"),
         Case(body("int *d; «cudaMalloc»(&d, n * sizeof(float));"), says="only happens"),

@@ -9,7 +9,10 @@ SYNC = "__syncthreads();"
 def kernel(statements, launch="", before="", **expected):
     host = f"void f(float *x, int *keys, int n) {{ {launch} }}" if launch else ""
     head = "__shared__ float s[256]; int t = threadIdx.x, i = blockIdx.x * blockDim.x + t;"
-    return Case(f"{before}\n__global__ void k(float *x, int *keys, int n) {{ {head} {statements} }}\n{host}", **expected)
+    return Case(
+        f"{before}\n__global__ void k(float *x, int *keys, int n) {{ {head} {statements} }}\n{host}",
+        **expected,
+    )
 
 
 def blocks(grid, block=256, count="n"):

@@ -5,11 +5,10 @@ from typing import NamedTuple
 
 from cuda_ls.model.effects import Access, Action, Event, Launch, Summary, Transfer
 from cuda_ls.model.passes.homes import origins
-from cuda_ls.model.passes.lifetimes import is_action, memory_of
 from cuda_ls.model.passes.memo import for_each, host_functions, kernels
 from cuda_ls.model.passes.other_files import kernel_of
 from cuda_ls.model.passes.placement import kernel_accesses
-from cuda_ls.model.passes.timeline import can_run, timeline
+from cuda_ls.model.passes.timeline import can_run, is_action, memory_of, timeline
 from cuda_ls.model.program import Program
 from cuda_ls.model.sizes import Symbol
 from cuda_ls.syntax.items import Site

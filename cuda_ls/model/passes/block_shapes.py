@@ -9,10 +9,9 @@ from cuda_ls.model.passes.dependence import DATA, ROUND, THREAD, UNKNOWN
 from cuda_ls.model.passes.device_programs import DeviceProgram, is_shared, launched_programs, offset_of
 from cuda_ls.model.passes.evaluation import UnsureError
 from cuda_ls.model.passes.launch_shapes import is_swapped
-from cuda_ls.model.passes.lifetimes import is_action
 from cuda_ls.model.passes.memo import for_each
 from cuda_ls.model.passes.scenes import Scene, Shape, builtin, symbols
-from cuda_ls.model.passes.timeline import can_run
+from cuda_ls.model.passes.timeline import can_run, is_action
 from cuda_ls.model.program import Program
 from cuda_ls.model.scopes import thread_size
 from cuda_ls.model.sizes import Operation, Size
@@ -79,7 +78,7 @@ def _declared_block(type: Type) -> Shape | None:
 
 
 def _halvings(device: DeviceProgram, scene: Scene) -> Iterator[ShapeFault]:
-    """`for (s = blockDim.x / 2; s > 0; s /= 2) if (t < s) a[t] += a[t + s];` drops an element at each odd count."""
+    """`a[t] += a[t + s]`, with `s` halving from half the block, drops an element at each odd count."""
     width = scene.block[0]
     for counter, loop in device.dependence.counters.values() if width & (width - 1) else ():
         step = counter.next.atom if counter.next else None

@@ -1,37 +1,35 @@
-"""Whether a grid covers its data: a quotient that drops the tail, and threads past the end."""
+"""Threads past the end of their data."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cuda_ls.model.effects import Access, Launch, Local
-from cuda_ls.model.marks import Blocks, Division
-from cuda_ls.model.passes.dependence import DATA, ROUND, THREAD, UNKNOWN
+from cuda_ls.model.effects import Access, Local
+from cuda_ls.model.marks import Blocks
+from cuda_ls.model.passes.dependence import DATA, THREAD, UNKNOWN
 from cuda_ls.model.passes.device_programs import (
     DeviceProgram,
     device_programs,
     is_shared,
-    launched_programs,
     offset_of,
 )
 from cuda_ls.model.passes.evaluation import UnsureError
 from cuda_ls.model.passes.homes import origins
 from cuda_ls.model.passes.launch_shapes import division_of, is_swapped
-from cuda_ls.model.passes.lifetimes import is_action
 from cuda_ls.model.passes.memo import for_each
 from cuda_ls.model.passes.scenes import Round, Scene, builtin, extents, symbols
 from cuda_ls.model.passes.sizing import size_faults
-from cuda_ls.model.passes.timeline import timeline
+from cuda_ls.model.passes.timeline import is_action, timeline
 from cuda_ls.model.program import Program
 from cuda_ls.model.sizes import ONE, POINTEE, Operation, Size, number, operate
 from cuda_ls.model.types import UNSIGNED
 from cuda_ls.model.values import Buffer
 
 
-def _along(axis: str) -> set[str]:
+def along(axis: str) -> set[str]:
     return {f"threadIdx.{axis}", f"blockIdx.{axis}"}
 
 
-def _global_accesses(device: DeviceProgram) -> list[Access]:
+def global_accesses(device: DeviceProgram) -> list[Access]:
     return [
         each
         for each in device.accesses
@@ -39,7 +37,7 @@ def _global_accesses(device: DeviceProgram) -> list[Access]:
     ]
 
 
-def _memory(scene: Scene, access: Access) -> tuple[Buffer | None, Size | None]:
+def memory_behind(scene: Scene, access: Access) -> tuple[Buffer | None, Size | None]:
     """What the launch gives the kernel there, and its bytes from where the kernel's pointer starts."""
     root = access.place.root
     if root.step != POINTEE or root.parent is None or scene.binding is None:
@@ -64,111 +62,6 @@ def _memory(scene: Scene, access: Access) -> tuple[Buffer | None, Size | None]:
     )
 
 
-class Truncation(NamedTuple):
-    launch: Launch
-    division: Division
-    is_under_ceil: bool
-
-
-def truncations(program: Program) -> list[Truncation]:
-    found = _short_grids(program)
-    return [each for each in found if not _tail_is_handled(program, each.launch, each.division)]
-
-
-@for_each(launched_programs)
-def _short_grids(program: Program, device: DeviceProgram) -> Iterator[Truncation]:
-    if "gridDim" in device.summary.function.item.parsed.expansion.text or _strides(device):
-        return
-    for launch in device.launches:
-        for position, axis in enumerate("xyz" if len(launch.configuration) > 1 else ""):
-            division = division_of(launch, 0, axis)
-            if division and _may_leave_a_tail(launch, division, position):
-                scene = Scene(device.summary, device.dependence, launch, (1, 1, 1))
-                if _counts_the_data(device, scene, division, axis):
-                    yield Truncation(launch, division, "ceil" in _text_before(division))
-
-
-def _text_before(division: Division) -> str:
-    site = division.site
-    return site.item.parsed.expansion.text[max(site.start - 8, 0) : site.start]
-
-
-def _may_leave_a_tail(launch: Launch, division: Division, position: int) -> bool:
-    dividend, divisor, block = division.dividend.plain, division.divisor.plain, extents(launch, 1)[position]
-    if block is None or divisor.over(block.plain) is None or divisor == ONE or divisor.constant == 0:
-        return False
-    if dividend.constant is not None and divisor.constant:
-        return dividend.constant % divisor.constant != 0
-    return dividend.over(divisor) is None and not dividend.terms.get((), 0)
-
-
-def _strides(device: DeviceProgram) -> bool:
-    return any(
-        device.dependence.of(counter.first) & THREAD
-        and any(each.startswith("gridDim") for each in device.dependence.of(counter.next))
-        for counter, _ in device.dependence.counters.values()
-    )
-
-
-def _tail_is_handled(program: Program, launch: Launch, division: Division) -> bool:
-    """The remainder, or where the tail starts, is computed near by."""
-    remainders = {each.plain for summary in program.host_code for each in summary.remainders}
-    text = division.site.item.parsed.expansion.text
-    count = division.sites[0].expanded.strip("() ")
-    covered = operate("/", division.dividend, division.divisor).plain * division.divisor.plain
-    return (
-        division.dividend.plain in remainders
-        or f"{count} %" in text
-        or f"{count}%" in text
-        or any(
-            symbols(guard) & symbols(division.dividend) and _has_remainder(guard) for guard in launch.guards
-        )
-        or any(
-            each.value.size and each.value.size.plain in (covered, division.dividend.plain - covered)
-            for other in program.launches
-            if other.site is not launch.site and other.site.item is launch.site.item
-            for each in other.arguments
-        )
-    )
-
-
-def _counts_the_data(device: DeviceProgram, scene: Scene, division: Division, axis: str) -> bool:
-    """The dividend is what the kernel tests its index against. If it is a number, also what the memory holds."""
-    assert scene.binding and scene.launch
-    count, accesses = division.dividend.plain, _global_accesses(device)
-    indexed = [each for each in accesses if _along(axis) <= scene.dependence.of_place(each.place)]
-    per_thread = division.divisor.plain.over(extents(scene.launch, 1)["xyz".index(axis)] or ONE)
-    for access in indexed:
-        for guard in access.guards:
-            test = guard.atom
-            if type(test) is not Operation or test.name != "<":
-                continue
-            sources = scene.dependence.of(test.left)
-            if _along(axis) <= sources and (ROUND not in sources or per_thread != ONE):
-                is_count = scene.binding.size(test.right).plain == count
-                return is_count and _one_each(scene, test.left, axis, per_thread)
-    if count.constant is None or per_thread != ONE:
-        return False
-    is_argument = any(each.value.size and each.value.size.plain == count for each in scene.launch.arguments)
-    return any(
-        ROUND not in scene.dependence.of_place(each.place)
-        and (is_argument or _memory(scene, each)[1] == count * each.type.bytes)
-        for each in indexed
-    )
-
-
-def _one_each(scene: Scene, index: Size, axis: str, per_thread: Size | None) -> bool:
-    """A block moves the index on by as much as the host divides by."""
-    try:
-        at = scene.start()
-        for loop in {loop for _, loop in scene.dependence.counters.values()}:
-            at = next(scene.rounds(loop, at))
-        step = scene.each(index, at | {builtin("blockIdx", axis): 1})[0] - scene.each(index, at)[0]
-        return per_thread is not None and (per_thread != ONE or step == scene.block["xyz".index(axis)])
-    except UnsureError:
-        return False
-
-
 class Overrun(NamedTuple):
     access: Access
     scene: Scene
@@ -191,7 +84,7 @@ def overruns(program: Program) -> list[Overrun]:
 
 @for_each(device_programs)
 def _overruns(program: Program, device: DeviceProgram) -> Iterator[Overrun]:
-    accesses = [*{(each.place, each.guards): each for each in reversed(_global_accesses(device))}.values()][
+    accesses = [*{(each.place, each.guards): each for each in reversed(global_accesses(device))}.values()][
         ::-1
     ]
     for scene in device.scenes if device.launches and accesses else ():
@@ -203,7 +96,7 @@ def _overruns(program: Program, device: DeviceProgram) -> Iterator[Overrun]:
 
 
 def guard_for(overrun: Overrun) -> tuple[Local | None, str | None, bool]:
-    """The kernel's variable for the thread's index, its name for the count, and whether a thread may return early."""
+    """The kernel's variables for the thread's index and the count, and whether a thread may return early."""
     scene, kernel = overrun.scene, overrun.scene.kernel
     assert scene.launch
     start = scene.start((1, 1, 1))
@@ -246,7 +139,7 @@ def _overrun(scene: Scene, access: Access) -> Overrun | None:
         return None
     for axis in "xyz":
         if f"threadIdx.{axis}" in sources or (f"blockIdx.{axis}" in sources and not sources & THREAD):
-            tests = [each for each in access.guards if dependence.of(each) & _along(axis)]
+            tests = [each for each in access.guards if dependence.of(each) & along(axis)]
             try:
                 if (not tests or any(_may_be_off_by_one(each) for each in tests)) and (
                     found := _past_the_end(scene, access, offset, axis, tests)
@@ -263,7 +156,7 @@ def _may_be_off_by_one(guard: Size) -> bool:
 
 
 def _past_the_end(scene: Scene, access: Access, offset: Size, axis: str, tests: list[Size]) -> Overrun | None:
-    buffer, bytes = _memory(scene, access)
+    buffer, bytes = memory_behind(scene, access)
     if not tests and (items := _items_of_unseen_grid(scene, axis)) and _is_flat_index(offset, axis):
         is_for_each_item = (buffer is None or buffer.kind == "tensor") or bytes == items * access.type.bytes
         return Overrun(access, scene, axis, items, None, buffer, None) if is_for_each_item else None
@@ -317,12 +210,12 @@ def _items_of_unseen_grid(scene: Scene, axis: str) -> Size | None:
     )
     is_given = any(each.value.size and each.value.size.plain == items for each in scene.launch.arguments)
     is_tested = any(
-        symbols(each) & symbols(items) and each.atom and _has_remainder(each) for each in scene.launch.guards
+        symbols(each) & symbols(items) and each.atom and has_remainder(each) for each in scene.launch.guards
     )
     return items if is_given and not is_tested else None
 
 
-def _has_remainder(guard: Size) -> bool:
+def has_remainder(guard: Size) -> bool:
     return any(type(each) is Operation and each.name in ("%", "&", "/") for each in guard.atoms)
 
 

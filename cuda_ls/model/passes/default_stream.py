@@ -6,10 +6,9 @@ from typing import NamedTuple
 from cuda_ls.cuda.host_library import DEFAULT_POLICY, STREAM_TYPES
 from cuda_ls.model.effects import Action, Event, Launch, Local, Summary, Transfer
 from cuda_ls.model.passes.in_flight import stream_of
-from cuda_ls.model.passes.lifetimes import is_action
 from cuda_ls.model.passes.memo import for_each, host_functions
 from cuda_ls.model.passes.scenes import symbols
-from cuda_ls.model.passes.timeline import can_run, timeline
+from cuda_ls.model.passes.timeline import can_run, is_action, timeline
 from cuda_ls.model.program import Program
 from cuda_ls.model.types import PROXY
 from cuda_ls.model.values import Value

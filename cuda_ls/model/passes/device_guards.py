@@ -7,10 +7,9 @@ from typing import NamedTuple
 
 from cuda_ls.model.effects import Action, Event, Launch, Summary
 from cuda_ls.model.passes.default_stream import takes_tensors
-from cuda_ls.model.passes.lifetimes import is_action
 from cuda_ls.model.passes.memo import for_each, host_functions
 from cuda_ls.model.passes.other_files import programs_naming
-from cuda_ls.model.passes.timeline import can_run, timeline
+from cuda_ls.model.passes.timeline import can_run, is_action, timeline
 from cuda_ls.model.program import Program
 
 _BINDS = re.compile(r"\.\s*(?:def|impl)\s*\(([^;\[]*)")

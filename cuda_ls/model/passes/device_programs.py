@@ -72,7 +72,10 @@ class DeviceProgram:
 
     @cached_property
     def scenes(self) -> list[Scene]:
-        """One for each launch that differs, or one without a launch. None if the launches rule our numbers out."""
+        """One for each launch that differs, or one without a launch.
+
+        None if the launches rule our numbers out.
+        """
         return self.scenes_with(self._assumed_block)
 
     @cached_property

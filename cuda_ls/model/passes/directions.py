@@ -8,7 +8,11 @@ from cuda_ls.model.effects import Summary, Transfer
 from cuda_ls.model.passes.faults import pointer_name
 from cuda_ls.model.passes.homes import Home, Homes
 from cuda_ls.model.passes.memo import for_each, host_functions
-from cuda_ls.model.passes.timeline import running_events
+from cuda_ls.model.passes.timeline import (
+    memory_of,
+    running_events,
+    timeline,
+)
 from cuda_ls.model.program import Program
 from cuda_ls.syntax.items import Site
 
@@ -77,7 +81,7 @@ def _ends(homes: Homes, summary: Summary, transfer: Transfer) -> list[End]:
 
 
 def _by_names(summary: Summary, transfer: Transfer, said: str, ends: list[End]) -> Iterator[WrongDirection]:
-    """Both names say the opposite of the kind, or one does in a whole word at its end and the other says nothing."""
+    """Both names contradict the kind, or one does so unmistakably and the other says nothing."""
     source, destination = said.split("To")
     named = [_side_in_name(end.site) for end in ends]
     if source == destination or any(end.side for end in ends):
@@ -92,7 +96,7 @@ def _by_names(summary: Summary, transfer: Transfer, said: str, ends: list[End]) 
 
 
 def _side_in_name(site: Site) -> tuple[str | None, bool]:
-    """With whether it is unmistakable: `d_x` may be a derivative, and `device_counts` one count for each device."""
+    """With whether it is unmistakable: `d_x` may be a derivative, and `device_ids` a list of devices."""
     path = re.match(r"[\w.>-]*\w", re.sub(r"(?:\.|->)(?:data|get)\(\)", "", pointer_name(site).lstrip("&")))
     name = re.split(r"\W+", path[0])[-1] if path else ""
     words = [each.lower() for each in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
@@ -103,3 +107,29 @@ def _side_in_name(site: Site) -> tuple[str | None, bool]:
     if first and last and first != last:
         return None, False
     return last or first, words[-1] in _WORDS
+
+
+def is_backwards(summary: Summary, copy: Transfer) -> bool:
+    """The function made the source and has not touched it since, but has used the destination."""
+    events = timeline(summary)
+    destination, source = (each.value.pointer and each.value.pointer.target.root for each in copy.memory)
+    touched = {
+        root
+        for each in events[: events.index(copy)]
+        if not (isinstance(each, Transfer) and each.effect == "allocates")
+        for root, _ in memory_of(each)
+    }
+    return bool(source and source.storage and not source.is_input and not copy.region.loops) and (
+        destination in touched and source not in touched
+    )
+
+
+def arguments_giving(summary: Summary, copy: Transfer) -> list[Site]:
+    """Where the function's own call passes the memory that a callee copies."""
+    roots = [each.value.pointer.target.root for each in copy.memory if each.value.pointer]
+    call = next((each for each in summary.calls if each.site == copy.via[-1]), None)
+    return [
+        site
+        for value, site in (call.arguments if call else ())
+        if value.pointer and value.pointer.target.root in roots
+    ]

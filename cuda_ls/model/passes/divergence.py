@@ -122,7 +122,7 @@ def _differs(scene: Scene, condition: Size, loops: list[Region], left: Guards) -
 
 
 def _ends_within_a_block(scene: Scene, condition: Size, loops: list[Region]) -> bool:
-    """`i < n`, where `i` grows evenly with the block or the round, and `n` is not where one of them starts."""
+    """`i < n`, where `i` grows evenly with the block or the round, and none of those starts at `n`."""
     test = condition.atom
     if (
         type(test) is not Operation

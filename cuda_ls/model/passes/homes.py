@@ -2,16 +2,16 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from cuda_ls.model.effects import Summary
 from cuda_ls.model.program import Program
 from cuda_ls.model.sizes import NOWHERE, POINTEE, ZERO, Size, Step, Symbol
-from cuda_ls.model.values import Buffer, Place, Pointer, Value
+from cuda_ls.model.values import Buffer, Place, Value
 
 Slot = tuple[object, tuple[Step, ...]]
 """A global, or a class's name, with the fields that lead from there to a pointer."""
+CUDA_HOMES = ("device", "managed", "pinned")
 _ANY_OBJECT = object()
 
 
@@ -43,13 +43,6 @@ def origins(root: Symbol) -> list[Symbol]:
         elif memory.name != NOWHERE:
             found.append(memory)
     return found
-
-
-def pointers_within(value: Value) -> Iterator[Pointer]:
-    if value.pointer and value.constant != 0:
-        yield value.pointer
-    for field in value.fields.values() if value.fields else ():
-        yield from pointers_within(field)
 
 
 class Homes:

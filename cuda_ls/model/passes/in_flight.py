@@ -4,12 +4,20 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cuda_ls.model.effects import Access, Action, Event, Launch, Operand, Summary, Transfer
-from cuda_ls.model.passes.homes import Homes, pointers_within
-from cuda_ls.model.passes.lifetimes import is_action, memory_of
+from cuda_ls.model.passes.homes import Homes
 from cuda_ls.model.passes.memo import for_each, host_functions
 from cuda_ls.model.passes.other_files import kernel_of
 from cuda_ls.model.passes.placement import kernel_accesses
-from cuda_ls.model.passes.timeline import can_run, own_site, running_events, successors, timeline
+from cuda_ls.model.passes.timeline import (
+    can_run,
+    is_action,
+    memory_of,
+    own_site,
+    pointers_within,
+    running_events,
+    successors,
+    timeline,
+)
 from cuda_ls.model.program import Program
 from cuda_ls.model.regions import Region
 from cuda_ls.model.sizes import CREATED, ZERO, Size, Symbol

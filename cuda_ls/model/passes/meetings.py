@@ -42,7 +42,10 @@ class Meetings:
         self._footprints: dict[object, _Footprint] = {}
 
     def witnesses(self, first: Access, second: Access, loop: Region | None) -> Iterator[tuple[int, int]]:
-        """One pair, then one from different warps if there is any. `second` is in the next round of `loop`."""
+        """One pair, then one from different warps if there is any.
+
+        `second` is in the next round of `loop`.
+        """
         scene = self.scene
         is_read_after = first.writes and second.reads
         writer = first if is_read_after else second
@@ -116,7 +119,8 @@ class Meetings:
         scene = self.scene
         # An index from data may well be 0.
         at = at | {symbol: 0 for symbol in address.symbols if scene.dependence.of_symbol(symbol) == {DATA}}
-        # A barrier in a loop leaves only its last round before what follows, and its first after what went before.
+        # A barrier in a loop leaves only its last round before what follows, and its first after what went
+        # before.
         while any(each in self.waiting for each in own):
             outer = own.pop()
             at = scene.last_round(outer, at) if is_earlier else next(scene.rounds(outer, at))

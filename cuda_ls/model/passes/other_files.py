@@ -12,7 +12,7 @@ _MAX_FILES_ASKED = 4
 
 
 def programs_naming(program: Program, name: str, pattern: str) -> Iterator[Program]:
-    """The nearest sources that mention a name as a pattern says, without including this file or being included."""
+    """The nearest other sources that use a name as a pattern says. Headers and includers are not."""
     wanted = re.compile(pattern.replace("NAME", rf"\b{re.escape(name)}\b"))
     included = re.compile(rf'#\s*include\s*["<][^">\n]*\b{re.escape(os.path.basename(program.path))}')
     paths = [

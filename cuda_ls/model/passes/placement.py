@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cuda_ls.model.effects import Access, Event, Launch, Operand, Summary, Transfer
-from cuda_ls.model.passes.homes import Home, Homes, origins, pointers_within
+from cuda_ls.model.passes.homes import Home, Homes, origins
 from cuda_ls.model.passes.memo import for_each, host_functions
 from cuda_ls.model.passes.other_files import kernel_of
-from cuda_ls.model.passes.timeline import running_events, timeline
+from cuda_ls.model.passes.timeline import pointers_within, running_events, timeline
 from cuda_ls.model.program import Program
 from cuda_ls.model.sizes import POINTEE, ZERO, Symbol
 from cuda_ls.model.types import Type
@@ -67,6 +67,7 @@ class HostPointer(NamedTuple):
     argument: Operand
     home: Home
     access: Access
+    memory: Symbol
 
 
 @for_each(host_functions)
@@ -84,7 +85,7 @@ def host_pointers_on_device(program: Program, summary: Summary) -> Iterator[Host
         }
         for root, access in kernel_accesses(launch, kernel) if suspects else ():
             if root in suspects:
-                yield HostPointer(summary, launch, *suspects[root], access)
+                yield HostPointer(summary, launch, *suspects[root], access, root)
                 break
 
 

@@ -1,6 +1,6 @@
 """A kernel under one launch, with numbers for its indices.
 
-The rules about threads look for a witness: they compute an address or a condition for every thread of a block.
+The rules about threads look for a witness: they compute an address or a test for every thread of a block.
 What the host leaves open gets a large prime, so that two addresses meet only if they do so for any value.
 """
 

@@ -11,10 +11,9 @@ from cuda_ls.model.effects import Access, Action, Event
 from cuda_ls.model.passes.dependence import UNKNOWN
 from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs, is_shared
 from cuda_ls.model.passes.evaluation import UnsureError
-from cuda_ls.model.passes.lifetimes import is_action
 from cuda_ls.model.passes.meetings import Meetings
 from cuda_ls.model.passes.memo import for_each
-from cuda_ls.model.passes.timeline import can_run, successors
+from cuda_ls.model.passes.timeline import can_run, is_action, successors
 from cuda_ls.model.program import Program
 from cuda_ls.model.regions import Region
 from cuda_ls.model.sizes import Operation, Size, Symbol

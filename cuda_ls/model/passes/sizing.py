@@ -58,6 +58,7 @@ class _Judge:
                 or self._sizeof_mismatch(transfer, known, count)
                 or self._elements_for_bytes(transfer, known, count)
                 or self._overrun(transfer)
+                or self._pitch_mismatch(transfer, known)
             )
         return fault or unreachable_value(transfer, known)
 
@@ -191,7 +192,8 @@ class _Judge:
                 None if is_part(counted, memory.element) else fault
             )  # One may be the other's base or header.
         is_nested = not are_structs and (is_part(counted, memory.element) or is_part(memory.element, counted))
-        if is_byte(memory.element) or is_byte(counted) or is_nested:
+        is_bytes = any(is_byte(each) and each.kind != "bool" for each in (memory.element, counted))
+        if is_bytes or is_nested:
             # cuBLAS's `elemSize` is that of one whole element, whatever it is made of.
             is_exact = transfer.is_one_element and transfer.name.startswith("cublas") and times == ONE
             return fault if is_exact and not is_byte(memory.element) else None
@@ -201,6 +203,25 @@ class _Judge:
         ):
             return None
         return fault
+
+    def _pitch_mismatch(self, transfer: Transfer, known: list[Memory]) -> Fault | None:
+        """A row's width counts the elements, but a pitch counts something else."""
+        width = transfer.count.value.size
+        if width is None or not width.sizeofs or len({each.size for each in known}) != 1:
+            return None
+        for pitch in transfer.pitches:
+            size = pitch.value.size
+            is_other = size and size.sizeofs and size.sizeofs[0].type.size != width.sizeofs[0].type.size
+            # A wider pitch picks one field out of each of an array of structs.
+            if (
+                size
+                and is_other
+                and (sole := sole_sizeof(size))
+                and sole[1].plain != ONE
+                and not sole[0].type.record
+            ):
+                return self._sizeof_mismatch(replace(transfer, count=pitch), known, size)
+        return None
 
     def _elements_for_bytes(self, transfer: Transfer, known: list[Memory], count: Size) -> Fault | None:
         counts_bytes = any(isinstance(atom, Symbol) and atom.name == PITCH for atom in count.atoms)
@@ -234,7 +255,8 @@ class _Judge:
 
     def _is_row_of_elements(self, transfer: Transfer, known: list[Memory], width: Size) -> bool:
         """A pitch is that many elements, or width times height is the length of this memory or its peer."""
-        if any(pitch.sizeofs and pitch.plain == width * number(known[0].size) for pitch in transfer.pitches):
+        pitches = [each.value.size for each in transfer.pitches if each.value.size]
+        if any(pitch.sizeofs and pitch.plain == width * number(known[0].size) for pitch in pitches):
             return True
         if not transfer.is_row or transfer.total is None:
             return False

@@ -126,7 +126,7 @@ def _by_first_index(
 
 
 def _capacities(device: DeviceProgram, access: Access, bound: Size) -> Iterator[tuple[Size, Size, int]]:
-    """For each launch: the bytes of the memory, those of one element for each round, and the grid's threads."""
+    """For each launch: the memory's bytes, those that the loop's bound needs, and the grid's threads."""
     for scene in device.scenes:
         place = scene.binding.place(access.place) if scene.binding else None
         storage = place.root.storage if place else None

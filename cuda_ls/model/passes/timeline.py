@@ -7,6 +7,7 @@ from typing import NamedTuple
 from cuda_ls.model.effects import Access, Action, Event, Guards, Inlined, Launch, Summary, Transfer
 from cuda_ls.model.regions import Region
 from cuda_ls.model.sizes import POINTEE, Symbol
+from cuda_ls.model.values import Pointer, Value
 from cuda_ls.model.walk.binding import Binding
 from cuda_ls.syntax.items import Site
 
@@ -31,7 +32,10 @@ def timeline(summary: Summary) -> list[Event]:
 
 
 def _outline(summary: Summary) -> list[Event]:
-    """What can matter to callers. On the host, repeats of an event tell nothing new until the device gets work."""
+    """What can matter to callers.
+
+    On the host, repeats of an event tell nothing new until the device gets work.
+    """
     if summary.outline is None:
         summary.outline = outline = []
         on_device = summary.function.runs_on_device
@@ -177,3 +181,28 @@ def successors(
 
 def _leading_to(passed: list[Event], event: Event) -> list[Event]:
     return [each for each in passed if each.region.leads_to(event.region)]
+
+
+def pointers_within(value: Value) -> Iterator[Pointer]:
+    if value.pointer and value.constant != 0:
+        yield value.pointer
+    for field in value.fields.values() if value.fields else ():
+        yield from pointers_within(field)
+
+
+def memory_of(event: Event) -> list[tuple[Symbol, Site]]:
+    """The memory that an event names."""
+    if isinstance(event, Access):
+        return [(event.place.root, event.site)]
+    operands = (
+        event.memory
+        if isinstance(event, Transfer)
+        else event.arguments
+        if isinstance(event, Launch)
+        else event.operands
+    )
+    return [(pointer.target.root, site) for value, site in operands for pointer in pointers_within(value)]
+
+
+def is_action(event: Event, *kinds: str) -> bool:
+    return isinstance(event, Action) and event.kind in kinds

@@ -10,10 +10,9 @@ from cuda_ls.model.passes.dependence import DATA, THREAD, UNKNOWN
 from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs
 from cuda_ls.model.passes.divergence import early_exits
 from cuda_ls.model.passes.evaluation import UnsureError
-from cuda_ls.model.passes.lifetimes import is_action
 from cuda_ls.model.passes.memo import for_each
 from cuda_ls.model.passes.scenes import Scene
-from cuda_ls.model.passes.timeline import can_run
+from cuda_ls.model.passes.timeline import can_run, is_action
 from cuda_ls.model.program import Program
 
 ALL_LANES = 2**WARP_SIZE - 1
@@ -22,7 +21,7 @@ ALL_LANES = 2**WARP_SIZE - 1
 class MaskFault(NamedTuple):
     intrinsic: Action
     kind: str
-    """width, value, unnamed for lanes that arrive outside the mask, or absent for named ones that stay away."""
+    """width, value, unnamed (lanes arrive outside the mask) or absent (named ones stay away)."""
     arriving: int = 0
     """As a mask."""
 
@@ -83,7 +82,10 @@ def _masks(threads: list[int]) -> dict[int, int]:
 
 
 def _others_go_on(device: DeviceProgram, index: int, intrinsic: Action) -> bool:
-    """The lanes that skip it meet the others later, and make no such call of their own. If they left, all is well."""
+    """The lanes that skip it meet the others later, and make no such call of their own.
+
+    If they left, all is well.
+    """
     choices = {each.choice for each in intrinsic.region.chain if each.choice}
     is_matched = any(
         is_action(each, "warp")

@@ -14,7 +14,10 @@ _MAX_DEPTH = 3
 
 
 def accessed(walk: Walk, value: Value, site: Site) -> Value:
-    """Note that a value was read from its place. Whoever assigns to it, or takes its address, says so later."""
+    """Note that a value was read from its place.
+
+    Whoever assigns to it, or takes its address, says so later.
+    """
     place = value.place
     if place is None or value.type.kind == "array":
         return value

@@ -272,7 +272,7 @@ def _transfer(binding: Binding, transfer: Transfer, guards: Guards, site: Site) 
         memory=memory,
         count=binding.operand(transfer.count),
         total=total,
-        pitches=tuple(map(binding.size, transfer.pitches)),
+        pitches=tuple(map(binding.operand, transfer.pitches)),
         value=value,
         via=(*transfer.via, site),
         direction=transfer.direction and binding.operand(transfer.direction),

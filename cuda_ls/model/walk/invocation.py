@@ -266,7 +266,7 @@ def initialize(walk: Walk, source: Operand, type: Type) -> Value:
 
 
 def defines_copy(type: Type, member: str) -> bool:
-    """It has a constructor or an assignment of its own from its own type, which need not copy its pointers."""
+    """It has its own constructor or assignment from its type, which need not copy its pointers."""
     scope = type.record.scope if type.record else None
     overloads = scope.names.get(member) if scope else None
     return isinstance(overloads, Overloads) and any(

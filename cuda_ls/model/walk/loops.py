@@ -53,7 +53,10 @@ def forget_changed(walk: Walk, names: set[str]) -> list[Change]:
 
 
 def _with_same_pointers(value: Value) -> Value:
-    """An object whose methods are called seldom gets new memory. If it does, this still holds in the first round."""
+    """An object whose methods are called seldom gets new memory.
+
+    If it does, this still holds in the first round.
+    """
     fresh = forgotten(value)
     fresh.fields = {
         step: field if field.pointer or field.type.is_handle else _with_same_pointers(field)

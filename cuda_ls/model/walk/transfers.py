@@ -51,9 +51,7 @@ def apply_api(walk: Walk, api: Api, call: Call) -> Value | None:
         value=roles.get("value"),
     )
     transfer.is_row, transfer.is_one_element = "width" in roles, "element_size" in roles
-    transfer.pitches = tuple(
-        size for name, each in roles.items() if name.endswith("_pitch") and (size := each.value.size)
-    )
+    transfer.pitches = tuple(each for name, each in roles.items() if name.endswith("_pitch"))
     transfer.counts_elements = count is roles.get("count")
     if api.name == "calloc" and (first := roles["count"].value.size) and first.sizeofs:
         transfer.count = roles["count"]  # Its arguments commute.

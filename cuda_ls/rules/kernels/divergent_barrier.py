@@ -1,7 +1,8 @@
 """Only some threads of a block reach a `__syncthreads()`.
 
-Every thread of the block must reach the same barrier. If some skip it, or go round a loop less often, the kernel hangs
-or goes on with shared memory that is not ready. The same holds for a block's `sync()` and CUB's block collectives.
+Every thread of the block must reach the same barrier. If some skip it, or go round a loop less often, the
+kernel hangs or goes on with shared memory that is not ready. The same holds for a block's `sync()` and CUB's
+block collectives.
 
 Bad:
     __global__ void reverse(float *x, int n) {
@@ -24,8 +25,8 @@ Good:
         if (i < n) x[i] = tile[255 - threadIdx.x];
     }
 
-Not reported: a condition that is the same for the whole block under every launch that we see, one that we cannot
-trace to `threadIdx`, and threads that have returned, which count only below sm_70.
+Not reported: a condition that is the same for the whole block under every launch that we see, one that we
+cannot trace to `threadIdx`, and threads that have returned, which count only below sm_70.
 
 Fix: ends the branch before the barrier, and opens it again after. Unsafe.
 """

@@ -1,7 +1,8 @@
-"""A function or variable is used on the side where it does not exist, or a kernel is used as a plain function.
+"""A function or variable is used on the side where it does not exist, or a kernel as a plain function.
 
-A function without a qualifier, and a global without one, exist only on the host. A `__device__` function exists only
-on the device. A `__global__` function is started with `<<<grid, block>>>`, and returns `void`. nvcc refuses all of these.
+A function without a qualifier, and a global without one, exist only on the host. A `__device__` function
+exists only on the device. A `__global__` function is started with `<<<grid, block>>>`, and returns `void`.
+nvcc refuses all of these.
 
 Bad:
     float square(float x) { return x * x; }
@@ -10,8 +11,8 @@ Good:
     __host__ __device__ float square(float x) { return x * x; }
     __global__ void squares(float *x) { x[threadIdx.x] = square(x[threadIdx.x]); }
 
-Not reported: `constexpr` functions, calls from `__host__ __device__` functions, a function behind a qualifier macro
-that we cannot see, and one that shares its name with a function of the device's own library.
+Not reported: `constexpr` functions, calls from `__host__ __device__` functions, a function behind a qualifier
+macro that we cannot see, and one that shares its name with a function of the device's own library.
 
 Fix: makes the function `__host__ __device__`. Unsafe, because its body must then suit both.
 """
@@ -27,9 +28,17 @@ from cuda_ls.model.program import Program
 from cuda_ls.text.edits import insert
 
 _MESSAGES = {
-    "host function": "`{}` is a host function, so device code cannot call it. Declare it `__host__ __device__`.",
-    "device function": "`{}` is a device function, so host code cannot call it. Declare it `__host__ __device__`, or call it from a kernel.",
-    "host variable": "`{}` is a host variable, so device code cannot use it. Pass it as an argument, or declare it `__device__` or `__constant__`.",
+    "host function": (
+        "`{}` is a host function, so device code cannot call it. Declare it `__host__ __device__`."
+    ),
+    "device function": (
+        "`{}` is a device function, so host code cannot call it. Declare it `__host__ __device__`, or call "
+        "it from a kernel."
+    ),
+    "host variable": (
+        "`{}` is a host variable, so device code cannot use it. Pass it as an argument, or declare it "
+        "`__device__` or `__constant__`."
+    ),
     "host library": "`{}` exists only on the host, so device code cannot use it.",
     "device library": "`{}` exists only on the device. Declare this function `__global__` or `__device__`.",
     "kernel call": "`{0}` is a kernel, so it needs a launch: `{0}<<<grid, block>>>(...)`.",

@@ -1,7 +1,7 @@
 """A grid's size is a division that rounds down, so the last elements get no thread.
 
-`1000 / 256` is 3, and three blocks cover 768 elements. `ceil` does not help around a division of integers: that has
-rounded down already.
+`1000 / 256` is 3, and three blocks cover 768 elements. `ceil` does not help around a division of integers:
+that has rounded down already.
 
 Bad:
     __global__ void clear(float *x, int n) {
@@ -22,8 +22,9 @@ Good:
         return cudaGetLastError();
     }
 
-Not reported: a count that is a multiple, or whose remainder the program takes; a kernel that strides over the grid;
-and an unknown count that the kernel does not test its index against, because it is then meant to be a multiple.
+Not reported: a count that is a multiple, or whose remainder the program takes; a kernel that strides over the
+grid; and an unknown count that the kernel does not test its index against, because it is then meant to be a
+multiple.
 
 Fix: rounds up, if the kernel has a guard for the spare threads.
 """
@@ -35,7 +36,7 @@ from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import replace
 from cuda_ls.model.marks import Division
-from cuda_ls.model.passes.coverage import truncations
+from cuda_ls.model.passes.truncation import truncations
 from cuda_ls.model.program import Program
 from cuda_ls.rules.wording import grouped, launched
 
@@ -49,9 +50,15 @@ def grid_truncation(program: Program) -> Iterator[Finding]:
             effect = f"`{text}` is 0, so `{launch.name}` never runs."
         elif count is not None and per_block:
             covered = count // per_block * per_block
-            effect = f"`{text}` rounds down to {count // per_block:,}, so `{launch.name}` covers {covered:,} of {count:,} elements."
+            effect = (
+                f"`{text}` rounds down to {count // per_block:,}, so `{launch.name}` covers {covered:,} of "
+                f"{count:,} elements."
+            )
         else:
-            effect = f"`{text}` rounds down, so `{launch.name}` skips the last elements unless `{name}` is a multiple."
+            effect = (
+                f"`{text}` rounds down, so `{launch.name}` skips the last elements unless `{name}` is a "
+                "multiple."
+            )
         reason = " `ceil` comes too late: both sides are integers." if is_under_ceil else ""
         message = f"{effect}{reason} Round up: `{_rounded_up(division)}`."
         yield Finding(division.site.span, message, launched(launch), partial(_fixes, division))

@@ -8,7 +8,8 @@ The kernel does not run at all. The only sign is "invalid argument" or "invalid 
 | block | 1,024 | 1,024 | 64 | 1,024, or the kernel's `__launch_bounds__` |
 | grid | 2,147,483,647 | 65,535 | 65,535 | |
 
-Below sm_30 the grid's x also stops at 65,535. Below sm_20 a block has at most 512 threads, and a grid has no z.
+Below sm_30 the grid's x also stops at 65,535. Below sm_20 a block has at most 512 threads, and a grid has no
+z.
 
 Bad:
     __global__ void clear(float *x) { x[threadIdx.y * blockDim.x + threadIdx.x] = 0.0f; }
@@ -48,7 +49,10 @@ def launch_limits(program: Program) -> Iterator[Finding]:
             advice = "Launch fewer, or raise the bound."
             related = (Related(launch.kernel.function.site.span, "the bound is set here"), *related)
         elif what == "block":
-            problem = f"The block has {value:,} threads{f' along {axis}' if axis else ''}, but the limit is {limit:,}"
+            problem = (
+                f"The block has {value:,} threads{f' along {axis}' if axis else ''}, but the limit is "
+                f"{limit:,}"
+            )
             advice = "Use smaller blocks, and more of them."
         else:
             problem = f"The grid has {value:,} blocks along {axis}, but the limit is {limit:,}"

@@ -1,7 +1,7 @@
 """A launch has its block first and its grid second.
 
-The order is `<<<grid, block>>>`. Swapped, a small input may still work, and a large one asks for more than 1,024
-threads a block, so that the kernel never runs.
+The order is `<<<grid, block>>>`. Swapped, a small input may still work, and a large one asks for more than
+1,024 threads a block, so that the kernel never runs.
 
 Bad:
     __global__ void clear(float *x, int n) {
@@ -46,7 +46,8 @@ def launch_swapped(program: Program) -> Iterator[Finding]:
     for launch in swapped_launches(program):
         first, second = (each.site for each in launch.configuration[:2])
         message = (
-            f"This launches `{first.text}` blocks of `{second.text}` threads, and fails once that is above 1,024. "
+            f"This launches `{first.text}` blocks of `{second.text}` threads, and fails once that is above "
+            "1,024. "
             f"The grid comes first: write `<<<{second.text}, {first.text}>>>`."
         )
         yield Finding(launch.name_site.span, message, callers(launch), partial(_fixes, first, second))

@@ -1,8 +1,8 @@
 """One thread writes shared memory and another reads it, with no barrier between.
 
-Warps run in any order, so the reader gets the old value or the new one by chance. A barrier is needed after a write
-that others read, and again before the next round overwrites it. CUB's storage needs one before it is reused. From sm_70
-on, even the lanes of one warp need `__syncwarp()`.
+Warps run in any order, so the reader gets the old value or the new one by chance. A barrier is needed after a
+write that others read, and again before the next round overwrites it. CUB's storage needs one before it is
+reused. From sm_70 on, even the lanes of one warp need `__syncwarp()`.
 
 Bad:
     __global__ void reverse(float *x) {
@@ -18,8 +18,8 @@ Good:
         x[threadIdx.x] = tile[255 - threadIdx.x];
     }
 
-Not reported: anything for which we cannot name two threads and an address; alternating buffers; and accesses between
-which a barrier may lie, as in a branch, inline assembly or a call that we cannot see.
+Not reported: anything for which we cannot name two threads and an address; alternating buffers; and accesses
+between which a barrier may lie, as in a branch, inline assembly or a call that we cannot see.
 
 Fix: adds the barrier, outside any branch that not all threads take. Unsafe.
 """

@@ -22,8 +22,8 @@ Good:
         return cudaGetLastError();
     }
 
-Not reported: a buffer that is padded to the grid, a count that is a multiple of the block, an index that is clamped
-or wraps, and a kernel whose launch we do not see. Only a kernel's first such access is reported.
+Not reported: a buffer that is padded to the grid, a count that is a multiple of the block, an index that is
+clamped or wraps, and a kernel whose launch we do not see. Only a kernel's first such access is reported.
 
 Fix: corrects the comparison, or returns early where the kernel has no barrier that would then be missed.
 """
@@ -55,15 +55,21 @@ def missing_bounds_check(program: Program) -> Iterator[Finding]:
         threads = scene.grid[position] * scene.block[position]
         if overrun.guard:
             holds = f", which holds {overrun.elements:,} elements" if overrun.elements else ""
-            message = f"The guard is off by one: one thread {verb}s past the end of `{name}`{holds}. Make the test stricter."
+            message = (
+                f"The guard is off by one: one thread {verb}s past the end of `{name}`{holds}. Make the "
+                "test stricter."
+            )
         elif overrun.elements and overrun.elements < threads == scene.threads * scene.grid[0]:
             message = (
-                f"`{scene.launch.name}` is launched with {threads:,} threads, but `{name}` holds {overrun.elements:,} "
-                f"{access.type}s: threads {overrun.elements:,} to {threads - 1:,} {verb} past its end. Test the index first."
+                f"`{scene.launch.name}` is launched with {threads:,} threads, but `{name}` holds "
+                f"{overrun.elements:,} "
+                f"{access.type}s: threads {overrun.elements:,} to {threads - 1:,} {verb} past its end. Test "
+                "the index first."
             )
         else:
             message = (
-                f"`{scene.launch.name}` is launched with more threads along {overrun.axis} than there are elements, "
+                f"`{scene.launch.name}` is launched with more threads along {overrun.axis} than there are "
+                "elements, "
                 f"and the spare ones {verb} past the end of `{name}`. Test the index first."
             )
         related = (*launched(scene.launch), *origin(overrun.buffer))

@@ -1,15 +1,15 @@
 """Several threads update one address without an atomic.
 
-`*sum += x` reads, adds and writes. Threads that do it at the same time read the same old value, so most of their
-updates are lost, and the result changes from run to run.
+`*sum += x` reads, adds and writes. Threads that do it at the same time read the same old value, so most of
+their updates are lost, and the result changes from run to run.
 
 Bad:
     __global__ void total(const float *x, float *sum) { *sum += x[threadIdx.x]; }
 Good:
     __global__ void total(const float *x, float *sum) { atomicAdd(sum, x[threadIdx.x]); }
 
-Not reported: an update that one thread makes, a launch of one thread, a kernel that takes a lock, and an index from
-data, unless it has fewer values than there are threads.
+Not reported: an update that one thread makes, a launch of one thread, a kernel that takes a lock, and an
+index from data, unless it has fewer values than there are threads.
 
 Fix: uses `atomicAdd`. Unsafe, because a reduction is faster, and floats are then added in any order.
 """
@@ -38,7 +38,10 @@ _WHO = {
 @rule("racy-update", Severity.WARNING, per_arch=True)
 def racy_update(program: Program) -> Iterator[Finding]:
     for update, scene, kind in racy_updates(program):
-        message = f"{_WHO[kind].format(update.site.text)}, so some of the updates are lost. Use an atomic, or a reduction."
+        message = (
+            f"{_WHO[kind].format(update.site.text)}, so some of the updates are lost. Use an atomic, or a "
+            "reduction."
+        )
         related = (*callers(update), *launched(scene.launch))
         yield Finding(update.site.span, message, related, partial(_fixes, update))
 

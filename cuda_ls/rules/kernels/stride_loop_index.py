@@ -1,7 +1,7 @@
-"""A grid-stride loop has the wrong stride, or its body uses the thread's first index and not the loop's variable.
+"""A grid-stride loop has the wrong stride, or its body indexes with the thread and not the loop's variable.
 
-With a stride other than `blockDim.x * gridDim.x`, some elements are done twice and others never. With the wrong
-index, everything beyond the first round is left as it was. Both work on inputs that fit the grid.
+With a stride other than `blockDim.x * gridDim.x`, some elements are done twice and others never. With the
+wrong index, everything beyond the first round is left as it was. Both work on inputs that fit the grid.
 
 Bad:
     __global__ void clear(float *x, int n) {
@@ -14,8 +14,8 @@ Good:
         for (int i = first; i < n; i += blockDim.x * gridDim.x) x[i] = 0.0f;
     }
 
-Not reported: a slot for each thread that gathers a sum or holds its state, a multiple of the right stride, and
-`blockDim.x` in a kernel that is launched with one block.
+Not reported: a slot for each thread that gathers a sum or holds its state, a multiple of the right stride,
+and `blockDim.x` in a kernel that is launched with one block.
 
 Fix: uses the loop's variable, or the grid's stride.
 """
@@ -41,20 +41,23 @@ def stride_loop_index(program: Program) -> Iterator[Finding]:
         keyword = loop._replace(end=loop.start + len(re.split(r"\W", loop.expanded, maxsplit=1)[0]))
         if fault.access:
             message = (
-                f"`{fault.access.site.text}` is the same element in every round, so those beyond the grid's first pass "
+                f"`{fault.access.site.text}` is the same element in every round, so those beyond the grid's "
+                "first pass "
                 f"are never reached. Index with `{name}`."
             )
             related = (Related(keyword.span, f"`{name}` strides over the grid"),)
             yield Finding(fault.access.site.span, message, related, partial(_use_counter, fault))
         elif fault.starts_in_block:
             message = (
-                f"`{name}` strides over the whole grid, but starts at the same place in every block: most elements are "
+                f"`{name}` strides over the whole grid, but starts at the same place in every block: most "
+                "elements are "
                 f"skipped. Start at `blockIdx.{axis} * blockDim.{axis} + threadIdx.{axis}`."
             )
             yield Finding(keyword.span, message)
         else:
             message = (
-                f"`{name}` starts at the thread's index in the grid, but does not step by the grid's size: elements are "
+                f"`{name}` starts at the thread's index in the grid, but does not step by the grid's size: "
+                "elements are "
                 f"done twice or skipped. Step by `blockDim.{axis} * gridDim.{axis}`."
             )
             yield Finding(keyword.span, message, (), partial(_use_stride, fault))

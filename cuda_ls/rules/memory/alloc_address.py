@@ -1,7 +1,8 @@
 """An allocation's result does not reach the pointer that was meant to get it.
 
 `cudaMalloc` stores the new address through its first argument. A cast to `void **` hides a missing `&`. And a
-function that allocates into a by-value parameter changes only its own copy: the caller's pointer stays as it was.
+function that allocates into a by-value parameter changes only its own copy: the caller's pointer stays as it
+was.
 
 Bad:
     cudaError_t make(float *p, size_t n) { return cudaMalloc(&p, n * sizeof(float)); }
@@ -10,7 +11,8 @@ Good:
 
 Not reported: a parameter whose memory the function releases, stores or returns.
 
-Fix: adds the `&`. For a parameter it makes that a reference, which is unsafe, because callers must then pass a variable.
+Fix: adds the `&`. For a parameter it makes that a reference, which is unsafe, because callers must then pass
+a variable.
 """
 
 import re
@@ -21,7 +23,7 @@ from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.model.effects import Transfer
 from cuda_ls.model.passes.faults import pointer_name
-from cuda_ls.model.passes.lifetimes import Leak, leaks, missing_addresses
+from cuda_ls.model.passes.leaks import Leak, leaks, missing_addresses
 from cuda_ls.model.program import Program
 from cuda_ls.rules.wording import callers
 from cuda_ls.text.edits import insert
@@ -40,7 +42,8 @@ def alloc_address(program: Program) -> Iterator[Finding]:
     for leak in program.result(leaks):
         if (parameter := leak.parameter) and parameter.storage and not leak.allocation.via:
             message = (
-                f"`{parameter.name}` is passed by value, so the caller never sees this allocation, and it is lost. "
+                f"`{parameter.name}` is passed by value, so the caller never sees this allocation, and it "
+                "is lost. "
                 "Take the parameter by reference, or return the pointer."
             )
             related = (Related(parameter.storage.site.span, "a copy of the caller's"),)

@@ -1,7 +1,7 @@
 """Host code reads or writes device memory.
 
-The address means nothing to the CPU, so the program ends with a segmentation fault. That includes `memcpy`, the
-standard algorithms, and a field of a struct that is itself on the device.
+The address means nothing to the CPU, so the program ends with a segmentation fault. That includes `memcpy`,
+the standard algorithms, and a field of a struct that is itself on the device.
 
 Bad:
     cudaError_t first(float **out) {
@@ -16,8 +16,8 @@ Good:
         return status;
     }
 
-Not reported: taking an element's address, managed and pinned memory, Thrust's `device_ptr` and `device_vector`, and
-a pointer that may be either kind.
+Not reported: taking an element's address, managed and pinned memory, Thrust's `device_ptr` and
+`device_vector`, and a pointer that may be either kind.
 
 Fix: allocates managed memory instead. Unsafe, because an explicit `cudaMemcpy` may serve better.
 """
@@ -46,7 +46,8 @@ def device_pointer_on_host(program: Program) -> Iterator[Finding]:
         lines.add(line)
         who = f"`{event.name}`" if isinstance(event, Transfer) else "this"
         message = (
-            f"`{accessed_name(misuse.site)}` points to device memory, and {who} {'writes' if misuse.writes else 'reads'} "
+            f"`{accessed_name(misuse.site)}` points to device memory, and {who} "
+            f"{'writes' if misuse.writes else 'reads'} "
             "it on the host: the program crashes. Copy with `cudaMemcpy`, or allocate managed memory."
         )
         related = (*origin(misuse.home.buffer), *callers(event))

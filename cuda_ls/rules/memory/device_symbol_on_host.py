@@ -1,7 +1,8 @@
 """Host code uses a `__device__` or `__constant__` variable as if it were its own.
 
-On the host the name stands for a placeholder. Reading it gives zero or the initial value, writing it changes nothing
-on the device, and its address is not a device address. `cudaMemcpyToSymbol(&v, ...)` fails with "invalid device symbol".
+On the host the name stands for a placeholder. Reading it gives zero or the initial value, writing it changes
+nothing on the device, and its address is not a device address. `cudaMemcpyToSymbol(&v, ...)` fails with
+"invalid device symbol".
 
 Bad:
     __constant__ float gain;
@@ -10,11 +11,11 @@ Good:
     __constant__ float gain;
     cudaError_t set(float value) { return cudaMemcpyToSymbol(gain, &value, sizeof(gain)); }
 
-Not reported: `sizeof`, `__managed__` variables, the calls that take a symbol, and a variable that goes to code that we
-cannot see. Only the first use in a function is reported.
+Not reported: `sizeof`, `__managed__` variables, the calls that take a symbol, and a variable that goes to
+code that we cannot see. Only the first use in a function is reported.
 
-Fix: drops the `&`, or turns `cudaMemcpy` into `cudaMemcpyToSymbol` or `cudaMemcpyFromSymbol`. For other uses of a
-`__device__` variable it offers `__managed__`, which is unsafe.
+Fix: drops the `&`, or turns `cudaMemcpy` into `cudaMemcpyToSymbol` or `cudaMemcpyFromSymbol`. For other uses
+of a `__device__` variable it offers `__managed__`, which is unsafe.
 """
 
 import re
@@ -68,7 +69,7 @@ def device_symbol_on_host(program: Program) -> Iterator[Finding]:
 
 
 def _naming(name: str, uses: list[Site]) -> Site:
-    """The use itself, or the last place before it where the variable is named, as when its address is kept."""
+    """The use itself, or the last place before it that names the variable, as when its address is kept."""
     for use in uses:
         named = [*re.finditer(rf"\b{re.escape(name)}\b", use.item.parsed.expansion.text[: use.end])]
         if named:

@@ -20,7 +20,8 @@ Good:
         if (cudaMalloc(&x, n * sizeof(float)) == cudaSuccess) cudaFree(x);
     }
 
-Not reported: a pointer that may come from allocations of several kinds, and classes with their own `operator new`.
+Not reported: a pointer that may come from allocations of several kinds, and classes with their own `operator
+new`.
 
 Fix: calls the right function.
 """
@@ -47,7 +48,8 @@ def free_mismatch(program: Program) -> Iterator[Finding]:
         name = pointer_name(release.operands[0].site)
         if release.kind == "owns":
             message = (
-                f"`{name}` is {MEMORY[home.name]}, which `{release.name}` will `delete`: the program crashes. "
+                f"`{name}` is {MEMORY[home.name]}, which `{release.name}` will `delete`: the program "
+                "crashes. "
                 f"Give it a deleter that calls `{mismatch.right}`."
             )
         elif mismatch.right:
@@ -56,9 +58,15 @@ def free_mismatch(program: Program) -> Iterator[Finding]:
                 if release.name.startswith("cu")
                 else "corrupts the heap or crashes"
             )
-            message = f"`{name}` comes from `{home.buffer.allocator}`, so `{release.name}` {effect}. Use `{mismatch.right}`."
+            message = (
+                f"`{name}` comes from `{home.buffer.allocator}`, so `{release.name}` {effect}. Use "
+                f"`{mismatch.right}`."
+            )
         else:
-            message = f"`{name}` belongs to a variable or a container, which releases it by itself. Remove this `{release.name}`."
+            message = (
+                f"`{name}` belongs to a variable or a container, which releases it by itself. Remove this "
+                f"`{release.name}`."
+            )
         related = (*origin(home.buffer), *callers(release))
         yield Finding(release.site.span, message, related, partial(_fixes, mismatch))
 

@@ -1,8 +1,8 @@
 """A kernel dereferences ordinary host memory.
 
-On most systems the GPU cannot reach memory from `malloc`, `new`, a `std::vector` or the stack. The kernel stops with
-"an illegal memory access was encountered". The pointer may be an argument, a field of one, a field of a struct that
-was copied to the device, or a reference.
+On most systems the GPU cannot reach memory from `malloc`, `new`, a `std::vector` or the stack. The kernel
+stops with "an illegal memory access was encountered". The pointer may be an argument, a field of one, a field
+of a struct that was copied to the device, or a reference.
 
 Bad:
     __global__ void clear(float *x) { x[threadIdx.x] = 0.0f; }
@@ -19,8 +19,8 @@ Good:
         return cudaGetLastError();
     }
 
-Not reported: pinned, managed and registered memory, a pointer that the kernel never follows, and programs that ask
-whether the device has `pageableMemoryAccess`.
+Not reported: pinned, managed and registered memory, a pointer that the kernel never follows, and programs
+that ask whether the device has `pageableMemoryAccess`.
 
 Fix: passes the device buffer that the memory is copied to or from, if there is one. Unsafe.
 """
@@ -43,10 +43,11 @@ def host_pointer_on_device(program: Program) -> Iterator[Finding]:
         if any(map(program.mentions, ("pageableMemoryAccess", "cudaDevAttrPageableMemoryAccess"))):
             return
         launch, (value, site) = found.launch, found.argument
-        is_itself = value.pointer is not None and value.pointer.target.root.storage is found.home.buffer
-        what = f"`{pointer_name(site)}` {'is' if is_itself or (not value.fields and value.pointer and not any(launch.held)) else 'holds a pointer to'}"
+        is_itself = value.pointer is not None and value.pointer.target.root is found.memory
+        what = f"`{pointer_name(site)}` {'is' if is_itself else 'holds a pointer to'}"
         message = (
-            f"{what} ordinary host memory, which `{launch.name}` {'writes' if found.access.writes else 'reads'}: "
+            f"{what} ordinary host memory, which `{launch.name}` "
+            f"{'writes' if found.access.writes else 'reads'}: "
             "the kernel stops with an illegal memory access. Give it device or managed memory."
         )
         use = Related(found.access.site.span, "the kernel follows the pointer here")

@@ -1,7 +1,7 @@
 """A copy's `cudaMemcpyKind` contradicts where its pointers live.
 
-The runtime either refuses the call with "invalid argument", so that nothing is copied, or ignores the kind and
-copies from the second argument to the first, which may be the opposite of what was meant.
+The runtime either refuses the call with "invalid argument", so that nothing is copied, or ignores the kind
+and copies from the second argument to the first, which may be the opposite of what was meant.
 
 Bad:
     cudaError_t fetch(float *out) {
@@ -14,9 +14,9 @@ Good:
         return cudaMemcpy(host, out, sizeof(host), cudaMemcpyDeviceToHost);
     }
 
-Not reported: `cudaMemcpyDefault`, managed memory, pinned memory that is called the device's, and pointers whose
-origin we cannot see. Where their names alone say the opposite, as in `cudaMemcpy(d_x, h_x, n, cudaMemcpyDeviceToHost)`,
-it is a warning.
+Not reported: `cudaMemcpyDefault`, managed memory, pinned memory that is called the device's, and pointers
+whose origin we cannot see. Where their names alone say the opposite, as in `cudaMemcpy(d_x, h_x, n,
+cudaMemcpyDeviceToHost)`, it is a warning.
 
 Fix: corrects the kind. Where nothing has written the source, it swaps the two pointers instead. Both are
 unsafe in a helper that gets its pointers from callers.
@@ -28,9 +28,8 @@ from functools import partial
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import replace, swap
-from cuda_ls.model.passes.directions import WrongDirection, wrong_directions
+from cuda_ls.model.passes.directions import WrongDirection, arguments_giving, is_backwards, wrong_directions
 from cuda_ls.model.passes.faults import pointer_name
-from cuda_ls.model.passes.lifetimes import arguments_giving, is_backwards
 from cuda_ls.model.program import Program
 from cuda_ls.rules.wording import MEMORY, callers, origin
 
@@ -41,8 +40,10 @@ def memcpy_direction(program: Program) -> Iterator[Finding]:
         transfer, end = wrong.transfer, wrong.culprit
         what = MEMORY[end.home.name] if end.home else f"on the {(end.side or '').lower()}"
         message = (
-            f"The {end.role} `{pointer_name(end.site)}` is {what}{', going by its name' * wrong.is_by_name}, but the kind is "
-            f"`cudaMemcpy{wrong.said}`: the copy fails, or goes the other way. Use `cudaMemcpy{wrong.actual or 'Default'}`, "
+            f"The {end.role} `{pointer_name(end.site)}` is "
+            f"{what}{', going by its name' * wrong.is_by_name}, but the kind is "
+            f"`cudaMemcpy{wrong.said}`: the copy fails, or goes the other way. Use "
+            f"`cudaMemcpy{wrong.actual or 'Default'}`, "
             "or check the order of the pointers: the destination comes first."
         )
         related = (*origin(end.home.buffer if end.home else None), *callers(transfer))

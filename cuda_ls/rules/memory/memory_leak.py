@@ -1,7 +1,7 @@
 """A function allocates device or pinned memory, and neither releases it nor passes it on.
 
-Each call loses that memory, until an allocation fails with "out of memory". In `main`, outside loops, this is only a
-hint, because the driver takes everything back when the process ends.
+Each call loses that memory, until an allocation fails with "out of memory". In `main`, outside loops, this is
+only a hint, because the driver takes everything back when the process ends.
 
 Bad:
     cudaError_t zeros(float *host, size_t bytes) {
@@ -21,8 +21,8 @@ Good:
         return status;
     }
 
-Not reported: a path that leaves early, as on an error; a pointer that is returned, stored, or given to code that we
-cannot see; and a function that resets the device.
+Not reported: a path that leaves early, as on an error; a pointer that is returned, stored, or given to code
+that we cannot see; and a function that resets the device.
 
 Fix: releases the memory at the end of its block. Unsafe, because the device may still be using it there.
 """
@@ -34,7 +34,7 @@ from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import add_at_end
 from cuda_ls.model.passes.faults import pointer_name
-from cuda_ls.model.passes.lifetimes import Leak, leaks
+from cuda_ls.model.passes.leaks import Leak, leaks
 from cuda_ls.model.program import Program
 from cuda_ls.rules.wording import MEMORY
 
@@ -54,7 +54,10 @@ def memory_leak(program: Program) -> Iterator[Finding]:
         )
         is_once = function == "main" and not allocation.region.loops
         if leak.loop:
-            message = f"{what} is allocated in each round, but only the last is released. Call `{release}` in the loop."
+            message = (
+                f"{what} is allocated in each round, but only the last is released. Call `{release}` in the "
+                "loop."
+            )
         elif is_once:
             message = f"{what} is never released. Call `{release}` after its last use."
         else:

@@ -1,9 +1,9 @@
 """Host code goes on without waiting for device work that it depends on.
 
-Launches and `Async` copies return at once. Until something waits for them, the host reads old values from managed or
-pinned memory, overwrites data that is yet to be sent, times only the launch, or exits before a kernel's `printf` is
-shown. Work is followed per stream, until a synchronise, an event wait or a blocking copy. A local of one of the
-configured `pinned-types` must also outlive a copy from it.
+Launches and `Async` copies return at once. Until something waits for them, the host reads old values from
+managed or pinned memory, overwrites data that is yet to be sent, times only the launch, or exits before a
+kernel's `printf` is shown. Work is followed per stream, until a synchronise, an event wait or a blocking
+copy. A local of one of the configured `pinned-types` must also outlive a copy from it.
 
 Bad:
     __managed__ int answer;
@@ -22,8 +22,8 @@ Good:
         return answer;
     }
 
-Not reported: any path on which a library call or code that we cannot see may wait; polling; other parts of a buffer
-than the one in flight; and a copy to pageable memory, unless the function never waits for it.
+Not reported: any path on which a library call or code that we cannot see may wait; polling; other parts of a
+buffer than the one in flight; and a copy to pageable memory, unless the function never waits for it.
 
 Fix: adds a checked synchronise. Unsafe, because it takes away overlap that the author may want elsewhere.
 """
@@ -46,10 +46,20 @@ def missing_sync(program: Program) -> Iterator[Finding]:
     for hazard in hazards(program):
         work, name = hazard.work, accessed_name(hazard.site)
         message = {
-            "read": f"`{name}` is read while `{work.name}` may still be writing it, so this can see old values.",
-            "overwrite": f"`{name}` is overwritten while `{work.name}` may still be reading it, so the device can get the new values.",
-            "scope": f"The pinned source of `{work.name}` goes out of scope while the copy may still be reading it.",
-            "timer": f"The clock is read while `{work.name}` may still be running, so this times only its launch.",
+            "read": (
+                f"`{name}` is read while `{work.name}` may still be writing it, so this can see old values."
+            ),
+            "overwrite": (
+                f"`{name}` is overwritten while `{work.name}` may still be reading it, so the device can "
+                "get the new values."
+            ),
+            "scope": (
+                f"The pinned source of `{work.name}` goes out of scope while the copy may still be reading "
+                "it."
+            ),
+            "timer": (
+                f"The clock is read while `{work.name}` may still be running, so this times only its launch."
+            ),
             "printf": f"The program can end before `{work.name}` has run, so what it prints is lost.",
         }[hazard.kind]
         when = {"printf": "before `main` ends", "scope": "after it"}.get(hazard.kind, "first")

@@ -24,7 +24,8 @@ from collections.abc import Iterator
 from cuda_ls.lint.finding import Finding, Related, Severity
 from cuda_ls.lint.registry import rule
 from cuda_ls.model.effects import Launch, Transfer
-from cuda_ls.model.passes.lifetimes import is_action, uses_after_release
+from cuda_ls.model.passes.lifetimes import uses_after_release
+from cuda_ls.model.passes.timeline import is_action
 from cuda_ls.model.program import Program
 from cuda_ls.rules.wording import accessed_name, callers
 

@@ -43,7 +43,7 @@ def double_slow(program: Program) -> Iterator[Finding]:
         return
     divisor = min(card.fp64_divisor or 0 for card in slow)
     where = f"your GPU ({listed(slow)})" if target.gpus else named(target, slow)
-    for kernel in program.kernels:
+    for kernel in program.kernels if any(each.doubles for each in program.device_code) else ():
         first = next(
             (site for summary in program.called_by(kernel) for site in deliberate_arithmetic(summary)), None
         )

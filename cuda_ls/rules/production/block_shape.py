@@ -1,8 +1,8 @@
 """A launch's block differs from the one that the kernel is written for.
 
-A shared array with a slot for each thread is overrun by a larger block, and left partly unwritten by a smaller one.
-CUB's collectives compute their layout from the block in their template arguments. A reduction that halves its count
-drops an element each time that count is odd, so it needs a power of two.
+A shared array with a slot for each thread is overrun by a larger block, and left partly unwritten by a
+smaller one. CUB's collectives compute their layout from the block in their template arguments. A reduction
+that halves its count drops an element each time that count is odd, so it needs a power of two.
 
 Bad:
     __global__ void reverse(float *x) {
@@ -27,8 +27,8 @@ Good:
         return cudaGetLastError();
     }
 
-Not reported: a block of unknown size, a count of valid threads that is passed to CUB, and a reduction that deals with
-odd counts.
+Not reported: a block of unknown size, a count of valid threads that is passed to CUB, and a reduction that
+deals with odd counts.
 
 Fix: none, because either the launch or the kernel may be wrong.
 """
@@ -49,13 +49,25 @@ def block_shape(program: Program) -> Iterator[Finding]:
         if kind == "collective":
             problem = f"`{name}` is declared for {shape(numbers)}: its result is wrong. Make the two agree."
         elif kind == "halving":
-            problem = "the kernel's reduction halves that, and drops an element at each odd count. Use a power of two."
+            problem = (
+                "the kernel's reduction halves that, and drops an element at each odd count. Use a power "
+                "of two."
+            )
         elif kind == "rows":
-            problem = f"a row of the shared array `{name}` has only {numbers[0]:,} elements, so rows overlap. Make the two agree."
+            problem = (
+                f"a row of the shared array `{name}` has only {numbers[0]:,} elements, so rows overlap. "
+                "Make the two agree."
+            )
         elif kind == "overrun":
-            problem = f"the shared array `{name}` has {numbers[0]:,} elements, and is indexed up to {numbers[1]:,}. Make the two agree."
+            problem = (
+                f"the shared array `{name}` has {numbers[0]:,} elements, and is indexed up to "
+                f"{numbers[1]:,}. Make the two agree."
+            )
         else:
-            problem = f"the kernel reads `{name}` up to index {numbers[1]:,}, which no thread writes. Make the two agree."
+            problem = (
+                f"the kernel reads `{name}` up to index {numbers[1]:,}, which no thread writes. Make the "
+                "two agree."
+            )
         message = (
             f"`{scene.launch.name}` is launched with blocks of {shape(scene.block)} threads, but {problem}"
         )

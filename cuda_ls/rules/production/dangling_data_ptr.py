@@ -1,7 +1,8 @@
 """A pointer into a temporary tensor outlives it, or the result of `.contiguous()` is dropped.
 
-`.contiguous()` and `.to(...)` give a new tensor whenever they have work to do. That one dies at the semicolon, and the
-allocator hands its memory to the next tensor. It works until the first input that is not dense already.
+`.contiguous()` and `.to(...)` give a new tensor whenever they have work to do. That one dies at the
+semicolon, and the allocator hands its memory to the next tensor. It works until the first input that is not
+dense already.
 
 Bad:
     float *values(torch::Tensor x) {
@@ -45,7 +46,8 @@ def dangling_data_ptr(program: Program) -> Iterator[Finding]:
     for event in _copies(program):
         if event.kind == "keeps temporary":
             message = (
-                f"`{event.site.text}` may be a copy, which dies at the end of this statement: the pointer then "
+                f"`{event.site.text}` may be a copy, which dies at the end of this statement: the pointer "
+                "then "
                 "leads to freed memory. Keep the tensor in a variable."
             )
             yield Finding(event.site.span, message, (), partial(_keep, program, event))

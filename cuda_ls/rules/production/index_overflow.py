@@ -1,7 +1,8 @@
 """An index is computed in 32 bits, although it can need more.
 
-`blockIdx.x * blockDim.x` is an `unsigned int`, whatever it is assigned to. Past 4,294,967,295, or half of that for
-`int`, it wraps, and threads work on the wrong elements. A 32-bit counter never reaches a larger 64-bit bound.
+`blockIdx.x * blockDim.x` is an `unsigned int`, whatever it is assigned to. Past 4,294,967,295, or half of
+that for `int`, it wraps, and threads work on the wrong elements. A 32-bit counter never reaches a larger
+64-bit bound.
 
 Bad:
     __global__ void clear(char *x, long long n) {
@@ -14,8 +15,8 @@ Good:
         if (i < n) x[i] = 0;
     }
 
-Not reported: a product that the launches keep small, as with a count that is itself an `int`; the widening in a
-subscript or a pointer offset; a template's index type; and a loop along one axis of a tensor.
+Not reported: a product that the launches keep small, as with a count that is itself an `int`; the widening in
+a subscript or a pointer offset; a template's index type; and a loop along one axis of a tensor.
 
 Fix: widens the first factor, and the variable if that is narrow.
 """
@@ -46,11 +47,17 @@ def index_overflow(program: Program) -> Iterator[Finding]:
         if product:
             site, limit = product.site, "2^31" if product.is_signed else "2^32"
             use = "widened only afterwards" if event.kind == "widens" else f"compared with {bound}"
-            message = f"`{site.text}` is multiplied in 32 bits and {use}, so it wraps at {limit}. Cast a factor to `{wide}` first."
+            message = (
+                f"`{site.text}` is multiplied in 32 bits and {use}, so it wraps at {limit}. Cast a factor "
+                f"to `{wide}` first."
+            )
         else:
             assert found.loop and found.loop.statement and found.counter
             site = found.loop.statement._replace(end=found.loop.statement.start + len("for"))
-            message = f"`{found.counter.name}` has 32 bits, but runs up to {bound}: for a large count it wraps before the end. Declare it `{wide}`."
+            message = (
+                f"`{found.counter.name}` has 32 bits, but runs up to {bound}: for a large count it wraps "
+                f"before the end. Declare it `{wide}`."
+            )
         yield Finding(site.span, message, related, partial(_fixes, found, wide))
 
 

@@ -1,7 +1,7 @@
 """A PyTorch op launches on the current device, which need not be the one that holds its tensors.
 
-With a tensor on `cuda:1` and `cuda:0` current, the kernel gets an illegal address, or quietly runs on the wrong GPU.
-A guard helps only if it has a name, so that it lives on, and comes before the stream is asked for.
+With a tensor on `cuda:1` and `cuda:0` current, the kernel gets an illegal address, or quietly runs on the
+wrong GPU. A guard helps only if it has a name, so that it lives on, and comes before the stream is asked for.
 
 Bad:
     __global__ void twice(float *x) { x[threadIdx.x] *= 2.0f; }
@@ -19,10 +19,11 @@ Good:
     }
     PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("scale", &scale); }
 
-Not reported: a function that we do not see bound by `PYBIND11_MODULE` or `TORCH_LIBRARY`, in this file or another;
-and one whose caller, or a macro, sets the device.
+Not reported: a function that we do not see bound by `PYBIND11_MODULE` or `TORCH_LIBRARY`, in this file or
+another; and one whose caller, or a macro, sets the device.
 
-Fix: adds a guard for the op's first tensor, or names the unnamed one. Unsafe, because that tensor may be on the CPU.
+Fix: adds a guard for the op's first tensor, or names the unnamed one. Unsafe, because that tensor may be on
+the CPU.
 """
 
 import re
@@ -47,16 +48,23 @@ def missing_device_guard(program: Program) -> Iterator[Finding]:
         event, function = fault.event, fault.summary.function
         if isinstance(event, Launch):
             message = (
-                f"`{event.name}` runs on the current device, and nothing in `{function.name}` makes that the tensors' one: "
+                f"`{event.name}` runs on the current device, and nothing in `{function.name}` makes that "
+                "the tensors' one: "
                 "with several GPUs it reads the wrong memory. Add a `c10::cuda::CUDAGuard`."
             )
             related = (Related(function.site.span, "Python calls this"),)
             yield Finding(event.name_site.span, message, related, partial(_add_guard, program, fault))
         elif isinstance(fault.query, Action):
-            message = f"This guard comes after `{fault.query.name}`, which has answered for another device. Move the guard up."
+            message = (
+                f"This guard comes after `{fault.query.name}`, which has answered for another device. Move "
+                "the guard up."
+            )
             yield Finding(event.site.span, message, (Related(own_site(fault.query).span, "asked here"),))
         else:
-            message = "This guard has no name, so it ends at the semicolon and sets the device for nothing. Name it."
+            message = (
+                "This guard has no name, so it ends at the semicolon and sets the device for nothing. Name "
+                "it."
+            )
             yield Finding(event.site.span, message, (), partial(_name_guard, event))
 
 

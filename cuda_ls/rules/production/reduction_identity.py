@@ -1,7 +1,7 @@
 """A running maximum starts at `FLT_MIN`, `DBL_MIN` or a floating type's `numeric_limits::min()`.
 
-Those are the smallest positive numbers, not the lowest ones. If all values are negative, the maximum comes out as
-about zero. An infinity that is converted to an integer is undefined, and is reported too.
+Those are the smallest positive numbers, not the lowest ones. If all values are negative, the maximum comes
+out as about zero. An infinity that is converted to an integer is undefined, and is reported too.
 
 Bad:
     __device__ float highest(const float *x, int n) {
@@ -16,7 +16,8 @@ Good:
         return top;
     }
 
-Not reported: a clamp such as `fmaxf(norm, FLT_MIN)`, and a maximum of absolute values, squares or exponentials.
+Not reported: a clamp such as `fmaxf(norm, FLT_MIN)`, and a maximum of absolute values, squares or
+exponentials.
 
 Fix: starts at `-FLT_MAX`, `-DBL_MAX` or `lowest()`.
 """
@@ -37,11 +38,15 @@ def reduction_identity(program: Program) -> Iterator[Finding]:
     for seed in (each for summary in (*program.host_code, *program.device_code) for each in summary.seeds):
         text = seed.site.text
         if seed.is_infinite:
-            message = f"`{seed.type_name}` cannot hold `{text}`, so the value is undefined. Use the type's own limit."
+            message = (
+                f"`{seed.type_name}` cannot hold `{text}`, so the value is undefined. Use the type's own "
+                "limit."
+            )
             yield Finding(seed.site.span, message)
             continue
         message = (
-            f"`{text}` is the smallest positive `{seed.type_name}`, so a maximum of negative values comes out as "
+            f"`{text}` is the smallest positive `{seed.type_name}`, so a maximum of negative values comes "
+            "out as "
             f"about 0. Start at `{_lowest(seed)}`."
         )
         related = (Related(seed.use.span, "the maximum is taken here"),)

@@ -1,7 +1,7 @@
 """A block's size comes from a tensor's shape or a container's size, with no upper limit.
 
-It works in tests, and the launch fails on the first input with more than 1,024 along that axis. A grid's y and z stop
-at 65,535; that is a hint.
+It works in tests, and the launch fails on the first input with more than 1,024 along that axis. A grid's y
+and z stop at 65,535; that is a hint.
 
 Bad:
     __global__ void clear(float *x, int n) {
@@ -29,7 +29,7 @@ from collections.abc import Iterator
 
 from cuda_ls.lint.finding import Finding, Severity
 from cuda_ls.lint.registry import rule
-from cuda_ls.model.passes.launch_shapes import unbounded_launches
+from cuda_ls.model.passes.unbounded import unbounded_launches
 from cuda_ls.model.program import Program
 from cuda_ls.model.sizes import LENGTH
 from cuda_ls.rules.wording import callers
@@ -40,7 +40,8 @@ def unbounded_launch(program: Program) -> Iterator[Finding]:
     for launch, what, axis, source, limit in unbounded_launches(program):
         size = "a container's size" if source.step == LENGTH else "a tensor's shape"
         message = (
-            f"The {what}'s {axis} grows with {size}, and nothing limits it: above {limit:,}, `{launch.name}` never runs. "
+            f"The {what}'s {axis} grows with {size}, and nothing limits it: above {limit:,}, "
+            f"`{launch.name}` never runs. "
             "Cap it and loop in the kernel, or check the input."
         )
         severity = Severity.HINT if what == "grid" else None

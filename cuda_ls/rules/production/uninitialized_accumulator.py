@@ -1,7 +1,7 @@
 """A kernel adds to memory that nothing has written.
 
-`cudaMalloc`, `torch::empty` and `__shared__` leave whatever was there. New device memory is often zero by chance, so
-the sum is right in a small test, and wrong once the allocator reuses memory.
+`cudaMalloc`, `torch::empty` and `__shared__` leave whatever was there. New device memory is often zero by
+chance, so the sum is right in a small test, and wrong once the allocator reuses memory.
 
 Bad:
     __global__ void count(const int *keys, int *out) {
@@ -22,8 +22,8 @@ Good:
 
 Not reported: memory that anything writes first, even in part, or that goes to code that we cannot see.
 
-Fix: uses `zeros` for `empty`, or adds a checked `cudaMemset` after the allocation. Unsafe, because the right start may
-not be zero.
+Fix: uses `zeros` for `empty`, or adds a checked `cudaMemset` after the allocation. Unsafe, because the right
+start may not be zero.
 """
 
 from collections.abc import Iterator
@@ -46,7 +46,8 @@ def uninitialized_accumulator(program: Program) -> Iterator[Finding]:
         launch, allocation = found.launch, found.allocation
         assert launch and allocation and found.argument
         message = (
-            f"`{launch.name}` adds to `{accessed_name(found.argument).removesuffix('.data_ptr')}`, which nothing has written "
+            f"`{launch.name}` adds to `{accessed_name(found.argument).removesuffix('.data_ptr')}`, which "
+            "nothing has written "
             f"since `{allocation.name}`: the sums start from whatever was there. Set it to zero first."
         )
         related = (
@@ -58,7 +59,8 @@ def uninitialized_accumulator(program: Program) -> Iterator[Finding]:
         )
     for found in into_shared_memory(program):
         message = (
-            f"This adds to the shared `{found.update.place.root.name}`, which nothing has written: the sum starts from "
+            f"This adds to the shared `{found.update.place.root.name}`, which nothing has written: the sum "
+            "starts from "
             "whatever was there. Set it to zero, and put a barrier after that."
         )
         yield Finding(found.update.site.span, message, callers(found.update))

@@ -1,7 +1,8 @@
 """Work goes to the default stream in a function that was given a stream, or in a PyTorch op.
 
-Nothing orders it with the work on a non-blocking stream, such as PyTorch's side streams, so it reads data that is not
-there yet. While a graph is captured, it is left out or ends the capture. Thrust's default policy counts too.
+Nothing orders it with the work on a non-blocking stream, such as PyTorch's side streams, so it reads data
+that is not there yet. While a graph is captured, it is left out or ends the capture. Thrust's default policy
+counts too.
 
 Bad:
     __global__ void twice(float *x) { x[threadIdx.x] *= 2.0f; }
@@ -16,8 +17,8 @@ Good:
         return cudaGetLastError();
     }
 
-Not reported: a blocking copy with nothing in flight before it, CUB's query for the size of its storage, and a branch
-that tests the stream.
+Not reported: a blocking copy with nothing in flight before it, CUB's query for the size of its storage, and a
+branch that tests the stream.
 
 Fix: passes the stream. Unsafe, because other code may rely on the default stream's order.
 """
@@ -61,7 +62,8 @@ def wrong_stream(program: Program) -> Iterator[Finding]:
         )
         name = f"thrust::{event.name}" if isinstance(event, Action) and event.kind == "thrust" else event.name
         message = (
-            f"`{name}` goes to the default stream, but {owner}: nothing orders the two, and graph capture misses it. "
+            f"`{name}` goes to the default stream, but {owner}: nothing orders the two, and graph capture "
+            "misses it. "
             f"Pass `{stream.name if stream else _CURRENT}`."
         )
         related = (Related(stream.site.span, "the stream"),) if stream else ()

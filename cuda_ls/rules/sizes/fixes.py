@@ -133,7 +133,9 @@ def _all_uses_agree(program: Program, fault: Fault, sizeof: SizeOf) -> bool:
         for site in (transfer.site, *transfer.via)
         if site.item is sizeof.site.item or not transfer.via
     }
-    if sizeof.site.macro is None and any(call.contains(sizeof.site) for call in calls):
+    if sizeof.site.macro is None and any(
+        call.contains(sizeof.site) for call in (*calls, fault.transfer.site)
+    ):
         return True
     # It is kept in a variable or a macro: each mention of that must be one of these calls.
     before = sizeof.site.item.parsed.expansion.text[: sizeof.site.start]
