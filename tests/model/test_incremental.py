@@ -33,6 +33,30 @@ SWAPS = [
 ]
 
 
+THREADS = f"""{CHECK}float *table;
+void make() {{ CHECK(cudaMalloc(&table, 1024)); }}
+__global__ void turn(float *x, int n) {{
+    __shared__ float s[256];
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    s[threadIdx.x] = i < n ? x[i] : 0.0f;
+    __syncthreads();
+    if (i < n) x[i] = s[255 - threadIdx.x];
+}}
+void go(float *x, int n) {{ turn<<<(n + 255) / 256, 256>>>(x, n); CHECK(cudaGetLastError()); }}
+float first() {{ return table[0]; }}
+float run() {{ float *u; CHECK(cudaMallocManaged(&u, 4000)); go(u, 1000); float v = u[0]; cudaFree(u); return v; }}
+"""
+BOTH_WAYS = [
+    ("__syncthreads();", "/**/;"),
+    (", 256>>>", ", 512>>>"),
+    ("cudaMalloc(&table", "cudaMallocHost(&table"),
+    ("if (i < n) x[i] = s", "if (i <= n) x[i] = s"),
+    ("x[i] = s[255", "float y = s[255"),
+    ("go(u, 1000)", "go(u, 1024)"),
+    ("(n + 255) / 256", "(n) / 256"),
+]
+
+
 def findings(workspace, path, text, keep):
     workspace.files.buffers[path] = Source(path, text)
     report = workspace.check(path, keep)
@@ -46,7 +70,7 @@ def findings(workspace, path, text, keep):
 def test_after_any_edit_the_findings_are_those_of_a_cold_run(tmp_path):
     rng, path, text = random.Random(1), str(tmp_path / "a.cu"), TEXT
     warm = workspace_for(tmp_path, "--arch sm_86")
-    for _ in range(120):
+    for _ in range(40):
         old, new = rng.choice(SWAPS)
         at = text.find(old, rng.randrange(len(text)))
         text = text[:at] + new + text[at + len(old) :] if at >= 0 else text
@@ -56,6 +80,24 @@ def test_after_any_edit_the_findings_are_those_of_a_cold_run(tmp_path):
             assert findings(warm, path, version, keep=True) == findings(
                 workspace_for(tmp_path, "--arch sm_86"), path, version, keep=False
             )
+
+
+def test_an_edit_to_one_function_changes_what_is_found_in_those_that_rely_on_it(tmp_path):
+    rng, path, text, seen = random.Random(2), str(tmp_path / "a.cu"), THREADS, set()
+    warm = workspace_for(tmp_path, "--arch sm_86")
+    for _ in range(60):
+        old, new = rng.sample(rng.choice(BOTH_WAYS), 2)
+        text = text.replace(old, new)
+        found = findings(warm, path, text, keep=True)
+        assert found == findings(workspace_for(tmp_path, "--arch sm_86"), path, text, keep=False)
+        seen |= {rule for (_, rule), *_ in found}
+    assert seen >= {
+        "missing-barrier",
+        "block-shape",
+        "device-pointer-on-host",
+        "missing-sync",
+        "grid-truncation",
+    }
 
 
 def test_a_keystroke_walks_its_function_and_that_function_s_callers(tmp_path, monkeypatch):

@@ -82,13 +82,16 @@ def uses_after_release(program: Program, summary: Summary) -> Iterator[LateUse]:
             for root, site in memory_of(event):
                 users.setdefault(root, {}).setdefault(event, site)
     has_graph = any(isinstance(each, Action) and "Graph" in each.name for each in events)
+    late: set[Event] = set()
     for index, release in releases:
         assert isinstance(release, Action)
-        for root, _ in memory_of(release) if can_run(release) else ():
+        for root, _ in memory_of(release) if can_run(release) and release not in late else ():
             home = homes.of(summary, root)
             # A graph allocates its memory anew, at the same address, each time it is launched.
             if home.name in CUDA_HOMES if home else release.name.startswith("cu") and not has_graph:
-                yield from _late_uses(events, index, release, root, users[root])
+                found = list(_late_uses(events, index, release, root, users[root]))
+                late.update(each.event for each in found)
+                yield from found
 
 
 def _is_use(event: Event) -> bool:
@@ -104,7 +107,7 @@ def _is_use(event: Event) -> bool:
 def _late_uses(
     events: list[Event], index: int, release: Action, root: Symbol, users: dict[Event, Site]
 ) -> Iterator[LateUse]:
-    if len(users) == 1 and not release.region.loops:
+    if next(reversed(users)) is release and not release.region.loops:
         return
     seen = set()
     for event, loop, _ in successors(events, index, set(), set(users)):

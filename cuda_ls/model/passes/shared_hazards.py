@@ -20,6 +20,8 @@ from cuda_ls.model.sizes import Operation, Size, Symbol
 
 _BARRIERS = ("block barrier", "collective", "unseen", "skipped")
 _MAX_BLOCKS = 3
+_MAX_ACCESSES = 200
+"""Of one array. Each may meet each other one."""
 _MAX_TRIALS = 150
 """Pairs of accesses that are worked out for one kernel."""
 
@@ -87,14 +89,18 @@ class _Search:
         events = self.device.events
         by_memory: dict[Symbol, list[Access]] = defaultdict(list)
         for access in filter(is_shared, self.device.accesses):
-            by_memory[access.place.root].append(access)
+            if len(by_memory[access.place.root]) < _MAX_ACCESSES:
+                by_memory[access.place.root].append(access)
+        final = {each for each in self.barriers if not is_action(each, "warp")}
         positions = {event: index for index, event in enumerate(events)}
         for accesses in by_memory.values():
             pairs = [
                 (loop is not None, positions[second], -positions[first], first, second, loop, bool(passed))
                 for first in accesses
                 if (rivals := {each for each in accesses if _conflict(first, each)})
-                for second, loop, passed in successors(events, positions[first], self.barriers, set(rivals))
+                for second, loop, passed in successors(
+                    events, positions[first], self.barriers, set(rivals), final
+                )
                 if all(is_action(each, "warp") for each in passed)
             ]
             mended: list[int] = []

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterator
+from itertools import islice
 from typing import NamedTuple
 
 from cuda_ls.model.effects import Access, Action, Event, Guards, Inlined, Launch, Summary, Transfer
@@ -155,17 +156,22 @@ class Successor(NamedTuple):
 
 
 def successors(
-    events: list[Event], index: int, marked: set[Event], wanted: set[Event]
+    events: list[Event], index: int, marked: set[Event], wanted: set[Event], final: set[Event] | None = None
 ) -> Iterator[Successor]:
-    """The wanted events that can run after the one at an index: further down, or in a loop's next round."""
+    """The wanted events that can run after the one at an index: further down, or in a loop's next round.
+
+    The search ends at a `final` one that nothing can get round.
+    """
     first = events[index].region
     passed: list[Event] = []
-    for event in events[index + 1 :]:
+    for event in islice(events, index + 1, None):
         if (event in wanted or event in marked) and first.leads_to(event.region):
             if event in wanted:
                 yield Successor(event, None, _leading_to(passed, event))
             if event in marked:
                 passed.append(event)
+                if final and event in final and event.region.holds(first) and not event.region.jumps_past:
+                    return
     for loop in first.loops:
         if not first.goes_round(loop):
             continue
