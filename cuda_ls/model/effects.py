@@ -40,14 +40,14 @@ class Context(NamedTuple):
     on_host: bool
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Step:
     """A node of the control-flow graph. A plain one is an entry, an exit or a loop's head."""
 
     following: list[Step] = field(default_factory=list, kw_only=True)
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Call(Step):
     name: str
     name_site: Site
@@ -68,7 +68,7 @@ class Call(Step):
     assertion: Assertion | None = None
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Assertion:
     site: Site
     statement: Site | None = None
@@ -76,7 +76,7 @@ class Assertion:
     """If that is all that it tests."""
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Launch(Step):
     name: str
     name_site: Site
@@ -99,7 +99,7 @@ class Launch(Step):
     """For each argument, the struct that it points to, where we know its fields."""
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Transfer:
     """An allocation, a copy, a fill, or another call that takes a size."""
 
@@ -133,7 +133,7 @@ class Transfer:
     """The argument that names a variable of the device in the way that the call wants."""
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class OptIn:
     """`cudaFuncSetAttribute` for dynamic shared memory, or unseen code getting a kernel and so able to."""
 
@@ -150,7 +150,7 @@ class Indexing(NamedTuple):
     guards: Guards
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Access:
     place: Place
     type: Type
@@ -180,7 +180,7 @@ class Access:
         return self.mode.startswith("atomic")
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Action:
     """Any other event whose order matters. docs/architecture.md lists the kinds."""
 
@@ -193,7 +193,7 @@ class Action:
     via: tuple[Site, ...] = ()
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Inlined:
     """A callee's events, to be bound to the call's arguments when a pass asks for them."""
 
@@ -257,7 +257,7 @@ class Local(NamedTuple):
     """These two for an integer of device code."""
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Summary:
     """A function walked once, with symbols for its inputs."""
 

@@ -20,7 +20,7 @@ MAX_INSTANCES = 12
 Argument = Type | Size
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Instance:
     function: Function
     arguments: tuple[Argument, ...]

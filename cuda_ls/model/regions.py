@@ -22,7 +22,7 @@ class Counter(NamedTuple):
         return self.next and self.next - Size({(self.symbol,): 1})
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Region:
     kind: str
     """call, body, branch, switch, loop, maybe (it may not be compiled) or deferred (it may run later)."""

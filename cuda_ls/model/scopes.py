@@ -53,7 +53,7 @@ class Scope:
         return namespace in self.unseen or bool(self.parent and self.parent.uses_unseen(namespace))
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Variable:
     """A variable whose type is resolved: a local, a parameter, or a global once it is used."""
 
@@ -69,7 +69,7 @@ class Variable:
     """Of a global."""
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Field:
     owner: Type
     name: str
@@ -77,7 +77,7 @@ class Field:
     item: Item
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Declared:
     """A typedef, an enum or a global variable, resolved when first used."""
 
@@ -88,7 +88,7 @@ class Declared:
     resolved: Entity | None = None
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Class:
     node: tree.Record
     item: Item
@@ -100,7 +100,7 @@ class Class:
     """Inside a class template, what its bare name means."""
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Function:
     """A definition together with its prototypes."""
 
@@ -159,7 +159,7 @@ class Function:
         return None
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Overloads:
     functions: list[Function]
     by_signature: dict[object, Function] = field(default_factory=dict)

@@ -23,7 +23,7 @@ class Place(NamedTuple):
         return Place(self.root, (*self.steps, step))
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Buffer:
     """An allocation, an array, a container's storage or a single object."""
 
@@ -56,7 +56,7 @@ class Pointer(NamedTuple):
         return self.target.then(self.offset or of(Symbol()))
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class DoubleOperation:
     """One step of arithmetic that C++ carries out in `double`."""
 
@@ -84,7 +84,7 @@ class DoubleOperation:
 _NO_STATUSES: frozenset[object] = frozenset()
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Value:
     """Never changed once it is shared: `copy` it first."""
 

@@ -166,6 +166,7 @@ def test_use_after_free(tmp_path, each):
     case(f"{DEVICE} float *e; cudaMalloc(&e, 256); for (int i = 0; i < n; i++) {{ float *t = d; d = e; e = t; }} cudaFree(d); cudaFree(e);"),
     case(f"{DEVICE} auto guard = on_exit([&] {{ cudaFree(d); }});"),
     case(f"{DEVICE} Holder h(d); return;", "struct Holder { float *p; Holder(float *q) : p(q) {} ~Holder() { cudaFree(p); } };"),
+    case('log = fopen("log", "w"); float *d; «cudaMalloc»(&d, 256);', "FILE *log;"),
 ])  # fmt: skip
 def test_memory_leak(tmp_path, each):
     verify(tmp_path, "memory-leak", each, family=FAMILY)

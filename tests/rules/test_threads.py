@@ -69,6 +69,7 @@ REDUCE = "typedef cub::BlockReduce<float, 256> R; __shared__ R::TempStorage tmp;
     kernel("__shared__ float b[2][64]; b[0][t] = x[i]; x[i] = b[1][t];"),
     kernel(f"s[t] = x[i]; for (int d = 128; d > 0; d /= 2) {{ {SYNC} if (t < d) s[t] += s[t + d]; }} if (t == 0) s[1] = s[0];"),
     kernel("s[0] = x[0]; x[i] = s[0];"),
+    kernel(f"__shared__ int done; if (t == 0) done = 0; {SYNC} while (done < n) atomicAdd(&done, 1);"),
 ])  # fmt: skip
 def test_missing_barrier(tmp_path, each):
     verify(tmp_path, "missing-barrier", each, "--arch sm_86", FAMILY)

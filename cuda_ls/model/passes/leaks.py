@@ -93,7 +93,9 @@ def _leaks(program: Program, summary: Summary) -> Iterator[Leak]:
         return
     kept: set[Symbol] = set()
     released: dict[Symbol, list[Event]] = {}
+    is_allocated = False
     for event in events:
+        is_allocated = is_allocated or event is allocations[0]
         if is_action(event, "skipped") or (
             isinstance(event, Action) and event.name.endswith(("Reset", "ThreadExit", "CtxDestroy"))
         ):
@@ -107,7 +109,7 @@ def _leaks(program: Program, summary: Summary) -> Iterator[Leak]:
         elif is_action(event, "returns") or (
             isinstance(event, Access) and event.mode in ("stored", "escaped")
         ):
-            if _may_be_any(event, roots):
+            if is_allocated and _may_be_any(event, roots):
                 return
             kept.update(roots)
     for value in (summary.result, *summary.writes.values()):

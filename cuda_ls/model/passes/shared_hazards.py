@@ -151,10 +151,17 @@ def _is_upper_bound(guard: Size) -> bool:
     return type(test) is Operation and test.name == "<" and test.right.constant is None
 
 
+def _polls(read: Access) -> bool:
+    """A loop's test may watch a counter that others add to."""
+    return any(loop.site and loop.site.contains(read.site) for loop in read.region.loops)
+
+
 def _conflict(first: Access, second: Access) -> bool:
     if (first.is_atomic and second.is_atomic) or not (
         (first.writes and second.reads) or (first.reads and second.writes)
     ):
+        return False
+    if any(one.is_atomic and _polls(other) for one, other in ((first, second), (second, first))):
         return False
     steps = zip(first.place.steps, second.place.steps, strict=False)
     return all(isinstance(a, Size) if isinstance(b, Size) else a == b for a, b in steps)

@@ -46,7 +46,10 @@ def _widened(device: DeviceProgram, event: Action) -> Overflow | None:
     counts_blocks = all(each.startswith(("blockIdx", "gridDim")) for each in sources) and len(sources) > 1
     if not sources & BLOCK or sources & {DATA, UNKNOWN} or counts_blocks:
         return None
-    if _may_be_bounded(device, event, product):
+    has_unseen_constant = any(
+        each.is_input and each.root not in device.summary.inputs for each in product.size.symbols
+    )
+    if has_unseen_constant or _may_be_bounded(device, event, product):
         return None
     if all(map(is_builtin, symbols(product.size))):
         # A grid is that large only if one thread does each element of a 64-bit count.

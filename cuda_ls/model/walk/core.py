@@ -64,7 +64,7 @@ class Switch:
     """The value certainly equals a label seen so far."""
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, repr=False)
 class Closure:
     node: tree.Lambda
     item: Item
