@@ -33,6 +33,7 @@ def kernel(statements, host=ROUNDED, **expected):
     Case(GUARDED + "void go(float *x, int t) { «k»<<<1, t>>>(x, t); }\nvoid f(float *x) { go(x, 4096); }"),
     Case(GUARDED + "void go(float *x, int t) { if (t > 0 && t <= 1024) k<<<1, t>>>(x, t); }\nvoid f(float *x) { go(x, 4096); go(x, 0); }"),
     launch("k<<<100000, 1024>>>(x, n); k<<<1, n>>>(x, n);"),
+    Case("template <int N> __launch_bounds__((N <= 4 ? 4 : 2) * 32, 1) __global__ void b() {}\nvoid g() { b<1><<<1, 128>>>(); }"),
 ])  # fmt: skip
 def test_launch_limits(tmp_path, each):
     verify(tmp_path, "launch-limits", each, family=FAMILY)
@@ -141,6 +142,8 @@ def test_block_shape(tmp_path, each):
     Case("HOST_DEVICE int one() { return 1; }\n__global__ void k(int *x) { *x = one(); }"),
     Case("int cpu() { return 1; } __device__ int gpu() { return 2; }\n__host__ __device__ int either() {\n#ifdef __CUDA_ARCH__\nreturn gpu();\n#else\nreturn cpu();\n#endif\n}"),
     Case("__device__ int one() { return 1; }\nvoid f() { each([] __device__() { return one(); }); }"),
+    Case("template <class T>\nANYWHERE\nauto\none(T x) { return x; }\n__global__ void k(int *x) { *x = one(1); }"),
+    Case("struct Op { __core__ inline Op() {} __core__ inline void run() {} };\n__global__ void k() { Op op; op.run(); }"),
 ])  # fmt: skip
 def test_execution_space(tmp_path, each):
     verify(tmp_path, "execution-space", each)

@@ -70,6 +70,7 @@ REDUCE = "typedef cub::BlockReduce<float, 256> R; __shared__ R::TempStorage tmp;
     kernel(f"s[t] = x[i]; for (int d = 128; d > 0; d /= 2) {{ {SYNC} if (t < d) s[t] += s[t + d]; }} if (t == 0) s[1] = s[0];"),
     kernel("s[0] = x[0]; x[i] = s[0];"),
     kernel(f"__shared__ int done; if (t == 0) done = 0; {SYNC} while (done < n) atomicAdd(&done, 1);"),
+    Case("template <int ROWS> __global__ void k(float *x, int n) { __shared__ float s[64 * 32]; for (int r = 0; r < 64; r += ROWS) { int at = (r + threadIdx.y) * 32 + threadIdx.x; float v = s[at]; s[at] = v + 1; } }"),
 ])  # fmt: skip
 def test_missing_barrier(tmp_path, each):
     verify(tmp_path, "missing-barrier", each, "--arch sm_86", FAMILY)

@@ -6,8 +6,13 @@ from collections.abc import Iterator
 from cuda_ls.cuda import maths, reference
 from cuda_ls.model.effects import Crossing
 from cuda_ls.model.program import Program
+from cuda_ls.model.scopes import Function
+from cuda_ls.syntax.masking import MACRO_NAME
 
 _IN_DEVICE_CODE = ("host function", "host variable", "host library")
+_UNSEEN_QUALIFIER = re.compile(
+    rf"\b{MACRO_NAME}\s+\w|\b__(?!(?:global|device|host|forceinline|noinline|inline|launch_bounds)__)\w+__\b"
+)
 
 
 def crossings(program: Program) -> Iterator[Crossing]:
@@ -23,8 +28,15 @@ def crossings(program: Program) -> Iterator[Crossing]:
                     is_its_side
                     and not (on_device and crossing.kind.startswith("device"))
                     and not _may_be_another(crossing)
+                    and not (crossing.function and _has_unseen_qualifier(crossing.function))
                 ):
                     yield crossing
+
+
+def _has_unseen_qualifier(function: Function) -> bool:
+    """The grammar takes some macros for the result's type, as in `MACRO auto f()`."""
+    head = function.item.parsed.expansion.text[function.node.start : function.node.name.start]
+    return _UNSEEN_QUALIFIER.search(head) is not None
 
 
 def _may_be_another(crossing: Crossing) -> bool:

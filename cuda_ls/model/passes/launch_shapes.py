@@ -97,8 +97,7 @@ def _excesses(program: Program, launch: Launch, limits: LaunchLimits) -> Iterato
 
 def _first_argument(arguments: str) -> str:
     depth = 0
-    text = arguments.strip()
-    text = text[1:-1] if text.startswith("(") and text.endswith(")") and text.count("(") == 1 else text
+    text = arguments.strip()[1:-1]
     for index, character in enumerate(text):
         depth += (character in "(") - (character in ")")
         if character == "," and depth == 0:

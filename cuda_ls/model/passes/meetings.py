@@ -111,6 +111,11 @@ class Meetings:
                 and scene.open_symbols(atom.right)
             ):
                 raise UnsureError
+        if not scene.knows_block and scene.dependence.of(address) & THREAD:
+            # A step that the caller chooses is likely the block's extent, which our numbers do not tie it to.
+            counters = [scene.dependence.counters.get(each) for each in address.symbols]
+            if any(each and each[0].stride and scene.open_symbols(each[0].stride) for each in counters):
+                raise UnsureError
         return address
 
     def _work_out(
