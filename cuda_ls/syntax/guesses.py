@@ -26,6 +26,10 @@ _RARE_GAPS = [
     re.compile(r'"[^"]*+"(?:\s*+((?:\w++\s*+(?:\([^()]*+\))?\s*+)++)(?="))?'),
     re.compile(r"\bextern\s+(\w+\s*\([^;]*\))\s*;"),
 ]
+# A body that holds only an empty block is read as an initialiser, unless the block becomes a `;`.
+_HOLLOW_BODY = re.compile(
+    r"(\)(?:[\w\s&]|->[\w\s:<>,*&]{1,200}+){0,200}+(?:\{\s*+(?=\{))++)\{(\s*+)\}(?=\s*+\}(?!\s*[;,)]))"
+)
 
 
 def mask_guesses(masked: Masked) -> Masked:
@@ -36,4 +40,4 @@ def mask_guesses(masked: Masked) -> Masked:
         text = blanked(text, [each.span(1) for each in found])
     for pattern in _RARE_GAPS:
         text = blanked(text, [each.span(1) for each in pattern.finditer(text)])
-    return Masked(text, sorted(marks))
+    return Masked(_HOLLOW_BODY.sub(r"\1;\2 ", text), sorted(marks))

@@ -16,6 +16,9 @@ MISTAKE = "void last(int *p) {\n    «cudaMemset»(p, 0, 4);\n}\n"
     "#define OPEN namespace n {\n#define CLOSE }\nOPEN\nint x;\nCLOSE",
     "#define EACH(i) for (int i = 0; i < 3; i++)\nvoid f() { EACH(j) { g(j); } UNSEEN(k) { g(k); } }",
     'extern "C" {\nnamespace a::b {\nint t[] = {\n#include "table.inc"\n};\n}\n}',
+    "void f(int n) {\n#pragma omp parallel\n    {\n    }\n}",
+    "void f(){{}} auto g() -> a::b<int> * { { {} } } struct S { int a[1][1]{{}}; void f() const { {} } };",
+    "struct S { decltype(x) a{{}}; void f() { {} } void g() { use((T){{}}); } };",
 ])  # fmt: skip
 def test_valid_code_that_the_grammar_rejects_parses(tmp_path, text):
     report = check_text(tmp_path, f"{text}\n{MISTAKE}".replace("«", "").replace("»", ""))[1]
