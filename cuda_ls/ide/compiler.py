@@ -6,19 +6,18 @@ words: the rest reaches it through a file that includes the source, and through 
 
 import os
 import re
-import shutil
 import signal
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from cuda_ls.cuda.archs import Arch, find_arch
 from cuda_ls.cuda.target import Target
-from cuda_ls.project.machine import USUAL_TOOLKIT_FOLDERS
+from cuda_ls.project.machine import is_outside, path_outside
 from cuda_ls.project.settings import Settings
 from cuda_ls.project.view import is_within
 
@@ -73,14 +72,6 @@ class _CannotCompileError(Exception):
     pass
 
 
-def find_nvcc(workspace: Sequence[str] = ()) -> str | None:
-    """Never one that lies in a `workspace` folder: that is the project's."""
-    homes = [*filter(None, map(os.environ.get, ("CUDA_HOME", "CUDA_PATH"))), *USUAL_TOOLKIT_FOLDERS]
-    folders = [*os.get_exec_path(), *(os.path.join(home, "bin") for home in homes)]
-    found = (shutil.which("nvcc", path=folder) for folder in folders)
-    return next((path for path in found if path and _is_outside(path, workspace)), None)
-
-
 def compile_report(nvcc: str, path: str, settings: Settings) -> CompileReport:
     """Compile the saved file's device pass, in a temporary folder, or warn why that cannot be done."""
     path = os.path.abspath(path)
@@ -98,7 +89,7 @@ class _Compilation:
         self.links: dict[str, str] = {}
 
     def report(self) -> CompileReport:
-        if not _is_outside(self.nvcc, [self.settings.root]):
+        if not is_outside(self.nvcc, [self.settings.root]):
             raise _CannotCompileError(f"{self.nvcc} lies in the project, whose programs are never run")
         arguments = [*self._arch_flags(), *_language_flags(self.settings.target), *self._inputs()]
         failed, output = self._run(arguments)
@@ -152,10 +143,8 @@ class _Compilation:
 
     def _run(self, arguments: list[str]) -> tuple[bool, str]:
         """Whether nvcc failed, and all that it printed."""
-        # nvcc looks for the host compiler on PATH.
-        folders = [folder for folder in os.get_exec_path() if _is_outside(folder, [self.settings.root])]
         changes = {
-            "PATH": os.pathsep.join(folders),
+            "PATH": path_outside([self.settings.root]),
             "LC_ALL": "C",
             "TMPDIR": self.folder,
             "TEMP": self.folder,
@@ -200,12 +189,6 @@ class _Compilation:
     def _real(self, printed: str) -> str:
         first, *rest = re.split(r"[/\\]", printed, maxsplit=1)
         return os.path.normpath(os.path.join(self.links[first], *rest) if first in self.links else printed)
-
-
-def _is_outside(path: str, workspace: Sequence[str]) -> bool:
-    return os.path.isabs(path) and not any(
-        is_within(path, top) or is_within(os.path.realpath(path), os.path.realpath(top)) for top in workspace
-    )
 
 
 def _end_with_children(pid: int) -> None:

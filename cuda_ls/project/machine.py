@@ -25,31 +25,40 @@ def ask_cards(workspace: Sequence[str]) -> tuple[Arch, ...]:
 
 
 def ask_toolkit(workspace: Sequence[str]) -> Toolkit | None:
-    homes = [*filter(None, map(os.environ.get, ("CUDA_HOME", "CUDA_PATH"))), *USUAL_TOOLKIT_FOLDERS]
-    output = _run("nvcc", ["--version"], workspace, [os.path.join(home, "bin") for home in homes])
+    output = _run("nvcc", ["--version"], workspace)
     release = re.search(r"release ([1-9]\d*)\.(\d+)", output)
     return Toolkit(int(release[1]), int(release[2])) if release else None
 
 
-def _run(name: str, arguments: list[str], workspace: Sequence[str], more_folders: Sequence[str] = ()) -> str:
-    """Empty if the program is absent or fails. Whatever lies in the workspace is the project's: never run."""
+def find_program(name: str, workspace: Sequence[str] = ()) -> str | None:
+    """On PATH, and nvcc in a toolkit too. Never one in the workspace: that is the project's."""
+    homes = [*filter(None, map(os.environ.get, ("CUDA_HOME", "CUDA_PATH"))), *USUAL_TOOLKIT_FOLDERS]
+    folders = [*os.get_exec_path(), *(os.path.join(home, "bin") for home in homes if name == "nvcc")]
+    found = (shutil.which(name, path=folder) for folder in folders if is_outside(folder, workspace))
+    return next((path for path in found if path and is_outside(path, workspace)), None)
 
-    def is_outside(path: str) -> bool:
-        return os.path.isabs(path) and not any(
-            is_within(path, top) or is_within(os.path.realpath(path), os.path.realpath(top))
-            for top in workspace
-        )
 
-    folders = list(filter(is_outside, [*os.get_exec_path(), *more_folders]))
-    found = (shutil.which(name, path=folder) for folder in folders)
-    program = next((path for path in found if path and is_outside(path)), None)
+def path_outside(workspace: Sequence[str]) -> str:
+    """PATH for a program that runs others, as nvcc does the host compiler."""
+    return os.pathsep.join(folder for folder in os.get_exec_path() if is_outside(folder, workspace))
+
+
+def is_outside(path: str, workspace: Sequence[str]) -> bool:
+    return os.path.isabs(path) and not any(
+        is_within(path, top) or is_within(os.path.realpath(path), os.path.realpath(top)) for top in workspace
+    )
+
+
+def _run(name: str, arguments: list[str], workspace: Sequence[str]) -> str:
+    """Empty if the program is absent or fails."""
+    program = find_program(name, workspace)
     if program is None:
         return ""
     try:
         return subprocess.run(
             [program, *arguments],
             cwd=os.path.dirname(program),
-            env=os.environ | {"PATH": os.pathsep.join(folders)},
+            env=os.environ | {"PATH": path_outside(workspace)},
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,

@@ -3,6 +3,7 @@
 import asyncio
 from typing import TYPE_CHECKING
 
+from cuda_ls.project.machine import find_program
 from cuda_ls.project.settings import Settings
 from cuda_ls.server.session import Compiled
 from cuda_ls.text.source import Source
@@ -45,10 +46,10 @@ class Compiling:
         inputs = await server.ask(lambda: self._inputs(path))
         if inputs is None:
             return
-        from cuda_ls.ide.compiler import compile_report, find_nvcc
+        from cuda_ls.ide.compiler import compile_report
 
         main, settings, sources = inputs
-        nvcc = find_nvcc([settings.root, *server.session.project.folders])
+        nvcc = find_program("nvcc", [settings.root, *server.session.project.folders])
         if nvcc is None:
             if not self._has_told:
                 server.tell("`compileOnSave` is on, but nvcc was not found, so registers are not counted")

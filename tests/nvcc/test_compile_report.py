@@ -8,7 +8,8 @@ import pytest
 from cuda_ls.cuda.archs import Arch
 from cuda_ls.cuda.target import Target
 from cuda_ls.ide import compiler
-from cuda_ls.ide.compiler import compile_report, find_nvcc
+from cuda_ls.ide.compiler import compile_report
+from cuda_ls.project.machine import find_program
 from cuda_ls.project.settings import Settings
 
 SM_80, SM_90 = Arch(8, 0), Arch(9, 0)
@@ -28,7 +29,7 @@ def report(tmp_path):
         before = set(tmp_path.rglob("*"))
         folders = tuple(str(tmp_path / folder) for folder in includes)
         settings = Settings(str(tmp_path), Target(cubin=archs, gpus=gpus), defines, folders, frozenset())
-        result = compile_report(find_nvcc(), str(tmp_path / next(iter(files))), settings)
+        result = compile_report(find_program("nvcc"), str(tmp_path / next(iter(files))), settings)
         assert set(tmp_path.rglob("*")) == before
         return result
 
@@ -146,7 +147,7 @@ def test_the_projects_programs_are_never_run(report, tmp_path, monkeypatch):
     own = script(tmp_path / "bin/nvcc", f"touch {tmp_path}/ran")
     script(tmp_path / "bin/gcc", f"touch {tmp_path}/ran")
     monkeypatch.setenv("PATH", f"{tmp_path}/bin:{os.environ['PATH']}")
-    assert find_nvcc([str(tmp_path)]) != own
+    assert find_program("nvcc", [str(tmp_path)]) != own
     assert "lies in the project" in report({"a.cu": ""}).messages[0].text
     os.remove(own)
     assert len(report({"a.cu": "__global__ void k() {}"}).kernels) == 1
