@@ -16,6 +16,7 @@ from cuda_ls.server.transport import stop_with_client
 from cuda_ls.server.whole_workspace import WorkspaceDiagnostics, indexing
 from cuda_ls.text.source import Encoding
 from cuda_ls.workspace.listing import SOURCE_SUFFIXES
+from cuda_ls.workspace.selection import BASELINE_NAME
 
 _SECTION = "cuda-ls"
 _SETTINGS_WAIT_SECONDS = 1
@@ -105,7 +106,11 @@ def add_lifecycle(server: Server) -> None:
         server.spawn(fetch_settings())
         wanted = []
         if server.capability("workspace.didChangeWatchedFiles.dynamicRegistration"):
-            globs = [*BUILD_FILE_GLOBS, *(f"**/*{suffix}" for suffix in SOURCE_SUFFIXES)]
+            globs = [
+                *BUILD_FILE_GLOBS,
+                f"**/{BASELINE_NAME}",
+                *(f"**/*{suffix}" for suffix in SOURCE_SUFFIXES),
+            ]
             watchers = lsp.DidChangeWatchedFilesRegistrationOptions(
                 [lsp.FileSystemWatcher(glob) for glob in globs]
             )

@@ -17,7 +17,7 @@ class Editor:
         self.client, self.root = client, root
         self.texts, self.versions, self.published = {}, {}, {}
         self.targets, self.messages, self.refreshes = {}, [], 0
-        self.settings = {}
+        self.settings, self.registrations = {}, []
         self.encoding = "utf-16"
 
     async def start(self, *, pull=False, encoding="utf-16", workspace=True, plain=False, **settings):
@@ -49,7 +49,7 @@ class Editor:
             lsp.WORKSPACE_CONFIGURATION: lambda _: [self.settings],
             lsp.WORKSPACE_DIAGNOSTIC_REFRESH: refresh,
             lsp.WORKSPACE_APPLY_EDIT: apply,
-            lsp.CLIENT_REGISTER_CAPABILITY: lambda _: None,
+            lsp.CLIENT_REGISTER_CAPABILITY: lambda params: self.registrations.extend(params.registrations),
             "cuda-ls/target": lambda params: self.targets.update({params.uri: params}),
         })  # fmt: skip
 

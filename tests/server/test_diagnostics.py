@@ -1,4 +1,6 @@
 import asyncio
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -62,6 +64,18 @@ async def test_headers_configuration_and_settings_recheck_at_once(editor):
     await editor.until_pushed(uri, ["double-slow"])
     header = editor.open("real.h", "typedef double real;\n")
     editor.type(header, "double", "float")
+    await editor.until_pushed(uri, [])
+
+
+async def test_the_baseline_is_watched(editor):
+    await editor.start()
+    uri = editor.open("a.cu", "void f() { cudaDeviceSynchronize(); }")
+    await editor.until_pushed(uri, ["unchecked-call"])
+    (files,) = [each for each in editor.registrations if each.id == "files"]
+    assert {"globPattern": "**/cuda-ls-baseline.json"} in files.register_options["watchers"]
+    command = [sys.executable, "-m", "cuda_ls", "check", "--write-baseline", "a.cu"]
+    await asyncio.to_thread(subprocess.run, command, cwd=editor.root, check=True)
+    editor.write("cuda-ls-baseline.json", (editor.root / "cuda-ls-baseline.json").read_text())
     await editor.until_pushed(uri, [])
 
 
