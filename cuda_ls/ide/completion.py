@@ -153,7 +153,10 @@ def _of_cuda(on_host: bool, on_device: bool, is_anywhere: bool, target: Target) 
                 is_anywhere or sides != (on_host, on_device)
             )
             is_lacking = on_device and bool(manual.archs_lacking(entry, target))
-            found.append(of_entry(entry, target, Rank.DOUBTFUL if is_partial or is_lacking else Rank.CUDA))
+            standing = manual.standing(entry.name, target)
+            rank = Rank.DOUBTFUL if is_partial or is_lacking else Rank.CUDA
+            if standing != "removed":
+                found.append(of_entry(entry, target, Rank.DEPRECATED if standing == "deprecated" else rank))
     return found
 
 

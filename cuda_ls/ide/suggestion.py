@@ -27,6 +27,7 @@ class Rank(IntEnum):
     KEYWORD = 6
     DOUBTFUL = 7
     """The target lacks it, or it suits only one of the sides that this code runs on."""
+    DEPRECATED = 8
 
 
 class Details(NamedTuple):

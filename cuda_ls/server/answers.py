@@ -100,6 +100,7 @@ def _completion_item(asked: Asked, suggestion: Suggestion, order: int) -> lsp.Co
         kind=_KINDS[suggestion.kind][0],
         detail=readable(detail) or None,
         documentation=asked.markup(documentation, formats) if documentation else None,
+        tags=[lsp.CompletionItemTag.Deprecated] if suggestion.rank == Rank.DEPRECATED else None,
         preselect=suggestion.rank == Rank.EXPECTED or None,
         sort_text=f"{order:03}",
         insert_text=snippet,
@@ -111,11 +112,11 @@ def _completion_item(asked: Asked, suggestion: Suggestion, order: int) -> lsp.Co
 def _signature_help(asked: Asked, params: lsp.SignatureHelpParams) -> lsp.SignatureHelp | None:
     found = signature_help(*asked.at(params.position))
     return found and lsp.SignatureHelp(
-        [_signature(asked, each) for each in found.signatures], found.active, found.parameter
+        [_signature(asked, each, found.parameter) for each in found.signatures], found.active, found.parameter
     )
 
 
-def _signature(asked: Asked, signature: Signature) -> lsp.SignatureInformation:
+def _signature(asked: Asked, signature: Signature, active: int) -> lsp.SignatureInformation:
     label, about = readable(signature.label), "signatureHelp.signatureInformation"
     parameters = [readable(each) for each in signature.parameters]
     labels: list[str | tuple[int, int]] = list(parameters)
@@ -132,7 +133,10 @@ def _signature(asked: Asked, signature: Signature) -> lsp.SignatureInformation:
         if signature.documentation
         else None
     )
-    return lsp.SignatureInformation(label, documentation, [lsp.ParameterInformation(each) for each in labels])
+    # Left out, `active` is sent as null, which overrides the answer's own and means that none is active.
+    return lsp.SignatureInformation(
+        label, documentation, [lsp.ParameterInformation(each) for each in labels], active
+    )
 
 
 def _definition(asked: Asked, params: lsp.DefinitionParams) -> list[lsp.Location]:

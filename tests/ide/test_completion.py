@@ -101,6 +101,27 @@ def test_what_the_target_lacks_is_ranked_down(project):
     assert project.completions()["__reduce_or_sync"]["detail"].startswith("needs sm_80")
 
 
+@pytest.mark.parametrize(
+    ("text", "target", "old", "new", "fate"),
+    [
+        (in_kernel("__shfl‸"), {}, "__shfl", "__shfl_down_sync", "gone"),
+        (in_kernel("__shfl‸"), {"arch": ["sm_61", "sm_86"]}, "__shfl", "__shfl_down_sync", "deprecated"),
+        (in_kernel("__ballot‸"), {"arch": None}, "__ballot", "__ballot_sync", "deprecated"),
+        (in_kernel("__ballot‸"), {"arch": "sm_35", "toolkit": "8.0"}, "__ballot", "__ballot_sync", "current"),
+        (in_host("Synchronize‸"), {"toolkit": "13.0"}, "cudaThreadSynchronize", "cudaDeviceSynchronize", "gone"),
+        (in_host("Synchronize‸"), {"toolkit": "12.4"}, "cudaThreadSynchronize", "cudaDeviceSynchronize", "deprecated"),
+        (in_host("Synchronize‸"), {}, "cudaThreadSynchronize", "cudaDeviceSynchronize", "deprecated"),
+        (in_host("cudaGraphAdd‸"), {"toolkit": "13.0"}, "cudaGraphAddNode", "cudaGraphAddKernelNode", "current"),
+        (in_host("doub‸"), {}, "double4", "double", "current"),
+    ],
+)  # fmt: skip
+def test_what_is_removed_is_left_out_and_what_is_deprecated_comes_last(project, text, target, old, new, fate):
+    items = project.configure(**target).open(text).completions()
+    assert (old in items, new in items) == (fate != "gone", True)
+    assert items.get(old, {}).get("tags") == ([1] if fate == "deprecated" else None)
+    assert fate != "deprecated" or items[new]["sortText"] < items[old]["sortText"]
+
+
 CHECK = "#define MUST(call) do { if ((call) != cudaSuccess) abort(); } while (0)\n"
 
 
@@ -145,6 +166,7 @@ def test_signature_help(project, line, label, active):
     signature = found["signatures"][found["activeSignature"]]
     assert label in signature["label"]
     assert signature["label"][slice(*signature["parameters"][found["activeParameter"]]["label"])] == active
+    assert signature["activeParameter"] == found["activeParameter"]  # It overrides the other, even if null.
 
 
 @pytest.mark.parametrize("line", ["on_host(1); ‸", "if (‸", "each([&] { ‸", "step<<<1, 2>>>‸"])
