@@ -14,7 +14,8 @@ from cuda_ls.text.source import Span
 if TYPE_CHECKING:
     from cuda_ls.ide.compiler import Kernel
 
-_LIMITS = {"warps": "the block size", "blocks": "the number of blocks"}
+_LIMITS = {"warps": "block size", "blocks": "block count"}
+_REGISTERS, _SHARED = "registers", "some shared memory"
 
 
 class Lens(NamedTuple):
@@ -44,7 +45,9 @@ def lenses(library: Library, path: str, compiled: Sequence["Kernel"] = ()) -> li
         if function.is_kernel and function.node.body and unit.is_own(function.item)
     }
     found = []
-    for span, kernel in sorted(kernels.items(), key=lambda pair: pair[0]):
+    for name, kernel in sorted(kernels.items(), key=lambda pair: pair[0]):
+        # Editors that draw a lens above its first column would push it off the screen.
+        span = name._replace(start=analysis.source.line_start(name.start))
         launches = launches_of(library, analysis, kernel)
         title = counted(len(launches), "launch", "launches") if launches else "no launch found"
         found.append(
@@ -90,7 +93,7 @@ def _occupancy(
     worst = min(cases, key=lambda each: each.result.share)
     best = max(each.result.share for each in cases)
     lowest = "lowest " * (best > worst.result.share)
-    return f"{lowest}{_summary(worst)}", " ".join(dict.fromkeys(map(_explanation, cases)))
+    return f"{lowest}{_title(worst)}", " ".join(dict.fromkeys(map(_explanation, cases)))
 
 
 def _case(arch: Arch, shape: Shape, compiled: Sequence["Kernel"]) -> Iterator[_Case]:
@@ -102,9 +105,7 @@ def _case(arch: Arch, shape: Shape, compiled: Sequence["Kernel"]) -> Iterator[_C
     static = shape.shared.static if shape.shared else 0
     if kernel and (len(newest) == 1 or not is_exact):
         static, is_exact = kernel.shared, True
-    uncounted = ["registers"] * (kernel is None) + ["some shared memory"] * (
-        not is_exact or shape.dynamic_shared is None
-    )
+    uncounted = [_REGISTERS] * (kernel is None) + [_SHARED] * (not is_exact or shape.dynamic_shared is None)
     result = occupancy(
         arch, shape.threads or 0, static, shape.dynamic_shared or 0, kernel and kernel.registers
     )
@@ -114,6 +115,19 @@ def _case(arch: Arch, shape: Shape, compiled: Sequence["Kernel"]) -> Iterator[_C
 
 def _limits(result: Occupancy) -> str:
     return " and ".join(_LIMITS.get(each, each) for each in result.limited_by)
+
+
+def _title(case: _Case) -> str:
+    """With the lens before it, it fits 100 columns. The explanation has the rest."""
+    result = case.result
+    limit = _LIMITS.get(result.limited_by[0], result.limited_by[0]) if result.share < 1 else None
+    if not result.blocks:
+        return f"occupancy 0% on {case.arch}: no block fits, because of {limit}"
+    return (
+        f"occupancy {'≤' * (_SHARED in case.uncounted)}{result.share:.0%} on {case.arch}"
+        + (f", limited by {limit}" if limit else "")
+        + " (registers not counted)" * (_REGISTERS in case.uncounted)
+    )
 
 
 def _summary(case: _Case) -> str:

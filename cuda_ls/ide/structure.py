@@ -7,6 +7,8 @@ from typing import Literal, NamedTuple
 
 from cuda_ls.ide.analysis import Analysis
 from cuda_ls.ide.library import Library
+from cuda_ls.syntax.items import Site
+from cuda_ls.syntax.masking import UNSEEN_ATTRIBUTE
 from cuda_ls.syntax.origins import Range
 from cuda_ls.syntax.preprocess import Inclusion
 from cuda_ls.syntax.scan import Scan
@@ -102,15 +104,42 @@ def _runs(lines: list[int], kind: Literal["comment", "imports"]) -> Iterator[Fol
 
 
 def dead_branches(library: Library, analysis: Analysis) -> list[Range]:
-    """Those that neither the host nor any arch compiles; in a header, not even for its includer."""
+    """Those that neither the host nor any arch runs; in a header, not even for its includer."""
     path = analysis.source.path
-    ranges = _dead_in([file for file, _ in analysis.readings_of(path)])
+    ranges = _dead_for(analysis, path)
     if ranges and is_header(path):
         includer = library.index(path).includer(path)
         through = library.analysis(includer) if includer else None
-        if through and (readings := through.readings_of(path)):
-            return _dead_in([file for file, _ in readings])
+        if through and through.readings_of(path):
+            return _dead_for(through, path)
     return ranges
+
+
+def _dead_for(analysis: Analysis, path: str) -> list[Range]:
+    readings, devices = analysis.readings_of(path), dict(analysis.compilation.devices)
+    everywhere = _dead_in([file for file, _ in readings])
+    on_device = _dead_in([file for file, unit in readings if unit in devices])
+    return sorted(
+        everywhere
+        + [
+            each
+            for each in on_device
+            if each not in everywhere and _is_device_only(analysis, Span(path, *each))
+        ]
+    )
+
+
+def _is_device_only(analysis: Analysis, branch: Span) -> bool:
+    """The host's pass reads the body of such a function, but makes no code of it."""
+    host = analysis.compilation.host
+    for item in host.items:
+        if item.start <= branch.start < item.end and item.file.source.path == branch.path:
+            for summary in analysis.observation(host, item).summaries:
+                function = summary.function
+                whole = Site(function.item, function.node.start, function.node.end).span
+                if whole.path == branch.path and whole.start <= branch.start and branch.end <= whole.end:
+                    return not function.runs_on_host and UNSEEN_ATTRIBUTE not in function.attributes
+    return False
 
 
 def _dead_in(readings: list[Inclusion]) -> list[Range]:

@@ -86,12 +86,34 @@ def test_only_branches_that_no_target_compiles_are_dimmed(project):
     assert coloured(project) == [("int n;", "comment")]
 
 
+@pytest.mark.parametrize(
+    ("around", "is_dimmed"),
+    [
+        ("__device__ void f() { BODY }", True),
+        ("template <class T> __global__ void f(T x) { BODY }", True),
+        ("namespace n { template <class T> struct S { void g() {} __device__ void f() { BODY } }; }", True),
+        ("struct S { __device__ void f(); };\nvoid S::f() { BODY }", True),
+        ("struct S { __device__ void g() {} __host__ __device__ void f() { BODY } };", False),
+        ("__host__ __device__ void f();\n__device__ void f() { BODY }", False),
+        ('#include "gone.h"\nHOST __device__ void f() { BODY }', False),
+        ("#ifdef __CUDA_ARCH__\n__device__\n#endif\nvoid f() { BODY }", False),
+        ("void f() { BODY }", False),
+    ],
+)
+@pytest.mark.parametrize("name", ["main.cu", "own.cuh"])
+def test_the_host_does_not_count_in_a_function_that_only_the_device_runs(project, around, is_dimmed, name):
+    text = around.replace("BODY", "\n#if __CUDA_ARCH__ >= 600\nint now;\n#else\nint old;\n#endif\n")
+    project.open(text, {"user.cu": '#include "own.cuh"'}, name)
+    assert [line for line, type in coloured(project) if type == "comment"] == ["int old;"] * is_dimmed
+    assert "comment" not in dict(coloured(project.configure(arch=["sm_52", "sm_86"]))).values()
+
+
 def titles(project):
     return [each["command"]["title"] for each in project.ask("codeLens")]
 
 
 def test_lenses(project):
-    occupancy = "occupancy 25% on sm_86 at 128 threads, limited by shared memory (registers not counted)"
+    occupancy = "occupancy 25% on sm_86, limited by shared memory (registers not counted)"
     assert titles(project.open(PROGRAM)) == ["1 launch", occupancy]
     assert titles(project.configure(arch=None))[1] == "occupancy: no target"
     assert titles(project.configure(arch=["sm_75", "sm_90"]))[1].startswith("lowest occupancy 25% on sm_75")
@@ -105,6 +127,16 @@ def test_lenses(project):
         "no block fits"
         in titles(project.open("__global__ void k() {}\nvoid f() { k<<<1, 2048>>>(); }", name="d.cu"))[1]
     )
+
+
+def test_lenses_start_at_the_margin_and_fit_a_line(project):
+    text = PROGRAM.replace("128>>>", "128, unknown()>>>") + "void g() { k<<<1, 33>>>(0); }"
+    lenses = project.configure(arch=["sm_75", "sm_90a"]).open(text).ask("codeLens")
+    assert [each["range"]["start"] for each in lenses] == [{"line": 1, "character": 0}] * 2
+    assert len(" | ".join(titles(project))) <= 100
+    assert "some shared memory not counted" in lenses[1]["command"]["arguments"][0]
+    project.configure().open(PROGRAM.replace("128>>>", "128, unknown()>>>"), name="b.cu")
+    assert titles(project)[1].startswith("occupancy ≤25% on sm_86")
 
 
 def test_choosing_a_lens(project):
