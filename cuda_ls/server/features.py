@@ -2,7 +2,6 @@
 
 import asyncio
 from collections.abc import Awaitable, Callable
-from contextlib import suppress
 from typing import Any
 
 from lsprotocol import types as lsp
@@ -102,11 +101,9 @@ def _handler(server: Server, method: str) -> Callable[[Any], Awaitable[object]]:
                 return await server.ask(lambda: answer(params))
         if method not in _UNASKED:
             return await server.ask(lambda: answer(params))
-        path = path_of(params.text_document.uri)
-        document = server.documents.get(path)
-        while server.documents.get(path) is document:
-            with suppress(GaveWayError):
-                return await server.ask(lambda: answer(params), gives_way=True)
-        raise JsonRpcContentModified("the file has changed")
+        try:
+            return await server.ask_when_free(path_of(params.text_document.uri), lambda: answer(params))
+        except GaveWayError:
+            raise JsonRpcContentModified("the file has changed") from None
 
     return handle

@@ -61,6 +61,17 @@ class Session:
         self._library.cuda_only = self.cuda_only
         return self._library
 
+    def prepare(self, path: str, cursor: int | None = None) -> None:
+        """For completion at a cursor, or else for hover. Not for a client that wants only findings."""
+        if self._library is None or is_build_file(path):
+            return
+        from cuda_ls.ide.preparing import prepare_completion, prepare_hover
+
+        if cursor is None:
+            prepare_hover(self.library, path)
+        else:
+            prepare_completion(self.library, path, cursor)
+
     def configure(self, settings: Mapping[str, object], folders: list[str]) -> None:
         """A bad key costs only itself."""
         self.project.folders = folders

@@ -3,10 +3,11 @@
 import asyncio
 import logging
 import math
+import re
 import time
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Future
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from lsprotocol import types as lsp
@@ -21,8 +22,9 @@ from cuda_ls.server.diagnostics import diagnostics
 from cuda_ls.server.documents import Document, as_source, changed, path_of
 from cuda_ls.server.session import Session
 from cuda_ls.server.transport import Protocol
-from cuda_ls.server.worker import Worker
-from cuda_ls.text.source import readable
+from cuda_ls.server.worker import GaveWayError, Worker
+from cuda_ls.text.differences import difference
+from cuda_ls.text.source import Source, readable
 from cuda_ls.workspace.listing import is_header
 
 if TYPE_CHECKING:
@@ -37,6 +39,7 @@ _COMPLETING_SECONDS = 2
 _PAUSE_SECONDS = 0.25
 _IDLE_SECONDS = 0.5
 """Without changes, before the work that can wait."""
+_ENDING = re.compile(r"[;{}\r\n]")
 _REFRESHES = {
     "codeLens": lsp.WORKSPACE_CODE_LENS_REFRESH,
     "inlayHint": lsp.WORKSPACE_INLAY_HINT_REFRESH,
@@ -59,6 +62,7 @@ class _Protocol(Protocol):
         if document := self.server.documents.get(path_of(params.text_document.uri)):
             source = changed(document.source, params.content_changes, self.server.client.encoding)
             self.server.put(Document(document.uri, params.text_document.version, source))
+            self.server.prepare_completion(document.source)
 
     @lsp_method(lsp.TEXT_DOCUMENT_DID_CLOSE)
     def lsp_text_document__did_close(self, params: lsp.DidCloseTextDocumentParams) -> None:
@@ -104,9 +108,31 @@ class Server(LanguageServer):
             value = value.get(name) if isinstance(value, dict) else None
         return value
 
-    async def ask(self, job: Callable[[], _Result], gives_way: bool = False) -> _Result:
+    async def ask(self, job: Callable[[], _Result]) -> _Result:
         """Run on the worker, after every change so far."""
-        return await self._worker.ask(job, gives_way)
+        return await self._worker.ask(job)
+
+    async def ask_when_free(self, path: str, job: Callable[[], _Result]) -> _Result:
+        """Gives way to everything else. Raises `GaveWayError` if the document changes before it is done."""
+        document = self.documents.get(path)
+        while self.documents.get(path) is document:
+            with suppress(GaveWayError):
+                return await self._worker.ask(job, gives_way=True)
+        raise GaveWayError
+
+    def prepare_completion(self, before: Source) -> None:
+        """After an edit that ends a statement or a line, so that the next key finds its walk done."""
+        text = self.documents[before.path].source.text
+        start, old_end, end = difference(before.text, text)
+        if self._completed_at > -math.inf and _ENDING.search(before.text[start:old_end] + text[start:end]):
+            self.spawn(self._prepare(before.path, lambda: self.session.prepare(before.path, end)))
+
+    async def _prepare(self, path: str, job: Callable[[], None]) -> None:
+        document = self.documents.get(path)
+        await asyncio.sleep(2 * _HEAD_START_SECONDS)  # A check that is due goes first.
+        if document and self.documents.get(path) is document:
+            with suppress(GaveWayError):
+                await self.ask_when_free(path, job)
 
     @contextmanager
     def completing(self) -> Iterator[None]:
@@ -216,6 +242,7 @@ class Server(LanguageServer):
         if self._features_are_stale:
             self._features_are_stale = False
             self._ask_to_refresh(*_REFRESHES)
+        self.spawn(self._prepare(path := self._last_changed, lambda: self.session.prepare(path)))
         if self.indexing.is_stale:
             self.indexing.start().add_done_callback(lambda _: self._ask_to_refresh("codeLens"))
 

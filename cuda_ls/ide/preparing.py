@@ -1,0 +1,17 @@
+"""Work done ahead of the requests that would otherwise wait for it. It only fills caches."""
+
+from cuda_ls.ide.completion import complete
+from cuda_ls.ide.library import Library
+
+
+def prepare_completion(library: Library, path: str, offset: int) -> None:
+    """The keys of a statement share one analysis, and one walk of the function up to it."""
+    library.analysis(path)
+    library.checkpoint()
+    complete(library, path, offset)
+
+
+def prepare_hover(library: Library, path: str) -> None:
+    """What is said of a kernel or a parameter comes from a walk of the whole file."""
+    if analysis := library.analysis(path):
+        _ = analysis.programs
