@@ -7,6 +7,10 @@ from cuda_ls.cuda.archs import Arch
 FIRST_WITH_INDEPENDENT_THREADS = Arch(7, 0)
 """From here on a warp's lanes need not keep in step, and a barrier waits for no thread that has returned."""
 
+NAMESPACE = "cooperative_groups"
+GROUP_ALGORITHMS = frozenset({"reduce", "inclusive_scan", "exclusive_scan"})
+"""Their first argument is the group that takes part."""
+
 BLOCK_BARRIERS = frozenset({"__syncthreads", "__syncthreads_count", "__syncthreads_and", "__syncthreads_or"})
 SHUFFLES = frozenset({"__shfl_sync", "__shfl_up_sync", "__shfl_down_sync", "__shfl_xor_sync"})
 """Their fourth argument is a width."""

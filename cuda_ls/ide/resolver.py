@@ -71,10 +71,7 @@ def find(walk: Walk, name: tree.Name, usings: int = 0) -> Entity | None:
     if name.scope is None:
         found = walk.scope.find(name.name)
     elif not name.scope.name:
-        outermost = walk.scope
-        while outermost.parent:
-            outermost = outermost.parent
-        found = outermost.member(name.name)
+        found = walk.scope.outermost.member(name.name)
     elif isinstance(owner := lookup(walk, name.scope), Type) and owner.kind == "enum":
         declared = find(walk, name.scope)
         home = declared.scope if isinstance(declared, Declared) else walk.scope

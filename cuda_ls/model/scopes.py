@@ -41,6 +41,10 @@ class Scope:
                     break
         return found
 
+    @property
+    def outermost(self) -> Scope:
+        return self.parent.outermost if self.parent else self
+
     def find(self, name: str) -> Entity | None:
         scope: Scope | None = self
         while scope:

@@ -41,6 +41,9 @@ def case(statements, before="", **expected):
     case(f"{DEVICE} {HOST} copy(d, h, true); copy(h, d, false);", "void copy(float *a, float *b, bool up) { if (up) cudaMemcpy(a, b, 256, cudaMemcpyHostToDevice); else cudaMemcpy(a, b, 256, cudaMemcpyDeviceToHost); }"),
     Case("struct M { float *e; };\nvoid f(M a) { M d; cudaMalloc(&d.e, 64); cudaMemcpy(d.e, a.e, 64, cudaMemcpyHostToDevice); }"),
     case(f"{DEVICE} float h[64] = {{}}; «cudaMemcpy»(d, h, 256, Up::kind);", "struct Up { static constexpr cudaMemcpyKind kind = cudaMemcpyDeviceToDevice; };"),
+    Case("void f(float *d_sums, float *sums) { «cudaMemcpy»(d_sums, sums, 64, cudaMemcpyDeviceToHost); cudaMemcpy(sums, d_sums, 64, cudaMemcpyDeviceToHost); }", says="going by its name"),
+    Case("void pin(void *p) { cudaHostRegister(p, 64, 0); }\nvoid f(char *x) { std::vector<char> v(64); «cudaMemcpy»(v.data(), x, 64, cudaMemcpyHostToDevice); }"),
+    Case("void pin(void *p) { cudaHostRegister(p, 64, 0); }\nvoid f(char *x) { std::vector<char> v(64); pin(v.data()); cudaMemcpy(v.data(), x, 64, cudaMemcpyHostToDevice); }"),
 ])  # fmt: skip
 def test_memcpy_direction(tmp_path, each):
     verify(tmp_path, "memcpy-direction", each, family=FAMILY)

@@ -71,6 +71,12 @@ REDUCE = "typedef cub::BlockReduce<float, 256> R; __shared__ R::TempStorage tmp;
     kernel("s[0] = x[0]; x[i] = s[0];"),
     kernel(f"__shared__ int done; if (t == 0) done = 0; {SYNC} while (done < n) atomicAdd(&done, 1);"),
     Case("template <int ROWS> __global__ void k(float *x, int n) { __shared__ float s[64 * 32]; for (int r = 0; r < 64; r += ROWS) { int at = (r + threadIdx.y) * 32 + threadIdx.x; float v = s[at]; s[at] = v + 1; } }"),
+    kernel("s[t] = x[i]; x[i] = mirror(s, cg::this_thread_block());", before="namespace cg = cooperative_groups; __device__ float mirror(float *s, cg::thread_block g) { return «s[255 - g.thread_rank()]»; }"),
+    kernel("s[t] = x[i]; x[i] = mirror(s, cg::this_thread_block());", before="namespace cg = cooperative_groups; __device__ float mirror(float *s, const cg::thread_block &g) { g.sync(); return s[255 - g.thread_rank()]; }"),
+    kernel("auto w = cg::tiled_partition<32>(cg::this_thread_block()); s[t] = x[i]; x[i] = cg::reduce(w, x[i], cg::plus<float>{}); x[i] += «s[255 - t]»; __syncthreads();", blocks(1, "n"), before="namespace cg = cooperative_groups;"),
+    kernel("auto w = cg::tiled_partition<256>(cg::this_thread_block()); s[t] = x[i]; x[i] = cg::reduce(w, x[i], cg::plus<float>{}); x[i] += s[255 - t];", blocks(1), before="namespace cg = cooperative_groups;"),
+    kernel(f"if (chosen(x) == 0) {{ s[t] = x[i]; x[i] = «s[255 - t]»; {SYNC} }}"),
+    kernel(f"if (chosen(x) == 0) {{ s[t] = x[i]; x[i] = s[255 - t]; }} {SYNC}"),
 ])  # fmt: skip
 def test_missing_barrier(tmp_path, each):
     verify(tmp_path, "missing-barrier", each, "--arch sm_86", FAMILY)

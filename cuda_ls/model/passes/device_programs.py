@@ -1,5 +1,6 @@
 """Each kernel with all that it calls, and the launches to picture it under."""
 
+import re
 from collections import defaultdict
 from functools import cached_property
 
@@ -101,6 +102,9 @@ class DeviceProgram:
     def _assumed_block(self) -> Shape:
         """No larger than the kernel's shared arrays have room for."""
         axes = [axis for axis in "xyz" if f"threadIdx.{axis}" in self.sources]
+        if len(axes) == 3:  # A group's `thread_rank()` brings in all three, whatever the block's shape.
+            text = self.summary.function.item.parsed.expansion.text
+            axes = [axis for axis in axes if axis == "x" or re.search(rf"(?:Idx|\))\s*\.{axis}\b", text)]
         limits = {axis: _USUAL_EXTENTS[len(axes)] if axis in axes else 1 for axis in "xyz"}
         rows = {
             each.shared: each.type

@@ -87,19 +87,25 @@ def _by_names(summary: Summary, transfer: Transfer, said: str, ends: list[End]) 
     if source == destination or any(end.side for end in ends):
         return
     sides = [side for side, _ in named]
+    shorter, longer = sorted((_words(end.site) for end in ends), key=len)
+    is_pair = bool(shorter) and shorter in (longer[1:], longer[:-1])  # `d_x` and `x`.
     if sides == [source, destination] or (
-        sides in ([source, None], [None, destination]) and any(is_plain for _, is_plain in named)
+        sides in ([source, None], [None, destination]) and (is_pair or any(is_plain for _, is_plain in named))
     ):
         index = int(sides[0] is None)
         culprit = ends[index]._replace(side=sides[index])
         yield WrongDirection(summary, transfer, said, f"{destination}To{source}", culprit, is_by_name=True)
 
 
-def _side_in_name(site: Site) -> tuple[str | None, bool]:
-    """With whether it is unmistakable: `d_x` may be a derivative, and `device_ids` a list of devices."""
+def _words(site: Site) -> list[str]:
     path = re.match(r"[\w.>-]*\w", re.sub(r"(?:\.|->)(?:data|get)\(\)", "", pointer_name(site).lstrip("&")))
     name = re.split(r"\W+", path[0])[-1] if path else ""
-    words = [each.lower() for each in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+    return [each.lower() for each in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
+
+
+def _side_in_name(site: Site) -> tuple[str | None, bool]:
+    """With whether it is unmistakable: `d_x` may be a derivative, and `device_ids` a list of devices."""
+    words = _words(site)
     if len(words) < 2 or {"per", "to", "from", "of"} & set(words):
         return None, False
     marks = _WORDS | _INITIALS

@@ -99,7 +99,9 @@ class Homes:
         name = known[0].home
         if name == "unknown" and not self._pinned_types.isdisjoint(re.findall(r"\w+", known[0].allocator)):
             name = "pinned"
-        if name == "host" and (self._registers_unknown or not self._registered.isdisjoint(known)):
+        # Memory that the function made itself is registered only by calls that we follow.
+        is_exposed = self._registers_unknown and (root.storage is None or root.is_input or root.escaped)
+        if name == "host" and (is_exposed or not self._registered.isdisjoint(known)):
             name = "registered"
         return (
             None if name == "unknown" else Home(name, known[0], frozenset(each.allocator for each in known))

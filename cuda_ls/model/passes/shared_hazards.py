@@ -76,7 +76,10 @@ class _Search:
         self.trials = 0
         self.barriers = {each for each in device.events if is_action(each, *_BARRIERS, "warp")}
 
-        self.has_many_warps = any(is_action(each, "block barrier") for each in self.barriers)
+        block_barriers = [each for each in self.barriers if is_action(each, "block barrier")]
+        self.has_many_warps = bool(block_barriers)
+        self.uniform = {guard for each in block_barriers for guard in each.guards}
+        """A test that leads to a block's barrier lets all of its threads through, or none."""
 
     @cached_property
     def meetings(self) -> list[Meetings]:
@@ -126,7 +129,8 @@ class _Search:
             return None
         # Unknown tests on both sides may pick the same thread, or the same warp.
         unknown = [
-            [each for each in access.guards if UNKNOWN in dependence.of(each)] for access in (first, second)
+            [each for each in access.guards if UNKNOWN in dependence.of(each) and each not in self.uniform]
+            for access in (first, second)
         ]
         if (any(unknown) and warp_waits) or (
             all(unknown) and not all(map(_is_upper_bound, unknown[0] + unknown[1]))

@@ -1,5 +1,6 @@
 """What a name or a type expression stands for."""
 
+from cuda_ls.cuda import cooperation
 from cuda_ls.cuda.statuses import FAMILY_OF_TYPE
 from cuda_ls.model import types
 from cuda_ls.model.declarations import add_function, declare
@@ -32,10 +33,7 @@ def lookup(walk: Walk, name: tree.Name) -> Entity | None:
     if name.scope is None:
         found = walk.scope.find(name.name)
     elif not name.scope.name:
-        outermost = walk.scope
-        while outermost.parent:
-            outermost = outermost.parent
-        found = outermost.member(name.name)
+        found = walk.scope.outermost.member(name.name)
     else:
         owner = lookup(walk, name.scope)
         if isinstance(owner, Type) and owner.kind == "enum":
@@ -45,7 +43,8 @@ def lookup(walk: Walk, name: tree.Name) -> Entity | None:
             return found or (walk.scope.find(f"{owner.name}::{name.name}") and Value(owner))
         scope = owner.record.scope if isinstance(owner, Type) and owner.record else owner
         if not isinstance(scope, Scope):
-            return None if owner is None else UNKNOWN
+            is_library = isinstance(owner, Type) and owner.name == cooperation.NAMESPACE  # Through an alias.
+            return None if owner is None or is_library else UNKNOWN
         found = scope.member(name.name)
     return resolved(walk, found, name) if isinstance(found, Declared | Class) else found
 

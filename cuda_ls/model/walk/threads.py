@@ -49,7 +49,19 @@ def call_intrinsic(walk: Walk, call: Call, given: tuple[Argument, ...]) -> Value
         return unknown_value(types.opaque("thread_block_tile", given[:1]))
     elif name == "sync" and len(arguments) == 1:
         return call_group(walk, arguments[0].value.type, call)
+    elif (
+        name in cooperation.GROUP_ALGORITHMS
+        and len(arguments) > 1
+        and _is_within_warp(arguments[0].value.type)
+    ):
+        walk.act("warp", f"tile.{name}", call.name_site)
+        return unknown_value(arguments[1].value.type)
     return None
+
+
+def _is_within_warp(group: Type) -> bool:
+    width = group.arguments[0] if group.name == "thread_block_tile" and group.arguments else None
+    return isinstance(width, Size) and 0 < (width.constant or 0) <= WARP_SIZE
 
 
 def call_group(walk: Walk, group: Type, call: Call) -> Value | None:
@@ -64,7 +76,7 @@ def call_group(walk: Walk, group: Type, call: Call) -> Value | None:
         sizes = {"thread_rank": _BLOCK_RANK * _THREADS + _THREAD_RANK, "size": total, "num_threads": total}
     elif group.name == "thread_block_tile" and group.arguments and isinstance(group.arguments[0], Size):
         width = group.arguments[0]
-        if (width.constant or 0) > WARP_SIZE and name == "sync":
+        if name == "sync" and not _is_within_warp(group):
             return None
         sizes = {
             "thread_rank": operate("%", _THREAD_RANK, width),
