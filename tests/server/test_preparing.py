@@ -22,7 +22,13 @@ class Typist:
         self.server.has_settings.set()
         self.session, self.path = self.server.session, path_of(self.uri)
         self.session.configure({"detectMachine": False}, [str(folder)])
-        self.session.prepare = Mock(wraps=self.session.prepare)
+        self.finished, prepare = [], self.session.prepare
+
+        def note_when_done(path, cursor=None):
+            prepare(path, cursor)
+            self.finished.append("hover" if cursor is None else "completion")
+
+        self.session.prepare = note_when_done
         opened = lsp.DidOpenTextDocumentParams(lsp.TextDocumentItem(self.uri, "cuda", 1, TEXT))
         self.server.protocol.lsp_text_document__did_open(opened)
 
@@ -38,11 +44,12 @@ class Typist:
             found = await self.server.ask(lambda: complete(self.session.library, self.path, offset))
         return [each.label for each in found.suggestions]
 
-    async def prepared(self):
+    async def prepared(self, feature):
+        """Until one has run to its end: asking earlier would make it give way."""
         async with asyncio.timeout(60):
-            while not self.session.prepare.called:
+            while feature not in self.finished:
                 await asyncio.sleep(0.01)
-        await self.server.ask(self.session.prepare.reset_mock)
+        self.finished.clear()
 
 
 @pytest.mark.parametrize("added", [" int second;", "\n    int second;\n    "])
@@ -50,7 +57,7 @@ async def test_the_first_key_of_a_statement_finds_its_walk_done(tmp_path, monkey
     typist, at = Typist(tmp_path), TEXT.index(";\n") + 1
     await typist.complete(at)
     typist.write(TEXT[:at] + added + TEXT[at:])
-    await typist.prepared()
+    await typist.prepared("completion")
     monkeypatch.setattr(analysis, "observe", walk := Mock(wraps=analysis.observe))
     typist.write(TEXT[:at] + added + "s" + TEXT[at:])
     assert (await typist.complete(at + len(added) + 1))[0] == "second"
@@ -59,11 +66,11 @@ async def test_the_first_key_of_a_statement_finds_its_walk_done(tmp_path, monkey
 
 async def test_the_whole_file_is_walked_in_a_pause_once_features_are_in_use(tmp_path):
     typist = Typist(tmp_path)
-    await typist.prepared()
+    await typist.prepared("hover")
     assert typist.session._library is None
     library = typist.session.library
     typist.write(TEXT.replace("first", "other"))
-    await typist.prepared()
+    await typist.prepared("hover")
     found = await typist.server.ask(lambda: library.analysis(typist.path))
     roots = list(found.compilation.host.roots())
     assert roots and all(each.summary for each in roots)
