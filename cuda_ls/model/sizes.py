@@ -146,21 +146,31 @@ class Size:
         terms: dict[Monomial, int],
         factors: tuple[int, ...] = (),
         narrowings: tuple[Narrowing, ...] = (),
+        is_measured: bool = True,
     ):
+        """A caller that knows the fields below more cheaply turns `is_measured` off, and sets them."""
         self.terms = terms
         self.factors = factors
         """The constants that were multiplied into it: 2 and 100 for `2 * 100 * n`."""
         self.narrowings = narrowings
         self._hash: int | None = None
         self._symbols: tuple[Symbol, ...] | None = None
+        self.constant: int | None = None
+        self.has_inputs = False
+        self.sizeofs: tuple[SizeOf, ...] = ()
+        self.weight = 1
+        if is_measured:
+            self._measure()
+
+    def _measure(self) -> None:
         constant: int | None = 0
-        has_inputs = bool(narrowings) and any(narrowing.size.has_inputs for narrowing in narrowings)
+        has_inputs = bool(self.narrowings) and any(each.size.has_inputs for each in self.narrowings)
         sizeofs: tuple[SizeOf, ...] = ()
         weight = 0
-        for monomial, coefficient in terms.items():
+        for monomial, coefficient in self.terms.items():
             for atom in monomial:
                 weight += 1
-                value = None
+                value: int | None = None
                 if type(atom) is Symbol:
                     has_inputs = has_inputs or atom.is_input
                 elif type(atom) is SizeOf:
@@ -179,10 +189,7 @@ class Size:
                     coefficient *= value
             if constant is not None:
                 constant += coefficient
-        self.constant: int | None = constant
-        self.has_inputs: bool = has_inputs
-        self.sizeofs: tuple[SizeOf, ...] = sizeofs
-        self.weight: int = weight
+        self.constant, self.has_inputs, self.sizeofs, self.weight = constant, has_inputs, sizeofs, weight
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Size) and self.terms == other.terms
@@ -215,16 +222,11 @@ class Size:
 
     def _times(self, factor: int, factors: tuple[int, ...]) -> Size:
         """By a plain number, which changes little that the constructor would work out."""
-        size = Size.__new__(Size)
-        size.terms = {monomial: coefficient * factor for monomial, coefficient in self.terms.items()}
+        terms = {monomial: coefficient * factor for monomial, coefficient in self.terms.items()}
+        size = Size(terms, factors, self.narrowings, False)
         size.constant = None if self.constant is None else self.constant * factor
         size.has_inputs, size.sizeofs, size.weight = self.has_inputs, self.sizeofs, self.weight
-        size.factors, size.narrowings, size._hash, size._symbols = (
-            factors,
-            self.narrowings,
-            None,
-            self._symbols,
-        )
+        size._symbols = self._symbols
         return size
 
     def __mul__(self, other: Size) -> Size:
@@ -364,10 +366,8 @@ def number(value: int) -> Size:
 
 def of(atom: Atom) -> Size:
     if type(atom) is Symbol:  # By far the commonest, so it skips the general constructor.
-        size = Size.__new__(Size)
-        size.terms, size.constant, size.has_inputs, size.weight = {(atom,): 1}, None, atom.is_input, 1
-        size.factors = size.narrowings = size.sizeofs = ()
-        size._hash = size._symbols = None
+        size = Size({(atom,): 1}, (), (), False)
+        size.has_inputs = atom.is_input
         return size
     return Size({(atom,): 1})
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cache
 from typing import TYPE_CHECKING
 
 from cuda_ls.cuda.cooperation import COLLECTIVES
@@ -197,16 +197,26 @@ class Record:
         self.is_union = is_union
         self.min_alignment = min_alignment
         """None if something that we do not model changes the layout."""
+        self._fields: dict[str, Type] | None = None
+        self._layout: tuple[int | None, int | None] | None = None
+        self._leaves: list[Type] | None = None
 
-    @cached_property
+    @property
     def fields(self) -> dict[str, Type]:
-        self.__dict__["fields"] = {"": UNKNOWN}  # What a type that holds itself sees.
-        return self._resolve()
+        if self._fields is None:
+            self._fields = {"": UNKNOWN}  # What a type that holds itself sees.
+            self._fields = self._resolve()
+        return self._fields
 
-    @cached_property
+    @property
     def layout(self) -> tuple[int | None, int | None]:
         """Size and alignment."""
-        self.__dict__["layout"] = None, None
+        if self._layout is None:
+            self._layout = None, None
+            self._layout = self._lay_out()
+        return self._layout
+
+    def _lay_out(self) -> tuple[int | None, int | None]:
         size, alignment = 0, self.min_alignment
         for field in self.fields.values():
             own_size, own_alignment = field.size, field.alignment
@@ -216,13 +226,12 @@ class Record:
             size = max(size, own_size) if self.is_union else _round_up(size, own_alignment) + own_size
         return (_round_up(size, alignment), alignment) if size and alignment else (None, None)
 
-    @cached_property
+    @property
     def leaves(self) -> list[Type] | None:
-        if self.layout[0] is None:
-            return None
-        return list(
-            {leaf.key: leaf for field in self.fields.values() for leaf in field.leaves or ()}.values()
-        )
+        if self._leaves is None and self.layout[0] is not None:
+            found = {leaf.key: leaf for field in self.fields.values() for leaf in field.leaves or ()}
+            self._leaves = list(found.values())
+        return self._leaves
 
 
 def _round_up(size: int, alignment: int) -> int:

@@ -128,7 +128,8 @@ class Value:
     @property
     def real(self) -> float | None:
         """Its value as a number of either kind."""
-        return self.number if self.number is not None or self.constant is None else self.constant
+        constant = self.constant
+        return self.number if self.number is not None or constant is None else float(constant)
 
     def field(self, step: Step, type: Type) -> Value:
         if self.fields and (known := self.fields.get(step)):

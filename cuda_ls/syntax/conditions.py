@@ -40,7 +40,8 @@ def evaluate(text: str, macros: MacroTable) -> bool | None:
             doubtful = {name for name in candidates if macros.is_defined(name) is None}
             text = IDENTIFIER.sub(lambda name: _UNKNOWN if name[0] in doubtful else name[0], text)
             text = expand(text, lambda name, _: macros.current(name), candidates, FEW_TOKENS).text
-        reader = _Reader([_IN_WORDS.get(each, each) for each in reversed(_TOKEN.findall(text))], macros)
+        tokens: list[str] = _TOKEN.findall(text)
+        reader = _Reader([_IN_WORDS.get(each, each) for each in reversed(tokens)], macros)
         value = reader.conditional()
     except (TooLarge, IndexError, RecursionError):
         return None

@@ -133,7 +133,7 @@ class Preprocessor:
         self.tests_arch = self.tests_arch or "__CUDA_ARCH" in text
         if directive.kind.endswith("def"):
             name = IDENTIFIER.match(text)
-            outcome = self.macros.is_defined(name[0]) if name else None
+            outcome: bool | None = self.macros.is_defined(name[0]) if name else None
             outcome = outcome if outcome is None else outcome != directive.kind.endswith("ndef")
         else:
             outcome = evaluate(text, self.macros)

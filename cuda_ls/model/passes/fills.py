@@ -37,7 +37,7 @@ def unreachable_value(transfer: Transfer, known: list[Memory]) -> Fault | None:
     if transfer.effect != "sets" or transfer.value is None or not known or transfer.count.value.constant == 1:
         return None
     value, element = transfer.value.value, known[0].element
-    wanted = value.real
+    wanted = value.constant or value.number  # An integer stays exact.
     if not wanted or wanted != wanted or (element.size == 1 and -128 <= wanted <= 255):
         return None
     scalar = element.leaves[0] if element.leaves and len(element.leaves) == 1 else None
