@@ -1,12 +1,13 @@
 """Start-up, the client's capabilities, settings and changed files."""
 
 import asyncio
+import os
 from collections.abc import Mapping
 from typing import cast
 
 from lsprotocol import types as lsp
 
-from cuda_ls.project.settings import BUILD_FILE_GLOBS
+from cuda_ls.project.settings import BUILD_FILE_GLOBS, is_build_file
 from cuda_ls.server.actions import Client
 from cuda_ls.server.compiling import Compiling
 from cuda_ls.server.diagnostics import diagnostics
@@ -106,11 +107,8 @@ def add_lifecycle(server: Server) -> None:
         server.spawn(fetch_settings())
         wanted = []
         if server.capability("workspace.didChangeWatchedFiles.dynamicRegistration"):
-            globs = [
-                *BUILD_FILE_GLOBS,
-                f"**/{BASELINE_NAME}",
-                *(f"**/*{suffix}" for suffix in SOURCE_SUFFIXES),
-            ]
+            # Any JSON file may be the baseline that a configuration names.
+            globs = [*BUILD_FILE_GLOBS, *(f"**/*{suffix}" for suffix in (".json", *SOURCE_SUFFIXES))]
             watchers = lsp.DidChangeWatchedFilesRegistrationOptions(
                 [lsp.FileSystemWatcher(glob) for glob in globs]
             )
@@ -142,5 +140,20 @@ def add_lifecycle(server: Server) -> None:
         server.spawn(compiling.saved(path_of(params.text_document.uri)))
 
     @server.feature(lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES)
-    def files_changed(_: lsp.DidChangeWatchedFilesParams) -> None:
-        server.files_changed()
+    def files_changed(params: lsp.DidChangeWatchedFilesParams) -> None:
+        paths = {path_of(each.uri) for each in params.changes}
+        if paths and all(map(_is_other_json, paths)):
+            server.spawn(refresh_if_baseline(paths))
+        else:
+            server.files_changed()
+
+    async def refresh_if_baseline(paths: set[str]) -> None:
+        """A program that keeps writing a JSON log must not keep the server checking."""
+        reports = await server.ask(server.session.reports)
+        if any(each.settings and each.settings.baseline in paths for each in reports):
+            server.files_changed()
+
+
+def _is_other_json(path: str) -> bool:
+    """Its name alone does not make it our concern."""
+    return path.endswith(".json") and not is_build_file(path) and os.path.basename(path) != BASELINE_NAME

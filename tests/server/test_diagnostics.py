@@ -67,16 +67,33 @@ async def test_headers_configuration_and_settings_recheck_at_once(editor):
     await editor.until_pushed(uri, [])
 
 
-async def test_the_baseline_is_watched(editor):
+@pytest.mark.parametrize(
+    ("name", "configuration"),
+    [("cuda-ls-baseline.json", ""), ("accepted.json", 'baseline = "accepted.json"')],
+)
+async def test_the_baseline_is_watched(editor, name, configuration):
+    (editor.root / "cuda-ls.toml").write_text(configuration)
     await editor.start()
     uri = editor.open("a.cu", "void f() { cudaDeviceSynchronize(); }")
     await editor.until_pushed(uri, ["unchecked-call"])
     (files,) = [each for each in editor.registrations if each.id == "files"]
-    assert {"globPattern": "**/cuda-ls-baseline.json"} in files.register_options["watchers"]
+    assert any((editor.root / name).match(each["globPattern"]) for each in files.register_options["watchers"])
     command = [sys.executable, "-m", "cuda_ls", "check", "--write-baseline", "a.cu"]
     await asyncio.to_thread(subprocess.run, command, cwd=editor.root, check=True)
-    editor.write("cuda-ls-baseline.json", (editor.root / "cuda-ls-baseline.json").read_text())
+    editor.write(name, (editor.root / name).read_text())
     await editor.until_pushed(uri, [])
+
+
+async def test_other_json_files_start_no_check(editor):
+    await editor.start(pull=True)
+    uri = editor.open("a.cu", "void f() { cudaDeviceSynchronize(); }")
+    await editor.until(lambda: uri in editor.targets)
+    # Nobody tells the server of this, so only a refresh would find it.
+    (editor.root / "cuda-ls.toml").write_text('ignore = "unchecked-call"')
+    editor.write("log.json", "{}")
+    assert await editor.rules(uri) == ["unchecked-call"]
+    editor.write("CMakePresets.json", "{}")
+    assert await editor.rules(uri) == []
 
 
 async def test_a_client_that_pulls_is_asked_to_pull_again(editor):

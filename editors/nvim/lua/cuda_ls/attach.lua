@@ -51,9 +51,10 @@ function M.retry(only)
   end
 end
 
-local function report(changes)
+---With no file named, the server looks at them all.
+local function report()
   for _, client in ipairs(vim.lsp.get_clients({ name = 'cuda_ls' })) do
-    client:notify('workspace/didChangeWatchedFiles', { changes = changes })
+    client:notify('workspace/didChangeWatchedFiles', { changes = {} })
   end
 end
 
@@ -102,14 +103,12 @@ vim.api.nvim_create_autocmd('BufWritePost', {
   group = group,
   callback = function(event)
     M.retry(event.buf)
-    report({ { uri = vim.uri_from_fname(event.match), type = vim.lsp.protocol.FileChangeType.Changed } })
+    report()
   end,
 })
 vim.api.nvim_create_autocmd({ 'FocusGained', 'ShellCmdPost', 'TermLeave', 'QuickFixCmdPost' }, {
   group = group,
-  callback = function()
-    report({})
-  end,
+  callback = report,
 })
 
 return M
