@@ -1,3 +1,4 @@
+import re
 from pathlib import Path
 
 import pytest
@@ -17,6 +18,16 @@ def test_the_bad_example_fires_and_the_good_one_is_clean(tmp_path, name):
     }
     assert name in found["Bad"]
     assert found["Good"] <= {"double-slow"} - {name}
+
+
+@pytest.mark.parametrize("name", sorted(RULES))
+def test_the_page_says_whether_the_fix_is_safe(tmp_path, name):
+    _, flags, code = examples(RULES[name])[0]
+    workspace, report = check_text(tmp_path, code, flags)
+    fixes = [fix for each in report.findings if each.rule == name for fix in workspace.fixes(each, report)]
+    words = set(re.findall(r"\w+", RULES[name].documentation.rpartition("\nFix:")[2].lower()))
+    assert words & {"safe", "unsafe", "none"}
+    assert {"safe" if fix.safe else "unsafe" for fix in fixes} <= words
 
 
 def test_the_pages_are_up_to_date():

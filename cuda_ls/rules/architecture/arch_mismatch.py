@@ -2,8 +2,8 @@
 
 Every launch then fails with "no kernel image is available for execution on the device". A cubin loads only on
 its own major version, from its minor version up. PTX loads on its version and every later one. The commonest
-form is an older cubin, with no PTX, on a newer card. This also reports an `arch` in `cuda-ls.toml` or in the
-editor's settings that the build contradicts, because the build is what runs.
+form is an older cubin, with no PTX, on a newer card. It is a warning to have an `arch` in `cuda-ls.toml` or
+in the editor's settings that the build contradicts, because the build is what runs.
 
 Bad (--arch 75-real --gpu sm_86):
     __global__ void clear(int *x) { x[threadIdx.x] = 0; }

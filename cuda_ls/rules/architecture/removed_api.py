@@ -1,7 +1,8 @@
 """The code uses an API that the toolkit deprecates, or has removed.
 
-Removed is an error, deprecated a warning. This covers the `cudaThread` functions, texture references, warp
-functions without `_sync`, fields of `cudaDeviceProp`, and calls whose arguments changed in 13.0.
+Removed is an error, deprecated a warning, or a hint for `double4` and its kin. This covers the `cudaThread`
+functions, texture references, warp functions without `_sync`, fields of `cudaDeviceProp`, and calls whose
+arguments changed in 13.0.
 
 Bad (--toolkit 13.0):
     cudaError_t finish() { return cudaThreadSynchronize(); }

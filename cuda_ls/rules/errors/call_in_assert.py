@@ -1,7 +1,8 @@
 """A CUDA call with an effect stands inside `assert`.
 
 Release builds define `NDEBUG`, which removes the whole `assert`, call and all. The program works in a debug
-build, and in a release build never allocates, copies or waits.
+build, and in a release build never allocates, copies or waits. Where your build defines `NDEBUG`, this is an
+error.
 
 Bad:
     void clear(int *d) { assert(cudaMemset(d, 0, sizeof(int)) == cudaSuccess); }

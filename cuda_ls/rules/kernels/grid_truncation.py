@@ -26,7 +26,7 @@ Not reported: a count that is a multiple, or whose remainder the program takes; 
 grid; and an unknown count that the kernel does not test its index against, because it is then meant to be a
 multiple.
 
-Fix: rounds up, if the kernel has a guard for the spare threads.
+Fix: rounds up, if the kernel has a guard for the spare threads. Safe.
 """
 
 from collections.abc import Iterator

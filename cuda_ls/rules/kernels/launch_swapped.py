@@ -26,7 +26,7 @@ Good:
 
 Not reported: a launch where neither the two names nor a rounded-up division say which is which.
 
-Fix: swaps the two.
+Fix: swaps the two. Safe.
 """
 
 from collections.abc import Iterator

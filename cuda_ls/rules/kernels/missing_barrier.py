@@ -18,8 +18,9 @@ Good:
         x[threadIdx.x] = tile[255 - threadIdx.x];
     }
 
-Not reported: anything for which we cannot name two threads and an address; alternating buffers; and accesses
-between which a barrier may lie, as in a branch, inline assembly or a call that we cannot see.
+Not reported: an access for which we cannot name two threads and an address, other than to CUB's storage;
+alternating buffers; and accesses between which a barrier may lie, as in a branch, inline assembly or a call
+that we cannot see.
 
 Fix: adds the barrier, outside any branch that not all threads take. Unsafe.
 """

@@ -25,7 +25,8 @@ Good:
 Not reported: a buffer that is padded to the grid, a count that is a multiple of the block, an index that is
 clamped or wraps, and a kernel whose launch we do not see. Only a kernel's first such access is reported.
 
-Fix: corrects the comparison, or returns early where the kernel has no barrier that would then be missed.
+Fix: corrects the comparison, which is safe. Where there is no guard, it returns early, unless a barrier would
+then be missed. That is unsafe.
 """
 
 import re

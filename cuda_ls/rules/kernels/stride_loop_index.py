@@ -17,7 +17,7 @@ Good:
 Not reported: a slot for each thread that gathers a sum or holds its state, a multiple of the right stride,
 and `blockDim.x` in a kernel that is launched with one block.
 
-Fix: uses the loop's variable, or the grid's stride.
+Fix: steps by the grid's stride, which is safe, or indexes with the loop's variable, which is unsafe.
 """
 
 import re

@@ -11,8 +11,8 @@ Good:
 
 Not reported: a parameter whose memory the function releases, stores or returns.
 
-Fix: adds the `&`. For a parameter it makes that a reference, which is unsafe, because callers must then pass
-a variable.
+Fix: adds the `&`, which is safe. For a parameter it makes that a reference, which is unsafe, because callers
+must then pass a variable.
 """
 
 import re

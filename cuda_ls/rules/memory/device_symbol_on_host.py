@@ -14,8 +14,8 @@ Good:
 Not reported: `sizeof`, `__managed__` variables, the calls that take a symbol, and a variable that goes to
 code that we cannot see. Only the first use in a function is reported.
 
-Fix: drops the `&`, or turns `cudaMemcpy` into `cudaMemcpyToSymbol` or `cudaMemcpyFromSymbol`. For other uses
-of a `__device__` variable it offers `__managed__`, which is unsafe.
+Fix: drops the `&`, or turns `cudaMemcpy` into `cudaMemcpyToSymbol` or `cudaMemcpyFromSymbol`. Safe. For other
+uses of a `__device__` variable it offers `__managed__`, which is unsafe.
 """
 
 import re

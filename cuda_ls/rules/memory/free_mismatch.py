@@ -23,7 +23,7 @@ Good:
 Not reported: a pointer that may come from allocations of several kinds, and classes with their own `operator
 new`.
 
-Fix: calls the right function.
+Fix: calls the right function. Safe.
 """
 
 import re

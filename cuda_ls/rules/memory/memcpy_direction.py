@@ -19,7 +19,8 @@ whose origin we cannot see. Where their names alone say the opposite, as in `cud
 cudaMemcpyDeviceToHost)`, it is a warning.
 
 Fix: corrects the kind. Where nothing has written the source, it swaps the two pointers instead. Both are
-unsafe in a helper that gets its pointers from callers.
+safe, except in a helper that gets its pointers from callers. A kind is also unsafe if only the names suggest
+it, or if it is `cudaMemcpyDefault`, because one side is unknown.
 """
 
 from collections.abc import Iterator

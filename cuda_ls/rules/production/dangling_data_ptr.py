@@ -17,7 +17,7 @@ Good:
 
 Not reported: a temporary among the arguments of a launch or a call.
 
-Fix: keeps the tensor in a variable beside the pointer's.
+Fix: keeps the tensor in a variable beside the pointer's, or assigns the dropped result to its tensor. Unsafe.
 """
 
 import re

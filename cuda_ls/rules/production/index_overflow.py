@@ -18,7 +18,8 @@ Good:
 Not reported: a product that the launches keep small, as with a count that is itself an `int`; the widening in
 a subscript or a pointer offset; a template's index type; and a loop along one axis of a tensor.
 
-Fix: widens the first factor, and the variable if that is narrow.
+Fix: widens the first factor. Safe where the product is widened anyway. Where a 32-bit variable is compared
+with a 64-bit bound, it changes that variable's type too, which is unsafe.
 """
 
 import re

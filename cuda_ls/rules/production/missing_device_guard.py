@@ -22,8 +22,8 @@ Good:
 Not reported: a function that we do not see bound by `PYBIND11_MODULE` or `TORCH_LIBRARY`, in this file or
 another; and one whose caller, or a macro, sets the device.
 
-Fix: adds a guard for the op's first tensor, or names the unnamed one. Unsafe, because that tensor may be on
-the CPU.
+Fix: names an unnamed guard, which is safe. A new guard for the op's first tensor is unsafe, because that
+tensor may be on the CPU.
 """
 
 import re

@@ -19,7 +19,7 @@ Good:
 Not reported: a clamp such as `fmaxf(norm, FLT_MIN)`, and a maximum of absolute values, squares or
 exponentials.
 
-Fix: starts at `-FLT_MAX`, `-DBL_MAX` or `lowest()`.
+Fix: starts at `-FLT_MAX`, `-DBL_MAX` or `lowest()`. Safe.
 """
 
 import re

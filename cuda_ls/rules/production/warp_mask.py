@@ -11,7 +11,7 @@ Good:
 Not reported: a mask that is computed, a branch that whole warps take, lanes that return or do nothing more,
 and a condition that depends on data.
 
-Fix: names all lanes, where all of them arrive.
+Fix: names all lanes, where all of them arrive. Unsafe.
 """
 
 from collections.abc import Iterator

@@ -2,7 +2,7 @@
 
 `extern __shared__` memory has the size of the launch's third argument, in bytes. Left out, it is empty.
 Static arrays stop at 48 KiB (16 KiB on 1.x), and so do static and dynamic memory together, unless
-`cudaFuncSetAttribute` raises the limit for that kernel.
+`cudaFuncSetAttribute` raises the limit for that kernel. The `sizeof` of too large a type is only a warning.
 
 Bad (--arch sm_86):
     __global__ void flip(float *x) {
