@@ -1,7 +1,6 @@
 """What a name refers to, in the terms that an editor needs: its kind, and where it is declared."""
 
 import re
-from dataclasses import dataclass
 from typing import Literal
 
 from cuda_ls.model.scopes import Class, Declared, Field, Function, Scope
@@ -9,6 +8,7 @@ from cuda_ls.model.types import Type
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Item, Site
 from cuda_ls.text.source import Span
+from cuda_ls.text.structs import struct
 
 Kind = Literal[
     "kernel",
@@ -26,7 +26,7 @@ Kind = Literal[
 ]
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Declaration:
     kind: Kind
     name: str

@@ -8,12 +8,13 @@ from cuda_ls.model.scopes import Entity, Scope
 from cuda_ls.model.types import UNKNOWN, Type
 from cuda_ls.model.values import Value
 from cuda_ls.syntax.items import Parsed, Site
+from cuda_ls.text.structs import struct
 
 CURSOR = "__cuda_ls_cursor"
 """A made-up function: where a call of it is met, the scope and its arguments' values are kept."""
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Mention:
     name: str
     site: Site
@@ -40,7 +41,7 @@ class Sight:
     values: list[Value] = field(default_factory=list)
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Observation:
     parsed: Parsed
     mentions: list[Mention] = field(default_factory=list)

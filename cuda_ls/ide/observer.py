@@ -1,7 +1,7 @@
 """Watches a whole top-level declaration: its templates, its classes and the body of each function."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 from cuda_ls.ide.declarations import (
     Declaration,
@@ -21,9 +21,10 @@ from cuda_ls.model.walk.functions import summarize, walk_deferred
 from cuda_ls.model.walk.names import CONSTRUCTORS, class_type, lookup
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Item
+from cuda_ls.text.structs import struct
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class _Handover(tree.Node):
     """Stands for a function's body, so that the model prepares the walk and we carry it on."""
 

@@ -1,13 +1,13 @@
 """Findings and their fixes."""
 
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from enum import StrEnum
 from typing import NamedTuple
 
 from cuda_ls.cuda.archs import Arch
 from cuda_ls.text.edits import Edit
 from cuda_ls.text.source import Span
+from cuda_ls.text.structs import struct
 
 
 class Severity(StrEnum):
@@ -54,7 +54,7 @@ class ChangeArch(NamedTuple):
 Fixes = Callable[[], Iterable[Fix | ChangeArch | None]]
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Finding:
     span: Span
     message: str

@@ -39,7 +39,8 @@ class Suppression(NamedTuple):
 
 def suppressions(source: Source, scan: Scan) -> list[Suppression]:
     found, path, text = [], source.path, source.text
-    for start, end in scan.comments if _COMMENT.search(text) or _NOLINT.search(text) else ():
+    may_have_any = "NOLINT" in text or ("ignore" in text.lower() and _COMMENT.search(text))
+    for start, end in scan.comments if may_have_any else ():
         for words in (*_COMMENT.finditer(text, start, end), *_NOLINT.finditer(text, start, end)):
             names = _RULE.finditer(text, *words.span("rules")) if words["rules"] else ()
             rules = {name[0].lower().replace("_", "-"): Span(path, *name.span()) for name in names}

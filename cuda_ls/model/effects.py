@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cuda_ls.cuda.api import Api
@@ -14,6 +14,7 @@ from cuda_ls.model.sizes import Size, Symbol
 from cuda_ls.model.types import Type
 from cuda_ls.model.values import Buffer, DoubleOperation, Place, Pointer, Value
 from cuda_ls.syntax.items import Site
+from cuda_ls.text.structs import struct
 
 if TYPE_CHECKING:
     from cuda_ls.model.walk.binding import Binding
@@ -40,14 +41,14 @@ class Context(NamedTuple):
     on_host: bool
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@struct
 class Step:
     """A node of the control-flow graph. A plain one is an entry, an exit or a loop's head."""
 
     following: list[Step] = field(default_factory=list, kw_only=True)
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@struct
 class Call(Step):
     name: str
     name_site: Site
@@ -68,7 +69,7 @@ class Call(Step):
     assertion: Assertion | None = None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@struct
 class Assertion:
     site: Site
     statement: Site | None = None
@@ -76,7 +77,7 @@ class Assertion:
     """If that is all that it tests."""
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@struct
 class Launch(Step):
     name: str
     name_site: Site
@@ -99,7 +100,7 @@ class Launch(Step):
     """For each argument, the struct that it points to, where we know its fields."""
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@struct
 class Transfer:
     """An allocation, a copy, a fill, or another call that takes a size."""
 
@@ -133,7 +134,7 @@ class Transfer:
     """The argument that names a variable of the device in the way that the call wants."""
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@struct
 class OptIn:
     """`cudaFuncSetAttribute` for dynamic shared memory, or unseen code getting a kernel and so able to."""
 
@@ -150,7 +151,7 @@ class Indexing(NamedTuple):
     guards: Guards
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@struct
 class Access:
     place: Place
     type: Type
@@ -180,7 +181,7 @@ class Access:
         return self.mode.startswith("atomic")
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@struct
 class Action:
     """Any other event whose order matters. docs/architecture.md lists the kinds."""
 
@@ -193,7 +194,7 @@ class Action:
     via: tuple[Site, ...] = ()
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@struct
 class Inlined:
     """A callee's events, to be bound to the call's arguments when a pass asks for them."""
 
@@ -257,7 +258,7 @@ class Local(NamedTuple):
     """These two for an integer of device code."""
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@struct
 class Summary:
     """A function walked once, with symbols for its inputs."""
 

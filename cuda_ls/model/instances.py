@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from cuda_ls.model.scopes import Function, Scope
@@ -10,6 +9,7 @@ from cuda_ls.model.sizes import Size
 from cuda_ls.model.types import BOOL, INT, UNKNOWN, Type, argument_key, opaque
 from cuda_ls.model.values import Value
 from cuda_ls.syntax import tree
+from cuda_ls.text.structs import struct
 
 if TYPE_CHECKING:
     from cuda_ls.model.effects import Summary
@@ -20,7 +20,7 @@ MAX_INSTANCES = 12
 Argument = Type | Size
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@struct
 class Instance:
     function: Function
     arguments: tuple[Argument, ...]

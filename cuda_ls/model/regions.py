@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import NamedTuple
 
 from cuda_ls.model.sizes import Size, Symbol
 from cuda_ls.syntax.items import Site
+from cuda_ls.text.structs import struct
 
 
 class Counter(NamedTuple):
@@ -22,7 +23,7 @@ class Counter(NamedTuple):
         return self.next and self.next - Size({(self.symbol,): 1})
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@struct
 class Region:
     kind: str
     """call, body, branch, switch, loop, maybe (it may not be compiled) or deferred (it may run later)."""

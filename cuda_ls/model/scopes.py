@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -12,6 +12,7 @@ from cuda_ls.model.values import Buffer, Place, Value
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Item, Site
 from cuda_ls.syntax.masking import UNSEEN_ATTRIBUTE
+from cuda_ls.text.structs import struct
 
 if TYPE_CHECKING:
     from cuda_ls.model.instances import Instance
@@ -57,7 +58,7 @@ class Scope:
         return namespace in self.unseen or bool(self.parent and self.parent.uses_unseen(namespace))
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@struct
 class Variable:
     """A variable whose type is resolved: a local, a parameter, or a global once it is used."""
 
@@ -73,7 +74,7 @@ class Variable:
     """Of a global."""
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@struct
 class Field:
     owner: Type
     name: str
@@ -81,7 +82,7 @@ class Field:
     item: Item
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@struct
 class Declared:
     """A typedef, an enum or a global variable, resolved when first used."""
 
@@ -92,7 +93,7 @@ class Declared:
     resolved: Entity | None = None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@struct
 class Class:
     node: tree.Record
     item: Item
@@ -104,7 +105,7 @@ class Class:
     """Inside a class template, what its bare name means."""
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@struct
 class Function:
     """A definition together with its prototypes."""
 
@@ -163,7 +164,7 @@ class Function:
         return None
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@struct
 class Overloads:
     functions: list[Function]
     by_signature: dict[object, Function] = field(default_factory=dict)

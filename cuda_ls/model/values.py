@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
 from typing import TYPE_CHECKING, NamedTuple
 
 from cuda_ls.model.sizes import POINTEE, ZERO, Size, Step, Symbol, number, of
 from cuda_ls.model.types import INT, UNKNOWN, Type
 from cuda_ls.syntax.items import Site
+from cuda_ls.text.structs import struct
 
 if TYPE_CHECKING:
     from cuda_ls.model.effects import Access
@@ -23,7 +23,7 @@ class Place(NamedTuple):
         return Place(self.root, (*self.steps, step))
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@struct
 class Buffer:
     """An allocation, an array, a container's storage or a single object."""
 
@@ -56,7 +56,7 @@ class Pointer(NamedTuple):
         return self.target.then(self.offset or of(Symbol()))
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@struct
 class DoubleOperation:
     """One step of arithmetic that C++ carries out in `double`."""
 
@@ -84,7 +84,7 @@ class DoubleOperation:
 _NO_STATUSES: frozenset[object] = frozenset()
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@struct
 class Value:
     """Never changed once it is shared: `copy` it first."""
 

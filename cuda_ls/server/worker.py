@@ -3,8 +3,9 @@
 import asyncio
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
 from typing import TypeVar
+
+from cuda_ls.text.structs import struct
 
 _Result = TypeVar("_Result")
 
@@ -13,7 +14,7 @@ class GaveWayError(Exception):
     """A job stopped at a checkpoint. What it has cached so far is kept."""
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class _Ticket:
     gives_way: bool = False
     is_abandoned: bool = False

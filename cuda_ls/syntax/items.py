@@ -1,7 +1,6 @@
 """A parsed chunk in its place in a file, and places within it."""
 
 from bisect import bisect_right
-from dataclasses import dataclass
 from typing import NamedTuple
 
 from cuda_ls.syntax import tree
@@ -9,9 +8,10 @@ from cuda_ls.syntax.macros import MacroTable
 from cuda_ls.syntax.origins import Expansion
 from cuda_ls.syntax.preprocess import Inclusion
 from cuda_ls.text.source import Source, Span
+from cuda_ls.text.structs import struct
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Parsed:
     """A chunk's declarations. It does not know where it stands, so every file that has its text shares it."""
 
@@ -24,7 +24,7 @@ class Parsed:
     """Characters that the parser made nothing of."""
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Item:
     parsed: Parsed
     file: Inclusion

@@ -2,7 +2,7 @@
 
 import os
 import re
-from dataclasses import dataclass, field
+from dataclasses import field
 from typing import Protocol
 
 from cuda_ls.cuda.headers import is_system_header, macros_of_header
@@ -13,6 +13,7 @@ from cuda_ls.syntax.macros import Macro, MacroTable, parse_definition
 from cuda_ls.syntax.origins import Range
 from cuda_ls.syntax.scan import Directive, Scan
 from cuda_ls.text.source import Source, Span
+from cuda_ls.text.structs import struct
 
 _NEAR = 64
 """Enclosing `#if`s that are searched for the `#ifndef` of a definition."""
@@ -25,7 +26,7 @@ class Headers(Protocol):
     def find(self, name: str, includer: str, quoted: bool) -> Source | None: ...
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Inclusion:
     """One reading of one file."""
 
@@ -51,7 +52,7 @@ class Inclusion:
     """The reader's. It keeps this file's parses for as long as anyone has its items."""
 
 
-@dataclass(slots=True)
+@struct
 class _Group:
     """An open `#if`."""
 

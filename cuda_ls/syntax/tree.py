@@ -3,16 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
+
+from cuda_ls.text.structs import struct
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Node:
     start: int
     end: int
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Damaged(Node):
     """Text that did not parse, or that we do not model. It may do anything to the names in it."""
 
@@ -20,7 +22,7 @@ class Damaged(Node):
     is_error: bool = True
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Name(Node):
     """A name of anything, a type too. `::x` has a scope whose name is empty."""
 
@@ -36,12 +38,12 @@ class Name(Node):
 # Types
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Builtin(Node):
     name: str
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Derived(Node):
     """A pointer (`*`), reference (`&`), array (`[`) or function (`(`) type, or a name after `struct`."""
 
@@ -50,12 +52,12 @@ class Derived(Node):
     length: Node | None = None
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Decltype(Node):
     operand: Node
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class TemplateParameter:
     name: str
     is_type: bool
@@ -63,7 +65,7 @@ class TemplateParameter:
     is_pack: bool = False
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Record(Node):
     name: Name | None
     is_union: bool
@@ -73,7 +75,7 @@ class Record(Node):
     template: list[TemplateParameter] | None = None
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Enum(Node):
     name: str | None
     base: Node | None
@@ -84,28 +86,28 @@ class Enum(Node):
 # Expressions
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Literal(Node):
     value: int | float | str | None
     type: str
     """A builtin type's name, `string` or `null`."""
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Unary(Node):
     operator: str
     """`x++` and `x--` are the postfix forms."""
     operand: Node
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Binary(Node):
     operator: str
     left: Node
     right: Node
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Assign(Node):
     operator: str
     """Empty for plain assignment, `+` for `+=`."""
@@ -113,45 +115,45 @@ class Assign(Node):
     value: Node
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Conditional(Node):
     condition: Node
     chosen: Node
     other: Node
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Call(Node):
     callee: Node
     arguments: list[Node]
     launch: list[Node] | None = None
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Member(Node):
     owner: Node
     name: Name
     through_pointer: bool
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Index(Node):
     base: Node
     index: Node
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Cast(Node):
     type: Node
     operand: Node
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class SizeOf(Node):
     operand: Node
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Braces(Node):
     """An initialiser list, or a constructor's arguments. A long table keeps only its length."""
 
@@ -160,27 +162,27 @@ class Braces(Node):
     designators: list[str | None] | None = None
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class New(Node):
     type: Node
     length: Node | None
     arguments: Braces | None
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Delete(Node):
     operand: Node
     is_array: bool
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Asm(Node):
     text: str
     outputs: list[Node]
     inputs: list[Node]
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Lambda(Node):
     parameters: list[Variable]
     body: Node
@@ -193,7 +195,7 @@ class Lambda(Node):
 # Declarations
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Variable(Node):
     """Also a parameter or a field. Its range is its name's."""
 
@@ -205,38 +207,38 @@ class Variable(Node):
     template: list[TemplateParameter] | None = None
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Alias(Node):
     name: str
     type: Node
     template: list[TemplateParameter] | None = None
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Using(Node):
     target: Name
     is_namespace: bool
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Namespace(Node):
     names: tuple[str, ...]
     members: list[Node]
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Initializers(Node):
     fields: list[tuple[Name, Braces]]
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Body:
     initializers: Initializers
     block: Node
     changed: set[str]
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Function(Node):
     name: Name
     returns: Node | None
@@ -249,7 +251,7 @@ class Function(Node):
     template: list[TemplateParameter] | None = None
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Instantiation(Node):
     """`template void kernel<float>(float *);`"""
 
@@ -259,25 +261,25 @@ class Instantiation(Node):
 # Statements
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Block(Node):
     statements: list[Node]
     is_scope: bool = True
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Expression(Node):
     value: Node
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Maybe(Node):
     """A statement in an `#if` branch that may not be compiled."""
 
     statement: Node
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class If(Node):
     setup: Node | None
     condition: Node
@@ -286,7 +288,7 @@ class If(Node):
     is_constexpr: bool = False
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Loop(Node):
     setup: Node | None
     condition: Node | None
@@ -299,24 +301,24 @@ class Loop(Node):
     """The range of a range-`for`, whose variable is `setup`."""
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Switch(Node):
     setup: Node | None
     value: Node
     body: Node
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Case(Node):
     value: Node | None
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Label(Node):
     name: str
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Jump(Node):
     kind: str
     """`return`, `break`, `continue`, `goto` or `throw`."""
@@ -324,7 +326,7 @@ class Jump(Node):
     label: str = ""
 
 
-@dataclass(slots=True, eq=False)
+@struct
 class Try(Node):
     body: Node
     handlers: list[Node]

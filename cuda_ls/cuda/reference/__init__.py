@@ -19,7 +19,6 @@ import re
 from collections.abc import Iterable, Iterator
 from functools import cache
 from itertools import product
-from pathlib import Path
 from typing import Literal, NamedTuple, cast
 
 from cuda_ls.cuda.archs import Arch, parse_arch
@@ -92,6 +91,8 @@ def enum_values(type_name: str) -> tuple[str, ...]:
 
 @cache
 def _table() -> _Table:
+    from pathlib import Path  # A check seldom comes here, and starts sooner without it.
+
     table = _Table({}, {})
     for path in sorted(Path(__file__).parent.glob("*.txt")):
         _read(path.read_text("ascii"), table)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import dataclass, field
+from dataclasses import field
 from functools import partial
 from typing import Any, TypeVar
 
@@ -18,6 +18,7 @@ from cuda_ls.model.values import Place, Value, unknown_value
 from cuda_ls.model.walk.state import State, dead, join
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Item, Site
+from cuda_ls.text.structs import struct
 
 _Node = TypeVar("_Node", bound=tree.Node)
 _Handler = Callable[["Walk", _Node], Value | None]
@@ -37,7 +38,7 @@ def walks(kind: type[_Node]) -> Callable[[_Handler[_Node]], _Handler[_Node]]:
     return register
 
 
-@dataclass(slots=True)
+@struct
 class Frame:
     """The function or lambda that `return` leaves."""
 
@@ -55,7 +56,7 @@ class Frame:
     throws: list[list[State]] = field(default_factory=list)
 
 
-@dataclass(slots=True)
+@struct
 class Switch:
     entry: State
     value: Value
@@ -64,7 +65,7 @@ class Switch:
     """The value certainly equals a label seen so far."""
 
 
-@dataclass(slots=True, eq=False, repr=False)
+@struct
 class Closure:
     node: tree.Lambda
     item: Item

@@ -20,7 +20,6 @@ from functools import partial
 
 from cuda_ls.cuda.target import Target
 from cuda_ls.lint.finding import Finding, Fix, Severity
-from cuda_ls.lint.pages import examples
 from cuda_ls.lint.registry import RULES, Rule
 from cuda_ls.lint.suppressions import UNUSED, Suppression
 from cuda_ls.text.edits import Edit
@@ -34,6 +33,8 @@ RULES[UNUSED] = Rule(UNUSED, Severity.WARNING, __name__, check=None, per_arch=Fa
 
 def conclusive_rules(selected: frozenset[str], target: Target) -> set[str]:
     """Those whose silence means that nothing is wrong. A rule's example shows what it must be told."""
+    from cuda_ls.lint.pages import examples  # The rule is opt-in, so most runs need no pages.
+
     known = {"--arch": target.archs, "--gpu": target.gpus, "--toolkit": target.toolkit}
     return {
         name
