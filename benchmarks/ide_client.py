@@ -137,7 +137,7 @@ class Client:
         uri = Path(path).as_uri()
         self.texts[uri] = Path(path).read_bytes().decode("utf-8-sig", "replace") if text is None else text
         self.versions[uri] = 1
-        document = {"uri": uri, "languageId": "cuda", "version": 1, "text": self.texts[uri]}
+        document = {"uri": uri, "languageId": "cuda-cpp", "version": 1, "text": self.texts[uri]}
         self.notify("textDocument/didOpen", {"textDocument": document})
         return uri
 
@@ -146,12 +146,16 @@ class Client:
         self.notify("textDocument/didClose", {"textDocument": {"uri": uri}})
 
     def replace(self, uri, start, end, new):
+        self.notify("textDocument/didChange", self.change(uri, start, end, new))
+
+    def change(self, uri, start, end, new):
+        """Edits our copy, and gives the parameters that tell the server."""
         text = self.texts[uri]
         change = {"range": {"start": position(text, start), "end": position(text, end)}, "text": new}
         self.texts[uri] = text[:start] + new + text[end:]
         self.versions[uri] += 1
         document = {"uri": uri, "version": self.versions[uri]}
-        self.notify("textDocument/didChange", {"textDocument": document, "contentChanges": [change]})
+        return {"textDocument": document, "contentChanges": [change]}
 
     def at(self, uri, offset, **more):
         return {"textDocument": {"uri": uri}, "position": position(self.texts[uri], offset), **more}

@@ -53,9 +53,9 @@ class Bench:
 
 
 def _type(editor: Editor, keystroke: programs.Keystroke) -> float:
-    before = len(editor.diagnostics)
+    before = len(editor.shown)
     seconds = editor.type(keystroke)
-    if len(editor.diagnostics) == before:
+    if len(editor.shown) == before:
         raise SystemExit(f"the edit {keystroke} changed no finding")
     return seconds
 

@@ -14,7 +14,7 @@ from tree_sitter import Language, Parser
 
 from benchmarks.peers.editor import Editor, resident_bytes
 
-CUDA_LS = [sys.executable, "-m", "cuda_ls"]
+CUDA_LS = [str(Path(sys.executable).with_name("cuda-ls"))]
 BARE_PYTHON = [sys.executable, "-c", "import tree_sitter, tree_sitter_cuda"]
 
 _CHECKS = (
@@ -52,7 +52,7 @@ def check(path: Path, jobs: int = 1) -> Run:
 
 
 def cuda_ls_server(root: Path, path: Path) -> Editor:
-    return Editor([*CUDA_LS, "server"], root, path, {})
+    return Editor([*CUDA_LS, "server"], root, path, {"detectMachine": True})
 
 
 def parse_and_walk(texts: list[bytes]) -> float:
@@ -97,7 +97,7 @@ class Clang:
     def server(self, root: Path, path: Path) -> Editor:
         command = [_binary("clangd"), "--log=error", "--background-index=false"]
         editor = Editor(command, root, path, {"fallbackFlags": self.flags})
-        if errors := [each["message"] for each in editor.diagnostics if each["severity"] == 1]:
+        if errors := [each["message"] for each in editor.shown if each["severity"] == 1]:
             with editor:
                 raise SystemExit(f"clangd is not set up fairly: {errors[0]}")
         return editor

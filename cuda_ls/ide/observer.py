@@ -1,8 +1,5 @@
 """Watches a whole top-level declaration: its templates, its classes and the body of each function."""
 
-from collections.abc import Callable
-from dataclasses import replace
-
 from cuda_ls.ide.declarations import (
     Declaration,
     class_of,
@@ -16,30 +13,16 @@ from cuda_ls.ide.watcher import Watcher
 from cuda_ls.model.instances import bind, generic_arguments, instantiate
 from cuda_ls.model.scopes import Class, Declared, Entity, Function, Overloads, Scope
 from cuda_ls.model.types import Type
-from cuda_ls.model.walk.core import NOTHING, Walk, walks
-from cuda_ls.model.walk.functions import summarize, walk_deferred
+from cuda_ls.model.walk.core import NOTHING
+from cuda_ls.model.walk.functions import walk_function
 from cuda_ls.model.walk.names import CONSTRUCTORS, class_type, lookup
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Item
-from cuda_ls.text.structs import struct
-
-
-@struct
-class _Handover(tree.Node):
-    """Stands for a function's body, so that the model prepares the walk and we carry it on."""
-
-    carry_on: Callable[[Walk], None]
-
-
-@walks(_Handover)
-def _hand_over(walk: Walk, node: _Handover) -> None:
-    node.carry_on(walk)
 
 
 def observe(item: Item, scope: Scope) -> Observation:
     """Templates are walked with unknown arguments, so what is found holds for every instance."""
-    watcher = _Observer(item, scope)
-    watcher.seen, watcher.resolver, watcher.values = Observation(item.parsed), Resolver(), {}
+    watcher = _Observer(item, scope, None, Observation(item.parsed), Resolver(), {})
     for node in item.parsed.declarations:
         watcher.declare(node)
     return watcher.seen
@@ -176,24 +159,15 @@ class _Observer(Watcher):
             self._body(function, node.body(), parameters)
 
     def _body(self, function: Function, body: tree.Body, parameters: list[Mention]) -> None:
-        def carry_on(walk: Walk) -> None:
-            watcher = _Observer(walk.item, walk.scope)
-            vars(watcher).update(vars(walk), seen=self.seen, resolver=self.resolver, values=self.values)
-            for parameter in parameters:
-                parameter.entity = walk.scope.names.get(parameter.name)
-            for field, _ in body.initializers.fields:
-                watcher._name(field, function.scope.find(field.name) if not field.scope else None)
-            watcher.forward(body.initializers)
-            watcher.forward(body.block)
-            for closure in watcher.closures:
-                if not closure.times_walked:
-                    walk_deferred(watcher, closure)
-
-        handover = _Handover(body.block.start, body.block.end, carry_on)
-        stand_in = tree.Body(tree.Initializers(0, 0, []), handover, body.changed)
-        function = replace(function, node=replace(function.node, body=lambda: stand_in))
-        if summary := summarize(instantiate(function, ())):
-            self.seen.summaries.append(summary)
+        instance = instantiate(function, ())
+        scope = Scope(instance.scope)
+        inside = _Observer(function.item, scope, instance, self.seen, self.resolver, self.values)
+        for field, _ in body.initializers.fields:
+            inside._name(field, function.scope.find(field.name) if not field.scope else None)
+        self.seen.summaries.append(walk_function(inside))
+        inside._read(body.initializers)  # The model leaves them out if it cannot see the class.
+        for parameter in parameters:
+            parameter.entity = scope.names.get(parameter.name)
 
 
 def _function_of(overloads: Entity | None, node: tree.Function) -> Function | None:

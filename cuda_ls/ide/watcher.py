@@ -11,6 +11,7 @@ from cuda_ls.ide.declarations import (
 from cuda_ls.ide.mentions import CURSOR, Mention, Observation, Sight
 from cuda_ls.ide.resolver import Resolver, children, find, members_of
 from cuda_ls.model.effects import Operand
+from cuda_ls.model.instances import Instance
 from cuda_ls.model.scopes import Entity, Overloads, Scope, Variable
 from cuda_ls.model.types import UNKNOWN
 from cuda_ls.model.values import Value
@@ -18,7 +19,7 @@ from cuda_ls.model.walk.core import NOTHING, Walk
 from cuda_ls.model.walk.names import template_arguments
 from cuda_ls.model.walk.overloads import choose
 from cuda_ls.syntax import tree
-from cuda_ls.syntax.items import Site
+from cuda_ls.syntax.items import Item, Site
 
 _WORD = re.compile(r'"[^"]*"|(?:\.|->|::)\s*\w+|\d[\w.]*|(\w+)')
 _ONLY_READ = (tree.Builtin, tree.Decltype, tree.Index, tree.Initializers)
@@ -26,11 +27,21 @@ _ONLY_READ = (tree.Builtin, tree.Decltype, tree.Index, tree.Initializers)
 
 
 class Watcher(Walk):
-    seen: Observation
-    resolver: Resolver
-    values: dict[tree.Node, Value]
-    """Of every node that has been met."""
-    _scope_of_child: Scope
+    def __init__(
+        self,
+        item: Item,
+        scope: Scope,
+        instance: Instance | None,
+        seen: Observation,
+        resolver: Resolver,
+        values: dict[tree.Node, Value],
+    ) -> None:
+        super().__init__(item, scope, instance)
+        self.seen = seen
+        self.resolver = resolver
+        self.values = values
+        """Of every node that has been met."""
+        self._scope_of_child = scope
 
     def forward(self, node: tree.Node) -> Value:
         return self._watch(node, Walk.forward)

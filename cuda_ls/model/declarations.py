@@ -22,7 +22,7 @@ def declare(node: tree.Node, item: Item, scope: Scope, owner: Type | None = None
         return _declare_function(node, item, scope, owner)
     if isinstance(node, tree.Record):
         return _declare_class(node, item, scope)
-    if isinstance(node, tree.Alias | tree.Variable):
+    if isinstance(node, (tree.Alias, tree.Variable)):
         _declare_name(node, item, scope)
     elif isinstance(node, tree.Enum):
         if node.name:
@@ -114,7 +114,7 @@ def _declare_name(node: tree.Alias | tree.Variable, item: Item, scope: Scope) ->
     earlier = scope.names.get(node.name)
     if isinstance(earlier, Class) and isinstance(node, tree.Alias):
         return  # `typedef struct S S;`
-    if isinstance(earlier, Declared) and isinstance(earlier.node, tree.Alias | tree.Variable):
+    if isinstance(earlier, Declared) and isinstance(earlier.node, (tree.Alias, tree.Variable)):
         is_same = _shape(earlier.node.type, earlier.item) == _shape(node.type, item)
         if isinstance(node, tree.Variable) and isinstance(earlier.node, tree.Variable):
             if "extern" in node.attributes:

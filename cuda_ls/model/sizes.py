@@ -250,7 +250,10 @@ class Size:
         return Size(terms, factors, (self.narrowings + other.narrowings)[:_MAX_NOTES])
 
     def _is_moderate(self) -> bool:
-        return max(self.terms.values()) < 2**64 and min(self.terms.values()) > -(2**64)
+        for coefficient in self.terms.values():  # noqa: SIM110  A generator would double the cost.
+            if coefficient.bit_length() > 64:
+                return False
+        return True
 
     def _own_factors(self) -> tuple[int, ...]:
         return self.factors or ((self.terms[()],) if len(self.terms) == 1 and () in self.terms else ())
@@ -334,6 +337,8 @@ class Size:
                     value = replace(atom) or of(atom)
                 product = product * value if product else value
             total += product or ZERO
+        if not self.narrowings and not self.factors:
+            return total
         bound = [each._replace(size=each.size.mapped(replace)) for each in self.narrowings]
         narrowings = [each for each in bound if each.may_overflow]
         if not narrowings and not self.factors:

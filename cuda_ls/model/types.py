@@ -27,6 +27,7 @@ class Type:
         "_size",
         "arguments",
         "inner",
+        "is_integer",
         "key",
         "kind",
         "length",
@@ -49,6 +50,7 @@ class Type:
     ) -> None:
         self.kind = kind
         """One of `_INTEGERS`, or real, half, pointer, reference, array, record, opaque, void or unknown."""
+        self.is_integer = kind in _INTEGERS
         self.name = name
         self._size = size
         self.inner = inner
@@ -91,10 +93,6 @@ class Type:
         if self.kind == "array" and self.inner and self.length:
             return self.inner.bytes * self.length.plain
         return of(UnknownSize(self.key))
-
-    @property
-    def is_integer(self) -> bool:
-        return self.kind in _INTEGERS
 
     @property
     def is_double(self) -> bool:

@@ -114,13 +114,14 @@ class Unit:
             return None
         return type_of(Walk(item, namespace(self.scope, item.namespace)), node.type)
 
-    def constant(self, text: str, instance: Instance) -> int | None:
-        """The value of an expression in a function's head."""
-        item = self.reader.fragment(f"auto probed = {text};", instance.function.item)
+    def first_constant(self, arguments: str, instance: Instance) -> int | None:
+        """Of an attribute's arguments, with their parentheses, in a function's head."""
+        item = self.reader.fragment(f"auto probed = attribute{arguments};", instance.function.item)
         node = next(iter(item.parsed.declarations), None)
-        if not isinstance(node, tree.Variable) or node.initial is None:
+        call = node.initial if isinstance(node, tree.Variable) else None
+        if not isinstance(call, tree.Call) or not call.arguments:
             return None
-        return Walk(item, instance.scope).evaluate(node.initial).constant
+        return Walk(item, instance.scope).evaluate(call.arguments[0]).constant
 
     def update(self, items: list[Item], macros: MacroTable) -> bool:
         """Take over an edit within functions' bodies, and keep every summary that it cannot affect.

@@ -49,6 +49,10 @@ class Pointer(NamedTuple):
     is_object: bool = False
     """The target is one object, not an array of them."""
 
+    def moved(self, bytes: Size) -> Pointer:
+        offset = self.offset and self.offset + bytes
+        return Pointer(self.target, offset, self.buffer, self.element, self.is_object)
+
     @property
     def pointee(self) -> Place | None:
         if self.is_object:

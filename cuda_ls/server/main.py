@@ -5,12 +5,11 @@ import logging
 import sys
 from typing import NoReturn
 
+from cuda_ls.server.collector import start_collector
 from cuda_ls.server.lazy_types import import_lsprotocol
 
 _SWITCH_SECONDS = 0.001
 """How long the busy worker may keep a message waiting."""
-_OBJECTS_PER_COLLECTION = 20_000
-"""At Python's own 700, the collector rescans a file's model many times while it is built."""
 
 
 def serve() -> NoReturn:
@@ -28,9 +27,7 @@ def serve() -> NoReturn:
     add_commands(server)
     add_features(server)
     logging.getLogger("pygls").setLevel(logging.CRITICAL)  # It logs refusals as errors.
-    gc.freeze()
-    gc.set_threshold(_OBJECTS_PER_COLLECTION, 2, 5)
-    gc.enable()
+    start_collector()
     sys.setswitchinterval(_SWITCH_SECONDS)
 
     def stop_backgrounds() -> None:

@@ -8,6 +8,7 @@ import time
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from lsprotocol import types as lsp
@@ -18,6 +19,7 @@ from pygls.protocol.language_server import lsp_method
 from cuda_ls import __version__
 from cuda_ls.project.describe import describe
 from cuda_ls.server.actions import Client
+from cuda_ls.server.collector import collector_paused
 from cuda_ls.server.diagnostics import diagnostics
 from cuda_ls.server.documents import Document, as_source, changed, path_of
 from cuda_ls.server.session import Session
@@ -219,9 +221,10 @@ class Server(LanguageServer):
                 for path in sorted(self.documents, key=lambda path: path != self._last_changed):
                     if self._is_stale:
                         break
-                    view = await self.ask(lambda: self._view(path))  # noqa: B023  It runs before `path` moves on.
-                    if view and self.documents.get(path) is view.document:
-                        needs_refresh |= self._show(path, view)
+                    with collector_paused():
+                        view = await self.ask(partial(self._view, path))
+                        if view and self.documents.get(path) is view.document:
+                            needs_refresh |= self._show(path, view)
                 if needs_refresh and self.client_refreshes:
                     self.workspace_diagnostic_refresh(None)
                 if self._is_stale:

@@ -81,6 +81,6 @@ class Lowering:
             self.changed.append(target.name)
         elif isinstance(target, tree.Member):
             self.changed.append(f".{target.name.name}")
-        elif isinstance(target, tree.Index | tree.Unary):
+        elif isinstance(target, (tree.Index, tree.Unary)):
             inner = target.base if isinstance(target, tree.Index) else target.operand
             self.changed.append(f"*{inner.name}" if isinstance(inner, tree.Name) else "*")

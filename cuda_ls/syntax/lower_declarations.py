@@ -1,7 +1,5 @@
 """Types, declarators, variables, functions, classes and templates."""
 
-from functools import cache
-
 from tree_sitter import Node as Syntax
 
 from cuda_ls.syntax import tree
@@ -118,7 +116,7 @@ def declaration(lowering: Lowering, node: Syntax) -> tree.Node:
         if node.type != "declaration" and declarators
         else _head_end(node, declarators),
     )
-    declared: list[tree.Node] = [base] if isinstance(base, tree.Record | tree.Enum) else []
+    declared: list[tree.Node] = [base] if isinstance(base, (tree.Record, tree.Enum)) else []
     if not declarators and isinstance(base, tree.Record) and base.name is None:
         declared.append(_variable(lowering, node, base, None, None, attributes))
     for declarator in declarators:
@@ -291,21 +289,28 @@ def _definition(lowering: Lowering, node: Syntax) -> tree.Node:
     function = _function(lowering, node, returns if base else None, name, declarator, attributes)
     if block is None:
         return function
-    held = [node, block]
-
-    @cache
-    def lower_body() -> tree.Body:
-        definition, block = held
-        held.clear()  # Lets the parser's tree go.
-        was_in_function, lowering.in_function = lowering.in_function, True
-        first = len(lowering.changed)
-        initializers = _initializers(lowering, definition)
-        body = tree.Body(initializers, lowering.lower(block), set(lowering.changed[first:]))
-        lowering.in_function = was_in_function
-        return body
-
-    function.body_start, function.body = block.start_byte, lower_body
+    function.body_start, function.body = block.start_byte, _LazyBody(lowering, node, block)
     return function
+
+
+class _LazyBody:
+    __slots__ = ("_body", "_syntax")
+
+    def __init__(self, lowering: Lowering, definition: Syntax, block: Syntax) -> None:
+        self._syntax: tuple[Lowering, Syntax, Syntax] | None = lowering, definition, block
+        self._body: tree.Body | None = None
+
+    def __call__(self) -> tree.Body:
+        if self._syntax:
+            lowering, definition, block = self._syntax
+            was_in_function, lowering.in_function = lowering.in_function, True
+            first = len(lowering.changed)
+            initializers = _initializers(lowering, definition)
+            self._body = tree.Body(initializers, lowering.lower(block), set(lowering.changed[first:]))
+            lowering.in_function = was_in_function
+            self._syntax = None  # Lets the parser's tree go.
+        assert self._body
+        return self._body
 
 
 def _initializers(lowering: Lowering, definition: Syntax) -> tree.Initializers:
@@ -423,7 +428,7 @@ def _enum(lowering: Lowering, node: Syntax) -> tree.Node:
 @lowers("type_definition")
 def _typedef(lowering: Lowering, node: Syntax) -> tree.Node:
     base = lowering.field(node, "type")
-    declared: list[tree.Node] = [base] if isinstance(base, tree.Record | tree.Enum) else []
+    declared: list[tree.Node] = [base] if isinstance(base, (tree.Record, tree.Enum)) else []
     for declarator in node.children_by_field_name("declarator"):
         type, name, function = _declare(lowering, base, declarator)
         if name:
@@ -477,7 +482,7 @@ def _template(lowering: Lowering, node: Syntax) -> tree.Node:
     lowered = lowering.lower(rest[-1])
     if isinstance(lowered, tree.Block) and len(lowered.statements) == 1:
         lowered = lowered.statements[0]
-    if isinstance(lowered, tree.Function | tree.Record | tree.Alias | tree.Variable):
+    if isinstance(lowered, (tree.Function, tree.Record, tree.Alias, tree.Variable)):
         own = [_template_parameter(lowering, child) for child in group.named_children]
         lowered.template = own + (lowered.template or [])
         if isinstance(lowered, tree.Function):

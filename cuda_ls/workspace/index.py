@@ -6,6 +6,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
+from cuda_ls.syntax.expansion import words_of
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.files import Files
 from cuda_ls.text.source import Source
@@ -13,8 +14,9 @@ from cuda_ls.workspace.listing import sources_under
 
 MAX_FOLDERS = 5000
 """A lone file in a home folder must not cost a search of the whole disk."""
-
-
+_SEARCHES_WORTH_A_TABLE = 50
+"""A search reads every file, so one for each function would grow with the square of the project."""
+_BUCKETS = 2**16
 _INCLUDE = re.compile(r'#[ \t]*include[ \t]*["<]([^">\n]*[/\\])?([^">\n]+)')
 
 
@@ -102,11 +104,23 @@ class Index:
             seen |= found
         return None
 
+    @cached_property
+    def _by_word(self) -> dict[int, list[str]]:
+        """By a word's hash, the files that may have it. The words themselves would take far more memory."""
+        table = defaultdict(list)
+        for path, text in self._saved_texts.items():
+            for bucket in {hash(word) % _BUCKETS for word in words_of(text)}:
+                table[bucket].append(path)
+        return table
+
     def mentioning(self, name: str, path: str) -> list[str]:
         word = re.compile(rf"{re.escape(name)}\b(?<!\w{re.escape(name)})")
         if name not in self._mentions:
+            texts = self._saved_texts
+            is_indexed = len(self._mentions) >= _SEARCHES_WORTH_A_TABLE and name.isidentifier()
+            candidates = self._by_word.get(hash(name) % _BUCKETS, []) if is_indexed else texts
             self._mentions[name] = [
-                each for each, text in self._saved_texts.items() if name in text and word.search(text)
+                each for each in candidates if name in texts[each] and word.search(texts[each])
             ]
         buffers = self.files.buffers
         paths = {each for each in self._mentions[name] if each not in buffers}

@@ -69,7 +69,7 @@ def _first_uses(events: list[Event]) -> Iterator[tuple[Launch, Symbol, Site, Tra
             if fresh or not isinstance(event, Access)
             else []
         )
-        if isinstance(event, Transfer | Action) and _is_allocation(event):
+        if isinstance(event, (Transfer, Action)) and _is_allocation(event):
             fresh.update((root, event) for root, _ in named)
         elif is_action(event, "skipped") or (isinstance(event, Transfer) and _fills_unknown_memory(named)):
             fresh.clear()

@@ -8,7 +8,7 @@ from cuda_ls.model.program import Program
 from cuda_ls.model.scopes import Function
 from cuda_ls.model.unit import Unit
 from cuda_ls.syntax import tree
-from cuda_ls.syntax.expansion import IDENTIFIER
+from cuda_ls.syntax.expansion import IDENTIFIER, words_of
 from cuda_ls.syntax.items import Item, Site
 from cuda_ls.syntax.macros import parse_definition
 from cuda_ls.syntax.preprocess import Inclusion
@@ -113,9 +113,8 @@ def _shared_names(
             for each, text in _declarations(item)
             if name in _words(item, text)
         }
-        kernel = next((each for each in kernels if names & _function_words(each, head_only=True)), None)
-
-        host = next((each for each in hosts if names & _function_words(each)), None)
+        kernel = next((each for each in kernels if _mentions(each, names, head_only=True)), None)
+        host = next((each for each in hosts if _mentions(each, names)), None)
         if user := kernel or host:
             yield Disagreement("signature" if kernel else "shared name", test, name, user)
             return
@@ -199,10 +198,10 @@ def _words(item: Item, text: str) -> set[str]:
     )
 
 
-def _function_words(function: Function, head_only: bool = False) -> set[str]:
-    """With `head_only`, of its parameters: launch bounds may depend on the arch."""
+def _mentions(function: Function, names: set[str], head_only: bool = False) -> bool:
+    """With `head_only`, in its parameters: launch bounds may depend on the arch."""
     item, node = function.item, function.node
     span = Site(
         item, node.name.end if head_only else node.start, node.body_start if head_only else node.end
     ).span
-    return set(IDENTIFIER.findall(item.file.scan.code, span.start, span.end))
+    return not names.isdisjoint(words_of(item.file.scan.code[span.start : span.end]))

@@ -57,7 +57,7 @@ def strays(program: Program, summary: Summary) -> Iterator[Stray]:
     own = {symbol for symbol in summary.inputs if stream and symbol.name == stream.name}
     for index, event in enumerate(events):
         if (
-            isinstance(event, Launch | Transfer | Action)
+            isinstance(event, (Launch, Transfer, Action))
             and can_run(event)
             and _is_on_default_stream(event, events[:index], stream is not None)
             and not any(symbols(guard) & own for guard in event.guards)

@@ -73,7 +73,7 @@ def _names_outside_functions(program: Program) -> Iterator[str]:
     for item in program.host.items:
         for node in item.parsed.declarations:
             value = node.initial if isinstance(node, tree.Variable) else node
-            if value and (value is not node or isinstance(node, tree.Damaged | tree.Expression)):
+            if value and (value is not node or isinstance(node, (tree.Damaged, tree.Expression))):
                 yield from IDENTIFIER.findall(item.parsed.expansion.text, value.start, value.end)
 
 

@@ -90,16 +90,6 @@ def _excesses(program: Program, launch: Launch, limits: LaunchLimits) -> Iterato
                 yield Excess(launch, f"empty {what}", axis, 0, 0)
     bounds = launch.kernel.function.attributes.get("__launch_bounds__") if launch.kernel else None
     if launch.kernel and bounds and threads > 1:
-        most_threads = program.host.constant(_first_argument(bounds), launch.kernel)
+        most_threads = program.host.first_constant(bounds, launch.kernel)
         if most_threads and threads > most_threads:
             yield Excess(launch, "bounds", "", threads, most_threads)
-
-
-def _first_argument(arguments: str) -> str:
-    depth = 0
-    text = arguments.strip()[1:-1]
-    for index, character in enumerate(text):
-        depth += (character in "(") - (character in ")")
-        if character == "," and depth == 0:
-            return text[:index]
-    return text

@@ -34,7 +34,7 @@ def device_memory_on_host(program: Program, summary: Summary) -> list[Misuse]:
         if isinstance(event, Access):
             is_touched = (event.reads or event.writes) and not event.on_device
             uses = [(homes.of(summary, event.place.root), event.site, event.writes)] if is_touched else []
-        elif isinstance(event, Transfer | Launch):
+        elif isinstance(event, (Transfer, Launch)):
             uses = [
                 (home, operand.site, index == 0 and isinstance(event, Transfer) and event.has_destination)
                 for index, operand in enumerate(_addresses(event))

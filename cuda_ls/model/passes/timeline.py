@@ -76,7 +76,7 @@ def _inline(call: Inlined) -> Iterator[Event]:
     on_device = binding.callee.function.runs_on_device
     guards_by_identity: dict[int, Guards | None] = {}
     for event in _outline(binding.callee):
-        if isinstance(event, Transfer | Launch):
+        if isinstance(event, (Transfer, Launch)):
             if event not in call.bound:
                 yield _skipped(call)
             elif bound := call.bound[event]:

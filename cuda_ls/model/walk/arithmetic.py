@@ -95,12 +95,13 @@ def _integer_result(name: str, left: Type, right: Type) -> Type:
         return BOOL
     if not left.is_integer or not right.is_integer:
         return BUILTIN["long"] if left.kind == right.kind == "pointer" else UNKNOWN
-    widest = (
-        left
-        if name in ("<<", ">>")
-        else max(left, right, key=lambda type: (type.size or 4, type.kind == "unsigned"))
-    )
+    is_left = left is right or name in ("<<", ">>") or _rank(left) >= _rank(right)
+    widest = left if is_left else right
     return widest if (widest.size or 0) >= 4 and widest.kind in ("signed", "unsigned") else INT
+
+
+def _rank(type: Type) -> int:
+    return 2 * (type.size or 4) + (type.kind == "unsigned")
 
 
 def real_result(operands: list[Operand]) -> Type:

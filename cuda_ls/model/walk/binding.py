@@ -7,7 +7,7 @@ from cuda_ls.model.effects import Guards, Inlined, Launch, Operand, OptIn, Summa
 from cuda_ls.model.marks import Blocks, Division, Loaded, Product
 from cuda_ls.model.regions import EVERYTHING, Counter, Region
 from cuda_ls.model.scopes import THREAD_SYMBOLS
-from cuda_ls.model.sizes import POINTEE, ZERO, Atom, Size, SizeOf, Step, Symbol, unknown
+from cuda_ls.model.sizes import POINTEE, ZERO, Atom, Size, SizeOf, Step, Symbol, of, unknown
 from cuda_ls.model.types import UNKNOWN, Type, pointer_to
 from cuda_ls.model.values import Buffer, Place, Pointer, Value, unknown_value
 from cuda_ls.model.walk.core import Walk
@@ -45,16 +45,14 @@ class Binding:
 
     def guards(self, guards: Guards) -> Guards | None:
         """None if one of them cannot hold."""
-        bound = [
-            self.size(guard) if guard.has_inputs else guard
-            for guard in guards
-            if guard.has_inputs or guard.constant == 0
-        ]
-        return (
-            None
-            if any(guard.constant == 0 for guard in bound)
-            else tuple(guard for guard in bound if guard.constant is None)
-        )
+        kept = []
+        for guard in guards:
+            bound = self.size(guard) if guard.has_inputs else guard
+            if bound.constant == 0:
+                return None
+            if guard.has_inputs and bound.constant is None:
+                kept.append(bound)
+        return tuple(kept)
 
     def value(self, value: Value) -> Value:
         identity = value.identity
@@ -127,7 +125,7 @@ class Binding:
 
     def place(self, place: Place) -> Place | None:
         root, steps = place
-        steps = tuple(map(self._step, steps))
+        steps = tuple([self._step(step) for step in steps])
         if not root.is_input:
             return Place(self._rename(root), steps)
         if root.parent is None:
@@ -135,7 +133,7 @@ class Binding:
         actual = self.symbol(root.parent).pointer
         if actual is None or not steps or not isinstance(steps[0], Size):
             return None
-        base = actual._replace(offset=actual.offset and actual.offset + steps[0]).pointee
+        base = actual.moved(steps[0]).pointee
         return base and Place(base.root, base.steps + steps[1:])
 
     def pointer(self, pointer: Pointer) -> Pointer | None:
@@ -193,7 +191,7 @@ class Binding:
         if not isinstance(atom, Symbol):
             return None
         if not atom.is_input:
-            return Size({(self._rename(atom),): 1})
+            return of(self._rename(atom))
         value = self.symbol(atom)
         if value.size is None:
             self._values[atom] = value = value.copy()

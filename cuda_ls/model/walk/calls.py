@@ -46,14 +46,14 @@ def _call(walk: Walk, node: tree.Call) -> Value:
         return walk_launch(walk, node, node.launch)
     if isinstance(callee, tree.Member):
         return _method(walk, node, callee)
-    if isinstance(callee, tree.Builtin | tree.Derived | tree.Decltype):
+    if isinstance(callee, (tree.Builtin, tree.Derived, tree.Decltype)):
         return _functional_cast(walk, type_of(walk, callee), node)
     if not isinstance(callee, tree.Name):
         return _call_value(walk, walk.operand(callee), _arguments(walk, node), site)
     entity = lookup(walk, callee) or library_type(walk, callee)
     if isinstance(entity, Type) and entity is not UNKNOWN:
         return _functional_cast(walk, type_of(walk, callee), node)
-    if isinstance(entity, Variable | Field | Value):
+    if isinstance(entity, (Variable, Field, Value)):
         return _call_value(
             walk, Operand(value_of(walk, entity, callee), walk.site(callee)), _arguments(walk, node), site
         )

@@ -221,4 +221,4 @@ def scaled(pointer: Pointer, element: Type | None, count: Size | None) -> Pointe
     if not count.terms:
         return pointer
     step = count.plain if element.kind == "void" else count.plain * element.bytes
-    return Pointer(pointer.target, pointer.offset + step, pointer.buffer, pointer.element, pointer.is_object)
+    return pointer.moved(step)

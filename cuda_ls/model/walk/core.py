@@ -139,6 +139,8 @@ class Walk:
 
     def unevaluated(self, node: tree.Node) -> Value:
         """As the operand of `sizeof`: it has no effects."""
+        if isinstance(node, tree.Literal) and isinstance(node.value, int):
+            return self.forward(node)
         kept = self.summary, self.state
         self.summary, self.state = Summary(None), State(dict(self.state.store), (), ())
         value = self.forward(node)

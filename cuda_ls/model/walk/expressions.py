@@ -147,7 +147,7 @@ def _unary(walk: Walk, node: tree.Unary) -> Value:
         return value
     if value.type.kind == "real":
         negated = Value(value.type, number=None if value.number is None else -value.number, fixed=value.fixed)
-        negated.meaning = value.meaning if isinstance(value.meaning, Tiny | Loaded) else None
+        negated.meaning = value.meaning if isinstance(value.meaning, (Tiny, Loaded)) else None
         if value.type.is_double:
             note_double(walk, negated, "negate", [operand], walk.site(node))
         return negated
@@ -276,7 +276,7 @@ def _index(walk: Walk, node: tree.Index) -> Value:
 
 @walks(tree.Cast)
 def _cast(walk: Walk, node: tree.Cast) -> Value:
-    if isinstance(node.type, tree.Name) and isinstance(lookup(walk, node.type), Variable | Field | Value):
+    if isinstance(node.type, tree.Name) and isinstance(lookup(walk, node.type), (Variable, Field, Value)):
         operand = node.operand  # `(n) * m` is no cast after all.
         if isinstance(operand, tree.Unary) and operand.operator in ("*", "-", "+", "&"):
             return walk.forward(
@@ -303,9 +303,9 @@ def _sizeof(walk: Walk, node: tree.SizeOf) -> Value:
             and (library_type(walk, operand) or operand.name not in walk.summary.free_names)
         )
     else:
-        is_type = isinstance(operand, tree.Builtin | tree.Derived | tree.Decltype)
+        is_type = isinstance(operand, (tree.Builtin, tree.Derived, tree.Decltype))
         if isinstance(operand, tree.Derived) and operand.kind == "[" and isinstance(operand.inner, tree.Name):
-            is_type = not isinstance(lookup(walk, operand.inner), Variable | Field)
+            is_type = not isinstance(lookup(walk, operand.inner), (Variable, Field))
             operand = (
                 operand
                 if is_type

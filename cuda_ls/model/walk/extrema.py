@@ -59,7 +59,7 @@ def of_result(result: Value, call: Call) -> object:
 
 def note_assignment(walk: Walk, target: Operand, value: Value) -> None:
     place, meaning = target.value.place, value.meaning
-    if place is None:
+    if place is None or not (meaning or value.fields or walk.tiny_starts):
         return
     root = _variable(place)
     for step, field in (value.fields or {}).items():

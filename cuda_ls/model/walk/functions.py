@@ -44,18 +44,19 @@ def summarize(instance: Instance, depth: int = 0) -> Summary | None:
     ):
         instance.is_being_walked = True
         try:
-            instance.summary = _walk_function(instance, depth)
+            instance.summary = walk_function(
+                Walk(instance.function.item, Scope(instance.scope), instance, depth)
+            )
         finally:
             instance.is_being_walked = False
     return instance.summary
 
 
-def _walk_function(instance: Instance, depth: int) -> Summary:
-    function = instance.function
-    assert function.node.body
-    body = function.node.body()
-    walk = Walk(function.item, Scope(instance.scope), instance, depth)
-    summary = walk.summary
+def walk_function(walk: Walk) -> Summary:
+    """The walk is new, and has the function's instance and a scope of its own."""
+    summary, instance = walk.summary, walk.summary.instance
+    assert instance and instance.function.node.body
+    function, body = instance.function, instance.function.node.body()
     walk.on_device = function.runs_on_device or (
         function.may_run_on_device and "constexpr" not in function.attributes
     )
@@ -75,7 +76,7 @@ def _walk_function(instance: Instance, depth: int) -> Summary:
         summary.inputs[this] = -1
         walk.this = Place(this.child(POINTEE), (ZERO,))
     for index, (node, type) in enumerate(
-        zip(function.node.parameters, parameter_types(instance, depth), strict=True)
+        zip(function.node.parameters, parameter_types(instance, walk.depth), strict=True)
     ):
         _add_parameter(walk, node, type, index)
     if function.owner:

@@ -162,7 +162,7 @@ def _member(walk: Walk, node: tree.Member) -> Value:
         walk.note_use("field", f"cudaDeviceProp::{node.name.name}", walk.site(node.name))
     scope = owner.type.record.scope if owner.type.record else None
     entity = scope.member(node.name.name) if scope else None
-    if isinstance(entity, Declared | Class):
+    if isinstance(entity, (Declared, Class)):
         return value_of(walk, resolved(walk, entity, node.name), node.name)
     return member(walk, owner, node.name.name, walk.site(node))
 

@@ -46,7 +46,7 @@ def lookup(walk: Walk, name: tree.Name) -> Entity | None:
             is_library = isinstance(owner, Type) and owner.name == cooperation.NAMESPACE  # Through an alias.
             return None if owner is None or is_library else UNKNOWN
         found = scope.member(name.name)
-    return resolved(walk, found, name) if isinstance(found, Declared | Class) else found
+    return resolved(walk, found, name) if isinstance(found, (Declared, Class)) else found
 
 
 def resolved(walk: Walk, entity: Declared | Class, name: tree.Name) -> Entity | None:
@@ -57,7 +57,7 @@ def resolved(walk: Walk, entity: Declared | Class, name: tree.Name) -> Entity | 
             return entity.injected
         return class_type(walk, entity, template_arguments(walk, name))
     node = entity.node
-    if isinstance(node, tree.Alias | tree.Variable) and node.template:
+    if isinstance(node, (tree.Alias, tree.Variable)) and node.template:
         arguments = with_defaults(
             walk, node.template, template_arguments(walk, name), entity.item, entity.scope
         )
@@ -66,7 +66,7 @@ def resolved(walk: Walk, entity: Declared | Class, name: tree.Name) -> Entity | 
         target = tree.Name(0, 0, node.target.name, node.target.scope)
         found = entity.scope.find(target.scope.name) if target.scope and not target.scope.scope else None
         inner = found.member(target.name) if isinstance(found, Scope) else None
-        if isinstance(inner, Declared | Class) and inner is not entity:
+        if isinstance(inner, (Declared, Class)) and inner is not entity:
             return resolved(walk, inner, name)
         return lookup(walk.elsewhere(entity.item, entity.scope), target)
     if entity.resolved is None:
@@ -358,7 +358,7 @@ def _instantiate(
     type = scope.owner = Type("record", name, record=record, arguments=arguments)
     for member in node.members:
         if (
-            isinstance(member, tree.Maybe | tree.Damaged)
+            isinstance(member, (tree.Maybe, tree.Damaged))
             or "virtual" in getattr(member, "attributes", ())
             or "bitfield" in getattr(member, "attributes", ())
         ):

@@ -73,7 +73,7 @@ def escape(
         if isinstance(value.meaning, Closure):
             if not value.meaning.is_dispatched:
                 walk_deferred(walk, value.meaning)
-        elif isinstance(value.meaning, Instance | Overloads) and by_reference:
+        elif isinstance(value.meaning, (Instance, Overloads)) and by_reference:
             walk.summary.opt_ins.append(OptIn(value, None, arguments[index].site, ()))
         if value.pointer or value.type.is_sequence:
             walk.tie(value.type, None)
