@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cuda_ls.cuda.archs import WARP_SIZE
-from cuda_ls.model.effects import Access
+from cuda_ls.model.effects import Access, Guards
 from cuda_ls.model.passes.dependence import BLOCK, DATA, INPUT, ROUND, THREAD, UNKNOWN
 from cuda_ls.model.passes.evaluation import Numbers, UnsureError
 from cuda_ls.model.passes.scenes import Round, Scene
@@ -33,6 +33,17 @@ class _Footprint(NamedTuple):
         return found
 
 
+class _Plan(NamedTuple):
+    """What holds for an access in every round."""
+
+    address: Size
+    guards: Guards
+    """Those that we can work out."""
+    has_unknown_end: bool
+    data: Round
+    """An index from data may well be 0."""
+
+
 class Meetings:
     def __init__(self, scene: Scene, waiting: set[Region]) -> None:
         self.scene = scene
@@ -40,6 +51,7 @@ class Meetings:
         """The loops that hold a barrier."""
         self._rounds: dict[tuple[Region | None, bool], list[Round]] = {}
         self._footprints: dict[object, _Footprint] = {}
+        self._plans: dict[tuple[Access, int], _Plan] = {}
 
     def witnesses(self, first: Access, second: Access, loop: Region | None) -> Iterator[tuple[int, int]]:
         """One pair, then one from different warps if there is any.
@@ -93,8 +105,20 @@ class Meetings:
         own = [each for each in access.region.loops if not (common and each.holds(common))]
         key = access, depth, id(at), is_earlier and bool(own)
         if key not in self._footprints:
-            self._footprints[key] = self._work_out(access, self._address(access, depth), own, at, is_earlier)
+            self._footprints[key] = self._work_out(self._plan(access, depth), own, at, is_earlier)
         return self._footprints[key]
+
+    def _plan(self, access: Access, depth: int) -> _Plan:
+        if (access, depth) not in self._plans:
+            address, dependence = self._address(access, depth), self.scene.dependence
+            guards = tuple([each for each in access.guards if not self._may_let_all_through(each)])
+            self._plans[access, depth] = _Plan(
+                address,
+                guards,
+                any(ROUND in dependence.of(each) for each in access.guards if each not in guards),
+                {symbol: 0 for symbol in address.symbols if dependence.of_symbol(symbol) == {DATA}},
+            )
+        return self._plans[access, depth]
 
     def _address(self, access: Access, depth: int) -> Size:
         """The indices into an array within an array make one number."""
@@ -118,21 +142,14 @@ class Meetings:
                 raise UnsureError
         return address
 
-    def _work_out(
-        self, access: Access, address: Size, own: list[Region], at: Round, is_earlier: bool
-    ) -> _Footprint:
-        scene = self.scene
-        # An index from data may well be 0.
-        at = at | {symbol: 0 for symbol in address.symbols if scene.dependence.of_symbol(symbol) == {DATA}}
+    def _work_out(self, plan: _Plan, own: list[Region], at: Round, is_earlier: bool) -> _Footprint:
+        scene, (address, guards, has_unknown_end, data) = self.scene, plan
+        at = at | data
         # A barrier in a loop leaves only its last round before what follows, and its first after what went
         # before.
         while any(each in self.waiting for each in own):
             outer = own.pop()
             at = scene.last_round(outer, at) if is_earlier else next(scene.rounds(outer, at))
-        guards = tuple(each for each in access.guards if not self._may_let_all_through(each))
-        has_unknown_end = any(
-            ROUND in scene.dependence.of(each) for each in access.guards if each not in guards
-        )
         rounds = [next(scene.nest(own, at))] if has_unknown_end else list(scene.nest(own, at))
         if own and not has_unknown_end:
             rounds.append(scene.leap(own[0], rounds[0], _FAR_ROUND))
