@@ -2,6 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
+from operator import attrgetter
 from typing import NamedTuple
 
 from cuda_ls.lint.finding import Finding, Fix
@@ -39,12 +40,13 @@ class Suppression(NamedTuple):
 
 def suppressions(source: Source, scan: Scan) -> list[Suppression]:
     found, path, text = [], source.path, source.text
+    statements = _Statements(scan.code)
     may_have_any = "NOLINT" in text or ("ignore" in text.lower() and _COMMENT.search(text))
     for start, end in scan.comments if may_have_any else ():
         for words in (*_COMMENT.finditer(text, start, end), *_NOLINT.finditer(text, start, end)):
             names = _RULE.finditer(text, *words.span("rules")) if words["rules"] else ()
             rules = {name[0].lower().replace("_", "-"): Span(path, *name.span()) for name in names}
-            first, last = _reach(source, scan, words, start, end)
+            first, last = _reach(source, scan, statements, words, start, end)
             own, comment = Span(path, *words.span()), Span(path, start, end)
             found.append(Suppression(first, last, rules, own, comment, words.re is _COMMENT))
     return found
@@ -62,16 +64,34 @@ def unsuppressed(findings: list[Finding], comments: list[Suppression]) -> list[F
     return [each for each in findings if each not in covered]
 
 
-def _reach(source: Source, scan: Scan, words: re.Match[str], start: int, end: int) -> tuple[int, int]:
+def _reach(
+    source: Source, scan: Scan, statements: "_Statements", words: re.Match[str], start: int, end: int
+) -> tuple[int, int]:
     if words.re is _NOLINT:
         at = source.offset(source.line_of(words.start()) + bool(words["next"]), 0)
         return at, source.line_end(at)
     if words["file"]:
         return 0, len(source.text)
     first = source.line_start(start)
-    is_in_directive = any(each.start <= start < each.end for each in scan.directives)
+    before = bisect_right(scan.directives, start, key=attrgetter("start"))
+    is_in_directive = before > 0 and start < scan.directives[before - 1].end
     stands_alone = not is_in_directive and not scan.code[first : source.line_end(end)].strip()
-    return first, _statement_end(scan.code, end) if stands_alone else source.line_end(words.start())
+    return first, statements.end_after(end) if stands_alone else source.line_end(words.start())
+
+
+class _Statements:
+    """Asked in the order of the text. The comments before one statement share one search."""
+
+    def __init__(self, code: str) -> None:
+        self._code = code
+        self._delimiter = self._end = -1
+
+    def end_after(self, offset: int) -> int:
+        if offset > self._delimiter:
+            first = _DELIMITER.search(self._code, offset)
+            self._delimiter = first.start() if first else len(self._code)
+            self._end = _statement_end(self._code, self._delimiter)
+        return self._end
 
 
 def _statement_end(code: str, start: int) -> int:

@@ -1,11 +1,13 @@
 """The one thread that runs all analysis, in the order in which it is asked for."""
 
 import asyncio
+import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from typing import TypeVar
 
 from cuda_ls.text.structs import struct
+from cuda_ls.workspace.stack import STACK_BYTES
 
 _Result = TypeVar("_Result")
 
@@ -23,6 +25,9 @@ class _Ticket:
 class Worker:
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(1, "analysis")
+        usual = threading.stack_size(STACK_BYTES)
+        self._thread.submit(int)  # Starts the thread.
+        threading.stack_size(usual)
         self._running = _Ticket()
         self._urgent: set[_Ticket] = set()
 

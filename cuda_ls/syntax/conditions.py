@@ -41,6 +41,8 @@ def evaluate(text: str, macros: MacroTable) -> bool | None:
             text = IDENTIFIER.sub(lambda name: _UNKNOWN if name[0] in doubtful else name[0], text)
             text = expand(text, lambda name, _: macros.current(name), candidates, FEW_TOKENS).text
         tokens: list[str] = _TOKEN.findall(text)
+        if len(tokens) > FEW_TOKENS:
+            return None
         reader = _Reader([_IN_WORDS.get(each, each) for each in reversed(tokens)], macros)
         value = reader.conditional()
     except (TooLarge, IndexError, RecursionError):

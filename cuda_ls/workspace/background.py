@@ -19,6 +19,7 @@ from cuda_ls.project.settings import Settings
 from cuda_ls.text.files import Files, Stamp
 from cuda_ls.workspace.index import MAX_FOLDERS
 from cuda_ls.workspace.listing import may_hold_cuda, sources_under
+from cuda_ls.workspace.stack import make_room
 from cuda_ls.workspace.symbol_index import read_entry
 
 LENGTH_BYTES = 8
@@ -84,7 +85,7 @@ def _plan_checking(job: Checking, paths: list[str]) -> _Plan:
 def main() -> None:
     if hasattr(os, "nice"):
         os.nice(10)
-    sys.setrecursionlimit(12_000)
+    make_room()
     job = pickle.load(sys.stdin.buffer)
     paths = sorted({path for folder in job.folders for path in sources_under(folder, MAX_FOLDERS)})
     paths, stale, work = (

@@ -1,7 +1,6 @@
 """Checks files, as they are in the editor or on disk, and builds the fixes of their findings."""
 
 import os
-import sys
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -24,12 +23,12 @@ from cuda_ls.workspace.listing import has_cuda_suffix, is_header
 from cuda_ls.workspace.neighbours import Neighbours
 from cuda_ls.workspace.report import Report
 from cuda_ls.workspace.selection import Selection
+from cuda_ls.workspace.stack import make_room
 from cuda_ls.workspace.units import Compilation, Compiler
 
 __all__ = ["Report", "Workspace"]
 
-# The walk recurses once for each level of nesting and of calls, and both have their own limits.
-sys.setrecursionlimit(max(sys.getrecursionlimit(), 12_000))
+make_room()
 
 
 class Workspace:

@@ -62,6 +62,7 @@ WITHIN = {
     "a recursive function template": "template <class T> struct W {}; template <class T> void r(T t) { r(W<T>()); r(&t); } void g() { r(1); }",
     "recursive calls": "constexpr int fib(int n) { return n < 2 ? n : fib(n - 1) + fib(n - 2); } void a(); void b() { a(); } void a() { b(); cudaFree(fib(60)); }",
     "a long chain of calls": "".join(f"void f{n}(int *p) {{ f{n + 1}(p); f{n + 1}(p); }}\n" for n in range(300)),
+    "comments before one statement": "// cuda-ls: ignore[memory-leak]\n" * N + "int y;",
     "recursive conversions": "struct B; struct A { A(const A &) {} A(B) {} }; struct B { B(A) {} }; int g(int x = g()) { return x; } void h() { A a = 1; g(); }",
     "recursive types": "struct S { S s; S *next; }; typedef A B; typedef B A; void g(S s, A a) { cudaFree(sizeof(S) + sizeof(A)); }",
     "structs that double": "struct S0 { int a; };" + "".join(f"struct S{n + 1} {{ S{n} a, b; }};" for n in range(40)) + function("S40 s, t = s; cudaFree(sizeof t);"),

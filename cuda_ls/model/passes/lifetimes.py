@@ -83,6 +83,7 @@ def uses_after_release(program: Program, summary: Summary) -> Iterator[LateUse]:
                 users.setdefault(root, {}).setdefault(event, site)
     has_graph = any(isinstance(each, Action) and "Graph" in each.name for each in events)
     late: set[Event] = set()
+    repeats: dict[tuple[Site, Site, Site], list[LateUse]] = {}
     for index, release in releases:
         assert isinstance(release, Action)
         for root, _ in memory_of(release) if can_run(release) and release not in late else ():
@@ -91,7 +92,11 @@ def uses_after_release(program: Program, summary: Summary) -> Iterator[LateUse]:
             if home.name in CUDA_HOMES if home else release.name.startswith("cu") and not has_graph:
                 found = list(_late_uses(events, index, release, root, users[root]))
                 late.update(each.event for each in found)
-                yield from found
+                for each in found:
+                    repeats.setdefault((release.site, each.event.site, each.site), []).append(each)
+    # A helper that is called many times has one finding, by way of the fewest calls.
+    for same in repeats.values():
+        yield min(same, key=lambda each: len(each.release.via) + len(each.event.via))
 
 
 def _is_use(event: Event) -> bool:

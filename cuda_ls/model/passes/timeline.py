@@ -10,6 +10,7 @@ from cuda_ls.model.regions import Region
 from cuda_ls.model.sizes import POINTEE, Symbol
 from cuda_ls.model.values import Pointer, Value
 from cuda_ls.model.walk.binding import Binding
+from cuda_ls.model.walk.names import MAX_DEPTH
 from cuda_ls.syntax.items import Site
 
 MAX_EVENTS = 1500
@@ -75,7 +76,13 @@ def _inline(call: Inlined) -> Iterator[Event]:
     binding = call.binding
     on_device = binding.callee.function.runs_on_device
     guards_by_identity: dict[int, Guards | None] = {}
+    is_cut = False
     for event in _outline(binding.callee):
+        was_cut, is_cut = is_cut, len(event.via) >= MAX_DEPTH
+        if is_cut:
+            if not was_cut:
+                yield _skipped(call)
+            continue
         if isinstance(event, (Transfer, Launch)):
             if event not in call.bound:
                 yield _skipped(call)

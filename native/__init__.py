@@ -1,0 +1,1 @@
+"""The optional build with mypyc. docs/performance.md says how to use it."""
