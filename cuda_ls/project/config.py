@@ -3,13 +3,16 @@
 import os
 import re
 from collections.abc import Iterable
-from typing import NamedTuple
+from contextlib import suppress
+from functools import lru_cache
+from itertools import islice
+from typing import Any, NamedTuple
 
 from cuda_ls.cuda.archs import find_arch
 from cuda_ls.cuda.images import Images
 from cuda_ls.cuda.target import ArchFlag
 from cuda_ls.project.builds.traced import shared_length
-from cuda_ls.project.options import Options, canonical_key, parse_options
+from cuda_ls.project.options import KEYS, Options, parse_options, spelling_of
 from cuda_ls.project.view import ancestors
 from cuda_ls.text.edits import Edit, insert
 from cuda_ls.text.errors import InputError
@@ -19,20 +22,19 @@ from cuda_ls.text.source import Source, Span
 CONFIG_NAME = "cuda-ls.toml"
 CONFIG_NAMES = (CONFIG_NAME, ".cuda-ls.toml", "pyproject.toml")
 
-_TABLE = re.compile(r"""(?m)^[ \t]*\[?[ \t]*tool\.["']?cuda-ls\b""")
-_ARCH_KEY = re.compile(r"""(?im)^[ \t]*(["']?arch["']?[ \t]*=[ \t]*(?:\[(?:#.*|[^]#])*\]|[^\r\n#]*[^\s#]))""")
+_NAME = re.compile(r"(?i)cuda[-_]ls")
+_HEADER = re.compile(r"""(?i)(?<![^\r\n])[ \t["']*+tool[ \t."']++cuda[-_]ls(?![\w-])""")
+_ARCH_KEY = re.compile(
+    r"""(?ix) (?<![\w"'-]) (?= ( ["']? (arch) ["']? [ \t]* = [ \t]*
+        (?: \[ (?: \#.*+ | [^]\#] )*+ \] | ("{3}|'{3}|"|') [^"']* \3 | [\w.+]+ ) ) )"""
+)
+_MAX_ARCH_KEYS = 50
 
 
 class Config(NamedTuple):
     source: Source
     options: Options
-
-    @property
-    def arch_span(self) -> Span:
-        text = self.source.text
-        table = _TABLE.search(text) if _is_pyproject(self.source) else None
-        found = _ARCH_KEY.search(text, table.start() if table else 0)
-        return Span(self.source.path, *(found.span(1) if found else (0, 0)))
+    arch_span: Span
 
     @property
     def arch_flags(self) -> tuple[ArchFlag, ...]:
@@ -50,25 +52,63 @@ def find_config(files: Files, path: str, candidates: Iterable[str] | None = None
             os.path.join(folder, name) for folder in ancestors(os.path.dirname(path)) for name in CONFIG_NAMES
         )
     sources = filter(None, map(files.read, candidates))
-    return next(
-        (source for source in sources if not _is_pyproject(source) or _TABLE.search(source.text)), None
-    )
+    return next((source for source in sources if not _is_pyproject(source) or _has_our_table(source)), None)
 
 
-def read_config(source: Source, rule_names: tuple[str, ...]) -> Config:
+@lru_cache(maxsize=64)
+def _has_our_table(pyproject: Source) -> bool:
+    """Broken TOML is our concern only under our header: cuda-ls may be named as a mere dependency."""
+    try:
+        return bool(_NAME.search(pyproject.text)) and _our_table(pyproject) is not None
+    except InputError:
+        return bool(_HEADER.search(pyproject.text))
+
+
+def _our_table(source: Source) -> object:
     import tomllib
 
     try:
         table = tomllib.loads(source.text)
-        if _is_pyproject(source):
-            table = table.get("tool", {}).get("cuda-ls", {})
+    except (ValueError, RecursionError) as error:  # Also a number too long, or lists too deep, for Python.
+        raise InputError(f"broken TOML: {error}{_odd_character(source, str(error))}") from error
+    if not _is_pyproject(source):
+        return table
+    tools = table.get("tool")
+    return tools.get(spelling_of("cuda-ls", tools)) if isinstance(tools, dict) else None
+
+
+def _odd_character(source: Source, error: str) -> str:
+    """Pasted text brings curly quotes and no-break spaces, which look right in an editor."""
+    place = re.search(r"line (\d+), column (\d+)\)$", error)
+    at = source.offset(int(place[1]) - 1, int(place[2]) - 1) if place else len(source.text)
+    found = re.compile(r"[^ -~\t\r\n]").match(source.text, at)
+    return f"; the character there is U+{ord(found[0]):04X}" if found else ""
+
+
+def read_config(source: Source, rule_names: tuple[str, ...]) -> Config:
+    try:
+        table = _our_table(source)
         if not isinstance(table, dict):
             raise InputError("`tool.cuda-ls` must be a table")
-        return Config(source, parse_options(table, os.path.dirname(source.path), rule_names))
+        if "tool" in table and not _is_pyproject(source):
+            raise InputError("`[tool.cuda-ls]` is for pyproject.toml; here, the keys stand at the top")
+        for name in KEYS:
+            spelling_of(name, table)  # Refuses two spellings of a key, of which an edit would reach only one.
+        options = parse_options(table, os.path.dirname(source.path), rule_names)
     except InputError as error:
         raise InputError(f"{source.path}: {error}") from error
-    except (ValueError, RecursionError) as error:  # Also a number too long, or lists too deep, for Python.
-        raise InputError(f"{source.path}: broken TOML: {error}") from error
+    return Config(source, options, _arch_span(source) if options.arch else Span(source.path, 0, 0))
+
+
+def _arch_span(source: Source) -> Span:
+    """tomllib tells no places. Of the look-alikes in comments and other tables, ours is missed if renamed."""
+    text = source.text
+    for found in islice(_ARCH_KEY.finditer(text), _MAX_ARCH_KEYS):
+        with suppress(InputError):
+            renamed = _our_table(source.with_text(f"{text[: found.end(2)]}_{text[found.end(2) :]}"))
+            if isinstance(renamed, dict) and spelling_of("arch", renamed) not in renamed:
+                return Span(source.path, *found.span(1))
+    return Span(source.path, 0, 0)
 
 
 def spell_images(images: Images) -> list[str]:
@@ -95,12 +135,15 @@ def write_key(config: Config | None, root: str, name: str, values: list[str]) ->
 
     source = config.source
     document = tomlkit.parse(source.text)
-    table = document.setdefault("tool", {}).setdefault("cuda-ls", {}) if _is_pyproject(source) else document
-    table[next((key for key in table if canonical_key(key) == name), name)] = value
-    text = re.sub(r"\r?\n", source.newline, tomlkit.dumps(document))
+    table: Any = document
+    if _is_pyproject(source):
+        table = table["tool"][spelling_of("cuda-ls", table["tool"])]
+    table[spelling_of(name, table)] = value
+    text = tomlkit.dumps(document)
     start = shared_length(source.text, text)
     kept = shared_length(source.text[start:][::-1], text[start:][::-1])
-    return Edit(Span(source.path, start, len(source.text) - kept), text[start : len(text) - kept])
+    added = re.sub(r"(?<!\r)\n", source.newline, text[start : len(text) - kept])
+    return Edit(Span(source.path, start, len(source.text) - kept), added)
 
 
 def _is_pyproject(source: Source) -> bool:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Final, Literal, NamedTuple
 
 from cuda_ls.cuda.archs import Arch, parse_arch
@@ -60,6 +60,14 @@ def canonical_key(key: str) -> str:
     return _ALIASES.get(name, name)
 
 
+def spelling_of(name: str, keys: Iterable[str]) -> str:
+    """The key as a table has it, or else the name itself."""
+    found = [key for key in keys if canonical_key(key) == name]
+    if len(found) > 1:
+        raise InputError(f"`{found[0]}` and `{found[1]}` are the same key; keep one")
+    return found[0] if found else name
+
+
 def parse_options(table: Mapping[str, object], folder: str, rule_names: tuple[str, ...]) -> Options:
     """Check a table of keys. Paths are relative to `folder`; an empty value is no value."""
     options = Options()
@@ -84,6 +92,8 @@ def parse_options(table: Mapping[str, object], folder: str, rule_names: tuple[st
         if not words:
             continue
         is_native = [word.lower() for word in words] == [NATIVE]
+        if name == "gpu" and not is_native and NATIVE in map(str.lower, words):
+            raise InputError(f"`{key}` is either `native` or a list of cards, not both")
         if name == "arch":
             options = options._replace(arch=_images(words))
         elif name == "gpu":

@@ -45,6 +45,11 @@ def test_arch(tree, text, built):
     ('baseline = ["a", "b"]', "one file"),
     ('check-macros = "CHECK(x"', "not a macro's name"),
     ('qualifier-macros = { "a b" = "" }', "not a macro's name"),
+    ("arch = 52\nARCH = 50", "`arch` and `ARCH` are the same key"),
+    ('gpu = ["native", "H100"]', "not both"),
+    ("[tool.cuda-ls]\narch = 86", "the keys stand at the top"),
+    ("arch = “sm_86”", "U+201C"),
+    ("# é\r\narch =\xa086", "U+00A0"),
 ])  # fmt: skip
 def test_a_bad_value_is_an_error_and_the_build_still_counts(tree, text, says):
     project = tree(BUILD | {"cuda-ls.toml": text})
@@ -69,6 +74,40 @@ def test_the_nearest_file_wins_and_a_pyproject_needs_the_table(tree):
     ]
     assert project.project.sources_of(project.path("a/pyproject.toml")) == [project.path()]
     assert project.project.sources_of(project.path("cuda-ls.toml")) == []
+
+
+@pytest.mark.parametrize("text", [
+    '[ tool . "cuda-ls" ]\n«arch = 52»\n',
+    "['tool'.CUDA_LS]\n«Arch = [52]»\n",
+    "[tool.a]\narch = 75\n[tool.cuda-ls]\n# arch = [70\n«arch = 'sm_52'» # arch = 80\n",
+    "tool.cuda-ls.«arch = 5.2»\n",
+    "[tool]\ncuda-ls.«arch = 52»\n[tool.a]\narch = 1\n",
+    '[tool]\ncuda-ls = { «arch = "52"», toolkit = 12 }\n',
+    'tool = { cuda-ls = { «"arch" = """52"""» } }',
+])  # fmt: skip
+def test_a_pyproject_s_table_in_any_spelling(tree, text):
+    clean = text.replace("«", "").replace("»", "")
+    project = tree({"pyproject.toml": clean})
+    assert project.built() == "52 / 52"
+    _, start, end = project.target().arch_origin.span
+    assert f"{clean[:start]}«{clean[start:end]}»{clean[end:]}" == text
+    project.apply(project.change("raise 86"))
+    assert (project.built(), project.settings().errors) == ("86 / 86", ())
+
+
+@pytest.mark.parametrize(("text", "says"), [
+    ("[tool.cuda-ls-extra]\narch = 52\n", None),
+    ('dependencies = [\n"cuda-ls"]\nbroken', None),
+    ('tool = 3\nreadme = """\n[tool.cuda-ls]\n"""', None),
+    ("[[tool]]\n[tool.cuda-ls]\n", None),
+    ("[project]\r[tool.cuda-ls]\rarch = 52\r", "broken TOML"),
+    ("[tool.cuda-ls]\n[tool.cuda_ls]\n", "the same key"),
+    ("[tool]\ncuda-ls = 52\n", "must be a table"),
+])  # fmt: skip
+def test_a_pyproject_without_a_usable_table_is_passed_over_or_refused(tree, text, says):
+    project = tree({"cuda-ls.toml": "arch = 70", "a/pyproject.toml": text, "a/k.cu": ""})
+    assert [says in error for error in project.settings().errors] == [True] * bool(says)
+    assert says or project.built() == "70 / 70"
 
 
 def test_the_project_s_own_names(tree):
@@ -126,6 +165,8 @@ def test_each_arch_has_its_place(tree):
 @pytest.mark.parametrize(("name", "old", "action", "new"), [
     ("cuda-ls.toml", None, "raise 13", 'arch = "sm_13"\n'),
     ("cuda-ls.toml", "\ufeff# é\r\nArch = 10 # old\r\n", "raise 13", '\ufeff# é\r\nArch = "sm_13" # old\r\n'),
+    ("cuda-ls.toml", "# a\r\n# b\narch = 10\r\n# c\n", "raise 13", '# a\r\n# b\narch = "sm_13"\r\n# c\n'),
+    ("cuda-ls.toml", "gpu = 86\r\n[severity]\r\n", "raise 86", 'gpu = 86\r\narch = "sm_86"\r\n\r\n[severity]\r\n'),
     ("cuda-ls.toml", "toolkit = 12.4\n", "add 86", 'toolkit = 12.4\narch = ["sm_52", "sm_86"]\n'),
     ("cuda-ls.toml", 'arch = ["35", "80-real", "compute_90"]\n', "drop 35", 'arch = ["80-real", "compute_90"]\n'),
     ("cuda-ls.toml", "arch = [75, 90]\n", "choose 80", 'arch = "sm_80"\n'),
