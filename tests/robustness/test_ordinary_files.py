@@ -1,5 +1,6 @@
 """However an editor saves a file, it gives the findings of the clean one, and a fix changes nothing else."""
 
+import os
 import re
 import tomllib
 
@@ -9,7 +10,7 @@ from cuda_ls.project.config import read_config, write_key
 from cuda_ls.text.edits import apply_edits
 from cuda_ls.text.source import Source
 from cuda_ls.workspace.fixing import fix_all
-from tests.project.helpers import CMAKE, RULE, TORCH
+from tests.project.helpers import CMAKE, RULE, TORCH, Tree
 from tests.support import CHECK, check_text
 
 SOURCE = f"""#include "real.h"
@@ -36,6 +37,7 @@ BUILDS = {
     "Makefile": f"# NOTE\nFLAGS = -DWIDE=2 \\\n    -arch=sm_86\n{RULE}",
     "CMakeLists.txt": f"# NOTE\nset(CMAKE_CUDA_ARCHITECTURES\n    86)\n{CMAKE}add_library(k k.cu)\nadd_compile_definitions(WIDE=2)\n",
     "setup.py": f"{TORCH}# NOTE\nif 1:\n    F = ['-arch=sm_86', '-DWIDE=2']\nCUDAExtension('m', ['k.cu'], extra_compile_args={{'nvcc': F}})\n",
+    "p.vcxproj": '<Project>\n    <!-- NOTE -->\n    <ItemGroup><CudaCompile Include="k.cu">\n    <CodeGeneration>compute_86,sm_86</CodeGeneration>\n    <Defines>WIDE=2</Defines></CudaCompile></ItemGroup>\n</Project>\n',
     "compile_commands.json": '[{\n    "directory": ".", "output": "NOTE", "file": "k.cu",\n    "command": "nvcc -arch=sm_86 -DWIDE=2 k.cu"\n}]\n',
 }  # fmt: skip
 SAVED = {
@@ -84,14 +86,14 @@ def test_a_gbk_character_that_ends_in_the_byte_of_a_backslash_continues_no_comme
     checked(tmp_path, SOURCE.replace("NOTE", "乗").encode("gbk"))
 
 
-# TOML and JSON forbid a form feed.
+# TOML, JSON and XML forbid a form feed.
 @pytest.mark.parametrize(
     ("build", "name"),
     [
         (build, name)
         for build in BUILDS
         for name in SAVED
-        if name != "form feeds" or not build.endswith(("toml", "json"))
+        if name != "form feeds" or not build.endswith(("toml", "json", "vcxproj"))
     ],
 )
 def test_builds_and_their_edits(tmp_path, build, name):
@@ -104,6 +106,34 @@ def test_builds_and_their_edits(tmp_path, build, name):
         assert edited.encode() == expected or edited.encode() == re.sub(
             rb'\[\s*("sm_89"),\s*\]', rb"\1", expected
         )
+
+
+@pytest.mark.parametrize("encoding", ["utf-16", "utf-16-le"])
+@pytest.mark.parametrize("build", BUILDS)
+def test_utf_16_is_read_or_named(tmp_path, build, encoding):
+    project = Tree(tmp_path, {})
+    (tmp_path / build).write_text(BUILDS[build], encoding, newline="\r\n")
+    messages = project.settings().errors + project.settings().notices
+    if build == "compile_commands.json":
+        assert (project.built(), messages) == ("86 / 86", ())
+    else:
+        assert [build in each and "UTF-16" in each for each in messages] == [True]
+
+
+@pytest.mark.skipif(not hasattr(os, "mkfifo"), reason="makes a link and a named pipe")
+@pytest.mark.parametrize("is_link", [True, False])
+def test_a_database_that_is_no_file_is_named(tmp_path, is_link):
+    project, path = Tree(tmp_path, {}, toolkit="12.4"), tmp_path / "compile_commands.json"
+    path.symlink_to("build/gone.json") if is_link else os.mkfifo(path)
+    assert project.settings().notices == (f"{path}:1: it is a broken link, or no regular file",)
+    assert project.target().archs == ()
+
+
+@pytest.mark.parametrize("command", ["", ', "command": null', ', "arguments": []'])
+def test_an_entry_without_a_command_does_not_mean_the_default_arch(tmp_path, command):
+    database = f'[{{"directory": ".", "file": "k.cu"{command}}}]'
+    target = Tree(tmp_path, {"compile_commands.json": database}, toolkit="12.4").target()
+    assert target.archs == () and "compile_commands.json" in target.unknown_reason
 
 
 @pytest.mark.parametrize(

@@ -23,6 +23,13 @@ class Entry(NamedTuple):
     """The project's folder where the database was written, and here."""
 
 
+def _text_of(path: str) -> str:
+    """Unlike a source, it may be of any size, and UTF-16, which is what PowerShell's `>` writes."""
+    with open(path, "rb") as file:
+        data = file.read()
+    return data.decode(json.detect_encoding(data), "surrogateescape")
+
+
 class Database:
     """The entries that compile CUDA. Loading touches nothing shared, so it can run in another thread."""
 
@@ -33,10 +40,12 @@ class Database:
         """A line, and what is wrong there."""
         self.project = project
         self._places: dict[str, tuple[str, tuple[str, str] | None]] = {}
+        if text is None and not os.path.isfile(path):  # Opening a named pipe would never end.
+            self.problem = 1, "it is a broken link, or no regular file"
+            return
         try:
             if text is None:
-                with open(path, encoding="utf-8-sig", errors="surrogateescape") as file:
-                    text = file.read()
+                text = _text_of(path)
             # The hook keeps only what we need, and lets other threads run in between.
             if not isinstance(json.loads(text, object_hook=self._add), list):
                 self.problem = 1, "it must hold a list of commands"
@@ -44,14 +53,16 @@ class Database:
             self.problem = error.lineno, f"broken JSON: {error.msg}"
         except RecursionError:
             self.problem = 1, "broken JSON: it nests too deeply"
-        except (OSError, ValueError) as error:
+        except OSError as error:
+            self.problem = 1, f"it cannot be read: {error.strerror}"
+        except ValueError as error:
             self.problem = 1, str(error)
         if self.problem:
             self.entries = {}
 
     def _add(self, entry: dict[str, object]) -> None:
         folder, name = entry.get("directory", "."), entry.get("file")
-        command = entry.get("arguments") or entry.get("command")
+        command = entry.get("arguments") or entry.get("command") or ""
         if not (isinstance(folder, str) and isinstance(name, str) and isinstance(command, str | list)):
             return
         if isinstance(command, list):
