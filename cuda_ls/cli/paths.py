@@ -3,6 +3,7 @@
 import os
 
 from cuda_ls.cli.records import shown
+from cuda_ls.project.view import list_folder
 from cuda_ls.text.errors import InputError
 from cuda_ls.workspace.listing import is_source, may_hold_cuda, sources_under
 from cuda_ls.workspace.workspace import Workspace
@@ -14,7 +15,7 @@ def collect(workspace: Workspace, named: list[str]) -> list[str]:
     for path in named:
         if path in workspace.files.buffers:
             paths.append(path)
-        elif os.path.isdir(path):
+        elif _is_folder(path):
             workspace.project.folders.append(path)
             paths += [each for each in sources_under(path) if os.path.isfile(each) and may_hold_cuda(each)]
         elif not os.path.isfile(path):
@@ -24,9 +25,23 @@ def collect(workspace: Workspace, named: list[str]) -> list[str]:
     return [path for path in dict.fromkeys(paths) if not workspace.project.is_excluded(path)]
 
 
+def _is_folder(path: str) -> bool:
+    """A path that is locked must pass neither for an empty folder nor for a misspelt name."""
+    try:
+        with os.scandir(path):
+            return True
+    except PermissionError as error:
+        if not os.path.isfile(path):
+            raise InputError(f"cannot read {shown(path)}: {error.strerror}") from error
+    except OSError:
+        pass
+    return False
+
+
 def _nearest(path: str) -> str:
     from difflib import get_close_matches
 
     folder, name = os.path.split(path)
-    close = get_close_matches(name, os.listdir(folder), n=1) if os.path.isdir(folder) else []
+    listing = list_folder(folder)
+    close = get_close_matches(name, (listing.files | listing.folders) - {name}, n=1)
     return f"; the nearest is `{close[0]}`" if close else ""

@@ -12,28 +12,39 @@ from cuda_ls.text.errors import InputError
 from cuda_ls.text.files import Files
 from cuda_ls.text.source import Source
 
+_STOPPING = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+
 
 def write_all(changes: list[tuple[Source | None, Source]]) -> None:
     """Each is a file as it was read, and its new text. All are staged before any is replaced.
 
-    A symbolic link stays one, and a file keeps its mode and, where that is allowed, its owner.
+    A symbolic link stays one, and a file keeps its mode and, where that is allowed, its owner and group.
     """
+    by_target: dict[str, tuple[Source | None, Source]] = {}
+    for old, new in changes:
+        _, first = by_target.setdefault(os.path.realpath(new.path), (old, new))
+        if first.text != new.text:
+            names = f"{shown(first.path)} and {shown(new.path)}"
+            raise InputError(f"{names} are one file and would change differently, so nothing was written")
+    with _uninterrupted():
+        _replace(by_target)
+
+
+def _replace(changes: dict[str, tuple[Source | None, Source]]) -> None:
     staged: dict[str, str] = {}
     target = ""
     try:
-        for old, new in changes:
-            target = os.path.realpath(new.path)
+        for target, (old, new) in changes.items():
             if old and not (os.stat(target).st_mode & 0o222 and os.access(target, os.W_OK)):
                 raise InputError(f"{shown(new.path)} is read-only, so nothing was written")
             staged[target] = os.path.join(os.path.dirname(target), f".cuda-ls-{os.urandom(8).hex()}")
             _stage(staged[target], new, target if old else None)
-        for old, new in changes:
+        for old, new in changes.values():
             now = Files().read(new.path)
             if (now and now.encode()) != (old and old.encode()):
                 raise InputError(f"{shown(new.path)} changed while it was checked, so nothing was written")
-        with _uninterrupted():
-            for target in list(staged):
-                os.replace(staged[target], target)
+        for target, temporary in staged.items():
+            os.replace(temporary, target)
     except OSError as error:
         raise InputError(f"cannot write {shown(target)}: {error.strerror}") from error
     finally:
@@ -46,9 +57,11 @@ def _stage(path: str, source: Source, like: str | None) -> None:
     with open(path, "xb") as file:
         if like:
             if hasattr(os, "chown"):
-                with suppress(PermissionError):
-                    os.chown(path, os.stat(like).st_uid, os.stat(like).st_gid)
-            shutil.copymode(like, path)
+                # One who may not give a file away may still keep its group.
+                for owner, group in ((-1, os.stat(like).st_gid), (os.stat(like).st_uid, -1)):
+                    with suppress(OSError):
+                        os.chown(path, owner, group)
+            shutil.copystat(like, path)  # With the access control list, on Linux.
         file.write(source.encode())
         file.flush()
         os.fsync(file.fileno())
@@ -56,19 +69,18 @@ def _stage(path: str, source: Source, like: str | None) -> None:
 
 @contextmanager
 def _uninterrupted() -> Iterator[None]:
-    """A fix may span files, and half of it would not compile. The signal takes effect afterwards."""
+    """Half of a fix would not compile, and a staged file would be litter. A signal takes effect after."""
     pending: list[int] = []
     handlers = {
-        number: signal.signal(number, lambda number, _: pending.append(number))
-        for number in (signal.SIGINT, signal.SIGTERM)
+        number: signal.signal(number, lambda number, _: pending.append(number)) for number in _STOPPING
     }
     try:
         yield
     finally:
         for number, handler in handlers.items():
             signal.signal(number, handler)
-        if pending:
-            signal.raise_signal(pending[0])
+        for number in pending:
+            signal.raise_signal(number)
 
 
 def diff(old: Source | None, new: Source) -> bytes:
