@@ -29,6 +29,9 @@ _ARCH_KEY = re.compile(
         (?: \[ (?: \#.*+ | [^]\#] )*+ \] | ("{3}|'{3}|"|') [^"']* \3 | [\w.+]+ ) ) )"""
 )
 _MAX_ARCH_KEYS = 50
+_MAX_KEY_PARTS = 100
+"""tomllib needs quadratic time and memory for a dotted key."""
+_LONG_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"[^"\n]*+"|'[^'\n]*+')[ \t]*+){{{_MAX_KEY_PARTS}}}""")
 
 
 class Config(NamedTuple):
@@ -67,6 +70,9 @@ def _has_our_table(pyproject: Source) -> bool:
 def _our_table(source: Source) -> object:
     import tomllib
 
+    if found := _LONG_KEY.search(source.text):
+        line = source.line_of(found.start()) + 1
+        raise InputError(f"the key at line {line} has more than {_MAX_KEY_PARTS} parts")
     try:
         table = tomllib.loads(source.text)
     except (ValueError, RecursionError) as error:  # Also a number too long, or lists too deep, for Python.
@@ -121,8 +127,11 @@ def spell_images(images: Images) -> list[str]:
     return [text for _, text in sorted((cubin | ptx).items())]
 
 
-def write_key(config: Config | None, root: str, name: str, values: list[str]) -> Edit:
-    """Set a key, keeping comments and layout. Without a configuration, create one in `root`."""
+def write_key(config: Config | None, root: str, name: str, values: list[str]) -> Edit | None:
+    """Set a key, keeping comments and layout. Without a configuration, create one in `root`.
+
+    None if tomlkit refuses a file that tomllib reads.
+    """
     value = values[0] if len(values) == 1 else values
     if config is None:
         import json
@@ -132,9 +141,13 @@ def write_key(config: Config | None, root: str, name: str, values: list[str]) ->
             os.path.join(root, CONFIG_NAME), 0, f"{name} = {json.dumps(value, ensure_ascii=False)}\n"
         )
     import tomlkit
+    from tomlkit.exceptions import TOMLKitError
 
     source = config.source
-    document = tomlkit.parse(source.text)
+    try:
+        document = tomlkit.parse(source.text)
+    except TOMLKitError:
+        return None
     table: Any = document
     if _is_pyproject(source):
         table = table["tool"][spelling_of("cuda-ls", table["tool"])]

@@ -152,7 +152,8 @@ class Project:
         is_sole = self.overrides.arch is not None and len(self.overrides.arch.named) == 1
         if not is_sole or settings.errors or (found and found.source) or is_stated:
             return None
-        edit = write_key(config, settings.root, "arch", [str(arch)])
+        if not (edit := write_key(config, settings.root, "arch", [str(arch)])):
+            return None
         steps = f"build with nvcc -arch={arch}, and take the arch out of {self.overrides_label}"
         return ArchChange(f"Set arch to {arch} in {os.path.basename(edit.span.path)} ({steps})", [edit])
 
@@ -163,7 +164,8 @@ class Project:
         resolved = self._resolve(path)
         if resolved.settings.errors or self.overrides.gpu is not None:
             return None
-        edit = write_key(resolved.config, resolved.settings.root, "gpu", [card])
+        if not (edit := write_key(resolved.config, resolved.settings.root, "gpu", [card])):
+            return None
         return ArchChange(f"Set gpu to {card} in {os.path.basename(edit.span.path)}", [edit])
 
     def _change(self, path: str, goal: goals.Goal) -> ArchChange | None:
@@ -194,7 +196,9 @@ class Project:
         else:
             return None
         if new and new.archs and not (stated and stated[:2] == new[:2]):
-            edits = [*edits, write_key(config, settings.root, "arch", spell_images(new))]
+            if not (edit := write_key(config, settings.root, "arch", spell_images(new))):
+                return None
+            edits = [*edits, edit]
         names = dict.fromkeys(os.path.basename(edit.span.path) for edit in edits)
         return ArchChange(f"{goal.action} in {' and '.join(names)}{hint}", edits) if edits else None
 

@@ -1,4 +1,6 @@
 import pytest
+import tomlkit
+from tomlkit.exceptions import ParseError
 
 from cuda_ls.cuda.archs import Arch
 from cuda_ls.cuda.toolkits import Toolkit
@@ -48,6 +50,7 @@ def test_arch(tree, text, built):
     ("arch = 52\nARCH = 50", "`arch` and `ARCH` are the same key"),
     ('gpu = ["native", "H100"]', "not both"),
     ("[tool.cuda-ls]\narch = 86", "the keys stand at the top"),
+    pytest.param("\n" + "a." * 100 + "a = 1", "line 2 has more than 100 parts", id="a long key"),
     ("arch = “sm_86”", "U+201C"),
     ("# é\r\narch =\xa086", "U+00A0"),
 ])  # fmt: skip
@@ -176,6 +179,15 @@ def test_writing_the_arch(tree, name, old, action, new):
     project = tree({name: old} if old else {})
     project.apply(project.change(action))
     assert project.read(name) == new
+
+
+def test_a_file_that_cannot_be_edited_gets_no_edit(tree, monkeypatch):
+    def refuse(_):
+        raise ParseError(1, 1)
+
+    monkeypatch.setattr(tomlkit, "parse", refuse)
+    project = tree({"cuda-ls.toml": "arch = 52"})
+    assert (project.change("raise 86"), project.project.choose_gpu(project.path(), "H100")) == (None, None)
 
 
 def test_choosing_a_gpu(tree):

@@ -129,6 +129,13 @@ def test_a_half_typed_file_is_named_with_its_line(tree, name, text, line):
     assert name.endswith(".json") or project.change("raise 86") is None
 
 
+@pytest.mark.parametrize(("own", "built"), [("", "/"), ("set(CMAKE_CUDA_ARCHITECTURES 86)\n", "86 / 86")])
+def test_broken_presets_may_hold_the_arch_unless_the_project_sets_it(tree, own, built):
+    project = tree({"CMakeLists.txt": own + CMAKE + LIBRARY, "CMakePresets.json": "{\n,"}, toolkit="12.4")
+    assert project.built() == built and "CMakePresets.json:2" in project.settings().notices[0]
+    assert own or "CMakePresets.json:2" in project.target().unknown_reason
+
+
 def test_other_sources_still_count_beside_a_broken_one(tree):
     project = tree(
         {"compile_commands.json": "[", "CMakeLists.txt": "set(", "Makefile": "FLAGS = -arch=sm_86\n" + RULE}

@@ -35,7 +35,7 @@ def split_windows(command: str) -> list[str]:
         slashes = len(match[1])
         return "\\" * (slashes // 2) + group(match)[slashes:] * (slashes % 2)
 
-    return [substitute(group(word), r'(\\*)"', unquoted) for word in _WINDOWS_WORD.finditer(command)]
+    return [substitute(group(word), r'(?<!\\)(\\*+)"', unquoted) for word in _WINDOWS_WORD.finditer(command)]
 
 
 def _unquote(word: str) -> str:

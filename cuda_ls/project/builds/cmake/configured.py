@@ -27,9 +27,9 @@ def cached_toolkit(view: View, cache: Source) -> Toolkit | None:
     pattern = os.path.join(os.path.dirname(cache.path), "CMakeFiles", "[0-9]*", "CMakeCUDACompiler.cmake")
     texts = [source.text for source in map(view.read, view.glob(pattern)[-1:]) if source]
     stated = (
-        r'(?m)_TOOLKIT_VERSION "([1-9]\d*)\.(\d+)',
-        r'_ID "NVIDIA"\)\s*set\(CMAKE_CUDA_COMPILER_VERSION "([1-9]\d*)\.(\d+)',
-        r"(?m)^(?:CUDA|CUDAToolkit|CMAKE_CUDA_COMPILER)_VERSION:\w+=([1-9]\d*)\.(\d+)",
+        r'(?m)_TOOLKIT_VERSION "([1-9]\d?)\.(\d\d?)',
+        r'_ID "NVIDIA"\)\s*set\(CMAKE_CUDA_COMPILER_VERSION "([1-9]\d?)\.(\d\d?)',
+        r"(?m)^(?:CUDA|CUDAToolkit|CMAKE_CUDA_COMPILER)_VERSION:\w+=([1-9]\d?)\.(\d\d?)",
     )
     for version in filter(None, (re.search(form, text) for form in stated for text in (*texts, cache.text))):
         return Toolkit(int(version[1]), int(version[2]))
@@ -40,7 +40,9 @@ def cached_toolkit(view: View, cache: Source) -> Toolkit | None:
 def initial_cache(
     view: View, folder: str, cache_file: str | None, doubts: Doubts
 ) -> tuple[dict[str, str], Toolkit | None]:
+    earlier = len(view.notices)
     presets = _visible_presets(view, folder)
+    problems = view.notices[earlier:]
     cache = view.read(cache_file) if cache_file else None
     if cache:
         entries = cache_entries(cache)
@@ -57,6 +59,8 @@ def initial_cache(
                     name: value for name, value in preset.items() if edited or value == entries.get(name)
                 }
         return entries, cached_toolkit(view, cache)
+    if problems:  # What cannot be read may set the architectures, so the default would be a guess.
+        return {"CMAKE_CUDA_ARCHITECTURES": doubts.anything(problems[0].removeprefix(folder + os.sep))}, None
     if "default" in presets:
         return presets["default"], None
     entries = {}
@@ -128,7 +132,8 @@ def _load(view: View, source: Source) -> Preset:
 
     try:
         document = placed(json.loads(source.text, object_pairs_hook=tuple))
-    except json.JSONDecodeError as error:
-        view.notice(Span(source.path, error.pos, error.pos), f"broken JSON: {error.msg}")
+    except ValueError as error:  # Also a number too long for Python.
+        at, why = (error.pos, error.msg) if isinstance(error, json.JSONDecodeError) else (0, str(error))
+        view.notice(Span(source.path, at, at), f"broken JSON: {why}")
         return {}
     return document if isinstance(document, dict) else {}

@@ -28,6 +28,8 @@ _OF_THE_INSTALLATION = re.compile(
 _OF_A_PACKAGE = re.compile(
     r"_(?:FOUND|VERSION\w*|DIRS?|LIB\w*|INCLUDE\w*|\w*FLAGS\w*|DEFINITIONS|OPTIONS|EXECUTABLE|ROOT|PATH|COMPILER)$"
 )
+_LONGEST_NAME = 200
+"""The search above takes quadratic time."""
 _LIKE_AN_OPTION = re.compile(r"^(?!CMAKE_)(?:\w+_)?(?:ENABLE|BUILD|WITH|USE)_")
 _ABOUT_ARCHS = re.compile(r"(?i)arch|gencode|nvcc|cuda.*flags|gpu")
 _POLICY_VERSIONS = {"CMP0077": (3, 13), "CMP0104": (3, 18), "CMP0126": (3, 21)}
@@ -86,7 +88,7 @@ class State:
             return value
         if _OF_THE_INSTALLATION.fullmatch(name) and name != "CMAKE_CUDA_COMPILER":
             reason = f"`{name}` depends on the installation"
-        elif _OF_A_PACKAGE.search(name) and not re.match(r"CUDA\w*FLAG", name):
+        elif _OF_A_PACKAGE.search(name[-_LONGEST_NAME:]) and not re.match(r"CUDA\w*FLAG", name):
             reason = self.packages.get(name.partition("_")[0].upper(), "")
         else:
             return None
