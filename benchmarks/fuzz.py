@@ -5,12 +5,28 @@ import re
 import subprocess
 import sys
 import tempfile
+import traceback
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 import atheris
 
-_READERS = ["cuda_ls.text", "cuda_ls.cuda", "cuda_ls.syntax", "cuda_ls.project"]
+_READERS = ["cuda_ls.text", "cuda_ls.cuda", "cuda_ls.syntax", "cuda_ls.project", "cuda_ls.workspace.baseline"]
 _LIMITS = ["-timeout=20", "-rss_limit_mb=1500", "-max_len=4096"]
+
+
+def attempt(name: str, check: Callable[[str], None], faults: dict[Path, int], data: bytes) -> None:
+    """Goes on after a fault, and keeps the shortest input for each place that fails."""
+    try:
+        check(data.decode("utf-8", "surrogateescape"))
+    except Exception as error:
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        path = Path(f"{name}-fault-{Path(frame.filename).stem}-{frame.lineno}")
+        if path not in faults:
+            print(f"fault: {path}: {error!r:.200}", flush=True)
+        if len(data) < faults.get(path, sys.maxsize):
+            faults[path] = path.write_bytes(data)
 
 
 def fuzz(name: str, seconds: int, scratch: Path) -> None:
@@ -35,8 +51,7 @@ def fuzz(name: str, seconds: int, scratch: Path) -> None:
             *_LIMITS,
         ]
         atheris.Setup(
-            [sys.argv[0], str(corpus), *options],
-            lambda data: target.check(folder, data.decode("utf-8", "surrogateescape")),
+            [sys.argv[0], str(corpus), *options], partial(attempt, name, partial(target.check, folder), {})
         )
         atheris.Fuzz()
 
@@ -66,10 +81,13 @@ def main() -> int:
             ]
             done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace")
         inputs = max(map(int, re.findall(r"(?m)^#(\d+)", done.stdout)), default=0)
-        print(f"{name}: {inputs:,} inputs, {'FAILED' if done.returncode else 'no fault'}", flush=True)
-        if done.returncode:
-            failures += 1
-            print(done.stdout[-3000:])
+        faults = re.findall(r"(?m)^fault: (.*)", done.stdout)
+        if done.returncode:  # A hang, too much memory or a crash ends the run.
+            faults.append(done.stdout[-3000:])
+        print(
+            f"{name}: {inputs:,} inputs, {'FAILED' if faults else 'no fault'}", *faults, sep="\n", flush=True
+        )
+        failures += len(faults)
     return int(failures > 0)
 
 

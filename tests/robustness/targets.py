@@ -2,6 +2,7 @@
 
 import contextlib
 import json
+import os
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,7 @@ from cuda_ls.cuda.arch_lists import Host, UnknownArch
 from cuda_ls.cuda.archs import Arch
 from cuda_ls.cuda.toolkits import Toolkit
 from cuda_ls.project.builds.shell import split_posix, split_windows
+from cuda_ls.project.options import KEYS
 from cuda_ls.project.settings import Project
 from cuda_ls.syntax.conditions import evaluate
 from cuda_ls.syntax.expansion import expand
@@ -22,8 +24,10 @@ from cuda_ls.syntax.masking import mask
 from cuda_ls.syntax.scan import rescan, scan_whole
 from cuda_ls.text.differences import difference
 from cuda_ls.text.edits import apply_edits, overlap
+from cuda_ls.text.errors import InputError
 from cuda_ls.text.files import Files
 from cuda_ls.text.source import Source
+from cuda_ls.workspace.baseline import Baseline, baseline_text, read_entries
 from tests.project.helpers import CMAKE, RULE, RULES, TORCH, vcproj, vcxproj
 from tests.project.test_edits import OTHERS
 from tests.project.test_real_tools import CMAKE_LISTS, COMMANDS, MAKEFILES
@@ -101,26 +105,63 @@ def compiler_flags(_folder, text):
                 assert all(code.text in "".join(words) for each in requests for code in each.codes)
 
 
-def build_file(name, others, folder, text):
-    """There is an answer or a reason, and an edit lies in the text and has its effect."""
+def _project(folder, texts):
     (folder / ".git").mkdir(exist_ok=True)
     (folder / "k.cu").touch()
-    path, files = str(folder / "k.cu"), Files()
-    for each, content in {name: text, **others}.items():
-        files.buffers[str(folder / each)] = Source(str(folder / each), content)
-    project = Project(files, RULES)
+    files = Files()
+    for name, text in texts.items():
+        files.buffers[str(folder / name)] = Source(str(folder / name), text)
+    return Project(files, RULES), str(folder / "k.cu")
+
+
+def _apply(files, change):
+    assert not overlap(change.edits)
+    for where, start, end in (edit.span for edit in change.edits):
+        assert 0 <= start <= end <= len((files.read(where) or Source(where, "")).text)
+    for where in {edit.span.path for edit in change.edits}:
+        files.buffers[where] = apply_edits(files.read(where) or Source(where, ""), change.edits)
+        files.buffers[where].encode()
+
+
+def build_file(name, others, folder, text):
+    """There is an answer or a reason, and an edit lies in the text and has its effect."""
+    project, path = _project(folder, {name: text, **others})
     settings = project.settings(path)
     assert settings.target.archs or settings.target.unknown_reason
     for _, (where, start, end) in settings.target.flags:
-        assert 0 <= start <= end <= len(files.read(where).text)
+        assert 0 <= start <= end <= len(project.files.read(where).text)
+    assert all(map(os.path.isfile, project.sources_of(str(folder / name))))
     if change := project.change_arch(path, Arch(9, 0)):
-        assert not overlap(change.edits)
-        for where, start, end in (edit.span for edit in change.edits):
-            assert 0 <= start <= end <= len((files.read(where) or Source(where, "")).text)
-        for where in {edit.span.path for edit in change.edits}:
-            files.buffers[where] = apply_edits(files.read(where) or Source(where, ""), change.edits)
+        _apply(project.files, change)
         after = project.settings(path)
         assert not after.errors and Arch(9, 0) in after.target.images.named
+
+
+def configuration(name, folder, text):
+    """As for a build file. An error names the file, and setting one key changes no other."""
+    build_file(name, {}, folder, text)
+    project, path = _project(folder, {name: text})
+    before = project.settings(path)
+    assert all(name in error for error in before.errors)
+    assert not (project.is_excluded(path) and before.errors)
+    if change := project.choose_gpu(path, "H100"):
+        _apply(project.files, change)
+        after = project.settings(path)
+        assert after.target.gpus == (Arch(9, 0),) and after.target.images == before.target.images
+        assert after._replace(target=None, notices=()) == before._replace(target=None, notices=())
+
+
+def baseline(folder, text):
+    """It is refused by name, or accepts its own entries and keeps them when it is written again."""
+    path = str(folder / "cuda-ls-baseline.json")
+    try:
+        entries = read_entries(Source(path, text))
+    except InputError as error:
+        assert path in str(error)
+        return
+    assert all(Baseline(entries).accepts(entries))
+    again = read_entries(Source.decode(path, baseline_text(path, entries).encode()))
+    assert sorted(each[:3] for each in again) == sorted(each[:3] for each in entries)
 
 
 ANY_FILE = [*"()[]{}<>\"'\\#$%,;:=@*-. \t\n\r\f", "\r\n", "\\\n", "é", "😀", "²", "٣", "\udce9", "\ufeff", "\u2028", "9" * 5000]  # fmt: skip
@@ -143,7 +184,22 @@ _SETUPS.append(
 _DATABASE = [{"directory": ".", "file": "k.cu", "command": "nvcc -arch=sm_86 -c k.cu"}, {"directory": "C:\\p", "file": "k.cu", "arguments": ["clang", "@a.rsp"]}]  # fmt: skip
 _PRESETS = {"version": 3, "include": [], "configurePresets": [{"name": "a", "hidden": True, "cacheVariables": {"CMAKE_CUDA_ARCHITECTURES": {"value": "86"}}}, {"name": "b", "inherits": ["a"], "environment": {"CUDAARCHS": "${presetName}"}}]}  # fmt: skip
 _CONFIG = 'arch = ["sm_75", 86] # both\ngpu = "RTX 4090"\ntoolkit = 12.4\nfast-math = true\ndefine = ["N=1"]\ninclude = "inc"\nignore = ["double-slow"]\nexclude = ["vendor/**"]\n'  # fmt: skip
-_VALUES = ["null", "[]", "{}", "true", "1e999", '""', '"a"', "\\u0000"]
+_MOVED = [{"directory": "/else/where/build", "file": "../k.cu", "arguments": ["ccache", "/cuda-12.4/bin/nvcc", "-gencode=arch=compute_75,code=[sm_75,compute_75]", "-I/else/where/inc", "--options-file", "a.rsp"]}, {"directory": ".", "file": "m.cpp", "command": "clang++ -x cuda --cuda-path=/cuda-11.8 --offload-arch=sm_70 '-DA=1' m.cpp"}]  # fmt: skip
+_PROJECT_KEYS = 'select = "all"\nextend_select = ["unchecked-call"]\nbaseline = "old.json"\ncheck-macros = ["A", "B()"]\npinned-types = "P"\nexclude = ["./[a-c]*.cu", "!k.cu"]\nseverity.double-slow = "hint"\nqualifier-macros = { "HD(x)" = "__host__" }\n'  # fmt: skip
+_CONFIGS = [
+    _CONFIG,
+    _PROJECT_KEYS,
+    """'ARCH' = '8.6+PTX, 90a-real'\n[per-file-ignores]\n"t/**" = ["all"]\n""",
+]
+_PYPROJECTS = [
+    f"[project]\nname = 'p'\n[tool.cuda-ls]\n{_CONFIG}",
+    f"[tool.cuda-ls]\n{_PROJECT_KEYS}[tool.other]\narch = 1\n[tool.cuda-ls.per-file-ignores]\na = 'all'\n",
+    "tool.cuda-ls.arch = 86\ntool.other = { a = 1 }\n",
+    "[tool]\ncuda-ls = { arch = 86 }\n",
+]
+_BASELINE = {"version": 1, "findings": {"src/k.cu": {"unchecked-call": ["0123abcd 4567ef01 cudaFree(p)", "0123abcd 4567ef01"]}, "../é.cu": {}}}  # fmt: skip
+_VALUES = ["null", "[]", "{}", "true", "1e999", '""', '"a"', "\\u0000", "\\ud800", "\\n", "\\\\", "../"]
+_TOML_WORDS = [*_VALUES, *KEYS, "nan", "1979-05-27", '"""', "[[", "]]", "tool", "cuda-ls", "sm_", "-virtual", "**/", "!"]  # fmt: skip
 _LISTS = {"CMakeLists.txt": f"{CMAKE}add_library(k k.cu)\n"}
 
 
@@ -161,11 +217,12 @@ TARGETS = {
     "make": _build("Makefile", [RULE, *MAKEFILES.values()], ["$(", "$(eval ", "$(call ", "\nifeq ", "\nendif\n", "\ndefine ", "\ninclude "]),
     "cmake": _build("CMakeLists.txt", CMAKE_LISTS.values(), ["${", "$<", "\nif(", "\nendif()\n", "\nlist(", "\nstring(", "\nmath(EXPR ", " RANGE "]),
     "presets": _build("CMakePresets.json", [json.dumps(_PRESETS)], _VALUES, _LISTS),
-    "cache": _build("CMakeCache.txt", ["CMAKE_CUDA_ARCHITECTURES:STRING=86\nCMAKE_CUDA_COMPILER:FILEPATH=/cuda-12.4/bin/nvcc\nCMAKE_HOME_DIRECTORY:INTERNAL=.\n"], (), _LISTS),
+    "cache": _build("CMakeCache.txt", ["CMAKE_CUDA_ARCHITECTURES:STRING=86\nCMAKE_CUDA_COMPILER:FILEPATH=/cuda-12.4/bin/nvcc\nCMAKE_HOME_DIRECTORY:INTERNAL=.\n", "CUDA_VERSION:STRING=12.4\n"], (), _LISTS),
     "setup": _build("setup.py", _SETUPS, ["None", "lambda: ", " for a in ", " if ", "**", ".join(", "[::0]"]),
     "vcxproj": _build("p.vcxproj", [vcxproj("<CodeGeneration>compute_52,sm_52</CodeGeneration>", "")], ["&amp;", "$(", "%(", "<!--"]),
     "vcproj": _build("p.vcproj", [vcproj('Arch1="13"')], ["&amp;"]),
-    "database": _build("compile_commands.json", [json.dumps(_DATABASE)], _VALUES),
-    "config": _build("cuda-ls.toml", [_CONFIG], _VALUES),
-    "pyproject": _build("pyproject.toml", [f"[project]\nname = 'p'\n[tool.cuda-ls]\n{_CONFIG}"], _VALUES),
+    "database": _build("compile_commands.json", [json.dumps(_DATABASE), json.dumps(_MOVED)], _VALUES),
+    "config": Target(partial(configuration, "cuda-ls.toml"), _CONFIGS, _TOML_WORDS),
+    "pyproject": Target(partial(configuration, "pyproject.toml"), _PYPROJECTS, _TOML_WORDS),
+    "baseline": Target(baseline, [json.dumps(_BASELINE)], _VALUES),
 }  # fmt: skip
