@@ -147,6 +147,28 @@ def test_thousands_of_unclosed_comments_or_raw_strings_are_one_finding(tmp_path,
     )
 
 
+def check_under_caps(folder):
+    capped = ["sh", "-c", 'ulimit -v 600000; ulimit -t 100; exec "$@"', "sh", sys.executable]
+    command = [*capped, "-m", "cuda_ls", "check", "-j1", "--format=concise", folder]
+    return subprocess.run(command, capture_output=True, text=True, timeout=300)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="caps memory")
+def test_under_a_cap_on_memory_extreme_code_costs_only_its_declaration(tmp_path):
+    within = ["a table of 5 MB", "a line of 1 MB", "a recursive class template", "a recursive function template", "recursive calls"]  # fmt: skip
+    past = ["parentheses", "macros that double", "an include of itself"]
+    for name, text in (
+        {name: WITHIN[name] for name in within} | {name: PAST[name][0] for name in past}
+    ).items():
+        (tmp_path / name / ".git").mkdir(parents=True)
+        (tmp_path / name / "a.cu").write_text(text + LAST)
+    done = check_under_caps(tmp_path)
+    messages = [re.search(r"([^/]+)/a.cu:\d+: not checked", line)[1] for line in done.stderr.splitlines()]
+    assert (done.returncode, messages) == (2, sorted(past))
+    found = set(re.findall(r"([^/\n]+)/a.cu:.*`cudaSetDevice`", done.stdout))
+    assert found == {*within, *past}
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="caps memory, and makes links and a named pipe")
 def test_under_a_cap_on_memory_each_bad_file_is_named_and_the_good_one_is_checked(tmp_path):
     noise = random.Random(1).randbytes(10**6)
@@ -172,19 +194,7 @@ def test_under_a_cap_on_memory_each_bad_file_is_named_and_the_good_one_is_checke
     }.items():
         (tmp_path / name).symlink_to(target)
     os.mkfifo(tmp_path / "pipe.h")
-    command = [
-        "sh",
-        "-c",
-        'ulimit -v 600000; exec "$@"',
-        "sh",
-        sys.executable,
-        "-m",
-        "cuda_ls",
-        "check",
-        "-j1",
-        tmp_path,
-    ]
-    done = subprocess.run(command, capture_output=True, text=True, timeout=120)
+    done = check_under_caps(tmp_path)
     assert done.returncode == 2 and "good.cu:4:" in done.stdout
     messages = done.stderr.splitlines()
     assert len(messages) == len(files)
