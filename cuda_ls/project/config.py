@@ -13,7 +13,6 @@ from cuda_ls.cuda.images import Images
 from cuda_ls.cuda.target import ArchFlag
 from cuda_ls.project.builds.traced import shared_length
 from cuda_ls.project.options import KEYS, Options, parse_options, spelling_of
-from cuda_ls.project.view import ancestors
 from cuda_ls.text.edits import Edit, insert
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.files import Files
@@ -48,12 +47,8 @@ class Config(NamedTuple):
         )
 
 
-def find_config(files: Files, path: str, candidates: Iterable[str] | None = None) -> Source | None:
-    """The nearest configuration file above a source file. Knowing the `candidates` saves looking."""
-    if candidates is None:
-        candidates = (
-            os.path.join(folder, name) for folder in ancestors(os.path.dirname(path)) for name in CONFIG_NAMES
-        )
+def find_config(files: Files, candidates: Iterable[str]) -> Source | None:
+    """The first that is a configuration file."""
     sources = filter(None, map(files.read, candidates))
     return next((source for source in sources if not _is_pyproject(source) or _has_our_table(source)), None)
 

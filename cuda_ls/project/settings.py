@@ -101,7 +101,7 @@ class Project:
 
     def is_excluded(self, path: str) -> bool:
         """Every configuration above the file has a say: code that is vendored may bring one of its own."""
-        configs = [self._read_config(path, [each])[0] for each in self._layout(path).configs]
+        configs = [self._config([each])[0] for each in self._layout(path).configs]
         excludes = (self.overrides.exclude, *(config.options.exclude for config in configs if config))
         return any(patterns.match(path) for patterns in excludes if patterns)
 
@@ -120,10 +120,10 @@ class Project:
         folder = os.path.dirname(build_file)
         if os.path.basename(build_file) in CONFIG_NAMES:
             below = View(self.files, folder).glob(os.path.join(folder, "**", "*.cu"))
-            configs = ((path, self._config(path, self._layout(path))[0]) for path in below)
+            configs = ((path, self._config(self._layout(path).configs)[0]) for path in below)
             return [path for path, config in configs if config and config.source.path == build_file]
         layout = self._layout(build_file)
-        host = self._host(self._options(self._config(build_file, layout)[0]), layout)[0]
+        host = self._host(self._options(self._config(layout.configs)[0]), layout)[0]
         return list(
             self._discover().sources_of(
                 build_file, self._discover().survey(folder, layout, host, not self.background)
@@ -204,7 +204,7 @@ class Project:
 
     def _resolve(self, path: str, includer: str | None = None) -> _Resolved:
         layout = self._layout(path)
-        config, errors = self._config(path, layout)
+        config, errors = self._config(layout.configs)
         options = self._options(config)
         host, notices = self._host(options, layout)
         surveys = [self._survey(path, layout, host)]
@@ -271,12 +271,9 @@ class Project:
     def _options(self, config: Config | None) -> Options:
         return self.overrides.over(config.options) if config else self.overrides
 
-    def _config(self, path: str, layout: Layout) -> tuple[Config | None, tuple[str, ...]]:
-        return self._read_config(path, layout.configs)
-
-    def _read_config(self, path: str, candidates: list[str]) -> tuple[Config | None, tuple[str, ...]]:
+    def _config(self, candidates: list[str]) -> tuple[Config | None, tuple[str, ...]]:
         try:
-            source = find_config(self.files, path, candidates)
+            source = find_config(self.files, candidates)
             if source and (
                 source.path not in self._configs or self._configs[source.path].source is not source
             ):
