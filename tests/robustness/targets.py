@@ -161,7 +161,8 @@ def baseline(folder, text):
         return
     assert all(Baseline(entries).accepts(entries))
     again = read_entries(Source.decode(path, baseline_text(path, entries).encode()))
-    assert sorted(each[:3] for each in again) == sorted(each[:3] for each in entries)
+    # As JSON, in which two stray halves of a surrogate pair are one character.
+    assert sorted(json.dumps(each[:3]) for each in again) == sorted(json.dumps(each[:3]) for each in entries)
 
 
 ANY_FILE = [*"()[]{}<>\"'\\#$%,;:=@*-. \t\n\r\f", "\r\n", "\\\n", "é", "😀", "²", "٣", "\udce9", "\ufeff", "\u2028", "9" * 5000]  # fmt: skip
