@@ -23,7 +23,6 @@ def fix_files(
     }
     for path in sweeping(sorted(fixable)):
         try:
-            _refuse_broken_set_up(workspace, path)
             fixed = fix_all(workspace, path, unsafe, only_in=stdin if path == stdin else None)
             if as_diff or path == stdin:
                 originals = fixed.originals | originals
@@ -43,12 +42,3 @@ def fix_files(
     elif stdin:
         sys.stdout.buffer.write(files.buffers[stdin].encode())
     return applied, errors
-
-
-def _refuse_broken_set_up(workspace: Workspace, path: str) -> None:
-    """What cannot be read may be what tells to leave a finding alone."""
-    settings, selection = workspace.settings(path), workspace.selection
-    if settings.errors:
-        raise InputError(settings.errors[0])
-    if selection.uses_baseline and (baseline := selection.baseline_path(path, settings)):
-        selection.baseline(baseline)

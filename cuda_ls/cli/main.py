@@ -85,13 +85,19 @@ def main(argv: list[str] | None = None) -> int:
     if arguments.command != "server":
         collect_rarely()
     try:
-        return _run(arguments)
+        if sys.stdout is None:
+            raise InputError("standard output is closed")
+        status = _run(arguments)
+        sys.stdout.flush()
+        return status
     except InputError as error:
         print(f"cuda-ls: {error}", file=sys.stderr)
         return FAILED
     except KeyboardInterrupt:
         return 130
-    except BrokenPipeError:  # As in `cuda-ls check | head`.
+    except OSError as error:
+        if not isinstance(error, BrokenPipeError):  # As in `cuda-ls check | head`.
+            print(f"cuda-ls: {error}", file=sys.stderr)
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return FAILED
 

@@ -1,8 +1,9 @@
 """The files that the command line's paths stand for."""
 
 import os
+import sys
 
-from cuda_ls.cli.records import shown
+from cuda_ls.cli.records import printable, shown
 from cuda_ls.project.view import list_folder
 from cuda_ls.text.errors import InputError
 from cuda_ls.workspace.listing import is_source, may_hold_cuda, sources_under
@@ -11,13 +12,19 @@ from cuda_ls.workspace.workspace import Workspace
 
 def collect(workspace: Workspace, named: list[str]) -> list[str]:
     """`exclude` holds for named files too, because pre-commit names every file that has changed."""
+
+    def warn(error: OSError) -> None:
+        if not workspace.project.is_excluded(os.path.join(error.filename, "any.cu")):
+            print(f"cuda-ls: skipped {printable(shown(error.filename))}: {error.strerror}", file=sys.stderr)
+
     paths: list[str] = []
     for path in named:
         if path in workspace.files.buffers:
             paths.append(path)
         elif _is_folder(path):
             workspace.project.folders.append(path)
-            paths += [each for each in sources_under(path) if os.path.isfile(each) and may_hold_cuda(each)]
+            found = sources_under(path, unreadable=warn)
+            paths += [each for each in found if os.path.isfile(each) and may_hold_cuda(each)]
         elif not os.path.isfile(path):
             raise InputError(f"{shown(path)}: no such file or folder{_nearest(path)}")
         elif may_hold_cuda(path) or not is_source(path) or not os.access(path, os.R_OK):

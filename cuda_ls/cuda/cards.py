@@ -1,4 +1,4 @@
-"""Cards by name. A name sold with two capabilities (GT 630, GT 730, GTX 860M) is left out."""
+"""Cards by name."""
 
 import re
 from collections.abc import Iterable
@@ -45,6 +45,7 @@ _NAMES = {
     (12, 0): "RTX 5050, RTX 5060, RTX 5060 Ti, RTX 5070, RTX 5070 Ti, RTX 5080, RTX 5090, RTX PRO 6000",
     (12, 1): "DGX Spark, GB10",
 }
+_SOLD_WITH_TWO = ("GT 630", "GT 730", "GTX 860M")
 CARDS = {name: Arch(*version) for version, names in _NAMES.items() for name in names.split(", ")}
 
 # Brands, memory sizes and form factors, none of which changes the capability.
@@ -74,6 +75,9 @@ def parse_gpus(values: Iterable[str]) -> tuple[Arch, ...]:
 
 def _unknown_card(text: str) -> InputError:
     from difflib import get_close_matches
+
+    if _key(text) in map(_key, _SOLD_WITH_TWO):
+        return InputError(f"`{text}` was sold with more than one capability; give yours, such as `3.5`")
 
     names = {_key(name): name for name in reversed(CARDS)}
     nearest = names[get_close_matches(_key(text), names, n=1, cutoff=0)[0]]

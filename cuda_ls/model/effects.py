@@ -274,6 +274,10 @@ class Summary:
     """What it leaves in globals and behind its pointers."""
     calls_unseen: bool = False
     is_damaged: bool = False
+    height: int = 0
+    """The longest chain of calls below it."""
+    too_deep: Site | None = None
+    """A call at which a chain of calls passes the limit."""
     checks_last_error: bool | None = None
     """Filled in by the pass that first asks."""
 

@@ -11,6 +11,7 @@ from cuda_ls.text.files import Files
 DATABASE, CACHE, CMAKE_LISTS = "compile_commands.json", "CMakeCache.txt", "CMakeLists.txt"
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 
+HEADER_SUFFIXES = (".cuh", ".h", ".hpp", ".hh", ".hxx", ".inl", ".inc", ".cuinl")
 _OTHER_NAMES = ("setup.py", "CMakePresets.json", "CMakeUserPresets.json", "make.config", "make.inc")
 _EXTENSIONS = ("cmake", "mk", "mak", "make", "vcxproj", "vcproj", "props", "rsp")
 BUILD_FILE_GLOBS = tuple(

@@ -11,11 +11,10 @@ from cuda_ls.project.builds.build import Build
 from cuda_ls.project.builds.compilation import ANY_SOURCE, Compilation, Recipe, followed
 from cuda_ls.project.builds.database import Database
 from cuda_ls.project.builds.summary import Summary, shared_by, summarize
-from cuda_ls.project.layout import CACHE, Layout
+from cuda_ls.project.layout import CACHE, HEADER_SUFFIXES, Layout
 from cuda_ls.project.view import View, ancestors, is_within
 
 _MAX_NEIGHBOURS = 64
-_HEADERS = (".cuh", ".h", ".hpp", ".hxx", ".hh", ".inl", ".inc")
 # Files that a checkout or a script writes together say nothing by their order.
 _SAME_MOMENT_NS = 5 * 10**8
 
@@ -117,7 +116,7 @@ class Survey:
 
     def _written(self, path: str) -> Written | None:
         """Of two builds for one source, the configured one counts, or else the one that sets an arch."""
-        builds = () if path.endswith(_HEADERS) else self.builds
+        builds = () if path.lower().endswith(HEADER_SUFFIXES) else self.builds
         found = filter(None, (as_written(build, path) for build in builds))
         first = next(found, None)
         if first and first.sets_no_arch and not first.build.key.cache:

@@ -13,6 +13,7 @@ from cuda_ls.server.diagnostics import diagnostic, location
 from cuda_ls.server.documents import span_of, uri_of
 from cuda_ls.server.session import Session
 from cuda_ls.text.edits import Edit, merged
+from cuda_ls.text.errors import InputError
 from cuda_ls.text.source import Encoding, Source, Span
 from cuda_ls.workspace.fixing import fix_all
 
@@ -71,7 +72,7 @@ def code_actions(session: Session, path: str, params: lsp.CodeActionParams, clie
         if client.resolves_edits and not params.context.only:
             # Editors ask at every move of the cursor, and this takes several checks of the file.
             actions += [action] if actions else []
-        elif edits := fix_all_edits(session, path):
+        elif edits := fix_all_edits_or_none(session, path):
             action.edit = workspace_edit(session, edits, client)
             actions.append(action)
     return actions
@@ -112,6 +113,14 @@ def _action(
         return lsp.Command(fix.title, APPLY_FIX, arguments=[uri, fix.title])
     edit = workspace_edit(session, fix.edits, client)
     return lsp.CodeAction(fix.title, lsp.CodeActionKind.QuickFix, about, is_preferred=is_preferred, edit=edit)
+
+
+def fix_all_edits_or_none(session: Session, path: str) -> list[Edit]:
+    """For actions, which editors ask for unbidden. The command says why it refuses."""
+    try:
+        return fix_all_edits(session, path)
+    except InputError:
+        return []
 
 
 def fix_all_edits(session: Session, path: str) -> list[Edit]:

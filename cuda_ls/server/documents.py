@@ -23,7 +23,9 @@ class Document(NamedTuple):
 def path_of(uri: str) -> str:
     """A buffer that is no file gets a path in a folder that does not exist."""
     path = to_fs_path(uri) if uri.startswith("file:") else None
-    return os.path.abspath(path or os.path.join(os.sep, "cuda-ls-unsaved", quote(uri, safe="")))
+    return os.path.abspath(
+        path or os.path.join(os.sep, "cuda-ls-unsaved", quote(uri, safe="", errors="replace"))
+    )
 
 
 def uri_of(path: str, documents: dict[str, Document]) -> str:

@@ -18,6 +18,7 @@ from cuda_ls.server.actions import (
     Action,
     code_actions,
     fix_all_edits,
+    fix_all_edits_or_none,
     workspace_edit,
 )
 from cuda_ls.server.documents import path_of
@@ -45,7 +46,7 @@ def add_actions(server: Server) -> None:
         if path not in server.documents or server.documents[path].version != action.data.get("version"):
             raise JsonRpcContentModified("the file has changed since this action was offered")
         action.edit = await server.ask(
-            lambda: workspace_edit(session, fix_all_edits(session, path), server.client)
+            lambda: workspace_edit(session, fix_all_edits_or_none(session, path), server.client)
         )
         return action
 

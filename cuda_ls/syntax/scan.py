@@ -8,8 +8,10 @@ from typing import NamedTuple
 from cuda_ls.text.differences import Difference, difference
 
 _CONTINUATION = r"\\[ \t]*+\n"
-# A byte that is not UTF-8 before a backslash is half of a GBK or Shift JIS character, not a continuation.
-_LINE_COMMENT = rf"//(?:[^\n\\]+|(?<![\udc80-\udcff]){_CONTINUATION}|\\)*+"
+# In a comment that is not UTF-8, a backslash after a high byte is half of a GBK or Shift JIS character.
+_LINE_COMMENT = (
+    rf"//(?:[^\n\\\udc80-\udcff]+|{_CONTINUATION}|\\)*+(?:[^\n\\]+|(?<=[\0-\x7f]){_CONTINUATION}|\\)*+"
+)
 _BLOCK_COMMENT = r"/\*.*?(?:\*/|\Z)"
 # An unclosed string ends with its line.
 _OPEN_STRING = rf'"(?:[^"\\\n]+|{_CONTINUATION}|\\.)*+'

@@ -34,6 +34,7 @@ class Indexing(NamedTuple):
 class Inputs(NamedTuple):
     stamps: dict[str, Stamp]
     settings: Settings | None
+    baseline: Stamp
 
 
 class Checked(NamedTuple):
@@ -65,17 +66,23 @@ def _plan_checking(job: Checking, paths: list[str]) -> _Plan:
     project.folders, project.overrides = job.folders, job.overrides
     project.overrides_label, project.use_machine = job.overrides_label, job.use_machine
 
+    def baseline(path: str) -> Stamp:
+        name = workspace.selection.baseline_path(path, workspace.settings(path))
+        return stamp(name) if name else None
+
     def is_current(path: str) -> bool:
         known = job.known.get(path)
         return known is not None and known == (
             {each: stamp(each) for each in known.stamps},
             workspace.settings(path),
+            baseline(path),
         )
 
     def check(path: str) -> Checked:
         own = stamp(path)
         report = workspace.check(path)
-        inputs = Inputs({each: stamp(each) for each in report.sources} | {path: own}, report.settings)
+        stamps = {each: stamp(each) for each in report.sources} | {path: own}
+        inputs = Inputs(stamps, report.settings, baseline(path))
         return Checked(inputs, [replace(each, fixes=tuple) for each in report.findings])
 
     paths = [path for path in paths if may_hold_cuda(path) and not project.is_excluded(path)]

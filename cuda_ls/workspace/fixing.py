@@ -23,8 +23,10 @@ class Fixed(NamedTuple):
 def fix_all(workspace: Workspace, path: str, unsafe: bool = False, only_in: str | None = None) -> Fixed:
     """Fixes that overlap wait for the next pass. With `only_in`, fixes that touch another file are left out.
 
-    Raises `InputError`, and changes nothing, if the result would not settle or would parse worse.
+    Raises `InputError`, and changes nothing, if the set-up cannot be read, or if the result would not settle
+    or would parse worse.
     """
+    _refuse_broken_set_up(workspace, path)
     sources: dict[str, Source] = {}
     originals: dict[str, Source | None] = {}
     applied, earlier = 0, None
@@ -45,6 +47,15 @@ def fix_all(workspace: Workspace, path: str, unsafe: bool = False, only_in: str 
             sources |= workspace.edited(edits)
         applied += count
     raise InputError(f"{path}: not fixed, because the fixes do not settle in {MAX_PASSES} passes")
+
+
+def _refuse_broken_set_up(workspace: Workspace, path: str) -> None:
+    """What cannot be read may be what tells to leave a finding alone."""
+    settings, selection = workspace.settings(path), workspace.selection
+    if settings.errors:
+        raise InputError(settings.errors[0])
+    if selection.uses_baseline and (baseline := selection.baseline_path(path, settings)):
+        selection.baseline(baseline)
 
 
 def _compatible(

@@ -3,9 +3,11 @@
 import os
 import re
 from codecs import BOM_UTF16_BE, BOM_UTF16_LE
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
+from cuda_ls.project.layout import HEADER_SUFFIXES
 from cuda_ls.project.view import ancestors
 from cuda_ls.syntax.scan import CUDA
 from cuda_ls.text.source import MAX_FILE_BYTES
@@ -14,7 +16,6 @@ if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
 
 CUDA_SUFFIXES = (".cu", ".cuh")
-HEADER_SUFFIXES = (".cuh", ".h", ".hpp", ".hh", ".hxx", ".inl", ".inc", ".cuinl")
 SOURCE_SUFFIXES = (".cu", *HEADER_SUFFIXES, ".c", ".cc", ".cpp", ".cxx")
 
 
@@ -44,7 +45,9 @@ def may_hold_cuda(path: str) -> bool:
     return re.search(CUDA.pattern.encode(), data.replace(b"\0", b"") if is_wide else data) is not None
 
 
-def sources_under(folder: str, max_folders: int | None = None) -> Iterator[str]:
+def sources_under(
+    folder: str, max_folders: int | None = None, unreadable: Callable[[OSError], None] | None = None
+) -> Iterator[str]:
     """Sorted. Hidden folders, and what a `.gitignore` in the repository excludes, are left out."""
     above = list(ancestors(folder))[1:]
     top = next(
@@ -53,7 +56,7 @@ def sources_under(folder: str, max_folders: int | None = None) -> Iterator[str]:
     inherited = {folder: [spec for each in reversed(above[:top]) for spec in _ignore_file(each)]}
     if _is_ignored(inherited[folder], f"{folder}/"):  # It was asked for by name.
         inherited[folder] = []
-    for count, (current, folders, names) in enumerate(os.walk(folder)):
+    for count, (current, folders, names) in enumerate(os.walk(folder, onerror=unreadable)):
         if count == max_folders:
             return
         specs = inherited.pop(current) + (_ignore_file(current) if ".gitignore" in names else [])
@@ -69,22 +72,18 @@ def sources_under(folder: str, max_folders: int | None = None) -> Iterator[str]:
 
 
 def _ignore_file(folder: str) -> list[tuple[str, "GitIgnoreSpec"]]:
-    try:
-        with open(os.path.join(folder, ".gitignore"), encoding="utf-8-sig", errors="replace") as file:
-            lines = file.read().splitlines()
-    except OSError:
+    path = os.path.join(folder, ".gitignore")
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
         return []
     from pathspec import GitIgnoreSpec
 
-    # Git skips a pattern that ends in a lone backslash; the library refuses the file.
-    return [
-        (
-            folder,
-            GitIgnoreSpec.from_lines(
-                line for line in lines if not line.rstrip().endswith("\\") and line.strip() != "!"
-            ),
-        )
-    ]
+    spec = GitIgnoreSpec([])
+    with open(path, encoding="utf-8-sig", errors="replace") as file:
+        for line in file.read().splitlines():
+            # Git skips a malformed pattern; the library refuses the file.
+            with suppress(ValueError, re.error):
+                spec += GitIgnoreSpec.from_lines([line])
+    return [(folder, spec)]
 
 
 def _is_ignored(specs: list[tuple[str, "GitIgnoreSpec"]], path: str) -> bool:

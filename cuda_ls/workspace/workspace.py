@@ -4,6 +4,7 @@ import os
 from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
+from operator import attrgetter
 
 import cuda_ls.rules  # noqa: F401  Registers them.
 from cuda_ls.lint.finding import ChangeArch, Finding, Fix
@@ -12,6 +13,7 @@ from cuda_ls.lint.suppressions import UNUSED, suppressions
 from cuda_ls.model.passes.checkers import DeclaredChecks
 from cuda_ls.model.passes.launch_checks import CallTable
 from cuda_ls.model.program import Program
+from cuda_ls.model.walk.names import MAX_DEPTH
 from cuda_ls.project.settings import Project, Settings
 from cuda_ls.rules.comments.unused_suppression import MAX_INCLUDERS, conclusive_rules, unused
 from cuda_ls.text.edits import Edit, apply_edits, merged, overlap
@@ -99,6 +101,7 @@ class Workspace:
             program.variants, program.pinned_types = programs, settings.pinned_types
             program.result(DeclaredChecks).declare(settings.check_macros)
             _ = program.code  # A crash in the model is not any rule's.
+        _note_deep_calls(report, programs[0])
         found: dict[object, Finding] = {}
         for name in sorted(settings.rules & RULES.keys()):
             rule = RULES[name]
@@ -110,6 +113,8 @@ class Workspace:
                     for program in (programs if rule.per_arch else programs[:1])
                     for each in rule.check(program)
                 ]
+            except (MemoryError, RecursionError):
+                raise
             except Exception as error:
                 report.errors.append(_crash(f"the rule {name}", path, error))
                 continue
@@ -250,12 +255,25 @@ def _note_unread(report: Report, compilation: Compilation) -> None:
     report.left_out = [Span(path, *each) for each in set.intersection(*skipped)]
 
 
+def _note_deep_calls(report: Report, program: Program) -> None:
+    sites = [each.too_deep for each in program.code if each.too_deep]
+    if site := min(sites, key=attrgetter("span"), default=None):
+        place = f"{site.span.path}:{site.source.line_of(site.span.start) + 1}"
+        report.notices.append(
+            f"{place}: calls nest more than {MAX_DEPTH} deep; what is deeper is not followed"
+        )
+
+
 @contextmanager
 def _reporting_failure(report: Report) -> Iterator[None]:
     try:
         yield
     except InputError as error:
         report.errors.append(str(error))
+    except RecursionError:
+        report.errors.append(f"{report.path}: not checked, because it nests too deeply")
+    except MemoryError:
+        report.errors.append(f"{report.path}: not checked, because memory ran out")
     except Exception as error:
         report.errors.append(_crash("the analysis", report.path, error))
 

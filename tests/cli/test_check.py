@@ -1,4 +1,7 @@
 import json
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -232,3 +235,31 @@ def test_a_lone_file_loads_nothing_that_it_does_not_need(tmp_path):
         "cuda_ls.project.discovery",
     }
     assert names & heavy == set()
+
+
+def test_a_malformed_gitignore_pattern_costs_only_itself(run):
+    files = {".gitignore": "[z-a]\n!\nb\\\nb.cu\n", "a.cu": UNCHECKED, "b.cu": UNCHECKED}
+    code, out, _ = run("check", "--format", "json", files=files)
+    assert (code, [each["path"] for each in json.loads(out)]) == (1, ["a.cu"])
+
+
+def test_a_folder_that_cannot_be_listed_is_named(run, monkeypatch):
+    def scandir(path, real=os.scandir):  # Root may read any folder, whatever its mode.
+        if str(path).endswith("locked"):
+            raise PermissionError(13, "Permission denied", path)
+        return real(path)
+
+    monkeypatch.setattr(os, "scandir", scandir)
+    code, out, err = run("check", files={"a.cu": UNCHECKED, "locked/b.cu": UNCHECKED})
+    assert (code, err) == (1, "cuda-ls: skipped locked: Permission denied\n") and "a.cu" in out
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")
+@pytest.mark.parametrize(
+    ("redirection", "says"), [(">/dev/full", "No space left"), (">&-", "output is closed")]
+)
+def test_output_that_cannot_be_written_is_an_error(tmp_path, redirection, says):
+    (tmp_path / "a.cu").write_text(UNCHECKED)
+    command = ["sh", "-c", f'"$@" {redirection}', "sh", sys.executable, "-m", "cuda_ls", "check", tmp_path]
+    done = subprocess.run(command, capture_output=True, text=True)
+    assert done.returncode == 2 and says in done.stderr and "Traceback" not in done.stderr

@@ -24,7 +24,13 @@ def test_names_and_capabilities_mix():
 
 
 @pytest.mark.parametrize(
-    ("text", "says"), [("GT 730", "A capability such as"), ("sm_85", "`sm_86`"), ("RTX 6000", "unknown gpu")]
+    ("text", "says"),
+    [
+        ("GeForce GT 730", "more than one capability"),
+        ("GT 731", "A capability such as"),
+        ("sm_85", "`sm_86`"),
+        ("RTX 6000", "unknown gpu"),
+    ],
 )
 def test_an_unknown_or_ambiguous_card_is_an_error(text, says):
     with pytest.raises(InputError, match=says):

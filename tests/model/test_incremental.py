@@ -103,10 +103,10 @@ def test_an_edit_to_one_function_changes_what_is_found_in_those_that_rely_on_it(
 def test_a_keystroke_walks_its_function_and_that_function_s_callers(tmp_path, monkeypatch):
     path, workspace, walked = str(tmp_path / "a.cu"), workspace_for(tmp_path, "--arch sm_86"), set()
     findings(workspace, path, TEXT, keep=True)
-    walk = functions._walk_function
+    walk = functions.walk_function
     monkeypatch.setattr(
         functions,
-        "_walk_function",
+        "walk_function",
         lambda instance, depth: walked.add(instance.function.name) or walk(instance, depth),
     )
     workspace.files.buffers[path] = Source(path, TEXT.replace("n * sizeof(float)", "n * sizeof(real)"))

@@ -147,8 +147,53 @@ def test_thousands_of_unclosed_comments_or_raw_strings_are_one_finding(tmp_path,
     )
 
 
-def check_under_caps(folder):
-    capped = ["sh", "-c", 'ulimit -v 600000; ulimit -t 100; exec "$@"', "sh", sys.executable]
+def chain(length, callers_first):
+    prototypes = "".join(f"void f{n}(int *p);" for n in range(length + 1))
+    bodies = [f"void f{n}(int *p) {{ f{n + 1}(p); }}\n" for n in range(length)]
+    return prototypes + "".join(bodies if callers_first else reversed(bodies))
+
+
+@pytest.mark.parametrize("callers_first", [True, False])
+@pytest.mark.parametrize(("length", "notices"), [(40, 0), (60, 1)])
+def test_calls_that_nest_too_deep_get_one_notice(tmp_path, callers_first, length, notices):
+    (tmp_path / "a.cu").write_text(chain(length, callers_first) + LAST)
+    report = workspace_for(tmp_path).check(str(tmp_path / "a.cu"))
+    assert (report.errors, [each.rule for each in report.findings]) == ([], ["unchecked-call"])
+    assert [each.split(": ")[-1][:28] for each in report.notices] == [
+        "calls nest more than 48 deep"
+    ] * notices
+
+
+DEEPEST = {
+    "blocks within calls": "".join(f"void f{n + 1}(int *p);void f{n}(int *p) {'{' * 480} f{n + 1}(p); {'}' * 480}\n" for n in range(50)),
+    "a list that is followed": "struct S { S *next; int a; }; int g(S *p) {" + "p = p->next;" * 30_000 + "return p->a; } void h(S *p) { cudaFree(p + g(p)); }",
+    "a condition": "#if " + "!" * 10**6 + "1\n#endif\n",
+    "a qualified name": "int y = " + "a::" * 100_000 + "b;",
+    "a declarator": "void g(int " + "*" * 100_000 + "p) { cudaFree(p); }",
+}  # fmt: skip
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="caps memory")
+@pytest.mark.parametrize("name", DEEPEST)
+def test_deep_recursion_costs_no_other_file(tmp_path, name):
+    (tmp_path / "a.cu").write_text(DEEPEST[name])
+    (tmp_path / "b.cu").write_text(FIRST)
+    done = check_under_caps(tmp_path)
+    assert done.returncode in (1, 2) and "b.cu:1:" in done.stdout
+    assert "internal error" not in done.stderr and "Traceback" not in done.stderr
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="caps memory")
+def test_running_out_of_memory_costs_only_its_file(tmp_path):
+    doubling_calls = "".join(f"void f{n}(int *p) {{ f{n + 1}(p); f{n + 1}(p); }}\n" for n in range(3000))
+    (tmp_path / "a.cu").write_text(doubling_calls)
+    (tmp_path / "b.cu").write_text(FIRST)
+    done = check_under_caps(tmp_path, 200_000)
+    assert "a.cu: not checked, because memory ran out" in done.stderr and "b.cu:1:" in done.stdout
+
+
+def check_under_caps(folder, kilobytes=600_000):
+    capped = ["sh", "-c", f'ulimit -v {kilobytes}; ulimit -t 100; exec "$@"', "sh", sys.executable]
     command = [*capped, "-m", "cuda_ls", "check", "-j1", "--format=concise", folder]
     return subprocess.run(command, capture_output=True, text=True, timeout=300)
 

@@ -82,8 +82,9 @@ def test_sources_and_their_fixes(tmp_path, name):
     assert saved.encode() == save(clean.text)
 
 
-def test_a_gbk_character_that_ends_in_the_byte_of_a_backslash_continues_no_comment(tmp_path):
-    checked(tmp_path, SOURCE.replace("NOTE", "乗").encode("gbk"))
+@pytest.mark.parametrize("comment", ["乗", "注释乗"])  # The second ends in bytes that are UTF-8 too.
+def test_a_gbk_character_that_ends_in_the_byte_of_a_backslash_continues_no_comment(tmp_path, comment):
+    checked(tmp_path, SOURCE.replace("NOTE", comment).encode("gbk"))
 
 
 # TOML, JSON and XML forbid a form feed.

@@ -112,3 +112,11 @@ async def test_the_picker_sets_the_arch_in_the_build(editor):
         "Makefile:2",
         "a: a.cu\n\tnvcc -arch=sm_86 a.cu\n",
     )
+
+
+async def test_a_broken_baseline_stops_fix_all_and_no_quick_fix(editor):
+    (editor.root / "cuda-ls-baseline.json").write_text("{")
+    await editor.start(plain=True, arch="sm_86")
+    uri = editor.open("a.cu", MISTAKES)
+    actions = await editor.actions(uri, (await editor.diagnostics(uri))[0])
+    assert {each.kind for each in actions} == {lsp.CodeActionKind.QuickFix}

@@ -1,4 +1,5 @@
 import os
+import subprocess
 import sys
 
 import pytest
@@ -91,6 +92,11 @@ def test_workspace_diagnostics(root):
         assert pull() == {"b.cu": []}
         client.close(uri)
         assert pull() == {"b.cu": ["unchecked-call"]} and len(client.diagnostics(uri)) == 1
+        subprocess.run([sys.executable, "-m", "cuda_ls", "check", "--write-baseline"], cwd=root, check=True)
+        client.notify("workspace/didChangeWatchedFiles", {"changes": []})
+        assert pull() == {"b.cu": []}
+        changed(client, root / "cuda-ls-baseline.json", "")
+        assert pull() == {"b.cu": ["unchecked-call"]}
         changed(client, root / "cuda-ls.toml", 'ignore = "unchecked-call"')
         assert pull() == {"b.cu": []}
 

@@ -25,12 +25,16 @@ def timeline(summary: Summary) -> list[Event]:
         for event in summary.events:
             if not isinstance(event, Inlined):
                 events.append(event)
-            elif len(events) + len(_outline(event.binding.callee)) > MAX_EVENTS:
-                events.append(_skipped(event))
-            else:
+            elif _fits(event.binding.callee, MAX_EVENTS - len(events)):
                 events += _inline(event)
+            else:
+                events.append(_skipped(event))
         summary.timeline = events
     return summary.timeline
+
+
+def _fits(callee: Summary, room: int) -> bool:
+    return callee.height < MAX_DEPTH and len(_outline(callee)) <= room
 
 
 def _outline(summary: Summary) -> list[Event]:
@@ -76,13 +80,7 @@ def _inline(call: Inlined) -> Iterator[Event]:
     binding = call.binding
     on_device = binding.callee.function.runs_on_device
     guards_by_identity: dict[int, Guards | None] = {}
-    is_cut = False
     for event in _outline(binding.callee):
-        was_cut, is_cut = is_cut, len(event.via) >= MAX_DEPTH
-        if is_cut:
-            if not was_cut:
-                yield _skipped(call)
-            continue
         if isinstance(event, (Transfer, Launch)):
             if event not in call.bound:
                 yield _skipped(call)

@@ -51,6 +51,7 @@ def call_instance(walk: Walk, instance: Instance, call: Call, this: Value | None
         return unknown_value(return_type(instance, walk.depth).value_type)
     is_open = function.is_ambiguous or "virtual" in function.attributes
     callee = None if is_open else summarize(instance, walk.depth + 1)
+    _note_depth(walk, function, callee, call.name_site)
     if callee is None:
         if this and this.place:
             hand_over(walk, pointer_at(this), "escaped", call.site)
@@ -83,6 +84,17 @@ def call_instance(walk: Walk, instance: Instance, call: Call, this: Value | None
     if not callee.returns:
         walk.leave()
     return result
+
+
+def _note_depth(walk: Walk, function: Function, callee: Summary | None, site: Site) -> None:
+    """The limit is met on the way down if callers are walked first, and on the way up if callees are."""
+    summary = walk.summary
+    if callee:
+        summary.height = max(summary.height, callee.height + 1)
+        if callee.height == MAX_DEPTH:
+            summary.too_deep = site
+    elif function.node.body and walk.depth >= MAX_DEPTH:
+        summary.too_deep = site
 
 
 def _is_bystander(function: Function) -> bool:
