@@ -17,6 +17,8 @@ _MAX_TERMS = 12
 _MAX_DEGREE = 8
 _MAX_WEIGHT = 64
 _MAX_NOTES = 6
+_MAX_STEPS = 200
+"""From a variable through fields and pointers. What lies further is unknown."""
 
 
 class Symbol:
@@ -24,6 +26,7 @@ class Symbol:
 
     __slots__ = (
         "_children",
+        "_steps",
         "choices",
         "depends",
         "escaped",
@@ -58,6 +61,7 @@ class Symbol:
         self.depends: Size | None = None
         """A test of data: the offset at which that was loaded."""
         self._children: dict[Step, Symbol] | None = None
+        self._steps = 0
 
     def child(self, step: Step) -> Symbol:
         """A field, the element at a byte offset, or with `POINTEE` what a pointer points to."""
@@ -65,8 +69,9 @@ class Symbol:
             self._children = {}
         child = self._children.get(step)
         if child is None:
-            child = self._children[step] = Symbol(self.name, self.is_input)
-            child.parent, child.step = self, step
+            parent = self if self._steps < _MAX_STEPS else Symbol()
+            child = self._children[step] = Symbol(parent.name, parent.is_input)
+            child.parent, child.step, child._steps = parent, step, parent._steps + 1
         return child
 
     @property

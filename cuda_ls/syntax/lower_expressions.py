@@ -45,6 +45,11 @@ def _template_name(lowering: Lowering, node: Syntax) -> tree.Node:
 def _qualified(lowering: Lowering, node: Syntax) -> tree.Node:
     scope = lowering.optional(node, "scope") or tree.Name(node.start_byte, node.start_byte, "")
     name = lowering.field(node, "name")
+    if isinstance(name, tree.Damaged):  # Only the scope is still to be searched for names.
+        before = lowering.damaged_range(node.start_byte, name.start)
+        return tree.Damaged(
+            node.start_byte, node.end_byte, list(dict.fromkeys(before.names + name.names)), False
+        )
     if not isinstance(name, tree.Name) or not isinstance(scope, tree.Name):
         return lowering.damaged(node, is_error=False)
     outermost = name

@@ -1,6 +1,8 @@
 import random
 from pathlib import Path
 
+import pytest
+
 from cuda_ls.model.walk import functions
 from cuda_ls.text.source import Source
 from tests.support import CHECK, workspace_for
@@ -100,6 +102,7 @@ def test_an_edit_to_one_function_changes_what_is_found_in_those_that_rely_on_it(
     }
 
 
+@pytest.mark.spies
 def test_a_keystroke_walks_its_function_and_that_function_s_callers(tmp_path, monkeypatch):
     path, workspace, walked = str(tmp_path / "a.cu"), workspace_for(tmp_path, "--arch sm_86"), set()
     findings(workspace, path, TEXT, keep=True)
@@ -107,7 +110,7 @@ def test_a_keystroke_walks_its_function_and_that_function_s_callers(tmp_path, mo
     monkeypatch.setattr(
         functions,
         "walk_function",
-        lambda instance, depth: walked.add(instance.function.name) or walk(instance, depth),
+        lambda each: walked.add(each.summary.function.name) or walk(each),
     )
     workspace.files.buffers[path] = Source(path, TEXT.replace("n * sizeof(float)", "n * sizeof(real)"))
     workspace.check(path, keep=True)
