@@ -5,7 +5,6 @@ import os
 import pickle
 import sys
 import time
-import uuid
 from collections.abc import Callable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
@@ -102,7 +101,7 @@ class Background:
     async def _begin_progress(self) -> str | None:
         if not self.server.capability("window.workDoneProgress"):
             return None
-        token = str(uuid.uuid4())
+        token = os.urandom(16).hex()
         try:
             async with asyncio.timeout(5):
                 await self.server.window_work_done_progress_create_async(

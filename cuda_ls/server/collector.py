@@ -1,24 +1,54 @@
-"""Python's cycle collector, tuned so that it runs after diagnostics are sent and not before."""
+"""Python's cycle collector, kept out of the way of typing.
+
+It stops everything while it scans, which takes a second for the model of a large file. So it is paused during
+a check, and what a large check has built is frozen: no scan sees that until a sweep, which waits for a pause.
+"""
 
 import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_OBJECTS_PER_COLLECTION = 20_000
-"""At Python's own 700, it rescans a file's model many times while that is built."""
+_OBJECTS_PER_COLLECTION = 10_000
+_WORTH_FREEZING = 300_000
+_SWEEP_WHEN_IDLE, _SWEEP_AT_ONCE = 1.5, 3
+"""How many times what was alive at the last sweep may be frozen."""
 
 
-def start_collector() -> None:
-    """What exists by now stays for good, and is never scanned."""
-    gc.freeze()
-    gc.set_threshold(_OBJECTS_PER_COLLECTION, 2, 5)
-    gc.enable()
+class Collector:
+    def __init__(self) -> None:
+        self._alive = self._frozen = 0
+        self._has_model = False
+        self.has_lost_model = False
 
-
-@contextmanager
-def collector_paused() -> Iterator[None]:
-    gc.disable()
-    try:
-        yield
-    finally:
+    def start(self) -> None:
+        """Once everything is imported."""
+        gc.freeze()
+        gc.set_threshold(_OBJECTS_PER_COLLECTION, 1, 1)
         gc.enable()
+        self._alive = self._frozen = gc.get_freeze_count()
+
+    @contextmanager
+    def checking(self) -> Iterator[None]:
+        gc.disable()
+        try:
+            yield
+        finally:
+            if (built := gc.get_count()[0]) > _WORTH_FREEZING:
+                gc.freeze()
+                self._frozen += built
+                if not self._has_model:  # The first replaces no other.
+                    self._alive, self._has_model = self._frozen, True
+                if self._frozen > _SWEEP_AT_ONCE * self._alive:
+                    self._sweep()
+            gc.enable()
+
+    def idle(self) -> None:
+        if (self.has_lost_model and self._has_model) or self._frozen > _SWEEP_WHEN_IDLE * self._alive:
+            self._sweep()
+
+    def _sweep(self) -> None:
+        gc.unfreeze()
+        gc.collect()
+        gc.freeze()
+        self._alive = self._frozen = gc.get_freeze_count()
+        self.has_lost_model = False

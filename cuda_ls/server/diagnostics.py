@@ -1,8 +1,8 @@
 """Findings as LSP diagnostics."""
 
 import os
+import sys
 from functools import cache
-from importlib.metadata import PackageNotFoundError, files
 from pathlib import Path
 
 from lsprotocol import types as lsp
@@ -23,15 +23,10 @@ _SEVERITIES = {
 @cache
 def _pages() -> dict[str, str]:
     """The URI of each rule's installed page."""
-    try:
-        installed = files("cuda-ls") or []
-    except PackageNotFoundError:
-        return {}
-    return {
-        each.stem: Path(str(each.locate())).resolve().as_uri()
-        for each in installed
-        if each.match("rules/*.md")
-    }
+    # An installer puts them under the prefix that it puts the package under, unless that is editable.
+    folders = (prefix / "share/cuda-ls/rules" for prefix in (*Path(__file__).parents, Path(sys.prefix)))
+    pages = next(filter(Path.is_dir, folders), None)
+    return {each.stem: each.as_uri() for each in pages.resolve().glob("*.md")} if pages else {}
 
 
 def location(session: Session, span: Span, encoding: Encoding) -> lsp.Location:

@@ -5,7 +5,6 @@ import logging
 import sys
 from typing import NoReturn
 
-from cuda_ls.server.collector import start_collector
 from cuda_ls.server.lazy_types import import_lsprotocol
 
 _SWITCH_SECONDS = 0.001
@@ -14,6 +13,8 @@ _SWITCH_SECONDS = 0.001
 
 def serve() -> NoReturn:
     gc.disable()  # Imports make no garbage.
+    # asyncio does without it, and the server opens no socket. It would be a twentieth of its memory.
+    sys.modules.setdefault("ssl", None)  # type: ignore[arg-type]
     import_lsprotocol()
     from cuda_ls.server.features import add_features
     from cuda_ls.server.lifecycle import add_lifecycle
@@ -27,7 +28,7 @@ def serve() -> NoReturn:
     add_commands(server)
     add_features(server)
     logging.getLogger("pygls").setLevel(logging.CRITICAL)  # It logs refusals as errors.
-    start_collector()
+    server.collector.start()
     sys.setswitchinterval(_SWITCH_SECONDS)
 
     def stop_backgrounds() -> None:

@@ -19,7 +19,7 @@ from pygls.protocol.language_server import lsp_method
 from cuda_ls import __version__
 from cuda_ls.project.describe import describe
 from cuda_ls.server.actions import Client
-from cuda_ls.server.collector import collector_paused
+from cuda_ls.server.collector import Collector
 from cuda_ls.server.diagnostics import diagnostics
 from cuda_ls.server.documents import Document, as_source, changed, path_of
 from cuda_ls.server.session import Session
@@ -89,6 +89,7 @@ class Server(LanguageServer):
         self._worker = Worker()
         self.session = Session(self._worker.checkpoint)
         self.client = Client()
+        self.collector = Collector()
         self.client_pulls = self.client_refreshes = False
         self.documents: dict[str, Document] = {}
         """As of the last message. The session's copy lags while the worker is busy."""
@@ -195,6 +196,7 @@ class Server(LanguageServer):
     def close(self, path: str) -> None:
         if document := self.documents.pop(path, None):
             self._views.pop(path, None)
+            self.collector.has_lost_model = True
             if not self.client_pulls:
                 self.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(document.uri, []))
             self.change(lambda: self.session.close(path), affects_all=True)
@@ -221,7 +223,7 @@ class Server(LanguageServer):
                 for path in sorted(self.documents, key=lambda path: path != self._last_changed):
                     if self._is_stale:
                         break
-                    with collector_paused():
+                    with self.collector.checking():
                         view = await self.ask(partial(self._view, path))
                         if view and self.documents.get(path) is view.document:
                             needs_refresh |= self._show(path, view)
@@ -242,6 +244,8 @@ class Server(LanguageServer):
             self._idle = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._when_idle)
 
     def _when_idle(self) -> None:
+        if not self._is_updating:
+            self.collector.idle()
         if self._features_are_stale:
             self._features_are_stale = False
             self._ask_to_refresh(*_REFRESHES)

@@ -1,7 +1,6 @@
 """What covers files that are not open: the symbol index, and diagnostics for clients that ask."""
 
 import asyncio
-import hashlib
 
 from lsprotocol import types as lsp
 
@@ -123,4 +122,4 @@ class WorkspaceDiagnostics:
 
 
 def _result_id(found: list[lsp.Diagnostic]) -> str:
-    return hashlib.blake2b(repr(found).encode(), digest_size=8).hexdigest()
+    return f"{hash(repr(found)):x}"

@@ -3,7 +3,7 @@
 from tree_sitter import Node as Syntax
 
 from cuda_ls.syntax import tree
-from cuda_ls.syntax.lower_base import Lowering, lowers
+from cuda_ls.syntax.lower_base import MAX_NESTING, Lowering, lowers
 
 _KEYWORD_KINDS = {"storage_class_specifier", "type_qualifier", "virtual"}
 _DERIVATIONS = {
@@ -66,8 +66,12 @@ def _declare(
 
     For a function, the type is what it returns.
     """
-    function = None
+    function: Syntax | None = None
+    depth = 0
     while declarator and (kind := _DERIVATIONS.get(declarator.type)) is not None:
+        depth += 1
+        if depth % MAX_NESTING == 0:
+            type = tree.Damaged(type.start, type.end, [], is_error=False)
         if function and kind:
             type, function = tree.Derived(type.start, type.end, "(", type), None
         if kind == "(":

@@ -9,6 +9,8 @@ from cuda_ls.syntax.operators import fold
 
 Numbers = int | list[int]
 _AS_IN_PYTHON: dict[str, Callable[[int, int], int]] = {
+    "+": operator.add,
+    "*": operator.mul,
     "<": operator.lt,
     "==": operator.eq,
     "!=": operator.ne,
@@ -21,6 +23,9 @@ _AS_IN_PYTHON_IF_POSITIVE: dict[str, Callable[[int, int], int]] = {
     "%": operator.mod,
     ">>": operator.rshift,
 }
+_MAX_KEPT = 256
+_kept: dict[tuple[object, ...], tuple[Numbers, Numbers, list[int]]] = {}
+"""Kernels do much the same with a thread's index. Operands are kept too, since the key has their identity."""
 
 
 class UnsureError(Exception):
@@ -40,15 +45,15 @@ def evaluate(size: Size, look_up: Callable[[Symbol], Numbers], inner: Callable[[
             if isinstance(value, int):
                 factor *= value
             else:
-                product = value if product is None else list(map(operator.mul, product, value))
+                product = value if product is None else _for_each_thread("*", product, value)
         if product is None:
             uniform += factor
             continue
-        product = product if factor == 1 else [each * factor for each in product]
-        varying = product if varying is None else list(map(operator.add, varying, product))
+        product = product if factor == 1 else _for_each_thread("*", product, factor)
+        varying = product if varying is None else _for_each_thread("+", varying, product)
     if varying is None:
         return uniform
-    return [each + uniform for each in varying] if uniform else varying
+    return _for_each_thread("+", varying, uniform) if uniform else varying
 
 
 def _atom(atom: Atom, inner: Callable[[Size], Numbers]) -> Numbers:
@@ -61,6 +66,25 @@ def _atom(atom: Atom, inner: Callable[[Size], Numbers]) -> Numbers:
         if value is None:
             raise UnsureError
         return value
+    return _for_each_thread(name, left, right)
+
+
+def _for_each_thread(name: str, left: Numbers, right: Numbers) -> list[int]:
+    """The list is shared: never change it."""
+    key = (
+        name,
+        left if isinstance(left, int) else (id(left),),
+        right if isinstance(right, int) else (id(right),),
+    )
+    known = _kept.get(key)
+    if known is None:
+        if len(_kept) >= _MAX_KEPT:
+            _kept.clear()
+        known = _kept[key] = left, right, _compute(name, left, right)
+    return known[2]
+
+
+def _compute(name: str, left: Numbers, right: Numbers) -> list[int]:
     lefts, rights = (repeat(each) if isinstance(each, int) else each for each in (left, right))
     function = _AS_IN_PYTHON.get(name)
     if (
