@@ -7,9 +7,9 @@ A function is CUDA's if the installed toolkit's runtime headers declare it, and 
 again (`sqrt`, `printf`) count only in CUDA files, and are also left out of a second figure.
 """
 
+import argparse
 import re
 import subprocess
-import sys
 import tempfile
 from collections import Counter
 from pathlib import Path
@@ -76,10 +76,13 @@ def count_calls(project: Path, names: set[str], from_c: set[str]) -> Counter[str
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawTextHelpFormatter)
+    parser.add_argument("projects", nargs="+", type=Path, metavar="PROJECT")
+    paths = parser.parse_args().projects
     toolkit, system = preprocess()
     names = {name for _, name, _ in declarations(toolkit)}
     from_c = names & set(CALL.findall(system))
-    projects = {Path(path).name: count_calls(Path(path), names, from_c) for path in sys.argv[1:]}
+    projects = {path.name: count_calls(path, names, from_c) for path in paths}
     total = sum(projects.values(), Counter())
 
     def share(calls: Counter[str], left_out: set[str]) -> str:

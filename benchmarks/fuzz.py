@@ -10,8 +10,6 @@ from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 
-import atheris
-
 _READERS = ["cuda_ls.text", "cuda_ls.cuda", "cuda_ls.syntax", "cuda_ls.project", "cuda_ls.workspace.baseline"]
 _LIMITS = ["-timeout=20", "-rss_limit_mb=1500", "-max_len=4096"]
 
@@ -30,6 +28,8 @@ def attempt(name: str, check: Callable[[str], None], faults: dict[Path, int], da
 
 
 def fuzz(name: str, seconds: int, scratch: Path) -> None:
+    import atheris
+
     """Never returns: libFuzzer ends the process."""
     # The readers of builds are imported only when they are needed, so this stays in force.
     with atheris.instrument_imports(include=_READERS, enable_loader_override=False):

@@ -35,6 +35,9 @@ class Editor(Client):
     def memory(self) -> int:
         return resident_bytes(psutil.Process(self.process.pid))
 
+    def is_indexing(self) -> bool:
+        return bool(psutil.Process(self.process.pid).children())
+
     def _published(self) -> list[dict[str, Any]]:
         def current() -> list[dict[str, Any]]:
             wanted = self.uri, self.versions[self.uri]

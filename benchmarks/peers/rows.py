@@ -1,5 +1,6 @@
 """The measurements. Each gives rows of the table, with both sides taken in one run."""
 
+import time
 from collections.abc import Callable, Iterable, Iterator
 from functools import cached_property
 from itertools import islice
@@ -12,6 +13,7 @@ from benchmarks.peers.editor import Editor
 from cuda_ls.workspace.listing import may_hold_cuda, sources_under
 
 _PROJECT_LINES = 20_000
+_UNTIL_INDEXING_SECONDS = 3
 _NOISE = 1.25
 """Two medians of the same keystrokes differ by up to this much."""
 
@@ -130,19 +132,23 @@ def scale(bench: Bench) -> Iterator[Row]:
     yield Row(measure, whole.seconds, "a tenth of the lines", tenth.seconds, 1 / 11)
     yield Row("its peak memory, all processes", whole.peak_bytes, "the limit", 10**9, 1, "B")
 
-    def typing(path: Path) -> float:
-        with tools.cuda_ls_server(path.parent, path) as editor:
-            return median(_type(editor, each) for each in islice(programs.in_functions(editor.text), 40))
-
     alone, inside = bench.file(2000), root / "main.cu"
     inside.write_text(alone.read_text())
     (root / "cuda-ls.toml").write_text('arch = "sm_86"\n')
+    with tools.cuda_ls_server(alone.parent, alone) as small, tools.cuda_ls_server(root, inside) as large:
+        time.sleep(_UNTIL_INDEXING_SECONDS)
+        keystrokes = islice(programs.in_functions(small.text), 40)
+        ours, theirs = zip(*[(_type(large, each), _type(small, each)) for each in keystrokes], strict=True)
+        if not large.is_indexing():
+            raise SystemExit("the project was indexed before the typing ended; give more --lines")
+        began, peak = time.perf_counter(), 0
+        while large.is_indexing():
+            peak = max(peak, large.memory())
+            time.sleep(0.2)
+        seconds = time.perf_counter() - began
+    yield Row("keystroke while that is indexed", median(ours), "the file alone", median(theirs), 1 / _NOISE)
     yield Row(
-        "keystroke, just after opening that project",
-        typing(inside),
-        "the file alone",
-        typing(alone),
-        1 / _NOISE,
+        f"the server's peak memory in the {seconds:.0f} s that this takes", peak, "the limit", 10**9, 1, "B"
     )
 
 

@@ -6,18 +6,14 @@ from functools import partial
 from typing import TYPE_CHECKING, NamedTuple
 
 from cuda_ls.cuda.arch_lists import Host
-from cuda_ls.cuda.archs import Arch
-from cuda_ls.cuda.cards import parse_gpus
 from cuda_ls.cuda.images import Images
 from cuda_ls.cuda.target import ArchFlag, Contradiction, Origin, Target
-from cuda_ls.project import goal as goals
-from cuda_ls.project.config import CONFIG_NAMES, Config, find_config, read_config, spell_images, write_key
+from cuda_ls.project.config import CONFIG_NAMES, Config, find_config, read_config
 from cuda_ls.project.layout import BUILD_FILE_GLOBS, Layout, Layouts, is_build_file
 from cuda_ls.project.options import NATIVE, Options
 from cuda_ls.project.patterns import Patterns
 from cuda_ls.project.slow import SlowWork
 from cuda_ls.project.view import View
-from cuda_ls.text.edits import Edit
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.files import Files
 
@@ -25,7 +21,7 @@ if TYPE_CHECKING:
     from cuda_ls.project.discovery import Discovery
     from cuda_ls.project.survey import Found, Survey
 
-__all__ = ["BUILD_FILE_GLOBS", "ArchChange", "Project", "Settings", "is_build_file"]
+__all__ = ["BUILD_FILE_GLOBS", "Project", "Settings", "is_build_file"]
 
 COMMAND_LINE = "the command line"
 
@@ -55,12 +51,7 @@ class Settings(NamedTuple):
     """C++ types whose storage is pinned host memory."""
 
 
-class ArchChange(NamedTuple):
-    title: str
-    edits: list[Edit]
-
-
-class _Resolved(NamedTuple):
+class Resolved(NamedTuple):
     inputs: tuple[object, ...]
     view: View
     settings: Settings
@@ -89,11 +80,11 @@ class Project:
         self._slow = SlowWork()
         self._discovery: Discovery | None = None
         self._configs: dict[str, Config] = {}
-        self._resolved: dict[tuple[str, str | None], _Resolved] = {}
+        self._resolved: dict[tuple[str, str | None], Resolved] = {}
 
     def settings(self, path: str, includer: str | None = None) -> Settings:
         """`includer` is a source that includes this file, which counts if no build names the file itself."""
-        return self._resolve(path, includer).settings
+        return self.resolve(path, includer).settings
 
     def root(self, path: str) -> str:
         """The repository, else the outermost open or configured folder, else the file's own folder."""
@@ -130,79 +121,7 @@ class Project:
             )
         )
 
-    def change_arch(self, path: str, arch: Arch, *, keep: bool = False) -> ArchChange | None:
-        """Build `path` for `arch`: in place of every lower one, or with `keep`, beside those that are there.
-
-        None, here and below, if no edit would have that effect.
-        """
-        return self._change(path, goals.adding(arch) if keep else goals.raising(arch))
-
-    def drop_arch(self, path: str, arch: Arch) -> ArchChange | None:
-        """The only arch cannot be dropped."""
-        return self._change(path, goals.dropping(arch))
-
-    def choose_arch(self, path: str, arch: Arch) -> ArchChange | None:
-        """Build `path` for exactly this arch."""
-        return self._change(path, goals.choosing(arch))
-
-    def state_arch(self, path: str, arch: Arch) -> ArchChange | None:
-        """Where only `overrides` set the arch: record the right one, for when the user drops theirs."""
-        _, _, settings, config, found = self._resolve(path)
-        is_stated = config and config.options.arch and arch in config.options.arch.named
-        is_sole = self.overrides.arch is not None and len(self.overrides.arch.named) == 1
-        if not is_sole or settings.errors or (found and found.source) or is_stated:
-            return None
-        if not (edit := write_key(config, settings.root, "arch", [str(arch)])):
-            return None
-        steps = f"build with nvcc -arch={arch}, and take the arch out of {self.overrides_label}"
-        return ArchChange(f"Set arch to {arch} in {os.path.basename(edit.span.path)} ({steps})", [edit])
-
-    def choose_gpu(self, path: str, card: str) -> ArchChange | None:
-        """Raises `InputError` for a name that is no card."""
-        if card != NATIVE:
-            parse_gpus([card])
-        resolved = self._resolve(path)
-        if resolved.settings.errors or self.overrides.gpu is not None:
-            return None
-        if not (edit := write_key(resolved.config, resolved.settings.root, "gpu", [card])):
-            return None
-        return ArchChange(f"Set gpu to {card} in {os.path.basename(edit.span.path)}", [edit])
-
-    def _change(self, path: str, goal: goals.Goal) -> ArchChange | None:
-        _, _, settings, config, found = self._resolve(path)
-        if settings.errors or (found and found.is_provisional):
-            return None
-        edits: list[Edit] = []
-        built = found.summary.target if found and found.source else Target()
-        if found and found.source and found.written:
-            from cuda_ls.project.arch_edits import edit_build
-
-            outcome = edit_build(found.written, found.source, goal, settings.target.gpus)
-            if outcome and (outcome.edits or outcome.target.images == built.images):
-                edits, built = outcome
-            elif built.archs:
-                return None
-        elif built.archs:
-            return None
-
-        stated, hint = config.options.arch if config else None, ""
-        if built.archs:
-            new = goal.applied_to_images(stated) if stated else None
-            new = built.images if new and (not new.archs or _contradicts(new, built)) else new
-        elif self.overrides.arch is None:
-            # No build file can take the change, so the configuration says what the user builds with.
-            new = goal.applied_to_images(stated or settings.target.images)
-            hint = f" (build with nvcc -arch={goal.add})" if goal.add else ""
-        else:
-            return None
-        if new and new.archs and not (stated and stated[:2] == new[:2]):
-            if not (edit := write_key(config, settings.root, "arch", spell_images(new))):
-                return None
-            edits = [*edits, edit]
-        names = dict.fromkeys(os.path.basename(edit.span.path) for edit in edits)
-        return ArchChange(f"{goal.action} in {' and '.join(names)}{hint}", edits) if edits else None
-
-    def _resolve(self, path: str, includer: str | None = None) -> _Resolved:
+    def resolve(self, path: str, includer: str | None = None) -> Resolved:
         layout = self._layout(path)
         config, errors = self._config(layout.configs)
         options = self._options(config)
@@ -239,7 +158,7 @@ class Project:
             options.check_macros or (),
             options.pinned_types or (),
         )
-        resolved = self._resolved[path, includer] = _Resolved(inputs, view, settings, config, found)
+        resolved = self._resolved[path, includer] = Resolved(inputs, view, settings, config, found)
         return resolved
 
     def _rules(self, options: Options, config: Config | None) -> frozenset[str]:
@@ -322,7 +241,7 @@ class Project:
         contradiction = None
         # A flag on the command line asks "what if?", so the build does not contradict it.
         if has_build and built.arch_origin and (is_from_config or self.overrides_label != COMMAND_LINE):
-            is_wrong = _contradicts(options.arch, built)
+            is_wrong = contradicts(options.arch, built)
             contradiction = Contradiction(built.archs, built.arch_origin) if is_wrong else None
         return target._replace(
             cubin=options.arch.cubin,
@@ -356,7 +275,7 @@ def _without_build(host: Host) -> Target:
     return Target(default, default, toolkit=host.toolkit, arch_origin=origin, arch_is_default=True)
 
 
-def _contradicts(stated: Images, built: Target) -> bool:
+def contradicts(stated: Images, built: Target) -> bool:
     """Naming only some of the build's architectures is a choice of what to check, not a contradiction."""
     return not built.unknown_reason and not {a.virtual for a in stated.named} <= {
         a.virtual for a in built.images.named

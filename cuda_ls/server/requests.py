@@ -11,7 +11,7 @@ from cuda_ls.cuda.archs import parse_arch
 from cuda_ls.cuda.cards import CARDS
 from cuda_ls.lint.pages import page
 from cuda_ls.lint.registry import RULES
-from cuda_ls.project.settings import ArchChange
+from cuda_ls.project.retargeting import ArchChange, Retargeting
 from cuda_ls.server.actions import (
     APPLY_FIX,
     FIX_ALL,
@@ -100,13 +100,16 @@ def add_commands(server: Server) -> None:
             "that is generated or broken"
         )
         await apply(
-            lambda: project.choose_arch(session.workspace.built_as(path_of(uri)), parse_arch(arch)), why
+            lambda: Retargeting(project).choose_arch(
+                session.workspace.built_as(path_of(uri)), parse_arch(arch)
+            ),
+            why,
         )
 
     @server.command("cuda-ls.server.setGpu")
     async def set_gpu(uri: str, card: str) -> None:
         await apply(
-            lambda: project.choose_gpu(path_of(uri), card),
+            lambda: Retargeting(project).choose_gpu(path_of(uri), card),
             "nothing to edit: `gpu` is set in the editor's settings, or the configuration is broken",
         )
 

@@ -11,6 +11,8 @@ from cuda_ls.syntax.masking import blanked
 from cuda_ls.syntax.preprocess import Inclusion
 
 _CHARACTERS_KEPT = 3_000_000
+_SOURCES_KEPT = 32
+"""Files that nothing includes. Only an edit, or a neighbour's question, reads one again."""
 _LAYOUTS_OF_A_FILE = 12
 """One for each text that the archs compile, and the versions before the last few edits."""
 
@@ -42,10 +44,15 @@ class Layouts:
     def __init__(self) -> None:
         self._by_path: OrderedDict[str, list[Layout]] = OrderedDict()
         self._characters = 0
+        self._sources: OrderedDict[str, None] = OrderedDict()
         self._variants: WeakValueDictionary[str, Variants] = WeakValueDictionary()
 
     def of(self, file: Inclusion) -> Layout:
         path = file.source.path
+        is_source = file.depth == 0 and (path in self._sources or path not in self._by_path)
+        self._sources.pop(path, None)
+        if is_source:
+            self._sources[path] = None
         known = self._by_path.setdefault(path, [])
         self._by_path.move_to_end(path)
         self._characters -= len(known[0].cut.code) if known else 0
@@ -57,8 +64,14 @@ class Layouts:
 
     def trim(self, files_in_use: int) -> None:
         """Only between units: one that is larger than the cache would otherwise never hit it."""
+        while len(self._sources) > _SOURCES_KEPT:
+            self._drop(next(iter(self._sources)))
         while self._characters > _CHARACTERS_KEPT and len(self._by_path) > files_in_use:
-            self._characters -= len(self._by_path.popitem(last=False)[1][0].cut.code)
+            self._drop(next(iter(self._by_path)))
+
+    def _drop(self, path: str) -> None:
+        self._sources.pop(path, None)
+        self._characters -= len(self._by_path.pop(path)[0].cut.code)
 
     def _build(self, file: Inclusion, known: list[Layout]) -> Layout:
         code = blanked(file.scan.code, file.skipped)

@@ -18,7 +18,7 @@ from cuda_ls.syntax.limits import (
     TooLarge,
 )
 from cuda_ls.syntax.lower_base import Lowering
-from cuda_ls.syntax.lower_declarations import members
+from cuda_ls.syntax.lower_members import members
 from cuda_ls.syntax.macros import Macro, MacroTable
 from cuda_ls.syntax.masking import INCLUDED
 from cuda_ls.syntax.nesting import check_nesting

@@ -192,16 +192,19 @@ class Workspace:
         return report.arch_changes[request]
 
     def _edit_build(self, request: ChangeArch, path: str) -> Fix | None:
+        from cuda_ls.project.retargeting import Retargeting  # Most checks change no arch.
+
+        retargeting = Retargeting(self.project)
         if request.action == "drop":
-            change = self.project.drop_arch(path, request.arch)
+            change = retargeting.drop_arch(path, request.arch)
         elif request.action == "choose":
-            change = self.project.choose_arch(path, request.arch)
+            change = retargeting.choose_arch(path, request.arch)
         else:
-            change = self.project.change_arch(path, request.arch, keep=request.action == "add")
+            change = retargeting.change_arch(path, request.arch, keep=request.action == "add")
         if change:
             return Fix(change.title, change.edits, safe=False, is_choice=request.is_choice)
         # This one leaves a step to the user, so it is never applied unasked.
-        change = self.project.state_arch(path, request.arch) if request.action != "drop" else None
+        change = retargeting.state_arch(path, request.arch) if request.action != "drop" else None
         return Fix(change.title, change.edits, safe=False, is_choice=True) if change else None
 
     def edited(self, edits: list[Edit]) -> dict[str, Source]:

@@ -14,7 +14,8 @@ from cuda_ls.cuda.images import Images
 from cuda_ls.cuda.target import Target
 from cuda_ls.cuda.toolkits import Toolkit
 from cuda_ls.project.options import parse_options
-from cuda_ls.project.settings import ArchChange, Project, Settings
+from cuda_ls.project.retargeting import ArchChange, Retargeting
+from cuda_ls.project.settings import Project, Settings
 from cuda_ls.text.edits import apply_edits, overlap
 from cuda_ls.text.files import Files
 from cuda_ls.text.source import Source
@@ -65,8 +66,10 @@ class Tree:
         verb, number = action.split()
         path, arch = self.path(), parse_arch(number)
         if verb in ("raise", "add"):
-            return self.project.change_arch(path, arch, keep=verb == "add")
-        return {"drop": self.project.drop_arch, "choose": self.project.choose_arch}[verb](path, arch)
+            return Retargeting(self.project).change_arch(path, arch, keep=verb == "add")
+        return {"drop": Retargeting(self.project).drop_arch, "choose": Retargeting(self.project).choose_arch}[
+            verb
+        ](path, arch)
 
     def apply(self, change: ArchChange | None) -> None:
         assert change

@@ -4,6 +4,7 @@ from tomlkit.exceptions import ParseError
 
 from cuda_ls.cuda.archs import Arch
 from cuda_ls.cuda.toolkits import Toolkit
+from cuda_ls.project.retargeting import Retargeting
 from cuda_ls.text.errors import InputError
 from tests.project.helpers import RULE
 
@@ -187,12 +188,15 @@ def test_a_file_that_cannot_be_edited_gets_no_edit(tree, monkeypatch):
 
     monkeypatch.setattr(tomlkit, "parse", refuse)
     project = tree({"cuda-ls.toml": "arch = 52"})
-    assert (project.change("raise 86"), project.project.choose_gpu(project.path(), "H100")) == (None, None)
+    assert (project.change("raise 86"), Retargeting(project.project).choose_gpu(project.path(), "H100")) == (
+        None,
+        None,
+    )
 
 
 def test_choosing_a_gpu(tree):
     project = tree(BUILD)
-    project.apply(project.project.choose_gpu(project.path(), "RTX 4090"))
+    project.apply(Retargeting(project.project).choose_gpu(project.path(), "RTX 4090"))
     assert (project.read("cuda-ls.toml"), project.target().gpus) == ('gpu = "RTX 4090"\n', (Arch(8, 9),))
     with pytest.raises(InputError, match="unknown gpu"):
-        project.project.choose_gpu(project.path(), '"\n[x]')
+        Retargeting(project.project).choose_gpu(project.path(), '"\n[x]')

@@ -5,6 +5,7 @@ import re
 import pytest
 
 from cuda_ls.cuda.archs import Arch
+from cuda_ls.project.retargeting import Retargeting
 from tests.project.helpers import CMAKE, RULE, TORCH, vcproj, vcxproj
 
 LIBRARY = "add_library(k k.cu)\n"
@@ -166,5 +167,5 @@ def test_with_an_override_only_the_build_can_be_edited(tree):
 
 def test_a_header_is_changed_through_the_source_that_it_is_built_like(tree):
     project = tree({"Makefile": "FLAGS = -arch=sm_52\n" + RULE, "inc/a.cuh": ""})
-    project.apply(project.project.change_arch(project.path("inc/a.cuh"), Arch(8, 6)))
+    project.apply(Retargeting(project.project).change_arch(project.path("inc/a.cuh"), Arch(8, 6)))
     assert project.built() == "86 / 86"

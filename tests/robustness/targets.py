@@ -14,6 +14,7 @@ from cuda_ls.cuda.archs import Arch
 from cuda_ls.cuda.toolkits import Toolkit
 from cuda_ls.project.builds.shell import split_posix, split_windows
 from cuda_ls.project.options import KEYS
+from cuda_ls.project.retargeting import Retargeting
 from cuda_ls.project.settings import Project
 from cuda_ls.syntax.conditions import evaluate
 from cuda_ls.syntax.expansion import expand
@@ -131,7 +132,7 @@ def build_file(name, others, folder, text):
     for _, (where, start, end) in settings.target.flags:
         assert 0 <= start <= end <= len(project.files.read(where).text)
     assert all(map(os.path.isfile, project.sources_of(str(folder / name))))
-    if change := project.change_arch(path, Arch(9, 0)):
+    if change := Retargeting(project).change_arch(path, Arch(9, 0)):
         _apply(project.files, change)
         after = project.settings(path)
         assert not after.errors and Arch(9, 0) in after.target.images.named
@@ -144,7 +145,7 @@ def configuration(name, folder, text):
     before = project.settings(path)
     assert all(name in error for error in before.errors)
     assert not (project.is_excluded(path) and before.errors)
-    if change := project.choose_gpu(path, "H100"):
+    if change := Retargeting(project).choose_gpu(path, "H100"):
         _apply(project.files, change)
         after = project.settings(path)
         assert after.target.gpus == (Arch(9, 0),) and after.target.images == before.target.images

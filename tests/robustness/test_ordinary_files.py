@@ -7,6 +7,7 @@ import tomllib
 import pytest
 
 from cuda_ls.project.config import read_config, write_key
+from cuda_ls.project.retargeting import Retargeting
 from cuda_ls.text.edits import apply_edits
 from cuda_ls.text.source import Source
 from cuda_ls.workspace.fixing import fix_all
@@ -99,7 +100,9 @@ def test_a_gbk_character_that_ends_in_the_byte_of_a_backslash_continues_no_comme
 )
 def test_builds_and_their_edits(tmp_path, build, name):
     workspace, path = checked(tmp_path, build=(build, SAVED[name](BUILDS[build])))
-    change = workspace.project.change_arch(path, workspace.settings(path).target.archs[0]._replace(minor=9))
+    change = Retargeting(workspace.project).change_arch(
+        path, workspace.settings(path).target.archs[0]._replace(minor=9)
+    )
     if build != "compile_commands.json":
         (edited,) = workspace.edited(change.edits).values()
         expected = SAVED[name](BUILDS[build].replace("86", "89"))

@@ -1,29 +1,24 @@
-"""Statements: declarations, branches, loops and jumps."""
+"""Statements: blocks, branches, loops and jumps."""
 
 import re
 
-from cuda_ls.cuda.host_library import DEVICE_GUARD
-from cuda_ls.model.declarations import declare
 from cuda_ls.model.effects import Call, Operand, Step
 from cuda_ls.model.marks import Ordering
 from cuda_ls.model.regions import EVERYTHING, Region
-from cuda_ls.model.scopes import AMBIGUOUS, Scope, Variable
+from cuda_ls.model.scopes import Scope, Variable
 from cuda_ls.model.sizes import ZERO, Operation, Size, Symbol, either, negate, operate, unknown
-from cuda_ls.model.types import PROXY, UNKNOWN, Type, pointer_to
-from cuda_ls.model.values import Place, Value, unknown_value
+from cuda_ls.model.types import UNKNOWN
+from cuda_ls.model.values import Place, Value
 from cuda_ls.model.walk.accesses import hand_over
-from cuda_ls.model.walk.conversions import Braced, null
 from cuda_ls.model.walk.core import Switch, Walk, walks
-from cuda_ls.model.walk.expressions import note_stored
-from cuda_ls.model.walk.extrema import note_assignment
 from cuda_ls.model.walk.functions import add_variable, leave_function
-from cuda_ls.model.walk.invocation import construct, destroy, initialize
+from cuda_ls.model.walk.invocation import destroy, initialize
 from cuda_ls.model.walk.loops import end_round, forget_changed
 from cuda_ls.model.walk.memory import elements_of, forget_pointee
-from cuda_ls.model.walk.names import buffer_of, declared_type, is_constant
-from cuda_ls.model.walk.sides import note_library_name
+from cuda_ls.model.walk.names import declared_type
 from cuda_ls.model.walk.state import State, dead
 from cuda_ls.model.walk.tensors import note_kept
+from cuda_ls.model.walk.variables import is_deduced
 from cuda_ls.syntax import tree
 
 # Unreachable code is skipped, but a label in it may be jumped to.
@@ -76,115 +71,6 @@ def _expression(walk: Walk, node: tree.Expression) -> None:
     for status in walk.forward(node.value).statuses:
         if isinstance(status, Call) and status.statement is None:
             status.statement = walk.site(node)
-
-
-def _declaration(walk: Walk, node: tree.Node) -> None:
-    declare(node, walk.item, walk.scope)
-
-
-for _kind in (tree.Alias, tree.Record, tree.Enum, tree.Using):
-    walks(_kind)(_declaration)
-
-
-@walks(tree.Variable)
-def _variable(walk: Walk, node: tree.Variable) -> None:
-    type, site = declared_type(walk, node), walk.site(node)
-    statement = walk.statement
-    source = walk.forwarded(node.initial) if node.initial else None
-    walk.statement = statement
-    if (
-        source
-        and isinstance(braced := source.value.meaning, Braced)
-        and _is_deduced(type)
-        and len(braced.operands) == 1
-    ):
-        source = braced.operands[0]
-    is_auto = type is UNKNOWN
-    if source and _is_deduced(type):
-        type = _deduced(type, source.value)
-    if DEVICE_GUARD.fullmatch(type.name):
-        walk.act("guards device", type.name, site)
-    elif walk.on_device and isinstance(node.type, tree.Name):
-        note_library_name(walk, node.type)
-    if type.kind == "reference":
-        _bind_reference(walk, node, type.value_type, source)
-        return
-    if source and isinstance(braced := source.value.meaning, Braced) and source.site.expanded.startswith("("):
-        value = construct(walk, type, braced.operands, source.site)
-    elif source:
-        value = initialize(walk, source, type)
-    elif type.kind == "pointer":
-        value = null(type)
-    else:
-        value = construct(walk, type, [], site) if type.record or type.is_sequence else unknown_value(type)
-    earlier = walk.scope.names.get(node.name)
-    if isinstance(earlier, Variable) and earlier.type.key == type.key:  # Two `#if` branches declare it.
-        earlier.constant = None
-        walk.write(earlier.place, value)
-        return
-    variable = add_variable(
-        walk, node, type, buffer_of(node, type, site, "unknown" if walk.on_device else "host")
-    )
-    if source:
-        note_kept(walk, value, source)
-        note_assignment(walk, Operand(Value(place=variable.place), site), value)
-    if type.contained and type.name != "vector" and type.name.endswith("vector"):
-        walk.act("owns device memory", type.name, site)
-    if walk.on_device and type.is_integer and statement:
-        locals = walk.summary.locals
-        locals[-1] = locals[-1]._replace(initial=value.size, statement=walk.site(statement))
-    if any("maybe_unused" in name or "unused" in text for name, text in node.attributes.items()):
-        walk.summary.read |= value.statuses
-    if is_auto and source and source.value.operation and not source.value.operation.has_double_input:
-        variable.type = UNKNOWN  # The author never asked for a double.
-    if earlier is not None:
-        walk.summary.read |= value.statuses
-        walk.scope.names[node.name] = AMBIGUOUS
-    elif is_constant(node) and value.fixed and value.real is not None:
-        variable.constant = Value(
-            type, value.size, value.number, fixed=True, statuses=value.statuses, meaning=value.meaning
-        )
-    elif "static" in node.attributes and not is_constant(node):  # It keeps its value from the last call.
-        variable.place.root.is_shared = True
-        walk.summary.read |= value.statuses
-        if variable.buffer and variable.buffer.kind == "object" and variable.buffer.home == "host":
-            variable.buffer.kind = "static"
-    elif type.kind == "real":
-        variable.place.root.is_shared = "volatile" in node.attributes or "__shared__" in node.attributes
-        walk.write_real(variable.place, value)
-    else:
-        note_stored(walk, value, Operand(value, site))
-        walk.write(variable.place, value)
-        if type.record and type.record.scope:
-            walk.to_destroy.append(variable)
-
-
-def _is_deduced(type: Type) -> bool:
-    return type is UNKNOWN or type.inner is UNKNOWN
-
-
-def _deduced(declared: Type, value: Value) -> Type:
-    if declared.kind == "reference":
-        return Type("reference", "", inner=value.type)
-    if declared.kind == "array" or (declared.kind == "pointer" and not value.type.inner):
-        return declared
-    return pointer_to(value.type.inner) if value.type.inner and value.type.name != PROXY else value.type
-
-
-def _bind_reference(walk: Walk, node: tree.Variable, type: Type, source: Operand | None) -> None:
-    variable = add_variable(walk, node, type, None)
-    if source is None:
-        return
-    walk.tie(type, source.value.type)
-    if source.value.place and (source.value.type.key == type.key or type.kind == "opaque"):
-        variable.place, variable.owns_storage = source.value.place, False
-        if source.value.access:
-            source.value.access.mode = "address"
-        variable.buffer = (
-            source.value.pointer.buffer if type.kind == "array" and source.value.pointer else None
-        )
-    else:
-        walk.write(variable.place, initialize(walk, source, type))
 
 
 @walks(tree.Maybe)
@@ -316,7 +202,7 @@ def _range_variable(walk: Walk, node: tree.Loop) -> None:
             declared = declared_type(walk, variable)
             if declared.kind == "reference":
                 walk.tie(declared, element)
-            add_variable(walk, variable, element if _is_deduced(declared) else declared.value_type, None)
+            add_variable(walk, variable, element if is_deduced(declared) else declared.value_type, None)
 
 
 @walks(tree.Switch)
