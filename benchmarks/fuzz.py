@@ -28,9 +28,9 @@ def attempt(name: str, check: Callable[[str], None], faults: dict[Path, int], da
 
 
 def fuzz(name: str, seconds: int, scratch: Path) -> None:
+    """Never returns: libFuzzer ends the process."""
     import atheris
 
-    """Never returns: libFuzzer ends the process."""
     # The readers of builds are imported only when they are needed, so this stays in force.
     with atheris.instrument_imports(include=_READERS, enable_loader_override=False):
         from tests.robustness.targets import ANY_FILE, TARGETS

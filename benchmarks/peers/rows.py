@@ -147,9 +147,7 @@ def scale(bench: Bench) -> Iterator[Row]:
             time.sleep(0.2)
         seconds = time.perf_counter() - began
     yield Row("keystroke while that is indexed", median(ours), "the file alone", median(theirs), 1 / _NOISE)
-    yield Row(
-        f"the server's peak memory in the {seconds:.0f} s that this takes", peak, "the limit", 10**9, 1, "B"
-    )
+    yield Row(f"memory in the {seconds:.0f} s that this takes", peak, "the limit", 10**9, 1, "B")
 
 
 ROWS = {each.__name__: each for each in (keystroke, large, macro, start, small, project, scale)}
