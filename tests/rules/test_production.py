@@ -21,6 +21,7 @@ def wide(statements, host="", **expected):
     wide(f"int i = {INDEX} + threadIdx.x; if (i < n) x[i] = 0;", "void f(float *x) { k<<<4, 256>>>(x, 1000, 1); }"),
     Case(f"template <class Index> __global__ void k(float *x, size_t n) {{ Index i = {INDEX}; if (i < n) x[i] = 0; }}\nvoid f(float *x, size_t n) {{ k<int><<<n / 256 + 1, 256>>>(x, n); }}"),
     wide(f"size_t i = «{INDEX}» + threadIdx.x; x[i] = 0;", "void f(float *x, char *text) { size_t n = text ? strtoull(text, 0, 10) : 9; k<<<n / 256, 256>>>(x, n, 1); }"),
+    wide(f"size_t i = {INDEX} + threadIdx.x; if (i >= width) return; x[i] = 0;", "void f(float *x, size_t n) { k<<<(n + 255) / 256, 256>>>(x, n, n); }"),
     wide("size_t label = n; x[blockIdx.x * width + label] = 0; for (int r = 0; r < n; r++) x[r] = 0;"),
 ])  # fmt: skip
 def test_index_overflow(tmp_path, each):

@@ -63,11 +63,21 @@ def _widened(device: DeviceProgram, event: Action) -> Overflow | None:
             for each in (device.summary.function.item, product.site.item)
         )
         is_wide = any(each.is_integer and each.size == 8 for each in counts)
-        if "threadIdx.y" in device.sources:
+        if "threadIdx.y" in device.sources or _has_narrow_bound(device, event.operands[0].value.size):
             return None
         if not (is_wide and (grids or not strides)) and not any(each and each.constant for each in grids):
             return None
     return Overflow(event, product) if _can_reach(device, product.size, product.is_signed) else None
+
+
+def _has_narrow_bound(device: DeviceProgram, index: Size | None) -> bool:
+    """The kernel tests it against a 32-bit argument, so the grid is no larger than that needs."""
+    for guard in {guard for event in device.events for guard in event.guards}:
+        test = guard.atom
+        bound = test.right.atom if type(test) is Operation and guard.bounded == index and index else None
+        if type(bound) is Symbol and _is_argument(device, bound) and bound.type and bound.type.size == 4:
+            return True
+    return False
 
 
 def _may_be_bounded(device: DeviceProgram, event: Action, product: Product) -> bool:
