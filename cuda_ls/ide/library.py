@@ -33,6 +33,9 @@ class Library:
         self._indexes.clear()
         self.until_saved.clear()
 
+    def forget(self, path: str) -> None:
+        self._analyses.pop(path, None)
+
     def index(self, path: str) -> Index:
         root = self.workspace.project.root(path)
         if root not in self._indexes:

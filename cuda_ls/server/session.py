@@ -119,6 +119,8 @@ class Session:
         self.documents.pop(path, None)
         self.workspace.files.buffers.pop(path, None)
         self.workspace.forget(path)
+        if self._library:
+            self._library.forget(path)
         self.compiled.pop(path, None)
         self.refresh()
 

@@ -65,13 +65,14 @@ class Layouts:
     def trim(self, files_in_use: int) -> None:
         """Only between units: one that is larger than the cache would otherwise never hit it."""
         while len(self._sources) > _SOURCES_KEPT:
-            self._drop(next(iter(self._sources)))
+            self.drop(next(iter(self._sources)))
         while self._characters > _CHARACTERS_KEPT and len(self._by_path) > files_in_use:
-            self._drop(next(iter(self._by_path)))
+            self.drop(next(iter(self._by_path)))
 
-    def _drop(self, path: str) -> None:
+    def drop(self, path: str) -> None:
         self._sources.pop(path, None)
-        self._characters -= len(self._by_path.pop(path)[0].cut.code)
+        if known := self._by_path.pop(path, None):
+            self._characters -= len(known[0].cut.code)
 
     def _build(self, file: Inclusion, known: list[Layout]) -> Layout:
         code = blanked(file.scan.code, file.skipped)

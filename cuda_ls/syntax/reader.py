@@ -81,6 +81,10 @@ class Reader:
         self._layouts.trim(len(unit.paths))
         return unit.items
 
+    def forget(self, path: str) -> None:
+        """The parses of its versions, once it is no longer edited."""
+        self._layouts.drop(path)
+
     def fragment(self, text: str, near: Item) -> Item:
         """Parse a made-up declaration as if it stood just before an item."""
         clock = near.clock_at(near.start)

@@ -53,6 +53,7 @@ class Workspace:
         self.project.refresh()
 
     def forget(self, path: str) -> None:
+        self.compiler.reader.forget(path)
         self._compilations.pop(path, None)
 
     def check(self, path: str, keep: bool = False) -> Report:

@@ -1,4 +1,6 @@
+import gc
 import random
+import weakref
 from pathlib import Path
 
 import pytest
@@ -115,3 +117,18 @@ def test_a_keystroke_walks_its_function_and_that_function_s_callers(tmp_path, mo
     workspace.files.buffers[path] = Source(path, TEXT.replace("n * sizeof(float)", "n * sizeof(real)"))
     workspace.check(path, keep=True)
     assert walked == {"bytes_for", "clear", "run"}
+
+
+def test_a_file_that_is_closed_leaves_none_of_its_versions_behind(tmp_path):
+    path, workspace, versions = str(tmp_path / "a.cu"), workspace_for(tmp_path), []
+    for n in range(3):
+        workspace.files.buffers[path] = Source(path, f"int f() {{ return {n}; }}\n")
+        workspace.check(path, keep=True)
+        versions.append(weakref.ref(workspace.program(path).host.items[0].file.layout))
+    workspace.files.buffers[path] = Source(path, "")
+    workspace.program(path)
+    gc.collect()
+    assert all(each() for each in versions)
+    workspace.forget(path)
+    gc.collect()
+    assert not any(each() for each in versions)
