@@ -1,5 +1,6 @@
 """tree-sitter, with a deadline, an incremental parse, and second attempts at text that it rejects."""
 
+from functools import partial
 from typing import NamedTuple
 
 import tree_sitter_cuda
@@ -78,8 +79,7 @@ class CudaParser:
         return tree.root_node
 
     def _parse_large(self, data: bytes, old: Tree | None) -> Tree:
-        def read(offset: int, _point: object) -> bytes:
-            return data[offset : offset + _LARGE]
+        read = partial(_read, data)
 
         def is_late(_offset: int, _has_error: bool) -> bool:
             return self._deadline.has_passed()
@@ -88,6 +88,11 @@ class CudaParser:
         if old is None:
             return self._parser.parse(read, progress_callback=is_late)
         return self._parser.parse(read, old, progress_callback=is_late)
+
+
+def _read(data: bytes, offset: int, _point: object) -> bytes:
+    """A tree keeps this, out of the collector's sight, so it must not lead back to the parser."""
+    return data[offset : offset + _LARGE]
 
 
 def _edited(old: bytes, tree: Tree, new: bytes) -> Tree:
