@@ -35,7 +35,7 @@ if TYPE_CHECKING:
 _Result = TypeVar("_Result")
 
 _HEAD_START_SECONDS = 0.001
-"""For the completion or signature request that an editor sends right after a key."""
+"""For the completion request that an editor sends right after a key."""
 _SLOW_CHECK_SECONDS = 0.05
 _COMPLETING_SECONDS = 2
 _PAUSE_SECONDS = 0.25
@@ -147,6 +147,8 @@ class Server(LanguageServer):
 
     async def let_completion_pass(self) -> None:
         """A check cannot be interrupted. So while words are being completed, a slow one waits for a pause."""
+        if self._completed_at == -math.inf:  # This client has never asked.
+            return
         await asyncio.sleep(_HEAD_START_SECONDS)
         is_slow = self.session.check_seconds > _SLOW_CHECK_SECONDS
         while is_slow and time.monotonic() < self._completed_at + _COMPLETING_SECONDS:

@@ -5,7 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cuda_ls.model.effects import Operand, Summary
+from cuda_ls.model.effects import Operand, Results, Summary
+from cuda_ls.model.passes.memo import for_each, results_of
 from cuda_ls.model.program import Program
 from cuda_ls.model.types import FLOAT, UNKNOWN, Type
 from cuda_ls.model.values import DoubleOperation, Value
@@ -33,39 +34,35 @@ class Promotion(NamedTuple):
     """As the float operands name it."""
 
 
-def promotions(program: Program) -> Iterator[Promotion]:
+def _with_doubles(program: Program) -> list[tuple[Summary, Results]]:
+    return [
+        (each, results_of(program, each, "doubles", program.target))
+        for each in (*program.device_code, *program.host_code)
+        if each.doubles and (each.has_device_lambda or each in program.device_set)
+    ]
+
+
+@for_each(_with_doubles)
+def promotions(program: Program, summary: Summary) -> Iterator[Promotion]:
     folds_more = bool(program.archs) and all(arch.major >= 10 for arch in program.archs)
-    for summary in [each for each in (*program.device_code, *program.host_code) if each.doubles]:
-        if not (summary.has_device_lambda or summary in program.device_set):
+    for root in _roots(summary):
+        if root.sink is UNKNOWN or _is_deliberate(root) or _folds(root, program.target.fast_math, folds_more):
             continue
-        for root in _roots(summary):
-            if (
-                root.sink is UNKNOWN
-                or _is_deliberate(root)
-                or _folds(root, program.target.fast_math, folds_more)
-            ):
-                continue
-            steps = _steps(root)
-            floats = [
-                value.type for step in steps for value, _ in step.operands if value.type.key == FLOAT.key
-            ]
-            floats += [root.sink] if root.sink and root.sink.key == FLOAT.key else []
-            constants = [
-                Operand(*each)
-                for step in steps
-                for each in step.operands
-                if each[0].type.is_double and each[0].number is not None
-            ]
-            calls = [step for step in steps if step.is_call]
-            culprits = [site for constant in constants for site in literals_of(constant)]
-            culprits += [
-                call.site for call in calls if any(value.type.is_integer for value, _ in call.operands)
-            ]
-            if floats and culprits:
-                named = max(floats, key=lambda type: type.spelled is not None)
-                yield Promotion(
-                    root.site, sorted(culprits, key=lambda site: site.start), constants, calls, named
-                )
+        steps = _steps(root)
+        floats = [value.type for step in steps for value, _ in step.operands if value.type.key == FLOAT.key]
+        floats += [root.sink] if root.sink and root.sink.key == FLOAT.key else []
+        constants = [
+            Operand(*each)
+            for step in steps
+            for each in step.operands
+            if each[0].type.is_double and each[0].number is not None
+        ]
+        calls = [step for step in steps if step.is_call]
+        culprits = [site for constant in constants for site in literals_of(constant)]
+        culprits += [call.site for call in calls if any(value.type.is_integer for value, _ in call.operands)]
+        if floats and culprits:
+            named = max(floats, key=lambda type: type.spelled is not None)
+            yield Promotion(root.site, sorted(culprits, key=lambda site: site.start), constants, calls, named)
 
 
 def deliberate_arithmetic(summary: Summary) -> Iterator[Site]:
