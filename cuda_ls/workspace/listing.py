@@ -14,6 +14,7 @@ from cuda_ls.text.source import MAX_FILE_BYTES
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
+    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
 
 CUDA_SUFFIXES = (".cu", ".cuh")
 SOURCE_SUFFIXES = (".cu", *HEADER_SUFFIXES, ".c", ".cc", ".cpp", ".cxx")
@@ -73,17 +74,21 @@ def sources_under(
 
 def _ignore_file(folder: str) -> list[tuple[str, "GitIgnoreSpec"]]:
     path = os.path.join(folder, ".gitignore")
-    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+    if not os.path.isfile(path):  # Opening a named pipe would never end.
+        return []
+    try:
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            lines = file.read().splitlines()
+    except OSError:
         return []
     from pathspec import GitIgnoreSpec
 
-    spec = GitIgnoreSpec([])
-    with open(path, encoding="utf-8-sig", errors="replace") as file:
-        for line in file.read().splitlines():
-            # Git skips a malformed pattern; the library refuses the file.
-            with suppress(ValueError, re.error):
-                spec += GitIgnoreSpec.from_lines([line])
-    return [(folder, spec)]
+    patterns: list[GitIgnoreSpecPattern] = []
+    for line in lines:
+        # Git skips a malformed pattern; the library refuses the file.
+        with suppress(ValueError, re.error):
+            patterns += GitIgnoreSpec.from_lines([line]).patterns
+    return [(folder, GitIgnoreSpec(patterns))]
 
 
 def _is_ignored(specs: list[tuple[str, "GitIgnoreSpec"]], path: str) -> bool:
