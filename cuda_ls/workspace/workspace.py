@@ -114,7 +114,7 @@ class Workspace:
                     for program in (programs if rule.per_arch else programs[:1])
                     for each in rule.check(program)
                 ]
-            except (MemoryError, RecursionError):
+            except MemoryError:
                 raise
             except Exception as error:
                 report.errors.append(_crash(f"the rule {name}", path, error))

@@ -176,8 +176,13 @@ def test_bad_input_gets_one_clear_message(run, arguments, files, says):
     assert code == 2 and says in err and err.count("\n") == 1
 
 
-def test_a_crash_costs_only_its_rule(run, monkeypatch):
-    monkeypatch.setitem(RULES, "size-overrun", RULES["size-overrun"]._replace(check=lambda _: 1 / 0))
+def recursing(program):
+    return recursing(program)
+
+
+@pytest.mark.parametrize("check", [lambda _: 1 / 0, recursing])
+def test_a_crash_costs_only_its_rule(run, monkeypatch, check):
+    monkeypatch.setitem(RULES, "size-overrun", RULES["size-overrun"]._replace(check=check))
     code, out, err = run("check", files={"a.cu": UNCHECKED})
     assert code == 2 and "unchecked-call" in out
     assert "the rule size-overrun failed on" in err and "a.cu" in err
