@@ -71,13 +71,13 @@ def _widened(device: DeviceProgram, event: Action) -> Overflow | None:
 
 
 def _has_narrow_bound(device: DeviceProgram, index: Size | None) -> bool:
-    """The kernel tests it against a 32-bit argument, so the grid is no larger than that needs."""
-    for guard in {guard for event in device.events for guard in event.guards}:
-        test = guard.atom
-        bound = test.right.atom if type(test) is Operation and guard.bounded == index and index else None
-        if type(bound) is Symbol and _is_argument(device, bound) and bound.type and bound.type.size == 4:
-            return True
-    return False
+    """The kernel tests it only against 32-bit arguments, so the grid is no larger than those need."""
+    tests = {guard.atom for event in device.events for guard in event.guards if guard.bounded == index}
+    bounds = [test.right.atom for test in tests if type(test) is Operation and index]
+    return bool(bounds) and all(
+        type(each) is Symbol and _is_argument(device, each) and each.type and each.type.size == 4
+        for each in bounds
+    )
 
 
 def _may_be_bounded(device: DeviceProgram, event: Action, product: Product) -> bool:
