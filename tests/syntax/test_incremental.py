@@ -2,7 +2,6 @@
 
 import gc
 
-import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -68,7 +67,6 @@ LARGE = "#define N 4\n" + "".join(
 )
 
 
-@pytest.mark.spies
 def test_a_keystroke_scans_cuts_and_parses_only_its_surroundings(tmp_path, monkeypatch):
     workspace, path = workspace_for(tmp_path), str(tmp_path / "a.cu")
     typed(workspace, path, LARGE)
@@ -80,7 +78,6 @@ def test_a_keystroke_scans_cuts_and_parses_only_its_surroundings(tmp_path, monke
     assert [text.split("(")[0] for text in parsed] == ["int f200"]
 
 
-@pytest.mark.spies
 def test_a_header_is_parsed_once_whatever_other_macros_its_includers_define(tmp_path, monkeypatch):
     (tmp_path / "h.cuh").write_text("int shared() { return N; }")
     workspace, parsed = workspace_for(tmp_path), counting(monkeypatch, CudaParser, "parse", 1)
