@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 
 from cuda_ls.project.options import parse_options
 from cuda_ls.workspace.fixing import fix_all
+from cuda_ls.workspace.offers import fixes_of
 from cuda_ls.workspace.workspace import Workspace
 
 CHECK = "#define CHECK(call) do { cudaError_t e = (call); if (e != cudaSuccess) exit(1); } while (0)\n"
@@ -62,7 +63,7 @@ def verify(folder, rule, case, flags="", family=()):
     assert [each.rule for each in report.findings if each.rule in family and each.rule != rule] == []
     before = Counter(each.rule for each in report.findings)
     for index, finding in enumerate(each for each in report.findings if each.rule == rule):
-        fixes = workspace.fixes(finding, report)
+        fixes = fixes_of(workspace, finding, report)
         assert report.errors == []
         if index == 0:
             assert case.says in finding.message

@@ -11,6 +11,7 @@ from cuda_ls.cli.records import Found, Outcome, record
 from cuda_ls.lint.finding import Finding
 from cuda_ls.project.options import Options
 from cuda_ls.text.errors import InputError
+from cuda_ls.workspace.offers import fixes_of
 from cuda_ls.workspace.workspace import Workspace
 
 _WORTH_A_PROCESS = 50_000
@@ -50,7 +51,7 @@ class _Worker:
                 continue
             source = report.sources.get(finding.span.path) or workspace.files.read(finding.span.path)
             line = source.line_text(source.line_of(finding.span.start)) if source else ""
-            fixes = workspace.fixes(finding, report) if self.wanted.fixes else []
+            fixes = fixes_of(workspace, finding, report) if self.wanted.fixes else []
             entry = entries[index] if entries else None
             found.append(Found(record(workspace, report, finding, fixes), line, path, entry))
         return Result(path, found, [each.key for each in report.accepted], report.errors, report.notices)

@@ -10,6 +10,7 @@ from cuda_ls.project.settings import is_build_file
 from cuda_ls.server.documents import Document
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.source import Source
+from cuda_ls.workspace.offers import fixes_of
 from cuda_ls.workspace.symbol_index import SymbolIndex
 from cuda_ls.workspace.workspace import Report, Workspace
 
@@ -166,7 +167,7 @@ class Session:
 
     def fixes(self, finding: Finding, report: Report) -> list[Fix]:
         if finding not in self._fixes:
-            self._fixes[finding] = self.workspace.fixes(finding, report)
+            self._fixes[finding] = fixes_of(self.workspace, finding, report)
         return self._fixes[finding]
 
     def source(self, path: str) -> Source | None:

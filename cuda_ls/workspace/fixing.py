@@ -7,6 +7,7 @@ from typing import NamedTuple
 from cuda_ls.text.edits import Edit
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.source import Source, Span
+from cuda_ls.workspace.offers import fixes_of
 from cuda_ls.workspace.workspace import Report, Workspace
 
 MAX_PASSES = 10
@@ -70,7 +71,7 @@ def _compatible(
     count = 0
     for finding in report.findings:
         # If the best fix is the user's to choose, the second best is not applied in its place.
-        fix = next((fix for fix in workspace.fixes(finding, report) if fix.safe or unsafe), None)
+        fix = next((fix for fix in fixes_of(workspace, finding, report) if fix.safe or unsafe), None)
         if fix is None or fix.is_choice or not all(may_change(edit.span.path) for edit in fix.edits):
             continue
         fresh = [edit for edit in fix.edits if edit not in chosen]

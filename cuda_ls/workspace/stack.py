@@ -4,7 +4,7 @@ import sys
 
 _FRAMES = 12_000
 STACK_BYTES = 120 * 2**20
-"""Compiled modules use the C stack, and count no frames. Only what is used takes memory."""
+"""Calls through C, as of `map` or a generator, use the C stack too. Only what is used takes memory."""
 
 
 def make_room() -> None:

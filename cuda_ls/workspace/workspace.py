@@ -1,25 +1,23 @@
-"""Checks files, as they are in the editor or on disk, and builds the fixes of their findings."""
+"""Checks files, as they are in the editor or on disk."""
 
 import os
-from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
-from operator import attrgetter
 
 import cuda_ls.rules  # noqa: F401  Registers them.
-from cuda_ls.lint.finding import ChangeArch, Finding, Fix
+from cuda_ls.lint.finding import Finding
 from cuda_ls.lint.registry import RULES
 from cuda_ls.lint.suppressions import UNUSED, suppressions
 from cuda_ls.model.passes.checkers import DeclaredChecks
 from cuda_ls.model.passes.launch_checks import CallTable
 from cuda_ls.model.program import Program
-from cuda_ls.model.walk.names import MAX_DEPTH
 from cuda_ls.project.settings import Project, Settings
 from cuda_ls.rules.comments.unused_suppression import MAX_INCLUDERS, conclusive_rules, unused
-from cuda_ls.text.edits import Edit, apply_edits, merged, overlap
+from cuda_ls.text.edits import Edit, apply_edits
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.files import Files
-from cuda_ls.text.source import Source, Span
+from cuda_ls.text.source import Source
+from cuda_ls.workspace.failures import crash, reporting_failure
 from cuda_ls.workspace.index import Index
 from cuda_ls.workspace.listing import has_cuda_suffix, is_header
 from cuda_ls.workspace.neighbours import Neighbours
@@ -27,6 +25,7 @@ from cuda_ls.workspace.report import Report
 from cuda_ls.workspace.selection import Selection
 from cuda_ls.workspace.stack import make_room
 from cuda_ls.workspace.units import Compilation, Compiler
+from cuda_ls.workspace.unread import note_deep_calls, note_unread
 
 __all__ = ["Report", "Workspace"]
 
@@ -59,11 +58,11 @@ class Workspace:
     def check(self, path: str, keep: bool = False) -> Report:
         """With `keep`, the next check redoes only what changed, and outdates this report's fixes."""
         report = Report(path)
-        with _reporting_failure(report):
+        with reporting_failure(report):
             if not self.project.is_excluded(path):
                 report = self._analyse(path, keep)
         if settings := report.settings:
-            with _reporting_failure(report):
+            with reporting_failure(report):
                 if UNUSED in settings.rules:
                     report.findings += self._unused_suppressions(report, settings)
                 self.selection.apply(report, settings)
@@ -72,7 +71,7 @@ class Workspace:
     def _analyse(self, path: str, keep: bool = False) -> Report:
         """All that the rules find, before comments, patterns and the baseline have their say."""
         report = Report(path)
-        with _reporting_failure(report):
+        with reporting_failure(report):
             source = self.files.read(path)
             if source is None:
                 raise InputError(f"{path}: no such file")
@@ -97,12 +96,12 @@ class Workspace:
             Program(compilation.host, unit, archs, settings.target, self.neighbours)
             for unit, archs in compilation.devices
         ]
-        _note_unread(report, compilation)
+        note_unread(report, compilation)
         for program in programs:
             program.variants, program.pinned_types = programs, settings.pinned_types
             program.result(DeclaredChecks).declare(settings.check_macros)
             _ = program.code  # A crash in the model is not any rule's.
-        _note_deep_calls(report, programs[0])
+        note_deep_calls(report, programs[0])
         found: dict[object, Finding] = {}
         for name in sorted(settings.rules & RULES.keys()):
             rule = RULES[name]
@@ -117,7 +116,7 @@ class Workspace:
             except MemoryError:
                 raise
             except Exception as error:
-                report.errors.append(_crash(f"the rule {name}", path, error))
+                report.errors.append(crash(f"the rule {name}", path, error))
                 continue
             for finding in findings:
                 finding.rule, finding.severity = name, finding.severity or rule.severity
@@ -171,43 +170,6 @@ class Workspace:
     def call_table(self, path: str) -> CallTable:
         return self.neighbours.call_table(path)
 
-    def fixes(self, finding: Finding, report: Report) -> list[Fix]:
-        """The best first. A crash costs only this finding's fixes, and is added to the report's errors."""
-        try:
-            offers = [
-                self._change_arch(each, report) if isinstance(each, ChangeArch) else each
-                for each in finding.fixes()
-            ]
-            fixes = [
-                fix._replace(edits=merged(fix.edits)) for fix in offers if fix and not overlap(fix.edits)
-            ]
-            return [fix for fix in fixes if not fix.needs_vetting or self._does_no_harm(fix, finding, report)]
-        except Exception as error:
-            report.errors.append(_crash(f"a fix of {finding.rule}", report.path, error))
-            return []
-
-    def _change_arch(self, request: ChangeArch, report: Report) -> Fix | None:
-        """Each edit is verified by reading the build again, so findings that ask for the same share it."""
-        if request not in report.arch_changes:
-            report.arch_changes[request] = self._edit_build(request, self.built_as(report.path))
-        return report.arch_changes[request]
-
-    def _edit_build(self, request: ChangeArch, path: str) -> Fix | None:
-        from cuda_ls.project.retargeting import Retargeting  # Most checks change no arch.
-
-        retargeting = Retargeting(self.project)
-        if request.action == "drop":
-            change = retargeting.drop_arch(path, request.arch)
-        elif request.action == "choose":
-            change = retargeting.choose_arch(path, request.arch)
-        else:
-            change = retargeting.change_arch(path, request.arch, keep=request.action == "add")
-        if change:
-            return Fix(change.title, change.edits, safe=False, is_choice=request.is_choice)
-        # This one leaves a step to the user, so it is never applied unasked.
-        change = retargeting.state_arch(path, request.arch) if request.action != "drop" else None
-        return Fix(change.title, change.edits, safe=False, is_choice=True) if change else None
-
     def edited(self, edits: list[Edit]) -> dict[str, Source]:
         paths = dict.fromkeys(edit.span.path for edit in edits)
         return {path: apply_edits(self.files.read(path) or Source(path, ""), edits) for path in paths}
@@ -225,65 +187,3 @@ class Workspace:
     def check_with(self, path: str, sources: dict[str, Source]) -> Report:
         with self.assuming(sources):
             return self.check(path)
-
-    def _does_no_harm(self, fix: Fix, finding: Finding, before: Report) -> bool:
-        key = tuple(fix.edits)
-        if key not in before.vetted:
-            after = self.check_with(before.path, self.edited(fix.edits))
-            counts = Counter(each.rule for each in after.findings + after.accepted)
-            counts.subtract(each.rule for each in before.findings + before.accepted)
-            before.vetted[key] = (
-                not after.is_worse_read_than(before)
-                and counts[finding.rule] < 0
-                and max(counts.values()) <= 0
-            )
-        return before.vetted[key]
-
-
-def _note_unread(report: Report, compilation: Compilation) -> None:
-    path, host = report.path, compilation.host
-    for item in host.items:
-        if item.parsed.has_error and host.is_own(item):
-            report.damaged += 1
-            report.unparsed.append(Span(path, item.start, item.end))
-            if item.parsed.limit:
-                line = item.file.source.line_of(item.start) + 1
-                report.errors.append(f"{path}:{line}: not checked, because {item.parsed.limit}")
-        elif item.parsed.has_error:
-            report.damaged_in_headers += 1
-    units = [host, *(unit for unit, _ in compilation.devices)]
-    whole = [(0, len(report.sources[path].text))]
-    skipped = [
-        set(next((each.file.skipped for each in unit.items if unit.is_own(each)), whole)) for unit in units
-    ]
-    report.left_out = [Span(path, *each) for each in set.intersection(*skipped)]
-
-
-def _note_deep_calls(report: Report, program: Program) -> None:
-    sites = [each.too_deep for each in program.code if each.too_deep]
-    if site := min(sites, key=attrgetter("span"), default=None):
-        place = f"{site.span.path}:{site.source.line_of(site.span.start) + 1}"
-        report.notices.append(
-            f"{place}: calls nest more than {MAX_DEPTH} deep; what is deeper is not followed"
-        )
-
-
-@contextmanager
-def _reporting_failure(report: Report) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        report.errors.append(str(error))
-    except RecursionError:
-        report.errors.append(f"{report.path}: not checked, because it nests too deeply")
-    except MemoryError:
-        report.errors.append(f"{report.path}: not checked, because memory ran out")
-    except Exception as error:
-        report.errors.append(_crash("the analysis", report.path, error))
-
-
-def _crash(what: str, path: str, error: Exception) -> str:
-    import traceback
-
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    return f"internal error: {what} failed on {path}: {error!r} in {frame.name}, line {frame.lineno}"

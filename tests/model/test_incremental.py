@@ -3,10 +3,9 @@ import random
 import weakref
 from pathlib import Path
 
-import pytest
-
 from cuda_ls.model.walk import functions
 from cuda_ls.text.source import Source
+from cuda_ls.workspace.offers import fixes_of
 from tests.support import CHECK, workspace_for
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
@@ -66,7 +65,7 @@ def findings(workspace, path, text, keep):
     report = workspace.check(path, keep)
     assert report.errors == []
     return [
-        (each.key, each.message, each.related, [fix for fix in workspace.fixes(each, report) if fix.safe])
+        (each.key, each.message, each.related, [fix for fix in fixes_of(workspace, each, report) if fix.safe])
         for each in report.findings
     ]
 
@@ -104,7 +103,6 @@ def test_an_edit_to_one_function_changes_what_is_found_in_those_that_rely_on_it(
     }
 
 
-@pytest.mark.spies
 def test_a_keystroke_walks_its_function_and_that_function_s_callers(tmp_path, monkeypatch):
     path, workspace, walked = str(tmp_path / "a.cu"), workspace_for(tmp_path, "--arch sm_86"), set()
     findings(workspace, path, TEXT, keep=True)

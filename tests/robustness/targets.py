@@ -29,6 +29,7 @@ from cuda_ls.text.errors import InputError
 from cuda_ls.text.files import Files
 from cuda_ls.text.source import Source
 from cuda_ls.workspace.baseline import Baseline, baseline_text, read_entries
+from cuda_ls.workspace.offers import fixes_of
 from tests.project.helpers import CMAKE, RULE, RULES, TORCH, vcproj, vcxproj
 from tests.project.test_edits import OTHERS
 from tests.project.test_real_tools import CMAKE_LISTS, COMMANDS, MAKEFILES
@@ -89,7 +90,7 @@ def source(folder, text):
     assert [(each.key, each.message) for each in report.findings] == [
         (each.key, each.message) for each in again.findings
     ]
-    edits = [edit for each in report.findings for fix in cold.fixes(each, report) for edit in fix.edits]
+    edits = [edit for each in report.findings for fix in fixes_of(cold, each, report) for edit in fix.edits]
     for span in (each.span for each in (*report.findings, *edits) if each.span.path == path):
         assert 0 <= span.start <= span.end <= len(checked.text)
     assert [error for error in report.errors + again.errors if "internal error" in error] == []

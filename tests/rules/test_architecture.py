@@ -2,6 +2,7 @@ import os
 
 import pytest
 
+from cuda_ls.workspace.offers import fixes_of
 from tests.support import Case, body, check_text, verify
 
 
@@ -91,7 +92,7 @@ def test_a_finding_about_a_flag_is_at_the_flag_and_is_fixed_in_the_build(
     (finding,) = [
         each for each in report.findings if each.rule == rule and os.path.basename(each.span.path) == place
     ]
-    edited = workspace.edited(workspace.fixes(finding, report)[0].edits)
+    edited = workspace.edited(fixes_of(workspace, finding, report)[0].edits)
     assert fixed in edited[str(tmp_path / next(iter(files)))].text
     for source in edited.values():
         (tmp_path / source.path).write_text(source.text)

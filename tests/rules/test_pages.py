@@ -5,6 +5,7 @@ import pytest
 
 from cuda_ls.lint.pages import examples, pages
 from cuda_ls.lint.registry import RULES
+from cuda_ls.workspace.offers import fixes_of
 from tests.support import check_text
 
 PAGES = Path(__file__).parents[2] / "docs" / "rules"
@@ -24,7 +25,9 @@ def test_the_bad_example_fires_and_the_good_one_is_clean(tmp_path, name):
 def test_the_page_says_whether_the_fix_is_safe(tmp_path, name):
     _, flags, code = examples(RULES[name])[0]
     workspace, report = check_text(tmp_path, code, flags)
-    fixes = [fix for each in report.findings if each.rule == name for fix in workspace.fixes(each, report)]
+    fixes = [
+        fix for each in report.findings if each.rule == name for fix in fixes_of(workspace, each, report)
+    ]
     words = set(re.findall(r"\w+", RULES[name].documentation.rpartition("\nFix:")[2].lower()))
     assert words & {"safe", "unsafe", "none"}
     assert {"safe" if fix.safe else "unsafe" for fix in fixes} <= words

@@ -3,6 +3,7 @@ import re
 import pytest
 
 from cuda_ls.workspace.fixing import fix_all
+from cuda_ls.workspace.offers import fixes_of
 from tests.support import Case, check_text, marked
 
 KERNEL = "__global__ void k(int *p) {}\n__global__ void none() {}\n"
@@ -22,7 +23,7 @@ def check(folder, case, name="main.cu", newline="\n"):
     assert marked(report) == code
     for finding in report.findings[:1]:
         assert case.says in finding.message
-        fixes = workspace.fixes(finding, report)
+        fixes = fixes_of(workspace, finding, report)
         assert bool(fixes) == (case.fixed is not None)
         for fix in fixes:
             edited = workspace.edited(fix.edits)

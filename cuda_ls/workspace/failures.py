@@ -1,0 +1,28 @@
+"""Turns a failure of the analysis into a report's error, so that it costs only one file or rule."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from cuda_ls.text.errors import InputError
+from cuda_ls.workspace.report import Report
+
+
+@contextmanager
+def reporting_failure(report: Report) -> Iterator[None]:
+    try:
+        yield
+    except InputError as error:
+        report.errors.append(str(error))
+    except RecursionError:
+        report.errors.append(f"{report.path}: not checked, because it nests too deeply")
+    except MemoryError:
+        report.errors.append(f"{report.path}: not checked, because memory ran out")
+    except Exception as error:
+        report.errors.append(crash("the analysis", report.path, error))
+
+
+def crash(what: str, path: str, error: Exception) -> str:
+    import traceback
+
+    frame = traceback.extract_tb(error.__traceback__)[-1]
+    return f"internal error: {what} failed on {path}: {error!r} in {frame.name}, line {frame.lineno}"
