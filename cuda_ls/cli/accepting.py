@@ -2,15 +2,18 @@
 
 import os
 from collections import defaultdict
+from functools import cache
 
 from cuda_ls.cli.records import Outcome, printable, shown
 from cuda_ls.cli.render import counted
 from cuda_ls.cli.workers import Result, Wanted, outcome_of, results_of
 from cuda_ls.cli.writing import write_all
+from cuda_ls.project.settings import is_build_file
 from cuda_ls.project.view import is_within
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.source import Source
 from cuda_ls.workspace.baseline import Baseline, Entry, baseline_text
+from cuda_ls.workspace.listing import is_header
 from cuda_ls.workspace.selection import BASELINE_NAME
 from cuda_ls.workspace.workspace import Workspace
 
@@ -49,11 +52,30 @@ def _updated(
     earlier = workspace.selection.baseline(path).entries if old else []
     flags, failed = workspace.project.overrides, {each.path for each in results if each.errors}
 
+    def was_read(file: str) -> bool:
+        is_left_out = file in failed or (flags.exclude and flags.exclude.match(file))
+        return any(is_within(file, top) for top in named) and not is_left_out
+
+    @cache
+    def was_read_with_includers(file: str) -> bool:
+        """A finding in a header or a build file may show only through one of the files that use it."""
+        if not was_read(file) or (failed and is_build_file(file)):
+            return False
+        # A file that gave no text may include any header.
+        if is_header(file) and not all(map(workspace.text, failed)):
+            return False
+        users = [file]
+        for used in users:
+            users += [
+                user for user in workspace.mentioning(os.path.basename(used), file) if user not in users
+            ]
+        return all(
+            was_read(user) or (workspace.project.is_excluded(user) and not flags.exclude) for user in users
+        )
+
     def was_checked(entry: Entry) -> bool:
-        is_named = any(is_within(entry.path, each) for each in named)
-        is_left_out = entry.path in failed or (flags.exclude and flags.exclude.match(entry.path))
         has_run = entry.rule not in (flags.ignore or ()) and (not flags.select or entry.rule in flags.select)
-        return is_named and has_run and not is_left_out
+        return has_run and was_read_with_includers(entry.path)
 
     found = [each.entry for each in outcome_of(results).found if each.entry]
     kept = [each for each in earlier if not was_checked(each) and os.path.exists(each.path)]

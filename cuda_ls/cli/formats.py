@@ -4,8 +4,9 @@ from collections import Counter
 from collections.abc import Callable
 from typing import NamedTuple
 
+from cuda_ls.cli.ranking import by_importance
 from cuda_ls.cli.records import Outcome, in_repository, printable
-from cuda_ls.cli.render import render, summary
+from cuda_ls.cli.render import report, summary
 from cuda_ls.text.source import readable
 
 _ANNOTATIONS = {"error": "error", "warning": "warning", "hint": "notice"}
@@ -28,10 +29,6 @@ def _dumps(value: object) -> str:
     return json.dumps(value, indent=2)
 
 
-def _text(outcome: Outcome) -> str:
-    return "\n".join([*(render(each.record, each.line) for each in outcome.found), summary(outcome)])
-
-
 def _concise(outcome: Outcome) -> str:
     """As GCC writes it."""
     return "\n".join(
@@ -44,8 +41,9 @@ def _concise(outcome: Outcome) -> str:
 
 
 def _github(outcome: Outcome) -> str:
+    """GitHub shows only the first ten annotations of each level."""
     lines = []
-    for each in outcome.records:
+    for each in (finding.record for group in by_importance(outcome.found) for finding in group):
         path = readable(in_repository(each["path"]))
         properties = {"title": f"cuda-ls ({each['rule']})", "file": path, "line": each["line"]}
         properties["endLine"] = each["end_line"]
@@ -88,7 +86,7 @@ def _sarif(outcome: Outcome) -> str:
 
 
 FORMATS = {
-    "text": Format(_text, has_fixes=True),
+    "text": Format(report, has_fixes=True),
     "json": Format(lambda outcome: _dumps(outcome.records), has_fixes=True),
     "concise": Format(_concise),
     "github": Format(_github),

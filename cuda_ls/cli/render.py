@@ -5,10 +5,15 @@ import sys
 import unicodedata
 from collections import Counter
 
-from cuda_ls.cli.records import Outcome, Record, printable
+from cuda_ls.cli.ranking import by_importance
+from cuda_ls.cli.records import Found, Outcome, Record, printable
 
 _COLOURS = {"error": "1;31", "warning": "1;33", "hint": "1;36", "bold": "1", "margin": "34", "fix": "32"}
 _MAX_WIDTH = 160
+_SHORT_REPORT = 20
+"""Findings that are read from first to last, and so stay in the order of the code."""
+_MAX_UNFOLDED = 10
+_SHOWN_OF_FOLDED = 3
 
 
 def _paint(style: str, text: str) -> str:
@@ -49,6 +54,38 @@ def render(record: Record, line: str) -> str:
         for fix in record["fixes"][:2]
     ]
     return "\n".join(lines) + "\n"
+
+
+def report(outcome: Outcome) -> str:
+    """A long one starts with what matters most, for a pager, and ends with it, for a terminal."""
+    groups = by_importance(outcome.found)
+    if len(outcome.found) <= _SHORT_REPORT or len({record["rule"] for record in outcome.records}) == 1:
+        parts = [render(finding.record, finding.line) for finding in outcome.found]
+    else:
+        parts = [*(part for group in groups for part in _folded(group)), _overview(groups[::-1])]
+    return "\n".join([*parts, summary(outcome)])
+
+
+def _folded(group: list[Found]) -> list[str]:
+    shown = group if len(group) <= _MAX_UNFOLDED else group[:_SHOWN_OF_FOLDED]
+    parts = [render(finding.record, finding.line) for finding in shown]
+    if rest := group[len(shown) :]:
+        rule, files = group[0].record["rule"], {finding.record["path"] for finding in rest}
+        more = f"... and {len(rest):,} more of {rule} in {counted(len(files), 'file')}."
+        parts.append(f"{_paint('bold', more)} `--select {rule}` shows them all.\n")
+    return parts
+
+
+def _overview(groups: list[list[Found]]) -> str:
+    """A line for each rule, with its count and its first place."""
+    firsts = [group[0].record for group in groups]
+    labels = [f"{first['severity']}[{first['rule']}]" for first in firsts]
+    count_width, label_width = len(str(max(map(len, groups)))), max(map(len, labels))
+    return "".join(
+        f"{len(group):{count_width}}  {_paint(first['severity'], label.ljust(label_width))}  "
+        f"{printable(first['path'])}:{first['line']}{', ...' if len(group) > 1 else ''}\n"
+        for group, first, label in zip(groups, firsts, labels, strict=True)
+    )
 
 
 def counted(number: int, noun: str) -> str:

@@ -131,15 +131,26 @@ _worker: _Worker | None = None
 
 def _start_worker(overrides: Options, folders: list[str], uses_baseline: bool, wanted: Wanted) -> None:
     import signal
+    import threading
 
     global _worker
 
     signal.signal(signal.SIGINT, signal.SIG_DFL)  # Ctrl-C ends it at once, and without a traceback.
+    threading.Thread(target=_end_with_parent, daemon=True).start()
     collect_rarely()
     workspace = Workspace()
     workspace.project.overrides, workspace.project.folders = overrides, folders
     workspace.selection.uses_baseline = uses_baseline
     _worker = _Worker(workspace, wanted)
+
+
+def _end_with_parent() -> None:
+    """A parent that is killed cannot stop its workers, and they would keep its output open for ever."""
+    from multiprocessing import parent_process
+
+    if parent := parent_process():
+        parent.join()
+        os._exit(1)
 
 
 def _check_in_worker(paths: list[str]) -> list[Result]:

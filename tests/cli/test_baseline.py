@@ -108,3 +108,31 @@ def test_version_1_opens(run):
     shutil.copytree(Path(__file__).with_name("baseline-1"), ".", dirs_exist_ok=True)
     rules = "--select", "unchecked-call,unchecked-launch,sizeof-mismatch,double-promotion"
     assert run("check", *rules) == (0, "No findings in 1 file. The baseline accepts 8 findings.\n", "")
+
+
+TEMPLATE = "template <class T> cudaError_t make(T **d) { return cudaMalloc(d, 8 * sizeof(float)); }\n"
+THROUGH_A_HEADER = {
+    ".git/HEAD": "",
+    "include/h.cuh": TEMPLATE,
+    "include/all.cuh": '#include "h.cuh"\n',
+    "src/a.cu": '#include "../include/all.cuh"\ncudaError_t g(double **d) { return make(d); }\n',
+}
+
+
+@pytest.mark.parametrize(("arguments", "files"), [
+    (["include"], {}),
+    (["include/h.cuh"], {}),
+    (["--exclude", "src"], {}),
+    ([], {"src/a.cu": b"\0"}),
+])  # fmt: skip
+def test_a_header_keeps_its_entries_unless_its_includers_were_checked(run, arguments, files):
+    run("check", "--write-baseline", files=THROUGH_A_HEADER)
+    run("check", "--write-baseline", *arguments, files=files)
+    assert accepted() == {"include/h.cuh": 1}
+
+
+def test_a_mended_header_loses_its_entries_though_an_includer_is_always_excluded(run):
+    files = {"vendor/v.cu": '#include "../include/h.cuh"\n', "cuda-ls.toml": 'exclude = ["vendor"]\n'}
+    run("check", "--write-baseline", files=THROUGH_A_HEADER | files)
+    run("check", "--write-baseline", files={"include/h.cuh": TEMPLATE.replace("float", "T")})
+    assert accepted() == {}
