@@ -34,10 +34,13 @@ def run(workspace: Workspace, arguments: Namespace) -> int:
     if is_fixing:
         from cuda_ls.cli.fixing import fix_files
 
-        applied, errors = fix_files(workspace, outcome, arguments.unsafe_fixes, arguments.diff, stdin)
+        applied, errors, notices = fix_files(
+            workspace, outcome, arguments.unsafe_fixes, arguments.diff, stdin
+        )
         if applied and not arguments.diff:
             outcome = check_files(workspace, paths, arguments.jobs, wanted)
         outcome.errors.extend(errors)
+        outcome.notices.extend(notices)
         if arguments.diff:
             return _finish(outcome, applied > 0 and not arguments.exit_zero)
 

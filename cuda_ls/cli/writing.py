@@ -2,10 +2,12 @@
 
 import difflib
 import os
+import re
 import shutil
 import signal
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
+from io import BytesIO
 
 from cuda_ls.cli.records import shown
 from cuda_ls.text.errors import InputError
@@ -13,6 +15,7 @@ from cuda_ls.text.files import Files
 from cuda_ls.text.source import Source
 
 _STOPPING = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
+_ODD_IN_NAME = re.compile(rb'[\x00-\x1f\x7f"\\]')
 
 
 def write_all(changes: list[tuple[Source | None, Source]]) -> None:
@@ -84,16 +87,23 @@ def _uninterrupted() -> Iterator[None]:
 
 
 def diff(old: Source | None, new: Source) -> bytes:
-    name = os.fsencode(shown(new.path))
-    before = old.encode().splitlines(keepends=True) if old else []
+    """As `git apply -p0` and `patch -p0` read it: only a line feed ends a line."""
+    name = _quoted(os.fsencode(shown(new.path).replace(os.sep, "/")))
     lines = difflib.diff_bytes(
         difflib.unified_diff,
-        before,
-        new.encode().splitlines(keepends=True),
+        BytesIO(old.encode()).readlines() if old else [],
+        BytesIO(new.encode()).readlines(),
         name if old else b"/dev/null",
         name,
     )
     return b"".join(
-        line if line.endswith((b"\n", b"\r")) else line + b"\n\\ No newline at end of file\n"
-        for line in lines
+        line if line.endswith(b"\n") else line + b"\n\\ No newline at end of file\n" for line in lines
     )
+
+
+def _quoted(name: bytes) -> bytes:
+    """In a patch's header, a name with odd characters is a C string, and one with spaces ends at a tab."""
+    escaped = _ODD_IN_NAME.sub(lambda odd: b"\\%03o" % odd[0][0], name)
+    if escaped != name:
+        return b'"' + escaped + b'"'
+    return name + b"\t" if b" " in name else name

@@ -1,13 +1,17 @@
 """Applies every fix of a file, pass by pass, in memory."""
 
-from bisect import bisect_left, insort
+import os
+from collections.abc import Callable, Iterable
 from functools import cache
 from typing import NamedTuple
 
 from cuda_ls.text.edits import Edit
 from cuda_ls.text.errors import InputError
-from cuda_ls.text.source import Source, Span
-from cuda_ls.workspace.offers import fixes_of
+from cuda_ls.text.source import Source
+from cuda_ls.workspace.index import MAX_FOLDERS
+from cuda_ls.workspace.listing import is_source, sources_under
+from cuda_ls.workspace.offers import fixes_of_all
+from cuda_ls.workspace.trials import Batch
 from cuda_ls.workspace.workspace import Report, Workspace
 
 MAX_PASSES = 10
@@ -21,13 +25,55 @@ class Fixed(NamedTuple):
     applied: int
 
 
-def fix_all(workspace: Workspace, path: str, unsafe: bool = False, only_in: str | None = None) -> Fixed:
+class Writable:
+    """The files that fixes may change: those that were asked for, and the others of their projects.
+
+    Git could neither show nor undo a change to a file that it ignores, or to one outside the repository.
+    """
+
+    def __init__(self, workspace: Workspace, asked: Iterable[str]) -> None:
+        self._project = workspace.project
+        self._asked = set(asked)
+        self._sources = cache(lambda root: set(sources_under(root, MAX_FOLDERS)))
+        self.refused: set[str] = set()
+        """Those that a fix would have changed."""
+
+    def allows(self, checked: str, path: str) -> bool:
+        if self._project.is_excluded(path):
+            return False
+        if path in self._asked or self._is_beside(checked, path):
+            return True
+        self.refused.add(path)
+        return False
+
+    def _is_beside(self, checked: str, path: str) -> bool:
+        root = self._project.root(checked)
+        if not is_source(path):  # A build file or a configuration, which the checked file is built by.
+            root = self._project.root(path)
+            return checked.startswith(os.path.join(root, "")) and _is_within(path, root)
+        return self._project.root(path) == root and _is_within(path, root) and path in self._sources(root)
+
+
+def _is_within(path: str, folder: str) -> bool:
+    """Also once symbolic links are followed."""
+    return os.path.realpath(path).startswith(os.path.join(os.path.realpath(folder), ""))
+
+
+def fix_all(
+    workspace: Workspace,
+    path: str,
+    unsafe: bool = False,
+    only_in: str | None = None,
+    writable: Writable | None = None,
+) -> Fixed:
     """Fixes that overlap wait for the next pass. With `only_in`, fixes that touch another file are left out.
 
     Raises `InputError`, and changes nothing, if the set-up cannot be read, or if the result would not settle
     or would parse worse.
     """
     _refuse_broken_set_up(workspace, path)
+    allows = (writable or Writable(workspace, [path])).allows
+    may_change = cache(lambda changed: changed == only_in if only_in else allows(path, changed))
     sources: dict[str, Source] = {}
     originals: dict[str, Source | None] = {}
     applied, earlier = 0, None
@@ -37,7 +83,7 @@ def fix_all(workspace: Workspace, path: str, unsafe: bool = False, only_in: str 
             if earlier and report.is_worse_read_than(earlier):
                 raise InputError(f"{path}: not fixed, because the result would not parse")
             earlier = report
-            edits, count = _compatible(workspace, report, unsafe, only_in)
+            edits, count = _compatible(workspace, report, unsafe, may_change)
             if not edits:
                 return Fixed(sources, originals, applied)
             read = {
@@ -60,33 +106,11 @@ def _refuse_broken_set_up(workspace: Workspace, path: str) -> None:
 
 
 def _compatible(
-    workspace: Workspace, report: Report, unsafe: bool, only_in: str | None
+    workspace: Workspace, report: Report, unsafe: bool, may_change: Callable[[str], bool]
 ) -> tuple[list[Edit], int]:
-    @cache
-    def may_change(path: str) -> bool:
-        return path == only_in if only_in else not workspace.project.is_excluded(path)
-
-    chosen: dict[Edit, None] = {}
-    taken: list[Span] = []
-    count = 0
-    for finding in report.findings:
+    batch, count = Batch(), 0
+    for fixes in fixes_of_all(workspace, report.findings, report, unsafe).values():
         # If the best fix is the user's to choose, the second best is not applied in its place.
-        fix = next((fix for fix in fixes_of(workspace, finding, report) if fix.safe or unsafe), None)
-        if fix is None or fix.is_choice or not all(may_change(edit.span.path) for edit in fix.edits):
-            continue
-        fresh = [edit for edit in fix.edits if edit not in chosen]
-        if not any(_collides(taken, edit.span) for edit in fresh):
-            for edit in fresh:
-                chosen[edit] = None
-                insort(taken, edit.span)
-            count += 1
-    return list(chosen), count
-
-
-def _collides(taken: list[Span], span: Span) -> bool:
-    """`taken` is sorted and free of overlaps, so only two of them can be in the way."""
-    index = bisect_left(taken, span)
-    return any(
-        each.path == span.path and each.start < span.end and span.start < each.end
-        for each in taken[max(index - 1, 0) : index + 1]
-    )
+        if fixes and not fixes[0].is_choice and all(may_change(edit.span.path) for edit in fixes[0].edits):
+            count += batch.add(fixes[0])
+    return list(batch.edits), count

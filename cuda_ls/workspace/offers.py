@@ -1,25 +1,45 @@
 """Builds the fixes of a finding, and tries those that are not sure to help."""
 
-from collections import Counter
-
 from cuda_ls.lint.finding import ChangeArch, Finding, Fix
 from cuda_ls.text.edits import merged, overlap
 from cuda_ls.workspace.failures import crash
 from cuda_ls.workspace.report import Report
+from cuda_ls.workspace.trials import Candidate, vet
 from cuda_ls.workspace.workspace import Workspace
 
 
 def fixes_of(workspace: Workspace, finding: Finding, report: Report) -> list[Fix]:
-    """The best first. A crash costs only this finding's fixes, and is added to the report's errors."""
+    """The best first. For many findings, `fixes_of_all` is far quicker."""
+    return fixes_of_all(workspace, [finding], report)[finding]
+
+
+def fixes_of_all(
+    workspace: Workspace, findings: list[Finding], report: Report, unsafe: bool = True
+) -> dict[Finding, list[Fix]]:
+    """Those of each finding, the best first, for a bounded number of checks of the file."""
+    built = {
+        finding: [fix for fix in _build(workspace, finding, report) if fix.safe or unsafe]
+        for finding in findings
+    }
+    doubtful = [Candidate(finding, fix) for finding in built for fix in built[finding] if fix.needs_vetting]
+    try:
+        vet(workspace, report, doubtful)
+    except Exception as error:
+        report.errors.append(crash("the trial of a fix", report.path, error))
+    return {
+        finding: [fix for fix in fixes if not fix.needs_vetting or report.vetted.get(tuple(fix.edits))]
+        for finding, fixes in built.items()
+    }
+
+
+def _build(workspace: Workspace, finding: Finding, report: Report) -> list[Fix]:
+    """A crash costs only this finding's fixes, and is added to the report's errors."""
     try:
         offers = [
-            _change_arch(workspace, each, report) if isinstance(each, ChangeArch) else each
-            for each in finding.fixes()
+            _change_arch(workspace, offer, report) if isinstance(offer, ChangeArch) else offer
+            for offer in finding.fixes()
         ]
-        fixes = [fix._replace(edits=merged(fix.edits)) for fix in offers if fix and not overlap(fix.edits)]
-        return [
-            fix for fix in fixes if not fix.needs_vetting or _does_no_harm(workspace, fix, finding, report)
-        ]
+        return [fix._replace(edits=merged(fix.edits)) for fix in offers if fix and not overlap(fix.edits)]
     except Exception as error:
         report.errors.append(crash(f"a fix of {finding.rule}", report.path, error))
         return []
@@ -47,15 +67,3 @@ def _edit_build(workspace: Workspace, request: ChangeArch, path: str) -> Fix | N
     # This one leaves a step to the user, so it is never applied unasked.
     change = retargeting.state_arch(path, request.arch) if request.action != "drop" else None
     return Fix(change.title, change.edits, safe=False, is_choice=True) if change else None
-
-
-def _does_no_harm(workspace: Workspace, fix: Fix, finding: Finding, before: Report) -> bool:
-    key = tuple(fix.edits)
-    if key not in before.vetted:
-        after = workspace.check_with(before.path, workspace.edited(fix.edits))
-        counts = Counter(each.rule for each in after.findings + after.accepted)
-        counts.subtract(each.rule for each in before.findings + before.accepted)
-        before.vetted[key] = (
-            not after.is_worse_read_than(before) and counts[finding.rule] < 0 and max(counts.values()) <= 0
-        )
-    return before.vetted[key]
