@@ -1,35 +1,82 @@
 """The files that the command line's paths stand for."""
 
 import os
-import sys
+import stat
+from typing import NamedTuple
 
-from cuda_ls.cli.records import printable, shown
+from cuda_ls.cli.records import shown
 from cuda_ls.project.view import list_folder
 from cuda_ls.text.errors import InputError
 from cuda_ls.workspace.listing import is_source, may_hold_cuda, sources_under
 from cuda_ls.workspace.workspace import Workspace
 
+_OTHER_CPP_SUFFIXES = ("", ".cp", ".cppm", ".cuhpp", ".hip", ".i", ".ii", ".ixx")
+"""Of files that are C++ if they are named, but are not looked for in a folder."""
+
+
+class Chosen(NamedTuple):
+    paths: list[str]
+    errors: list[str]
+    """What was asked for, and cannot be checked."""
+    notices: list[str]
+
+
+def choose_files(workspace: Workspace, named: list[str]) -> Chosen:
+    """`exclude` holds for named files too, because pre-commit names every file that has changed."""
+    is_excluded = workspace.project.is_excluded
+    paths: list[str] = []
+    errors: list[str] = []
+    has_folder = False
+
+    def note_unreadable(error: OSError) -> None:
+        if not is_excluded(os.path.join(error.filename, "any.cu")):
+            errors.append(f"cannot read {shown(error.filename)}: {error.strerror}")
+
+    for path in named:
+        is_standard_input = path in workspace.files.buffers
+        if not is_standard_input and _is_folder(path):
+            has_folder = True
+            workspace.project.folders.append(path)
+            found = sources_under(path, unreadable=note_unreadable)
+            paths += [file for file in found if not _is_special(file) and may_hold_cuda(file)]
+        elif not is_standard_input and not os.path.isfile(path):
+            raise InputError(f"{shown(path)}: no such file or folder{_nearest(path)}")
+        elif (is_standard_input or may_hold_cuda(path)) and not is_excluded(path):
+            if _is_cpp(path):
+                paths.append(path)
+            else:
+                errors.append(
+                    f"{shown(path)}: not checked, because it is not a CUDA, C or C++ file; "
+                    "CUDA within another language is not read"
+                )
+    paths = [path for path in dict.fromkeys(paths) if not is_excluded(path)]
+    if paths or errors:
+        return Chosen(paths, errors, [])
+    if not has_folder:  # As with pre-commit, where that is no failure.
+        return Chosen([], [], ["nothing was checked: the named files hold no CUDA, or are excluded"])
+    nothing = (
+        f"nothing was checked: there is no CUDA file in {', '.join(map(shown, named))}, "
+        "apart from any that are excluded, ignored by git, or in a hidden folder or a build tree"
+    )
+    return Chosen([], [nothing], [])
+
 
 def collect(workspace: Workspace, named: list[str]) -> list[str]:
-    """`exclude` holds for named files too, because pre-commit names every file that has changed."""
+    return choose_files(workspace, named).paths
 
-    def warn(error: OSError) -> None:
-        if not workspace.project.is_excluded(os.path.join(error.filename, "any.cu")):
-            print(f"cuda-ls: skipped {printable(shown(error.filename))}: {error.strerror}", file=sys.stderr)
 
-    paths: list[str] = []
-    for path in named:
-        if path in workspace.files.buffers:
-            paths.append(path)
-        elif _is_folder(path):
-            workspace.project.folders.append(path)
-            found = sources_under(path, unreadable=warn)
-            paths += [each for each in found if os.path.isfile(each) and may_hold_cuda(each)]
-        elif not os.path.isfile(path):
-            raise InputError(f"{shown(path)}: no such file or folder{_nearest(path)}")
-        elif may_hold_cuda(path) or not is_source(path) or not os.access(path, os.R_OK):
-            paths.append(path)
-    return [path for path in dict.fromkeys(paths) if not workspace.project.is_excluded(path)]
+def _is_cpp(path: str) -> bool:
+    """The template from which a build makes a source counts too."""
+    path = path.removesuffix(".in")
+    return is_source(path) or os.path.splitext(path)[1].lower() in _OTHER_CPP_SUFFIXES
+
+
+def _is_special(path: str) -> bool:
+    """A pipe, a device or a link to nothing. A file that is locked is taken, so that it gets its error."""
+    try:
+        return not stat.S_ISREG(os.stat(path).st_mode)
+    except OSError as error:
+        return not isinstance(error, PermissionError)
 
 
 def _is_folder(path: str) -> bool:

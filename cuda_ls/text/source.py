@@ -15,9 +15,10 @@ BOM = "\ufeff"
 
 Encoding = Literal["utf-8", "utf-16", "utf-32"]
 
+_ERROR_HANDLERS = {"utf-8": "surrogateescape", "utf-16-le": "surrogatepass", "utf-16-be": "surrogatepass"}
 _LINE_END = re.compile(r"\r\n?|\n")
-_SAMPLE_BYTES = 4096
-_CONTROL = re.compile(rb"[\x01-\x08\x0e-\x1a\x1c-\x1f]")
+_SAMPLE_LENGTH = 4096
+_CONTROL = re.compile(r"[\x01-\x08\x0e-\x1a\x1c-\x1f]")
 _INDENT = re.compile(r"[ \t]*")
 _INDENT_AFTER_BRACE = re.compile(r"\{[ \t]*+\r?\n([ \t]++)\S")
 
@@ -36,29 +37,36 @@ class Span(NamedTuple):
 class Source:
     """Immutable text. A byte order mark is kept apart, so that it never counts as a column."""
 
-    def __init__(self, path: str, text: str) -> None:
+    def __init__(self, path: str, text: str, codec: str = "utf-8") -> None:
         self.path = path
+        self.codec = codec
+        """How the file is saved: `utf-8`, `utf-16-le` or `utf-16-be`."""
         self.bom = BOM if text.startswith(BOM) else ""
         self.text = text.removeprefix(BOM)
 
     @classmethod
     def decode(cls, path: str, data: bytes) -> "Source":
         """Bytes that are not UTF-8 (Latin-1 or GBK comments) survive the round trip through `encode`."""
-        if data.startswith((BOM_UTF16_LE, BOM_UTF16_BE)):
-            raise InputError(f"{path} is UTF-16; save it as UTF-8")
-        if b"\0" in data:
-            raise InputError(f"{path} has NUL bytes, so it is binary or UTF-16; only UTF-8 text is read")
-        if len(_CONTROL.findall(data, 0, _SAMPLE_BYTES)) > _SAMPLE_BYTES // 32:
-            raise InputError(f"{path} is full of control characters, so it is binary; only text is read")
         if len(data) > MAX_FILE_BYTES:
             raise InputError(f"{path} is larger than the limit of {MAX_FILE_BYTES // 2**20} MiB")
-        return cls(path, data.decode("utf-8", "surrogateescape"))
+        codec = codec_of(data)
+        try:
+            text = data.decode(codec, _ERROR_HANDLERS[codec])
+        except UnicodeDecodeError as error:
+            raise InputError(f"{path} starts as UTF-16, but ends within a character") from error
+        if "\0" in text:
+            raise InputError(
+                f"{path} has NUL bytes, so it is binary, UTF-32, or UTF-16 without a byte order mark"
+            )
+        if len(_CONTROL.findall(text, 0, _SAMPLE_LENGTH)) > _SAMPLE_LENGTH // 32:
+            raise InputError(f"{path} is full of control characters, so it is binary; only text is read")
+        return cls(path, text, codec)
 
     def encode(self) -> bytes:
-        return (self.bom + self.text).encode("utf-8", "surrogateescape")
+        return (self.bom + self.text).encode(self.codec, _ERROR_HANDLERS[self.codec])
 
     def with_text(self, text: str) -> "Source":
-        return Source(self.path, self.bom + text)
+        return Source(self.path, self.bom + text, self.codec)
 
     @cached_property
     def line_starts(self) -> list[int]:
@@ -108,6 +116,11 @@ class Source:
             return self.line_starts[line] + min(column, len(text))
         fitting = bisect_right(range(len(text) + 1), column, key=lambda n: _units(text[:n], encoding))
         return self.line_starts[line] + fitting - 1
+
+
+def codec_of(data: bytes) -> str:
+    """Visual Studio saves UTF-16 with a byte order mark."""
+    return {BOM_UTF16_LE: "utf-16-le", BOM_UTF16_BE: "utf-16-be"}.get(data[:2], "utf-8")
 
 
 def readable(text: str) -> str:

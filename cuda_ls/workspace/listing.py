@@ -1,23 +1,21 @@
 """The source files under a folder, and which of them hold CUDA."""
 
 import os
-import re
-from codecs import BOM_UTF16_BE, BOM_UTF16_LE
+import stat
 from collections.abc import Callable, Iterator
-from contextlib import suppress
-from typing import TYPE_CHECKING
 
-from cuda_ls.project.layout import HEADER_SUFFIXES
-from cuda_ls.project.view import ancestors
+from cuda_ls.project.layout import CACHE, CMAKE_LISTS, HEADER_SUFFIXES
+from cuda_ls.project.view import ancestors, list_folder
 from cuda_ls.syntax.scan import CUDA
-from cuda_ls.text.source import MAX_FILE_BYTES
-
-if TYPE_CHECKING:
-    from pathspec import GitIgnoreSpec
-    from pathspec.patterns.gitignore.spec import GitIgnoreSpecPattern
+from cuda_ls.text.source import MAX_FILE_BYTES, codec_of
+from cuda_ls.workspace.git_ignores import GitIgnores
 
 CUDA_SUFFIXES = (".cu", ".cuh")
-SOURCE_SUFFIXES = (".cu", *HEADER_SUFFIXES, ".c", ".cc", ".cpp", ".cxx")
+_INCLUDED_SUFFIXES = (*HEADER_SUFFIXES, ".h++", ".icc", ".ipp", ".tcc", ".tpp", ".txx")
+SOURCE_SUFFIXES = (".cu", *_INCLUDED_SUFFIXES, ".c", ".cc", ".cpp", ".cxx", ".c++")
+
+_GENERATED_MARKERS = {"pyvenv.cfg", "conda-meta", "meson-private", "CACHEDIR.TAG"}
+"""What Python, conda, Meson and caching tools put at the top of a folder that they fill."""
 
 
 def is_source(path: str) -> bool:
@@ -25,7 +23,7 @@ def is_source(path: str) -> bool:
 
 
 def is_header(path: str) -> bool:
-    return path.lower().endswith(HEADER_SUFFIXES)
+    return path.lower().endswith(_INCLUDED_SUFFIXES)
 
 
 def has_cuda_suffix(path: str) -> bool:
@@ -33,67 +31,77 @@ def has_cuda_suffix(path: str) -> bool:
 
 
 def may_hold_cuda(path: str) -> bool:
-    """A quick look at the bytes, so that a folder's other C++ files are never decoded, let alone refused."""
+    """A quick look, so that a folder's other C++ files are never checked, let alone refused.
+
+    A file that cannot be opened may hold anything.
+    """
+    if has_cuda_suffix(path):
+        return True
     try:
-        if has_cuda_suffix(path):
-            return True
+        if not stat.S_ISREG(os.stat(path).st_mode):  # Opening a named pipe would never end.
+            return False
         with open(path, "rb") as file:
             data = file.read(MAX_FILE_BYTES)
-    except OSError:
-        return False
-    # CUDA in a UTF-16 file deserves the error that says so.
-    is_wide = data.startswith((BOM_UTF16_LE, BOM_UTF16_BE))
-    return re.search(CUDA.pattern.encode(), data.replace(b"\0", b"") if is_wide else data) is not None
+    except OSError as error:
+        return not isinstance(error, FileNotFoundError)
+    return CUDA.search(data.decode(codec_of(data), "replace")) is not None
 
 
 def sources_under(
     folder: str, max_folders: int | None = None, unreadable: Callable[[OSError], None] | None = None
 ) -> Iterator[str]:
-    """Sorted. Hidden folders, and what a `.gitignore` in the repository excludes, are left out."""
-    above = list(ancestors(folder))[1:]
-    top = next(
-        (n for n, each in enumerate([folder, *above]) if os.path.exists(os.path.join(each, ".git"))), 0
-    )
-    inherited = {folder: [spec for each in reversed(above[:top]) for spec in _ignore_file(each)]}
-    if _is_ignored(inherited[folder], f"{folder}/"):  # It was asked for by name.
-        inherited[folder] = []
-    for count, (current, folders, names) in enumerate(os.walk(folder, onerror=unreadable)):
+    """Sorted. Hidden folders, build trees and what git ignores are left out. Linked folders are followed."""
+    ignores = GitIgnores(folder)
+    tops = [os.path.realpath(folder)]
+    for count, (current, folders, names) in enumerate(os.walk(folder, onerror=unreadable, followlinks=True)):
         if count == max_folders:
             return
-        specs = inherited.pop(current) + (_ignore_file(current) if ".gitignore" in names else [])
-        folders[:] = sorted(
+        if current != folder and _is_generated({*names, *folders}):
+            folders.clear()
+            continue
+        folders[:] = [
             name
-            for name in folders
-            if name[0] != "." and not _is_ignored(specs, f"{os.path.join(current, name)}/")
-        )
-        inherited |= {os.path.join(current, name): specs for name in folders}
-        for name in sorted(filter(is_source, names)):
-            if not _is_ignored(specs, path := os.path.join(current, name)):
-                yield path
+            for name in sorted(folders)
+            if not name.startswith(".")
+            and not _is_cmake_folder(name, CACHE in names)
+            and not ignores.match(path := os.path.join(current, name), is_folder=True)
+            and (not os.path.islink(path) or _leads_elsewhere(path, tops))
+        ]
+        paths = (os.path.join(current, name) for name in sorted(filter(is_source, names)))
+        yield from (path for path in paths if not ignores.match(path))
 
 
-def _ignore_file(folder: str) -> list[tuple[str, "GitIgnoreSpec"]]:
-    path = os.path.join(folder, ".gitignore")
-    if not os.path.isfile(path):  # Opening a named pipe would never end.
-        return []
-    try:
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            lines = file.read().splitlines()
-    except OSError:
-        return []
-    from pathspec import GitIgnoreSpec
+def is_ignored(path: str, root: str) -> bool:
+    """Whether git ignores a file under `root`, or a tool has generated a folder between the two."""
+    ignores = GitIgnores(root)
+    inner, is_folder = path, False
+    for folder in ancestors(os.path.dirname(path)):
+        listing = list_folder(folder)
+        if ignores.match(inner, is_folder) or _is_cmake_folder(
+            os.path.basename(inner), CACHE in listing.files
+        ):
+            return True
+        if folder == root:
+            break
+        if _is_generated({*listing.files, *listing.folders}):
+            return True
+        inner, is_folder = folder, True
+    return False
 
-    patterns: list[GitIgnoreSpecPattern] = []
-    for line in lines:
-        # Git skips a malformed pattern; the library refuses the file.
-        with suppress(ValueError, re.error):
-            patterns += GitIgnoreSpec.from_lines([line]).patterns
-    return [(folder, GitIgnoreSpec(patterns))]
+
+def _is_generated(names: set[str]) -> bool:
+    """A build in the source folder leaves a cache beside the user's code."""
+    return (CACHE in names and CMAKE_LISTS not in names) or not names.isdisjoint(_GENERATED_MARKERS)
 
 
-def _is_ignored(specs: list[tuple[str, "GitIgnoreSpec"]], path: str) -> bool:
-    """The innermost file with an opinion decides."""
-    verdicts = (
-        spec.check_file(path[len(folder) :].lstrip(os.sep)).include for folder, spec in reversed(specs)
-    )
-    return next((verdict for verdict in verdicts if verdict is not None), False)
+def _is_cmake_folder(name: str, is_beside_cache: bool) -> bool:
+    return name == "CMakeFiles" or (is_beside_cache and name == "_deps")
+
+
+def _leads_elsewhere(link: str, tops: list[str]) -> bool:
+    """Adds the link's target to `tops`, unless it lies in or around one of those, which are listed anyway."""
+    target = os.path.join(os.path.realpath(link), "")
+    if any(target.startswith(os.path.join(top, "")) or top.startswith(target) for top in tops):
+        return False
+    tops.append(target)
+    return True

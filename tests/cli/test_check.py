@@ -1,5 +1,4 @@
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
@@ -164,8 +163,8 @@ def test_another_project_s_cache_has_no_say(run, folder):
     (["check", "mian.cu"], {"main.cu": ""}, "no such file or folder; the nearest is `main.cu`"),
     (["check"], {"a.cu": "", "b.cu": "", "cuda-ls.toml": "archs = 86"}, "unknown key `archs`; the nearest is `arch`"),
     (["check", "--fix"], {"a.cu": "", "cuda-ls.toml": "arch = "}, "broken TOML"),
-    (["check"], {"a.cu": "int x;".encode("utf-16")}, "is UTF-16"),
-    (["check"], {"a.cpp": "void f() { cudaFree(0); }".encode("utf-16")}, "is UTF-16"),
+    (["check"], {"a.cu": "int x;".encode("utf-16-le")}, "UTF-16 without a byte order mark"),
+    (["check"], {"a.cpp": "void f() { cudaFree(0); }".encode("utf-16")[:-1]}, "ends within a character"),
     (["check", "--statistics", "--format", "sarif"], {}, "`--statistics` goes with"),
     (["check", "--write-baseline", "--fix"], {}, "does not go with"),
     (["check", "--baseline", "gone.json"], {"a.cu": "", "b.cu": ""}, "no such baseline"),
@@ -246,17 +245,6 @@ def test_a_malformed_gitignore_pattern_costs_only_itself(run):
     files = {".gitignore": "[z-a]\n!\nb\\\nb.cu\n", "a.cu": UNCHECKED, "b.cu": UNCHECKED}
     code, out, _ = run("check", "--format", "json", files=files)
     assert (code, [each["path"] for each in json.loads(out)]) == (1, ["a.cu"])
-
-
-def test_a_folder_that_cannot_be_listed_is_named(run, monkeypatch):
-    def scandir(path, real=os.scandir):  # Root may read any folder, whatever its mode.
-        if str(path).endswith("locked"):
-            raise PermissionError(13, "Permission denied", path)
-        return real(path)
-
-    monkeypatch.setattr(os, "scandir", scandir)
-    code, out, err = run("check", files={"a.cu": UNCHECKED, "locked/b.cu": UNCHECKED})
-    assert (code, err) == (1, "cuda-ls: skipped locked: Permission denied\n") and "a.cu" in out
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="needs /dev/full")

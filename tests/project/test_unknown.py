@@ -146,7 +146,7 @@ def test_other_sources_still_count_beside_a_broken_one(tree):
 
 def test_utf_16_is_named_as_the_cause(tree):
     project = tree({})
-    (project.root / "CMakeLists.txt").write_text(CMAKE, encoding="utf-16")
+    (project.root / "CMakeLists.txt").write_text(CMAKE, encoding="utf-16-le")
     assert "UTF-16" in project.settings().notices[0]
 
 

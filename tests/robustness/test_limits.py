@@ -221,7 +221,7 @@ def test_under_a_cap_on_memory_each_bad_file_is_named_and_the_good_one_is_checke
         "bytes.cu": (noise, "NUL bytes"),
         "no_nul.cu": (noise.replace(b"\0", b""), "control characters"),
         "huge.cu": (b" " * (MAX_FILE_BYTES + 1), "larger than the limit"),
-        "wide.cu": (FIRST.encode("utf-16"), "UTF-16"),
+        "wide.cu": (FIRST.encode("utf-16-le"), "UTF-16"),
         "macros.cu": (PAST["a long string that doubles"][0].encode(), "macros expand"),
     }
     for name, (data, _) in files.items():
