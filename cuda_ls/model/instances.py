@@ -28,6 +28,8 @@ class Instance:
     parameter_types: list[Type] | None = None
     summary: Summary | None = None
     is_being_walked: bool = False
+    is_over_budget: bool = False
+    """Its last walk was given up, and its summary says only that it may do anything."""
 
     @property
     def all_arguments(self) -> tuple[Argument, ...]:

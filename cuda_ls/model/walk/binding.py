@@ -10,12 +10,17 @@ from cuda_ls.model.scopes import THREAD_SYMBOLS
 from cuda_ls.model.sizes import POINTEE, ZERO, Atom, Size, SizeOf, Step, Symbol, of, unknown
 from cuda_ls.model.types import UNKNOWN, Type, pointer_to
 from cuda_ls.model.values import Buffer, Place, Pointer, Value, unknown_value
+from cuda_ls.model.walk.budget import Budget
 from cuda_ls.model.walk.core import Walk
 from cuda_ls.syntax.items import Site
 
 MAX_INHERITED = 300
 """Transfers, and launches, that one function takes over from its callees."""
 _MAX_VIA = 6
+_MAX_CHOICES = 128
+"""Of the places that one call's pointers may lead to. They too multiply at each level of calls."""
+_MAX_NEW_OBJECTS = 64
+"""Of those that one call makes, how many keep their contents. The nearest to the caller do."""
 
 
 class Binding:
@@ -27,6 +32,9 @@ class Binding:
         self.callee = callee
         self.arguments = arguments
         self.read = read
+        self.budget: Budget | None = None
+        """The caller's, while it is walked."""
+        self._choices_left = _MAX_CHOICES
         self._values: dict[Symbol, Value] = {}
         self._renamed: dict[Symbol, Symbol] = {}
         self._sizes: dict[int, tuple[Size, Size]] = {}
@@ -55,6 +63,8 @@ class Binding:
         return tuple(kept)
 
     def value(self, value: Value) -> Value:
+        if self.budget:
+            self.budget.spend(1)
         identity = value.identity
         if value.size and type(atom := value.size.atom) is Symbol and atom.is_input and value.type.is_integer:
             actual = self.symbol(atom)  # It keeps the mark of how the caller computed it.
@@ -217,7 +227,8 @@ class Binding:
             renamed.storage = self._buffer(symbol.storage)
         if symbol.depends:
             renamed.depends = self.size(symbol.depends)
-        if symbol.choices:
+        if symbol.choices and self._choices_left > 0:
+            self._choices_left -= len(symbol.choices)
             renamed.choices = [self.pointer(each) or Pointer(Place(Symbol())) for each in symbol.choices]
         return renamed
 
@@ -330,7 +341,30 @@ def _write_back(walk: Walk, binding: Binding) -> None:
         for step, field in (value.fields or {}).items():
             collect(place.then(step), symbol.child(step), field)
 
-    for root, value in binding.callee.writes.items():
-        collect(Place(root), root, value)
+    for root in _visible_to_callers(binding.callee):
+        collect(Place(root), root, binding.callee.writes[root])
     for place, value in writes:
         walk.write(place, value)
+
+
+def _visible_to_callers(callee: Summary) -> list[Symbol]:
+    """The written memory that is an input, or that the result or an input leads to.
+
+    The callee's temporaries must stay behind: handed up, they would multiply at each level of calls.
+    """
+    roots = dict.fromkeys(root for root in callee.writes if root.is_input)
+    most = len(roots) + _MAX_NEW_OBJECTS
+    if len(roots) == len(callee.writes):
+        return list(roots)
+    pending = [callee.result, *(callee.writes[root] for root in roots)]
+    for value in pending:
+        pending += value.fields.values() if value.fields else ()
+        pointers = [value.pointer] if value.pointer else []
+        pointers += (value.identity and value.identity.choices) or ()
+        for pointer in pointers[:]:
+            pointers += pointer.target.root.choices or ()
+        for root in (pointer.target.root for pointer in pointers):
+            if root in callee.writes and root not in roots and len(roots) < most:
+                roots[root] = None
+                pending.append(callee.writes[root])
+    return [root for root in callee.writes if root in roots]

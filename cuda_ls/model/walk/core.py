@@ -15,6 +15,7 @@ from cuda_ls.model.scopes import Scope, Variable
 from cuda_ls.model.sizes import POINTEE, ZERO, Size, Symbol
 from cuda_ls.model.types import UNKNOWN, Type
 from cuda_ls.model.values import Place, Value, unknown_value
+from cuda_ls.model.walk.budget import VARIABLES_PER_STEP, Budget
 from cuda_ls.model.walk.state import State, dead, join
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Item, Site
@@ -94,6 +95,7 @@ class Walk:
         self.scope = scope
         self.depth = depth
         """How many walks wait for this one."""
+        self.budget = Budget()
         self.summary = Summary(instance)
         self.state = State({}, (), (self.summary.entry,))
         self.frame = Frame(Context(None, UNKNOWN, False, True), set())
@@ -121,10 +123,12 @@ class Walk:
 
     def forward(self, node: tree.Node) -> Value:
         """Walk a node. A status in the result is passed on, not looked at."""
+        self.budget.spend(1)
         handler = _HANDLERS.get(type(node))
         return (handler(self, node) if handler else None) or NOTHING
 
     def evaluate(self, node: tree.Node) -> Value:
+        self.budget.spend(1)
         handler = _HANDLERS.get(type(node))
         value = (handler(self, node) if handler else None) or NOTHING
         if value.statuses:
@@ -141,6 +145,7 @@ class Walk:
         """As the operand of `sizeof`: it has no effects."""
         if isinstance(node, tree.Literal) and isinstance(node.value, int):
             return self.forward(node)
+        self._pay_for(self.state)
         kept = self.summary, self.state
         self.summary, self.state = Summary(None), State(dict(self.state.store), (), ())
         value = self.forward(node)
@@ -214,18 +219,24 @@ class Walk:
 
     def merge(self, *states: State) -> None:
         for state in states:
+            self._pay_for(state)
             self.state = join(self.state, state)
+
+    def _pay_for(self, state: State) -> None:
+        self.budget.spend(len(state.store) // VARIABLES_PER_STEP)
 
     def read(self, place: Place, type: Type) -> Value:
         return _read(self.state, self.sees_initial_values, place, type)
 
     def snapshot(self) -> Callable[[Place, Type], Value]:
         """Reads what memory holds now, however late it is asked."""
+        self._pay_for(self.state)
         return partial(_read, self.state.fork(), self.sees_initial_values)
 
     def write(self, place: Place, value: Value) -> None:
         """A status that goes anywhere but a plain local may be read from there."""
         root = place.root
+        self._pay_for_parts(value)
         if value.statuses and (place.steps or root.is_input or root.escaped or root.is_shared):
             self.summary.read |= value.statuses
         if value.fixed or value.operation or value.number is not None:
@@ -236,6 +247,12 @@ class Walk:
         if (value.pointer or value.fields) and (place.steps or root.is_input or root.is_shared):
             self._note_store(place, value)
         self.state.write(place, value)
+
+    def _pay_for_parts(self, value: Value) -> None:
+        """Aggregates share their fields, so one that was cheap to build can be vast to go through."""
+        self.budget.spend(1)
+        for part in value.fields.values() if value.fields else ():
+            self._pay_for_parts(part)
 
     def _note_store(self, place: Place, value: Value) -> None:
         root = place.root

@@ -1,12 +1,13 @@
 """Walks a whole function into its summary, and a lambda in place."""
 
 from cuda_ls.model import types
-from cuda_ls.model.effects import Context, Crossing, Local, Operand, Summary
+from cuda_ls.model.effects import Action, Context, Crossing, Local, Operand, Summary
 from cuda_ls.model.instances import Instance
 from cuda_ls.model.scopes import Scope, Variable
 from cuda_ls.model.sizes import POINTEE, ZERO, Symbol, operate
 from cuda_ls.model.types import UNKNOWN, Type
 from cuda_ls.model.values import Buffer, Place, Value, unknown_value
+from cuda_ls.model.walk.budget import OverBudget
 from cuda_ls.model.walk.conversions import convert
 from cuda_ls.model.walk.core import Closure, Frame, Walk
 from cuda_ls.model.walk.names import MAX_DEPTH, type_of
@@ -54,8 +55,28 @@ def summarize(instance: Instance, depth: int = 0) -> Summary | None:
 
 def walk_function(walk: Walk) -> Summary:
     """The walk is new, and has the function's instance and a scope of its own."""
-    summary, instance = walk.summary, walk.summary.instance
-    assert instance and instance.function.node.body
+    instance = walk.summary.instance
+    assert instance
+    instance.is_over_budget = False
+    try:
+        return _walk_function(walk, instance)
+    except OverBudget:
+        instance.is_over_budget = True
+        return _unseen(instance)
+
+
+def _unseen(instance: Instance) -> Summary:
+    function = instance.function
+    context = Context(function, UNKNOWN, function.runs_on_device, function.runs_on_host)
+    summary = Summary(instance, context, calls_unseen=True, is_damaged=True)
+    summary.events.append(Action("unseen", function.name, function.site, [], (), summary.region))
+    summary.entry.following.append(summary.exit)
+    return summary
+
+
+def _walk_function(walk: Walk, instance: Instance) -> Summary:
+    assert instance.function.node.body
+    summary = walk.summary
     function, body = instance.function, instance.function.node.body()
     walk.on_device = function.runs_on_device or (
         function.may_run_on_device and "constexpr" not in function.attributes

@@ -51,6 +51,7 @@ def call_instance(walk: Walk, instance: Instance, call: Call, this: Value | None
         return unknown_value(return_type(instance, walk.depth).value_type)
     is_open = function.is_ambiguous or "virtual" in function.attributes
     callee = None if is_open else summarize(instance, walk.depth + 1)
+    callee = None if instance.is_over_budget else callee
     _note_depth(walk, function, callee, call.name_site)
     if callee is None:
         if this and this.place:
@@ -68,6 +69,7 @@ def call_instance(walk: Walk, instance: Instance, call: Call, this: Value | None
             walk_deferred(walk, argument.value.meaning)
     record(walk, call)
     binding = Binding(callee, passed, walk.read)
+    binding.budget = walk.budget
     result = binding.value(callee.result)
     result.statuses = _pass_statuses(walk, call, callee)
     if result.type.kind == "real":
@@ -79,6 +81,7 @@ def call_instance(walk: Walk, instance: Instance, call: Call, this: Value | None
         bound = [binding.guards(guards) for guards in callee.alarms[:4]]
         walk.summary.alarms += [walk.state.guards + guards for guards in bound if guards]
     inherit(walk, binding, call.site)
+    binding.budget = None
     if callee.calls_unseen:
         forget_globals(walk)
     if not callee.returns:
