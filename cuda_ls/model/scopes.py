@@ -6,16 +6,21 @@ from dataclasses import field
 from functools import cache
 from typing import TYPE_CHECKING
 
+from cuda_ls.cuda.host_library import HOST_ONLY, HOST_ONLY_IN_STD
 from cuda_ls.model.sizes import Size, Symbol, of
 from cuda_ls.model.types import Type
 from cuda_ls.model.values import Buffer, Place, Value
 from cuda_ls.syntax import tree
+from cuda_ls.syntax.expansion import words_of
 from cuda_ls.syntax.items import Item, Site
 from cuda_ls.syntax.masking import UNSEEN_ATTRIBUTE
+from cuda_ls.syntax.scan import CUDA, DEVICE_CODE
 from cuda_ls.text.structs import struct
 
 if TYPE_CHECKING:
     from cuda_ls.model.instances import Instance
+
+_HOST_WORDS = HOST_ONLY | HOST_ONLY_IN_STD | {"throw", "try", "torch", "c10", "device_vector"}
 
 AMBIGUOUS = Value()
 """What a name stands for when branches that may each be compiled declare it differently."""
@@ -156,6 +161,25 @@ class Function:
     @property
     def may_run_on_device(self) -> bool:
         return self.runs_on_device or UNSEEN_ATTRIBUTE in self.attributes or "constexpr" in self.attributes
+
+    @property
+    def is_read_as_device_code(self) -> bool:
+        """A macro that we cannot see may stand for `__device__`, or only export it. The body tells which."""
+        if self.runs_on_device or UNSEEN_ATTRIBUTE not in self.attributes or "constexpr" in self.attributes:
+            return self.runs_on_device
+        body = self.item.parsed.expansion.text[self.node.body_start : self.node.end]
+        names = words_of(body)
+        named = [self.scope.find(name) for name in names]
+        callees = [entity.functions for entity in named if isinstance(entity, Overloads)]
+        if DEVICE_CODE.search(body) or any(
+            all(not callee.runs_on_host and not callee.is_kernel for callee in group) for group in callees
+        ):
+            return True
+        return not (
+            CUDA.search(body)
+            or names & _HOST_WORDS
+            or any(not any(callee.may_run_on_device for callee in group) for group in callees)
+        )
 
     def default(self, index: int) -> tuple[tree.Node, Item] | None:
         for node, item in ((self.node, self.item), *self.prototypes):

@@ -35,6 +35,9 @@ _INCLUDED_NAME = re.compile(r'"[^"\n]+"|<[^>\n]+>')
 CUDA = re.compile(
     r"__(?:global|device)__|<<<|CUresult|cudaError|cu(?<!\wcu)(?:da|blas|fft|rand|sparse|solver|dnn|)[A-Z]\w+\s*\(|(?:nccl|nvrtc)[A-Z]\w+\s*\("
 )
+DEVICE_CODE = re.compile(
+    r"\b(?:threadIdx|blockIdx|blockDim|gridDim|__shared__|__sync\w+|__shfl\w*|atomic[A-Z]\w+)\b"
+)
 _STRUCTURAL = str.maketrans(dict.fromkeys("{}()[]<>;,#'\"\\\n", "."))
 _PLAIN_SPACE = {"\r\n": " \n", "\r": "\n", **dict.fromkeys("\f\v\xa0\x1a\ufeff", " ")}
 # Found in scanned code, this is a place that no comment, directive or literal spans.
