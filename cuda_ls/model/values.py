@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING, NamedTuple
 
+from cuda_ls.model.regions import Region
 from cuda_ls.model.sizes import POINTEE, ZERO, Size, Step, Symbol, number, of
 from cuda_ls.model.types import INT, UNKNOWN, Type
 from cuda_ls.syntax.items import Site
@@ -73,6 +74,8 @@ class DoubleOperation:
     parent: DoubleOperation | None = None
     sink: Type | None = None
     """The type that its result is converted to, if we saw that."""
+    guards: tuple[Size, ...] = ()
+    region: Region | None = None
 
     @property
     def has_double_input(self) -> bool:
