@@ -78,9 +78,7 @@ def _walk_function(walk: Walk, instance: Instance) -> Summary:
     assert instance.function.node.body
     summary = walk.summary
     function, body = instance.function, instance.function.node.body()
-    walk.on_device = function.runs_on_device or (
-        function.may_run_on_device and "constexpr" not in function.attributes
-    )
+    walk.on_device = function.is_read_as_device_code
     walk.sees_initial_values = function.name == "main"
     returns = type_of(walk, function.node.returns) if function.node.returns else types.VOID
     walk.frame = Frame(
