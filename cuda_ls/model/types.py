@@ -111,7 +111,7 @@ class Type:
         """An array as a pointer. It remembers the length that was declared."""
         if self.kind != "array" or not self.inner:
             return self
-        return Type("pointer", "", POINTER_BYTES, self.inner, self.length, key=f"{self.inner.key}*")
+        return Type("pointer", self.name, POINTER_BYTES, self.inner, self.length, key=f"{self.inner.key}*")
 
     @property
     def element(self) -> Type:
@@ -249,8 +249,8 @@ def reference_to(inner: Type) -> Type:
     return Type("reference", "", POINTER_BYTES, inner, key=f"{inner.key}&")
 
 
-def array_of(inner: Type, length: Size | None) -> Type:
-    return Type("array", "", None, inner, length, key=f"{inner.key}[{length.constant if length else ''}]")
+def array_of(inner: Type, length: Size | None, name: str = "") -> Type:
+    return Type("array", name, None, inner, length, key=f"{inner.key}[{length.constant if length else ''}]")
 
 
 def argument_key(argument: Type | Size) -> str:
@@ -275,6 +275,8 @@ HOLDERS = {
 _HANDLES = {"Tensor", "thread_block", "thread_block_tile", "grid_group", *STREAM_TYPES, *COLLECTIVES}
 PROXY = "device_ptr"
 """The name of a pointer type that Thrust dereferences by copying."""
+STD_ARRAY = "std::array"
+"""The name of an array that is copied when it is passed, although we follow it as a pointer."""
 _WIDTHS = {"char": 1, "short": 2, "int": 4, "long": 8, "long long": 8}
 
 UNKNOWN = Type("unknown", "?")
