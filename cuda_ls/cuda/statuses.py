@@ -26,7 +26,8 @@ CUBLAS = Family(
     "CUBLAS_STATUS_SUCCESS",
     "CUBLAS_STATUS_",
     None,
-    r"cublas(?:[SDCZHI][a-z]|Create|Destroy|[GS]et|Gemm|Lt|Xt|\w+Ex$|Init$|Alloc$|Free$|Shutdown$)",
+    r"cublas(?!GetCudartVersion|LtGet(?:Cudart)?Version|LtDisableCpuInstructionsSetMask)"
+    r"(?:[SDCZHI][a-z]|Create|Destroy|[GS]et|Gemm|Lt|Xt|\w+Ex$|Init$|Alloc$|Free$|Shutdown$)",
 )
 FAMILIES = (
     RUNTIME,
@@ -78,7 +79,9 @@ FAMILIES = (
         "ncclSuccess",
         r"nccl(?:\w+Error|Invalid\w+|InProgress)$",
         "ncclGetErrorString",
-        r"nccl(?:Comm[A-Z]|Group|All[A-Z]|Reduce|Broadcast|Bcast|Send|Recv|Gather|Scatter|Get|Mem[A-Z])",
+        # Whole names, since its functions for kernels start alike and return pointers or nothing.
+        r"nccl(?:Comm[A-Z]\w+|Group(?:Start|End|SimulateEnd)|All(?:Reduce|Gather|toAll)|Reduce(?:Scatter)?"
+        r"|Broadcast|Bcast|Send|Recv|Gather|Scatter|Get(?:Version|UniqueId)|Mem(?:Alloc|Free))$",
     ),
     Family(
         "NVRTC",
@@ -98,11 +101,30 @@ FAMILY_OF_DESCRIBER = {
     "cuGetErrorName": DRIVER,
     "cublasGetStatusString": CUBLAS,
     "cublasGetStatusName": CUBLAS,
+    "cublasLtGetStatusString": CUBLAS,
+    "cublasLtGetStatusName": CUBLAS,
 } | {f"{family.name.lower()}GetErrorString": family for family in FAMILIES[3:]}
 
 # Projects give their own helpers the library's prefix.
 _HELPER = re.compile(r"Check|Err|Safe|Assert|Call$|Verify|Try$|_t$")
 _CUB = re.compile(r"cub::Device\w+::\w+")
+_MAY_FAIL_HARMLESSLY = re.compile(
+    r"""cu(?:da)?(?:
+        # Questions, to which a failure is an answer.
+        Init | GetDeviceCount | DeviceGetCount | (?:Driver|Runtime)GetVersion | PointerGetAttributes?
+        | (?:Stream|Event)Query | (?:Device|Ctx)(?:En|Dis)ablePeerAccess
+        # Advice and tuning, which some cards, systems or earlier calls rule out.
+        | MemAdvise | MemPrefetchAsync | StreamAttachMemAsync | (?:Mem)?HostRegister | Profiler\w+
+        | SetDeviceFlags | (?:Device|Thread|Ctx|Func)Set(?:CacheConfig|SharedMemConfig|Limit)
+        | (?:Func|Stream|MemPool)SetAttribute | CtxResetPersistingL2Cache
+    )(?:_v\d)?""",
+    re.VERBOSE,
+)
+
+
+def may_fail_harmlessly(name: str) -> bool:
+    """A correct program may make this call, see it fail, and compute the right result all the same."""
+    return _MAY_FAIL_HARMLESSLY.fullmatch(name) is not None
 
 
 @cache

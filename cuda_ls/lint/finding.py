@@ -27,7 +27,7 @@ class Fix(NamedTuple):
     title: str
     edits: list[Edit]
     safe: bool
-    """There is one evident reading, so `--fix` and fix-all apply it."""
+    """It cannot change what a correct program does, nor break a build. `--fix` and fix-all apply it."""
     needs_vetting: bool = False
     """Offered only if checking the result shows no new finding."""
     is_choice: bool = False

@@ -11,6 +11,7 @@ _BRACELESS_HEAD = re.compile(r"(?:\)|\belse|\bdo)\s*\Z")
 _OPEN_FOR = re.compile(r"\bfor\s*\([^{};]*;(?:[^{};]*;)?\Z")
 _OPENS_INITIALISER = re.compile(r"(?:[=,(]|\b(?!else\b|do\b|try\b|const\b)\w+)\s*\{\Z")
 _CONTINUES = re.compile(r"(?:else|case|default)\b|\w+\s*:(?!:)|[,)]")
+_ENDS_STATEMENT = re.compile(r"\s*;(?!\s*else\b)")
 _LOOK_BACK = 2000
 
 
@@ -28,12 +29,24 @@ def whole_statement(statement: Site) -> Span | None:
     return span if statement.source.text[span.end - 1] == ";" else None
 
 
+def macro_statement(statement: Site) -> Span | None:
+    """`LAUNCH(...);`, for a statement that is deep inside the macro."""
+    use = next(iter(statement.enclosing_uses), None)
+    code = statement.item.file.scan.code
+    if use is None or statement.macro is None or statement.item.parsed.has_error:
+        return None
+    before = code[max(use.start - _LOOK_BACK, statement.item.start) : use.start]
+    semicolon = _ENDS_STATEMENT.match(code, use.end)
+    is_statement = before.rstrip().endswith((";", "{", "}"))
+    return Span(use.path, use.start, semicolon.end()) if semicolon and is_statement else None
+
+
 def add_after(statement: Site, span: Span, addition: str) -> list[Edit]:
     source, code = statement.source, statement.item.file.scan.code
     indent, end = source.indent_at(span.start), source.line_end(span.end)
     starts_line = not code[source.line_start(span.start) : span.start].strip()
     in_comment = _is_in_comment(statement, end)
-    ends_line = not code[span.end : end].strip() and not in_comment and not source.text[:end].endswith("\\")
+    ends_line = not code[span.end : end].strip() and not in_comment and not source.text.endswith("\\", 0, end)
     if starts_line and ends_line:
         added = insert(span.path, end, f"{source.newline}{indent}{addition}")
     else:

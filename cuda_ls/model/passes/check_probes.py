@@ -30,19 +30,23 @@ class Checker:
     locals: frozenset[str] = frozenset()
     """Variables that it declares, which would capture those of its argument."""
     probe: Summary | None = None
+    has_arguments: bool = True
+    """False for a macro that is used without parentheses."""
 
 
 def as_checker(
-    unit: Unit, name: str, parameters: Parameters, is_macro: bool, family: Family | None, site: Site
+    unit: Unit, name: str, parameters: Parameters | None, is_macro: bool, family: Family | None, site: Site
 ) -> Checker | None:
-    """If it checks a status of this family or, with None, the last error."""
-    extra = _extra_arguments(parameters)
+    """If it checks a status of this family or, with None, the last error.
+
+    A macro without parentheses has None for its parameters.
+    """
+    extra = _extra_arguments(parameters or [])
     if extra is None:
         return None
     arguments = ", ".join([*([_STATUS] if family else []), *extra]).replace(MESSAGE, '"probed"')
-    probe = unit.probe(
-        f"auto probe({(family or RUNTIME).types[0]} {_STATUS}) {{ {name}({arguments}); }}", site
-    )
+    use = name if parameters is None else f"{name}({arguments})"
+    probe = unit.probe(f"auto probe({(family or RUNTIME).types[0]} {_STATUS}) {{ {use}; }}", site)
     if probe is None or probe.rejects_status or probe.launches or probe.transfers or not probe.returns:
         return None
     body = probe.function.item.parsed.expansion.text[probe.function.node.body_start + 1 : -1].strip()
@@ -54,9 +58,8 @@ def as_checker(
     if not is_check or re.search(r"\bassert\b", body):
         return None
     is_one_statement = not is_macro or _ONE_STATEMENT.fullmatch(body) is not None
-    return Checker(
-        name, extra, is_macro, is_one_statement, frozenset(each.name for each in probe.locals), probe
-    )
+    declared = frozenset(local.name for local in probe.locals)
+    return Checker(name, extra, is_macro, is_one_statement, declared, probe, parameters is not None)
 
 
 def _extra_arguments(parameters: Parameters) -> tuple[str, ...] | None:

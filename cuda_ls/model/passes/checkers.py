@@ -1,7 +1,7 @@
 """Chooses, of the project's own error checks, one that suits a place."""
 
 import re
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache
 
@@ -9,8 +9,9 @@ from cuda_ls.cuda.statuses import FAMILIES, RUNTIME, Family
 from cuda_ls.model.effects import Call, Context, Summary
 from cuda_ls.model.passes.check_probes import MESSAGE, Checker, Parameters, as_checker
 from cuda_ls.model.program import Program
-from cuda_ls.model.scopes import Function, Overloads
+from cuda_ls.model.scopes import Declared, Function, Overloads
 from cuda_ls.model.types import UNKNOWN
+from cuda_ls.syntax import tree
 from cuda_ls.syntax.expansion import IDENTIFIER
 from cuda_ls.syntax.items import Site
 from cuda_ls.text.source import Source
@@ -18,6 +19,7 @@ from cuda_ls.text.source import Source
 _MAX_PARAMETERS = 4
 _LOOKS_AT_ERRORS = re.compile(r"\bif\b|\?|\w\s*\(")
 _GLOBAL_NAME = re.compile(r"std(?:err|out)|cerr|cout|endl|errno|__\w+|[A-Z0-9_]+|cuda\w+")
+_UNQUALIFIED_CALL = re.compile(r"(?<![\w.:>])([^\W\d]\w*)\s*\(")
 _HOST_ONLY = re.compile(r"\b(?:fprintf|exit|abort|puts|cerr|cout|throw|fflush)\b")
 
 
@@ -73,27 +75,62 @@ class Checkers:
         self._declared = program.result(DeclaredChecks)
         self._macros: dict[tuple[Family | None, int], list[Checker]] = {}
         code = program.files.get(program.path, (None, ""))[1]
-        self._uses = Counter(re.findall(r"\b(\w+)\s*\(", code))
+        self._uses = Counter(IDENTIFIER.findall(code))
+        self._habit = cache(self._count_uses)
 
-    def best(self, family: Family | None, site: Site, context: Context, argument: str) -> Checker | None:
-        """For a status of a family or, with None, for the last error. Declared, then most used, first."""
+    def best(
+        self, family: Family | None, site: Site, context: Context, argument: str, subject: str = ""
+    ) -> Checker | None:
+        """For a status of a family or, with None, for the last error. `subject` is the function to check.
+
+        The declared ones come first, then the one most used for that function, then the most used of all.
+        """
         found = [
             *self._macros_at(family, site),
             *self._functions_at(family, site),
             *self._unseen(family, site.source),
         ]
-        found += self._declared_at(family, site, {each.name for each in found})
+        found += self._declared_at(family, site, {checker.name for checker in found})
         found.sort(
-            key=lambda each: (
-                each.name not in self._declared,
-                -self._uses[each.name],
-                not each.is_macro,
-                len(each.extra),
+            key=lambda checker: (
+                checker.name not in self._declared,
+                -self._habit(checker.name)[subject] if subject else 0,
+                -self.count_uses(checker),
+                not checker.is_macro,
+                len(checker.extra),
             )
         )
         names = set(IDENTIFIER.findall(argument))
-        fitting = (each for each in found if names.isdisjoint(each.locals) and self._is_declared(each, site))
-        return next((each for each in fitting if _suits(each, site, context)), None)
+        fitting = (
+            checker
+            for checker in found
+            if names.isdisjoint(checker.locals)
+            and self._is_declared(checker, site)
+            and not self._is_hidden(checker, context)
+        )
+        return next((checker for checker in fitting if _suits(checker, site, context)), None)
+
+    def count_uses(self, checker: Checker, subject: str = "") -> int:
+        """In the file and its headers; with a subject, only those around a call of it."""
+        uses = self._habit(checker.name)
+        return uses[subject] if subject else uses.total() - (not checker.is_macro)
+
+    def _count_uses(self, name: str) -> Counter[str]:
+        """By the first word of the argument."""
+        name = name.rpartition("::")[2]
+        use = re.compile(rf"\b{re.escape(name)}\b(?:\s*\(\s*(\w+))?")
+        return Counter(
+            word for _, code in self.program.files.values() if name in code for word in use.findall(code)
+        )
+
+    def _is_hidden(self, checker: Checker, context: Context) -> bool:
+        """A parameter, a local or a member has a name that its use needs for something else."""
+        names = {checker.name}
+        if checker.probe:
+            function = checker.probe.function
+            text = function.item.parsed.expansion.text[function.node.body_start :]
+            names = set(_UNQUALIFIED_CALL.findall(text)) - checker.locals
+        return any(hides(self.program, context, name) for name in names)
 
     def is_used(self, checker: Checker) -> bool:
         return checker.name in self._declared or self._uses[checker.name] > (0 if checker.is_macro else 1)
@@ -113,7 +150,7 @@ class Checkers:
         return found
 
     def _probe(
-        self, name: str, parameters: Parameters, definition: object, family: Family | None, site: Site
+        self, name: str, parameters: Parameters | None, definition: object, family: Family | None, site: Site
     ) -> Iterator[Checker]:
         key = name, family, definition
         if key not in self._probed:
@@ -128,12 +165,12 @@ class Checkers:
             found = self._macros[family, clock] = []
             for macro in filter(None, (macros.at(name, clock) for name in macros.history)):
                 names = macro.parameters
-                if (
-                    names is not None
-                    and len(names) >= first
-                    and macro.certain
-                    and _LOOKS_AT_ERRORS.search(macro.body or "")
-                ):
+                if not macro.certain or not _LOOKS_AT_ERRORS.search(macro.body or ""):
+                    continue
+                if names is None:
+                    if family is None and self._uses[macro.name] + ("LastError" in (macro.body or "")):
+                        found += self._probe(macro.name, None, macro, family, site)
+                elif len(names) >= first:
                     rest = names[first:-1] if macro.variadic else names[first:]
                     found += self._probe(macro.name, [(name, "") for name in rest], macro, family, site)
         return self._macros[family, clock]
@@ -198,6 +235,27 @@ class Checkers:
             called += entity.functions[:1] if isinstance(entity, Overloads) else []
         orders = (min([each.item.order, *(item.order for _, item in each.prototypes)]) for each in called)
         return all(order < site.item.order for order in orders)
+
+
+def hides(program: Program, context: Context, name: str) -> bool:
+    """In this function the name means a parameter, a local, a member, or a variable of a namespace."""
+    function = context.function
+    if function is None:
+        return False
+    record = function.owner.record if function.owner else None
+    if record and record.scope and record.scope.member(name):
+        return True
+    if name in program.result(_local_names)[function]:
+        return True
+    entity = function.scope.find(name)
+    return isinstance(entity, Declared) and isinstance(entity.node, tree.Variable)
+
+
+def _local_names(program: Program) -> dict[Function, set[str]]:
+    found = defaultdict(set)
+    for summary in program.code:
+        found[summary.function].update(local.name for local in summary.locals)
+    return found
 
 
 def may_throw(context: Context) -> bool:

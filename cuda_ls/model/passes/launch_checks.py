@@ -1,13 +1,13 @@
 """Which launches are followed by a look at the last error: in their function, or in all of its callers."""
 
 import os
-from collections import defaultdict
 from collections.abc import Iterator
+from functools import partial
 from typing import NamedTuple
 
-from cuda_ls.model.effects import Call, Launch, Step, Summary
+from cuda_ls.model.effects import Launch, Step, Summary
 from cuda_ls.model.passes.memo import for_each, functions
-from cuda_ls.model.passes.statuses import checks_last_error, is_read
+from cuda_ls.model.passes.statuses import checks_last_error, clears_last_error, steps_leading_to
 from cuda_ls.model.program import Program
 from cuda_ls.model.scopes import Function
 from cuda_ls.syntax import tree
@@ -115,30 +115,5 @@ def _callers_in(table: CallTable, function: Callee) -> set[Callee] | None:
 
 def _steps_before_a_check(summary: Summary) -> set[Step]:
     """Those from which some path reads the last error before anything clears it."""
-    earlier: dict[Step, list[Step]] = defaultdict(list)
-    checks: list[Step] = []
-    pending: list[Step] = [
-        summary.entry,
-        *summary.calls,
-        *[each for each in summary.launches if not each.via],
-    ]
-    seen = set(pending)
-    while pending:
-        step = pending.pop()
-        if isinstance(step, Call) and checks_last_error(summary, step):
-            checks.append(step)
-        for following in step.following:
-            earlier[following].append(step)
-            if following not in seen:
-                seen.add(following)
-                pending.append(following)
-    before: set[Step] = set()
-    while checks:
-        for step in earlier[checks.pop()]:
-            if step not in before:
-                before.add(step)
-                if not (
-                    isinstance(step, Call) and step.name == "cudaGetLastError" and not is_read(summary, step)
-                ):
-                    checks.append(step)
-    return before
+    checks = [call for call in summary.calls if checks_last_error(summary, call)]
+    return steps_leading_to(summary, checks, partial(clears_last_error, summary))

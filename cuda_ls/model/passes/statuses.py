@@ -1,6 +1,7 @@
 """What became of each status."""
 
-from collections.abc import Iterator
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
 
 from cuda_ls.cuda.statuses import RUNTIME
 from cuda_ls.model.effects import Call, Launch, Step, Summary
@@ -22,13 +23,52 @@ def unread_calls(program: Program, summary: Summary) -> Iterator[Call]:
     ]
     checks = {call for call in summary.calls if _reports_last_error(summary, call)} if unread else set()
     for call in unread:
-        if not (checks and call.family is RUNTIME and _is_followed_by(summary, call, checks)):
+        if call.family is not RUNTIME or not (
+            _is_dismissed(summary, call) or (checks and _is_followed_by(summary, call, checks))
+        ):
             yield call
+
+
+def _is_dismissed(summary: Summary, call: Call) -> bool:
+    """The very next thing is to clear the last error, so the author expects that this call may fail."""
+    return bool(call.following) and all(
+        isinstance(step, Call) and step.statement and not step.stored_in and clears_last_error(summary, step)
+        for step in call.following
+    )
 
 
 def is_read(summary: Summary, call: Call) -> bool:
     """A status that is returned is the caller's to read."""
     return call in summary.read or call in summary.returned
+
+
+def steps_leading_to(
+    summary: Summary, targets: Iterable[Step], stops: Callable[[Step], bool] = lambda _: False
+) -> set[Step]:
+    """Those from which a path reaches a target. It may start at a step that `stops`, but not pass one."""
+    ends = list(targets)
+    earlier: dict[Step, list[Step]] = defaultdict(list)
+    launches = [launch for launch in summary.launches if not launch.via]
+    pending: list[Step] = [summary.entry, *summary.calls, *launches] if ends else []
+    seen = set(pending)
+    for step in pending:
+        for following in step.following:
+            earlier[following].append(step)
+            if following not in seen:
+                seen.add(following)
+                pending.append(following)
+    before: set[Step] = set()
+    while ends:
+        for step in earlier[ends.pop()]:
+            if step not in before:
+                before.add(step)
+                ends += [] if stops(step) else [step]
+    return before
+
+
+def clears_last_error(summary: Summary, step: Step) -> bool:
+    """A bare `cudaGetLastError();`."""
+    return isinstance(step, Call) and step.name == "cudaGetLastError" and not is_read(summary, step)
 
 
 def checks_last_error(summary: Summary, call: Call) -> bool:

@@ -12,7 +12,7 @@ from cuda_ls.cuda.host_library import (
 )
 from cuda_ls.cuda.statuses import Family
 from cuda_ls.model import types
-from cuda_ls.model.effects import Call, Operand, OptIn
+from cuda_ls.model.effects import Call, Guards, Operand, OptIn
 from cuda_ls.model.instances import Instance
 from cuda_ls.model.marks import Blocks
 from cuda_ls.model.scopes import Overloads
@@ -101,7 +101,7 @@ def call_unseen(
     is_check_like = bool(CHECK_LIKE.search(call.name)) and not call.name_site.expanded.startswith("std")
     call.may_check = (
         (takes_status or (is_check_like and not takes_data))
-        and not _reports_a_failure(walk)
+        and not follows_a_failure(walk.state.guards[-3:])
         and not NEVER_ASKS_LAST_ERROR.match(call.name)
     )
     walk.raise_alarm()
@@ -146,9 +146,9 @@ def _assume(walk: Walk, call: Call, comparison: str | None) -> None:
         walk.state.assume(sizes[0])
 
 
-def _reports_a_failure(walk: Walk) -> bool:
+def follows_a_failure(guards: Guards) -> bool:
     """This code runs only once a status is known to be bad."""
-    for guard in walk.state.guards[-3:]:
+    for guard in guards:
         test = guard.atom
         sides = (
             [test.left.atom, test.right.atom] if isinstance(test, Operation) and test.name == "!=" else [test]

@@ -15,7 +15,9 @@ Good:
 Not reported: `cudaGetLastError`, `cudaPeekAtLastError`, `cudaStreamQuery` and `cudaEventQuery`, and a file
 that has `#undef NDEBUG`.
 
-Fix: replaces an `assert` that only demands success by a check that stays in every build. Safe.
+Fix: replaces an `assert` that only demands success by a check that stays in every build. It is safe where the
+check ends the program, as the `assert` did, and is your own or goes into the file that has `main`. It is
+unsafe otherwise, in teardown, and in a file that has code under `#if` for `NDEBUG`.
 """
 
 from collections.abc import Iterator
@@ -27,7 +29,7 @@ from cuda_ls.lint.statements import whole_statement
 from cuda_ls.model.effects import Assertion, Call
 from cuda_ls.model.passes.statuses import calls_in_asserts
 from cuda_ls.model.program import Program
-from cuda_ls.rules.errors.fixes import wrap_statement
+from cuda_ls.rules.errors.fixes import replace_assertion
 
 
 @rule("call-in-assert", Severity.WARNING)
@@ -55,4 +57,4 @@ def call_in_assert(program: Program) -> Iterator[Finding]:
 def _fixes(program: Program, call: Call, assertion: Assertion) -> Iterator[Fix | None]:
     statement = assertion.statement
     if statement and assertion.demands_success_of is call and (span := whole_statement(statement)):
-        yield wrap_statement(program, call, statement, span)
+        yield replace_assertion(program, call, statement, span)

@@ -1,9 +1,12 @@
 """The check macro that a fix adds to a file that has none."""
 
 import re
+from functools import cache
 
 from cuda_ls.cuda.statuses import DRIVER, Family
 from cuda_ls.model import Site
+from cuda_ls.model.passes.checkers import hides
+from cuda_ls.model.passes.visibility import Visibility
 from cuda_ls.model.program import Program
 from cuda_ls.text.edits import Edit, insert
 from cuda_ls.text.source import Source
@@ -11,15 +14,49 @@ from cuda_ls.text.source import Source
 _LOCAL = "check_status_"
 
 
+class _Surroundings:
+    """What the names that a new macro brings would mean."""
+
+    def __init__(self, program: Program) -> None:
+        self._program = program
+        self.is_free = cache(self._is_free)
+        self.spelling = cache(self._spelling)
+
+    def _is_free(self, name: str, path: str) -> bool:
+        """A header's macro reaches all of its includers, so no other file may have the name."""
+        program = self._program
+        if name in program.host.macros.history or name in program.result(Visibility).defines:
+            return False
+        is_shared = path != program.path or not path.endswith((".cu", ".c", ".cc", ".cpp", ".cxx"))
+        return not program.mentions(name) and not (is_shared and program.sources.mentioning(name, path))
+
+    def _spelling(self, name: str) -> str:
+        """Of a function of the C library. The same throughout a file, since one macro serves it all."""
+        program = self._program
+        contexts = [summary.context for summary in program.code if summary.context]
+        is_hidden = any(hides(program, context, name) for context in contexts)
+        is_hidden |= any(
+            function.name == name and function.item.namespace for function in program.host.functions
+        )
+        return f"::{name}" if is_hidden and not program.path.endswith(".c") else name
+
+
+def may_add_directives(program: Program, site: Site) -> bool:
+    """Not to a file that may be included in a namespace, a class or a function."""
+    return not program.result(Visibility).is_included_in_scope(site.source.path)
+
+
 def define_macro(program: Program, family: Family, site: Site, on_device: bool) -> tuple[str, list[Edit]]:
     """Equal edits merge, so each macro and each include goes in once, however many findings need it."""
-    source, macros = site.source, site.item.macros
+    source = site.source
     stem = f"{family.name}_{'DEVICE_' if on_device else ''}CHECK"
     names = (f"{stem}{suffix}" for suffix in ("", "_OR_EXIT", *(f"_{n}" for n in range(2, 100))))
-    name = next((each for each in names if each not in macros.history and not program.mentions(each)), stem)
+    surroundings = program.result(_Surroundings)
+    name = next((name for name in names if surroundings.is_free(name, source.path)), stem)
+    printf, fprintf, exit = map(surroundings.spelling, ("printf", "fprintf", "exit"))
     if on_device:
         headers = ["assert.h", "stdio.h"]
-        failure = [f'printf("%s:%d: error %d\\n", __FILE__, __LINE__, (int){_LOCAL});', "assert(0);"]
+        failure = [f'{printf}("%s:%d: error %d\\n", __FILE__, __LINE__, (int){_LOCAL});', "assert(0);"]
     else:
         headers = ["stdio.h", "stdlib.h"]
         setup = (
@@ -36,9 +73,9 @@ def define_macro(program: Program, family: Family, site: Site, on_device: bool) 
         )
         failure = [
             *setup,
-            f'fprintf(stderr, "%s:%d: %s: {form}\\n", __FILE__, __LINE__, #call,',
+            f'{fprintf}(stderr, "%s:%d: %s: {form}\\n", __FILE__, __LINE__, #call,',
             f"        {text});",
-            "exit(EXIT_FAILURE);",
+            f"{exit}(EXIT_FAILURE);",
         ]
     unit = source.indent_unit
     lines = [

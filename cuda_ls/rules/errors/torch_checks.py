@@ -5,6 +5,8 @@ import re
 from cuda_ls.model import Site
 from cuda_ls.model.effects import Context
 from cuda_ls.model.passes.checkers import may_throw
+from cuda_ls.model.passes.visibility import Visibility
+from cuda_ls.model.program import Program
 from cuda_ls.rules.errors.check_macro import include
 from cuda_ls.text.edits import Edit
 
@@ -22,6 +24,12 @@ def torch_includes(site: Site, context: Context) -> list[Edit] | None:
     if not may_throw(context) or not any(map(_TORCH.match, headers)):
         return None
     return [] if headers & _DEFINING else [include(site, _HEADER)]
+
+
+def is_torch_habit(program: Program, site: Site) -> bool:
+    """The file has used one of them by then, so every build has their header and links to their library."""
+    visibility = program.result(Visibility)
+    return any(visibility.is_used_before(name, site) for name in (CHECK, LAUNCH_CHECK, "AT_CUDA_CHECK"))
 
 
 def _headers_before(site: Site) -> set[str]:

@@ -22,7 +22,9 @@ project's other files are searched for callers); and one that is followed by a c
 see, or that `check-macros` names.
 
 Fix: adds the check after the launch, with braces where the launch is a body without them. In a PyTorch
-extension it is `C10_CUDA_KERNEL_LAUNCH_CHECK()`. Safe.
+extension it is `C10_CUDA_KERNEL_LAUNCH_CHECK()`. It is safe on the terms of `unchecked-call`. It is also
+unsafe if the grid may be empty, since such a launch is refused and does no harm, or if the file tolerates
+another failure and does not clear it, since the check would report that one.
 """
 
 from collections.abc import Iterator
