@@ -5,7 +5,7 @@ import sys
 from argparse import Namespace
 
 from cuda_ls.cli.formats import FORMATS, statistics
-from cuda_ls.cli.paths import collect
+from cuda_ls.cli.paths import Chosen, choose_files
 from cuda_ls.cli.records import Outcome, printable
 from cuda_ls.cli.workers import Wanted, check_files
 from cuda_ls.text.errors import InputError
@@ -19,17 +19,19 @@ def run(workspace: Workspace, arguments: Namespace) -> int:
     if stdin:
         workspace.files.buffers[stdin] = Source.decode(stdin, sys.stdin.buffer.read(MAX_FILE_BYTES + 1))
     named = [stdin if stdin and name == "-" else os.path.abspath(name) for name in arguments.paths]
-    paths = collect(workspace, named)
+    chosen = choose_files(workspace, named)
+    paths = chosen.paths
     workspace.selection.uses_baseline = not (arguments.no_baseline or arguments.write_baseline)
     if arguments.write_baseline:
         from cuda_ls.cli.accepting import write_baselines
 
-        return _finish(write_baselines(workspace, named, paths, arguments.jobs), has_findings=False)
+        outcome = write_baselines(workspace, named, paths, arguments.jobs)
+        return _finish(_with_choice(outcome, chosen), has_findings=False)
 
     form = FORMATS[arguments.format]
     is_fixing = arguments.fix or arguments.diff
     wanted = Wanted(is_fixing or (form.has_fixes and not arguments.statistics), form.has_fingerprints)
-    outcome = check_files(workspace, paths, arguments.jobs, wanted)
+    outcome = _with_choice(check_files(workspace, paths, arguments.jobs, wanted), chosen)
     applied = 0
     if is_fixing:
         from cuda_ls.cli.fixing import fix_files
@@ -38,7 +40,7 @@ def run(workspace: Workspace, arguments: Namespace) -> int:
             workspace, outcome, arguments.unsafe_fixes, arguments.diff, stdin
         )
         if applied and not arguments.diff:
-            outcome = check_files(workspace, paths, arguments.jobs, wanted)
+            outcome = _with_choice(check_files(workspace, paths, arguments.jobs, wanted), chosen)
         outcome.errors.extend(errors)
         outcome.notices.extend(notices)
         if arguments.diff:
@@ -52,6 +54,10 @@ def run(workspace: Workspace, arguments: Namespace) -> int:
         print(text.encode(output.encoding, "replace").decode(output.encoding), file=output)
     has_findings = any(record["severity"] != "hint" for record in outcome.records)
     return _finish(outcome, has_findings and not arguments.exit_zero)
+
+
+def _with_choice(outcome: Outcome, chosen: Chosen) -> Outcome:
+    return outcome._replace(errors=chosen.errors + outcome.errors, notices=chosen.notices + outcome.notices)
 
 
 def _refuse_conflicts(arguments: Namespace) -> None:

@@ -1,6 +1,7 @@
 """`--fix` and `--diff`."""
 
 import sys
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from cuda_ls.cli.collector import sweeping
@@ -34,6 +35,8 @@ def fix_files(
     for path in sweeping(sorted(fixable)):
         try:
             fixed = fix_all(workspace, path, unsafe, stdin if path == stdin else None, writable)
+            if as_diff:
+                _refuse_wide(fixed.sources.values())
             if as_diff or path == stdin:
                 originals = fixed.originals | originals
                 files.buffers |= fixed.sources
@@ -58,3 +61,11 @@ def fix_files(
         for path in sorted(writable.refused - written)
     ]
     return Result(applied, errors, notices)
+
+
+def _refuse_wide(sources: Iterable[Source]) -> None:
+    for source in sources:
+        if source.codec != "utf-8":
+            raise InputError(
+                f"{shown(source.path)} is UTF-16, which a patch cannot hold; `--fix` can change it"
+            )

@@ -8,8 +8,7 @@ from typing import NamedTuple
 from cuda_ls.text.edits import Edit
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.source import Source
-from cuda_ls.workspace.index import MAX_FOLDERS
-from cuda_ls.workspace.listing import is_source, sources_under
+from cuda_ls.workspace.listing import is_ignored, is_source
 from cuda_ls.workspace.offers import fixes_of_all
 from cuda_ls.workspace.trials import Batch
 from cuda_ls.workspace.workspace import Report, Workspace
@@ -34,7 +33,6 @@ class Writable:
     def __init__(self, workspace: Workspace, asked: Iterable[str]) -> None:
         self._project = workspace.project
         self._asked = set(asked)
-        self._sources = cache(lambda root: set(sources_under(root, MAX_FOLDERS)))
         self.refused: set[str] = set()
         """Those that a fix would have changed."""
 
@@ -47,11 +45,10 @@ class Writable:
         return False
 
     def _is_beside(self, checked: str, path: str) -> bool:
-        root = self._project.root(checked)
-        if not is_source(path):  # A build file or a configuration, which the checked file is built by.
-            root = self._project.root(path)
+        root = self._project.root(path)
+        if not is_source(path):  # A build file or a configuration, which may stand above the checked project.
             return checked.startswith(os.path.join(root, "")) and _is_within(path, root)
-        return self._project.root(path) == root and _is_within(path, root) and path in self._sources(root)
+        return self._project.root(checked) == root and _is_within(path, root) and not is_ignored(path, root)
 
 
 def _is_within(path: str, folder: str) -> bool:

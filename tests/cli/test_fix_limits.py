@@ -54,6 +54,11 @@ def test_git_applies_the_diff(run, name, newline):
     assert Path(name).read_bytes() == FIXED.replace("\n", newline).encode()
 
 
+def test_a_patch_for_utf_16_is_refused(run):
+    code, out, err = run("check", "--diff", files={"a.cu": UNCHECKED.encode("utf-16")})
+    assert (code, out) == (2, "") and "a.cu is UTF-16" in err
+
+
 @pytest.fixture
 def checks(monkeypatch):
     """Counts checks, under a rule whose doubtful fixes mend `old`, keep `stuck`, and move `harmful`."""
