@@ -11,7 +11,7 @@ from cuda_ls.cli.records import Found, Outcome, record
 from cuda_ls.lint.finding import Finding
 from cuda_ls.project.options import Options
 from cuda_ls.text.errors import InputError
-from cuda_ls.workspace.offers import fixes_of
+from cuda_ls.workspace.offers import fixes_of_all
 from cuda_ls.workspace.workspace import Workspace
 
 _WORTH_A_PROCESS = 50_000
@@ -46,14 +46,15 @@ class _Worker:
         workspace, found = self.workspace, []
         report = workspace.check(path)
         entries = workspace.selection.entries(report) if self.wanted.fingerprints else []
+        own = [finding for finding in report.findings if not self._is_shown_by_another(finding, path)]
+        fixes = fixes_of_all(workspace, own, report) if self.wanted.fixes else {}
         for index, finding in enumerate(report.findings):
-            if self.wanted.fixes and self._is_shown_by_another(finding, path):
+            if self.wanted.fixes and finding not in fixes:
                 continue
             source = report.sources.get(finding.span.path) or workspace.files.read(finding.span.path)
             line = source.line_text(source.line_of(finding.span.start)) if source else ""
-            fixes = fixes_of(workspace, finding, report) if self.wanted.fixes else []
             entry = entries[index] if entries else None
-            found.append(Found(record(workspace, report, finding, fixes), line, path, entry))
+            found.append(Found(record(workspace, report, finding, fixes.get(finding, [])), line, path, entry))
         return Result(path, found, [each.key for each in report.accepted], report.errors, report.notices)
 
     def _is_shown_by_another(self, finding: Finding, path: str) -> bool:
