@@ -17,6 +17,8 @@ class Report:
     """Those that the baseline took out."""
     errors: list[str] = field(default_factory=list)
     """Why the check is incomplete."""
+    unread: list[str] = field(default_factory=list)
+    """Those of the errors that name code which does not parse. It may be half typed."""
     notices: list[str] = field(default_factory=list)
     sources: dict[str, Source] = field(default_factory=dict)
     settings: Settings | None = None
