@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from functools import partial
 from typing import NamedTuple
 
-from cuda_ls.model.effects import Launch, Step, Summary
+from cuda_ls.model.effects import Call, Launch, Step, Summary
 from cuda_ls.model.passes.memo import for_each, functions
-from cuda_ls.model.passes.statuses import checks_last_error, clears_last_error, steps_leading_to
+from cuda_ls.model.passes.statuses import checks_last_error, clears_last_error, steps_leading_to, steps_of
 from cuda_ls.model.program import Program
 from cuda_ls.model.scopes import Function
 from cuda_ls.syntax import tree
@@ -115,5 +115,7 @@ def _callers_in(table: CallTable, function: Callee) -> set[Callee] | None:
 
 def _steps_before_a_check(summary: Summary) -> set[Step]:
     """Those from which some path reads the last error before anything clears it."""
-    checks = [call for call in summary.calls if checks_last_error(summary, call)]
+    checks = [
+        step for step in steps_of(summary) if isinstance(step, Call) and checks_last_error(summary, step)
+    ]
     return steps_leading_to(summary, checks, partial(clears_last_error, summary))

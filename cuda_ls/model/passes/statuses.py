@@ -42,21 +42,25 @@ def is_read(summary: Summary, call: Call) -> bool:
     return call in summary.read or call in summary.returned
 
 
+def steps_of(summary: Summary) -> list[Step]:
+    """Its whole graph. That has more than its calls: loops' heads, and text that did not parse."""
+    steps = [summary.entry, *summary.calls, *(launch for launch in summary.launches if not launch.via)]
+    seen = set(steps)
+    for step in steps:
+        steps += [following for following in dict.fromkeys(step.following) if following not in seen]
+        seen.update(step.following)
+    return steps
+
+
 def steps_leading_to(
     summary: Summary, targets: Iterable[Step], stops: Callable[[Step], bool] = lambda _: False
 ) -> set[Step]:
     """Those from which a path reaches a target. It may start at a step that `stops`, but not pass one."""
     ends = list(targets)
     earlier: dict[Step, list[Step]] = defaultdict(list)
-    launches = [launch for launch in summary.launches if not launch.via]
-    pending: list[Step] = [summary.entry, *summary.calls, *launches] if ends else []
-    seen = set(pending)
-    for step in pending:
+    for step in steps_of(summary) if ends else ():
         for following in step.following:
             earlier[following].append(step)
-            if following not in seen:
-                seen.add(following)
-                pending.append(following)
     before: set[Step] = set()
     while ends:
         for step in earlier[ends.pop()]:
