@@ -11,9 +11,10 @@ from cuda_ls.ide import manual
 from cuda_ls.ide.arguments import enumerators, for_parameter
 from cuda_ls.ide.cursor import Cursor, cursor_at
 from cuda_ls.ide.library import Library
+from cuda_ls.ide.macro_text import written_body
 from cuda_ls.ide.signatures import callee_at
 from cuda_ls.ide.snippets import snippets
-from cuda_ls.ide.spelling import shortened, signature, variable
+from cuda_ls.ide.spelling import shortened, signature, variable, with_literals
 from cuda_ls.ide.subject import Access, access_at, entity_named
 from cuda_ls.ide.suggestion import Details, Rank, Suggestion, of_entry
 from cuda_ls.ide.words import KEYWORDS, letters_in_order, word_at
@@ -24,6 +25,7 @@ from cuda_ls.model.walk.memory import field_type
 from cuda_ls.model.walk.names import buffer_of, is_constant
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
+from cuda_ls.syntax.macros import Definition
 from cuda_ls.text.source import Span
 
 MAX_SUGGESTIONS = 60
@@ -121,7 +123,7 @@ def _names(library: Library, cursor: Cursor) -> Iterator[Suggestion]:
                 and history[-1].body_span
                 and (history[-1].macro.body != "" or cursor.directive)
             ):
-                yield Suggestion(name, "macro", Rank.PROJECT, partial(_macro, history[-1].macro.body))
+                yield Suggestion(name, "macro", Rank.PROJECT, partial(_macro, library, history[-1]))
     if (
         not cursor.directive
         and cursor.text.rstrip()[-1:] in ";{}"
@@ -139,8 +141,9 @@ def _names(library: Library, cursor: Cursor) -> Iterator[Suggestion]:
         yield from _KEYWORDS
 
 
-def _macro(body: str | None) -> Details:
-    return Details(shortened(" ".join((body or "").split())))
+def _macro(library: Library, definition: Definition) -> Details:
+    body = definition.macro.body if definition.macro else None
+    return Details(shortened(with_literals(body or "", written_body(library, definition))))
 
 
 @lru_cache(8)

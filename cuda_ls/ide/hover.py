@@ -9,10 +9,11 @@ from cuda_ls.ide.analysis import Analysis
 from cuda_ls.ide.declarations import Declaration, place_of
 from cuda_ls.ide.kernels import launches_of, shared_memory, summaries_of, uses_fp64
 from cuda_ls.ide.library import Library
+from cuda_ls.ide.macro_text import written_body
 from cuda_ls.ide.markdown import block, code, link, link_to, paragraphs, plain
 from cuda_ls.ide.memory import buffers_of, declared_home, variable_of
 from cuda_ls.ide.mentions import Mention
-from cuda_ls.ide.spelling import byte_count, counted, declared_as, formula, shortened
+from cuda_ls.ide.spelling import byte_count, counted, declared_as, formula, quoted, shortened, with_literals
 from cuda_ls.ide.subject import Subject, subject_at
 from cuda_ls.model.scopes import THREAD_SYMBOLS, Class, Declared, Function
 from cuda_ls.model.types import UNKNOWN, Type, library_type
@@ -24,6 +25,7 @@ from cuda_ls.syntax.expansion import closing_parenthesis, expand
 from cuda_ls.syntax.items import Site
 from cuda_ls.syntax.limits import TooLarge
 from cuda_ls.syntax.macros import Macro
+from cuda_ls.syntax.origins import Segment
 from cuda_ls.text.source import Span
 
 _LISTED = 8
@@ -47,7 +49,7 @@ def hover(library: Library, path: str, offset: int) -> Hover | None:
 def _describe(library: Library, analysis: Analysis, subject: Subject) -> str | None:
     mention, is_general = subject.mention, not library.cuda_only
     if subject.macro and subject.macro.macro and subject.macro.body_span:
-        return _macro(analysis, subject, subject.macro.macro) if is_general else None
+        return _macro(library, analysis, subject, subject.macro.macro) if is_general else None
     if subject.declarations:
         return _declaration(library, analysis, subject, subject.declarations[0])
     if mention and mention.owner:
@@ -64,7 +66,7 @@ def _describe(library: Library, analysis: Analysis, subject: Subject) -> str | N
     if entry:
         return paragraphs(manual.page(entry, analysis.settings.target), _layout(known) if known else None)
     if subject.macro and subject.macro.macro and subject.macro.macro.body:
-        return _macro(analysis, subject, subject.macro.macro) if is_general else None
+        return _macro(library, analysis, subject, subject.macro.macro) if is_general else None
     return _layout(known) if known and (is_general or known.record) else None
 
 
@@ -159,7 +161,7 @@ def _buffer(buffer: Buffer, type: Type, declaration: Declaration) -> str:
         text += f", {code(spelled)} bytes"
     place = link_to(buffer.site.source, buffer.site.span.start)
     if buffer.kind == "allocation":
-        return f"{text}, allocated at {place} by {code(shortened(buffer.site.text))}."
+        return f"{text}, allocated at {place} by {code(shortened(quoted(buffer.site)))}."
     return f"{text}." if buffer.site.span == declaration.sites[0].span else f"{text}, declared at {place}."
 
 
@@ -190,13 +192,13 @@ def _kernel(library: Library, analysis: Analysis, kernel: Function) -> str:
     return paragraphs(" ".join(["**Kernel.**", *lines]), "\n".join([count, *listed[:_LISTED]]))
 
 
-def _macro(analysis: Analysis, subject: Subject, macro: Macro) -> str:
+def _macro(library: Library, analysis: Analysis, subject: Subject, macro: Macro) -> str:
     parameters = f"({', '.join(macro.parameters)})" if macro.parameters is not None else ""
     if macro.body is None:
         return paragraphs(
             block(f"#define {macro.name}{parameters}"), "Its body depends on a condition that is not known."
         )
-    body = " ".join(macro.body.split())
+    body = with_literals(macro.body, written_body(library, subject.macro))
     parts = [block(shortened(f"#define {macro.name}{parameters} {body}".strip(), _LONGEST_TEXT))]
     _, start, end = subject.span
     item, text = analysis.item_before(start), analysis.reading_at(start).scan.code
@@ -207,9 +209,19 @@ def _macro(analysis: Analysis, subject: Subject, macro: Macro) -> str:
             expansion = expand(use, lambda name, _: item.macros.at(name, clock), set(item.macros.history))
         except TooLarge:
             return paragraphs(*parts, "Its expansion is too large to show.")
-        pieces = [(expansion.text[each.start : each.end], each.origin) for each in expansion.segments]
-        # The expander does not spell out what `#` makes of an argument.
-        expanded = " ".join(" ".join('"…"' if each == ('""', -1) else each[0] for each in pieces).split())
+
+        def shown(segment: Segment) -> str:
+            scanned = expansion.text[segment.start : segment.end]
+            if segment.origin < 0:  # The expander does not spell out what `#` makes of an argument.
+                return '"…"' if scanned == '""' else scanned
+            written = (
+                written_body(library, item.macros.definition(segment.macro, clock))
+                if segment.macro
+                else analysis.source.text[start : start + len(use)]
+            )
+            return with_literals(scanned, written[segment.origin :])
+
+        expanded = " ".join(filter(None, map(shown, expansion.segments)))
         if expanded.replace(" ", "") != body.replace(" ", ""):
             parts += ["Expands to:", block(shortened(expanded, _LONGEST_TEXT))]
         if len(expanded) < _LONGEST_TEXT and not expanded.isdigit() and not re.search("[;{}]", expanded):

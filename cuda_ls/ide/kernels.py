@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from cuda_ls.ide.analysis import Analysis
 from cuda_ls.ide.library import Library
+from cuda_ls.ide.spelling import quoted
 from cuda_ls.model.effects import Launch, Summary
 from cuda_ls.model.passes.shared_memory import shared_uses
 from cuda_ls.model.program import Program
@@ -98,7 +99,7 @@ def _sites(program: Program) -> list[LaunchSite]:
                 len(function.node.parameters) if function else None,
                 span,
                 first.name_site.source.line_of(span.start),
-                ", ".join(each.site.text for each in first.configuration),
+                ", ".join(quoted(each.site) for each in first.configuration),
                 tuple([each for each in shapes if each.threads is not None] or shapes),
             )
         )

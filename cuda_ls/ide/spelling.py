@@ -11,6 +11,7 @@ from cuda_ls.syntax.items import Item, Site
 from cuda_ls.syntax.masking import UNSEEN_ATTRIBUTE
 
 _LONGEST = 120
+_LITERAL_OR_SPACE = re.compile(r"""\s+|"[^"]*"|'[^'\n]*'""")
 _UNITS = ("KiB", "MiB", "GiB", "TiB")
 
 
@@ -59,8 +60,25 @@ def _path(symbol: Symbol) -> str | None:
     return f"{owner}.{symbol.step}" if owner and isinstance(symbol.step, str) else None
 
 
+def with_literals(scanned: str, written: str) -> str:
+    """Scanned code on one line, with its literals from the same range of the source: the scan masks them."""
+    return _LITERAL_OR_SPACE.sub(
+        lambda found: " " if found[0].isspace() else written[found.start() : found.end()], scanned
+    ).strip()
+
+
+def quoted(site: Site) -> str:
+    """On one line, as the user spelled it where they did."""
+    if span := site.spelled:
+        scanned, written = (
+            text[span.start : span.end] for text in (site.item.file.scan.code, site.source.text)
+        )
+        return with_literals(scanned, written)
+    return site.text
+
+
 def _text(item: Item, node: tree.Node) -> str:
-    return shortened(Site(item, node.start, node.end).text)
+    return shortened(quoted(Site(item, node.start, node.end)))
 
 
 def _declarator(item: Item, type: tree.Node, name: str) -> str:
