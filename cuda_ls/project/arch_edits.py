@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import islice, pairwise
 from typing import NamedTuple
 
-from cuda_ls.cuda.arch_lists import Mention, Request, Style
+from cuda_ls.cuda.arch_lists import KEYWORDS, Mention, Request, Style
 from cuda_ls.cuda.archs import Arch
 from cuda_ls.cuda.images import Images
 from cuda_ls.cuda.target import Target
@@ -30,6 +30,8 @@ _MAX_TRIALS = 24
 class Outcome(NamedTuple):
     edits: list[Edit]
     target: Target
+    lost_keywords: tuple[str, ...] = ()
+    """Those such as `native` that give way to a fixed list."""
 
 
 def edit_build(written: Written, source: str, goal: Goal, gpus: Sequence[Arch]) -> Outcome | None:
@@ -61,8 +63,19 @@ def edit_build(written: Written, source: str, goal: Goal, gpus: Sequence[Arch]) 
         files = copy.copy(view.files)
         files.buffers = files.buffers | {old.path: apply_edits(old, edits) for old in edited}
         if (after := as_written(Build(files, written.build.key), source)) and is_reached(after):
-            return Outcome(list(edits), after.summary().target)
+            lost = tuple(sorted(_keywords(written) - _keywords(after)))
+            return Outcome(list(edits), after.summary().target, lost)
     return None
+
+
+def _keywords(written: Written) -> set[str]:
+    requests = (request for one in written.compilations for request in one.requests)
+    return set(filter(None, map(_keyword, requests)))
+
+
+def _keyword(request: Request) -> str | None:
+    value = request.words[-1].rpartition("=")[2] if request.words else None
+    return value if value in KEYWORDS else None
 
 
 def _distinct(proposals: Iterable[tuple[Edit, ...]]) -> Iterator[tuple[Edit, ...]]:
@@ -186,6 +199,11 @@ class _Proposals:
 
         model = max(reversed(compilation.requests), key=nearness)
         extent = self._extent(model)
+        if extent and _keyword(model):  # A keyword cannot stand in a list, so it is spelled out where it is.
+            words = [
+                word for listed in sorted({*model.images.named, arch}) for word in model.style.spell(listed)
+            ]
+            yield [Edit(extent, self._separators(model.style, extent)[0].join(words))]
         place = extent or next(iter(self._tokens(model.codes[-1:])), None)
         others = [
             self._extent(one) or next(iter(self._tokens(one.codes)), None) for one in compilation.requests

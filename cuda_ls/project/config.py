@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from functools import lru_cache
 from itertools import islice
@@ -125,7 +125,7 @@ def spell_images(images: Images) -> list[str]:
 def write_key(config: Config | None, root: str, name: str, values: list[str]) -> Edit | None:
     """Set a key, keeping comments and layout. Without a configuration, create one in `root`.
 
-    None if tomlkit refuses a file that tomllib reads.
+    None, here and below, if tomlkit refuses a file that tomllib reads.
     """
     value = values[0] if len(values) == 1 else values
     if config is None:
@@ -135,10 +135,30 @@ def write_key(config: Config | None, root: str, name: str, values: list[str]) ->
         return insert(
             os.path.join(root, CONFIG_NAME), 0, f"{name} = {json.dumps(value, ensure_ascii=False)}\n"
         )
+    return _edit_table(config.source, lambda table: table.update({spelling_of(name, table): value}))
+
+
+def add_to_key(config: Config | None, root: str, name: str, value: str) -> Edit | None:
+    """Add a value to those that a key has. A list keeps its comments."""
+
+    def add(table: Any) -> None:
+        key = spelling_of(name, table)
+        if isinstance(table.get(key), list):
+            table[key].append(value)
+        else:
+            table[key] = [str(table[key]), value] if table.get(key) else value
+
+    return _edit_table(config.source, add) if config else write_key(None, root, name, [value])
+
+
+def remove_key(config: Config, name: str) -> Edit | None:
+    return _edit_table(config.source, lambda table: table.pop(spelling_of(name, table)))
+
+
+def _edit_table(source: Source, change: Callable[[Any], object]) -> Edit | None:
     import tomlkit
     from tomlkit.exceptions import TOMLKitError
 
-    source = config.source
     try:
         document = tomlkit.parse(source.text)
     except TOMLKitError:
@@ -146,7 +166,7 @@ def write_key(config: Config | None, root: str, name: str, values: list[str]) ->
     table: Any = document
     if _is_pyproject(source):
         table = table["tool"][spelling_of("cuda-ls", table["tool"])]
-    table[spelling_of(name, table)] = value
+    change(table)
     text = tomlkit.dumps(document)
     start = shared_length(source.text, text)
     kept = shared_length(source.text[start:][::-1], text[start:][::-1])

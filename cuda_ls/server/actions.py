@@ -1,23 +1,28 @@
 """Fixes as code actions and workspace edits."""
 
+import os
+from collections.abc import Iterator
 from difflib import SequenceMatcher
 from itertools import accumulate, groupby
 from typing import NamedTuple
 
 from lsprotocol import types as lsp
 
-from cuda_ls.lint.finding import Fix
+from cuda_ls.lint.finding import Finding, Fix
 from cuda_ls.lint.suppressions import suppress
+from cuda_ls.project.config import add_to_key
 from cuda_ls.project.settings import is_build_file
 from cuda_ls.server.diagnostics import diagnostic, location
 from cuda_ls.server.documents import span_of, uri_of
 from cuda_ls.server.session import Session
 from cuda_ls.text.edits import Edit, merged
 from cuda_ls.text.errors import InputError
-from cuda_ls.text.source import Encoding, Source, Span
+from cuda_ls.text.source import Encoding, Source, Span, readable
 from cuda_ls.workspace.fixing import fix_all
+from cuda_ls.workspace.report import Report
 
 FIX_ALL = "source.fixAll.cuda-ls"
+FIX_ALL_COMMAND = "cuda-ls.server.fixAll"
 APPLY_FIX = "cuda-ls.server.applyFix"
 _FIX_ALL_TITLE = "Fix all safe cuda-ls findings in this file"
 _MAX_FINDINGS = 20
@@ -34,9 +39,15 @@ class Client(NamedTuple):
     versioned_edits: bool = False
     creates_files: bool = False
     resolves_edits: bool = False
+    action_literals: bool = False
+    """Without these, a code action can only be a command."""
+    applies_edits: bool = False
 
 
 def workspace_edit(session: Session, edits: list[Edit], client: Client) -> lsp.WorkspaceEdit:
+    """Raises `InputError` if the editor might put an edit in the wrong place."""
+    if reason := _why_misplaced(session, edits):
+        raise InputError(reason)
     plain: dict[str, list[lsp.TextEdit]] = {}
     changes: list[lsp.TextDocumentEdit | lsp.CreateFile] = []
     for path, group in groupby(merged(edits), lambda edit: edit.span.path):
@@ -44,15 +55,33 @@ def workspace_edit(session: Session, edits: list[Edit], client: Client) -> lsp.W
         plain[uri] = [
             lsp.TextEdit(location(session, span, client.encoding).range, text) for span, text in group
         ]
-        if session.source(path) is None:
+        if session.source(path) is None and client.creates_files:
             changes.append(lsp.CreateFile(uri, options=lsp.CreateFileOptions(ignore_if_exists=True)))
         identifier = lsp.OptionalVersionedTextDocumentIdentifier(uri, document.version if document else None)
         changes.append(lsp.TextDocumentEdit(identifier, plain[uri]))
     return (
         lsp.WorkspaceEdit(document_changes=changes)
-        if client.versioned_edits
+        if client.versioned_edits or any(isinstance(change, lsp.CreateFile) for change in changes)
         else lsp.WorkspaceEdit(changes=plain)
     )
+
+
+def _why_misplaced(session: Session, edits: list[Edit]) -> str | None:
+    """A closed file that is not UTF-8 has columns that depend on the encoding that the editor picks for it.
+
+    All encodings agree on line breaks, and on a line as far as it is ASCII.
+    """
+    for (path, start, end), text in edits:
+        source = None if path in session.documents else session.source(path)
+        if source is None:
+            continue
+        counted = source.text[source.line_start(start) : start] + source.text[source.line_start(end) : end]
+        if readable(text) != text or (not counted.isascii() and readable(source.text) != source.text):
+            return (
+                f"{os.path.basename(path)} is not UTF-8, so an edit to its line {source.line_of(start) + 1} "
+                "could land in the wrong column. Open that file in its own encoding, and try again."
+            )
+    return None
 
 
 def code_actions(session: Session, path: str, params: lsp.CodeActionParams, client: Client) -> list[Action]:
@@ -66,6 +95,10 @@ def code_actions(session: Session, path: str, params: lsp.CodeActionParams, clie
     actions = _quick_fixes(session, path, params, client) if is_wanted("quickfix") else []
     if is_wanted(FIX_ALL) and not is_build_file(path) and session.findings(path):
         document = session.documents[path]
+        if not client.action_literals:
+            if client.applies_edits and (actions or params.context.only):
+                actions.append(lsp.Command(_FIX_ALL_TITLE, FIX_ALL_COMMAND, arguments=[document.uri]))
+            return actions
         action = lsp.CodeAction(
             _FIX_ALL_TITLE, FIX_ALL, data={"uri": document.uri, "version": document.version}
         )
@@ -89,30 +122,56 @@ def _quick_fixes(session: Session, path: str, params: lsp.CodeActionParams, clie
         for pair in session.findings(path)
         if any(each.start <= pair[0].span.end and pair[0].span.start <= each.end for each in asked)
     ]
-    fixes: dict[tuple[Edit, ...], Action] = {}
-    suppressions: dict[tuple[Edit, ...], Action] = {}
+    offers: dict[tuple[Edit, ...], tuple[Finding, Fix, bool]] = {}
     for finding, report in touched[:_MAX_FINDINGS]:
-        about = [diagnostic(session, finding, client.encoding)]
         for index, fix in enumerate(session.fixes(finding, report)):
-            fixes.setdefault(
-                tuple(fix.edits),
-                _action(session, fix, about, client, document.uri, index == 0 and not fix.is_choice),
-            )
-        if not is_build_file(path):
-            fix = suppress(document.source, finding)
-            suppressions.setdefault(
-                tuple(fix.edits), _action(session, fix, about, client, document.uri, False)
-            )
-    return [*fixes.values(), *suppressions.values()]
+            offers.setdefault(tuple(fix.edits), (finding, fix, index == 0 and not fix.is_choice))
+    for finding, report in touched[:_MAX_FINDINGS]:
+        for fix in _silencing(session, finding, report):
+            offers.setdefault(tuple(fix.edits), (finding, fix, False))
+    return [action for offer in offers.values() if (action := _action(session, *offer, client))]
+
+
+def _silencing(session: Session, finding: Finding, report: Report) -> Iterator[Fix]:
+    """The ways not to see a finding: on its line, or anywhere in the project."""
+    path = finding.span.path
+    if not is_build_file(path) and (source := session.source(path)):
+        yield suppress(source, finding)
+    _, _, settings, config, _ = session.project.resolve(report.path)
+    if not settings.errors and (edit := add_to_key(config, settings.root, "ignore", finding.rule)):
+        yield Fix(f"Turn off {finding.rule} in {os.path.basename(edit.span.path)}", [edit], safe=False)
+
+
+def find_fix(session: Session, path: str, title: str, starts: tuple[int, ...]) -> Fix | None:
+    """`starts` tells apart the findings whose fixes have the same title. If it is empty, the first counts."""
+    fixes = (
+        fix
+        for finding, report in session.findings(path)
+        if not starts or finding.span.start in starts
+        for fix in (*session.fixes(finding, report), *_silencing(session, finding, report))
+    )
+    return next((fix for fix in fixes if fix.title == title), None)
 
 
 def _action(
-    session: Session, fix: Fix, about: list[lsp.Diagnostic], client: Client, uri: str, is_preferred: bool
-) -> Action:
-    if not client.creates_files and not all(session.source(edit.span.path) for edit in fix.edits):
-        return lsp.Command(fix.title, APPLY_FIX, arguments=[uri, fix.title])
-    edit = workspace_edit(session, fix.edits, client)
-    return lsp.CodeAction(fix.title, lsp.CodeActionKind.QuickFix, about, is_preferred=is_preferred, edit=edit)
+    session: Session, finding: Finding, fix: Fix, is_preferred: bool, client: Client
+) -> Action | None:
+    """An edit that cannot be sent as it is becomes a command, which makes it or says why not."""
+    creates_file = not all(session.source(edit.span.path) for edit in fix.edits)
+    about = [diagnostic(session, finding, client.encoding)]
+    action = lsp.CodeAction(fix.title, lsp.CodeActionKind.QuickFix, about, is_preferred=is_preferred)
+    if (
+        client.action_literals
+        and (client.creates_files or not creates_file)
+        and not _why_misplaced(session, fix.edits)
+    ):
+        action.edit = workspace_edit(session, fix.edits, client)
+        return action
+    if not client.applies_edits:
+        return None
+    uri = uri_of(finding.span.path, session.documents)
+    action.command = lsp.Command(fix.title, APPLY_FIX, arguments=[uri, fix.title, finding.span.start])
+    return action if client.action_literals else action.command
 
 
 def fix_all_edits_or_none(session: Session, path: str) -> list[Edit]:

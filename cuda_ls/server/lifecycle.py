@@ -13,6 +13,7 @@ from cuda_ls.server.compiling import Compiling
 from cuda_ls.server.diagnostics import diagnostics
 from cuda_ls.server.documents import path_of
 from cuda_ls.server.shell import Server
+from cuda_ls.server.tailoring import Tailoring
 from cuda_ls.server.transport import stop_with_client
 from cuda_ls.server.whole_workspace import WorkspaceDiagnostics, indexing
 from cuda_ls.text.source import Encoding
@@ -61,11 +62,17 @@ def add_lifecycle(server: Server) -> None:
     def initialize(params: lsp.InitializeParams) -> None:
         encoding = server.workspace.position_encoding
         server.client = Client(
-            cast(Encoding, getattr(encoding, "value", encoding) or "utf-16"),
-            bool(server.capability("workspace.workspaceEdit.documentChanges")),
-            "create" in (server.capability("workspace.workspaceEdit.resourceOperations") or ()),
-            "edit" in (server.capability("textDocument.codeAction.resolveSupport.properties") or ()),
+            encoding=cast(Encoding, getattr(encoding, "value", encoding) or "utf-16"),
+            versioned_edits=bool(server.capability("workspace.workspaceEdit.documentChanges")),
+            creates_files="create" in (server.capability("workspace.workspaceEdit.resourceOperations") or ()),
+            resolves_edits=bool(server.capability("textDocument.codeAction.dataSupport"))
+            and "edit" in (server.capability("textDocument.codeAction.resolveSupport.properties") or ()),
+            action_literals=server.capability("textDocument.codeAction.codeActionLiteralSupport") is not None,
+            applies_edits=bool(server.capability("workspace.applyEdit")),
         )
+        server.protocol.tailoring = Tailoring(server.capability)
+        if not server.client.action_literals:  # LSP allows the options only with literals.
+            del server.protocol.fm.feature_options[lsp.TEXT_DOCUMENT_CODE_ACTION]
 
         server.client_refreshes = bool(server.capability("workspace.diagnostics.refreshSupport"))
         # One that cannot be asked to pull again would miss what a header or the build changes, so it is

@@ -1,30 +1,27 @@
 """Code actions, commands, and the requests that are our own."""
 
-from collections.abc import Callable
-from pathlib import Path
 from typing import Any
 
 from lsprotocol import types as lsp
-from pygls.exceptions import JsonRpcContentModified, JsonRpcInvalidParams
+from pygls.exceptions import JsonRpcContentModified
 
-from cuda_ls.cuda.archs import parse_arch
-from cuda_ls.cuda.cards import CARDS
 from cuda_ls.lint.pages import page
 from cuda_ls.lint.registry import RULES
-from cuda_ls.project.retargeting import ArchChange, Retargeting
 from cuda_ls.server.actions import (
     APPLY_FIX,
     FIX_ALL,
+    FIX_ALL_COMMAND,
     Action,
     code_actions,
+    find_fix,
     fix_all_edits,
     fix_all_edits_or_none,
     workspace_edit,
 )
+from cuda_ls.server.applying import apply
 from cuda_ls.server.documents import path_of
+from cuda_ls.server.picker import add_picker
 from cuda_ls.server.shell import Server
-from cuda_ls.text.edits import Edit
-from cuda_ls.text.errors import InputError
 
 
 def add_actions(server: Server) -> None:
@@ -50,18 +47,6 @@ def add_actions(server: Server) -> None:
         )
         return action
 
-    @server.feature("cuda-ls/targetChoices")
-    async def target_choices(params: Any) -> dict[str, object]:
-        if not isinstance(getattr(params, "uri", None), str):
-            raise JsonRpcInvalidParams("`uri` is missing")
-        archs = await server.ask(
-            lambda: session.workspace.settings(path_of(params.uri)).target.usable_archs()
-        )
-        return {
-            "archs": list(map(str, archs)),
-            "cards": [{"name": name, "arch": str(arch)} for name, arch in CARDS.items()],
-        }
-
     @server.feature("cuda-ls/rules")
     def rules(_: Any) -> list[dict[str, str]]:
         return [
@@ -71,56 +56,19 @@ def add_actions(server: Server) -> None:
 
 
 def add_commands(server: Server) -> None:
-    session, project = server.session, server.session.project
+    session = server.session
+    add_picker(server)
 
-    async def apply(build: Callable[[], ArchChange | list[Edit] | None], otherwise: str) -> None:
-        def prepare() -> lsp.WorkspaceEdit | None:
-            built = build()
-            edits = built.edits if isinstance(built, ArchChange) else built or []
-            for path in {edit.span.path for edit in edits} if not server.client.creates_files else ():
-                if session.source(path) is None:
-                    Path(path).touch()
-            return workspace_edit(session, edits, server.client) if edits else None
-
-        try:
-            edit = await server.ask(prepare)
-        except (InputError, OSError) as error:
-            server.tell(str(error))
-            return
-        if edit is None:
-            server.tell(otherwise, lsp.MessageType.Info)
-        else:
-            await server.workspace_apply_edit_async(lsp.ApplyWorkspaceEditParams(edit))
-            server.files_changed()
-
-    @server.command("cuda-ls.server.setArch")
-    async def set_arch(uri: str, arch: str) -> None:
-        why = (
-            f"nothing to edit: the arch is {arch} already, or is set in the editor's settings or in a file "
-            "that is generated or broken"
-        )
-        await apply(
-            lambda: Retargeting(project).choose_arch(
-                session.workspace.built_as(path_of(uri)), parse_arch(arch)
-            ),
-            why,
-        )
-
-    @server.command("cuda-ls.server.setGpu")
-    async def set_gpu(uri: str, card: str) -> None:
-        await apply(
-            lambda: Retargeting(project).choose_gpu(path_of(uri), card),
-            "nothing to edit: `gpu` is set in the editor's settings, or the configuration is broken",
-        )
-
-    @server.command("cuda-ls.server.fixAll")
+    @server.command(FIX_ALL_COMMAND)
     async def fix_all(uri: str) -> None:
-        await apply(lambda: fix_all_edits(session, path_of(uri)), "no finding in this file has a safe fix")
+        await apply(
+            server, lambda: fix_all_edits(session, path_of(uri)), "no finding in this file has a safe fix"
+        )
 
     @server.command(APPLY_FIX)
-    async def apply_fix(uri: str, title: str) -> None:
-        def find() -> list[Edit] | None:
-            fixes = (fix for pair in session.findings(path_of(uri)) for fix in session.fixes(*pair))
-            return next((fix.edits for fix in fixes if fix.title == title), None)
-
-        await apply(find, "that fix no longer applies")
+    async def apply_fix(uri: str, title: str, *starts: int) -> None:
+        await apply(
+            server,
+            lambda: fix.edits if (fix := find_fix(session, path_of(uri), title, starts)) else None,
+            "that fix no longer applies",
+        )

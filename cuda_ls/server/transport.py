@@ -9,6 +9,7 @@ import logging
 import os
 import sys
 from collections.abc import Callable
+from enum import Enum
 from threading import Event, Thread
 from typing import Any, NoReturn, cast
 
@@ -16,12 +17,24 @@ from lsprotocol import types as lsp
 from pygls.io_ import StdoutWriter, run
 from pygls.protocol import JsonRPCProtocol, LanguageServerProtocol
 
+from cuda_ls.server.tailoring import Tailoring
+
 _CLIENT_POLL_SECONDS = 1
 
 
 class Protocol(LanguageServerProtocol):
     raw_capabilities: dict[str, Any] | None = None
     """The client's, as JSON. None until `initialize`."""
+    tailoring: Tailoring | None = None
+
+    def __init__(self, server: Any, converter: Any) -> None:
+        for known in vars(lsp).values():
+            if isinstance(known, type) and issubclass(known, Enum):
+                converter.register_structure_hook(known, _member_or_value)
+        super().__init__(server, converter)
+
+    def _serialize_message(self, data: Any) -> dict[str, Any]:
+        return super()._serialize_message(self.tailoring.fitted(data) if self.tailoring else data)
 
     def receive(self, data: object) -> None:
         if not isinstance(data, dict) or data.get("jsonrpc") != self.VERSION:
@@ -81,6 +94,14 @@ class Protocol(LanguageServerProtocol):
         self._send_data(
             {"jsonrpc": self.VERSION, "id": id if isinstance(id, int | str) else None, "error": error}
         )
+
+
+def _member_or_value(value: object, enumeration: type[Enum]) -> object:
+    """LSP's enumerations grow, so it asks that a value which is not known be kept as it is."""
+    try:
+        return enumeration(value)
+    except ValueError:
+        return value
 
 
 class _Relay:

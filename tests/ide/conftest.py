@@ -1,11 +1,24 @@
 """One real server for all these tests, and a project of its own for each. `‸` marks the cursor."""
 
+import copy
 from pathlib import Path
 
 import pytest
 from pygls.uris import to_fs_path
 
-from benchmarks.ide_client import Client, offset_of
+from benchmarks.ide_client import CAPABILITIES, Client, offset_of
+
+
+def capable():
+    """Also takes the optional parts of completions and signatures."""
+    capabilities = copy.deepcopy(CAPABILITIES)
+    text = capabilities["textDocument"]
+    text["completion"]["completionItem"] |= {"preselectSupport": True, "tagSupport": {"valueSet": [1]}}
+    text["signatureHelp"]["signatureInformation"]["activeParameterSupport"] = True
+    text["completion"]["completionItemKind"] = {"valueSet": list(range(1, 26))}
+    text["documentSymbol"]["symbolKind"] = {"valueSet": list(range(1, 27))}
+    capabilities["workspace"]["symbol"] = {"symbolKind": {"valueSet": list(range(1, 27))}}
+    return capabilities
 
 
 class Project:
@@ -58,7 +71,7 @@ class Project:
 @pytest.fixture(scope="session")
 def shared_server():
     with Client() as client:
-        yield client.start(None)
+        yield client.start(None, capable())
 
 
 @pytest.fixture

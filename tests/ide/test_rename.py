@@ -100,3 +100,26 @@ def test_preparing_gives_the_name_and_edits_carry_the_version(project):
     assert project.covered(project.ask("prepareRename")) == "count"
     project.client.replace(project.uri, 10, 10, "\n")
     assert project.ask("rename", newName="n")["documentChanges"][0]["textDocument"]["version"] == 2
+
+
+CALLER = "int scale(int);\nint f() { return ‸scale(1); }\n"
+
+
+@pytest.mark.parametrize("codec", ["gbk", "shift_jis", "big5"])
+def test_a_closed_file_whose_columns_depend_on_its_encoding_is_refused(project, codec):
+    project.open(CALLER, {"b.cu": "/* 位置計算 */ int scale(int n) { return n; }\n".encode(codec)})
+    with pytest.raises(RefusedError, match=r"b\.cu is not UTF-8.* line 1 "):
+        project.ask("rename", newName="fresh")
+
+    path = project.root / "b.cu"
+    uri = project.client.open(path, path.read_bytes().decode(codec))
+    changes = project.ask("rename", newName="fresh")["documentChanges"]
+    [[edit]] = [change["edits"] for change in changes if change["textDocument"]["uri"] == uri]
+    assert project.covered(edit["range"], uri) == "scale"
+
+
+def test_a_closed_gbk_file_is_renamed_where_only_ascii_precedes_the_name(project):
+    text = "// 计算位置\nint scale(int n) { return n; } // 计算\n"
+    project.open(CALLER, {"b.cu": text.encode("gbk")})
+    [edit] = project.ask("rename", newName="fresh")["documentChanges"][0]["edits"]
+    assert text[offset_of(text, edit["range"]["start"]) : offset_of(text, edit["range"]["end"])] == "scale"

@@ -48,6 +48,7 @@ OTHERS = [
     ("CMakeLists.txt", "raise 75", CMAKE + 'set(CMAKE_CUDA_ARCHITECTURES "«52-real;61»75»;80") # é\n' + LIBRARY),
     ("CMakeLists.txt", "add 89", CMAKE + 'set(CMAKE_CUDA_ARCHITECTURES "80-real«»;89-real»")\n' + LIBRARY),
     ("CMakeLists.txt", "add 89", CMAKE + "set(CMAKE_CUDA_ARCHITECTURES\n  75\n  80«»\n  89»\n)\n" + LIBRARY),
+    ("CMakeLists.txt", "add 86", CMAKE + "set(CMAKE_CUDA_ARCHITECTURES «all-major»50 60 70 80 86 90»)\n" + LIBRARY),
     ("CMakeLists.txt", "drop 52", CMAKE + "set(CMAKE_CUDA_ARCHITECTURES\n  «52 »»# Maxwell\n  80\n)\n" + LIBRARY),
     ("CMakeLists.txt", "drop 90", CMAKE + "set(CMAKE_CUDA_ARCHITECTURES 80« 90-virtual»»)\n" + LIBRARY),
     ("CMakeLists.txt", "raise 86", CMAKE.replace("project", "«»set(CMAKE_CUDA_ARCHITECTURES 86)\n»project") + LIBRARY),
@@ -82,7 +83,7 @@ def test_edit(tree, name, action, marked, newline):
     change = project.change(action)
     project.apply(change)
     assert project.read(name) == new
-    assert change.title.endswith(f"in {name}")
+    assert f" in {name}" in change.title
 
 
 def test_a_raised_arch_gets_ptx_if_the_gpu_needs_it(tree):

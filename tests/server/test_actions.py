@@ -46,24 +46,17 @@ async def test_the_arch_action_creates_the_configuration(editor):
     assert (editor.root / "cuda-ls.toml").read_text() == 'arch = "sm_13"\n'
 
 
-async def test_a_client_that_cannot_create_files_gets_a_command(editor):
-    await editor.start(plain=True, toolkit="4.2", gpu="sm_13")
-    uri = editor.open("a.cu", DOUBLES)
-    command = (await editor.actions(uri, (await editor.diagnostics(uri))[0]))[0]
-    await editor.client.workspace_execute_command_async(
-        lsp.ExecuteCommandParams(command.command, command.arguments)
-    )
-    await editor.until_pushed(uri, [])
-    assert (editor.root / "cuda-ls.toml").read_text() == 'arch = "sm_13"\n'
-
-
 async def test_an_old_card_is_offered_float_and_no_flag(editor):
     await editor.start(toolkit="4.2", gpu="sm_11")
     uri = editor.open("a.cu", DOUBLES)
     titles = [
         each.title for each in await editor.actions(uri, (await editor.diagnostics(uri))[0], ["quickfix"])
     ]
-    assert titles == ["Convert `square` and its buffers to float", "Suppress double-unsupported on this line"]
+    assert titles == [
+        "Convert `square` and its buffers to float",
+        "Suppress double-unsupported on this line",
+        "Turn off double-unsupported in cuda-ls.toml",
+    ]
     await apply_preferred(editor, uri, "double-unsupported")
     assert await editor.rules(uri) == []
     assert editor.texts[uri] == DOUBLES.replace("double", "float")
@@ -72,7 +65,7 @@ async def test_an_old_card_is_offered_float_and_no_flag(editor):
 async def test_suppressing(editor):
     await editor.start(arch="sm_10")
     uri = editor.open("a.cu", DOUBLES)
-    editor.apply((await editor.actions(uri, (await editor.diagnostics(uri))[0], ["quickfix"]))[-1].edit)
+    editor.apply((await editor.actions(uri, (await editor.diagnostics(uri))[0], ["quickfix"]))[-2].edit)
     assert await editor.rules(uri) == []
     assert editor.texts[uri].endswith("}  // cuda-ls: ignore[double-unsupported]\n")
 
@@ -116,7 +109,34 @@ async def test_the_picker_sets_the_arch_in_the_build(editor):
 
 async def test_a_broken_baseline_stops_fix_all_and_no_quick_fix(editor):
     (editor.root / "cuda-ls-baseline.json").write_text("{")
-    await editor.start(plain=True, arch="sm_86")
+    await editor.start(arch="sm_86")
     uri = editor.open("a.cu", MISTAKES)
-    actions = await editor.actions(uri, (await editor.diagnostics(uri))[0])
+    actions = await editor.actions(uri, (await editor.diagnostics(uri))[0], ["quickfix", "source.fixAll"])
     assert {each.kind for each in actions} == {lsp.CodeActionKind.QuickFix}
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        (None, 'ignore = "double-unsupported"\n'),
+        ('ignore = "double-slow" # why\n', 'ignore = ["double-slow", "double-unsupported"] # why\n'),
+        ('ignore = [\n  "double-slow", # why\n]\n', 'ignore = [\n  "double-slow", # why\n  "double-unsupported",\n]\n'),
+        ('[severity]\ndouble-slow = "hint"\n', 'ignore = "double-unsupported"\n\n[severity]\ndouble-slow = "hint"\n'),
+    ],
+)  # fmt: skip
+async def test_a_quick_fix_turns_a_rule_off(editor, before, after):
+    if before:
+        (editor.root / "cuda-ls.toml").write_text(before)
+    await editor.start(arch="sm_10")
+    uri = editor.open("a.cu", DOUBLES)
+    action = (await editor.actions(uri, (await editor.diagnostics(uri))[0], ["quickfix"]))[-1]
+    assert (action.title, action.is_preferred) == ("Turn off double-unsupported in cuda-ls.toml", False)
+    editor.apply(action.edit)
+    await editor.until_pushed(uri, [])
+    assert (editor.root / "cuda-ls.toml").read_text() == after
+
+
+async def test_the_editors_ignore_adds_to_the_projects(editor):
+    (editor.root / "cuda-ls.toml").write_text('ignore = ["unchecked-call", "unchecked-launch"]\n')
+    await editor.start(arch="sm_86", ignore=["double-promotion"])
+    assert await editor.rules(editor.open("a.cu", MISTAKES)) == ["sizeof-mismatch"]
