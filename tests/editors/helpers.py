@@ -21,6 +21,12 @@ find_package(CUDA REQUIRED)
 set(CUDA_NVCC_FLAGS -arch=sm_10)
 cuda_add_executable(square square.cu)
 """
+LISTING_CMAKE = """\
+cmake_minimum_required(VERSION 3.24)
+set(CMAKE_CUDA_ARCHITECTURES {})
+project(square CUDA)
+add_executable(square square.cu)
+"""
 COPY = "cudaMemcpy(device, host, n * sizeof(float), cudaMemcpyHostToDevice)"
 SOURCE = f"""\
 #include <cuda_runtime.h>

@@ -29,16 +29,25 @@ function is_attached(buffer)
   return #vim.lsp.get_clients({ name = 'cuda_ls', bufnr = buffer or 0 }) == 1
 end
 
----Answers the next pickers, each with the one entry that holds the text.
+---Stands for Enter on the entry that a picker selects by itself.
+FIRST = {}
+
+---Answers the next pickers, each with the one entry that holds the text. The result tells whether all were asked.
 function will_pick(...)
   local texts = { ... }
   vim.ui.select = function(items, options, on_choice)
     local text, labels = table.remove(texts, 1), vim.tbl_map(options.format_item, items)
+    if text == FIRST then
+      return on_choice(items[1])
+    end
     local matches = vim.tbl_filter(function(item)
       return options.format_item(item):find(text, 1, true) ~= nil
     end, items)
     assert(#matches == 1, ('%d of %s hold %s'):format(#matches, vim.inspect(labels), text))
     on_choice(matches[1])
+  end
+  return function()
+    return #texts == 0
   end
 end
 

@@ -10,6 +10,7 @@ import pytest
 from tests.editors.helpers import (
     CHECKOUT,
     CMAKE,
+    LISTING_CMAKE,
     RULES,
     SERVER,
     base_python,
@@ -101,15 +102,65 @@ def test_picking_a_target_saves_the_build_and_creates_the_configuration(neovim: 
     neovim.init += "vim.lsp.config('cuda_ls', { settings = { ['cuda-ls'] = { detectMachine = false } } })"
     neovim.play("""
         eventually('sm_10 (CMakeLists.txt:4)', status)
-        will_pick('sm_86')
+        will_pick('sm_86', 'Set arch to sm_86')
         vim.cmd('CudaLs target')
         eventually('sm_86 (CMakeLists.txt:4)', status)
-        will_pick('card', 'RTX 4090 (')
+        will_pick('card', 'RTX 4090 (', 'cuda-ls.toml:1: gpu = "RTX 4090"')
         vim.cmd('CudaLs target')
         eventually({ 'sm_89' }, function() return vim.b.cuda_ls_target.gpu end)
     """)
     assert (neovim.project / "CMakeLists.txt").read_text() == CMAKE.replace("sm_10", "sm_86")
     assert (neovim.project / "cuda-ls.toml").read_text().strip() == 'gpu = "RTX 4090"'
+
+
+@pytest.mark.parametrize("archs", ["75 80 86 90", "all-major"])
+def test_the_picker_keeps_adds_and_undoes(neovim: Neovim, archs: str) -> None:
+    (neovim.project / "CMakeLists.txt").write_text(LISTING_CMAKE.format(archs))
+    (neovim.project / "cuda-ls.toml").write_text('toolkit = "12.4"\ngpu = "H100"\n')
+    added = "75 80 86 89 90" if archs != "all-major" else "50 60 70 80 89 90"
+    neovim.play(f"""
+        local function on_disk() return vim.fn.readfile('CMakeLists.txt')[2] end
+        local before, after = on_disk(), 'set(CMAKE_CUDA_ARCHITECTURES {added})'
+        eventually_holds('CMakeLists.txt:2', status)
+        local answered = will_pick(FIRST)
+        vim.cmd('CudaLs target')
+        eventually(true, answered)
+        answered = will_pick('sm_80 (in use)', FIRST)
+        vim.cmd('CudaLs target')
+        eventually(true, answered)
+        vim.cmd('CudaLs target sm_80')
+        eventually_holds('has sm_80 already', messages)
+        assert(on_disk() == before and vim.fn.bufnr('CMakeLists.txt') == -1)
+
+        will_pick('sm_89', 'CMakeLists.txt:2: ' .. after)
+        vim.cmd('CudaLs target')
+        eventually(after, on_disk)
+        assert(vim.fn.line('.', vim.fn.bufwinid('CMakeLists.txt')) == 2)
+        vim.cmd('CudaLs undo')
+        assert(on_disk() == before)
+
+        will_pick('sm_89', 'Replace sm_')
+        vim.cmd('CudaLs target')
+        eventually('set(CMAKE_CUDA_ARCHITECTURES 89)', on_disk)
+        will_pick('Remove gpu')
+        vim.cmd('CudaLs target')
+        eventually({{ 'toolkit = "12.4"' }}, function() return vim.fn.readfile('cuda-ls.toml') end)
+    """)
+
+
+def test_with_native_the_picker_says_that_it_writes_the_configuration(neovim: Neovim) -> None:
+    (neovim.project / "CMakeLists.txt").write_text(LISTING_CMAKE.format("native"))
+    (neovim.project / "cuda-ls.toml").unlink()
+    neovim.play("""
+        eventually('arch unknown', status)
+        will_pick('sm_86', '[cuda-ls.toml:1: arch = "sm_86"]  This changes what cuda-ls checks, not the build')
+        vim.cmd('CudaLs target')
+        eventually('sm_86 (cuda-ls.toml)', status)
+        vim.cmd('CudaLs undo')
+        eventually('arch unknown', status)
+    """)
+    assert (neovim.project / "CMakeLists.txt").read_text() == LISTING_CMAKE.format("native")
+    assert not (neovim.project / "cuda-ls.toml").exists()
 
 
 def test_picking_a_target_leaves_the_users_changes_unsaved(neovim: Neovim) -> None:

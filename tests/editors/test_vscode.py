@@ -12,7 +12,9 @@ from tests.editors.helpers import (
     CHECKOUT,
     CMAKE,
     CONFIG,
+    LISTING_CMAKE,
     RULES,
+    SERVER,
     base_python,
     fixed_by_command_line,
     path_of_only,
@@ -105,14 +107,18 @@ def test_picker_settings_commands_fix_on_save_and_editing(vsix: Path, tmp_path: 
 
         window.status.click()
         window.pick("Tesla K40", "Tesla K40")
+        window.pick("", "Set gpu to Tesla K40 in cuda-ls.toml")
         eventually((project / "cuda-ls.toml").read_text, CONFIG.replace("GTX 260", "Tesla K40"))
         # Only the toolkit in the editor's settings has sm_35.
         window.status.click()
         window.pick("sm_35", "sm_35")
+        window.pick("Set arch", "Set arch to sm_35 in CMakeLists.txt")
         eventually((project / "CMakeLists.txt").read_text, CMAKE.replace("sm_10", "sm_35"))
         expect(window.status).to_have_text("sm_35 (CMakeLists.txt:4)")
         window.expect_problems(SIZEOF, UNCHECKED)
 
+        window.command("View: Close Editors in Other Groups")
+        window.command("Notifications: Clear All Notifications")
         window.command("cuda-ls: Restart Server")
         [log] = tmp_path.glob("user/logs/*/exthost*/cuda-ls.cuda-ls/cuda-ls.log")
         eventually(lambda: log.read_text().count("[info] Starting "), 2)
@@ -134,6 +140,69 @@ def test_picker_settings_commands_fix_on_save_and_editing(vsix: Path, tmp_path: 
         window.command("cuda-ls: Explain a Rule")
         window.pick("sizeof-mismatch", "sizeof-mismatch")
         expect(window.page.locator(".tab", has_text="Preview sizeof-mismatch.md")).to_be_visible()
+
+
+def test_no_edit_surprises(vsix: Path, tmp_path: Path) -> None:
+    from tests.editors.code_server import editing, eventually, expect
+
+    project = write_project(tmp_path / "my project")
+    build, config, listing = project / "CMakeLists.txt", project / "cuda-ls.toml", LISTING_CMAKE.format
+    build.write_text(listing("75 80 86 90"))
+    config.write_text('toolkit = "12.4"\ngpu = "H100"\nselect = "sizeof-mismatch"\n')
+    caller = "// 计算\nvoid upload(double *device, const double *host, int n);\n".encode("gbk")
+    (project / "caller.cu").write_bytes(caller)
+    path = path_of_only(tmp_path / "bin", *LAUNCHER_NEEDS, SERVER)
+
+    with editing(project / "square.cu", tmp_path, vsix, path, {}) as window:
+        page, rows = window.page, window.page.locator(".quick-input-list .monaco-list-row")
+        expect(window.status).to_have_text("sm_75…sm_90 (CMakeLists.txt:2)")
+        window.status.click()
+        expect(rows.first).to_contain_text("current")
+        page.screenshot(path=tmp_path / "choices.png")
+        window.pick("", "Keep sm_75, sm_80, sm_86, sm_90")
+        expect(rows.first).to_be_hidden()
+
+        window.status.click()
+        window.pick("sm_89", "sm_89")
+        expect(rows.first).to_contain_text("CMakeLists.txt:2: set(CMAKE_CUDA_ARCHITECTURES 75 80 86 89 90)")
+        expect(rows.nth(1)).to_contain_text("Replace sm_75, sm_80, sm_86 and sm_90 with sm_89")
+        assert build.read_text() == listing("75 80 86 90")
+        page.screenshot(path=tmp_path / "changes.png")
+        window.pick("", "Add sm_89 in CMakeLists.txt")
+        eventually(build.read_text, listing("75 80 86 89 90"))
+        expect(page.locator(".editor-instance .view-lines", has_text="75 80 86 89 90")).to_be_visible()
+        undo = window.notification("Add sm_89").get_by_role("button", name="Undo")
+        undo.hover()
+        page.screenshot(path=tmp_path / "applied.png")
+        undo.click()
+        eventually(build.read_text, listing("75 80 86 90"))
+
+        window.status.click()
+        window.pick("Remove gpu", "Remove gpu from cuda-ls.toml")
+        eventually(config.read_text, 'toolkit = "12.4"\nselect = "sizeof-mismatch"\n')
+        window.command("View: Close Editors in Other Groups")
+
+        build.write_text(listing("native"))
+        expect(window.status).to_have_text("CUDA arch unknown")
+        window.status.click()
+        window.pick("sm_86", "sm_86")
+        expect(rows.first).to_contain_text("This changes what cuda-ls checks, not the build")
+        expect(rows.first).to_contain_text('cuda-ls.toml:3: arch = "sm_86"')
+        page.screenshot(path=tmp_path / "native.png")
+        page.keyboard.press("Escape")
+
+        # VS Code reads the GBK file as UTF-8, and would save it with its comment destroyed.
+        window.word("upload").click()
+        page.keyboard.press("F2")
+        page.locator(".rename-box input").fill("send")
+        page.keyboard.press("Enter")
+        expect(page.get_by_text("caller.cu is not UTF-8").first).to_be_attached()
+        assert (project / "caller.cu").read_bytes() == caller
+
+        window.command("Notifications: Clear All Notifications")
+        window.command("Problems: Focus on Problems View")
+        window.problems.get_by_text("sizeof-mismatch").click()
+        expect(page.locator(".tab", has_text="Preview sizeof-mismatch.md")).to_be_visible()
 
 
 def edit_without_clangd(window) -> None:

@@ -16,7 +16,7 @@ return {
   },
   handlers = {
     ['cuda-ls/target'] = target.remember,
-    ['workspace/applyEdit'] = target.apply_and_save,
+    ['workspace/applyEdit'] = require('cuda_ls.applying').apply,
     ['workspace/codeLens/refresh'] = display.on_lens_refresh,
   },
 }

@@ -2,6 +2,9 @@ local subcommands = {
   target = function(name)
     require('cuda_ls.target').choose(name)
   end,
+  undo = function()
+    require('cuda_ls.applying').undo()
+  end,
   fix = function()
     require('cuda_ls').fix_all()
   end,

@@ -1,35 +1,18 @@
 // How the language client is set up.
-import { type CodeLens, type LogOutputChannel, type TextDocument, Uri, window, workspace } from "vscode";
+import { type CodeLens, type LogOutputChannel, type TextDocument, window } from "vscode";
 import {
   CancellationToken,
   LanguageClient,
   type Location,
   MessageType,
   ShowMessageNotification,
-  type WorkspaceEdit,
 } from "vscode-languageclient/node";
 import type { Colours } from "./colours";
-import { isBuildFile, served } from "./documents";
+import { applyTargetChange, refuseMisdecoded } from "./applying";
+import { served } from "./documents";
+import { withRenderedPages } from "./rules";
 import { isBesideCppServer, serverSettings } from "./settings";
 import { withoutLinks } from "./text";
-
-function editedUris(edit: WorkspaceEdit): Uri[] {
-  const changes = (edit.documentChanges ?? []).flatMap((change) => ("textDocument" in change ? [change.textDocument.uri] : []));
-  return [...Object.keys(edit.changes ?? {}), ...changes].map((uri) => Uri.parse(uri));
-}
-
-/** A build file left unsaved would show one target and build another. The user's own changes stay unsaved. */
-async function savingBuildFiles<Result>(edit: WorkspaceEdit, apply: () => Thenable<Result> | Result): Promise<Result> {
-  const dirty = workspace.textDocuments.filter((document) => document.isDirty);
-  const result = await apply();
-  for (const uri of editedUris(edit)) {
-    const document = await workspace.openTextDocument(uri);
-    if (isBuildFile(document) && !dirty.includes(document)) {
-      await document.save();
-    }
-  }
-  return result;
-}
 
 /** Launches open in a peek view below the kernel, where the server would ask with a notification. */
 function peekingLaunches(client: LanguageClient, document: TextDocument, lens: CodeLens): CodeLens {
@@ -56,7 +39,14 @@ export function createClient(
       documentSelector: served,
       outputChannel: log,
       initializationOptions: serverSettings,
+      uriConverters: { code2Protocol: (uri) => uri.toString(), protocol2Code: withRenderedPages },
       middleware: {
+        async provideRenameEdits(document, position, name, token, next) {
+          const edit = await next(document, position, name, token);
+          const others = edit?.entries().map(([uri]) => uri) ?? [];
+          await refuseMisdecoded(others.filter((uri) => uri.toString() !== document.uri.toString()));
+          return edit;
+        },
         provideCodeLenses: async (document, token, next) =>
           (await next(document, token))?.map((lens) => peekingLaunches(client, document, lens)),
         async provideDocumentSemanticTokens(document, token, next) {
@@ -69,7 +59,11 @@ export function createClient(
         workspace: {
           configuration: ({ items }) => items.map(serverSettings),
           didChangeConfiguration: sendSettings,
-          handleApplyEdit: (params, next) => savingBuildFiles(params.edit, () => next(params, CancellationToken.None)),
+          // Only a change of target has a label.
+          handleApplyEdit(params, next) {
+            const apply = async () => next(params, CancellationToken.None);
+            return params.label ? applyTargetChange(params.label, params.edit, apply) : apply();
+          },
         },
       },
     },

@@ -16,10 +16,6 @@ export function isServed(document: TextDocument): boolean {
   return languages.match(served, document) > 0;
 }
 
-export function isBuildFile(document: TextDocument): boolean {
-  return languages.match(buildFiles, document) > 0;
-}
-
 /** A rough look, to keep the server out of projects that have no CUDA. The server has the last word. */
 export function mentionsCuda(document: TextDocument): boolean {
   return (

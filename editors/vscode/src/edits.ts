@@ -2,8 +2,8 @@
 import { type QuickPickItem, QuickPickItemKind, type Uri, window } from "vscode";
 import { ExecuteCommandRequest, type LanguageClient } from "vscode-languageclient/node";
 import { isServed } from "./documents";
-import { targetChoicesRequest } from "./protocol";
-import type { Status } from "./status";
+import { type TargetChange, targetChangesRequest, targetChoicesRequest, type TargetWish } from "./protocol";
+import { withoutIcons, withoutLinks } from "./text";
 
 function activeFile(): Uri | undefined {
   const document = window.activeTextEditor?.document;
@@ -14,41 +14,67 @@ function activeFile(): Uri | undefined {
   return undefined;
 }
 
-async function execute(client: LanguageClient, name: string, ...args: string[]): Promise<void> {
-  await client.sendRequest(ExecuteCommandRequest.type, { command: `cuda-ls.server.${name}`, arguments: args });
-}
-
 export async function fixAll(client: LanguageClient): Promise<void> {
   const file = activeFile();
   if (file) {
-    await execute(client, "fixAll", file.toString());
+    await client.sendRequest(ExecuteCommandRequest.type, { command: "cuda-ls.server.fixAll", arguments: [file.toString()] });
   }
 }
 
-export async function chooseTarget(client: LanguageClient, status: Status): Promise<void> {
-  const file = activeFile();
-  if (!file) {
-    return;
-  }
-  const { archs, cards } = await client.sendRequest(targetChoicesRequest, { uri: file.toString() });
-  const current = status.targetOf(file)?.cubin ?? [];
+interface Entry extends QuickPickItem {
+  wish?: TargetWish;
+  change?: TargetChange;
+}
+
+function separator(label: string): Entry {
+  return { label, kind: QuickPickItemKind.Separator };
+}
+
+function entryOf(change: TargetChange): Entry {
+  const [label, description, detail] = [change.title.replaceAll("`", ""), change.note.replaceAll("`", ""), change.writes.join("   ")];
+  return { label: withoutIcons(label), description: withoutIcons(description), detail: withoutIcons(detail), change };
+}
+
+/** The first entry is selected at first, so in each list it is one that loses nothing. */
+async function pickChange(client: LanguageClient, uri: string): Promise<TargetChange | undefined> {
+  const { archs, cards, current, clear } = await client.sendRequest(targetChoicesRequest, { uri });
+  const keep: Entry = { label: current.length > 0 ? `Keep ${current.join(", ")}` : "Keep the target as it is", description: "current" };
   const describe = (arch: string): string => {
     const examples = cards.filter((card) => card.arch === arch).map((card) => card.name);
-    return current.includes(arch) ? "current" : examples.slice(0, 3).join(", ");
+    return current.includes(arch) ? "in use" : examples.slice(0, 3).join(", ");
   };
-  // The first entry is preselected, so a stray Enter should find the one that changes nothing.
-  archs.sort((a, b) => Number(current.includes(b)) - Number(current.includes(a)));
-  const items: (QuickPickItem & { command?: string })[] = [
-    { label: "Build for (edits the build file)", kind: QuickPickItemKind.Separator },
-    ...archs.map((arch) => ({ label: arch, description: describe(arch), command: "setArch" })),
-    { label: "Runs on (edits cuda-ls.toml)", kind: QuickPickItemKind.Separator },
-    ...cards.map((card) => ({ label: card.name, description: card.arch, command: "setGpu" })).reverse(),
-  ];
-  const picked = await window.showQuickPick(items, {
-    title: "CUDA Target",
-    placeHolder: "Type an architecture to build for, or the card that the code runs on",
+  const picked = await window.showQuickPick<Entry>(
+    [
+      keep,
+      ...clear.map(entryOf),
+      separator("Architectures"),
+      ...[...new Set([...current, ...archs])].map((arch) => ({ label: arch, description: describe(arch), wish: { arch } })),
+      separator("Cards that the code runs on"),
+      ...cards.map(({ name, arch }) => ({ label: name, description: arch, wish: { card: name } })).reverse(),
+    ],
+    { title: "CUDA Target", placeHolder: "Type an architecture or a card. The next step shows what would be written." },
+  );
+  if (!picked?.wish) {
+    return picked?.change;
+  }
+
+  const { changes, reason } = await client.sendRequest(targetChangesRequest, { uri, ...picked.wish });
+  if (reason) {
+    void window.showInformationMessage(withoutLinks(`cuda-ls: ${reason}`));
+    return undefined;
+  }
+  const entries = changes.map(entryOf);
+  const confirmed = await window.showQuickPick(current.includes(picked.label) ? [keep, ...entries] : [...entries, keep], {
+    title: `CUDA Target: ${picked.label}`,
+    placeHolder: "Choose what to write",
   });
-  if (picked?.command) {
-    await execute(client, picked.command, file.toString(), picked.label);
+  return confirmed?.change;
+}
+
+export async function chooseTarget(client: LanguageClient): Promise<void> {
+  const file = activeFile();
+  const change = file && (await pickChange(client, file.toString()));
+  if (change) {
+    await client.sendRequest(ExecuteCommandRequest.type, { command: change.command, arguments: change.arguments });
   }
 }

@@ -3,7 +3,7 @@ import type { LanguageClient } from "vscode-languageclient/node";
 import { Colours } from "./colours";
 import { mentionsCuda } from "./documents";
 import { chooseTarget, fixAll } from "./edits";
-import { explainRule, RULE_SCHEME, rulePages } from "./rules";
+import { explainRule, RULE_SCHEME, rulePages, SHOW_RULE, showRule } from "./rules";
 import { Server } from "./server";
 import { onDidChangeSurroundings } from "./settings";
 import { Status } from "./status";
@@ -40,9 +40,10 @@ export function activate(context: ExtensionContext): void {
     log,
     status,
     colours,
-    commands.registerCommand("cuda-ls.chooseTarget", withClient((client) => chooseTarget(client, status))),
+    commands.registerCommand("cuda-ls.chooseTarget", withClient(chooseTarget)),
     commands.registerCommand("cuda-ls.fixAll", withClient(fixAll)),
     commands.registerCommand("cuda-ls.explainRule", withClient(explainRule)),
+    commands.registerCommand(SHOW_RULE, showRule),
     commands.registerCommand("cuda-ls.restart", () => server.restart()),
     commands.registerCommand("cuda-ls.showLog", () => {
       log.show();

@@ -5,6 +5,17 @@ import { rulesRequest } from "./protocol";
 import type { Server } from "./server";
 
 export const RULE_SCHEME = "cuda-ls-rule";
+export const SHOW_RULE = "cuda-ls.showRule";
+
+export async function showRule(name: string): Promise<void> {
+  await commands.executeCommand("markdown.showPreviewToSide", Uri.from({ scheme: RULE_SCHEME, path: `/${name}.md` }));
+}
+
+/** A finding links to its rule's Markdown file, which VS Code would open as text. */
+export function withRenderedPages(uri: string): Uri {
+  const name = /\/rules\/([\w-]+)\.md$/.exec(uri)?.[1];
+  return name ? Uri.from({ scheme: "command", path: SHOW_RULE, query: JSON.stringify([name]) }) : Uri.parse(uri);
+}
 
 export function rulePages(server: Server): TextDocumentContentProvider {
   return {
@@ -38,6 +49,6 @@ export async function explainRule(client: LanguageClient): Promise<void> {
   const picked =
     items.length === 1 ? items[0] : await window.showQuickPick(items, { title: "Explain a Rule", matchOnDetail: true });
   if (picked) {
-    await commands.executeCommand("markdown.showPreviewToSide", Uri.from({ scheme: RULE_SCHEME, path: `/${picked.label}.md` }));
+    await showRule(picked.label);
   }
 }

@@ -57,7 +57,7 @@ export class Status implements Disposable {
     this.draw();
   }
 
-  targetOf(uri: Uri): Target | undefined {
+  private targetOf(uri: Uri): Target | undefined {
     return this.targets.get(uri.toString());
   }
 

@@ -1,5 +1,4 @@
 -- Showing and changing what a buffer is built for.
-local files = require('cuda_ls.files')
 local server = require('cuda_ls.server')
 
 local M = {}
@@ -25,24 +24,18 @@ function M.label(buffer)
   return type(target.source) == 'string' and ('%s (%s)'):format(text, target.source) or text
 end
 
-local function edited_uris(edit)
-  local uris = vim.tbl_keys(edit.changes or {})
-  for _, change in ipairs(edit.documentChanges or {}) do
-    table.insert(uris, change.textDocument and change.textDocument.uri or change.uri)
-  end
-  return uris
-end
-
----Handles `workspace/applyEdit`. A build file left unsaved and hidden would show one target and build another.
-function M.apply_and_save(failure, params, context)
-  local clean = vim.tbl_filter(function(buffer)
-    return files.is_build_file(buffer) and not vim.bo[buffer].modified
-  end, vim.tbl_map(vim.uri_to_bufnr, edited_uris(params.edit)))
-  local result = vim.lsp.handlers['workspace/applyEdit'](failure, params, context)
-  for _, buffer in ipairs(clean) do
-    vim.api.nvim_buf_call(buffer, vim.cmd.update)
-  end
-  return result
+---@param entries { text: string, run?: function }[]
+local function select(prompt, entries)
+  vim.ui.select(entries, {
+    prompt = prompt,
+    format_item = function(entry)
+      return entry.text
+    end,
+  }, function(entry)
+    if entry and entry.run then
+      entry.run()
+    end
+  end)
 end
 
 ---@param name? string An arch or a card; asks if nil.
@@ -51,42 +44,65 @@ function M.choose(name)
   if not client then
     return
   end
-  local function set(command, value)
-    server.request(client, 'workspace/executeCommand', { command = 'cuda-ls.server.' .. command, arguments = { uri, value } })
+  local function execute(command, arguments)
+    server.request(client, 'workspace/executeCommand', { command = command, arguments = arguments })
   end
   if name then
-    return set(name:lower():find('^sm_') and 'setArch' or 'setGpu', name)
+    return execute('cuda-ls.server.' .. (name:lower():find('^sm_') and 'setArch' or 'setGpu'), { uri, name })
   end
 
-  local now = M.label(0)
+  local function entry_of(change)
+    local text = ('%s  [%s]  %s'):format(change.title, table.concat(change.writes, '  '), change.note)
+    return {
+      text = vim.trim(text),
+      run = function()
+        execute(change.command, change.arguments)
+      end,
+    }
+  end
+
+  -- Pickers select the first entry, so in each list it is one that loses nothing.
   server.request(client, 'cuda-ls/targetChoices', { uri = uri }, function(choices)
-    local items = {}
+    local current = choices.current
+    local keep = { text = ('Keep %s (current)'):format(#current > 0 and table.concat(current, ', ') or 'the target as it is') }
+
+    local function wish_for(text, wish)
+      local function confirm(answer)
+        if #answer.changes == 0 then
+          return vim.notify('cuda-ls: ' .. answer.reason)
+        end
+        local entries = vim.tbl_map(entry_of, answer.changes)
+        table.insert(entries, vim.list_contains(current, wish.arch) and 1 or #entries + 1, keep)
+        select('Choose what to write:', entries)
+      end
+      return {
+        text = text,
+        run = function()
+          server.request(client, 'cuda-ls/targetChanges', vim.tbl_extend('error', { uri = uri }, wish), confirm)
+        end,
+      }
+    end
+
+    local entries = vim.list_extend({ keep }, vim.tbl_map(entry_of, choices.clear))
+    for _, arch in ipairs(current) do
+      table.insert(entries, wish_for(arch .. ' (in use)…', { arch = arch }))
+    end
     for _, arch in ipairs(choices.archs) do
-      table.insert(items, { text = 'Build for ' .. arch, command = 'setArch', value = arch })
+      if not vim.list_contains(current, arch) then
+        table.insert(entries, wish_for(arch .. '…', { arch = arch }))
+      end
     end
     -- The built-in picker cannot filter, so the many cards get a list of their own.
-    table.insert(items, { text = 'Name the card that it runs on…' })
-    vim.ui.select(items, {
-      prompt = now == '' and 'CUDA target:' or ('CUDA target, now %s:'):format(now),
-      format_item = function(item)
-        return item.text
+    local cards = vim.tbl_map(function(card)
+      return wish_for(('%s (%s)'):format(card.name, card.arch), { card = card.name })
+    end, choices.cards)
+    table.insert(entries, {
+      text = 'Name the card that it runs on…',
+      run = function()
+        select('It runs on:', cards)
       end,
-    }, function(item)
-      if item and item.command then
-        set(item.command, item.value)
-      elseif item then
-        vim.ui.select(choices.cards, {
-          prompt = 'It runs on:',
-          format_item = function(card)
-            return ('%s (%s)'):format(card.name, card.arch)
-          end,
-        }, function(card)
-          if card then
-            set('setGpu', card.name)
-          end
-        end)
-      end
-    end)
+    })
+    select('CUDA target:', entries)
   end)
 end
 
