@@ -16,6 +16,7 @@ from cuda_ls.cuda.arch_lists import (
     pieces,
 )
 from cuda_ls.cuda.images import Images
+from cuda_ls.cuda.predefined import SWITCH_MACROS
 
 Compiler = Literal["nvcc", "clang"]
 
@@ -28,14 +29,16 @@ _SPELLINGS = {
     "define": "-D --define-macro",
     "undefine": "-U --undefine-macro",
     "include": "-I --include-path -iquote --include-directory",
+    "pre-include": "-include --pre-include",
     "host": "-Xcompiler --compiler-options",
     "file": "-optf --options-file",
     "language": "-x --x",
-    "skipped": "-o --output-file -odir --output-directory -ccbin --compiler-bindir -include --pre-include "
+    "skipped": "-o --output-file -odir --output-directory -ccbin --compiler-bindir "
     "-isystem --system-include -L --library-path -l --library -Xlinker --linker-options -Xptxas "
     "--ptxas-options -Xnvlink --nvlink-options -Xarchive --archive-options -Xfatbin -Xcudafe -Xcicc -Xclang "
     "-Xcuda-ptxas -t --threads -maxrregcount --maxrregcount -MF -MT -std --std --machine --keep-dir "
-    "-diag-suppress --diag-suppress --default-stream -cudart --cudart",
+    "-diag-suppress --diag-suppress --default-stream -default-stream -cudart --cudart -rdc "
+    "--relocatable-device-code",
 }
 _OPTIONS = {spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 ARCH_OPTIONS = ("arch", "code", "gencode", "offload", "no-offload")
@@ -86,20 +89,38 @@ def read_preprocessor(options: Sequence[Option], compiler: Compiler) -> tuple[li
     """Defines and include folders. nvcc preprocesses with the host compiler, so its options count."""
     defines: dict[str, str] = {}
     includes: list[str] = []
-    for outer in options:
-        inner = read_options(re.split(r"[,\s]+", outer.value)) if outer.name == "host" else [outer]
-        for name, value, _ in inner:
-            if name not in ("define", "undefine", "include"):
-                continue
-            values = re.findall(r'(?:"[^"]*"|\\,|[^,])+', value) if compiler == "nvcc" else [str(value)]
-            for item in (item.replace("\\,", ",") for item in values if item):
-                if name == "include":
-                    includes.append(item.strip('"'))
-                elif name == "define":
-                    defines[item.partition("=")[0]] = item
-                else:
-                    defines.pop(item, None)
+    for name, value, _ in _with_host_options(options):
+        if name not in ("define", "undefine", "include"):
+            continue
+        values = re.findall(r'(?:"[^"]*"|\\,|[^,])+', value) if compiler == "nvcc" else [str(value)]
+        for item in (item.replace("\\,", ",") for item in values if item):
+            if name == "include":
+                includes.append(item.strip('"'))
+            elif name == "define":
+                defines[item.partition("=")[0]] = item
+            else:
+                defines.pop(item, None)
     return list(defines.values()), includes
+
+
+def read_pre_includes(options: Sequence[Option]) -> list[str]:
+    values = (option.value for option in _with_host_options(options) if option.name == "pre-include")
+    return [name.strip('"') for value in values for name in value.split(",") if name]
+
+
+def implied_macros(options: Sequence[Option]) -> list[str]:
+    """Those that nvcc defines because of its switches."""
+    given = ["=".join(option.words) for option in options if option.name in ("", "skipped")]
+    return [
+        macro
+        for macro, pattern in SWITCH_MACROS.items()
+        if any(re.fullmatch(pattern, switch) for switch in given)
+    ]
+
+
+def _with_host_options(options: Sequence[Option]) -> Iterator[Option]:
+    for option in options:
+        yield from read_options(re.split(r"[,\s]+", option.value)) if option.name == "host" else [option]
 
 
 def read_requests(options: Sequence[Option], compiler: Compiler, host: Host) -> list[Request]:

@@ -1,9 +1,6 @@
-"""Headers of the toolkit and the system, which are never read, and the macros that they and nvcc define."""
+"""Headers of the toolkit, the system and well-known libraries, and the macros that they define."""
 
 import re
-
-from cuda_ls.cuda.archs import Arch
-from cuda_ls.cuda.toolkits import Toolkit
 
 _SYSTEM = re.compile(
     r"""(?x)
@@ -37,6 +34,37 @@ _HEADER_MACROS = {
     "nccl.h": ("NCCL_H_", "NCCL_MAJOR", "NCCL_MINOR", "NCCL_VERSION_CODE"),
 }
 
+_WITH_DRIVER_HEADER = re.compile(r"cuda\.h|ATen/cuda/CUDAContext\.h|c10/cuda/CUDA(?:Exception|Stream)\.h")
+_OF_CUDA = r"CUDA_VERSION|(?:THRUST|CUB|_?CCCL|_LIBCUDACXX)_\w+"
+_LIBRARIES = [
+    (re.compile(headers), macros)
+    for headers, macros in {
+        r"(?:thrust|cub|cuda|nv)/.*": _OF_CUDA,
+        r"cu(?:blas|fft|rand|sparse|solver|dnn|tensor|pti|file)\w*\.h|nccl\.h|nv[a-zA-Z]\w*\.h|npp\w*\.h": (
+            r"CUDA_VERSION|(?:CU(?:BLAS|FFT|RAND|SPARSE|SOLVER|DNN|TENSOR)|NCCL|NPP)"
+            r"_(?:VER|MAJOR|MINOR|PATCH)\w*"
+        ),
+        r"cuda(?:[A-Z]\w*)\.h": "CUDA_VERSION",
+        r"cuda_\w+\.h": r"__CUDA_(?:FP|BF)\d+\w+",
+        r"(?:torch|ATen|c10|THC?|pybind11)/.*": rf"{_OF_CUDA}|(?:TORCH|C10|AT|PY|PYBIND11)_\w+",
+        r"Python\.h|numpy/.*": r"N?PY_\w+",
+        r"(?:cutlass|cute)/.*": rf"{_OF_CUDA}|(?:CUTLASS|CUTE)_\w+",
+        r"helper_(?:cuda|cuda_drvapi|functions|gl|image|math|string|timer)\.h|cutil(?:_\w+)?\.h": "CUDA_VERSION",
+        r"(?:hip|roc)\w*/.*": r"_*(?:HIP|ROCM)_\w+",
+        r"boost/.*": r"BOOST_\w+",
+        r"Eigen/.*|unsupported/Eigen/.*": r"EIGEN_\w+",
+        r"opencv2?/.*": r"(?:CV|HAVE_OPENCV)_\w+",
+        r"(?:gtest|gmock)/.*": r"GTEST_\w+",
+        r"(?:GL\w*|EGL|OpenGL|glm)/.*": r"E?GL[A-Z]*_\w+",
+        r"fmt/.*": r"FMT_\w+",
+        r"mpi\.h": r"O?MPI\w*_\w+|OPEN_MPI",
+        r"(?:linux|arpa|netinet|bits|X11|vulkan|glog|gflags|nlohmann|spdlog|catch2)/.*": "",
+        r"(?:\w*intrin|dirent|dlfcn|execinfo|fenv|libgen|locale|sched|semaphore|setjmp|wchar|zlib)\.h": "",
+        r"(?:conio|direct|io|process|tchar|Windows|mex|jni|cblas|lapacke|fftw3|hdf5|png|jpeglib)\.h": "",
+    }.items()
+]
+"""Patterns for the headers of libraries, and for the macros by which projects tell their versions."""
+
 
 def is_system_header(name: str) -> bool:
     return _SYSTEM.fullmatch(name) is not None
@@ -46,31 +74,12 @@ def macros_of_header(name: str) -> tuple[str, ...]:
     return _HEADER_MACROS.get(name, ())
 
 
-def compiler_macros(toolkit: Toolkit | None, by_nvcc: bool) -> dict[str, str | None]:
-    """For the host pass, with g++ on Linux.
-
-    None is a macro that is defined, with a value that we do not know.
-    """
-    version = str(toolkit.major * 1000 + toolkit.minor * 10) if toolkit else None
-    macros: dict[str, str | None] = {"CUDART_VERSION": version, "CUDA_VERSION": version}
-    macros |= dict.fromkeys(("__DRIVER_TYPES_H__", "__CUDA_RUNTIME_H__", "__CUDA_RUNTIME_API_H__"), "")
-    macros |= dict.fromkeys(("__linux__", "__unix__", "__x86_64__", "__LP64__"), "1")
-    macros |= dict.fromkeys(("__cplusplus", "__GNUC__"))
-    if by_nvcc:
-        macros |= {"__CUDACC__": "1", "__NVCC__": "1"}
-        macros["__CUDACC_VER_MAJOR__"] = str(toolkit.major) if toolkit else None
-        macros["__CUDACC_VER_MINOR__"] = str(toolkit.minor) if toolkit else None
-    return macros
+def library_macros(name: str) -> str | None:
+    """A pattern for the macros that a header may define. None for one that we do not know."""
+    found = [macros for headers, macros in _LIBRARIES if headers.fullmatch(name)]
+    return "|".join(filter(None, found)) if found or is_system_header(name) else None
 
 
-def device_macros(arch: Arch | None) -> dict[str, str | None]:
-    """What a device pass adds."""
-    if arch is None:
-        return {"__CUDA_ARCH__": None}
-    value = str(arch.macro_value)
-    macros: dict[str, str | None] = {"__CUDA_ARCH__": value}
-    if arch.suffix:
-        macros["__CUDA_ARCH_FAMILY_SPECIFIC__"] = value
-    if arch.suffix == "a":
-        macros |= {"__CUDA_ARCH_SPECIFIC__": value, f"__CUDA_ARCH_FEAT_SM{arch.plain.digits}_ALL": "1"}
-    return macros
+def includes_driver_header(name: str) -> bool:
+    """Only cuda.h defines `CUDA_VERSION`, and the runtime's header does not include it."""
+    return _WITH_DRIVER_HEADER.fullmatch(name) is not None

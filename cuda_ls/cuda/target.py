@@ -47,6 +47,10 @@ class Target(NamedTuple):
     contradiction: Contradiction | None = None
     virtual: tuple[Arch, ...] = ()
     """As in `Images`. Read `archs` instead."""
+    arch_is_assumed: bool = False
+    """No build is known to compile the file: this is what a bare nvcc, or a rule that fits, would use."""
+    arch_is_borrowed: bool = False
+    """No build names the file, and these are the archs of the sources near it."""
 
     @property
     def images(self) -> Images:

@@ -67,6 +67,7 @@ class Call(Step):
     stored_in: Site | None = None
     ignored_by: Call | None = None
     assertion: Assertion | None = None
+    region: Region = EVERYTHING
 
 
 @struct

@@ -13,7 +13,7 @@ MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
 
 HEADER_SUFFIXES = (".cuh", ".h", ".hpp", ".hh", ".hxx", ".inl", ".inc", ".cuinl")
 _OTHER_NAMES = ("setup.py", "CMakePresets.json", "CMakeUserPresets.json", "make.config", "make.inc")
-_EXTENSIONS = ("cmake", "mk", "mak", "make", "vcxproj", "vcproj", "props", "rsp")
+_EXTENSIONS = ("cmake", "mk", "mak", "make", "vcxproj", "vcproj", "props", "targets", "rsp")
 BUILD_FILE_GLOBS = tuple(
     f"**/{name}"
     for name in (

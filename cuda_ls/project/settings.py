@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from cuda_ls.cuda.arch_lists import Host
 from cuda_ls.cuda.images import Images
+from cuda_ls.cuda.predefined import Preamble
 from cuda_ls.cuda.target import ArchFlag, Contradiction, Origin, Target
 from cuda_ls.project.config import CONFIG_NAMES, Config, find_config, read_config
 from cuda_ls.project.layout import BUILD_FILE_GLOBS, Layout, Layouts, is_build_file
@@ -49,6 +50,7 @@ class Settings(NamedTuple):
     """Names that count as checks whatever they do. `NAME()` is one that checks the last error."""
     pinned_types: tuple[str, ...] = ()
     """C++ types whose storage is pinned host memory."""
+    preamble: Preamble = Preamble()
 
 
 class Resolved(NamedTuple):
@@ -136,7 +138,9 @@ class Project:
 
         view = View(self.files, layout.root)
         found = _find(surveys, path, includer, view)
-        built, defines, include_dirs = found.summary if found else (_without_build(host), (), ())
+        built, defines, include_dirs, preamble = (
+            found.summary if found else (_without_build(host), (), (), Preamble())
+        )
         stated = (*(options.qualifier_macros or ()), *(options.define or ()))
         own = {define.partition("=")[0] for define in stated}
         settings = Settings(
@@ -157,6 +161,7 @@ class Project:
             options.baseline,
             options.check_macros or (),
             options.pinned_types or (),
+            preamble,
         )
         resolved = self._resolved[path, includer] = Resolved(inputs, view, settings, config, found)
         return resolved
@@ -169,7 +174,10 @@ class Project:
             *(of_file or ()),
             *(self.overrides.extend_select or ()),
         }
-        return frozenset(chosen.difference(options.ignore or ()))
+        ignored = set(options.ignore or ())
+        if config and self.overrides_label != COMMAND_LINE:  # An editor adds to what the project ignores.
+            ignored.update(config.options.ignore or ())
+        return frozenset(chosen - ignored)
 
     def _discover(self) -> "Discovery":
         """Loaded only once a build is met, so that a lone file starts fast."""
@@ -249,6 +257,8 @@ class Project:
             virtual=(),
             arch_origin=origin,
             arch_is_default=False,
+            arch_is_assumed=False,
+            arch_is_borrowed=False,
             flags=(*flags, *(flag for flag in built.flags if flag.arch in options.arch.named)),
             unknown_reason=None,
             contradiction=contradiction,
@@ -272,7 +282,9 @@ def _without_build(host: Host) -> Target:
         return Target(unknown_reason="no build file or configuration sets it, and the toolkit is unknown")
     default = (host.toolkit.default_arch,)
     origin = Origin(f"the default of toolkit {host.toolkit}")
-    return Target(default, default, toolkit=host.toolkit, arch_origin=origin, arch_is_default=True)
+    return Target(
+        default, default, toolkit=host.toolkit, arch_origin=origin, arch_is_default=True, arch_is_assumed=True
+    )
 
 
 def contradicts(stated: Images, built: Target) -> bool:

@@ -10,6 +10,7 @@ from cuda_ls.cuda.target import Origin, Target
 from cuda_ls.project.builds.build import Build
 from cuda_ls.project.builds.compilation import ANY_SOURCE, Compilation, Recipe, followed
 from cuda_ls.project.builds.database import Database
+from cuda_ls.project.builds.preambles import unfollowed_preamble
 from cuda_ls.project.builds.summary import Summary, shared_by, summarize
 from cuda_ls.project.layout import CACHE, HEADER_SUFFIXES, Layout
 from cuda_ls.project.view import View, ancestors, is_within
@@ -32,7 +33,8 @@ class Written(NamedTuple):
 
     def summary(self) -> Summary:
         toolkit = next(self.build.readings()).toolkit
-        return summarize(self.compilations, self.build.view, self.build.key.host.using(toolkit))
+        summary = summarize(self.compilations, self.build.view, self.build.key.host.using(toolkit))
+        return summary._replace(target=summary.target._replace(arch_is_assumed=not self.is_named))
 
 
 class Found(NamedTuple):
@@ -161,7 +163,8 @@ class Survey:
             return None
         summary = shared_by([one.summary for one in found])
         if all(one.summary.target.images == summary.target.images for one in found):
-            return found[0]._replace(summary=summary)
+            target = summary.target._replace(arch_is_borrowed=True)
+            return found[0]._replace(summary=summary._replace(target=target))
         reason = "no build names this file, and the sources near it are built for different architectures"
         target = Target(toolkit=summary.target.toolkit, unknown_reason=reason)
         return Found(summary._replace(target=target), found[0].root)
@@ -189,7 +192,10 @@ class Survey:
         return None
 
     def unknown(self, reason: str) -> Found:
-        return Found(Summary(Target(toolkit=self.host.toolkit, unknown_reason=reason)), self.layout.root)
+        build_files = [source for build in self.builds for source in build.view.sources.values()]
+        build_files += filter(None, map(self.view.read, self.layout.unread))
+        target = Target(toolkit=self.host.toolkit, unknown_reason=reason)
+        return Found(Summary(target, preamble=unfollowed_preamble(build_files)), self.layout.root)
 
 
 def as_written(build: Build, path: str) -> Written | None:

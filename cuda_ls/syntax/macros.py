@@ -56,6 +56,10 @@ class MacroTable:
         """For each time on the clock, a hash of every change so far. Equal ones mean equal macros."""
         self.complete = True
         """False once a project header was not found: it may define any name."""
+        self.possible: dict[str, re.Pattern[str]] = {}
+        """Patterns for the names that the build, the compiler or a library's header may define."""
+        self.compiler_only: frozenset[str] = frozenset()
+        """Names that no unseen header or flag defines."""
 
     def definition(self, name: str, clock: int) -> Definition | None:
         history = self.history.get(name)
@@ -79,7 +83,15 @@ class MacroTable:
     def is_defined(self, name: str) -> bool | None:
         if macro := self.current(name):
             return macro.certain or None
-        return False if self.complete or name in self.history else None
+        if name in self.history or name in self.compiler_only:
+            return False
+        is_possible = not self.complete or any(names.fullmatch(name) for names in self.possible.values())
+        return None if is_possible else False
+
+    def allow(self, pattern: str) -> None:
+        """From here on, macros with such names may be defined."""
+        if pattern:
+            self.possible[pattern] = re.compile(pattern)
 
     def define(self, macro: Macro, body_span: Span | None = None) -> None:
         self._record(macro.name, macro, body_span)

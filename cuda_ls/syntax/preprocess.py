@@ -2,10 +2,11 @@
 
 import os
 import re
+from collections.abc import Sequence
 from dataclasses import field
 from typing import Protocol
 
-from cuda_ls.cuda.headers import is_system_header, macros_of_header
+from cuda_ls.cuda.headers import includes_driver_header, is_system_header, library_macros, macros_of_header
 from cuda_ls.syntax.conditions import evaluate
 from cuda_ls.syntax.expansion import IDENTIFIER
 from cuda_ls.syntax.limits import MAX_DOUBTFUL_READINGS, MAX_INCLUDE_DEPTH, MAX_READINGS
@@ -79,7 +80,6 @@ class Preprocessor:
         self.outcomes: list[bool | None] = []
         """Of every condition, in order. Two runs with equal outcomes compile the same text."""
         self.tests_arch = False
-        self.system_headers: set[str] = set()
         self._counts: dict[str, int] = {}
         self._open_files: list[str] = []
         self._once: set[str] = set()
@@ -87,7 +87,9 @@ class Preprocessor:
         for macro in predefined:
             self.macros.define(macro)
 
-    def read(self, source: Source, uncertain: bool = False, depth: int = 0) -> Inclusion:
+    def read(
+        self, source: Source, uncertain: bool = False, depth: int = 0, pre_includes: Sequence[str] = ()
+    ) -> Inclusion:
         scan = self.headers.scan(source)
         guard = _include_guard(scan)
         file = Inclusion(source, scan, uncertain, [0], [self.macros.clock], depth, guard)
@@ -95,6 +97,11 @@ class Preprocessor:
         self._open_files.append(source.path)
         if guard:
             self._guards[source.path] = guard
+        for name in pre_includes:
+            forced = Directive(kind="include", argument=f'"{name}"', start=0, end=0, argument_start=0)
+            if header := self._include(file, forced, uncertain):
+                file.includes.append((forced, header))
+        file.clocks[0] = self.macros.clock
         groups: list[_Group] = []
         skipping = 0
         for directive in scan.directives:
@@ -168,7 +175,7 @@ class Preprocessor:
             else:
                 self.macros.define(macro, span)
         elif kind == "undef":
-            self.macros.undefine(text, certain=not in_doubt)
+            self.macros.undefine(text, certain=not (in_doubt or file.uncertain))
         elif kind == "include":
             file.includes.append((directive, self._include(file, directive, in_doubt or file.uncertain)))
         elif kind == "pragma" and text == "once":
@@ -186,12 +193,10 @@ class Preprocessor:
         name, quoted = text[1:-1].replace("\\", "/"), not text.startswith("<")
         source = self.headers.find(name, file.source.path, quoted) if text[:1] in '"<' else None
         if source is None:
-            if not is_system_header(name):
-                file.lacks_header = True
-                self.macros.complete = self.macros.complete and not quoted
-            self.system_headers.add(name)
-            for defined in macros_of_header(name):
-                self.macros.define(Macro(defined, None, None))
+            file.lacks_header = file.lacks_header or not is_system_header(name)
+            self._assume_macros(name, uncertain)
+            # In quotes, a library's name may be that of a header of the project's own.
+            self.macros.complete = self.macros.complete and (is_system_header(name) or not quoted)
             return None
         path = source.path
         if path in self._once or self.macros.current(self._guards.get(path, "")):
@@ -205,6 +210,19 @@ class Preprocessor:
         file.lacks_header = file.lacks_header or header.lacks_header
         file.limit = file.limit or (header.limit and (directive, header.limit[1]))
         return header
+
+    def _assume_macros(self, header: str, uncertain: bool) -> None:
+        """Of a header that is not read."""
+        macros, names = self.macros, library_macros(header)
+        macros.complete = macros.complete and names is not None
+        macros.allow(names or "")
+        for name in macros_of_header(header):
+            macros.define(Macro(name, None, None))
+        if includes_driver_header(header) and not macros.is_defined("CUDA_VERSION"):
+            runtime = macros.current("CUDART_VERSION")
+            macros.define(
+                Macro("CUDA_VERSION", None, runtime.body if runtime else None, certain=not uncertain)
+            )
 
     def _limit(self, source: Source, uncertain: bool) -> str | None:
         name, most = os.path.basename(source.path), MAX_DOUBTFUL_READINGS if uncertain else MAX_READINGS

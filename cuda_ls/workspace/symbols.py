@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
-from cuda_ls.cuda.headers import compiler_macros
+from cuda_ls.cuda.predefined import compiler_macros
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Item, Site
 from cuda_ls.syntax.macros import Macro, parse_definition

@@ -5,8 +5,9 @@ from collections.abc import Callable
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from cuda_ls.cuda import predefined
 from cuda_ls.cuda.archs import Arch
-from cuda_ls.cuda.headers import compiler_macros, device_macros, is_system_header
+from cuda_ls.cuda.headers import is_system_header
 from cuda_ls.model.unit import Unit
 from cuda_ls.project.settings import Settings
 from cuda_ls.syntax.macros import Macro, parse_definition
@@ -15,6 +16,7 @@ from cuda_ls.syntax.reader import Reader
 from cuda_ls.syntax.scan import Scan, scan
 from cuda_ls.text.source import Source
 from cuda_ls.workspace.index import Index
+from cuda_ls.workspace.listing import is_header
 
 _HOST_SUFFIXES = (".c", ".cc", ".cpp", ".cxx")
 
@@ -51,6 +53,32 @@ class Headers:
         return None if is_system else self.index.header(name, includer)
 
 
+def _preprocessor(
+    headers: Headers, source: Source, settings: Settings, as_cuda: bool, of_device: dict[str, str | None]
+) -> Preprocessor:
+    """With the macros that hold before the first line."""
+    preamble = settings.preamble
+    bodies = predefined.compiler_macros(settings.target.toolkit, as_cuda, preamble.by_clang) | of_device
+    bodies |= dict.fromkeys(preamble.implied, "1") | dict.fromkeys(preamble.opaque)
+    defined = [
+        parsed[0]
+        for text in settings.defines
+        if (parsed := parse_definition(text.replace("=", " ", 1) if "=" in text else f"{text} 1"))
+    ]
+    preprocessor = Preprocessor(
+        headers, [*(Macro(name, None, body) for name, body in bodies.items()), *defined]
+    )
+    macros = preprocessor.macros
+    macros.compiler_only = predefined.compiler_only_macros(preamble.by_clang)
+    macros.allow(predefined.MAY_BE_PREDEFINED)
+    macros.allow("|".join(preamble.possible))
+    if of_device and not settings.target.archs:
+        macros.allow(predefined.OF_SUFFIXED_ARCHS)
+    if is_header(source.path):  # Its includer may have included cuda.h.
+        macros.allow("CUDA_VERSION")
+    return preprocessor
+
+
 class Compiler:
     def __init__(self) -> None:
         self.reader = Reader()
@@ -73,23 +101,15 @@ class Compiler:
         headers = Headers(self.scan, index, settings.include_dirs)
         target = settings.target
         by_nvcc = not source.path.lower().endswith(_HOST_SUFFIXES) or "__global__" in self.scan(source).code
-        defined = [
-            parsed[0]
-            for text in settings.defines
-            if (parsed := parse_definition(text.replace("=", " ", 1) if "=" in text else f"{text} 1"))
-        ]
         spare = (
             [earlier.host, *(unit for unit, _ in earlier.devices if unit is not earlier.host)]
             if earlier
             else []
         )
 
-        def preprocess(extra: dict[str, str | None]) -> tuple[Preprocessor, Inclusion]:
-            builtin = compiler_macros(target.toolkit, by_nvcc) | extra
-            preprocessor = Preprocessor(
-                headers, [*(Macro(name, None, body) for name, body in builtin.items()), *defined]
-            )
-            return preprocessor, preprocessor.read(source)
+        def preprocess(of_device: dict[str, str | None]) -> tuple[Preprocessor, Inclusion]:
+            preprocessor = _preprocessor(headers, source, settings, by_nvcc, of_device)
+            return preprocessor, preprocessor.read(source, pre_includes=settings.preamble.headers)
 
         readings: dict[Unit, Inclusion] = {}
 
@@ -109,7 +129,7 @@ class Compiler:
         }
         used = []
         for arch in (target.archs or (None,)) if has_device_text else ():
-            for_device, main = preprocess(device_macros(arch))
+            for_device, main = preprocess(predefined.device_macros(arch))
             key = tuple(for_device.outcomes)
             unit, archs = groups.get(key) or (build(for_device, main), ())
             groups[key] = unit, (*archs, arch) if arch else archs

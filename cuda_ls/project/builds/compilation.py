@@ -12,9 +12,11 @@ from cuda_ls.cuda import flags
 from cuda_ls.cuda.arch_lists import Host, Request, UnknownArch
 from cuda_ls.cuda.archs import Arch
 from cuda_ls.cuda.images import Images
+from cuda_ls.cuda.predefined import Preamble
 from cuda_ls.cuda.toolkits import Toolkit, toolkit_in
 from cuda_ls.project.allowance import Allowance
 from cuda_ls.project.builds.doubts import Doubts, Sides, is_known
+from cuda_ls.project.builds.preambles import read_preamble, unfollowed_preamble
 from cuda_ls.project.builds.shell import split_posix, split_windows
 from cuda_ls.project.builds.traced import TooComplex, start_of, written
 from cuda_ls.project.view import View, absolute
@@ -74,6 +76,7 @@ class Compilation(NamedTuple):
     openings: tuple[Opening, ...] = ()
     sides: Sides = frozenset()
     """It happens only on these sides of forks."""
+    preamble: Preamble = Preamble()
 
     @property
     def images(self) -> Images:
@@ -142,6 +145,7 @@ def interpret(command: Command, view: View, host: Host, doubts: Doubts | None = 
         relaxed_constexpr=relaxed or (None if doubts.may_hold(loose, "relaxed-constexpr") else False),
         toolkit=toolkit,
         sides=command.sides,
+        preamble=read_preamble(options, compiler, command.folder, view, doubts),
     )
     arch_words = [word for option in options if option.name in flags.ARCH_OPTIONS for word in option.words]
     if reason := doubts.why(" ".join(arch_words)) or doubts.may_hold(loose, _ARCH_FLAG):
@@ -169,7 +173,8 @@ def followed(recipe: Recipe, build_file: str, view: View) -> Compilation:
         return recipe()
     except BLOW_UPS:
         top = Span(build_file, 0, 0)
-        return Compilation(top, "nvcc", unknown=f"{view.where(top)} cannot be read: {TOO_COMPLEX}")
+        reason = f"{view.where(top)} cannot be read: {TOO_COMPLEX}"
+        return Compilation(top, "nvcc", unknown=reason, preamble=unfollowed_preamble(view.sources.values()))
 
 
 def compiler_run(words: Sequence[str], folder: str, doubts: Doubts) -> tuple[int, list[str]] | None:
@@ -216,3 +221,5 @@ def _with_option_files(
                 harmless = os.path.basename(name).startswith("includes_")
                 reason = doubts.why(name) or f"the options file `{name}` cannot be read"
                 yield flags.Option("", hole := doubts.anything(reason, harmless), (hole,))
+                if not harmless:
+                    yield flags.Option("define", hole, (f"-D{hole}",))

@@ -188,10 +188,8 @@ class Doubts:
         texts = [text, *(option for _, option in self._reachable(text))]
         return [word for part in texts for word in split(part, separator) if word]
 
-    def may_hold(self, text: str, pattern: str) -> str | None:
-        """Why a hole could bring in a flag that matches, if one could."""
-        if is_known(text):
-            return None
+    def may_be_anything(self, text: str) -> str | None:
+        """Why a hole could bring in any flag at all, if one could."""
         for part in (text, *(option for _, option in self._reachable(text))):
             for word in _loose_words(re.split(r"[;\s]+", part)):
                 # A hole inside a word is part of a path or of some flag's value.
@@ -199,7 +197,13 @@ class Doubts:
                     for doubt in self.within(word):
                         if doubt.options is None and not doubt.harmless:
                             return doubt.reason
-        return next(
+        return None
+
+    def may_hold(self, text: str, pattern: str) -> str | None:
+        """Why a hole could bring in a flag that matches, if one could."""
+        if is_known(text):
+            return None
+        return self.may_be_anything(text) or next(
             (doubt.reason for doubt, option in self._reachable(text) if re.search(pattern, option)), None
         )
 

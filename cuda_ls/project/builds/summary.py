@@ -8,8 +8,10 @@ from typing import NamedTuple
 from cuda_ls.cuda.arch_lists import Host, Mention, Request
 from cuda_ls.cuda.archs import find_arch
 from cuda_ls.cuda.images import Images
+from cuda_ls.cuda.predefined import Preamble, shared_preamble
 from cuda_ls.cuda.target import ArchFlag, Origin, Target
 from cuda_ls.project.builds.compilation import Compilation
+from cuda_ls.project.builds.preambles import name_of
 from cuda_ls.project.builds.traced import span_of, start_of
 from cuda_ls.project.layout import CACHE, DATABASE
 from cuda_ls.project.view import View
@@ -22,6 +24,7 @@ class Summary(NamedTuple):
     target: Target
     defines: tuple[str, ...] = ()
     include_dirs: tuple[str, ...] = ()
+    preamble: Preamble = Preamble()
 
 
 def is_generated(source: Source) -> bool:
@@ -54,6 +57,7 @@ def summarize(compilations: Sequence[Compilation], view: View, host: Host) -> Su
             Target(toolkit=toolkit, fast_math=one.fast_math, relaxed_constexpr=one.relaxed_constexpr),
             one.defines,
             one.include_dirs,
+            one.preamble,
         )
         for one in compilations
     ]
@@ -64,13 +68,21 @@ def summarize(compilations: Sequence[Compilation], view: View, host: Host) -> Su
 def shared_by(parts: Sequence[Summary]) -> Summary:
     """The first, with only the switches and defines that all have, and with the folders of all."""
     relaxed = {part.target.relaxed_constexpr for part in parts}
+    defines = tuple(define for define in parts[0].defines if all(define in part.defines for part in parts))
+    preambles = [
+        part.preamble._replace(
+            opaque=(*part.preamble.opaque, *(name_of(text) for text in part.defines if text not in defines))
+        )
+        for part in parts
+    ]
     return Summary(
         parts[0].target._replace(
             fast_math=all(part.target.fast_math for part in parts),
             relaxed_constexpr=relaxed.pop() if len(relaxed) == 1 else None,
         ),
-        tuple(define for define in parts[0].defines if all(define in part.defines for part in parts)),
+        defines,
         tuple(dict.fromkeys(folder for part in parts for folder in part.include_dirs)),
+        shared_preamble(preambles),
     )
 
 

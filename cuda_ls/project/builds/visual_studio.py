@@ -18,16 +18,27 @@ from cuda_ls.project.builds.compilation import (
     interpret,
     located,
 )
-from cuda_ls.project.builds.doubts import Doubts, is_known
+from cuda_ls.project.builds.doubts import Doubts, both, is_known
 from cuda_ls.project.builds.shell import split_windows
 from cuda_ls.project.builds.traced import concat, group, split, strip, substitute, written
-from cuda_ls.project.view import View, absolute
+from cuda_ls.project.view import View, absolute, ancestors
 from cuda_ls.text.edits import Edit, insert
 from cuda_ls.text.source import Source, Span
 
 _TAG = re.compile(r"""<(?:"[^"]*"|'[^']*'|[^>"'])*>""")
 _ATTRIBUTE = re.compile(r"""(?<![\w:])([\w:]++)\s*=\s*(?:"([^"]*)"|'([^']*)')""")
 _COMPARISON = re.compile(r"\s*'([^']*)'\s*([=!])=\s*'([^']*)'\s*")
+_EXISTS = re.compile(r"(?i)\s*(!?)\s*exists\s*\(\s*'([^']*)'\s*\)\s*")
+_INSTALLED = re.compile(
+    r"(?i)\s*\$\((?:VCTargetsPath\w*|UserRootDir|MSBuild(?:Extensions|Tools|Bin)Path\w*|CUDA_PATH\w*)\)"
+    r"|.*[\\/]CUDA [^\\/]*\.(?:props|targets)"
+)
+"""Sheets of Visual Studio and of the toolkit. They hold only defaults."""
+_AUTOMATIC = {
+    "microsoft.cpp.default.props": "Directory.Build.props",
+    "microsoft.cpp.targets": "Directory.Build.targets",
+}
+"""Visual Studio's sheets that import the nearest file of a name, in the project's folder or above it."""
 
 
 class Element(NamedTuple):
@@ -116,27 +127,67 @@ class _Configuration:
         self.folder = os.path.dirname(project.start_tag.path)
         self.properties = dict(zip(("configuration", "platform"), name.split("|"), strict=False))
         self.properties |= dict.fromkeys(("projectdir", "msbuildprojectdirectory"), self.folder + os.sep)
-        self.groups: list[Element] = []
+        self.groups: list[tuple[Element, bool | None]] = []
+        """Each with whether it is read: None under a condition that cannot be decided."""
         self.toolkit: Toolkit | None = None
-        self._read_sheet(project, {project.start_tag.path})
+        self._seen = {project.start_tag.path}
+        if solution := self._nearest((".sln", ".slnx")):
+            self.properties["solutiondir"] = os.path.dirname(solution) + os.sep
+        self._read_sheet(project, True)
 
-    def _read_sheet(self, parent: Element, seen: set[str]) -> None:
+    def _nearest(self, endings: tuple[str, ...]) -> str | None:
+        for folder in ancestors(self.folder):
+            listing = self.view.listing(folder)
+            if names := sorted(name for name in listing.files if name.lower().endswith(endings)):
+                return os.path.join(folder, names[0])
+            if ".git" in listing.files | listing.folders:
+                break
+        return None
+
+    def _read_sheet(self, parent: Element, outer: bool | None) -> None:
         folder = os.path.dirname(parent.start_tag.path)
         for element in parent.children:
             self.properties["msbuildthisfiledirectory"] = folder + os.sep
+            if (holds := both(outer, self._holds(element))) is False:
+                continue
             if element.tag == "PropertyGroup":
-                self._apply(element, self.properties)
-            elif element.tag == "ImportGroup" and self._holds(element) is not False:
-                self._read_sheet(element, seen)
-            elif element.tag == "Import" and self._holds(element) is not False:
-                name = self._expand(element.attributes.get("Project", ""))
-                self.toolkit = toolkit_in(name) or self.toolkit
-                if is_known(name) and (path := _local(folder, name)) not in seen:
-                    seen.add(path)
-                    if sheet := _parse(self.view, path, self.findings):
-                        self._read_sheet(sheet, seen)
+                self._apply(element, self.properties, outer)
+            elif element.tag == "ImportGroup":
+                self._read_sheet(element, holds)
+            elif element.tag == "Import":
+                self._import(element, holds)
+            elif element.tag == "Choose":
+                self._choose(element, holds)
             else:
-                self.groups.append(element)
+                self.groups.append((element, outer))
+
+    def _choose(self, choice: Element, is_open: bool | None) -> None:
+        """Only the first `When` that holds is read, or else the `Otherwise`."""
+        for branch, holds in [(branch, self._holds(branch)) for branch in choice.children]:
+            if (is_taken := both(is_open, holds)) is not False:
+                self._read_sheet(branch, is_taken)
+            is_open = both(is_open, None if holds is None else not holds)
+
+    def _import(self, element: Element, holds: bool | None) -> None:
+        spelled = element.attributes.get("Project", "")
+        name = self._expand(spelled)
+        self.toolkit = toolkit_in(name) or self.toolkit
+        if automatic := _AUTOMATIC.get(re.split(r"[\\/)]", spelled)[-1].lower()):
+            paths = list(filter(None, [self._nearest((automatic.lower(),))]))
+        elif not is_known(name):
+            paths = []
+        else:
+            path = _local(os.path.dirname(element.start_tag.path), name)
+            paths = self.view.glob(path) if "*" in name else [path]
+        is_followed = is_known(name)
+        for path in (path for path in paths if path not in self._seen):
+            self._seen.add(path)
+            if sheet := _parse(self.view, path, self.findings):
+                self._read_sheet(sheet, holds)
+            else:
+                is_followed = False
+        if not is_followed and not _INSTALLED.match(spelled):
+            self.groups.append((element, holds))
 
     def _expand(self, text: str, metadata: dict[str, str] | None = None) -> str:
         def value(reference: re.Match[str]) -> str:
@@ -150,6 +201,10 @@ class _Configuration:
 
     def _holds(self, element: Element) -> bool | None:
         condition = element.attributes.get("Condition", "")
+        if exists := _EXISTS.fullmatch(condition):
+            name = self._expand(exists[2])
+            path = _local(os.path.dirname(element.start_tag.path), name)
+            return self.view.is_present(path) != bool(exists[1]) if is_known(name) else None
         if not (comparison := _COMPARISON.fullmatch(condition)):
             return None if condition.strip() else True
         left, right = (self._expand(comparison[side]).lower() for side in (1, 3))
@@ -172,10 +227,15 @@ class _Configuration:
 
     def collect(self, host: Host) -> None:
         defaults: dict[str, dict[str, str]] = {"CudaCompile": {}, "ClCompile": {}}
-        for definitions in (one for one in self.groups if one.tag == "ItemDefinitionGroup"):
-            for tool in (tool for tool in definitions.children if tool.tag in defaults):
-                self._apply(tool, defaults[tool.tag], self._holds(definitions))
-        for items in (one for one in self.groups if one.tag == "ItemGroup" and self._holds(one) is not False):
+        for element, is_read in self.groups:
+            if element.tag == "Import":
+                # A sheet that was not followed may replace what is set before it.
+                reason = f"the sheet that {self.view.where(element.start_tag)} imports cannot be read"
+                defaults["CudaCompile"]["codegeneration"] = self.doubts.anything(reason)
+            elif element.tag == "ItemDefinitionGroup":
+                for tool in (tool for tool in element.children if tool.tag in defaults):
+                    self._apply(tool, defaults[tool.tag], both(is_read, self._holds(element)))
+        for items in (element for element, _ in self.groups if element.tag == "ItemGroup"):
             for item in (item for item in items.all("CudaCompile") if self._holds(item) is not False):
                 metadata = defaults["CudaCompile"].copy()
                 self._apply(item, metadata)

@@ -62,7 +62,7 @@ def _cure(program: Program, feature: Feature) -> Arch | None:
         for arch in target.usable_archs()
         if feature.exists_on(arch) and (target.gpus or not arch.is_tegra)
     ]
-    return (max if target.gpus else min)(usable, default=None)
+    return (max if target.gpus and len(target.archs) == 1 else min)(usable, default=None)
 
 
 def _fixes(use: Use, feature: Feature, cure: Arch | None) -> Iterator[Fix | ChangeArch]:

@@ -66,7 +66,10 @@ def _contradiction(program: Program) -> Iterator[Finding]:
     missing = [
         arch for arch in target.archs if arch not in built.build and arch.plain in target.usable_archs()
     ]
-    fixes = [ChangeArch(arch, "raise" if arch > max(built.build) else "add") for arch in missing[:1]]
+    is_single = len(built.build) == 1
+    fixes = [
+        ChangeArch(arch, "raise" if is_single and arch > built.build[0] else "add") for arch in missing[:1]
+    ]
     related = (Related(built.origin.span, "the build's setting"),) if built.origin.span else ()
     for place in dict.fromkeys(filter(None, (span, first_kernel(program)))):
         yield Finding(place, message, related, lambda: fixes, Severity.WARNING)

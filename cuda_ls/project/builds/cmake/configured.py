@@ -108,7 +108,11 @@ def _variables(preset: Preset) -> dict[str, object]:
     variables = {key: value for table in _of(preset, "cacheVariables", dict) for key, value in table.items()}
     for table in _of(preset, "environment", dict):
         variables |= {f"ENV{{{key}}}": value for key, value in table.items()}
-    names = {"binaryDir": "binaryDir", "toolchainFile": "CMAKE_TOOLCHAIN_FILE"}
+    names = {
+        "binaryDir": "binaryDir",
+        "toolchainFile": "CMAKE_TOOLCHAIN_FILE",
+        "generator": "CMAKE_GENERATOR",
+    }
     return variables | {name: preset[key] for key, name in names.items() if key in preset}
 
 

@@ -49,6 +49,7 @@ _OF_DIRECTORY = {
 # Also what packages define: `cuda_add_library`, `pybind11_add_module`, `Python_add_library`.
 _CREATES = re.compile(r"(?:\w+_)?add_(?:executable|library|module)|cuda_compile(?:_ptx|_cubin|_fatbin)?")
 _KEYWORDS = ("COMMAND", "OUTPUT", "DEPENDS", "MAIN_DEPENDENCY", "COMMENT", "WORKING_DIRECTORY", "SOURCES")
+_MULTI_CONFIG = re.compile("Visual Studio .*|Xcode|Ninja Multi-Config")
 _VISIBILITIES = ("PRIVATE", "PUBLIC", "INTERFACE")
 
 
@@ -196,6 +197,7 @@ class Targets:
         state = self.state
         for sources, command in self.commands:
             findings.add(sources, partial(interpret, command, state.view, state.host, state.doubts))
+        configurations = self._configurations()
         for target in self.targets:
             groups: dict[tuple[Sides, str], list[str]] = {}
             for path, sides in target.sources.items():
@@ -208,11 +210,25 @@ class Targets:
             is_compiled = target.by_find_cuda or self.enabled_at is not None
             for (sides, source), paths in groups.items():
                 paths = [path for path in paths if is_compiled or path.endswith(".cu")]
-                findings.add(paths, partial(self._compilation, target, sides, source), not is_compiled)
+                for chosen, choice in configurations:
+                    recipe = partial(self._compilation, target, sides | choice, source, chosen)
+                    findings.add(paths, recipe, not is_compiled)
 
-    def _compilation(self, target: Target, sides: Sides, source: str) -> Compilation:
+    def _configurations(self) -> list[tuple[dict[str, str], Sides]]:
+        """With some generators the user chooses the build type only when building."""
         state = self.state
-        variables = state.cache | target.directory.variables
+        if not _MULTI_CONFIG.fullmatch(state.value("CMAKE_GENERATOR")):
+            return [({}, frozenset())]
+        names = state.value("CMAKE_CONFIGURATION_TYPES") or "Debug;Release;MinSizeRel;RelWithDebInfo"
+        reason = "it depends on the configuration that you build"
+        return [
+            ({"CMAKE_BUILD_TYPE": name}, frozenset({(state.doubts.fork(reason), True)}))
+            for name in elements(names)
+        ]
+
+    def _compilation(self, target: Target, sides: Sides, source: str, chosen: dict[str, str]) -> Compilation:
+        state = self.state
+        variables = state.cache | target.directory.variables | chosen
 
         def settled(text: str) -> str:
             return evaluate(state.doubts.settle(text, sides), state, variables)
