@@ -63,7 +63,9 @@ def _edit_build(workspace: Workspace, request: ChangeArch, path: str) -> Fix | N
     else:
         change = retargeting.change_arch(path, request.arch, keep=request.action == "add")
     if change:
-        return Fix(change.title, change.edits, safe=False, is_choice=request.is_choice)
+        # To drop archs that work is never done unasked.
+        is_choice = request.is_choice or (request.action == "raise" and change.shortens_list)
+        return Fix(change.title, change.edits, safe=False, is_choice=is_choice)
     # This one leaves a step to the user, so it is never applied unasked.
     change = retargeting.state_arch(path, request.arch) if request.action != "drop" else None
     return Fix(change.title, change.edits, safe=False, is_choice=True) if change else None

@@ -46,6 +46,8 @@ SAFE = [
     function(SET),
     function(LAUNCH),
     function(SET, FUNCTION),
+    function(SET, "void check(cudaError_t);\n#define CHECK(call) check(call)\n"),
+    function(SET, '#include <cstdio>\n#define CHECK(call) if (call) { puts("call " #call); abort(); }\n'),
     program(SET),
     program(LAUNCH),
     (function(SET, '#include "check.h"\n'), {"check.h": f"#ifndef CHECK_H\n#define CHECK_H\n{CHECK}#endif\n"}),
@@ -88,6 +90,12 @@ MAY_NOT_BUILD = [
     function(LAUNCH, HIP + CHECK),
     program(LAUNCH, HIP),
     function(SET, TORCH),
+    function(SET, "#define CHECK(call) cudaError_t e = call; if (e) abort()\n"),
+    function(SET, "#define CHECK(call) do { call; if (call) abort(); } while (0)\n"),
+    function(SET, "#define CHECK(call) do { if (call) abort(); cudaDeviceSynchronize(); } while (0)\n"),
+    function(SET, "namespace lib { void fail(); }\n#define CHECK(call) if (call) fail()\n"),
+    function(SET, "#define CHECK(call) if (call) fail()\nstruct S { void fail(); void g() { CHECK(cudaSetDevice(1)); } };\n"),
+    function(SET, "#ifndef LEAN\nvoid check(cudaError_t);\n#endif\n#define CHECK(call) check(call)\n"),
     function("\n#ifndef NDEBUG\nint device = 0;\n#endif\nassert(«cudaSetDevice»(device) == cudaSuccess);"),
 ]  # fmt: skip
 
@@ -104,7 +112,7 @@ NOT_OURS_TO_END = [
 ]  # fmt: skip
 
 TOLERATED = [
-    program("int count = 0; «cudaGetDeviceCount»(&count); if (count == 0) return 0;"),
+    program("int count = 0; «cudaGetDeviceCount»(&count); g(count);"),
     program(f"{SET} int count = 0; cudaGetDeviceCount(&count); if (count == 0) return 0;"),
     function("float *p = nullptr; while (!p && n) { «cudaMalloc»(&p, n * sizeof(float)); n /= 2; } cudaFree(p);"),
     function("float *p; «cudaMalloc»((void **)&p, 4); float *q = p; if (q == nullptr) g(); cudaFree(p);"),
@@ -128,6 +136,7 @@ TOLERATED = [
     function(f"(void)cudaSetDevice(1); {LAUNCH}"),
     function(LAUNCH) + "bool has_second() { if (cudaSetDevice(1) != cudaSuccess) return false; return true; }",
     function("«k»<<<(n + 31) / 32, 32>>>();"),
+    function(f"(void)cudaSetDevice(1); {SET}", "void check(cudaError_t e) { if (e) abort(); if (cudaGetLastError()) abort(); }\n"),
     # Teardown.
     f"{CHECK}struct S {{ ~S() {{ {SYNC} }} }};",
     f"{CHECK}struct S {{ ~S() {{ assert(!«cudaDeviceSynchronize»()); }} }};",
@@ -193,6 +202,11 @@ def test_no_fix_where_an_include_would_be_in_a_scope_or_the_check_would_not_run(
 @pytest.mark.parametrize("statements", [
     "size_t version = cublasLtGetVersion(); cublasGetCudartVersion(); cublasLtGetStatusString(s);",
     "void *p = ncclGetLocalPointer(w, 0); ncclGetLsaPointer(w, 0, 1); «ncclGetUniqueId»(&id); «cublasLtCreate»(&h);",
+    "int count; cudaGetDeviceCount(&count); if (!count) return;",
+    "float *p, *q; cudaMalloc(&p, 4); cudaMalloc(&q, 4); if (!p || q == NULL) return;",
+    "float *p; «cudaMalloc»(&p, 4); use(p); if (!p) return;",
+    "float *p; «cudaMallocManaged»(&p, 4); if (p[0] == 0) return;",
+    "float *p; «cudaMalloc»(&p, 4); if (p != NULL) cudaFree(p);",
     "cudaPointerAttributes a{}; cudaPointerGetAttributes(&a, p); cudaGetLastError();",
 ])  # fmt: skip
 def test_calls_with_no_status_or_an_expected_failure_are_not_reported(tmp_path, statements):

@@ -54,7 +54,7 @@ def as_checker(
         is_check = _checks(probe, family)
     else:
         seen = [call for call in probe.calls if call.api or call.callee]
-        is_check = any(checks_last_error(probe, call) for call in seen) and not _waits(probe)
+        is_check = any(checks_last_error(probe, call) for call in seen) and not waits(probe)
     if not is_check or re.search(r"\bassert\b", body):
         return None
     is_one_statement = not is_macro or _ONE_STATEMENT.fullmatch(body) is not None
@@ -98,9 +98,8 @@ def _checks(probe: Summary, family: Family) -> bool:
     )
 
 
-def _waits(probe: Summary) -> bool:
+def waits(probe: Summary) -> bool:
     """A fix must not slow the program down."""
     return any(
-        "Synchronize" in call.name or (call.callee is not None and _waits(call.callee))
-        for call in probe.calls
+        "Synchronize" in call.name or (call.callee is not None and waits(call.callee)) for call in probe.calls
     )

@@ -95,7 +95,7 @@ class Checkers:
             key=lambda checker: (
                 checker.name not in self._declared,
                 -self._habit(checker.name)[subject] if subject else 0,
-                -self.count_uses(checker),
+                -self._total_uses(checker),
                 not checker.is_macro,
                 len(checker.extra),
             )
@@ -110,10 +110,9 @@ class Checkers:
         )
         return next((checker for checker in fitting if _suits(checker, site, context)), None)
 
-    def count_uses(self, checker: Checker, subject: str = "") -> int:
-        """In the file and its headers; with a subject, only those around a call of it."""
-        uses = self._habit(checker.name)
-        return uses[subject] if subject else uses.total() - (not checker.is_macro)
+    def _total_uses(self, checker: Checker) -> int:
+        """In the file and its headers. A function's definition is none."""
+        return self._habit(checker.name).total() - (not checker.is_macro)
 
     def _count_uses(self, name: str) -> Counter[str]:
         """By the first word of the argument."""
@@ -252,7 +251,7 @@ def hides(program: Program, context: Context, name: str) -> bool:
 
 
 def _local_names(program: Program) -> dict[Function, set[str]]:
-    found = defaultdict(set)
+    found: dict[Function, set[str]] = defaultdict(set)
     for summary in program.code:
         found[summary.function].update(local.name for local in summary.locals)
     return found
@@ -280,7 +279,7 @@ def _suits(checker: Checker, site: Site, context: Context) -> bool:
         return False
     if context.on_host and any(call.callee and not call.callee.function.runs_on_host for call in probe.calls):
         return False
-    return _works_anywhere(probe, context) or _is_used_before(checker, site, context)
+    return works_anywhere(probe, context) or _is_used_before(checker, site, context)
 
 
 def _is_used_before(checker: Checker, site: Site, context: Context) -> bool:
@@ -291,7 +290,7 @@ def _is_used_before(checker: Checker, site: Site, context: Context) -> bool:
     return use.search(site.item.file.scan.code, site.item.start, site.span.start) is not None
 
 
-def _works_anywhere(probe: Summary, context: Context) -> bool:
+def works_anywhere(probe: Summary, context: Context) -> bool:
     """In any function with this return type."""
     for kind, value in probe.jumps:
         if kind == "return":

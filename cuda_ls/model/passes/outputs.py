@@ -1,5 +1,6 @@
 """Whether the program may learn of a call's failure from what the call was to write."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from enum import IntEnum
 from functools import cache
@@ -49,6 +50,22 @@ class Outputs:
                 fates.append(self._of_storage(body, target, 0))
         return max(fates)
 
+    def is_tested_at_once(self, summary: Summary, call: Call) -> bool:
+        """The next `if` looks at a pointer or a count that a failure leaves at zero, before any other use."""
+        if call.api is None or not (call.api.effect == "allocates" or call.api.name == "cudaGetDeviceCount"):
+            return False
+        body, target = self._tree_of(summary), next(self.targets(summary, call), None)
+        uses = body.uses.get(storage_name(target) or "", []) if target else []
+        index = bisect_left(uses, call.site.end, key=lambda use: use.start)
+        if target is None or index == len(uses):
+            return False
+        parent = body.parents[uses[index]]
+        is_test = isinstance(parent, tree.Unary | tree.Binary) and parent.operator in ("!", "==", "<", "<=")
+        test = next((outer for outer in body.ancestors(parent) if isinstance(outer, tree.If)), None)
+        if not is_test or test is None or parent.end > test.condition.end:
+            return False
+        return body.parents.get(test) in body.ancestors(target)
+
     def targets(self, summary: Summary, call: Call) -> Iterator[tree.Node | None]:
         """The `x` of each `&x` that it may write. None for an address that comes from elsewhere."""
         node = self._tree_of(summary).node_at(call.site)
@@ -74,7 +91,8 @@ class Outputs:
         if name.partition("[")[0] == root and _is_local(body, root):
             return self._in_function(body, name, depth)
         is_callers = any(parameter.name == root for parameter in body.summary.function.node.parameters)
-        is_seen = self._program.result(is_program) and not is_callers
+        is_own = self._program.host.is_own(body.summary.function.item)
+        is_seen = is_own and self._program.result(is_program) and not is_callers
         return max(self._anywhere(name, depth), Fate.UNTESTED if is_seen else Fate.ESCAPES)
 
     def _follow_anywhere(self, name: str, depth: int) -> Fate:

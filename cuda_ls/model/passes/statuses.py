@@ -42,6 +42,11 @@ def is_read(summary: Summary, call: Call) -> bool:
     return call in summary.read or call in summary.returned
 
 
+def owners(program: Program) -> dict[Step, Summary]:
+    """The function in which each call and launch stands."""
+    return {step: summary for summary in program.code for step in (*summary.calls, *summary.launches)}
+
+
 def steps_of(summary: Summary) -> list[Step]:
     """Its whole graph. That has more than its calls: loops' heads, and text that did not parse."""
     steps = [summary.entry, *summary.calls, *(launch for launch in summary.launches if not launch.via)]

@@ -10,7 +10,7 @@ from cuda_ls.model.effects import Call, Launch, Step, Summary
 from cuda_ls.model.passes.function_trees import function_trees, storage_name
 from cuda_ls.model.passes.outputs import Fate, Outputs
 from cuda_ls.model.passes.reactions import Reaction, Reactions
-from cuda_ls.model.passes.statuses import clears_last_error, is_read, steps_leading_to
+from cuda_ls.model.passes.statuses import clears_last_error, is_read, owners, steps_leading_to
 from cuda_ls.model.program import Program
 from cuda_ls.model.sizes import Size, Symbol, number
 from cuda_ls.model.types import UNSIGNED
@@ -29,6 +29,7 @@ class Tolerance:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._reactions = program.result(Reactions)
+        self._owners = program.result(owners)
         self._outputs = program.result(Outputs)
         self._tree_of = program.result(function_trees)
         self._handled = cache(self._find_handled)
@@ -49,22 +50,19 @@ class Tolerance:
         summary = self._owners[launch]
         return (
             self._of_step(summary, launch, check)
-            or any(owner is not summary or not has_left for owner, has_left in self._pending(check))
+            or self.of_earlier_failure(launch, check)
             or self._may_be_empty(summary, launch)
             or _is_read_in_other_builds(summary, launch.site, [])
         )
 
+    def of_earlier_failure(self, step: Call | Launch, check: Reaction) -> bool:
+        """The last error may hold one at a step."""
+        summary = self._owners[step]
+        return any(owner is not summary or not has_left for owner, has_left in self._pending(check))
+
     def of_assertion(self, call: Call) -> bool:
         """An `assert` tolerates nothing, but in a release build it let the teardown go on."""
         return self._is_cleaning_up(self._owners[call], call)
-
-    def summary_of(self, step: Call | Launch) -> Summary:
-        return self._owners[step]
-
-    @cached_property
-    def _owners(self) -> dict[Step, Summary]:
-        code = self._program.code
-        return {step: summary for summary in code for step in (*summary.calls, *summary.launches)}
 
     def _of_step(self, summary: Summary, step: Call | Launch, check: Reaction) -> bool:
         return (

@@ -36,7 +36,14 @@ RELEASE_LIKE = re.compile(r"(?i)free|destroy|release|dealloc|clean|finali[sz]e|s
 
 def new_call(walk: Walk, name: str, name_site: Site, arguments: list[Operand], site: Site) -> Call:
     return Call(
-        name, name_site, site, arguments, walk.frame.context, walk.state.guards, assertion=walk.assertion
+        name,
+        name_site,
+        site,
+        arguments,
+        walk.frame.context,
+        walk.state.guards,
+        assertion=walk.assertion,
+        region=walk.region,
     )
 
 

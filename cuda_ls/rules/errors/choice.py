@@ -5,11 +5,12 @@ from typing import NamedTuple
 from cuda_ls.cuda.statuses import RUNTIME, Family
 from cuda_ls.model import Site
 from cuda_ls.model.effects import Context
-from cuda_ls.model.passes.check_fitness import always_builds, reaction_of
+from cuda_ls.model.passes.check_fitness import always_builds, is_used_in_function, reaction_of
 from cuda_ls.model.passes.check_probes import MESSAGE, Checker
 from cuda_ls.model.passes.checkers import Checkers, hides
 from cuda_ls.model.passes.outputs import is_program
 from cuda_ls.model.passes.reactions import Reaction
+from cuda_ls.model.passes.statuses import checks_last_error
 from cuda_ls.model.passes.visibility import Visibility
 from cuda_ls.model.program import Program
 from cuda_ls.rules.errors.check_macro import define_macro, may_add_directives
@@ -29,6 +30,8 @@ class Check(NamedTuple):
     reaction: Reaction
     is_certain: bool
     """It builds there in every configuration, and it is how this code may be expected to fail."""
+    reads_last_error: bool = False
+    """Besides the status that it is given."""
 
 
 def status_check(
@@ -53,7 +56,13 @@ def status_check(
     guard = checker.is_macro and "," in argument.partition("(")[0]
     extra = "".join(f", {text}" for text in _extra(checker, subject))
     opening, closing = f"{checker.name}({'(' * guard}", f"{')' * guard}{extra})"
-    return Check(checker.name, opening, closing, checker.is_one_statement, definition, reaction, is_certain)
+    probe = checker.probe
+    reads = probe is not None and any(
+        checks_last_error(probe, call) for call in probe.calls if call.api or call.callee
+    )
+    return Check(
+        checker.name, opening, closing, checker.is_one_statement, definition, reaction, is_certain, reads
+    )
 
 
 def launch_check(program: Program, site: Site, context: Context, kernel: str) -> Check | None:
@@ -136,11 +145,7 @@ def _is_included(program: Program) -> bool:
 
 def _returns_status(program: Program, checker: Checker, site: Site, context: Context) -> bool:
     """The function leaves failures to its caller, unless it has used this check already."""
-    function = context.function
-    if function is None or context.returns.family is None:
-        return False
-    start = Site(function.item, function.node.body_start, function.node.end).span.start
-    return not program.result(Visibility).is_used_before(checker.name, site, start)
+    return context.returns.family is not None and not is_used_in_function(program, checker, site, context)
 
 
 def _extra(checker: Checker, subject: str) -> list[str]:

@@ -10,6 +10,7 @@ from cuda_ls.model import Site
 from cuda_ls.model.effects import Call, Context, Launch
 from cuda_ls.model.passes.function_trees import function_trees
 from cuda_ls.model.passes.reactions import Reaction
+from cuda_ls.model.passes.statuses import owners
 from cuda_ls.model.passes.tolerance import Tolerance
 from cuda_ls.model.passes.visibility import Visibility
 from cuda_ls.model.program import Program
@@ -79,7 +80,10 @@ def _check_of(program: Program, call: Call, statement: Site) -> Check | None:
 
 
 def _is_safe(program: Program, call: Call, check: Check) -> bool:
-    return check.is_certain and not program.result(Tolerance).of_call(call, check.reaction)
+    tolerance = program.result(Tolerance)
+    if not check.is_certain or tolerance.of_call(call, check.reaction):
+        return False
+    return not (check.reads_last_error and tolerance.of_earlier_failure(call, check.reaction))
 
 
 def _uses_in(statement: Span, call: Call) -> list[Span]:
@@ -101,7 +105,7 @@ def _wrap(call: Call, statement: Site, span: Span, check: Check, safe: bool) -> 
 def _launching_macro(program: Program, launch: Launch, statement: Site) -> Span | None:
     """`LAUNCH(...);`, unless the macro jumps away after the launch, past any check that follows."""
     span = macro_statement(statement)
-    body = program.result(function_trees)(program.result(Tolerance).summary_of(launch))
+    body = program.result(function_trees)(program.result(owners)[launch])
     later = (jump for jump in body.jumps if jump.start >= statement.end)
     jump = next(later, None)
     return (

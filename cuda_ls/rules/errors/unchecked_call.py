@@ -12,7 +12,8 @@ Good:
     }
 
 Not reported: releases (`cudaFree`, `cudaStreamDestroy`, `cudaDeviceReset` and their kin); a `(void)` cast; a
-bare `cudaGetLastError()`, and the call whose error it clears; calls whose failure is an ordinary answer
+bare `cudaGetLastError()`, and the call whose error it clears; an allocation whose pointer is next tested for
+null, and a device count that is next tested for zero; calls whose failure is an ordinary answer
 (`cudaStreamQuery`, `cudaEventQuery`, `cudaDeviceEnablePeerAccess`); a status that goes to a macro or function
 that we cannot see, or that `check-macros` names; and runtime calls that are followed, before any launch or
 checked call, by a check of `cudaGetLastError()`.
@@ -35,7 +36,8 @@ from cuda_ls.lint.finding import Finding, Fix, Related, Severity
 from cuda_ls.lint.registry import rule
 from cuda_ls.model.effects import Call
 from cuda_ls.model.passes.checkers import DeclaredChecks
-from cuda_ls.model.passes.statuses import unread_calls
+from cuda_ls.model.passes.outputs import Outputs
+from cuda_ls.model.passes.statuses import owners, unread_calls
 from cuda_ls.model.program import Program
 from cuda_ls.rules.errors.fixes import check_call
 
@@ -44,6 +46,8 @@ from cuda_ls.rules.errors.fixes import check_call
 def unchecked_call(program: Program) -> Iterator[Finding]:
     for call in unread_calls(program):
         if program.result(DeclaredChecks).reads(call):
+            continue
+        if program.result(Outputs).is_tested_at_once(program.result(owners)[call], call):
             continue
         related = [Related(call.callee.function.site.span, "it passes on a status")] if call.callee else []
         uses = [use for use in call.site.enclosing_uses if use != call.site.span]
