@@ -23,7 +23,7 @@ def blocks(grid, block=256, count="n"):
     kernel("if (i < n) { s[t] = x[i]; «__syncthreads»(); }", says="`i < n` differs", fixed="s[t] = x[i]; }\n__syncthreads(); }"),
     kernel("if (i < n) { s[t] = x[i]; «__syncthreads»(); x[i] = s[0]; }", fixed="}\n__syncthreads();\nif (i < n) { x[i] = s[0]; }"),
     kernel("if (i < n) { float v = x[i]; «__syncthreads»(); x[i] = v; }", fixed=None),
-    kernel("if (t % 2) «__syncthreads»(); else «__syncthreads»();"),
+    kernel("if (t % 2) «__syncthreads»(); else __syncthreads();", fixed=None),
     kernel("for (int j = t; j < n; j += blockDim.x) «__syncthreads»();", says="different rounds"),
     kernel("for (int h = 128; h > 0; h /= 2) { if (t >= h) break; «__syncthreads»(); }", blocks(1), says="jump"),
     kernel("for (int r = 0; r < n; r++) { if (x[i] < 0.f) continue; «__syncthreads»(); }"),

@@ -22,7 +22,7 @@ from cuda_ls.syntax.items import Site
 class ShapeFault(NamedTuple):
     scene: Scene
     kind: str
-    """overrun, rows, unfilled, collective or halving."""
+    """overrun, shifted (the index is at fault, not the block), rows, unfilled, collective or halving."""
     site: Site
     name: str = ""
     numbers: tuple[int, ...] = ()
@@ -124,7 +124,11 @@ def _arrays(device: DeviceProgram, scene: Scene) -> Iterator[ShapeFault]:
         if access.writes and down > across == size and len(set(touched)) < len(touched) == scene.threads:
             yield ShapeFault(scene, "rows", access.site, root.name, (down // size,))
         elif min(touched) < array.constant <= max(touched) and (access.writes or _is_own_slot(offset)):
-            yield ShapeFault(scene, "overrun", access.site, root.name, (length, highest))
+            shift = (offset.plain.terms.get((), 0)) // size
+            is_shifted = highest - shift == length - 1 and 2 * shift < length
+            yield ShapeFault(
+                scene, "shifted" if is_shifted else "overrun", access.site, root.name, (length, highest)
+            )
         elif access.reads and scene.threads <= highest < length and _one_slot_each(device, access):
             yield ShapeFault(scene, "unfilled", access.site, root.name, (length, highest))
 

@@ -3,16 +3,16 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cuda_ls.model.effects import Access, Local
+from cuda_ls.model.effects import Access, Action, Local
 from cuda_ls.model.marks import Blocks
-from cuda_ls.model.passes.dependence import DATA, THREAD, UNKNOWN
+from cuda_ls.model.passes.dependence import BLOCK, DATA, THREAD, UNKNOWN
 from cuda_ls.model.passes.device_programs import (
     DeviceProgram,
     device_programs,
     is_shared,
     offset_of,
 )
-from cuda_ls.model.passes.evaluation import UnsureError
+from cuda_ls.model.passes.evaluation import UnsureError, evaluate
 from cuda_ls.model.passes.homes import origins
 from cuda_ls.model.passes.launch_shapes import division_of, is_swapped
 from cuda_ls.model.passes.memo import for_each
@@ -20,7 +20,7 @@ from cuda_ls.model.passes.scenes import Round, Scene, builtin, extents, symbols
 from cuda_ls.model.passes.sizing import size_faults
 from cuda_ls.model.passes.timeline import is_action, timeline
 from cuda_ls.model.program import Program
-from cuda_ls.model.sizes import ONE, POINTEE, Operation, Size, number, operate
+from cuda_ls.model.sizes import ONE, POINTEE, Operation, Size, Symbol, negate, number, of, operate
 from cuda_ls.model.types import UNSIGNED
 from cuda_ls.model.values import Buffer
 
@@ -72,6 +72,8 @@ class Overrun(NamedTuple):
     """The test that is off by one."""
     buffer: Buffer | None
     elements: int | None
+    comparisons: tuple[Action, ...] = ()
+    """Where that test is written, and the kernel's others that are off by one."""
 
 
 def overruns(program: Program) -> list[Overrun]:
@@ -89,10 +91,23 @@ def _overruns(program: Program, device: DeviceProgram) -> Iterator[Overrun]:
     ]
     for scene in device.scenes if device.launches and accesses else ():
         if scene.launch and not is_swapped(scene.launch):
-            found = (each for access in accesses if (each := _overrun(scene, access)))
+            found = [overrun for access in accesses if (overrun := _overrun(scene, access))]
             if first := min(found, key=_place_in_text, default=None):
-                yield first
+                guards = {overrun.guard for overrun in found if overrun.guard and first.guard}
+                yield first._replace(comparisons=_comparisons(device, guards))
                 break
+
+
+def _comparisons(device: DeviceProgram, guards: set[Size]) -> tuple[Action, ...]:
+    found = {
+        event.site: event
+        for event in device.events
+        if isinstance(event, Action)
+        and event.kind == "bounds"
+        and (test := event.operands[-1].value.size)
+        and (test if "=" in event.name else negate(test)) in guards
+    }
+    return tuple(found.values())
 
 
 def guard_for(overrun: Overrun) -> tuple[Local | None, str | None, bool]:
@@ -171,7 +186,9 @@ def _past_the_end(scene: Scene, access: Access, offset: Size, axis: str, tests: 
         limit, index = scene.on_host(bytes), offset
     else:
         assert count
-        if _is_padded(scene, offset, axis):
+        if _is_padded(scene, offset, axis) or _has_its_own_pitch(scene, offset, axis, count):
+            return None
+        if tests and (_has_room_past(scene, count, axis) or _counts_from_one(scene, tests, axis)):
             return None
         if any(type(test := each.atom) is Operation and test.name in ("==", "!=") for each in tests):
             return None  # A thread for the element after the last is meant.
@@ -226,6 +243,52 @@ def _is_padded(scene: Scene, offset: Size, axis: str) -> bool:
     quotients = {each for each in (grid.atoms if grid else ()) if type(each) is Operation}
     return f"gridDim.{axis}" in scene.dependence.of(offset) or not quotients.isdisjoint(
         scene.binding.size(offset).atoms
+    )
+
+
+def _has_its_own_pitch(scene: Scene, offset: Size, axis: str, count: Size) -> bool:
+    """`row * pitch + column`, where the pitch is not made of the count of columns, and so may be padded."""
+    if (builtin("threadIdx", axis),) not in offset.terms:
+        return False
+    pitches = [
+        scene.open_symbols(term)
+        for term in (Size({monomial: 1}) for monomial in offset.terms)
+        if scene.dependence.of(term) & ((THREAD | BLOCK) - along(axis))
+    ]
+    return any(pitch and pitch.isdisjoint(count.symbols) for pitch in pitches)
+
+
+def _has_room_past(scene: Scene, count: Size, axis: str) -> bool:
+    """The grid always has a thread for index `count`, so the memory may well have that element."""
+    assert scene.launch
+    position = "xyz".index(axis)
+    division = division_of(scene.launch, 0, axis)
+    spare = (division.dividend - division.divisor - count).constant if division else None
+    if spare is not None and spare >= 0:
+        return True
+    grid, block = extents(scene.launch, 0)[position], scene.block[position]
+
+    def look_up(symbol: Symbol) -> int:
+        return 64 * block if symbol in count.symbols else scene.on_host(of(symbol))
+
+    def with_whole_blocks(size: Size) -> int:
+        value = evaluate(size, look_up, with_whole_blocks)
+        assert isinstance(value, int)
+        return value
+
+    items = with_whole_blocks(count)
+    return grid is not None and items % block == 0 and with_whole_blocks(grid) * block > items
+
+
+def _counts_from_one(scene: Scene, tests: list[Size], axis: str) -> bool:
+    """`i >= 1 && i <= n`."""
+    return any(
+        type(test := guard.atom) is Operation
+        and test.name == "<"
+        and test.left.constant is not None
+        and scene.dependence.of(test.right) & along(axis)
+        and scene.each(guard, scene.start())[0] == 0
+        for guard in tests
     )
 
 

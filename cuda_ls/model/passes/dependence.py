@@ -18,6 +18,15 @@ Sources = frozenset[str]
 """These, and built-ins such as `blockDim.x`."""
 
 
+def load_offsets(symbol: Symbol) -> list[Size]:
+    """Those of the loads that gave a value."""
+    offsets = [symbol.depends] if symbol.depends else []
+    while symbol.parent:
+        offsets += [symbol.step] if isinstance(symbol.step, Size) else []
+        symbol = symbol.parent
+    return offsets
+
+
 class Dependence:
     def __init__(self, summary: Summary, events: list[Event]) -> None:
         self.summary = summary
@@ -44,6 +53,23 @@ class Dependence:
         own = self.of_symbol(root.parent) - {INPUT} if root.step == POINTEE and root.parent else frozenset()
         return own.union(*[self.of(step) for step in place.steps if isinstance(step, Size)])
 
+    def is_loaded_by(self, size: Size | None, sources: Sources) -> bool:
+        """It holds a value from memory, at an address that these pick: so it differs as they do."""
+        for symbol in size.symbols if size else ():
+            if symbol in self.counters:
+                parts = self.of_symbol(symbol)
+                first = self.counters[symbol][0].first
+                if (
+                    INPUT in parts
+                    and first
+                    and symbol not in first.symbols
+                    and self.is_loaded_by(first, sources)
+                ):
+                    return True
+            elif INPUT in (parts := self.of_symbol(symbol)) and parts & sources:
+                return True
+        return False
+
     def of_symbol(self, symbol: Symbol) -> Sources:
         if symbol not in self._known:
             self._known[symbol] = frozenset({ROUND})  # What a counter's next value sees of it.
@@ -58,11 +84,8 @@ class Dependence:
         if symbol in self.counters:
             counter = self.counters[symbol][0]
             return self.of(counter.first) | self.of(counter.next) | {ROUND}
-        address = self.of(symbol.depends) if symbol.depends else frozenset()
-        top = symbol
-        while top.parent:
-            address |= self.of(top.step) if isinstance(top.step, Size) else frozenset()
-            top = top.parent
+        address: Sources = frozenset().union(*map(self.of, load_offsets(symbol)))
+        top = symbol.root
         if UNKNOWN in address:
             return frozenset({UNKNOWN})
         if DATA in address or address & THREAD:

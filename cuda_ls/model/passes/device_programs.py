@@ -6,17 +6,19 @@ from functools import cached_property
 
 from cuda_ls.cuda.archs import WARP_SIZE
 from cuda_ls.model.effects import Access, Event, Launch, Results, Summary
-from cuda_ls.model.passes.dependence import THREAD, Dependence
+from cuda_ls.model.passes.dependence import THREAD, UNKNOWN, Dependence
+from cuda_ls.model.passes.evaluation import UnsureError
 from cuda_ls.model.passes.memo import results_of
 from cuda_ls.model.passes.other_files import kernel_of, launchers_of
 from cuda_ls.model.passes.scenes import Scene, Shape, builtin, extents
 from cuda_ls.model.passes.timeline import can_run, timeline
 from cuda_ls.model.program import Program
-from cuda_ls.model.sizes import Size
+from cuda_ls.model.sizes import Operation, Size, Symbol
 
 _MAX_SCENES = 8
 _USUAL_EXTENTS = {1: 256, 2: 16, 3: 8}
 """Along each axis, by how many axes a kernel uses."""
+_FEWEST_ROWS = 2
 
 
 def entry_launches(program: Program) -> list[Launch]:
@@ -45,6 +47,7 @@ class DeviceProgram:
     def __init__(self, summary: Summary, launches: list[Launch]) -> None:
         self.summary = summary
         self.launches = launches
+        self._smallest: dict[Scene, Scene | None] = {}
 
     @cached_property
     def events(self) -> list[Event]:
@@ -63,13 +66,30 @@ class DeviceProgram:
         ]
 
     @cached_property
+    def spins(self) -> list[Access]:
+        """The reads of loops that do nothing but wait for memory to change. They order threads."""
+        busy = {
+            loop
+            for access in self.accesses
+            for loop in access.region.loops
+            if not (loop.site and loop.site.contains(access.site))
+        }
+        return [
+            access
+            for access in self.accesses
+            if (loop := access.region).kind == "loop" and loop not in busy and not loop.counters
+        ]
+
+    @cached_property
     def sources(self) -> frozenset[str]:
         """All that its addresses and conditions depend on."""
         sizes = {id(guard): guard for each in self.events for guard in each.guards}
-        places = {each.place for each in self.accesses}
-        return frozenset().union(
-            *map(self.dependence.of, sizes.values()), *map(self.dependence.of_place, places)
-        )
+        return self.addressing.union(*map(self.dependence.of, sizes.values()))
+
+    @cached_property
+    def addressing(self) -> frozenset[str]:
+        """All that its addresses depend on."""
+        return frozenset().union(*map(self.dependence.of_place, {access.place for access in self.accesses}))
 
     @cached_property
     def scenes(self) -> list[Scene]:
@@ -98,14 +118,84 @@ class DeviceProgram:
         ]
         return [each for each in scenes if each.can_run]
 
+    def smallest_like(self, scene: Scene) -> Scene | None:
+        """Where a scene's block is a guess, the same scene with the smallest block that may be meant.
+
+        What is reported must hold there too. None if the block is known, or a small one is not plausible.
+        """
+        if scene not in self._smallest:
+            small = (
+                None
+                if scene.knows_block
+                else Scene(self.summary, self.dependence, scene.launch, self._small_block)
+            )
+            is_plausible = (
+                small and small.block != scene.block and small.can_run and self._fills_what_it_reads(small)
+            )
+            self._smallest[scene] = small if is_plausible else None
+        return self._smallest[scene]
+
     @cached_property
-    def _assumed_block(self) -> Shape:
-        """No larger than the kernel's shared arrays have room for."""
+    def _small_block(self) -> Shape:
+        width = self._block_within({"x": WARP_SIZE, "y": _FEWEST_ROWS, "z": _FEWEST_ROWS})
+        if width[1:] == (1, 1) and self._tells_warps_apart:
+            return self._block_within({"x": 2 * WARP_SIZE, "y": 1, "z": 1})
+        return width
+
+    @cached_property
+    def _tells_warps_apart(self) -> bool:
+        """It computes a warp's number."""
+        sizes = [local.initial for local in self.summary.locals] + [*map(offset_of, self.accesses)]
+        return any(
+            type(atom) is Operation
+            and (atom.name, atom.right.constant) in (("/", WARP_SIZE), (">>", 5))
+            and self.dependence.of(atom.left) & THREAD
+            for size in sizes
+            if size
+            for atom in size.atoms
+        )
+
+    def _fills_what_it_reads(self, scene: Scene) -> bool:
+        """A block is too small for a kernel if it leaves shared memory unwritten that is then read."""
+        written: dict[Symbol, set[int]] = defaultdict(set)
+        read: dict[Symbol, set[int]] = defaultdict(set)
+        unsure = set()
+        distinct = {
+            (access.place, access.guards, access.mode): access
+            for access in self.accesses
+            if is_shared(access)
+        }
+        for access in distinct.values():
+            root, offset = access.place.root, offset_of(access)
+            guards = tuple(guard for guard in access.guards if UNKNOWN not in self.dependence.of(guard))
+            try:
+                for at in scene.nest(access.region.loops, scene.start()):
+                    offsets = scene.each(offset, at)
+                    reached = {offsets[thread] for thread in scene.passing(guards, at)}
+                    if access.mode == "write":
+                        written[root] |= reached
+                    elif not any(map(scene.open_symbols, (offset, *access.guards))):
+                        read[root] |= reached
+            except UnsureError:
+                unsure |= {root} if access.writes else set()
+        return all(read[root] <= written[root] for root in written.keys() - unsure)
+
+    @cached_property
+    def _axes(self) -> list[str]:
         axes = [axis for axis in "xyz" if f"threadIdx.{axis}" in self.sources]
         if len(axes) == 3:  # A group's `thread_rank()` brings in all three, whatever the block's shape.
             text = self.summary.function.item.parsed.expansion.text
             axes = [axis for axis in axes if axis == "x" or re.search(rf"(?:Idx|\))\s*\.{axis}\b", text)]
-        limits = {axis: _USUAL_EXTENTS[len(axes)] if axis in axes else 1 for axis in "xyz"}
+        return axes
+
+    @cached_property
+    def _assumed_block(self) -> Shape:
+        return self._block_within(dict.fromkeys("xyz", _USUAL_EXTENTS.get(len(self._axes), 1)))
+
+    def _block_within(self, most: dict[str, int]) -> Shape:
+        """No larger than the kernel's shared arrays have room for."""
+        axes = self._axes
+        limits = {axis: most[axis] if axis in axes else 1 for axis in "xyz"}
         rows = {
             each.shared: each.type
             for summary in (self.summary,)

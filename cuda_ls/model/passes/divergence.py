@@ -1,21 +1,22 @@
 """Barriers that only some threads of a block reach."""
 
 import math
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
 from cuda_ls.cuda.cooperation import FIRST_WITH_INDEPENDENT_THREADS
 from cuda_ls.model.effects import Action, Guards
-from cuda_ls.model.passes.dependence import DATA, THREAD, UNKNOWN
+from cuda_ls.model.passes.dependence import DATA, THREAD, UNKNOWN, load_offsets
 from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs
 from cuda_ls.model.passes.evaluation import UnsureError
+from cuda_ls.model.passes.guards import conjuncts
 from cuda_ls.model.passes.memo import for_each
 from cuda_ls.model.passes.scenes import Round, Scene, builtin, extents, symbols
 from cuda_ls.model.passes.timeline import can_run
 from cuda_ls.model.program import Program
 from cuda_ls.model.regions import Region
-from cuda_ls.model.sizes import Operation, Size, negate
+from cuda_ls.model.sizes import Operation, Size, Symbol, negate
 
 _SMALLEST_USUAL_BLOCK = 64
 
@@ -25,14 +26,9 @@ class Divergence(NamedTuple):
     cause: str
     """branch, loop, jump or return."""
     region: Region | None
-    scene: Scene
-
-
-def conjuncts(condition: Size | None) -> list[Size]:
-    test = condition.atom if condition else None
-    if type(test) is Operation and test.name == "&&":
-        return conjuncts(test.left) + conjuncts(test.right)
-    return [condition] if condition else []
+    condition: Size
+    others: tuple[Action, ...] = ()
+    """The later barriers that the same test keeps threads from."""
 
 
 def early_exits(event: Action) -> Guards:
@@ -51,13 +47,20 @@ def early_exits(event: Action) -> Guards:
 @for_each(device_programs)
 def divergent_barriers(program: Program, device: DeviceProgram) -> Iterator[Divergence]:
     exits_count = any(arch < FIRST_WITH_INDEPENDENT_THREADS for arch in program.archs)
+    by_cause: dict[object, list[Divergence]] = defaultdict(list)
     for barrier in device.events:
         if (
             isinstance(barrier, Action)
             and barrier.kind in ("block barrier", "collective")
             and can_run(barrier)
         ):
-            yield from _first_cause(device, barrier, exits_count)
+            for found in _first_cause(device, barrier, exits_count):
+                by_cause[found.region.site if found.region else found.condition].append(found)
+    for first, *rest in by_cause.values():
+        others = {
+            found.barrier.site: found.barrier for found in rest if found.barrier.site != first.barrier.site
+        }
+        yield first._replace(others=tuple(others.values()))
 
 
 def _first_cause(device: DeviceProgram, barrier: Action, exits_count: bool) -> Iterator[Divergence]:
@@ -79,9 +82,12 @@ def _first_cause(device: DeviceProgram, barrier: Action, exits_count: bool) -> I
         sources = device.dependence.of(condition)
         if condition is None or UNKNOWN in sources or not sources & (THREAD | {DATA}):
             continue
+        running = () if cause == "return" else left
         for scene in _scenes(device):
-            if _differs(scene, condition, loops, () if cause == "return" else left):
-                yield Divergence(barrier, cause, place, scene)
+            if _differs(scene, condition, loops, running) and (
+                (small := device.smallest_like(scene)) is None or _differs(small, condition, loops, running)
+            ):
+                yield Divergence(barrier, cause, place, condition)
                 return
 
 
@@ -99,7 +105,8 @@ def _differs(scene: Scene, condition: Size, loops: list[Region], left: Guards) -
     x, y, z = scene.grid
     try:
         if DATA in scene.dependence.of(condition):
-            return len(scene.passing(left, scene.start())) > 1
+            threads = scene.passing(left, scene.start())
+            return _loads_differ(scene, condition, next(scene.nest(loops, scene.start())), threads, set())
         for block in dict.fromkeys([(0, 0, 0), (x - 1, y - 1, z - 1)]):
             for at in scene.nest(loops, scene.start(block)):
                 holds = scene.each(condition, at)
@@ -119,6 +126,23 @@ def _differs(scene: Scene, condition: Size, loops: list[Region], left: Guards) -
         )
     except UnsureError:
         return False
+
+
+def _loads_differ(scene: Scene, size: Size | None, at: Round, threads: list[int], seen: set[Symbol]) -> bool:
+    """The threads load its data from several addresses. `lengths[i / blockDim.x]` is only one."""
+    dependence = scene.dependence
+    for symbol in symbols(size) - seen:
+        seen.add(symbol)
+        if DATA not in dependence.of_symbol(symbol):
+            continue
+        counter = dependence.counters.get(symbol)
+        for source in (counter[0].first, counter[0].next) if counter else load_offsets(symbol):
+            if counter or DATA in dependence.of(source):
+                if _loads_differ(scene, source, at, threads, seen):
+                    return True
+            elif len({*map(scene.each(source, at).__getitem__, threads)}) > 1:
+                return True
+    return False
 
 
 def _ends_within_a_block(scene: Scene, condition: Size, loops: list[Region]) -> bool:

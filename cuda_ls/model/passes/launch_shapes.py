@@ -33,14 +33,19 @@ def is_swapped(launch: Launch) -> bool:
     grid, block = extents(launch, 0), extents(launch, 1)
     are_names = first.isidentifier() and second.isidentifier()
     threads = math.prod((each.constant or 0) if each else 0 for each in grid)
+    rounded_grid, division = division_of(launch, 0, "x"), division_of(launch, 1, "x")
+    if rounded_grid and rounded_grid.divisor == block[0]:
+        return False  # Whatever their names, the first was divided by the second.
     if says_block and says_grid and are_names:
+        fixed_block = math.prod((extent.constant or 0) if extent else 0 for extent in block)
+        if 0 < fixed_block <= 1024 and division is None and fixed_block % WARP_SIZE == 0:
+            return False
         return threads <= 1024 and (
             threads % WARP_SIZE == 0 or not all(each and each.constant for each in block)
         )
     if _NAMES_A_GRID.search(first) or _NAMES_THREADS.search(second):
         return False
     # The block is a count that was divided by the grid, which has a block's usual size.
-    division = division_of(launch, 1, "x")
     is_rounded_up = division is not None and division.divisor == grid[0] and "+" in division.sites[0].expanded
     return (
         is_rounded_up

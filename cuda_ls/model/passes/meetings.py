@@ -7,6 +7,7 @@ from cuda_ls.cuda.archs import WARP_SIZE
 from cuda_ls.model.effects import Access, Guards
 from cuda_ls.model.passes.dependence import BLOCK, DATA, INPUT, ROUND, THREAD, UNKNOWN
 from cuda_ls.model.passes.evaluation import Numbers, UnsureError
+from cuda_ls.model.passes.guards import with_implied
 from cuda_ls.model.passes.scenes import Round, Scene
 from cuda_ls.model.regions import Region
 from cuda_ls.model.sizes import ZERO, Operation, Size, number
@@ -14,6 +15,8 @@ from cuda_ls.model.sizes import ZERO, Operation, Size, number
 _FAR_ROUND = 45
 """The first rounds of a walk over an array may stay within one warp's slots."""
 _FAR_APART = 2**40
+_FEW_INDICES = 4
+"""What a bound that we do not know surely lets through, if the kernel has work to share at all."""
 
 
 class _Footprint(NamedTuple):
@@ -39,14 +42,20 @@ class _Plan(NamedTuple):
     address: Size
     guards: Guards
     """Those that we can work out."""
+    doubts: Guards
+    """Those that may keep out most threads, for all we know."""
     has_unknown_end: bool
     data: Round
     """An index from data may well be 0."""
 
 
 class Meetings:
-    def __init__(self, scene: Scene, waiting: set[Region]) -> None:
+    def __init__(self, scene: Scene, waiting: set[Region], uniform: set[Size], is_wary: bool = False) -> None:
         self.scene = scene
+        self.uniform = uniform
+        """The guards that let all of a block through, or none."""
+        self.is_wary = is_wary
+        """A guard that we cannot work out lets only the first threads through, and not all."""
         self.waiting = waiting
         """The loops that hold a barrier."""
         self._rounds: dict[tuple[Region | None, bool], list[Round]] = {}
@@ -64,6 +73,12 @@ class Meetings:
         opens = [{guard for guard in each.guards if scene.is_open(guard)} for each in (first, second)]
         is_scattered = not writer.is_atomic and DATA in scene.dependence.of_place(writer.place)
         if is_scattered or not (opens[0] <= opens[1] or opens[1] <= opens[0]):
+            return
+        if loop and any(
+            scene.dependence.is_loaded_by(step, frozenset({ROUND}))
+            for step in (*first.place.steps, *second.place.steps)
+            if isinstance(step, Size)
+        ):
             return
         common = loop or next((each for each in first.region.loops if each.holds(second.region)), None)
         depth, is_first = min(len(first.place.steps), len(second.place.steps)), True
@@ -111,11 +126,18 @@ class Meetings:
     def _plan(self, access: Access, depth: int) -> _Plan:
         if (access, depth) not in self._plans:
             address, dependence = self._address(access, depth), self.scene.dependence
-            guards = tuple([each for each in access.guards if not self._may_let_all_through(each)])
+            tests = with_implied(access.guards)
+            guards = tuple([test for test in tests if not self._may_let_all_through(test)])
+            doubts = [
+                test
+                for test in tests
+                if test not in self.uniform and (test not in guards or self.scene.is_open_count(test))
+            ]
             self._plans[access, depth] = _Plan(
                 address,
                 guards,
-                any(ROUND in dependence.of(each) for each in access.guards if each not in guards),
+                tuple(doubts) if self.is_wary else (),
+                any(ROUND in dependence.of(test) for test in tests if test not in guards),
                 {symbol: 0 for symbol in address.symbols if dependence.of_symbol(symbol) == {DATA}},
             )
         return self._plans[access, depth]
@@ -143,7 +165,7 @@ class Meetings:
         return address
 
     def _work_out(self, plan: _Plan, own: list[Region], at: Round, is_earlier: bool) -> _Footprint:
-        scene, (address, guards, has_unknown_end, data) = self.scene, plan
+        scene, (address, guards, doubts, has_unknown_end, data) = self.scene, plan
         at = at | data
         # A barrier in a loop leaves only its last round before what follows, and its first after what went
         # before.
@@ -157,6 +179,8 @@ class Meetings:
         for each in rounds:
             try:
                 threads = scene.passing(guards, each)
+                for doubt in doubts:
+                    threads = self._surely_passing(doubt, threads, each)
                 values = scene.value(address, each) if threads else []
             except UnsureError:
                 if each is rounds[0]:
@@ -165,6 +189,14 @@ class Meetings:
             found.rounds.append((values, threads))
             found.addresses.update([values] if isinstance(values, int) else map(values.__getitem__, threads))
         return found
+
+    def _surely_passing(self, doubt: Size, threads: list[int], at: Round) -> list[int]:
+        test, dependence = doubt.atom, self.scene.dependence
+        if type(test) is Operation and test.name == "<" and not dependence.of(test.left) & {UNKNOWN, DATA}:
+            indices = self.scene.each(test.left, at)
+            lowest = sorted({indices[thread] for thread in threads})[:_FEW_INDICES]
+            return [thread for thread in threads if indices[thread] <= lowest[-1]]
+        return threads[:1]
 
     def _may_let_all_through(self, guard: Size) -> bool:
         """A test that we cannot work out, or one against a count that each block loads."""

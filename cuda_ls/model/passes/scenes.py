@@ -15,7 +15,7 @@ from cuda_ls.model.passes.evaluation import Numbers, UnsureError, evaluate
 from cuda_ls.model.passes.extents import launch_binding
 from cuda_ls.model.regions import Region
 from cuda_ls.model.scopes import THREAD_SYMBOLS
-from cuda_ls.model.sizes import Size, Symbol, number, of
+from cuda_ls.model.sizes import Operation, Size, Symbol, number, of
 from cuda_ls.model.types import UNSIGNED
 
 Round = dict[Symbol, Numbers]
@@ -54,6 +54,24 @@ def _thread_indices(block: Shape) -> Round:
     return values
 
 
+def _held_by(counter: Symbol, value: Numbers) -> Numbers:
+    """A counter that is unsigned or small wraps round. One that overflows an `int` is undefined."""
+    type = counter.type
+    if (
+        type is None
+        or type.size is None
+        or (type.kind != "unsigned" and (type.kind != "signed" or type.size > 2))
+    ):
+        return value
+    values = 2 ** (8 * type.size)
+    lowest = -values // 2 if type.kind == "signed" else 0
+    numbers = [value] if isinstance(value, int) else value
+    if lowest <= min(numbers) and max(numbers) < lowest + values:
+        return value
+    held = [(whole - lowest) % values + lowest for whole in numbers]
+    return held[0] if isinstance(value, int) else held
+
+
 class Scene:
     def __init__(
         self, kernel: Summary, dependence: Dependence, launch: Launch | None, assumed: Shape
@@ -78,6 +96,7 @@ class Scene:
         self._arguments: dict[Symbol, Size] = {}
         # By identity: each size and each list of numbers is kept here, so none can take another's place.
         self._values: dict[tuple[object, ...], tuple[Size, Numbers]] = {}
+        self._counted: dict[object, tuple[Numbers, Numbers]] = {}
         self._passing: dict[tuple[int, ...], list[int]] = {}
         self._inputs: dict[Symbol, int] = {}
         self._is_evaluated: dict[tuple[Symbol, ...], bool] = {}
@@ -174,6 +193,14 @@ class Scene:
             self.open_symbols(guard) or sources & BLOCK
         )
 
+    def is_open_count(self, guard: Size) -> bool:
+        """`t < n` for an index within the block. Our large `n` lets all through; the real one may not."""
+        test = guard.atom
+        if type(test) is not Operation or test.name != "<":
+            return False
+        index = self.dependence.of(test.left)
+        return bool(index & THREAD and not index & BLOCK and self.open_symbols(test.right))
+
     def passing(self, guards: Guards, at: Round) -> list[int]:
         """The threads that may get past some guards. Data may let any through."""
         tests = []
@@ -235,10 +262,16 @@ class Scene:
         following = dict(at)
         for symbol, size in sizes.items():
             try:
-                following[symbol] = self.value(size, at)
+                following[symbol] = self._held(symbol, self.value(size, at))
             except UnsureError:
                 following.pop(symbol, None)
         return following
+
+    def _held(self, counter: Symbol, value: Numbers) -> Numbers:
+        key = counter, value if isinstance(value, int) else (id(value),)
+        if key not in self._counted:
+            self._counted[key] = value, _held_by(counter, value)
+        return self._counted[key][1]
 
     def nest(self, loops: list[Region], at: Round, budget: int = 2 * _MAX_ROUNDS) -> Iterator[Round]:
         """Rounds of loops within each other, the innermost given first."""

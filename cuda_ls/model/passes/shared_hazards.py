@@ -1,5 +1,7 @@
 """Shared memory that one thread writes and another reads, with no barrier between."""
 
+from __future__ import annotations
+
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property
@@ -11,12 +13,14 @@ from cuda_ls.model.effects import Access, Action, Event
 from cuda_ls.model.passes.dependence import UNKNOWN
 from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs, is_shared
 from cuda_ls.model.passes.evaluation import UnsureError
+from cuda_ls.model.passes.guards import is_upper_bound
 from cuda_ls.model.passes.meetings import Meetings
 from cuda_ls.model.passes.memo import for_each
+from cuda_ls.model.passes.scenes import Scene
 from cuda_ls.model.passes.timeline import can_run, is_action, successors
 from cuda_ls.model.program import Program
 from cuda_ls.model.regions import Region
-from cuda_ls.model.sizes import Operation, Size, Symbol
+from cuda_ls.model.sizes import Size, Symbol
 
 _BARRIERS = ("block barrier", "collective", "unseen", "skipped")
 _MAX_BLOCKS = 3
@@ -33,6 +37,19 @@ class Hazard(NamedTuple):
     threads: tuple[int, int] | None = None
     """One that does the first, and another that does the second."""
     is_within_warp: bool = False
+    earlier: Hazard | None = None
+    """One within a warp that the same barrier mends, if it is put there."""
+
+
+class _Pair(NamedTuple):
+    """Two accesses with at most a warp's barrier between them, and their positions among the events."""
+
+    start: int
+    end: int
+    first: Access
+    second: Access
+    loop: Region | None
+    warp_waits: bool
 
 
 @for_each(device_programs)
@@ -75,51 +92,66 @@ class _Search:
         self.warps_split = warps_split
         self.trials = 0
         self.barriers = {each for each in device.events if is_action(each, *_BARRIERS, "warp")}
+        self.barriers.update(device.spins)
 
         block_barriers = [each for each in self.barriers if is_action(each, "block barrier")]
         self.has_many_warps = bool(block_barriers)
         self.uniform = {guard for each in block_barriers for guard in each.guards}
         """A test that leads to a block's barrier lets all of its threads through, or none."""
 
-    @cached_property
-    def meetings(self) -> list[Meetings]:
-        waiting = {loop for each in self.barriers for loop in each.region.loops}
-        by_block = {(each.block, each.knows_block): each for each in reversed(self.device.scenes)}
-        scenes = [*by_block.values()][::-1][:_MAX_BLOCKS] or [self.device.scene_without_launch]
-        return [Meetings(each, waiting) for each in scenes]
+        self._meetings: dict[tuple[Scene, bool], Meetings] = {}
 
-    def hazards(self) -> Iterator[Hazard]:
+    @cached_property
+    def scenes(self) -> list[Scene]:
+        by_block = {(scene.block, scene.knows_block): scene for scene in reversed(self.device.scenes)}
+        return [*by_block.values()][::-1][:_MAX_BLOCKS] or [self.device.scene_without_launch]
+
+    def _meetings_in(self, scene: Scene, is_wary: bool = False) -> Meetings:
+        if (scene, is_wary) not in self._meetings:
+            waiting = {loop for barrier in self.barriers for loop in barrier.region.loops}
+            self._meetings[scene, is_wary] = Meetings(scene, waiting, self.uniform, is_wary)
+        return self._meetings[scene, is_wary]
+
+    def hazards(self) -> list[Hazard]:
+        """Each stands for one barrier, which parts other pairs as well, in whichever array."""
+        found: dict[int, Hazard] = {}
+        for pair in sorted(self._pairs(), key=lambda pair: (pair.loop is not None, pair.end, -pair.start)):
+            parting = [position for position in found if self._parts(position, pair)]
+            if any(not found[position].is_within_warp for position in parting):
+                continue
+            hazard = self._try(pair.first, pair.second, pair.loop, pair.warp_waits)
+            if hazard and not parting:
+                found[pair.end] = hazard
+            elif hazard and not hazard.is_within_warp:
+                # The block's barrier takes the place of the warp's.
+                found[parting[0]] = hazard._replace(earlier=found[parting[0]])
+        return list(found.values())
+
+    def _parts(self, position: int, pair: _Pair) -> bool:
+        """A barrier before the event at that position would."""
+        region = self.device.events[position].region
+        if pair.loop:
+            return pair.loop.holds(region) and (pair.start < position or position <= pair.end)
+        return pair.start < position <= pair.end and region.leads_to(pair.second.region)
+
+    def _pairs(self) -> Iterator[_Pair]:
         events = self.device.events
         by_memory: dict[Symbol, list[Access]] = defaultdict(list)
         for access in filter(is_shared, self.device.accesses):
-            if len(by_memory[access.place.root]) < _MAX_ACCESSES:
+            if len(by_memory[access.place.root]) < _MAX_ACCESSES and access not in self.barriers:
                 by_memory[access.place.root].append(access)
-        final = {each for each in self.barriers if not is_action(each, "warp")}
+        final = {barrier for barrier in self.barriers if not is_action(barrier, "warp")}
         positions = {event: index for index, event in enumerate(events)}
         for accesses in by_memory.values():
-            pairs = [
-                (loop is not None, positions[second], -positions[first], first, second, loop, bool(passed))
-                for first in accesses
-                if (rivals := {each for each in accesses if _conflict(first, each)})
-                for second, loop, passed in successors(
-                    events, positions[first], self.barriers, set(rivals), final
+            for first in accesses:
+                rivals: set[Event] = {other for other in accesses if _conflict(first, other)}
+                following = (
+                    successors(events, positions[first], self.barriers, rivals, final) if rivals else ()
                 )
-                if all(is_action(each, "warp") for each in passed)
-            ]
-            mended: list[int] = []
-            for is_next_round, end, start, first, second, loop, warp_waits in sorted(
-                pairs, key=lambda each: each[:3]
-            ):
-                # Each finding stands for one barrier, which would part other pairs as well.
-                if any(
-                    (-start < each or each <= end) if is_next_round else -start < each <= end
-                    for each in mended
-                ):
-                    continue
-                assert isinstance(second, Access)
-                if hazard := self._try(first, second, loop, warp_waits):
-                    mended.append(end)
-                    yield hazard
+                for second, loop, passed in following:
+                    assert isinstance(second, Access)
+                    if all(is_action(barrier, "warp") for barrier in passed):
+                        yield _Pair(positions[first], positions[second], first, second, loop, bool(passed))
 
     def _try(self, first: Access, second: Access, loop: Region | None, warp_waits: bool) -> Hazard | None:
         dependence = self.device.dependence
@@ -133,26 +165,35 @@ class _Search:
             for access in (first, second)
         ]
         if (any(unknown) and warp_waits) or (
-            all(unknown) and not all(map(_is_upper_bound, unknown[0] + unknown[1]))
+            all(unknown) and not all(map(is_upper_bound, unknown[0] + unknown[1]))
         ):
             return None
         self.trials += 1
-        for meetings in self.meetings:
-            try:
-                pairs = list(meetings.witnesses(first, second, loop))
-            except UnsureError:
+        for scene in self.scenes:
+            pairs = self._witnesses(self._meetings_in(scene), first, second, loop)
+            if not pairs or self._rests_on_a_guess(scene, first, second, loop):
                 continue
-            across = next((each for each in pairs if each[0] // WARP_SIZE != each[1] // WARP_SIZE), None)
-            if across and (meetings.scene.knows_block or self.has_many_warps or not warp_waits):
+            across = next((pair for pair in pairs if pair[0] // WARP_SIZE != pair[1] // WARP_SIZE), None)
+            if across and (scene.knows_block or self.has_many_warps or not warp_waits):
                 return Hazard(first, second, loop, across)
-            if pairs and not warp_waits and self.warps_split and first.writes and second.reads:
+            if not warp_waits and self.warps_split and first.writes and second.reads:
                 return Hazard(first, second, loop, pairs[0], is_within_warp=True)
         return None
 
+    def _rests_on_a_guess(self, scene: Scene, first: Access, second: Access, loop: Region | None) -> bool:
+        """No two threads meet if unknown guards let only few through, or if an unknown block is small."""
+        small = self.device.smallest_like(scene)
+        others = [self._meetings_in(scene, is_wary=True), *([self._meetings_in(small)] if small else [])]
+        return not all(self._witnesses(meetings, first, second, loop) for meetings in others)
 
-def _is_upper_bound(guard: Size) -> bool:
-    test = guard.atom
-    return type(test) is Operation and test.name == "<" and test.right.constant is None
+    @staticmethod
+    def _witnesses(
+        meetings: Meetings, first: Access, second: Access, loop: Region | None
+    ) -> list[tuple[int, int]]:
+        try:
+            return list(meetings.witnesses(first, second, loop))
+        except UnsureError:
+            return []
 
 
 def _polls(read: Access) -> bool:

@@ -3,10 +3,11 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from cuda_ls.model.effects import Indexing, Launch, Local, OptIn, Summary
+from cuda_ls.model.effects import Access, Indexing, Launch, Local, OptIn, Summary
 from cuda_ls.model.instances import Instance
 from cuda_ls.model.passes.extents import bounds_of, launch_binding
 from cuda_ls.model.passes.memo import for_each, kernels
+from cuda_ls.model.passes.timeline import can_run, timeline
 from cuda_ls.model.program import Program
 from cuda_ls.model.scopes import THREAD_SYMBOLS
 from cuda_ls.model.sizes import ONE, ZERO, Size, Symbol
@@ -77,31 +78,39 @@ def _is_dynamic(buffer: Buffer | None) -> bool:
     return buffer is not None and buffer.kind == "dynamic"
 
 
-def certainly_uses_dynamic(launch: Launch, kernel: Summary, use: SharedUse) -> bool:
-    """Not if an argument may switch every use off."""
+def certain_static_bytes(kernel: Summary, use: SharedUse) -> int:
+    """Of the variables that the compiler cannot drop: code that is certainly compiled reads them."""
+    kept = {
+        event.place.root.storage
+        for event in timeline(kernel)
+        if isinstance(event, Access) and can_run(event) and event.mode != "write"
+    }
+    return sum(local.type.size or 0 for local in use.static if local.shared in kept)
+
+
+def may_switch_off_dynamic(launch: Launch, kernel: Summary) -> bool:
+    """An argument or the build may keep every use from running."""
     binding = launch_binding(launch, kernel)
-    guarded = [access.guards for access in use.accesses]
-    guarded += [
-        call.guards
-        for call in kernel.calls
-        if any(each.value.pointer and _is_dynamic(each.value.pointer.buffer) for each in call.arguments)
-    ]
-    if not guarded:  # It is used further down.
-        guarded = [
-            call.guards
-            for call in kernel.calls
-            if call.callee
-            and any(_is_dynamic(each.shared) for each in (*call.callee.locals, *call.callee.device_globals))
-        ]
-    for guards in guarded:
-        switches = [
-            guard
-            for guard in guards
-            if guard.constant == 0 or all(atom.is_input for atom in guard.atoms if isinstance(atom, Symbol))
-        ]
-        if all(binding.size(guard).constant for guard in switches):
-            return True
-    return False
+    return not any(
+        all(
+            binding.size(guard).constant
+            for guard in event.guards
+            if guard.symbols and all(symbol.is_input for symbol in guard.symbols)
+        )
+        for event in timeline(kernel)
+        if isinstance(event, Access)
+        and _is_dynamic(event.place.root.storage)
+        and event.mode != "address"
+        and can_run(event)
+    )
+
+
+def may_opt_in_elsewhere(program: Program, kernel: Instance) -> bool:
+    """Another file names the kernel, and raises a limit."""
+    paths = program.sources.mentioning(kernel.function.name, program.path)
+    return any(
+        path not in program.files and "FuncSetAttribute" in program.sources.text(path) for path in paths
+    )
 
 
 def element_counts(launch: Launch, kernel: Summary, use: SharedUse) -> set[Size]:

@@ -75,8 +75,24 @@ def _faults(
         and all(map(is_builtin, symbols(stride)))
         and not _is_right_for_the_launches(device, stride, axis)
         and not (is_one_block and stride == thread_size("blockDim", axis))
+        and not _has_a_row_for_each_block(device, loop, counter, axis)
     ):
         yield StrideFault(loop, counter, axis)
+
+
+def _has_a_row_for_each_block(device: DeviceProgram, loop: Region, counter: Counter, axis: str) -> bool:
+    """The block picks where the loop writes, apart from where its counter starts: so none is done twice."""
+    if counter.stride != thread_size("blockDim", axis):
+        return False
+    offsets = [
+        symbols(offset_of(access))
+        for access in device.accesses
+        if access.writes and loop.holds(access.region) and not is_shared(access)
+    ]
+    counted = [offset - {counter.symbol} for offset in offsets if counter.symbol in offset]
+    return bool(counted) and all(
+        any(f"blockIdx.{axis}" in device.dependence.of_symbol(symbol) for symbol in rest) for rest in counted
+    )
 
 
 def _is_right_for_the_launches(device: DeviceProgram, stride: Size, axis: str) -> bool:

@@ -51,13 +51,19 @@ def _fault(device: DeviceProgram, index: int, intrinsic: Action) -> MaskFault | 
             # Lanes are known only where a block's rows are, or where it has one.
             is_laid_out = scene.knows_block or not device.sources & {"threadIdx.y", "threadIdx.z"}
             for arriving, alive in _warps(scene, intrinsic) if is_laid_out else ():
-                if arriving & ~named:
+                if arriving & ~named and (scene.knows_block or not _may_be_the_whole_block(named)):
                     return MaskFault(intrinsic, "unnamed", arriving)
                 if named & alive & ~arriving and _others_go_on(device, index, intrinsic):
                     return MaskFault(intrinsic, "absent", arriving)
         except UnsureError:
             continue
     return None
+
+
+def _may_be_the_whole_block(mask: int) -> bool:
+    """The first 2, 4, 8 or 16 lanes."""
+    lanes = mask.bit_length()
+    return mask == 2**lanes - 1 and lanes in (2, 4, 8, 16)
 
 
 def _warps(scene: Scene, intrinsic: Action) -> Iterator[tuple[int, int]]:

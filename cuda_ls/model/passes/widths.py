@@ -10,6 +10,7 @@ from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs
 from cuda_ls.model.passes.extents import launch_binding
 from cuda_ls.model.passes.memo import for_each
 from cuda_ls.model.passes.scenes import extents, symbols
+from cuda_ls.model.passes.strides import grid_index
 from cuda_ls.model.passes.timeline import can_run
 from cuda_ls.model.program import Program
 from cuda_ls.model.regions import Counter, Region
@@ -27,6 +28,8 @@ class Overflow(NamedTuple):
     product: Product | None = None
     loop: Region | None = None
     counter: Counter | None = None
+    is_plain_index: bool = False
+    """It is the thread's index in the grid, and starts a 64-bit variable: nothing needs it to wrap."""
 
 
 @for_each(device_programs)
@@ -67,7 +70,16 @@ def _widened(device: DeviceProgram, event: Action) -> Overflow | None:
             return None
         if not (is_wide and (grids or not strides)) and not any(each and each.constant for each in grids):
             return None
-    return Overflow(event, product) if _can_reach(device, product.size, product.is_signed) else None
+    if not _can_reach(device, product.size, product.is_signed):
+        return None
+    is_plain_index = any(
+        local.initial == event.operands[0].value.size == grid_index("x")
+        and local.type.size == 8
+        and local.statement
+        and local.statement.contains(product.site)
+        for local in device.summary.locals
+    )
+    return Overflow(event, product, is_plain_index=is_plain_index)
 
 
 def _has_narrow_bound(device: DeviceProgram, index: Size | None) -> bool:

@@ -6,12 +6,14 @@ from collections.abc import Callable
 from cuda_ls.cuda.features import HALF_OPERATOR
 from cuda_ls.model.effects import Operand
 from cuda_ls.model.marks import MAGNITUDE, Division, Loaded, Product, Ratio
+from cuda_ls.model.scopes import is_builtin
 from cuda_ls.model.sizes import ONE, ZERO, Narrowing, Symbol, operate, unknown
 from cuda_ls.model.types import BOOL, BUILTIN, DOUBLE, FLOAT, INT, UNKNOWN, Type
 from cuda_ls.model.values import DoubleOperation, Value, unknown_value
 from cuda_ls.model.walk.conversions import note_widening, ratio_of, scaled, to_float
 from cuda_ls.model.walk.core import Walk
-from cuda_ls.model.walk.extrema import of_comparison
+from cuda_ls.model.walk.extrema import note_divisor, of_comparison
+from cuda_ls.model.wrapping import as_operand
 from cuda_ls.syntax.items import Site
 
 COMPARISONS = {"<", ">", "<=", ">=", "==", "!="}
@@ -22,6 +24,7 @@ _REAL_OPERATORS: dict[str, Callable[[float, float], float]] = {
     "/": operator.truediv,
 }
 _INTEGER_OPERATORS = {*COMPARISONS, *_REAL_OPERATORS, "%", "<<", ">>", "&", "|", "^", "min", "max"}
+_SEE_WRAPPING = {*COMPARISONS, "/", "%", ">>", "min", "max"}
 
 
 def binary(walk: Walk, name: str, left: Operand, right: Operand, site: Site) -> Value:
@@ -40,7 +43,11 @@ def binary(walk: Walk, name: str, left: Operand, right: Operand, site: Site) -> 
     if a.size is None or b.size is None or name not in _INTEGER_OPERATORS:
         result = unknown_value(type)
     else:
-        size = operate(name, a.size, b.size)
+        if walk.on_device and name in _SEE_WRAPPING:
+            common = _integer_result(">>" if name == ">>" else "+", a.type, b.type)
+            size = operate(name, as_operand(a.size, common), as_operand(b.size, common))
+        else:
+            size = operate(name, a.size, b.size)
         if (
             name in ("*", "<<")
             and type.size == 4
@@ -53,6 +60,7 @@ def binary(walk: Walk, name: str, left: Operand, right: Operand, site: Site) -> 
         result = Value(type, size, fixed=a.fixed and b.fixed)
         if walk.on_device:
             result.meaning = _product(walk, name, left, right, result, site)
+            _note_inclusive_bound(walk, name, left, right, Operand(result, site))
         elif name == "/" or (name == ">>" and b.constant is not None and 0 <= b.constant < 32):
             divisor = b.size if name == "/" else operate("<<", ONE, b.size)
             result.meaning = Division(site, a.size, divisor, (left.site, right.site))
@@ -68,6 +76,13 @@ def binary(walk: Walk, name: str, left: Operand, right: Operand, site: Site) -> 
             family for value in (a, b) if (family := value.type.family) and not value.statuses
         )
     return result
+
+
+def _note_inclusive_bound(walk: Walk, name: str, left: Operand, right: Operand, test: Operand) -> None:
+    """`i <= n` or `i > n` for a thread's index, either way round."""
+    index = left.value.size if name in ("<=", ">") else right.value.size if name in (">=", "<") else None
+    if index and any(is_builtin(symbol) and symbol.name.endswith("Idx") for symbol in index.symbols):
+        walk.act("bounds", name, test.site, [left, right, test])
 
 
 def _product(
@@ -122,6 +137,8 @@ def _real(walk: Walk, name: str, left: Operand, right: Operand, site: Site) -> V
     type = real_result(operands)
     if type is UNKNOWN:
         return unknown_value(BOOL if name in COMPARISONS else UNKNOWN)
+    if name == "/":
+        note_divisor(walk, right.value)
     a, b = left.value.real, right.value.real
     result = unknown_value(BOOL) if name in COMPARISONS else Value(type)
     if a is not None and b is not None and name in _REAL_OPERATORS and (b or name != "/"):
@@ -165,7 +182,9 @@ def note_double(
     if not walk.on_device:
         return
     is_constant = all(operand.value.real is not None for operand in operands)
-    result.operation = DoubleOperation(name, site, list(operands), is_constant, is_call)
+    result.operation = DoubleOperation(
+        name, site, list(operands), is_constant, is_call, guards=walk.state.guards, region=walk.region
+    )
     if not walk.doubts:
         walk.summary.doubles.append(result.operation)
     for operand in operands:

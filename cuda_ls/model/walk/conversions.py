@@ -11,6 +11,7 @@ from cuda_ls.model.types import UNKNOWN, UNSIGNED, Type
 from cuda_ls.model.values import Pointer, Value, integer, unknown_value
 from cuda_ls.model.walk.core import Walk
 from cuda_ls.model.walk.extrema import note_conversion
+from cuda_ls.model.wrapping import in_small_type
 from cuda_ls.syntax.items import Site
 
 _RECENT_TRANSFERS = 8
@@ -121,6 +122,8 @@ def _to_integer(walk: Walk, value: Value, type: Type, site: Site) -> Value:
         size = size.narrowed(Narrowing(site, size, type, is_stored=True))
     elif size.constant and type.size in (1, 2) and size.constant.bit_length() > 8 * type.size:
         size = unknown_value(type).size
+    elif walk.on_device and size.constant is None and type.size in (1, 2):
+        size = in_small_type(size, value.type, type)
     return Value(type, size, fixed=value.fixed, statuses=value.statuses, meaning=meaning)
 
 

@@ -77,6 +77,13 @@ def note_assignment(walk: Walk, target: Operand, value: Value) -> None:
             walk.summary.seeds.append(Seed(start.site, start.type_name, target.site))
 
 
+def note_divisor(walk: Walk, divisor: Value) -> None:
+    """A maximum that is divided by starts above zero on purpose."""
+    if divisor.place and (start := walk.tiny_starts.get(_variable(divisor.place))):
+        walk.magnitudes.add(_variable(divisor.place))
+        walk.summary.seeds = [seed for seed in walk.summary.seeds if seed.site != start.site]
+
+
 def _variable(place: Place) -> Place:
     """All elements of an array count as one."""
     return Place(place.root, tuple(step for step in place.steps if isinstance(step, str)))

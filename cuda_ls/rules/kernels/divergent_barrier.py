@@ -26,7 +26,8 @@ Good:
     }
 
 Not reported: a condition that is the same for the whole block under every launch that we see, one that we
-cannot trace to `threadIdx`, and threads that have returned, which count only below sm_70.
+cannot trace to `threadIdx`, and threads that have returned, which count only below sm_70. Barriers under one
+test make one finding.
 
 Fix: ends the branch before the barrier, and opens it again after. Unsafe.
 """
@@ -58,15 +59,26 @@ def divergent_barrier(program: Program) -> Iterator[Finding]:
         cause = _CAUSES[found.cause].format(test.text if test else "")
         message = f"{cause}: the kernel can hang, or read shared memory too early. Let every thread reach it."
         related = (Related(test.span, "the threads part here"),) if test else ()
+        others = [Related(barrier.site.span, "nor do all reach this barrier") for barrier in found.others]
         yield Finding(
-            found.barrier.site.span, message, (*related, *callers(found.barrier)), partial(_fixes, found)
+            found.barrier.site.span,
+            message,
+            (*related, *others, *callers(found.barrier)),
+            partial(_fixes, found),
         )
 
 
 def _fixes(found: Divergence) -> Iterator[Fix | None]:
     branch, site = found.barrier.region, found.barrier.site
     whole, span = branch.statement and branch.statement.spelled, site.spelled
-    if branch is not found.region or not whole or not span or not branch.site or not whole.contains(span):
+    if (
+        found.others
+        or branch is not found.region
+        or not whole
+        or not span
+        or not branch.site
+        or not whole.contains(span)
+    ):
         return
     source, code, test = site.source, site.item.file.scan.code, branch.site.text
     before, rest = (

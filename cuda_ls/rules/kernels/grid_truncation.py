@@ -26,7 +26,8 @@ Not reported: a count that is a multiple, or whose remainder the program takes; 
 grid; and an unknown count that the kernel does not test its index against, because it is then meant to be a
 multiple.
 
-Fix: rounds up, if the kernel has a guard for the spare threads. Safe.
+Fix: rounds up, if the kernel has a guard for the spare threads. Unsafe, because the tail may be left out on
+purpose.
 """
 
 from collections.abc import Iterator
@@ -71,4 +72,4 @@ def _rounded_up(division: Division) -> str:
 
 
 def _fixes(division: Division) -> Iterator[Fix | None]:
-    yield offer("Round up", replace(division.site, _rounded_up(division)), safe=True)
+    yield offer("Round up", replace(division.site, _rounded_up(division)))

@@ -24,9 +24,10 @@ Good:
         return cudaGetLastError();
     }
 
-Not reported: a launch where neither the two names nor a rounded-up division say which is which.
+Not reported: a launch where neither the two names nor a rounded-up division say which is which, and one
+whose block is a fixed number of whole warps.
 
-Fix: swaps the two. Safe.
+Fix: swaps the two. Unsafe, because the kernel may be written for the launch as it is.
 """
 
 from collections.abc import Iterator
@@ -54,4 +55,4 @@ def launch_swapped(program: Program) -> Iterator[Finding]:
 
 
 def _fixes(first: Site, second: Site) -> Iterator[Fix | None]:
-    yield offer("Swap the grid and the block", swap(first, second), safe=True, is_sure=True)
+    yield offer("Swap the grid and the block", swap(first, second), is_sure=True)

@@ -20,7 +20,8 @@ Good:
 
 Not reported: an access for which we cannot name two threads and an address, other than to CUB's storage;
 alternating buffers; and accesses between which a barrier may lie, as in a branch, inline assembly or a call
-that we cannot see.
+that we cannot see. Where we do not know the block or a guard's bound, the two threads must meet whether it is
+small or large. Accesses that one barrier would part make one finding.
 
 Fix: adds the barrier, outside any branch that not all threads take. Unsafe.
 """
@@ -62,7 +63,7 @@ def missing_barrier(program: Program) -> Iterator[Finding]:
         )
         related = (Related(first.site.span, note), *callers(second))
         message = f"{problem}{reason}. Put `{barrier}` between the two."
-        yield Finding(second.site.span, message, related, partial(_fixes, hazard, barrier))
+        yield Finding(second.site.span, message, related, partial(_fixes, hazard.earlier or hazard, barrier))
 
 
 def _fixes(hazard: Hazard, barrier: str) -> Iterator[Fix | None]:

@@ -23,21 +23,22 @@ Good:
     }
 
 Not reported: a buffer that is padded to the grid, a count that is a multiple of the block, an index that is
-clamped or wraps, and a kernel whose launch we do not see. Only a kernel's first such access is reported.
+clamped or wraps, and a kernel whose launch we do not see. Where we do not see the allocation, neither are
+rows with a pitch of their own, and `i <= n` under a grid that is sized for more than `n` or in a kernel that
+counts from 1. Only a kernel's first such access is reported.
 
-Fix: corrects the comparison, which is safe. Where there is no guard, it returns early, unless a barrier would
-then be missed. That is unsafe.
+Fix: corrects the comparison. Where there is no guard, it returns early, unless a barrier would then be
+missed. Both are unsafe, because it may be the buffer that is too small.
 """
 
-import re
 from collections.abc import Iterator
 from functools import partial
 
-from cuda_ls.lint.finding import Finding, Fix, Severity, offer
+from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import add_following
+from cuda_ls.model.effects import Action
 from cuda_ls.model.passes.coverage import Overrun, guard_for, overruns
-from cuda_ls.model.passes.timeline import own_site
 from cuda_ls.model.program import Program
 from cuda_ls.rules.wording import accessed_name, launched, origin
 from cuda_ls.text.edits import Edit
@@ -56,10 +57,14 @@ def missing_bounds_check(program: Program) -> Iterator[Finding]:
         threads = scene.grid[position] * scene.block[position]
         if overrun.guard:
             holds = f", which holds {overrun.elements:,} elements" if overrun.elements else ""
-            message = (
-                f"The guard is off by one: one thread {verb}s past the end of `{name}`{holds}. Make the "
-                "test stricter."
+            tests = " and ".join(f"`{comparison.site.text}`" for comparison in overrun.comparisons)
+            guard = (
+                f"The guards {tests} are"
+                if len(overrun.comparisons) > 1
+                else f"The guard {tests}".strip() + " is"
             )
+            effect = f"one thread {verb}s past the end of `{name}`{holds}"
+            message = f"{guard} off by one: {effect}. Make the test stricter."
         elif overrun.elements and overrun.elements < threads == scene.threads * scene.grid[0]:
             message = (
                 f"`{scene.launch.name}` is launched with {threads:,} threads, but `{name}` holds "
@@ -73,21 +78,29 @@ def missing_bounds_check(program: Program) -> Iterator[Finding]:
                 "elements, "
                 f"and the spare ones {verb} past the end of `{name}`. Test the index first."
             )
-        related = (*launched(scene.launch), *origin(overrun.buffer))
+        guards = [
+            Related(test.site.span, "this lets one thread too many through") for test in overrun.comparisons
+        ]
+        related = (*guards, *launched(scene.launch), *origin(overrun.buffer))
         yield Finding(access.site.span, message, related, partial(_fixes, overrun))
 
 
 def _fixes(overrun: Overrun) -> Iterator[Fix | None]:
-    index, count, may_return = guard_for(overrun)
-    if index is None or index.statement is None:
-        return
     if overrun.guard:
-        site, name = own_site(overrun.access), re.escape(index.name)
-        tests = re.compile(rf"\b{name}\s*(<=|>(?![=>]))|(>=|(?<!<)<(?![=<]))\s*{name}\b")
-        for test in tests.finditer(site.item.file.scan.code, index.site.span.end, site.span.start):
-            span, sign = Span(site.source.path, *test.span(test.lastindex or 1)), test[test.lastindex or 1]
-            if fix := offer(f"Use `{_STRICTER[sign]}`", [Edit(span, _STRICTER[sign])], safe=True):
-                yield fix
-    elif count and may_return:
+        edits = [edit for comparison in overrun.comparisons if (edit := _stricter(comparison))]
+        if edits and len(edits) == len(overrun.comparisons):
+            yield offer(f"Use `{_STRICTER[overrun.comparisons[0].name]}`", edits)
+        return
+    index, count, may_return = guard_for(overrun)
+    if index and index.statement and count and may_return:
         guard = f"if ({index.name} >= {count}) return;"
         yield offer(f"Add `{guard}`", add_following(index.site, guard))
+
+
+def _stricter(comparison: Action) -> Edit | None:
+    left, right = (operand.site.spelled for operand in comparison.operands[:2])
+    if left is None or right is None or comparison.site.spelled is None:
+        return None
+    start = comparison.site.item.file.scan.code.find(comparison.name, left.end, right.start)
+    sign = Span(left.path, start, start + len(comparison.name))
+    return Edit(sign, _STRICTER[comparison.name]) if start >= 0 else None

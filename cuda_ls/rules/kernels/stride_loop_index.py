@@ -15,9 +15,9 @@ Good:
     }
 
 Not reported: a slot for each thread that gathers a sum or holds its state, a multiple of the right stride,
-and `blockDim.x` in a kernel that is launched with one block.
+and `blockDim.x` in a kernel that is launched with one block, or whose blocks each write their own row.
 
-Fix: steps by the grid's stride, which is safe, or indexes with the loop's variable, which is unsafe.
+Fix: steps by the grid's stride, or indexes with the loop's variable. Both are unsafe.
 """
 
 import re
@@ -79,4 +79,4 @@ def _use_stride(fault: StrideFault) -> Iterator[Fix | None]:
     step, name = fault.loop.step, fault.counter.name
     if step and re.fullmatch(rf"{name} ?\+=[^,]+", step.text):
         stride = f"blockDim.{fault.axis} * gridDim.{fault.axis}"
-        yield offer(f"Step by {stride}", replace(step, f"{name} += {stride}"), safe=True, is_sure=True)
+        yield offer(f"Step by {stride}", replace(step, f"{name} += {stride}"), is_sure=True)

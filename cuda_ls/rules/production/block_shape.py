@@ -2,7 +2,8 @@
 
 A shared array with a slot for each thread is overrun by a larger block, and left partly unwritten by a
 smaller one. CUB's collectives compute their layout from the block in their template arguments. A reduction
-that halves its count drops an element each time that count is odd, so it needs a power of two.
+that halves its count drops an element each time that count is odd, so it needs a power of two. Where the
+block fits the array and an offset takes the index past its end, the finding is on that index.
 
 Bad:
     __global__ void reverse(float *x) {
@@ -39,13 +40,20 @@ from cuda_ls.lint.finding import Finding, Related, Severity
 from cuda_ls.lint.registry import rule
 from cuda_ls.model.passes.block_shapes import shape_faults
 from cuda_ls.model.program import Program
-from cuda_ls.rules.wording import callers, shape
+from cuda_ls.rules.wording import callers, launched, shape
 
 
 @rule("block-shape", Severity.WARNING, per_arch=True)
 def block_shape(program: Program) -> Iterator[Finding]:
     for scene, kind, site, name, numbers in shape_faults(program):
         assert scene.launch
+        if kind == "shifted":
+            message = (
+                f"`{site.text}` reaches element {numbers[1]:,} of the shared array `{name}`, which has "
+                f"{numbers[0]:,}: one for each thread. Correct the index, or make room for its offset."
+            )
+            yield Finding(site.span, message, launched(scene.launch))
+            continue
         if kind == "collective":
             problem = f"`{name}` is declared for {shape(numbers)}: its result is wrong. Make the two agree."
         elif kind == "halving":

@@ -18,8 +18,9 @@ Good:
 Not reported: a product that the launches keep small, as with a count that is itself an `int`; the widening in
 a subscript or a pointer offset; a template's index type; and a loop along one axis of a tensor.
 
-Fix: widens the first factor. Safe where the product is widened anyway. Where a 32-bit variable is compared
-with a 64-bit bound, it changes that variable's type too, which is unsafe.
+Fix: widens the first factor. Safe where the thread's index in the grid starts a 64-bit variable. Otherwise it
+is unsafe, because a hash or a range test may rely on the wrapping. Where a 32-bit variable is compared with a
+64-bit bound, the fix changes that variable's type too.
 """
 
 import re
@@ -41,7 +42,7 @@ def index_overflow(program: Program) -> Iterator[Finding]:
         event, product, wide = (
             found.event,
             found.product,
-            "int64_t" if program.mentions("int64_t") else "long long",
+            "int64_t" if program.mentions("int64_t", within=found.event.site) else "long long",
         )
         bound = f"the 64-bit `{event.operands[-1].site.text}`"
         related = (Related(event.site.span, "compared here"),) if event.kind == "compares" and product else ()
@@ -81,4 +82,4 @@ def _fixes(found: Overflow, wide: str) -> Iterator[Fix | None]:
         if not found.product and (first := re.search(r"=\s*(blockIdx\.x|blockDim\.x)\s*\*", declared[-1][0])):
             start, end = (declared[-1].start() + each for each in first.span(1))
             edits.append(Edit(Span(narrow.source.path, start, end), f"static_cast<{wide}>({first[1]})"))
-    yield offer(f"Compute it as {wide}", edits, safe=found.event.kind == "widens", is_sure=True)
+    yield offer(f"Compute it as {wide}", edits, safe=found.is_plain_index, is_sure=True)

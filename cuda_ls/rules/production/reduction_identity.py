@@ -16,10 +16,10 @@ Good:
         return top;
     }
 
-Not reported: a clamp such as `fmaxf(norm, FLT_MIN)`, and a maximum of absolute values, squares or
-exponentials.
+Not reported: a clamp such as `fmaxf(norm, FLT_MIN)`, a maximum of absolute values, squares or exponentials,
+and one that the function divides by.
 
-Fix: starts at `-FLT_MAX`, `-DBL_MAX` or `lowest()`. Safe.
+Fix: starts at `-FLT_MAX`, `-DBL_MAX` or `lowest()`. Unsafe, because a floor above zero may be meant.
 """
 
 import re
@@ -62,4 +62,4 @@ def _fixes(seed: Seed) -> Iterator[Fix | None]:
     site = seed.site
     if site.item.parsed.expansion.text[site.start - 1] == "-":
         site = site._replace(start=site.start - 1)
-    yield offer(f"Start at {_lowest(seed)}", replace(site, _lowest(seed)), safe=True, is_sure=True)
+    yield offer(f"Start at {_lowest(seed)}", replace(site, _lowest(seed)), is_sure=True)

@@ -9,7 +9,7 @@ Good:
     __global__ void spread(int *x) { x[threadIdx.x] = __shfl_sync(0xffffffff, x[threadIdx.x], 0); }
 
 Not reported: a mask that is computed, a branch that whole warps take, lanes that return or do nothing more,
-and a condition that depends on data.
+a condition that depends on data, and a mask of the first 2, 4, 8 or 16 lanes if the block may be that small.
 
 Fix: names all lanes, where all of them arrive. Unsafe.
 """

@@ -33,19 +33,19 @@ def _element_name(program: Program, launch: Launch, element: Type) -> str | None
 
 
 def in_bytes(
-    program: Program, launch: Launch, count: Site, element: Type, wrong: SizeOf | None
+    program: Program, launch: Launch, count: Site, element: Type, wrong: SizeOf | None, is_overrun: bool
 ) -> Iterator[Fix]:
     name = _element_name(program, launch, element)
     if name is None or launch.via:
         return
     if wrong and count.contains(wrong.site) and wrong.type.kind != "array" and (span := wrong.site.spelled):
-        yield Fix(f"Use sizeof({name})", [Edit(span, f"sizeof({name})")], safe=True)
+        yield Fix(f"Use sizeof({name})", [Edit(span, f"sizeof({name})")], safe=is_overrun)
         return
     old = type_name(program, wrong.type.element, count) if wrong else None
     if (old or not wrong) and (
         edits := scale(count, f"{f' / sizeof({old})' if old else ''} * sizeof({name})")
     ):
-        yield Fix(f"Count sizeof({name}) in this launch", edits, safe=True)
+        yield Fix(f"Count sizeof({name}) in this launch", edits, safe=is_overrun)
 
 
 def one_per_thread(program: Program, launch: Launch, element: Type) -> Iterator[Fix]:

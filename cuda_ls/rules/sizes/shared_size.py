@@ -2,7 +2,9 @@
 
 `extern __shared__` memory has the size of the launch's third argument, in bytes. Left out, it is empty.
 Static arrays stop at 48 KiB (16 KiB on 1.x), and so do static and dynamic memory together, unless
-`cudaFuncSetAttribute` raises the limit for that kernel. The `sizeof` of too large a type is only a warning.
+`cudaFuncSetAttribute` raises the limit for that kernel. It is an error only where the kernel certainly fails
+to build, to start, or to stay within its memory. Otherwise it is a warning, as is the `sizeof` of too large a
+type.
 
 Bad (--arch sm_86):
     __global__ void flip(float *x) {
@@ -24,23 +26,26 @@ Good (--arch sm_86):
 Not reported: sizes that we do not know; memory that is carved into several types, or that an argument may
 switch off; and a kernel whose address goes to code that we cannot see.
 
-Fix: corrects the unit or the type of the third argument, which is safe. A missing one becomes an element for
-each thread, which is unsafe: the kernel may need more.
+Fix: corrects the unit or the type of the third argument, which is safe where a thread certainly goes past the
+end. A missing one becomes an element for each thread, which is unsafe: the kernel may need more.
 """
 
 from collections.abc import Iterator
 from functools import partial
 
-from cuda_ls.cuda.archs import DEFAULT_SHARED_LIMIT
+from cuda_ls.cuda.archs import CAPABILITIES, DEFAULT_SHARED_LIMIT
 from cuda_ls.lint.finding import Finding, Related, Severity
 from cuda_ls.lint.registry import rule
 from cuda_ls.model.effects import Launch, Summary
+from cuda_ls.model.passes.dynamic_shared import demand
 from cuda_ls.model.passes.layouts import is_byte, is_part, makes_up, same_layout, sole_sizeof
 from cuda_ls.model.passes.shared_memory import (
     SharedUse,
-    certainly_uses_dynamic,
+    certain_static_bytes,
     element_counts,
     may_apply,
+    may_opt_in_elsewhere,
+    may_switch_off_dynamic,
     opt_ins,
     shared_uses,
 )
@@ -68,13 +73,17 @@ def shared_size(program: Program) -> Iterator[Finding]:
             and ZERO not in launch.guards
         ):
             finding = _wrong_unit(program, launch, kernel, uses[kernel]) or _over_limit(
-                program, launch, uses[kernel]
+                program, launch, kernel, uses[kernel]
             )
             if finding:
                 finding.related += tuple(
                     Related(site.span, "with the arguments of this call") for site in launch.via
                 )
                 yield finding
+
+
+def _severity(is_certain: bool) -> Severity:
+    return Severity.ERROR if is_certain else Severity.WARNING
 
 
 def _static_excess(program: Program, kernel: Summary, use: SharedUse) -> Finding | None:
@@ -93,7 +102,10 @@ def _static_excess(program: Program, kernel: Summary, use: SharedUse) -> Finding
         for each in use.static
         if each is not largest and each.type.size
     ]
-    return Finding(largest.site.span, message, (*others, *arch_source(program.target)))
+    is_certain = certain_static_bytes(kernel, use) > limit
+    return Finding(
+        largest.site.span, message, (*others, *arch_source(program.target)), severity=_severity(is_certain)
+    )
 
 
 def _wrong_unit(program: Program, launch: Launch, kernel: Summary, use: SharedUse) -> Finding | None:
@@ -105,7 +117,8 @@ def _wrong_unit(program: Program, launch: Launch, kernel: Summary, use: SharedUs
     element = array.type.element
     related = (Related(array.site.span, "the `extern __shared__` array"),)
     if given is None or size == ZERO:
-        if not certainly_uses_dynamic(launch, kernel, use):
+        needed = demand(launch, kernel, ZERO)
+        if needed.fits or may_switch_off_dynamic(launch, kernel):
             return None
         message = (
             f"`{launch.name}` uses the `extern __shared__` array `{array.name}`, but this launch gives it 0 "
@@ -116,17 +129,22 @@ def _wrong_unit(program: Program, launch: Launch, kernel: Summary, use: SharedUs
             message,
             related,
             partial(one_per_thread, program, launch, element) if not use.is_partitioned else tuple,
+            _severity(needed.exceeds),
         )
     if use.is_partitioned or not element.size or is_byte(element):
         return None
     counts = element_counts(launch, kernel, use)
     if not size.sizeofs and size.plain in counts and (size.constant is None or size.constant > element.size):
+        needed = demand(launch, kernel, size)
+        if needed.fits:
+            return None
         message = (
             f"The third launch argument counts bytes, but `{given.site.text}` is the number of `{element}` "
             "elements in "
             f"`{array.name}`: {shortfall(1, element.size, 'there')}. Multiply it by `sizeof({element})`."
         )
-        return Finding(span, message, related, partial(in_bytes, program, launch, given.site, element, None))
+        fixes = partial(in_bytes, program, launch, given.site, element, None, needed.exceeds)
+        return Finding(span, message, related, fixes, _severity(needed.exceeds))
     sole = sole_sizeof(size)
     if (
         sole is None
@@ -143,18 +161,21 @@ def _wrong_unit(program: Program, launch: Launch, kernel: Summary, use: SharedUs
     )
     if sole[1].plain not in counts and is_unclear:
         return None
+    needed = demand(launch, kernel, size)
+    is_short = counted.size < element.size
+    if is_short and needed.fits:
+        return None
     message = (
         f"`{array.name}` holds `{element}` ({element.size} bytes), but the launch's size counts `{counted}` "
         f"({counted.size}): "
         f"{shortfall(counted.size, element.size, 'there')}. Use `sizeof({element})`."
     )
-    severity = Severity.WARNING if counted.size > element.size else None
-    return Finding(
-        span, message, related, partial(in_bytes, program, launch, given.site, element, sole[0]), severity
-    )
+    is_certain = is_short and needed.exceeds
+    fixes = partial(in_bytes, program, launch, given.site, element, sole[0], is_certain)
+    return Finding(span, message, related, fixes, _severity(is_certain))
 
 
-def _over_limit(program: Program, launch: Launch, use: SharedUse) -> Finding | None:
+def _over_limit(program: Program, launch: Launch, kernel: Summary, use: SharedUse) -> Finding | None:
     dynamic = launch.configuration[2].value.constant if len(launch.configuration) > 2 else None
     if not dynamic or launch.kernel is None:
         return None
@@ -175,18 +196,27 @@ def _over_limit(program: Program, launch: Launch, use: SharedUse) -> Finding | N
         ]
         for guard in launch.guards
     )
+    least = dynamic + certain_static_bytes(kernel, use)
+    target = program.target
     if (
-        archs := [arch for arch in program.target.gpus or program.archs if total > arch.max_shared]
+        archs := [arch for arch in target.gpus or program.archs if total > arch.max_shared]
     ) and not is_tested:
         limit = min(arch.max_shared for arch in archs)
         message = (
             f"{needs}, but {named(program.target, archs)} has at most {limit:,} a block: the launch fails."
         )
-        return Finding(span, message, related + arch_source(program.target))
+        # PTX runs on later cards too, and the host may choose this launch for those that have the room.
+        cards = target.gpus or (
+            CAPABILITIES if target.ptx or target.arch_is_default or target.unknown_reason else target.archs
+        )
+        is_certain = all(least > card.max_shared for card in cards)
+        return Finding(span, message, related + arch_source(target), severity=_severity(is_certain))
     raised = [each for each in program.result(opt_ins) if may_apply(each, launch.kernel)]
     if total <= DEFAULT_SHARED_LIMIT or any(
         each.bytes is None or (each.bytes.constant or dynamic) >= dynamic for each in raised
     ):
+        return None
+    if may_opt_in_elsewhere(program, launch.kernel):
         return None
     state = (
         "its limit is raised too little"
@@ -197,4 +227,5 @@ def _over_limit(program: Program, launch: Launch, use: SharedUse) -> Finding | N
         f"{needs}, but {state}: the launch fails. Call `cudaFuncSetAttribute` with "
         "`cudaFuncAttributeMaxDynamicSharedMemorySize` first."
     )
-    return Finding(span, message, related + tuple(Related(each.site.span, "raised here") for each in raised))
+    related += tuple(Related(opt_in.site.span, "raised here") for opt_in in raised)
+    return Finding(span, message, related, severity=_severity(least > DEFAULT_SHARED_LIMIT))

@@ -1,0 +1,37 @@
+"""What can be said of a guard that we cannot work out in full."""
+
+from cuda_ls.model.effects import Guards
+from cuda_ls.model.sizes import Operation, Size, number, operate
+
+
+def conjuncts(condition: Size | None) -> list[Size]:
+    test = condition.atom if condition else None
+    if type(test) is Operation and test.name == "&&":
+        return conjuncts(test.left) + conjuncts(test.right)
+    return [condition] if condition else []
+
+
+def with_implied(guards: Guards) -> Guards:
+    """`t < min(32, n)` is `t < 32` and `t < n`: the part that we know still holds."""
+    return tuple(part for guard in guards for part in _parts(guard))
+
+
+def _parts(guard: Size) -> list[Size]:
+    test = guard.atom
+    if type(test) is not Operation or test.name != "<":
+        return [guard]
+    slack = number(test.right.terms.get((), 0))
+    lower, upper = test.left.atom, (test.right - slack).atom
+    if type(upper) is Operation and upper.name == "min":
+        return [part for bound in upper[1:] for part in _parts(operate("<", test.left, bound + slack))]
+    if type(lower) is Operation and lower.name == "max":
+        return [part for bound in lower[1:] for part in _parts(operate("<", bound, test.right))]
+    if type(upper) is Operation and upper.name in ("%", "&") and upper.right.constant:
+        return [guard, operate("<", test.left, upper.right + slack)]
+    return [guard]
+
+
+def is_upper_bound(guard: Size) -> bool:
+    """`i < n`, where `n` is no plain number."""
+    test = guard.atom
+    return type(test) is Operation and test.name == "<" and test.right.constant is None
