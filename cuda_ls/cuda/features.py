@@ -1,10 +1,11 @@
 """The lowest architecture of each feature of device code."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from cuda_ls.cuda.archs import Arch
+from cuda_ls.cuda.ptx import asm_text, opcodes
 from cuda_ls.cuda.toolkits import Toolkit
 
 LAUNCH = "<<<>>>"
@@ -110,10 +111,12 @@ def feature_of(name: str, operand: str, in_shared: bool, toolkit: Toolkit | None
     return None
 
 
-def features_of_ptx(text: str) -> list[tuple[str, Feature]]:
-    """Each with the instruction as it is written."""
+def features_of_ptx(literals: Iterable[str]) -> list[tuple[str, Feature]]:
+    """Of the string literals of an `asm` statement, each with the instruction as it is written."""
+    written = list(opcodes(asm_text(" ".join(literals))))
     return [
-        (found[1], each)
-        for each in reversed(INSTRUCTIONS)
-        if (found := re.search(rf"(?:(?<!\w)|(?<=\.[nt]))({each.names})\b", text))
+        (found[1], feature)
+        for feature in reversed(INSTRUCTIONS)
+        for opcode in written
+        if (found := re.match(rf"({feature.names})(?:\.|$)", opcode))
     ]

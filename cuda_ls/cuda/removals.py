@@ -1,5 +1,6 @@
 """APIs that toolkits deprecate or have removed."""
 
+from enum import Enum
 from typing import NamedTuple
 
 from cuda_ls.cuda.toolkits import Toolkit
@@ -11,9 +12,25 @@ class Removal(NamedTuple):
     advice: str
     renamed: str | None = None
     """A name that does the same with the same arguments."""
-    arguments: int | None = None
-    """Only the form with this many arguments is gone."""
+    arguments: tuple[int, ...] = ()
+    """Only the forms with this many arguments are gone."""
     is_minor: bool = False
+    unsigned: str | None = None
+    """The name that does the same if an argument is unsigned."""
+
+
+class OldArgument(Enum):
+    DEVICE = "a device's number"
+    COUNT = "the count"
+    COUNT_POINTER = "a pointer to the count"
+
+
+class ChangedArgument(NamedTuple):
+    """A changed signature that the number of arguments does not give away."""
+
+    position: int
+    was: OldArgument
+    removal: Removal
 
 
 def _each(names: str, removal: Removal) -> dict[str, Removal]:
@@ -34,9 +51,10 @@ _ATTRIBUTES = {
     "singleToDoublePrecisionPerfRatio": "SingleToDoublePrecisionPerfRatio",
 }
 
-UNSYNCED_WARP_FUNCTIONS = frozenset(
-    {"__shfl", "__shfl_up", "__shfl_down", "__shfl_xor", "__any", "__all", "__ballot"}
-)
+_EDGE_DATA = "Pass the edge data, or null, before the count."
+
+UNSYNCED_VOTES = frozenset({"__any", "__all", "__ballot"})
+UNSYNCED_WARP_FUNCTIONS = UNSYNCED_VOTES | {"__shfl", "__shfl_up", "__shfl_down", "__shfl_xor"}
 """Deprecated from toolkit 9.0, and gone wherever the arch is 7.0 or later."""
 
 STRING_SYMBOL = Removal(Toolkit(4, 1), Toolkit(5, 0), "Pass the variable itself.")
@@ -58,8 +76,6 @@ REMOVALS = {
         {
             name: f"__{name}"
             for name in (
-                "mulhi",
-                "mul64hi",
                 "mul24",
                 "umul24",
                 "float_as_int",
@@ -69,9 +85,13 @@ REMOVALS = {
             )
         },
     ),
+    **{
+        name: Removal(_11_8, _12, f"Use `__{name}`.", f"__{name}", unsigned=f"__u{name}")
+        for name in ("mulhi", "mul64hi")
+    },
     **_each("saturate", Removal(_11_8, _12, "Use `__saturatef`.", "__saturatef")),
     **{
-        name: Removal(_11_8, _12, f"Use `__{name}_{mode}`.", f"__{name}_{mode}", 1)
+        name: Removal(_11_8, _12, f"Use `__{name}_{mode}`.", f"__{name}_{mode}", (1,))
         for name, mode in (
             ("float2int", "rz"),
             ("float2uint", "rz"),
@@ -135,17 +155,53 @@ REMOVALS = {
         Removal(_11_7, None, "Use texture and surface objects."),
     ),
     "cuCtxCreate": Removal(
-        None, _13, "Pass a `CUctxCreateParams *`, or null, as the second argument.", arguments=3
+        None, _13, "Pass a `CUctxCreateParams *`, or null, as the second argument.", arguments=(3,)
     ),
-    "cudaGraphAddNode": Removal(
-        None, _13, "Pass the edge data, or null, after the dependencies.", arguments=5
-    ),
-    **_each(
-        "cudaGraphAddDependencies cudaGraphGetEdges",
-        Removal(None, _13, "Pass the edge data, or null, before the count.", arguments=4),
-    ),
+    **{
+        f"{prefix}{name}": Removal(None, _13, _EDGE_DATA, arguments=(count,))
+        for prefix in ("cu", "cuda")
+        for name, count in (
+            ("GraphAddNode", 5),
+            ("GraphAddDependencies", 4),
+            ("GraphRemoveDependencies", 4),
+            ("GraphGetEdges", 4),
+            ("GraphNodeGetDependencies", 3),
+            ("GraphNodeGetDependentNodes", 3),
+        )
+    },
+    "cudaStreamUpdateCaptureDependencies": Removal(None, _13, _EDGE_DATA, arguments=(3,)),
+    "cuStreamUpdateCaptureDependencies": Removal(None, _13, _EDGE_DATA, arguments=(4,)),
+    "cuStreamGetCaptureInfo": Removal(None, _13, _EDGE_DATA, arguments=(6,)),
+    "cuMemPrefetchAsync": Removal(None, _13, "Pass a `CUmemLocation`, and flags.", arguments=(4,)),
+    **{
+        name: Removal(None, _13, "Leave out the pointer to the index that failed.", arguments=counts)
+        for name, counts in (
+            ("cudaMemcpyBatchAsync", (7, 9)),
+            ("cuMemcpyBatchAsync", (9,)),
+            ("cudaMemcpy3DBatchAsync", (5,)),
+            ("cuMemcpy3DBatchAsync", (5,)),
+        )
+    },
+    **{
+        name: Removal(None, _13, f"Use `{name[:-3]}`, in the form that 13.0 gives it.")
+        for name in """cuCtxCreate_v2 cuCtxCreate_v3 cuStreamGetCaptureInfo_v2 cudaEventElapsedTime_v2
+        cudaGetDeviceProperties_v2 cudaGraphAddDependencies_v2 cudaGraphAddNode_v2 cudaGraphGetEdges_v2
+        cudaGraphNodeGetDependencies_v2 cudaGraphNodeGetDependentNodes_v2 cudaGraphRemoveDependencies_v2
+        cudaMemAdvise_v2 cudaMemPrefetchAsync_v2 cudaSignalExternalSemaphoresAsync_v2
+        cudaStreamGetCaptureInfo_v2 cudaStreamGetCaptureInfo_v3 cudaStreamUpdateCaptureDependencies_v2
+        cudaWaitExternalSemaphoresAsync_v2""".split()  # noqa: SIM905
+    },
+    "cuGetProcAddress": Removal(None, _12, "Pass a pointer to the query's result, or null.", arguments=(4,)),
+    "cuGraphExecUpdate": Removal(None, _12, "Pass one `CUgraphExecUpdateResultInfo *`.", arguments=(4,)),
+    "cuGraphInstantiate": Removal(None, _12, "Pass flags in place of the last three.", arguments=(5,)),
 }
 
-TAKE_A_LOCATION = {"cudaMemPrefetchAsync": 2, "cudaMemAdvise": 3}
-"""The position of the argument that was a device's number until 13.0."""
-DEVICE_NUMBER = Removal(None, _13, "Pass a `cudaMemLocation` (and, to prefetch, flags).")
+_LOCATION = Removal(None, _13, "Pass a `cudaMemLocation` (and, to prefetch, flags).")
+_BEFORE_COUNT = Removal(None, _13, _EDGE_DATA)
+CHANGED_ARGUMENTS = {
+    "cudaMemPrefetchAsync": ChangedArgument(2, OldArgument.DEVICE, _LOCATION),
+    "cudaMemAdvise": ChangedArgument(3, OldArgument.DEVICE, _LOCATION),
+    "cuMemAdvise": ChangedArgument(3, OldArgument.DEVICE, Removal(None, _13, "Pass a `CUmemLocation`.")),
+    "cudaStreamUpdateCaptureDependencies": ChangedArgument(2, OldArgument.COUNT, _BEFORE_COUNT),
+    "cudaStreamGetCaptureInfo": ChangedArgument(5, OldArgument.COUNT_POINTER, _BEFORE_COUNT),
+}

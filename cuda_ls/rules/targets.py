@@ -26,6 +26,18 @@ def arch_source(target: Target) -> tuple[Related, ...]:
     return (Related(origin.span, f"the target is {named(target, target.archs)}, from here"),)
 
 
+def is_arch_certain(target: Target) -> bool:
+    """An error needs an arch that the user stated, or a build that is known to compile the file."""
+    return not (target.arch_is_assumed or target.arch_is_borrowed)
+
+
+def arch_place(target: Target) -> Span | None:
+    """The one place in the build or the configuration for a finding that all its sources share."""
+    if target.flags:
+        return max(target.flags).span
+    return target.arch_origin.span if target.arch_origin else None
+
+
 def unknown_to_toolkit(target: Target) -> list[Arch]:
     toolkit = target.toolkit
     return (

@@ -159,7 +159,8 @@ def vcxproj(debug: str, release: str) -> str:
         for name, settings in (("Debug", debug), ("Release", release))
     )
     return (
-        '\ufeff<?xml version="1.0" encoding="utf-8"?>\n<Project> <!-- é -->\n  <Import Project="more.props" />\n'
+        '\ufeff<?xml version="1.0" encoding="utf-8"?>\n<Project> <!-- é -->\n'
+        """  <Import Project="more.props" Condition="Exists('more.props')" />\n"""
         f'  <Import Project="$(VCTargetsPath)\\BuildCustomizations\\CUDA 12.4.props" />\n{groups}'
         '  <ItemGroup>\n    <CudaCompile Include="k.cu" />\n  </ItemGroup>\n</Project>\n'
     ).replace("\n", "\r\n")

@@ -110,7 +110,7 @@ def test_vcxproj(tree):
 
 
 def test_vcxproj_without_an_arch_has_its_toolkits_default(tree):
-    files = {"msvc/p.vcxproj": vcxproj("", "").replace("k.cu", r"..\k.cu"), "msvc/more.props": "<Project/>"}
+    files = {"msvc/p.vcxproj": vcxproj("", "").replace("k.cu", r"..\k.cu")}
     target = tree(files).target()
     assert (str(target.archs[0]), target.arch_is_default) == ("sm_52", True)
 

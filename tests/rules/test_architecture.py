@@ -12,6 +12,8 @@ def kernel(statements, before=""):
 
 LAUNCH = "__global__ void k() {}\nvoid f() { «k»<<<1, 1>>>(); }"
 TILE = "#if «__CUDA_ARCH__» >= 800\n{}\n#else\n{}\n#endif\n"
+WAIT = '__device__ inline void wait() { asm("cp.async.wait_all;"); }'
+DOT = "template <int N> __device__ int dot() { return __dp4a(1, 2, N); }"
 
 CASES = {
     "arch-feature": [
@@ -33,6 +35,20 @@ CASES = {
         Case(kernel("if constexpr (Unseen::value) __dp4a(1, 2, 3); NV_IF_TARGET(NV_PROVIDES_SM_70, __nanosleep(1));"), "--arch sm_52"),
         Case('template <int N> __global__ void k() { __dp4a(1, 2, N); } __device__ inline void unused() { asm("cp.async.wait_all;"); }', "--arch sm_52"),
         kernel("atomicAdd(d, 1.0);"),
+        Case(kernel(r'asm("// no cp.async here\n mov.u32 r, 1; /* wgmma; */"); asm("{.reg .u32 mbarrier; mov.u32 mbarrier, 1;}");'), "--arch sm_75"),
+        Case(kernel(r'«asm»("{ // wait\n" "L1:\t@!p cp." "async.wait_all; }"); «asm»(R"(mov.u32 r, 1; redux.sync.add.s32 r, r, 1;)");'), "--arch sm_75"),
+        Case(kernel("atomicAdd(d, 1.0);", "#include <ATen/cuda/Atomic.cuh>"), "--arch sm_52"),
+        Case(kernel("__dp4a(1, 2, 3);", "#if __has_include(<x>)\n#define __dp4a a\n#else\n#define __dp4a b\n#endif"), "--arch sm_52"),
+        Case(kernel("if (threadIdx.x < 4) for (int r = 0; r < 4; r++) wait();", WAIT.replace("asm", "«asm»")), "--arch sm_75"),
+        Case(kernel("\n#if __has_include(<x>)\nwait();\n#endif\n", WAIT), "--arch sm_75"),
+        Case(kernel("if (Traits::is_async) wait();", WAIT), "--arch sm_75"),
+        Case(kernel("if (!Traits::is_async) return; wait();", WAIT), "--arch sm_75"),
+        Case(kernel("step(false);", '__device__ inline void step(bool is_async) { if (is_async) asm("cp.async.wait_all;"); }'), "--arch sm_75"),
+        Case(WAIT + "\n#if __has_include(<x>)\n__global__ void k() { wait(); }\n#endif\n", "--arch sm_75"),
+        Case(kernel("dot<1>();", DOT.replace("__dp4a", "«__dp4a»")), "--arch sm_52"),
+        Case(kernel("if constexpr (Traits::has_dot) dot<1>();", DOT), "--arch sm_52"),
+        Case(DOT + "template <int N> __global__ void k() { dot<N>(); }" + body("\n#if __has_include(<x>)\nk<1><<<1, 1>>>();\n#endif\n"), "--arch sm_52"),
+        Case(kernel("__dp4a(1, 2, 3);"), files={"Makefile": "a: other.cu\n\tnvcc -arch=sm_52 other.cu\n", "other.cu": ""}),
     ],
     "arch-mismatch": [
         Case(LAUNCH, "--arch 75-real --gpu sm_86", "cubin for sm_75 and no PTX"),
@@ -56,8 +72,18 @@ CASES = {
         Case(TILE.format("#define T 512", "#define T 256").replace("«", "").replace("»", "") + body("k<<<1, T>>>();"), "--arch sm_75"),
         Case(TILE.format("#define T 2", "#define T 1").replace("«", "").replace("»", "") + "__global__ void __launch_bounds__(64, T) k(int *p) { *p = T; }", "--arch sm_86"),
         "__host__ __device__ int g() {\n#ifdef __CUDA_ARCH__\nreturn 1;\n#else\nreturn 2;\n#endif\n}" + body("g();\n#ifndef __CUDA_ARCH__\ng();\n#endif\n"),
+        body("\n#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 750\n#else\ncudaFree(0);\n#endif\n"),
     ],
     "removed-api": [
+        Case(kernel("unsigned u = *i; *i = «mulhi»(*i, u);"), "--toolkit 11.8", "Use `__umulhi`", "__umulhi(*i, u)"),
+        Case(kernel("unsigned char u = *i; *i = «mulhi»(*i, u);"), "--toolkit 11.8", fixed="__mulhi(*i, u)"),
+        Case(kernel("*i = «mul64hi»(1ull, 2ll);"), "--toolkit 11.8", fixed="__umul64hi("),
+        Case(kernel("v::V c; saturate(c);", "namespace v { struct V {}; __device__ V saturate(V); }"), "--toolkit 13.0"),
+        Case(kernel("*f = saturate(*f);", "#include <helper_math.h>"), "--toolkit 13.0"),
+        Case("namespace n { template <class T> struct texture {}; texture<float> t; }", "--toolkit 13.0"),
+        Case(body("«cudaGraphNodeGetDependencies»(a, b, c); «cudaStreamGetCaptureInfo_v2»(s, t); CUdevice d; «cuMemAdvise»(p, 4, a, d);"), "--toolkit 13.0"),
+        Case(body("«cudaStreamUpdateCaptureDependencies»(s, d, n, 0); cudaStreamUpdateCaptureDependencies(s, d, 0, n);"), "--toolkit 13.0"),
+        Case(body("size_t c; «cudaStreamGetCaptureInfo»(s, t, i, g, d, &c); cudaStreamGetCaptureInfo(s, t, i, g, d, nullptr, &c);"), "--toolkit 13.0"),
         Case(body("«cudaThreadSynchronize»();"), "--toolkit 13.0", "removed in CUDA 13.0", "cudaDeviceSynchronize();"),
         Case(body("«cudaThreadExit»();"), "--toolkit 12.4", "deprecated", "cudaDeviceReset();"),
         Case("«texture»<float, 2> t;" + body("«cudaBindTexture»(0, t, p);"), "--toolkit 12.0", fixed=None),
@@ -99,3 +125,59 @@ def test_a_finding_about_a_flag_is_at_the_flag_and_is_fixed_in_the_build(
     assert rule not in [
         each.rule for each in check_text(tmp_path, LAUNCH.replace("«k»", "k"), flags)[1].findings
     ]
+
+
+def only_finding(folder, rule, code, flags, files=None, name="main.cu"):
+    workspace, report = check_text(folder, code, flags, files, name)
+    (finding,) = [finding for finding in report.findings if finding.rule == rule]
+    return finding, fixes_of(workspace, finding, report)
+
+
+@pytest.mark.parametrize(("rule", "flags", "arch"), [
+    ("arch-unsupported", "--toolkit 13.0", "-arch=sm_60"),
+    ("arch-unsupported", "--toolkit 13.0", "-gencode arch=compute_60,code=sm_60"),
+    ("arch-mismatch", "--gpu sm_75", "-arch=sm_86"),
+    ("arch-mismatch", "--gpu sm_61 --toolkit 13.0", ""),
+])  # fmt: skip
+def test_a_cause_in_the_build_is_one_finding_there(tmp_path, rule, flags, arch):
+    files = {"Makefile": f"a: main.cu\n\tnvcc {arch} main.cu\n"}
+    finding, _ = only_finding(tmp_path, rule, LAUNCH.replace("«k»", "k"), flags, files)
+    assert os.path.basename(finding.span.path) == "Makefile"
+
+
+SYNC = body("cudaThreadSynchronize();")
+MISSING = '#include "missing.h"\n'
+
+
+@pytest.mark.parametrize(("rule", "code", "flags", "severity"), [
+    ("arch-feature", kernel("__dp4a(1, 2, 3);"), "--arch sm_52", "error"),
+    ("arch-feature", kernel("__dp4a(1, 2, 3);"), "--toolkit 12.4", "warning"),
+    ("arch-feature", MISSING + kernel("__dp4a(1, 2, 3);"), "--arch sm_52", "warning"),
+    ("arch-mismatch", LAUNCH.replace("«k»", "k"), "--toolkit 13.0 --gpu sm_61", "warning"),
+    ("removed-api", SYNC, "--toolkit 13.0", "error"),
+    ("removed-api", MISSING + SYNC, "--toolkit 13.0", "warning"),
+    ("removed-api", kernel("__any(1);"), "--arch sm_75", "error"),
+    ("removed-api", "__device__ inline int unused() { return __any(1); }", "--arch sm_75", "warning"),
+    ("removed-api", "template <class T> __device__ T unused(T v) { return __shfl(v, 1); }", "--arch sm_75", "warning"),
+])  # fmt: skip
+def test_an_error_needs_certainty(tmp_path, rule, code, flags, severity):
+    assert only_finding(tmp_path, rule, code, flags)[0].severity == severity
+
+
+def test_a_header_may_get_its_names_from_its_includer(tmp_path):
+    code = kernel("atomicAdd(d, 1.0); __dp4a(1, 2, 3);")
+    assert only_finding(tmp_path, "arch-feature", code, "--arch sm_52", name="k.cuh")[0].severity == "warning"
+
+
+@pytest.mark.parametrize(("code", "is_safe"), [
+    (SYNC, True),
+    (MISSING + SYNC, False),
+    ("#ifdef USE_HIP\n#define cudaThreadSynchronize hipDeviceSynchronize\n#endif\n" + SYNC, False),
+    ("int cudaDeviceSynchronize(int) { return cudaThreadSynchronize(); }", False),
+    (kernel("unsigned u = *i; *i = mulhi(u, 3u);"), True),
+    (kernel("word u = *i; *i = mulhi(u, 3);", "typedef unsigned word;"), False),
+    (kernel("*i = HIGH(*i);", "#define HIGH(v) mulhi(v, 3)"), False),
+    (kernel("high(1);", "template <class T> __device__ T high(T v) { return mulhi(v + 1, 3); }"), False),
+])  # fmt: skip
+def test_a_rename_is_safe_only_if_it_means_the_same_everywhere(tmp_path, code, is_safe):
+    assert only_finding(tmp_path, "removed-api", code, "--toolkit 11.8")[1][0].safe == is_safe

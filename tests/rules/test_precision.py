@@ -33,6 +33,13 @@ PROMOTIONS = [
     kernel("float s = 0, t = 0, u = 0; g(s); sincosf(x, &t, p); unseen(u); *p = s * «0.1»;\np[1] = t * «0.1»;\np[2] = u * «0.1»;", "__device__ void g(float &v) { v = threadIdx.x; }"),
     kernel("*p = unseen * 0.1; p[1] = x * 0.1 * unseen(); p[2] = sizeof(x * 0.1);"),
     kernel("*p = (real)-0.1 * x; float2 v; v = v * 0.1;", "typedef float real;"),
+    kernel("if (i == 3) *p = 1.0 / i * 0.1; if (i > 3) p[1] = «1.0» / i;"),
+    kernel("if (i % 4 == 3) *p = «1.0» / i;\nif (i != 3) return; p[1] = 1.0 / i; p[2] = x * «0.1» / i;"),
+    kernel("for (int t = 0; t < 4; t++) p[t] = 0.1 * t; for (int t = 0; t < i; t++) p[t] = «0.1» * t;"),
+    kernel("for (int t = 0; t < 100000; t++) p[t] = «0.1» * t;"),
+    "template <int N, class T> __global__ void k(float *p) { *p = 1.0 / N; p[1] = 1.0 / sizeof(T); }",
+    kernel("constexpr int n = Unseen::size; const int m = UNSEEN; float s = 1.0 / n, t = 1.0 / m; *p = s * t;"),
+    kernel("long long sum = i; *p = (float)(sum / 65536.0); p[1] = x * «0.1» * sum;"),
     kernel("d = g(d);", "template <class T> __device__ T g(T v) { return v * 0.1; }"),
     body("float x = g(n);", "__host__ __device__ float g(float x) { return x * 0.1; }"),
 ]  # fmt: skip
@@ -74,13 +81,24 @@ UNSUPPORTED = [
     body("double x = g(1);", "__host__ __device__ double g(double x) { return x; } __global__ void k(float *x) {}"),
     "__global__ void k(float *x) {\n#if __CUDA_ARCH__ >= 130\ndouble t = *x;\n#endif\n}",
     Case(SQUARE.replace("«x»", "x"), flags="--arch sm_13"),
+    "__global__ void k(float *x) {\n#if __has_include(<x>)\ndouble t = *x;\n#endif\n}",
+    "#if __has_include(<x>)\ntypedef double real;\n#endif\n__global__ void k(real *x) {}",
 ]  # fmt: skip
 
-STEP = "__global__ void «k»(double *x) { *x = *x * 2 + *x; }"
+LITERAL = "__global__ void «k»(double *x) { *x = *x * 2 + *x; }"
+STEP = "typedef double real;" + LITERAL.replace("double", "real")
 SLOW = [
-    Case(STEP, says="1/64", fixed="k(float *x)"),
-    Case(STEP, flags="--arch sm_70 --gpu sm_75", says="your GPU (sm_75)"),
-    Case(STEP + STEP.replace("«k»", "other"), flags="--ignore size-overrun", says="unknown", fixed="arch = "),
+    Case(STEP, says="1/64", fixed="typedef float real;"),
+    Case(LITERAL, flags="--arch sm_70 --gpu sm_75", says="your GPU (sm_75)", fixed="k(float *x)"),
+    Case(LITERAL + LITERAL.replace("«k»", "other"), flags="--gpu sm_75"),
+    "#define REAL double\n" + LITERAL.replace("double", "REAL"),
+    LITERAL.replace("«k»", "k"),
+    *(Case(STEP.replace("«k»", "k"), flags=flags) for flags in ("--ignore size-overrun", "--toolkit 13.0")),
+    Case(LITERAL, flags="--toolkit 4.2", says="unknown", fixed="arch = ", files={"meson.build": ""}),
+    Case(LITERAL.replace("«k»", "k") + "__global__ void k(float *x) {}", flags="--gpu sm_75"),
+    Case("template <class T> __global__ void k(T *x) { *x *= *x; } template __global__ void k(double *);", flags="--gpu sm_75"),
+    "__global__ void k(float *x, int n) { double sum = 0; for (int i = 0; i < n; i++) sum += x[i]; *x = sum; }",
+    "__global__ void k(float *x) { *x = (double)*x * x[1] - x[2]; }",
     "__device__ double g(double x) { return exp(x); } __global__ void «k»(float *x) { *x = g(*x); }",
     "__global__ void k(double *x, double *y) { if (*x > 0) *y = *x; }",
     "__global__ void k(float *x) { *x *= 0.1; auto t = *x * 0.3; *x = t + 1; }",

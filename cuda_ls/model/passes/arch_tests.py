@@ -49,6 +49,7 @@ def disagreements(program: Program) -> Iterator[Disagreement]:
             if (
                 directive.kind != "ifndef"
                 and not _HIDES_FROM_DEVICE.search(directive.argument)
+                and not _only_hides(file, directive)
                 and not host.has_device_lambda
             ):
                 yield Disagreement("host code", test, host.function.name, host.function)
@@ -64,6 +65,13 @@ def disagreements(program: Program) -> Iterator[Disagreement]:
                 [each.function for each in hosts],
                 kernels,
             )
+
+
+def _only_hides(file: Inclusion, test: Directive) -> bool:
+    """Its own branch is for the device and is empty, so that all the code stands in the `#else`."""
+    following = next(directive for directive in file.scan.directives if directive.start > test.start)
+    is_empty = following.kind == "else" and not file.scan.code[test.end : following.start].strip()
+    return is_empty and (test.kind == "ifdef" or "defined" in test.argument)
 
 
 def _tests(file: Inclusion) -> Iterator[tuple[Directive, int]]:

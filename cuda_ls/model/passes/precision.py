@@ -8,6 +8,7 @@ from typing import NamedTuple
 from cuda_ls.model.effects import Operand, Results, Summary
 from cuda_ls.model.passes.memo import for_each, results_of
 from cuda_ls.model.program import Program
+from cuda_ls.model.sizes import Operation, Size, Symbol
 from cuda_ls.model.types import FLOAT, UNKNOWN, Type
 from cuda_ls.model.values import DoubleOperation, Value
 from cuda_ls.model.walk.arithmetic import COMPARISONS
@@ -17,6 +18,7 @@ from cuda_ls.syntax.items import Site
 _PLAIN_OPERATORS = {"+", "-", "*", "/", "?:", *COMPARISONS}
 _NO_ARITHMETIC = {"cast", "negate", "?:", *COMPARISONS}
 _SELECTIONS = {"min", "max", "fmin", "fmax"}
+_MAX_UNROLLED = 64
 _LITERAL_OR_NAME = re.compile(r"[\w.:' ]+(?:[eEpP][+-]\d+[lL]?)?")
 
 
@@ -49,7 +51,11 @@ def promotions(program: Program, summary: Summary) -> Iterator[Promotion]:
         if root.sink is UNKNOWN or _is_deliberate(root) or _folds(root, program.target.fast_math, folds_more):
             continue
         steps = _steps(root)
+        if _may_be_constant(steps):
+            continue
         floats = [value.type for step in steps for value, _ in step.operands if value.type.key == FLOAT.key]
+        if not floats and any(_is_wide_integer(value) for step in steps for value, _ in step.operands):
+            continue  # No float holds its digits.
         floats += [root.sink] if root.sink and root.sink.key == FLOAT.key else []
         constants = [
             Operand(*each)
@@ -69,6 +75,70 @@ def deliberate_arithmetic(summary: Summary) -> Iterator[Site]:
     for root in _roots(summary):
         if _is_deliberate(root) and any(step.name not in _NO_ARITHMETIC for step in _steps(root)):
             yield root.site
+
+
+def asks_for_precision(summary: Summary) -> bool:
+    """It casts to `double`, or sums in a `double` in a loop, as one does to keep digits."""
+    return any(
+        step.name == "cast"
+        or (
+            step.name in ("+", "-")
+            and step.region is not None
+            and step.region.loops
+            and any(value.type.is_double and value.place for value, _ in step.operands)
+        )
+        for step in summary.doubles
+        if not step.is_constant
+    )
+
+
+def _is_wide_integer(value: Value) -> bool:
+    return value.type.is_integer and value.type.size == 8 and value.constant is None
+
+
+def _may_be_constant(steps: list[DoubleOperation]) -> bool:
+    """The compiler knows each input, though we have no one value for it."""
+    known = _known_symbols(steps[0])
+
+    def is_known(symbol: Symbol) -> bool:
+        return symbol in known or symbol.type is UNKNOWN  # What we cannot see may be a constant.
+
+    return all(
+        value.real is not None
+        or value.operation in steps
+        or (value.size is not None and all(map(is_known, value.size.symbols)))
+        for step in steps
+        for value, _ in step.operands
+    )
+
+
+def _known_symbols(step: DoubleOperation) -> set[Symbol]:
+    """Those that a test has found equal to a number, and the counters of short loops, which are unrolled."""
+    known: set[Symbol] = set()
+    for test in (guard.atom for guard in step.guards):
+        if isinstance(test, Operation) and test.name == "==":
+            known.update(_only_symbol(test.left - test.right))
+    for loop in reversed(step.region.loops) if step.region else ():
+        test = loop.condition.atom if loop.condition else None
+        if not isinstance(test, Operation):
+            continue
+        distance = test.right - test.left
+        for counter in loop.counters:
+            first, stride = (
+                counter.first and counter.first.constant,
+                counter.stride and counter.stride.constant,
+            )
+            if first is not None and stride and distance.symbols == (counter.symbol,):
+                rounds = (abs(distance.terms.get((), 0)) + abs(first)) // abs(stride)
+                known.update([counter.symbol] if rounds <= _MAX_UNROLLED else [])
+    return known
+
+
+def _only_symbol(size: Size) -> list[Symbol]:
+    """The symbol of a size that is a multiple of it, plus a number."""
+    products = [product for product in size.terms if product]
+    is_linear = len(products) == 1 and len(products[0]) == 1
+    return [atom for atom in products[0] if isinstance(atom, Symbol)] if is_linear else []
 
 
 def literals_of(constant: Operand) -> list[Site]:

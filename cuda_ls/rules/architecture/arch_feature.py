@@ -2,6 +2,7 @@
 
 nvcc compiles device code once for each architecture, and one that lacks the feature fails the whole build,
 often with a message about a missing overload. Only the preprocessor and `if constexpr` guard a use.
+It is a warning where the architecture is only assumed, or a header that cannot be found may supply the name.
 
 Bad (--arch sm_52 --arch sm_80):
     __global__ void total(double *sum, const double *x) { atomicAdd(sum, x[threadIdx.x]); }
@@ -9,7 +10,8 @@ Good (--arch sm_60 --arch sm_80):
     __global__ void total(double *sum, const double *x) { atomicAdd(sum, x[threadIdx.x]); }
 
 Not reported: a use that `#if __CUDA_ARCH__` keeps from those architectures; a function that the project
-defines itself; templates that nothing instantiates; and anything while the architecture is unknown.
+defines itself; templates that may not be instantiated; inline PTX under a condition that the compiler may
+fold; a file that no build names; and anything while the architecture is unknown.
 
 Fix: raises the architecture, if your card and toolkit allow that, or guards the statement. Both are unsafe:
 on the older architectures the guarded code traps until you write a fallback.
@@ -24,9 +26,9 @@ from cuda_ls.lint.finding import ChangeArch, Finding, Fix, Severity
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import is_braceless_body, whole_statement
 from cuda_ls.model.effects import Use
-from cuda_ls.model.passes.library_uses import feature_uses
+from cuda_ls.model.passes.library_uses import Owner, feature_uses, owner_of
 from cuda_ls.model.program import Program
-from cuda_ls.rules.targets import arch_source, named
+from cuda_ls.rules.targets import arch_source, is_arch_certain, named
 from cuda_ls.text.edits import insert
 from cuda_ls.text.source import Span
 
@@ -34,6 +36,8 @@ from cuda_ls.text.source import Span
 @rule("arch-feature", Severity.ERROR)
 def arch_feature(program: Program) -> Iterator[Finding]:
     target = program.target
+    if target.arch_is_borrowed:
+        return
     found: dict[Span, tuple[str, Use, Feature, set[Arch]]] = {}
     for variant in program.variants:
         for name, use, feature in feature_uses(variant) if variant.archs else ():
@@ -47,7 +51,9 @@ def arch_feature(program: Program) -> Iterator[Finding]:
             f"`{name}` needs {needs}, but this is compiled for {named(target, sorted(lacking))}. "
             f"{advice} with `#if __CUDA_ARCH__`."
         )
-        yield Finding(span, message, arch_source(target), partial(_fixes, use, feature, cure))
+        is_certain = is_arch_certain(target) and owner_of(program, use) is Owner.CUDA
+        fixes = partial(_fixes, use, feature, cure)
+        yield Finding(span, message, arch_source(target), fixes, None if is_certain else Severity.WARNING)
 
 
 def _cure(program: Program, feature: Feature) -> Arch | None:

@@ -1,6 +1,7 @@
 """The toolkit does not know an architecture of the build: it has dropped it, or is too old for it.
 
-nvcc stops with "Unsupported gpu architecture".
+nvcc stops with "Unsupported gpu architecture". The finding stands on the line of the build or the
+configuration that names the architecture. If there is none, it stands on the first kernel of the file.
 
 Bad (--arch sm_35 --toolkit 12.4):
     __global__ void clear(int *x) { x[threadIdx.x] = 0; }
@@ -17,10 +18,10 @@ from collections.abc import Iterator
 
 from cuda_ls.cuda.archs import Arch
 from cuda_ls.cuda.target import Target
-from cuda_ls.lint.finding import ChangeArch, Finding, Related, Severity
+from cuda_ls.lint.finding import ChangeArch, Finding, Severity
 from cuda_ls.lint.registry import rule
 from cuda_ls.model.program import Program
-from cuda_ls.rules.targets import arch_source, first_kernel, listed, unknown_to_toolkit
+from cuda_ls.rules.targets import first_kernel, listed, unknown_to_toolkit
 from cuda_ls.text.source import Span
 
 
@@ -30,14 +31,16 @@ def arch_unsupported(program: Program) -> Iterator[Finding]:
     unknown = unknown_to_toolkit(target)
     if not unknown:
         return
-    if kernel := first_kernel(program):
-        yield _finding(target, unknown, kernel, arch_source(target))
-    for arch, span in target.flags:
-        if arch in unknown:
-            yield _finding(target, [arch], span, ())
+    flags = [flag for flag in target.flags if flag.arch in unknown]
+    for arch, span in flags:
+        yield _finding(target, [arch], span)
+    others = [arch for arch in unknown if all(flag.arch.plain != arch.plain for flag in flags)]
+    origin = target.arch_origin.span if target.arch_origin else None
+    if others and (place := origin or (None if target.arch_is_borrowed else first_kernel(program))):
+        yield _finding(target, others, place)
 
 
-def _finding(target: Target, archs: list[Arch], span: Span, related: tuple[Related, ...]) -> Finding:
+def _finding(target: Target, archs: list[Arch], span: Span) -> Finding:
     assert target.toolkit
     known, usable = target.toolkit.archs, target.usable_archs()
     is_dropped = archs[0] < known[0]
@@ -60,4 +63,4 @@ def _finding(target: Target, archs: list[Arch], span: Span, related: tuple[Relat
     candidates = [arch for arch in usable if target.gpus or not arch.is_tegra]
     if not fixes and candidates:
         fixes = [ChangeArch(min(candidates) if is_dropped and not target.gpus else max(candidates), "choose")]
-    return Finding(span, message, related, lambda: fixes)
+    return Finding(span, message, (), lambda: fixes)

@@ -2,7 +2,8 @@
 
 Removed is an error, deprecated a warning, or a hint for `double4` and its kin. This covers the `cudaThread`
 functions, texture references, warp functions without `_sync`, fields of `cudaDeviceProp`, and calls whose
-arguments changed in 13.0.
+arguments changed in 12.0 or 13.0. What is removed is only a warning where the build may still succeed: in a
+template that may not be instantiated, or where a header that cannot be found may supply the name.
 
 Bad (--toolkit 13.0):
     cudaError_t finish() { return cudaThreadSynchronize(); }
@@ -12,7 +13,8 @@ Good (--toolkit 13.0):
 Not reported: code that `#if CUDART_VERSION` keeps from this toolkit; names that the project defines itself;
 and anything while the toolkit is unknown, except warp functions on 7.0 and later.
 
-Fix: renames the call where the successor takes the same arguments, which is safe. A warp function gets
+Fix: renames the call where the successor takes the same arguments. That is safe, unless the project defines
+either name in some configuration, or the successor depends on types that may vary. A warp function gets
 `_sync` and a full mask, which is unsafe: in divergent code the mask must name the lanes that take part.
 """
 
@@ -25,30 +27,31 @@ from cuda_ls.lint.finding import Finding, Fix, Severity
 from cuda_ls.lint.registry import rule
 from cuda_ls.model import Site
 from cuda_ls.model.effects import Use
-from cuda_ls.model.passes.library_uses import library_uses, removal_of
+from cuda_ls.model.passes.library_uses import Owner, is_redefined_anywhere, library_uses, owner_of, removal_of
 from cuda_ls.model.program import Program
-from cuda_ls.rules.targets import arch_source, listed
+from cuda_ls.model.types import Type
+from cuda_ls.rules.targets import arch_source, is_arch_certain, listed
 from cuda_ls.text.edits import Edit
+
+_FIXED_INTEGER = re.compile(r"(?:(?:const|signed|unsigned|char|short|int|long|u?int\d+_t|size_t)\s*)+")
 
 
 @rule("removed-api", Severity.ERROR, per_arch=True)
 def removed_api(program: Program) -> Iterator[Finding]:
     toolkit = program.target.toolkit
-    for use in library_uses(program) if toolkit or program.archs else ():
+    for use, is_certain in library_uses(program) if toolkit or program.archs else ():
         if use.name in UNSYNCED_WARP_FUNCTIONS and use.on_device:
-            yield from _warp_function(program, use)
+            yield from _warp_function(program, use, is_certain)
         elif toolkit and (found := removal_of(program, use)):
             what, removal = found
-            fixes = partial(_rename, use, removal)
+            if removal.unsigned and any(_is_unsigned(value.type) for value in use.arguments):
+                removal = removal._replace(advice=f"Use `{removal.unsigned}`.", renamed=removal.unsigned)
+            fixes = partial(_rename, program, use, removal)
             if removal.removed and toolkit >= removal.removed:
                 outcome = "the call fails" if removal is STRING_SYMBOL else "this does not compile"
-                yield Finding(
-                    use.site.span,
-                    f"{what} was removed in CUDA {removal.removed}, so with toolkit {toolkit} {outcome}. "
-                    f"{removal.advice}",
-                    (),
-                    fixes,
-                )
+                consequence = f", so with toolkit {toolkit} {outcome}" if is_certain else ""
+                message = f"{what} was removed in CUDA {removal.removed}{consequence}. {removal.advice}"
+                yield Finding(use.site.span, message, (), fixes, None if is_certain else Severity.WARNING)
             elif removal.deprecated and toolkit >= removal.deprecated:
                 later = f", and is removed in {removal.removed}" if removal.removed else ""
                 severity = Severity.HINT if removal.is_minor else Severity.WARNING
@@ -61,7 +64,7 @@ def removed_api(program: Program) -> Iterator[Finding]:
                 )
 
 
-def _warp_function(program: Program, use: Use) -> Iterator[Finding]:
+def _warp_function(program: Program, use: Use, is_certain: bool) -> Iterator[Finding]:
     toolkit = program.target.toolkit
     advice, fixes = (
         f"Use `{use.name}_sync`, with the mask of the lanes that take part.",
@@ -73,6 +76,7 @@ def _warp_function(program: Program, use: Use) -> Iterator[Finding]:
             f"`{use.name}` does not exist on {listed(archs)}. {advice}",
             arch_source(program.target),
             fixes,
+            None if is_certain and is_arch_certain(program.target) else Severity.WARNING,
         )
     elif toolkit and toolkit.major >= 9 and program.archs:
         yield Finding(
@@ -84,9 +88,29 @@ def _warp_function(program: Program, use: Use) -> Iterator[Finding]:
         )
 
 
-def _rename(use: Use, removal: Removal) -> Iterator[Fix]:
+def _is_unsigned(type: Type) -> bool:
+    """After C++ has promoted it."""
+    return type.kind == "unsigned" and (type.size or 0) >= 4
+
+
+def _has_fixed_types(program: Program, use: Use) -> bool:
+    """No template, macro or typedef can give the arguments other types."""
+    names = [value.type.spelled for value in use.arguments if value.type.spelled]
+    return (
+        use.site.spelled is not None
+        and not program.mentions("template", within=use.site)
+        and all(name.macro is None and _FIXED_INTEGER.fullmatch(name.text) for name in names)
+    )
+
+
+def _rename(program: Program, use: Use, removal: Removal) -> Iterator[Fix]:
     if removal.renamed and (span := use.site.written):
-        yield Fix(f"Use {removal.renamed}", [Edit(span, removal.renamed)], safe=True)
+        is_safe = (
+            owner_of(program, use) is Owner.CUDA
+            and (removal.unsigned is None or _has_fixed_types(program, use))
+            and not any(is_redefined_anywhere(program, name) for name in (use.name, removal.renamed))
+        )
+        yield Fix(f"Use {removal.renamed}", [Edit(span, removal.renamed)], safe=is_safe)
     rest = re.compile(r'\s*\((?:[^,"]*,)?\s*("\w+")').match(use.site.item.parsed.expansion.text, use.site.end)
     if removal is STRING_SYMBOL and rest and (span := (name := Site(use.site.item, *rest.span(1))).spelled):
         yield Fix("Pass the variable itself", [Edit(span, name.expanded[1:-1])], safe=False)

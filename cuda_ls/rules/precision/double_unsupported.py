@@ -3,15 +3,15 @@
 The compiler carries on with one warning, "Double is not supported. Demoting to float". The host still writes
 8-byte values while the kernel reads 4-byte ones, so the results are garbage, and no call reports an error.
 What counts is the architecture that you build for, not the card: toolkits up to 6.0 build for `sm_10` unless
-told otherwise.
+told otherwise. Without a build file that architecture is only assumed, and this is a warning.
 
 Bad (--toolkit 4.2 --gpu sm_13):
     __global__ void square(double *x) { x[threadIdx.x] *= x[threadIdx.x]; }
 Good (--toolkit 4.2 --gpu sm_13 --arch sm_13):
     __global__ void square(double *x) { x[threadIdx.x] *= x[threadIdx.x]; }
 
-Not reported: doubles that stay on the host, and anything while the architecture is unknown. In a template
-only the launch is marked.
+Not reported: doubles that stay on the host or may not be compiled, and anything while the architecture is
+unknown. In a template only the launch is marked.
 
 Fix: if the card is 1.3 or later, raise the architecture. On an older card no flag helps: the fix converts the
 kernel, the buffers that feed it and their `sizeof`s to `float`. It is not offered if one of them also goes to
@@ -24,19 +24,21 @@ from functools import partial
 from cuda_ls.cuda.archs import FIRST_WITH_DOUBLE, Arch
 from cuda_ls.lint.finding import ChangeArch, Finding, Fix, Related, Severity
 from cuda_ls.lint.registry import rule
+from cuda_ls.model import Site
 from cuda_ls.model.effects import Local, Summary
 from cuda_ls.model.program import Program
 from cuda_ls.model.types import Type
 from cuda_ls.rules.precision.fixes import convert_kernel
-from cuda_ls.rules.targets import arch_for_gpus, arch_source, listed, named
+from cuda_ls.rules.targets import arch_for_gpus, arch_source, is_arch_certain, listed, named
 
 
 @rule("double-unsupported", Severity.ERROR, per_arch=True)
 def double_unsupported(program: Program) -> Iterator[Finding]:
     archs = [arch for arch in program.archs if not arch.has_double]
-    if not archs:
+    if not archs or program.target.arch_is_borrowed:
         return
     target = program.target
+    severity = None if is_arch_certain(target) else Severity.WARNING
     cure, advice = _cure(program)
     demotes = f"which {named(target, archs)} demotes to `float`"
     misreads = ": the host writes 8 bytes where the kernel reads 4"
@@ -48,9 +50,11 @@ def double_unsupported(program: Program) -> Iterator[Finding]:
 
     for summary in program.device_code:
         function = summary.function
-        if summary.instance and summary.instance.all_arguments:
+        if function.item.uncertain or (summary.instance and summary.instance.all_arguments):
             continue
         for local in _with_doubles(summary.locals) or _with_doubles(summary.device_globals):
+            if _may_be_left_out(local.site):
+                continue
             is_passed = local.is_parameter and function.is_kernel
             subject = (
                 f"`{function.name}` takes `double` in `{local.name}`"
@@ -59,18 +63,29 @@ def double_unsupported(program: Program) -> Iterator[Finding]:
             )
             message = f"{subject}, {demotes}{misreads if is_passed else ''}. {advice}"
             related = _declaration(local.type, local) + arch_source(target)
-            yield Finding(local.site.span, message, related, partial(fixes, kernel_of.get(summary)))
+            yield Finding(local.site.span, message, related, partial(fixes, kernel_of.get(summary)), severity)
     for launch in program.launches:
         kernel = program.kernel_of(launch)
         passed = [each for each in _with_doubles(kernel.locals) if each.is_parameter] if kernel else []
-        if kernel and passed:
+        if kernel and passed and not _may_be_left_out(launch.name_site):
             message = f"This launch hands `double` to `{launch.name}`, {demotes}{misreads}. {advice}"
             related = (Related(passed[0].site.span, "the parameter"), *arch_source(target))
-            yield Finding(launch.name_site.span, message, related, partial(fixes, kernel))
+            yield Finding(launch.name_site.span, message, related, partial(fixes, kernel), severity)
 
 
 def _with_doubles(variables: list[Local]) -> list[Local]:
-    return [each for each in variables if each.type.holds_double]
+    """A typedef in a branch that may not be compiled is one of several."""
+    return [
+        variable
+        for variable in variables
+        if variable.type.holds_double
+        and not any(part.written and _may_be_left_out(part.written) for part in variable.type.parts())
+    ]
+
+
+def _may_be_left_out(site: Site) -> bool:
+    item, start = site.item, site.span.start
+    return item.uncertain or any(low <= start < high for low, high in item.file.maybe)
 
 
 def _declaration(type: Type, local: Local) -> tuple[Related, ...]:
