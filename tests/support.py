@@ -41,7 +41,7 @@ def check_text(folder, code, flags="", files=None, name="main.cu"):
         (folder / path).write_bytes(text if isinstance(text, bytes) else text.encode())
     workspace = workspace_for(folder, flags)
     report = workspace.check(str(folder / name))
-    assert report.errors == []
+    assert report.errors == report.unread
     return workspace, report
 
 

@@ -61,10 +61,6 @@ def choose_files(workspace: Workspace, named: list[str]) -> Chosen:
     return Chosen([], [nothing], [])
 
 
-def collect(workspace: Workspace, named: list[str]) -> list[str]:
-    return choose_files(workspace, named).paths
-
-
 def _is_cpp(path: str) -> bool:
     """The template from which a build makes a source counts too."""
     path = path.removesuffix(".in")

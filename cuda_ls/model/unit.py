@@ -1,17 +1,18 @@
 """One compilation of a translation unit: for the host, or for the archs that see the same text."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
 
 from cuda_ls.model.declarations import declare, namespace
 from cuda_ls.model.effects import Summary
-from cuda_ls.model.instances import Instance, generic_arguments, instantiate
+from cuda_ls.model.instances import Instance, instantiate
 from cuda_ls.model.scopes import Class, Function, Overloads, Scope
 from cuda_ls.model.types import Type
 from cuda_ls.model.walk.core import Walk
+from cuda_ls.model.walk.definitions import generic_instance, methods_of, unnamed_definitions
 from cuda_ls.model.walk.functions import summarize
-from cuda_ls.model.walk.names import class_type, type_of
+from cuda_ls.model.walk.names import type_of
 from cuda_ls.model.walk.overloads import instantiate_explicitly
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Item, Site
@@ -71,18 +72,16 @@ class Unit:
         generic: list[Function] = []
         for declared in self._classes:
             if self.is_own(declared.item) or any(self.is_own(item) for _, item in declared.defined_outside):
-                parameters = declared.node.template or []
-                type = class_type(
-                    Walk(declared.item, declared.scope), declared, generic_arguments(parameters)
+                (generic if declared.node.template else functions).extend(
+                    method for method in methods_of(declared) if self.is_own(method.item)
                 )
-                (generic if parameters else functions).extend(
-                    each for each in _methods(type) if self.is_own(each.item)
-                )
+        named: set[tree.Node] = {function.node for function in (*functions, *generic)}
+        functions += unnamed_definitions(filter(self.is_own, self.items), self.scope, named)
         instances = [instantiate(function, ()) for function in functions if not function.template]
         for node, item, scope in self._explicit:
             instances += instantiate_explicitly(Walk(item, scope), node)
         generic += [function for function in functions if function.template]
-        return instances + [instantiate(each, generic_arguments(each.template)) for each in generic]
+        return instances + [generic_instance(function) for function in generic]
 
     def roots(self) -> list[Instance]:
         return self._roots
@@ -191,13 +190,3 @@ def _body_edit(function: Function | None, old: Item, new: Item) -> tree.Function
 def _packing(macros: MacroTable) -> object:
     """The one directive that changes a meaning without changing any item's text."""
     return [(each.clock, each.macro) for each in macros.history.get(PACKED, ())]
-
-
-def _methods(type: Type, depth: int = 0) -> Iterator[Function]:
-    scope = type.record.scope if type.record else None
-    for name, entity in list(scope.names.items()) if scope else ():
-        if isinstance(entity, Overloads):
-            yield from entity.functions
-        elif isinstance(entity, Class) and name.startswith("struct ") and depth < 4:
-            arguments = generic_arguments(entity.node.template or [])
-            yield from _methods(class_type(Walk(entity.item, entity.scope), entity, arguments), depth + 1)

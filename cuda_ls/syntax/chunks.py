@@ -14,13 +14,17 @@ _DELIMITER = re.compile(r"[{};]")
 _BRACE = re.compile(r"[{}]")
 _VISIBLE = re.compile(r"\S")
 _NAMESPACE_HEAD = re.compile(r'(?:\b(inline\s+)?namespace\b\s*([\w:\s]*)|\bextern\s*"C[+]*"\s*)\Z')
-_FUNCTION_HEAD = re.compile(r"(?:\)(?:\s|const|noexcept|override|final|try|&)*(?:->[^;=]*)?|\}\s*)\Z")
+_FUNCTION_HEAD = re.compile(
+    r"(?:\)(?:\s|const|noexcept|override|final|try|&|\b[A-Z_][A-Z\d_]++)*(?:->[^;=]*)?|\}\s*)\Z"
+)
 _ALIGNED_RECORD = re.compile(r"\b(?:struct|union|class)\s+\w+\s*\([^{]*\Z")
 _CONTINUES = re.compile(r"\s*(?:[,;{.()]|catch\b)")
 _ARGUMENT_ENDS = re.compile(r"\s*[,)]")
 _SHALLOW_BLOCK = re.compile(r"\{(?:[^{}]++|" * 6 + r"\{[^{}]*+\}" + r")*+\}" * 6)
 _HEAD_LENGTH = 400
 _LONGEST_INDENT = 80
+_LONGEST_BODY = 20_000
+"""That is searched for its closing brace, which may be missing."""
 
 Scopes = tuple[tuple[str, ...], ...]
 """The full name of each namespace that is open, the outermost first."""
@@ -137,8 +141,16 @@ def _closing_by_indent(code: str, start: int, opening: int) -> int:
     line_end = code.find("\n", opening)
     if line_end < 0 or _closing_brace(code, opening, line_end + 1) <= line_end:
         return _closing_brace(code, opening)
-    outer = re.compile(
-        rf"\n[ \t]{{0,{indent}}}(?:\}}|(?=template\b|\w[\w:<>*& \t]*[ \t*&]\w[\w:]*\([^;]*?\)\s*\{{))"
-    )
-    end = outer.search(code, opening)
+    outdented = rf"\n[ \t]{{0,{indent}}}"
+    next_function = rf"{outdented}(?=template\b|\w[\w:<>*& \t]*[ \t*&]\w[\w:]*\([^;]*?\)\s*\{{)"
+    ends = [next_function, rf"{outdented}\}}"]
+    if not re.compile(rf"[^\n]*{outdented}\S").match(code, opening):  # Its own lines are indented.
+        ends.append(rf"\n ?{outdented}(?=\w++(?!\s*:[^:]))")
+    # A body whose braces pair up is not the one being typed, however it is laid out.
+    closing = _closing_brace(code, opening, min(opening + _LONGEST_BODY, len(code)))
+    body = code[opening:closing]
+    is_closed = body.count("{") == body.count("}") and re.search(rf"{outdented}\}}\Z", body)
+    if is_closed and not re.search(next_function, body):
+        return closing
+    end = re.compile("|".join(ends)).search(code, opening)
     return end.end() if end else len(code)

@@ -6,9 +6,11 @@ from collections.abc import Callable
 from tree_sitter import Node as Syntax
 
 from cuda_ls.syntax import tree
+from cuda_ls.syntax.bodies import BODY
 from cuda_ls.syntax.expansion import IDENTIFIER
 from cuda_ls.syntax.origins import Range
 from cuda_ls.syntax.parser import Parse
+from cuda_ls.syntax.scan import CUDA
 
 MAX_NESTING = 600
 
@@ -33,6 +35,10 @@ class Lowering:
         self.is_maybe = is_maybe
         self.changed: list[str] = []
         """Names assigned to or handed out so far, in order: a loop takes its own stretch."""
+        self.unread: list[Range] = []
+        """What did not parse so far, and what we do not model although it has a body or uses CUDA."""
+        self.lambdas: list[tree.Lambda] = []
+        """Those outside any function that no list of members has taken yet."""
         self.in_function = False
         self._depth = 0
         self._has_errors = parse.root.has_error
@@ -64,7 +70,19 @@ class Lowering:
     def damaged_range(self, start: int, end: int, is_error: bool = True) -> tree.Damaged:
         names = list(dict.fromkeys(IDENTIFIER.findall(self.text, start, end)))
         self.changed += names
+        if is_error or self.holds_code(start, end):
+            self.unread.append((start, end))
         return tree.Damaged(start, end, names, is_error)
+
+    def doubt(self, start: int, end: int) -> tree.Damaged:
+        """For text that parses, but may be half typed. It is not noted as unread."""
+        names = list(dict.fromkeys(IDENTIFIER.findall(self.text, start, end)))
+        self.changed += names
+        return tree.Damaged(start, end, names)
+
+    def holds_code(self, start: int, end: int) -> bool:
+        """A use of CUDA, or a function's body: something that must not be passed over in silence."""
+        return bool(CUDA.search(self.text, start, end) or BODY.search(self.text, start, end))
 
     def attributes(self, start: int, end: int) -> dict[str, str]:
         """The blanked attributes in a range, and in the white space before it."""

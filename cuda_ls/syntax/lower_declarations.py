@@ -205,6 +205,9 @@ def _definition(lowering: Lowering, node: Syntax) -> tree.Node:
     returns, name, declarator = apply_declarator(lowering, base or tree.Builtin(0, 0, "void"), outer)
     if declarator is None or declarator.has_error:
         return lowering.damaged(node)
+    attributes = _keywords(lowering, node, declarator.end_byte)
+    if lowering.in_function and attributes.keys() & {"__global__", "__device__"}:
+        return lowering.damaged(node)
     if lowering.in_function and block:  # `FOR_EACH(i, n) { ... }`, with a macro that we cannot see
         head = lowering.damaged_range(node.start_byte, block.start_byte, is_error=False)
         first = len(lowering.changed)
@@ -212,7 +215,6 @@ def _definition(lowering: Lowering, node: Syntax) -> tree.Node:
         return tree.Loop(
             node.start_byte, node.end_byte, None, head, None, body, set(lowering.changed[first:])
         )
-    attributes = _keywords(lowering, node, declarator.end_byte)
     function = function_head(lowering, node, returns if base else None, name, declarator, attributes)
     if block is None:
         return function
@@ -231,9 +233,11 @@ class _LazyBody:
         if self._syntax:
             lowering, definition, block = self._syntax
             was_in_function, lowering.in_function = lowering.in_function, True
-            first = len(lowering.changed)
-            initializers = _initializers(lowering, definition)
-            self._body = tree.Body(initializers, lowering.lower(block), set(lowering.changed[first:]))
+            first, first_unread = len(lowering.changed), len(lowering.unread)
+            initializers, lowered = _initializers(lowering, definition), lowering.lower(block)
+            self._body = tree.Body(
+                initializers, lowered, set(lowering.changed[first:]), lowering.unread[first_unread:]
+            )
             lowering.in_function = was_in_function
             self._syntax = None  # Lets the parser's tree go.
         assert self._body
@@ -243,7 +247,9 @@ class _LazyBody:
 def _initializers(lowering: Lowering, definition: Syntax) -> tree.Initializers:
     found = []
     for group in definition.named_children:
-        if group.type == "field_initializer_list" and not group.has_error:
+        if group.type == "field_initializer_list" and group.has_error:
+            lowering.damaged(group)
+        elif group.type == "field_initializer_list":
             for initializer in group.named_children:
                 name, arguments = (lowering.lower(initializer.named_children[index]) for index in (0, -1))
                 if isinstance(name, tree.Name) and isinstance(arguments, tree.Braces):
@@ -261,10 +267,14 @@ def _lambda(lowering: Lowering, node: Syntax) -> tree.Node:
     ]
     declared = parameters(lowering, declarator.child_by_field_name("parameters") if declarator else None)
     was_in_function, lowering.in_function = lowering.in_function, True
-    first = len(lowering.changed)
+    first, first_unread = len(lowering.changed), len(lowering.unread)
     body = lowering.field(node, "body")
     lowering.in_function = was_in_function
     attributes = lowering.attributes(node.start_byte + 1, block.start_byte if block else node.end_byte)
-    return tree.Lambda(
-        node.start_byte, node.end_byte, declared, body, attributes, set(lowering.changed[first:]), captures
+    changed, unread = set(lowering.changed[first:]), lowering.unread[first_unread:]
+    lowered = tree.Lambda(
+        node.start_byte, node.end_byte, declared, body, attributes, changed, captures, unread
     )
+    if not was_in_function:
+        lowering.lambdas.append(lowered)
+    return lowered

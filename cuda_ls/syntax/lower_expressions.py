@@ -5,7 +5,7 @@ from tree_sitter import Node as Syntax
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.literals import parse_number
 from cuda_ls.syntax.lower_base import Lowering, lowers
-from cuda_ls.syntax.masking import INCLUDED
+from cuda_ls.syntax.masking import INCLUDED, UNKNOWN_TEXT
 
 _LONGEST_LIST = 64
 _READ_ONLY_METHODS = {"size", "data", "get", "begin", "end", "empty", "at"}
@@ -26,6 +26,8 @@ _SPELLED_OUT = {
 def _identifier(lowering: Lowering, node: Syntax) -> tree.Node:
     start, end = node.start_byte, node.end_byte
     name = lowering.text[start:end]
+    if lowering.masked[start : start + 1] == UNKNOWN_TEXT != name[:1]:
+        return lowering.damaged(node, is_error=False)
     return tree.Name(start, end, name) if name != INCLUDED else lowering.damaged(node)
 
 
@@ -151,6 +153,18 @@ def _conditional(lowering: Lowering, node: Syntax) -> tree.Node:
     return tree.Conditional(node.start_byte, node.end_byte, *parts)
 
 
+@lowers("fold_expression")
+def _fold(lowering: Lowering, node: Syntax) -> tree.Node:
+    """It runs for each element of a pack, which may be empty. Its value is unknown."""
+    start, end = node.start_byte, node.end_byte
+    if not lowering.holds_code(start, end):
+        return lowering.damaged(node, is_error=False)
+    unknown = tree.Damaged(start, start, [], is_error=False)
+    operands = [lowering.lower(operand) for operand in node.named_children]
+    done = operands[0] if len(operands) == 1 else tree.Binary(start, end, ",", *operands)
+    return tree.Conditional(start, end, unknown, done, unknown)
+
+
 @lowers("call_expression")
 def _call(lowering: Lowering, node: Syntax) -> tree.Node:
     function, *rest = node.named_children
@@ -203,7 +217,7 @@ def _sizeof(lowering: Lowering, node: Syntax) -> tree.Node:
 @lowers("initializer_list", "argument_list")
 def _braces(lowering: Lowering, node: Syntax) -> tree.Node:
     start, end, length = node.start_byte, node.end_byte, node.named_child_count
-    if length > _LONGEST_LIST:
+    if length > _LONGEST_LIST and not lowering.holds_code(start, end):
         return tree.Braces(start, end, [], None if lowering.text.find(INCLUDED, start, end) >= 0 else length)
     elements: list[tree.Node] = []
     designators: list[str | None] = []

@@ -9,6 +9,7 @@ from cuda_ls.syntax.lower_types import apply_declarator
 
 _CONTAINERS = {
     "function_definition",
+    "friend_declaration",
     "template_declaration",
     "struct_specifier",
     "class_specifier",
@@ -18,24 +19,44 @@ _CONTAINERS = {
 
 
 def members(lowering: Lowering, group: Syntax) -> list[tree.Node]:
-    """The declarations of a file, a namespace or a class."""
+    """The declarations of a file, a namespace or a class, each followed by the lambdas within it."""
     was_in_function, lowering.in_function = lowering.in_function, False
+    outer_lambdas, lowering.lambdas = lowering.lambdas, []
     found: list[tree.Node] = []
     for child in group.named_children:
         holds_its_errors = (
             child.type in _CONTAINERS or (child.child_by_field_name("type") or child).type in _CONTAINERS
         )
-        lowered = (
-            lowering.damaged(child) if child.has_error and not holds_its_errors else lowering.lower(child)
-        )
+        lowered: tree.Node
+        if suite := _body_of_suite(child):
+            lowered = tree.Namespace(child.start_byte, child.end_byte, (), members(lowering, suite))
+        elif child.has_error and not holds_its_errors:
+            lowered = lowering.damaged(child)
+        else:
+            lowered = lowering.lower(child)
         declared = (
             lowered.statements if isinstance(lowered, tree.Block) and not lowered.is_scope else [lowered]
         )
+        declared, lowering.lambdas = [*declared, *lowering.lambdas], []
         if lowering.is_maybe and lowering.is_maybe(child.start_byte):
             declared = [tree.Maybe(node.start, node.end, node) for node in declared]
         found += declared
-    lowering.in_function = was_in_function
+    lowering.in_function, lowering.lambdas = was_in_function, outer_lambdas
     return found
+
+
+def _body_of_suite(node: Syntax) -> Syntax | None:
+    """`SUITE(name) { ... }` looks like a function, but it holds functions and no statements."""
+    if node.type != "function_definition" or node.child_by_field_name("type"):
+        return None
+    body = node.child_by_field_name("body")
+    children = body.named_children if body else []
+    has_function = any(
+        child.type == "template_declaration"
+        or (child.type == "function_definition" and child.child_by_field_name("type"))
+        for child in children
+    )
+    return body if has_function and not any(child.type.endswith("_statement") for child in children) else None
 
 
 @lowers("struct_specifier", "class_specifier", "union_specifier")
@@ -146,11 +167,12 @@ def _template(lowering: Lowering, node: Syntax) -> tree.Node:
     lowered = lowering.lower(rest[-1])
     if isinstance(lowered, tree.Block) and len(lowered.statements) == 1:
         lowered = lowered.statements[0]
-    if isinstance(lowered, (tree.Function, tree.Record, tree.Alias, tree.Variable)):
+    declared = lowered.function if isinstance(lowered, tree.Friend) else lowered
+    if isinstance(declared, (tree.Function, tree.Record, tree.Alias, tree.Variable)):
         own = [_template_parameter(lowering, child) for child in group.named_children]
-        lowered.template = own + (lowered.template or [])
-        if isinstance(lowered, tree.Function):
-            lowered.attributes = lowering.attributes(node.start_byte, node.start_byte) | lowered.attributes
+        declared.template = own + (declared.template or [])
+        if isinstance(declared, tree.Function):
+            declared.attributes = lowering.attributes(node.start_byte, node.start_byte) | declared.attributes
     return lowered
 
 
@@ -183,6 +205,17 @@ def _instantiation(lowering: Lowering, node: Syntax) -> tree.Node:
     )
 
 
-@lowers("friend_declaration", "static_assert_declaration", "access_specifier")
+@lowers("friend_declaration")
+def _friend(lowering: Lowering, node: Syntax) -> tree.Node:
+    for child in node.named_children:
+        if child.type == "function_definition" and isinstance(
+            function := lowering.lower(child), tree.Function
+        ):
+            function.attributes = lowering.attributes(node.start_byte, child.start_byte) | function.attributes
+            return tree.Friend(node.start_byte, node.end_byte, function)
+    return _nothing(lowering, node)
+
+
+@lowers("static_assert_declaration", "access_specifier")
 def _nothing(_: Lowering, node: Syntax) -> tree.Node:
     return tree.Block(node.start_byte, node.end_byte, [], is_scope=False)

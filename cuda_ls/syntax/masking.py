@@ -5,11 +5,16 @@ from typing import NamedTuple
 
 from cuda_ls.syntax.expansion import closing_parenthesis
 from cuda_ls.syntax.limits import LONGEST_TABLE
-from cuda_ls.syntax.scan import blank
+from cuda_ls.syntax.scan import DEVICE_CODE, blank
 
 UNSEEN_ATTRIBUTE = "?"
 INCLUDED = "__included"
 """Stands for an `#include` in the middle of a declaration, or for the elements of a very long table."""
+
+UNKNOWN_TEXT = "$"
+"""Repeated, it is a name to the parser, and stands for text of which we know nothing."""
+EMPTY_LINE = re.compile(r"\n ?\n")
+"""A comment or a directive leaves more blanks than the one that stands for a carriage return."""
 
 _PLAIN = (
     "global|device|host|shared|constant|managed|forceinline|noinline|restrict|grid_constant|inline|extension"
@@ -44,6 +49,8 @@ _LONE_NAME = re.compile(
     r"|\w++[ \t]*+(\n)(?=\s*+\w++\s*+(?:\(|<<<)))"
 )
 _BODY = re.compile(r"\)[\s\w]*+\{")
+_TYPE_AND_NAME = re.compile(r"[\w>][\s*&]+\w")
+_SIDES = ("__global__", "__device__", "__host__")
 _RECORD = re.compile(r"\b(?:struct|class)\s[^()]*\{")
 
 
@@ -72,7 +79,7 @@ def without_long_tables(text: str) -> str:
 def mask(text: str) -> Masked:
     """The rewrites that are right for any text. The result is ASCII, so the parser's bytes are characters."""
     if not text.isascii():
-        text = _NOT_ASCII.sub("x", text)
+        text = _NOT_ASCII.sub(_ascii_stand_in, text)
     marks, ranges = [], []
     for found in _ATTRIBUTE.finditer(text):
         end = (closing_parenthesis(text, found.end()) if found.lastindex else None) or found.end()
@@ -84,7 +91,24 @@ def mask(text: str) -> Masked:
     text = blanked(text, ranges)
     if "<<" in text:
         text = _BRACED_LAUNCH.sub(lambda launch: launch[0].translate(_TO_PARENTHESES), text)
-    return Masked(_end_lone_names(text), marks)
+    return Masked(_end_lone_names(text), _without_stranded(marks, text))
+
+
+def _without_stranded(marks: list[Mark], text: str) -> list[Mark]:
+    """A `__global__` that an empty line parts from the function below may be the start of another one."""
+    head_end = text.find("(") if marks else 0
+    gap = EMPTY_LINE.search(text, marks[0].start, head_end) if head_end > 0 else None
+    if not gap or not _TYPE_AND_NAME.search(text, gap.end(), head_end):
+        return marks
+    own = [mark for mark in marks if mark.start >= gap.end()]
+    if any(mark.name in _SIDES and mark.start < head_end for mark in own):
+        return own
+    return marks if DEVICE_CODE.search(text) else [Mark(gap.start(), UNSEEN_ATTRIBUTE, ""), *own]
+
+
+def _ascii_stand_in(found: re.Match[str]) -> str:
+    """What cannot be in a name must not pass for a part of one. GCC takes emoji for letters."""
+    return "x" if found[0].isalnum() or f"x{found[0]}".isidentifier() or found[0] > "\uffff" else "@"
 
 
 def _end_lone_names(text: str) -> str:

@@ -15,6 +15,8 @@ from cuda_ls.text.differences import difference
 _LARGE = 4096
 """From this length on, a parse is worth a deadline, and its tree is worth keeping for the next edit."""
 _TREES_KEPT = 8
+_ROUNDS = 2
+"""Of putting in unknowns: one error may hide the next."""
 _MAX_REPAIRED_LENGTH = 200_000
 
 
@@ -53,17 +55,48 @@ class CudaParser:
             return best
         # Their patterns take a while to compile, and most files need none.
         from cuda_ls.syntax.guesses import mask_guesses
-        from cuda_ls.syntax.repair import repair
+        from cuda_ls.syntax.stand_ins import with_stand_ins
 
-        guessed = mask_guesses(masked)
-        if guessed.text != masked.text:
-            attempt = Parse(self._tree(guessed.text), guessed, [])
-            best = min(best, attempt, key=lambda parse: _error_size(parse.root))
-        if best.root.has_error:
-            text, damaged = repair(best.masked.text, [node.start_byte for node in _errors(best.root)])
+        best = self._better(best, mask_guesses(masked))
+        for _ in range(_ROUNDS):
+            if best.root.has_error:
+                text = with_stand_ins(best.masked.text, _error_ranges(best.root), self._parses)
+                best = self._better(best, best.masked._replace(text=text))
+        return (best.root.has_error and (self._without_head(best) or self._repaired(best))) or best
+
+    def _better(self, best: Parse, masked: Masked) -> Parse:
+        if masked.text == best.masked.text:
+            return best
+        return min(
+            best, Parse(self._tree(masked.text), masked, []), key=lambda parse: _error_size(parse.root)
+        )
+
+    def _parses(self, text: str) -> bool:
+        return not self._tree(text).has_error
+
+    def _without_head(self, best: Parse) -> Parse | None:
+        from cuda_ls.syntax.heads import shortened_heads
+
+        if _is_error_in_body(best.root):
+            return None
+        for masked, end in shortened_heads(best.masked):
+            root = self._tree(masked.text)
+            if not root.named_children or root.named_children[0].type.endswith("_statement"):
+                continue
+            parse = Parse(root, masked, [(0, end)] if end else [])
+            if not root.has_error:
+                return parse
+            if _is_error_in_body(root):
+                return self._repaired(parse) or parse
+        return None
+
+    def _repaired(self, best: Parse) -> Parse | None:
+        from cuda_ls.syntax.repair import repairs
+
+        for text, damaged in repairs(best.masked.text, [start for start, _ in _error_ranges(best.root)]):
             if text != best.masked.text and not (root := self._tree(text)).has_error:
-                return Parse(root, best.masked._replace(text=text), damaged)
-        return best
+                return Parse(root, best.masked._replace(text=text), best.damaged + damaged)
+        return None
 
     def _tree(self, text: str) -> Node:
         data = text.encode("ascii")
@@ -116,6 +149,19 @@ def _errors(root: Node) -> list[Node]:
         elif node.has_error:
             pending += reversed(node.children)
     return found
+
+
+def _error_ranges(root: Node) -> list[Range]:
+    return [(node.start_byte, node.end_byte) for node in _errors(root)]
+
+
+def _is_error_in_body(root: Node) -> bool:
+    """The text starts with a function or a class whose head is sound."""
+    node = root.named_children[0] if root.named_children and not root.is_error else None
+    while node and node.type == "template_declaration":
+        node = node.named_children[-1]
+    body = node.child_by_field_name("body") if node else None
+    return body is not None and body.start_byte <= _errors(root)[0].start_byte <= body.end_byte
 
 
 def _error_size(root: Node) -> tuple[int, int]:

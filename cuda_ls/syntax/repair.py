@@ -1,28 +1,50 @@
 """Takes half-typed lines out of a declaration, so that the statements around them still parse."""
 
 import re
+from collections.abc import Iterator
+from itertools import islice
 
 from cuda_ls.syntax.origins import Range
 
+_MAX_TRIED = 6
+_LINE_END = re.compile(r"\S(?=[ \t]*+\n)")
 _STATEMENT = re.compile(r"(?:\bfor\s*\([^;{}]*;[^;{}]*;|[^;{}])*+")
 
 
-def repair(text: str, errors: list[int]) -> tuple[str, list[Range]]:
-    """Replace the lines to blame by empty statements, and close open braces. Also gives those lines.
+def repairs(text: str, errors: list[int]) -> Iterator[tuple[str, list[Range]]]:
+    """Texts to try, with the lines to blame replaced by empty statements, and open braces closed.
 
-    `errors` are the offsets at which the parser gave up.
+    Also gives those lines. `errors` are the offsets at which the parser gave up.
     """
     body = text.find("{") + 1
-    lines = _unbalanced_lines(text, body) or [
-        _line(text, offset, body) for offset in errors[:1] if offset >= body > 0
-    ]
+    errors = [offset for offset in errors if offset >= body > 0]
+    unbalanced = _unbalanced_lines(text, body)
+    if unbalanced or not errors or text.count("{") > text.count("}"):
+        yield _without(text, unbalanced)
+    for offset in errors[:1]:
+        for lines in islice(_suspects(text, offset, body), _MAX_TRIED):
+            yield _without(text, [lines])
+    if len(errors) > 1:
+        yield _without(text, sorted({next(_suspects(text, offset, body)) for offset in errors}))
+        yield _without(text, sorted({_line(text, offset, body) for offset in errors}))
+
+
+def _suspects(text: str, error: int, body: int) -> Iterator[Range]:
+    """A half-typed line runs on into the next, so the blame starts with the first line of the statement."""
+    start = max(body, *(text.rfind(mark, 0, error) + 1 for mark in ";{}"))
+    start = min(len(text) - len(text[start:].lstrip()), error)
+    own = _line(text, error, body)
+    for line_end in _LINE_END.finditer(text, start, own[0]):
+        yield start, line_end.end()
+    yield own
+    yield _line(text, start, body)[0], own[1]
+
+
+def _without(text: str, lines: list[Range]) -> tuple[str, list[Range]]:
     for start, end in lines:
         kept = re.sub(r"[^{}\n]", " ", text[start:end])
         text = text[:start] + kept.replace(" ", ";", 1) + text[end:]
-    missing = text.count("{") - text.count("}")
-    if missing < 0:
-        return text, lines
-    return text + "}" * missing, lines
+    return text + "}" * (text.count("{") - text.count("}")), lines
 
 
 def _line(text: str, offset: int, floor: int) -> Range:

@@ -5,6 +5,7 @@ from bisect import bisect_left
 from collections import deque
 from typing import NamedTuple
 
+from cuda_ls.syntax.lookalikes import LOOKALIKE, QUOTED, is_lookalike, mended
 from cuda_ls.text.differences import Difference, difference
 
 _CONTINUATION = r"\\[ \t]*+\n"
@@ -30,6 +31,7 @@ _LEXEME = re.compile(
     re.S,
 )
 _IN_DIRECTIVE = re.compile(f"{_COMMENT}|{_STRING}|{_CHARACTER}|{_CONTINUATION}", re.S)
+_LOOKALIKE = re.compile(LOOKALIKE)
 _DIRECTIVE_HEAD = re.compile(r"#\s*(\w*)\s*")
 _INCLUDED_NAME = re.compile(r'"[^"\n]+"|<[^>\n]+>')
 CUDA = re.compile(
@@ -39,7 +41,7 @@ DEVICE_CODE = re.compile(
     r"\b(?:threadIdx|blockIdx|blockDim|gridDim|__shared__|__sync\w+|__shfl\w*|atomic[A-Z]\w+)\b"
 )
 _STRUCTURAL = str.maketrans(dict.fromkeys("{}()[]<>;,#'\"\\\n", "."))
-_PLAIN_SPACE = {"\r\n": " \n", "\r": "\n", **dict.fromkeys("\f\v\xa0\x1a\ufeff", " ")}
+_PLAIN_SPACE = {"\r\n": " \n", "\r": "\n", **dict.fromkeys("\f\v\x1a", " ")}
 # Found in scanned code, this is a place that no comment, directive or literal spans.
 _CLEAN_BREAK = re.compile(r"; ?\n")
 
@@ -66,6 +68,8 @@ class Scan(NamedTuple):
     holds_cuda: bool
     unclosed: list[int]
     """Where the literals start that have no end. Those in directives are left out."""
+    lookalikes: list[int]
+    """Where invisible and typographic characters stand in code or directives. Both are read as mended."""
 
 
 def blank(text: str) -> str:
@@ -111,7 +115,8 @@ def rescan(text: str, change: Difference, old: Scan) -> Scan:
     directives = [directive for each in pieces for directive in each.directives]
     comments = pieces[0].comments + pieces[1].comments + pieces[2].comments
     unclosed = [offset for each in pieces for offset in each.unclosed]
-    return Scan(code, directives, comments, _holds_cuda(code, directives), unclosed)
+    lookalikes = [offset for piece in pieces for offset in piece.lookalikes]
+    return Scan(code, directives, comments, _holds_cuda(code, directives), unclosed, lookalikes)
 
 
 def _moved(whole: Scan, start: int, end: int, by: int) -> Scan:
@@ -124,7 +129,8 @@ def _moved(whole: Scan, start: int, end: int, by: int) -> Scan:
     comments = whole.comments[bisect_left(whole.comments, (start,)) : bisect_left(whole.comments, (end,))]
     comments = [(first + by, last + by) for first, last in comments] if by else comments
     unclosed = [offset + by for offset in whole.unclosed if start <= offset < end]
-    return Scan(whole.code[start:end], directives, comments, whole.holds_cuda, unclosed)
+    lookalikes = [offset + by for offset in whole.lookalikes if start <= offset < end]
+    return Scan(whole.code[start:end], directives, comments, whole.holds_cuda, unclosed, lookalikes)
 
 
 def scan_whole(text: str) -> Scan:
@@ -166,8 +172,22 @@ def scan_whole(text: str) -> Scan:
     plain = text
     for odd, replacement in _PLAIN_SPACE.items():
         plain = plain.replace(odd, replacement) if odd[0] in plain else plain
-    code = _LEXEME.sub(mask, plain)
-    return Scan(code, directives, comments, _holds_cuda(code, directives), unclosed)
+    lookalikes = _lookalikes(plain) if _LOOKALIKE.search(plain) else []
+    code = _LEXEME.sub(mask, mended(plain, lookalikes) if lookalikes else plain)
+    return Scan(code, directives, comments, _holds_cuda(code, directives), unclosed, lookalikes)
+
+
+def _lookalikes(text: str) -> list[int]:
+    # Compiled here, because most runs never need it.
+    pattern = f"{_COMMENT}|{_RAW_STRING}|{_STRING}|{_CHARACTER}|(?P<quoted>{QUOTED})|(?P<lone>{LOOKALIKE})"
+    offsets = []
+    for found in re.finditer(pattern, text, re.S):
+        start, last = found.start(), found.end() - 1
+        if found.lastgroup == "quoted":
+            offsets += [start] if text[last].isascii() else [start, last]
+        elif found.lastgroup == "lone" and is_lookalike(text, start):
+            offsets.append(start)
+    return offsets
 
 
 def _holds_cuda(code: str, directives: list[Directive]) -> bool:

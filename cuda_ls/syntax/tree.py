@@ -190,6 +190,8 @@ class Lambda(Node):
     changed: set[str]
     captures: list[tuple[str, Node]]
     """Those with an initialiser."""
+    unread: list[tuple[int, int]] = field(default_factory=list)
+    """As of a `Body`."""
 
 
 # Declarations
@@ -236,6 +238,8 @@ class Body:
     initializers: Initializers
     block: Node
     changed: set[str]
+    unread: list[tuple[int, int]]
+    """The code in it that the tree does not show."""
 
 
 @struct
@@ -249,6 +253,13 @@ class Function(Node):
     body: Callable[[], Body] | None
     """Lowered when first asked for: most functions of a header are never called."""
     template: list[TemplateParameter] | None = None
+
+
+@struct
+class Friend(Node):
+    """A free function that is defined within a class."""
+
+    function: Function
 
 
 @struct

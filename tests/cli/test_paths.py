@@ -103,3 +103,31 @@ def test_a_cpp_file_that_cannot_be_opened_is_an_error(run, monkeypatch):
     monkeypatch.setattr(builtins, "open", refusing)
     code, out, err = run("check")
     assert code == 2 and "a.cu" in out and "locked.cpp: Permission denied" in err
+
+
+def test_a_folder_with_nothing_to_check_is_an_error(run):
+    code, _, err = run("check", files={"a.cpp": "int x;", "b.cu": UNCHECKED, ".gitignore": "b.cu"})
+    assert code == 2 and "nothing was checked" in err
+
+
+def test_named_files_without_cuda_pass_with_a_word(run):
+    code, _, err = run("check", "a.cpp", "README.md", files={"a.cpp": "int x;", "README.md": "Hello"})
+    assert code == 0 and "nothing was checked" in err
+
+
+def test_another_language_is_not_read_as_cpp(run):
+    python = "kernel = RawKernel('''\n__global__ void k() {}\n''')  # It's {\n"
+    code, out, err = run("check", "k.py", "a.cu.in", files={"k.py": python, "a.cu.in": UNCHECKED})
+    assert code == 2 and "k.py: not checked, because it is not a CUDA, C or C++ file" in err
+    assert "k.py" not in out and "a.cu.in" in out
+
+
+def test_a_folder_that_cannot_be_listed_is_named(run, monkeypatch):
+    def scandir(path, real=os.scandir):  # Root may read any folder, whatever its mode.
+        if str(path).endswith("locked"):
+            raise PermissionError(13, "Permission denied", path)
+        return real(path)
+
+    monkeypatch.setattr(os, "scandir", scandir)
+    code, out, err = run("check", files={"a.cu": UNCHECKED, "locked/b.cu": UNCHECKED})
+    assert (code, err) == (2, "cuda-ls: cannot read locked: Permission denied\n") and "a.cu" in out

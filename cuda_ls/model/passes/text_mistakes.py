@@ -11,7 +11,7 @@ from cuda_ls.syntax.mistakes.mistake import Mistake, Reading
 from cuda_ls.syntax.mistakes.unclosed import unclosed_comment, unclosed_literals
 from cuda_ls.syntax.nesting import residue
 
-__all__ = ["Mistake", "text_mistakes"]
+__all__ = ["Mistake", "mistakes_in", "text_mistakes"]
 
 _MAX_MISTAKES = 20
 """Of a file. With more, it is hardly a program."""
@@ -19,7 +19,11 @@ _MAX_MISTAKES = 20
 
 def text_mistakes(program: Program) -> list[Mistake]:
     units = dict.fromkeys([program.host, *(variant.device for variant in program.variants)])
-    return [mistake for unit in units for mistake in islice(_mistakes(unit), _MAX_MISTAKES)]
+    return [mistake for unit in units for mistake in mistakes_in(unit)]
+
+
+def mistakes_in(unit: Unit) -> list[Mistake]:
+    return list(islice(_mistakes(unit), _MAX_MISTAKES))
 
 
 def _mistakes(unit: Unit) -> Iterator[Mistake]:
@@ -33,6 +37,10 @@ def _mistakes(unit: Unit) -> Iterator[Mistake]:
 
     comment = unclosed_comment(reading)
     yield from filter(None, [comment])
+    if file.scan.lookalikes:
+        from cuda_ls.syntax.mistakes.characters import stray_characters  # Most runs never need it.
+
+        yield from stray_characters(reading)
     yield from unclosed_literals(reading)
     yield from malformed_launches(reading, is_kernel)
     # What has no end has swallowed brackets, and what is past a limit has a message of its own.

@@ -126,6 +126,8 @@ def is_constant(node: tree.Variable) -> bool:
 
 
 def buffer_of(node: tree.Variable, type: Type, site: Site, default_home: str = "host") -> Buffer:
+    if UNSEEN_ATTRIBUTE in node.attributes:  # It may stand for `__managed__`.
+        default_home = "unknown"
     home = next((home for attribute, home in _HOMES.items() if attribute in node.attributes), default_home)
     if type.kind != "array":
         return Buffer(type.bytes, home, site, "object")
@@ -208,9 +210,9 @@ def _named_type(walk: Walk, node: tree.Name, found: Entity | None) -> Type:
         return UNKNOWN
     if node.name.endswith("4") and node.scope is None:
         walk.note_use("type", node.name, walk.site(node))
-    return library_type(walk, node) or types.opaque(node.name, template_arguments(walk, node)).at(
-        walk.site(node)
-    )
+    # Another library's vector must not pass for the standard one.
+    name = node.qualified if node.name == "vector" else node.name
+    return library_type(walk, node) or types.opaque(name, template_arguments(walk, node)).at(walk.site(node))
 
 
 def library_type(walk: Walk, node: tree.Name) -> Type | None:
@@ -230,7 +232,8 @@ def library_type(walk: Walk, node: tree.Name) -> Type | None:
     if not arguments or not isinstance(arguments[0], Type):
         return None
     if node.name == "array":
-        return types.array_of(arguments[0], arguments[-1] if isinstance(arguments[-1], Size) else None)
+        length = arguments[-1] if isinstance(arguments[-1], Size) else None
+        return types.array_of(arguments[0], length, types.STD_ARRAY)
     return types.complex_of(arguments[0]) if node.name == "complex" else types.opaque(node.name, arguments)
 
 
@@ -308,6 +311,14 @@ def class_type(walk: Walk, declared: Class, given: tuple[Argument, ...]) -> Type
     type = declared.instances[key] = _instantiate(walk, *chosen, name, arguments)
     type.key = f"{name}@{id(declared.node)}<{','.join(key)}>"
     return type
+
+
+def type_of_definition(walk: Walk, declared: Class) -> Type:
+    """A class as written, even if no name would lead to it. A template's arguments are unknown."""
+    node = declared.node
+    arguments = generic_arguments(node.template or [])
+    apart = Class(node, declared.item, declared.scope, defined_outside=declared.defined_outside)
+    return _instantiate(walk, apart, arguments, node.name.name if node.name else "struct", arguments)
 
 
 def _specialization(

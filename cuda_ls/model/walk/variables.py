@@ -3,11 +3,12 @@
 from cuda_ls.cuda.host_library import DEVICE_GUARD
 from cuda_ls.model.declarations import declare
 from cuda_ls.model.effects import Operand
-from cuda_ls.model.scopes import AMBIGUOUS, Variable
+from cuda_ls.model.scopes import AMBIGUOUS, Class, Variable
 from cuda_ls.model.types import PROXY, UNKNOWN, Type, pointer_to
 from cuda_ls.model.values import Value, unknown_value
 from cuda_ls.model.walk.conversions import Braced, null
 from cuda_ls.model.walk.core import Walk, walks
+from cuda_ls.model.walk.definitions import definitions, generic_instance, methods_of
 from cuda_ls.model.walk.expressions import note_stored
 from cuda_ls.model.walk.extrema import note_assignment
 from cuda_ls.model.walk.functions import add_variable
@@ -22,8 +23,21 @@ def _declaration(walk: Walk, node: tree.Node) -> None:
     declare(node, walk.item, walk.scope)
 
 
-for _kind in (tree.Alias, tree.Record, tree.Enum, tree.Using):
+for _kind in (tree.Alias, tree.Enum, tree.Using):
     walks(_kind)(_declaration)
+
+
+@walks(tree.Record)
+def _local_class(walk: Walk, node: tree.Record) -> None:
+    """Its methods are checked with the function, whether or not we see them called."""
+    declared = declare(node, walk.item, walk.scope)
+    methods = list(methods_of(declared)) if isinstance(declared, Class) else []
+    methods += definitions([node], walk.item, walk.scope, {method.node for method in methods})
+    walk.summary.referenced += [
+        generic_instance(method)
+        for method in methods
+        if method.node.body and (method.runs_on_device if walk.on_device else method.runs_on_host)
+    ]
 
 
 @walks(tree.Variable)

@@ -1,0 +1,40 @@
+"""The file's own code that no walk gets to: each body in its text is under a root, or is listed here."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from operator import attrgetter
+from typing import NamedTuple
+
+from cuda_ls.model.unit import Unit
+from cuda_ls.syntax import tree
+from cuda_ls.syntax.bodies import body_starts
+from cuda_ls.syntax.items import Item, Site
+
+
+class Unread(NamedTuple):
+    site: Site
+    function: str | None
+    """The function of which it is a part. None if it is a whole body."""
+
+
+def unread_code(unit: Unit) -> Iterator[Unread]:
+    read: dict[Item, dict[tree.Function, None]] = defaultdict(dict)
+    for root in unit.roots():
+        read[root.function.item][root.function.node] = None
+    for item in unit.items:
+        if unit.is_own(item) and not item.parsed.limit:
+            yield from _unread_in(item, sorted(read[item], key=attrgetter("start")))
+
+
+def _unread_in(item: Item, functions: list[tree.Function]) -> Iterator[Unread]:
+    text, done = item.parsed.expansion.text, 0
+    gaps = []
+    for function in functions:
+        if function.body:
+            gaps.append((done, function.start))
+            done = max(done, function.end)
+            for start, end in function.body().unread:
+                yield Unread(Site(item, start, end), function.name.name)
+    for start, end in (*gaps, (done, len(text))):
+        if start < end and (braces := body_starts(text, start, end)):
+            yield Unread(Site(item, braces[0], braces[0] + 1), None)
