@@ -8,6 +8,7 @@ from cuda_ls.lint.finding import Finding, Fix
 from cuda_ls.project.options import Options, canonical_key, parse_options
 from cuda_ls.project.settings import is_build_file
 from cuda_ls.server.documents import Document
+from cuda_ls.server.problems import Problems
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.source import Source
 from cuda_ls.workspace.offers import fixes_of
@@ -39,6 +40,7 @@ class Session:
         self.workspace = Workspace()
         self.project = self.workspace.project
         self.project.overrides_label = "the editor's settings"
+        self.workspace.neighbours.follows_typing = True
         self.project.background = self.project.use_machine = True
         self.documents: dict[str, Document] = {}
         self.settings_error: str | None = None
@@ -50,6 +52,10 @@ class Session:
         self._checkpoint = checkpoint
         self._library: Library | None = None
         self._reports: dict[str, Report] = {}
+        self._edited_since: dict[str, set[str]] = {}
+        """For a report that has held since the last refresh: the documents that were edited after that."""
+        self._being_typed: set[str] = set()
+        """The documents that were edited since they were opened or saved."""
         self._fixes: dict[Finding, list[Fix]] = {}
 
     @property
@@ -108,13 +114,14 @@ class Session:
         earlier = self.documents.get(path)
         self.documents[path] = document
         self.workspace.files.buffers[path] = document.source
+        if earlier:
+            self._being_typed.add(path)
         if earlier is None or is_build_file(path):
             self.refresh()
         else:
-            self._fixes.clear()
-            self._reports = {
-                key: report for key, report in self._reports.items() if path not in report.sources
-            }
+            self._forget_fixes()
+            for edited in self._edited_since.values():
+                edited.add(path)
 
     def close(self, path: str) -> None:
         self.documents.pop(path, None)
@@ -123,6 +130,7 @@ class Session:
         if self._library:
             self._library.forget(path)
         self.compiled.pop(path, None)
+        self._being_typed.discard(path)
         self.refresh()
 
     def refresh(self) -> None:
@@ -130,26 +138,61 @@ class Session:
         self.workspace.refresh()
         if self._library:
             self._library.refresh()
-        self._reports.clear()
+        self._reports = {path: report for path, report in self._reports.items() if path in self.documents}
+        self._edited_since.clear()
+        self._being_typed = {path for path in self._being_typed if not self._is_saved(path)}
+        self._forget_fixes()
+
+    def _is_saved(self, path: str) -> bool:
+        try:
+            saved = self.workspace.files.read_saved(path)
+        except InputError:
+            return False
+        return saved is not None and saved.text == self.documents[path].source.text
+
+    def _forget_fixes(self) -> None:
+        """A fix and its trial consult more than the check did."""
         self._fixes.clear()
+        for report in self._reports.values():
+            report.vetted.clear()
+            report.arch_changes.clear()
 
     def report(self, path: str) -> Report:
-        if path not in self._reports:
+        """As a fresh check would give it."""
+        report, edited = self._reports.get(path), self._edited_since.get(path)
+        if report and edited == set():
+            return report
+        if report is None or path in (edited or ()) or not self.workspace.is_current(report):
             start = time.monotonic()
-            self._reports[path] = self.workspace.check(path, keep=path in self.documents)
+            report = self._reports[path] = self.workspace.check(path, keep=path in self.documents)
             self.check_seconds = time.monotonic() - start
-        return self._reports[path]
+        self._edited_since[path] = set()
+        return report
 
-    def reports(self) -> list[Report]:
+    def reports(self, about: str | None = None) -> list[Report]:
+        """Of the open documents. With `about`, only those that may have findings in that one."""
         reports = []
-        for path in self.documents:
-            self._checkpoint()
-            reports += [self.report(path)] if not is_build_file(path) else []
+        with self.workspace.recorder.moment():
+            for path in self.documents:
+                self._checkpoint()
+                if not is_build_file(path) and (about is None or self._may_concern(path, about)):
+                    reports.append(self.report(path))
         return reports
+
+    def _may_concern(self, path: str, about: str) -> bool:
+        """Typing in a source cannot make another include it, so the keystroke need not wait for that one."""
+        if path == about or is_build_file(about) or self._edited_since.get(path) != {about}:
+            return True
+        report, names = self._reports[path], self.workspace.files.names_of(about)
+        return (
+            self.report(about).settings is None  # It holds no CUDA, so a build may read it.
+            or not names.isdisjoint(report.sources)
+            or any(finding.span.path == about for finding in report.findings)
+        )
 
     def findings(self, path: str) -> list[tuple[Finding, Report]]:
         """Also those that only an open includer, or a source that this build file governs, reveals."""
-        reports = self.reports()
+        reports = self.reports(about=path)
         if is_build_file(path):
             # Sources with the same target give the same findings about its flags.
             by_target = {
@@ -177,9 +220,17 @@ class Session:
         except InputError:
             return None
 
-    def problems(self) -> set[str]:
+    def problems(self) -> Problems:
         """What the user should be told: why a check is incomplete."""
-        found = {text for report in self.reports() for text in (*report.errors, *report.notices)}
+        set_up = {self.settings_error} if self.settings_error else set()
         for path in filter(is_build_file, self.documents):
-            found.update(self.project.settings(path).errors)
-        return found | ({self.settings_error} if self.settings_error else set())
+            set_up.update(self.project.settings(path).errors)
+        code: set[str] = set()
+        for report in self.reports():
+            for message in (*report.errors, *report.notices):
+                path = next((path for path in report.sources if message.startswith(f"{path}:")), None)
+                if path is None and message not in report.unread:
+                    set_up.add(message)
+                elif self._being_typed.isdisjoint(report.sources):
+                    code.add(message)
+        return Problems(set_up, code)

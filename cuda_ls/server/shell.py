@@ -18,10 +18,12 @@ from pygls.protocol.language_server import lsp_method
 
 from cuda_ls import __version__
 from cuda_ls.project.describe import describe
+from cuda_ls.project.settings import is_build_file
 from cuda_ls.server.actions import Client
 from cuda_ls.server.collector import Collector
 from cuda_ls.server.diagnostics import diagnostics
 from cuda_ls.server.documents import Document, as_source, changed, path_of
+from cuda_ls.server.problems import Told
 from cuda_ls.server.session import Session
 from cuda_ls.server.transport import Protocol
 from cuda_ls.server.worker import GaveWayError, Worker
@@ -99,7 +101,8 @@ class Server(LanguageServer):
         self._features_are_stale = False
         self._tasks: set[asyncio.Task[None]] = set()
         self._views: dict[str, _View] = {}
-        self._problems: set[str] = set()
+        self._told = Told()
+        self._has_changed = asyncio.Event()
         self._is_stale = self._is_updating = False
         self._last_changed = ""
         self._completed_at = self._typed_at = -math.inf
@@ -174,6 +177,7 @@ class Server(LanguageServer):
         self._worker.submit(job).add_done_callback(finish)
         self._features_are_stale |= affects_all and bool(self.documents)
         self._is_stale = True
+        self._has_changed.set()
         if not self._is_updating:
             self._is_updating = True
             self.spawn(self._update())
@@ -210,8 +214,7 @@ class Server(LanguageServer):
         if isinstance(error, JsonRpcException) and error.code != lsp.ErrorCodes.InternalError:
             return  # A refusal, which the request's own answer explains.
         logging.error("internal error: %s", getattr(error, "data", ""), exc_info=error)
-        if (message := f"internal error: {error!r}") not in self._problems:
-            self._problems.add(message)
+        if self._told.is_first(message := f"internal error: {error!r}"):
             self.tell(message, lsp.MessageType.Error)
 
     async def _update(self) -> None:
@@ -221,8 +224,11 @@ class Server(LanguageServer):
             while self._is_stale:
                 await self.let_completion_pass()
                 self._is_stale = False
+                self._has_changed.clear()
                 needs_refresh = False
                 for path in sorted(self.documents, key=lambda path: path != self._last_changed):
+                    if path != self._last_changed:
+                        await self._wait_for_pause()
                     if self._is_stale:
                         break
                     with self.collector.checking():
@@ -236,7 +242,8 @@ class Server(LanguageServer):
                 problems, slow_work = await self.ask(
                     lambda: (self.session.problems(), self.session.project.pending())
                 )
-                self._tell_new(problems)
+                for message in self._told.news(problems):
+                    self.tell(message)
                 if slow_work:
                     self.spawn(self._in_background(slow_work))
         finally:
@@ -244,6 +251,12 @@ class Server(LanguageServer):
             if self._idle:
                 self._idle.cancel()
             self._idle = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._when_idle)
+
+    async def _wait_for_pause(self) -> None:
+        """Checking another document at each key would hold up the next key. It ends early on a change."""
+        with suppress(TimeoutError):
+            async with asyncio.timeout(self._typed_at + _PAUSE_SECONDS - time.monotonic()):
+                await self._has_changed.wait()
 
     def _when_idle(self) -> None:
         if not self._is_updating:
@@ -265,7 +278,7 @@ class Server(LanguageServer):
         if path not in session.documents:
             return None
         found = diagnostics(session, path, self.client.encoding)
-        settings = next((report.settings for report in session.reports() if report.path == path), None)
+        settings = None if is_build_file(path) else session.report(path).settings
         return _View(session.documents[path], found, describe(settings) if settings else None)
 
     def _show(self, path: str, view: _View) -> bool:
@@ -282,22 +295,6 @@ class Server(LanguageServer):
             )
         return self.client_pulls and is_same_text and differs
 
-    def _tell_new(self, problems: set[str]) -> None:
-        """A file being typed is broken anew at each key, so it gets one message until it is mended."""
-        told = {_subject(message) for message in self._problems}
-        for message in sorted(problems):
-            if _subject(message) not in told:
-                self.tell(message)
-        self._problems = problems | {each for each in self._problems if each.startswith("internal error")}
-
     async def _in_background(self, work: Callable[[], None]) -> None:
         await asyncio.to_thread(work)
         self.change(self.session.refresh, affects_all=True)
-
-
-def _subject(message: str) -> str:
-    return (
-        message
-        if message.startswith(("settings", "internal"))
-        else message.split(": ")[0].rstrip("0123456789:")
-    )

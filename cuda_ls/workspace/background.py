@@ -15,9 +15,9 @@ from typing import NamedTuple
 
 from cuda_ls.lint.finding import Finding
 from cuda_ls.project.options import Options
-from cuda_ls.project.settings import Settings
 from cuda_ls.text.files import Files, Stamp
 from cuda_ls.workspace.index import MAX_FOLDERS
+from cuda_ls.workspace.inputs import Inputs, Record
 from cuda_ls.workspace.listing import may_hold_cuda, sources_under
 from cuda_ls.workspace.stack import make_room
 from cuda_ls.workspace.symbol_index import read_entry
@@ -31,20 +31,14 @@ class Indexing(NamedTuple):
     known: dict[str, Stamp]
 
 
-class Inputs(NamedTuple):
-    stamps: dict[str, Stamp]
-    settings: Settings | None
-    baseline: Stamp
-
-
 class Checked(NamedTuple):
-    inputs: Inputs
+    inputs: Record
     findings: list[Finding]
 
 
 class Checking(NamedTuple):
     folders: list[str]
-    known: dict[str, Inputs]
+    known: dict[str, Record]
     overrides: Options
     overrides_label: str
     use_machine: bool
@@ -62,31 +56,20 @@ def _plan_checking(job: Checking, paths: list[str]) -> _Plan:
     from cuda_ls.workspace.workspace import Workspace
 
     workspace = Workspace()
-    project, stamp = workspace.project, workspace.files.stamp
+    project = workspace.project
     project.folders, project.overrides = job.folders, job.overrides
     project.overrides_label, project.use_machine = job.overrides_label, job.use_machine
 
-    def baseline(path: str) -> Stamp:
-        name = workspace.selection.baseline_path(path, workspace.settings(path))
-        return stamp(name) if name else None
-
     def is_current(path: str) -> bool:
-        known = job.known.get(path)
-        return known is not None and known == (
-            {each: stamp(each) for each in known.stamps},
-            workspace.settings(path),
-            baseline(path),
-        )
+        return path in job.known and workspace.recorder.holds(Inputs(job.known[path]))
 
     def check(path: str) -> Checked:
-        own = stamp(path)
         report = workspace.check(path)
-        stamps = {each: stamp(each) for each in report.sources} | {path: own}
-        inputs = Inputs(stamps, report.settings, baseline(path))
-        return Checked(inputs, [replace(each, fixes=tuple) for each in report.findings])
+        return Checked(report.inputs.record(), [replace(finding, fixes=tuple) for finding in report.findings])
 
     paths = [path for path in paths if may_hold_cuda(path) and not project.is_excluded(path)]
-    return paths, [path for path in paths if not is_current(path)], check
+    with workspace.recorder.moment():
+        return paths, [path for path in paths if not is_current(path)], check
 
 
 def main() -> None:

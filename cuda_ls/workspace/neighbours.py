@@ -1,72 +1,104 @@
 """What the check of one file asks about the project's other files."""
 
+from collections import defaultdict
 from collections.abc import Callable
-from typing import NamedTuple
+from typing import Any
 
-from cuda_ls.model.passes.launch_checks import CallTable, call_table
+from cuda_ls.model.passes.launch_checks import Callee, CallTable, call_table
 from cuda_ls.model.program import Program
 from cuda_ls.project.settings import Settings
 from cuda_ls.text.errors import InputError
-from cuda_ls.text.source import Source
+from cuda_ls.text.structs import struct
 from cuda_ls.workspace.index import Index
-from cuda_ls.workspace.units import Compiler
+from cuda_ls.workspace.inputs import Inputs, Recorder
+from cuda_ls.workspace.referring import Referring
+from cuda_ls.workspace.units import Compilation, Compiler
 
-_MAX_PROGRAMS = 6
-"""Whole programs are large. Their call tables are small, and all are kept."""
+_MAX_COMPILATIONS = 6
+"""They are large. Their call tables are small, and all are kept."""
+
+_Calls = dict[str, list[list[Any]]]
+"""A call table as plain data: by name, each callee followed by its callers."""
 
 
-class _Basis(NamedTuple):
-    """What an answer was worked out from."""
-
+@struct
+class _Compiled:
+    inputs: Inputs
     settings: Settings
-    sources: dict[str, Source]
+    compilation: Compilation
+    program: Program | None = None
+    asker: Inputs | None = None
+    """The check for which `program` was made."""
 
 
 class Neighbours:
     def __init__(
-        self, compiler: Compiler, settings: Callable[[str], Settings], index: Callable[[str], Index]
+        self,
+        recorder: Recorder,
+        compiler: Compiler,
+        settings: Callable[[str], Settings],
+        index: Callable[[str], Index],
     ) -> None:
+        self._recorder = recorder
         self._compiler = compiler
         self._settings = settings
         self._index = index
-        self._programs: dict[str, tuple[_Basis, Program]] = {}
-        self._call_tables: dict[str, tuple[_Basis, CallTable]] = {}
-
-    def mentioning(self, name: str, path: str) -> list[str]:
-        return self._index(path).mentioning(name, path)
+        self._compiled: dict[str, _Compiled] = {}
+        self.follows_typing = False
+        """Update an open file's model in place. That ends the results which were worked out from it."""
+        self.mentioning = recorder.question("mentions", lambda name, path: index(path).mentioning(name, path))
+        self.can_refer = recorder.question("refers", Referring(recorder, compiler.scan, index).can_refer)
+        self.calls_to = recorder.question("calls", self._calls_to)
 
     def text(self, path: str) -> str:
         source = self._index(path).read(path)
         return source.text if source else ""
 
     def program(self, path: str) -> Program | None:
-        known = self._programs.pop(path, None)
-        if not (known and self._holds(known[0], path)):
-            settings, index = self._settings(path), self._index(path)
-            source = index.read(path)
-            try:
-                compilation = source and self._compiler.compile(source, settings, index, None, host_only=True)
-            except InputError:  # Its own check says why.
-                return None
-            if not compilation:
-                return None
-            program = Program(compilation.host, compilation.host, (), settings.target, self)
-            known = _Basis(settings, compilation.sources), program
-        self._programs[path] = known
-        if len(self._programs) > _MAX_PROGRAMS:
-            del self._programs[next(iter(self._programs))]
-        return known[1]
+        compiled = self._compile(path)
+        if compiled is None:
+            return None
+        # A program keeps what its passes have asked of other files, and each check must record that itself.
+        if compiled.program is None or compiled.asker is not self._recorder.current or not compiled.asker:
+            host = compiled.compilation.host
+            compiled.program = Program(host, host, (), compiled.settings.target, self)
+            compiled.asker = self._recorder.current
+        return compiled.program
+
+    def _compile(self, path: str) -> _Compiled | None:
+        known = self._compiled.pop(path, None)
+        if known and self._recorder.holds(known.inputs):
+            self._recorder.use(known.inputs)
+        else:
+            index, earlier = self._index(path), None
+            if known and self.follows_typing and path in index.files.buffers:
+                known.inputs.revoke()
+                earlier = known.compilation
+            with self._recorder.recording() as inputs:
+                settings, source = self._settings(path), index.read(path)
+                if source is None:
+                    return None
+                try:
+                    compilation = self._compiler.compile(source, settings, index, earlier, host_only=True)
+                except InputError:  # Its own check says why.
+                    return None
+            known = _Compiled(inputs, settings, compilation)
+        self._compiled[path] = known
+        if len(self._compiled) > _MAX_COMPILATIONS:
+            del self._compiled[next(iter(self._compiled))]
+        return known
+
+    def _calls_to(self, name: str, path: str) -> CallTable:
+        """Only one name's part of the table, so that other edits to the file leave the asker's result."""
+        rows = self._recorder.fact(("calls", path), lambda: self._calls(path)).get(name, [])
+        return {Callee(*callee): {Callee(*caller) for caller in callers} for callee, *callers in rows}
+
+    def _calls(self, path: str) -> _Calls:
+        program, calls = self.program(path), defaultdict(list)
+        for callee, callers in (call_table(program) if program else {}).items():
+            calls[callee.name].append([callee, *callers])
+        return dict(calls)
 
     def call_table(self, path: str) -> CallTable:
-        known = self._call_tables.get(path)
-        if not (known and self._holds(known[0], path)):
-            program = self.program(path)
-            if program is None:
-                return {}
-            known = self._call_tables[path] = self._programs[path][0], call_table(program)
-        return known[1]
-
-    def _holds(self, basis: _Basis, path: str) -> bool:
-        index = self._index(path)
-        is_same_text = all(index.read(each) is source for each, source in basis.sources.items())
-        return is_same_text and basis.settings == self._settings(path)
+        program = self.program(path)
+        return program.result(call_table) if program else {}

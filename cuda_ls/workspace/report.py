@@ -6,6 +6,7 @@ from cuda_ls.lint.finding import ChangeArch, Finding, Fix
 from cuda_ls.project.settings import Settings
 from cuda_ls.text.edits import Edit
 from cuda_ls.text.source import Source, Span
+from cuda_ls.workspace.inputs import Inputs
 
 
 @dataclass(slots=True)
@@ -22,6 +23,8 @@ class Report:
     notices: list[str] = field(default_factory=list)
     sources: dict[str, Source] = field(default_factory=dict)
     settings: Settings | None = None
+    inputs: Inputs = field(default_factory=Inputs)
+    """All that the check consulted. The report is right for as long as these hold."""
     damaged: int = 0
     """Top-level declarations that did not parse."""
     damaged_in_headers: int = 0

@@ -1,15 +1,14 @@
 """Checks files, as they are in the editor or on disk."""
 
 import os
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 import cuda_ls.rules  # noqa: F401  Registers them.
 from cuda_ls.lint.finding import Finding
 from cuda_ls.lint.registry import RULES
 from cuda_ls.lint.suppressions import UNUSED, suppressions
 from cuda_ls.model.passes.checkers import DeclaredChecks
-from cuda_ls.model.passes.launch_checks import CallTable
 from cuda_ls.model.program import Program
 from cuda_ls.project.settings import Project, Settings
 from cuda_ls.rules.comments.unused_suppression import MAX_INCLUDERS, conclusive_rules, unused
@@ -19,6 +18,7 @@ from cuda_ls.text.files import Files
 from cuda_ls.text.source import Source
 from cuda_ls.workspace.failures import crash, reporting_failure
 from cuda_ls.workspace.index import Index
+from cuda_ls.workspace.inputs import Recorder
 from cuda_ls.workspace.listing import has_cuda_suffix, is_header
 from cuda_ls.workspace.neighbours import Neighbours
 from cuda_ls.workspace.report import Report
@@ -32,6 +32,17 @@ __all__ = ["Report", "Workspace"]
 make_room()
 
 
+class _RecordedIndex(Index):
+    """A search for a header depends on every file's name, so what it finds is recorded in their place."""
+
+    def __init__(self, files: Files, root: str, search: Callable[[str, str, str], Source | None]) -> None:
+        super().__init__(files, root)
+        self._search = search
+
+    def header(self, name: str, includer: str) -> Source | None:
+        return self._search(name, includer, self.root)
+
+
 class Workspace:
     def __init__(self, files: Files | None = None) -> None:
         self.files = files or Files()
@@ -42,12 +53,24 @@ class Workspace:
         self.selection = Selection(self.project, self.compiler.scan)
         self._indexes: dict[str, Index] = {}
         self._compilations: dict[str, Compilation] = {}
+        self.recorder = Recorder(self.files)
+        question = self.recorder.question
+        self.settings = question("settings", lambda path: self.project.settings(path, self.includer(path)))
+        self._root = question("root", self.project.root)
+        self._is_excluded = question("excluded", self.project.is_excluded)
+        self._baseline = question(
+            "baseline", lambda path: self.selection.baseline_path(path, self.settings(path))
+        )
+        self._search_header = question(
+            "header", lambda name, includer, root: Index.header(self._index(root), name, includer)
+        )
         self.neighbours = Neighbours(
-            self.compiler, self.settings, lambda path: self._index(self.project.root(path))
+            self.recorder, self.compiler, self.settings, lambda path: self._index(self._root(path))
         )
 
     def refresh(self) -> None:
         """Files were created, deleted or saved."""
+        self.files.refresh()
         self._indexes.clear()
         self.project.refresh()
 
@@ -58,15 +81,30 @@ class Workspace:
     def check(self, path: str, keep: bool = False) -> Report:
         """With `keep`, the next check redoes only what changed, and outdates this report's fixes."""
         report = Report(path)
-        with reporting_failure(report):
-            if not self.project.is_excluded(path):
-                report = self._analyse(path, keep)
-        if settings := report.settings:
+        with self.recorder.recording() as inputs:
             with reporting_failure(report):
-                if UNUSED in settings.rules:
-                    report.findings += self._unused_suppressions(report, settings)
-                self.selection.apply(report, settings)
+                if not self._is_excluded(path):
+                    report = self._analyse(path, keep)
+            if settings := report.settings:
+                with reporting_failure(report):
+                    self._select(report, settings)
+        report.inputs = inputs
         return report
+
+    def is_current(self, report: Report) -> bool:
+        """Whether a new check would give the same."""
+        return self.recorder.holds(report.inputs)
+
+    def _select(self, report: Report, settings: Settings) -> None:
+        if UNUSED in settings.rules:
+            report.findings += self._unused_suppressions(report, settings)
+        # The selection asks the project directly, so its questions are put on record here.
+        self._baseline(report.path)
+        for path in {finding.span.path for finding in report.findings}:
+            self._is_excluded(path)
+            with suppress(InputError):
+                self.files.read(path)  # A finding on a flag stands in a build file.
+        self.selection.apply(report, settings)
 
     def _analyse(self, path: str, keep: bool = False) -> Report:
         """All that the rules find, before comments, patterns and the baseline have their say."""
@@ -134,7 +172,7 @@ class Workspace:
         includers = [report.path] if comments else []
         for path in includers:
             if len(includers) <= MAX_INCLUDERS + 1:
-                naming = self.mentioning(os.path.basename(path), report.path)
+                naming = self.neighbours.mentioning(os.path.basename(path), report.path)
                 includers += [each for each in naming if each not in includers]
         is_complete = len(includers) <= MAX_INCLUDERS + 1
         reports = [report, *(self._analyse(path) for path in includers[1:] if is_complete)]
@@ -142,9 +180,6 @@ class Workspace:
         found = [finding for each in reports for finding in each.findings if finding.span.path == report.path]
         conclusive = conclusive_rules(settings.rules, settings.target) if is_complete else set()
         return list(unused(source, comments, found, report.unparsed + report.left_out, conclusive))
-
-    def settings(self, path: str) -> Settings:
-        return self.project.settings(path, self.includer(path))
 
     def built_as(self, path: str) -> str:
         """The source whose flags this file gets: an edit to the build goes there."""
@@ -155,20 +190,8 @@ class Workspace:
 
     def _index(self, root: str) -> Index:
         if root not in self._indexes:
-            self._indexes[root] = Index(self.files, root)
+            self._indexes[root] = _RecordedIndex(self.files, root, self._search_header)
         return self._indexes[root]
-
-    def mentioning(self, name: str, path: str) -> list[str]:
-        return self.neighbours.mentioning(name, path)
-
-    def text(self, path: str) -> str:
-        return self.neighbours.text(path)
-
-    def program(self, path: str) -> Program | None:
-        return self.neighbours.program(path)
-
-    def call_table(self, path: str) -> CallTable:
-        return self.neighbours.call_table(path)
 
     def edited(self, edits: list[Edit]) -> dict[str, Source]:
         paths = dict.fromkeys(edit.span.path for edit in edits)
@@ -177,12 +200,13 @@ class Workspace:
     @contextmanager
     def assuming(self, sources: dict[str, Source]) -> Iterator[None]:
         """As if these were the files' texts."""
-        buffers = self.files.buffers
-        self.files.buffers = buffers | sources
+        buffers, follows_typing = self.files.buffers, self.neighbours.follows_typing
+        self.files.buffers, self.neighbours.follows_typing = buffers | sources, False
         try:
-            yield
+            with self.recorder.moment(is_new=True):
+                yield
         finally:
-            self.files.buffers = buffers
+            self.files.buffers, self.neighbours.follows_typing = buffers, follows_typing
 
     def check_with(self, path: str, sources: dict[str, Source]) -> Report:
         with self.assuming(sources):

@@ -122,9 +122,9 @@ def test_a_file_that_is_closed_leaves_none_of_its_versions_behind(tmp_path):
     for n in range(3):
         workspace.files.buffers[path] = Source(path, f"int f() {{ return {n}; }}\n")
         workspace.check(path, keep=True)
-        versions.append(weakref.ref(workspace.program(path).host.items[0].file.layout))
+        versions.append(weakref.ref(workspace.neighbours.program(path).host.items[0].file.layout))
     workspace.files.buffers[path] = Source(path, "")
-    workspace.program(path)
+    workspace.neighbours.program(path)
     gc.collect()
     assert all(each() for each in versions)
     workspace.forget(path)

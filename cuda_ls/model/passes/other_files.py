@@ -2,7 +2,9 @@
 
 import os
 import re
+from collections import defaultdict
 from collections.abc import Iterator
+from itertools import islice
 
 from cuda_ls.model.effects import Launch, Summary
 from cuda_ls.model.program import Program
@@ -15,18 +17,41 @@ def programs_naming(program: Program, name: str, pattern: str) -> Iterator[Progr
     """The nearest other sources that use a name as a pattern says. Headers and includers are not."""
     wanted = re.compile(pattern.replace("NAME", rf"\b{re.escape(name)}\b"))
     included = re.compile(rf'#\s*include\s*["<][^">\n]*\b{re.escape(os.path.basename(program.path))}')
-    paths = [
+    sources, scopes = program.sources, program.result(_scopes).get(name, {""})
+    paths = (
         path
-        for path in program.sources.mentioning(name, program.path)
+        for path in sources.mentioning(name, program.path)
         if path not in program.files
-        and wanted.search(text := program.sources.text(path))
+        and wanted.search(text := sources.text(path))
         and not included.search(text)
-    ]
-    # A repository of many programs has the same name in each: only the nearest are this one's.
-    nearest = paths and os.path.commonpath([program.path, paths[0]])
-    for path in paths[:_MAX_FILES_ASKED]:
-        if os.path.commonpath([program.path, path]) == nearest and (other := program.sources.program(path)):
+    )
+    nearest = None
+    for path in islice(paths, _MAX_FILES_ASKED):
+        # A repository of many programs has the same name in each: only the nearest are this one's.
+        folder = os.path.commonpath([program.path, path])
+        if nearest not in (None, folder):
+            return
+        nearest = folder
+        can_refer = any(sources.can_refer(path, name, scope, program.path) for scope in sorted(scopes))
+        if can_refer and (other := sources.program(path)):
             yield other
+
+
+def scope_of(function: Function) -> str:
+    """The name of its class, or else of its innermost namespace. Empty for a global function."""
+    written = function.node.name.scope
+    if written and written.name:
+        return written.name
+    if function.owner:
+        return function.owner.name.partition("<")[0].rpartition("::")[2]
+    return function.item.namespace[-1] if function.item.namespace else ""
+
+
+def _scopes(program: Program) -> dict[str, set[str]]:
+    scopes = defaultdict(set)
+    for function in program.host.functions:
+        scopes[function.name].add(scope_of(function))
+    return scopes
 
 
 def _is_linked(kernel: Function) -> bool:
