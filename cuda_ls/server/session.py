@@ -208,6 +208,15 @@ class Session:
         }
         return [unique[key] for key in sorted(unique)]
 
+    def findings_in_closed_builds(self) -> dict[str, list[Finding]]:
+        """Those that open sources have on the flags of build files that are not open."""
+        found: dict[str, dict[object, Finding]] = {}
+        for report in self.reports():
+            for finding in report.findings:
+                if (path := finding.span.path) not in report.sources and path not in self.documents:
+                    found.setdefault(path, {})[finding.key] = finding
+        return {path: list(findings.values()) for path, findings in found.items() if is_build_file(path)}
+
     def fixes(self, finding: Finding, report: Report) -> list[Fix]:
         if finding not in self._fixes:
             self._fixes[finding] = fixes_of(self.workspace, finding, report)
@@ -228,8 +237,7 @@ class Session:
         code: set[str] = set()
         for report in self.reports():
             for message in (*report.errors, *report.notices):
-                path = next((path for path in report.sources if message.startswith(f"{path}:")), None)
-                if path is None and message not in report.unread:
+                if not any(message.startswith(f"{path}:") for path in report.sources):
                     set_up.add(message)
                 elif self._being_typed.isdisjoint(report.sources):
                     code.add(message)

@@ -19,10 +19,11 @@ from pygls.protocol.language_server import lsp_method
 from cuda_ls import __version__
 from cuda_ls.project.describe import describe
 from cuda_ls.project.settings import is_build_file
+from cuda_ls.project.view import is_within
 from cuda_ls.server.actions import Client
 from cuda_ls.server.collector import Collector
-from cuda_ls.server.diagnostics import diagnostics
-from cuda_ls.server.documents import Document, as_source, changed, path_of
+from cuda_ls.server.diagnostics import diagnostic, diagnostics
+from cuda_ls.server.documents import Document, as_source, changed, path_of, uri_of
 from cuda_ls.server.problems import Told
 from cuda_ls.server.session import Session
 from cuda_ls.server.transport import Protocol
@@ -92,7 +93,7 @@ class Server(LanguageServer):
         self.session = Session(self._worker.checkpoint)
         self.client = Client()
         self.collector = Collector()
-        self.client_pulls = self.client_refreshes = False
+        self.client_pulls = self.client_pulls_workspace = self.client_refreshes = False
         self.documents: dict[str, Document] = {}
         """As of the last message. The session's copy lags while the worker is busy."""
         self.has_settings = asyncio.Event()
@@ -101,6 +102,7 @@ class Server(LanguageServer):
         self._features_are_stale = False
         self._tasks: set[asyncio.Task[None]] = set()
         self._views: dict[str, _View] = {}
+        self._closed_builds: dict[str, list[lsp.Diagnostic]] = {}
         self._told = Told()
         self._has_changed = asyncio.Event()
         self._is_stale = self._is_updating = False
@@ -204,6 +206,7 @@ class Server(LanguageServer):
             self._views.pop(path, None)
             self.collector.has_lost_model = True
             if not self.client_pulls:
+                self._closed_builds.pop(path, None)
                 self.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(document.uri, []))
             self.change(lambda: self.session.close(path), affects_all=True)
 
@@ -239,9 +242,14 @@ class Server(LanguageServer):
                     self.workspace_diagnostic_refresh(None)
                 if self._is_stale:
                     continue
-                problems, slow_work = await self.ask(
-                    lambda: (self.session.problems(), self.session.project.pending())
+                builds, problems, slow_work = await self.ask(
+                    lambda: (
+                        self._view_closed_builds(),
+                        self.session.problems(),
+                        self.session.project.pending(),
+                    )
                 )
+                self._show_closed_builds(builds)
                 for message in self._told.news(problems):
                     self.tell(message)
                 if slow_work:
@@ -294,6 +302,29 @@ class Server(LanguageServer):
                 lsp.PublishDiagnosticsParams(document.uri, view.diagnostics, document.version)
             )
         return self.client_pulls and is_same_text and differs
+
+    def _view_closed_builds(self) -> dict[str, list[lsp.Diagnostic]]:
+        """A wrong flag is reported only where it is written, and must be seen with just a source open."""
+        session = self.session
+        pulled = session.project.folders if self.client_pulls_workspace else []
+        return {
+            path: [diagnostic(session, finding, self.client.encoding) for finding in findings]
+            for path, findings in session.findings_in_closed_builds().items()
+            if not any(is_within(path, folder) for folder in pulled)
+        }
+
+    def _show_closed_builds(self, builds: dict[str, list[lsp.Diagnostic]]) -> None:
+        """They are pushed even to a client that pulls, since it asks only about open documents."""
+        if self.client_pulls and self.capability("textDocument.publishDiagnostics") is None:
+            return
+        builds = {path: found for path, found in builds.items() if path not in self.documents}
+        for path in sorted({*builds, *self._closed_builds}):
+            is_pushed_as_open = path in self.documents and not self.client_pulls
+            if builds.get(path) != self._closed_builds.get(path) and not is_pushed_as_open:
+                self.text_document_publish_diagnostics(
+                    lsp.PublishDiagnosticsParams(uri_of(path, self.documents), builds.get(path, []))
+                )
+        self._closed_builds = builds
 
     async def _in_background(self, work: Callable[[], None]) -> None:
         await asyncio.to_thread(work)

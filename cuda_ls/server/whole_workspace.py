@@ -107,6 +107,9 @@ class WorkspaceDiagnostics:
         server, token = self.server, params.partial_result_token
         shown = {path_of(each.uri): each.value for each in params.previous_result_ids}
         await server.has_settings.wait()
+        if not server.client_pulls_workspace:
+            server.client_pulls_workspace = True
+            server.change(lambda: None)  # Takes back what was pushed about closed build files.
         task = self.background.start()
         if token is None or task.done():
             await asyncio.wait([task])

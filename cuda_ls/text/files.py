@@ -65,7 +65,9 @@ class Files:
 
     def stamp(self, path: str) -> Stamp:
         """None for what is not a regular file."""
-        return self.buffers.get(path) or ((saved := saved_stamp(path)) and (self._alias(path, saved) or saved))
+        return self.buffers.get(path) or (
+            (saved := saved_stamp(path)) and (self._alias(path, saved) or saved)
+        )
 
     def read(self, path: str) -> Source | None:
         """None if there is no such file. Raises `InputError` for one that cannot be read as text."""

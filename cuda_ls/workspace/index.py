@@ -35,7 +35,7 @@ def _beside(includer: str, include: _Include) -> str:
 
 def nearness(first: str, second: str) -> int:
     """The length of the folder that two paths share."""
-    return os.path.commonprefix([first + os.sep, second + os.sep]).rfind(os.sep)
+    return os.path.commonprefix([first + os.sep, second + os.sep]).rfind(os.sep)  # noqa: RUF071
 
 
 class Index:
@@ -201,7 +201,9 @@ class Index:
             saved = self._saved
             is_indexed = len(self._mentions) >= _SEARCHES_WORTH_A_TABLE and name.isidentifier()
             candidates = self._by_word.get(hash(name) % _BUCKETS, []) if is_indexed else saved
-            self._mentions[name] = [other for other in candidates if name in (text := saved[other].text) and word.search(text)]
+            self._mentions[name] = [
+                other for other in candidates if name in (text := saved[other].text) and word.search(text)
+            ]
         unsaved = self._unsaved()
         paths = {other for other in self._mentions[name] if other not in unsaved}
         paths |= {other for other, source in unsaved.items() if word.search(source.text)}

@@ -46,9 +46,20 @@ class Neighbours:
         self._compiled: dict[str, _Compiled] = {}
         self.follows_typing = False
         """Update an open file's model in place. That ends the results which were worked out from it."""
-        self.mentioning = recorder.question("mentions", lambda name, path: index(path).mentioning(name, path))
-        self.can_refer = recorder.question("refers", Referring(recorder, compiler.scan, index).can_refer)
-        self.calls_to = recorder.question("calls", self._calls_to)
+        self._mentioning = recorder.question(
+            "mentions", lambda name, path: index(path).mentioning(name, path)
+        )
+        self._can_refer = recorder.question("refers", Referring(recorder, compiler.scan, index).can_refer)
+        self._calls_to = recorder.question("calls", self._look_up_calls)
+
+    def mentioning(self, name: str, path: str) -> list[str]:
+        return self._mentioning(name, path)
+
+    def can_refer(self, other: str, name: str, scope: str, path: str) -> bool:
+        return self._can_refer(other, name, scope, path)
+
+    def calls_to(self, name: str, path: str) -> CallTable:
+        return self._calls_to(name, path)
 
     def text(self, path: str) -> str:
         source = self._index(path).read(path)
@@ -88,7 +99,7 @@ class Neighbours:
             del self._compiled[next(iter(self._compiled))]
         return known
 
-    def _calls_to(self, name: str, path: str) -> CallTable:
+    def _look_up_calls(self, name: str, path: str) -> CallTable:
         """Only one name's part of the table, so that other edits to the file leave the asker's result."""
         rows = self._recorder.fact(("calls", path), lambda: self._calls(path)).get(name, [])
         return {Callee(*callee): {Callee(*caller) for caller in callers} for callee, *callers in rows}

@@ -9,6 +9,7 @@ from cuda_ls.lint.finding import Finding
 from cuda_ls.lint.registry import RULES
 from cuda_ls.lint.suppressions import UNUSED, suppressions
 from cuda_ls.model.passes.checkers import DeclaredChecks
+from cuda_ls.model.passes.launch_checks import CallTable
 from cuda_ls.model.program import Program
 from cuda_ls.project.settings import Project, Settings
 from cuda_ls.rules.comments.unused_suppression import MAX_INCLUDERS, conclusive_rules, unused
@@ -192,6 +193,24 @@ class Workspace:
         if root not in self._indexes:
             self._indexes[root] = _RecordedIndex(self.files, root, self._search_header)
         return self._indexes[root]
+
+    def mentioning(self, name: str, path: str) -> list[str]:
+        return self.neighbours.mentioning(name, path)
+
+    def text(self, path: str) -> str:
+        return self.neighbours.text(path)
+
+    def program(self, path: str) -> Program | None:
+        return self.neighbours.program(path)
+
+    def call_table(self, path: str) -> CallTable:
+        return self.neighbours.call_table(path)
+
+    def can_refer(self, other: str, name: str, scope: str, path: str) -> bool:
+        return self.neighbours.can_refer(other, name, scope, path)
+
+    def calls_to(self, name: str, path: str) -> CallTable:
+        return self.neighbours.calls_to(name, path)
 
     def edited(self, edits: list[Edit]) -> dict[str, Source]:
         paths = dict.fromkeys(edit.span.path for edit in edits)
