@@ -124,14 +124,18 @@ class Compiler:
         for_host, main = preprocess({})
         host = build(for_host, main)
         has_device_text = for_host.tests_arch and by_nvcc and not host_only
-        groups: dict[tuple[bool | None, ...], tuple[Unit, tuple[Arch, ...]]] = {
+        groups: dict[tuple[object, ...], tuple[Unit, tuple[Arch, ...]]] = {
             tuple(for_host.outcomes): (host, ())
         }
         used = []
         for arch in (target.archs or (None,)) if has_device_text else ():
             for_device, main = preprocess(predefined.device_macros(arch))
-            key = tuple(for_device.outcomes)
+            key: tuple[object, ...] = tuple(for_device.outcomes)
             unit, archs = groups.get(key) or (build(for_device, main), ())
+            if unit is not host and any(
+                "__CUDA_ARCH__" in item.parsed.expansion.names for item in unit.items
+            ):
+                key += (arch,)  # The code holds this arch's number, so no other arch can share it.
             groups[key] = unit, (*archs, arch) if arch else archs
             used.append(key)
         sources = {each.path: each for each in (source, *headers.found.values()) if each}

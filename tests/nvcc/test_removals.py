@@ -7,7 +7,7 @@ from tests.support import check_text
 HEAD = """#include <cuda.h>
 cudaGraph_t graph; cudaGraphNode_t *nodes; const cudaGraphNode_t **list; cudaStream_t stream; size_t *count, n;
 CUdeviceptr address; CUdevice device; CUcontext *context; CUgraphExec *run; cudaStreamCaptureStatus *status;
-unsigned long long *id; void **all; cudaMemLocation place; cudaMemcpyAttributes how; CUstreamCaptureStatus *state;
+unsigned long long *id; void **blocks; cudaMemLocation place; cudaMemcpyAttributes how; CUstreamCaptureStatus *state;
 void f() {
 """
 CALLS = """cudaGraphRemoveDependencies(graph, nodes, nodes, n)
@@ -29,13 +29,13 @@ cudaStreamGetCaptureInfo_v2(stream, status)
 cuStreamGetCaptureInfo(stream, state, 0, &graph, list, count)
 cuMemPrefetchAsync(address, 4, device, stream)
 cuMemAdvise(address, 4, CU_MEM_ADVISE_SET_READ_MOSTLY, device)
-cudaMemPrefetchAsync(all, 4, 0)
-cudaMemPrefetchAsync(all, 4, place, 0)
-cudaMemcpyBatchAsync(all, all, count, n, how, count, stream)
-cudaMemcpyBatchAsync(all, all, count, n, how, stream)
+cudaMemPrefetchAsync(blocks, 4, 0)
+cudaMemPrefetchAsync(blocks, 4, place, 0)
+cudaMemcpyBatchAsync(blocks, blocks, count, n, how, count, stream)
+cudaMemcpyBatchAsync(blocks, blocks, count, n, how, stream)
 cudaMemcpy3DBatchAsync(n, 0, count, 0, stream)
 cuCtxCreate_v2(context, 0, device)
-cuGetProcAddress("cuInit", all, 12000, 0)
+cuGetProcAddress("cuInit", blocks, 12000, 0)
 cuGraphInstantiate(run, graph, nodes, 0, 0)
 cudaGraphInstantiate(run, graph, nodes, 0, 0)
 cudaGraphExecUpdate(*run, graph, nodes, 0)"""

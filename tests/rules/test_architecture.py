@@ -45,6 +45,9 @@ CASES = {
         Case(kernel("if (!Traits::is_async) return; wait();", WAIT), "--arch sm_75"),
         Case(kernel("step(false);", '__device__ inline void step(bool is_async) { if (is_async) asm("cp.async.wait_all;"); }'), "--arch sm_75"),
         Case(WAIT + "\n#if __has_include(<x>)\n__global__ void k() { wait(); }\n#endif\n", "--arch sm_75"),
+        Case(kernel("*h = «*h * *h»;"), "--arch sm_52 --toolkit 11.8"),
+        Case(kernel("*h = *h * *h;", "#if __CUDA_ARCH__ < 530\n__device__ __half operator*(__half a, __half b) { return a; }\n#endif"), "--arch sm_52 --toolkit 11.8"),
+        Case(kernel('\n#ifdef __CUDA_ARCH__\nif constexpr (__CUDA_ARCH__ == 900) asm("wgmma.fence.sync.aligned;");\n#endif\n'), "--arch sm_90a --arch sm_100a"),
         Case(kernel("dot<1>();", DOT.replace("__dp4a", "«__dp4a»")), "--arch sm_52"),
         Case(kernel("if constexpr (Traits::has_dot) dot<1>();", DOT), "--arch sm_52"),
         Case(DOT + "template <int N> __global__ void k() { dot<N>(); }" + body("\n#if __has_include(<x>)\nk<1><<<1, 1>>>();\n#endif\n"), "--arch sm_52"),
@@ -73,6 +76,13 @@ CASES = {
         Case(TILE.format("#define T 2", "#define T 1").replace("«", "").replace("»", "") + "__global__ void __launch_bounds__(64, T) k(int *p) { *p = T; }", "--arch sm_86"),
         "__host__ __device__ int g() {\n#ifdef __CUDA_ARCH__\nreturn 1;\n#else\nreturn 2;\n#endif\n}" + body("g();\n#ifndef __CUDA_ARCH__\ng();\n#endif\n"),
         body("\n#if defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 750\n#else\ncudaFree(0);\n#endif\n"),
+        *(body(f"{start}\n#if __CUDA_ARCH__ >= 800\nn = 1;\n#endif\n{end}") for start, end in (
+            ("each([=] LIB_DEVICE (int i) {", "});"), ("auto g = LIB_LAMBDA(int i) {", "};"), ("struct Op { __device__ void run() {", "} };"),
+        )),
+        body("for (int i = 0; i < n; i++) { if (g(i)) {} else {\n#ifdef «__CUDA_ARCH__»\nm = 1;\n#endif\n} }"),
+        body("\n#ifdef __CUDA_ARCH__\n__trap();\n#else\nthrow 1;\n#endif\n"),
+        body("\n#if !(defined(__CUDA_ARCH__) && __CUDA_ARCH__ < 800)\ncudaFree(0);\n#endif\n"),
+        Case(TILE.format("const int t = 2;", "const int t = 1;").replace("«", "").replace("»", "") + "int f(int t) { return t; } int g(S s) { return s.t; }", "--arch sm_80"),
     ],
     "removed-api": [
         Case(kernel("unsigned u = *i; *i = «mulhi»(*i, u);"), "--toolkit 11.8", "Use `__umulhi`", "__umulhi(*i, u)"),

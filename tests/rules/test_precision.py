@@ -40,6 +40,11 @@ PROMOTIONS = [
     "template <int N, class T> __global__ void k(float *p) { *p = 1.0 / N; p[1] = 1.0 / sizeof(T); }",
     kernel("constexpr int n = Unseen::size; const int m = UNSEEN; float s = 1.0 / n, t = 1.0 / m; *p = s * t;"),
     kernel("long long sum = i; *p = (float)(sum / 65536.0); p[1] = x * «0.1» * sum;"),
+    kernel("*p = x * 1.0 / y; p[1] = x / 1.0 + y; p[2] = i * «1.0» / y;"),
+    kernel("*p = x * radians(90);", "__device__ float radians(float v) { return v * 0.017; }"),
+    kernel("*p = radians(x) * radians(90);", "__device__ float radians(float v) { return v * «0.017»; }"),
+    kernel("*p = at(2);", "__device__ float at(float v) { return v * threadIdx.x * «0.1»; }"),
+    kernel("*p = at(2);", "__device__ float table[4]; __device__ float at(int i) { return table[i] * «0.1»; }"),
     kernel("d = g(d);", "template <class T> __device__ T g(T v) { return v * 0.1; }"),
     body("float x = g(n);", "__host__ __device__ float g(float x) { return x * 0.1; }"),
 ]  # fmt: skip

@@ -1,14 +1,15 @@
 """Tests of `__CUDA_ARCH__` that make the host and the device disagree."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
+from cuda_ls.model.effects import Summary
 from cuda_ls.model.program import Program
 from cuda_ls.model.scopes import Function
 from cuda_ls.model.unit import Unit
 from cuda_ls.syntax import tree
-from cuda_ls.syntax.expansion import IDENTIFIER, words_of
+from cuda_ls.syntax.expansion import IDENTIFIER
 from cuda_ls.syntax.items import Item, Site
 from cuda_ls.syntax.macros import parse_definition
 from cuda_ls.syntax.preprocess import Inclusion
@@ -16,7 +17,9 @@ from cuda_ls.syntax.scan import Directive
 from cuda_ls.text.source import Span
 
 _MACRO = re.compile(r"\b__CUDA_ARCH__\b")
-_HIDES_FROM_DEVICE = re.compile(r"!\s*defined\s*\(?\s*__CUDA_ARCH__")
+_BRACKET_OR_WORD = re.compile(r"[(){};]|\w+")
+_OPENS_BLOCK = {"", "if", "else", "for", "while", "do", "switch", "case", "default", "try", "catch"}
+_PREFIXED_NAME = re.compile(r"(?:(\.|->|::)\s*)?(\w+)")
 _NUMBER_OR_TYPE = re.compile(
     r"[\d\s()*+/<uUlL-]+|(?:unsigned |long )*(?:float|double|int|long|short|char|half|__half)\d?"
 )
@@ -44,34 +47,41 @@ def disagreements(program: Program) -> Iterator[Disagreement]:
         test = Span(path, directive.argument_start + found.start(), directive.argument_start + found.end())
         host = next((each for each in hosts if _extent(each.function).contains(test)), None)
         if host:
-            # Hiding host code from the device pass is harmless, and so is a test that a device lambda may
-            # hold.
-            if (
-                directive.kind != "ifndef"
-                and not _HIDES_FROM_DEVICE.search(directive.argument)
-                and not _only_hides(file, directive)
-                and not host.has_device_lambda
-            ):
+            if _is_own_statement(host.function, test) and not _tells_sides_apart(file, directive):
                 yield Disagreement("host code", test, host.function.name, host.function)
         elif kernel := next((each for each in kernels if _extent(each, head_only=True).contains(test)), None):
             if _parameters(program.host, kernel) not in (None, _parameter_text(kernel)):
                 yield Disagreement("signature", test, kernel.name, kernel)
         else:
-            yield from _shared_names(
-                program,
-                file,
-                Span(path, directive.start, end),
-                test,
-                [each.function for each in hosts],
-                kernels,
-            )
+            yield from _shared_names(program, file, Span(path, directive.start, end), test, hosts, kernels)
 
 
-def _only_hides(file: Inclusion, test: Directive) -> bool:
-    """Its own branch is for the device and is empty, so that all the code stands in the `#else`."""
-    following = next(directive for directive in file.scan.directives if directive.start > test.start)
-    is_empty = following.kind == "else" and not file.scan.code[test.end : following.start].strip()
-    return is_empty and (test.kind == "ifdef" or "defined" in test.argument)
+def _is_own_statement(function: Function, test: Span) -> bool:
+    """It is in no lambda or local class, which may be device code by a macro that we cannot see."""
+    body = Site(function.item, function.node.body_start, function.node.end).span
+    heads: list[str] = []  # For each open bracket, the first word of the statement that opened it.
+    first_word = ""
+    for token in _BRACKET_OR_WORD.findall(function.item.file.scan.code, body.start, test.start):
+        if token in "({":
+            heads.append(first_word)
+            first_word = first_word if token == "(" else ""
+        elif token in ")}" and heads:
+            opener = heads.pop()
+            first_word = opener if token == ")" else ""
+        else:
+            first_word = "" if token == ";" else first_word or token
+    return _OPENS_BLOCK.issuperset(heads)
+
+
+def _tells_sides_apart(file: Inclusion, test: Directive) -> bool:
+    """It allows for the host: it hides host code from the device pass, or gives that pass a stand-in."""
+    if not test.kind.endswith("def") and "defined" not in IDENTIFIER.findall(test.argument):
+        return False
+    end = next(directive.start for directive in file.scan.directives if directive.start > test.start)
+    names = IDENTIFIER.findall(file.scan.code, test.end, end)
+    is_for_host = not any(low == test.end for low, _ in file.skipped)
+    has_intrinsic = any(name.startswith("__") and not name.endswith("__") for name in names)
+    return is_for_host or not names or has_intrinsic
 
 
 def _tests(file: Inclusion) -> Iterator[tuple[Directive, int]]:
@@ -112,7 +122,7 @@ def _parameters(unit: Unit, kernel: Function) -> list[str] | None:
 
 
 def _shared_names(
-    program: Program, file: Inclusion, group: Span, test: Span, hosts: list[Function], kernels: list[Function]
+    program: Program, file: Inclusion, group: Span, test: Span, hosts: list[Summary], kernels: list[Function]
 ) -> Iterator[Disagreement]:
     for name in sorted(_differing_macros(program, file, group) | _differing_declarations(program, group)):
         names = {name} | {
@@ -122,7 +132,12 @@ def _shared_names(
             if name in _words(item, text)
         }
         kernel = next((each for each in kernels if _mentions(each, names, head_only=True)), None)
-        host = next((each for each in hosts if _mentions(each, names)), None)
+        users = (
+            summary.function
+            for summary in hosts
+            if _mentions(summary.function, names, own={local.name for local in summary.locals})
+        )
+        host = next(users, None)
         if user := kernel or host:
             yield Disagreement("signature" if kernel else "shared name", test, name, user)
             return
@@ -206,10 +221,15 @@ def _words(item: Item, text: str) -> set[str]:
     )
 
 
-def _mentions(function: Function, names: set[str], head_only: bool = False) -> bool:
-    """With `head_only`, in its parameters: launch bounds may depend on the arch."""
+def _mentions(
+    function: Function, names: set[str], head_only: bool = False, own: Collection[str] = ()
+) -> bool:
+    """With `head_only`, in its parameters: launch bounds may depend on the arch. `own` names its locals."""
     item, node = function.item, function.node
     span = Site(
         item, node.name.end if head_only else node.start, node.body_start if head_only else node.end
     ).span
-    return not names.isdisjoint(words_of(item.file.scan.code[span.start : span.end]))
+    return any(
+        name in names and (prefix == "::" or not (prefix or name in own))
+        for prefix, name in _PREFIXED_NAME.findall(item.file.scan.code, span.start, span.end)
+    )

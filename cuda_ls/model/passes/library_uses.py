@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 
 from cuda_ls.cuda import removals
-from cuda_ls.cuda.features import Feature, feature_of, features_of_ptx
+from cuda_ls.cuda.features import HALF_OPERATOR, Feature, feature_of, features_of_ptx
 from cuda_ls.cuda.removals import Removal
 from cuda_ls.cuda.toolkits import Toolkit
 from cuda_ls.model.declarations import namespace
@@ -13,8 +13,10 @@ from cuda_ls.model.effects import Summary, Use
 from cuda_ls.model.passes.compiled import instantiated, is_assembled
 from cuda_ls.model.passes.memo import device_functions, for_each, functions
 from cuda_ls.model.program import Program
+from cuda_ls.model.unit import Unit
 from cuda_ls.model.values import Value
 from cuda_ls.syntax import tree
+from cuda_ls.syntax.expansion import words_of
 from cuda_ls.syntax.items import Site
 from cuda_ls.syntax.macros import parse_definition
 from cuda_ls.syntax.scan import scan
@@ -35,13 +37,16 @@ class Owner(Enum):
 
 
 def owner_of(program: Program, use: Use) -> Owner:
+    main = next(item.file for item in program.host.items if program.host.is_own(item))
+    is_part = not program.path.lower().endswith(_SOURCE_SUFFIXES)  # What its includer declares is unseen.
+    if use.name == HALF_OPERATOR:
+        has_own = any(_has_half_operator(variant.device) for variant in program.variants)
+        return Owner.UNKNOWN if has_own or main.lacks_header or is_part else Owner.CUDA
     if use.kind in ("asm", "field", "keyword"):
         return Owner.CUDA
     macros = use.site.item.macros
     if macros.at(use.name, use.site.item.clock_at(use.site.span.start)):
         return Owner.UNKNOWN
-    main = next(item.file for item in program.host.items if program.host.is_own(item))
-    is_part = not program.path.lower().endswith(_SOURCE_SUFFIXES)  # What its includer declares is unseen.
     # Libraries and projects supply their own `atomicAdd` and `saturate`, as a matter of course.
     is_common = use.name.startswith("atomic") or (
         use.kind == "call" and not use.name.startswith(("cu", "__"))
@@ -49,6 +54,15 @@ def owner_of(program: Program, use: Use) -> Owner:
     if is_common and (main.lacks_header or is_part):
         return Owner.UNKNOWN
     return Owner.CUDA if macros.complete and not is_part else Owner.LIKELY_CUDA
+
+
+def _has_half_operator(unit: Unit) -> bool:
+    heads = (
+        Site(function.item, function.node.start, function.node.body_start).expanded
+        for function in unit.functions
+        if function.name.startswith("operator")
+    )
+    return any(name.removeprefix("__").startswith("half") for head in heads for name in words_of(head))
 
 
 def is_redefined_anywhere(program: Program, name: str) -> bool:

@@ -8,11 +8,13 @@ from typing import NamedTuple
 from cuda_ls.model.effects import Operand, Results, Summary
 from cuda_ls.model.passes.memo import for_each, results_of
 from cuda_ls.model.program import Program
+from cuda_ls.model.scopes import THREAD_SYMBOLS
 from cuda_ls.model.sizes import Operation, Size, Symbol
 from cuda_ls.model.types import FLOAT, UNKNOWN, Type
 from cuda_ls.model.values import DoubleOperation, Value
 from cuda_ls.model.walk.arithmetic import COMPARISONS
 from cuda_ls.model.walk.conversions import to_float
+from cuda_ls.syntax.expansion import words_of
 from cuda_ls.syntax.items import Site
 
 _PLAIN_OPERATORS = {"+", "-", "*", "/", "?:", *COMPARISONS}
@@ -44,8 +46,29 @@ def _with_doubles(program: Program) -> list[tuple[Summary, Results]]:
     ]
 
 
+def promotions(program: Program) -> list[Promotion]:
+    """Not in a function that only gets constants: the compiler inlines it, and works out its result."""
+    found = _promotions(program)
+    gets_constants: dict[Summary, bool] = {}
+    for call in (call for summary in program.code for call in summary.calls if call.callee) if found else ():
+        assert call.callee
+        is_constant = bool(call.arguments) and all(value.real is not None for value, _ in call.arguments)
+        gets_constants[call.callee] = is_constant and gets_constants.get(call.callee, True)
+    return [
+        promotion for summary, promotion in found if not (gets_constants.get(summary) and _is_pure(summary))
+    ]
+
+
+def _is_pure(summary: Summary) -> bool:
+    """Its result depends on its arguments alone."""
+    function = summary.function
+    names = words_of(function.item.parsed.expansion.text[function.node.body_start : function.node.end])
+    reads_more = summary.events or summary.device_globals or summary.calls_unseen or summary.callees
+    return not (function.owner or reads_more) and THREAD_SYMBOLS.keys().isdisjoint(names)
+
+
 @for_each(_with_doubles)
-def promotions(program: Program, summary: Summary) -> Iterator[Promotion]:
+def _promotions(program: Program, summary: Summary) -> Iterator[tuple[Summary, Promotion]]:
     folds_more = bool(program.archs) and all(arch.major >= 10 for arch in program.archs)
     for root in _roots(summary):
         if root.sink is UNKNOWN or _is_deliberate(root) or _folds(root, program.target.fast_math, folds_more):
@@ -68,7 +91,10 @@ def promotions(program: Program, summary: Summary) -> Iterator[Promotion]:
         culprits += [call.site for call in calls if any(value.type.is_integer for value, _ in call.operands)]
         if floats and culprits:
             named = max(floats, key=lambda type: type.spelled is not None)
-            yield Promotion(root.site, sorted(culprits, key=lambda site: site.start), constants, calls, named)
+            yield (
+                summary,
+                Promotion(root.site, sorted(culprits, key=lambda site: site.start), constants, calls, named),
+            )
 
 
 def deliberate_arithmetic(summary: Summary) -> Iterator[Site]:
@@ -196,7 +222,7 @@ def _folds(step: DoubleOperation, fast_math: bool, folds_more: bool) -> bool:
 
 
 def _is_float_exact(step: DoubleOperation, fast_math: bool, folds_more: bool) -> bool:
-    values = [value for value, _ in step.operands]
+    values = [_without_identity(value) for value, _ in step.operands]
     inner = [
         value.operation
         for value in values
@@ -228,6 +254,16 @@ def _is_float_exact(step: DoubleOperation, fast_math: bool, folds_more: bool) ->
     if step.name == "/" and fast_math and not (values[1].real and math.frexp(abs(values[1].real))[0] == 0.5):
         return False
     return all(map(_is_exact, values))
+
+
+def _without_identity(value: Value) -> Value:
+    """The float in `x * 1.0` or `x / 1.0`."""
+    step = value.operation
+    if step is None or step.name not in ("*", "/"):
+        return value
+    left, right = (operand for operand, _ in step.operands)
+    other = left if right.real == 1 else right if left.real == 1 and step.name == "*" else value
+    return other if other.type.key == FLOAT.key else value
 
 
 def _is_exact(value: Value) -> bool:

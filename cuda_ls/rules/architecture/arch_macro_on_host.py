@@ -15,7 +15,8 @@ Good (--arch sm_86):
     __global__ void clear(int *x) { x[blockIdx.x * blockDim.x + threadIdx.x] = 0; }
     cudaError_t run(int *x, int tile) { clear<<<4, tile>>>(x); return cudaGetLastError(); }
 
-Not reported: tests in device and `__host__ __device__` functions; `#ifndef __CUDA_ARCH__` around host code;
+Not reported: tests in device and `__host__ __device__` functions, and in lambdas and local classes; a test
+that hides host code from the device pass, or gives that pass an intrinsic such as `__trap()` in its place;
 names that only the device uses, or that come out the same on both; and launch bounds.
 
 Fix: none. Ask the card at run time, with `cudaDeviceGetAttribute`, and pass the answer to the kernel.
