@@ -12,7 +12,7 @@ from cuda_ls.model.passes.check_probes import MESSAGE, Checker
 from cuda_ls.model.passes.checkers import Checkers
 from cuda_ls.model.scopes import Entity, Function, Overloads, Variable
 from cuda_ls.model.types import Type
-from cuda_ls.rules.errors.check_macro import define_macro
+from cuda_ls.rules.errors.check_macro import define_macro, may_add_directives
 from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import Edit
 
@@ -91,16 +91,20 @@ def _launch(kernel: Function | None) -> str:
     return f"{kernel.name if kernel else '${1:kernel}'}<<<${{2:blocks}}, ${{3:threads}}>>>({arguments});\n"
 
 
-def _checked(check: Callable[[], tuple[Checker, list[Edit]]], detail: str, before: str, call: str) -> Details:
+def _checked(
+    check: Callable[[], tuple[Checker | None, list[Edit]]], detail: str, before: str, call: str
+) -> Details:
     checker, edits = check()
+    if checker is None:
+        return Details(detail, snippet=f"{before}if ({call} != cudaSuccess) {{\n\t$0\n}}")
     extra = [each.replace(MESSAGE, f'"{call.partition("(")[0]}"') for each in checker.extra]
     return Details(
         detail, snippet=f"{before}{checker.name}({', '.join([call, *extra])});$0", edits=tuple(edits)
     )
 
 
-def _check(library: Library, cursor: Cursor) -> tuple[Checker, list[Edit]]:
-    """The project's own, or else the macro that a fix would add."""
+def _check(library: Library, cursor: Cursor) -> tuple[Checker | None, list[Edit]]:
+    """The project's own, or else the macro that a fix would add. None in a file that cannot take one."""
     assert cursor.item
     site, context = Site(cursor.item, 0, 0), cursor.sight.context
     program = cursor.analysis.program_at_hand
@@ -109,5 +113,7 @@ def _check(library: Library, cursor: Cursor) -> tuple[Checker, list[Edit]]:
         library.until_saved[key] = program.result(Checkers).best(RUNTIME, site, context, "")
     if isinstance(checker := library.until_saved[key], Checker):
         return checker, []
+    if not may_add_directives(program, site):
+        return None, []
     name, edits = define_macro(program, RUNTIME, site, False)
     return Checker(name, ()), edits

@@ -42,7 +42,7 @@ _KINDS: list[tuple[type, dict[Any, Any], tuple[str, ...]]] = [
     ),
 ]
 """A client that lists its kinds copes with others. One that lists none knows only those of the first LSP."""
-_LEAVES = (lsp.Range, lsp.SemanticTokens)
+_LEAVES = (str, int, lsp.Range, lsp.SemanticTokens)
 """Most of a large message, and nothing in them is optional."""
 
 
@@ -59,16 +59,20 @@ class Tailoring:
             self._changes[lsp.SignatureInformation] = {"active_parameter": lambda _: None}
 
     def fitted(self, value: Any) -> Any:
-        """A copy, since the server keeps some of what it sends."""
+        """What changes is copied, since the server keeps some of what it sends."""
         if not self._changes or isinstance(value, _LEAVES):
             return value
         if isinstance(value, list):
             return list(map(self.fitted, value))
-        if not attrs.has(type(value)):
+        owner: type = type(value)
+        if not attrs.has(owner):
             return value
-        changes = self._changes.get(type(value), {})
-        fields = attrs.asdict(value, recurse=False)
-        return type(value)(**{name: changes.get(name, self.fitted)(old) for name, old in fields.items()})
+        changes, changed = self._changes.get(owner, {}), {}
+        for field in attrs.fields(owner):
+            old = getattr(value, field.name)
+            if old is not None and (new := changes.get(field.name, self.fitted)(old)) is not old:
+                changed[field.name] = new
+        return attrs.evolve(value, **changed) if changed else value
 
 
 def _older_kind(older: dict[object, object], kind: object) -> object:

@@ -36,6 +36,8 @@ __global__ void square(double *x) {{ x[threadIdx.x] *= x[threadIdx.x]; }}
 void upload(double *device, const double *host, int n) {{
     /* é😀 */ {COPY};
 }}
+
+int main() {{}}
 """
 CONFIG = f'toolkit = "4.2"\ngpu = "GTX 260"\nselect = {RULES}\n'
 TOUR = """\

@@ -202,7 +202,8 @@ def test_no_edit_surprises(vsix: Path, tmp_path: Path) -> None:
         window.command("Notifications: Clear All Notifications")
         window.command("Problems: Focus on Problems View")
         window.problems.get_by_text("sizeof-mismatch").click()
-        expect(page.locator(".tab", has_text="Preview sizeof-mismatch.md")).to_be_visible()
+        preview = page.frame_locator("iframe.webview").frame_locator("#active-frame")
+        expect(preview.get_by_role("heading", level=1)).to_have_text("sizeof-mismatch")
 
 
 def edit_without_clangd(window) -> None:

@@ -147,6 +147,18 @@ def test_a_snippet_brings_a_check_to_a_file_that_has_none(project):
     assert "#define CUDA_CHECK(call)" in item["additionalTextEdits"][-1]["newText"]
 
 
+def test_a_snippet_adds_no_includes_to_a_file_that_is_included_in_a_namespace(project):
+    includer = {"main.cu": 'namespace lib {\n#include "part.cuh"\n}\n__global__ void k() {}\n'}
+    item = project.open("void f(int *x) {\n  cudaMa‸\n}", includer, "part.cuh").completions()["cudaMalloc x"]
+    assert item["insertText"].startswith("if (cudaMalloc(&x, ${1:n} * sizeof(int)) != cudaSuccess) {")
+    assert "additionalTextEdits" not in item
+
+
+def test_a_macros_detail_has_its_literals_as_written(project):
+    items = project.open('#define FORMAT "[%d]\\n"\n__global__ void k() { FORM‸ }').completions()
+    assert items["FORMAT"]["detail"] == '"[%d]\\n"'
+
+
 @pytest.mark.parametrize(
     ("line", "label", "active"),
     [

@@ -9,6 +9,7 @@ void run(float *x, int n) {
     /* 😀 */ cudaMemset(x, 0, n * sizeof(double));
     fade<<<1, 1>>>(x);
 }
+int main() {}
 """.replace("\n", "\r\n")
 
 

@@ -66,7 +66,8 @@ async function pickChange(client: LanguageClient, uri: string): Promise<TargetCh
   const entries = changes.map(entryOf);
   const confirmed = await window.showQuickPick(current.includes(picked.label) ? [keep, ...entries] : [...entries, keep], {
     title: `CUDA Target: ${picked.label}`,
-    placeHolder: "Choose what to write",
+    // A long note does not fit beside its entry.
+    placeHolder: entries.length === 1 && entries[0]?.description ? entries[0].description : "Choose what to write",
   });
   return confirmed?.change;
 }
