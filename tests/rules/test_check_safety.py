@@ -159,6 +159,7 @@ def test_safety(tmp_path, case, is_safe):
 
 SPECIAL = "void check_shared(cudaError_t e) { if (e) throw 2; }\n"
 WRITTEN = [
+    (function(LAUNCH, '#include "check.h"\n'), {"check.h": f"{CHECK}#define AFTER() CHECK(cudaGetLastError())\n", "b.cu": "void g() { AFTER(); }"}, "32>>>(); AFTER(); }"),
     (function(LAUNCH, ALIASES + CHECK), {}, "CHECK(gpuGetLastError());"),
     (function(f"k<<<1, 1>>>(); CHECK_KERNEL\n{LAUNCH}", f"{ALIASES}{CHECK}#define CHECK_KERNEL CHECK(gpuGetLastError());\n"), {}, "32>>>(); CHECK_KERNEL }"),
     (f"struct App {{ void exit(); void go(); }}; void App::go() {{ {SET} }} int main() {{}}", {}, " ::exit(EXIT_FAILURE)"),

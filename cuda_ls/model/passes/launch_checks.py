@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from cuda_ls.model.effects import Call, Launch, Step, Summary
 from cuda_ls.model.passes.memo import for_each, functions
+from cuda_ls.model.passes.other_files import scope_of
 from cuda_ls.model.passes.statuses import checks_last_error, clears_last_error, steps_leading_to, steps_of
 from cuda_ls.model.program import Program
 from cuda_ls.model.scopes import Function
@@ -22,6 +23,7 @@ class Callee(NamedTuple):
     path: str | None
     """Of its definition, if the caller's file sees that."""
     is_private: bool = False
+    scope: str = ""
 
 
 CallTable = dict[Callee, set[Callee]]
@@ -84,7 +86,9 @@ def _callee(function: Function) -> Callee:
     is_private = (
         "static" in function.attributes and not function.owner and path.endswith((".cu", ".c", ".cpp"))
     )
-    return Callee(function.name, path, is_private or function.name == "main" or function.is_kernel)
+    return Callee(
+        function.name, path, is_private or function.name == "main" or function.is_kernel, scope_of(function)
+    )
 
 
 def _callers_check(program: Program, function: Callee, path: str, seen: set[Callee]) -> bool:
@@ -92,7 +96,9 @@ def _callers_check(program: Program, function: Callee, path: str, seen: set[Call
     if function in seen:
         return True
     seen.add(function)
-    own = program.result(call_table) if path == program.path else program.sources.call_table(path)
+    own = (
+        program.result(call_table) if path == program.path else program.sources.calls_to(function.name, path)
+    )
     found = [(path, callers)] if (callers := _callers_in(own, function)) is not None else []
     if not found and not function.is_private:
         nearness = None
@@ -100,7 +106,9 @@ def _callers_check(program: Program, function: Callee, path: str, seen: set[Call
             # A repository of many programs has the same name in each: only the nearest callers are its own.
             if found and nearness != os.path.commonpath([path, other]):
                 break
-            if (callers := _callers_in(program.sources.call_table(other), function)) is not None:
+            if not program.sources.can_refer(other, function.name, function.scope, function.path or path):
+                continue
+            if (callers := _callers_in(program.sources.calls_to(function.name, other), function)) is not None:
                 found.append((other, callers))
                 nearness = os.path.commonpath([path, other])
     return bool(found) and all(

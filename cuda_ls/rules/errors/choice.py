@@ -74,7 +74,8 @@ def launch_check(program: Program, site: Site, context: Context, kernel: str) ->
     if not is_habit and (includes := _by_torch(program, general, site, context)) is not None:
         is_certain = is_torch_habit(program, site)
         return Check(LAUNCH_CHECK, f"{LAUNCH_CHECK}()", ";", True, includes, Reaction.THROWS, is_certain)
-    if own and (is_habit or not general or not is_known):
+    is_common = own is not None and len(program.sources.mentioning(own.name, program.path)) > 1
+    if own and (is_habit or is_common or not general or not is_known):
         use = f"{own.name}({', '.join(_extra(own, kernel))})" if own.has_arguments else own.name
         reaction, is_certain = reaction_of(program, own, False), always_builds(program, own, site, context)
         is_certain &= not (reaction is Reaction.EXITS and _returns_status(program, own, site, context))
