@@ -7,13 +7,15 @@ Parameters:
     bytes                 a byte count; `width` is the bytes of one row, `height` and `depth` count rows
     offset                bytes into the symbol
     count, element_size   a number of elements, and the bytes of one; `columns` multiplies `count`
+    datatype              an `ncclDataType_t`, the unit of `count`
     extent, params        a `cudaExtent`, and a `cudaMemcpy3DParms`
     value                 the byte that fills the memory
     kernel, table, config a kernel's address, the addresses of its arguments, and a `cudaLaunchConfig_t`
     kind, stream, event   a `cudaMemcpyKind`, a stream and an event
     _                     anything else
 
-A call of CUDA's that has no row may wait for the device. One that `queues` never does.
+A call of CUDA's that has no row may wait for the device. One that `queues`, `orders` two streams, or releases
+a stream or an event never does.
 """
 
 import re
@@ -77,8 +79,9 @@ counts
     cublas?copy cublas?dot cublas?nrm2 cublas?asum(_ count src)
     curandGenerate curandGenerateUniform curandGenerateUniformDouble(_ dst count)
     curandGenerateNormal curandGenerateNormalDouble(_ dst count)
-    ncclAllReduce ncclReduce ncclBroadcast ncclAllGather ncclReduceScatter(src dst count)
-    ncclSend ncclRecv ncclBcast(src count)
+    ncclAllReduce ncclReduce ncclBroadcast ncclAllGather ncclReduceScatter(src dst count datatype)
+    ncclSend(src count datatype)
+    ncclRecv ncclBcast(dst count datatype)
     fill_n(dst count)
     copy_n(src count dst)
 covers
@@ -86,6 +89,9 @@ covers
 releases device
     cudaFree cuMemFree(dst)
     cudaFreeAsync cuMemFreeAsync(dst stream)
+releases
+    cudaStreamDestroy cuStreamDestroy(stream)
+    cudaEventDestroy cuEventDestroy(event)
 releases pinned
     cudaFreeHost cuMemFreeHost(dst)
 releases host
@@ -101,6 +107,8 @@ waits
     cudaEventSynchronize cuEventSynchronize(event)
 records
     cudaEventRecord cudaEventRecordWithFlags cuEventRecord(event stream)
+orders
+    cudaStreamWaitEvent cuStreamWaitEvent(stream event)
 queues
     cudaGetDevice cudaGetDeviceCount cudaGetDeviceProperties cudaDeviceGetAttribute cudaSetDevice()
     cudaEventElapsedTime cudaFuncSetCacheConfig cudaGetSymbolSize cudaOccupancyMaxPotentialBlockSize()
@@ -125,6 +133,16 @@ reads_only
 _RELEASE = re.compile(
     r"Free|Destroy|Unbind|Unregister|Unload|Release|Shutdown|CloseMemHandle|DeviceReset|ThreadExit"
 )
+NCCL_TYPE_BYTES = {
+    f"nccl{name}": size
+    for size, names in {
+        1: "Char Int8 Uint8 Float8e4m3 Float8e5m2",
+        2: "Half Float16 Bfloat16",
+        4: "Int Int32 Uint32 Float Float32",
+        8: "Int64 Uint64 Double Float64",
+    }.items()
+    for name in names.split()
+}
 _ROW = re.compile(r" +(.+)\((.*)\)")
 
 

@@ -17,6 +17,11 @@ HOST_ACCESSES: dict[str, tuple[str, ...]] = {
 }
 """By argument, what the CPU does with the memory. These keep no pointer and never wait for the device."""
 
+TAKE_NO_RANGE = frozenset(
+    {"fread", "fwrite", "generate_n", "bzero", "qsort", "strcpy", "strlen", "strcmp", "memcmp"}
+)
+"""Of those, the ones that do not start with the two ends of a range."""
+
 CLOCKS = frozenset({"now", "clock", "gettimeofday", "clock_gettime", "omp_get_wtime", "MPI_Wtime"})
 SYSTEM_CALLS = frozenset(
     """open close read write lseek dup dup2 fileno tmpfile fseek ftell rewind fgets fputc fscanf
@@ -51,6 +56,8 @@ ENFORCES = re.compile(
     r"(?:\w+_)?(?:CHECK|ASSERT|ASSERTM|ENFORCE|EXPECTS|REQUIRE)(?:_(LE|LT|GE|GT|EQ|NE|VALUE))?"
 )
 """A macro that lets the program go on only if its condition holds."""
+CHECKING_MACRO = re.compile(r"CHECK|CHK|ASSERT|EXPECT|REQUIRE|ENFORCE|VERIFY|SAFE|CALL|TRY|ERR")
+"""By custom, a macro with this in its name evaluates its first argument at once, on the host."""
 NEVER_ASKS_LAST_ERROR = re.compile(
     r"(?:STD_)?TORCH_|AT_(?!.*LAUNCH)|C10_CUDA_CHECK$|(?:ASSERT|EXPECT)_[A-Z]+$"
 )

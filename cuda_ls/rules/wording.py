@@ -1,11 +1,13 @@
 """Names and related places that the rules about memory and kernels share."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from dataclasses import replace
 
-from cuda_ls.lint.finding import Related
+from cuda_ls.lint.finding import Finding, Related, Severity
 from cuda_ls.model import Site
 from cuda_ls.model.effects import Event, Launch
+from cuda_ls.model.passes.certainty import Certainty
 from cuda_ls.model.passes.faults import pointer_name
 from cuda_ls.model.values import Buffer
 
@@ -29,6 +31,22 @@ def accessed_name(site: Site) -> str:
     indexed = re.match(r"[\w.:]+(?:->\w+)*(?=\s*\[)", text)
     plain = re.match(r"[\w.:]+", text)
     return indexed[0] if indexed else plain[0] if plain else text
+
+
+def severity_of(certainty: Certainty) -> Severity | None:
+    """For a rule that reports errors."""
+    return None if certainty is Certainty.CERTAIN else Severity.WARNING
+
+
+def one_for_each_cause(findings: Iterable[tuple[object, Finding]]) -> Iterator[Finding]:
+    """The first finding of each cause, which points to the lines of the others."""
+    groups: dict[object, dict[object, Finding]] = {}
+    for cause, finding in findings:
+        groups.setdefault(cause, {}).setdefault(finding.span, finding)
+    for group in groups.values():
+        first, *others = group.values()
+        also = [Related(other.span, "the same mistake shows here") for other in others]
+        yield replace(first, related=(*first.related, *also))
 
 
 def callers(event: Event) -> tuple[Related, ...]:

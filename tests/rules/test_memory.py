@@ -126,7 +126,7 @@ def test_alloc_address(tmp_path, each):
     case("float *p = new float[n]; «delete p»;", fixed="delete[] p;"),
     case("float a[8]; «cudaFree»(a);", fixed=None),
     case(f"{DEVICE} std::unique_ptr<float> owner(«d»);", says="deleter"),
-    Case("struct A { float *p = nullptr; void grow() { if (!p) cudaMallocManaged(&p, 64); } ~A() { «delete[] p»; } };", fixed="cudaFree(p)"),
+    Case("struct A { float *p = nullptr; void grow() { if (!p) cudaMallocManaged(&p, 64); } ~A() { «delete[] p»; } };", fixed="cudaFree((void *)p)"),
     case(f"{DEVICE} std::unique_ptr<float, Free> owner(d); float *p; cudaMallocManaged(&p, 64); cudaFree(p); free(calloc(4, 4));"),
     case("float *p; if (n) cudaMallocHost(&p, 64); else p = (float *)malloc(64); if (n) cudaFreeHost(p); else free(p);"),
 ])  # fmt: skip
@@ -135,11 +135,11 @@ def test_free_mismatch(tmp_path, each):
 
 
 @pytest.mark.parametrize("each", [
-    case(f"{DEVICE} cudaFree(d); «k»<<<1, 64>>>(d); «cudaFree»(d);", KERNEL, says="`d` was released earlier"),
+    case(f"{DEVICE} cudaFree(d); «k»<<<1, 64>>>(d); cudaFree(d);", KERNEL, says="`d` was released earlier"),
     case(f"{DEVICE} float *alias = d + 1; drop(d); «cudaMemset»(alias, 0, 4);", "void drop(float *p) { if (p) cudaFree(p); }"),
     case("float *p; cudaMallocHost(&p, 64); cudaFreeHost(p); n = «p[0]»;"),
     case("float *p; { Owner o; p = o.get(); } «k»<<<1, 64>>>(p);", KERNEL + OWNER),
-    case(f"{DEVICE} for (int i = 0; i < n; i++) {{ «k»<<<1, 64>>>(d); «cudaFree»(d); }}", KERNEL, says="previous round"),
+    case(f"{DEVICE} for (int i = 0; i < n; i++) {{ «k»<<<1, 64>>>(d); cudaFree(d); }}", KERNEL, says="previous round"),
     case(f"{DEVICE} if (n) {{ cudaFree(d); return; }} k<<<1, 64>>>(d); cudaFree(d);", KERNEL),
     case(f"{DEVICE} if (n) cudaFree(d); if (!n) cudaFree(d);"),
     case(f"{DEVICE} for (int i = 0; i < n; i++) {{ k<<<1, 64>>>(d); grow(d); }} cudaFree(d);", KERNEL + "void grow(float *&p) { cudaFree(p); cudaMalloc(&p, 512); }"),

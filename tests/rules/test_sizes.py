@@ -16,7 +16,7 @@ CASES = {
         Case(body("double *d; «cudaMalloc»((void **)&d, n * sizeof(float));"), says="only half of it is allocated", fixed="n * sizeof(double))"),
         Case(body("float *d; «cudaMalloc»(&d, sizeof(double) * 1000);"), says="2 times as much"),
         Case(body("int *d; «cudaMalloc»(&d, n * sizeof(float));"), says="only happens"),
-        Case(body("real *d; size_t b = n * sizeof(float); «cudaMalloc»(&d, b); «cudaMemset»(d, 0, b);", "typedef double real;"), fixed="b = n * sizeof(real);"),
+        Case(body("real *d; size_t b = n * sizeof(float); «cudaMalloc»(&d, b); cudaMemset(d, 0, b);", "typedef double real;"), fixed="b = n * sizeof(real);"),
         Case(body("R *d; «cudaMalloc»(&d, BYTES);", "#define R double\n#define BYTES (n * sizeof(float))"), fixed="#define BYTES (n * sizeof(R))"),
         Case(body("double *d; float *s; size_t b = n * sizeof(float); «cudaMalloc»(&d, b); cudaMalloc(&s, b);"), fixed="(&d, b / sizeof(float) * sizeof(double));"),
         Case(body("double *d; size_t b = n * sizeof(float); «cudaMalloc»(&d, b); write(1, 0, b);"), fixed="b = n * sizeof(float);"),

@@ -4,18 +4,25 @@ import re
 from collections.abc import Iterator
 
 from cuda_ls.cuda import maths, reference
-from cuda_ls.model.effects import Crossing
+from cuda_ls.model.effects import Crossing, Summary
+from cuda_ls.model.passes.certainty import Certainty
+from cuda_ls.model.passes.surroundings import is_evaluated_in_place
 from cuda_ls.model.program import Program
-from cuda_ls.model.scopes import Function
+from cuda_ls.model.scopes import Function, Overloads, Scope
+from cuda_ls.model.types import Type
 from cuda_ls.syntax.masking import MACRO_NAME
 
 _IN_DEVICE_CODE = ("host function", "host variable", "host library")
 _UNSEEN_QUALIFIER = re.compile(
     rf"\b{MACRO_NAME}\s+\w|\b__(?!(?:global|device|host|forceinline|noinline|inline|launch_bounds)__)\w+__\b"
+    r"|\bconsteval\b"
 )
+_EMITTED_ON_USE = frozenset({"inline", "static", "__forceinline__", "__inline__"})
 
 
-def crossings(program: Program) -> Iterator[Crossing]:
+def crossings(program: Program) -> Iterator[tuple[Crossing, Certainty]]:
+    if not program.host.macros.current("__CUDACC__"):
+        return  # For the host compiler, CUDA's headers define the qualifiers away.
     for summaries, on_device in ((program.host_code, False), (program.device_code, True)):
         for summary in [each for each in summaries if each.crossings]:
             if summary.is_damaged or (
@@ -27,24 +34,86 @@ def crossings(program: Program) -> Iterator[Crossing]:
                 if (
                     is_its_side
                     and not (on_device and crossing.kind.startswith("device"))
-                    and not _may_be_another(crossing)
-                    and not (crossing.function and _has_unseen_qualifier(crossing.function))
+                    and is_evaluated_in_place(crossing.site)
+                    and not _may_be_another(program, summary, crossing)
+                    and not _has_unseen_qualifier(crossing)
                 ):
-                    yield crossing
+                    yield crossing, _certainty(program, summary, crossing)
 
 
-def _has_unseen_qualifier(function: Function) -> bool:
+def _certainty(program: Program, summary: Summary, crossing: Crossing) -> Certainty:
+    """nvcc refuses only what it compiles: a header's includers decide that, and so do a template's users."""
+    is_compiled = program.path.lower().endswith((".cu", ".cuh"))
+    if summary.instance and summary.instance.is_generic:
+        is_compiled = False
+    elif crossing.kind in _IN_DEVICE_CODE and summary not in program.result(_run_by_kernels):
+        function = summary.function
+        is_compiled &= not (
+            function.owner or function.template or _EMITTED_ON_USE & function.attributes.keys()
+        )
+    return Certainty.CERTAIN if is_compiled else Certainty.LIKELY
+
+
+def _run_by_kernels(program: Program) -> set[Summary]:
+    kernels = [kernel for kernel in program.kernels if kernel.instance and not kernel.instance.is_generic]
+    return {summary for kernel in kernels for summary in program.called_by(kernel)}
+
+
+def _has_unseen_qualifier(crossing: Crossing) -> bool:
     """The grammar takes some macros for the result's type, as in `MACRO auto f()`."""
-    head = function.item.parsed.expansion.text[function.node.start : function.node.name.start]
-    return _UNSEEN_QUALIFIER.search(head) is not None
+    function, declared = crossing.function, crossing.declared
+    if function is None:  # The compiler may put in the value of a `T *const`.
+        return declared is not None and declared._replace(
+            start=0, end=declared.start
+        ).expanded.rstrip().endswith("const")
+    text = function.item.parsed.expansion.text
+    start = max(text.rfind(end, 0, function.node.start) for end in ";{}") + 1
+    return _UNSEEN_QUALIFIER.search(text, start, function.node.name.start) is not None
 
 
-def _may_be_another(crossing: Crossing) -> bool:
-    """CUDA's headers, which we do not read, have overloads of their own."""
-    name, function = crossing.name, crossing.function
+def _may_be_another(program: Program, summary: Summary, crossing: Crossing) -> bool:
+    """The name may stand for something that we do not see, or did not choose."""
+    name, function, owner = crossing.name, crossing.function, summary.function.owner
+    is_member = function is not None and function.owner is not None
+    if owner and not is_member and any(part.kind == "opaque" for part in _bases(owner)):
+        return True
+    if crossing.kind.endswith("library"):
+        return "::" not in name and not program.host.macros.complete
     if function is None or not crossing.kind.endswith("function"):
         return False
-    if name.startswith("operator"):
+    if _has_namesake(program, function):
+        return True
+    if name.startswith("operator"):  # CUDA's headers, which we do not read, have overloads of their own.
         head = function.item.parsed.expansion.text[function.node.start : function.node.body_start]
         return re.search(r"half|bfloat|new|delete", head) is not None
-    return name in maths.KEEP_INTEGERS or reference.lookup(name) is not None
+    if name.startswith("__") or name in maths.KEEP_INTEGERS or reference.lookup(name) is not None:
+        return True
+    return not is_member and _may_have_unseen_overload(program, summary, crossing)
+
+
+def _bases(type: Type) -> Iterator[Type]:
+    fields = type.record.fields if type.record else {}
+    for name, base in fields.items():
+        if name.startswith("base ") and base.key != type.key:
+            yield base
+            yield from _bases(base)
+
+
+def _has_namesake(program: Program, function: Function) -> bool:
+    """On the other side. We choose among overloads without `const`, and without looking up by argument."""
+    scope: Scope | None = function.owner.record.scope if function.owner and function.owner.record else None
+    overloads = [each for each in scope.names.values() if isinstance(each, Overloads)] if scope else []
+    others = [other for each in overloads for other in each.functions] if scope else program.host.functions
+    return any(
+        other.name == function.name
+        and len(other.node.parameters) == len(function.node.parameters)
+        and (other.runs_on_device, other.runs_on_host) != (function.runs_on_device, function.runs_on_host)
+        for other in others
+    )
+
+
+def _may_have_unseen_overload(program: Program, summary: Summary, crossing: Crossing) -> bool:
+    """A header is missing, or an argument has a type that may bring its own overloads."""
+    call = next((call for call in summary.calls if call.name_site == crossing.site), None)
+    types = [value.type.inner or value.type for value, _ in call.arguments] if call else []
+    return bool(types) and (not program.host.macros.complete or any(type.kind == "opaque" for type in types))

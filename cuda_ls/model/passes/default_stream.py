@@ -61,8 +61,17 @@ def strays(program: Program, summary: Summary) -> Iterator[Stray]:
             and can_run(event)
             and _is_on_default_stream(event, events[:index], stream is not None)
             and not any(symbols(guard) & own for guard in event.guards)
+            and not _is_ordered_by_hand(events[:index], events[index:])
         ):
             yield Stray(summary, event, stream)
+
+
+def _is_ordered_by_hand(earlier: list[Event], later: list[Event]) -> bool:
+    """A stream is made to wait for it, or the host waits both before and after it."""
+    return any(is_action(each, "orders") for each in later) or all(
+        any(isinstance(each, Action) and each.name.endswith("Synchronize") for each in part)
+        for part in (earlier, later)
+    )
 
 
 def _is_default(stream: Value | None) -> bool:

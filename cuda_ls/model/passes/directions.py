@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cuda_ls.model.effects import Summary, Transfer
+from cuda_ls.model.passes.certainty import Certainty, certainty_of_running
 from cuda_ls.model.passes.faults import pointer_name
-from cuda_ls.model.passes.homes import Home, Homes
+from cuda_ls.model.passes.homes import Home, Homes, certainty_of_home
 from cuda_ls.model.passes.memo import for_each, host_functions
 from cuda_ls.model.passes.timeline import (
     memory_of,
@@ -14,6 +15,7 @@ from cuda_ls.model.passes.timeline import (
     timeline,
 )
 from cuda_ls.model.program import Program
+from cuda_ls.model.sizes import Symbol
 from cuda_ls.syntax.items import Site
 
 _SIDES = {"device": "Device", "constant": "Device", "host": "Host", "pinned": "Host", "registered": "Host"}
@@ -27,6 +29,7 @@ class End(NamedTuple):
     site: Site
     side: str | None
     home: Home | None = None
+    memory: Symbol | None = None
 
 
 class WrongDirection(NamedTuple):
@@ -35,7 +38,9 @@ class WrongDirection(NamedTuple):
     said: str
     actual: str | None
     culprit: End
+    certainty: Certainty
     is_by_name: bool = False
+    is_certain_at_both_ends: bool = False
 
 
 def wrong_directions(program: Program) -> list[WrongDirection]:
@@ -54,7 +59,7 @@ def _judged(program: Program, summary: Summary) -> Iterator[tuple[Site, WrongDir
             continue
         said = str(transfer.direction.value.meaning).removeprefix("cudaMemcpy")
         ends = _ends(homes, summary, transfer)
-        if said not in _KINDS or len(ends) != 2:
+        if said not in _KINDS or len(ends) != 2 or transfer.count.value.constant == 0:
             continue
         actual = f"{ends[1].side}To{ends[0].side}" if ends[0].side and ends[1].side else None
         # The device can reach pinned memory, so calling that the device's does no harm.
@@ -64,7 +69,17 @@ def _judged(program: Program, summary: Summary) -> Iterator[tuple[Site, WrongDir
             if end.side not in (None, side) and not (end.home and end.home.name in ("pinned", "registered"))
         ]
         if wrong and not (wrong[0].home and wrong[0].home.is_symbol and not transfer.symbol):
-            yield transfer.site, WrongDirection(summary, transfer, said, actual, wrong[0])
+            culprit = wrong[0]
+            certainty = (
+                certainty_of_home(summary, transfer, culprit.memory, culprit.home)
+                if culprit.memory and culprit.home
+                else certainty_of_running(summary, transfer)
+            )
+            are_certain = certainty is Certainty.CERTAIN and not any(
+                end.home and end.home.is_inferred for end in ends
+            )
+            found = WrongDirection(summary, transfer, said, actual, culprit, certainty, False, are_certain)
+            yield transfer.site, found if certainty else None
         elif not transfer.via:
             yield from ((transfer.site, each) for each in _by_names(summary, transfer, said, ends))
         elif any(end.home for end in ends):
@@ -73,28 +88,29 @@ def _judged(program: Program, summary: Summary) -> Iterator[tuple[Site, WrongDir
 
 def _ends(homes: Homes, summary: Summary, transfer: Transfer) -> list[End]:
     """The destination and the source. A CUDA array is on the device."""
-    operands = [(homes.of_value(summary, value), site) for value, site in transfer.memory]
-    ends = [End("", site, _SIDES.get(home.name) if home else None, home) for home, site in operands]
+    ends = []
+    for value, site in transfer.memory:
+        home, root = homes.of_value(summary, value), value.pointer and value.pointer.target.root
+        ends.append(End("", site, _SIDES.get(home.name) if home else None, home, root))
     if transfer.array:
         ends.insert(int(transfer.has_destination), End("", transfer.array, "Device"))
     return [end._replace(role=role) for end, role in zip(ends, ("destination", "source"), strict=False)]
 
 
 def _by_names(summary: Summary, transfer: Transfer, said: str, ends: list[End]) -> Iterator[WrongDirection]:
-    """Both names contradict the kind, or one does so unmistakably and the other says nothing."""
+    """Both names contradict the kind, or one does so and the other is the same name without its mark."""
     source, destination = said.split("To")
-    named = [_side_in_name(end.site) for end in ends]
     if source == destination or any(end.side for end in ends):
         return
-    sides = [side for side, _ in named]
+    sides = [_side_in_name(end.site) for end in ends]
     shorter, longer = sorted((_words(end.site) for end in ends), key=len)
     is_pair = bool(shorter) and shorter in (longer[1:], longer[:-1])  # `d_x` and `x`.
-    if sides == [source, destination] or (
-        sides in ([source, None], [None, destination]) and (is_pair or any(is_plain for _, is_plain in named))
-    ):
+    if sides == [source, destination] or (sides in ([source, None], [None, destination]) and is_pair):
         index = int(sides[0] is None)
         culprit = ends[index]._replace(side=sides[index])
-        yield WrongDirection(summary, transfer, said, f"{destination}To{source}", culprit, is_by_name=True)
+        yield WrongDirection(
+            summary, transfer, said, f"{destination}To{source}", culprit, Certainty.LIKELY, is_by_name=True
+        )
 
 
 def _words(site: Site) -> list[str]:
@@ -103,16 +119,16 @@ def _words(site: Site) -> list[str]:
     return [each.lower() for each in re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)]
 
 
-def _side_in_name(site: Site) -> tuple[str | None, bool]:
-    """With whether it is unmistakable: `d_x` may be a derivative, and `device_ids` a list of devices."""
+def _side_in_name(site: Site) -> str | None:
+    """One name alone proves nothing: `d_x` may be a derivative, and `sum_gpu` a result on the host."""
     words = _words(site)
     if len(words) < 2 or {"per", "to", "from", "of"} & set(words):
-        return None, False
+        return None
     marks = _WORDS | _INITIALS
     first, last = marks.get(words[0]), marks.get(words[-1])
     if first and last and first != last:
-        return None, False
-    return last or first, words[-1] in _WORDS
+        return None
+    return last or first
 
 
 def is_backwards(summary: Summary, copy: Transfer) -> bool:

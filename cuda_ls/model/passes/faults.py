@@ -4,6 +4,7 @@ import re
 from dataclasses import dataclass
 
 from cuda_ls.model.effects import Operand, Transfer
+from cuda_ls.model.passes.certainty import Certainty
 from cuda_ls.model.sizes import ZERO, Narrowing, SizeOf
 from cuda_ls.model.types import Type
 from cuda_ls.model.values import Buffer, Pointer
@@ -51,6 +52,7 @@ class Fault:
     sizeof: SizeOf | None = None
     narrowing: Narrowing | None = None
     buffer: Buffer | None = None
+    certainty: Certainty = Certainty.CERTAIN
 
 
 def _is_payload(pointer: Pointer) -> bool:

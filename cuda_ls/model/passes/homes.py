@@ -4,13 +4,26 @@ import re
 from collections import defaultdict
 from typing import NamedTuple
 
-from cuda_ls.model.effects import Summary
+from cuda_ls.model.effects import Event, Summary
+from cuda_ls.model.passes.certainty import (
+    Certainty,
+    certainty_of_passing,
+    certainty_of_running,
+    levels,
+    may_exclude_each_other,
+)
+from cuda_ls.model.passes.surroundings import declaration
+from cuda_ls.model.passes.timeline import memory_of
 from cuda_ls.model.program import Program
+from cuda_ls.model.scopes import Field
 from cuda_ls.model.sizes import NOWHERE, POINTEE, ZERO, Size, Step, Symbol
+from cuda_ls.model.types import Type
 from cuda_ls.model.values import Buffer, Place, Value
+from cuda_ls.model.walk.transfers import POOL
+from cuda_ls.syntax import tree
 
 Slot = tuple[object, tuple[Step, ...]]
-"""A global, or a class's name, with the fields that lead from there to a pointer."""
+"""A global, or a class, with the fields that lead from there to a pointer."""
 CUDA_HOMES = ("device", "managed", "pinned")
 _ANY_OBJECT = object()
 
@@ -20,6 +33,8 @@ class Home(NamedTuple):
     buffer: Buffer
     """One of the allocations that it may be."""
     allocators: frozenset[str]
+    is_inferred: bool = False
+    """It goes by what we saw stored in the same field or array. Code that we do not see may store more."""
 
     @property
     def is_symbol(self) -> bool:
@@ -52,17 +67,22 @@ class Homes:
         """A field of an argument that a function allocates on some paths, as on its first call."""
         self._registered: set[Buffer] = set()
         self._registers_unknown = False
+        self._registering_unknown: set[Summary] = set()
+        self._has_own_new = any(name.startswith("operatornew") for name in program.host.scope.names)
         self._homes: dict[tuple[Summary, Symbol], Home | None] = {}
         self._pinned_types = {name.rpartition("::")[2] for name in program.pinned_types}
         for summary in program.host_code:
             for place, value in summary.stores:
                 self._note_store(summary, place, value)
             for transfer in summary.transfers if summary.registers else ():
-                if "Register" in transfer.name and (pointer := transfer.memory[0].value.pointer):
+                # Only memory that the device can reach is registered, prefetched or advised on.
+                if transfer.effect == "covers" and (pointer := transfer.memory[0].value.pointer):
                     self._registered.update(
                         filter(None, (each.storage for each in origins(pointer.target.root)))
                     )
                     self._registers_unknown |= not transfer.via and pointer.target.root.storage is None
+                    if not pointer.target.root.is_input and pointer.target.root.storage is None:
+                        self._registering_unknown.add(summary)
 
     def _note_store(self, summary: Summary, place: Place, value: Value) -> None:
         symbol = place.root
@@ -85,11 +105,12 @@ class Homes:
 
     def _home(self, summary: Summary, root: Symbol) -> Home | None:
         buffers: list[Buffer | None] = []
-        for origin in origins(root):
+        sources = origins(root)
+        for origin in sources:
             slot = _slot(summary, origin.parent) if origin.step == POINTEE and origin.parent else None
             if not origin.storage and (own := self._set_up.get((summary, origin.parent))):
                 buffers += own
-            elif origin.storage or not slot or slot not in self._stored:
+            elif origin.storage or not slot or slot not in self._stored or _starts_set(summary, slot):
                 buffers.append(origin.storage)
             else:
                 buffers += self._stored[slot] + self._stored.get((_ANY_OBJECT, slot[1][-1:]), [])
@@ -99,16 +120,78 @@ class Homes:
         name = known[0].home
         if name == "unknown" and not self._pinned_types.isdisjoint(re.findall(r"\w+", known[0].allocator)):
             name = "pinned"
+        if (
+            name == "host"
+            and self._has_own_new
+            and (known[0].kind == "container" or "[]" in known[0].allocator)
+        ):
+            return None
         # Memory that the function made itself is registered only by calls that we follow.
         is_exposed = self._registers_unknown and (root.storage is None or root.is_input or root.escaped)
+        is_exposed |= summary in self._registering_unknown
         if name == "host" and (is_exposed or not self._registered.isdisjoint(known)):
             name = "registered"
-        return (
-            None if name == "unknown" else Home(name, known[0], frozenset(each.allocator for each in known))
-        )
+        is_element = root.storage is None and root.parent is not None and isinstance(root.parent.step, Size)
+        is_inferred = is_element or any(origin.storage is None for origin in sources)
+        allocators = frozenset(buffer.allocator for buffer in known)
+        return None if name == "unknown" else Home(name, known[0], allocators, is_inferred)
 
     def of_value(self, summary: Summary, value: Value) -> Home | None:
         return self.of(summary, value.pointer.target.root) if value.pointer and value.constant != 0 else None
+
+
+def certainty_of_home(summary: Summary, event: Event, root: Symbol, home: Home) -> Certainty:
+    """That an event runs, and finds this kind of memory behind a pointer."""
+    certainty = certainty_of_running(summary, event)
+    if home.is_inferred:
+        # The function's own tests may then tell this case from those that we did not see.
+        own = levels(summary, event)[:1]
+        return min(certainty, Certainty.LIKELY, *map(certainty_of_passing, own))
+    allocations = [
+        transfer
+        for transfer in summary.transfers
+        if transfer.effect == "allocates" and any(root is memory for memory, _ in memory_of(transfer))
+    ]
+    if any(may_exclude_each_other(allocation, event) for allocation in allocations):
+        return Certainty.UNKNOWN
+    return min(certainty, Certainty.LIKELY) if POOL in home.allocators else certainty
+
+
+def may_have_own_new(type: Type | None) -> bool:
+    """A class may inherit `operator new` and `operator delete`, also from one that we cannot see."""
+    if type is None or type.kind in ("opaque", "unknown"):
+        return type is not None
+    record = type.record
+    if record is None or record.scope is None:
+        return False
+    return any(
+        name.replace(" ", "").startswith(("operatornew", "operatordelete")) for name in record.scope.names
+    ) or any(
+        may_have_own_new(base)
+        for name, base in record.fields.items()
+        if name.startswith("base ") and base.key != type.key
+    )
+
+
+def _starts_set(summary: Summary, slot: Slot) -> bool:
+    """The global or the field has an initialiser other than null, which is no store that we see."""
+    key, steps = slot
+    initial = None
+    if isinstance(key, Symbol) and key.storage:
+        variable = declaration(key.storage.site)
+        initial = variable and variable.initial
+    elif steps and (field := _field(summary, steps[0])):
+        initial = field.initial
+    if isinstance(initial, tree.Braces):
+        initial = next(iter(initial.elements), None)
+    return initial is not None and not isinstance(initial, tree.Literal)
+
+
+def _field(summary: Summary, name: Step) -> Field | None:
+    owner = summary.function.owner
+    scope = owner.record.scope if owner and owner.record else None
+    entity = scope.member(name) if scope and isinstance(name, str) else None
+    return entity if isinstance(entity, Field) else None
 
 
 def _slot(summary: Summary, symbol: Symbol) -> Slot | None:
@@ -121,7 +204,9 @@ def _slot(summary: Summary, symbol: Symbol) -> Slot | None:
     owner = summary.function.owner
     key: object
     if owner and summary.inputs.get(symbol) == -1 and steps[:2] == [POINTEE, ZERO]:
-        key, steps = owner.name, steps[2:]
+        # By the class that declares it, so that what a derived class stores counts for its base.
+        field = _field(summary, steps[2]) if steps[2:] else None
+        key, steps = (field.owner if field else owner).key, steps[2:]
     elif symbol.storage:
         key = symbol
     else:

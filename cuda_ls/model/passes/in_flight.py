@@ -57,11 +57,11 @@ def hazards(program: Program, summary: Summary) -> Iterator[Hazard]:
     work = [
         (index, each)
         for index, each in enumerate(events)
-        if (isinstance(each, Launch) or _is_async_copy(each)) and isinstance(each, Work) and can_run(each)
+        if (isinstance(each, Launch) or _is_async(each)) and isinstance(each, Work) and can_run(each)
     ]
     if not work or summary.function.runs_on_device:
         return
-    waits = {each for each in events if _may_wait(each)}
+    waits = {each for each in events if _may_wait(program, summary, each)}
     for index, each in work:
         for used in _ranges(program, summary, each):
             yield from _conflicts(summary, index, each, used, waits)
@@ -71,17 +71,22 @@ def hazards(program: Program, summary: Summary) -> Iterator[Hazard]:
         yield from _lost_output(program, summary, launches, waits)
 
 
-def _is_async_copy(event: Event) -> bool:
-    return isinstance(event, Transfer) and event.effect == "copies" and event.name.endswith("Async")
+def _is_async(event: Event) -> bool:
+    return isinstance(event, Transfer) and event.effect in ("copies", "sets") and event.name.endswith("Async")
 
 
-def _may_wait(event: Event) -> bool:
+def _may_wait(program: Program, summary: Summary, event: Event) -> bool:
+    """By the runtime's page on "API synchronization behavior"."""
     if isinstance(event, Transfer):
-        return (
-            event.name.startswith("cu") and event.effect in ("copies", "counts") and not _is_async_copy(event)
-        )
+        if not event.name.startswith("cu") or _is_async(event):
+            return False
+        if event.effect not in ("copies", "sets"):
+            return event.effect == "counts"
+        # A fill or a copy that stays within device memory returns at once.
+        homes = [program.result(Homes).of_value(summary, value) for value, _ in event.memory]
+        return not homes or not all(home and home.name in ("device", "constant") for home in homes)
     if is_action(event, "releases"):
-        return isinstance(event, Action) and event.name.startswith("cu")
+        return isinstance(event, Action) and event.name.startswith("cu") and not event.name.endswith("Async")
     return is_action(event, "waits", "unseen", "skipped", "thrust")
 
 
@@ -92,6 +97,8 @@ def _is_awaited(events: list[Event], index: int, work: Work, waits: list[Event])
 def _is_for_other_work(events: list[Event], index: int, work: Work, wait: Event) -> bool:
     if not isinstance(wait, Action) or wait.kind != "waits" or not wait.operands:
         return False
+    if any(is_action(each, "orders") for each in events[index:]):
+        return False  # Waiting for one stream may then be waiting for another.
     awaited = wait.operands[0].value.size
     if "Event" in wait.name:
         records = [

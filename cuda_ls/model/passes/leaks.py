@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cuda_ls.model.effects import Access, Action, Event, Summary, Transfer
+from cuda_ls.model.passes.certainty import Certainty, certainty_of_running
 from cuda_ls.model.passes.homes import CUDA_HOMES, origins
 from cuda_ls.model.passes.memo import for_each, host_functions
 from cuda_ls.model.passes.timeline import (
@@ -14,31 +15,30 @@ from cuda_ls.model.passes.timeline import (
     timeline,
 )
 from cuda_ls.model.program import Program
-from cuda_ls.model.regions import Region
-from cuda_ls.model.sizes import Symbol
+from cuda_ls.model.regions import EVERYTHING, Region
+from cuda_ls.model.sizes import ZERO, Symbol
+from cuda_ls.model.types import VOID
 from cuda_ls.syntax.items import Site
 
 
 @for_each(host_functions)
-def missing_addresses(program: Program, summary: Summary) -> Iterator[Transfer]:
+def missing_addresses(program: Program, summary: Summary) -> Iterator[tuple[Transfer, Certainty]]:
     """Allocations that get a pointer where its address is due."""
-    for event in filter(can_run, summary.transfers):
-        address = event.value if isinstance(event, Transfer) and event.effect == "allocates" else None
+    for transfer in filter(can_run, summary.transfers):
+        address = transfer.value if transfer.effect == "allocates" else None
         pointer = address.value.pointer if address else None
-        if (
-            isinstance(event, Transfer)
-            and address
-            and pointer
-            and not pointer.is_object
-            and "&" not in address.site.expanded
-        ):
-            kind = pointer.element.kind if pointer.element else "void"
-            is_data = kind in ("real", "half") or (
-                pointer.element is not None and pointer.element.size in (1, 2, 4)
-            )
-            is_unset = address.value.constant == 0 and kind not in ("pointer", "unknown", "opaque")
-            if is_data or is_unset:
-                yield event
+        if address is None or pointer is None or pointer.is_object or "&" in address.site.expanded:
+            continue
+        element = pointer.element or VOID
+        if address.value.constant == 0 and element.kind not in ("pointer", "unknown", "opaque"):
+            certainty = Certainty.CERTAIN
+        # Raw bytes, or a place within a block, may be meant to hold the pointer.
+        elif pointer.offset == ZERO and (element.kind in ("real", "half") or element.size in (2, 4)):
+            certainty = Certainty.LIKELY
+        else:
+            continue
+        if certainty := min(certainty, certainty_of_running(summary, transfer)):
+            yield transfer, certainty
 
 
 class Leak(NamedTuple):
@@ -67,6 +67,29 @@ def leaks(program: Program) -> list[Leak]:
     return list(sites.values())
 
 
+def _may_be_a_reference(summary: Summary, allocation: Transfer) -> bool:
+    """The pointer goes into a parameter whose type may stand for the caller's variable."""
+    address = allocation.value and allocation.value.value.pointer
+    root = address.target.root if address else None
+    if address is None or root is None or root.storage is None or root.storage.allocator != "parameter":
+        return False
+    type = next((local.type for local in summary.locals if local.site == root.storage.site), None)
+    return type is not None and any(
+        part.kind in ("unknown", "opaque", "reference")
+        for part in (
+            type,
+            *(type.record.fields.get(str(step), type) for step in address.target.steps[:1] if type.record),
+        )
+    )
+
+
+def _ends_in_exit(allocation: Transfer) -> bool:
+    """It stands on a path that gives up, as when a check repeats its call in the message."""
+    return any(
+        region.jumps_past is EVERYTHING for region in allocation.region.chain if region.kind == "branch"
+    )
+
+
 def _may_be_any(event: Event, roots: list[Symbol]) -> bool:
     """A pointer that we have lost track of is returned or stored."""
     if isinstance(event, Action):
@@ -88,6 +111,7 @@ def _leaks(program: Program, summary: Summary) -> Iterator[Leak]:
         and each.effect == "allocates"
         and each.name.startswith("cu")
         and can_run(each)
+        and not _ends_in_exit(each)
     ]
     if not allocations or not summary.returns or summary.is_damaged or summary.function.runs_on_device:
         return
@@ -117,7 +141,12 @@ def _leaks(program: Program, summary: Summary) -> Iterator[Leak]:
     for allocation in allocations:
         address = allocation.value and allocation.value.value.pointer
         for root, _ in memory_of(allocation) if address and address.is_object else ():
-            if root in kept or not root.storage or root.storage.home not in CUDA_HOMES:
+            if (
+                root in kept
+                or _may_be_a_reference(summary, allocation)
+                or not root.storage
+                or root.storage.home not in CUDA_HOMES
+            ):
                 continue
             loop = next(iter(allocation.region.loops), None)
             if root not in released:

@@ -3,16 +3,20 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from cuda_ls.cuda.host_library import CHECKING_MACRO, HOST_ACCESSES, SYSTEM_CALLS
 from cuda_ls.model.effects import Access, Event, Launch, Operand, Summary, Transfer
-from cuda_ls.model.passes.homes import Home, Homes, origins
+from cuda_ls.model.passes.certainty import Certainty, levels, selects
+from cuda_ls.model.passes.homes import Home, Homes, certainty_of_home, may_have_own_new, origins
 from cuda_ls.model.passes.memo import for_each, host_functions
 from cuda_ls.model.passes.other_files import kernel_of
+from cuda_ls.model.passes.surroundings import is_evaluated_in_place, may_be_offloaded, user
 from cuda_ls.model.passes.timeline import pointers_within, running_events, timeline
 from cuda_ls.model.program import Program
-from cuda_ls.model.sizes import POINTEE, ZERO, Symbol
-from cuda_ls.model.types import Type
+from cuda_ls.model.sizes import POINTEE, ZERO, Operation, Symbol
+from cuda_ls.model.types import STD_ARRAY, Type
 from cuda_ls.model.values import Place, Pointer, Value, unknown_value
 from cuda_ls.model.walk.binding import Binding
+from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
 _CPU_FUNCTIONS = ("memcpy", "memmove", "memset")
@@ -23,32 +27,85 @@ class Misuse(NamedTuple):
     event: Event
     site: Site
     home: Home
-    writes: bool = False
+    writes: bool
+    certainty: Certainty
 
 
 @for_each(host_functions)
-def device_memory_on_host(program: Program, summary: Summary) -> list[Misuse]:
+def device_memory_on_host(program: Program, summary: Summary) -> Iterator[Misuse]:
     """What the CPU reads or writes, and variables of the device that host code passes as addresses."""
-    homes, found = program.result(Homes), []
+    homes = program.result(Homes)
     for event in running_events(summary):
         if isinstance(event, Access):
             is_touched = (event.reads or event.writes) and not event.on_device
-            uses = [(homes.of(summary, event.place.root), event.site, event.writes)] if is_touched else []
+            uses = [(event.place.root, event.site, event.writes)] if is_touched else []
         elif isinstance(event, (Transfer, Launch)):
             uses = [
-                (home, operand.site, index == 0 and isinstance(event, Transfer) and event.has_destination)
-                for index, operand in enumerate(_addresses(event))
-                if (home := homes.of_value(summary, operand.value))
+                (
+                    value.pointer.target.root,
+                    site,
+                    index == 0 and isinstance(event, Transfer) and event.has_destination,
+                )
+                for index, (value, site) in enumerate(_addresses(event))
+                if value.pointer
+                and (home := homes.of_value(summary, value))
                 and (home.is_symbol or event.name in _CPU_FUNCTIONS)
             ]
         else:
             continue
-        found += [
-            Misuse(summary, event, site, home, writes)
-            for home, site, writes in uses
-            if home and home.name in ("device", "constant")
-        ]
-    return found
+        for root, site, writes in uses:
+            home = homes.of(summary, root)
+            if home and home.name in ("device", "constant"):
+                certainty = certainty_of_home(summary, event, root, home)
+                if certainty and isinstance(event, Access):
+                    certainty = min(certainty, _certainty_of_touching(summary, event))
+                if certainty:
+                    yield Misuse(summary, event, site, home, writes, certainty)
+
+
+def _certainty_of_touching(summary: Summary, access: Access) -> Certainty:
+    """The walk counts as a read each lvalue that it does not see written or bound."""
+    if any(may_be_offloaded(site) or not is_evaluated_in_place(site) for site in (access.site, *access.via)):
+        return Certainty.UNKNOWN
+    if access.writes:
+        return Certainty.CERTAIN
+    way = levels(summary, access)
+    function = way[-1].summary if way else summary
+    if any(
+        call.name in HOST_ACCESSES and access.site in [site for _, site in call.arguments]
+        for call in function.calls
+    ):
+        return Certainty.CERTAIN
+    if access.type.kind in ("unknown", "opaque") or (access.type.record and not access.type.record.fields):
+        return Certainty.UNKNOWN  # It may be an array, or have nothing to read.
+    taker = user(access.site)
+    if isinstance(taker, tree.Jump) and function.context and function.context.returns.kind == "reference":
+        is_read = bool(access.via) and not _may_bind(user(access.via[0]), way[-2].summary if way else summary)
+        return Certainty.LIKELY if is_read else Certainty.UNKNOWN
+    return Certainty.UNKNOWN if _may_bind(taker, function) else Certainty.CERTAIN
+
+
+def _may_bind(taker: tree.Node | None, summary: Summary) -> bool:
+    """It may take an lvalue's address, or nothing at all, in the place of its value."""
+    if isinstance(taker, tree.Unary):
+        return taker.operator == "&"
+    if isinstance(taker, tree.Cast):
+        return isinstance(taker.type, tree.Builtin) and taker.type.name == "void"
+    if not isinstance(taker, tree.Call):
+        return False
+    if taker.launch is not None:
+        return any(launch.site.start == taker.start and launch.kernel is None for launch in summary.launches)
+    name = taker.callee.name if isinstance(taker.callee, tree.Name) else ""
+    if "Symbol" in name:
+        return True
+    return (
+        name not in SYSTEM_CALLS
+        and not CHECKING_MACRO.search(name)
+        and any(
+            call.site[1:] == (taker.start, taker.end) and call.callee is None and call.api is None
+            for call in summary.calls
+        )
+    )
 
 
 def _addresses(event: Transfer | Launch) -> list[Operand]:
@@ -68,6 +125,7 @@ class HostPointer(NamedTuple):
     home: Home
     access: Access
     memory: Symbol
+    certainty: Certainty
 
 
 @for_each(host_functions)
@@ -81,12 +139,43 @@ def host_pointers_on_device(program: Program, summary: Summary) -> Iterator[Host
             for argument, held in zip(launch.arguments, launch.held, strict=False)
             for value in filter(None, (argument.value, held))
             for pointer in pointers_within(value)
-            if (home := homes.of(summary, pointer.target.root)) and home.name == "host"
+            if (home := homes.of(summary, pointer.target.root))
+            and home.name == "host"
+            and value.type.name != STD_ARRAY
+            and not (
+                home.buffer.kind == "allocation"
+                and "alloc" not in home.buffer.allocator
+                and may_have_own_new(pointer.element)
+            )
         }
         for root, access in kernel_accesses(launch, kernel) if suspects else ():
-            if root in suspects:
-                yield HostPointer(summary, launch, *suspects[root], access, root)
-                break
+            if root in suspects and _is_followed(launch, kernel, access):
+                argument, home = suspects[root]
+                if certainty := certainty_of_home(summary, launch, root, home):
+                    yield HostPointer(summary, launch, argument, home, access, root, certainty)
+                    break
+
+
+def _is_followed(launch: Launch, kernel: Summary, access: Access) -> bool:
+    """The kernel reads or writes through this very pointer, and no argument may keep it from that."""
+    if not (access.reads or access.writes) or len(origins(access.place.root)) > 1:
+        return False
+    binding = Binding(kernel, dict(enumerate(argument.value for argument in launch.arguments)))
+    for guard in access.guards:
+        bound = binding.size(guard)
+        test = bound.atom
+        if isinstance(test, Operation) and test.name == "<" and test.right.constant == 0:
+            return False  # The count is zero.
+        if selects(bound) and guard.symbols and all(map(_is_argument, guard.symbols)):
+            return False
+    return True
+
+
+def _is_argument(symbol: Symbol) -> bool:
+    """Or a field of one, but nothing that is loaded through a pointer."""
+    return (
+        symbol.is_input and symbol.step != POINTEE and (symbol.parent is None or _is_argument(symbol.parent))
+    )
 
 
 def device_twin(program: Program, found: HostPointer) -> str | None:

@@ -4,15 +4,22 @@ from dataclasses import replace
 from functools import cached_property
 
 from cuda_ls.model.effects import Summary, Transfer
+from cuda_ls.model.passes.certainty import (
+    Certainty,
+    certainty_of_passing,
+    certainty_of_running,
+    levels,
+    may_exclude_each_other,
+)
 from cuda_ls.model.passes.extents import indexed_counts, is_length_field
 from cuda_ls.model.passes.faults import SMALL_COUNT, Fault, Memory, memories
 from cuda_ls.model.passes.fills import swapped, unreachable_value
 from cuda_ls.model.passes.layouts import is_byte, is_part, makes_up, same_layout, sole_sizeof
 from cuda_ls.model.passes.memo import for_each, functions
 from cuda_ls.model.program import Program
-from cuda_ls.model.sizes import ONE, PITCH, TRAIT, ZERO, Size, Symbol, UnknownSize, number
-from cuda_ls.model.types import POINTER_BYTES
-from cuda_ls.model.values import Buffer
+from cuda_ls.model.sizes import ONE, PITCH, POINTEE, TRAIT, ZERO, Size, Symbol, UnknownSize, number
+from cuda_ls.model.types import POINTER_BYTES, STD_ARRAY
+from cuda_ls.model.values import Buffer, Pointer
 
 
 def size_faults(program: Program) -> list[Fault]:
@@ -36,7 +43,7 @@ class _Judge:
     def faults(self) -> list[Fault]:
         found = []
         for transfer in self.transfers:
-            if fault := self._judge(transfer):
+            if (fault := self._judge(transfer)) and (fault := self._weighed(fault)).certainty:
                 found.append(fault)
                 if transfer.effect == "allocates":
                     self.suspect.update(
@@ -44,8 +51,45 @@ class _Judge:
                     )
         return found
 
+    def _weighed(self, fault: Fault) -> Fault:
+        """These two rest on the values of sizes, which a test on the way may have ruled out."""
+        if fault.kind not in ("overrun", "overflow"):
+            return fault
+        summary, transfer = self.summary, fault.transfer
+        reasons = [certainty_of_running(summary, transfer)]
+        if summary.instance and summary.instance.all_arguments:  # A branch may be for another instance.
+            reasons += map(certainty_of_passing, levels(summary, transfer)[:1])
+        if fault.buffer and fault.memory:
+            reasons.append(self._certainty_of_end(transfer, fault.memory.pointer, fault.buffer))
+        return replace(fault, certainty=min(reasons))
+
+    def _certainty_of_end(self, transfer: Transfer, pointer: Pointer, buffer: Buffer) -> Certainty:
+        """That the memory ends where its buffer does."""
+        root = pointer.target.root
+        if transfer.effect == "covers":  # These calls work on whole pages.
+            return Certainty.UNKNOWN if "Register" in transfer.name else Certainty.LIKELY
+        if pointer.target.steps:  # A member array may stand for all that follows it.
+            whole = root.storage.bytes if root.storage else None
+            fits = whole and transfer.total and not _exceeds(transfer.total.plain, whole.plain, transfer)
+            counts_struct = transfer.total and any(sizeof.type.record for sizeof in transfer.total.sizeofs)
+            return (
+                Certainty.UNKNOWN
+                if (fits and root.step == POINTEE) or (counts_struct and (fits or not whole))
+                else Certainty.LIKELY
+            )
+        if any(
+            may_exclude_each_other(other, transfer)
+            for other in self._by_memory.get(root, ())
+            if other.effect == "allocates"
+        ):
+            return Certainty.UNKNOWN
+        # An empty container is waiting to be filled, perhaps by an operator that we do not follow.
+        return Certainty.LIKELY if buffer.kind == "container" and buffer.bytes == ZERO else Certainty.CERTAIN
+
     def _judge(self, transfer: Transfer) -> Fault | None:
         count, known = transfer.count.value.size, memories(transfer)
+        if count and any(sizeof.pointer_to and sizeof.type.name == STD_ARRAY for sizeof in count.sizeofs):
+            return None  # We follow such a parameter as a pointer, so its size is lost.
         overflow = next((each for each in count.narrowings if each.overflows), None) if count else None
         if overflow:
             return Fault("overflow", transfer, narrowing=overflow)

@@ -213,7 +213,7 @@ def call_method(
         return None
     if name in ("data", "get", "begin", "cbegin"):
         elements = elements_of(*owner)
-        is_raw = name == "get" and elements.type.inner
+        is_raw = (name == "get" and elements.type.inner) or type.kind == "array"
         return Value(
             types.pointer_to(elements.type.inner or UNKNOWN) if is_raw else elements.type.decayed,
             pointer=elements.pointer,
@@ -226,6 +226,11 @@ def call_method(
     if name in ("end", "cend", "empty", "capacity"):
         return unknown_value(UNKNOWN)
     if name in ("resize", "assign", "reset") and value.place and arguments:
-        walk.write(value.place, construct_holder(walk, type, arguments[:1], site))
+        given_arguments = arguments[:1] if type.is_sequence else arguments  # The second is a deleter.
+        walk.write(value.place, construct_holder(walk, type, given_arguments, site))
+        return NOTHING
+    if name == "swap" and value.place and arguments and (other := arguments[0].value).place:
+        walk.write(value.place, other)
+        walk.write(other.place, value)
         return NOTHING
     return None

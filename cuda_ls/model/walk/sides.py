@@ -3,7 +3,7 @@
 from cuda_ls.cuda import cooperation, host_library
 from cuda_ls.model.effects import Call, Crossing
 from cuda_ls.model.instances import Instance
-from cuda_ls.model.scopes import THREAD_SYMBOLS, Function, Variable
+from cuda_ls.model.scopes import THREAD_SYMBOLS, Function, Overloads, Variable
 from cuda_ls.model.walk.core import Walk
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
@@ -16,10 +16,17 @@ def _side(walk: Walk) -> str | None:
     function = context.function
     if function is None or walk.doubts or function.item.uncertain or function.is_ambiguous:
         return None
+    if function.node.name.scope and function.owner is None and function not in _declared(function):
+        return None  # A method of a class that we cannot see, where its qualifiers and its other members are.
     if context.on_device:
         return None if context.on_host else "device"
     # A lambda may be the device's, through a macro that we cannot see.
     return None if function.may_run_on_device or walk.region.is_doubtful else "host"
+
+
+def _declared(function: Function) -> list[Function]:
+    overloads = function.scope.names.get(function.name)
+    return overloads.functions if isinstance(overloads, Overloads) else []
 
 
 def note_call(walk: Walk, function: Function, call: Call) -> None:

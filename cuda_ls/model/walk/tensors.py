@@ -6,12 +6,14 @@ from cuda_ls.model.effects import Call, Operand
 from cuda_ls.model.instances import Argument
 from cuda_ls.model.sizes import SHAPE, Size, Symbol, of
 from cuda_ls.model.types import BUILTIN, UNKNOWN, VOID, Type
-from cuda_ls.model.values import Buffer, Place, Pointer, Value, pointer_into, unknown_value
+from cuda_ls.model.values import Buffer, Place, Pointer, Value, integer, pointer_into, unknown_value
+from cuda_ls.model.walk.accesses import hand_over
 from cuda_ls.model.walk.core import Walk
 from cuda_ls.syntax import tree
 
 TENSOR = types.opaque("Tensor")
 SIZES = types.opaque("the sizes of a tensor")
+_DENSE = "whether it is contiguous"
 _STREAM = types.opaque("CUDAStream")
 
 
@@ -74,6 +76,12 @@ def call_tensor(walk: Walk, owner: Operand, call: Call, given: tuple[Argument, .
         return Value(SIZES, identity=tensor.identity)
     if name in host_library.NEW_TENSORS:
         return _new_tensor(walk, call)
+    if name in ("resize_", "resize_as_", "is_contiguous") and tensor.place:
+        # Resizing makes it dense, and whoever asks makes sure that it is.
+        walk.state.write(tensor.place.then(_DENSE), integer(1))
+    if name in ("resize_", "resize_as_"):
+        hand_over(walk, tensor, "escaped", owner.site)
+        return tensor
     if name in host_library.TENSOR_COPIES:
         return _copy(walk, owner, call)
     return unknown_value(UNKNOWN) if host_library.TENSOR_QUERIES.fullmatch(name) else None
@@ -84,7 +92,8 @@ def _copy(walk: Walk, owner: Operand, call: Call) -> Value:
         walk.act("drops copy", call.name, call.site, [owner])
     data = owner.value.field("data", types.pointer_to(VOID))
     storage = data.pointer.target.root.storage if data.pointer else None
-    if call.name == "contiguous" and owner.value.place and storage:
+    is_dense = storage or owner.value.field(_DENSE, UNKNOWN).constant
+    if call.name == "contiguous" and owner.value.place and is_dense:
         return Value(TENSOR, identity=owner.value.identity, fields={"data": data})  # It is dense already.
     copy = Value(data.type, pointer=pointer_into(Buffer(None, "unknown", call.site, "temporary")))
     return Value(TENSOR, identity=owner.value.identity, fields={"data": copy})

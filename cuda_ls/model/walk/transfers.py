@@ -2,13 +2,13 @@
 
 import re
 
-from cuda_ls.cuda.api import Api
+from cuda_ls.cuda.api import NCCL_TYPE_BYTES, Api
 from cuda_ls.model import types
 from cuda_ls.model.effects import Call, Operand, OptIn, Transfer
 from cuda_ls.model.sizes import ONE, PITCH, POINTEE, Size, Symbol
 from cuda_ls.model.types import SIZE_T, UNKNOWN, VOID, Type
 from cuda_ls.model.values import Buffer, Value, pointer_into, unknown_value
-from cuda_ls.model.walk.accesses import pointers_in, touch
+from cuda_ls.model.walk.accesses import hand_over, pointers_in, touch
 from cuda_ls.model.walk.binding import typed_by_address
 from cuda_ls.model.walk.core import Walk
 from cuda_ls.model.walk.memory import dereference, forget_pointee, pointer_at
@@ -17,12 +17,22 @@ from cuda_ls.syntax.items import Site
 
 _VOID_POINTER = types.pointer_to(VOID)
 _SHARED_ATTRIBUTE = "cudaFuncAttributeMaxDynamicSharedMemorySize"
+_C_FUNCTIONS = frozenset({"malloc", "calloc", "realloc", "free", "memcpy", "memmove", "memset"})
+POOL = "cudaMallocFromPoolAsync"
+"""The allocator of memory from a given pool, which may be one of host memory."""
 _SIZED_EFFECTS = {"allocates", "copies", "sets", "counts", "covers"}
 
 
 def apply_api(walk: Walk, api: Api, call: Call) -> Value | None:
     """Gives the call's value, if that is no status."""
+    if api.name in _C_FUNCTIONS and len(call.arguments) != len(api.roles):  # An overload of the project's.
+        for value, site in call.arguments:
+            hand_over(walk, value, "escaped", site)
+        walk.act("unseen", call.name, call.name_site)
+        return None
     roles = dict(zip(api.roles, call.arguments, strict=False))
+    if _takes_pool(api, call):
+        roles["stream"] = call.arguments[3]
     if api.effect == "sets_attribute" and "value" in roles:
         if roles["attribute"].value.meaning == _SHARED_ATTRIBUTE or not isinstance(
             roles["attribute"].value.meaning, str
@@ -53,7 +63,9 @@ def apply_api(walk: Walk, api: Api, call: Call) -> Value | None:
     transfer.is_row, transfer.is_one_element = "width" in roles, "element_size" in roles
     transfer.pitches = tuple(each for name, each in roles.items() if name.endswith("_pitch"))
     transfer.counts_elements = count is roles.get("count")
-    if api.name == "calloc" and (first := roles["count"].value.size) and first.sizeofs:
+    if "datatype" in roles:
+        _count_in_datatype(transfer, roles["datatype"].value)
+    elif api.name == "calloc" and (first := roles["count"].value.size) and first.sizeofs:
         transfer.count = roles["count"]  # Its arguments commute.
     elif "element_size" in roles and count.value.size and count.value.size.sizeofs:
         for name in ("count", "columns"):
@@ -64,24 +76,40 @@ def apply_api(walk: Walk, api: Api, call: Call) -> Value | None:
     transfer.array = roles["array"].site if "array" in roles else None
     walk.summary.transfers.append(transfer)
     walk.summary.events.append(transfer)
-    walk.summary.registers |= "Register" in api.name
+    walk.summary.registers |= api.effect == "covers"
     if api.effect == "allocates":
-        return _allocate(walk, api, transfer, roles)
+        return _allocate(walk, api, transfer, roles, POOL if _takes_pool(api, call) else api.name)
     transfer.memory = [
         _memory(roles, name) for name in ("dst", "dst_symbol", "src", "src_symbol") if name in roles
     ]
     if named := roles.get("dst_symbol") or roles.get("src_symbol"):
         # The C++ overload takes `&variable` for a symbol of its own, unless it is cast to `const void *`.
         text = named.site.expanded
-        transfer.symbol = (
-            named.site if "&" not in text or re.search(r"const\s+void|void\s+const", text) else None
+        is_cast = re.search(r"const\s+void|void\s+const", text) or (
+            named.value.type.spelled and named.site.contains(named.value.type.spelled)
         )
+        transfer.symbol = named.site if "&" not in text or is_cast else None
     if "dst" in roles and (written := roles["dst"].value.pointer):
         forget_pointee(walk, written)
     if "src" in roles:
         _copy_pointers(walk, transfer, roles["src"])
     _tie(walk, transfer)
     return None
+
+
+def _takes_pool(api: Api, call: Call) -> bool:
+    """`cudaMallocAsync` has an overload for that."""
+    return api.effect == "allocates" and "stream" in api.roles and len(call.arguments) == 4
+
+
+def _count_in_datatype(transfer: Transfer, datatype: Value) -> None:
+    """A count of `ncclChar` is one of bytes. In a datatype that we do not know, a count tells nothing."""
+    unit = NCCL_TYPE_BYTES.get(str(datatype.meaning))
+    count = transfer.count.value.size
+    if unit == 1:
+        transfer.counts_elements = False
+    elif unit is None or (count and any(sizeof.type.element.size != unit for sizeof in count.sizeofs)):
+        transfer.count = Operand(unknown_value(SIZE_T), transfer.count.site)
 
 
 def _copy_pointers(walk: Walk, transfer: Transfer, source: Operand) -> None:
@@ -109,12 +137,17 @@ def _unpack(roles: dict[str, Operand]) -> None:
         return Operand(value, operand.site)
 
     if params := roles.get("params"):
-        has_array = any(name in (params.value.fields or {}) for name in ("srcArray", "dstArray"))
+        given = params.value.fields or {}
+        arrays = [name for name in ("src", "dst") if _is_set(given.get(f"{name}Array"))]
+        # Where an end has both an array and a pointer, one is null, and we cannot tell which.
+        has_array = any(not _is_set(given.get(f"{name}Ptr")) for name in arrays)
         roles["element_extent" if has_array else "extent"] = field(params, "extent")
         for role in ("src", "dst"):
             if f"{role}Ptr" in (params.value.fields or {}):
                 roles[f"{role}_pitched"] = field(params, f"{role}Ptr")
-        if not params.value.fields or not (has_array or {"src_pitched", "dst_pitched"} <= roles.keys()):
+        if not params.value.fields or not (
+            has_array or (not arrays and {"src_pitched", "dst_pitched"} <= roles.keys())
+        ):
             del roles["extent"]
     for role in ("src", "dst"):
         if pitched := roles.get(f"{role}_pitched"):
@@ -123,6 +156,10 @@ def _unpack(roles: dict[str, Operand]) -> None:
         roles["width"] = field(extent, "width", type=SIZE_T)
     if extent := roles.get("element_extent"):
         roles["count"] = field(extent, "width", type=SIZE_T)
+
+
+def _is_set(field: Value | None) -> bool:
+    return field is not None and field.constant != 0
 
 
 def _total(roles: dict[str, Operand]) -> Size | None:
@@ -159,9 +196,11 @@ def _memory(roles: dict[str, Operand], name: str) -> Operand:
     return Operand(value, site)
 
 
-def _allocate(walk: Walk, api: Api, transfer: Transfer, roles: dict[str, Operand]) -> Value | None:
+def _allocate(
+    walk: Walk, api: Api, transfer: Transfer, roles: dict[str, Operand], allocator: str
+) -> Value | None:
     home = "unknown" if walk.on_device else api.home or "unknown"
-    buffer = Buffer(None if transfer.is_row else transfer.total, home, transfer.site, allocator=api.name)
+    buffer = Buffer(None if transfer.is_row else transfer.total, home, transfer.site, allocator=allocator)
     address = roles.get("out")
     fresh = Operand(
         Value(_VOID_POINTER, pointer=pointer_into(buffer)), address.site if address else transfer.site

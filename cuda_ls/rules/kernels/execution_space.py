@@ -11,8 +11,12 @@ Good:
     __host__ __device__ float square(float x) { return x * x; }
     __global__ void squares(float *x) { x[threadIdx.x] = square(x[threadIdx.x]); }
 
-Not reported: `constexpr` functions, calls from `__host__ __device__` functions, a function behind a qualifier
-macro that we cannot see, and one that shares its name with a function of the device's own library.
+It is a warning where nvcc may never compile the use: in a template that nothing instantiates, in an inline
+function that no kernel calls, and in a `.h` file that is checked by itself.
+
+Not reported: files for the host compiler; `constexpr` functions; calls from `__host__ __device__` functions;
+a function behind a qualifier macro that we cannot see, and the arguments of such a macro; and a name that may
+also stand for an overload on the other side, a member of an unseen class or something in a missing header.
 
 Fix: makes the function `__host__ __device__`. Unsafe, because its body must then suit both.
 """
@@ -25,6 +29,7 @@ from cuda_ls.lint.registry import rule
 from cuda_ls.model.effects import Crossing
 from cuda_ls.model.passes.crossings import crossings
 from cuda_ls.model.program import Program
+from cuda_ls.rules.wording import severity_of
 from cuda_ls.text.edits import insert
 
 _MESSAGES = {
@@ -49,10 +54,10 @@ _MESSAGES = {
 
 @rule("execution-space", Severity.ERROR, per_arch=True)
 def execution_space(program: Program) -> Iterator[Finding]:
-    for crossing in crossings(program):
+    for crossing, certainty in sorted(crossings(program), key=lambda found: -found[1]):
         related = (Related(crossing.declared.span, "declared here"),) if crossing.declared else ()
         message = _MESSAGES[crossing.kind].format(crossing.name)
-        yield Finding(crossing.site.span, message, related, partial(_fixes, crossing))
+        yield Finding(crossing.site.span, message, related, partial(_fixes, crossing), severity_of(certainty))
 
 
 def _fixes(crossing: Crossing) -> Iterator[Fix | None]:

@@ -24,7 +24,10 @@ Good:
         return cudaGetLastError();
     }
 
-Not reported: sizes that are not known, and those that `launch-swapped` or `grid-truncation` explain.
+It is a warning for an empty x axis, and in a template, whose instance may never run.
+
+Not reported: sizes that are not known or that the program tests first, a caller's count of zero, a test that
+expects the failure, and sizes that `launch-swapped` or `grid-truncation` explain.
 
 Fix: none, because the work must be divided in another way.
 """
@@ -33,14 +36,14 @@ from collections.abc import Iterator
 
 from cuda_ls.lint.finding import Finding, Related, Severity
 from cuda_ls.lint.registry import rule
-from cuda_ls.model.passes.launch_shapes import excesses
+from cuda_ls.model.passes.launch_limits import failing_launches
 from cuda_ls.model.program import Program
-from cuda_ls.rules.wording import callers
+from cuda_ls.rules.wording import callers, severity_of
 
 
 @rule("launch-limits", Severity.ERROR)
 def launch_limits(program: Program) -> Iterator[Finding]:
-    for launch, what, axis, value, limit in excesses(program):
+    for (launch, what, axis, value, limit), certainty in failing_launches(program):
         related = callers(launch)
         if what.startswith("empty"):
             problem, advice = f"The {what.split()[1]} is 0 along {axis}", "Each axis needs at least 1."
@@ -57,4 +60,5 @@ def launch_limits(program: Program) -> Iterator[Finding]:
         else:
             problem = f"The grid has {value:,} blocks along {axis}, but the limit is {limit:,}"
             advice = "Let each block do more." if axis == "x" else "Put the long axis along x."
-        yield Finding(launch.name_site.span, f"{problem}: `{launch.name}` never runs. {advice}", related)
+        message = f"{problem}: `{launch.name}` never runs. {advice}"
+        yield Finding(launch.name_site.span, message, related, severity=severity_of(certainty))

@@ -9,36 +9,42 @@ Bad:
 Good:
     cudaError_t make(float *&p, size_t n) { return cudaMalloc(&p, n * sizeof(float)); }
 
-Not reported: a parameter whose memory the function releases, stores or returns.
+It is an error where the pointer is unset or null, and otherwise a warning.
 
-Fix: adds the `&`, which is safe. For a parameter it makes that a reference, which is unsafe, because callers
-must then pass a variable.
+Not reported: a parameter whose memory the function releases, stores or returns, or whose type we cannot see;
+and raw bytes that may be meant to hold the pointer.
+
+Fix: adds the `&`, which is safe where the pointer is unset or null. For a parameter it makes that a
+reference, which is unsafe, because callers must then pass a variable.
 """
 
-import re
 from collections.abc import Iterator
 from functools import partial
 
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.model.effects import Transfer
+from cuda_ls.model.passes.certainty import Certainty
 from cuda_ls.model.passes.faults import pointer_name
 from cuda_ls.model.passes.leaks import Leak, leaks, missing_addresses
+from cuda_ls.model.passes.surroundings import is_variable
 from cuda_ls.model.program import Program
-from cuda_ls.rules.wording import callers
+from cuda_ls.rules.safety import has_one_meaning
+from cuda_ls.rules.wording import callers, severity_of
 from cuda_ls.text.edits import insert
 
 
 @rule("alloc-address", Severity.ERROR)
 def alloc_address(program: Program) -> Iterator[Finding]:
-    for transfer in missing_addresses(program):
+    for transfer, certainty in missing_addresses(program):
         assert transfer.value
         name = pointer_name(transfer.value.site)
         message = (
             f"`{transfer.name}` needs the address of `{name}`, but gets its value: `{name}` is never set, "
             f"and the call fails or overwrites other memory. Write `&{name}`."
         )
-        yield Finding(transfer.name_site.span, message, callers(transfer), partial(_add_address, transfer))
+        fixes = partial(_add_address, transfer, certainty)
+        yield Finding(transfer.name_site.span, message, callers(transfer), fixes, severity_of(certainty))
     for leak in program.result(leaks):
         if (parameter := leak.parameter) and parameter.storage and not leak.allocation.via:
             message = (
@@ -47,16 +53,24 @@ def alloc_address(program: Program) -> Iterator[Finding]:
                 "Take the parameter by reference, or return the pointer."
             )
             related = (Related(parameter.storage.site.span, "a copy of the caller's"),)
-            yield Finding(leak.allocation.name_site.span, message, related, partial(_by_reference, leak))
+            yield Finding(
+                leak.allocation.name_site.span,
+                message,
+                related,
+                partial(_by_reference, leak),
+                Severity.WARNING,
+            )
 
 
-def _add_address(transfer: Transfer) -> Iterator[Fix | None]:
+def _add_address(transfer: Transfer, certainty: Certainty) -> Iterator[Fix | None]:
     assert transfer.value
     site = transfer.value.site
     name, span = pointer_name(site), site.spelled
     start = site.source.text.rfind(name, span.start, span.end) if span else -1
-    if span and start >= 0 and not transfer.via and re.fullmatch(r"[\w.>\[\]-]+", name):
-        yield offer(f"Pass &{name}", [insert(span.path, start, "&")], safe=True, is_sure=True)
+    if span and start >= 0 and not transfer.via and is_variable(site) and name not in ("NULL", "nullptr"):
+        # Without a cast, the address of a typed pointer does not suit every allocator.
+        is_safe = certainty is Certainty.CERTAIN and has_one_meaning(site) and start > span.start
+        yield offer(f"Pass &{name}", [insert(span.path, start, "&")], safe=is_safe, is_sure=True)
 
 
 def _by_reference(leak: Leak) -> Iterator[Fix | None]:

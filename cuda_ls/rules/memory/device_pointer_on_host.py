@@ -16,8 +16,12 @@ Good:
         return status;
     }
 
-Not reported: taking an element's address, managed and pinned memory, Thrust's `device_ptr` and
-`device_vector`, and a pointer that may be either kind.
+It is a warning where the pointer is a member or a global that another function allocates. A function's uses
+of one pointer make one finding.
+
+Not reported: taking an element's address, or passing the element to code that we cannot see; managed and
+pinned memory; Thrust's `device_ptr` and `device_vector`; a pointer that may be either kind; a branch that may
+be meant for host memory alone; and code that OpenACC or OpenMP offloads.
 
 Fix: allocates managed memory instead. Unsafe, because an explicit `cudaMemcpy` may serve better.
 """
@@ -31,27 +35,30 @@ from cuda_ls.lint.statements import replace
 from cuda_ls.model.effects import Transfer
 from cuda_ls.model.passes.placement import Misuse, device_memory_on_host
 from cuda_ls.model.program import Program
-from cuda_ls.rules.wording import accessed_name, callers, origin
+from cuda_ls.rules.wording import accessed_name, callers, one_for_each_cause, origin, severity_of
 
 
 @rule("device-pointer-on-host", Severity.ERROR)
 def device_pointer_on_host(program: Program) -> Iterator[Finding]:
-    lines = set()
-    for misuse in sorted(device_memory_on_host(program), key=lambda each: len(each.event.via)):
-        event = misuse.event
-        site = event.name_site if isinstance(event, Transfer) else misuse.site
-        line = site.source.path, site.source.line_of(site.span.start)
-        if misuse.home.is_symbol or line in lines:
-            continue
-        lines.add(line)
-        who = f"`{event.name}`" if isinstance(event, Transfer) else "this"
-        message = (
-            f"`{accessed_name(misuse.site)}` points to device memory, and {who} "
-            f"{'writes' if misuse.writes else 'reads'} "
-            "it on the host: the program crashes. Copy with `cudaMemcpy`, or allocate managed memory."
-        )
-        related = (*origin(misuse.home.buffer), *callers(event))
-        yield Finding(site.span, message, related, partial(_fixes, misuse))
+    misuses = [misuse for misuse in device_memory_on_host(program) if not misuse.home.is_symbol]
+    misuses.sort(key=lambda misuse: (-misuse.certainty, len(misuse.event.via)))
+    return one_for_each_cause(
+        ((misuse.site.item, misuse.home.buffer.site, accessed_name(misuse.site)), _finding(misuse))
+        for misuse in misuses
+    )
+
+
+def _finding(misuse: Misuse) -> Finding:
+    event = misuse.event
+    site = event.name_site if isinstance(event, Transfer) else misuse.site
+    who = f"`{event.name}`" if isinstance(event, Transfer) else "this"
+    message = (
+        f"`{accessed_name(misuse.site)}` points to device memory, and {who} "
+        f"{'writes' if misuse.writes else 'reads'} "
+        "it on the host: the program crashes. Copy with `cudaMemcpy`, or allocate managed memory."
+    )
+    related = (*origin(misuse.home.buffer), *callers(event))
+    return Finding(site.span, message, related, partial(_fixes, misuse), severity_of(misuse.certainty))
 
 
 def _fixes(misuse: Misuse) -> Iterator[Fix | None]:

@@ -11,11 +11,16 @@ Good:
     __constant__ float gain;
     cudaError_t set(float value) { return cudaMemcpyToSymbol(gain, &value, sizeof(gain)); }
 
-Not reported: `sizeof`, `__managed__` variables, the calls that take a symbol, and a variable that goes to
-code that we cannot see. Only the first use in a function is reported.
+`cudaMalloc(&p, ...)` of such a pointer is reported at the allocation alone. It is a warning where no device
+code uses the variable, and so is a read of a variable that has an initial value.
 
-Fix: drops the `&`, or turns `cudaMemcpy` into `cudaMemcpyToSymbol` or `cudaMemcpyFromSymbol`. Safe. For other
-uses of a `__device__` variable it offers `__managed__`, which is unsafe.
+Not reported: `sizeof`, `__managed__` variables, the calls that take a symbol, a variable that goes to code
+that we cannot see, reading a constant's initial value, and a variable that is copied onto itself, as in
+`cudaMemcpyToSymbol(v, &v, ...)`. Only the first use in a function is reported.
+
+Fix: drops the `&`, or turns `cudaMemcpy` into `cudaMemcpyToSymbol` or `cudaMemcpyFromSymbol`. That is safe,
+except in templates and helpers. For other uses it offers `__managed__`, or drops `__device__` from a pointer
+that only the host uses. Both are unsafe.
 """
 
 import re
@@ -27,21 +32,25 @@ from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import replace
 from cuda_ls.model import Site
 from cuda_ls.model.effects import Access, Launch, Transfer
+from cuda_ls.model.passes.certainty import Certainty
 from cuda_ls.model.passes.faults import pointer_name
-from cuda_ls.model.passes.placement import Misuse, device_memory_on_host
+from cuda_ls.model.passes.placement import Misuse
+from cuda_ls.model.passes.symbols import Allocation, allocations_into_symbols, symbols_on_host
+from cuda_ls.model.passes.timeline import own_site
 from cuda_ls.model.program import Program
-from cuda_ls.rules.wording import origin
+from cuda_ls.model.values import Buffer
+from cuda_ls.rules.safety import has_one_meaning, is_shadowed
+from cuda_ls.rules.wording import origin, severity_of
 from cuda_ls.text.edits import Edit, insert
 from cuda_ls.text.source import Span
 
 
 @rule("device-symbol-on-host", Severity.ERROR)
 def device_symbol_on_host(program: Program) -> Iterator[Finding]:
+    yield from map(_at_allocation, program.result(allocations_into_symbols))
     seen = set()
-    for misuse in sorted(device_memory_on_host(program), key=lambda each: len(each.event.via)):
+    for misuse in sorted(symbols_on_host(program), key=lambda misuse: len(misuse.event.via)):
         event, variable = misuse.event, misuse.home.buffer
-        if not misuse.home.is_symbol:
-            continue
         place = _naming(variable.site.expanded, [misuse.site, *event.via])
         context = misuse.summary.context_at(place)
         key = context and context.function, variable
@@ -65,7 +74,37 @@ def device_symbol_on_host(program: Program) -> Iterator[Finding]:
                 f"{name}, so its address on the host is not a device address. "
                 "Use the calls that take a symbol, or get the address with `cudaGetSymbolAddress`."
             )
-        yield Finding(place.span, message, origin(variable), partial(_fixes, misuse))
+        fixes = partial(_fixes, program, misuse)
+        yield Finding(place.span, message, origin(variable), fixes, severity_of(misuse.certainty))
+
+
+def _at_allocation(allocation: Allocation) -> Finding:
+    transfer, variable = allocation.transfer, allocation.variable
+    name, qualifier = variable.site.expanded, f"__{variable.home}__"
+    message = f"`{name}` is a `{qualifier}` variable, and `{transfer.name}` sets only the host's placeholder"
+    span, related = own_site(transfer).span if transfer.via else transfer.name_site.span, origin(variable)
+    if allocation.is_used_on_device:
+        message += (
+            f": on the device `{name}` stays unset. Allocate into a host pointer, and copy that with "
+            "`cudaMemcpyToSymbol`."
+        )
+        return Finding(span, message, related)
+    message += f". No device code here uses `{name}`, so drop `{qualifier}`."
+    return Finding(span, message, related, partial(_drop_qualifier, variable), Severity.WARNING)
+
+
+def _drop_qualifier(variable: Buffer) -> Iterator[Fix | None]:
+    if keyword := _qualifier(variable):
+        text = variable.site.source.text
+        end = keyword.end + (text[keyword.end] == " ")
+        yield offer(f"Drop __{variable.home}__", [Edit(keyword._replace(end=end), "")])
+
+
+def _qualifier(variable: Buffer) -> Span | None:
+    declared, keyword = variable.site, f"__{variable.home}__"
+    span = declared.spelled
+    start = declared.item.file.scan.code.rfind(keyword, declared.item.start, span.start) if span else -1
+    return Span(span.path, start, start + len(keyword)) if span and start >= 0 else None
 
 
 def _naming(name: str, uses: list[Site]) -> Site:
@@ -81,15 +120,21 @@ def _naming(name: str, uses: list[Site]) -> Site:
     return uses[0]
 
 
-def _fixes(misuse: Misuse) -> Iterator[Fix | None]:
+def _fixes(program: Program, misuse: Misuse) -> Iterator[Fix | None]:
     event, declared = misuse.event, misuse.home.buffer.site
     name = declared.expanded
     if isinstance(event, Transfer) and re.fullmatch(
         rf"{re.escape(name)}|&{re.escape(name)}\[0\]", pointer_name(misuse.site)
     ):
         bare = replace(misuse.site, name)
+        is_safe = (
+            misuse.certainty is Certainty.CERTAIN
+            and not event.via
+            and has_one_meaning(event.site)
+            and not is_shadowed(program, name, event.site)
+        )
         if "Symbol" in event.name:
-            yield offer(f"Pass `{name}` itself", bare, safe=True, is_sure=True)
+            yield offer(f"Pass `{name}` itself", bare, safe=is_safe, is_sure=True)
         elif event.name in ("cudaMemcpy", "cudaMemcpyAsync") and event.direction and bare:
             call = event.name.replace("Memcpy", f"Memcpy{'To' if misuse.writes else 'From'}Symbol")
             renamed, kind = replace(event.name_site, call), event.direction.site.spelled
@@ -97,11 +142,15 @@ def _fixes(misuse: Misuse) -> Iterator[Fix | None]:
                 yield offer(
                     f"Use {call}",
                     [*renamed, *bare, insert(kind.path, kind.start, "0, ")],
-                    safe=True,
+                    safe=is_safe and _suits_symbol(event, misuse.writes),
                     is_sure=True,
                 )
-    elif isinstance(event, Access | Launch) and (span := declared.spelled):
-        start = declared.source.text.rfind("__device__", declared.item.start, span.start)
-        if start >= 0:
-            keyword = Span(span.path, start, start + len("__device__"))
-            yield offer(f"Make `{name}` __managed__", [Edit(keyword, "__managed__")])
+    elif isinstance(event, Access | Launch) and misuse.home.name == "device":
+        keyword = _qualifier(misuse.home.buffer)
+        yield offer(f"Make `{name}` __managed__", keyword and [Edit(keyword, "__managed__")])
+
+
+def _suits_symbol(copy: Transfer, is_destination: bool) -> bool:
+    """The kind puts the variable's end on the device, and the other end on the host."""
+    kind = copy.direction.value.meaning if copy.direction else None
+    return kind == ("cudaMemcpyHostToDevice" if is_destination else "cudaMemcpyDeviceToHost")

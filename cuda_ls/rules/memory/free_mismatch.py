@@ -20,10 +20,14 @@ Good:
         if (cudaMalloc(&x, n * sizeof(float)) == cudaSuccess) cudaFree(x);
     }
 
-Not reported: a pointer that may come from allocations of several kinds, and classes with their own `operator
-new`.
+It is an error where `free` or `delete` gets CUDA's memory or a variable, and otherwise a warning.
 
-Fix: calls the right function. Safe.
+Not reported: a pointer that may come from allocations of several kinds, a branch that may be meant for
+another kind, and classes that may have their own `operator new`.
+
+Fix: calls the right function. It is safe in the place of a `free` or `delete` of CUDA's memory, and for
+`delete[]`, where the function allocates and releases that memory once. Otherwise it is unsafe: the program
+may rely on memory that the failing call never released.
 """
 
 import re
@@ -33,17 +37,22 @@ from functools import partial
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import replace, statement_start
+from cuda_ls.model.passes.certainty import Certainty
 from cuda_ls.model.passes.faults import pointer_name
-from cuda_ls.model.passes.lifetimes import Mismatch, mismatches
+from cuda_ls.model.passes.homes import CUDA_HOMES
+from cuda_ls.model.passes.lifetimes import Mismatch, mismatches, other_releases
+from cuda_ls.model.passes.surroundings import is_unqualified_pointer, is_whole_statement
 from cuda_ls.model.program import Program
-from cuda_ls.rules.wording import MEMORY, callers, origin
+from cuda_ls.model.sizes import ZERO
+from cuda_ls.rules.safety import has_one_meaning, is_shadowed
+from cuda_ls.rules.wording import MEMORY, callers, grouped, origin, severity_of
 from cuda_ls.text.edits import Edit
 from cuda_ls.text.source import Span
 
 
 @rule("free-mismatch", Severity.ERROR)
 def free_mismatch(program: Program) -> Iterator[Finding]:
-    for mismatch in mismatches(program):
+    for mismatch in sorted(mismatches(program), key=lambda found: (-found.certainty, len(found.release.via))):
         release, home = mismatch.release, mismatch.home
         name = pointer_name(release.operands[0].site)
         if release.kind == "owns":
@@ -68,17 +77,60 @@ def free_mismatch(program: Program) -> Iterator[Finding]:
                 f"`{release.name}`."
             )
         related = (*origin(home.buffer), *callers(release))
-        yield Finding(release.site.span, message, related, partial(_fixes, mismatch))
+        severity = severity_of(mismatch.certainty) if _crashes(mismatch) else Severity.WARNING
+        yield Finding(release.site.span, message, related, partial(_fixes, program, mismatch), severity)
 
 
-def _fixes(mismatch: Mismatch) -> Iterator[Fix | None]:
+def _crashes(mismatch: Mismatch) -> bool:
+    """CUDA's functions only fail, and the host's allocators mostly share one heap."""
+    is_foreign = mismatch.home.name in CUDA_HOMES or not mismatch.right
+    return is_foreign and not mismatch.release.name.startswith("cu")
+
+
+def _is_safe(program: Program, mismatch: Mismatch) -> bool:
+    release, (value, pointer) = mismatch.release, mismatch.release.operands[0]
+    element = value.type.inner
+    assert value.pointer
+    # Only `delete` runs a destructor.
+    has_class = (
+        element is None
+        or element.kind in ("opaque", "unknown")
+        or bool(element.record and element.record.scope)
+    )
+    return (
+        mismatch.certainty is Certainty.CERTAIN
+        and (_crashes(mismatch) or (release.name, mismatch.right) == ("delete", "delete[]"))
+        and not (release.name.startswith("delete") and has_class)
+        and not release.via
+        and value.pointer.offset == ZERO
+        and has_one_meaning(release.site)
+        and has_one_meaning(pointer)
+        and is_whole_statement(release.site)
+        and not is_shadowed(program, mismatch.right, release.site)
+        and not other_releases(mismatch.summary, release, value.pointer.target.root)
+    )
+
+
+def _as_void_pointer(mismatch: Mismatch) -> str:
+    """`delete` takes a pointer to `const`, which the functions do not."""
+    pointer = mismatch.release.operands[0].site
+    declared = [local.site for local in mismatch.summary.locals if local.name == pointer.text]
+    is_plain = declared and all(map(is_unqualified_pointer, declared))
+    return pointer.text if is_plain else f"(void *){grouped(pointer)}"
+
+
+def _fixes(program: Program, mismatch: Mismatch) -> Iterator[Fix | None]:
     release, right = mismatch.release, mismatch.right
     if release.kind == "owns" or not right:
         return
-    pointer = release.operands[0].site
+    pointer, is_safe = release.operands[0].site, _is_safe(program, mismatch)
     if release.name.startswith("delete"):
-        text = f"{right} {pointer.text}" if right.startswith("delete") else f"{right}({pointer.text})"
-        yield offer(f"Use {right}", replace(release.site, text), safe=True, is_sure=True)
+        text = (
+            f"{right} {pointer.text}"
+            if right.startswith("delete")
+            else f"{right}({_as_void_pointer(mismatch)})"
+        )
+        yield offer(f"Use {right}", replace(release.site, text), safe=is_safe, is_sure=True)
         return
     # Only CUDA's functions give a status, so a check around one has nothing to look at in the others.
     start, span = statement_start(release.site), release.site.spelled
@@ -86,11 +138,9 @@ def _fixes(mismatch: Mismatch) -> Iterator[Fix | None]:
     if start is None or span is None or "Async" in release.name:
         return
     if right.startswith("cu"):
-        yield offer(f"Use {right}", replace(release.site, right), safe=True, is_sure=True)
+        yield offer(f"Use {right}", replace(release.site, right), safe=is_safe, is_sure=True)
     elif whole := re.compile(r"(?:\w+\s*\(\s*)?\w+\s*\([^;]*\)(?=\s*;)").match(code, start):
         name = pointer_name(pointer)
         text = f"{right} {name}" if right.startswith("delete") else f"{right}({name})"
         if not re.match(r"(?:if|for|while|return)\b", whole[0]):
-            yield offer(
-                f"Use {right}", [Edit(Span(span.path, start, whole.end()), text)], safe=True, is_sure=True
-            )
+            yield offer(f"Use {right}", [Edit(Span(span.path, start, whole.end()), text)], is_sure=True)

@@ -19,8 +19,11 @@ Good:
         return cudaGetLastError();
     }
 
-Not reported: pinned, managed and registered memory, a pointer that the kernel never follows, and programs
-that ask whether the device has `pageableMemoryAccess`.
+It is a warning where the pointer is a member or a global that another function allocates.
+
+Not reported: pinned, managed, registered and prefetched memory; a `std::array`, which is copied; a pointer
+that the kernel never follows, or follows only under a flag that we do not know; and programs that ask whether
+the device has `pageableMemoryAccess`.
 
 Fix: passes the device buffer that the memory is copied to or from, if there is one. Unsafe.
 """
@@ -34,12 +37,12 @@ from cuda_ls.lint.statements import replace
 from cuda_ls.model.passes.faults import pointer_name
 from cuda_ls.model.passes.placement import HostPointer, device_twin, host_pointers_on_device
 from cuda_ls.model.program import Program
-from cuda_ls.rules.wording import callers, origin
+from cuda_ls.rules.wording import callers, origin, severity_of
 
 
 @rule("host-pointer-on-device", Severity.ERROR, per_arch=True)
 def host_pointer_on_device(program: Program) -> Iterator[Finding]:
-    for found in host_pointers_on_device(program):
+    for found in sorted(host_pointers_on_device(program), key=lambda found: -found.certainty):
         if any(map(program.mentions, ("pageableMemoryAccess", "cudaDevAttrPageableMemoryAccess"))):
             return
         launch, (value, site) = found.launch, found.argument
@@ -52,7 +55,13 @@ def host_pointer_on_device(program: Program) -> Iterator[Finding]:
         )
         use = Related(found.access.site.span, "the kernel follows the pointer here")
         related = (*origin(found.home.buffer), use, *callers(launch))
-        yield Finding(launch.name_site.span, message, related, partial(_fixes, program, found))
+        yield Finding(
+            launch.name_site.span,
+            message,
+            related,
+            partial(_fixes, program, found),
+            severity_of(found.certainty),
+        )
 
 
 def _fixes(program: Program, found: HostPointer) -> Iterator[Fix | None]:

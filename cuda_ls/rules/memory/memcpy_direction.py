@@ -14,13 +14,15 @@ Good:
         return cudaMemcpy(host, out, sizeof(host), cudaMemcpyDeviceToHost);
     }
 
-Not reported: `cudaMemcpyDefault`, managed memory, pinned memory that is called the device's, and pointers
-whose origin we cannot see. Where their names alone say the opposite, as in `cudaMemcpy(d_x, h_x, n,
-cudaMemcpyDeviceToHost)`, it is a warning.
+It is a warning where the runtime is likely to copy all the same, because both ends are on the device. It is
+one too where the pointers are members or globals that another function allocates, and where their names alone
+say the opposite, as in `cudaMemcpy(d_x, h_x, n, cudaMemcpyDeviceToHost)`.
 
-Fix: corrects the kind. Where nothing has written the source, it swaps the two pointers instead. Both are
-safe, except in a helper that gets its pointers from callers. A kind is also unsafe if only the names suggest
-it, or if it is `cudaMemcpyDefault`, because one side is unknown.
+Not reported: `cudaMemcpyDefault`, managed memory, pinned memory that is called the device's, a helper's
+branch that may be meant for other memory, and pointers whose origin we cannot see.
+
+Fix: corrects the kind, which is safe where both ends are certain and swapping the pointers would not mend the
+call. Where it would, both repairs are offered as unsafe, the likelier first.
 """
 
 from collections.abc import Iterator
@@ -32,12 +34,13 @@ from cuda_ls.lint.statements import replace, swap
 from cuda_ls.model.passes.directions import WrongDirection, arguments_giving, is_backwards, wrong_directions
 from cuda_ls.model.passes.faults import pointer_name
 from cuda_ls.model.program import Program
-from cuda_ls.rules.wording import MEMORY, callers, origin
+from cuda_ls.rules.safety import has_one_meaning
+from cuda_ls.rules.wording import MEMORY, callers, origin, severity_of
 
 
 @rule("memcpy-direction", Severity.ERROR)
 def memcpy_direction(program: Program) -> Iterator[Finding]:
-    for wrong in wrong_directions(program):
+    for wrong in sorted(wrong_directions(program), key=lambda wrong: -wrong.certainty):
         transfer, end = wrong.transfer, wrong.culprit
         what = MEMORY[end.home.name] if end.home else f"on the {(end.side or '').lower()}"
         message = (
@@ -48,7 +51,7 @@ def memcpy_direction(program: Program) -> Iterator[Finding]:
             "or check the order of the pointers: the destination comes first."
         )
         related = (*origin(end.home.buffer if end.home else None), *callers(transfer))
-        severity = Severity.WARNING if wrong.is_by_name else None
+        severity = Severity.WARNING if wrong.actual == "DeviceToDevice" else severity_of(wrong.certainty)
         yield Finding(transfer.name_site.span, message, related, partial(_fixes, wrong), severity)
 
 
@@ -69,9 +72,15 @@ def _fixes(wrong: WrongDirection) -> Iterator[Fix | None]:
     if transfer.via:  # The helper may be right for its other callers.
         sites = arguments_giving(wrong.summary, transfer)
     pointers = swap(*sites) if is_reversed and len(sites) == 2 else None
-    is_evident = bool(wrong.actual) and not (is_swapped or transfer.via or wrong.is_by_name)
+    is_evident = (
+        wrong.actual is not None
+        and wrong.actual != "To".join(reversed(wrong.said.split("To")))
+        and wrong.is_certain_at_both_ends
+        and not transfer.via
+        and has_one_meaning(transfer.direction.site)
+    )
     fixes = [
         offer(f"Use {kind}", replace(transfer.direction.site, kind), safe=is_evident, is_sure=is_evident),
-        offer("Swap the destination and the source", pointers, safe=is_swapped and not transfer.via),
+        offer("Swap the destination and the source", pointers),
     ]
     yield from reversed(fixes) if is_swapped else fixes

@@ -21,8 +21,8 @@ Good:
         return status;
     }
 
-Not reported: a path that leaves early, as on an error; a pointer that is returned, stored, or given to code
-that we cannot see; and a function that resets the device.
+Not reported: a path that leaves early, as on an error, and what is allocated there; a pointer that is
+returned, stored, or given to code that we cannot see; and a function that resets the device.
 
 Fix: releases the memory at the end of its block. Unsafe, because the device may still be using it there.
 """

@@ -3,7 +3,9 @@
 Launches and `Async` copies return at once. Until something waits for them, the host reads old values from
 managed or pinned memory, overwrites data that is yet to be sent, times only the launch, or exits before a
 kernel's `printf` is shown. Work is followed per stream, until a synchronise, an event wait or a blocking
-copy. A local of one of the configured `pinned-types` must also outlive a copy from it.
+copy. Destroying a stream, `cudaFreeAsync` and `cudaStreamWaitEvent` do not make the host wait, nor does a
+fill or a copy within device memory. A local of one of the configured `pinned-types` must also outlive a copy
+from it.
 
 Bad:
     __managed__ int answer;

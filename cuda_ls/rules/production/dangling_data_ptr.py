@@ -15,7 +15,8 @@ Good:
         return x.data_ptr<float>();
     }
 
-Not reported: a temporary among the arguments of a launch or a call.
+Not reported: a temporary among the arguments of a launch or a call, and `.contiguous()` of a tensor that the
+function has made, resized or tested with `is_contiguous()`.
 
 Fix: keeps the tensor in a variable beside the pointer's, or assigns the dropped result to its tensor. Unsafe.
 """

@@ -17,10 +17,13 @@ Good:
         return cudaGetLastError();
     }
 
-Not reported: a blocking copy with nothing in flight before it, CUB's query for the size of its storage, and a
-branch that tests the stream.
+All such work of one function makes one finding.
 
-Fix: passes the stream. Unsafe, because other code may rely on the default stream's order.
+Not reported: a blocking copy with nothing in flight before it, CUB's query for the size of its storage, a
+branch that tests the stream, and work that the function orders by hand, with an event or by waiting before
+and after it.
+
+Fix: passes the stream to each. Unsafe, because other code may rely on the default stream's order.
 """
 
 from collections.abc import Iterator
@@ -30,6 +33,7 @@ from cuda_ls.cuda.host_library import DEFAULT_POLICY
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import replace
+from cuda_ls.model import Site
 from cuda_ls.model.effects import Action, Launch, Transfer
 from cuda_ls.model.passes.default_stream import Stray, strays
 from cuda_ls.model.passes.in_flight import stream_of
@@ -37,24 +41,22 @@ from cuda_ls.model.program import Program
 from cuda_ls.rules.production.torch_edits import include
 from cuda_ls.rules.wording import callers
 from cuda_ls.text.edits import Edit, insert
+from cuda_ls.text.source import Span
 
 _CURRENT = "at::cuda::getCurrentCUDAStream()"
 
 
 @rule("wrong-stream", Severity.WARNING)
 def wrong_stream(program: Program) -> Iterator[Finding]:
-    for stray in sorted(strays(program), key=lambda each: len(each.event.via)):
+    functions: dict[Site, dict[Span, Stray]] = {}
+    for stray in sorted(strays(program), key=lambda stray: len(stray.event.via)):
+        site = _place(stray)
+        context = stray.summary.context_at(site)
+        function = context.function.site if context and context.function else None
+        functions.setdefault(function or site, {}).setdefault(site.span, stray)
+    for found in functions.values():
+        (span, stray), *others = found.items()
         event, stream = stray.event, stray.stream
-        site = event.name_site if isinstance(event, Launch | Transfer) else event.site
-        given = stream_of(event) if isinstance(event, Launch | Transfer) else None
-        # A helper that takes a stream is right; the caller that leaves it out is not.
-        if (
-            event.via
-            and given
-            and given.site.text.isidentifier()
-            and given.site.text not in ("NULL", "nullptr")
-        ):
-            site = event.via[-1]
         owner = (
             f"`{stray.summary.function.name}` was given `{stream.name}`"
             if stream
@@ -67,14 +69,33 @@ def wrong_stream(program: Program) -> Iterator[Finding]:
             f"Pass `{stream.name if stream else _CURRENT}`."
         )
         related = (Related(stream.site.span, "the stream"),) if stream else ()
-        yield Finding(site.span, message, (*related, *callers(event)), partial(_fixes, program, stray))
+        also = [Related(other, "this goes to the default stream too") for other, _ in others]
+        fixes = partial(_fixes, program, list(found.values()))
+        yield Finding(span, message, (*related, *callers(event), *also), fixes)
 
 
-def _fixes(program: Program, stray: Stray) -> Iterator[Fix | None]:
-    event, stream = stray.event, stray.stream.name if stray.stream else _CURRENT
-    edits = None if event.via and stray.stream else _edits(event, stream)
-    header = [] if stray.stream else include(program, event.site, "ATen/cuda/CUDAContext.h")
-    yield offer(f"Use {stream}", edits and [*header, *edits], is_sure=True)
+def _place(stray: Stray) -> Site:
+    event = stray.event
+    if isinstance(event, Action):
+        return event.site
+    given = stream_of(event)
+    # A helper that takes a stream is right; the caller that leaves it out is not.
+    if event.via and given and given.site.text.isidentifier() and given.site.text not in ("NULL", "nullptr"):
+        return event.via[-1]
+    return event.name_site
+
+
+def _fixes(program: Program, found: list[Stray]) -> Iterator[Fix | None]:
+    """Moving only a part of the work would take away the order that the default stream gives it."""
+    first = found[0]
+    stream = first.stream.name if first.stream else _CURRENT
+    edits = [] if first.stream else include(program, first.event.site, "ATen/cuda/CUDAContext.h")
+    for stray in found:
+        own = None if stray.event.via and stray.stream else _edits(stray.event, stream)
+        if own is None:
+            return
+        edits += own
+    yield offer(f"Use {stream}", edits, is_sure=True)
 
 
 def _edits(event: Launch | Transfer | Action, stream: str) -> list[Edit] | None:

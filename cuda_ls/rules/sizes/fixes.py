@@ -1,15 +1,22 @@
 """Fixes to a byte count."""
 
 import re
+from collections.abc import Callable
 
 from cuda_ls.lint.finding import Fix
 from cuda_ls.model import Site
+from cuda_ls.model.effects import Transfer
 from cuda_ls.model.passes.faults import Fault, Memory, memories
+from cuda_ls.model.passes.surroundings import has_conditional_text
+from cuda_ls.model.passes.timeline import own_site
 from cuda_ls.model.program import Program
-from cuda_ls.model.sizes import SizeOf
+from cuda_ls.model.sizes import ZERO, Size, SizeOf, number
 from cuda_ls.model.types import Type
+from cuda_ls.rules.safety import has_one_meaning, is_shadowed
 from cuda_ls.text.edits import Edit, insert
+from cuda_ls.text.source import Span
 
+Resize = Callable[[Size], Size | None]
 _BINDS_TIGHTLY = re.compile(r"(?:[\w.:\s*/]|->|\[[^\[\]]*\]|\((?:[^()]|\([^()]*\))*\))+")
 
 
@@ -65,14 +72,78 @@ def scale(count: Site, suffix: str) -> list[Edit] | None:
     return [insert(span.path, span.start, "("), insert(span.path, span.end, f"){suffix}")]
 
 
+def is_evident(transfer: Transfer, resize: Resize, shares_size: bool = False) -> bool:
+    """With its new size an allocation only grows, or the call covers each of its buffers exactly.
+
+    Anything else may be what a correct program means: a part of a buffer, or room to spare. `shares_size`
+    says that the allocations which are computed from the same text change with it.
+    """
+    total = transfer.total
+    if total is None or transfer.is_row or (wanted := resize(total)) is None:
+        return False
+    if transfer.effect == "allocates":
+        growth = wanted.plain - total.plain
+        return all(factor > 0 for factor in growth.terms.values())
+    for value, _ in transfer.memory:
+        pointer = value.pointer
+        held = pointer.buffer.bytes if pointer and pointer.buffer and pointer.offset == ZERO else None
+        held = resize(held) if held and shares_size else held
+        if held is None or held.plain != wanted.plain:
+            return False
+    return bool(transfer.memory)
+
+
+def replacing(sizeof: SizeOf, bytes: Size) -> Resize:
+    """What becomes of sizes when one `sizeof` is rewritten."""
+    return lambda size: size.mapped(
+        lambda atom: bytes if isinstance(atom, SizeOf) and atom.site == sizeof.site else None
+    )
+
+
+def can_name(program: Program, memory: Memory, name: str, near: Site) -> bool:
+    """The name means the element here, in every configuration, and the text serves nothing else."""
+    spelled = memory.element.spelled
+    return (
+        has_one_meaning(near)
+        and not (spelled and has_conditional_text(spelled.item))
+        and (name.startswith("*") or not is_shadowed(program, name, near))
+        and (name.startswith("*") or spelled is None or name == spelled.text)
+    )
+
+
+def shared_sizeof(program: Program, fault: Fault) -> Span | None:
+    """Where the `sizeof` is written, if correcting it there suits every use of the count."""
+    sizeof = fault.sizeof
+    if sizeof is None or sizeof.type.kind == "array" or not _all_uses_agree(program, fault, sizeof):
+        return None
+    return sizeof.site.spelled or sizeof.site.written
+
+
+def _is_safe_where_written(program: Program, fault: Fault, sizeof: SizeOf, name: str) -> bool:
+    assert fault.memory
+    # Other files may use a global or a helper.
+    if sizeof.site.item is not own_site(fault.transfer).item or not can_name(
+        program, fault.memory, name, sizeof.site
+    ):
+        return False
+    resize = replacing(sizeof, number(fault.memory.size))
+    return sizeof.type.size == fault.memory.size or all(
+        is_evident(transfer, resize, shares_size=True)
+        for summary in program.code
+        if summary.function.item is sizeof.site.item
+        for transfer in summary.transfers
+        if transfer.count.value.size
+        and any(own.site == sizeof.site for own in transfer.count.value.size.sizeofs)
+    )
+
+
 def correct_sizeof(program: Program, fault: Fault) -> Fix | None:
     """Where it is written, if every use of the count wants the same type; else in this call alone."""
     transfer, sizeof, memory = fault.transfer, fault.sizeof, fault.memory
     if sizeof is None or memory is None:
         return None
     is_inline = transfer.site.contains(sizeof.site)
-    written = sizeof.site.spelled or sizeof.site.written
-    if written and sizeof.type.kind != "array" and _all_uses_agree(program, fault, sizeof):
+    if written := shared_sizeof(program, fault):
         same_function = sizeof.site.item is transfer.site.item
         name = element_size(
             program,
@@ -81,7 +152,8 @@ def correct_sizeof(program: Program, fault: Fault) -> Fix | None:
             is_inline or (same_function and _is_declared_before(memory, sizeof.site)),
         )
         if name and (sizeof.site.spelled or not name.startswith("*")):
-            return Fix(f"Use sizeof({name})", [Edit(written, f"sizeof({name})")], safe=True)
+            is_safe = _is_safe_where_written(program, fault, sizeof, name)
+            return Fix(f"Use sizeof({name})", [Edit(written, f"sizeof({name})")], is_safe)
     name = element_size(program, memory, transfer.site, at_call=True)
     old = type_name(program, sizeof.type.element, transfer.site)
     if (
@@ -93,7 +165,13 @@ def correct_sizeof(program: Program, fault: Fault) -> Fix | None:
     ):
         return None
     edits = scale(transfer.count.site, f" / sizeof({old}) * sizeof({name})")
-    return Fix(f"Count sizeof({name}) in this call", edits, safe=True) if edits else None
+    is_safe = (
+        sizeof.type.kind != "array"
+        and can_name(program, memory, name, transfer.site)
+        and not is_shadowed(program, old, transfer.site)
+        and is_evident(transfer, replacing(sizeof, number(memory.size)))
+    )
+    return Fix(f"Count sizeof({name}) in this call", edits, is_safe) if edits else None
 
 
 def _spelling(type: Type) -> str | None:

@@ -1,7 +1,8 @@
 """A number of elements is given where bytes are due, or bytes where elements are due.
 
 `cudaMalloc` and `cudaMemcpy` count bytes, so `n` floats need `n * sizeof(float)`. `new T[n]`, containers, a
-CUDA array's width and cuBLAS's lengths count elements.
+CUDA array's width and cuBLAS's lengths count elements. NCCL counts in the call's datatype, so `ncclChar`
+counts bytes.
 
 Bad:
     cudaError_t upload(float *d, const std::vector<float> &h) {
@@ -15,7 +16,9 @@ Good:
 Not reported: a count that may already be in bytes. It takes evidence: the same number is the length of one of
 the buffers or bounds an index into it, or it is no multiple of the element's size.
 
-Fix: multiplies or divides the count by the element's size, in this call. Safe.
+Fix: multiplies or divides the count by the element's size, in this call. It is safe where an allocation
+grows, or a copy or a fill then covers its buffers exactly. Elsewhere, and in templates, macros and helpers,
+it is unsafe.
 """
 
 import re
@@ -26,8 +29,9 @@ from cuda_ls.lint.finding import Finding, Fix, Severity
 from cuda_ls.lint.registry import rule
 from cuda_ls.model.passes.faults import Fault
 from cuda_ls.model.program import Program
+from cuda_ls.model.sizes import number
 from cuda_ls.rules.sizes.common import faults, related, shortfall, verb
-from cuda_ls.rules.sizes.fixes import element_size, scale, type_name
+from cuda_ls.rules.sizes.fixes import can_name, element_size, is_evident, scale, type_name
 from cuda_ls.text.edits import Edit
 
 
@@ -74,13 +78,22 @@ def _fixes(program: Program, fault: Fault) -> Iterator[Fix]:
     if fault.sizeof:
         name = type_name(program, fault.sizeof.type.element, count)
         edits = _without_sizeof(fault) or (scale(count, f" / sizeof({name})") if name else None)
-        title = "Count elements"
+        title, is_safe = "Count elements", False  # The room to spare may be in use.
     else:
         assert fault.memory
         name = element_size(program, fault.memory, count, at_call=True)
         edits, title = scale(count, f" * sizeof({name})") if name else None, f"Multiply by sizeof({name})"
+        bytes = number(fault.memory.size)
+        is_safe = (
+            name is not None
+            and not transfer.via
+            and can_name(program, fault.memory, name, count)
+            and is_evident(transfer, lambda total: total * bytes)
+            # A number may be the bytes of a part, and equal the length by chance.
+            and (transfer.effect == "allocates" or transfer.count.value.constant is None)
+        )
     if edits:
-        yield Fix(title, edits, safe=True)
+        yield Fix(title, edits, is_safe)
 
 
 def _without_sizeof(fault: Fault) -> list[Edit] | None:

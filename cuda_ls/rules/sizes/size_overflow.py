@@ -10,9 +10,11 @@ Good:
     const int side = 65536;
     cudaError_t make(float **d) { return cudaMalloc(d, sizeof(float) * side * side); }
 
-Not reported: products whose values we do not know.
+Not reported: products whose values we do not know, or that a helper may test first.
 
-Fix: multiplies in `size_t`, and declares the variable that receives the product as `size_t`. Safe.
+Fix: multiplies in `size_t`, and declares the variable that receives the product as `size_t`. It is safe where
+the result goes only into the sizes of calls, and unsafe where it has other uses or stands in a macro or a
+template.
 """
 
 import re
@@ -22,9 +24,13 @@ from functools import partial
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity
 from cuda_ls.lint.registry import rule
 from cuda_ls.model import Site
+from cuda_ls.model.passes.certainty import Certainty
+from cuda_ls.model.passes.faults import Fault
+from cuda_ls.model.passes.surroundings import initialized_variable
 from cuda_ls.model.program import Program
-from cuda_ls.model.sizes import Narrowing
+from cuda_ls.rules.safety import has_one_meaning, is_shadowed
 from cuda_ls.rules.sizes.common import faults, related
+from cuda_ls.rules.wording import severity_of
 from cuda_ls.text.edits import Edit, insert
 
 _DECLARATION = re.compile(r"\b((?:unsigned\s+)?int|unsigned|u?int32_t|uint)\s+(?:const\s+)?\w+\s*=[\s(]*\Z")
@@ -42,10 +48,32 @@ def size_overflow(program: Program) -> Iterator[Finding]:
             f"that: `{transfer.name}` gets a wrong size. Use `size_t`."
         )
         places = (Related(transfer.name_site.span, "the size is used here"), *related(fault))
-        yield Finding(narrowing.site.span, message, places, partial(_fixes, narrowing))
+        yield Finding(
+            narrowing.site.span,
+            message,
+            places,
+            partial(_fixes, program, fault),
+            severity_of(fault.certainty),
+        )
 
 
-def _fixes(narrowing: Narrowing) -> Iterator[Fix]:
+def _goes_only_into_sizes(program: Program, fault: Fault, site: Site, is_declared_anew: bool) -> bool:
+    """Any other use may need the old type, as an `int &` or a `%d` does."""
+    if fault.transfer.count.site.contains(site):
+        return True
+    name = initialized_variable(site) if is_declared_anew else None
+    counts = {
+        transfer.count.site
+        for summary in program.code
+        for transfer in summary.transfers
+        if transfer.count.site.item is site.item and transfer.count.site.text == name
+    }
+    return name is not None and bool(counts) and program.mentions(name, site) == len(counts) + 1
+
+
+def _fixes(program: Program, fault: Fault) -> Iterator[Fix]:
+    narrowing = fault.narrowing
+    assert narrowing
     site = narrowing.site
     text = site.item.parsed.expansion.text
     declaration = _DECLARATION.search(text, max(site.start - 200, 0), site.start)
@@ -68,4 +96,10 @@ def _fixes(narrowing: Narrowing) -> Iterator[Fix]:
             )
         )
     if edits:
-        yield Fix("Compute the size in size_t", edits, safe=True, needs_vetting=True)
+        is_safe = (
+            fault.certainty is Certainty.CERTAIN
+            and has_one_meaning(site)
+            and not is_shadowed(program, "size_t", site)
+            and _goes_only_into_sizes(program, fault, site, type_span is not None)
+        )
+        yield Fix("Compute the size in size_t", edits, is_safe, needs_vetting=True)

@@ -10,8 +10,10 @@ Good:
     __constant__ float taps[8];
     cudaError_t load(const float *h) { return cudaMemcpyToSymbol(taps, h, sizeof(taps)); }
 
-Not reported: sizes that depend on different unknowns, a call that a test keeps from running, and an overrun
-whose cause another size rule has named.
+It is a warning where the buffer is a member array or an empty container, or a helper tests something first.
+
+Not reported: sizes that depend on different unknowns, a call that a test may keep from running, a member
+array that stands for the rest of its struct, and an overrun whose cause another size rule has named.
 
 Fix: none, because either the count or the buffer may be wrong.
 """
@@ -22,6 +24,7 @@ from cuda_ls.lint.finding import Finding, Severity
 from cuda_ls.lint.registry import rule
 from cuda_ls.model.program import Program
 from cuda_ls.rules.sizes.common import faults, related, verb
+from cuda_ls.rules.wording import severity_of
 
 
 @rule("size-overrun", Severity.ERROR)
@@ -42,5 +45,8 @@ def size_overrun(program: Program) -> Iterator[Finding]:
                 f"this runs {total + (offset or 0) - available:,} bytes past its end."
             )
         yield Finding(
-            transfer.name_site.span, f"{message} Correct the count, or enlarge the buffer.", related(fault)
+            transfer.name_site.span,
+            f"{message} Correct the count, or enlarge the buffer.",
+            related(fault),
+            severity=severity_of(fault.certainty),
         )

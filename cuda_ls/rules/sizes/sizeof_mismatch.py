@@ -2,7 +2,8 @@
 
 Too small, and part of the data is never allocated or copied. Too large, and the call fails or runs over its
 neighbours. The count is followed through variables, macros, struct members and calls. Another type of the
-same size gives a hint: it works, until one of the two changes.
+same size gives a hint: it works, until one of the two changes. Calls that share one wrong `sizeof` make one
+finding.
 
 Bad:
     cudaError_t make(double **d, int n) { return cudaMalloc(d, n * sizeof(float)); }
@@ -14,7 +15,8 @@ and byte buffers, or a struct counted in its members' type, unless the program i
 elements.
 
 Fix: corrects the `sizeof` where it is written, if every use of that count wants the same type. Otherwise it
-converts the count in this call alone. Safe.
+converts the count in this call alone. It is safe where an allocation grows, or a copy then covers its buffers
+exactly. Elsewhere, and in templates, macros and helpers, it is unsafe.
 """
 
 from collections.abc import Iterator
@@ -25,11 +27,16 @@ from cuda_ls.lint.registry import rule
 from cuda_ls.model.passes.faults import Fault
 from cuda_ls.model.program import Program
 from cuda_ls.rules.sizes.common import faults, related, shortfall, verb
-from cuda_ls.rules.sizes.fixes import correct_sizeof
+from cuda_ls.rules.sizes.fixes import correct_sizeof, shared_sizeof
+from cuda_ls.rules.wording import one_for_each_cause
 
 
 @rule("sizeof-mismatch", Severity.WARNING)
 def sizeof_mismatch(program: Program) -> Iterator[Finding]:
+    return one_for_each_cause(_findings(program))
+
+
+def _findings(program: Program) -> Iterator[tuple[object, Finding]]:
     for fault in faults(program, "mismatch"):
         assert fault.memory and fault.sizeof
         memory, counted = fault.memory, fault.sizeof.type.element
@@ -46,9 +53,10 @@ def sizeof_mismatch(program: Program) -> Iterator[Finding]:
                 Severity.WARNING,
             )
         message += f" Use `sizeof({memory.element})`."
-        yield Finding(
-            fault.transfer.name_site.span, message, related(fault), partial(_fixes, program, fault), severity
-        )
+        span = fault.transfer.name_site.span
+        is_inline = fault.transfer.site.contains(fault.sizeof.site)
+        cause = (not is_inline and shared_sizeof(program, fault)) or span
+        yield cause, Finding(span, message, related(fault), partial(_fixes, program, fault), severity)
 
 
 def _fixes(program: Program, fault: Fault) -> list[Fix | None]:

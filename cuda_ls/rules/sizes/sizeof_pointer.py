@@ -13,8 +13,9 @@ Good:
 Not reported: copies and tables of pointers, where a pointer's size is meant.
 
 Fix: `n * sizeof(p)` becomes `n * sizeof(*p)`. A lone `sizeof` becomes the size of a container's contents, or
-of the array that a parameter is declared as. Safe. For a lone pointer we do not know the length, and offer
-one element as an unsafe fix.
+of the array that a parameter is declared as; for a lone pointer, that of one element. It is safe where the
+size stays the same, an allocation grows, or a copy then covers its buffers exactly. Elsewhere, for a type
+that we cannot see, and in templates, macros and helpers, it is unsafe.
 """
 
 from collections.abc import Iterator
@@ -25,7 +26,10 @@ from cuda_ls.lint.registry import rule
 from cuda_ls.model.passes.faults import Fault
 from cuda_ls.model.program import Program
 from cuda_ls.model.types import POINTER_BYTES
+from cuda_ls.rules.safety import has_one_meaning
 from cuda_ls.rules.sizes.common import faults, related, verb
+from cuda_ls.rules.sizes.fixes import is_evident, replacing
+from cuda_ls.rules.wording import grouped
 from cuda_ls.text.edits import Edit
 
 
@@ -62,15 +66,24 @@ def _is_alone(fault: Fault) -> bool:
 
 def _fixes(fault: Fault) -> Iterator[Fix]:
     assert fault.sizeof
-    span, name, type = fault.sizeof.site.spelled, fault.sizeof.operand.text, fault.sizeof.type
+    span, type = fault.sizeof.site.spelled, fault.sizeof.type
     if span is None or (type.inner and type.inner.kind == "void"):
         return
-    text, safe = f"sizeof({name}[0])" if type.is_sequence else f"sizeof(*{name})", True
+    element, operand = type.contained or type.inner, grouped(fault.sizeof.operand)
+    if element is None:
+        return
+    text, bytes = f"sizeof({operand}[0])" if type.is_sequence else f"sizeof(*{operand})", element.bytes
+    is_safe = element.size is not None and not fault.transfer.via and has_one_meaning(fault.sizeof.site)
     if _is_alone(fault):
         if type.is_sequence:
-            text = f"{name}.size() * {text}"
+            text, is_safe = f"{operand}.size() * {text}", False
         elif type.length and type.length.constant:
-            text = f"{type.length.constant} * {text}"
+            text, bytes = f"{type.length.constant} * {text}", type.length.plain * bytes
         else:
-            safe = False
-    yield Fix(f"Use {text}", [Edit(span, text)], safe)
+            is_safe = False
+    is_safe = (
+        is_safe
+        and fault.transfer.site.contains(fault.sizeof.site)
+        and (bytes.constant == type.size or is_evident(fault.transfer, replacing(fault.sizeof, bytes)))
+    )
+    yield Fix(f"Use {text}", [Edit(span, text)], is_safe)

@@ -1,0 +1,145 @@
+"""How sure we are that an event runs with the values that the walk gave it.
+
+The walk takes both arms of a branch that it cannot decide. A helper that serves host and device memory alike
+then seems to treat each as the other.
+"""
+
+from collections.abc import Iterator
+from enum import IntEnum
+from typing import NamedTuple
+
+from cuda_ls.model.effects import Event, Inlined, Summary
+from cuda_ls.model.passes.surroundings import expects_invalid_argument
+from cuda_ls.model.passes.timeline import own_site
+from cuda_ls.model.regions import Region
+from cuda_ls.model.sizes import Operation, Size, Symbol
+from cuda_ls.model.walk.binding import Binding
+from cuda_ls.syntax.items import Site
+
+
+class Certainty(IntEnum):
+    """Of several reasons, the least counts."""
+
+    UNKNOWN = 0
+    """Not reported."""
+    LIKELY = 1
+    """At most a warning."""
+    CERTAIN = 2
+
+
+class Level(NamedTuple):
+    """One function on the way to an event, with the event itself or the call that leads to it."""
+
+    summary: Summary
+    event: Event | Inlined
+    bindings: tuple[Binding, ...]
+    """They bring its sizes to the outermost function's."""
+
+    def bound(self, size: Size) -> Size:
+        for binding in self.bindings:
+            size = binding.size(size)
+        return size
+
+
+def levels(summary: Summary, event: Event) -> list[Level]:
+    """The outermost first. Empty if the way is lost."""
+
+    def descend(current: Summary, via: tuple[Site, ...], bindings: tuple[Binding, ...]) -> list[Level]:
+        for own in current.events:
+            if not via and type(own) is type(event) and own.site == event.site:
+                return [Level(current, own, bindings)]
+            # A variable's constructor and its destructor are called at one site.
+            if via and isinstance(own, Inlined) and own.site == via[-1]:
+                inner = descend(own.binding.callee, via[:-1], (own.binding, *bindings))
+                if inner:
+                    return [Level(current, own, bindings), *inner]
+        return []
+
+    return descend(summary, event.via, ()) if event.via else [Level(summary, event, ())]
+
+
+def certainty_of_running(summary: Summary, event: Event) -> Certainty:
+    """Where a function's own values are wrong for a line, the line is wrong whenever it runs.
+
+    A callee's line is not: the callee may test the values, and leave that line to its other callers.
+    """
+    way = levels(summary, event)
+    if not way:
+        return Certainty.LIKELY
+    if expects_invalid_argument(own_site(event)) or any(map(_cannot_run, way)):
+        return Certainty.UNKNOWN
+    return min(map(certainty_of_passing, way[1:]), default=Certainty.CERTAIN)
+
+
+def _cannot_run(level: Level) -> bool:
+    region = level.event.region
+    return (
+        region.is_doubtful
+        or any(level.bound(guard).constant == 0 for guard in level.event.guards)
+        or any(has_round(level, loop, 0) is False for loop in region.loops)
+    )
+
+
+def has_round(level: Level, loop: Region, round: int) -> bool | None:
+    """Whether a loop's condition holds for the round with this number. None if we cannot tell."""
+    if loop.condition is None:
+        return None
+    values: dict[object, Size | None] = {counter.symbol: counter.first for counter in loop.counters}
+    for _ in range(round):
+        values = {
+            counter.symbol: counter.next and counter.next.mapped(values.get) for counter in loop.counters
+        }
+    holds = level.bound(loop.condition.mapped(values.get)).constant
+    return None if holds is None else bool(holds)
+
+
+def certainty_of_passing(level: Level) -> Certainty:
+    """Of getting past one function's own conditions."""
+    region = level.event.region
+    branches = [each for each in region.chain if each.kind == "branch" and not is_null_test(each)]
+    if any(
+        branch.condition is None or any(map(selects, _undecided(level, (branch.condition,))))
+        for branch in branches
+    ):
+        return Certainty.UNKNOWN
+    guards = list(_undecided(level, level.event.guards))
+    if any(guard.has_inputs and selects(guard) for guard in guards):
+        return Certainty.UNKNOWN
+    return Certainty.LIKELY if guards else Certainty.CERTAIN
+
+
+def _undecided(level: Level, guards: tuple[Size, ...]) -> Iterator[Size]:
+    """Without those that pick among a loop's rounds, or say that earlier calls went well."""
+    counters = {counter.symbol for loop in level.event.region.loops for counter in loop.counters}
+    for guard in guards:
+        if level.bound(guard).constant is None and counters.isdisjoint(guard.symbols):
+            yield from () if _tests_status(guard) else (guard,)
+
+
+def _tests_status(guard: Size) -> bool:
+    return any(symbol.type and symbol.type.family for symbol in guard.symbols)
+
+
+def selects(guard: Size) -> bool:
+    """It may choose between kinds of memory, as a flag or a mode does and a bound does not."""
+    test = guard.atom
+    is_bound = isinstance(test, Operation) and test.name == "<"
+    return guard.constant is None and not is_bound and not _tests_status(guard)
+
+
+def is_null_test(branch: Region) -> bool:
+    """`if (p)` and `if (p != nullptr)`."""
+    if branch.site is None:
+        return False
+    text = branch.site.expanded.strip("() ")
+    words = set(text.replace("!=", " ").split()) - {"NULL", "nullptr"}
+    atom = branch.condition.atom if branch.condition else None
+    is_number = isinstance(atom, Operation) or (isinstance(atom, Symbol) and atom.is_input)
+    names_null = "NULL" in text or "nullptr" in text
+    return len(words) == 1 and (names_null or (not is_number and not set(text) & set("!(=<")))
+
+
+def may_exclude_each_other(first: Event, second: Event) -> bool:
+    """Each runs under a condition of its own, and we cannot tell that the two ever hold together."""
+    mine, theirs = set(filter(selects, first.guards)), set(filter(selects, second.guards))
+    return bool(mine - theirs and theirs - mine)
