@@ -6,6 +6,7 @@ from collections import defaultdict
 from cuda_ls.cuda.maths import DOUBLE_CONSTANTS, float_form
 from cuda_ls.model.effects import Summary
 from cuda_ls.model.passes.faults import memories
+from cuda_ls.model.passes.other_files import scope_of
 from cuda_ls.model.program import Program
 from cuda_ls.model.scopes import Function, Overloads
 from cuda_ls.model.types import Type
@@ -148,7 +149,8 @@ def _breaks_others(program: Program, function: Function, chosen: set[Span]) -> b
     return "static" not in function.attributes and any(
         callee.name == function.name and callee.path in (None, function.site.source.path)
         for path in others[:8]
-        for callee in program.sources.call_table(path)
+        if program.sources.can_refer(path, function.name, scope_of(function), program.path)
+        for callee in program.sources.calls_to(function.name, path)
     )
 
 
