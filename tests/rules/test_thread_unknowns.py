@@ -55,6 +55,7 @@ CORRECT = {
     "ring with no launch": Case(RING),
     "ring launched by an includer": Case(RING, files={"run.cu": '#include "main.cu"\nvoid f(float *x) { k<<<1, dim3(32, 4)>>>(x); }'}),
     "one warp may be all": kernel(f"if (t < 32) {{ s[t] = x[i]; {SYNC} x[i] = s[31 - t]; }}"),
+    "one warp in step may be all": kernel("if (t == 0) s[0] = x[0]; x[i] = s[0];", flags="--arch sm_61"),
     "one lane of one warp": kernel("float v = x[i]; if (t % 32 == 0) keys[blockIdx.x] += v;"),
     "half a warp may be all": kernel("x[i] = __shfl_xor_sync(0xffff, x[i], 1);"),
     "scalar step with no launch": kernel("*x += 1;"),
@@ -103,6 +104,7 @@ SQUARE = blocks(1, "dim3(32, 32)")
     ("divergent-barrier", kernel(f"if (i < n) {{ «__syncthreads»(); s[t] = 0; {SYNC} }}", fixed=None)),
     ("divergent-barrier", kernel(f"s[t] = x[i]; {SYNC} if (t < 32) {{ s[t] += s[t + 32]; «__syncthreads»(); }}")),
     ("divergent-barrier", kernel("if (keys[i / 2] > 0) «__syncthreads»();", ROUNDED)),
+    ("divergent-barrier", kernel("if (blockIdx.x * 16 + threadIdx.y < n) { x[t] = 0; «__syncthreads»(); }")),
     ("racy-update", kernel("if (i < n) «*x» += 1;", ROUNDED)),
     ("racy-update", kernel("if (keys[i] == 1) «x[0]» += 1;", blocks(8))),
     ("racy-update", kernel("int warp = t / 32; if (t % 32 == 0) «keys[blockIdx.x]» += x[warp];")),
@@ -110,7 +112,7 @@ SQUARE = blocks(1, "dim3(32, 32)")
     ("warp-mask", kernel("x[i] = «__shfl_xor_sync»(0xffff, x[i], 1);", ONE_BLOCK)),
     ("block-shape", kernel("«s[t + 1]» = x[i];", ONE_BLOCK, says="Correct the index")),
     ("missing-bounds-check", kernel("if (n >= i) «x[i]» = 0;", ROUNDED, says="The guard `n >= i` is", fixed="if (n > i)")),
-    ("missing-bounds-check", kernel("int r = blockIdx.y * blockDim.y + threadIdx.y; if (r <= n && i <= n) { «keys[r]» = 0; x[i] = 0; }", blocks("dim3((n + 15) / 16, (n + 15) / 16)", "dim3(16, 16)"), fixed="r < n && i < n")),
+    ("missing-bounds-check", kernel("int r = blockIdx.y * blockDim.y + threadIdx.y; if (r <= n && i <= n) «keys[r * n]» = 0;", blocks("dim3((n + 15) / 16, (n + 15) / 16)", "dim3(16, 16)"), fixed="r < n && i < n")),
 ])  # fmt: skip
 def test_mistakes_are_found_once(tmp_path, rule, case):
     verify(tmp_path, rule, case, "--arch sm_86", RULES)

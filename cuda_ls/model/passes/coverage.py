@@ -1,6 +1,7 @@
 """Threads past the end of their data."""
 
 from collections.abc import Iterator
+from contextlib import suppress
 from typing import NamedTuple
 
 from cuda_ls.model.effects import Access, Action, Local
@@ -93,9 +94,21 @@ def _overruns(program: Program, device: DeviceProgram) -> Iterator[Overrun]:
         if scene.launch and not is_swapped(scene.launch):
             found = [overrun for access in accesses if (overrun := _overrun(scene, access))]
             if first := min(found, key=_place_in_text, default=None):
-                guards = {overrun.guard for overrun in found if overrun.guard and first.guard}
+                guards = {first.guard, *_inclusive_guards(scene, first.access)} if first.guard else set()
                 yield first._replace(comparisons=_comparisons(device, guards))
                 break
+
+
+def _inclusive_guards(scene: Scene, access: Access) -> Iterator[Size]:
+    """Each `i <= n` before an access, where the grid is rounded up from that `n`."""
+    assert scene.binding
+    for guard in filter(_may_be_off_by_one, access.guards):
+        test = guard.atom
+        assert type(test) is Operation
+        bound, sources = scene.binding.size(test.right - ONE).plain, scene.dependence.of(test.left)
+        with suppress(UnsureError):
+            if any(along(axis) <= sources and _rounded_count(scene, axis) == bound for axis in "xyz"):
+                yield guard
 
 
 def _comparisons(device: DeviceProgram, guards: set[Size]) -> tuple[Action, ...]:

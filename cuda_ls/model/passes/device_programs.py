@@ -169,7 +169,7 @@ class DeviceProgram:
             root, offset = access.place.root, offset_of(access)
             guards = tuple(guard for guard in access.guards if UNKNOWN not in self.dependence.of(guard))
             try:
-                for at in scene.nest(access.region.loops, scene.start()):
+                for at in scene.first_and_last(access.region.loops):
                     offsets = scene.each(offset, at)
                     reached = {offsets[thread] for thread in scene.passing(guards, at)}
                     if access.mode == "write":

@@ -170,6 +170,8 @@ def _ends_within_a_block(scene: Scene, condition: Size, loops: list[Region]) -> 
             start = scene.start() | {builtin("blockIdx", axis): int(scene.grid[position] > 1)}
             later.append(next(scene.nest(loops, start)))
     pitch = math.gcd(*(scene.each(test.left, each)[0] - indices[0] for each in later))
+    if scene.launch is None and type(test.right.atom) is Symbol and scene.open_symbols(test.right):
+        return pitch > 1 and max(indices) > min(indices)  # The count may be any number, not only our sample.
     distance = bound - min(indices)
     return pitch > 0 and distance > 0 and 0 < distance % pitch <= max(indices) - min(indices)
 

@@ -1,15 +1,14 @@
 """How far a launch's threads reach into `extern __shared__` memory."""
 
-from collections.abc import Iterator
 from typing import NamedTuple
 
 from cuda_ls.model.effects import Access, Launch, Summary
-from cuda_ls.model.passes.dependence import DATA, THREAD, UNKNOWN
+from cuda_ls.model.passes.dependence import DATA, UNKNOWN
 from cuda_ls.model.passes.device_programs import DeviceProgram, offset_of
 from cuda_ls.model.passes.evaluation import UnsureError
-from cuda_ls.model.passes.scenes import Round, Scene
+from cuda_ls.model.passes.scenes import Scene
 from cuda_ls.model.passes.timeline import can_run, is_action
-from cuda_ls.model.sizes import ONE, Operation, Size
+from cuda_ls.model.sizes import Size
 
 
 class Demand(NamedTuple):
@@ -55,7 +54,7 @@ def _of_access(scene: Scene, access: Access, room: int) -> Demand:
     is_exact = scene.knows_block and not any(map(scene.open_symbols, access.guards))
     fits = is_exact and not access.region.loops
     try:
-        for at in _rounds(scene, access):
+        for at in scene.first_and_last(access.region.loops):
             if not (threads := scene.passing(access.guards, at)):
                 continue
             if room == 0:
@@ -91,18 +90,3 @@ def _is_measured(scene: Scene, access: Access) -> bool:
     assert scene.launch
     size = scene.launch.configuration[2].value.size
     return size is not None and scene.open_symbols(offset_of(access)) <= set(size.symbols)
-
-
-def _rounds(scene: Scene, access: Access) -> Iterator[Round]:
-    """The first rounds, and the last index of each loop that visits all below its bound."""
-    rounds = list(scene.nest(access.region.loops, scene.start()))
-    yield from rounds
-    for loop in access.region.loops:
-        test = loop.condition.atom if loop.condition else None
-        for counter in loop.counters if type(test) is Operation and test.name == "<" else ():
-            assert type(test) is Operation
-            is_dense = counter.stride == ONE or scene.dependence.of(counter.first) & THREAD
-            if test.left.atom is counter.symbol and is_dense and not loop.jumps:
-                last = scene.value(test.right, rounds[0])
-                if isinstance(last, int):
-                    yield rounds[0] | {counter.symbol: last - 1}

@@ -15,7 +15,7 @@ from cuda_ls.model.passes.evaluation import Numbers, UnsureError, evaluate
 from cuda_ls.model.passes.extents import launch_binding
 from cuda_ls.model.regions import Region
 from cuda_ls.model.scopes import THREAD_SYMBOLS
-from cuda_ls.model.sizes import Operation, Size, Symbol, number, of
+from cuda_ls.model.sizes import ONE, Operation, Size, Symbol, number, of
 from cuda_ls.model.types import UNSIGNED
 
 Round = dict[Symbol, Numbers]
@@ -281,3 +281,18 @@ class Scene:
         limit = min(max(round(budget ** (1 / len(loops))), 1), _MAX_ROUNDS)
         for outer in self.rounds(loops[-1], at, limit):
             yield from self.nest(loops[:-1], outer, max(budget // limit, 1))
+
+    def first_and_last(self, loops: list[Region]) -> Iterator[Round]:
+        """The first rounds, and the last index of each loop that visits all below its bound."""
+        rounds = list(self.nest(loops, self.start()))
+        yield from rounds
+        for loop in loops:
+            test = loop.condition.atom if loop.condition else None
+            if type(test) is not Operation or test.name != "<" or loop.jumps:
+                continue
+            for counter in loop.counters:
+                is_dense = counter.stride == ONE or self.dependence.of(counter.first) & THREAD
+                if test.left.atom is counter.symbol and is_dense:
+                    end = self.value(test.right, rounds[0])
+                    if isinstance(end, int):
+                        yield rounds[0] | {counter.symbol: end - 1}

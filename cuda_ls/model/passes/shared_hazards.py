@@ -56,7 +56,7 @@ class _Pair(NamedTuple):
 def shared_hazards(program: Program, device: DeviceProgram) -> Iterator[Hazard]:
     warps_split = any(arch >= FIRST_WITH_INDEPENDENT_THREADS for arch in program.archs)
     if any(map(is_shared, device.accesses)):
-        yield from _Search(device, warps_split).hazards()
+        yield from _Search(device, warps_split, in_step=bool(program.archs) and not warps_split).hazards()
     yield from _reused_storage(device.events)
 
 
@@ -87,9 +87,11 @@ def _may_exclude_each_other(first: Event, second: Event) -> bool:
 
 
 class _Search:
-    def __init__(self, device: DeviceProgram, warps_split: bool) -> None:
+    def __init__(self, device: DeviceProgram, warps_split: bool, in_step: bool) -> None:
         self.device = device
         self.warps_split = warps_split
+        self.in_step = in_step
+        """A warp's lanes run as one. With no known arch, neither this nor `warps_split` holds."""
         self.trials = 0
         self.barriers = {each for each in device.events if is_action(each, *_BARRIERS, "warp")}
         self.barriers.update(device.spins)
@@ -183,6 +185,8 @@ class _Search:
     def _rests_on_a_guess(self, scene: Scene, first: Access, second: Access, loop: Region | None) -> bool:
         """No two threads meet if unknown guards let only few through, or if an unknown block is small."""
         small = self.device.smallest_like(scene)
+        if small and small.threads <= WARP_SIZE and self.in_step:
+            return True
         others = [self._meetings_in(scene, is_wary=True), *([self._meetings_in(small)] if small else [])]
         return not all(self._witnesses(meetings, first, second, loop) for meetings in others)
 
