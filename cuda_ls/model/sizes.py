@@ -437,6 +437,13 @@ def negate(condition: Size) -> Size:
     return of(Operation("==", condition, ZERO))
 
 
+def conjuncts(condition: Size | None) -> list[Size]:
+    test = condition.atom if condition else None
+    if type(test) is Operation and test.name == "&&":
+        return conjuncts(test.left) + conjuncts(test.right)
+    return [condition] if condition else []
+
+
 def either(condition: Size | None, chosen: Size | None, other: Size | None) -> Size | None:
     """`condition ? chosen : other`, where that is a minimum, a maximum, or a quotient that is rounded up."""
     test = condition.atom if condition else None

@@ -14,6 +14,7 @@ from cuda_ls.model.passes.device_programs import (
     offset_of,
 )
 from cuda_ls.model.passes.evaluation import UnsureError, evaluate
+from cuda_ls.model.passes.guards import has_remainder
 from cuda_ls.model.passes.homes import origins
 from cuda_ls.model.passes.launch_shapes import division_of, is_swapped
 from cuda_ls.model.passes.memo import for_each
@@ -21,7 +22,7 @@ from cuda_ls.model.passes.scenes import Round, Scene, builtin, extents, symbols
 from cuda_ls.model.passes.sizing import size_faults
 from cuda_ls.model.passes.timeline import is_action, timeline
 from cuda_ls.model.program import Program
-from cuda_ls.model.sizes import ONE, POINTEE, Operation, Size, Symbol, negate, number, of, operate
+from cuda_ls.model.sizes import ONE, POINTEE, Operation, Size, Symbol, conjuncts, negate, number, of, operate
 from cuda_ls.model.types import UNSIGNED
 from cuda_ls.model.values import Buffer
 
@@ -90,6 +91,8 @@ def _overruns(program: Program, device: DeviceProgram) -> Iterator[Overrun]:
     accesses = [*{(each.place, each.guards): each for each in reversed(global_accesses(device))}.values()][
         ::-1
     ]
+    if accesses and device.launches and _may_stop_spare_threads(device):
+        return
     for scene in device.scenes if device.launches and accesses else ():
         if scene.launch and not is_swapped(scene.launch):
             found = [overrun for access in accesses if (overrun := _overrun(scene, access))]
@@ -97,6 +100,18 @@ def _overruns(program: Program, device: DeviceProgram) -> Iterator[Overrun]:
                 guards = {first.guard, *_inclusive_guards(scene, first.access)} if first.guard else set()
                 yield first._replace(comparisons=_comparisons(device, guards))
                 break
+
+
+def _may_stop_spare_threads(device: DeviceProgram) -> bool:
+    """Code that we cannot see runs for those past a bound, as in `if (i >= n) asm("exit;")`."""
+    return any(
+        type(test := guard.atom) is Operation
+        and test.name == "<"
+        and device.dependence.of(test.right) >= along("x")
+        for event in device.events
+        if is_action(event, "unseen") and event.region.kind == "branch"
+        for guard in conjuncts(event.region.condition)
+    )
 
 
 def _inclusive_guards(scene: Scene, access: Access) -> Iterator[Size]:
@@ -243,10 +258,6 @@ def _items_of_unseen_grid(scene: Scene, axis: str) -> Size | None:
         symbols(each) & symbols(items) and each.atom and has_remainder(each) for each in scene.launch.guards
     )
     return items if is_given and not is_tested else None
-
-
-def has_remainder(guard: Size) -> bool:
-    return any(type(each) is Operation and each.name in ("%", "&", "/") for each in guard.atoms)
 
 
 def _is_padded(scene: Scene, offset: Size, axis: str) -> bool:

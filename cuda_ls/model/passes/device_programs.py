@@ -10,7 +10,7 @@ from cuda_ls.model.passes.dependence import THREAD, UNKNOWN, Dependence
 from cuda_ls.model.passes.evaluation import UnsureError
 from cuda_ls.model.passes.memo import results_of
 from cuda_ls.model.passes.other_files import kernel_of, launchers_of
-from cuda_ls.model.passes.scenes import Scene, Shape, builtin, extents
+from cuda_ls.model.passes.scenes import Scene, Shape, builtin, extents, symbols
 from cuda_ls.model.passes.timeline import can_run, timeline
 from cuda_ls.model.program import Program
 from cuda_ls.model.sizes import Operation, Size, Symbol
@@ -168,13 +168,17 @@ class DeviceProgram:
         for access in distinct.values():
             root, offset = access.place.root, offset_of(access)
             guards = tuple(guard for guard in access.guards if UNKNOWN not in self.dependence.of(guard))
+            limits = [guard for guard in access.guards if symbols(guard) & symbols(offset)]
+            is_fixed = not any(
+                scene.open_symbols(size) or UNKNOWN in self.dependence.of(size) for size in (offset, *limits)
+            )
             try:
                 for at in scene.first_and_last(access.region.loops):
                     offsets = scene.each(offset, at)
                     reached = {offsets[thread] for thread in scene.passing(guards, at)}
                     if access.mode == "write":
                         written[root] |= reached
-                    elif not any(map(scene.open_symbols, (offset, *access.guards))):
+                    elif is_fixed:
                         read[root] |= reached
             except UnsureError:
                 unsure |= {root} if access.writes else set()

@@ -10,13 +10,13 @@ from cuda_ls.model.effects import Action, Guards
 from cuda_ls.model.passes.dependence import DATA, THREAD, UNKNOWN, load_offsets
 from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs
 from cuda_ls.model.passes.evaluation import UnsureError
-from cuda_ls.model.passes.guards import conjuncts
+from cuda_ls.model.passes.guards import has_remainder
 from cuda_ls.model.passes.memo import for_each
 from cuda_ls.model.passes.scenes import Round, Scene, builtin, extents, symbols
 from cuda_ls.model.passes.timeline import can_run
 from cuda_ls.model.program import Program
 from cuda_ls.model.regions import Region
-from cuda_ls.model.sizes import Operation, Size, Symbol, negate
+from cuda_ls.model.sizes import Operation, Size, Symbol, conjuncts, negate
 
 _SMALLEST_USUAL_BLOCK = 64
 
@@ -41,7 +41,12 @@ def early_exits(event: Action) -> Guards:
         for region in jump.conditions_beyond(loop)
         for each in conjuncts(region.condition and negate(region.condition))
     }
-    return tuple(guard for guard in Counter(event.guards) - Counter(enclosing) if guard not in jumped)
+    jump_tests = {test.atom for test in jumped if type(test.atom) is Operation}
+    return tuple(
+        guard
+        for guard in Counter(event.guards) - Counter(enclosing)
+        if guard not in jumped and jump_tests.isdisjoint(guard.atoms)
+    )
 
 
 @for_each(device_programs)
@@ -120,7 +125,7 @@ def _differs(scene: Scene, condition: Size, loops: list[Region], left: Guards) -
             not is_in_header
             and not any(scene.dependence.of(each) & THREAD for each in left)
             and any(
-                _ends_within_a_block(scene, each, loops)
+                _ends_within_a_block(scene, each, loops, left)
                 for each in (*conjuncts(condition), *conjuncts(negate(condition)))
             )
         )
@@ -145,7 +150,7 @@ def _loads_differ(scene: Scene, size: Size | None, at: Round, threads: list[int]
     return False
 
 
-def _ends_within_a_block(scene: Scene, condition: Size, loops: list[Region]) -> bool:
+def _ends_within_a_block(scene: Scene, condition: Size, loops: list[Region], left: Guards) -> bool:
     """`i < n`, where `i` grows evenly with the block or the round, and none of those starts at `n`."""
     test = condition.atom
     if (
@@ -162,6 +167,10 @@ def _ends_within_a_block(scene: Scene, condition: Size, loops: list[Region]) -> 
         symbols(each) & scene.open_symbols(test.right) for each in extents(scene.launch, 1)
     ):
         return False  # The block was chosen to suit the count.
+    counts = scene.open_symbols(test.right) | symbols(test.right)
+    checks = (*left, *(scene.launch.guards if scene.launch else ()))
+    if any(has_remainder(check) and not counts.isdisjoint(check.symbols) for check in checks):
+        return False  # The program makes sure of a multiple.
     later: list[Round] = [scene.next_round(loop, at) for loop in loops]
     # A grid that comes from the bound was judged by its last block.
     is_open = not scene.knows_grid and (scene.launch is None or not _sizes_the_grid(scene, test.right))

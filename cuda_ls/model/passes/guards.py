@@ -1,14 +1,8 @@
 """What can be said of a guard that we cannot work out in full."""
 
 from cuda_ls.model.effects import Guards
+from cuda_ls.model.passes.dependence import DATA, Dependence
 from cuda_ls.model.sizes import Operation, Size, number, operate
-
-
-def conjuncts(condition: Size | None) -> list[Size]:
-    test = condition.atom if condition else None
-    if type(test) is Operation and test.name == "&&":
-        return conjuncts(test.left) + conjuncts(test.right)
-    return [condition] if condition else []
 
 
 def with_implied(guards: Guards) -> Guards:
@@ -35,3 +29,19 @@ def is_upper_bound(guard: Size) -> bool:
     """`i < n`, where `n` is no plain number."""
     test = guard.atom
     return type(test) is Operation and test.name == "<" and test.right.constant is None
+
+
+def has_remainder(guard: Size) -> bool:
+    return any(type(atom) is Operation and atom.name in ("%", "&", "/") for atom in guard.atoms)
+
+
+def may_pick_one(dependence: Dependence, guard: Size) -> bool:
+    """`keys[i] == wanted` may hold for a single thread."""
+    test = guard.atom
+    return (
+        type(test) is Operation
+        and test.name == "=="
+        and DATA in dependence.of(guard)
+        and test.left.constant is None
+        and test.right.constant is None
+    )

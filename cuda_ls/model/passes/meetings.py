@@ -7,7 +7,7 @@ from cuda_ls.cuda.archs import WARP_SIZE
 from cuda_ls.model.effects import Access, Guards
 from cuda_ls.model.passes.dependence import BLOCK, DATA, INPUT, ROUND, THREAD, UNKNOWN
 from cuda_ls.model.passes.evaluation import Numbers, UnsureError
-from cuda_ls.model.passes.guards import with_implied
+from cuda_ls.model.passes.guards import may_pick_one, with_implied
 from cuda_ls.model.passes.scenes import Round, Scene
 from cuda_ls.model.regions import Region
 from cuda_ls.model.sizes import ZERO, Operation, Size, number
@@ -131,7 +131,8 @@ class Meetings:
             doubts = [
                 test
                 for test in tests
-                if test not in self.uniform and (test not in guards or self.scene.is_open_count(test))
+                if test not in self.uniform
+                and (test not in guards or self.scene.is_open_count(test) or may_pick_one(dependence, test))
             ]
             self._plans[access, depth] = _Plan(
                 address,

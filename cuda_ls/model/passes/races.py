@@ -7,7 +7,7 @@ from cuda_ls.model.effects import Access, Event
 from cuda_ls.model.passes.dependence import BLOCK, DATA, THREAD, UNKNOWN
 from cuda_ls.model.passes.device_programs import DeviceProgram, device_programs, is_shared, offset_of
 from cuda_ls.model.passes.evaluation import UnsureError
-from cuda_ls.model.passes.guards import with_implied
+from cuda_ls.model.passes.guards import may_pick_one, with_implied
 from cuda_ls.model.passes.memo import for_each
 from cuda_ls.model.passes.scenes import Scene, Shape
 from cuda_ls.model.passes.timeline import is_action
@@ -52,7 +52,7 @@ def _race(device: DeviceProgram, scene: Scene, update: Access) -> str | None:
     position = device.events.index(update)
     may_wait = _may_order(device, device.events[:position])
     may_hold_a_lock = may_wait and _may_order(device, device.events[position:])
-    if may_hold_a_lock or any(_may_pick_one(scene, guard) for guard in update.guards):
+    if may_hold_a_lock or any(may_pick_one(scene.dependence, guard) for guard in update.guards):
         return None
     if DATA in sources:
         return "bins" if _has_fewer_bins_than_threads(scene, update, sources) else None
@@ -100,18 +100,6 @@ def _lower_bound(guard: Size) -> Size | None:
 def _may_order(device: DeviceProgram, events: list[Event]) -> bool:
     """A fence, a spin or code that we cannot see may make threads take turns."""
     return any(is_action(event, "unseen", "skipped") or event in device.spins for event in events)
-
-
-def _may_pick_one(scene: Scene, guard: Size) -> bool:
-    """`keys[i] == wanted` may hold for a single thread."""
-    test = guard.atom
-    return (
-        type(test) is Operation
-        and test.name == "=="
-        and DATA in scene.dependence.of(guard)
-        and test.left.constant is None
-        and test.right.constant is None
-    )
 
 
 def _addresses(scene: Scene, update: Access, offsets: list[Size], block: Shape) -> list[tuple[int, ...]]:

@@ -8,7 +8,6 @@ from cuda_ls.model.marks import Division
 from cuda_ls.model.passes.coverage import (
     along,
     global_accesses,
-    has_remainder,
     memory_behind,
 )
 from cuda_ls.model.passes.dependence import ROUND, THREAD
@@ -17,6 +16,7 @@ from cuda_ls.model.passes.device_programs import (
     launched_programs,
 )
 from cuda_ls.model.passes.evaluation import UnsureError
+from cuda_ls.model.passes.guards import has_remainder
 from cuda_ls.model.passes.launch_shapes import division_of
 from cuda_ls.model.passes.memo import for_each
 from cuda_ls.model.passes.scenes import Scene, builtin, extents, symbols

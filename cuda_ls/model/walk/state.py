@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+from functools import partial, reduce
+
 from cuda_ls.model.effects import Guards, Step
-from cuda_ls.model.sizes import Operation, Size, Symbol
+from cuda_ls.model.scopes import is_builtin
+from cuda_ls.model.sizes import Operation, Size, Symbol, conjuncts, negate, operate
 from cuda_ls.model.sizes import Step as PathStep
 from cuda_ls.model.types import UNKNOWN, Type
 from cuda_ls.model.values import Place, Pointer, Value, unknown_value
@@ -125,10 +128,25 @@ def join(first: State, second: State) -> State:
         store[root] = _join_initial(root, other[root])
     if first.guards is not second.guards:
         shared = set(map(id, second.guards))
-        first.guards = tuple([guard for guard in first.guards if id(guard) in shared])
+        kept = tuple([guard for guard in first.guards if id(guard) in shared])
+        arms = first.guards[len(kept) :], second.guards[len(kept) :]
+        first.guards = kept + (_either_arm(*arms) or _either_arm(*arms[::-1]))
     if first.frontier is not second.frontier:
         first.frontier = tuple(dict.fromkeys(first.frontier + second.frontier))
     return first
+
+
+def _either_arm(then: Guards, otherwise: Guards) -> Guards:
+    """What holds after an `if`, where some threads have left from within one of its arms."""
+    if not then or not otherwise or len(then) + len(otherwise) == 2:
+        return ()
+    entry = tuple(conjuncts(negate(otherwise[0])))
+    later = (*then[len(entry) :], *otherwise[1:])
+    if then[: len(entry)] != entry or not any(
+        is_builtin(symbol) for guard in later for symbol in guard.symbols
+    ):
+        return ()
+    return (operate("||", *(reduce(partial(operate, "&&"), arm) for arm in (then, otherwise))),)
 
 
 def _join_initial(root: Symbol, value: Value) -> Value:
