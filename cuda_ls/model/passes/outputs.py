@@ -64,7 +64,7 @@ class Outputs:
         test = next((outer for outer in body.ancestors(parent) if isinstance(outer, tree.If)), None)
         if not is_test or test is None or parent.end > test.condition.end:
             return False
-        return body.parents.get(test) in body.ancestors(target)
+        return body.parents[test] in body.ancestors(target)
 
     def targets(self, summary: Summary, call: Call) -> Iterator[tree.Node | None]:
         """The `x` of each `&x` that it may write. None for an address that comes from elsewhere."""
