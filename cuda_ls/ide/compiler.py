@@ -122,16 +122,20 @@ class _Compilation:
     def _inputs(self) -> list[str]:
         defines = self.settings.defines
         lines = [_directive(define) for define in defines if not _PLAIN_DEFINE.fullmatch(define)]
-        folder, name = os.path.split(self.path)
-        if re.search(r'["\r\n]', name):
-            raise _CannotCompileError("no #include can name this file")
-        lines.append(f'#include "{os.path.join(self._plain(folder), name)}"\n')
+        lines += map(self._include, (*self.settings.preamble.headers, self.path))
         Path(self.folder, _WRAPPER).write_text("\n\n".join(lines), "utf-8", "surrogateescape")
         return [
             *(f"-D{define}" for define in defines if _PLAIN_DEFINE.fullmatch(define)),
             *(f"-I{self._plain(os.path.join(self.settings.root, d))}" for d in self.settings.include_dirs),
             *("-fatbin", "-Xptxas=-v", "-o", "unit.fatbin", _WRAPPER),
         ]
+
+    def _include(self, path: str) -> str:
+        """A relative path is left to the include folders."""
+        folder, name = os.path.split(path) if os.path.isabs(path) else ("", path)
+        if re.search(r'["\r\n]', name):
+            raise _CannotCompileError("no #include can name this file")
+        return f'#include "{os.path.join(folder and self._plain(folder), name)}"\n'
 
     def _plain(self, folder: str) -> str:
         if _PLAIN_PATH.fullmatch(folder):

@@ -66,7 +66,7 @@ class Library:
         for closed in [each for each in self._analyses if each not in files.buffers][:-_CLOSED_FILES_KEPT]:
             del self._analyses[closed]
         analysis = self._analyses[path] = Analysis(
-            source, settings, compilation, self.workspace, earlier, self.checkpoint
+            source, settings, compilation, self.workspace.neighbours, earlier, self.checkpoint
         )
         self._current.add(path)
         return analysis

@@ -101,6 +101,8 @@ def add_lifecycle(server: Server) -> None:
         await server.let_completion_pass()
         path = path_of(params.text_document.uri)
         if path not in server.documents:
+            if server.client_pulls_workspace:
+                await asyncio.wait([whole.background.start()])
             return lsp.RelatedFullDocumentDiagnosticReport(await server.ask(lambda: whole.of_closed(path)[0]))
         return lsp.RelatedFullDocumentDiagnosticReport(
             await server.ask(lambda: diagnostics(server.session, path, server.client.encoding))
@@ -115,7 +117,11 @@ def add_lifecycle(server: Server) -> None:
         wanted = []
         if server.capability("workspace.didChangeWatchedFiles.dynamicRegistration"):
             # Any JSON file may be the baseline that a configuration names.
-            globs = [*BUILD_FILE_GLOBS, *(f"**/*{suffix}" for suffix in (".json", *SOURCE_SUFFIXES))]
+            globs = [
+                *BUILD_FILE_GLOBS,
+                "**/.gitignore",
+                *(f"**/*{suffix}" for suffix in (".json", *SOURCE_SUFFIXES)),
+            ]
             watchers = lsp.DidChangeWatchedFilesRegistrationOptions(
                 [lsp.FileSystemWatcher(glob) for glob in globs]
             )

@@ -70,7 +70,10 @@ class Tailoring:
         changes, changed = self._changes.get(owner, {}), {}
         for field in attrs.fields(owner):
             old = getattr(value, field.name)
-            if old is not None and (new := changes.get(field.name, self.fitted)(old)) is not old:
+            if old is None:
+                continue
+            new = changes[field.name](old) if field.name in changes else self.fitted(old)
+            if new is not old:
                 changed[field.name] = new
         return attrs.evolve(value, **changed) if changed else value
 

@@ -58,6 +58,14 @@ class Window:
         self.page.keyboard.press("F1")
         self.pick(f">{title}", title)
 
+    def close_edited(self, title: str) -> None:
+        """Puts away the file and the notification that a change of target ends with."""
+        expect(self.notification(title)).to_be_visible()
+        self.command("Notifications: Clear All Notifications")
+        self.command("View: Focus First Editor Group")
+        self.command("View: Close Editors in Other Groups")
+        expect(self.page.locator(".editor-instance")).to_have_count(1)
+
     def word(self, text: str) -> Locator:
         """The last piece of the editor's text that is drawn as just this."""
         return self.page.locator(".editor-instance .view-lines").get_by_text(text, exact=True).last

@@ -115,10 +115,9 @@ def test_picker_settings_commands_fix_on_save_and_editing(vsix: Path, tmp_path: 
         window.pick("Set arch", "Set arch to sm_35 in CMakeLists.txt")
         eventually((project / "CMakeLists.txt").read_text, CMAKE.replace("sm_10", "sm_35"))
         expect(window.status).to_have_text("sm_35 (CMakeLists.txt:4)")
+        window.close_edited("Set arch to sm_35")
         window.expect_problems(SIZEOF, UNCHECKED)
 
-        window.command("View: Close Editors in Other Groups")
-        window.command("Notifications: Clear All Notifications")
         window.command("cuda-ls: Restart Server")
         [log] = tmp_path.glob("user/logs/*/exthost*/cuda-ls.cuda-ls/cuda-ls.log")
         eventually(lambda: log.read_text().count("[info] Starting "), 2)
@@ -172,7 +171,6 @@ def test_no_edit_surprises(vsix: Path, tmp_path: Path) -> None:
         eventually(build.read_text, listing("75 80 86 89 90"))
         expect(page.locator(".editor-instance .view-lines", has_text="75 80 86 89 90")).to_be_visible()
         undo = window.notification("Add sm_89").get_by_role("button", name="Undo")
-        undo.hover()
         page.screenshot(path=tmp_path / "applied.png")
         undo.click()
         eventually(build.read_text, listing("75 80 86 90"))
@@ -180,7 +178,7 @@ def test_no_edit_surprises(vsix: Path, tmp_path: Path) -> None:
         window.status.click()
         window.pick("Remove gpu", "Remove gpu from cuda-ls.toml")
         eventually(config.read_text, 'toolkit = "12.4"\nselect = "sizeof-mismatch"\n')
-        window.command("View: Close Editors in Other Groups")
+        window.close_edited("Remove gpu")
 
         build.write_text(listing("native"))
         expect(window.status).to_have_text("CUDA arch unknown")

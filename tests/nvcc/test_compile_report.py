@@ -6,6 +6,7 @@ import time
 import pytest
 
 from cuda_ls.cuda.archs import Arch
+from cuda_ls.cuda.predefined import Preamble
 from cuda_ls.cuda.target import Target
 from cuda_ls.ide import compiler
 from cuda_ls.ide.compiler import compile_report
@@ -22,13 +23,14 @@ def report(tmp_path):
     if not shutil.which("nvcc"):
         pytest.skip("nvcc is not installed")
 
-    def run(files, archs=(SM_80,), defines=(), includes=(), gpus=()):
+    def run(files, archs=(SM_80,), defines=(), includes=(), gpus=(), pre_includes=()):
         for name, text in files.items():
             (tmp_path / name).parent.mkdir(parents=True, exist_ok=True)
             (tmp_path / name).write_bytes(text.encode())
         before = set(tmp_path.rglob("*"))
         folders = tuple(str(tmp_path / folder) for folder in includes)
         settings = Settings(str(tmp_path), Target(cubin=archs, gpus=gpus), defines, folders, frozenset())
+        settings = settings._replace(preamble=Preamble(headers=pre_includes))
         result = compile_report(find_program("nvcc"), str(tmp_path / next(iter(files))), settings)
         assert set(tmp_path.rglob("*")) == before
         return result
@@ -45,6 +47,16 @@ def script(path, text):
 
 def places(result, folder):
     return [(os.path.relpath(m.path, folder), m.line, m.severity) for m in result.messages]
+
+
+def test_the_builds_pre_included_headers_come_first(report, tmp_path):
+    files = {
+        "a.cu": "__global__ void k(real *x) { *x = ONE; }",
+        "my inc/a.h": "typedef float real;",
+        "inc/b.h": "#define ONE 1",
+    }
+    result = report(files, includes=["inc"], pre_includes=(str(tmp_path / "my inc/a.h"), "b.h"))
+    assert (places(result, tmp_path), len(result.kernels)) == ([], 1)
 
 
 def test_each_kernel_has_its_plain_name_and_its_resources_on_each_arch(report):

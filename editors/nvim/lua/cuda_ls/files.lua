@@ -3,7 +3,7 @@ local M = {}
 
 local BUILD_FILE = vim.regex(
   [[\v\C^(\.?cuda-ls\.toml|pyproject\.toml|CMakeLists\.txt|CMake(User)?Presets\.json|setup\.py]]
-    .. [[|(GNUm|m|M)akefile|Makefile\..*|make\.(config|inc)|.*\.(cmake|mk|mak|make|vcx?proj|props))$]]
+    .. [[|(GNUm|m|M)akefile|Makefile\..*|make\.(config|inc)|.*\.(cmake|mk|mak|make|vcx?proj|props|targets))$]]
 )
 local CUDA = vim.regex(
   [[\v\c<cuda|_cuda|<nvcc|__(global|device)__|\.cuh?>|<(cublas|cufft|curand|cusparse|cusolver|cudnn|nccl|nvrtc|cuInit|cuMem)]]
