@@ -51,7 +51,7 @@ _LIBRARIES = [
         r"(?:cutlass|cute)/.*": rf"{_OF_CUDA}|(?:CUTLASS|CUTE)_\w+",
         r"helper_(?:cuda|cuda_drvapi|functions|gl|image|math|string|timer)\.h": "CUDA_VERSION",
         r"cutil(?:_\w+)?\.h": "CUDA_VERSION",
-        r"(?:hip|roc)\w*/.*": r"_*(?:HIP|ROCM)_\w+",
+        r"(?:hip|roc)\w*/.*": "",
         r"boost/.*": r"BOOST_\w+",
         r"Eigen/.*|unsupported/Eigen/.*": r"EIGEN_\w+",
         r"opencv2?/.*": r"(?:CV|HAVE_OPENCV)_\w+",

@@ -1,5 +1,6 @@
 """The macros that a compilation starts with: the compiler's own, and what the build adds to its `-D`s."""
 
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
@@ -40,8 +41,9 @@ MAY_BE_PREDEFINED = "|".join(
 )
 """A pattern for macros that depend on the compiler's version, its options or its own headers."""
 
-_OF_OTHER_COMPILERS = frozenset(
-    {"__HIP__", "__HIPCC__", "__HIP_DEVICE_COMPILE__", "__MUSACC__", "__CUDACC_RTC__"}
+_OTHER_BACKEND = r"(?!\w*(?:NO|WITHOUT|DISABLE)_)(?:\w*_|USE|WITH)?(?:HIP(?:CC)?|ROCM|MUSA(?:CC)?)(?:_\w*)?"
+_OTHER_BACKENDS_NAME = re.compile(
+    r"(?:__)?(?:hip|musa)(?:[A-Z_]|blas|rand|fft|sparse|solver|cub)\w*|HIP[A-Z]+_\w+"
 )
 
 
@@ -97,9 +99,17 @@ def compiler_macros(toolkit: Toolkit | None, as_cuda: bool, by_clang: bool = Fal
     return macros
 
 
-def compiler_only_macros(by_clang: bool) -> frozenset[str]:
-    """No header or build defines these, so they are undefined unless the compiler defines them."""
-    return _OF_OTHER_COMPILERS | {"__CUDA_ARCH__", "__NVCC__" if by_clang else "__CUDA__"}
+def never_assumed_macros(by_clang: bool) -> str:
+    """A pattern for what only the compiler defines, and for the switches of other vendors' backends.
+
+    It is the CUDA build that is checked, so what we cannot see is not taken to define these.
+    """
+    return f"__CUDA_ARCH__|__CUDACC_RTC__|{'__NVCC__' if by_clang else '__CUDA__'}|{_OTHER_BACKEND}"
+
+
+def is_of_other_backend(body: str) -> bool:
+    """Such as `hipMalloc`: a macro with this body belongs to a build that is not CUDA's."""
+    return _OTHER_BACKENDS_NAME.match(body) is not None
 
 
 def device_macros(arch: Arch | None) -> dict[str, str | None]:

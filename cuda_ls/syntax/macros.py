@@ -58,7 +58,7 @@ class MacroTable:
         """False once a project header was not found: it may define any name."""
         self.possible: dict[str, re.Pattern[str]] = {}
         """Patterns for the names that the build, the compiler or a library's header may define."""
-        self.compiler_only: frozenset[str] = frozenset()
+        self.never_assumed: re.Pattern[str] | None = None
         """Names that no unseen header or flag defines."""
 
     def definition(self, name: str, clock: int) -> Definition | None:
@@ -83,7 +83,7 @@ class MacroTable:
     def is_defined(self, name: str) -> bool | None:
         if macro := self.current(name):
             return macro.certain or None
-        if name in self.history or name in self.compiler_only:
+        if name in self.history or (self.never_assumed and self.never_assumed.fullmatch(name)):
             return False
         is_possible = not self.complete or any(names.fullmatch(name) for names in self.possible.values())
         return None if is_possible else False

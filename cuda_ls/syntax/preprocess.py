@@ -7,6 +7,7 @@ from dataclasses import field
 from typing import Protocol
 
 from cuda_ls.cuda.headers import includes_driver_header, is_system_header, library_macros, macros_of_header
+from cuda_ls.cuda.predefined import is_of_other_backend
 from cuda_ls.syntax.conditions import evaluate
 from cuda_ls.syntax.expansion import IDENTIFIER
 from cuda_ls.syntax.limits import MAX_DOUBTFUL_READINGS, MAX_INCLUDE_DEPTH, MAX_READINGS
@@ -171,7 +172,8 @@ class Preprocessor:
                 is_fallback = any(
                     group.outcome is None and group.fallback_for == macro.name for group in groups[-_NEAR:]
                 )
-                self.macros.define_maybe(macro, span, is_fallback)
+                if not is_of_other_backend(macro.body or ""):
+                    self.macros.define_maybe(macro, span, is_fallback)
             else:
                 self.macros.define(macro, span)
         elif kind == "undef":

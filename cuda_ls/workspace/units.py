@@ -1,6 +1,7 @@
 """Finds a file's headers, and compiles it for the host and for each distinct device text."""
 
 import os
+import re
 from collections.abc import Callable
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
@@ -69,7 +70,7 @@ def _preprocessor(
         headers, [*(Macro(name, None, body) for name, body in bodies.items()), *defined]
     )
     macros = preprocessor.macros
-    macros.compiler_only = predefined.compiler_only_macros(preamble.by_clang)
+    macros.never_assumed = re.compile(predefined.never_assumed_macros(preamble.by_clang))
     macros.allow(predefined.MAY_BE_PREDEFINED)
     macros.allow("|".join(preamble.possible))
     if of_device and not settings.target.archs:

@@ -3,7 +3,7 @@
 import pytest
 
 from tests.project.helpers import CMAKE
-from tests.support import workspace_for
+from tests.support import check_text, workspace_for
 
 
 def outcome(folder, condition, files=None, flags="", before="", name="k.cu"):
@@ -72,6 +72,9 @@ def test_macros_of_the_build(tmp_path, files, condition, expected):
 @pytest.mark.parametrize(("before", "condition", "expected"), [
     ("#include <project/config.h>", "HAVE_CUDA", None),
     ("#include <project/config.h>", "defined(__CUDA_ARCH__) || defined(__HIPCC__)", False),
+    ("#include <project/config.h>", "defined(LIB_USE_HIP) || USE_ROCM || __HIP_PLATFORM_AMD__", False),
+    ("#include <project/config.h>", "defined(LIB_NO_HIP)", None),
+    ("#include <project/config.h>", "SHIPPING", None),
     ("#include <torch/extension.h>\n#include <stdio.h>", "HAVE_CUDA", False),
     ("#include <torch/extension.h>", "TORCH_VERSION_MAJOR >= 2", None),
     ('#include "boost/config.h"', "HAVE_CUDA", None),
@@ -91,3 +94,15 @@ def test_macros_of_headers_and_the_compiler(tmp_path, before, condition, expecte
 
 def test_a_header_may_get_the_driver_version_from_its_includer(tmp_path):
     assert outcome(tmp_path, "CUDA_VERSION >= 12000", name="k.cuh") is None
+
+
+def test_a_branch_in_doubt_does_not_rename_cuda_to_another_backend(tmp_path):
+    code = """#include <project/config.h>
+    #ifdef FOR_AMD
+    #define cudaMalloc hipMalloc
+    #define gpuFree hipFree
+    #else
+    #define gpuFree cudaFreeHost
+    #endif
+    void f(void *p) { cudaMalloc(&p, 4); gpuFree(p); }"""
+    assert "free-mismatch" in [finding.rule for finding in check_text(tmp_path, code)[1].findings]
