@@ -62,12 +62,14 @@ def _updated(
         if not was_read(file) or (failed and is_build_file(file)):
             return False
         # A file that gave no text may include any header.
-        if is_header(file) and not all(map(workspace.text, failed)):
+        if is_header(file) and not all(map(workspace.neighbours.text, failed)):
             return False
         users = [file]
         for used in users:
             users += [
-                user for user in workspace.mentioning(os.path.basename(used), file) if user not in users
+                user
+                for user in workspace.neighbours.mentioning(os.path.basename(used), file)
+                if user not in users
             ]
         return all(
             was_read(user) or (workspace.project.is_excluded(user) and not flags.exclude) for user in users
