@@ -36,5 +36,14 @@ def _unread_in(item: Item, functions: list[tree.Function]) -> Iterator[Unread]:
             for start, end in function.body().unread:
                 yield Unread(Site(item, start, end), function.name.name)
     for start, end in (*gaps, (done, len(text))):
-        if start < end and (braces := body_starts(text, start, end)):
-            yield Unread(Site(item, braces[0], braces[0] + 1), None)
+        braces = body_starts(text, start, end) if start < end else []
+        if lost := braces and sorted(set(braces) - set(_suite_starts(item.parsed.declarations, text))):
+            yield Unread(Site(item, lost[0], lost[0] + 1), None)
+
+
+def _suite_starts(nodes: list[tree.Node], text: str) -> Iterator[int]:
+    """`SUITE(name) {` looks like a body, and is read as a namespace."""
+    for node in nodes:
+        if isinstance(node, tree.Namespace):
+            yield text.find("{", node.start)
+            yield from _suite_starts(node.members, text)

@@ -8,6 +8,7 @@ from cuda_ls.syntax.limits import MAX_NESTED_MACROS, MAX_TOKENS
 from cuda_ls.syntax.limits import TooLarge as TooLarge
 from cuda_ls.syntax.macros import Macro
 from cuda_ls.syntax.origins import Expansion, Range, Segment
+from cuda_ls.syntax.scan import EMPTY_LINE
 
 IDENTIFIER = re.compile(r"\b[^\W\d]\w*")
 _NUMBER = r"\.?\d(?:[eEpP][+-]|[\w.'])*"
@@ -18,6 +19,7 @@ _ENDS_IN_NAME = re.compile(r"\b[^\W\d]\w*$")
 _TO_SPACES = str.maketrans({chr(code): " " for code in range(128) if not re.match(r"\w", chr(code))})
 _CHARACTERS_OF_A_TOKEN = 16
 """A longer token counts as several."""
+_LONGEST_INDENT = 80
 _OPENING = re.compile(r"\s*\(")
 
 Lookup = Callable[[str, int], Macro | None]
@@ -215,13 +217,21 @@ class _Expander:
     def _emit(self, text: str, origin: int, macro: str | None, use: Range | None) -> None:
         use = use or (origin, origin + len(text))
         if self.segments:
-            # The line breaks of the source tell a macro that stands alone from one that starts a statement.
-            breaks = self.text.find("\n", self.segments[-1].use[1], use[0]) >= 0
-            self.pieces.append("\n" if breaks else " ")
-            self.length += 1
+            separator = self._layout_between(self.segments[-1].use[1], use[0])
+            self.pieces.append(separator)
+            self.length += len(separator)
         self.segments.append(Segment(self.length, self.length + len(text), origin, macro, use))
         self.pieces.append(text)
         self.length += len(text)
+
+    def _layout_between(self, start: int, end: int) -> str:
+        """Line breaks and indentation tell a macro that stands alone, or a half-typed line, from the rest."""
+        line_break = self.text.rfind("\n", start, end)
+        if line_break < 0:
+            return " "
+        indent = self.text[line_break + 1 : end]
+        breaks = "\n\n" if EMPTY_LINE.search(self.text, start, end) else "\n"
+        return breaks + indent[: min(len(indent) - len(indent.lstrip()), _LONGEST_INDENT)]
 
 
 def _with_options(body: list[tuple[str, int]], are_kept: bool) -> list[tuple[str, int]]:

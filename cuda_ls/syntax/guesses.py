@@ -41,6 +41,11 @@ _RARE_GAPS = [
     re.compile(r'"[^"]*+"(?:\s*+((?:\w++\s*+(?:\([^()]*+\))?\s*+)++)(?="))?'),
     re.compile(r"\bextern\s+(\w+\s*\([^;]*\))\s*;"),
     re.compile(r"\b(switch\s*\(0\)\s*case\s+0\s*:(?:\s*default\s*:)?)"),
+    re.compile(rf"(?<![\w.:])({MACRO_NAME})\s+(?:if|for|while)\s*\("),
+    re.compile(
+        rf"\b(?!{_STATEMENT_KEYWORD}|{MACRO_NAME}\b)\w++\s*{ARGUMENTS}(?:\s*const\b)?"
+        rf"((?:\s*+{MACRO_NAME}\b(?:{ARGUMENTS})?)++)\s*[{{;:]"
+    ),
     re.compile(r"(\*)\s*\.\.\.\s*\w"),
     re.compile(r"\busing\s+[\w:]+(\s*,[\w:,\s]+);"),
     re.compile(r"\b((?:long\s+)?(?:float|double))\s+_Complex\b"),

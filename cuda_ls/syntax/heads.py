@@ -4,7 +4,8 @@ import re
 from collections.abc import Iterator
 from itertools import islice
 
-from cuda_ls.syntax.masking import EMPTY_LINE, UNSEEN_ATTRIBUTE, Mark, Masked, blanked
+from cuda_ls.syntax.masking import UNSEEN_ATTRIBUTE, Mark, Masked, blanked
+from cuda_ls.syntax.scan import EMPTY_LINE
 
 _LINE_START = re.compile(r"\n[ \t]*+(?=[\w~])")
 _WORD = re.compile(r"\b[^\W\d]\w*+(?=\s+[\w*&])")

@@ -235,6 +235,11 @@ class _LazyBody:
             was_in_function, lowering.in_function = lowering.in_function, True
             first, first_unread = len(lowering.changed), len(lowering.unread)
             initializers, lowered = _initializers(lowering, definition), lowering.lower(block)
+            # A line that was taken out may have left no statement to stand for it.
+            for start, end in lowering.damaged_lines:
+                is_shown = any(low <= start < high for low, high in lowering.unread[first_unread:])
+                if isinstance(lowered, tree.Block) and lowered.start < start < lowered.end and not is_shown:
+                    lowered.statements.insert(0, lowering.damaged_range(start, end))
             self._body = tree.Body(
                 initializers, lowered, set(lowering.changed[first:]), lowering.unread[first_unread:]
             )

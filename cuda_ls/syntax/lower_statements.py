@@ -1,47 +1,22 @@
 """Statements. One that holds a parse error becomes `Damaged`; those around it are kept."""
 
-import re
-
 from tree_sitter import Node as Syntax
 
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.lower_base import Lowering, lowers
 from cuda_ls.syntax.lower_declarations import declaration
-from cuda_ls.syntax.nesting import residue
+from cuda_ls.syntax.run_on import doubting_run_on
 
-_MAY_RUN_ON = {"declaration", "expression_statement", "return_statement"}
-_RUN_ON = re.compile(r"([^\n;]*+)\n(?:[ \t]*+\n)*+([ \t]++)(?=\w)")
 _BODIES = {"compound_statement", "else_clause", "catch_clause", "case_statement", "labeled_statement"}
 
 
 def statement(lowering: Lowering, node: Syntax) -> tree.Node:
     if node.has_error and not _only_its_bodies_are_damaged(node):
         return lowering.damaged(node)
-    lowered = _run_on(lowering, node) or lowering.lower(node)
+    lowered = doubting_run_on(lowering, lowering.lower(node))
     if lowering.is_maybe and lowering.is_maybe(node.start_byte) and node.type not in _BODIES:
         return tree.Maybe(lowered.start, lowered.end, lowered)
     return lowered
-
-
-def _run_on(lowering: Lowering, node: Syntax) -> tree.Node | None:
-    """A statement that goes on in a line indented like a new statement: its first line may be half typed.
-
-    Both readings must hold, so what the first line does to the rest is unknown.
-    """
-    start, end = node.start_byte, node.end_byte
-    if node.type not in _MAY_RUN_ON or not (lines := _RUN_ON.match(lowering.masked, start, end)):
-        return None
-    indent = lowering.masked[max(start - len(lines[2]) - 1, 0) : start]
-    # Expanding a macro takes the indentation out, so a line without any tells nothing.
-    if indent != f"\n{lines[2]}" or residue(lines[1]) or "{" in lines[1]:
-        return None
-    doubt = lowering.doubt(start, lines.end(1))
-    if node.type == "return_statement":  # What follows it may well be reached.
-        returned = tree.If(start, end, None, doubt, lowering.lower(node), None)
-        return tree.Block(start, end, [returned], is_scope=False)
-    if node.type == "declaration" and "=" not in lines[1]:  # `float *`, above `cudaFree(p);`
-        return lowering.doubt(start, end)
-    return tree.Block(start, end, [doubt, lowering.lower(node), doubt], is_scope=False)
 
 
 def _only_its_bodies_are_damaged(node: Syntax) -> bool:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cuda_ls.syntax.expansion import closing_parenthesis
 from cuda_ls.syntax.limits import LONGEST_TABLE
-from cuda_ls.syntax.scan import DEVICE_CODE, blank
+from cuda_ls.syntax.scan import blank
 
 UNSEEN_ATTRIBUTE = "?"
 INCLUDED = "__included"
@@ -13,8 +13,6 @@ INCLUDED = "__included"
 
 UNKNOWN_TEXT = "$"
 """Repeated, it is a name to the parser, and stands for text of which we know nothing."""
-EMPTY_LINE = re.compile(r"\n ?\n")
-"""A comment or a directive leaves more blanks than the one that stands for a carriage return."""
 
 _PLAIN = (
     "global|device|host|shared|constant|managed|forceinline|noinline|restrict|grid_constant|inline|extension"
@@ -49,8 +47,6 @@ _LONE_NAME = re.compile(
     r"|\w++[ \t]*+(\n)(?=\s*+\w++\s*+(?:\(|<<<)))"
 )
 _BODY = re.compile(r"\)[\s\w]*+\{")
-_TYPE_AND_NAME = re.compile(r"[\w>][\s*&]+\w")
-_SIDES = ("__global__", "__device__", "__host__")
 _RECORD = re.compile(r"\b(?:struct|class)\s[^()]*\{")
 
 
@@ -91,19 +87,7 @@ def mask(text: str) -> Masked:
     text = blanked(text, ranges)
     if "<<" in text:
         text = _BRACED_LAUNCH.sub(lambda launch: launch[0].translate(_TO_PARENTHESES), text)
-    return Masked(_end_lone_names(text), _without_stranded(marks, text))
-
-
-def _without_stranded(marks: list[Mark], text: str) -> list[Mark]:
-    """A `__global__` that an empty line parts from the function below may be the start of another one."""
-    head_end = text.find("(") if marks else 0
-    gap = EMPTY_LINE.search(text, marks[0].start, head_end) if head_end > 0 else None
-    if not gap or not _TYPE_AND_NAME.search(text, gap.end(), head_end):
-        return marks
-    own = [mark for mark in marks if mark.start >= gap.end()]
-    if any(mark.name in _SIDES and mark.start < head_end for mark in own):
-        return own
-    return marks if DEVICE_CODE.search(text) else [Mark(gap.start(), UNSEEN_ATTRIBUTE, ""), *own]
+    return Masked(_end_lone_names(text), marks)
 
 
 def _ascii_stand_in(found: re.Match[str]) -> str:

@@ -9,14 +9,13 @@ from tree_sitter import Language, Node, Parser, Tree
 from cuda_ls.syntax.limits import MAX_DECLARATION_LENGTH, PARSE_SECONDS, TooLarge
 from cuda_ls.syntax.masking import Masked, mask, without_long_tables
 from cuda_ls.syntax.origins import Range
+from cuda_ls.syntax.stranded import without_stranded
 from cuda_ls.text.deadline import Deadline
 from cuda_ls.text.differences import difference
 
 _LARGE = 4096
 """From this length on, a parse is worth a deadline, and its tree is worth keeping for the next edit."""
 _TREES_KEPT = 8
-_ROUNDS = 2
-"""Of putting in unknowns: one error may hide the next."""
 _MAX_REPAIRED_LENGTH = 200_000
 
 
@@ -44,7 +43,7 @@ class CudaParser:
             raise TooLarge(f"it is longer than {MAX_DECLARATION_LENGTH:,} characters")
         self._deadline = Deadline(PARSE_SECONDS)
         try:
-            return self._parse_best(mask(text))
+            return self._parse_best(without_stranded(mask(text)))
         except ValueError:
             self._parser.reset()  # Or the next parse would resume this one.
             raise TooLarge(f"it takes more than {PARSE_SECONDS} s to parse") from None
@@ -58,9 +57,11 @@ class CudaParser:
         from cuda_ls.syntax.stand_ins import with_stand_ins
 
         best = self._better(best, mask_guesses(masked))
-        for _ in range(_ROUNDS):
+        for is_last_resort in (False, True):
             if best.root.has_error:
-                text = with_stand_ins(best.masked.text, _error_ranges(best.root), self._parses)
+                text = with_stand_ins(
+                    best.masked.text, _error_ranges(best.root), self._parses, is_last_resort
+                )
                 best = self._better(best, best.masked._replace(text=text))
         return (best.root.has_error and (self._without_head(best) or self._repaired(best))) or best
 
@@ -95,7 +96,12 @@ class CudaParser:
 
         for text, damaged in repairs(best.masked.text, [start for start, _ in _error_ranges(best.root)]):
             if text != best.masked.text and not (root := self._tree(text)).has_error:
-                return Parse(root, best.masked._replace(text=text), best.damaged + damaged)
+                marks = [
+                    mark
+                    for mark in best.masked.marks
+                    if not any(low <= mark.start < high for low, high in damaged)
+                ]
+                return Parse(root, Masked(text, marks), best.damaged + damaged)
         return None
 
     def _tree(self, text: str) -> Node:

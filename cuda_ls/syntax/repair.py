@@ -8,6 +8,8 @@ from cuda_ls.syntax.origins import Range
 
 _MAX_TRIED = 6
 _LINE_END = re.compile(r"\S(?=[ \t]*+\n)")
+_INDENTED_LINE = re.compile(r"^([ \t]*+)(\S.*)", re.M)
+_LABEL = re.compile(r"case\b|\w+\s*:(?!:)")
 _STATEMENT = re.compile(r"(?:\bfor\s*\([^;{}]*;[^;{}]*;|[^;{}])*+")
 
 
@@ -32,10 +34,14 @@ def repairs(text: str, errors: list[int]) -> Iterator[tuple[str, list[Range]]]:
 def _suspects(text: str, error: int, body: int) -> Iterator[Range]:
     """A half-typed line runs on into the next, so the blame starts with the first line of the statement."""
     start = max(body, *(text.rfind(mark, 0, error) + 1 for mark in ";{}"))
-    start = min(len(text) - len(text[start:].lstrip()), error)
+    # From the line's start, so that an attribute that was blanked there goes too.
+    start = _line(text, min(len(text) - len(text[start:].lstrip()), error), start)[0]
     own = _line(text, error, body)
     for line_end in _LINE_END.finditer(text, start, own[0]):
         yield start, line_end.end()
+    above = len(text[: own[0]].rstrip()) - 1
+    if above >= body and text[above] not in ";{}":
+        yield _line(text, above, body)
     yield own
     yield _line(text, start, body)[0], own[1]
 
@@ -44,7 +50,26 @@ def _without(text: str, lines: list[Range]) -> tuple[str, list[Range]]:
     for start, end in lines:
         kept = re.sub(r"[^{}\n]", " ", text[start:end])
         text = text[:start] + kept.replace(" ", ";", 1) + text[end:]
-    return text + "}" * (text.count("{") - text.count("}")), lines
+    return _with_braces_closed(text), lines
+
+
+def _with_braces_closed(text: str) -> str:
+    """A block that lacks its `}` ends before the first line that is not indented as a part of it."""
+    missing = text.count("{") - text.count("}")
+    if missing <= 0:
+        return text
+    characters = list(text)
+    indents: list[int] = []
+    for line in _INDENTED_LINE.finditer(text):
+        indent, code = len(line[1]), line[2]
+        is_outside = len(indents) > 1 and indent + code.startswith("}") <= indents[-1]
+        if missing and is_outside and not _LABEL.match(code):
+            characters[line.start() - 1] = "}"
+            indents.pop()
+            missing -= 1
+        for brace in re.findall("[{}]", code):
+            indents = [*indents, indent] if brace == "{" else indents[:-1]
+    return "".join(characters) + "}" * missing
 
 
 def _line(text: str, offset: int, floor: int) -> Range:

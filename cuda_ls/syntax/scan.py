@@ -37,6 +37,8 @@ _INCLUDED_NAME = re.compile(r'"[^"\n]+"|<[^>\n]+>')
 CUDA = re.compile(
     r"__(?:global|device)__|<<<|CUresult|cudaError|cu(?<!\wcu)(?:da|blas|fft|rand|sparse|solver|dnn|)[A-Z]\w+\s*\(|(?:nccl|nvrtc)[A-Z]\w+\s*\("
 )
+EMPTY_LINE = re.compile(r"\n ?\n")
+"""In scanned code. A comment or a directive leaves more blanks than the one of a carriage return."""
 DEVICE_CODE = re.compile(
     r"\b(?:threadIdx|blockIdx|blockDim|gridDim|__shared__|__sync\w+|__shfl\w*|atomic[A-Z]\w+)\b"
 )

@@ -17,19 +17,32 @@ _MAX_TRIED = 200
 _LONGEST_LIST = 2000
 
 
-def with_stand_ins(text: str, errors: list[Range], parses: Callable[[str], bool]) -> str:
+def with_stand_ins(
+    text: str, errors: list[Range], parses: Callable[[str], bool], is_last_resort: bool
+) -> str:
     """Only within the statements that hold an error. `parses` tells whether a text has none."""
     done = 0
     for error_start, error_end in errors[:_MAX_TRIED]:
-        start = max(done, *(text.rfind(mark, 0, error_start) + 1 for mark in ";}"))
+        start = max(done, _statement_start(text, error_start))
         end = text.find(";", max(error_start, error_end - 1)) + 1 or len(text)
         done = max(done, end)
-        for first, last in islice(_rejected(text, start, end, parses), _MAX_TRIED):
+        for first, last in islice(_rejected(text, start, end, parses, is_last_resort), _MAX_TRIED):
             text = text[:first] + UNKNOWN_TEXT * (last - first) + text[last:]
     return text
 
 
-def _rejected(text: str, start: int, end: int, parses: Callable[[str], bool]) -> Iterator[Range]:
+def _statement_start(text: str, offset: int) -> int:
+    """A `;` within parentheses, as in a macro's argument, ends no statement."""
+    floor = max(offset - _LONGEST_LIST, 0)
+    start = text.rfind(";", floor, offset) + 1
+    while start and text.count("(", 0, start) > text.count(")", 0, start):
+        start = text.rfind(";", floor, start - 1) + 1
+    return max(start, floor)
+
+
+def _rejected(
+    text: str, start: int, end: int, parses: Callable[[str], bool], is_last_resort: bool
+) -> Iterator[Range]:
     for alias in _ALIAS.finditer(text, start, end):
         if "\n\n" not in alias[1] and not parses(alias[0]):
             yield alias.span(1)
@@ -46,10 +59,11 @@ def _rejected(text: str, start: int, end: int, parses: Callable[[str], bool]) ->
                 if first == last or not parses(f"int x = f(0, {text[first:last]});"):
                     yield (first, last) if first < last else (first - 1, last)
     for opening in islice(_TEMPLATE.finditer(text, start, end), _MAX_TRIED):
-        for first, last in _arguments(text, opening.end(), ">"):
-            argument = text[first:last]
-            if argument.strip() and not parses(f"using x = a<{argument}, 0>;"):
-                yield first, last
+        arguments = [part for part in _arguments(text, opening.end(), ">") if text[slice(*part)].strip()]
+        rejected = [part for part in arguments if not parses(f"using x = a<{text[slice(*part)]}, 0>;")]
+        # The grammar may also take the whole of `Type<...>{}` for comparisons.
+        is_object = arguments and _BLOCK_FOLLOWS.match(text, arguments[-1][1] + 1)
+        yield from arguments if is_object and is_last_resort else rejected
 
 
 def _arguments(text: str, start: int, closer: str) -> list[Range]:

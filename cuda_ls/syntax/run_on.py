@@ -1,0 +1,42 @@
+"""A half-typed line may parse together with the statement below it: `if (ready)`, `return` or `float *`.
+
+The sign is a next line that is indented as a new statement. Then either reading may be right, so the tree
+says that what the first line does is unknown.
+"""
+
+import re
+
+from cuda_ls.syntax import tree
+from cuda_ls.syntax.lower_base import Lowering
+from cuda_ls.syntax.nesting import residue
+
+_TWO_LINES = re.compile(r"([^\n{]*+)\n(?:[ \t]*+\n)*+([ \t]++)(?=\w)")
+_LONGEST_LINE = 400
+
+
+def doubting_run_on(lowering: Lowering, node: tree.Node) -> tree.Node:
+    start, end, masked = node.start, node.end, lowering.masked
+    lines = _TWO_LINES.match(masked, start, end)
+    if not lines or residue(lines[1]) or lines[1].rstrip().endswith((";", ",", ":")):
+        return node
+    line = masked[masked.rfind("\n", max(start - _LONGEST_LINE, 0), start) + 1 : lines.end(1)]
+    if line[: len(line) - len(line.lstrip())] != lines[2]:
+        return node
+    if isinstance(node, (tree.If, tree.Loop)):
+        body = node.then if isinstance(node, tree.If) else node.body
+        # Nested loops are often written without indentation, and an `else` shows that the `if` is complete.
+        if isinstance(body, (tree.If, tree.Loop)) or body.end != end or _is_scope(body):
+            return node
+        node.condition = lowering.doubt(start, lines.end(1))
+    elif isinstance(node, tree.Jump) and node.value:
+        node.value = tree.Binary(start, end, "|", node.value, lowering.doubt(start, lines.end(1)))
+    elif isinstance(node, tree.Expression) or (isinstance(node, tree.Block) and "=" in lines[1]):
+        doubt = lowering.doubt(start, lines.end(1))
+        return tree.Block(start, end, [node, doubt], is_scope=False)
+    elif isinstance(node, tree.Block) and "(" in masked[lines.end() : end]:  # A call, taken for a declarator.
+        return lowering.damaged_range(start, end)
+    return node
+
+
+def _is_scope(node: tree.Node) -> bool:
+    return isinstance(node, tree.Block) and node.is_scope

@@ -1,0 +1,129 @@
+"""Code that is typed a character at a time puts no new finding on the lines around it."""
+
+import pytest
+
+from cuda_ls.text.source import Source
+from tests.support import CHECK, workspace_for
+
+PROGRAM = f"""#include <cstdio>
+{CHECK}
+@top
+__device__ float twice(float x) {{
+    return 2 * x;
+}}
+
+@kernel
+__global__ void scale(float *a, int n) {{
+    __shared__ float tile[256];
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    @store
+    tile[threadIdx.x] = i < n ? a[i] : 0;
+    @barrier
+    __syncthreads();
+    @guard
+    if (i < n) {{
+        a[i] = twice(tile[255 - threadIdx.x]);
+    }}
+}}
+
+@global
+
+float *table;
+
+struct Buffer {{
+    float *data;
+
+    @method
+
+    void release() {{
+        CHECK(cudaFree(data));
+    }}
+}};
+
+@main
+int main() {{
+    int n = 1000;
+    float *host = (float *)malloc(n * sizeof(float));
+    @declaration
+    float *device;
+    @allocation
+    CHECK(cudaMalloc(&device, n * sizeof(float)));
+    CHECK(cudaMemcpy(device, host, n * sizeof(float), cudaMemcpyHostToDevice));
+    @launch
+    scale<<<(n + 255) / 256, 256>>>(device, n);
+    @check
+    CHECK(cudaGetLastError());
+    @copy
+    CHECK(cudaMemcpy(host, device, n * sizeof(float), cudaMemcpyDeviceToHost));
+    table = host;
+    printf("%f", table[0]);
+    @free
+    cudaFree(device);
+    free(host);
+}}
+"""
+FUNCTIONS = [
+    "__global__ void fill(float *p, int n) {\n    int i = threadIdx.x;\n    if (i < n) p[i] = 0;\n}\n",
+    "template <int N>\n__device__ int get() {\n    return N;\n}\n",
+    "struct Pair {\n    int a[2];\n};\n",
+]
+IN_KERNEL = ["float y = a[0] * 2;", "if (i < 3) n = n;", "for (int k = 0; k < i; k++) {}"]
+IN_MAIN = ["float *other = host;", 'if (n < 0) return puts("none");', "CHECK(cudaDeviceSynchronize());"]
+CLOSER_OF = {"(": ")", "[": "]", "{": "}"}
+
+
+def stages(text, closes_brackets):
+    """An editor may close each bracket as soon as it is opened."""
+    closers = []
+    for length, character in enumerate(text, 1):
+        if character in CLOSER_OF:
+            closers.insert(0, CLOSER_OF[character])
+        elif character in CLOSER_OF.values():
+            closers.pop(0)
+        if not closes_brackets:
+            yield text[:length]
+        elif closers:
+            yield text[:length] + "".join(closers)
+
+
+def new_findings(folder, place, typed):
+    """By each stage that has any: the rules that it sets off on other lines."""
+    workspace, path = workspace_for(folder, "--arch sm_86"), str(folder / "main.cu")
+    lines = [line for line in PROGRAM.splitlines(True) if "@" not in line or line.split() == [f"@{place}"]]
+    before, after = "".join(lines).split(f"@{place}")
+
+    def around(text):
+        workspace.files.buffers[path] = Source(path, before + text + after)
+        report = workspace.check(path, keep=True)
+        assert report.errors == report.unread
+        starts = ((finding.rule, finding.span.start - len(before)) for finding in report.findings)
+        return {(rule, at if at < 0 else at - len(text)) for rule, at in starts if not 0 <= at < len(text)}
+
+    known = around("") | around(typed)
+    texts = [*stages(typed, False), *stages(typed, True)]
+    return {text: sorted(rule for rule, _ in new) for text in texts if (new := around(text) - known)}
+
+
+@pytest.mark.parametrize("typed", FUNCTIONS)
+@pytest.mark.parametrize("place", ["top", "kernel", "global", "main"])
+def test_typing_a_declaration(tmp_path, place, typed):
+    assert new_findings(tmp_path, place, typed) == {}
+
+
+def test_typing_a_method(tmp_path):
+    assert (
+        new_findings(tmp_path, "method", "__device__ float at(int i) {\n        return data[i];\n    }\n")
+        == {}
+    )
+
+
+@pytest.mark.parametrize("typed", IN_KERNEL)
+@pytest.mark.parametrize("place", ["store", "barrier", "guard"])
+def test_typing_in_a_kernel(tmp_path, place, typed):
+    assert new_findings(tmp_path, place, typed) == {}
+
+
+@pytest.mark.parametrize("typed", IN_MAIN)
+@pytest.mark.parametrize("place", ["declaration", "allocation", "launch", "check", "copy", "free"])
+def test_typing_in_main(tmp_path, place, typed):
+    assert new_findings(tmp_path, place, typed) == {}
