@@ -33,7 +33,11 @@ class Sources(Protocol):
     def program(self, path: str) -> Program | None:
         """Of another file, as the host compiles it."""
 
-    def call_table(self, path: str) -> CallTable: ...
+    def can_refer(self, other: str, name: str, scope: str, path: str) -> bool:
+        """Whether `other` can mean the function that `path` declares, in the class or namespace `scope`."""
+
+    def calls_to(self, name: str, path: str) -> CallTable:
+        """The part of a file's call table that is about functions of this name."""
 
 
 class Program:

@@ -46,6 +46,7 @@ _RARE_GAPS = [
         rf"\b(?!{_STATEMENT_KEYWORD}|{MACRO_NAME}\b)\w++\s*{ARGUMENTS}(?:\s*const\b)?"
         rf"((?:\s*+{MACRO_NAME}\b(?:{ARGUMENTS})?)++)\s*[{{;:]"
     ),
+    re.compile(r"\b((?:(?:inline|constexpr)\s+)+)friend\b"),
     re.compile(r"(\*)\s*\.\.\.\s*\w"),
     re.compile(r"\busing\s+[\w:]+(\s*,[\w:,\s]+);"),
     re.compile(r"\b((?:long\s+)?(?:float|double))\s+_Complex\b"),
@@ -63,6 +64,7 @@ _MACRO_STATEMENT = re.compile(
     r"(?:[;{}):]|\belse|\bdo)\s*+(\w*?[A-Z]{2}[A-Z\d]*_[A-Z\d_]++|_*[A-Z][A-Z\d_]++)\b"
 )
 _STATEMENT_FOLLOWS = re.compile(r"\s+[\w}]")
+_BLOCK_FOLLOWS = re.compile(r"\s+\{[^{};]*+;")
 _LINE_FOLLOWS = re.compile(r"[ \t]*\n\s*[\w}]")
 # A body that holds only an empty block is read as an initialiser, unless the block becomes a `;`.
 _HOLLOW_BODY = re.compile(
@@ -96,5 +98,7 @@ def _end_macro_statements(text: str) -> str:
         end = closing or name.end()
         if (_STATEMENT_FOLLOWS if closing else _LINE_FOLLOWS).match(text, end):
             characters[end] = ";"
+        elif not closing and _BLOCK_FOLLOWS.match(text, end):  # Such as `TRY { ... }`.
+            characters[name.start(1) : end] = " " * len(name[1])
         end -= bool(closing)  # The next one follows this `)`.
     return "".join(characters)

@@ -24,6 +24,8 @@ class Parse(NamedTuple):
     masked: Masked
     damaged: list[Range]
     """Lines that were taken out."""
+    is_repaired: bool = False
+    """Lines were taken out, or braces put in."""
 
     @property
     def unparsed(self) -> int:
@@ -84,7 +86,7 @@ class CudaParser:
             root = self._tree(masked.text)
             if not root.named_children or root.named_children[0].type.endswith("_statement"):
                 continue
-            parse = Parse(root, masked, [(0, end)] if end else [])
+            parse = Parse(root, masked, [(0, end)] if end else [], is_repaired=end > 0)
             if not root.has_error:
                 return parse
             if _is_error_in_body(root):
@@ -101,7 +103,7 @@ class CudaParser:
                     for mark in best.masked.marks
                     if not any(low <= mark.start < high for low, high in damaged)
                 ]
-                return Parse(root, Masked(text, marks), best.damaged + damaged)
+                return Parse(root, Masked(text, marks), best.damaged + damaged, is_repaired=True)
         return None
 
     def _tree(self, text: str) -> Node:

@@ -206,9 +206,7 @@ class Reader:
             parsed.expansion.tokens = tokens
             return parsed
         lowering = Lowering(expansion.text, parse, _maybe_test(expansion, setting.maybe))
-        has_error = (
-            parse.root.has_error or bool(parse.damaged) or len(parse.masked.text) > len(expansion.text)
-        )
+        has_error = parse.root.has_error or parse.is_repaired
         declarations = (
             [lowering.damaged(parse.root)] if parse.root.is_error else members(lowering, parse.root)
         )

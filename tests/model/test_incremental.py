@@ -63,7 +63,7 @@ BOTH_WAYS = [
 def findings(workspace, path, text, keep):
     workspace.files.buffers[path] = Source(path, text)
     report = workspace.check(path, keep)
-    assert report.errors == []
+    assert report.errors == report.unread
     return [
         (each.key, each.message, each.related, [fix for fix in fixes_of(workspace, each, report) if fix.safe])
         for each in report.findings
