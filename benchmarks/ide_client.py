@@ -163,6 +163,16 @@ class Client:
     def diagnostics(self, uri):
         return self.request("textDocument/diagnostic", {"textDocument": {"uri": uri}})["items"]
 
+    def wait_for_push(self, uri, is_expected):
+        """Until the last diagnostics that were pushed for a file are as expected."""
+
+        def has_come():
+            pushed = [sent for sent in self.sent("textDocument/publishDiagnostics") if sent["uri"] == uri]
+            is_latest = pushed and (uri not in self.texts or pushed[-1].get("version") == self.versions[uri])
+            return is_latest and is_expected(pushed[-1]["diagnostics"])
+
+        self.until(has_come)
+
     def resident_mib(self):
         listed = subprocess.run(
             ["ps", "-o", "rss=", "-p", str(self.process.pid)], capture_output=True, check=True
