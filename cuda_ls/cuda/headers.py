@@ -40,12 +40,12 @@ _LIBRARIES = [
     (re.compile(headers), macros)
     for headers, macros in {
         r"(?:thrust|cub|cuda|nv)/.*": _OF_CUDA,
-        r"cu(?:blas|fft|rand|sparse|solver|dnn|tensor|pti|file)\w*\.h|nccl\.h|nv[a-zA-Z]\w*\.h|npp\w*\.h": (
+        r"cu(?:blas|fft|rand|sparse|solver|dnn|tensor|pti|file)\w*\.h|nccl\.h|nv(?:ml|jpeg|JitLink)\.h|npp\w*\.h": (
             r"CUDA_VERSION|(?:CU(?:BLAS|FFT|RAND|SPARSE|SOLVER|DNN|TENSOR)|NCCL|NPP)"
             r"_(?:VER|MAJOR|MINOR|PATCH)\w*"
         ),
-        r"cuda(?:[A-Z]\w*)\.h": "CUDA_VERSION",
-        r"cuda_\w+\.h": r"__CUDA_(?:FP|BF)\d+\w+",
+        r"cuda(?:E?GL|D3D\d+|VDPAU|Profiler|Typedefs)\.h": "CUDA_VERSION",
+        r"cuda_(?:fp\d+|bf16|\w+_interop|awbarrier\w*|pipeline\w*|occupancy)\.h": r"__CUDA_(?:FP|BF)\d+\w+",
         r"(?:torch|ATen|c10|THC?|pybind11)/.*": rf"{_OF_CUDA}|(?:TORCH|C10|AT|PY|PYBIND11)_\w+",
         r"Python\.h|numpy/.*": r"N?PY_\w+",
         r"(?:cutlass|cute)/.*": rf"{_OF_CUDA}|(?:CUTLASS|CUTE)_\w+",

@@ -74,6 +74,7 @@ def test_macros_of_the_build(tmp_path, files, condition, expected):
     ("#include <project/config.h>", "defined(__CUDA_ARCH__) || defined(__HIPCC__)", False),
     ("#include <project/config.h>", "defined(LIB_USE_HIP) || USE_ROCM || __HIP_PLATFORM_AMD__", False),
     ("#include <project/config.h>", "defined(LIB_NO_HIP)", None),
+    ("#include <cuda_config.h>", "HAVE_CUDA", None),
     ("#include <project/config.h>", "SHIPPING", None),
     ("#include <torch/extension.h>\n#include <stdio.h>", "HAVE_CUDA", False),
     ("#include <torch/extension.h>", "TORCH_VERSION_MAJOR >= 2", None),

@@ -182,6 +182,7 @@ def test_a_header_may_get_its_names_from_its_includer(tmp_path):
 @pytest.mark.parametrize(("code", "is_safe"), [
     (SYNC, True),
     (MISSING + SYNC, False),
+    (body("\n#if CUDA_VERSION >= 4000\ncudaDeviceSynchronize();\n#else\ncudaThreadSynchronize();\n#endif\n"), False),
     ("#ifdef USE_HIP\n#define cudaThreadSynchronize hipDeviceSynchronize\n#endif\n" + SYNC, False),
     ("int cudaDeviceSynchronize(int) { return cudaThreadSynchronize(); }", False),
     (kernel("unsigned u = *i; *i = mulhi(u, 3u);"), True),

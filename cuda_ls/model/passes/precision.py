@@ -150,10 +150,8 @@ def _known_symbols(step: DoubleOperation) -> set[Symbol]:
             continue
         distance = test.right - test.left
         for counter in loop.counters:
-            first, stride = (
-                counter.first and counter.first.constant,
-                counter.stride and counter.stride.constant,
-            )
+            first = counter.first.constant if counter.first else None
+            stride = counter.stride.constant if counter.stride else None
             if first is not None and stride and distance.symbols == (counter.symbol,):
                 rounds = (abs(distance.terms.get((), 0)) + abs(first)) // abs(stride)
                 known.update([counter.symbol] if rounds <= _MAX_UNROLLED else [])

@@ -14,8 +14,9 @@ Not reported: code that `#if CUDART_VERSION` keeps from this toolkit; names that
 and anything while the toolkit is unknown, except warp functions on 7.0 and later.
 
 Fix: renames the call where the successor takes the same arguments. That is safe, unless the project defines
-either name in some configuration, or the successor depends on types that may vary. A warp function gets
-`_sync` and a full mask, which is unsafe: in divergent code the mask must name the lanes that take part.
+either name in some configuration, the call is a fallback for older toolkits, or the successor depends on
+types that may vary. A warp function gets `_sync` and a full mask, which is unsafe: in divergent code the mask
+must name the lanes that take part.
 """
 
 import re
@@ -103,11 +104,18 @@ def _has_fixed_types(program: Program, use: Use) -> bool:
     )
 
 
+def _is_fallback(program: Program, use: Use, successor: str) -> bool:
+    """A branch that is left out has the successor, so this one is for toolkits that lack it."""
+    compiled = use.site.item.parsed.expansion.text.count(successor)
+    return program.mentions(successor, within=use.site) > compiled
+
+
 def _rename(program: Program, use: Use, removal: Removal) -> Iterator[Fix]:
     if removal.renamed and (span := use.site.written):
         is_safe = (
             owner_of(program, use) is Owner.CUDA
             and (removal.unsigned is None or _has_fixed_types(program, use))
+            and not _is_fallback(program, use, removal.renamed)
             and not any(is_redefined_anywhere(program, name) for name in (use.name, removal.renamed))
         )
         yield Fix(f"Use {removal.renamed}", [Edit(span, removal.renamed)], safe=is_safe)

@@ -9,9 +9,9 @@ Good (--arch sm_86):
     __global__ void fade(float *x) { x[threadIdx.x] *= 0.1f; }
 
 Not reported: what nvcc folds back to float, such as a lone `x * 0.5` or `x > 0.5`, or computes from
-constants, the counter of a short loop or an integer that was just found equal to a number; arithmetic with
-a `double` variable or cast in it, or with a constant that no float can hold; and
-arithmetic with no float operand whose result does not become a float, or that has a 64-bit integer.
+constants, the counter of a short loop or an integer that was just found equal to a number; arithmetic with a
+`double` variable or cast in it, or with a constant that no float can hold; and arithmetic with no float
+operand whose result does not become a float, or that has a 64-bit integer.
 
 Fix: adds the `f` suffixes and calls the float functions. Where the floats have a template's or a typedef's
 type, it casts the constants to that type. Unsafe, because the last digits of the result can change.
