@@ -8,11 +8,12 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
+from cuda_ls.cuda.host_library import ENFORCES
 from cuda_ls.model.effects import Event, Inlined, Summary
-from cuda_ls.model.passes.surroundings import expects_invalid_argument
+from cuda_ls.model.passes.surroundings import expects_failure, guards_against_null
 from cuda_ls.model.passes.timeline import own_site
 from cuda_ls.model.regions import Region
-from cuda_ls.model.sizes import Operation, Size, Symbol
+from cuda_ls.model.sizes import Operation, Size
 from cuda_ls.model.walk.binding import Binding
 from cuda_ls.syntax.items import Site
 
@@ -66,7 +67,7 @@ def certainty_of_running(summary: Summary, event: Event) -> Certainty:
     way = levels(summary, event)
     if not way:
         return Certainty.LIKELY
-    if expects_invalid_argument(own_site(event)) or any(map(_cannot_run, way)):
+    if expects_failure(own_site(event)) or any(map(_cannot_run, way)):
         return Certainty.UNKNOWN
     return min(map(certainty_of_passing, way[1:]), default=Certainty.CERTAIN)
 
@@ -95,17 +96,34 @@ def has_round(level: Level, loop: Region, round: int) -> bool | None:
 
 def certainty_of_passing(level: Level) -> Certainty:
     """Of getting past one function's own conditions."""
-    region = level.event.region
-    branches = [each for each in region.chain if each.kind == "branch" and not is_null_test(each)]
-    if any(
-        branch.condition is None or any(map(selects, _undecided(level, (branch.condition,))))
-        for branch in branches
-    ):
+    event, branches, null_tests = level.event, [], set()
+    for region in event.region.chain:
+        if region.kind == "branch" and region.site and guards_against_null(region.site, event.site):
+            null_tests.add(region.condition)
+        elif region.kind == "branch":
+            branches.append(region.condition)
+    if any(test is None or any(map(selects, _undecided(level, (test,)))) for test in branches):
         return Certainty.UNKNOWN
-    guards = list(_undecided(level, level.event.guards))
-    if any(guard.has_inputs and selects(guard) for guard in guards):
+    guards = [guard for guard in _undecided(level, event.guards) if guard not in null_tests]
+    if any(guard.has_inputs and selects(guard) for guard in guards) or _may_leave_unseen(level):
         return Certainty.UNKNOWN
     return Certainty.LIKELY if guards else Certainty.CERTAIN
+
+
+def _may_leave_unseen(level: Level) -> bool:
+    """Unseen code gets a test that this caller's arguments decide, as in `RETURN_IF(n > 1024)`."""
+    return any(
+        value.type.kind == "bool"
+        and value.size
+        and value.size.has_inputs
+        and level.bound(value.size).constant is not None
+        for call in level.summary.calls
+        if call.callee is None
+        and call.api is None
+        and call.site.start < level.event.site.start
+        and not ENFORCES.fullmatch(call.name)
+        for value, _ in call.arguments[:1]
+    )
 
 
 def _undecided(level: Level, guards: tuple[Size, ...]) -> Iterator[Size]:
@@ -125,18 +143,6 @@ def selects(guard: Size) -> bool:
     test = guard.atom
     is_bound = isinstance(test, Operation) and test.name == "<"
     return guard.constant is None and not is_bound and not _tests_status(guard)
-
-
-def is_null_test(branch: Region) -> bool:
-    """`if (p)` and `if (p != nullptr)`."""
-    if branch.site is None:
-        return False
-    text = branch.site.expanded.strip("() ")
-    words = set(text.replace("!=", " ").split()) - {"NULL", "nullptr"}
-    atom = branch.condition.atom if branch.condition else None
-    is_number = isinstance(atom, Operation) or (isinstance(atom, Symbol) and atom.is_input)
-    names_null = "NULL" in text or "nullptr" in text
-    return len(words) == 1 and (names_null or (not is_number and not set(text) & set("!(=<")))
 
 
 def may_exclude_each_other(first: Event, second: Event) -> bool:

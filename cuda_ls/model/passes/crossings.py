@@ -78,7 +78,7 @@ def _may_be_another(program: Program, summary: Summary, crossing: Crossing) -> b
     if owner and not is_member and any(part.kind == "opaque" for part in _bases(owner)):
         return True
     if crossing.kind.endswith("library"):
-        return "::" not in name and not program.host.macros.complete
+        return "::" not in name and (not program.host.macros.complete or crossing.site.item.file.lacks_header)
     if function is None or not crossing.kind.endswith("function"):
         return False
     if _has_namesake(program, function):

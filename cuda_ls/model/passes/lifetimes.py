@@ -11,15 +11,13 @@ from cuda_ls.model.passes.certainty import (
     Level,
     certainty_of_running,
     has_round,
-    is_null_test,
     levels,
 )
-from cuda_ls.model.passes.faults import pointer_name
 from cuda_ls.model.passes.homes import CUDA_HOMES, Home, Homes, certainty_of_home, may_have_own_new
 from cuda_ls.model.passes.memo import for_each, host_functions
 from cuda_ls.model.passes.other_files import kernel_of
 from cuda_ls.model.passes.placement import kernel_accesses
-from cuda_ls.model.passes.surroundings import is_evaluated_in_place, is_short_circuited
+from cuda_ls.model.passes.surroundings import compares_address, is_evaluated_in_place, is_short_circuited
 from cuda_ls.model.passes.timeline import (
     can_run,
     is_action,
@@ -31,7 +29,6 @@ from cuda_ls.model.passes.timeline import (
 from cuda_ls.model.program import Program
 from cuda_ls.model.regions import Region
 from cuda_ls.model.sizes import Symbol
-from cuda_ls.syntax.expansion import IDENTIFIER
 from cuda_ls.syntax.items import Site
 
 _RELEASE_OF_HOME = {"device": "cudaFree", "managed": "cudaFree", "pinned": "cudaFreeHost"}
@@ -96,9 +93,8 @@ def other_releases(summary: Summary, release: Action, root: Symbol) -> list[Even
 
 def _compares_pointer(release: Action) -> bool:
     """`if (p != small) free(p);` tells the kinds of memory apart by their addresses."""
-    name = pointer_name(release.operands[0].site)
     return any(
-        branch.site and not is_null_test(branch) and name in IDENTIFIER.findall(branch.site.expanded)
+        branch.site and compares_address(branch.site, release.operands[0].site)
         for branch in release.region.chain
         if branch.kind == "branch"
     )

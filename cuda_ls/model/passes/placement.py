@@ -31,9 +31,18 @@ class Misuse(NamedTuple):
     certainty: Certainty
 
 
-@for_each(host_functions)
-def device_memory_on_host(program: Program, summary: Summary) -> Iterator[Misuse]:
+def device_memory_on_host(program: Program) -> list[Misuse]:
     """What the CPU reads or writes, and variables of the device that host code passes as addresses."""
+    # An edit of a directive keeps the summaries, and with them what `_misuses` found.
+    return [
+        misuse
+        for misuse in _misuses(program)
+        if not any(map(may_be_offloaded, (misuse.site, *misuse.event.via)))
+    ]
+
+
+@for_each(host_functions)
+def _misuses(program: Program, summary: Summary) -> Iterator[Misuse]:
     homes = program.result(Homes)
     for event in running_events(summary):
         if isinstance(event, Access):
@@ -65,7 +74,7 @@ def device_memory_on_host(program: Program, summary: Summary) -> Iterator[Misuse
 
 def _certainty_of_touching(summary: Summary, access: Access) -> Certainty:
     """The walk counts as a read each lvalue that it does not see written or bound."""
-    if any(may_be_offloaded(site) or not is_evaluated_in_place(site) for site in (access.site, *access.via)):
+    if not all(map(is_evaluated_in_place, (access.site, *access.via))):
         return Certainty.UNKNOWN
     if access.writes:
         return Certainty.CERTAIN
@@ -91,6 +100,11 @@ def _may_bind(taker: tree.Node | None, summary: Summary) -> bool:
         return taker.operator == "&"
     if isinstance(taker, tree.Cast):
         return isinstance(taker.type, tree.Builtin) and taker.type.name == "void"
+    if isinstance(taker, tree.Braces):  # The arguments of a constructor.
+        return any(
+            local.type.kind == "opaque" and not local.type.contained and local.site.end == taker.start
+            for local in summary.locals
+        )
     if not isinstance(taker, tree.Call):
         return False
     if taker.launch is not None:

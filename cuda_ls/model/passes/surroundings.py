@@ -6,11 +6,13 @@ from dataclasses import fields
 from itertools import pairwise
 
 from cuda_ls.cuda.host_library import CHECKING_MACRO
+from cuda_ls.model.passes.function_trees import storage_name
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Item, Site
 from cuda_ls.syntax.masking import MACRO_NAME, UNSEEN_ATTRIBUTE
 
 _MACRO = re.compile(MACRO_NAME)
+_EXPECTS_FAILURE = re.compile(r"^(?:EXPECT|ASSERT|CHECK|REQUIRE)_(?:(?:ANY_)?THROWS?|DEATH)")
 _OFFLOADS = re.compile(r"\s*(?:acc|omp\s+target)\b")
 
 
@@ -94,15 +96,82 @@ def is_evaluated_in_place(site: Site) -> bool:
     for node, outer in pairwise(path):
         if isinstance(outer, tree.Lambda) and UNSEEN_ATTRIBUTE in outer.attributes:
             return False
-        if (
-            isinstance(outer, tree.Call)
-            and isinstance(outer.callee, tree.Name)
-            and node in outer.arguments
-            and _MACRO.fullmatch(outer.callee.name)
-            and not (node is outer.arguments[0] and CHECKING_MACRO.search(outer.callee.name))
-        ):
+        if isinstance(outer, tree.Call) and node in outer.arguments and (name := _macro_name(outer)):
+            if not (node is outer.arguments[0] and CHECKING_MACRO.search(name)):
+                return False
+        elif _is_body_of_macro(node, outer, site.item.parsed.expansion.text):
             return False
     return True
+
+
+def _macro_name(node: tree.Node) -> str | None:
+    """Of a call that is spelled like a macro's use. Those that we can see are expanded by now."""
+    callee = node.callee if isinstance(node, tree.Call) else None
+    return callee.name if isinstance(callee, tree.Name) and _MACRO.fullmatch(callee.name) else None
+
+
+def _is_body_of_macro(node: tree.Node, outer: tree.Node, text: str) -> bool:
+    """`FORALL(i, n) { ... }` is read as a loop. Without the braces, it is read as two statements."""
+    if isinstance(outer, tree.Loop):
+        return node is outer.body and _MACRO.match(text, outer.start) is not None
+    position = outer.statements.index(node) if isinstance(outer, tree.Block) else 0
+    head = outer.statements[position - 1] if isinstance(outer, tree.Block) and position else None
+    name = _macro_name(head.value) if isinstance(head, tree.Expression) else None
+    return bool(
+        head and name and not CHECKING_MACRO.search(name) and ";" not in text[head.start : node.start]
+    )
+
+
+def _within(node: tree.Node, site: Site) -> Iterator[tree.Node]:
+    pending = [node]
+    while pending:
+        yield (inner := pending.pop())
+        pending += _children(inner, site)
+
+
+def _is_null(node: tree.Node) -> bool:
+    if isinstance(node, tree.Cast):
+        return _is_null(node.operand)
+    return (isinstance(node, tree.Literal) and not node.value) or (
+        isinstance(node, tree.Name) and node.name == "NULL"
+    )
+
+
+def guards_against_null(condition: Site, use: Site) -> bool:
+    """The use stands under `if (p)` or `if (p != nullptr)`, in a statement that names that `p`."""
+    path = enclosing(use)
+    tests = [
+        outer.condition
+        for node, outer in pairwise(path)
+        if isinstance(outer, tree.If) and node is outer.then and outer.condition.start == condition.start
+    ]
+    if not tests:
+        return False
+    sides = (
+        [tests[0].left, tests[0].right]
+        if isinstance(tests[0], tree.Binary) and tests[0].operator == "!="
+        else tests
+    )
+    tested = [storage_name(side) for side in sides if not _is_null(side)]
+    statement = next(
+        (node for node, outer in pairwise(path) if isinstance(outer, (tree.Block, tree.If))), path[0]
+    )
+    return (
+        len(tested) == 1 and tested[0] is not None and tested[0] in map(storage_name, _within(statement, use))
+    )
+
+
+def compares_address(condition: Site, pointer: Site) -> bool:
+    """The condition compares a pointer with something other than null."""
+    name = next(map(storage_name, enclosing(pointer)[:1]), None)
+    return name is not None and any(
+        isinstance(node, tree.Binary)
+        and node.operator in ("==", "!=", "<", ">", "<=", ">=")
+        and name in (storage_name(node.left), storage_name(node.right))
+        and not (_is_null(node.left) or _is_null(node.right))
+        for root in enclosing(condition)[:1]
+        for node in _within(root, condition)
+    )
 
 
 def is_short_circuited(site: Site) -> bool:
@@ -131,8 +200,10 @@ def is_variable(site: Site) -> bool:
     return isinstance(node, (tree.Name, tree.Member, tree.Index))
 
 
-def expects_invalid_argument(site: Site) -> bool:
-    """The function compares with such a status, as a test does that provokes one."""
+def expects_failure(site: Site) -> bool:
+    """A test provokes it: the call is to throw, or the function compares with such a failure."""
+    if any(_EXPECTS_FAILURE.search(_macro_name(node) or "") for node in enclosing(site)):
+        return True
     if "cudaErrorInvalid" not in site.item.parsed.expansion.text:
         return False
     return any(
