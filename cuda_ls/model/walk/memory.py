@@ -48,9 +48,7 @@ def value_of(walk: Walk, entity: Entity | None, node: tree.Name) -> Value:
 
 
 def _variable(walk: Walk, variable: Variable, node: tree.Name) -> Value:
-    if walk.outside_deferred is not None and (
-        not variable.is_local or variable.place.root in walk.outside_deferred
-    ):
+    if walk.outside_deferred is not None:
         variable.place.root.is_shared = True
     if variable.constant:
         return variable.constant
