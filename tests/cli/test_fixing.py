@@ -15,8 +15,8 @@ from tests.cli.helpers import FIXED, UNCHECKED
 from tests.support import CHECK
 
 TWO_FILES = {
-    "a.cu": f'#include "h.h"\n{UNCHECKED}int g(double **d) {{ return cudaMalloc(d, BYTES); }}\n',
-    "h.h": "#define BYTES (8 * sizeof(float))\n",
+    "a.cu": '#include "h.h"\nvoid g() { f(); cudaSetDevice(0); }\n',
+    "h.h": UNCHECKED,
 }
 
 
@@ -122,8 +122,8 @@ def test_an_interrupt_waits_until_every_file_of_a_fix_is_replaced(run, monkeypat
     )
     assert run("check", "--fix", files=TWO_FILES)[0] == 130
     assert on_disk() == {
-        "a.cu": TWO_FILES["a.cu"].replace(UNCHECKED, FIXED),
-        "h.h": "#define BYTES (8 * sizeof(double))\n",
+        "a.cu": '#include "h.h"\nvoid g() { f(); CHECK(cudaSetDevice(0)); }\n',
+        "h.h": FIXED,
     }
 
 
