@@ -14,7 +14,7 @@ from cuda_ls.model.passes.device_programs import (
     offset_of,
 )
 from cuda_ls.model.passes.evaluation import UnsureError, evaluate
-from cuda_ls.model.passes.guards import has_remainder
+from cuda_ls.model.passes.guards import has_remainder, may_be_rounded
 from cuda_ls.model.passes.homes import origins
 from cuda_ls.model.passes.launch_shapes import division_of, is_swapped
 from cuda_ls.model.passes.memo import for_each
@@ -83,7 +83,17 @@ def overruns(program: Program) -> list[Overrun]:
     found = _overruns(program)
     faults = program.result(size_faults) if found else []
     faulty = {each.memory.pointer.target.root.storage for each in faults if each.memory}
-    return [each for each in found if each.buffer is None or each.buffer not in faulty]
+    return [
+        overrun
+        for overrun in found
+        if (overrun.buffer is None or overrun.buffer not in faulty)
+        and not _may_have_no_spare(program, overrun)
+    ]
+
+
+def _may_have_no_spare(program: Program, overrun: Overrun) -> bool:
+    launch, block = overrun.scene.launch, overrun.scene.block["xyz".index(overrun.axis)]
+    return bool(launch and overrun.length and may_be_rounded(program, launch, overrun.length, block))
 
 
 @for_each(device_programs)

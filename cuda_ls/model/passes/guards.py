@@ -1,8 +1,9 @@
-"""What can be said of a guard that we cannot work out in full."""
+"""What can be said of a guard, or a count, that we cannot work out in full."""
 
-from cuda_ls.model.effects import Guards
+from cuda_ls.model.effects import Guards, Launch
 from cuda_ls.model.passes.dependence import DATA, Dependence
-from cuda_ls.model.sizes import Operation, Size, number, operate
+from cuda_ls.model.program import Program
+from cuda_ls.model.sizes import Operation, Size, Symbol, number, operate
 
 
 def with_implied(guards: Guards) -> Guards:
@@ -33,6 +34,25 @@ def is_upper_bound(guard: Size) -> bool:
 
 def has_remainder(guard: Size) -> bool:
     return any(type(atom) is Operation and atom.name in ("%", "&", "/") for atom in guard.atoms)
+
+
+def may_be_rounded(program: Program, launch: Launch, count: Size, block: int | None) -> bool:
+    """To a multiple of the block: by a mask, a shift, or unseen code that is given the block's size."""
+    atom = count.atom
+    if type(atom) is Operation:
+        return atom.name == "<<" or (atom.name == "&" and not (block and (atom.right.constant or 0) % block))
+    if type(atom) is not Symbol or atom.is_input or not block:
+        return False
+    return any(
+        call.callee is None
+        and call.api is None
+        and len(call.arguments) == 2
+        and call.arguments[1].value.constant == block
+        and call.arguments[0].value.size != count
+        for summary in program.host_code
+        if launch in summary.launches
+        for call in summary.calls
+    )
 
 
 def may_pick_one(dependence: Dependence, guard: Size) -> bool:

@@ -16,7 +16,7 @@ from cuda_ls.model.passes.device_programs import (
     launched_programs,
 )
 from cuda_ls.model.passes.evaluation import UnsureError
-from cuda_ls.model.passes.guards import has_remainder
+from cuda_ls.model.passes.guards import has_remainder, may_be_rounded
 from cuda_ls.model.passes.launch_shapes import division_of
 from cuda_ls.model.passes.memo import for_each
 from cuda_ls.model.passes.scenes import Scene, builtin, extents, symbols
@@ -78,6 +78,7 @@ def _tail_is_handled(program: Program, launch: Launch, division: Division) -> bo
     covered = operate("/", division.dividend, division.divisor).plain * division.divisor.plain
     return (
         division.dividend.plain in remainders
+        or may_be_rounded(program, launch, division.dividend.plain, division.divisor.constant)
         or f"{count} %" in text
         or f"{count}%" in text
         or any(

@@ -21,6 +21,8 @@ from cuda_ls.model.types import Type
 
 _LIMITS = {"threadIdx": 1023, "blockDim": 1024}
 _LARGE = 2**40
+_HASH_FACTOR = 2**24
+"""An odd number this large mixes bits, and is meant to wrap."""
 
 
 class Overflow(NamedTuple):
@@ -44,6 +46,8 @@ def overflows(program: Program, device: DeviceProgram) -> Iterator[Overflow]:
 def _widened(device: DeviceProgram, event: Action) -> Overflow | None:
     product = event.operands[0].value.meaning
     if not isinstance(product, Product) or not device.summary.function.is_kernel:
+        return None
+    if any(factor % 2 and factor >= _HASH_FACTOR for factor in product.size.terms.values()):
         return None
     sources = device.dependence.of(product.size)
     counts_blocks = all(each.startswith(("blockIdx", "gridDim")) for each in sources) and len(sources) > 1
