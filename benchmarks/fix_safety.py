@@ -81,7 +81,9 @@ def sources_for(path: Path, index: Index, most: int) -> list[str]:
 def nvcc_command(workspace: Workspace, source: str, extra: list[str]) -> list[str]:
     """It stops once the front ends have read the host's and the device's side."""
     settings = workspace.settings(source)
-    if source.endswith((".c", ".cc", ".cpp", ".cxx")) and "__global__" not in workspace.text(source):
+    if source.endswith((".c", ".cc", ".cpp", ".cxx")) and "__global__" not in workspace.neighbours.text(
+        source
+    ):
         phase = ["-c", "-Xcompiler", "-fsyntax-only"]
     else:
         phase = ["-x", "cu", "--cuda", "--fdevice-syntax-only", "-rdc=true"]

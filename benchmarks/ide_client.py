@@ -8,7 +8,7 @@ import sys
 import threading
 from pathlib import Path
 
-SERVER = [sys.executable, "-m", "cuda_ls", "server"]
+SERVER = [sys.executable, "-m", "cuda_ls", "server", "--no-cache"]
 TIMEOUT_SECONDS = 120
 _MARKDOWN = {"documentationFormat": ["markdown"]}
 CAPABILITIES = {

@@ -57,7 +57,7 @@ def run(arguments: argparse.Namespace) -> None:
     saved = {}
     for project in checkouts(arguments.checkouts, arguments.projects):
         # `-P`: a checkout's own Python files must not be imported in place of ours.
-        command = [sys.executable, "-P", "-X", "utf8", "-m", "cuda_ls", "check", *flags]
+        command = [sys.executable, "-P", "-X", "utf8", "-m", "cuda_ls", "check", "--no-cache", *flags]
         check = subprocess.run(command, cwd=project, stdout=subprocess.PIPE, encoding="utf-8")
         if check.returncode not in (0, 1) and not check.stdout:
             sys.exit(f"cuda-ls could not check {project}")

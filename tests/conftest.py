@@ -1,6 +1,10 @@
+import os
+
 import pytest
 from hypothesis import settings
 
+# Every check is a fresh one, in subprocesses too, unless a test asks for a cache.
+os.environ["CUDA_LS_NO_CACHE"] = "1"
 pytest.register_assert_rewrite("tests.support")
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")

@@ -48,11 +48,11 @@ def run(command: list[str]) -> Run:
 
 
 def check(path: Path, jobs: int = 1) -> Run:
-    return run([*CUDA_LS, "check", "--jobs", str(jobs), "--exit-zero", str(path)])
+    return run([*CUDA_LS, "check", "--no-cache", "--jobs", str(jobs), "--exit-zero", str(path)])
 
 
 def cuda_ls_server(root: Path, path: Path) -> Editor:
-    return Editor([*CUDA_LS, "server"], root, path, {"detectMachine": True})
+    return Editor([*CUDA_LS, "server", "--no-cache"], root, path, {"detectMachine": True})
 
 
 def parse_and_walk(texts: list[bytes]) -> float:

@@ -11,6 +11,7 @@ from cuda_ls.text.errors import InputError
 
 if TYPE_CHECKING:
     from cuda_ls.project.options import Options
+    from cuda_ls.workspace.cache import Cache
 
 FAILED = 2
 
@@ -36,8 +37,17 @@ def _parser() -> argparse.ArgumentParser:
     settings.add_argument("-D", "--define", action="append", metavar="NAME[=VALUE]", help="define a macro")
     settings.add_argument("-I", "--include", action="append", metavar="FOLDER", help="look for headers here")
 
+    cache_folder = argparse.ArgumentParser(add_help=False)
+    cache_folder.add_argument(
+        "--cache-dir", metavar="FOLDER", help="where results are cached (also CUDA_LS_CACHE_DIR)"
+    )
+    caching = argparse.ArgumentParser(add_help=False, parents=[cache_folder])
+    caching.add_argument(
+        "--no-cache", action="store_true", help="neither read nor write the cache (also CUDA_LS_NO_CACHE=1)"
+    )
+
     check = commands.add_parser(
-        "check", parents=[settings], help="check files and folders", allow_abbrev=False
+        "check", parents=[settings, caching], help="check files and folders", allow_abbrev=False
     )
     check.add_argument(
         "paths", nargs="*", default=["."], metavar="PATH", help="a file, a folder, or - for standard input"
@@ -75,7 +85,9 @@ def _parser() -> argparse.ArgumentParser:
     rule = commands.add_parser("rule", help="explain a rule, or list them all")
     rule.add_argument("name", nargs="?", metavar="NAME")
 
-    server = commands.add_parser("server", help="speak LSP on standard input and output")
+    commands.add_parser("clean", parents=[cache_folder], help="clear the cache", allow_abbrev=False)
+
+    server = commands.add_parser("server", parents=[caching], help="speak LSP on standard input and output")
     server.add_argument("--stdio", action="store_true", help="accepted because some editors always pass it")
     return parser
 
@@ -107,14 +119,20 @@ def _run(arguments: argparse.Namespace) -> int:
     if arguments.command == "server":
         from cuda_ls.server.main import serve
 
-        return serve()
+        return serve(arguments.cache_dir, arguments.no_cache)
     if arguments.command == "rule":
         from cuda_ls.cli import rule
 
         return rule.run(arguments.name)
+    if arguments.command == "clean":
+        from cuda_ls.cli import clean
+
+        return clean.run(arguments.cache_dir)
+    cache = _cache(arguments) if arguments.command == "check" else None
     from cuda_ls.workspace.workspace import Workspace
 
     workspace = Workspace()
+    workspace.recorder.cache = cache
     workspace.project.overrides = _options(arguments, workspace.project.rule_names)
     if arguments.command == "target":
         from cuda_ls.cli import target
@@ -123,6 +141,16 @@ def _run(arguments: argparse.Namespace) -> int:
     from cuda_ls.cli import check
 
     return check.run(workspace, arguments)
+
+
+def _cache(arguments: argparse.Namespace) -> "Cache | None":
+    """Whatever writes to the user's files, or makes a patch for them, rests on a fresh check alone."""
+    writes = arguments.fix or arguments.diff or arguments.write_baseline
+    if arguments.no_cache or writes or "-" in arguments.paths:
+        return None
+    from cuda_ls.workspace.cache import open_cache
+
+    return open_cache(arguments.cache_dir)
 
 
 def _options(arguments: argparse.Namespace, rule_names: tuple[str, ...]) -> "Options":

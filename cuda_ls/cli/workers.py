@@ -4,7 +4,7 @@ import os
 import sys
 from collections.abc import Iterable, Iterator
 from functools import cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from cuda_ls.cli.collector import collect_rarely, sweeping
 from cuda_ls.cli.records import Found, Outcome, record
@@ -12,7 +12,11 @@ from cuda_ls.lint.finding import Finding
 from cuda_ls.project.options import Options
 from cuda_ls.text.errors import InputError
 from cuda_ls.workspace.offers import fixes_of_all
-from cuda_ls.workspace.workspace import Workspace
+from cuda_ls.workspace.stored_reports import Fixes, load_report, store_report
+from cuda_ls.workspace.workspace import Report, Workspace
+
+if TYPE_CHECKING:
+    from cuda_ls.workspace.cache import Cache
 
 _WORTH_A_PROCESS = 50_000
 """Bytes of source. Below that, starting one takes longer than the work."""
@@ -34,33 +38,51 @@ class Result(NamedTuple):
     """The keys of the findings that the baseline took out."""
     errors: list[str]
     notices: list[str]
+    without_fixes: list[object]
+    """The keys of the findings that are not in `found`, since another file was to build their fixes."""
+    shown: list[object]
+    """The keys of those that are."""
+
+
+_FirstSeen = dict[object, str]
+"""By a finding's key, the first of the files that are known to reveal it."""
 
 
 class _Worker:
-    def __init__(self, workspace: Workspace, wanted: Wanted) -> None:
+    def __init__(self, workspace: Workspace, wanted: Wanted, first_seen_in: _FirstSeen) -> None:
         self.workspace = workspace
         self.wanted = wanted
-        self._first_seen_in: dict[object, str] = {}
+        self._first_seen_in = dict(first_seen_in)
 
     def check(self, path: str) -> Result:
-        workspace, found = self.workspace, []
-        report = workspace.check(path)
-        entries = workspace.selection.entries(report) if self.wanted.fingerprints else []
-        own = [finding for finding in report.findings if not self._is_shown_by_another(finding, path)]
-        fixes = fixes_of_all(workspace, own, report) if self.wanted.fixes else {}
-        for index, finding in enumerate(report.findings):
-            if self.wanted.fixes and finding not in fixes:
-                continue
-            source = report.sources.get(finding.span.path) or workspace.files.read(finding.span.path)
-            line = source.line_text(source.line_of(finding.span.start)) if source else ""
-            entry = entries[index] if entries else None
-            found.append(Found(record(workspace, report, finding, fixes.get(finding, [])), line, path, entry))
-        return Result(path, found, [each.key for each in report.accepted], report.errors, report.notices)
+        workspace = self.workspace
+        with workspace.recorder.recording() as inputs:
+            report = workspace.check(path)
+            own = [finding for finding in report.findings if not self._is_shown_by_another(finding, path)]
+            fixes = fixes_of_all(workspace, own, report) if self.wanted.fixes else {}
+        store_report(workspace, report, fixes, inputs)
+        return _result(workspace, report, fixes, self.wanted)
 
     def _is_shown_by_another(self, finding: Finding, path: str) -> bool:
         """A header's or a build file's finding is printed once, so its fixes need to be built only once."""
         first = self._first_seen_in[finding.key] = min(self._first_seen_in.get(finding.key, path), path)
         return first != path
+
+
+def _result(workspace: Workspace, report: Report, fixes: Fixes, wanted: Wanted) -> Result:
+    accepted: list[object] = [finding.key for finding in report.accepted]
+    result = Result(report.path, [], accepted, report.errors, report.notices, [], [])
+    entries = workspace.selection.entries(report) if wanted.fingerprints else []
+    for index, finding in enumerate(report.findings):
+        if wanted.fixes and finding not in fixes:
+            result.without_fixes.append(finding.key)
+            continue
+        result.shown.append(finding.key)
+        source = report.sources.get(finding.span.path) or workspace.files.read(finding.span.path)
+        line = source.line_text(source.line_of(finding.span.start)) if source else ""
+        plain = record(workspace, report, finding, fixes[finding] if wanted.fixes else [])
+        result.found.append(Found(plain, line, report.path, entries[index] if entries else None))
+    return result
 
 
 def check_files(workspace: Workspace, paths: list[str], jobs: int | None, wanted: Wanted) -> Outcome:
@@ -85,15 +107,34 @@ def outcome_of(results: list[Result]) -> Outcome:
 
 def results_of(workspace: Workspace, paths: list[str], jobs: int | None, wanted: Wanted) -> list[Result]:
     """Sorted by path, however the work was shared."""
-    paths = sorted(paths)
+    with workspace.recorder.moment():
+        stored = filter(None, (load_report(workspace, path) for path in sorted(paths)))
+        results = {report.path: _result(workspace, report, fixes, wanted) for report, fixes in stored}
+    # A cached file may lack fixes, and which file is the first to reveal a finding may have changed.
+    while True:
+        first_seen_in = {
+            key: path
+            for path in sorted(results, reverse=True)
+            for key in (*results[path].shown, *results[path].without_fixes)
+        }
+        due = {path for path in paths if path not in results}
+        due |= {path for path in results if path in map(first_seen_in.get, results[path].without_fixes)}
+        if not due:
+            return [results[path] for path in sorted(results)]
+        checked = _check_all(workspace, sorted(due), jobs, wanted, first_seen_in)
+        results |= {result.path: result for result in _with_progress(checked, len(due))}
+        if cache := workspace.recorder.cache:
+            cache.prune()
+
+
+def _check_all(
+    workspace: Workspace, paths: list[str], jobs: int | None, wanted: Wanted, first_seen_in: _FirstSeen
+) -> Iterator[Result]:
     size = 0 if workspace.files.buffers else sum(map(os.path.getsize, paths))
     jobs = min(jobs or _cores(), len(paths), size // _WORTH_A_PROCESS)
-    results = (
-        _in_pool(workspace, paths, jobs, wanted)
-        if jobs > 1
-        else map(_Worker(workspace, wanted).check, sweeping(paths))
-    )
-    return sorted(_with_progress(results, len(paths)), key=lambda each: each.path)
+    if jobs > 1:
+        return _in_pool(workspace, paths, jobs, wanted, first_seen_in)
+    return map(_Worker(workspace, wanted, first_seen_in).check, sweeping(paths))
 
 
 def _cores() -> int:
@@ -110,11 +151,20 @@ def _batches(paths: list[str], jobs: int) -> Iterator[list[str]]:
         start += count
 
 
-def _in_pool(workspace: Workspace, paths: list[str], jobs: int, wanted: Wanted) -> Iterator[Result]:
+def _in_pool(
+    workspace: Workspace, paths: list[str], jobs: int, wanted: Wanted, first_seen_in: _FirstSeen
+) -> Iterator[Result]:
     from concurrent.futures.process import BrokenProcessPool, ProcessPoolExecutor
 
-    project = workspace.project
-    start = project.overrides, project.folders, workspace.selection.uses_baseline, wanted
+    project, cache = workspace.project, workspace.recorder.cache
+    start = (
+        project.overrides,
+        project.folders,
+        workspace.selection.uses_baseline,
+        cache,
+        wanted,
+        first_seen_in,
+    )
     pool = ProcessPoolExecutor(jobs, initializer=_start_worker, initargs=start)
     try:
         for results in pool.map(_check_in_worker, _batches(paths, jobs)):
@@ -130,7 +180,14 @@ def _in_pool(workspace: Workspace, paths: list[str], jobs: int, wanted: Wanted) 
 _worker: _Worker | None = None
 
 
-def _start_worker(overrides: Options, folders: list[str], uses_baseline: bool, wanted: Wanted) -> None:
+def _start_worker(
+    overrides: Options,
+    folders: list[str],
+    uses_baseline: bool,
+    cache: "Cache | None",
+    wanted: Wanted,
+    first_seen_in: _FirstSeen,
+) -> None:
     import signal
     import threading
 
@@ -142,7 +199,8 @@ def _start_worker(overrides: Options, folders: list[str], uses_baseline: bool, w
     workspace = Workspace()
     workspace.project.overrides, workspace.project.folders = overrides, folders
     workspace.selection.uses_baseline = uses_baseline
-    _worker = _Worker(workspace, wanted)
+    workspace.recorder.cache = cache
+    _worker = _Worker(workspace, wanted, first_seen_in)
 
 
 def _end_with_parent() -> None:

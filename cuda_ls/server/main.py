@@ -2,6 +2,7 @@
 
 import gc
 import logging
+import os
 import sys
 from typing import NoReturn
 
@@ -11,7 +12,12 @@ _SWITCH_SECONDS = 0.001
 """How long the busy worker may keep a message waiting."""
 
 
-def serve() -> NoReturn:
+def serve(cache_dir: str | None = None, no_cache: bool = False) -> NoReturn:
+    # The cache is for the background process, which inherits these but has another working folder.
+    if folder := cache_dir or os.environ.get("CUDA_LS_CACHE_DIR"):
+        os.environ["CUDA_LS_CACHE_DIR"] = os.path.abspath(folder)
+    if no_cache:
+        os.environ["CUDA_LS_NO_CACHE"] = "1"
     gc.disable()  # Imports make no garbage.
     # asyncio does without it, and the server opens no socket. It would be a twentieth of its memory.
     sys.modules.setdefault("ssl", None)  # type: ignore[arg-type]

@@ -53,9 +53,16 @@ def _plan_indexing(job: Indexing, paths: list[str]) -> _Plan:
 
 
 def _plan_checking(job: Checking, paths: list[str]) -> _Plan:
+    from cuda_ls.workspace.cache import open_cache
+
+    cache = open_cache()
+    from cuda_ls.workspace.stored_reports import load_report, store_report
     from cuda_ls.workspace.workspace import Workspace
 
     workspace = Workspace()
+    workspace.recorder.cache = cache
+    if cache:
+        cache.prune()
     project = workspace.project
     project.folders, project.overrides = job.folders, job.overrides
     project.overrides_label, project.use_machine = job.overrides_label, job.use_machine
@@ -64,7 +71,11 @@ def _plan_checking(job: Checking, paths: list[str]) -> _Plan:
         return path in job.known and workspace.recorder.holds(Inputs(job.known[path]))
 
     def check(path: str) -> Checked:
-        report = workspace.check(path)
+        if stored := load_report(workspace, path):
+            report = stored[0]
+        else:
+            report = workspace.check(path)
+            store_report(workspace, report, {}, report.inputs)
         return Checked(report.inputs.record(), [replace(finding, fixes=tuple) for finding in report.findings])
 
     paths = [path for path in paths if may_hold_cuda(path) and not project.is_excluded(path)]

@@ -6,6 +6,8 @@ from contextlib import contextmanager
 from cuda_ls.text.errors import InputError
 from cuda_ls.workspace.report import Report
 
+_NO_MEMORY = "not checked, because memory ran out"
+
 
 @contextmanager
 def reporting_failure(report: Report) -> Iterator[None]:
@@ -16,9 +18,14 @@ def reporting_failure(report: Report) -> Iterator[None]:
     except RecursionError:
         report.errors.append(f"{report.path}: not checked, because it nests too deeply")
     except MemoryError:
-        report.errors.append(f"{report.path}: not checked, because memory ran out")
+        report.errors.append(f"{report.path}: {_NO_MEMORY}")
     except Exception as error:
         report.errors.append(crash("the analysis", report.path, error))
+
+
+def is_fault(error: str) -> bool:
+    """It may not be due to the input, so another try may end otherwise."""
+    return error.startswith("internal error") or error.endswith(_NO_MEMORY)
 
 
 def crash(what: str, path: str, error: Exception) -> str:

@@ -7,12 +7,15 @@ strings, so a record can go to another process or to disk.
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from hashlib import sha256
-from typing import Any, TypeVar, TypeVarTuple, cast
+from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple, cast
 from weakref import WeakKeyDictionary
 
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.files import Files
 from cuda_ls.text.source import Source
+
+if TYPE_CHECKING:
+    from cuda_ls.workspace.cache import Cache
 
 _Arguments = TypeVarTuple("_Arguments")
 _Answer = TypeVar("_Answer")
@@ -42,7 +45,7 @@ class Inputs:
         self._parts[part] = None
 
     def revoke(self) -> None:
-        """The result is gone, so neither it nor what used it holds, whatever the files are."""
+        """From now on neither the result nor what used it holds, whatever the files are."""
         self._record = dict.fromkeys(self._record, _UNSETTLED)
 
     def answers(self) -> Iterator[tuple[Question, str]]:
@@ -62,11 +65,14 @@ class Recorder:
 
     def __init__(self, files: Files) -> None:
         self.current: Inputs | None = None
+        self.cache: Cache | None = None
         self._files = files
         self._askers: dict[str, Callable[..., object]] = {_TEXT: self._read}
         self._digests: WeakKeyDictionary[Source, str] = WeakKeyDictionary()
         self._now: Record | None = None
         self._facts: dict[Question, tuple[Inputs, Any]] = {}
+        self._assumed: set[Question] = set()
+        self._trial: Inputs | None = None
         files.observer = self._note_text
 
     def question(self, kind: str, ask: Callable[[*_Arguments], _Answer]) -> Callable[[*_Arguments], _Answer]:
@@ -102,26 +108,73 @@ class Recorder:
         with self.moment(), self._using(None):
             return all(self._answer(question) == digest for question, digest in inputs.answers())
 
-    def fact(self, name: Question, work_out: Callable[[], _Answer]) -> _Answer:
-        """Plain data, which is worked out again only when its own inputs no longer hold."""
+    def fact(self, name: Question, work_out: Callable[[], _Answer], variant: object = None) -> _Answer:
+        """Plain data, which is worked out again only when its own inputs no longer hold.
+
+        The cache on disk keeps one value for each `variant`.
+        """
         known = self._facts.get(name)
         if not (known and self.holds(known[0])):
-            with self._using(None), self.recording() as inputs:
-                value = work_out()
-            known = self._facts[name] = Inputs(inputs.record()), value
+            stored_as = *name, digest_of(variant)
+            known = self.load(stored_as)
+            if known is None:
+                with self._using(None), self.recording() as inputs:
+                    value = work_out()
+                known = Inputs(inputs.record()), value
+                self.store(stored_as, *known)
+            self._facts[name] = known
         self.use(known[0])
+        # What the fact is for the real text says nothing of what it is for the assumed one.
+        if self._trial and any(question in self._assumed for question, _ in known[0].answers()):
+            self._trial.add(known[0])
         return cast(_Answer, known[1])
 
+    def load(self, name: Question) -> tuple[Inputs, Any] | None:
+        """From the cache on disk, if its inputs hold."""
+        stored = self.cache.get(name) if self.cache else None
+        if stored is None:
+            return None
+        answers, value = stored
+        inputs = Inputs({tuple(question): answer for *question, answer in answers})
+        return (inputs, value) if self.holds(inputs) else None
+
+    def store(self, name: Question, inputs: Inputs, value: object) -> None:
+        if self.cache and not self._assumed:
+            self.cache.put(
+                name, ([(*question, answer) for question, answer in inputs.record().items()], value)
+            )
+
     @contextmanager
-    def moment(self, is_new: bool = False) -> Iterator[None]:
+    def moment(self) -> Iterator[None]:
         """Within one, files are taken not to change, so `holds` asks each question only once."""
         outer = self._now
-        if outer is None or is_new:
-            self._now = {}
+        self._now = {} if outer is None else outer
         try:
             yield
         finally:
             self._now = outer
+
+    @contextmanager
+    def assuming(self, sources: dict[str, Source]) -> Iterator[None]:
+        """As if these were the files' texts. What is asked meanwhile is recorded with its real answer."""
+        files, trial = self._files, Inputs()
+        outer = files.buffers, self._now, self._assumed, self._trial
+        files.buffers, self._now, self._trial = files.buffers | sources, {}, trial
+        self._assumed = self._assumed | {(_TEXT, path) for path in sources}
+        try:
+            with self._using(trial):
+                yield
+        finally:
+            files.buffers, self._now, self._assumed, self._trial = outer
+            if inputs := self.current:
+                with self._using(None):
+                    for question, answer in trial.answers():
+                        real = None if answer == _UNSETTLED else self._answer(question)
+                        inputs.note(question, _UNSETTLED if real is None else real)
+
+    @property
+    def is_assuming(self) -> bool:
+        return self._trial is not None
 
     @contextmanager
     def _using(self, inputs: Inputs | None) -> Iterator[None]:
@@ -155,13 +208,17 @@ class Recorder:
         if answer is None:
             return ""
         if not isinstance(answer, Source):
-            return digest(_spelled(answer))
+            return digest_of(answer)
         if answer not in self._digests:
-            self._digests[answer] = digest(f"{answer.path}\0{answer.codec}\0{answer.bom}{answer.text}")
+            self._digests[answer] = _hashed(f"{answer.path}\0{answer.codec}\0{answer.bom}{answer.text}")
         return self._digests[answer]
 
 
-def digest(text: str) -> str:
+def digest_of(value: object) -> str:
+    return _hashed(_spelled(value))
+
+
+def _hashed(text: str) -> str:
     return sha256(text.encode("utf-8", "surrogatepass")).hexdigest()[:32]
 
 

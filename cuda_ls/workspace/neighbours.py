@@ -82,7 +82,12 @@ class Neighbours:
             self._recorder.use(known.inputs)
         else:
             index, earlier = self._index(path), None
-            if known and self.follows_typing and path in index.files.buffers:
+            if (
+                known
+                and self.follows_typing
+                and path in index.files.buffers
+                and not self._recorder.is_assuming
+            ):
                 known.inputs.revoke()
                 earlier = known.compilation
             with self._recorder.recording() as inputs:
@@ -101,7 +106,8 @@ class Neighbours:
 
     def _look_up_calls(self, name: str, path: str) -> CallTable:
         """Only one name's part of the table, so that other edits to the file leave the asker's result."""
-        rows = self._recorder.fact(("calls", path), lambda: self._calls(path)).get(name, [])
+        calls = self._recorder.fact(("calls", path), lambda: self._calls(path), self._settings(path))
+        rows = calls.get(name, [])
         return {Callee(*callee): {Callee(*caller) for caller in callers} for callee, *callers in rows}
 
     def _calls(self, path: str) -> _Calls:
@@ -109,7 +115,3 @@ class Neighbours:
         for callee, callers in (call_table(program) if program else {}).items():
             calls[callee.name].append([callee, *callers])
         return dict(calls)
-
-    def call_table(self, path: str) -> CallTable:
-        program = self.program(path)
-        return program.result(call_table) if program else {}

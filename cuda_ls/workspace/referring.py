@@ -38,7 +38,7 @@ class Referring:
         ours, theirs = (index.with_included(start) & mentioning for start in (path, other))
         if path in theirs:
             return True
-        if is_header(other) and ours.isdisjoint(theirs) and not index.includers(other):
+        if is_header(other) and ours.isdisjoint(theirs) and set(index.includers(other)) <= {other}:
             return False  # Nothing compiles it, alone or after a declaration of ours.
         has_namesake = False
         for file in sorted(theirs, key=lambda file: (file not in ours, file == other, file)):

@@ -1,15 +1,15 @@
 """Checks files, as they are in the editor or on disk."""
 
 import os
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
 
 import cuda_ls.rules  # noqa: F401  Registers them.
-from cuda_ls.lint.finding import Finding
+from cuda_ls.cuda.archs import parse_arch
+from cuda_ls.lint.finding import ChangeArch, Finding, Fix
 from cuda_ls.lint.registry import RULES
 from cuda_ls.lint.suppressions import UNUSED, suppressions
 from cuda_ls.model.passes.checkers import DeclaredChecks
-from cuda_ls.model.passes.launch_checks import CallTable
 from cuda_ls.model.program import Program
 from cuda_ls.project.settings import Project, Settings
 from cuda_ls.rules.comments.unused_suppression import MAX_INCLUDERS, conclusive_rules, unused
@@ -17,7 +17,7 @@ from cuda_ls.text.edits import Edit, apply_edits
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.files import Files
 from cuda_ls.text.source import Source
-from cuda_ls.workspace.failures import crash, reporting_failure
+from cuda_ls.workspace.failures import crash, is_fault, reporting_failure
 from cuda_ls.workspace.index import Index
 from cuda_ls.workspace.inputs import Recorder
 from cuda_ls.workspace.listing import has_cuda_suffix, is_header
@@ -65,6 +65,7 @@ class Workspace:
         self._search_header = question(
             "header", lambda name, includer, root: Index.header(self._index(root), name, includer)
         )
+        self._arch_fix = question("arch fix", self._edit_build)
         self.neighbours = Neighbours(
             self.recorder, self.compiler, self.settings, lambda path: self._index(self._root(path))
         )
@@ -89,6 +90,8 @@ class Workspace:
             if settings := report.settings:
                 with reporting_failure(report):
                     self._select(report, settings)
+        if any(map(is_fault, report.errors)):
+            inputs.revoke()
         report.inputs = inputs
         return report
 
@@ -194,38 +197,23 @@ class Workspace:
             self._indexes[root] = _RecordedIndex(self.files, root, self._search_header)
         return self._indexes[root]
 
-    def mentioning(self, name: str, path: str) -> list[str]:
-        return self.neighbours.mentioning(name, path)
+    def arch_fix(self, request: ChangeArch, path: str) -> Fix | None:
+        """The edit to the build or the configuration that gives a file another arch."""
+        choice = "choice" if request.is_choice else ""
+        return self._arch_fix(self.built_as(path), str(request.arch), request.action, choice)
 
-    def text(self, path: str) -> str:
-        return self.neighbours.text(path)
+    def _edit_build(self, path: str, arch: str, action: str, choice: str) -> Fix | None:
+        from cuda_ls.workspace.arch_fixes import edit_build  # Most checks change no arch.
 
-    def program(self, path: str) -> Program | None:
-        return self.neighbours.program(path)
-
-    def call_table(self, path: str) -> CallTable:
-        return self.neighbours.call_table(path)
-
-    def can_refer(self, other: str, name: str, scope: str, path: str) -> bool:
-        return self.neighbours.can_refer(other, name, scope, path)
-
-    def calls_to(self, name: str, path: str) -> CallTable:
-        return self.neighbours.calls_to(name, path)
+        return edit_build(self.project, ChangeArch(parse_arch(arch), action, bool(choice)), path)
 
     def edited(self, edits: list[Edit]) -> dict[str, Source]:
         paths = dict.fromkeys(edit.span.path for edit in edits)
         return {path: apply_edits(self.files.read(path) or Source(path, ""), edits) for path in paths}
 
-    @contextmanager
-    def assuming(self, sources: dict[str, Source]) -> Iterator[None]:
+    def assuming(self, sources: dict[str, Source]) -> AbstractContextManager[None]:
         """As if these were the files' texts."""
-        buffers, follows_typing = self.files.buffers, self.neighbours.follows_typing
-        self.files.buffers, self.neighbours.follows_typing = buffers | sources, False
-        try:
-            with self.recorder.moment(is_new=True):
-                yield
-        finally:
-            self.files.buffers, self.neighbours.follows_typing = buffers, follows_typing
+        return self.recorder.assuming(sources)
 
     def check_with(self, path: str, sources: dict[str, Source]) -> Report:
         with self.assuming(sources):

@@ -45,6 +45,12 @@ def test_a_namesake_is_no_caller(tmp_path, others):
     assert check(tmp_path, f"void sort() {LAUNCH}", others) == (["unchecked-launch"], set())
 
 
+def test_a_header_that_nothing_includes_is_not_even_outlined(tmp_path, monkeypatch):
+    monkeypatch.delattr("cuda_ls.workspace.symbols.outline_alone")
+    image = f'// Usage: #include "image.h"\n{IMAGE}'
+    assert check(tmp_path, f"void sort() {LAUNCH}", {"image.h": image}) == (["unchecked-launch"], set())
+
+
 def test_a_library_that_the_file_includes_is_not_compiled_again(tmp_path):
     own = f'#include "image.h"\nvoid sort() {LAUNCH}'
     assert check(tmp_path, own, {"image.h": IMAGE}) == (["unchecked-launch"], set())
