@@ -60,6 +60,15 @@ def initialized_variable(site: Site) -> str | None:
     return next((node.name for node in path if isinstance(node, tree.Variable)), None)
 
 
+def is_only_computed_with(part: Site, whole: Site) -> bool:
+    """Only operators and casts stand between the two, so no overload depends on the part's type."""
+    return all(
+        isinstance(node, (tree.Binary, tree.Unary, tree.Cast))
+        for node in enclosing(part)[1:]
+        if whole.start <= node.start and node.end <= whole.end
+    )
+
+
 def is_unqualified_pointer(name: Site) -> bool:
     """It is declared as a pointer to a builtin type, with no `const` or `volatile`."""
     variable = declaration(name)

@@ -12,7 +12,7 @@ from cuda_ls.model.passes.timeline import own_site
 from cuda_ls.model.program import Program
 from cuda_ls.model.sizes import ZERO, Size, SizeOf, number
 from cuda_ls.model.types import Type
-from cuda_ls.rules.safety import has_one_meaning, is_shadowed
+from cuda_ls.rules.safety import has_one_meaning, is_complete, is_shadowed
 from cuda_ls.text.edits import Edit, insert
 from cuda_ls.text.source import Span
 
@@ -105,6 +105,7 @@ def can_name(program: Program, memory: Memory, name: str, near: Site) -> bool:
     spelled = memory.element.spelled
     return (
         has_one_meaning(near)
+        and is_complete(memory.element, near)
         and not (spelled and has_conditional_text(spelled.item))
         and (name.startswith("*") or not is_shadowed(program, name, near))
         and (name.startswith("*") or spelled is None or name == spelled.text)

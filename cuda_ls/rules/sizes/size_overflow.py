@@ -26,7 +26,7 @@ from cuda_ls.lint.registry import rule
 from cuda_ls.model import Site
 from cuda_ls.model.passes.certainty import Certainty
 from cuda_ls.model.passes.faults import Fault
-from cuda_ls.model.passes.surroundings import initialized_variable
+from cuda_ls.model.passes.surroundings import initialized_variable, is_only_computed_with
 from cuda_ls.model.program import Program
 from cuda_ls.rules.safety import has_one_meaning, is_shadowed
 from cuda_ls.rules.sizes.common import faults, related
@@ -60,7 +60,7 @@ def size_overflow(program: Program) -> Iterator[Finding]:
 def _goes_only_into_sizes(program: Program, fault: Fault, site: Site, is_declared_anew: bool) -> bool:
     """Any other use may need the old type, as an `int &` or a `%d` does."""
     if fault.transfer.count.site.contains(site):
-        return True
+        return is_only_computed_with(site, fault.transfer.count.site)
     name = initialized_variable(site) if is_declared_anew else None
     counts = {
         transfer.count.site

@@ -26,7 +26,7 @@ from cuda_ls.lint.registry import rule
 from cuda_ls.model.passes.faults import Fault
 from cuda_ls.model.program import Program
 from cuda_ls.model.types import POINTER_BYTES
-from cuda_ls.rules.safety import has_one_meaning
+from cuda_ls.rules.safety import has_one_meaning, is_complete
 from cuda_ls.rules.sizes.common import faults, related, verb
 from cuda_ls.rules.sizes.fixes import is_evident, replacing
 from cuda_ls.rules.wording import grouped
@@ -73,7 +73,11 @@ def _fixes(fault: Fault) -> Iterator[Fix]:
     if element is None:
         return
     text, bytes = f"sizeof({operand}[0])" if type.is_sequence else f"sizeof(*{operand})", element.bytes
-    is_safe = element.size is not None and not fault.transfer.via and has_one_meaning(fault.sizeof.site)
+    is_safe = (
+        is_complete(element, fault.sizeof.site)
+        and not fault.transfer.via
+        and has_one_meaning(fault.sizeof.site)
+    )
     if _is_alone(fault):
         if type.is_sequence:
             text, is_safe = f"{operand}.size() * {text}", False
