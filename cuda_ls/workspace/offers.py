@@ -48,24 +48,5 @@ def _build(workspace: Workspace, finding: Finding, report: Report) -> list[Fix]:
 def _change_arch(workspace: Workspace, request: ChangeArch, report: Report) -> Fix | None:
     """Each edit is verified by reading the build again, so findings that ask for the same share it."""
     if request not in report.arch_changes:
-        report.arch_changes[request] = _edit_build(workspace, request, workspace.built_as(report.path))
+        report.arch_changes[request] = workspace.arch_fix(request, report.path)
     return report.arch_changes[request]
-
-
-def _edit_build(workspace: Workspace, request: ChangeArch, path: str) -> Fix | None:
-    from cuda_ls.project.retargeting import Retargeting  # Most checks change no arch.
-
-    retargeting = Retargeting(workspace.project)
-    if request.action == "drop":
-        change = retargeting.drop_arch(path, request.arch)
-    elif request.action == "choose":
-        change = retargeting.choose_arch(path, request.arch)
-    else:
-        change = retargeting.change_arch(path, request.arch, keep=request.action == "add")
-    if change:
-        # To drop archs that work is never done unasked.
-        is_choice = request.is_choice or (request.action == "raise" and change.shortens_list)
-        return Fix(change.title, change.edits, safe=False, is_choice=is_choice)
-    # This one leaves a step to the user, so it is never applied unasked.
-    change = retargeting.state_arch(path, request.arch) if request.action != "drop" else None
-    return Fix(change.title, change.edits, safe=False, is_choice=True) if change else None
