@@ -46,6 +46,8 @@ class Lowering:
     def lower(self, node: Syntax) -> tree.Node:
         handler = HANDLERS.get(node.type)
         is_broken = self._has_errors and node.type.endswith("_expression") and node.has_error
+        if self._depth > MAX_NESTING and not self.holds_code(node.start_byte, node.end_byte):
+            return self.doubt(node.start_byte, node.end_byte)
         if handler is None or is_broken or self._depth > MAX_NESTING:
             return self.damaged(node, is_error=handler is not None or node.has_error)
         self._depth += 1
@@ -75,7 +77,7 @@ class Lowering:
         return tree.Damaged(start, end, names, is_error)
 
     def doubt(self, start: int, end: int) -> tree.Damaged:
-        """For text that parses, but may be half typed. It is not noted as unread."""
+        """For text that parses, but may be half typed or nests too deep. It is not noted as unread."""
         names = list(dict.fromkeys(IDENTIFIER.findall(self.text, start, end)))
         self.changed += names
         return tree.Damaged(start, end, names)

@@ -1,7 +1,7 @@
 """A half-typed line may parse together with the statement below it: `if (ready)`, `return` or `float *`.
 
-The sign is a next line that is indented as a new statement. Then either reading may be right, so the tree
-says that what the first line does is unknown.
+The sign is a call in the next line that is indented as a new statement. Then either reading may be right, so
+the tree says that what the first line does is unknown. Valid code too often leaves an assignment unindented.
 """
 
 import re
@@ -10,7 +10,8 @@ from cuda_ls.syntax import tree
 from cuda_ls.syntax.lower_base import Lowering
 from cuda_ls.syntax.nesting import residue
 
-_TWO_LINES = re.compile(r"([^\n{]*+)\n(?:[ \t]*+\n)*+([ \t]++)(?=\w)")
+_TWO_LINES = re.compile(r"([^\n{]*+)\n(?:[ \t]*+\n)*+([ \t]++)(?=do\b|\w[\w:.]*+ ?(?:\(|<<<))")
+_NESTED = re.compile(r"(?:if|for|while|switch)\b")
 _LONGEST_LINE = 400
 
 
@@ -25,7 +26,7 @@ def doubting_run_on(lowering: Lowering, node: tree.Node) -> tree.Node:
     if isinstance(node, (tree.If, tree.Loop)):
         body = node.then if isinstance(node, tree.If) else node.body
         # Nested loops are often written without indentation, and an `else` shows that the `if` is complete.
-        if isinstance(body, (tree.If, tree.Loop)) or body.end != end or _is_scope(body):
+        if _NESTED.match(masked, lines.end()) or body.end != end or _is_scope(body):
             return node
         node.condition = lowering.doubt(start, lines.end(1))
     elif isinstance(node, tree.Jump) and node.value:
@@ -33,7 +34,7 @@ def doubting_run_on(lowering: Lowering, node: tree.Node) -> tree.Node:
     elif isinstance(node, tree.Expression) or (isinstance(node, tree.Block) and "=" in lines[1]):
         doubt = lowering.doubt(start, lines.end(1))
         return tree.Block(start, end, [node, doubt], is_scope=False)
-    elif isinstance(node, tree.Block) and "(" in masked[lines.end() : end]:  # A call, taken for a declarator.
+    elif isinstance(node, tree.Block):  # A call, taken for a declarator.
         return lowering.damaged_range(start, end)
     return node
 

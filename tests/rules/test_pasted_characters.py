@@ -82,3 +82,9 @@ def test_what_nvcc_accepts_is_not_reported(tmp_path, text):
 def test_a_character_without_a_plain_form_is_not_taken_for_a_letter(tmp_path):
     report = check(tmp_path, "void f() {\n\ufffd\ufffdfloat *p;\n}\n")[1]
     assert "main.cu:2: `f` is only partly checked" in report.errors[0]
+
+
+@pytest.mark.parametrize(("definition", "count"), [("#define CHECK(call) if (call) puts(#call)", 1), ("", 0)])
+def test_in_an_argument_it_counts_if_the_macro_is_known_to_pass_it_on(tmp_path, definition, count):
+    report = check(tmp_path, f"{definition}\nvoid f(void *p) {{ CHECK(cudaMalloc(&p\uff0c4)); }}")[1]
+    assert len(report.findings) == count

@@ -165,3 +165,7 @@ def test_only_a_launch_is_mended_unasked(tmp_path):
     workspace, report = check_text(tmp_path, code, "--select syntax-error")
     fixed = fix_all(workspace, report.path).sources[report.path].text
     assert fixed == code.replace("<<1, 1>>", "<<<1, 1>>>")
+
+
+def test_a_launch_of_an_overloaded_kernel_gets_no_empty_arguments(tmp_path):
+    check(tmp_path, KERNEL + "__global__ void none(int n) {}\n" + function("none«<<<1, 2>>>»;"))

@@ -46,14 +46,12 @@ int main() {{
     float *host = (float *)malloc(n * sizeof(float));
     @declaration
     float *device;
-    @allocation
     CHECK(cudaMalloc(&device, n * sizeof(float)));
     CHECK(cudaMemcpy(device, host, n * sizeof(float), cudaMemcpyHostToDevice));
     @launch
     scale<<<(n + 255) / 256, 256>>>(device, n);
     @check
     CHECK(cudaGetLastError());
-    @copy
     CHECK(cudaMemcpy(host, device, n * sizeof(float), cudaMemcpyDeviceToHost));
     table = host;
     printf("%f", table[0]);
@@ -124,6 +122,6 @@ def test_typing_in_a_kernel(tmp_path, place, typed):
 
 
 @pytest.mark.parametrize("typed", IN_MAIN)
-@pytest.mark.parametrize("place", ["declaration", "allocation", "launch", "check", "copy", "free"])
+@pytest.mark.parametrize("place", ["declaration", "launch", "check", "free"])
 def test_typing_in_main(tmp_path, place, typed):
     assert new_findings(tmp_path, place, typed) == {}

@@ -46,7 +46,7 @@ def check(folder, text, flags=FLAGS, files=None):
     'TEST_SUITE("s") {\n__global__ void k(int *p) { p[threadIdx.x] = 0; }\nTEST_CASE("a") BODY\n}',
     "TEST(Suite, Name) BODY\nTEST(Suite, Name) BODY\nTYPED_TEST_P(Suite, 3D) BODY",
     "BOOST_AUTO_TEST_SUITE(s)\nBOOST_AUTO_TEST_CASE(a, *utf::tolerance(0.1)) BODY\nBOOST_AUTO_TEST_SUITE_END()",
-    'PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("f", &f); BODY }',
+    'PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("f", [] BODY); BODY }',
     "TEST(a, b) { EXPECT_NO_THROW(BODY); }",
     "struct { void f() BODY } one;\ntypedef struct { void f() BODY } Two;",
     "struct A { struct B; struct { void f() BODY } inner; };\nstruct A::B { void f() BODY };",
@@ -141,3 +141,15 @@ def test_braces_that_are_no_function_are_not_named(tmp_path):
         "struct __align__(16) A { int a; };\nstruct alignas(8) B { int b; };\nA a = (A){1};\nint t[2]{1, 2};"
     )
     assert check(tmp_path, text) == ([], [])
+
+
+def test_the_caller_of_a_global_lambda_may_check_its_launch(tmp_path):
+    text = """__global__ void k() {}
+auto start = [] { k<<<1, 1>>>(); };
+cudaError_t f() { start(); return cudaGetLastError(); }"""
+    assert check(tmp_path, text, "--select unchecked-launch") == ([], [])
+
+
+def test_a_line_that_was_taken_out_is_named_even_within_another_statement(tmp_path):
+    errors = check(tmp_path, "void f(int n) {\n    if (n)\n        n = 1 +;\n    while (n) n--;\n}")[1]
+    assert [error[:6] for error in errors] == ["4: `f`"]

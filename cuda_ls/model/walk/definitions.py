@@ -12,6 +12,7 @@ from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Item
 from cuda_ls.syntax.masking import UNSEEN_ATTRIBUTE
 
+_CALL_OPERATOR = "operator()"
 _MAX_NESTED_CLASSES = 4
 """Deeper ones are still reached, as unnamed definitions are."""
 
@@ -81,7 +82,7 @@ def _as_function(node: tree.Lambda) -> tree.Function:
     return tree.Function(
         start,
         end,
-        tree.Name(start, start + 1, "the lambda"),
+        tree.Name(start, start + len(_CALL_OPERATOR), _CALL_OPERATOR),
         tree.Builtin(start, start, "auto"),
         node.parameters,
         False,

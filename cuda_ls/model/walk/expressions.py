@@ -13,6 +13,7 @@ from cuda_ls.model.walk.accesses import hand_over, touch
 from cuda_ls.model.walk.arithmetic import binary, note_double, real_result
 from cuda_ls.model.walk.conversions import Braced, to_float
 from cuda_ls.model.walk.core import Closure, Walk, walks
+from cuda_ls.model.walk.definitions import definitions, generic_instance
 from cuda_ls.model.walk.extrema import note_assignment, of_choice
 from cuda_ls.model.walk.invocation import call_operator, cast, construct, defines_copy, destroy, initialize
 from cuda_ls.model.walk.memory import (
@@ -378,4 +379,8 @@ def _asm(walk: Walk, node: tree.Asm) -> None:
 def _lambda(walk: Walk, node: tree.Lambda) -> Value:
     closure = Closure(node, walk.item, walk.scope, walk)
     walk.closures.append(closure)
+    # One that captures nothing is a function of its own, whenever the code that it is given to may call it.
+    is_free = walk.item.parsed.expansion.text.startswith("[]", node.start) and not node.attributes
+    if is_free and walk.summary.instance and not walk.on_device and walk.frame.region is walk.summary.region:
+        walk.summary.referenced += map(generic_instance, definitions([node], walk.item, walk.scope, set()))
     return Value(meaning=closure)

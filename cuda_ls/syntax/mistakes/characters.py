@@ -5,9 +5,10 @@ from bisect import bisect_right
 from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cached_property
-from operator import attrgetter
+from operator import attrgetter, itemgetter
 
-from cuda_ls.syntax.expansion import IDENTIFIER, closing_parenthesis
+from cuda_ls.syntax.expansion import IDENTIFIER, closing_parenthesis, expand, words_of
+from cuda_ls.syntax.limits import FEW_TOKENS, TooLarge
 from cuda_ls.syntax.lookalikes import PLAIN, is_rejected_anywhere, meaning, name_of
 from cuda_ls.syntax.mistakes.mistake import Mistake, Reading, Remedy
 from cuda_ls.syntax.origins import Range
@@ -23,6 +24,7 @@ _INVISIBLE = "".join(character for character, plain in PLAIN.items() if not plai
 _WORD = re.compile(rf"[\w{_INVISIBLE}]++")
 _CALL = re.compile(r"\b(\w++)\s*+(?=\()")
 _ENDS_A_TYPE = re.compile(r"[\w*&>]\s*\Z")
+_LONGEST_USE = 2000
 _QUOTES = ("'", '"')
 
 
@@ -64,8 +66,8 @@ class _Judge:
             return is_rejected_anywhere(character) and directive.kind not in _FREE_TEXT
         if is_rejected_anywhere(character):
             return True
-        index = bisect_right(self._macro_uses, (offset,)) - 1
-        if index >= 0 and offset < self._macro_uses[index][1]:
+        index = bisect_right(self._macro_uses, offset, key=itemgetter(0)) - 1
+        if index >= 0 and offset < self._macro_uses[index][1] and not self._is_passed_on(offset, index):
             return False
         return character not in _INVISIBLE or character.isascii() or self._spoils_its_word(offset)
 
@@ -77,8 +79,20 @@ class _Judge:
             is_macro = call[1].isupper() or call[1] in self.reading.macros.history
             if is_macro and not (uses and call.start() < uses[-1][1]):
                 end = closing_parenthesis(self.reading.code, call.end())
-                uses.append((call.end(), end or len(self.text)))
+                uses.append((call.start(), end or len(self.text)))
         return uses
+
+    def _is_passed_on(self, offset: int, index: int) -> bool:
+        """We see the macro, and the character is in what it expands to."""
+        (start, end), code, macros = self._macro_uses[index], self.reading.code, self.reading.macros
+        if end - start > _LONGEST_USE:
+            return False
+        use = f"{code[start:offset]}@{code[offset + 1 : end]}"
+        try:
+            expansion = expand(use, lambda name, _: macros.current(name), words_of(use), FEW_TOKENS)
+        except TooLarge:
+            return False
+        return "@" in expansion.text and any(first == 0 for first, _ in expansion.uses)
 
     @cached_property
     def _words(self) -> list[re.Match[str]]:

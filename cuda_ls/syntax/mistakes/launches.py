@@ -70,7 +70,8 @@ def _judge(reading: Reading, opening: re.Match[str], name: str) -> Mistake | Non
     closing = closings[0]
     whole = reading.span(opening.start(), start + closing.end())
     if ends_statement and not outline[closing.end() :].strip():
-        takes_none = re.search(rf"\bvoid\s+{name}\s*\(\s*(?:void\s*)?\)", reading.code) if name else None
+        lists = re.findall(rf"\bvoid\s+{name}\s*\(([^()]*)", reading.code) if name else []
+        takes_none = {parameters.strip() or "void" for parameters in lists} == {"void"}
         remedy = Remedy("Add `()`", [reading.edit(whole.end, whole.end, "()")], is_sure=True)
         message = "This launch has no argument list. Even a kernel without parameters needs `()`."
         return Mistake(whole, message, remedy if takes_none else None)
