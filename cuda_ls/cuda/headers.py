@@ -40,7 +40,7 @@ _LIBRARIES = [
     (re.compile(headers), macros)
     for headers, macros in {
         r"(?:thrust|cub|cuda|nv)/.*": _OF_CUDA,
-        r"cu(?:blas|fft|rand|sparse|solver|dnn|tensor|pti|file)\w*\.h|nccl\.h|nv(?:ml|jpeg|JitLink)\.h|npp\w*\.h": (
+        r"(?:cu(?:blas|fft|rand|sparse|solver|dnn|tensor|pti|file)|npp|nccl|nvml|nvjpeg|nvJitLink)\w*\.h": (
             r"CUDA_VERSION|(?:CU(?:BLAS|FFT|RAND|SPARSE|SOLVER|DNN|TENSOR)|NCCL|NPP)"
             r"_(?:VER|MAJOR|MINOR|PATCH)\w*"
         ),

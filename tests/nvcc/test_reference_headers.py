@@ -8,7 +8,7 @@ import pytest
 
 from benchmarks.api_coverage import declarations, preprocess
 from cuda_ls.cuda import reference
-from cuda_ls.cuda.removals import REMOVALS, TAKE_A_LOCATION, UNSYNCED_WARP_FUNCTIONS
+from cuda_ls.cuda.removals import CHANGED_ARGUMENTS, REMOVALS, UNSYNCED_WARP_FUNCTIONS
 
 # The C++ library's headers declare these, and nvcc makes them callable on the device.
 FROM_THE_SYSTEM = {"isnan", "isinf", "isfinite", "signbit"}
@@ -42,7 +42,9 @@ def test_every_signature_has_a_declaration_with_as_many_parameters(functions):
     wrong = []
     for entry, declared in functions:
         counts = {len(parameters) for _, parameters in declared}
-        changed = entry.name in TAKE_A_LOCATION or (entry.name in REMOVALS and REMOVALS[entry.name].arguments)
+        changed = entry.name in CHANGED_ARGUMENTS or (
+            entry.name in REMOVALS and REMOVALS[entry.name].arguments
+        )
         current = entry.signatures[:1] if changed else entry.signatures
         wrong += [signature.label for signature in current if len(signature.parameters) not in counts]
     assert len(functions) > 1000

@@ -177,6 +177,7 @@ def _fate(name: str) -> str:
     removal = REMOVALS.get(name)
     if removal is None:
         return ""
-    form = f"The form with {removal.arguments} arguments is gone" if removal.arguments else "Gone"
+    counts = " or ".join(map(str, removal.arguments))
+    form = f"The form with {counts} arguments is gone" if counts else "Gone"
     when = f"{form} from CUDA {removal.removed}" if removal.removed else "Deprecated"
     return f"{when}. {removal.advice}"
