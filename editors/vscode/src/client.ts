@@ -4,6 +4,7 @@ import {
   CancellationToken,
   LanguageClient,
   type Location,
+  type MessageSignature,
   MessageType,
   ShowMessageNotification,
 } from "vscode-languageclient/node";
@@ -13,6 +14,19 @@ import { served } from "./documents";
 import { withRenderedPages } from "./rules";
 import { isBesideCppServer, serverSettings } from "./settings";
 import { withoutLinks } from "./text";
+
+class Client extends LanguageClient {
+  /** A request that a restart cuts off is no failure to tell the user of. */
+  override handleFailedRequest<Result>(
+    type: MessageSignature,
+    token: CancellationToken | undefined,
+    error: unknown,
+    fallback: Result,
+    ...options: (boolean | undefined)[]
+  ): Result {
+    return this.isRunning() ? super.handleFailedRequest(type, token, error, fallback, ...options) : fallback;
+  }
+}
 
 /** Launches open in a peek view below the kernel, where the server would ask with a notification. */
 function peekingLaunches(client: LanguageClient, document: TextDocument, lens: CodeLens): CodeLens {
@@ -31,7 +45,7 @@ export function createClient(
   colours: Colours,
   sendSettings: () => Promise<void>,
 ): LanguageClient {
-  const client: LanguageClient = new LanguageClient(
+  const client: LanguageClient = new Client(
     "cuda-ls",
     "cuda-ls",
     { command, args: ["server"], options: { cwd } },
