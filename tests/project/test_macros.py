@@ -13,7 +13,7 @@ def outcome(folder, condition, files=None, flags="", before="", name="k.cu"):
     for path, text in {name: code, **(files or {})}.items():
         (folder / path).parent.mkdir(exist_ok=True)
         (folder / path).write_text(text)
-    program = workspace_for(folder, flags).program(str(folder / name))
+    program = workspace_for(folder, flags).neighbours.program(str(folder / name))
     return next((not function.item.uncertain for function in program.host.functions), False) or (
         None if program.host.functions else False
     )
