@@ -60,7 +60,7 @@ class _Worker:
             report = workspace.check(path)
             own = [finding for finding in report.findings if not self._is_shown_by_another(finding, path)]
             fixes = fixes_of_all(workspace, own, report) if self.wanted.fixes else {}
-        store_report(workspace, report, fixes, inputs)
+            store_report(workspace, report, fixes, inputs)
         return _result(workspace, report, fixes, self.wanted)
 
     def _is_shown_by_another(self, finding: Finding, path: str) -> bool:

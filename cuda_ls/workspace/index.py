@@ -17,7 +17,7 @@ from cuda_ls.workspace.listing import sources_under
 
 MAX_FOLDERS = 5000
 """A lone file in a home folder must not cost a search of the whole disk."""
-_SEARCHES_WORTH_A_TABLE = 50
+_SEARCHES_WORTH_A_TABLE = 200
 """A search reads every file, so one for each function would grow with the square of the project."""
 _BUCKETS = 2**16
 _INCLUDE = re.compile(r'#[ \t]*include[ \t]*["<]([^">\n]*[/\\])?([^">\n]+)')

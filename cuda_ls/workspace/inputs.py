@@ -6,6 +6,7 @@ strings, so a record can go to another process or to disk.
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from functools import lru_cache
 from hashlib import sha256
 from typing import TYPE_CHECKING, Any, TypeVar, TypeVarTuple, cast
 from weakref import WeakKeyDictionary
@@ -69,7 +70,7 @@ class Recorder:
         self._files = files
         self._askers: dict[str, Callable[..., object]] = {_TEXT: self._read}
         self._digests: WeakKeyDictionary[Source, str] = WeakKeyDictionary()
-        self._now: Record | None = None
+        self._now: dict[Question, tuple[object, str]] | None = None
         self._facts: dict[Question, tuple[Inputs, Any]] = {}
         self._assumed: set[Question] = set()
         self._trial: Inputs | None = None
@@ -83,11 +84,13 @@ class Recorder:
         self._askers[kind] = ask
 
         def noted(*arguments: *_Arguments) -> _Answer:
-            with self._using(None):
-                answer = ask(*arguments)
+            if self._now is None:
+                return ask(*arguments)
+            question = kind, *cast(Question, arguments)
+            answer, digest = self._ask(question)
             if self.current:
-                self.current.note((kind, *cast(Question, arguments)), self._digest(answer))
-            return answer
+                self.current.note(question, digest)
+            return cast(_Answer, answer)
 
         return noted
 
@@ -105,7 +108,7 @@ class Recorder:
             self.current.add(inputs)
 
     def holds(self, inputs: Inputs) -> bool:
-        with self.moment(), self._using(None):
+        with self.moment():
             return all(self._answer(question) == digest for question, digest in inputs.answers())
 
     def fact(self, name: Question, work_out: Callable[[], _Answer], variant: object = None) -> _Answer:
@@ -146,7 +149,7 @@ class Recorder:
 
     @contextmanager
     def moment(self) -> Iterator[None]:
-        """Within one, files are taken not to change, so `holds` asks each question only once."""
+        """Within one, files are taken not to change, so each question is asked only once."""
         outer = self._now
         self._now = {} if outer is None else outer
         try:
@@ -167,10 +170,9 @@ class Recorder:
         finally:
             files.buffers, self._now, self._assumed, self._trial = outer
             if inputs := self.current:
-                with self._using(None):
-                    for question, answer in trial.answers():
-                        real = None if answer == _UNSETTLED else self._answer(question)
-                        inputs.note(question, _UNSETTLED if real is None else real)
+                for question, answer in trial.answers():
+                    real = None if answer == _UNSETTLED else self._answer(question)
+                    inputs.note(question, _UNSETTLED if real is None else real)
 
     @property
     def is_assuming(self) -> bool:
@@ -184,15 +186,21 @@ class Recorder:
         finally:
             self.current = outer
 
-    def _answer(self, question: Question) -> str | None:
-        """None if asking fails. The check that follows reports that."""
+    def _ask(self, question: Question) -> tuple[object, str]:
+        """The answer, and its digest."""
         assert self._now is not None
         if question not in self._now:
-            try:
-                self._now[question] = self._digest(self._askers[question[0]](*question[1:]))
-            except Exception:
-                return None
+            with self._using(None):
+                answer = self._askers[question[0]](*question[1:])
+            self._now[question] = answer, self._digest(answer)
         return self._now[question]
+
+    def _answer(self, question: Question) -> str | None:
+        """Its digest, or None if asking fails. The check that follows reports that."""
+        try:
+            return self._ask(question)[1]
+        except Exception:
+            return None
 
     def _read(self, path: str) -> Source | InputError | None:
         try:
@@ -227,7 +235,13 @@ def _spelled(value: object) -> str:
     if isinstance(value, (tuple, list)):
         return f"({','.join(map(_spelled, value))})"
     if isinstance(value, dict):
-        return _spelled(sorted(map(_spelled, value.items())))
+        return "{" + ",".join(sorted(map(_spelled, value.items()))) + "}"
     if isinstance(value, (set, frozenset)):
-        return _spelled(sorted(map(_spelled, value)))
+        return _spelled_set(frozenset(value))
     return repr(value)
+
+
+@lru_cache(maxsize=64)
+def _spelled_set(members: frozenset[object]) -> str:
+    """Every file's settings have the same set of rules."""
+    return "{" + ",".join(sorted(map(_spelled, members))) + "}"
