@@ -17,7 +17,7 @@ Good:
         return cudaGetLastError();
     }
 
-All such work of one function makes one finding.
+All such work of one function makes one finding, and so do the functions that share one macro for it.
 
 Not reported: a blocking copy with nothing in flight before it, CUB's query for the size of its storage, a
 branch that tests the stream, and work that the function orders by hand, with an event or by waiting before
@@ -39,7 +39,7 @@ from cuda_ls.model.passes.default_stream import Stray, strays
 from cuda_ls.model.passes.in_flight import stream_of
 from cuda_ls.model.program import Program
 from cuda_ls.rules.production.torch_edits import include
-from cuda_ls.rules.wording import callers
+from cuda_ls.rules.wording import callers, one_for_each_cause
 from cuda_ls.text.edits import Edit, insert
 from cuda_ls.text.source import Span
 
@@ -48,6 +48,11 @@ _CURRENT = "at::cuda::getCurrentCUDAStream()"
 
 @rule("wrong-stream", Severity.WARNING)
 def wrong_stream(program: Program) -> Iterator[Finding]:
+    return one_for_each_cause(_findings(program))
+
+
+def _findings(program: Program) -> Iterator[tuple[Span, Finding]]:
+    """One for each function, with where its first call is written: a macro may make many functions."""
     functions: dict[Site, dict[Span, Stray]] = {}
     for stray in sorted(strays(program), key=lambda stray: len(stray.event.via)):
         site = _place(stray)
@@ -71,7 +76,9 @@ def wrong_stream(program: Program) -> Iterator[Finding]:
         related = (Related(stream.site.span, "the stream"),) if stream else ()
         also = [Related(other, "this goes to the default stream too") for other, _ in others]
         fixes = partial(_fixes, program, list(found.values()))
-        yield Finding(span, message, (*related, *callers(event), *also), fixes)
+        call = event.via[-1] if event.via and span == event.via[-1].span else event.site
+        written = call._replace(start=call.end - 1).written
+        yield written or span, Finding(span, message, (*related, *callers(event), *also), fixes)
 
 
 def _place(stray: Stray) -> Site:
