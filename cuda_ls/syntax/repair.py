@@ -50,7 +50,10 @@ def _without(text: str, lines: list[Range]) -> tuple[str, list[Range]]:
     for start, end in lines:
         kept = re.sub(r"[^{}\n]", " ", text[start:end])
         text = text[:start] + kept.replace(" ", ";", 1) + text[end:]
-    return _with_braces_closed(text), lines
+    text = _with_braces_closed(text)
+    if (missing := text.count("{") - text.count("}")) > 0:  # The end is lost, and may have done anything.
+        return f"{text};{'}' * missing}", [*lines, (len(text), len(text) + 1)]
+    return text, lines
 
 
 def _with_braces_closed(text: str) -> str:
@@ -69,7 +72,7 @@ def _with_braces_closed(text: str) -> str:
             missing -= 1
         for brace in re.findall("[{}]", code):
             indents = [*indents, indent] if brace == "{" else indents[:-1]
-    return "".join(characters) + "}" * missing
+    return "".join(characters)
 
 
 def _line(text: str, offset: int, floor: int) -> Range:

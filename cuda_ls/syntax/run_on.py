@@ -10,13 +10,17 @@ from cuda_ls.syntax import tree
 from cuda_ls.syntax.lower_base import Lowering
 from cuda_ls.syntax.nesting import residue
 
-_TWO_LINES = re.compile(r"([^\n{]*+)\n(?:[ \t]*+\n)*+([ \t]++)(?=do\b|\w[\w:.]*+ ?(?:\(|<<<))")
+# A check macro expands to a `do`, or to a block on one line.
+_TWO_LINES = re.compile(r"([^\n{]*+)\n(?:[ \t]*+\n)*+([ \t]++)(?=do\b|(?:\{ *)?\w[\w:.]*+ ?(?:\(|<<<))")
+_ENDS_IN_SCOPE = re.compile(r"(?:\w++::)++ *+\n")
 _NESTED = re.compile(r"(?:if|for|while|switch)\b")
 _LONGEST_LINE = 400
 
 
 def doubting_run_on(lowering: Lowering, node: tree.Node) -> tree.Node:
     start, end, masked = node.start, node.end, lowering.masked
+    if _ENDS_IN_SCOPE.match(masked, start, end):
+        return lowering.damaged_range(start, end)
     lines = _TWO_LINES.match(masked, start, end)
     if not lines or residue(lines[1]) or lines[1].rstrip().endswith((";", ",", ":")):
         return node
@@ -26,7 +30,7 @@ def doubting_run_on(lowering: Lowering, node: tree.Node) -> tree.Node:
     if isinstance(node, (tree.If, tree.Loop)):
         body = node.then if isinstance(node, tree.If) else node.body
         # Nested loops are often written without indentation, and an `else` shows that the `if` is complete.
-        if _NESTED.match(masked, lines.end()) or body.end != end or _is_scope(body):
+        if _NESTED.match(masked, lines.end()) or body.end != end:
             return node
         node.condition = lowering.doubt(start, lines.end(1))
     elif isinstance(node, tree.Jump) and node.value:
@@ -37,7 +41,3 @@ def doubting_run_on(lowering: Lowering, node: tree.Node) -> tree.Node:
     elif isinstance(node, tree.Block):  # A call, taken for a declarator.
         return lowering.damaged_range(start, end)
     return node
-
-
-def _is_scope(node: tree.Node) -> bool:
-    return isinstance(node, tree.Block) and node.is_scope

@@ -5,9 +5,10 @@ import re
 from cuda_ls.syntax.masking import UNSEEN_ATTRIBUTE, Mark, Masked
 from cuda_ls.syntax.scan import DEVICE_CODE, EMPTY_LINE
 
-_SIDES = ("__global__", "__device__", "__host__")
+_SIDES = ("__global__", "__device__", "__host__", "__constant__", "__managed__")
 _HEAD = re.compile(r"[^(;=\[{]{0,400}+")
 _TYPE_AND_NAME = re.compile(r"[\w>][\s*&]+\w")
+_LINE_BREAK = re.compile(r"\n")
 _MAIN = re.compile(r"\n\s*int\s+main\s*\Z")
 
 
@@ -20,6 +21,10 @@ def without_stranded(masked: Masked) -> Masked:
         head = _HEAD.match(text, mark.start)
         assert head
         gap = EMPTY_LINE.search(text, *head.span()) or _MAIN.search(text, *head.span())
+        if mark.name == "__global__" and index + 1 < len(sides) and sides[index + 1].start < head.end():
+            gap = gap or _LINE_BREAK.search(
+                text, mark.start, sides[index + 1].start
+            )  # It takes no other side.
         if not gap or not _TYPE_AND_NAME.search(text, gap.start(), head.end()):
             continue
         following = next((later.start for later in sides[index:] if later.start > gap.start()), len(text))

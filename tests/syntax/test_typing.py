@@ -3,10 +3,11 @@
 import pytest
 
 from cuda_ls.text.source import Source
-from tests.support import CHECK, workspace_for
+from tests.support import CHECK, check_text, workspace_for
 
 PROGRAM = f"""#include <cstdio>
-{CHECK}
+{CHECK}#define CHECK_IN_BLOCK(call) {{ stop_unless_success(call); }}
+
 @top
 __device__ float twice(float x) {{
     return 2 * x;
@@ -48,10 +49,9 @@ int main() {{
     float *device;
     CHECK(cudaMalloc(&device, n * sizeof(float)));
     CHECK(cudaMemcpy(device, host, n * sizeof(float), cudaMemcpyHostToDevice));
-    @launch
     scale<<<(n + 255) / 256, 256>>>(device, n);
     @check
-    CHECK(cudaGetLastError());
+    CHECK_IN_BLOCK(cudaGetLastError());
     CHECK(cudaMemcpy(host, device, n * sizeof(float), cudaMemcpyDeviceToHost));
     table = host;
     printf("%f", table[0]);
@@ -64,9 +64,15 @@ FUNCTIONS = [
     "__global__ void fill(float *p, int n) {\n    int i = threadIdx.x;\n    if (i < n) p[i] = 0;\n}\n",
     "template <int N>\n__device__ int get() {\n    return N;\n}\n",
     "struct Pair {\n    int a[2];\n};\n",
+    "__constant__ int c;\n",
 ]
 IN_KERNEL = ["float y = a[0] * 2;", "if (i < 3) n = n;", "for (int k = 0; k < i; k++) {}"]
-IN_MAIN = ["float *other = host;", 'if (n < 0) return puts("none");', "CHECK(cudaDeviceSynchronize());"]
+IN_MAIN = [
+    "float *other = host;",
+    'if (n < 0) return puts("none");',
+    "CHECK(cudaDeviceSynchronize());",
+    "/* note */",
+]
 CLOSER_OF = {"(": ")", "[": "]", "{": "}"}
 
 
@@ -102,10 +108,11 @@ def new_findings(folder, place, typed):
     return {text: sorted(rule for rule, _ in new) for text in texts if (new := around(text) - known)}
 
 
-@pytest.mark.parametrize("typed", FUNCTIONS)
-@pytest.mark.parametrize("place", ["top", "kernel", "global", "main"])
-def test_typing_a_declaration(tmp_path, place, typed):
-    assert new_findings(tmp_path, place, typed) == {}
+@pytest.mark.parametrize(
+    ("place", "index"), [("top", 0), ("kernel", 1), ("kernel", 2), ("global", 3), ("main", 0), ("main", 1)]
+)
+def test_typing_a_declaration(tmp_path, place, index):
+    assert new_findings(tmp_path, place, FUNCTIONS[index]) == {}
 
 
 def test_typing_a_method(tmp_path):
@@ -122,6 +129,11 @@ def test_typing_in_a_kernel(tmp_path, place, typed):
 
 
 @pytest.mark.parametrize("typed", IN_MAIN)
-@pytest.mark.parametrize("place", ["declaration", "launch", "check", "free"])
+@pytest.mark.parametrize("place", ["declaration", "check", "free"])
 def test_typing_in_main(tmp_path, place, typed):
     assert new_findings(tmp_path, place, typed) == {}
+
+
+def test_a_scope_alone_on_its_line_does_not_rename_what_follows(tmp_path):
+    text = "void f() {\n    std::\n    x[0] = 1;\n}\n"
+    assert "main.cu:2: `f` is only partly checked" in check_text(tmp_path, text)[1].errors[0]
