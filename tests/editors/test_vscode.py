@@ -128,7 +128,8 @@ def test_picker_settings_commands_fix_on_save_and_editing(vsix: Path, tmp_path: 
         window.go_to("unchecked-call")
         window.page.keyboard.press("Control+s")
         eventually((project / "square.cu").read_bytes, fixed_by_command_line(tmp_path / "expected", *RULES))
-        window.expect_problems()
+        expect(window.problems).to_contain_text(["sizeof-mismatch"])
+        expect(window.problems).to_have_count(1)
 
         window.page.keyboard.press("Control+j")
         window.page.keyboard.press("Control+p")

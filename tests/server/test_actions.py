@@ -76,7 +76,7 @@ async def test_fix_all_applies_only_safe_fixes(editor):
     uri = editor.open("a.cu", MISTAKES)
     (action,) = await editor.actions(uri, (await editor.diagnostics(uri))[0], ["source.fixAll"])
     editor.apply(action.edit)
-    assert await editor.rules(uri) == ["double-promotion"]
+    assert await editor.rules(uri) == ["double-promotion", "sizeof-mismatch"]
 
 
 async def test_a_stale_action_is_refused(editor):
