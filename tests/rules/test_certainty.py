@@ -286,6 +286,7 @@ def test_an_allocation_into_a_device_variable_is_the_one_finding(tmp_path, devic
     f"void f() {{ {DEVICE} cudaFree(d);\n k<<<1, 1>>>(d);\n cudaFree(d); }}",
     "void f(int n) { double *d; size_t b = n * sizeof(float);\n cudaMalloc(&d, b);\n cudaMemset(d, 0, b); }",
     "void f(float *x, cudaStream_t s) {\n k<<<1, 1>>>(x);\n k<<<1, 2>>>(x); }",
+    "void f(int n) { double *d; size_t b = n * sizeof(float); note(n, b + 1);\n cudaMalloc(&d, b);\n cudaMemset(d, 0, b); }",
     "#define OP(name) void name(float *x, cudaStream_t s) { k<<<1, 1>>>(x); }\nOP(one)\nOP(two)",
     'void op(at::Tensor x, cudaStream_t s) {\n k<<<1, 1, 0, s>>>(0);\n k<<<1, 2, 0, s>>>(0); } PYBIND11_MODULE(N, m) { m.def("op", &op); }',
 ])  # fmt: skip

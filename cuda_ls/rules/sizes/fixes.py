@@ -112,7 +112,7 @@ def can_name(program: Program, memory: Memory, name: str, near: Site) -> bool:
     )
 
 
-def shared_sizeof(program: Program, fault: Fault) -> Span | None:
+def _shared_sizeof(program: Program, fault: Fault) -> Span | None:
     """Where the `sizeof` is written, if correcting it there suits every use of the count."""
     sizeof = fault.sizeof
     if sizeof is None or sizeof.type.kind == "array" or not _all_uses_agree(program, fault, sizeof):
@@ -144,7 +144,7 @@ def correct_sizeof(program: Program, fault: Fault) -> Fix | None:
     if sizeof is None or memory is None:
         return None
     is_inline = transfer.site.contains(sizeof.site)
-    if written := shared_sizeof(program, fault):
+    if written := _shared_sizeof(program, fault):
         same_function = sizeof.site.item is transfer.site.item
         name = element_size(
             program,

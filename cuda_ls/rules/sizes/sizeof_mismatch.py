@@ -27,7 +27,7 @@ from cuda_ls.lint.registry import rule
 from cuda_ls.model.passes.faults import Fault
 from cuda_ls.model.program import Program
 from cuda_ls.rules.sizes.common import faults, related, shortfall, verb
-from cuda_ls.rules.sizes.fixes import correct_sizeof, shared_sizeof
+from cuda_ls.rules.sizes.fixes import correct_sizeof
 from cuda_ls.rules.wording import one_for_each_cause
 
 
@@ -54,8 +54,7 @@ def _findings(program: Program) -> Iterator[tuple[object, Finding]]:
             )
         message += f" Use `sizeof({memory.element})`."
         span = fault.transfer.name_site.span
-        is_inline = fault.transfer.site.contains(fault.sizeof.site)
-        cause = (not is_inline and shared_sizeof(program, fault)) or span
+        cause = fault.sizeof.site.written or span, memory.element.key
         yield cause, Finding(span, message, related(fault), partial(_fixes, program, fault), severity)
 
 
