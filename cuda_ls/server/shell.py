@@ -102,6 +102,8 @@ class Server(LanguageServer):
         self._features_are_stale = False
         self._tasks: set[asyncio.Task[None]] = set()
         self._views: dict[str, _View] = {}
+        self._pulled: dict[str, list[lsp.Diagnostic]] = {}
+        """What the client has pulled since each document's last view."""
         self._closed_builds: dict[str, list[lsp.Diagnostic]] = {}
         self._told = Told()
         self._has_changed = asyncio.Event()
@@ -204,6 +206,7 @@ class Server(LanguageServer):
     def close(self, path: str) -> None:
         if document := self.documents.pop(path, None):
             self._views.pop(path, None)
+            self._pulled.pop(path, None)
             self.collector.has_lost_model = True
             if not self.client_pulls:
                 self._closed_builds.pop(path, None)
@@ -281,6 +284,11 @@ class Server(LanguageServer):
             if self.capability(f"workspace.{feature}.refreshSupport"):
                 self.protocol.send_request(_REFRESHES[feature])
 
+    async def pull(self, path: str) -> list[lsp.Diagnostic]:
+        """An open document's diagnostics, for a client that asks."""
+        self._pulled[path] = await self.ask(lambda: diagnostics(self.session, path, self.client.encoding))
+        return self._pulled[path]
+
     def _view(self, path: str) -> _View | None:
         session = self.session
         if path not in session.documents:
@@ -301,6 +309,8 @@ class Server(LanguageServer):
             self.text_document_publish_diagnostics(
                 lsp.PublishDiagnosticsParams(document.uri, view.diagnostics, document.version)
             )
+        # Between two views, it may have pulled the findings of an edit that was then undone.
+        differs |= self._pulled.pop(path, view.diagnostics) != view.diagnostics
         return self.client_pulls and is_same_text and differs
 
     def _view_closed_builds(self) -> dict[str, list[lsp.Diagnostic]]:

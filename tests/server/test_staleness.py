@@ -11,6 +11,7 @@ from benchmarks.ide_project import ProjectReplay
 from cuda_ls.server.documents import Document
 from cuda_ls.server.problems import Told
 from cuda_ls.server.session import Session
+from cuda_ls.server.shell import Server
 from cuda_ls.text.source import Source
 
 needs_links = pytest.mark.skipif(sys.platform == "win32", reason="links need a privilege there")
@@ -189,3 +190,23 @@ def test_a_wrong_flag_is_shown_in_a_build_file_that_is_not_open(tmp_path, pulls)
             project.save("Makefile")
             client.notify("workspace/didChangeWatchedFiles", {"changes": []})
         client.wait_for_push(build, lambda found: found == [])
+
+
+async def test_a_client_that_pulled_during_an_undone_edit_is_asked_to_pull_again(tmp_path):
+    ChangingProject(tmp_path, seed=0)
+    server, path = Server(), str(tmp_path / "launch.cu")
+    server.client_pulls = True
+
+    def put(name, text):
+        server.session.update(Document(name, 1, Source(str(tmp_path / name), text)))
+
+    async def needs_refresh():
+        view = await server.ask(lambda: server._view(path))
+        return server._show(path, view._replace(target=None))
+
+    put("launch.cu", FILES["launch.cu"])
+    assert not await needs_refresh()
+    put("main.cu", "void launch();\nint main() { launch(); }\n")
+    assert len(await server.pull(path)) == 1
+    put("main.cu", FILES["main.cu"])
+    assert await needs_refresh()
