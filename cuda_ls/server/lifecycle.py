@@ -10,7 +10,6 @@ from lsprotocol import types as lsp
 from cuda_ls.project.settings import BUILD_FILE_GLOBS, is_build_file
 from cuda_ls.server.actions import Client
 from cuda_ls.server.compiling import Compiling
-from cuda_ls.server.diagnostics import diagnostics
 from cuda_ls.server.documents import path_of
 from cuda_ls.server.shell import Server
 from cuda_ls.server.tailoring import Tailoring
@@ -104,9 +103,7 @@ def add_lifecycle(server: Server) -> None:
             if server.client_pulls_workspace:
                 await asyncio.wait([whole.background.start()])
             return lsp.RelatedFullDocumentDiagnosticReport(await server.ask(lambda: whole.of_closed(path)[0]))
-        return lsp.RelatedFullDocumentDiagnosticReport(
-            await server.ask(lambda: diagnostics(server.session, path, server.client.encoding))
-        )
+        return lsp.RelatedFullDocumentDiagnosticReport(await server.pull(path))
 
     async def pull_all(params: lsp.WorkspaceDiagnosticParams) -> lsp.WorkspaceDiagnosticReport:
         return await whole.answer(params)
