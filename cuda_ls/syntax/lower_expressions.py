@@ -153,7 +153,7 @@ def _conditional(lowering: Lowering, node: Syntax) -> tree.Node:
     return tree.Conditional(node.start_byte, node.end_byte, *parts)
 
 
-@lowers("fold_expression")
+@lowers("fold_expression", "parameter_pack_expansion")
 def _fold(lowering: Lowering, node: Syntax) -> tree.Node:
     """It runs for each element of a pack, which may be empty. Its value is unknown."""
     start, end = node.start_byte, node.end_byte

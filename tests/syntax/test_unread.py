@@ -54,6 +54,7 @@ def check(folder, text, flags=FLAGS, files=None):
     "void f() { struct Local { ~Local() BODY }; struct { void g() BODY } other; }",
     "void f() try BODY catch (...) {}",
     "template <class... T> void f(T... t) { ([&]() constexpr BODY(), ...); }",
+    "template <class... T> void f(T... t) { g([&] BODY()...); }",
     "template <class... T> void f(const A<T> *... rest) BODY",
     "template <class O> auto f(O &o) -> decltype(o.a = 1, void()) BODY",
 ])  # fmt: skip
