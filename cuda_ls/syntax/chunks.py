@@ -96,7 +96,7 @@ def _pieces(code: str, is_balanced: bool, start: int, scopes: Scopes) -> Iterato
             names = () if opened[1] else re.findall(r"\w+", opened[2] or "")
             scopes = (*scopes, (*scopes[-1], *names))
         else:
-            position = _closing_brace(code, at) if is_balanced else _closing_by_indent(code, start, at)
+            position = closing_brace(code, at) if is_balanced else _closing_by_indent(code, start, at)
             # An open parenthesis means a braced argument, unless the line is half typed.
             is_argument = parentheses > 0 and _ARGUMENT_ENDS.match(code, position)
             if is_argument or _CONTINUES.match(code, position) or not _is_function_head(code, head_start, at):
@@ -119,7 +119,7 @@ def _is_function_head(code: str, start: int, end: int) -> bool:
     )
 
 
-def _closing_brace(code: str, opening: int, limit: int | None = None) -> int:
+def closing_brace(code: str, opening: int, limit: int | None = None) -> int:
     limit = len(code) if limit is None else limit
     if block := _SHALLOW_BLOCK.match(code, opening, limit):
         return block.end()
@@ -139,15 +139,15 @@ def _closing_by_indent(code: str, start: int, opening: int) -> int:
         min(head - code.rfind("\n", max(head - _LONGEST_INDENT, 0), head) - 1, _LONGEST_INDENT) if head else 0
     )
     line_end = code.find("\n", opening)
-    if line_end < 0 or _closing_brace(code, opening, line_end + 1) <= line_end:
-        return _closing_brace(code, opening)
+    if line_end < 0 or closing_brace(code, opening, line_end + 1) <= line_end:
+        return closing_brace(code, opening)
     outdented = rf"\n[ \t]{{0,{indent}}}"
     next_function = rf"{outdented}(?=template\b|\w[\w:<>*& \t]*[ \t*&]\w[\w:]*\([^;]*?\)\s*\{{)"
     ends = [next_function, rf"{outdented}\}}"]
     if not re.compile(rf"[^\n]*{outdented}\S").match(code, opening):  # Its own lines are indented.
         ends.append(rf"\n ?{outdented}(?=\w++(?!\s*:[^:]))")
     # A body whose braces pair up is not the one being typed, however it is laid out.
-    closing = _closing_brace(code, opening, min(opening + _LONGEST_BODY, len(code)))
+    closing = closing_brace(code, opening, min(opening + _LONGEST_BODY, len(code)))
     body = code[opening:closing]
     is_closed = body.count("{") == body.count("}") and re.search(rf"{outdented}\}}\Z", body)
     if is_closed and not re.search(next_function, body):

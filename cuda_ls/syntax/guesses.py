@@ -3,6 +3,7 @@
 import re
 
 from cuda_ls.syntax.bodies import BODY
+from cuda_ls.syntax.chunks import closing_brace
 from cuda_ls.syntax.expansion import closing_parenthesis
 from cuda_ls.syntax.masking import (
     ARGUMENTS,
@@ -88,11 +89,18 @@ def mask_guesses(masked: Masked) -> Masked:
 
 def _end_macro_statements(text: str) -> str:
     """In a function, gives a `;` to each macro that is a statement without one, such as `CHECK(x)`."""
-    body = BODY.search(text)
-    if not body or "{" in text[: body.start()]:
-        return text
+    pieces, done = [], 0
+    while body := BODY.search(text, done):
+        start = body.end() - 1
+        end = closing_brace(text, start)
+        pieces += [text[done:start], _ended_within(text[start:end])]
+        done = end
+    return "".join(pieces) + text[done:]
+
+
+def _ended_within(text: str) -> str:
     characters = list(text)
-    end = body.end() - 1
+    end = 0
     while name := _MACRO_STATEMENT.search(text, end):
         closing = closing_parenthesis(text, name.end())
         end = closing or name.end()

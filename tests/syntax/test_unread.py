@@ -52,6 +52,7 @@ def check(folder, text, flags=FLAGS, files=None):
     "struct A { struct B; struct { void f() BODY } inner; };\nstruct A::B { void f() BODY };",
     "template <class T> struct A { void f() BODY };\ntemplate <> struct A<int> { void f() BODY };",
     "void f() { struct Local { ~Local() BODY }; struct { void g() BODY } other; }",
+    "struct A { void f(int n) { LIB_CHECK(n) n++; BODY } };",
     "void f() try BODY catch (...) {}",
     "template <class... T> void f(T... t) { ([&]() constexpr BODY(), ...); }",
     "template <class... T> void f(T... t) { g([&] BODY()...); }",
