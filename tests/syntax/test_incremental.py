@@ -71,7 +71,7 @@ def test_a_keystroke_scans_cuts_and_parses_only_its_surroundings(tmp_path, monke
     workspace, path = workspace_for(tmp_path), str(tmp_path / "a.cu")
     typed(workspace, path, LARGE)
     scanned = counting(monkeypatch, scan, "scan_whole", 0)
-    blocks = counting(monkeypatch, chunks, "_closing_brace", 1)
+    blocks = counting(monkeypatch, chunks, "closing_brace", 1)
     parsed = counting(monkeypatch, CudaParser, "parse", 1)
     typed(workspace, path, LARGE.replace("+ 200;", "+ 2001;"))
     assert len("".join(scanned)) < 200 and len(blocks) < 8
