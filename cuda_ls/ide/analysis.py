@@ -7,12 +7,11 @@ from functools import cached_property
 from cuda_ls.ide.declarations import place_of
 from cuda_ls.ide.mentions import Mention, Observation, Sight
 from cuda_ls.ide.observer import observe
-from cuda_ls.model.declarations import namespace
 from cuda_ls.model.effects import Summary
-from cuda_ls.model.instances import Instance
 from cuda_ls.model.program import Program, Sources
 from cuda_ls.model.unit import Unit
 from cuda_ls.project.settings import Settings
+from cuda_ls.sema.entities import Instance
 from cuda_ls.syntax.items import Item
 from cuda_ls.syntax.preprocess import Inclusion
 from cuda_ls.text.source import Source, Span
@@ -57,7 +56,7 @@ class Analysis:
         host = self.compilation.host
         reached: dict[Instance, Summary] = {}
         for root in host.roots():  # Ahead of `Program`, which cannot be interrupted.
-            if root.summary is None and not root.is_generic:
+            if root not in host.cache.summaries and not root.is_generic:
                 self._checkpoint()
                 host.reach([root], reached)
         return self._programs
@@ -106,11 +105,12 @@ class Analysis:
         if (
             known is None
             or known.parsed is not item.parsed
-            or any(each.instance and each.instance.summary is not each for each in known.callees)
+            or any(
+                callee.instance and unit.cache.summaries.get(callee.instance) is not callee
+                for callee in known.callees
+            )
         ):
-            known = self._observations[unit][item] = observe(item, namespace(unit.scope, item.namespace))
-            # The unit outdates only the summaries that it knows of.
-            unit.reach([each.instance for each in known.callees if each.instance], {})
+            known = self._observations[unit][item] = observe(unit, item)
         return known
 
     def sight(self, unit: Unit, item: Item, text: str) -> Sight | None:
@@ -118,8 +118,7 @@ class Analysis:
         key = unit, item, text
         if key not in self._sights:
             self._sights = dict([*self._sights.items()][-_SIGHTS_KEPT:])
-            scope = namespace(unit.scope, item.namespace)
-            self._sights[key] = observe(unit.reader.fragment(text, item), scope).sight
+            self._sights[key] = observe(unit, unit.reader.fragment(text, item)).sight
         return self._sights[key]
 
     def observation_at(self, offset: int) -> Observation | None:

@@ -6,12 +6,11 @@ from collections.abc import Iterator
 from cuda_ls.cuda import api, reference
 from cuda_ls.ide.cursor import Cursor
 from cuda_ls.ide.library import Library
-from cuda_ls.ide.resolver import find
 from cuda_ls.ide.signatures import Callee
 from cuda_ls.ide.suggestion import Rank, Suggestion, of_entry
-from cuda_ls.model.scopes import Declared, Entity
 from cuda_ls.model.values import Value
-from cuda_ls.model.walk.core import Walk
+from cuda_ls.sema.resolver import Resolver
+from cuda_ls.sema.types import Type
 from cuda_ls.syntax import tree
 
 _SIDE_OF_HOME = {"host": "Host", "pinned": "Host", "device": "Device", "constant": "Device", "managed": ""}
@@ -38,24 +37,25 @@ def for_parameter(library: Library, cursor: Cursor, callee: Callee) -> Iterator[
     for function in callee.functions if not library.cuda_only else ():
         type = function.node.parameters[index].type if index < len(function.node.parameters) else None
         if isinstance(type, tree.Name):
-            yield from enumerators(find(Walk(function.item, function.scope), type), type.qualified)
+            yield from enumerators(Resolver(function.item, function.scope).type_of(type), type.qualified)
             for entry in filter(None, map(reference.lookup, reference.enum_values(type.name))):
                 yield of_entry(entry, target, Rank.CUDA if entry.kind == "error" else Rank.FITTING)
 
 
-def enumerators(declared: Entity | None, enum: str) -> Iterator[Suggestion]:
-    node: tree.Node | None = declared.node if isinstance(declared, Declared) else None
-    node = node.type if isinstance(node, tree.Alias) else node
-    for name, _ in node.members if isinstance(node, tree.Enum) else ():
-        assert isinstance(node, tree.Enum)
-        yield Suggestion(f"{enum}::{name}" if node.is_scoped else name, "enumerator", Rank.FITTING)
+def enumerators(type: Type, written: str) -> Iterator[Suggestion]:
+    if enum := type.enumeration:
+        for name in enum.scope.names:
+            yield Suggestion(f"{written}::{name}" if enum.is_scoped else name, "enumerator", Rank.FITTING)
 
 
 def _copy_kind(cursor: Cursor, callee: Callee) -> str | None:
     known = api.lookup(callee.name)
     roles = dict(zip(known.roles if known else (), cursor.arguments(callee.bracket), strict=False))
     texts = [roles.get("src"), roles.get("dst")]
-    values = cursor.look(*[each or "0" for each in texts]).values or [Value(), Value()]
+    values = [seen.value or Value() for seen in cursor.look(*[text or "0" for text in texts]).operands] or [
+        Value(),
+        Value(),
+    ]
     # The side that has no pointer is a symbol or an array.
     source, destination = (
         _side(text, value) if text else "Device" for text, value in zip(texts, values, strict=False)

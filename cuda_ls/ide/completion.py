@@ -8,21 +8,24 @@ from typing import NamedTuple
 from cuda_ls.cuda import reference
 from cuda_ls.cuda.target import Target
 from cuda_ls.ide import manual
-from cuda_ls.ide.arguments import enumerators, for_parameter
+from cuda_ls.ide.arguments import for_parameter
 from cuda_ls.ide.cursor import Cursor, cursor_at
 from cuda_ls.ide.library import Library
 from cuda_ls.ide.macro_text import written_body
 from cuda_ls.ide.signatures import callee_at
 from cuda_ls.ide.snippets import snippets
 from cuda_ls.ide.spelling import shortened, signature, variable, with_literals
-from cuda_ls.ide.subject import Access, access_at, entity_named
+from cuda_ls.ide.subject import Access, access_at
 from cuda_ls.ide.suggestion import Details, Rank, Suggestion, of_entry
 from cuda_ls.ide.words import KEYWORDS, letters_in_order, word_at
 from cuda_ls.model.effects import Context
-from cuda_ls.model.scopes import THREAD_SYMBOLS, Class, Declared, Entity, Field, Overloads, Scope, Variable
-from cuda_ls.model.types import UNKNOWN, Type
+from cuda_ls.model.sizes import THREAD_SYMBOLS
 from cuda_ls.model.walk.memory import field_type
-from cuda_ls.model.walk.names import buffer_of, is_constant
+from cuda_ls.model.walk.names import buffer_of
+from cuda_ls.sema.calls import THIS
+from cuda_ls.sema.entities import Class, Declared, Field, Overloads, Variable, is_constant
+from cuda_ls.sema.scopes import Entity, Scope
+from cuda_ls.sema.types import UNKNOWN, Type
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 from cuda_ls.syntax.macros import Definition
@@ -91,10 +94,6 @@ def _members(library: Library, cursor: Cursor, access: Access) -> Iterator[Sugge
         for each in _of_entities(_held_by(access.scope), cursor.sight.context):
             if wants_types or each.kind not in ("struct", "alias", "enum"):
                 yield each
-    elif type.kind == "enum" and cursor.text.rstrip().endswith("::"):
-        name = access.text.rpartition("::")[2].strip()
-        enum = entity_named(cursor, name, cursor.text.rfind(name))
-        yield from (each._replace(label=each.label.rpartition("::")[2]) for each in enumerators(enum, name))
 
 
 def _held_by(scope: Scope, depth: int = 0) -> dict[str, Entity]:
@@ -165,7 +164,7 @@ def _of_cuda(on_host: bool, on_device: bool, is_anywhere: bool, target: Target) 
 
 def _of_entities(entities: dict[str, Entity], context: Context) -> Iterator[Suggestion]:
     for name, entity in entities.items():
-        if name.isidentifier() and (suggestion := _of_entity(name, entity, context)):
+        if name.isidentifier() and name != THIS and (suggestion := _of_entity(name, entity, context)):
             yield suggestion
 
 
@@ -183,7 +182,11 @@ def _of_entity(name: str, entity: Entity, context: Context) -> Suggestion | None
         return Suggestion(name, "variable", Rank.PROJECT, lambda: Details(variable(entity.item, node)))
     if isinstance(entity, Declared):
         kind = (
-            "enumerator" if entity.enumerator else "enum" if isinstance(entity.node, tree.Enum) else "alias"
+            "enumerator"
+            if entity.enumerator is not None
+            else "enum"
+            if isinstance(entity.node, tree.Enum)
+            else "alias"
         )
     else:
         kind = (

@@ -8,7 +8,6 @@ from cuda_ls.ide.analysis import Analysis
 from cuda_ls.ide.library import Library
 from cuda_ls.ide.mentions import CURSOR, Sight
 from cuda_ls.ide.words import directive_at, is_code
-from cuda_ls.model.declarations import namespace
 from cuda_ls.syntax.masking import blanked
 from cuda_ls.syntax.scan import scan
 from cuda_ls.text.source import Source
@@ -151,7 +150,7 @@ class Cursor:
         item = self.item or next(reversed(self.unit.items), None)
         if item is None:
             return Sight(self.unit.scope)
-        scope = namespace(self.unit.scope, item.namespace)
+        scope = self.unit.scope.namespace(item.namespace)
         call = f"{CURSOR}({', '.join(expressions)})"
         end, closing = self._finished
         if closing and not self.directive:
@@ -162,7 +161,7 @@ class Cursor:
             if sight := self.analysis.sight(self.unit, item, text):
                 return sight
         outside = self.analysis.sight(self.unit, item, f"void probed() {{ {call}; }}")
-        return Sight(scope, values=outside.values if outside else [])
+        return Sight(scope, operands=outside.operands if outside else [])
 
 
 def cursor_at(library: Library, source: Source, offset: int) -> Cursor | None:

@@ -3,8 +3,10 @@
 import re
 from typing import Literal
 
-from cuda_ls.model.scopes import Class, Declared, Field, Function, Scope
-from cuda_ls.model.types import Type
+from cuda_ls.sema.entities import Class, Declared, Field, Function, Overloads
+from cuda_ls.sema.item_binder import class_of
+from cuda_ls.sema.scopes import Entity
+from cuda_ls.sema.types import Type
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Item, Site
 from cuda_ls.text.source import Span
@@ -104,34 +106,19 @@ def of_declared(declared: Declared) -> Declaration | None:
         return Declaration(kind, node.name, (Site(item, node.start, node.end),), node)
     if isinstance(node, tree.Using):
         return None
-    name = declared.enumerator or node.name or ""
-    start = item.parsed.expansion.text.find("{", node.start) if declared.enumerator else node.start
-    site = word_site(item, name, start, node.end)
-    return site and Declaration("enumerator" if declared.enumerator else "enum", name, (site,), node)
+    name = node.name if declared.enumerator is None else node.members[declared.enumerator][0]
+    kind = "enum" if declared.enumerator is None else "enumerator"
+    return Declaration(kind, name.name, (Site(item, name.start, name.end),), node) if name else None
 
 
-def class_of(type: Type) -> Class | None:
-    scope: Scope | None = type.record.scope if type.record else None
-    found = scope.parent.find(f"struct {type.name}") if scope and scope.parent else None
-    return found if isinstance(found, Class) else None
-
-
-def of_field(field: Field, records: list[tree.Record]) -> Declaration | None:
-    """`records` are those of the field's item."""
-    candidates = [
-        (record, node)
-        for record in records
-        for node in map(certain, record.members)
-        if isinstance(node, tree.Variable) and node.name == field.name
-    ]
-    named = [
-        each for each in candidates if (each[0].name.name if each[0].name else "struct") == field.owner.name
-    ]
-    if len(named) != 1:
-        return None
-    node = named[0][1]
-    return Declaration("field", field.name, (Site(field.item, node.start, node.end),), node)
-
-
-def certain(node: tree.Node) -> tree.Node:
-    return node.statement if isinstance(node, tree.Maybe) else node
+def declarations_of(entity: Entity) -> tuple[Declaration, ...]:
+    """Of anything but a local or a template's parameter."""
+    if isinstance(entity, Overloads):
+        return tuple(map(of_function, entity.functions))
+    if isinstance(entity, Field):
+        node = entity.node
+        return (Declaration("field", node.name, (Site(entity.item, node.start, node.end),), node),)
+    declared = class_of(entity) if isinstance(entity, Type) else entity
+    found = of_class(declared) if isinstance(declared, Class) else None
+    found = of_declared(declared) if isinstance(declared, Declared) else found
+    return (found,) if found else ()

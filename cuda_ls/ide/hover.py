@@ -15,11 +15,14 @@ from cuda_ls.ide.memory import buffers_of, declared_home, variable_of
 from cuda_ls.ide.mentions import Mention
 from cuda_ls.ide.spelling import byte_count, counted, declared_as, formula, quoted, shortened, with_literals
 from cuda_ls.ide.subject import Subject, subject_at
-from cuda_ls.model.scopes import THREAD_SYMBOLS, Class, Declared, Function
-from cuda_ls.model.types import UNKNOWN, Type, library_type
+from cuda_ls.model.sizes import THREAD_SYMBOLS
 from cuda_ls.model.values import Buffer, Value
-from cuda_ls.model.walk.core import Walk
-from cuda_ls.model.walk.names import resolved
+from cuda_ls.model.walk.names import value_of_constant
+from cuda_ls.sema.entities import Class, Declared, Function
+from cuda_ls.sema.library_types import library_type
+from cuda_ls.sema.lookup import resolve
+from cuda_ls.sema.resolver import Resolver
+from cuda_ls.sema.types import UNKNOWN, Constant, Type
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.expansion import closing_parenthesis, expand
 from cuda_ls.syntax.items import Site
@@ -81,19 +84,23 @@ def _declaration(
     if library.cuda_only:
         return about_cuda
     heads = "\n".join(declared_as(each) for each in subject.declarations[: _LISTED if function else 1])
-    about = _type_or_value(mention, declaration) if mention else None
+    about = _type_or_value(analysis, mention, declaration) if mention else None
     return paragraphs(block(heads), about, about_cuda, _comment_above(declaration))
 
 
-def _type_or_value(mention: Mention, declaration: Declaration) -> str | None:
+def _type_or_value(analysis: Analysis, mention: Mention, declaration: Declaration) -> str | None:
     entity = mention.entity
     if isinstance(entity, Declared | Class):
-        entity = resolved(Walk(entity.item, entity.scope), entity, tree.Name(0, 0, mention.name))
+        entity = resolve(Resolver(entity.item, entity.scope), entity)
     if isinstance(entity, Type):
         meant = mention.value.meaning if mention.value else None
         return _layout(meant if isinstance(meant, Type) else entity)
-    variable = variable_of(mention)
-    value = entity if isinstance(entity, Value) else (variable and variable.constant) or mention.value
+    variable = variable_of(analysis, mention)
+    value = (
+        value_of_constant(entity)
+        if isinstance(entity, Constant)
+        else (variable and variable.constant) or mention.value
+    )
     node = declaration.node
     is_auto = (
         isinstance(node, tree.Variable)
@@ -121,15 +128,13 @@ def _layout(type: Type) -> str | None:
     if size is None:
         return None
     head = f"{code(str(type))}: {counted(size, 'byte')}, aligned to {alignment}."
-    if type.record is None:
+    if type.record is None or type.record.layout is None:
         return head
     rows, end = [], 0
-    for name, field in type.record.fields.items():
-        offset = 0 if type.record.is_union else end + -end % (field.alignment or 1)
+    names = [*[""] * len(type.record.bases), *type.record.fields]
+    for name, field, offset in zip(names, type.record.subobjects, type.record.layout.offsets, strict=True):
         rows += [f"{end:>6} {offset - end:>5}  // padding"] * (offset > end)
-        rows.append(
-            f"{offset:>6} {field.size:>5}  {field} {'' if name.startswith('base ') else name}".rstrip()
-        )
+        rows.append(f"{offset:>6} {field.size:>5}  {field} {name if name.isidentifier() else ''}".rstrip())
         end = max(end, offset + (field.size or 0))
     rows += [f"{end:>6} {size - end:>5}  // padding"] * (size > end)
     return paragraphs(
@@ -139,7 +144,7 @@ def _layout(type: Type) -> str | None:
 
 
 def _memory(analysis: Analysis, mention: Mention, declaration: Declaration) -> str:
-    variable = variable_of(mention)
+    variable = variable_of(analysis, mention)
     type = variable.type if variable else mention.value.type if mention.value else UNKNOWN
     buffers = buffers_of(analysis, mention, analysis.observation_at(mention.site.span.start))
     if not buffers and variable and variable.buffer and declared_home(declaration):

@@ -9,9 +9,9 @@ from cuda_ls.ide.spelling import quoted
 from cuda_ls.model.effects import Launch, Summary
 from cuda_ls.model.passes.shared_memory import shared_uses
 from cuda_ls.model.program import Program
-from cuda_ls.model.scopes import Function
-from cuda_ls.model.types import UNSIGNED
 from cuda_ls.model.values import Value
+from cuda_ls.sema.entities import Function
+from cuda_ls.sema.types import UNSIGNED
 from cuda_ls.text.source import Span
 from cuda_ls.workspace.index import nearness
 

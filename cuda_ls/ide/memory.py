@@ -4,11 +4,13 @@ from cuda_ls.ide.analysis import Analysis
 from cuda_ls.ide.declarations import Declaration
 from cuda_ls.ide.mentions import Mention, Observation
 from cuda_ls.model.effects import Summary
-from cuda_ls.model.scopes import Declared, Variable
-from cuda_ls.model.types import UNKNOWN
+from cuda_ls.model.stored import StoredVariable
 from cuda_ls.model.values import Buffer, Place
 from cuda_ls.model.walk.core import Walk
-from cuda_ls.model.walk.names import buffer_of, resolved
+from cuda_ls.model.walk.names import buffer_of, with_storage
+from cuda_ls.sema.entities import Declared
+from cuda_ls.sema.lookup import resolve
+from cuda_ls.sema.types import UNKNOWN
 from cuda_ls.syntax import tree
 
 
@@ -20,11 +22,12 @@ def declared_home(declaration: Declaration) -> str | None:
     return buffer_of(node, UNKNOWN, declaration.sites[0], "").home or None
 
 
-def variable_of(mention: Mention) -> Variable | None:
+def variable_of(analysis: Analysis, mention: Mention) -> StoredVariable | None:
     entity = mention.entity
     if isinstance(entity, Declared) and isinstance(entity.node, tree.Variable):
-        entity = resolved(Walk(entity.item, entity.scope), entity, tree.Name(0, 0, mention.name))
-    return entity if isinstance(entity, Variable) else None
+        walk = Walk(entity.item, entity.scope, analysis.unit_at(mention.site.span.start).cache)
+        entity = with_storage(walk, resolve(walk.sema, entity))
+    return entity if isinstance(entity, StoredVariable) else None
 
 
 def buffer_here(mention: Mention) -> Buffer | None:
@@ -35,7 +38,7 @@ def buffer_here(mention: Mention) -> Buffer | None:
 
 def buffers_of(analysis: Analysis, mention: Mention, observation: Observation | None) -> list[Buffer]:
     """What it points to here or, where that is unknown, all that is given to it elsewhere."""
-    variable = variable_of(mention)
+    variable = variable_of(analysis, mention)
     if buffer := buffer_here(mention) or (variable and variable.type.kind == "array" and variable.buffer):
         return [buffer]
     if variable is None or variable.type.kind != "pointer" or observation is None:
@@ -50,7 +53,7 @@ def buffers_of(analysis: Analysis, mention: Mention, observation: Observation | 
     return list({(each.site.span, each.bytes and each.bytes.constant): each for each in found}.values())
 
 
-def given_in(observation: Observation, variable: Variable) -> list[Buffer]:
+def given_in(observation: Observation, variable: StoredVariable) -> list[Buffer]:
     found = _allocated(variable.place, observation.summaries)
     return found + [
         buffer for each in observation.mentions if each.entity is variable and (buffer := buffer_here(each))

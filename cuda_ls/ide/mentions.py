@@ -1,12 +1,13 @@
-"""What the walk of one top-level declaration met: each name, with what it stood for and its value there."""
+"""Each name of one top-level declaration, with what it stands for and its value there."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from cuda_ls.ide.declarations import Declaration
 from cuda_ls.model.effects import Context, Summary
-from cuda_ls.model.scopes import Entity, Scope
-from cuda_ls.model.types import UNKNOWN, Type
 from cuda_ls.model.values import Value
+from cuda_ls.sema.scopes import Entity, Scope
+from cuda_ls.sema.types import UNKNOWN, Type
 from cuda_ls.syntax.items import Parsed, Site
 from cuda_ls.text.structs import struct
 
@@ -32,13 +33,25 @@ class Mention:
     """It stands in text that has no tree, and was looked up as a plain name."""
 
 
+class Seen(NamedTuple):
+    """An expression, as if it stood at the cursor."""
+
+    type: Type
+    entity: Entity | None = None
+    """If it is a name."""
+    value: Value | None = None
+
+
+OUTSIDE_FUNCTIONS = Context(None, UNKNOWN, False, True)
+
+
 @dataclass(slots=True)
 class Sight:
     """What can be seen from one place in a function."""
 
     scope: Scope
-    context: Context = Context(None, UNKNOWN, False, True)  # noqa: RUF009  It is immutable.
-    values: list[Value] = field(default_factory=list)
+    context: Context = OUTSIDE_FUNCTIONS
+    operands: list[Seen] = field(default_factory=list)
 
 
 @struct

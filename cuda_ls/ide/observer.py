@@ -1,178 +1,177 @@
-"""Watches a whole top-level declaration: its templates, its classes and the body of each function."""
+"""Joins what `sema` says each name of a top-level declaration means with the value that a walk gives it."""
 
-from cuda_ls.ide.declarations import (
-    Declaration,
-    class_of,
-    of_declared,
-    of_function,
-    word_site,
-)
-from cuda_ls.ide.mentions import CURSOR, Mention, Observation, Sight
-from cuda_ls.ide.resolver import Resolver, children, members_of
-from cuda_ls.ide.watcher import Watcher
-from cuda_ls.model.instances import bind, generic_arguments, instantiate
-from cuda_ls.model.scopes import Class, Declared, Entity, Function, Overloads, Scope
-from cuda_ls.model.types import Type
-from cuda_ls.model.walk.core import NOTHING
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+
+from cuda_ls.ide.declarations import Declaration, declarations_of, name_site, of_declared, of_function
+from cuda_ls.ide.mentions import CURSOR, OUTSIDE_FUNCTIONS, Mention, Observation, Seen, Sight
+from cuda_ls.model.effects import Context, Summary
+from cuda_ls.model.passes.surroundings import enclosing
+from cuda_ls.model.stored import Trace
+from cuda_ls.model.unit import Unit
+from cuda_ls.model.values import Value
+from cuda_ls.model.walk.budget import OverBudget
+from cuda_ls.model.walk.core import Walk
 from cuda_ls.model.walk.functions import walk_function
-from cuda_ls.model.walk.names import CONSTRUCTORS, class_type, lookup
+from cuda_ls.sema.binder import Reference, Role
+from cuda_ls.sema.entities import Declared, Function, Variable
+from cuda_ls.sema.item_binder import ItemBinder
+from cuda_ls.sema.resolver import Resolver
+from cuda_ls.sema.scopes import Entity, Scope
+from cuda_ls.sema.templates import instantiate
+from cuda_ls.sema.types import UNKNOWN, Kind
 from cuda_ls.syntax import tree
-from cuda_ls.syntax.items import Item
+from cuda_ls.syntax.items import Item, Site
+
+_WORD = re.compile(r'"[^"]*"|(?:\.|->|::)\s*\w+|\d[\w.]*|(\w+)')
+"""The group is a name that is no member."""
 
 
-def observe(item: Item, scope: Scope) -> Observation:
-    """Templates are walked with unknown arguments, so what is found holds for every instance."""
-    watcher = _Observer(item, scope, None, Observation(item.parsed), Resolver(), {})
-    for node in item.parsed.declarations:
-        watcher.declare(node)
-    return watcher.seen
+def observe(unit: Unit, item: Item) -> Observation:
+    return _Observer(unit, item).observation
 
 
-class _Observer(Watcher):
-    @property
-    def _is_probe(self) -> bool:
-        """The item is made up, and only what its cursor sees is wanted."""
-        return self.item.start == self.item.end
-
-    def declare(self, node: tree.Node) -> None:
-        if node in self.values:
+class _Observer:
+    def __init__(self, unit: Unit, item: Item) -> None:
+        self._item = item
+        self._cache = unit.cache
+        is_made_up = item.start == item.end
+        self._binder = ItemBinder(unit.resolver(item), is_made_up)
+        self._bindings = self._binder.bindings
+        self._trace = Trace()
+        self._known: dict[Entity, tuple[Declaration, ...]] = {}
+        self._parameters = {
+            reference.node for reference in self._bindings.references if reference.role is Role.PARAMETER
+        }
+        self.observation = Observation(item.parsed)
+        if is_made_up:
+            self.observation.sight = self._sight()
             return
-        self.values[node] = NOTHING
-        kept = self.scope, dict(self.resolver.template_parameters)
-        if isinstance(node, tree.Maybe | tree.Instantiation):
-            self.declare(children(node)[0])
-        elif isinstance(node, tree.Namespace):
-            for name in node.names:
-                self.scope = members_of(self.scope.names.get(name)) or self.scope
-            for member in node.members:
-                self.declare(member)
-        elif isinstance(node, tree.Function):
-            self._function(node)
-        elif isinstance(node, tree.Record):
-            self._record(node)
-        elif isinstance(node, tree.Enum):
-            self._enum(node)
-        elif isinstance(node, tree.Alias | tree.Variable):
-            self._alias_or_global(node)
-        elif isinstance(node, tree.Using):
-            self._name(node.target)
-        elif isinstance(node, tree.Derived):  # `struct S;`
-            del self.values[node]
-            self._read(node)
-        elif isinstance(node, tree.Damaged):
-            self._guess(node.start, node.end)
-        self.scope, self.resolver.template_parameters = kept
+        self.observation.summaries = [self._walk(function) for function in self._binder.functions]
+        self._walk_initializers()
+        self.observation.mentions = [*self._mentions(), *self._guesses(), *self._sizeofs()]
 
-    def _enter_template(self, parameters: list[tree.TemplateParameter] | None, before: int) -> None:
-        if not parameters:
-            return
-        self.scope = bind(parameters, generic_arguments(parameters), self.scope)
-        text = self.item.parsed.expansion.text
-        head = max(text.rfind(";", 0, before), text.rfind("}", 0, before), 0)
-        head = max(text.find("template", head, before), 0)
-        for parameter in parameters:
-            if site := word_site(self.item, parameter.name, head, before):
-                declaration = Declaration("template parameter", parameter.name, (site,))
-                self.resolver.template_parameters[parameter.name] = declaration
-                self.seen.mentions.append(Mention(parameter.name, site, (declaration,), declares=True))
-            self._read(parameter.default)
-
-    def _alias_or_global(self, node: tree.Alias | tree.Variable) -> None:
-        site, home = self.site(node), self.scope
-        self._enter_template(node.template, node.start)
-        if "::" in node.name:  # A static member, defined outside its class.
-            *path, last = node.name.split("::")
-            owner = None
-            for part in path:
-                part = part.partition("<")[0]
-                place = word_site(self.item, part, owner.end if owner else node.start, node.end) or site
-                owner = tree.Name(place.start, place.end, part, owner)
-            mention = self._name(tree.Name(node.start, node.end, last, owner))
-        else:
-            mention = self._note(
-                node.name, site if node.name.isidentifier() else None, home.names.get(node.name)
-            )
-        mention.declares = True
-        own = of_declared(Declared(node, self.item, home))
-        if own and not any(mention.site in each.sites for each in mention.declarations):
-            # The scope keeps one of several: an `extern`, or what two `#if` branches declare.
-            own.sites = (mention.site,)
-            own.kind = mention.declarations[0].kind if mention.declarations else own.kind
-            mention.declarations = (*mention.declarations, own)
-        self._read_all(children(node))
-
-    def _enum(self, node: tree.Enum) -> None:
-        for name in (None, *(name for name, _ in node.members)):
-            entity = Declared(node, self.item, self.scope, name)
-            if declaration := of_declared(entity):
-                self._note(declaration.name, declaration.sites[0], entity).declares = True
-        self._read_all(children(node))
-
-    def _record(self, node: tree.Record) -> None:
-        home = self.scope
-        self._enter_template(node.template, node.start)
-        known = home.find(f"struct {node.name.name}") if node.name else None
-        if node.name:
-            self._name(
-                node.name, known if isinstance(known, Class) else Class(node, self.item, home)
-            ).declares = True
-        self._read_all(node.bases)
-        if not (
-            isinstance(known, Class) and (known.node is node or self._is_probe) and not known.specializations
-        ):
-            known = Class(node, self.item, home)
-        type = class_type(self, known, generic_arguments(known.node.template or []))
-        self.scope = members_of(type) or self.scope
-        for member in node.members:
-            self.declare(member)
-
-    def _function(self, node: tree.Function) -> None:
-        owner, name = self.scope.owner, node.name
-        if name.name == CURSOR:  # Among a class's members, the call reads as a declaration.
-            self.seen.sight = None if node.parameters else Sight(self.scope)
-            return
-        self._enter_template(node.template, name.start)
-        self._read(node.returns)
-        home: Scope | None = self.scope
-        if name.scope:
-            found = lookup(self, name.scope)
-            home, owner = members_of(found), found if isinstance(found, Type) and found.record else None
-        is_special = owner is not None and name.name.lstrip("~") == owner.name
-        overloads = (
-            home.find(CONSTRUCTORS if is_special and name.name[0] != "~" else name.name) if home else None
-        )
-        known = _function_of(overloads, node)
-        mention = self._name(name, class_of(owner) if owner and is_special else overloads)
-        mention.declares = not is_special
-        if name.scope and home:
-            self.scope = bind(node.template or [], generic_arguments(node.template or []), home)
-        attributes = known.attributes if known else dict(node.attributes)
-        if self._is_probe and isinstance(overloads, Overloads):
-            attributes |= overloads.functions[0].attributes if len(overloads.functions) == 1 else {}
-        function = Function(node, self.item, self.scope, owner, attributes=attributes)
-        if not is_special and (known or not mention.declarations):
-            mention.declarations = (of_function(known or function),)
-        parameters = [self._variable(each, "parameter") for each in node.parameters]
-        for each in node.parameters:
-            self._read(each.initial)
-        if node.body and (not self._is_probe or CURSOR in self.site(node).expanded):
-            self._body(function, node.body(), parameters)
-
-    def _body(self, function: Function, body: tree.Body, parameters: list[Mention]) -> None:
+    def _walk(self, function: Function) -> Summary:
         instance = instantiate(function, ())
-        scope = Scope(instance.scope)
-        inside = _Observer(function.item, scope, instance, self.seen, self.resolver, self.values)
-        for field, _ in body.initializers.fields:
-            inside._name(field, function.scope.find(field.name) if not field.scope else None)
-        self.seen.summaries.append(walk_function(inside))
-        inside._read(body.initializers)  # The model leaves them out if it cannot see the class.
-        for parameter in parameters:
-            parameter.entity = scope.names.get(parameter.name)
+        walk = Walk(self._item, Scope(instance.scope), self._cache, instance)
+        walk.trace = self._trace
+        return walk_function(walk)
 
+    def _walk_initializers(self) -> None:
+        """Of globals and fields."""
+        for reference in self._bindings.references:
+            node = reference.declares.node if isinstance(reference.declares, Declared) else None
+            if isinstance(node, tree.Variable) and node.initial:
+                walk = Walk(self._item, reference.scope, self._cache)
+                walk.trace = self._trace
+                with suppress(OverBudget):
+                    walk.evaluate(node.initial)
 
-def _function_of(overloads: Entity | None, node: tree.Function) -> Function | None:
-    """The model's function for a definition or a prototype."""
-    for function in overloads.functions if isinstance(overloads, Overloads) else ():
-        if function.node is node or any(each is node for each, _ in function.prototypes):
-            return function
-    return None
+    def _sight(self) -> Sight | None:
+        cursor = next((found for found in self._bindings.references if found.node.name == CURSOR), None)
+        if cursor is None:
+            return None
+        if cursor.call is None:  # Among a class's members, the call reads as a prototype.
+            has_operands = isinstance(cursor.declares, Function) and cursor.declares.node.parameters
+            return None if has_operands else Sight(cursor.scope)
+        around = [
+            function
+            for function in self._binder.functions
+            if function.node.start <= cursor.node.start < function.node.end
+        ]
+        context = self._context(around[-1], cursor.node) if around else OUTSIDE_FUNCTIONS
+        resolver = Resolver(self._item, cursor.scope)
+        return Sight(cursor.scope, context, [self._operand(resolver, node) for node in cursor.call.arguments])
+
+    def _context(self, function: Function, cursor: tree.Node) -> Context:
+        context = self._walk(function).context or OUTSIDE_FUNCTIONS
+        for node in enclosing(Site(self._item, cursor.start, cursor.end)):
+            if isinstance(node, tree.Lambda):
+                context = context._replace(returns=UNKNOWN)
+                if "__device__" in node.attributes:
+                    return context._replace(on_device=True, on_host="__host__" in node.attributes)
+        return context
+
+    def _operand(self, resolver: Resolver, node: tree.Node) -> Seen:
+        entity = resolver.lookup(node) if isinstance(node, tree.Name) else None
+        return Seen(resolver.typed(node).type, entity, self._trace.values.get(node))
+
+    def _mentions(self) -> Iterator[Mention]:
+        for reference in self._bindings.references:
+            node, name = reference.node, reference.node.name.lstrip("~")
+            site = name_site(self._item, node) if isinstance(node, tree.Name) else self._site(node)
+            if site and name.isidentifier():
+                mention = Mention(name, site, self._declarations(reference), self._stored(reference.entity))
+                mention.value = self._value(reference)
+                mention.writes = reference.role is Role.WRITE
+                mention.declares = reference.role not in (Role.READ, Role.WRITE)
+                if owner := reference.owner:
+                    mention.owner = owner
+                    is_named_here = reference.scope.find(owner.name) is not None
+                    mention.is_dependent = owner.kind is Kind.OPAQUE and is_named_here
+                yield mention
+
+    def _site(self, node: tree.Node) -> Site:
+        return Site(self._item, node.start, node.end)
+
+    def _stored(self, entity: Entity | None) -> Entity | None:
+        """A local as the walk knows it, with its storage."""
+        node = entity.node if isinstance(entity, Variable) else None
+        return self._trace.variables.get(node, entity) if node else entity
+
+    def _value(self, reference: Reference) -> Value | None:
+        node = reference.node
+        if isinstance(node, tree.Name):
+            return self._trace.values.get(reference.member or node)
+        variable = self._trace.variables.get(node)
+        if reference.role is not Role.LOCAL or not node.initial or not variable:
+            return None
+        return variable.constant or self._trace.values.get(node.initial)
+
+    def _declarations(self, reference: Reference) -> tuple[Declaration, ...]:
+        if parameter := reference.template_parameter:
+            site = Site(self._item, parameter.start, parameter.start + len(parameter.name))
+            return (Declaration("template parameter", parameter.name, (site,)),)
+        if isinstance(reference.declares, Function):
+            return (of_function(reference.declares),)
+        found = self._of_entity(reference.entity)
+        if isinstance(reference.node, tree.Variable) and all(
+            known.node is not reference.node for known in found
+        ):
+            return (self._of_local(reference.node, self._site(reference.node)), *found)
+        if reference.declares and (own := of_declared(reference.declares)):
+            site = Site(self._item, reference.node.end - len(reference.node.name), reference.node.end)
+            if not any(site in known.sites for known in found):
+                own.sites, own.kind = (site,), found[0].kind if found else own.kind
+                return (*found, own)
+        chosen = {candidate.function for candidate in reference.candidates}
+        return tuple(known for known in found if known.function in chosen) or found
+
+    def _of_entity(self, entity: Entity | None) -> tuple[Declaration, ...]:
+        if entity is None:
+            return ()
+        if entity not in self._known:
+            node = entity.node if isinstance(entity, Variable) else None
+            self._known[entity] = (
+                (self._of_local(node, Site(self._item, node.start, node.end)),)
+                if node
+                else declarations_of(entity)
+            )
+        return self._known[entity]
+
+    def _of_local(self, node: tree.Variable, site: Site) -> Declaration:
+        return Declaration("parameter" if node in self._parameters else "local", node.name, (site,), node)
+
+    def _guesses(self) -> Iterator[Mention]:
+        """In text that has no tree, each word is looked up as a plain name."""
+        for node, scope in self._bindings.unparsed:
+            for word in _WORD.finditer(self._item.parsed.expansion.text, node.start, node.end):
+                if word[1] and (entity := scope.find(word[1])):
+                    site = Site(self._item, *word.span())
+                    yield Mention(word[1], site, self._of_entity(entity), self._stored(entity), is_guess=True)
+
+    def _sizeofs(self) -> Iterator[Mention]:
+        for node, value in self._trace.values.items():
+            if isinstance(node, tree.SizeOf):
+                yield Mention("sizeof", Site(self._item, node.start, node.start + len("sizeof")), value=value)

@@ -15,7 +15,7 @@ from cuda_ls.ide.library import Library
 from cuda_ls.ide.mentions import Mention
 from cuda_ls.ide.subject import Subject, subject_at
 from cuda_ls.ide.words import directive_at, macro_at, spellings
-from cuda_ls.model.scopes import Overloads
+from cuda_ls.sema.entities import Overloads
 from cuda_ls.syntax.expansion import IDENTIFIER
 from cuda_ls.text.source import Span
 from cuda_ls.workspace.index import nearness

@@ -9,7 +9,7 @@ from cuda_ls.ide.rename_clashes import is_librarys, why_taken
 from cuda_ls.ide.rename_doubts import why_unsure
 from cuda_ls.ide.subject import Subject, subject_at
 from cuda_ls.ide.words import KEYWORDS
-from cuda_ls.model.scopes import Function
+from cuda_ls.sema.entities import Function
 from cuda_ls.text.edits import Edit
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.source import Span
@@ -77,7 +77,4 @@ def _may_override(method: Function) -> bool:
     record = method.owner.record if method.owner else None
     if record is None or record.scope is None:
         return False
-    has_unseen_base = any(
-        name.startswith("base ") and not each.record for name, each in record.fields.items()
-    )
-    return has_unseen_base or any(base.member(method.name) for base in record.scope.used)
+    return record.has_unseen_base or any(base.member(method.name) for base in record.scope.used)

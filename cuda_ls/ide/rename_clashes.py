@@ -7,10 +7,10 @@ from cuda_ls.cuda import api, maths, reference
 from cuda_ls.ide.analysis import Analysis
 from cuda_ls.ide.library import Library
 from cuda_ls.ide.references import Search
-from cuda_ls.ide.resolver import members_of
 from cuda_ls.ide.words import spellings
-from cuda_ls.model.scopes import Field
-from cuda_ls.model.types import library_type
+from cuda_ls.sema.entities import Field
+from cuda_ls.sema.library_types import library_type
+from cuda_ls.sema.lookup import members_of
 from cuda_ls.text.source import Span
 
 _STANDARD_MACROS = "NULL EOF NAN INFINITY assert errno offsetof stdin stdout stderr linux unix".split()  # noqa: SIM905

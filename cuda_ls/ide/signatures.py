@@ -7,13 +7,14 @@ from cuda_ls.cuda import reference
 from cuda_ls.ide import manual
 from cuda_ls.ide.cursor import LAUNCH, Bracket, Cursor, cursor_at
 from cuda_ls.ide.library import Library
-from cuda_ls.ide.resolver import members_of
 from cuda_ls.ide.spelling import Signature, signature
 from cuda_ls.ide.subject import entity_named
 from cuda_ls.ide.words import KEYWORDS
-from cuda_ls.model.scopes import Class, Entity, Function, Overloads
-from cuda_ls.model.walk.core import Walk
-from cuda_ls.model.walk.names import CONSTRUCTORS, class_type
+from cuda_ls.sema.classes import class_type
+from cuda_ls.sema.entities import CONSTRUCTORS, Class, Function, Overloads
+from cuda_ls.sema.lookup import members_of
+from cuda_ls.sema.resolver import Resolver
+from cuda_ls.sema.scopes import Entity
 
 _CONFIGURATION = ("dim3 grid", "dim3 block", "size_t sharedBytes = 0", "cudaStream_t stream = 0")
 _LAUNCH = Signature(
@@ -66,7 +67,7 @@ def _callee_name(cursor: Cursor, floor: int, end: int) -> re.Match[str] | None:
 
 def _functions(entity: Entity | None) -> list[Function]:
     if isinstance(entity, Class):
-        scope = members_of(class_type(Walk(entity.item, entity.scope), entity, ()))
+        scope = members_of(class_type(Resolver(entity.item, entity.scope), entity, None))
         entity = scope.names.get(CONSTRUCTORS) if scope else None
     return entity.functions if isinstance(entity, Overloads) else []
 

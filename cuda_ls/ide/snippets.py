@@ -10,9 +10,11 @@ from cuda_ls.ide.library import Library
 from cuda_ls.ide.suggestion import Details, Rank, Suggestion
 from cuda_ls.model.passes.check_probes import MESSAGE, Checker
 from cuda_ls.model.passes.checkers import Checkers
-from cuda_ls.model.scopes import Entity, Function, Overloads, Variable
-from cuda_ls.model.types import Type
 from cuda_ls.rules.errors.check_macro import define_macro, may_add_directives
+from cuda_ls.sema.calls import THIS
+from cuda_ls.sema.entities import Function, Overloads, Variable
+from cuda_ls.sema.scopes import Entity
+from cuda_ls.sema.types import Type
 from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import Edit
 
@@ -56,7 +58,10 @@ def snippets(library: Library, cursor: Cursor, visible: dict[str, Entity]) -> It
         pointers = {
             name: entity.type.inner
             for name, entity in visible.items()
-            if isinstance(entity, Variable) and entity.type.kind == "pointer" and entity.type.inner
+            if isinstance(entity, Variable)
+            and name != THIS
+            and entity.type.kind == "pointer"
+            and entity.type.inner
         }
         for name, element in pointers.items():
             call = f"cudaMalloc(&{name}, ${{1:n}}{_times_sizeof(name, element)})"

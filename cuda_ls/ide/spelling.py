@@ -4,8 +4,8 @@ import re
 from typing import NamedTuple
 
 from cuda_ls.ide.declarations import Declaration
-from cuda_ls.model.scopes import Function
 from cuda_ls.model.sizes import POINTEE, ZERO, Size, Symbol
+from cuda_ls.sema.entities import Function
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Item, Site
 from cuda_ls.syntax.masking import UNSEEN_ATTRIBUTE
@@ -89,7 +89,7 @@ def _declarator(item: Item, type: tree.Node, name: str) -> str:
         length = _text(item, type.length) if type.length else ""
         return _declarator(item, type.inner, f"{name}[{length}]" if type.kind == "[" else f"{name}(…)")
     if isinstance(type, tree.Record | tree.Enum):
-        own = type.name.name if isinstance(type.name, tree.Name) else type.name
+        own = type.name.name if type.name else None
         return f"{own or '{…}'} {name}".strip()
     return f"{type.name if isinstance(type, tree.Builtin) else _text(item, type)} {name}".strip()
 

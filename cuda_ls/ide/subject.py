@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 from cuda_ls.ide.analysis import Analysis
 from cuda_ls.ide.cursor import Cursor
-from cuda_ls.ide.declarations import Declaration
-from cuda_ls.ide.mentions import Mention
-from cuda_ls.ide.resolver import Resolver, members_of
+from cuda_ls.ide.declarations import Declaration, declarations_of
+from cuda_ls.ide.mentions import Mention, Seen
 from cuda_ls.ide.words import KEYWORDS, is_code, macro_at, macro_parameters, word_at
-from cuda_ls.model.scopes import Entity, Scope
-from cuda_ls.model.types import UNKNOWN, Type
+from cuda_ls.sema.lookup import members_of
+from cuda_ls.sema.scopes import Entity, Scope
+from cuda_ls.sema.types import UNKNOWN, Type
 from cuda_ls.syntax.macros import Definition
 from cuda_ls.text.source import Span
 
@@ -47,10 +47,14 @@ def subject_at(analysis: Analysis, offset: int) -> Subject | None:
         return Subject(name, word, None, mention, mention.declarations)
     if name in KEYWORDS:
         return Subject(name, word)
-    found = Resolver().declarations(entity_named(Cursor(analysis, word.start), name), name)
+    entity = entity_named(Cursor(analysis, word.start), name)
     # A local of the made-up function has no place in the file.
-    own = [each for each in found if each.sites[0].item.start != each.sites[0].item.end]
-    if found and not own and (observation := analysis.observation_at(offset)):
+    own = [
+        found
+        for found in (declarations_of(entity) if entity else ())
+        if found.sites[0].item.start != found.sites[0].item.end
+    ]
+    if entity and not own and (observation := analysis.observation_at(offset)):
         earlier = [
             each
             for each in observation.mentions
@@ -68,16 +72,12 @@ def access_at(cursor: Cursor, end: int) -> Access | None:
     operand = cursor.operand_before(operator.start())
     if not operand or operand[0].isdigit():
         return Access(UNKNOWN, cursor.unit.scope if operator[1] == "::" else None, "")
-    values = cursor.look(operand).values
-    if not values:
-        return Access(UNKNOWN, None, operand)
-    type, meaning = values[0].type.value_type, values[0].meaning
+    type, entity, _ = next(iter(cursor.look(operand).operands), Seen(UNKNOWN))
     if operator[1] == "::":
-        type = meaning if isinstance(meaning, Type) else UNKNOWN
-        return Access(type, meaning if isinstance(meaning, Scope) else members_of(type), operand)
+        return Access(entity if isinstance(entity, Type) else UNKNOWN, members_of(entity), operand)
     if operator[1] == "->":
         type = type.inner or type.contained or UNKNOWN
-    return Access(type, members_of(type), operand)
+    return Access(type, type.record.scope if type.record else None, operand)
 
 
 def entity_named(cursor: Cursor, name: str, end: int | None = None) -> Entity | None:

@@ -8,7 +8,7 @@ from cuda_ls.ide.library import Library
 from cuda_ls.ide.memory import buffer_here, declared_home
 from cuda_ls.ide.mentions import Mention, Observation
 from cuda_ls.ide.structure import dead_branches
-from cuda_ls.model.scopes import Variable
+from cuda_ls.model.stored import StoredVariable
 from cuda_ls.text.source import Source, Span
 
 
@@ -48,7 +48,7 @@ def _tokens(observation: Observation) -> Iterator[Token]:
     if observation.colours is None:
         homes: dict[object, set[str]] = {}
         for each in observation.mentions:
-            if isinstance(each.entity, Variable) and (buffer := buffer_here(each)):
+            if isinstance(each.entity, StoredVariable) and (buffer := buffer_here(each)):
                 homes.setdefault(each.entity, set()).add(buffer.home)
         observation.colours = [
             (each.site, *colour) for each in observation.mentions if (colour := _colour(each, homes))
@@ -82,7 +82,7 @@ def _colour(mention: Mention, homes: dict[object, set[str]]) -> tuple[str, tuple
     # A pointer that is only ever given one kind of memory has that colour throughout.
     buffer, ever = (
         buffer_here(mention),
-        homes.get(mention.entity, ()) if isinstance(mention.entity, Variable) else (),
+        homes.get(mention.entity, ()) if isinstance(mention.entity, StoredVariable) else (),
     )
     home = declared_home(declaration) or (
         buffer.home if buffer else next(iter(ever)) if len(ever) == 1 else None

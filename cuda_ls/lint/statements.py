@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 
-from cuda_ls.model import Site
+from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import Edit, insert
 from cuda_ls.text.source import Span
 

@@ -7,12 +7,11 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cuda_ls.cuda.api import Api
 from cuda_ls.cuda.statuses import Family
-from cuda_ls.model.instances import Instance
 from cuda_ls.model.regions import EVERYTHING, Region
-from cuda_ls.model.scopes import Function
 from cuda_ls.model.sizes import Size, Symbol
-from cuda_ls.model.types import Type
 from cuda_ls.model.values import Buffer, DoubleOperation, Place, Pointer, Value
+from cuda_ls.sema.entities import Function, Instance
+from cuda_ls.sema.types import Type
 from cuda_ls.syntax.items import Site
 from cuda_ls.text.structs import struct
 
@@ -275,6 +274,8 @@ class Summary:
     """What it leaves in globals and behind its pointers."""
     calls_unseen: bool = False
     is_damaged: bool = False
+    is_over_budget: bool = False
+    """Its walk was given up, so it says only that the function may do anything."""
     height: int = 0
     """The longest chain of calls below it."""
     too_deep: Site | None = None

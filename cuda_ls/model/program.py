@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING, Protocol, TypeVar
 from cuda_ls.cuda.archs import Arch
 from cuda_ls.cuda.target import Target
 from cuda_ls.model.effects import Launch, Summary
-from cuda_ls.model.instances import Instance
 from cuda_ls.model.unit import Unit
+from cuda_ls.sema.entities import Instance
 from cuda_ls.syntax.expansion import IDENTIFIER
 from cuda_ls.syntax.items import Site
 from cuda_ls.text.source import Source
@@ -132,7 +132,7 @@ class Program:
 
     def kernel_of(self, launch: Launch) -> Summary | None:
         instance = self.device.counterpart(launch.kernel) if launch.kernel and self.device_code else None
-        return instance.summary if instance else None
+        return self.device.cache.summaries.get(instance) if instance else None
 
     def called_by(self, summary: Summary) -> list[Summary]:
         """Itself, and everything that it calls, directly or not."""

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
+from cuda_ls.sema.library_names import THREAD_VARIABLES
+from cuda_ls.sema.types import Kind, Type
 from cuda_ls.syntax.items import Site
 from cuda_ls.syntax.operators import fold
 
 if TYPE_CHECKING:
-    from cuda_ls.model.types import Type
     from cuda_ls.model.values import Buffer, Pointer
 
 _MAX_TERMS = 12
@@ -382,6 +383,35 @@ def of(atom: Atom) -> Size:
     return Size({(atom,): 1})
 
 
+def bytes_of(type: Type) -> Size:
+    """Its size, known or not."""
+    if (size := type.size) is not None:
+        return number(size)
+    if type.inner and (length := length_of(type)) and type.kind is Kind.ARRAY:
+        return bytes_of(type.inner) * length
+    return of(UnknownSize(type.key))
+
+
+def length_of(array: Type) -> Size | None:
+    """None if no length is written."""
+    if array.bound:
+        return of(UnknownSize(f"[{array.bound.expanded}]"))
+    return None if array.length is None else number(array.length)
+
+
+THREAD_SYMBOLS = {name: Symbol(name) for name in THREAD_VARIABLES}
+
+
+def is_builtin(symbol: Symbol) -> bool:
+    """Such as `threadIdx.x`."""
+    return symbol.parent is not None and THREAD_SYMBOLS.get(symbol.name) is symbol.parent
+
+
+@cache
+def thread_size(name: str, axis: str) -> Size:
+    return of(THREAD_SYMBOLS[name].child(axis))
+
+
 def unknown() -> Size:
     return of(Symbol())
 
@@ -474,4 +504,4 @@ def _same_atom(first: Atom, second: Atom) -> bool:
 
 
 def _plain_atom(atom: Atom) -> Size | None:
-    return atom.type.bytes if isinstance(atom, SizeOf) else None
+    return bytes_of(atom.type) if isinstance(atom, SizeOf) else None

@@ -4,16 +4,14 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
-from cuda_ls.model.declarations import declare, namespace
 from cuda_ls.model.effects import Summary
-from cuda_ls.model.instances import Instance, instantiate
-from cuda_ls.model.scopes import Class, Function, Overloads, Scope
-from cuda_ls.model.types import Type
-from cuda_ls.model.walk.core import Walk
-from cuda_ls.model.walk.definitions import generic_instance, methods_of, unnamed_definitions
+from cuda_ls.model.stored import WalkCache
 from cuda_ls.model.walk.functions import summarize
-from cuda_ls.model.walk.names import type_of
-from cuda_ls.model.walk.overloads import instantiate_explicitly
+from cuda_ls.sema.entities import Function, Instance
+from cuda_ls.sema.resolver import Resolver
+from cuda_ls.sema.templates import instantiate
+from cuda_ls.sema.translation_unit import TranslationUnit
+from cuda_ls.sema.types import Type
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Item, Site
 from cuda_ls.syntax.macros import MacroTable
@@ -21,31 +19,13 @@ from cuda_ls.syntax.preprocess import PACKED
 from cuda_ls.syntax.reader import Reader
 
 
-class Unit:
+class Unit(TranslationUnit):
     def __init__(self, path: str, items: list[Item], macros: MacroTable, reader: Reader) -> None:
+        super().__init__(items)
         self.path = path
-        self.items = items
         self.macros = macros
         self.reader = reader
-        self.scope = Scope()
-        self.functions: dict[Function, None] = {}
-        """Every free function, in order."""
-        self._classes: list[Class] = []
-        self._explicit: list[tuple[tree.Function, Item, Scope]] = []
-        self._walked: dict[Instance, None] = {}
-        for item in items:
-            self._declare(item.parsed.declarations, item, namespace(self.scope, item.namespace))
-
-    def _declare(self, nodes: list[tree.Node], item: Item, scope: Scope) -> None:
-        for node in nodes:
-            if isinstance(node, tree.Namespace):
-                self._declare(node.members, item, namespace(scope, node.names))
-            elif isinstance(node, tree.Instantiation):
-                self._explicit.append((node.function, item, scope))
-            elif isinstance(declared := declare(node, item, scope), Function):
-                self.functions[declared] = None
-            elif declared:
-                self._classes.append(declared)
+        self.cache = WalkCache()
 
     def is_own(self, item: Item) -> bool:
         return item.file.source.path == self.path
@@ -58,8 +38,8 @@ class Unit:
         pending = list(starts)[::-1]
         while pending:
             instance = pending.pop()
-            if instance not in reached and (summary := summarize(instance)):
-                reached[instance], self._walked[instance] = summary, None
+            if instance not in reached and (summary := summarize(instance, self.cache)):
+                reached[instance] = summary
                 if summary.callees:
                     pending += [each.instance for each in reversed(summary.callees) if each.instance]
                 if summary.referenced:
@@ -68,34 +48,10 @@ class Unit:
     @cached_property
     def _roots(self) -> list[Instance]:
         """The file's own definitions. Templates come last, and only matter if nothing instantiates them."""
-        functions = [function for function in self.functions if self.is_own(function.item)]
-        generic: list[Function] = []
-        for declared in self._classes:
-            if self.is_own(declared.item) or any(self.is_own(item) for _, item in declared.defined_outside):
-                (generic if declared.node.template else functions).extend(
-                    method for method in methods_of(declared) if self.is_own(method.item)
-                )
-        named: set[tree.Node] = {function.node for function in (*functions, *generic)}
-        functions += unnamed_definitions(filter(self.is_own, self.items), self.scope, named)
-        instances = [instantiate(function, ()) for function in functions if not function.template]
-        for node, item, scope in self._explicit:
-            instances += instantiate_explicitly(Walk(item, scope), node)
-        generic += [function for function in functions if function.template]
-        return instances + [generic_instance(function) for function in generic]
+        return self.definitions_in(self.is_own)
 
     def roots(self) -> list[Instance]:
         return self._roots
-
-    def counterpart(self, instance: Instance) -> Instance | None:
-        """A function of another compilation of the same file, in this one."""
-        function = instance.function
-        if function in self.functions:
-            return instance
-        overloads = namespace(self.scope, function.item.namespace).names.get(function.name)
-        for candidate in overloads.functions if isinstance(overloads, Overloads) else ():
-            if candidate.site.span == function.site.span:
-                return instantiate(candidate, instance.arguments)
-        return None
 
     def probe(self, text: str, near: Site) -> Summary | None:
         """Walk a made-up function as if it stood at a site."""
@@ -103,7 +59,9 @@ class Unit:
         node = next(iter(item.parsed.declarations), None)
         if item.parsed.has_error or not isinstance(node, tree.Function):
             return None
-        return summarize(instantiate(Function(node, item, namespace(self.scope, item.namespace)), ()))
+        return summarize(
+            instantiate(Function(node, item, self.scope.namespace(item.namespace)), ()), self.cache
+        )
 
     def type_named(self, text: str, near: Site) -> Type | None:
         """What a name means outside any function, before a site."""
@@ -111,7 +69,7 @@ class Unit:
         node = next(iter(item.parsed.declarations), None)
         if not isinstance(node, tree.Alias):
             return None
-        return type_of(Walk(item, namespace(self.scope, item.namespace)), node.type)
+        return self.resolver(item).type_of(node.type)
 
     def first_constant(self, arguments: str, instance: Instance) -> int | None:
         """Of an attribute's arguments, with their parentheses, in a function's head."""
@@ -120,7 +78,7 @@ class Unit:
         call = node.initial if isinstance(node, tree.Variable) else None
         if not isinstance(call, tree.Call) or not call.arguments:
             return None
-        return Walk(item, instance.scope).evaluate(call.arguments[0]).constant
+        return Resolver(item, instance.scope).integer(call.arguments[0])
 
     def update(self, items: list[Item], macros: MacroTable) -> bool:
         """Take over an edit within functions' bodies, and keep every summary that it cannot affect.
@@ -161,12 +119,11 @@ class Unit:
             function.node = node
             stale += function.instances.values()
         users: dict[Instance | None, list[Instance]] = defaultdict(list)
-        for instance in self._walked if stale else ():
-            if summary := instance.summary:
-                for used in (*[each.instance for each in summary.callees], *summary.referenced):
-                    users[used].append(instance)
+        for instance, summary in self.cache.summaries.items() if stale else ():
+            for used in (*[callee.instance for callee in summary.callees], *summary.referenced):
+                users[used].append(instance)
         for instance in stale:
-            instance.summary = None
+            self.cache.summaries.pop(instance, None)
             stale += users.pop(instance, ())
         return True
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from cuda_ls.model.regions import Region
 from cuda_ls.model.sizes import POINTEE, ZERO, Size, Step, Symbol, number, of
-from cuda_ls.model.types import INT, UNKNOWN, Type
+from cuda_ls.sema.types import INT, UNKNOWN, Type
 from cuda_ls.syntax.items import Site
 from cuda_ls.text.structs import struct
 

@@ -1,7 +1,7 @@
 """What is left of a symbolic integer in a type that may be too small for it."""
 
 from cuda_ls.model.sizes import ZERO, Operation, Size, Symbol, number, operate
-from cuda_ls.model.types import Type
+from cuda_ls.sema.types import Type
 
 _LARGE_FACTOR = 2**21
 """Times a thread's index, it can pass 31 bits."""

@@ -5,11 +5,11 @@ from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from cuda_ls.lint.finding import Finding, Related, Severity
-from cuda_ls.model import Site
 from cuda_ls.model.effects import Event, Launch
 from cuda_ls.model.passes.certainty import Certainty
 from cuda_ls.model.passes.faults import pointer_name
 from cuda_ls.model.values import Buffer
+from cuda_ls.syntax.items import Site
 
 MEMORY = {
     "device": "device memory",

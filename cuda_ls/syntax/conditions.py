@@ -7,12 +7,10 @@ from cuda_ls.syntax.expansion import IDENTIFIER, expand
 from cuda_ls.syntax.limits import FEW_TOKENS, TooLarge
 from cuda_ls.syntax.literals import parse_number
 from cuda_ls.syntax.macros import MacroTable
-from cuda_ls.syntax.operators import fold
+from cuda_ls.syntax.operators import PRECEDENCE, fold
 
 _DEFINED = re.compile(r"\bdefined\b\s*(?:\(\s*(\w+)\s*\)|(\w+))")
 _TOKEN = re.compile(r"\w[\w']*|&&|\|\||<<|>>|[<>=!]=|\S")
-_LEVELS = ["||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %"]
-_PRECEDENCE = {name: level for level, names in enumerate(_LEVELS) for name in names.split()}
 _UNARY: dict[str, Callable[[int], int]] = {
     "!": lambda v: int(not v),
     "-": int.__neg__,
@@ -76,9 +74,9 @@ class _Reader:
 
     def _binary(self, level: int) -> int | None:
         left = self._operand()
-        while self.tokens and _PRECEDENCE.get(self.tokens[-1], -1) >= level:
+        while self.tokens and PRECEDENCE.get(self.tokens[-1], -1) >= level:
             name = self.tokens.pop()
-            right = self._binary(_PRECEDENCE[name] + 1)
+            right = self._binary(PRECEDENCE[name] + 1)
             if name == "&&" and 0 in (left, right):
                 left = 0
             elif name == "||" and (left or right):

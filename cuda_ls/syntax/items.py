@@ -7,6 +7,7 @@ from cuda_ls.syntax import tree
 from cuda_ls.syntax.macros import MacroTable
 from cuda_ls.syntax.origins import Expansion
 from cuda_ls.syntax.preprocess import Inclusion
+from cuda_ls.syntax.scan import FROM_STAND_INS
 from cuda_ls.text.source import Source, Span
 from cuda_ls.text.structs import struct
 
@@ -93,7 +94,8 @@ class Site(NamedTuple):
     def text(self) -> str:
         """On one line, as the user spelled it where they did."""
         span = self.spelled
-        return " ".join((self.item.file.scan.code[span.start : span.end] if span else self.expanded).split())
+        text = self.item.file.scan.code[span.start : span.end] if span else self.expanded
+        return " ".join(text.translate(FROM_STAND_INS).split())
 
     @property
     def enclosing_uses(self) -> list[Span]:

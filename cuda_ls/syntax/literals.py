@@ -1,4 +1,4 @@
-"""The value and the type of a number as C++ spells it."""
+"""The value and the type of a number or a character as C++ spells it."""
 
 import re
 from functools import lru_cache
@@ -6,6 +6,23 @@ from functools import lru_cache
 _INTEGER = re.compile(r"(0x[0-9a-f]+|0b[01]+|\d+)([ulz]*)")
 _REAL = re.compile(r"(0x[0-9a-f.]+p[+-]?\d+|(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)([fl]?)")
 _REAL_TYPES = {"": "double", "f": "float", "l": "long double"}
+_CHARACTER = re.compile(r"(\w*)'(?:\\x([0-9a-fA-F]{1,8})|\\([0-7]{1,3})|\\(.)|(.))'")
+_CHARACTER_TYPES = {"": "char", "u8": "char", "u": "unsigned short", "U": "unsigned int", "L": "int"}
+_ESCAPES = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
+
+
+def parse_character(text: str) -> tuple[int | None, str]:
+    """No value where the compiler chooses it, as for `'ab'` or `'é'`."""
+    parts = _CHARACTER.fullmatch(text)
+    if parts is None or parts[1] not in _CHARACTER_TYPES:
+        return None, "int"
+    prefix, hexadecimal, octal, escaped, plain = parts.groups()
+    type = _CHARACTER_TYPES[prefix]
+    if hexadecimal or octal:
+        value = int(hexadecimal, 16) if hexadecimal else int(octal, 8)
+        return value - 256 if type == "char" and value > 127 else value, type
+    character = plain or _ESCAPES.get(escaped, escaped)
+    return ord(character) if character.isascii() or type != "char" else None, type
 
 
 @lru_cache(maxsize=2**12)

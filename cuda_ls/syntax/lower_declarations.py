@@ -4,9 +4,10 @@ from tree_sitter import Node as Syntax
 
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.lower_base import Lowering, lowers
-from cuda_ls.syntax.lower_types import apply_declarator
+from cuda_ls.syntax.lower_types import apply_declarator, qualifiers_of, specifier
+from cuda_ls.syntax.tree import Derivation
 
-_KEYWORD_KINDS = {"storage_class_specifier", "type_qualifier", "virtual"}
+_KEYWORD_KINDS = {"storage_class_specifier", "type_qualifier", "virtual", "explicit_function_specifier"}
 
 
 def _keywords(lowering: Lowering, node: Syntax, end: int) -> dict[str, str]:
@@ -34,7 +35,7 @@ def _variable(
 @lowers("declaration", "field_declaration")
 def declaration(lowering: Lowering, node: Syntax) -> tree.Node:
     """A block that is no scope, with a node for each declarator."""
-    base = lowering.optional(node, "type")
+    base = specifier(lowering, node)
     declarators = node.children_by_field_name("declarator")
     attributes = _keywords(
         lowering,
@@ -47,6 +48,8 @@ def declaration(lowering: Lowering, node: Syntax) -> tree.Node:
     if not declarators and isinstance(base, tree.Record) and base.name is None:
         declared.append(_variable(lowering, node, base, None, None, attributes))
     for declarator in declarators:
+        if declarator.type == "operator_cast":
+            base, declarator = specifier(lowering, declarator), declarator.named_children[-1]
         type, name, function = apply_declarator(lowering, base or tree.Builtin(0, 0, "void"), declarator)
         if name and name.type == "structured_binding_declarator":
             declared += _structured_binding(
@@ -56,10 +59,10 @@ def declaration(lowering: Lowering, node: Syntax) -> tree.Node:
             declared.append(function_head(lowering, node, type if base else None, name, function, attributes))
         else:
             initial = arguments if function else _initial_value(lowering, node, declarator)
-            own = attributes
+            variable = _variable(lowering, node, type, name, initial, attributes)
             if (following := declarator.next_sibling) and following.type == "bitfield_clause":
-                own = {**attributes, "bitfield": ""}
-            declared.append(_variable(lowering, node, type, name, initial, own))
+                variable.width = lowering.lower(following.named_children[0])
+            declared.append(variable)
     return tree.Block(node.start_byte, node.end_byte, declared, is_scope=False)
 
 
@@ -69,7 +72,7 @@ def _structured_binding(
     """As C++ defines it: a hidden variable, and a reference to each of its fields by position."""
     whole = _variable(lowering, node, type, names, value, {})
     start, end = whole.start, whole.end
-    reference = tree.Derived(start, end, "&", tree.Builtin(start, end, "auto"))
+    reference = tree.Derived(start, end, Derivation.REFERENCE, tree.Builtin(start, end, "auto"))
     fields = [
         tree.Member(start, end, tree.Name(start, end, whole.name), tree.Name(start, end, str(n)), False)
         for n in range(names.named_child_count)
@@ -145,11 +148,12 @@ def _as_expression(
 def parameters(lowering: Lowering, group: Syntax | None) -> list[tree.Variable]:
     variables = []
     for node in group.named_children if group else ():
-        base = lowering.field(node, "type")
+        base = specifier(lowering, node) or lowering.damaged(node)
         declarator = node.child_by_field_name("declarator")
         type, name, function = apply_declarator(lowering, base, declarator)
         if function:
-            type = tree.Derived(type.start, type.end, "*", tree.Derived(type.start, type.end, "(", type))
+            type = tree.Derived(type.start, type.end, Derivation.FUNCTION, type)
+            type = tree.Derived(type.start, type.end, Derivation.POINTER, type)
         if not (isinstance(type, tree.Builtin) and type.name == "void"):
             attributes = {
                 lowering.source(child): "" for child in node.children if child.type == "type_qualifier"
@@ -181,27 +185,28 @@ def function_head(
     group = declarator.child_by_field_name("parameters")
     declared = parameters(lowering, group)
     is_variadic = bool(group and any(child.type == "..." for child in group.children))
-    if declared and "..." in declared[-1].attributes:
-        declared, is_variadic = declared[:-1], True
+    pack = declared.pop() if declared and "..." in declared[-1].attributes else None
     return tree.Function(
         node.start_byte,
         node.end_byte,
         lowered,
         returns,
         declared,
-        is_variadic,
+        is_variadic or pack is not None,
         attributes,
         node.end_byte,
         None,
+        pack=pack,
+        qualifiers=qualifiers_of(lowering, declarator),
     )
 
 
 @lowers("function_definition")
 def _definition(lowering: Lowering, node: Syntax) -> tree.Node:
-    base = lowering.optional(node, "type")
+    base = specifier(lowering, node)
     outer, block = node.child_by_field_name("declarator"), node.child_by_field_name("body")
     if outer and outer.type == "operator_cast":
-        base, outer = lowering.field(outer, "type"), outer.child_by_field_name("declarator")
+        base, outer = specifier(lowering, outer), outer.child_by_field_name("declarator")
     returns, name, declarator = apply_declarator(lowering, base or tree.Builtin(0, 0, "void"), outer)
     if declarator is None or declarator.has_error:
         return lowering.damaged(node)
@@ -262,14 +267,19 @@ def _initializers(lowering: Lowering, definition: Syntax) -> tree.Initializers:
     return tree.Initializers(definition.start_byte, definition.end_byte, found)
 
 
+def _capture(lowering: Lowering, node: Syntax) -> tree.Capture:
+    name = node.child_by_field_name("left") or node
+    by_reference = name.prev_sibling is not None and name.prev_sibling.type == "&"
+    lowered = tree.Name(name.start_byte, name.end_byte, lowering.source(name))
+    return tree.Capture(lowered, by_reference, lowering.optional(node, "right"))
+
+
 @lowers("lambda_expression")
 def _lambda(lowering: Lowering, node: Syntax) -> tree.Node:
     declarator, block = node.child_by_field_name("declarator"), node.child_by_field_name("body")
-    captures = [
-        (lowering.source(capture.child_by_field_name("left")), lowering.field(capture, "right"))
-        for capture in node.named_children[0].named_children
-        if capture.type == "lambda_capture_initializer"
-    ]
+    introducer = node.named_children[0].named_children
+    captures = [_capture(lowering, child) for child in introducer if child.type != "lambda_default_capture"]
+    by_reference = any(lowering.source(child) == "&" for child in introducer)
     declared = parameters(lowering, declarator.child_by_field_name("parameters") if declarator else None)
     was_in_function, lowering.in_function = lowering.in_function, True
     first, first_unread = len(lowering.changed), len(lowering.unread)
@@ -278,7 +288,7 @@ def _lambda(lowering: Lowering, node: Syntax) -> tree.Node:
     attributes = lowering.attributes(node.start_byte + 1, block.start_byte if block else node.end_byte)
     changed, unread = set(lowering.changed[first:]), lowering.unread[first_unread:]
     lowered = tree.Lambda(
-        node.start_byte, node.end_byte, declared, body, attributes, changed, captures, unread
+        node.start_byte, node.end_byte, declared, body, attributes, changed, captures, by_reference, unread
     )
     if not was_in_function:
         lowering.lambdas.append(lowered)

@@ -1,11 +1,14 @@
 """Names and expressions."""
 
+from functools import cache, partial
+
 from tree_sitter import Node as Syntax
 
 from cuda_ls.syntax import tree
-from cuda_ls.syntax.literals import parse_number
+from cuda_ls.syntax.literals import parse_character, parse_number
 from cuda_ls.syntax.lower_base import Lowering, lowers
 from cuda_ls.syntax.masking import INCLUDED, UNKNOWN_TEXT
+from cuda_ls.syntax.scan import FROM_STAND_INS
 
 _LONGEST_LIST = 64
 _READ_ONLY_METHODS = {"size", "data", "get", "begin", "end", "empty", "at"}
@@ -101,9 +104,8 @@ def _null(_: Lowering, node: Syntax) -> tree.Node:
 
 @lowers("char_literal")
 def _character(lowering: Lowering, node: Syntax) -> tree.Node:
-    text = lowering.source(node)[1:-1]
     return tree.Literal(
-        node.start_byte, node.end_byte, ord(text) if text.isalnum() and len(text) == 1 else None, "char"
+        node.start_byte, node.end_byte, *parse_character(lowering.source(node).translate(FROM_STAND_INS))
     )
 
 
@@ -117,9 +119,21 @@ def _binary(lowering: Lowering, node: Syntax) -> tree.Node:
     left, operator, right = node.children
     name = _SPELLED_OUT.get(operator.type, operator.type)
     lowered = tree.Binary(node.start_byte, node.end_byte, name, lowering.lower(left), lowering.lower(right))
+    lowered.may_be_misparsed = _may_be_cast(lowered.left, left) or _may_be_cast(lowered.right, right)
     if name == ">>":  # Perhaps `std::cin >> n`.
         lowering.note_change(lowered.right)
     return lowered
+
+
+def _may_be_cast(operand: tree.Node, written: Syntax) -> bool:
+    if isinstance(operand, tree.Binary):
+        return operand.may_be_misparsed and operand.start == written.start_byte
+    if isinstance(operand, (tree.Cast, tree.Unary)):
+        is_doubtful = isinstance(operand, tree.Cast) and isinstance(operand.type, tree.Name)
+        return isinstance(operand.operand, tree.Cast) or (
+            is_doubtful and isinstance(operand.operand, tree.Unary)
+        )
+    return isinstance(operand, tree.Name) and operand.start != written.start_byte
 
 
 @lowers("assignment_expression")
@@ -161,7 +175,7 @@ def _fold(lowering: Lowering, node: Syntax) -> tree.Node:
         return lowering.damaged(node, is_error=False)
     unknown = tree.Damaged(start, start, [], is_error=False)
     operands = [lowering.lower(operand) for operand in node.named_children]
-    done = operands[0] if len(operands) == 1 else tree.Binary(start, end, ",", *operands)
+    done = operands[0] if len(operands) == 1 else tree.Binary(start, end, ",", operands[0], operands[-1])
     return tree.Conditional(start, end, unknown, done, unknown)
 
 
@@ -210,22 +224,45 @@ def _cast(lowering: Lowering, node: Syntax) -> tree.Node:
 @lowers("sizeof_expression")
 def _sizeof(lowering: Lowering, node: Syntax) -> tree.Node:
     if node.children[1].type == "...":
-        return lowering.damaged(node, is_error=False)
+        pack = node.named_children[-1]
+        name = tree.Name(pack.start_byte, pack.end_byte, lowering.source(pack))
+        return tree.SizeOfPack(node.start_byte, node.end_byte, name)
     return tree.SizeOf(node.start_byte, node.end_byte, lowering.lower(node.named_children[-1]))
+
+
+@lowers("alignof_expression")
+def _alignof(lowering: Lowering, node: Syntax) -> tree.Node:
+    return tree.AlignOf(node.start_byte, node.end_byte, lowering.field(node, "type"))
+
+
+@lowers("parameter_pack_expansion")
+def _pack_expansion(lowering: Lowering, node: Syntax) -> tree.Node:
+    start, end = node.start_byte, node.end_byte
+    if lowering.holds_code(start, end):
+        return lowering.damaged(node, is_error=False)
+    return tree.PackExpansion(start, end, lowering.field(node, "pattern"), lowering.doubt(start, end).names)
+
+
+def _table(lowering: Lowering, node: Syntax) -> list[tree.Node]:
+    return [lowering.lower(child) for child in node.named_children]
 
 
 @lowers("initializer_list", "argument_list")
 def _braces(lowering: Lowering, node: Syntax) -> tree.Node:
     start, end, length = node.start_byte, node.end_byte, node.named_child_count
     if length > _LONGEST_LIST and not lowering.holds_code(start, end):
-        return tree.Braces(start, end, [], None if lowering.text.find(INCLUDED, start, end) >= 0 else length)
+        if lowering.text.find(INCLUDED, start, end) >= 0:
+            return tree.Braces(start, end, [], None)
+        return tree.Braces(start, end, [], length, table=cache(partial(_table, lowering, node)))
     elements: list[tree.Node] = []
     designators: list[str | None] = []
     for child in node.named_children:
         is_pair = child.type == "initializer_pair"
         elements.append(lowering.field(child, "value") if is_pair else lowering.lower(child))
         designators.append(lowering.source(child.named_children[0]).lstrip(". ") if is_pair else None)
-    is_counted = not any(designators) and not any(isinstance(element, tree.Damaged) for element in elements)
+    is_counted = not any(designators) and not any(
+        isinstance(element, (tree.Damaged, tree.PackExpansion)) for element in elements
+    )
     return tree.Braces(
         start, end, elements, length if is_counted else None, designators if any(designators) else None
     )
@@ -237,11 +274,15 @@ def _new(lowering: Lowering, node: Syntax) -> tree.Node:
     length = None
     if declarator := node.child_by_field_name("declarator"):
         for _ in range(lowering.text.count("*", type.end, declarator.start_byte)):
-            type = tree.Derived(type.start, type.end, "*", type)
+            type = tree.Derived(type.start, type.end, tree.Derivation.POINTER, type)
         length = lowering.field(declarator, "length")
         if declarator.named_child_count > 1:
             type = tree.Derived(
-                type.start, type.end, "[", type, lowering.field(declarator.named_children[1], "length")
+                type.start,
+                type.end,
+                tree.Derivation.ARRAY,
+                type,
+                lowering.field(declarator.named_children[1], "length"),
             )
     arguments = lowering.optional(node, "arguments")
     return tree.New(

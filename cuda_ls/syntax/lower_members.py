@@ -5,7 +5,8 @@ from tree_sitter import Node as Syntax
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.lower_base import Lowering, lowers
 from cuda_ls.syntax.lower_declarations import function_head
-from cuda_ls.syntax.lower_types import apply_declarator
+from cuda_ls.syntax.lower_types import apply_declarator, specifier
+from cuda_ls.syntax.tree import Derivation
 
 _CONTAINERS = {
     "function_definition",
@@ -64,7 +65,9 @@ def _record(lowering: Lowering, node: Syntax) -> tree.Node:
     name, body = lowering.optional(node, "name"), node.child_by_field_name("body")
     if body is None:
         return (
-            tree.Derived(node.start_byte, node.end_byte, "struct", name) if name else lowering.damaged(node)
+            tree.Derived(node.start_byte, node.end_byte, Derivation.ELABORATED, name)
+            if name
+            else lowering.damaged(node)
         )
     clauses = [child for child in node.named_children if child.type == "base_class_clause"]
     bases = [
@@ -78,6 +81,8 @@ def _record(lowering: Lowering, node: Syntax) -> tree.Node:
     attributes |= lowering.attributes(body.end_byte, after)
     if any(start < node.end_byte and node.start_byte < end for start, end in lowering.damaged_lines):
         attributes["damaged"] = ""
+    if any(child.type == "virtual" for clause in clauses for child in clause.children):
+        attributes["virtual"] = ""
     declared = members(lowering, body)
     return tree.Record(
         node.start_byte,
@@ -90,16 +95,21 @@ def _record(lowering: Lowering, node: Syntax) -> tree.Node:
     )
 
 
+def _plain_name(lowering: Lowering, node: Syntax) -> tree.Name:
+    return tree.Name(node.start_byte, node.end_byte, lowering.source(node))
+
+
 @lowers("enum_specifier")
 def _enum(lowering: Lowering, node: Syntax) -> tree.Node:
     body = node.child_by_field_name("body")
     if body is None:
         return lowering.field(node, "name")
     values = [
-        (lowering.source(each.child_by_field_name("name")), lowering.optional(each, "value"))
-        for each in body.named_children
+        (_plain_name(lowering, child.child_by_field_name("name") or child), lowering.optional(child, "value"))
+        for child in body.named_children
     ]
-    name = lowering.source(node.child_by_field_name("name")) or None
+    written = node.child_by_field_name("name")
+    name = _plain_name(lowering, written) if written else None
     return tree.Enum(
         node.start_byte,
         node.end_byte,
@@ -112,12 +122,12 @@ def _enum(lowering: Lowering, node: Syntax) -> tree.Node:
 
 @lowers("type_definition")
 def _typedef(lowering: Lowering, node: Syntax) -> tree.Node:
-    base = lowering.field(node, "type")
+    base = specifier(lowering, node) or lowering.damaged(node)
     declared: list[tree.Node] = [base] if isinstance(base, (tree.Record, tree.Enum)) else []
     for declarator in node.children_by_field_name("declarator"):
         type, name, function = apply_declarator(lowering, base, declarator)
         if name:
-            type = tree.Derived(type.start, type.end, "(", type) if function else type
+            type = tree.Derived(type.start, type.end, Derivation.FUNCTION, type) if function else type
             declared.append(tree.Alias(name.start_byte, name.end_byte, lowering.source(name), type))
             if type is base and isinstance(base, tree.Record) and base.name is None:
                 base.name = tree.Name(name.start_byte, name.end_byte, lowering.source(name))
@@ -180,6 +190,7 @@ def _template_parameter(lowering: Lowering, node: Syntax) -> tree.TemplateParame
     if node.type == "template_template_parameter_declaration":
         node = node.named_children[-1]
     is_type = "type_parameter" in node.type
+    type = None
     if is_type:
         name = (
             node.child_by_field_name("name")
@@ -188,9 +199,13 @@ def _template_parameter(lowering: Lowering, node: Syntax) -> tree.TemplateParame
         )
     else:
         declarator = node.child_by_field_name("declarator")
-        name = apply_declarator(lowering, tree.Builtin(0, 0, "int"), declarator)[1]
+        type, name, _ = apply_declarator(
+            lowering, specifier(lowering, node) or tree.Builtin(0, 0, "int"), declarator
+        )
     default = lowering.optional(node, "default_type" if is_type else "default_value")
-    return tree.TemplateParameter(lowering.source(name), is_type, default, "variadic" in node.type)
+    return tree.TemplateParameter(
+        lowering.source(name), is_type, default, "variadic" in node.type, type, (name or node).start_byte
+    )
 
 
 @lowers("template_instantiation")

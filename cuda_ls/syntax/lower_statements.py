@@ -151,9 +151,9 @@ def _labelled(lowering: Lowering, node: Syntax) -> tree.Node:
 
 @lowers("return_statement", "break_statement", "continue_statement", "throw_statement", "goto_statement")
 def _jump(lowering: Lowering, node: Syntax) -> tree.Node:
-    kind = node.type.removesuffix("_statement")
+    kind = tree.JumpKind(node.type.removesuffix("_statement"))
     operand = next(iter(node.named_children), None)
-    if kind == "goto":
+    if kind is tree.JumpKind.GOTO:
         return tree.Jump(node.start_byte, node.end_byte, kind, label=lowering.source(operand))
     return tree.Jump(node.start_byte, node.end_byte, kind, lowering.lower(operand) if operand else None)
 

@@ -4,18 +4,16 @@ from tree_sitter import Node as Syntax
 
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.lower_base import MAX_NESTING, Lowering, lowers
+from cuda_ls.syntax.tree import Derivation
 
 _DERIVATIONS = {
-    f"{prefix}{name}_declarator": kind
-    for prefix in ("", "abstract_")
-    for name, kind in {
-        "pointer": "*",
-        "reference": "&",
-        "array": "[",
-        "function": "(",
-        "parenthesized": "",
-    }.items()
-} | {"variadic_declarator": "", "attributed_declarator": "", "init_declarator": ""}
+    f"{prefix}{kind.name.lower()}_declarator": kind for prefix in ("", "abstract_") for kind in Derivation
+}
+_WRAPPERS = {
+    f"{name}_declarator"
+    for name in ("parenthesized", "abstract_parenthesized", "variadic", "attributed", "init")
+}
+_QUALIFIERS = {"const": tree.CONST, "volatile": tree.VOLATILE}
 _BUILTIN_WORDS = {
     "void",
     "bool",
@@ -29,6 +27,29 @@ _BUILTIN_WORDS = {
     "signed",
     "auto",
 }
+
+
+def qualifiers_of(lowering: Lowering, node: Syntax) -> tree.Qualifiers:
+    """The `const` and `volatile` among its own children."""
+    found = tree.UNQUALIFIED
+    for child in node.named_children:
+        if child.type == "type_qualifier":
+            found |= _QUALIFIERS.get(lowering.source(child), tree.UNQUALIFIED)
+    return found
+
+
+def specifier(lowering: Lowering, node: Syntax) -> tree.Node | None:
+    """The type that a declaration starts with, and the qualifiers that stand around it."""
+    written = node.child_by_field_name("type")
+    if written is None:
+        return None
+    type = lowering.lower(written)
+    if isinstance(type, tree.Specifier):
+        is_several_words = written.type == "sized_type_specifier"  # As in `unsigned const long`.
+        type.qualifiers = qualifiers_of(lowering, node) | (
+            is_several_words and qualifiers_of(lowering, written)
+        )
+    return type
 
 
 @lowers("primitive_type", "sized_type_specifier", "placeholder_type_specifier")
@@ -55,7 +76,8 @@ def _decltype(lowering: Lowering, node: Syntax) -> tree.Node:
 
 @lowers("type_descriptor")
 def _type_descriptor(lowering: Lowering, node: Syntax) -> tree.Node:
-    return apply_declarator(lowering, lowering.field(node, "type"), node.child_by_field_name("declarator"))[0]
+    base = specifier(lowering, node) or lowering.damaged(node)
+    return apply_declarator(lowering, base, node.child_by_field_name("declarator"))[0]
 
 
 def apply_declarator(
@@ -67,19 +89,29 @@ def apply_declarator(
     """
     function: Syntax | None = None
     depth = 0
-    while declarator and (kind := _DERIVATIONS.get(declarator.type)) is not None:
+    while declarator and ((kind := _DERIVATIONS.get(declarator.type)) or declarator.type in _WRAPPERS):
         depth += 1
         if depth % MAX_NESTING == 0:
             type = tree.Damaged(type.start, type.end, [], is_error=False)
         if function and kind:
-            type, function = tree.Derived(type.start, type.end, "(", type), None
-        if kind == "(":
+            type, function = tree.Derived(type.start, type.end, Derivation.FUNCTION, type), None
+        if kind is Derivation.FUNCTION:
             function = declarator
         elif kind:
-            length = lowering.optional(declarator, "size") if kind == "[" else None
-            type = tree.Derived(type.start, declarator.end_byte, kind, type, length)
+            type = _derive(lowering, type, kind, declarator)
         inner = declarator.child_by_field_name("declarator")
-        if inner is None and kind in ("", "&"):
+        if inner is None and kind in (None, Derivation.REFERENCE):
             inner = next(iter(declarator.named_children), None)
         declarator = inner
     return type, declarator, function
+
+
+def _derive(lowering: Lowering, inner: tree.Node, kind: Derivation, declarator: Syntax) -> tree.Derived:
+    derived = tree.Derived(inner.start, declarator.end_byte, kind, inner)
+    if kind is Derivation.ARRAY:
+        derived.length = lowering.optional(declarator, "size")
+    elif kind is Derivation.POINTER:
+        derived.qualifiers = qualifiers_of(lowering, declarator)
+    else:
+        derived.is_rvalue = lowering.text.startswith("&&", declarator.start_byte)
+    return derived

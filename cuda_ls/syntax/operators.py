@@ -3,6 +3,9 @@
 import operator
 from collections.abc import Callable
 
+_LEVELS = ["||", "&&", "|", "^", "&", "== !=", "< > <= >=", "<< >>", "+ -", "* / %"]
+PRECEDENCE = {name: level for level, names in enumerate(_LEVELS) for name in names.split()}
+
 
 def _divide(left: int, right: int) -> int:
     quotient = abs(left) // abs(right)

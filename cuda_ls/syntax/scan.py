@@ -43,6 +43,10 @@ DEVICE_CODE = re.compile(
     r"\b(?:threadIdx|blockIdx|blockDim|gridDim|__shared__|__sync\w+|__shfl\w*|atomic[A-Z]\w+)\b"
 )
 _STRUCTURAL = str.maketrans(dict.fromkeys("{}()[]<>;,#'\"\\\n", "."))
+_PUNCTUATION, _STAND_INS = "{}()[]<>;,#'\"\\", "".join(map(chr, (*range(1, 9), *range(14, 20))))
+_TO_STAND_INS = str.maketrans(_PUNCTUATION + "\n", _STAND_INS + ".")
+FROM_STAND_INS = str.maketrans(_STAND_INS, _PUNCTUATION)
+"""A character literal's value matters, so its punctuation is hidden in a way that can be undone."""
 _PLAIN_SPACE = {"\r\n": " \n", "\r": "\n", **dict.fromkeys("\f\v\x1a", " ")}
 # Found in scanned code, this is a place that no comment, directive or literal spans.
 _CLEAN_BREAK = re.compile(r"; ?\n")
@@ -202,4 +206,4 @@ def _literal(lexeme: str) -> str:
     """An unclosed string is closed at the end of its line."""
     if len(lexeme) < 2:
         return lexeme.replace('"', " ")
-    return lexeme[0] + lexeme[1:-1].translate(_STRUCTURAL) + lexeme[0]
+    return lexeme[0] + lexeme[1:-1].translate(_TO_STAND_INS if lexeme[0] == "'" else _STRUCTURAL) + lexeme[0]

@@ -3,9 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from dataclasses import field
+from dataclasses import field, fields, replace
+from enum import StrEnum
+from functools import cache
+from typing import NamedTuple
 
 from cuda_ls.text.structs import struct
+
+Qualifiers = int
+"""`CONST` and `VOLATILE`, as bits."""
+UNQUALIFIED, CONST, VOLATILE = 0, 1, 2
 
 
 @struct
@@ -23,7 +30,14 @@ class Damaged(Node):
 
 
 @struct
-class Name(Node):
+class Specifier(Node):
+    """Whatever may name a type."""
+
+    qualifiers: Qualifiers = field(default=UNQUALIFIED, kw_only=True)
+
+
+@struct
+class Name(Specifier):
     """A name of anything, a type too. `::x` has a scope whose name is empty."""
 
     name: str
@@ -39,21 +53,30 @@ class Name(Node):
 
 
 @struct
-class Builtin(Node):
+class Builtin(Specifier):
     name: str
 
 
-@struct
-class Derived(Node):
-    """A pointer (`*`), reference (`&`), array (`[`) or function (`(`) type, or a name after `struct`."""
+class Derivation(StrEnum):
+    POINTER = "*"
+    REFERENCE = "&"
+    ARRAY = "["
+    FUNCTION = "("
+    ELABORATED = "struct"
+    """A name after `struct`, `class` or `union`."""
 
-    kind: str
+
+@struct
+class Derived(Specifier):
+    kind: Derivation
     inner: Node
     length: Node | None = None
+    is_rvalue: bool = False
+    """Of a reference: it is `&&`."""
 
 
 @struct
-class Decltype(Node):
+class Decltype(Specifier):
     operand: Node
 
 
@@ -63,10 +86,14 @@ class TemplateParameter:
     is_type: bool
     default: Node | None
     is_pack: bool = False
+    type: Node | None = None
+    """Of a parameter that is a value."""
+    start: int = 0
+    """Of its name."""
 
 
 @struct
-class Record(Node):
+class Record(Specifier):
     name: Name | None
     is_union: bool
     bases: list[Node]
@@ -76,11 +103,11 @@ class Record(Node):
 
 
 @struct
-class Enum(Node):
-    name: str | None
+class Enum(Specifier):
+    name: Name | None
     base: Node | None
     is_scoped: bool
-    members: list[tuple[str, Node | None]]
+    members: list[tuple[Name, Node | None]]
 
 
 # Expressions
@@ -105,6 +132,8 @@ class Binary(Node):
     operator: str
     left: Node
     right: Node
+    may_be_misparsed: bool = False
+    """It holds a name in parentheses, which is a cast only if the name is a type's."""
 
 
 @struct
@@ -154,12 +183,39 @@ class SizeOf(Node):
 
 
 @struct
+class AlignOf(Node):
+    operand: Node
+
+
+@struct
+class SizeOfPack(Node):
+    """`sizeof...(T)`"""
+
+    pack: Name
+
+
+@struct
+class PackExpansion(Node):
+    """`pattern...`"""
+
+    pattern: Node
+    names: list[str]
+    """Those in the pattern, of which some are packs."""
+
+
+@struct
 class Braces(Node):
-    """An initialiser list, or a constructor's arguments. A long table keeps only its length."""
+    """An initialiser list, or a constructor's arguments."""
 
     elements: list[Node]
+    """None of a long table's, which are lowered only if `all_elements` asks for them."""
     length: int | None
     designators: list[str | None] | None = None
+    table: Callable[[], list[Node]] | None = None
+
+    def all_elements(self) -> list[Node] | None:
+        """None if an `#include` gives some of them."""
+        return self.table() if self.table else self.elements if self.elements or self.length == 0 else None
 
 
 @struct
@@ -182,14 +238,21 @@ class Asm(Node):
     inputs: list[Node]
 
 
+class Capture(NamedTuple):
+    name: Name
+    by_reference: bool
+    initial: Node | None
+
+
 @struct
 class Lambda(Node):
     parameters: list[Variable]
     body: Node
     attributes: dict[str, str]
     changed: set[str]
-    captures: list[tuple[str, Node]]
-    """Those with an initialiser."""
+    captures: list[Capture]
+    captures_by_reference: bool
+    """It has `[&]`, so what `captures` does not name is not copied."""
     unread: list[tuple[int, int]] = field(default_factory=list)
     """As of a `Body`."""
 
@@ -207,6 +270,8 @@ class Variable(Node):
     attributes: dict[str, str]
     """Keywords (`static`, `const`, `extern`) and CUDA attributes, with their arguments."""
     template: list[TemplateParameter] | None = None
+    width: Node | None = None
+    """Of a bit-field."""
 
 
 @struct
@@ -253,6 +318,10 @@ class Function(Node):
     body: Callable[[], Body] | None
     """Lowered when first asked for: most functions of a header are never called."""
     template: list[TemplateParameter] | None = None
+    pack: Variable | None = None
+    """The last parameter, if it is `T... rest`. It is not among `parameters`."""
+    qualifiers: Qualifiers = UNQUALIFIED
+    """Of a method's object."""
 
 
 @struct
@@ -329,10 +398,17 @@ class Label(Node):
     name: str
 
 
+class JumpKind(StrEnum):
+    RETURN = "return"
+    BREAK = "break"
+    CONTINUE = "continue"
+    GOTO = "goto"
+    THROW = "throw"
+
+
 @struct
 class Jump(Node):
-    kind: str
-    """`return`, `break`, `continue`, `goto` or `throw`."""
+    kind: JumpKind
     value: Node | None = None
     label: str = ""
 
@@ -342,3 +418,34 @@ class Try(Node):
     body: Node
     handlers: list[Node]
     changed: set[str] = field(default_factory=set)
+
+
+def children(node: Node) -> list[Node]:
+    """In the order of the text. Not a function's body, which is lowered only on demand."""
+    found: list[Node] = []
+    kind: type = type(node)
+    for name in _child_fields(kind):
+        value = getattr(node, name)
+        for child in value if isinstance(value, list) else (value,):
+            if isinstance(child, Node):
+                found.append(child)
+            elif isinstance(child, tuple):
+                found += [part for part in child if isinstance(part, Node)]
+    return found
+
+
+@cache
+def _child_fields(kind: type) -> list[str]:
+    return [own.name for own in fields(kind) if own.type not in ("int", "str", "bool", "Qualifiers")]
+
+
+def unqualified(type: Node) -> Node:
+    return replace(type, qualifiers=UNQUALIFIED) if isinstance(type, Specifier) and type.qualifiers else type
+
+
+def has_auto(type: Node) -> bool:
+    return (
+        has_auto(type.inner)
+        if isinstance(type, Derived)
+        else isinstance(type, Builtin) and type.name == "auto"
+    )

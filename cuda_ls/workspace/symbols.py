@@ -113,12 +113,10 @@ def _declared(
             )
         elif isinstance(node, tree.Enum):
             if node.name:
-                yield symbol(node.name, "enum", node.start, node)
-            after = text.find("{", node.start)
+                yield symbol(node.name.name, "enum", node.name.start, node)
             for name, _ in node.members:
-                if name:
-                    member = symbol(name, "enumerator", after)
-                    yield member._replace(container=(*container, node.name)) if node.name else member
+                member = symbol(name.name, "enumerator", name.start)
+                yield member._replace(container=(*container, node.name.name)) if node.name else member
 
 
 def _space(attributes: dict[str, str]) -> str:

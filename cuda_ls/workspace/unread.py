@@ -8,7 +8,7 @@ from cuda_ls.model.program import Program
 from cuda_ls.model.unit import Unit
 from cuda_ls.model.unread import Unread, unread_code
 from cuda_ls.model.walk import budget
-from cuda_ls.model.walk.names import MAX_DEPTH
+from cuda_ls.model.walk.core import MAX_DEPTH
 from cuda_ls.syntax.items import Item, Site
 from cuda_ls.syntax.masking import INCLUDED
 from cuda_ls.syntax.scan import DEVICE_CODE
@@ -93,7 +93,7 @@ def note_deep_calls(report: Report, program: Program) -> None:
         f"because its analysis takes more than {budget.MAX_STEPS:,} steps"
         for variant in program.variants
         for summary in variant.code
-        if summary.instance and summary.instance.is_over_budget
+        if summary.is_over_budget
     )
     sites = [summary.too_deep for summary in program.code if summary.too_deep]
     if site := min(sites, key=attrgetter("span"), default=None):

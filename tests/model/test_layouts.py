@@ -20,10 +20,11 @@ LAYOUTS = [
         3,
     ),
     ("constexpr int twice(int n) { return 2 * n; } typedef struct { dim3 d[twice(2)]; } S;", 48),
+    ("struct S { int a : 3, b : 30; };", 8),
+    ("struct S { virtual void f(); int a; };", 16),
 ]
 UNKNOWN = [
-    "struct S { int a : 3; };",
-    "struct S { virtual void f(); int a; };",
+    "struct B { int a; }; struct S : virtual B {};",
     "#pragma pack(1)\nstruct S { char c; int i; };",
     "struct S { Unseen u; };",
 ]

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from cuda_ls.model.effects import Summary
 from cuda_ls.model.program import Program
-from cuda_ls.model.scopes import Function
 from cuda_ls.model.unit import Unit
+from cuda_ls.sema.entities import Function
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.expansion import IDENTIFIER
 from cuda_ls.syntax.items import Item, Site
@@ -203,13 +203,13 @@ def _declarations(item: Item) -> Iterator[tuple[str, str]]:
             )
             yield from ((each.name, text(each.initial)) for each in variables if "static" in each.attributes)
             yield from (
-                (name, text(value))
+                (name.name, text(value))
                 for each in members
                 if isinstance(each, tree.Enum)
                 for name, value in each.members
             )
         elif isinstance(node, tree.Enum):
-            yield from ((name, text(value)) for name, value in node.members)
+            yield from ((name.name, text(value)) for name, value in node.members)
 
 
 def _words(item: Item, text: str) -> set[str]:

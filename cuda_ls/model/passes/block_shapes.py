@@ -13,9 +13,8 @@ from cuda_ls.model.passes.memo import for_each
 from cuda_ls.model.passes.scenes import Scene, Shape, builtin, symbols
 from cuda_ls.model.passes.timeline import can_run, is_action
 from cuda_ls.model.program import Program
-from cuda_ls.model.scopes import thread_size
-from cuda_ls.model.sizes import Operation, Size
-from cuda_ls.model.types import Type
+from cuda_ls.model.sizes import Operation, Size, bytes_of, thread_size
+from cuda_ls.sema.types import Constant, Type
 from cuda_ls.syntax.items import Site
 
 
@@ -70,7 +69,7 @@ def _collectives(device: DeviceProgram, scene: Scene) -> Iterator[ShapeFault]:
 def _declared_block(type: Type) -> Shape | None:
     position = COLLECTIVES[type.name]
     given = [*type.arguments[1:2], *type.arguments[position : position + 2]]
-    numbers = [each.constant if isinstance(each, Size) else None for each in given]
+    numbers = [each.integer if isinstance(each, Constant) else None for each in given]
     if not numbers or not all(numbers):
         return None
     x, y, z = (*(each or 1 for each in numbers), 1, 1)[:3]
@@ -90,8 +89,10 @@ def _halvings(device: DeviceProgram, scene: Scene) -> Iterator[ShapeFault]:
             continue
         inside = [each for each in device.accesses if is_shared(each) and loop.holds(each.region)]
         partner = thread_size("threadIdx", "x") + Size({(counter.symbol,): 1})
-        folds = [each for each in inside if each.reads and offset_of(each) == partner * each.type.bytes]
-        own = [each for each in inside if offset_of(each) == thread_size("threadIdx", "x") * each.type.bytes]
+        folds = [each for each in inside if each.reads and offset_of(each) == partner * bytes_of(each.type)]
+        own = [
+            each for each in inside if offset_of(each) == thread_size("threadIdx", "x") * bytes_of(each.type)
+        ]
         if not folds or len(folds) + len(own) < len(inside) or not _is_reached(scene, folds[0]):
             continue
         others = [
@@ -167,5 +168,6 @@ def _one_slot_each(device: DeviceProgram, read: Access) -> bool:
         and each.mode not in ("read", "address")
     ]
     return bool(stores) and all(
-        each.writes and offset_of(each) == thread_size("threadIdx", "x") * read.type.bytes for each in stores
+        each.writes and offset_of(each) == thread_size("threadIdx", "x") * bytes_of(read.type)
+        for each in stores
     )

@@ -11,8 +11,8 @@ from cuda_ls.model.passes.function_trees import function_trees
 from cuda_ls.model.passes.reactions import Reaction, Reactions
 from cuda_ls.model.passes.visibility import Visibility
 from cuda_ls.model.program import Program
-from cuda_ls.model.scopes import Function
-from cuda_ls.model.types import UNKNOWN
+from cuda_ls.sema.entities import Function
+from cuda_ls.sema.types import UNKNOWN
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.expansion import IDENTIFIER
 from cuda_ls.syntax.items import Site

@@ -9,8 +9,8 @@ from cuda_ls.cuda.statuses import FAMILIES, RUNTIME, Family
 from cuda_ls.model.effects import Call, Context, Summary
 from cuda_ls.model.passes.check_probes import MESSAGE, Checker, Parameters, as_checker
 from cuda_ls.model.program import Program
-from cuda_ls.model.scopes import Declared, Function, Overloads
-from cuda_ls.model.types import UNKNOWN
+from cuda_ls.sema.entities import Declared, Function, Overloads
+from cuda_ls.sema.types import UNKNOWN
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.expansion import IDENTIFIER
 from cuda_ls.syntax.items import Site

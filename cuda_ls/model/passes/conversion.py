@@ -8,8 +8,8 @@ from cuda_ls.model.effects import Summary
 from cuda_ls.model.passes.faults import memories
 from cuda_ls.model.passes.other_files import scope_of
 from cuda_ls.model.program import Program
-from cuda_ls.model.scopes import Function, Overloads
-from cuda_ls.model.types import Type
+from cuda_ls.sema.entities import Function, Overloads
+from cuda_ls.sema.types import Type
 from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import Edit
 from cuda_ls.text.source import Span

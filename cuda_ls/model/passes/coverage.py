@@ -22,9 +22,21 @@ from cuda_ls.model.passes.scenes import Round, Scene, builtin, extents, symbols
 from cuda_ls.model.passes.sizing import size_faults
 from cuda_ls.model.passes.timeline import is_action, timeline
 from cuda_ls.model.program import Program
-from cuda_ls.model.sizes import ONE, POINTEE, Operation, Size, Symbol, conjuncts, negate, number, of, operate
-from cuda_ls.model.types import UNSIGNED
+from cuda_ls.model.sizes import (
+    ONE,
+    POINTEE,
+    Operation,
+    Size,
+    Symbol,
+    bytes_of,
+    conjuncts,
+    negate,
+    number,
+    of,
+    operate,
+)
 from cuda_ls.model.values import Buffer
+from cuda_ls.sema.types import UNSIGNED
 
 
 def along(axis: str) -> set[str]:
@@ -163,7 +175,7 @@ def guard_for(overrun: Overrun) -> tuple[Local | None, str | None, bool]:
 
     index = next((each for each in kernel.locals if each.initial and is_flat(each)), None)
     is_plain = (
-        index and index.initial and offset_of(overrun.access) == index.initial * overrun.access.type.bytes
+        index and index.initial and offset_of(overrun.access) == index.initial * bytes_of(overrun.access.type)
     )
     count = overrun.length or (number(overrun.elements) if overrun.elements and is_plain else None)
     names = [
@@ -211,7 +223,9 @@ def _may_be_off_by_one(guard: Size) -> bool:
 def _past_the_end(scene: Scene, access: Access, offset: Size, axis: str, tests: list[Size]) -> Overrun | None:
     buffer, bytes = memory_behind(scene, access)
     if not tests and (items := _items_of_unseen_grid(scene, axis)) and _is_flat_index(offset, axis):
-        is_for_each_item = (buffer is None or buffer.kind == "tensor") or bytes == items * access.type.bytes
+        is_for_each_item = (buffer is None or buffer.kind == "tensor") or bytes == items * bytes_of(
+            access.type
+        )
         return Overrun(access, scene, axis, items, None, buffer, None) if is_for_each_item else None
     count = _rounded_count(scene, axis)
     open_symbols = scene.open_symbols(offset).union(*map(scene.open_symbols, tests))

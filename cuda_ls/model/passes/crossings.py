@@ -8,8 +8,9 @@ from cuda_ls.model.effects import Crossing, Summary
 from cuda_ls.model.passes.certainty import Certainty
 from cuda_ls.model.passes.surroundings import is_evaluated_in_place
 from cuda_ls.model.program import Program
-from cuda_ls.model.scopes import Function, Overloads, Scope
-from cuda_ls.model.types import Type
+from cuda_ls.sema.entities import Function, Overloads
+from cuda_ls.sema.scopes import Scope
+from cuda_ls.sema.types import Type
 from cuda_ls.syntax.masking import MACRO_NAME
 
 _IN_DEVICE_CODE = ("host function", "host variable", "host library")
@@ -92,11 +93,9 @@ def _may_be_another(program: Program, summary: Summary, crossing: Crossing) -> b
 
 
 def _bases(type: Type) -> Iterator[Type]:
-    fields = type.record.fields if type.record else {}
-    for name, base in fields.items():
-        if name.startswith("base ") and base.key != type.key:
-            yield base
-            yield from _bases(base)
+    for base in type.record.bases if type.record else ():
+        yield base
+        yield from _bases(base)
 
 
 def _has_namesake(program: Program, function: Function) -> bool:

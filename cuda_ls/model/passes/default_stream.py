@@ -10,8 +10,8 @@ from cuda_ls.model.passes.memo import for_each, host_functions
 from cuda_ls.model.passes.scenes import symbols
 from cuda_ls.model.passes.timeline import can_run, is_action, timeline
 from cuda_ls.model.program import Program
-from cuda_ls.model.types import PROXY
 from cuda_ls.model.values import Value
+from cuda_ls.sema.types import PROXY
 
 
 class Stray(NamedTuple):

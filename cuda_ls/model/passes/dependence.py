@@ -2,8 +2,7 @@
 
 from cuda_ls.model.effects import Event, Summary
 from cuda_ls.model.regions import Counter, Region
-from cuda_ls.model.scopes import is_builtin
-from cuda_ls.model.sizes import POINTEE, Size, Symbol
+from cuda_ls.model.sizes import POINTEE, Size, Symbol, is_builtin
 from cuda_ls.model.values import Place
 
 THREAD = frozenset({"threadIdx.x", "threadIdx.y", "threadIdx.z"})

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from cuda_ls.model.effects import Indexing, Launch, Summary
 from cuda_ls.model.program import Program
-from cuda_ls.model.sizes import ZERO, Operation, Size, Symbol
+from cuda_ls.model.sizes import ZERO, Operation, Size, Symbol, bytes_of
 from cuda_ls.model.walk.binding import Binding
 
 
@@ -36,7 +36,7 @@ def length_fields(program: Program) -> set[tuple[str, str]]:
             pointer = value.pointer
             element = (pointer.element or value.type.inner) if pointer else None
             if isinstance(name, str) and pointer and element and pointer.buffer and pointer.buffer.bytes:
-                count = pointer.buffer.bytes.plain.over(element.bytes)
+                count = pointer.buffer.bytes.plain.over(bytes_of(element))
                 atom = count.atom if count else None
                 if isinstance(atom, Symbol):
                     lengths = [step for step, field in fields.items() if field.size == count] + [

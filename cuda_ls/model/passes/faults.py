@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from cuda_ls.model.effects import Operand, Transfer
 from cuda_ls.model.passes.certainty import Certainty
-from cuda_ls.model.sizes import ZERO, Narrowing, SizeOf
-from cuda_ls.model.types import Type
+from cuda_ls.model.sizes import ZERO, Narrowing, SizeOf, bytes_of
 from cuda_ls.model.values import Buffer, Pointer
+from cuda_ls.sema.types import Type
 from cuda_ls.syntax.items import Site
 
 SMALL_COUNT = 16
@@ -60,7 +60,7 @@ def _is_payload(pointer: Pointer) -> bool:
     element, bytes = pointer.element, pointer.buffer.bytes if pointer.buffer else None
     if element is None or element.record is None or element.record.scope is None or pointer.offset == ZERO:
         return False
-    return pointer.offset == element.bytes or (
+    return pointer.offset == bytes_of(element) or (
         bytes is not None and len({each.type.key for each in bytes.sizeofs}) > 1
     )
 

@@ -4,7 +4,7 @@ import struct
 
 from cuda_ls.model.effects import Transfer
 from cuda_ls.model.passes.faults import Fault, Memory
-from cuda_ls.model.types import Type
+from cuda_ls.sema.types import Type
 
 _BYTE_PATTERNS = {63, 127, 128, 255}
 

@@ -2,7 +2,6 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import fields
 from functools import cache
 
 from cuda_ls.model.effects import Call, Summary
@@ -27,7 +26,7 @@ class FunctionTree:
         while pending:
             node = pending.pop()
             self._note(node)
-            for child in reversed(list(_children(node))):
+            for child in reversed(tree.children(node)):
                 self.parents[child] = node
                 pending.append(child)
 
@@ -70,11 +69,3 @@ def storage_name(node: tree.Node) -> str | None:
         case tree.Index(base=base) | tree.Unary(operator="*", operand=base):
             return (name := storage_name(base)) and f"{name}[]"
     return None
-
-
-def _children(node: tree.Node) -> Iterator[tree.Node]:
-    for field in fields(node):
-        value = getattr(node, field.name)
-        for entry in value if isinstance(value, list) else [value]:
-            parts = entry if isinstance(entry, tuple) else [entry]
-            yield from (part for part in parts if isinstance(part, tree.Node))

@@ -15,11 +15,11 @@ from cuda_ls.model.passes.certainty import (
 from cuda_ls.model.passes.surroundings import declaration
 from cuda_ls.model.passes.timeline import memory_of
 from cuda_ls.model.program import Program
-from cuda_ls.model.scopes import Field
 from cuda_ls.model.sizes import NOWHERE, POINTEE, ZERO, Size, Step, Symbol
-from cuda_ls.model.types import Type
 from cuda_ls.model.values import Buffer, Place, Value
 from cuda_ls.model.walk.transfers import POOL
+from cuda_ls.sema.entities import Field
+from cuda_ls.sema.types import Type
 from cuda_ls.syntax import tree
 
 Slot = tuple[object, tuple[Step, ...]]
@@ -166,11 +166,7 @@ def may_have_own_new(type: Type | None) -> bool:
         return False
     return any(
         name.replace(" ", "").startswith(("operatornew", "operatordelete")) for name in record.scope.names
-    ) or any(
-        may_have_own_new(base)
-        for name, base in record.fields.items()
-        if name.startswith("base ") and base.key != type.key
-    )
+    ) or any(may_have_own_new(base) for base in record.bases)
 
 
 def _starts_set(summary: Summary, slot: Slot) -> bool:
@@ -181,7 +177,7 @@ def _starts_set(summary: Summary, slot: Slot) -> bool:
         variable = declaration(key.storage.site)
         initial = variable and variable.initial
     elif steps and (field := _field(summary, steps[0])):
-        initial = field.initial
+        initial = field.node.initial
     if isinstance(initial, tree.Braces):
         initial = next(iter(initial.elements), None)
     return initial is not None and not isinstance(initial, tree.Literal)

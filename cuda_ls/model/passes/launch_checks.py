@@ -10,7 +10,7 @@ from cuda_ls.model.passes.memo import for_each, functions
 from cuda_ls.model.passes.other_files import scope_of
 from cuda_ls.model.passes.statuses import checks_last_error, clears_last_error, steps_leading_to, steps_of
 from cuda_ls.model.program import Program
-from cuda_ls.model.scopes import Function
+from cuda_ls.sema.entities import Function
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.expansion import IDENTIFIER
 

@@ -12,7 +12,7 @@ from cuda_ls.model.marks import Division
 from cuda_ls.model.passes.memo import for_each, functions
 from cuda_ls.model.passes.scenes import extents
 from cuda_ls.model.program import Program
-from cuda_ls.model.types import UNSIGNED
+from cuda_ls.sema.types import UNSIGNED
 
 _NAMES_A_BLOCK = re.compile(r"(?i)threads?|tpb|block_?(?:size|dim|shape)|dim_?block|^block$")
 _NAMES_A_GRID = re.compile(r"(?i)^(?!.*per_?block)(?:.*grid|.*blocks|.*block_?(?:count|num)|bpg$)")

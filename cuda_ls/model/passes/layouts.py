@@ -1,7 +1,7 @@
 """When one type's size may stand for another's."""
 
 from cuda_ls.model.sizes import Operation, Size, SizeOf, of
-from cuda_ls.model.types import Type
+from cuda_ls.sema.types import Type
 
 
 def is_byte(type: Type) -> bool:

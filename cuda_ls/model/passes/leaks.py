@@ -17,7 +17,7 @@ from cuda_ls.model.passes.timeline import (
 from cuda_ls.model.program import Program
 from cuda_ls.model.regions import EVERYTHING, Region
 from cuda_ls.model.sizes import ZERO, Symbol
-from cuda_ls.model.types import VOID
+from cuda_ls.sema.types import VOID
 from cuda_ls.syntax.items import Site
 
 

@@ -8,7 +8,6 @@ from cuda_ls.cuda import removals
 from cuda_ls.cuda.features import HALF_OPERATOR, Feature, feature_of, features_of_ptx
 from cuda_ls.cuda.removals import Removal
 from cuda_ls.cuda.toolkits import Toolkit
-from cuda_ls.model.declarations import namespace
 from cuda_ls.model.effects import Summary, Use
 from cuda_ls.model.passes.compiled import instantiated, is_assembled
 from cuda_ls.model.passes.memo import device_functions, for_each, functions
@@ -161,7 +160,7 @@ def library_uses(program: Program) -> Iterator[tuple[Use, bool]]:
                 and type.arguments
                 and not type.scope
                 and type.name in removals.REMOVALS
-                and not namespace(program.host.scope, item.namespace).find(type.name)
+                and not program.host.scope.namespace(item.namespace).find(type.name)
             ):
                 use = Use("template", type.name, Site(item, type.start, type.start + len(type.name)))
                 yield use, owner_of(program, use) is Owner.CUDA

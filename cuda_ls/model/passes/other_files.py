@@ -8,7 +8,7 @@ from itertools import islice
 
 from cuda_ls.model.effects import Launch, Summary
 from cuda_ls.model.program import Program
-from cuda_ls.model.scopes import Function
+from cuda_ls.sema.entities import Function
 
 _MAX_FILES_ASKED = 4
 

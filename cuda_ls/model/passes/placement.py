@@ -13,9 +13,10 @@ from cuda_ls.model.passes.surroundings import is_evaluated_in_place, may_be_offl
 from cuda_ls.model.passes.timeline import pointers_within, running_events, timeline
 from cuda_ls.model.program import Program
 from cuda_ls.model.sizes import POINTEE, ZERO, Operation, Symbol
-from cuda_ls.model.types import STD_ARRAY, Type
 from cuda_ls.model.values import Place, Pointer, Value, unknown_value
 from cuda_ls.model.walk.binding import Binding
+from cuda_ls.sema.library_types import STD_ARRAY
+from cuda_ls.sema.types import Type
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 

@@ -8,12 +8,10 @@ from typing import NamedTuple
 from cuda_ls.model.effects import Operand, Results, Summary
 from cuda_ls.model.passes.memo import for_each, results_of
 from cuda_ls.model.program import Program
-from cuda_ls.model.scopes import THREAD_SYMBOLS
-from cuda_ls.model.sizes import Operation, Size, Symbol
-from cuda_ls.model.types import FLOAT, UNKNOWN, Type
+from cuda_ls.model.sizes import THREAD_SYMBOLS, Operation, Size, Symbol
 from cuda_ls.model.values import DoubleOperation, Value
-from cuda_ls.model.walk.arithmetic import COMPARISONS
-from cuda_ls.model.walk.conversions import to_float
+from cuda_ls.sema.arithmetic import COMPARISONS, to_float
+from cuda_ls.sema.types import FLOAT, UNKNOWN, Type
 from cuda_ls.syntax.expansion import words_of
 from cuda_ls.syntax.items import Site
 

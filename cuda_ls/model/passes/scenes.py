@@ -14,9 +14,8 @@ from cuda_ls.model.passes.dependence import BLOCK, DATA, INPUT, ROUND, THREAD, U
 from cuda_ls.model.passes.evaluation import Numbers, UnsureError, evaluate
 from cuda_ls.model.passes.extents import launch_binding
 from cuda_ls.model.regions import Region
-from cuda_ls.model.scopes import THREAD_SYMBOLS
-from cuda_ls.model.sizes import ONE, Operation, Size, Symbol, number, of
-from cuda_ls.model.types import UNSIGNED
+from cuda_ls.model.sizes import ONE, THREAD_SYMBOLS, Operation, Size, Symbol, number, of
+from cuda_ls.sema.types import UNSIGNED
 
 Round = dict[Symbol, Numbers]
 """The values of the built-ins and of the loops' counters."""

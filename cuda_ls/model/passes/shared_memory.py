@@ -4,15 +4,14 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from cuda_ls.model.effects import Access, Indexing, Launch, Local, OptIn, Summary
-from cuda_ls.model.instances import Instance
 from cuda_ls.model.passes.extents import bounds_of, launch_binding
 from cuda_ls.model.passes.memo import for_each, kernels
 from cuda_ls.model.passes.timeline import can_run, timeline
 from cuda_ls.model.program import Program
-from cuda_ls.model.scopes import THREAD_SYMBOLS
-from cuda_ls.model.sizes import ONE, ZERO, Size, Symbol
-from cuda_ls.model.types import UNSIGNED
+from cuda_ls.model.sizes import ONE, THREAD_SYMBOLS, ZERO, Size, Symbol
 from cuda_ls.model.values import Buffer
+from cuda_ls.sema.entities import Instance
+from cuda_ls.sema.types import UNSIGNED
 
 
 @dataclass

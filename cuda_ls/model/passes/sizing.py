@@ -18,8 +18,9 @@ from cuda_ls.model.passes.layouts import is_byte, is_part, makes_up, same_layout
 from cuda_ls.model.passes.memo import for_each, functions
 from cuda_ls.model.program import Program
 from cuda_ls.model.sizes import ONE, PITCH, POINTEE, TRAIT, ZERO, Size, Symbol, UnknownSize, number
-from cuda_ls.model.types import POINTER_BYTES, STD_ARRAY
 from cuda_ls.model.values import Buffer, Pointer
+from cuda_ls.sema.layout import POINTER_BYTES
+from cuda_ls.sema.library_types import STD_ARRAY
 
 
 def size_faults(program: Program) -> list[Fault]:

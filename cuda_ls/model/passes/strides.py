@@ -11,8 +11,7 @@ from cuda_ls.model.passes.memo import for_each
 from cuda_ls.model.passes.scenes import extents, symbols
 from cuda_ls.model.program import Program
 from cuda_ls.model.regions import Counter, Region
-from cuda_ls.model.scopes import is_builtin, thread_size
-from cuda_ls.model.sizes import Operation, Size
+from cuda_ls.model.sizes import Operation, Size, bytes_of, is_builtin, thread_size
 
 
 class StrideFault(NamedTuple):
@@ -119,7 +118,7 @@ def _by_first_index(
     own = [
         each
         for each in inside
-        if offset_of(each) == counter.first * each.type.bytes and each.place.root.is_input
+        if offset_of(each) == counter.first * bytes_of(each.type) and each.place.root.is_input
     ]
     counted = [each for each in inside if counter.symbol in symbols(offset_of(each))]
     read = {each.place.root for each in inside if each.reads}
@@ -148,7 +147,7 @@ def _capacities(device: DeviceProgram, access: Access, bound: Size) -> Iterator[
         storage = place.root.storage if place else None
         if scene.binding and storage and storage.bytes:
             threads = scene.threads * scene.grid[0] * scene.grid[1] * scene.grid[2]
-            yield storage.bytes.plain, scene.binding.size(bound).plain * access.type.bytes, threads
+            yield storage.bytes.plain, scene.binding.size(bound).plain * bytes_of(access.type), threads
 
 
 def _holds_the_bound(device: DeviceProgram, access: Access, bound: Size) -> bool:

@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import fields
 from itertools import pairwise
 
 from cuda_ls.cuda.host_library import CHECKING_MACRO
@@ -16,17 +15,8 @@ _EXPECTS_FAILURE = re.compile(r"^(?:EXPECT|ASSERT|CHECK|REQUIRE)_(?:(?:ANY_)?THR
 _OFFLOADS = re.compile(r"\s*(?:acc|omp\s+target)\b")
 
 
-def _nodes_in(value: object) -> Iterator[tree.Node]:
-    if isinstance(value, tree.Node):
-        yield value
-    elif isinstance(value, (list, tuple)):
-        for element in value:
-            yield from _nodes_in(element)
-
-
 def _children(node: tree.Node, site: Site) -> Iterator[tree.Node]:
-    for field in fields(node):
-        yield from _nodes_in(getattr(node, field.name))
+    yield from tree.children(node)
     if isinstance(node, tree.Function) and node.body and node.start <= site.start < node.end:
         body = node.body()
         yield from (body.initializers, body.block)

@@ -10,7 +10,7 @@ from cuda_ls.model.regions import Region
 from cuda_ls.model.sizes import POINTEE, Symbol
 from cuda_ls.model.values import Pointer, Value
 from cuda_ls.model.walk.binding import Binding
-from cuda_ls.model.walk.names import MAX_DEPTH
+from cuda_ls.model.walk.core import MAX_DEPTH
 from cuda_ls.syntax.items import Site
 
 MAX_EVENTS = 1500

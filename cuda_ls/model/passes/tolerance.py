@@ -13,8 +13,8 @@ from cuda_ls.model.passes.reactions import Reaction, Reactions
 from cuda_ls.model.passes.statuses import clears_last_error, is_read, owners, steps_leading_to
 from cuda_ls.model.program import Program
 from cuda_ls.model.sizes import Size, Symbol, number
-from cuda_ls.model.types import UNSIGNED
 from cuda_ls.model.walk.unseen import follows_a_failure
+from cuda_ls.sema.types import UNSIGNED
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.expansion import IDENTIFIER
 from cuda_ls.syntax.items import Site
@@ -171,7 +171,7 @@ class Tolerance:
         pending = [summary for summary in code if summary.function.name.startswith("~")]
         for summary in code:
             if any(call.name in ("atexit", "at_quick_exit", "signal") for call in summary.calls):
-                pending += [instance.summary for instance in summary.referenced if instance.summary]
+                pending += filter(None, map(self._program.host.cache.summaries.get, summary.referenced))
         seen = set(pending)
         for summary in pending:
             pending += [callee for callee in summary.callees if callee not in seen]

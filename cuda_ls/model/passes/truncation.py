@@ -21,7 +21,7 @@ from cuda_ls.model.passes.launch_shapes import division_of
 from cuda_ls.model.passes.memo import for_each
 from cuda_ls.model.passes.scenes import Scene, builtin, extents, symbols
 from cuda_ls.model.program import Program
-from cuda_ls.model.sizes import ONE, Operation, Size, operate
+from cuda_ls.model.sizes import ONE, Operation, Size, bytes_of, operate
 
 
 class Truncation(NamedTuple):
@@ -116,7 +116,7 @@ def _counts_the_data(device: DeviceProgram, scene: Scene, division: Division, ax
     is_argument = any(each.value.size and each.value.size.plain == count for each in scene.launch.arguments)
     return any(
         ROUND not in scene.dependence.of_place(each.place)
-        and (is_argument or memory_behind(scene, each)[1] == count * each.type.bytes)
+        and (is_argument or memory_behind(scene, each)[1] == count * bytes_of(each.type))
         for each in indexed
     )
 

@@ -14,10 +14,9 @@ from cuda_ls.model.passes.strides import grid_index
 from cuda_ls.model.passes.timeline import can_run
 from cuda_ls.model.program import Program
 from cuda_ls.model.regions import Counter, Region
-from cuda_ls.model.scopes import is_builtin
-from cuda_ls.model.sizes import LENGTH, POINTEE, SHAPE, Atom, Operation, Size, SizeOf, Symbol
-from cuda_ls.model.types import UNKNOWN as UNKNOWN_TYPE
-from cuda_ls.model.types import Type
+from cuda_ls.model.sizes import LENGTH, POINTEE, SHAPE, Atom, Operation, Size, SizeOf, Symbol, is_builtin
+from cuda_ls.sema.types import UNKNOWN as UNKNOWN_TYPE
+from cuda_ls.sema.types import Type
 
 _LIMITS = {"threadIdx": 1023, "blockDim": 1024}
 _LARGE = 2**40

@@ -1,5 +1,6 @@
 """The walk of one function: gives each expression a value, and records the effects."""
 
-# With what they import, these register the handler of every kind of node.
-from cuda_ls.model.walk import calls as calls
-from cuda_ls.model.walk import statements as statements
+# These register the handler of every kind of node.
+from cuda_ls.model.walk import calls, expressions, invocation, memory, statements, variables
+
+__all__ = ["calls", "expressions", "invocation", "memory", "statements", "variables"]

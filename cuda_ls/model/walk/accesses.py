@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from cuda_ls.model.effects import Access
 from cuda_ls.model.marks import Loaded
 from cuda_ls.model.sizes import POINTEE, ZERO, Size, Symbol
-from cuda_ls.model.types import UNKNOWN, Type
 from cuda_ls.model.values import Place, Pointer, Value
 from cuda_ls.model.walk.core import Walk
+from cuda_ls.sema.types import UNKNOWN, Type
 from cuda_ls.syntax.items import Site
 
 _MAX_DEPTH = 3

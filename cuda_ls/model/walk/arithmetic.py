@@ -6,17 +6,16 @@ from collections.abc import Callable
 from cuda_ls.cuda.features import HALF_OPERATOR
 from cuda_ls.model.effects import Operand
 from cuda_ls.model.marks import MAGNITUDE, Division, Loaded, Product, Ratio
-from cuda_ls.model.scopes import is_builtin
-from cuda_ls.model.sizes import ONE, ZERO, Narrowing, Symbol, operate, unknown
-from cuda_ls.model.types import BOOL, BUILTIN, DOUBLE, FLOAT, INT, UNKNOWN, Type
+from cuda_ls.model.sizes import ONE, ZERO, Narrowing, Symbol, is_builtin, operate, unknown
 from cuda_ls.model.values import DoubleOperation, Value, unknown_value
-from cuda_ls.model.walk.conversions import note_widening, ratio_of, scaled, to_float
+from cuda_ls.model.walk.conversions import note_widening, ratio_of, scaled
 from cuda_ls.model.walk.core import Walk
 from cuda_ls.model.walk.extrema import note_divisor, of_comparison
 from cuda_ls.model.wrapping import as_operand
+from cuda_ls.sema.arithmetic import COMPARISONS, result_type, to_float
+from cuda_ls.sema.types import BOOL, DOUBLE, FLOAT, UNKNOWN, Kind, Type
 from cuda_ls.syntax.items import Site
 
-COMPARISONS = {"<", ">", "<=", ">=", "==", "!="}
 _REAL_OPERATORS: dict[str, Callable[[float, float], float]] = {
     "+": operator.add,
     "-": operator.sub,
@@ -106,17 +105,9 @@ def _product(
 
 
 def _integer_result(name: str, left: Type, right: Type) -> Type:
-    if name in COMPARISONS:
-        return BOOL
-    if not left.is_integer or not right.is_integer:
-        return BUILTIN["long"] if left.kind == right.kind == "pointer" else UNKNOWN
-    is_left = left is right or name in ("<<", ">>") or _rank(left) >= _rank(right)
-    widest = left if is_left else right
-    return widest if (widest.size or 0) >= 4 and widest.kind in ("signed", "unsigned") else INT
-
-
-def _rank(type: Type) -> int:
-    return 2 * (type.size or 4) + (type.kind == "unsigned")
+    is_difference = left.kind is right.kind is Kind.POINTER
+    is_known = name in COMPARISONS or is_difference or (left.is_integer and right.is_integer)
+    return result_type(name, left, right) if is_known else UNKNOWN
 
 
 def real_result(operands: list[Operand]) -> Type:

@@ -6,12 +6,11 @@ from dataclasses import replace
 from cuda_ls.model.effects import Guards, Inlined, Launch, Operand, OptIn, Summary, Transfer
 from cuda_ls.model.marks import Blocks, Division, Loaded, Product
 from cuda_ls.model.regions import EVERYTHING, Counter, Region
-from cuda_ls.model.scopes import THREAD_SYMBOLS
-from cuda_ls.model.sizes import POINTEE, ZERO, Atom, Size, SizeOf, Step, Symbol, of, unknown
-from cuda_ls.model.types import UNKNOWN, Type, pointer_to
+from cuda_ls.model.sizes import POINTEE, THREAD_SYMBOLS, ZERO, Atom, Size, SizeOf, Step, Symbol, of, unknown
 from cuda_ls.model.values import Buffer, Place, Pointer, Value, unknown_value
 from cuda_ls.model.walk.budget import Budget
 from cuda_ls.model.walk.core import Walk
+from cuda_ls.sema.types import UNKNOWN, Type, pointer_to
 from cuda_ls.syntax.items import Site
 
 MAX_INHERITED = 300

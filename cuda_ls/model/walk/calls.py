@@ -7,12 +7,9 @@ from cuda_ls.cuda.api import Api
 from cuda_ls.cuda.cooperation import COLLECTIVES
 from cuda_ls.cuda.host_library import CEILING_DIVISIONS
 from cuda_ls.cuda.statuses import CUBLAS, FAMILY_OF_DESCRIBER
-from cuda_ls.model import types
 from cuda_ls.model.effects import Assertion, Call, Operand
-from cuda_ls.model.instances import Instance
-from cuda_ls.model.scopes import Entity, Field, Overloads, Variable
 from cuda_ls.model.sizes import TRAIT, Symbol
-from cuda_ls.model.types import UNKNOWN, Type
+from cuda_ls.model.stored import StoredVariable
 from cuda_ls.model.values import Value, unknown_value
 from cuda_ls.model.walk.accesses import hand_over
 from cuda_ls.model.walk.core import NOTHING, Closure, Walk, walks
@@ -22,19 +19,21 @@ from cuda_ls.model.walk.invocation import call_instance, call_member, cast, cons
 from cuda_ls.model.walk.launches import launch_by_call, walk_launch
 from cuda_ls.model.walk.library import call_library, call_method, numeric_limit
 from cuda_ls.model.walk.memory import dereference, owner_of, value_of
-from cuda_ls.model.walk.names import (
-    library_type,
-    lookup,
-    template_arguments,
-    type_of,
-)
-from cuda_ls.model.walk.overloads import choose
+from cuda_ls.model.walk.names import choose, lookup, typed
 from cuda_ls.model.walk.sides import note_library_name
 from cuda_ls.model.walk.streams import call_policy, note_host_call
 from cuda_ls.model.walk.tensors import call_tensor, call_torch
 from cuda_ls.model.walk.threads import call_collective, call_group, call_intrinsic
 from cuda_ls.model.walk.transfers import apply_api
 from cuda_ls.model.walk.unseen import call_one_of, call_unseen, escape, new_call, record, status_of
+from cuda_ls.sema import types
+from cuda_ls.sema.calls import THIS
+from cuda_ls.sema.entities import Field, Instance, Overloads
+from cuda_ls.sema.library_types import library_instance
+from cuda_ls.sema.overloads import with_associated
+from cuda_ls.sema.scopes import AMBIGUOUS, Entity
+from cuda_ls.sema.templates import arguments_of
+from cuda_ls.sema.types import UNKNOWN, Constant, Type
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
@@ -47,13 +46,13 @@ def _call(walk: Walk, node: tree.Call) -> Value:
     if isinstance(callee, tree.Member):
         return _method(walk, node, callee)
     if isinstance(callee, (tree.Builtin, tree.Derived, tree.Decltype)):
-        return _functional_cast(walk, type_of(walk, callee), node)
+        return _functional_cast(walk, walk.sema.type_of(callee), node)
     if not isinstance(callee, tree.Name):
         return _call_value(walk, walk.operand(callee), _arguments(walk, node), site)
-    entity = lookup(walk, callee) or library_type(walk, callee)
+    entity = lookup(walk, callee) or library_instance(walk.sema, callee)
     if isinstance(entity, Type) and entity is not UNKNOWN:
-        return _functional_cast(walk, type_of(walk, callee), node)
-    if isinstance(entity, (Variable, Field, Value)):
+        return _functional_cast(walk, walk.sema.type_of(callee), node)
+    if isinstance(entity, (StoredVariable, Field, Constant)) or entity is AMBIGUOUS:
         return _call_value(
             walk, Operand(value_of(walk, entity, callee), walk.site(callee)), _arguments(walk, node), site
         )
@@ -71,15 +70,21 @@ def _arguments(walk: Walk, node: tree.Call) -> list[Operand]:
 def _call_named(walk: Walk, entity: Entity | None, name: tree.Name, node: tree.Call) -> Value:
     is_target_macro = entity is None and name.name.startswith("NV_")  # `NV_IF_TARGET` and its kin
     walk.doubts += is_target_macro
-    arguments, given = _arguments(walk, node), template_arguments(walk, name)
+    arguments, given = _arguments(walk, node), arguments_of(walk.sema, name)
     walk.doubts -= is_target_macro
     call = new_call(walk, name.name, walk.site(name), arguments, walk.site(node))
     api = _api(walk, name, arguments)
+    if not name.scope and any(
+        (argument.value.type.inner or argument.value.type).record for argument in arguments
+    ):
+        entity = with_associated(entity, name.name, [typed(argument.value) for argument in arguments])
     if isinstance(entity, Overloads):
-        candidates = choose(walk, entity, given, arguments)
+        this = walk.scope.find(THIS)
+        object = Value(this.type.inner or UNKNOWN) if isinstance(this, StoredVariable) else None
+        candidates = choose(walk, entity, given, arguments, object)
         if len(candidates) == 1 and (candidates[0].function.node.body or not api):
-            this = Value(candidates[0].function.owner or UNKNOWN, place=walk.this) if walk.this else None
-            return call_instance(walk, candidates[0], call, this)
+            owner = Value(candidates[0].function.owner or UNKNOWN, place=walk.this) if walk.this else None
+            return call_instance(walk, candidates[0], call, owner)
         if candidates and not api:
             return call_one_of(walk, candidates, call)
         if not api and any(each.value.statuses and each.value.type.family for each in arguments):
@@ -143,7 +148,7 @@ def _call_api(walk: Walk, api: Api, call: Call, node: tree.Call) -> Value:
         elif (
             role.endswith("symbol")
             and isinstance(argument, tree.Name)
-            and isinstance(variable := lookup(walk, argument), Variable)
+            and isinstance(variable := lookup(walk, argument), StoredVariable)
         ):
             if value.access:
                 value.access.mode = "address"
@@ -166,7 +171,7 @@ def _call_api(walk: Walk, api: Api, call: Call, node: tree.Call) -> Value:
 
 def _method(walk: Walk, node: tree.Call, callee: tree.Member) -> Value:
     owner = Operand(owner_of(walk, callee), walk.site(callee.owner))
-    arguments, given = _arguments(walk, node), template_arguments(walk, callee.name)
+    arguments, given = _arguments(walk, node), arguments_of(walk.sema, callee.name)
     call = new_call(walk, callee.name.name, walk.site(callee.name), arguments, walk.site(node))
     if found := call_member(walk, owner.value, callee.name.name, given, call):
         return found

@@ -1,17 +1,29 @@
 """Converting a value to a type: on initialisation, assignment, a cast, a call or a return."""
 
 import math
-import struct
 from typing import NamedTuple
 
 from cuda_ls.model.effects import Operand
 from cuda_ls.model.marks import Division, Product, Ratio
-from cuda_ls.model.sizes import LENGTH, NOWHERE, ONE, ZERO, Narrowing, Size, Step, Symbol, number, operate
-from cuda_ls.model.types import UNKNOWN, UNSIGNED, Type
+from cuda_ls.model.sizes import (
+    LENGTH,
+    NOWHERE,
+    ONE,
+    ZERO,
+    Narrowing,
+    Size,
+    Step,
+    Symbol,
+    bytes_of,
+    number,
+    operate,
+)
 from cuda_ls.model.values import Pointer, Value, integer, unknown_value
 from cuda_ls.model.walk.core import Walk
 from cuda_ls.model.walk.extrema import note_conversion
 from cuda_ls.model.wrapping import in_small_type
+from cuda_ls.sema.arithmetic import to_float
+from cuda_ls.sema.types import UNKNOWN, UNSIGNED, Type
 from cuda_ls.syntax.items import Site
 
 _RECENT_TRANSFERS = 8
@@ -22,14 +34,6 @@ class Braced(NamedTuple):
 
     operands: list[Operand]
     designators: list[str | None] | None
-
-
-def to_float(value: float) -> float:
-    try:
-        rounded: float = struct.unpack("f", struct.pack("f", value))[0]
-    except OverflowError:
-        return math.copysign(math.inf, value)
-    return rounded
 
 
 def convert(walk: Walk, value: Value, type: Type, site: Site) -> Value:
@@ -184,9 +188,10 @@ def _aggregate(walk: Walk, braced: Braced, type: Type) -> Value:
         for index, (value, site) in enumerate(operands):
             element = convert(walk, value, type.inner, site)
             if element.pointer:
-                fields[type.inner.bytes * number(index)] = element
+                fields[bytes_of(type.inner) * number(index)] = element
     elif type.record:
-        members = type.record.fields
+        # The first elements go to the bases, whose fields we do not follow here.
+        members = type.record.fields if not type.record.bases or braced.designators else {}
         for position, (value, site), designator in zip(
             members, operands, braced.designators or [None] * len(operands), strict=False
         ):
@@ -223,5 +228,5 @@ def scaled(pointer: Pointer, element: Type | None, count: Size | None) -> Pointe
         return pointer._replace(offset=None)
     if not count.terms:
         return pointer
-    step = count.plain if element.kind == "void" else count.plain * element.bytes
+    step = count.plain if element.kind == "void" else count.plain * bytes_of(element)
     return pointer.moved(step)

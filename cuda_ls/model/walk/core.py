@@ -8,15 +8,18 @@ from functools import partial
 from typing import Any, TypeVar
 
 from cuda_ls.model.effects import Access, Action, Assertion, Context, Operand, Step, Summary, Use
-from cuda_ls.model.instances import Instance
 from cuda_ls.model.marks import MAGNITUDE, Loaded, Ordering, Tiny
 from cuda_ls.model.regions import EVERYTHING, Region
-from cuda_ls.model.scopes import Scope, Variable
 from cuda_ls.model.sizes import POINTEE, ZERO, Size, Symbol
-from cuda_ls.model.types import UNKNOWN, Type
+from cuda_ls.model.stored import StoredVariable, Trace, WalkCache
 from cuda_ls.model.values import Place, Value, unknown_value
 from cuda_ls.model.walk.budget import VARIABLES_PER_STEP, Budget
 from cuda_ls.model.walk.state import State, dead, join
+from cuda_ls.sema.context import Listener
+from cuda_ls.sema.entities import Instance
+from cuda_ls.sema.resolver import Resolver
+from cuda_ls.sema.scopes import Scope
+from cuda_ls.sema.types import UNKNOWN, Type
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Item, Site
 from cuda_ls.text.structs import struct
@@ -25,6 +28,8 @@ _Node = TypeVar("_Node", bound=tree.Node)
 _Handler = Callable[["Walk", _Node], Value | None]
 _HANDLERS: dict[type, _Handler[Any]] = {}
 
+MAX_DEPTH = 48
+"""Of calls, and of constants that are defined through others."""
 NOTHING = Value()
 _MAX_ALARMS = 8
 _new = tuple.__new__
@@ -87,15 +92,20 @@ def _read(state: State, sees_initial_values: bool, place: Place, type: Type) -> 
     return state.read(place, type)
 
 
-class Walk:
-    """Also evaluates constants and types outside any function, with no instance."""
+class Walk(Listener):
+    """With no instance, it walks an initialiser or a default argument outside any function."""
 
-    def __init__(self, item: Item, scope: Scope, instance: Instance | None = None, depth: int = 0) -> None:
+    def __init__(
+        self, item: Item, scope: Scope, cache: WalkCache, instance: Instance | None = None, depth: int = 0
+    ) -> None:
+        self.cache = cache
+        self._resolver = Resolver(item, scope, self)
         self.item = item
         self.scope = scope
         self.depth = depth
         """How many walks wait for this one."""
         self.budget = Budget()
+        self.trace: Trace | None = None
         self.summary = Summary(instance)
         self.state = State({}, (), (self.summary.entry,))
         self.frame = Frame(Context(None, UNKNOWN, False, True), set())
@@ -112,7 +122,7 @@ class Walk:
         self.is_in_subscript = False
         self.doubts = 0
         """How many conditions around this code may keep it from being compiled."""
-        self.to_destroy: list[Variable] = []
+        self.to_destroy: list[StoredVariable] = []
         self.region = Region("body", self.summary.region)
         self.jump_target = EVERYTHING
         """What the last jump went past."""
@@ -121,16 +131,38 @@ class Walk:
         self.tiny_starts: dict[Place, Tiny] = {}
         self.magnitudes: set[Place] = set()
 
+    @property
+    def sema(self) -> Resolver:
+        """For the place that the walk has reached."""
+        self._resolver.scope = self.scope
+        return self._resolver
+
+    def on_builtin_type(self, node: tree.Node, type: Type) -> None:
+        if self.on_device and type.written and type.mentions_double:
+            self.summary.double_names.append(type.written)
+        if not isinstance(node, tree.Name):
+            return
+        if node.scope is None and node.name.endswith("4"):
+            self.note_use("type", node.name, self.site(node))
+        elif node.scope and (node.scope.name, node.name) == ("wmma", "fragment"):
+            element = next((argument for argument in type.arguments[4:5] if isinstance(argument, Type)), None)
+            site = Site(self.item, node.start, node.scope.end + len("::fragment"))
+            self.note_use("template", "wmma::fragment", site, operand=element)
+
+    def on_same_type(self, first: Type, second: Type) -> None:
+        self.tie(first, second)
+
     def forward(self, node: tree.Node) -> Value:
         """Walk a node. A status in the result is passed on, not looked at."""
         self.budget.spend(1)
         handler = _HANDLERS.get(type(node))
-        return (handler(self, node) if handler else None) or NOTHING
+        value = (handler(self, node) if handler else None) or NOTHING
+        if self.trace:
+            self.trace.values.setdefault(node, value)
+        return value
 
     def evaluate(self, node: tree.Node) -> Value:
-        self.budget.spend(1)
-        handler = _HANDLERS.get(type(node))
-        value = (handler(self, node) if handler else None) or NOTHING
+        value = self.forward(node)
         if value.statuses:
             self.summary.read |= value.statuses
         return value
@@ -153,7 +185,7 @@ class Walk:
         return value
 
     def elsewhere(self, item: Item, scope: Scope) -> Walk:
-        return Walk(item, scope, depth=self.depth + 1)
+        return Walk(item, scope, self.cache, depth=self.depth + 1)
 
     def site(self, node: tree.Node) -> Site:
         return _new(Site, (self.item, node.start, node.end))

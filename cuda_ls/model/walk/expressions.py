@@ -2,18 +2,27 @@
 
 import re
 
-from cuda_ls.model import types
 from cuda_ls.model.effects import Access, Call, Operand
 from cuda_ls.model.marks import Loaded, Tiny
-from cuda_ls.model.scopes import Field, Variable
-from cuda_ls.model.sizes import ONE, POINTEE, ZERO, SizeOf, Symbol, either, negate, number, of, operate
-from cuda_ls.model.types import BOOL, BUILTIN, INT, SIZE_T, UNKNOWN, VOID, Type
+from cuda_ls.model.sizes import (
+    ONE,
+    POINTEE,
+    ZERO,
+    SizeOf,
+    Symbol,
+    bytes_of,
+    either,
+    negate,
+    number,
+    of,
+    operate,
+)
+from cuda_ls.model.stored import StoredVariable
 from cuda_ls.model.values import Buffer, Place, Pointer, Value, integer, unknown_value
 from cuda_ls.model.walk.accesses import hand_over, touch
 from cuda_ls.model.walk.arithmetic import binary, note_double, real_result
-from cuda_ls.model.walk.conversions import Braced, to_float
+from cuda_ls.model.walk.conversions import Braced
 from cuda_ls.model.walk.core import Closure, Walk, walks
-from cuda_ls.model.walk.definitions import definitions, generic_instance
 from cuda_ls.model.walk.extrema import note_assignment, of_choice
 from cuda_ls.model.walk.invocation import call_operator, cast, construct, defines_copy, destroy, initialize
 from cuda_ls.model.walk.memory import (
@@ -24,11 +33,18 @@ from cuda_ls.model.walk.memory import (
     forget_pointee,
     load,
 )
-from cuda_ls.model.walk.names import library_type, lookup, type_of
+from cuda_ls.model.walk.names import value_of_constant
 from cuda_ls.model.walk.state import join_values
 from cuda_ls.model.walk.tensors import SIZES, extent, note_kept
 from cuda_ls.model.walk.transfers import allocate_elements
 from cuda_ls.model.walk.unseen import escape
+from cuda_ls.sema import types
+from cuda_ls.sema.ambiguities import as_meant
+from cuda_ls.sema.arithmetic import to_float
+from cuda_ls.sema.definitions import definitions, generic_instance
+from cuda_ls.sema.entities import Field
+from cuda_ls.sema.type_names import names_type
+from cuda_ls.sema.types import BOOL, BUILTIN, INT, SIZE_T, UNKNOWN, VOID, Constant, Type
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
@@ -47,7 +63,7 @@ def _literal(walk: Walk, node: tree.Literal) -> Value:
         return Value(BUILTIN[node.type].at(None, site), number=value, fixed=True)
     if isinstance(value, int):
         return integer(value, BUILTIN.get(node.type) or types.pointer_to(VOID))
-    return Value(_STRING, meaning=node) if node.type == "string" else unknown_value(BUILTIN["char"])
+    return Value(_STRING, meaning=node) if node.type == "string" else unknown_value(BUILTIN[node.type])
 
 
 @walks(tree.Damaged)
@@ -55,7 +71,7 @@ def _damaged(walk: Walk, node: tree.Damaged) -> Value:
     """It may have read or changed whatever it names, and may be any call."""
     for name in node.names:
         entity = walk.scope.find(name)
-        if isinstance(entity, Variable) and not entity.constant:
+        if isinstance(entity, StoredVariable) and not entity.constant:
             value = walk.read(entity.place, entity.type)
             walk.summary.read |= value.statuses
             if value.pointer:
@@ -75,6 +91,8 @@ def _damaged(walk: Walk, node: tree.Damaged) -> Value:
 
 @walks(tree.Binary)
 def _binary(walk: Walk, node: tree.Binary) -> Value:
+    if node.may_be_misparsed and (meant := as_meant(walk.sema, node)) is not node:
+        return walk.forward(meant)
     name = node.operator
     if name == ",":
         walk.forward(node.left)
@@ -82,8 +100,6 @@ def _binary(walk: Walk, node: tree.Binary) -> Value:
     if name in ("&&", "||"):
         return _logical(walk, node)
     left = walk.forwarded(node.left)
-    if isinstance(left.value.meaning, Type) and name in ("-", "+", "*", "&"):
-        return walk.forward(_as_cast(node, node.right))
     right = walk.forwarded(node.right)
     if (
         left.value.type.record
@@ -95,15 +111,6 @@ def _binary(walk: Walk, node: tree.Binary) -> Value:
             walk.state.forget(right.value.place)
         return call_operator(walk, name, [left, right], walk.site(node))
     return binary(walk, name, left, right, walk.site(node))
-
-
-def _as_cast(node: tree.Binary, right: tree.Node) -> tree.Node:
-    """The grammar reads `(real)-x * y` as a subtraction. The cast belongs to the leftmost operand."""
-    if isinstance(right, tree.Binary):
-        return tree.Binary(node.start, right.end, right.operator, _as_cast(node, right.left), right.right)
-    return tree.Cast(
-        node.start, right.end, node.left, tree.Unary(right.start, right.end, node.operator, right)
-    )
 
 
 def _logical(walk: Walk, node: tree.Binary) -> Value:
@@ -126,6 +133,8 @@ def _logical(walk: Walk, node: tree.Binary) -> Value:
 
 @walks(tree.Unary)
 def _unary(walk: Walk, node: tree.Unary) -> Value:
+    if isinstance(node.operand, tree.Cast) and (meant := as_meant(walk.sema, node)) is not node:
+        return walk.forward(meant)
     name = node.operator
     if name == "&":
         return address_of(walk, node.operand)
@@ -277,13 +286,9 @@ def _index(walk: Walk, node: tree.Index) -> Value:
 
 @walks(tree.Cast)
 def _cast(walk: Walk, node: tree.Cast) -> Value:
-    if isinstance(node.type, tree.Name) and isinstance(lookup(walk, node.type), (Variable, Field, Value)):
-        operand = node.operand  # `(n) * m` is no cast after all.
-        if isinstance(operand, tree.Unary) and operand.operator in ("*", "-", "+", "&"):
-            return walk.forward(
-                tree.Binary(node.start, node.end, operand.operator, node.type, operand.operand)
-            )
-    return cast(walk, walk.forwarded(node.operand), type_of(walk, node.type), walk.site(node))
+    if (meant := as_meant(walk.sema, node)) is not node:
+        return walk.forward(meant)
+    return cast(walk, walk.forwarded(node.operand), walk.sema.type_of(node.type), walk.site(node))
 
 
 @walks(tree.Braces)
@@ -296,26 +301,12 @@ def _braces(walk: Walk, node: tree.Braces) -> Value:
 @walks(tree.SizeOf)
 def _sizeof(walk: Walk, node: tree.SizeOf) -> Value:
     operand, pointer_to = node.operand, None
-    if isinstance(operand, tree.Name):
-        entity = lookup(walk, operand)
-        is_type = isinstance(entity, Type) or (
-            entity is None
-            and operand.name != "this"
-            and (library_type(walk, operand) or operand.name not in walk.summary.free_names)
-        )
+    # An undeclared name that was used as a value is no type.
+    is_unseen_value = isinstance(operand, tree.Name) and operand.name in walk.summary.free_names
+    if names_type(walk.sema, operand) and not is_unseen_value:
+        type = walk.sema.type_of(operand).value_type
     else:
-        is_type = isinstance(operand, (tree.Builtin, tree.Derived, tree.Decltype))
-        if isinstance(operand, tree.Derived) and operand.kind == "[" and isinstance(operand.inner, tree.Name):
-            is_type = not isinstance(lookup(walk, operand.inner), (Variable, Field))
-            operand = (
-                operand
-                if is_type
-                else tree.Index(operand.start, operand.end, operand.inner, tree.Literal(0, 0, 0, "int"))
-            )
-    if is_type:
-        type = type_of(walk, operand).value_type
-    else:
-        value = walk.unevaluated(operand)
+        value = walk.unevaluated(as_meant(walk.sema, operand))
         type = UNKNOWN if isinstance(value.meaning, tree.Literal) else value.type
         if type.kind == "pointer" or type.contained:
             data = elements_of(value, walk.site(operand)).pointer
@@ -324,14 +315,28 @@ def _sizeof(walk: Walk, node: tree.SizeOf) -> Value:
     return Value(SIZE_T, of(atom), fixed=type.size is not None)
 
 
+def _constant(walk: Walk, node: tree.Node) -> Value:
+    return value_of_constant(walk.sema.evaluate(node) or Constant(SIZE_T, None))
+
+
+for _kind in (tree.AlignOf, tree.SizeOfPack):
+    walks(_kind)(_constant)
+
+
+@walks(tree.PackExpansion)
+def _pack_expansion(walk: Walk, node: tree.PackExpansion) -> Value:
+    """It stands for any number of values, which we do not follow."""
+    return walk.forward(tree.Damaged(node.start, node.end, node.names, is_error=False))
+
+
 @walks(tree.New)
 def _new(walk: Walk, node: tree.New) -> Value:
-    type, site = type_of(walk, node.type), walk.site(node)
+    type, site = walk.sema.type_of(node.type), walk.site(node)
     home = "host" if _is_plain_new(walk, type, site) else "unknown"
     if node.length:
         return allocate_elements(walk, "new", type, walk.operand(node.length), site, home)
     pointer = Pointer(Place(Symbol().child(POINTEE)), element=type)
-    pointer.target.root.storage = Buffer(type.bytes, home, site, allocator="new")
+    pointer.target.root.storage = Buffer(bytes_of(type), home, site, allocator="new")
     arguments = [walk.operand(each) for each in node.arguments.elements] if node.arguments else []
     place = pointer.target.then(ZERO)
     walk.write(place, construct(walk, type, arguments, site))
@@ -341,12 +346,11 @@ def _new(walk: Walk, node: tree.New) -> Value:
 def _is_plain_new(walk: Walk, type: Type, site: Site) -> bool:
     """A placement, or an `operator new` of the program's own, may put the object anywhere."""
     scope = type.record.scope if type.record else None
-    fields = type.record.fields if type.record else {}
     return not (
         walk.on_device
         or type.kind in ("opaque", "unknown")
         or re.match(r"(?:::)?\s*new\s*\(", site.expanded)
-        or any(each.kind == "opaque" for name, each in fields.items() if name.startswith("base "))
+        or (type.record is not None and type.record.has_unseen_base)
         or any(
             each and (each.find("operatornew") or each.find("operatornew[]") or each.find("operator new"))
             for each in (scope, walk.scope)
@@ -360,7 +364,7 @@ def _delete(walk: Walk, node: tree.Delete) -> None:
     if not node.is_array and operand.value.type.inner and operand.value.type.inner.record:
         object = dereference(walk, operand.value)
         if object.place:
-            destroy(walk, Variable(object.place, object.type, walk.site(node)))
+            destroy(walk, StoredVariable(object.type, walk.site(node), place=object.place))
     walk.act("releases", "delete[]" if node.is_array else "delete", walk.site(node), [operand])
 
 

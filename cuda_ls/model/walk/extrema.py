@@ -5,9 +5,9 @@ import re
 
 from cuda_ls.model.effects import Call, Operand, Seed
 from cuda_ls.model.marks import MAGNITUDE, Maximum, Ordering, Tiny
-from cuda_ls.model.types import Type
 from cuda_ls.model.values import Place, Value
 from cuda_ls.model.walk.core import Walk
+from cuda_ls.sema.types import Type
 from cuda_ls.syntax.items import Site
 
 _MAXIMA = frozenset({"max", "fmax", "fmaxf"})

@@ -1,74 +1,52 @@
 """Walks a whole function into its summary, and a lambda in place."""
 
-from cuda_ls.model import types
 from cuda_ls.model.effects import Action, Context, Crossing, Local, Operand, Summary
-from cuda_ls.model.instances import Instance
-from cuda_ls.model.scopes import Scope, Variable
-from cuda_ls.model.sizes import POINTEE, ZERO, Symbol, operate
-from cuda_ls.model.types import UNKNOWN, Type
-from cuda_ls.model.values import Buffer, Place, Value, unknown_value
+from cuda_ls.model.sizes import POINTEE, ZERO, Symbol, bytes_of, operate
+from cuda_ls.model.stored import StoredVariable, WalkCache
+from cuda_ls.model.values import Buffer, Place, Pointer, Value, unknown_value
 from cuda_ls.model.walk.budget import OverBudget
 from cuda_ls.model.walk.conversions import convert
-from cuda_ls.model.walk.core import Closure, Frame, Walk
-from cuda_ls.model.walk.names import MAX_DEPTH, type_of
+from cuda_ls.model.walk.core import MAX_DEPTH, Closure, Frame, Walk
+from cuda_ls.model.walk.sides import is_read_as_device_code
 from cuda_ls.model.walk.state import join, join_values
+from cuda_ls.sema import types
+from cuda_ls.sema.calls import THIS
+from cuda_ls.sema.entities import Instance
+from cuda_ls.sema.scopes import Scope
+from cuda_ls.sema.templates import parameter_types
+from cuda_ls.sema.types import UNKNOWN, Type, pointer_to
 from cuda_ls.syntax import tree
 
 _MAX_LAMBDA_WALKS = 8
 
 
-def parameter_types(instance: Instance, depth: int = 0) -> list[Type]:
-    if instance.parameter_types is None:
-        walk = Walk(instance.function.item, instance.scope, depth=depth + 1)
-        instance.parameter_types = [
-            type_of(walk, each.type).decayed for each in instance.function.node.parameters
-        ]
-    return instance.parameter_types
-
-
-def return_type(instance: Instance, depth: int) -> Type:
-    returns = instance.function.node.returns
-    return (
-        type_of(Walk(instance.function.item, instance.scope, depth=depth + 1), returns)
-        if returns
-        else types.VOID
-    )
-
-
-def summarize(instance: Instance, depth: int = 0) -> Summary | None:
+def summarize(instance: Instance, cache: WalkCache, depth: int = 0) -> Summary | None:
     """None for a function without a body, in a cycle of calls, or too deep down."""
-    if (
-        instance.summary is None
-        and not instance.is_being_walked
-        and depth <= MAX_DEPTH
-        and instance.function.node.body
-    ):
-        instance.is_being_walked = True
+    summary, function = cache.summaries.get(instance), instance.function
+    if summary is None and instance not in cache.being_walked and depth <= MAX_DEPTH and function.node.body:
+        cache.being_walked.add(instance)
         try:
-            instance.summary = walk_function(
-                Walk(instance.function.item, Scope(instance.scope), instance, depth)
-            )
+            walk = Walk(function.item, Scope(instance.scope), cache, instance, depth)
+            summary = cache.summaries[instance] = walk_function(walk)
         finally:
-            instance.is_being_walked = False
-    return instance.summary
+            cache.being_walked.remove(instance)
+    return summary
 
 
 def walk_function(walk: Walk) -> Summary:
     """The walk is new, and has the function's instance and a scope of its own."""
     instance = walk.summary.instance
     assert instance
-    instance.is_over_budget = False
     try:
         return _walk_function(walk, instance)
     except OverBudget:
-        instance.is_over_budget = True
         return _unseen(instance)
 
 
 def _unseen(instance: Instance) -> Summary:
     function = instance.function
     context = Context(function, UNKNOWN, function.runs_on_device, function.runs_on_host)
-    summary = Summary(instance, context, calls_unseen=True, is_damaged=True)
+    summary = Summary(instance, context, calls_unseen=True, is_damaged=True, is_over_budget=True)
     summary.events.append(Action("unseen", function.name, function.site, [], (), summary.region))
     summary.entry.following.append(summary.exit)
     return summary
@@ -78,9 +56,9 @@ def _walk_function(walk: Walk, instance: Instance) -> Summary:
     assert instance.function.node.body
     summary = walk.summary
     function, body = instance.function, instance.function.node.body()
-    walk.on_device = function.is_read_as_device_code
+    walk.on_device = is_read_as_device_code(function)
     walk.sees_initial_values = function.name == "main"
-    returns = type_of(walk, function.node.returns) if function.node.returns else types.VOID
+    returns = walk.sema.type_of(function.node.returns) if function.node.returns else types.VOID
     walk.frame = Frame(
         Context(function, returns, function.runs_on_device, function.runs_on_host),
         body.changed,
@@ -94,8 +72,9 @@ def _walk_function(walk: Walk, instance: Instance) -> Summary:
         this = Symbol("this", is_input=True)
         summary.inputs[this] = -1
         walk.this = Place(this.child(POINTEE), (ZERO,))
+        _add_this(walk, function.owner.with_qualifiers(function.node.qualifiers), walk.this)
     for index, (node, type) in enumerate(
-        zip(function.node.parameters, parameter_types(instance, walk.depth), strict=True)
+        zip(function.node.parameters, parameter_types(walk.sema, instance), strict=True)
     ):
         _add_parameter(walk, node, type, index)
     if function.owner:
@@ -118,6 +97,12 @@ def _walk_function(walk: Walk, instance: Instance) -> Summary:
     return summary
 
 
+def _add_this(walk: Walk, owner: Type, object: Place) -> None:
+    this = StoredVariable(pointer_to(owner), walk.summary.function.site, place=Place(Symbol(THIS)))
+    this.constant = Value(this.type, pointer=Pointer(object, element=owner, is_object=True))
+    walk.scope.names[THIS] = this
+
+
 def _add_parameter(walk: Walk, node: tree.Variable, type: Type, index: int) -> None:
     symbol = Symbol(node.name, is_input=True)
     walk.summary.inputs[symbol] = index
@@ -126,10 +111,10 @@ def _add_parameter(walk: Walk, node: tree.Variable, type: Type, index: int) -> N
         variable.place, variable.owns_storage = Place(symbol.child(POINTEE), (ZERO,)), False
         if variable.type.kind == "array":
             variable.place = Place(symbol.child(POINTEE))
-            variable.buffer = Buffer(variable.type.bytes, "unknown", variable.site, "array")
+            variable.buffer = Buffer(bytes_of(variable.type), "unknown", variable.site, "array")
         return
     if not walk.on_device:
-        variable.place.root.storage = Buffer(type.bytes, "host", variable.site, "object", "parameter")
+        variable.place.root.storage = Buffer(bytes_of(type), "host", variable.site, "object", "parameter")
     if type.kind == "real" and node.name not in walk.frame.changed and not walk.on_device:
         variable.constant = Value(type, identity=symbol, place=variable.place)
     value = unknown_value(type, symbol)
@@ -140,10 +125,12 @@ def _add_parameter(walk: Walk, node: tree.Variable, type: Type, index: int) -> N
 
 def add_variable(
     walk: Walk, node: tree.Variable, type: Type, buffer: Buffer | None, is_parameter: bool = False
-) -> Variable:
-    variable = Variable(Place(Symbol(node.name)), type, walk.site(node), buffer=buffer)
+) -> StoredVariable:
+    variable = StoredVariable(type, walk.site(node), node, place=Place(Symbol(node.name)), buffer=buffer)
     walk.scope.names[node.name] = variable
     variable.place.root.storage = buffer
+    if walk.trace:
+        walk.trace.variables.setdefault(node, variable)
     shared = buffer if buffer and buffer.home == "shared" else None
     walk.summary.locals.append(Local(node.name, type, variable.site, is_parameter, walk.on_device, shared))
     return variable
@@ -196,16 +183,13 @@ def walk_lambda(walk: Walk, closure: Closure, arguments: list[Operand] | None) -
         Frame(context._replace(returns=UNKNOWN), node.changed, called),
     )
     walk.enter("body")
-    for name, initial in node.captures:
-        value = walk.evaluate(initial)
-        walk.write(
-            add_variable(
-                walk, tree.Variable(initial.start, initial.end, name, initial, None, {}), value.type, None
-            ).place,
-            value,
-        )
+    for name, _, initial in node.captures:
+        if initial:
+            value = walk.evaluate(initial)
+            captured = tree.Variable(name.start, name.end, name.name, initial, None, {})
+            walk.write(add_variable(walk, captured, value.type, None).place, value)
     for index, parameter in enumerate(node.parameters):
-        declared = type_of(walk, parameter.type).decayed
+        declared = walk.sema.type_of(parameter.type).decayed
         argument = arguments[index] if arguments and index < len(arguments) else None
         is_generic = declared.value_type is UNKNOWN or declared.inner is UNKNOWN
         type = argument.value.type.decayed if argument and is_generic else declared.value_type

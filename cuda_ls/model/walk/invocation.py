@@ -1,28 +1,20 @@
 """Calls of the project's own functions, methods, operators and constructors."""
 
 from cuda_ls.cuda.host_library import DEVICE_GUARD
-from cuda_ls.model import types
 from cuda_ls.model.effects import Call, Operand, Summary
-from cuda_ls.model.instances import Argument, Instance
-from cuda_ls.model.scopes import Field, Function, Overloads, Variable
 from cuda_ls.model.sizes import Symbol
-from cuda_ls.model.types import UNKNOWN, Type
+from cuda_ls.model.stored import StoredVariable
 from cuda_ls.model.values import Place, Value, unknown_value
 from cuda_ls.model.walk.accesses import hand_over
 from cuda_ls.model.walk.arithmetic import note_double
 from cuda_ls.model.walk.binding import Binding, inherit
 from cuda_ls.model.walk.conversions import Braced, convert, zero
-from cuda_ls.model.walk.core import NOTHING, Closure, Walk, walks
+from cuda_ls.model.walk.core import MAX_DEPTH, NOTHING, Closure, Walk, walks
 from cuda_ls.model.walk.extrema import of_result
-from cuda_ls.model.walk.functions import parameter_types, return_type, summarize, walk_deferred
+from cuda_ls.model.walk.functions import summarize, walk_deferred
 from cuda_ls.model.walk.library import construct_holder, from_fields
 from cuda_ls.model.walk.memory import field_type, pointer_at
-from cuda_ls.model.walk.names import (
-    CONSTRUCTORS,
-    MAX_DEPTH,
-    type_of,
-)
-from cuda_ls.model.walk.overloads import choose
+from cuda_ls.model.walk.names import choose, typed
 from cuda_ls.model.walk.sides import note_call
 from cuda_ls.model.walk.threads import construct_collective
 from cuda_ls.model.walk.unseen import (
@@ -34,6 +26,11 @@ from cuda_ls.model.walk.unseen import (
     new_call,
     record,
 )
+from cuda_ls.sema import types
+from cuda_ls.sema.calls import free_operators_for
+from cuda_ls.sema.entities import CONSTRUCTORS, Field, Function, Instance, Overloads
+from cuda_ls.sema.templates import parameter_types, written_return_type
+from cuda_ls.sema.types import UNKNOWN, Argument, Type
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
@@ -48,10 +45,10 @@ def call_instance(walk: Walk, instance: Instance, call: Call, this: Value | None
         escape(walk, call.arguments, True, function.node.parameters)
         if this and this.place:
             walk.state.forget(this.place)
-        return unknown_value(return_type(instance, walk.depth).value_type)
+        return unknown_value(written_return_type(walk.sema, instance).value_type)
     is_open = function.is_ambiguous or "virtual" in function.attributes
-    callee = None if is_open else summarize(instance, walk.depth + 1)
-    callee = None if instance.is_over_budget else callee
+    callee = None if is_open else summarize(instance, walk.cache, walk.depth + 1)
+    callee = None if callee and callee.is_over_budget else callee
     _note_depth(walk, function, callee, call.name_site)
     if callee is None:
         if this and this.place:
@@ -60,7 +57,7 @@ def call_instance(walk: Walk, instance: Instance, call: Call, this: Value | None
         if function.node.body and "virtual" not in function.attributes:
             return call_one_of(walk, [instance], call)
 
-        return call_unseen(walk, call, function.node.parameters, return_type(instance, walk.depth))
+        return call_unseen(walk, call, function.node.parameters, written_return_type(walk.sema, instance))
     if this and this.place and function.owner:
         passed[-1] = pointer_at(this)
     call.callee, walk.summary.callees[callee] = callee, None
@@ -114,7 +111,7 @@ def _is_bystander(function: Function) -> bool:
 
 def pass_arguments(walk: Walk, instance: Instance, arguments: list[Operand]) -> dict[int, Value]:
     passed = {}
-    for index, type in enumerate(parameter_types(instance, walk.depth)):
+    for index, type in enumerate(parameter_types(walk.sema, instance)):
         if index < len(arguments):
             argument = arguments[index]
         elif walk.depth < MAX_DEPTH and (default := instance.function.default(index)):
@@ -183,21 +180,14 @@ def call_member(walk: Walk, owner: Value, name: str, given: tuple[Argument, ...]
     scope = owner.type.record.scope if owner.type.record else None
     overloads = scope.member(name) if scope else None
     if not isinstance(overloads, Overloads) or not (
-        candidates := choose(walk, overloads, given, call.arguments)
+        candidates := choose(walk, overloads, given, call.arguments, owner)
     ):
         return None
     if owner.place is None:
         temporary = Place(Symbol())
         walk.state.write(temporary, owner)
         owner = Value(owner.type, place=temporary)
-    # Overloads that differ only in `const` do the same.
-    if (
-        len(candidates) > 1
-        and len({len(each.function.node.parameters) for each in candidates}) == 1
-        and name in ("operator[]", "data", "get")
-    ):
-        candidates[0].function.is_ambiguous = False
-    elif len(candidates) > 1:
+    if len(candidates) > 1:
         assert owner.place
         walk.state.forget(owner.place)
         return call_one_of(walk, candidates, call)
@@ -211,11 +201,7 @@ def call_operator(walk: Walk, name: str, operands: list[Operand], site: Site) ->
         walk, operands[0].value, name, (), new_call(walk, name, site, operands[1:], site)
     ):
         return found
-    overloads = walk.scope.find(name)
-    is_known = all(each.value.type.kind not in ("unknown", "opaque") for each in operands)
-    candidates = (
-        choose(walk, overloads, (), operands) if is_known and isinstance(overloads, Overloads) else []
-    )
+    candidates = free_operators_for(walk.sema, name, [typed(operand.value) for operand in operands])
     if len(candidates) == 1:
         return call_instance(walk, candidates[0], new_call(walk, name, site, operands, site))
     walk.raise_alarm()  # Perhaps `std::cerr << ...`.
@@ -335,10 +321,10 @@ def _default_fields(walk: Walk, type: Type, place: Place, skipped: set[str]) -> 
     assert type.record and type.record.scope
     scope = type.record.scope
     for name, entity in scope.names.items():
-        if isinstance(entity, Field) and entity.initial and name not in skipped:
+        if isinstance(entity, Field) and entity.node.initial and name not in skipped:
             inside = walk.elsewhere(entity.item, scope)
             value = (
-                initialize(inside, inside.operand(entity.initial), field_type(type, name))
+                initialize(inside, inside.operand(entity.node.initial), field_type(type, name))
                 if walk.depth < 8
                 else NOTHING
             )
@@ -357,14 +343,14 @@ def _initializers(walk: Walk, node: tree.Initializers) -> None:
         arguments = [walk.operand(element) for element in braces.elements]
         type = field_type(owner, name.name)
         if type is UNKNOWN:  # A base class, or another constructor.
-            built = construct(walk, type_of(walk, name), arguments, walk.site(braces))
+            built = construct(walk, walk.sema.type_of(name), arguments, walk.site(braces))
             for step, value in (built.fields or {}).items():
                 walk.write(walk.this.then(step), value)
         elif type.kind != "reference":
             walk.write(walk.this.then(name.name), construct(walk, type, arguments, walk.site(braces)))
 
 
-def destroy(walk: Walk, variable: Variable) -> None:
+def destroy(walk: Walk, variable: StoredVariable) -> None:
     if not walk.state.is_dead and variable.type.record:
         name = f"~{variable.type.name}"
         call_member(

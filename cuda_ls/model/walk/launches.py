@@ -1,24 +1,21 @@
 """Kernel launches."""
 
 from cuda_ls.cuda.features import LAUNCH
-from cuda_ls.model import types
 from cuda_ls.model.effects import Call, Launch, Operand
-from cuda_ls.model.instances import Instance
-from cuda_ls.model.scopes import Overloads
 from cuda_ls.model.sizes import number
-from cuda_ls.model.types import UNKNOWN
 from cuda_ls.model.values import Value, unknown_value
 from cuda_ls.model.walk.conversions import convert
 from cuda_ls.model.walk.core import NOTHING, Closure, Walk
-from cuda_ls.model.walk.functions import parameter_types, walk_deferred
+from cuda_ls.model.walk.functions import walk_deferred
 from cuda_ls.model.walk.invocation import pass_arguments
 from cuda_ls.model.walk.memory import dereference, element_address, forget_pointee, load
-from cuda_ls.model.walk.names import (
-    lookup,
-    template_arguments,
-)
-from cuda_ls.model.walk.overloads import choose
+from cuda_ls.model.walk.names import choose, lookup
 from cuda_ls.model.walk.sides import note_launch
+from cuda_ls.sema import types
+from cuda_ls.sema.entities import Instance, Overloads
+from cuda_ls.sema.library_types import library_type
+from cuda_ls.sema.templates import arguments_of, parameter_types
+from cuda_ls.sema.types import UNKNOWN
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
@@ -35,7 +32,7 @@ def walk_launch(walk: Walk, node: tree.Call, configuration: list[tree.Node]) -> 
     callee, kernel = node.callee, None
     entity = lookup(walk, callee) if isinstance(callee, tree.Name) else None
     if isinstance(entity, Overloads) and isinstance(callee, tree.Name):
-        candidates = choose(walk, entity, template_arguments(walk, callee), arguments)
+        candidates = choose(walk, entity, arguments_of(walk.sema, callee), arguments)
         note_launch(walk, candidates, walk.site(callee))
         walk.summary.referenced += candidates[1:]
         kernel = candidates[0] if len(candidates) == 1 and not candidates[0].function.is_ambiguous else None
@@ -65,7 +62,7 @@ def launch_by_call(walk: Walk, call: Call) -> None:
         return
     if config := roles.get("config"):
         fields = dereference(walk, config.value)
-        dim3 = types.library_type("dim3") or UNKNOWN
+        dim3 = library_type("dim3") or UNKNOWN
         names = {"gridDim": dim3, "blockDim": dim3, "dynamicSmemBytes": types.SIZE_T, "stream": UNKNOWN}
         settings = [Operand(fields.field(name, type), config.site) for name, type in names.items()]
         passed = pass_arguments(walk, kernel, call.arguments[2:])
@@ -76,7 +73,7 @@ def launch_by_call(walk: Walk, call: Call) -> None:
     elif "table" in roles:
         table, site = roles["table"]
         settings, arguments = [*call.arguments[1:3], *call.arguments[4:]], []
-        for index, type in enumerate(parameter_types(kernel, walk.depth)):
+        for index, type in enumerate(parameter_types(walk.sema, kernel)):
             address = dereference(walk, element_address(walk, table, site, number(index), site)).pointer
             place = address.pointee if address else None
             arguments.append(Operand(load(walk, place, type) if place else unknown_value(type), site))
@@ -102,7 +99,7 @@ def _record(
     settings: list[Operand],
     arguments: list[Operand],
 ) -> Launch:
-    dim3 = types.library_type("dim3") or UNKNOWN
+    dim3 = library_type("dim3") or UNKNOWN
     shape = [Operand(convert(walk, value, dim3, at), at) for value, at in settings[:2]]
     launch = Launch(
         name, name_site, site, kernel, shape + settings[2:], arguments, walk.frame.context, walk.state.guards

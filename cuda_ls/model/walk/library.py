@@ -5,20 +5,20 @@ import math
 
 from cuda_ls.cuda import maths
 from cuda_ls.cuda.host_library import CEILING_DIVISIONS
-from cuda_ls.model import types
 from cuda_ls.model.effects import Operand
-from cuda_ls.model.instances import Argument
 from cuda_ls.model.marks import Ratio, Tiny
-from cuda_ls.model.sizes import LENGTH, ONE, Step, Symbol, operate
-from cuda_ls.model.types import FLOAT, INT, SIZE_T, UNKNOWN, Type
+from cuda_ls.model.sizes import LENGTH, ONE, Step, Symbol, length_of, operate
 from cuda_ls.model.values import Buffer, Value, integer, unknown_value
 from cuda_ls.model.walk.accesses import touch
 from cuda_ls.model.walk.arithmetic import binary, note_double, real_result
 from cuda_ls.model.walk.conversions import convert, dim3, ratio_of
 from cuda_ls.model.walk.core import NOTHING, Walk
 from cuda_ls.model.walk.memory import dereference, element_address, elements_of, home_of_holder, name_holder
-from cuda_ls.model.walk.names import template_arguments
 from cuda_ls.model.walk.transfers import allocate_elements
+from cuda_ls.sema import types
+from cuda_ls.sema.library_types import library_type
+from cuda_ls.sema.templates import arguments_of
+from cuda_ls.sema.types import FLOAT, INT, SIZE_T, UNKNOWN, Argument, Type
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
@@ -58,19 +58,19 @@ def call_library(
     ):
         are_constant = [convert(walk, value, FLOAT, at).number is not None for value, at in arguments]
         type = (
-            types.library_type(maths.RESULT_TYPES.get(name, "" if name in maths.TAKE_FLOATS else "float"))
+            library_type(maths.RESULT_TYPES.get(name, "" if name in maths.TAKE_FLOATS else "float"))
             or UNKNOWN
         )
         return Value(type, number=_NOT_EXACT) if type is FLOAT and all(are_constant) else unknown_value(type)
     if name in maths.RESULT_TYPES:
-        result = unknown_value(types.library_type(maths.RESULT_TYPES[name]) or UNKNOWN)
+        result = unknown_value(library_type(maths.RESULT_TYPES[name]) or UNKNOWN)
         if result.type.mentions_double and walk.on_device:
             walk.summary.double_names.append(name_site)
             result.type = result.type.at(None, name_site)
             note_double(walk, result, "cast", [], name_site)
             note_double(walk, result, name, [Operand(result.copy(), site)], name_site, is_call=True)
         return result
-    if name.startswith("make_") and (type := types.library_type(name[5:]) or UNKNOWN).record:
+    if name.startswith("make_") and (type := library_type(name[5:]) or UNKNOWN).record:
         if type.mentions_double:
             type = type.at(None, name_site)
             walk.summary.double_names += [name_site] if walk.on_device else []
@@ -115,7 +115,7 @@ def numeric_limit(walk: Walk, name: tree.Name, site: Site) -> Value | None:
     """`numeric_limits<float>::min()`."""
     if name.name != "min" or name.scope is None or name.scope.name != "numeric_limits":
         return None
-    type = next(iter(template_arguments(walk, name.scope)), None)
+    type = next(iter(arguments_of(walk.sema, name.scope)), None)
     if not isinstance(type, Type) or type.kind != "real":
         return None
     real = maths.FLOAT_CONSTANTS["FLT_MIN"] if type.size == 4 else maths.DOUBLE_CONSTANTS["DBL_MIN"]
@@ -219,7 +219,9 @@ def call_method(
             pointer=elements.pointer,
         )
     if name == "size":
-        return Value(SIZE_T, type.length, fixed=True) if type.length else value.field(LENGTH, SIZE_T)
+        return (
+            Value(SIZE_T, length, fixed=True) if (length := length_of(type)) else value.field(LENGTH, SIZE_T)
+        )
     if name in ("at", "front", "back"):
         index = arguments[0].value.size if arguments else integer(0, INT).size if name == "front" else None
         return dereference(walk, element_address(walk, value, owner.site, index, site), site)

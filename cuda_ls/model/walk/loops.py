@@ -3,18 +3,19 @@
 from typing import NamedTuple
 
 from cuda_ls.model.regions import Counter
-from cuda_ls.model.scopes import Field, Variable
 from cuda_ls.model.sizes import Symbol
+from cuda_ls.model.stored import StoredVariable
 from cuda_ls.model.values import Value
 from cuda_ls.model.walk.core import Walk
 from cuda_ls.model.walk.memory import field_type, forget_pointee
 from cuda_ls.model.walk.state import State, elements_pointers, forgotten
+from cuda_ls.sema.entities import Field
 from cuda_ls.syntax.items import Site
 
 
 class Change(NamedTuple):
     name: str
-    variable: Variable
+    variable: StoredVariable
     before: Value
     during: Value
     """Stands for what it holds at the start of any round."""
@@ -32,10 +33,10 @@ def forget_changed(walk: Walk, names: set[str]) -> list[Change]:
         entity = walk.scope.find(name.lstrip("*"))
         if isinstance(entity, Field) and walk.this:
             type = field_type(entity.owner, entity.name)
-            entity = Variable(walk.this.then(entity.name), type, Site(entity.item, 0, 0))
-        if isinstance(entity, Variable) and entity.type.kind == "real":
+            entity = StoredVariable(type, Site(entity.item, 0, 0), place=walk.this.then(entity.name))
+        if isinstance(entity, StoredVariable) and entity.type.kind == "real":
             walk.write_real(entity.place, Value(entity.type))
-        elif isinstance(entity, Variable) and not entity.constant:
+        elif isinstance(entity, StoredVariable) and not entity.constant:
             value = walk.state.read(entity.place, entity.type)
             if name[0] == "*" and entity.type.kind == "pointer":
                 if value.pointer:
@@ -73,7 +74,7 @@ def _has_same_pointers(first: Value, second: Value) -> bool:
     )
 
 
-def _keeps_its_shape(variable: Variable, value: Value) -> bool:
+def _keeps_its_shape(variable: StoredVariable, value: Value) -> bool:
     """Whichever method is called, or element is assigned to."""
     return variable.type.is_handle or (variable.type.is_sequence and not value.fields)
 

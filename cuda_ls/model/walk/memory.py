@@ -3,19 +3,26 @@
 from cuda_ls.cuda import maths
 from cuda_ls.cuda.host_library import DEFAULT_POLICIES, DEFAULT_POLICY
 from cuda_ls.cuda.statuses import family_of_constant
-from cuda_ls.model import types
 from cuda_ls.model.effects import Indexing, Local
-from cuda_ls.model.instances import instantiate
 from cuda_ls.model.marks import Tiny
-from cuda_ls.model.scopes import THREAD_SYMBOLS, Class, Declared, Entity, Field, Overloads, Variable
-from cuda_ls.model.sizes import LENGTH, TRAIT, ZERO, Size, Step, Symbol
-from cuda_ls.model.types import DOUBLE, FLOAT, SIZE_T, UNKNOWN, Type
+from cuda_ls.model.sizes import LENGTH, THREAD_SYMBOLS, TRAIT, ZERO, Size, Step, Symbol, bytes_of
+from cuda_ls.model.stored import StoredVariable
 from cuda_ls.model.values import Buffer, Place, Pointer, Value, integer, unknown_value
 from cuda_ls.model.walk.accesses import accessed
 from cuda_ls.model.walk.conversions import scaled
 from cuda_ls.model.walk.core import Walk, walks
-from cuda_ls.model.walk.names import lookup, resolved, template_arguments, with_defaults
+from cuda_ls.model.walk.names import lookup, value_of_constant, with_storage
 from cuda_ls.model.walk.sides import note_library_name, note_variable
+from cuda_ls.sema import types
+from cuda_ls.sema.calls import THIS
+from cuda_ls.sema.entities import Class, Declared, Field, Overloads
+from cuda_ls.sema.expressions import field_name
+from cuda_ls.sema.library_types import library_type
+from cuda_ls.sema.lookup import resolve
+from cuda_ls.sema.overloads import instances_named
+from cuda_ls.sema.scopes import Entity
+from cuda_ls.sema.traits import trait_value
+from cuda_ls.sema.types import DOUBLE, FLOAT, SIZE_T, UNKNOWN, Constant, Type
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
@@ -33,10 +40,10 @@ def _name(walk: Walk, node: tree.Name) -> Value:
 
 
 def value_of(walk: Walk, entity: Entity | None, node: tree.Name) -> Value:
-    if isinstance(entity, Variable):
+    if isinstance(entity, StoredVariable):
         return _variable(walk, entity, node)
-    if isinstance(entity, Value):
-        return entity if entity.size or entity.meaning else unknown_value(entity.type)
+    if isinstance(entity, Constant):
+        return value_of_constant(entity)
     if isinstance(entity, Field):
         site = walk.site(node)
         return accessed(walk, member(walk, Value(entity.owner, place=walk.this), node.name, site), site)
@@ -44,10 +51,12 @@ def value_of(walk: Walk, entity: Entity | None, node: tree.Name) -> Value:
         return _function_address(walk, entity, node)
     if entity is None:
         return _undeclared(walk, node)
-    return unknown_value(UNKNOWN) if entity is UNKNOWN else Value(meaning=entity)
+    return (
+        unknown_value(UNKNOWN) if entity is UNKNOWN or not isinstance(entity, Type) else Value(meaning=entity)
+    )
 
 
-def _variable(walk: Walk, variable: Variable, node: tree.Name) -> Value:
+def _variable(walk: Walk, variable: StoredVariable, node: tree.Name) -> Value:
     if walk.outside_deferred is not None:
         variable.place.root.is_shared = True
     if variable.constant:
@@ -82,11 +91,7 @@ def load(walk: Walk, place: Place, type: Type, buffer: Buffer | None = None) -> 
 
 
 def _function_address(walk: Walk, overloads: Overloads, node: tree.Name) -> Value:
-    instances = []
-    for function in overloads.functions:
-        given = template_arguments(walk, node)
-        arguments = with_defaults(walk, function.template, given, function.item, function.scope)
-        instances.append(instantiate(function, arguments))
+    instances = instances_named(walk.sema, overloads, node)
     walk.summary.referenced += instances
     return Value(meaning=instances[0] if len(instances) == 1 else overloads)
 
@@ -96,11 +101,9 @@ def _undeclared(walk: Walk, node: tree.Name) -> Value:
     if name in THREAD_SYMBOLS:
         if not walk.on_device:
             note_library_name(walk, node)
-        return Value(types.library_type("dim3") or UNKNOWN, identity=THREAD_SYMBOLS[name])
-    if name == "this":
-        owner = walk.frame.context.function.owner if walk.frame.context.function else None
-        pointer = Pointer(walk.this, element=owner, is_object=True) if walk.this else None
-        return Value(types.pointer_to(owner or UNKNOWN), pointer=pointer)
+        return Value(library_type("dim3") or UNKNOWN, identity=THREAD_SYMBOLS[name])
+    if name == THIS:  # Of a class that we cannot see.
+        return Value(types.pointer_to(UNKNOWN))
     tiny = Tiny(walk.site(node), "float" if name[0] == "F" else "double") if name in maths.SMALLEST else None
     if name in maths.DOUBLE_CONSTANTS:
         if walk.on_device:
@@ -114,9 +117,9 @@ def _undeclared(walk: Walk, node: tree.Name) -> Value:
         constant, type = maths.INTEGER_CONSTANTS[name]
         return integer(constant, types.BUILTIN[type])
     if family := family_of_constant(name):
-        status = types.library_type(family.types[0]) or UNKNOWN
+        status = library_type(family.types[0]) or UNKNOWN
         return integer(0, status) if name == family.success else unknown_value(status)
-    if node.scope is None and (library := types.library_type(name)):
+    if node.scope is None and (library := library_type(name)):
         return Value(meaning=library)
     walk.summary.free_names.add(name)
     if node.scope and node.qualified in DEFAULT_POLICIES:
@@ -124,47 +127,33 @@ def _undeclared(walk: Walk, node: tree.Name) -> Value:
     if node.scope or node.arguments:
         note_library_name(walk, node)
         return _trait(walk, node)
-    # A constant from a header that we cannot see is the same number wherever it is used.
-    scope = walk.scope
-    while scope.parent:
-        scope = scope.parent
-    key = f"unseen {name}"
-    if key not in scope.names:
-        scope.names[key] = unknown_value(UNKNOWN, Symbol(name, is_input=True))
-    known = scope.names[key]
-    assert isinstance(known, Value) and known.identity
-    value = walk.read(Place(known.identity), UNKNOWN)
+    if name not in walk.cache.unseen_constants:
+        walk.cache.unseen_constants[name] = Symbol(name, is_input=True)
+    value = walk.read(Place(walk.cache.unseen_constants[name]), UNKNOWN)
     value.meaning = name
     return value
 
 
 def _trait(walk: Walk, node: tree.Name) -> Value:
     """`std::is_same<T, float>::value`, or some other constant of a library."""
+    if known := trait_value(walk.sema, node):
+        return value_of_constant(known)
     trait = node.scope if node.scope and node.name == "value" else node
-    arguments = template_arguments(walk, trait)
-    known = [each for each in arguments if isinstance(each, Type) and each.kind not in ("unknown", "opaque")]
-    name = trait.name.removesuffix("_v")
-    if name == "is_same" and len(known) == 2:
-        return integer(known[0].key == known[1].key, types.BOOL)
-    if name in ("is_floating_point", "is_integral") and len(known) == 1:
-        return integer(known[0].is_integer if name == "is_integral" else known[0].kind == "real", types.BOOL)
-    return unknown_value(UNKNOWN, Symbol(TRAIT if arguments else ""))
+    return unknown_value(UNKNOWN, Symbol(TRAIT if trait.arguments else ""))
 
 
 @walks(tree.Member)
 def _member(walk: Walk, node: tree.Member) -> Value:
     owner = owner_of(walk, node)
-    fields = owner.type.record.fields if owner.type.record else {}
-    if node.name.name.isdigit():  # A structured binding.
-        return member(walk, owner, next(iter(list(fields)[int(node.name.name) :]), ""), walk.site(node))
-    base = fields.get("base 0", UNKNOWN) if node.name.name not in fields else UNKNOWN
-    if "cudaDeviceProp" in (owner.type.name, base.name):
+    record, name = owner.type.record, field_name(owner.type, node.name)
+    bases = record.bases if record and name not in record.fields else ()
+    if any(type.name == "cudaDeviceProp" for type in (owner.type, *bases)):
         walk.note_use("field", f"cudaDeviceProp::{node.name.name}", walk.site(node.name))
     scope = owner.type.record.scope if owner.type.record else None
     entity = scope.member(node.name.name) if scope else None
     if isinstance(entity, (Declared, Class)):
-        return value_of(walk, resolved(walk, entity, node.name), node.name)
-    return member(walk, owner, node.name.name, walk.site(node))
+        return value_of(walk, with_storage(walk, resolve(walk.sema, entity, node.name)), node.name)
+    return member(walk, owner, name, walk.site(node))
 
 
 def owner_of(walk: Walk, node: tree.Member) -> Value:
@@ -186,9 +175,9 @@ def member(walk: Walk, owner: Value, name: str, site: Site) -> Value:
     if owner.type.record and owner.type.record.is_union:
         walk.state.forget(owner.place)
     # An array of one at a struct's end stands for an array of any length.
-    is_bounded = type.kind == "array" and type.length is not None and type.length.constant not in (0, 1)
+    is_bounded = type.kind == "array" and (type.bound is not None or (type.length or 0) > 1)
     place = owner.place.then(name)
-    value = load(walk, place, type, Buffer(type.bytes, "unknown", site, "array") if is_bounded else None)
+    value = load(walk, place, type, Buffer(bytes_of(type), "unknown", site, "array") if is_bounded else None)
     if access := owner.access:
         access.place, access.type, access.site = place, type, site
         if type.kind == "array":
@@ -199,12 +188,8 @@ def member(walk: Walk, owner: Value, name: str, site: Site) -> Value:
     return value
 
 
-def field_type(owner: Type, name: str, depth: int = 0) -> Type:
-    fields = owner.record.fields if owner.record and depth < 8 else {}
-    if name in fields:
-        return fields[name]
-    inherited = (field_type(base, name, depth + 1) for key, base in fields.items() if key.startswith("base "))
-    return next((type for type in inherited if type is not UNKNOWN), UNKNOWN)
+def field_type(owner: Type, name: str) -> Type:
+    return (owner.record and owner.record.field_type(name)) or UNKNOWN
 
 
 def elements_of(value: Value, site: Site) -> Value:
@@ -219,7 +204,7 @@ def elements_of(value: Value, site: Site) -> Value:
     if value.type.is_sequence:
         count = value.field(LENGTH, SIZE_T).size
         buffer = Buffer(
-            count.plain * element.bytes if count else None, home_of_holder(value.type), site, "container"
+            count.plain * bytes_of(element) if count else None, home_of_holder(value.type), site, "container"
         )
         data.pointer.target.root.storage = data.pointer.target.root.storage or buffer
         name_holder(value, data.pointer)
@@ -277,7 +262,7 @@ def address_of(walk: Walk, node: tree.Node) -> Value:
                 walk, base, walk.site(node.base), walk.evaluate(node.index).size, walk.site(node)
             )
     buffer = None
-    if isinstance(node, tree.Name) and isinstance(variable := lookup(walk, node), Variable):
+    if isinstance(node, tree.Name) and isinstance(variable := lookup(walk, node), StoredVariable):
         buffer = variable.buffer
         value = _variable(walk, variable, node)
         walk.summary.read |= value.statuses

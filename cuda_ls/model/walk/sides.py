@@ -1,13 +1,42 @@
 """Notes the names that are used on the side where they do not exist."""
 
 from cuda_ls.cuda import cooperation, host_library
+from cuda_ls.cuda.host_library import HOST_ONLY, HOST_ONLY_IN_STD
 from cuda_ls.model.effects import Call, Crossing
-from cuda_ls.model.instances import Instance
-from cuda_ls.model.scopes import THREAD_SYMBOLS, Function, Overloads, Variable
+from cuda_ls.model.sizes import THREAD_SYMBOLS
+from cuda_ls.model.stored import StoredVariable
 from cuda_ls.model.walk.core import Walk
+from cuda_ls.sema.entities import Function, Instance, Overloads
 from cuda_ls.syntax import tree
+from cuda_ls.syntax.expansion import words_of
 from cuda_ls.syntax.items import Site
 from cuda_ls.syntax.masking import UNSEEN_ATTRIBUTE
+from cuda_ls.syntax.scan import CUDA, DEVICE_CODE
+
+_HOST_WORDS = HOST_ONLY | HOST_ONLY_IN_STD | {"throw", "try", "torch", "c10", "device_vector"}
+
+
+def is_read_as_device_code(function: Function) -> bool:
+    """A macro that we cannot see may stand for `__device__`, or only export it. The body tells which."""
+    if (
+        function.runs_on_device
+        or UNSEEN_ATTRIBUTE not in function.attributes
+        or "constexpr" in function.attributes
+    ):
+        return function.runs_on_device
+    body = function.item.parsed.expansion.text[function.node.body_start : function.node.end]
+    names = words_of(body)
+    named = [function.scope.find(name) for name in names]
+    callees = [entity.functions for entity in named if isinstance(entity, Overloads)]
+    if DEVICE_CODE.search(body) or any(
+        all(not callee.runs_on_host and not callee.is_kernel for callee in group) for group in callees
+    ):
+        return True
+    return not (
+        CUDA.search(body)
+        or names & _HOST_WORDS
+        or any(not any(callee.may_run_on_device for callee in group) for group in callees)
+    )
 
 
 def _side(walk: Walk) -> str | None:
@@ -51,9 +80,9 @@ def note_launch(walk: Walk, candidates: list[Instance], site: Site) -> None:
         walk.summary.crossings.append(Crossing("plain launch", first.name, site, first.site, first))
 
 
-def note_variable(walk: Walk, variable: Variable, node: tree.Name) -> None:
+def note_variable(walk: Walk, variable: StoredVariable, node: tree.Name) -> None:
     """A global. The compiler may let device code use the value of a constant one."""
-    attributes = variable.attributes or {}
+    attributes = variable.node.attributes if variable.node else {}
     if (
         walk.on_device
         and variable.buffer

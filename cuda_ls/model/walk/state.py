@@ -5,11 +5,10 @@ from __future__ import annotations
 from functools import partial, reduce
 
 from cuda_ls.model.effects import Guards, Step
-from cuda_ls.model.scopes import is_builtin
-from cuda_ls.model.sizes import Operation, Size, Symbol, conjuncts, negate, operate
+from cuda_ls.model.sizes import Operation, Size, Symbol, conjuncts, is_builtin, negate, operate
 from cuda_ls.model.sizes import Step as PathStep
-from cuda_ls.model.types import UNKNOWN, Type
 from cuda_ls.model.values import Place, Pointer, Value, unknown_value
+from cuda_ls.sema.types import UNKNOWN, Type
 
 _MAX_GUARDS = 48
 _MAX_ELEMENTS = 64

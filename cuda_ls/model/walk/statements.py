@@ -5,9 +5,8 @@ import re
 from cuda_ls.model.effects import Call, Operand, Step
 from cuda_ls.model.marks import Ordering
 from cuda_ls.model.regions import EVERYTHING, Region
-from cuda_ls.model.scopes import Scope, Variable
 from cuda_ls.model.sizes import ZERO, Operation, Size, Symbol, either, negate, operate, unknown
-from cuda_ls.model.types import UNKNOWN
+from cuda_ls.model.stored import StoredVariable
 from cuda_ls.model.values import Place, Value
 from cuda_ls.model.walk.accesses import hand_over
 from cuda_ls.model.walk.core import Switch, Walk, walks
@@ -18,7 +17,9 @@ from cuda_ls.model.walk.memory import elements_of, forget_pointee
 from cuda_ls.model.walk.names import declared_type
 from cuda_ls.model.walk.state import State, dead
 from cuda_ls.model.walk.tensors import note_kept
-from cuda_ls.model.walk.variables import is_deduced
+from cuda_ls.sema.scopes import Scope
+from cuda_ls.sema.type_names import is_deduced
+from cuda_ls.sema.types import UNKNOWN
 from cuda_ls.syntax import tree
 
 # Unreachable code is skipped, but a label in it may be jumped to.
@@ -29,8 +30,8 @@ def run(walk: Walk, node: tree.Node) -> None:
     if not walk.state.is_dead or isinstance(node, _WALKED_WHEN_DEAD):
         walk.forward(node)
     elif isinstance(node, tree.Variable):
-        walk.scope.names[node.name] = Variable(
-            Place(Symbol(node.name)), declared_type(walk, node), walk.site(node)
+        walk.scope.names[node.name] = StoredVariable(
+            declared_type(walk, node), walk.site(node), node, place=Place(Symbol(node.name))
         )
 
 
@@ -57,7 +58,7 @@ def _enter(walk: Walk) -> Scope:
 def _exit(walk: Walk, outer: Scope) -> None:
     if not walk.closures:  # A lambda may still refer to them.
         for entity in walk.scope.names.values():
-            if isinstance(entity, Variable) and entity.owns_storage:
+            if isinstance(entity, StoredVariable) and entity.owns_storage:
                 walk.state.store.pop(entity.place.root, None)
     walk.scope = outer
 

@@ -2,13 +2,13 @@
 
 from cuda_ls.cuda import host_library
 from cuda_ls.cuda.api import Api
-from cuda_ls.model import types
 from cuda_ls.model.effects import Call, Operand
 from cuda_ls.model.sizes import CREATED, Symbol, of
-from cuda_ls.model.types import UNKNOWN, VOID
 from cuda_ls.model.values import Buffer, Value, pointer_into
 from cuda_ls.model.walk.accesses import start_of, touch
 from cuda_ls.model.walk.core import Walk
+from cuda_ls.sema import types
+from cuda_ls.sema.types import UNKNOWN, VOID
 from cuda_ls.syntax import tree
 
 _NEVER_WAIT = ("queues", "reads_last_error", "reads_only", "exits", "launches")

@@ -1,14 +1,13 @@
 """PyTorch: tensors and their memory, device guards, and the current stream."""
 
 from cuda_ls.cuda import host_library
-from cuda_ls.model import types
 from cuda_ls.model.effects import Call, Operand
-from cuda_ls.model.instances import Argument
 from cuda_ls.model.sizes import SHAPE, Size, Symbol, of
-from cuda_ls.model.types import BUILTIN, UNKNOWN, VOID, Type
 from cuda_ls.model.values import Buffer, Place, Pointer, Value, integer, pointer_into, unknown_value
 from cuda_ls.model.walk.accesses import hand_over
 from cuda_ls.model.walk.core import Walk
+from cuda_ls.sema import types
+from cuda_ls.sema.types import BUILTIN, UNKNOWN, VOID, Argument, Type
 from cuda_ls.syntax import tree
 
 TENSOR = types.opaque("Tensor")

@@ -2,16 +2,15 @@
 
 from cuda_ls.cuda import cooperation
 from cuda_ls.cuda.archs import WARP_SIZE
-from cuda_ls.model import types
 from cuda_ls.model.effects import Call, Operand
-from cuda_ls.model.instances import Argument
-from cuda_ls.model.scopes import THREAD_SYMBOLS, thread_size
-from cuda_ls.model.sizes import Size, Symbol, number, operate
-from cuda_ls.model.types import UNKNOWN, UNSIGNED, Type
+from cuda_ls.model.sizes import THREAD_SYMBOLS, Size, Symbol, number, operate, thread_size
 from cuda_ls.model.values import Value, unknown_value
 from cuda_ls.model.walk.core import NOTHING, Walk
 from cuda_ls.model.walk.extrema import note_reduction
 from cuda_ls.model.walk.memory import pointer_at
+from cuda_ls.sema import types
+from cuda_ls.sema.library_types import library_type
+from cuda_ls.sema.types import UNKNOWN, UNSIGNED, Argument, Constant, Type
 
 
 def _flat(index: str, extent: str) -> tuple[Size, Size]:
@@ -61,7 +60,7 @@ def call_intrinsic(walk: Walk, call: Call, given: tuple[Argument, ...]) -> Value
 
 def _is_within_warp(group: Type) -> bool:
     width = group.arguments[0] if group.name == "thread_block_tile" and group.arguments else None
-    return isinstance(width, Size) and 0 < (width.constant or 0) <= WARP_SIZE
+    return isinstance(width, Constant) and 0 < (width.integer or 0) <= WARP_SIZE
 
 
 def call_group(walk: Walk, group: Type, call: Call) -> Value | None:
@@ -70,12 +69,12 @@ def call_group(walk: Walk, group: Type, call: Call) -> Value | None:
     if group.name == "thread_block":
         sizes = {"thread_rank": _THREAD_RANK, "size": _THREADS, "num_threads": _THREADS}
         if name in _BLOCK_SHAPES:
-            return Value(types.library_type("dim3") or UNKNOWN, identity=THREAD_SYMBOLS[_BLOCK_SHAPES[name]])
+            return Value(library_type("dim3") or UNKNOWN, identity=THREAD_SYMBOLS[_BLOCK_SHAPES[name]])
     elif group.name == "grid_group":
         total = _BLOCKS * _THREADS
         sizes = {"thread_rank": _BLOCK_RANK * _THREADS + _THREAD_RANK, "size": total, "num_threads": total}
-    elif group.name == "thread_block_tile" and group.arguments and isinstance(group.arguments[0], Size):
-        width = group.arguments[0]
+    elif group.name == "thread_block_tile" and group.arguments and isinstance(group.arguments[0], Constant):
+        width = number(group.arguments[0].integer or 0)
         if name == "sync" and not _is_within_warp(group):
             return None
         sizes = {

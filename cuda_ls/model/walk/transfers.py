@@ -3,16 +3,16 @@
 import re
 
 from cuda_ls.cuda.api import NCCL_TYPE_BYTES, Api
-from cuda_ls.model import types
 from cuda_ls.model.effects import Call, Operand, OptIn, Transfer
-from cuda_ls.model.sizes import ONE, PITCH, POINTEE, Size, Symbol
-from cuda_ls.model.types import SIZE_T, UNKNOWN, VOID, Type
+from cuda_ls.model.sizes import ONE, PITCH, POINTEE, Size, Symbol, bytes_of
 from cuda_ls.model.values import Buffer, Value, pointer_into, unknown_value
 from cuda_ls.model.walk.accesses import hand_over, pointers_in, touch
 from cuda_ls.model.walk.binding import typed_by_address
 from cuda_ls.model.walk.core import Walk
 from cuda_ls.model.walk.memory import dereference, forget_pointee, pointer_at
 from cuda_ls.model.walk.streams import apply_to_streams
+from cuda_ls.sema import types
+from cuda_ls.sema.types import SIZE_T, UNKNOWN, VOID, Type
 from cuda_ls.syntax.items import Site
 
 _VOID_POINTER = types.pointer_to(VOID)
@@ -120,7 +120,7 @@ def _copy_pointers(walk: Walk, transfer: Transfer, source: Operand) -> None:
         transfer.memory[0].value.pointer,
         source.value.pointer and source.value.pointer.element,
     )
-    is_one = element and element.record and transfer.total and transfer.total.plain == element.bytes
+    is_one = element and element.record and transfer.total and transfer.total.plain == bytes_of(element)
     if is_one and transfer.has_destination and destination and (place := destination.pointee):
         copied = dereference(walk, Value(types.pointer_to(element or UNKNOWN), pointer=source.value.pointer))
         if any(each.pointer for each in (copied.fields or {}).values()):
@@ -234,7 +234,7 @@ def _tie(walk: Walk, transfer: Transfer) -> None:
 def allocate_elements(walk: Walk, name: str, element: Type, count: Operand, site: Site, home: str) -> Value:
     """`new T[n]`, and the containers."""
     size = count.value.size
-    buffer = Buffer(size.plain * element.bytes if size else None, home, site, allocator=f"{name}[]")
+    buffer = Buffer(size.plain * bytes_of(element) if size else None, home, site, allocator=f"{name}[]")
     fresh = Value(types.pointer_to(element), pointer=pointer_into(buffer)._replace(element=element))
     name_site = site._replace(end=site.start + len(name)) if name == "new" else site
     memory = [Operand(fresh, site)]

@@ -11,22 +11,18 @@ from cuda_ls.cuda.host_library import (
     SYSTEM_CALLS,
 )
 from cuda_ls.cuda.statuses import Family
-from cuda_ls.model import types
 from cuda_ls.model.effects import Call, Guards, Operand, OptIn
-from cuda_ls.model.instances import Instance
 from cuda_ls.model.marks import Blocks
-from cuda_ls.model.scopes import Overloads
 from cuda_ls.model.sizes import Operation, Symbol, operate
-from cuda_ls.model.types import UNKNOWN, Type
 from cuda_ls.model.values import Value, unknown_value
 from cuda_ls.model.walk.accesses import hand_over
 from cuda_ls.model.walk.core import Closure, Walk
 from cuda_ls.model.walk.extrema import note_reduction
 from cuda_ls.model.walk.functions import walk_deferred
 from cuda_ls.model.walk.memory import forget_pointee
-from cuda_ls.model.walk.names import (
-    is_constant,
-)
+from cuda_ls.sema.entities import Instance, Overloads, is_constant
+from cuda_ls.sema.library_types import library_type
+from cuda_ls.sema.types import UNKNOWN, Type
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
@@ -53,7 +49,7 @@ def record(walk: Walk, call: Call) -> None:
 
 
 def status_of(call: Call, family: Family) -> Value:
-    value = unknown_value(types.library_type(family.types[0]) or UNKNOWN)
+    value = unknown_value(library_type(family.types[0]) or UNKNOWN)
     value.statuses = frozenset({call})
     return value
 

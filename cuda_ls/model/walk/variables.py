@@ -1,21 +1,24 @@
 """Declarations within a function."""
 
 from cuda_ls.cuda.host_library import DEVICE_GUARD
-from cuda_ls.model.declarations import declare
 from cuda_ls.model.effects import Operand
-from cuda_ls.model.scopes import AMBIGUOUS, Class, Variable
-from cuda_ls.model.types import PROXY, UNKNOWN, Type, pointer_to
+from cuda_ls.model.stored import StoredVariable
 from cuda_ls.model.values import Value, unknown_value
 from cuda_ls.model.walk.conversions import Braced, null
 from cuda_ls.model.walk.core import Walk, walks
-from cuda_ls.model.walk.definitions import definitions, generic_instance, methods_of
 from cuda_ls.model.walk.expressions import note_stored
 from cuda_ls.model.walk.extrema import note_assignment
 from cuda_ls.model.walk.functions import add_variable
 from cuda_ls.model.walk.invocation import construct, initialize
-from cuda_ls.model.walk.names import buffer_of, declared_type, is_constant
+from cuda_ls.model.walk.names import buffer_of, declared_type
 from cuda_ls.model.walk.sides import note_library_name
 from cuda_ls.model.walk.tensors import note_kept
+from cuda_ls.sema.declarations import declare
+from cuda_ls.sema.definitions import definitions, generic_instance, methods_of
+from cuda_ls.sema.entities import Class, Initializer, is_constant
+from cuda_ls.sema.scopes import AMBIGUOUS
+from cuda_ls.sema.type_names import is_deduced
+from cuda_ls.sema.types import PROXY, UNKNOWN, Constant, Type, pointer_to, reference_to
 from cuda_ls.syntax import tree
 
 
@@ -72,13 +75,15 @@ def _variable(walk: Walk, node: tree.Variable) -> None:
     else:
         value = construct(walk, type, [], site) if type.record or type.is_sequence else unknown_value(type)
     earlier = walk.scope.names.get(node.name)
-    if isinstance(earlier, Variable) and earlier.type.key == type.key:  # Two `#if` branches declare it.
+    if isinstance(earlier, StoredVariable) and earlier.type.key == type.key:  # Two `#if` branches declare it.
         earlier.constant = None
         walk.write(earlier.place, value)
         return
     variable = add_variable(
         walk, node, type, buffer_of(node, type, site, "unknown" if walk.on_device else "host")
     )
+    if node.initial and is_constant(node):
+        variable.initializer = Initializer(node.initial, walk.item, walk.scope)
     if source:
         note_kept(walk, value, source)
         note_assignment(walk, Operand(Value(place=variable.place), site), value)
@@ -98,6 +103,8 @@ def _variable(walk: Walk, node: tree.Variable) -> None:
         variable.constant = Value(
             type, value.size, value.number, fixed=True, statuses=value.statuses, meaning=value.meaning
         )
+        variable.value = Constant(type, value.number if value.constant is None else value.constant)
+        variable.is_evaluated = True
     elif "static" in node.attributes and not is_constant(node):  # It keeps its value from the last call.
         variable.place.root.is_shared = True
         walk.summary.read |= value.statuses
@@ -113,16 +120,16 @@ def _variable(walk: Walk, node: tree.Variable) -> None:
             walk.to_destroy.append(variable)
 
 
-def is_deduced(type: Type) -> bool:
-    return type is UNKNOWN or type.inner is UNKNOWN
-
-
 def _deduced(declared: Type, value: Value) -> Type:
     if declared.kind == "reference":
-        return Type("reference", "", inner=value.type)
+        return reference_to(value.type)
     if declared.kind == "array" or (declared.kind == "pointer" and not value.type.inner):
         return declared
-    return pointer_to(value.type.inner) if value.type.inner and value.type.name != PROXY else value.type
+    return (
+        pointer_to(value.type.inner)
+        if value.type.inner and value.type.name != PROXY
+        else value.type.unqualified
+    )
 
 
 def _bind_reference(walk: Walk, node: tree.Variable, type: Type, source: Operand | None) -> None:

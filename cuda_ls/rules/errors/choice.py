@@ -3,7 +3,6 @@
 from typing import NamedTuple
 
 from cuda_ls.cuda.statuses import RUNTIME, Family
-from cuda_ls.model import Site
 from cuda_ls.model.effects import Context
 from cuda_ls.model.passes.check_fitness import always_builds, is_used_in_function, reaction_of
 from cuda_ls.model.passes.check_probes import MESSAGE, Checker
@@ -15,6 +14,7 @@ from cuda_ls.model.passes.visibility import Visibility
 from cuda_ls.model.program import Program
 from cuda_ls.rules.errors.check_macro import define_macro, may_add_directives
 from cuda_ls.rules.errors.torch_checks import CHECK, LAUNCH_CHECK, is_torch_habit, torch_includes
+from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import Edit
 
 _LAST_ERROR = "cudaGetLastError"

@@ -6,7 +6,6 @@ One is safe only if its check is certain to build there, and nothing may be livi
 from cuda_ls.cuda.statuses import RUNTIME
 from cuda_ls.lint.finding import Fix
 from cuda_ls.lint.statements import add_after, enclose, macro_statement, whole_statement
-from cuda_ls.model import Site
 from cuda_ls.model.effects import Call, Context, Launch
 from cuda_ls.model.passes.function_trees import function_trees
 from cuda_ls.model.passes.reactions import Reaction
@@ -15,6 +14,7 @@ from cuda_ls.model.passes.tolerance import Tolerance
 from cuda_ls.model.passes.visibility import Visibility
 from cuda_ls.model.program import Program
 from cuda_ls.rules.errors.choice import Check, launch_check, status_check
+from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import Edit
 from cuda_ls.text.source import Span
 

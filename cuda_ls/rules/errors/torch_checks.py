@@ -2,12 +2,12 @@
 
 import re
 
-from cuda_ls.model import Site
 from cuda_ls.model.effects import Context
 from cuda_ls.model.passes.checkers import may_throw
 from cuda_ls.model.passes.visibility import Visibility
 from cuda_ls.model.program import Program
 from cuda_ls.rules.errors.check_macro import include
+from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import Edit
 
 CHECK, LAUNCH_CHECK = "C10_CUDA_CHECK", "C10_CUDA_KERNEL_LAUNCH_CHECK"

@@ -30,7 +30,6 @@ from functools import partial
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import replace
-from cuda_ls.model import Site
 from cuda_ls.model.effects import Access, Launch, Transfer
 from cuda_ls.model.passes.certainty import Certainty
 from cuda_ls.model.passes.faults import pointer_name
@@ -41,6 +40,7 @@ from cuda_ls.model.program import Program
 from cuda_ls.model.values import Buffer
 from cuda_ls.rules.safety import has_one_meaning, is_shadowed
 from cuda_ls.rules.wording import origin, severity_of
+from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import Edit, insert
 from cuda_ls.text.source import Span
 

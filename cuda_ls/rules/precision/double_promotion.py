@@ -24,11 +24,11 @@ from itertools import groupby
 from cuda_ls.cuda.maths import OVERLOADED
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity
 from cuda_ls.lint.registry import rule
-from cuda_ls.model import Site
 from cuda_ls.model.passes.precision import Promotion, promotions
 from cuda_ls.model.program import Program
 from cuda_ls.rules.precision.fixes import make_float
 from cuda_ls.rules.targets import arch_source, listed, named
+from cuda_ls.syntax.items import Site
 
 
 @rule("double-promotion", Severity.WARNING, per_arch=True)

@@ -25,10 +25,10 @@ from cuda_ls.lint.registry import rule
 from cuda_ls.model.effects import Summary
 from cuda_ls.model.passes.precision import asks_for_precision, deliberate_arithmetic
 from cuda_ls.model.program import Program
-from cuda_ls.model.scopes import Overloads
-from cuda_ls.model.types import Type
 from cuda_ls.rules.precision.fixes import convert_kernel
 from cuda_ls.rules.targets import arch_for_gpus, arch_source, listed, named
+from cuda_ls.sema.entities import Overloads
+from cuda_ls.sema.types import Type
 
 
 @rule("double-slow", Severity.HINT, per_arch=True)

@@ -34,13 +34,13 @@ from itertools import chain, count
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import add_before
-from cuda_ls.model import Site
 from cuda_ls.model.effects import Action, Launch
 from cuda_ls.model.passes.device_guards import GuardFault, guard_faults
 from cuda_ls.model.passes.timeline import own_site
 from cuda_ls.model.program import Program
 from cuda_ls.rules.production.torch_edits import include
 from cuda_ls.rules.wording import one_for_each_cause
+from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import insert
 
 

@@ -33,13 +33,13 @@ from cuda_ls.cuda.host_library import DEFAULT_POLICY
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import replace
-from cuda_ls.model import Site
 from cuda_ls.model.effects import Action, Launch, Transfer
 from cuda_ls.model.passes.default_stream import Stray, strays
 from cuda_ls.model.passes.in_flight import stream_of
 from cuda_ls.model.program import Program
 from cuda_ls.rules.production.torch_edits import include
 from cuda_ls.rules.wording import callers, one_for_each_cause
+from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import Edit, insert
 from cuda_ls.text.source import Span
 

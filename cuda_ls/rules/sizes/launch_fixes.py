@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 
 from cuda_ls.lint.finding import Fix
-from cuda_ls.model import Site
 from cuda_ls.model.effects import Launch
 from cuda_ls.model.program import Program
 from cuda_ls.model.sizes import SizeOf
-from cuda_ls.model.types import Type
 from cuda_ls.rules.sizes.fixes import scale, type_name
+from cuda_ls.sema.types import Type
+from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import Edit, insert
 
 

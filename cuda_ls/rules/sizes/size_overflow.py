@@ -23,7 +23,6 @@ from functools import partial
 
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity
 from cuda_ls.lint.registry import rule
-from cuda_ls.model import Site
 from cuda_ls.model.passes.certainty import Certainty
 from cuda_ls.model.passes.faults import Fault
 from cuda_ls.model.passes.surroundings import initialized_variable, is_only_computed_with
@@ -31,6 +30,7 @@ from cuda_ls.model.program import Program
 from cuda_ls.rules.safety import has_one_meaning, is_shadowed
 from cuda_ls.rules.sizes.common import faults, related
 from cuda_ls.rules.wording import severity_of
+from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import Edit, insert
 
 _DECLARATION = re.compile(r"\b((?:unsigned\s+)?int|unsigned|u?int32_t|uint)\s+(?:const\s+)?\w+\s*=[\s(]*\Z")

@@ -25,11 +25,12 @@ from cuda_ls.lint.finding import Finding, Fix, Severity
 from cuda_ls.lint.registry import rule
 from cuda_ls.model.passes.faults import Fault
 from cuda_ls.model.program import Program
-from cuda_ls.model.types import POINTER_BYTES
+from cuda_ls.model.sizes import bytes_of, number
 from cuda_ls.rules.safety import has_one_meaning, is_complete
 from cuda_ls.rules.sizes.common import faults, related, verb
 from cuda_ls.rules.sizes.fixes import is_evident, replacing
 from cuda_ls.rules.wording import grouped
+from cuda_ls.sema.layout import POINTER_BYTES
 from cuda_ls.text.edits import Edit
 
 
@@ -39,7 +40,7 @@ def sizeof_pointer(program: Program) -> Iterator[Finding]:
         assert fault.sizeof
         name, type = fault.sizeof.operand.text, fault.sizeof.type
         what = "the container object" if type.contained else f"a pointer ({POINTER_BYTES} bytes)"
-        why = ", because an array parameter is one" if type.length else ""
+        why = ", because an array parameter is one" if type.length or type.bound else ""
         is_harmless = not _is_alone(fault) and fault.memory is not None and fault.memory.size == type.size
         outcome = (
             "which only happens to be an element's size"
@@ -72,7 +73,7 @@ def _fixes(fault: Fault) -> Iterator[Fix]:
     element, operand = type.contained or type.inner, grouped(fault.sizeof.operand)
     if element is None:
         return
-    text, bytes = f"sizeof({operand}[0])" if type.is_sequence else f"sizeof(*{operand})", element.bytes
+    text, bytes = f"sizeof({operand}[0])" if type.is_sequence else f"sizeof(*{operand})", bytes_of(element)
     is_safe = (
         is_complete(element, fault.sizeof.site)
         and not fault.transfer.via
@@ -81,8 +82,8 @@ def _fixes(fault: Fault) -> Iterator[Fix]:
     if _is_alone(fault):
         if type.is_sequence:
             text, is_safe = f"{operand}.size() * {text}", False
-        elif type.length and type.length.constant:
-            text, bytes = f"{type.length.constant} * {text}", type.length.plain * bytes
+        elif type.length:
+            text, bytes = f"{type.length} * {text}", number(type.length) * bytes
         else:
             is_safe = False
     is_safe = (

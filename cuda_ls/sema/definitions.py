@@ -2,12 +2,12 @@
 
 from collections.abc import Iterable, Iterator
 
-from cuda_ls.model.declarations import namespace
-from cuda_ls.model.instances import Instance, generic_arguments, instantiate
-from cuda_ls.model.scopes import Class, Function, Overloads, Scope
-from cuda_ls.model.types import Type
-from cuda_ls.model.walk.core import Walk
-from cuda_ls.model.walk.names import class_type, type_of_definition
+from cuda_ls.sema.classes import class_type, type_of_definition
+from cuda_ls.sema.entities import Class, Function, Instance, Overloads
+from cuda_ls.sema.resolver import Resolver
+from cuda_ls.sema.scopes import Scope
+from cuda_ls.sema.templates import generic_arguments, instantiate
+from cuda_ls.sema.types import Type
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Item
 from cuda_ls.syntax.masking import UNSEEN_ATTRIBUTE
@@ -19,12 +19,12 @@ _MAX_NESTED_CLASSES = 4
 
 def methods_of(declared: Class, depth: int = 0) -> Iterator[Function]:
     """With those of its nested classes. A template's are for unknown arguments."""
-    walk = Walk(declared.item, declared.scope)
+    resolver = Resolver(declared.item, declared.scope)
     if declared.specializations:  # With unknown arguments, no use of its name would choose it.
-        type = type_of_definition(walk, declared)
+        type = type_of_definition(resolver, declared)
     else:
-        type = class_type(walk, declared, generic_arguments(declared.node.template or []))
-    scope = _members(type)
+        type = class_type(resolver, declared, generic_arguments(declared.node.template or []))
+    scope = type.members
     for name, entity in list(scope.names.items()) if scope else ():
         if isinstance(entity, Overloads):
             yield from entity.functions
@@ -39,7 +39,7 @@ def generic_instance(function: Function) -> Instance:
 def unnamed_definitions(items: Iterable[Item], scope: Scope, named: set[tree.Node]) -> Iterator[Function]:
     """Those that no name leads to: friends, lambdas, methods of classes without a name, and the like."""
     for item in items:
-        yield from definitions(item.parsed.declarations, item, namespace(scope, item.namespace), named)
+        yield from definitions(item.parsed.declarations, item, scope.namespace(item.namespace), named)
 
 
 def definitions(
@@ -49,10 +49,10 @@ def definitions(
     for node in nodes:
         node = node.statement if isinstance(node, tree.Maybe) else node
         if isinstance(node, tree.Namespace):
-            yield from definitions(node.members, item, namespace(scope, node.names), named)
+            yield from definitions(node.members, item, scope.namespace(node.names), named)
         elif isinstance(node, tree.Record) and _has_other_body(node, named):
-            type = type_of_definition(Walk(item, scope), Class(node, item, scope))
-            yield from definitions(node.members, item, _members(type) or scope, named, type)
+            type = type_of_definition(Resolver(item, scope), Class(node, item, scope))
+            yield from definitions(node.members, item, type.members or scope, named, type)
         elif isinstance(node, tree.Friend):
             yield from definitions([node.function], item, scope, named)
         elif isinstance(node, tree.Lambda):
@@ -90,7 +90,3 @@ def _as_function(node: tree.Lambda) -> tree.Function:
         node.body.start,
         lambda: body,
     )
-
-
-def _members(type: Type) -> Scope | None:
-    return type.record.scope if type.record else None

@@ -1,18 +1,17 @@
 """Enters declarations into scopes. Nothing is resolved here, so their order does not matter."""
 
-from cuda_ls.model.scopes import AMBIGUOUS, Class, Declared, Function, Overloads, Scope
-from cuda_ls.model.types import Type
+from dataclasses import replace
+
+from cuda_ls.sema.entities import Class, Declared, Function, Overloads
+from cuda_ls.sema.scopes import AMBIGUOUS, Entity, Scope
+from cuda_ls.sema.types import Type
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Item
 
 
-def namespace(scope: Scope, names: tuple[str, ...]) -> Scope:
-    for name in names:
-        inner = scope.names.get(name)
-        if not isinstance(inner, Scope):
-            inner = scope.names[name] = Scope(scope)
-        scope = inner
-    return scope
+def tag(name: str) -> str:
+    """A class's second name in its scope, which `struct S` finds though a variable `S` hides the first."""
+    return f"struct {name}"
 
 
 def declare(node: tree.Node, item: Item, scope: Scope, owner: Type | None = None) -> Function | Class | None:
@@ -25,11 +24,7 @@ def declare(node: tree.Node, item: Item, scope: Scope, owner: Type | None = None
     if isinstance(node, (tree.Alias, tree.Variable)):
         _declare_name(node, item, scope)
     elif isinstance(node, tree.Enum):
-        if node.name:
-            scope.names[node.name] = Declared(node, item, scope)
-        for name, _ in node.members:
-            key = f"{node.name}::{name}" if node.is_scoped else name
-            scope.names[key] = AMBIGUOUS if key in scope.names else Declared(node, item, scope, name)
+        _declare_enum(node, item, scope)
     elif isinstance(node, tree.Using):
         _use(node, item, scope)
     return None
@@ -39,36 +34,47 @@ def add_function(
     node: tree.Function, item: Item, home: Scope, scope: Scope, owner: Type | None, skip: int = 0
 ) -> Function:
     """Merge it with an earlier declaration of the same signature. `skip` counts its class's parameters."""
-    name = node.name.name
-    overloads = home.names.get(name)
+    overloads = home.names.get(node.name.name)
     if not isinstance(overloads, Overloads):
-        overloads = home.names[name] = Overloads([])
+        overloads = home.names[node.name.name] = Overloads([])
     template = (node.template or [])[skip:]
-    shapes = [
-        _shape(each, item) for each in (*(node.name.arguments or ()), *[p.type for p in node.parameters])
-    ]
-    signature = len(template), *shapes
+    signature = _signature(node, item, len(template))
     function = overloads.by_signature.get(signature)
     if function is None or (function.node.body and node.body):
-        if function:  # Branches that may each be compiled, or overloads that differ in a way that we ignore.
+        is_redefined = function is not None and _constraints(node, item) == _constraints(
+            function.node, function.item
+        )
+        if function and is_redefined:
             function.is_ambiguous = True
-        function = Function(node, item, scope, owner, is_ambiguous=bool(function), template=template)
+        function = Function(node, item, scope, owner, is_ambiguous=is_redefined, template=template)
         overloads.functions.append(function)
         overloads.by_signature[signature] = function
     elif node.body:
         function.prototypes.append((function.node, function.item))
-        defaults = [earlier.default for earlier in function.template]
+        # A default can be read only with the text that it stands in.
         function.template = [
-            tree.TemplateParameter(p.name, p.is_type, p.default or d, p.is_pack)
-            if function.item is item
-            else p
-            for p, d in zip(template, defaults, strict=True)
+            replace(own, default=own.default or earlier.default) if function.item is item else own
+            for own, earlier in zip(template, function.template, strict=True)
         ]
         function.node, function.item, function.scope = node, item, scope
     else:
         function.prototypes.append((node, item))
     function.attributes |= node.attributes
     return function
+
+
+def _signature(node: tree.Function, item: Item, template_parameters: int) -> object:
+    arguments = [_shape(argument, item) for argument in node.name.arguments or ()]
+    parameters = [_shape(parameter.type, item, is_outermost=True) for parameter in node.parameters]
+    return template_parameters, node.qualifiers, node.is_variadic, *arguments, *parameters
+
+
+def _constraints(node: tree.Function, item: Item) -> list[object]:
+    """Where `enable_if` tells templates apart that take the same parameters, and a conversion its type."""
+    if not node.template and node.name.name.isidentifier():
+        return []
+    parts = [node.returns, *(parameter.type for parameter in node.template or ())]
+    return [part and _shape(part, item) for part in parts]
 
 
 def _declare_function(node: tree.Function, item: Item, scope: Scope, owner: Type | None) -> Function | None:
@@ -85,7 +91,7 @@ def _declare_function(node: tree.Function, item: Item, scope: Scope, owner: Type
     return Function(node, item, scope, template=node.template or [], attributes=dict(node.attributes))
 
 
-def _find_path(name: tree.Name, scope: Scope) -> object:
+def _find_path(name: tree.Name, scope: Scope) -> Entity | None:
     if name.scope is None:
         return scope.find(name.name)
     outer = _find_path(name.scope, scope) if name.scope.name else scope
@@ -96,18 +102,25 @@ def _declare_class(node: tree.Record, item: Item, scope: Scope) -> Class | None:
     if node.name is None:
         return None
     name, declared = node.name.name, Class(node, item, scope)
-    tag = f"struct {name}"
-    earlier = scope.names.get(tag)
+    earlier = scope.names.get(tag(name))
     if node.name.arguments is not None:
-        primary = earlier if isinstance(earlier, Class) else None
-        if primary:
-            primary.specializations.append(declared)
+        if isinstance(earlier, Class):
+            earlier.specializations.append(declared)
     elif node.name.scope is None:
-        scope.names[tag] = AMBIGUOUS if earlier else declared
+        scope.names[tag(name)] = AMBIGUOUS if earlier else declared
         shadow = scope.names.get(name)
         if not (isinstance(shadow, Declared) and isinstance(shadow.node, tree.Variable)):
-            scope.names[name] = scope.names[tag]
+            scope.names[name] = scope.names[tag(name)]
     return declared
+
+
+def _declare_enum(node: tree.Enum, item: Item, scope: Scope) -> None:
+    enum = Declared(node, item, scope)
+    if node.name:
+        scope.names[node.name.name] = enum
+    for position, (enumerator, _) in enumerate(() if node.is_scoped else node.members):
+        name = enumerator.name
+        scope.names[name] = AMBIGUOUS if name in scope.names else Declared(node, item, scope, position, enum)
 
 
 def _declare_name(node: tree.Alias | tree.Variable, item: Item, scope: Scope) -> None:
@@ -140,10 +153,14 @@ def _use(node: tree.Using, item: Item, scope: Scope) -> None:
         scope.used += (target,)
 
 
-def _shape(node: tree.Node, item: Item) -> object:
-    """What two declarations of one type have in common."""
+def _shape(node: tree.Node, item: Item, is_outermost: bool = False) -> object:
+    """What two declarations of one type have in common. A parameter's outermost `const` is no part of it."""
+    qualifiers = (
+        node.qualifiers if isinstance(node, tree.Specifier) and not is_outermost else tree.UNQUALIFIED
+    )
     if isinstance(node, tree.Derived):
-        return node.kind, _shape(node.inner, item), node.length and _shape(node.length, item)
+        length = node.length and _shape(node.length, item)
+        return node.kind, node.is_rvalue, qualifiers, _shape(node.inner, item), length
     if isinstance(node, tree.Builtin):
-        return node.name
-    return "".join(item.parsed.expansion.text[node.start : node.end].split())
+        return node.name, qualifiers
+    return "".join(item.parsed.expansion.text[node.start : node.end].split()), qualifiers

@@ -1,0 +1,110 @@
+"""Mends what the grammar, which does not know which names are types, has parsed the wrong way."""
+
+from dataclasses import replace
+
+from cuda_ls.sema.context import Context
+from cuda_ls.sema.entities import Field, Variable
+from cuda_ls.sema.library_types import library_type
+from cuda_ls.sema.types import UNKNOWN, Constant, Type
+from cuda_ls.syntax import tree
+from cuda_ls.syntax.operators import PRECEDENCE
+
+_UNARY_OR_BINARY = ("-", "+", "*", "&")
+
+_Chain = list[tuple[str, tree.Node]]
+"""Operands in the order of the text, each with the operator before it."""
+
+
+def as_meant(context: Context, node: tree.Node) -> tree.Node:
+    """`(real)-x * y` has a cast, `(n) - x * y` has none, and `sizeof(a[0])` may have an element."""
+    if isinstance(node, tree.Derived) and node.kind is tree.Derivation.ARRAY:
+        index = node.length or tree.Literal(node.end, node.end, 0, "int")
+        return tree.Index(node.start, node.end, as_meant(context, node.inner), index)
+    if not (
+        isinstance(node, (tree.Cast, tree.Unary)) or (isinstance(node, tree.Binary) and node.may_be_misparsed)
+    ):
+        return node
+    chain = _with_casts(context, _chain(context, node, ""))
+    return node if _operands(node) == [operand for _, operand in chain] else _regrouped(context, chain)
+
+
+def _operands(node: tree.Node) -> list[tree.Node]:
+    """As the grammar has them."""
+    if not isinstance(node, tree.Binary):
+        return [node]
+    left, right = node.left, node.right
+    first = _operands(left) if left.start == node.start else [left]
+    return first + (_operands(right) if right.end == node.end else [right])
+
+
+def _chain(context: Context, node: tree.Node, before: str) -> _Chain:
+    """The tree keeps no parentheses, but an operand within some ends short of its operation."""
+    if not isinstance(node, tree.Binary):
+        return _without_false_cast(context, before, node)
+    left, right, operator = node.left, node.right, node.operator
+    first = _chain(context, left, before) if left.start == node.start else [(before, left)]
+    return first + (_chain(context, right, operator) if right.end == node.end else [(operator, right)])
+
+
+def _without_false_cast(context: Context, before: str, node: tree.Node) -> _Chain:
+    if not isinstance(node, (tree.Cast, tree.Unary)) or node.operand.end != node.end:
+        return [(before, node)]
+    if isinstance(node, tree.Cast) and (right := _right_operand(context, node)):
+        operator, operand = right
+        rest = _chain(context, operand, operator) if operand.end == node.end else [right]
+        return [(before, node.type), *rest]
+    # In `-(n) - x`, the sign belongs to the first operand alone.
+    (_, first), *rest = _without_false_cast(context, before, node.operand)
+    return [(before, replace(node, operand=first, end=first.end + 1) if rest else node), *rest]
+
+
+def _right_operand(context: Context, cast: tree.Cast) -> tuple[str, tree.Node] | None:
+    """With its operator, if the cast's type is really the left one."""
+    rest = cast.operand
+    if not (
+        isinstance(cast.type, tree.Name)
+        and isinstance(rest, tree.Unary)
+        and rest.operator in _UNARY_OR_BINARY
+    ):
+        return None
+    if rest.operator == "&" and isinstance(rest.operand, tree.Unary) and rest.operand.operator == "&":
+        return "&&", rest.operand.operand
+    is_value = isinstance(context.lookup(cast.type), (Variable, Field, Constant))
+    return (rest.operator, rest.operand) if is_value else None
+
+
+def _with_casts(context: Context, chain: _Chain) -> _Chain:
+    mended: _Chain = []
+    for operator, operand in chain:
+        if mended and operator in _UNARY_OR_BINARY and _is_type(context, type := mended[-1][1]):
+            unary = tree.Unary(*_extent(context, operand, operand), operator, operand)
+            mended[-1] = mended[-1][0], tree.Cast(*_extent(context, type, operand), type, unary)
+        else:
+            mended.append((operator, operand))
+    return mended
+
+
+def _is_type(context: Context, node: tree.Node) -> bool:
+    if not isinstance(node, tree.Name):
+        return False
+    entity = context.lookup(node) or (None if node.scope else library_type(node.name))
+    return isinstance(entity, Type) and entity is not UNKNOWN
+
+
+def _regrouped(context: Context, chain: _Chain) -> tree.Node:
+    """Split at the last of the operators that bind least."""
+    if len(chain) == 1:
+        return chain[0][1]
+    split = min(range(len(chain) - 1, 0, -1), key=lambda position: PRECEDENCE.get(chain[position][0], -1))
+    left, right = _regrouped(context, chain[:split]), _regrouped(context, chain[split:])
+    return tree.Binary(*_extent(context, left, right), chain[split][0], left, right)
+
+
+def _extent(context: Context, first: tree.Node, last: tree.Node) -> tuple[int, int]:
+    """From one node to another, with the parentheses that open or close between them."""
+    text, start, end = context.item.parsed.expansion.text, first.start, last.end
+    for _ in range(text.count(")", first.end, last.start)):
+        start = max(text.rfind("(", 0, start), 0)
+    for _ in range(text.count("(", start, end) - text.count(")", start, end)):
+        end = text.find(")", end) + 1 or end
+    return start, end
