@@ -110,9 +110,8 @@ def _may_have_no_spare(program: Program, overrun: Overrun) -> bool:
 
 @for_each(device_programs)
 def _overruns(program: Program, device: DeviceProgram) -> Iterator[Overrun]:
-    accesses = [*{(each.place, each.guards): each for each in reversed(global_accesses(device))}.values()][
-        ::-1
-    ]
+    distinct = {(access.place, access.guards): access for access in reversed(_before_hidden_return(device))}
+    accesses = [*reversed(distinct.values())]
     if accesses and device.launches and _may_stop_spare_threads(device):
         return
     for scene in device.scenes if device.launches and accesses else ():
@@ -122,6 +121,20 @@ def _overruns(program: Program, device: DeviceProgram) -> Iterator[Overrun]:
                 guards = {first.guard, *_inclusive_guards(scene, first.access)} if first.guard else set()
                 yield first._replace(comparisons=_comparisons(device, guards))
                 break
+
+
+def _before_hidden_return(device: DeviceProgram) -> list[Access]:
+    """The accesses that no unseen macro can keep a thread from. One in a callee leaves only the callee."""
+    hidden = [
+        (index, event.via) for index, event in enumerate(device.events) if is_action(event, "may return")
+    ]
+    doubtful = {
+        event
+        for index, via in hidden
+        for event in device.events[index:]
+        if not via or event.via[-len(via) :] == via
+    }
+    return [access for access in global_accesses(device) if access not in doubtful]
 
 
 def _may_stop_spare_threads(device: DeviceProgram) -> bool:
@@ -197,7 +210,7 @@ def _overrun(scene: Scene, access: Access) -> Overrun | None:
     sources = dependence.of(offset)
     if offset is None or sources & {DATA, UNKNOWN} or dependence.of_place(access.place._replace(steps=())):
         return None
-    if any(
+    if _is_given_null(scene, access) or any(
         dependence.of(each) & {DATA, UNKNOWN} or (scene.is_open(each) and dependence.of(each) - {"input"})
         for each in access.guards
     ):
@@ -213,6 +226,12 @@ def _overrun(scene: Scene, access: Access) -> Overrun | None:
             except UnsureError:
                 continue
     return None
+
+
+def _is_given_null(scene: Scene, access: Access) -> bool:
+    """The launch goes without this optional buffer."""
+    pointer = access.place.root.parent
+    return bool(pointer and scene.binding and scene.binding.symbol(pointer).constant == 0)
 
 
 def _may_be_off_by_one(guard: Size) -> bool:

@@ -8,7 +8,13 @@ from typing import NamedTuple
 from cuda_ls.model.effects import Call, Launch, Step, Summary
 from cuda_ls.model.passes.memo import for_each, functions
 from cuda_ls.model.passes.other_files import scope_of
-from cuda_ls.model.passes.statuses import checks_last_error, clears_last_error, steps_leading_to, steps_of
+from cuda_ls.model.passes.statuses import (
+    checks_last_error,
+    clears_last_error,
+    is_read,
+    steps_leading_to,
+    steps_of,
+)
 from cuda_ls.model.program import Program
 from cuda_ls.sema.entities import Function
 from cuda_ls.syntax import tree
@@ -124,6 +130,14 @@ def _callers_in(table: CallTable, function: Callee) -> set[Callee] | None:
 def _steps_before_a_check(summary: Summary) -> set[Step]:
     """Those from which some path reads the last error before anything clears it."""
     checks = [
-        step for step in steps_of(summary) if isinstance(step, Call) and checks_last_error(summary, step)
+        step
+        for step in steps_of(summary)
+        if isinstance(step, Call)
+        and (checks_last_error(summary, step) or _is_checked_cub_call(summary, step))
     ]
     return steps_leading_to(summary, checks, partial(clears_last_error, summary))
+
+
+def _is_checked_cub_call(summary: Summary, call: Call) -> bool:
+    """CUB's device-wide algorithms return the last error as their own."""
+    return bool(call.api and call.api.name.startswith("cub::Device")) and is_read(summary, call)

@@ -162,7 +162,9 @@ def _late_uses(
         if any(not _only_checks(call) for call in passed):
             continue
         is_same_macro = loop is None and event.site.span == release.site.span and event.via == release.via
-        if event in seen or is_same_macro or (loop and not _is_the_same_each_round(events, root, loop)):
+        if event in seen or is_same_macro:
+            continue
+        if loop and not _is_the_same_each_round(events, release, root, loop):
             continue
         conditions = release.region.conditions_beyond(event.region if loop is None else loop)
         if not any(each.site is None or not _tests_pointer(each, release) for each in conditions) and not (
@@ -244,7 +246,10 @@ def _tests_pointer(branch: Region, release: Action) -> bool:
     return words == {release.operands[0].site.expanded}
 
 
-def _is_the_same_each_round(events: list[Event], root: Symbol, loop: Region) -> bool:
+def _is_the_same_each_round(events: list[Event], release: Action, root: Symbol, loop: Region) -> bool:
+    # What was left out of a call stands where the call does, though it may belong in the callee's loop.
+    if any(is_action(event, "skipped") and event.site in release.via for event in events):
+        return False
     is_renewed = any(
         loop.holds(each.region)
         and (

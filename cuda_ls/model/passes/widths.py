@@ -20,6 +20,8 @@ from cuda_ls.sema.types import Type
 
 _LIMITS = {"threadIdx": 1023, "blockDim": 1024}
 _LARGE = 2**40
+_LONGEST_EXTENT = 2**31 - 1
+"""Of a CUDA array or of pitched memory: the largest pitch."""
 _HASH_FACTOR = 2**24
 """An odd number this large mixes bits, and is meant to wrap."""
 
@@ -57,23 +59,12 @@ def _widened(device: DeviceProgram, event: Action) -> Overflow | None:
     )
     if has_unseen_constant or _may_be_bounded(device, event, product):
         return None
+    launches = _launches(device)
     if all(map(is_builtin, symbols(product.size))):
-        # A grid is that large only if one thread does each element of a 64-bit count.
-        grids = [extents(launch, 0)[0] for launch in device.launches]
-        counts = [each.type for each in device.summary.locals if each.is_parameter]
-        counts = (
-            [symbol.type or UNKNOWN_TYPE for each in grids for symbol in symbols(each)] if grids else counts
-        )
-        strides = any(
-            "gridDim" in each.parsed.expansion.text
-            for each in (device.summary.function.item, product.site.item)
-        )
-        is_wide = any(each.is_integer and each.size == 8 for each in counts)
         if "threadIdx.y" in device.sources or _has_narrow_bound(device, event.operands[0].value.size):
             return None
-        if not (is_wide and (grids or not strides)) and not any(each and each.constant for each in grids):
-            return None
-    if not _can_reach(device, product.size, product.is_signed):
+        launches = [launch for launch in launches if _may_have_huge_grid(device, launch, product)]
+    if not _can_reach(device, launches, product.size, product.is_signed):
         return None
     is_plain_index = any(
         local.initial == event.operands[0].value.size == grid_index("x")
@@ -83,6 +74,26 @@ def _widened(device: DeviceProgram, event: Action) -> Overflow | None:
         for local in device.summary.locals
     )
     return Overflow(event, product, is_plain_index=is_plain_index)
+
+
+def _launches(device: DeviceProgram) -> list[Launch | None]:
+    return [*device.launches] or [None]
+
+
+def _may_have_huge_grid(device: DeviceProgram, launch: Launch | None, product: Product) -> bool:
+    """Only if a number says so, or one thread does each element of a 64-bit count."""
+    if launch:
+        grid = extents(launch, 0)[0]
+        if grid and grid.constant:
+            return True
+        counts = [symbol.type or UNKNOWN_TYPE for symbol in symbols(grid)]
+    elif any(
+        "gridDim" in item.parsed.expansion.text for item in (device.summary.function.item, product.site.item)
+    ):
+        return False
+    else:
+        counts = [local.type for local in device.summary.locals if local.is_parameter]
+    return any(count.is_integer and count.size == 8 for count in counts)
 
 
 def _has_narrow_bound(device: DeviceProgram, index: Size | None) -> bool:
@@ -108,8 +119,7 @@ def _may_be_bounded(device: DeviceProgram, event: Action, product: Product) -> b
     )
 
 
-def _can_reach(device: DeviceProgram, size: Size, is_signed: bool) -> bool:
-    launches: list[Launch | None] = [*device.launches] or [None]
+def _can_reach(device: DeviceProgram, launches: list[Launch | None], size: Size, is_signed: bool) -> bool:
     return any(_Bounds(device, launch).of(size) >= (2**31 if is_signed else 2**32) for launch in launches)
 
 
@@ -121,7 +131,7 @@ def _compared(device: DeviceProgram, event: Action) -> Overflow | None:
         return None
     is_signed = narrow.type.kind == "signed"
     if not all(_is_argument(device, each) for each in symbols(wide.size)) or not _can_reach(
-        device, wide.size, is_signed
+        device, _launches(device), wide.size, is_signed
     ):
         return None
     atom = narrow.size.atom
@@ -142,7 +152,9 @@ def _compared(device: DeviceProgram, event: Action) -> Overflow | None:
         return None
     is_one_axis = "threadIdx.y" in device.sources  # Of an image or a volume, and so short.
     return (
-        Overflow(event, product) if not is_one_axis and _can_reach(device, product.size, is_signed) else None
+        Overflow(event, product)
+        if not is_one_axis and _can_reach(device, _launches(device), product.size, is_signed)
+        else None
     )
 
 
@@ -214,6 +226,8 @@ class _Bounds:
             )
         if type(atom) is not Symbol:
             return (atom.type.size if type(atom) is SizeOf else None) or 4
+        if atom.parent and atom.parent.type and atom.parent.type.name == "cudaExtent":
+            return _LONGEST_EXTENT
         if not is_builtin(atom):
             return _LARGE if atom.type and atom.type.size == 8 and atom.type.is_integer else 2**31 - 1
         position, is_block = "xyz".index(str(atom.step)), atom.name in _LIMITS

@@ -10,7 +10,7 @@ from cuda_ls.model.sizes import ONE, ZERO, Narrowing, Symbol, is_builtin, operat
 from cuda_ls.model.values import DoubleOperation, Value, unknown_value
 from cuda_ls.model.walk.conversions import note_widening, ratio_of, scaled
 from cuda_ls.model.walk.core import Walk
-from cuda_ls.model.walk.extrema import note_divisor, of_comparison
+from cuda_ls.model.walk.extrema import note_nonzero, of_comparison
 from cuda_ls.model.wrapping import as_operand
 from cuda_ls.sema.arithmetic import COMPARISONS, result_type, to_float
 from cuda_ls.sema.types import BOOL, DOUBLE, FLOAT, UNKNOWN, Kind, Type
@@ -129,7 +129,7 @@ def _real(walk: Walk, name: str, left: Operand, right: Operand, site: Site) -> V
     if type is UNKNOWN:
         return unknown_value(BOOL if name in COMPARISONS else UNKNOWN)
     if name == "/":
-        note_divisor(walk, right.value)
+        note_nonzero(walk, right.value)
     a, b = left.value.real, right.value.real
     result = unknown_value(BOOL) if name in COMPARISONS else Value(type)
     if a is not None and b is not None and name in _REAL_OPERATORS and (b or name != "/"):

@@ -13,7 +13,7 @@ from cuda_ls.model.stored import StoredVariable
 from cuda_ls.model.values import Value, unknown_value
 from cuda_ls.model.walk.accesses import hand_over
 from cuda_ls.model.walk.core import NOTHING, Closure, Walk, walks
-from cuda_ls.model.walk.extrema import of_call
+from cuda_ls.model.walk.extrema import note_math_call, of_call
 from cuda_ls.model.walk.functions import walk_lambda
 from cuda_ls.model.walk.invocation import call_instance, call_member, cast, construct
 from cuda_ls.model.walk.launches import launch_by_call, walk_launch
@@ -94,6 +94,7 @@ def _call_named(walk: Walk, entity: Entity | None, name: tree.Name, node: tree.C
     for argument in arguments:
         walk.summary.read |= argument.value.statuses
     note_library_name(walk, name)
+    note_math_call(walk, call)
     if walk.on_device:
         if known := call_intrinsic(walk, call, given):
             return known

@@ -209,14 +209,31 @@ def _assign(walk: Walk, node: tree.Assign) -> Value:
 
 def _note_write(walk: Walk, access: Access, node: tree.Assign, source: Operand, first_event: int) -> None:
     """`x = x + y` is an update too. Setting bits that are the same for everyone is not."""
-    is_read = any(
-        type(each) is Access and each is not access and each.mode == "read" and each.place == access.place
-        for each in walk.summary.events[first_event:]
-    )
-    is_update = is_read or (
-        node.operator and not (node.operator in "|&" and source.value.constant is not None)
-    )
+    reads = [
+        event.site
+        for event in walk.summary.events[first_event:]
+        if type(event) is Access
+        and event is not access
+        and event.mode == "read"
+        and event.place == access.place
+    ]
+    if node.operator:
+        is_update = bool(reads) or node.operator not in ("|", "&") or source.value.constant is None
+    else:
+        is_update = bool(reads) and not _masks_with_constant(walk, node.value, reads)
     access.mode, access.statement = "update" if is_update else "write", walk.site(node)
+
+
+def _masks_with_constant(walk: Walk, node: tree.Node, reads: list[Site]) -> bool:
+    """`flags | 1`, where `flags` is the one read."""
+    return (
+        isinstance(node, tree.Binary)
+        and node.operator in ("|", "&")
+        and any(
+            reads == [walk.site(old)] and walk.unevaluated(mask).constant is not None
+            for old, mask in ((node.left, node.right), (node.right, node.left))
+        )
+    )
 
 
 def note_stored(walk: Walk, value: Value, target: Operand) -> None:

@@ -12,6 +12,7 @@ from cuda_ls.syntax.items import Site
 
 _MAXIMA = frozenset({"max", "fmax", "fmaxf"})
 _MAGNITUDES = re.compile(r"(?:__)?(?:f?abs|r?sqrt|exp|exp2|hypot|norm3d)f?")
+_HAS_POLE_AT_ZERO = re.compile(r"(?:__)?(?:log(?:2|10|b)?|ilogb|rsqrt|rcbrt)f?|__(?:frsqrt|[fd]rcp)_r[nzud]")
 _NAMES_A_MAXIMUM = re.compile(r"(?:Max|max)(?:imum)?(?![a-z])")
 _NAMES_A_MAGNITUDE = re.compile(r"(?i)abs|norm")
 
@@ -77,10 +78,15 @@ def note_assignment(walk: Walk, target: Operand, value: Value) -> None:
             walk.summary.seeds.append(Seed(start.site, start.type_name, target.site))
 
 
-def note_divisor(walk: Walk, divisor: Value) -> None:
-    """A maximum that is divided by starts above zero on purpose."""
-    if divisor.place and (start := walk.tiny_starts.get(_variable(divisor.place))):
-        walk.magnitudes.add(_variable(divisor.place))
+def note_math_call(walk: Walk, call: Call) -> None:
+    if call.arguments and _HAS_POLE_AT_ZERO.fullmatch(call.name):
+        note_nonzero(walk, call.arguments[0].value)
+
+
+def note_nonzero(walk: Walk, value: Value) -> None:
+    """A maximum that is used where zero would give an infinity starts above zero on purpose."""
+    if value.place and (start := walk.tiny_starts.get(_variable(value.place))):
+        walk.magnitudes.add(_variable(value.place))
         walk.summary.seeds = [seed for seed in walk.summary.seeds if seed.site != start.site]
 
 

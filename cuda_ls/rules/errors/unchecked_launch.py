@@ -18,8 +18,9 @@ Good:
     }
 
 Not reported: a launch that is checked later in its function, or after every call of that function (the
-project's other files are searched for callers); and one that is followed by a check-like macro that we cannot
-see, or that `check-macros` names.
+project's other files are searched for callers); one that a checked call of a CUB device-wide algorithm
+follows, since that returns the last error; and one that is followed by a check-like macro that we cannot see,
+or that `check-macros` names.
 
 Fix: adds the check after the launch, with braces where the launch is a body without them. In a PyTorch
 extension it is `C10_CUDA_KERNEL_LAUNCH_CHECK()`. It is safe on the terms of `unchecked-call`. It is also

@@ -23,9 +23,10 @@ Good:
     }
 
 Not reported: a buffer that is padded to the grid, a count that is a multiple of the block, an index that is
-clamped or wraps, and a kernel whose launch we do not see. Where we do not see the allocation, neither are
-rows with a pitch of their own, and `i <= n` under a grid that is sized for more than `n` or in a kernel that
-counts from 1. Only a kernel's first such access is reported.
+clamped or wraps, a buffer that the launch passes as null, an access after a macro that we cannot see (it may
+return), and a kernel whose launch we do not see. Where we do not see the allocation, neither are rows with a
+pitch of their own, and `i <= n` under a grid that is sized for more than `n` or in a kernel that counts from
+1. Only a kernel's first such access is reported.
 
 Fix: corrects the comparison. Where there is no guard, it returns early, unless a barrier would then be
 missed. Both are unsafe, because it may be the buffer that is too small.

@@ -16,7 +16,8 @@ Good:
     }
 
 Not reported: a product that the launches keep small, as with a count that is itself an `int`; the widening in
-a subscript or a pointer offset; a template's index type; a hash; and a loop along one axis of a tensor.
+a subscript or a pointer offset; a template's index type; a hash; and a loop along one axis of a tensor or of
+a `cudaExtent`.
 
 Fix: widens the first factor. Safe where the thread's index in the grid starts a 64-bit variable. Otherwise it
 is unsafe, because a hash or a range test may rely on the wrapping. Where a 32-bit variable is compared with a

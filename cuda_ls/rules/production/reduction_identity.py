@@ -17,7 +17,7 @@ Good:
     }
 
 Not reported: a clamp such as `fmaxf(norm, FLT_MIN)`, a maximum of absolute values, squares or exponentials,
-and one that the function divides by.
+and one that the function divides by, or gives to a logarithm or to `rsqrtf`.
 
 Fix: starts at `-FLT_MAX`, `-DBL_MAX` or `lowest()`. Unsafe, because a floor above zero may be meant.
 """
