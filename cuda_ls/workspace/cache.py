@@ -8,7 +8,9 @@ import sys
 import time
 import zlib
 from contextlib import suppress
+from glob import glob
 from hashlib import sha256
+from importlib.util import find_spec
 from typing import Any
 
 import cuda_ls
@@ -30,7 +32,7 @@ _MARKERS = {
 }
 _PRUNED = "pruned"
 _ENTRY = re.compile(r"[0-9a-f]{64}(?:\.[0-9a-f]+)?")
-_LIBRARIES = ("tree-sitter", "tree-sitter-cuda", "pathspec")
+_LIBRARIES = ("tree_sitter", "tree_sitter_cuda", "pathspec")
 
 
 def cache_folder(chosen: str | None) -> str:
@@ -145,11 +147,16 @@ def _installed_code() -> dict[str, Saved]:
     return stamps
 
 
+def _release(library: str) -> list[str]:
+    """Its `.dist-info` folder. Importing `importlib.metadata` would slow a small check by a tenth."""
+    spec = find_spec(library)
+    site = os.path.dirname(os.path.dirname(spec.origin)) if spec and spec.origin else None
+    return sorted(glob(f"{library}-*.dist-info", root_dir=site)) if site else []
+
+
 def _version(paths: list[str]) -> str:
     """Of the code itself, since an editable install changes while its version number stays."""
-    from importlib.metadata import version
-
-    digest = sha256(repr([sys.version, sys.platform, *map(version, _LIBRARIES)]).encode())
+    digest = sha256(repr([sys.version, sys.platform, *map(_release, _LIBRARIES)]).encode())
     for path in paths:
         with open(path, "rb") as file:
             digest.update(os.fsencode(path.removeprefix(cuda_ls.__path__[0])) + sha256(file.read()).digest())

@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import sys
 import time
+from importlib.metadata import version
 from pathlib import Path
 
 import pytest
@@ -123,6 +124,11 @@ def test_another_version_of_the_code_does_not_share_results(tmp_path, monkeypatc
     (tmp_path / "rule.py").write_text("LIMIT = 22")
     old.put(("late",), 1)
     assert caching.open_cache().get(("early",)) is None and old.get(("late",)) is None
+
+
+def test_the_libraries_versions_are_part_of_the_key():
+    for library in caching._LIBRARIES:
+        assert caching._release(library) == [f"{library}-{version(library)}.dist-info"]
 
 
 def test_a_crash_is_not_cached(run, monkeypatch):

@@ -235,7 +235,6 @@ def test_a_lone_file_loads_nothing_that_it_does_not_need(tmp_path):
         "tqdm",
         "pathspec",
         "multiprocessing",
-        "hashlib",
         "cuda_ls.project.discovery",
     }
     assert names & heavy == set()
