@@ -35,8 +35,13 @@ _UNSEEN_ATTRIBUTES = [
     re.compile(r"\b(__[a-z]\w*__)\s+(?=\w+[\s*&]+[\w)>])"),
     re.compile(rf"\b(?:struct|class)\s+({MACRO_NAME}(?:\s*{ARGUMENTS})?)\s+\w+\s*[{{:]"),
 ]
+_BRACED = r"(?:[^;{}]|\{[^;{}]*\})*+\}"
+_MORE_PARAMETERS = rf"(?:[^;(){{}}]|{ARGUMENTS}|\{{{_BRACED})*+"
 _RARE_GAPS = [
-    re.compile(r"[\w>&]\s*(=\s*\{\s*\})\s*[,)]"),
+    # A default argument in braces.
+    re.compile(rf"[\w>&]\s*(=\s*\{{(?:\s*\}}(?=\s*,)|{_BRACED}(?=\s*(?:,{_MORE_PARAMETERS})?\))))"),
+    # The class in a cast to a pointer to a member function.
+    re.compile(r"\(\s*((?:::\s*)?(?:\w+(?:<[^;(){}]*>)?\s*::\s*)+)\*\s*\)"),
     re.compile(r"(?:^|;)\s*((?:extern\s+)?template\s+(?:class|struct)\b[^;{]*);"),
     re.compile(r"[*>]\s*(=\s*(?:nullptr|0|true))\s*[>,]"),
     re.compile(r'"[^"]*+"(?:\s*+((?:\w++\s*+(?:\([^()]*+\))?\s*+)++)(?="))?'),
@@ -64,6 +69,15 @@ _MACRO_RETURN_TYPE = re.compile(
 _MACRO_STATEMENT = re.compile(
     r"(?:[;{}):]|\belse|\bdo)\s*+(\w*?[A-Z]{2}[A-Z\d]*_[A-Z\d_]++|_*[A-Z][A-Z\d_]++)\b"
 )
+_DIRECT_INITIALISER = re.compile(
+    rf"([;{{}}]\s*+(?:[\w:]++\s++){{0,3}}(?:const|{_SPECIFIERS})\s*+[&*]++\s*+\w++\s*+)({ARGUMENTS})(?=\s*;)"
+)
+_TRY = re.compile(r"\btry\s*+(?=\{)")
+_UNSEEN_HANDLER = re.compile(rf"\s*+{MACRO_NAME}\b")
+_ASM_OPERAND = re.compile(rf'"[=+]?\w"\s*{ARGUMENTS}(?=\s+"[=+]?\w"\s*\()')
+_MSVC_ASM = re.compile(r"\b__?asm\s++(?:\{[^{}]*+\}|(?!_*volatile)[a-zA-Z][^\n;(){}]*+)")
+_MACRO_CALL_IN_LIST = re.compile(rf"[(,]\s*+{MACRO_NAME}\s*(?=\()")
+_MACRO_CALL_FOLLOWS = re.compile(rf"\s+{MACRO_NAME}\s*(?=\()")
 _STATEMENT_FOLLOWS = re.compile(r"\s+[\w}]")
 _BLOCK_FOLLOWS = re.compile(r"\s+\{[^{};]*+;")
 _LINE_FOLLOWS = re.compile(r"[ \t]*\n\s*[\w}]")
@@ -74,7 +88,7 @@ _HOLLOW_BODY = re.compile(
 
 
 def mask_guesses(masked: Masked) -> Masked:
-    text, marks = _end_macro_statements(masked.text), list(masked.marks)
+    text, marks = _rewrite_bodies(masked.text), list(masked.marks)
     text = _MACRO_RETURN_TYPE.sub(lambda head: head[1] + UNKNOWN_TEXT * len(head[2]), text)
     text = _DECLTYPE_CAST.sub(lambda type: UNKNOWN_TEXT * len(type[0]), text)
     text = _SIZED_CAST.sub(lambda name: _PRIMITIVE_OF_LENGTH[len(name[0])], text)
@@ -87,18 +101,54 @@ def mask_guesses(masked: Masked) -> Masked:
     return Masked(_HOLLOW_BODY.sub(r"\1;\2 ", text), sorted(marks))
 
 
-def _end_macro_statements(text: str) -> str:
-    """In a function, gives a `;` to each macro that is a statement without one, such as `CHECK(x)`."""
+def _rewrite_bodies(text: str) -> str:
     pieces, done = [], 0
     while body := BODY.search(text, done):
         start = body.end() - 1
         end = closing_brace(text, start)
-        pieces += [text[done:start], _ended_within(text[start:end])]
+        code = _separate_macro_calls(_without_unseen_handlers(text[start:end]))
+        code = _DIRECT_INITIALISER.sub(lambda found: f"{found[1]}{{{found[2][1:-1]}}}", code)
+        code = _MSVC_ASM.sub(lambda found: re.sub(r"[^\n]", " ", found[0]).replace(" ", ";", 1), code)
+        pieces += [text[done:start], _end_macro_statements(_separate_asm_operands(code))]
         done = end
     return "".join(pieces) + text[done:]
 
 
-def _ended_within(text: str) -> str:
+def _with_commas(text: str, offsets: list[int]) -> str:
+    characters = list(text)
+    for offset in offsets:
+        characters[offset] = ","
+    return "".join(characters)
+
+
+def _separate_asm_operands(text: str) -> str:
+    """nvcc takes them without a comma."""
+    return _with_commas(text, [operand.end() for operand in _ASM_OPERAND.finditer(text)])
+
+
+def _separate_macro_calls(text: str) -> str:
+    """Several in one argument, such as the cases of `AT_DISPATCH_SWITCH`, become an argument each."""
+    gaps = []
+    for first in _MACRO_CALL_IN_LIST.finditer(text):
+        end = closing_parenthesis(text, first.end())
+        while end and (following := _MACRO_CALL_FOLLOWS.match(text, end)):
+            gaps.append(end)
+            end = closing_parenthesis(text, following.end())
+    return _with_commas(text, gaps)
+
+
+def _without_unseen_handlers(text: str) -> str:
+    """Where a macro stands for the `catch`, the `try` goes too."""
+    keywords = [
+        keyword.span()
+        for keyword in _TRY.finditer(text)
+        if _UNSEEN_HANDLER.match(text, closing_brace(text, keyword.end()))
+    ]
+    return blanked(text, keywords)
+
+
+def _end_macro_statements(text: str) -> str:
+    """Gives a `;` to each macro that is a statement without one, such as `CHECK(x)`."""
     characters = list(text)
     end = 0
     while name := _MACRO_STATEMENT.search(text, end):

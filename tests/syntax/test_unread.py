@@ -78,6 +78,12 @@ def test_a_body_is_checked_wherever_it_stands(tmp_path, text):
     "all = decltype(all)(g(n), 0);",
     "EXPECT_ANY_THROW(g(n, {1}););",
     "LIB_COMPARE(n, >=, 1); LIB_FIELD(float *, data);",
+    "try { g(n); }\n    LIB_CATCH_ALL;",
+    'binding.def("set", (void (lib::Key::*)(lib::Stride, int)) & lib::Key::set);',
+    "auto const &keys(found.first); int &count(found.second); float *first(g(1));",
+    "LIB_SWITCH(n, LIB_CASE(1, [&] { g(n); }) LIB_CASE(2, [&] { g(n); })\n LIB_CASE(3, g));",
+    'asm("add.s32 %0, %1, %2;" : "=r"(n) : "r"(n) "r"(g(n)));',
+    "if (n)\n        _asm int 3\n    __asm { mov eax, n\n nop }",
 ])  # fmt: skip
 def test_a_valid_statement_that_the_grammar_rejects_is_no_error(tmp_path, statement):
     assert check(tmp_path, f"void f(int n) {{\n    {statement}\n    n++;\n    BODY\n}}") == (
@@ -155,3 +161,19 @@ cudaError_t f() { start(); return cudaGetLastError(); }"""
 def test_a_line_that_was_taken_out_is_named_even_within_another_statement(tmp_path):
     errors = check(tmp_path, "void f(int n) {\n    if (n)\n        n = 1 +;\n    while (n) n--;\n}")[1]
     assert [error[:6] for error in errors] == ["4: `f`"]
+
+
+@pytest.mark.parametrize(
+    "parameters", ["Shape s = {1}", "Shape const &s = {{1, 2}, 3}, B b = B(), C c = {2}"]
+)
+def test_a_default_argument_may_have_braces(tmp_path, parameters):
+    text = f"struct Map {{\n    Map(int n, {parameters}) : n(n) {{ BODY }}\n    int n;\n}};"
+    assert check(tmp_path, text) == (["free-mismatch"], [])
+
+
+def test_the_cases_of_a_dispatch_macro_are_checked(tmp_path):
+    cases = "AT_DISPATCH_CASE(at::kFloat, [&] {}) AT_DISPATCH_CASE(at::kHalf, [&] { BODY })"
+    assert check(tmp_path, f'void f(T x) {{ AT_DISPATCH_SWITCH(x, "f", {cases}); }}') == (
+        ["free-mismatch"],
+        [],
+    )
