@@ -41,6 +41,15 @@ MAY_BE_PREDEFINED = "|".join(
 )
 """A pattern for macros that depend on the compiler's version, its options or its own headers."""
 
+QUALIFIERS = "__(?:global|device|host|shared|constant|managed)__"
+"""A pattern. They are macros of the header that a CUDA compiler puts before every source."""
+
+_SOURCE_TOOLS = (
+    r"__(?:INTELLISENSE|JETBRAINS_IDE|CLION_IDE|RESHARPER|CDT_PARSER|CPPCHECK|COVERITY|clang_analyzer)__"
+    r"|Q_CREATOR_RUN|Q_MOC_RUN|_*DOXYGEN\w*"
+)
+"""What editors, analysers and documentation tools define for their own parsers."""
+
 _OTHER_BACKEND = r"(?!\w*(?:NO|WITHOUT|DISABLE)_)(?:\w*_|USE|WITH)?(?:HIP(?:CC)?|ROCM|MUSA(?:CC)?)(?:_\w*)?"
 _OTHER_BACKENDS_NAME = re.compile(
     r"(?:__)?(?:hip|musa)(?:[A-Z_]|blas|rand|fft|sparse|solver|cub)\w*|HIP[A-Z]+_\w+"
@@ -100,11 +109,12 @@ def compiler_macros(toolkit: Toolkit | None, as_cuda: bool, by_clang: bool = Fal
 
 
 def never_assumed_macros(by_clang: bool) -> str:
-    """A pattern for what only the compiler defines, and for the switches of other vendors' backends.
+    """A pattern for what only the compiler or an editor defines, and for the switches of other backends.
 
     It is the CUDA build that is checked, so what we cannot see is not taken to define these.
     """
-    return f"__CUDA_ARCH__|__CUDACC_RTC__|{'__NVCC__' if by_clang else '__CUDA__'}|{_OTHER_BACKEND}"
+    other_compiler = "__NVCC__" if by_clang else "__CUDA__"
+    return f"__CUDA_ARCH__|__CUDACC_RTC__|{other_compiler}|{_SOURCE_TOOLS}|{_OTHER_BACKEND}"
 
 
 def is_of_other_backend(body: str) -> bool:

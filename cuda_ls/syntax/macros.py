@@ -46,6 +46,10 @@ def parse_definition(text: str) -> tuple[Macro, int] | None:
     return Macro(head[1], tuple(names), text[head.end() :], variadic), head.end()
 
 
+def _device_first(qualifiers: str) -> tuple[bool, bool, str]:
+    return "__global__" in qualifiers, "__device__" in qualifiers, qualifiers
+
+
 class MacroTable:
     """Every definition is kept with the time on a clock that ticks at each change."""
 
@@ -60,6 +64,8 @@ class MacroTable:
         """Patterns for the names that the build, the compiler or a library's header may define."""
         self.never_assumed: re.Pattern[str] | None = None
         """Names that no unseen header or flag defines."""
+        self.built_in: re.Pattern[str] | None = None
+        """Names that count as defined, and are left for the parser to read."""
 
     def definition(self, name: str, clock: int) -> Definition | None:
         history = self.history.get(name)
@@ -83,6 +89,8 @@ class MacroTable:
     def is_defined(self, name: str) -> bool | None:
         if macro := self.current(name):
             return macro.certain or None
+        if name not in self.history and self.built_in and self.built_in.fullmatch(name):
+            return True
         if name in self.history or (self.never_assumed and self.never_assumed.fullmatch(name)):
             return False
         is_possible = not self.complete or any(names.fullmatch(name) for names in self.possible.values())
@@ -105,7 +113,7 @@ class MacroTable:
             bodies = [body, earlier.body if earlier else ""]
             qualifiers = [text for text in bodies if text is not None and _QUALIFIERS.fullmatch(text)]
             are_qualifiers = len(qualifiers) == 2 and any(qualifiers)
-            body = max(qualifiers, key=lambda text: ("__device__" in text, text)) if are_qualifiers else None
+            body = max(qualifiers, key=_device_first) if are_qualifiers else None
         certain = is_fallback or bool(earlier and earlier.certain)
         self._record(macro.name, macro._replace(body=body, certain=certain), body_span)
 

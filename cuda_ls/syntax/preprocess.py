@@ -9,6 +9,7 @@ from typing import Protocol
 from cuda_ls.cuda.headers import includes_driver_header, is_system_header, library_macros, macros_of_header
 from cuda_ls.cuda.predefined import is_of_other_backend
 from cuda_ls.syntax.conditions import evaluate
+from cuda_ls.syntax.emulation import Emulation, find_emulation, replaces_keyword
 from cuda_ls.syntax.expansion import IDENTIFIER
 from cuda_ls.syntax.limits import MAX_DOUBTFUL_READINGS, MAX_INCLUDE_DEPTH, MAX_READINGS
 from cuda_ls.syntax.macros import Macro, MacroTable, parse_definition
@@ -81,6 +82,7 @@ class Preprocessor:
         self.outcomes: list[bool | None] = []
         """Of every condition, in order. Two runs with equal outcomes compile the same text."""
         self.tests_arch = False
+        self._is_cuda = any(macro.name == "__CUDACC__" for macro in predefined)
         self._counts: dict[str, int] = {}
         self._open_files: list[str] = []
         self._once: set[str] = set()
@@ -103,6 +105,7 @@ class Preprocessor:
             if header := self._include(file, forced, uncertain):
                 file.includes.append((forced, header))
         file.clocks[0] = self.macros.clock
+        emulation = find_emulation(scan) if self._is_cuda else Emulation(set(), set())
         groups: list[_Group] = []
         skipping = 0
         for directive in scan.directives:
@@ -113,7 +116,7 @@ class Preprocessor:
                     continue
                 groups.append(_Group(settled=False, within_doubt=bool(groups) and groups[-1].is_doubtful))
                 is_guard = guard and directive is scan.directives[0] and not self.macros.current(guard)
-                self._open(groups[-1], directive, True if is_guard else self._test(directive))
+                self._open(groups[-1], directive, True if is_guard else self._test(directive, emulation))
             elif kind in ("elif", "elifdef", "elifndef", "else", "endif") and groups:
                 if skipping > 1:
                     skipping -= kind == "endif"
@@ -124,10 +127,10 @@ class Preprocessor:
                     _keep_doubtful(file, groups.pop())
                     skipping = 0
                     continue
-                self._open(group, directive, False if group.settled else self._test(directive))
+                self._open(group, directive, False if group.settled else self._test(directive, emulation))
             else:
                 if not skipping:
-                    self._obey(file, directive, groups)
+                    self._obey(file, directive, groups, emulation)
                 continue
             skipping = int(groups[-1].outcome is False)
         for group in groups:  # A half-typed `#if` hides nothing.
@@ -135,7 +138,15 @@ class Preprocessor:
         self._open_files.pop()
         return file
 
-    def _test(self, directive: Directive) -> bool | None:
+    def _test(self, directive: Directive, emulation: Emulation) -> bool | None:
+        outcome = self._condition(directive)
+        if directive.start not in emulation.branches:
+            return outcome
+        if outcome:  # The CUDA build has a switch that we did not see.
+            self.macros.complete = False
+        return False
+
+    def _condition(self, directive: Directive) -> bool | None:
         text = directive.argument
         if directive.kind == "else":
             return True
@@ -160,7 +171,9 @@ class Preprocessor:
         if group.outcome is not True:
             (group.doubtful if group.outcome is None else file.skipped).append((group.start, end))
 
-    def _obey(self, file: Inclusion, directive: Directive, groups: list[_Group]) -> None:
+    def _obey(
+        self, file: Inclusion, directive: Directive, groups: list[_Group], emulation: Emulation
+    ) -> None:
         kind, text = directive.kind, directive.argument
         in_doubt = bool(groups) and groups[-1].is_doubtful
         if kind == "define" and (parsed := parse_definition(text)):
@@ -172,8 +185,12 @@ class Preprocessor:
                 is_fallback = any(
                     group.outcome is None and group.fallback_for == macro.name for group in groups[-_NEAR:]
                 )
-                if not is_of_other_backend(macro.body or ""):
+                if not (is_of_other_backend(macro.body or "") or (self._is_cuda and replaces_keyword(macro))):
                     self.macros.define_maybe(macro, span, is_fallback)
+            elif (
+                directive.start in emulation.aliases
+            ):  # The CUDA build may have a switch that we did not see.
+                self.macros.define(macro._replace(body=None), span)
             else:
                 self.macros.define(macro, span)
         elif kind == "undef":

@@ -71,6 +71,8 @@ def _preprocessor(
     )
     macros = preprocessor.macros
     macros.never_assumed = re.compile(predefined.never_assumed_macros(preamble.by_clang))
+    if as_cuda:
+        macros.built_in = re.compile(predefined.QUALIFIERS)
     macros.allow(predefined.MAY_BE_PREDEFINED)
     macros.allow("|".join(preamble.possible))
     if of_device and not settings.target.archs:

@@ -104,4 +104,14 @@ def choose(
 ) -> list[Instance]:
     """The best candidates: none if no overload fits, several if we cannot tell."""
     types = [typed(argument.value) for argument in arguments]
-    return overloads.choose(walk.sema, functions, given, types, typed(this) if this else None)
+    chosen = overloads.choose(walk.sema, functions, given, types, typed(this) if this else None)
+    if not walk.on_device:
+        return chosen
+    # A host function in a doubtful branch is another build's, such as a stand-in for `atomicAdd`.
+    return [
+        instance
+        for instance in chosen
+        if not instance.function.item.uncertain
+        or instance.function.may_run_on_device
+        or instance.function.is_kernel
+    ]
