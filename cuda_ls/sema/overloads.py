@@ -90,6 +90,12 @@ def _candidate(
 ) -> _Candidate | None:
     is_ill_formed = False
     if function.template:
+        if (
+            len(written) > len(function.template)
+            and not any(parameter.is_pack for parameter in function.template)
+            and UNKNOWN not in written
+        ):
+            return None
         instance, is_ill_formed = _deduce(context, function, written, arguments)
         if _fails_substitution(context, instance):
             return None

@@ -92,3 +92,23 @@ def test_an_allocation_that_was_left_out_of_a_callees_loop(tmp_path):
 def test_cub_reports_a_refused_launch(tmp_path, statements):
     before = "#include <cub/cub.cuh>\n__global__ void k(int *x) {}\nint *x; void *scratch; size_t bytes;"
     verify(tmp_path, "unchecked-launch", body(statements, before))
+
+
+def test_a_template_with_too_few_parameters_is_not_the_one_launched(tmp_path):
+    loop = "for (int i = blockIdx.x * blockDim.x + threadIdx.x; i < n; i += blockDim.x * gridDim.x) x[i] = 0;"
+    code = f"""template <bool A> __global__ void k(char *x, size_t n) {{}}
+    template <bool A, bool B> __global__ void k(char *x, size_t n) {{ {loop} }}
+    void f(char *x, int n) {{ k<true, true><<<64, 256>>>(x, n); }}"""
+    verify(tmp_path, "index-overflow", code)
+
+
+@pytest.mark.parametrize("statements", [
+    "memory[t] = 0; sums[t] += x[i];", "*memory = 0; sums[0] += x[i];", "«memory[t]» += x[i];",
+])  # fmt: skip
+def test_a_write_through_an_object_that_converts_to_a_pointer(tmp_path, statements):
+    before = """struct Shared {
+        __device__ operator float *() { extern __shared__ float all[]; return all; }
+        __device__ operator const float *() const { extern __shared__ float all[]; return all; }
+    };"""
+    case = kernel(f"Shared memory; float *sums = memory; {statements}", before=before)
+    verify(tmp_path, "uninitialized-accumulator", case)

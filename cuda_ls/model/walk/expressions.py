@@ -24,7 +24,15 @@ from cuda_ls.model.walk.arithmetic import binary, note_double, real_result
 from cuda_ls.model.walk.conversions import Braced
 from cuda_ls.model.walk.core import Closure, Walk, walks
 from cuda_ls.model.walk.extrema import note_assignment, of_choice
-from cuda_ls.model.walk.invocation import call_operator, cast, construct, defines_copy, destroy, initialize
+from cuda_ls.model.walk.invocation import (
+    call_member,
+    call_operator,
+    cast,
+    construct,
+    defines_copy,
+    destroy,
+    initialize,
+)
 from cuda_ls.model.walk.memory import (
     address_of,
     dereference,
@@ -37,7 +45,7 @@ from cuda_ls.model.walk.names import value_of_constant
 from cuda_ls.model.walk.state import join_values
 from cuda_ls.model.walk.tensors import SIZES, extent, note_kept
 from cuda_ls.model.walk.transfers import allocate_elements
-from cuda_ls.model.walk.unseen import escape
+from cuda_ls.model.walk.unseen import escape, new_call
 from cuda_ls.sema import types
 from cuda_ls.sema.ambiguities import as_meant
 from cuda_ls.sema.arithmetic import to_float
@@ -141,6 +149,7 @@ def _unary(walk: Walk, node: tree.Unary) -> Value:
     operand = walk.operand(node.operand)
     value = operand.value
     if name == "*":
+        value = _as_pointer(walk, operand, "operator*").value
         address = element_address(walk, value, operand.site, ZERO, walk.site(node))
         return dereference(walk, address, walk.site(node))
     if name == "!":
@@ -285,9 +294,20 @@ def _conditional(walk: Walk, node: tree.Conditional) -> Value:
     return result
 
 
+def _as_pointer(walk: Walk, operand: Operand, operator: str) -> Operand:
+    """An object whose class lacks the operator gets the built-in one, if it converts to a pointer."""
+    record, name = operand.value.type.record, "operator conversion"
+    if record is None or record.scope is None or record.scope.member(operator):
+        return operand
+    converted = call_member(
+        walk, operand.value, name, (), new_call(walk, name, operand.site, [], operand.site)
+    )
+    return Operand(converted, operand.site) if converted and converted.pointer else operand
+
+
 @walks(tree.Index)
 def _index(walk: Walk, node: tree.Index) -> Value:
-    base = walk.operand(node.base)
+    base = _as_pointer(walk, walk.operand(node.base), "operator[]")
     outer, walk.is_in_subscript = walk.is_in_subscript, True
     index = walk.operand(node.index)
     walk.is_in_subscript = outer

@@ -99,7 +99,9 @@ def end_round(walk: Walk, changes: list[Change], exits: list[State]) -> tuple[Co
     return tuple(counters)
 
 
-def rounded_counts(changes: list[Change], loop: Region, exits: list[State]) -> list[tuple[StoredVariable, Size]]:
+def rounded_counts(
+    changes: list[Change], loop: Region, exits: list[State]
+) -> list[tuple[StoredVariable, Size]]:
     """After a loop that rounds a count up, we do not know the count, but we know what it is a multiple of."""
     variables = {change.name: change.variable for change in changes}
     counts = []
