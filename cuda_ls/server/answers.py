@@ -23,8 +23,8 @@ from cuda_ls.ide.tokens import tokens
 from cuda_ls.server.actions import workspace_edit
 from cuda_ls.server.diagnostics import location
 from cuda_ls.server.documents import span_of, uri_of
-from cuda_ls.server.features import EXPLAIN, SHOW_LAUNCHES, TOKEN_MODIFIERS, TOKEN_TYPES
 from cuda_ls.server.shell import Server
+from cuda_ls.server.vocabulary import EXPLAIN, SHOW_LAUNCHES, TOKEN_MODIFIERS, TOKEN_TYPES
 from cuda_ls.text.source import Source, Span, readable
 from cuda_ls.workspace.symbols import Symbol
 

@@ -7,16 +7,14 @@ import sys
 import time
 from collections.abc import Callable
 from contextlib import suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
 
 import cuda_ls
+from cuda_ls.server.shell import Server
 from cuda_ls.workspace.background import LENGTH_BYTES
-
-if TYPE_CHECKING:
-    from cuda_ls.server.shell import Server
 
 _REPORT_EVERY_SECONDS = 0.25
 _WORTH_PROGRESS = 2
@@ -28,7 +26,7 @@ class Background:
 
     def __init__(
         self,
-        server: "Server",
+        server: Server,
         title: str,
         make_job: Callable[[], object],
         keep_only: Callable[[set[str]], None],

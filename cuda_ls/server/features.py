@@ -10,23 +10,9 @@ from pygls.exceptions import JsonRpcContentModified, JsonRpcException
 from cuda_ls.project.settings import is_build_file
 from cuda_ls.server.documents import path_of
 from cuda_ls.server.shell import Server
+from cuda_ls.server.vocabulary import EXPLAIN, SHOW_LAUNCHES, TOKEN_MODIFIERS, TOKEN_TYPES
 from cuda_ls.server.worker import GaveWayError
 from cuda_ls.text.errors import InputError
-
-SHOW_LAUNCHES = "cuda-ls.server.showLaunches"
-EXPLAIN = "cuda-ls.server.explain"
-TOKEN_TYPES = ["function", "method", "variable", "parameter", "property", "comment"]
-TOKEN_MODIFIERS = [
-    "declaration",
-    "defaultLibrary",
-    "kernel",
-    "device",
-    "host",
-    "shared",
-    "constant",
-    "managed",
-    "pinned",
-]
 
 _INDEX_WAIT_SECONDS = 3
 _OF_CUDA = {

@@ -5,11 +5,12 @@ import logging
 import math
 import re
 import time
+import typing
 from collections.abc import Callable, Coroutine, Iterator
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcException
@@ -31,9 +32,6 @@ from cuda_ls.server.worker import GaveWayError, Worker
 from cuda_ls.text.differences import difference
 from cuda_ls.text.source import Source, readable
 from cuda_ls.workspace.listing import is_header
-
-if TYPE_CHECKING:
-    from cuda_ls.server.background import Background
 
 _Result = TypeVar("_Result")
 
@@ -82,9 +80,19 @@ class _View(NamedTuple):
     target: dict[str, object] | None
 
 
+class BackgroundJob(typing.Protocol):
+    """Work on the whole workspace, which is done again once files have changed."""
+
+    is_stale: bool
+
+    def start(self) -> "asyncio.Task[None]": ...
+
+    def stop(self) -> None: ...
+
+
 class Server(LanguageServer):
     protocol: _Protocol
-    indexing: "Background"
+    indexing: BackgroundJob
 
     def __init__(self) -> None:
         super().__init__("cuda-ls", __version__, protocol_cls=_Protocol)
@@ -97,7 +105,7 @@ class Server(LanguageServer):
         self.documents: dict[str, Document] = {}
         """As of the last message. The session's copy lags while the worker is busy."""
         self.has_settings = asyncio.Event()
-        self.backgrounds: list[Background] = []
+        self.backgrounds: list[BackgroundJob] = []
         self._idle: asyncio.TimerHandle | None = None
         self._features_are_stale = False
         self._tasks: set[asyncio.Task[None]] = set()
