@@ -18,7 +18,7 @@ class Emulation(NamedTuple):
     branches: set[int]
     """They replace CUDA's keywords, so they are not meant for a CUDA compiler."""
     aliases: set[int]
-    """Definitions without a qualifier, of macros that have one in a branch that also spells `__global__`."""
+    """Definitions without a qualifier, of macros that have one in another branch."""
 
 
 class _Branch(NamedTuple):
@@ -36,21 +36,24 @@ def find_emulation(scan: Scan) -> Emulation:
     found = Emulation(set(), set())
     if not any(line.kind == "define" and _KEYWORD.search(line.argument) for line in scan.directives):
         return found
+    switched: dict[int, Macro] = {}
     for group in _groups(scan):
-        qualified: set[str] = set()
+        is_by_pass = any("__CUDA_ARCH__" in branch.opening.argument for branch in group)
         for opening, end, macros in group:
             has_kernels = "__global__" in scan.code[opening.end : end]
             if not has_kernels and any(map(replaces_keyword, macros.values())):
                 found.branches.add(opening.start)
-            if any("__global__" in (macro.body or "") for macro in macros.values()):
-                qualified |= {macro.name for macro in macros.values() if _QUALIFIER.search(macro.body or "")}
-        found.aliases.update(
-            start
-            for branch in group
-            for start, macro in branch.macros.items()
-            if macro.name in qualified and not _QUALIFIER.search((macro.body or "").replace("__host__", ""))
-        )
+            if not is_by_pass:
+                switched |= macros
+    for_device = {macro.name for macro in switched.values() if _is_for_device(macro)}
+    found.aliases.update(
+        start for start, macro in switched.items() if macro.name in for_device and not _is_for_device(macro)
+    )
     return found
+
+
+def _is_for_device(macro: Macro) -> bool:
+    return any(name != "__host__" for name in _QUALIFIER.findall(macro.body or ""))
 
 
 def _groups(scan: Scan) -> Iterator[list[_Branch]]:

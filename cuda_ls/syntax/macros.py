@@ -24,6 +24,11 @@ class Macro(NamedTuple):
     """False if it may not be defined at all."""
 
 
+def is_qualifiers(macro: Macro) -> bool:
+    """Or nothing at all."""
+    return macro.parameters is None and macro.body is not None and bool(_QUALIFIERS.fullmatch(macro.body))
+
+
 class Definition(NamedTuple):
     clock: int
     macro: Macro | None

@@ -12,7 +12,7 @@ from cuda_ls.syntax.conditions import evaluate
 from cuda_ls.syntax.emulation import Emulation, find_emulation, replaces_keyword
 from cuda_ls.syntax.expansion import IDENTIFIER
 from cuda_ls.syntax.limits import MAX_DOUBTFUL_READINGS, MAX_INCLUDE_DEPTH, MAX_READINGS
-from cuda_ls.syntax.macros import Macro, MacroTable, parse_definition
+from cuda_ls.syntax.macros import Macro, MacroTable, is_qualifiers, parse_definition
 from cuda_ls.syntax.origins import Range
 from cuda_ls.syntax.scan import Directive, Scan
 from cuda_ls.text.source import Source, Span
@@ -82,6 +82,7 @@ class Preprocessor:
         self.outcomes: list[bool | None] = []
         """Of every condition, in order. Two runs with equal outcomes compile the same text."""
         self.tests_arch = False
+        self.starts_in_header = False
         self._is_cuda = any(macro.name == "__CUDACC__" for macro in predefined)
         self._counts: dict[str, int] = {}
         self._open_files: list[str] = []
@@ -187,9 +188,8 @@ class Preprocessor:
                 )
                 if not (is_of_other_backend(macro.body or "") or (self._is_cuda and replaces_keyword(macro))):
                     self.macros.define_maybe(macro, span, is_fallback)
-            elif (
-                directive.start in emulation.aliases
-            ):  # The CUDA build may have a switch that we did not see.
+            elif directive.start in emulation.aliases or self._is_left_to_includer(file, macro, groups):
+                # The CUDA build may have a definition that we did not see.
                 self.macros.define(macro._replace(body=None), span)
             else:
                 self.macros.define(macro, span)
@@ -204,6 +204,16 @@ class Preprocessor:
         if self.macros.clock != file.clocks[-1]:
             file.offsets.append(directive.end)
             file.clocks.append(self.macros.clock)
+
+    def _is_left_to_includer(self, file: Inclusion, macro: Macro, groups: list[_Group]) -> bool:
+        """A fallback such as `#define DEVICE inline`, in a header that is checked by itself."""
+        return (
+            self.starts_in_header
+            and macro.name != file.guard
+            and any(group.fallback_for == macro.name for group in groups[-1:])
+            and is_qualifiers(macro)
+            and "__" not in (macro.body or "")
+        )
 
     def _include(self, file: Inclusion, directive: Directive, uncertain: bool) -> Inclusion | None:
         text = directive.argument

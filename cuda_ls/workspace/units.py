@@ -77,8 +77,9 @@ def _preprocessor(
     macros.allow("|".join(preamble.possible))
     if of_device and not settings.target.archs:
         macros.allow(predefined.OF_SUFFIXED_ARCHS)
-    if is_header(source.path):  # Its includer may have included cuda.h.
-        macros.allow("CUDA_VERSION")
+    if is_header(source.path):
+        preprocessor.starts_in_header = True
+        macros.allow("CUDA_VERSION")  # Its includer may have included cuda.h.
     return preprocessor
 
 

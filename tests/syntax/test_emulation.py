@@ -68,3 +68,32 @@ def test_an_unseen_switch_leaves_its_other_branches_in_doubt(tmp_path):
 @pytest.mark.parametrize("macro", ["__INTELLISENSE__", "__CDT_PARSER__", "DOXYGEN_SHOULD_SKIP_THIS"])
 def test_text_for_an_editor_is_left_out(tmp_path, macro):
     assert findings(tmp_path, f"{MISSING}#ifdef {macro}\nint f(int x) {{ return x }}\n#endif\n{PLAIN}") == []
+
+
+SQUARE = (
+    "float square(float x) { return x * x; }\n__global__ void k(float *x) { x[threadIdx.x] = square(2); }\n"
+)
+
+
+@pytest.mark.parametrize(("head", "name", "count"), [
+    ("#ifdef USE_CUDA\n#define HD __host__ __device__\n#else\n#define HD\n#endif\nHD", "main.cu", 0),
+    ("#ifdef USE_CUDA\n#define HD __device__\n#endif\n#ifndef HD\n#define HD\n#endif\nHD", "main.cu", 0),
+    ("#ifdef USE_CUDA\n__host__ __device__\n#endif\n", "main.cu", 0),
+    ("#ifdef USE_CUDA\n__host__ __device__\n#endif\nvoid other() {}\n", "main.cu", 1),
+    ("#ifndef HD\n#define HD inline\n#endif\nHD", "main.cuh", 0),
+    ("#ifndef HD\n#define HD inline\n#endif\nHD", "main.cu", 1),
+])  # fmt: skip
+def test_a_qualifier_that_an_unseen_switch_or_includer_may_give(tmp_path, head, name, count):
+    assert len(findings(tmp_path, f"{head} {SQUARE}", name=name)) == count
+
+
+def test_a_plain_function_in_doubt_does_not_make_a_launch_wrong(tmp_path):
+    launch = "int run() { k<<<1, 1>>>(); return cudaGetLastError(); }\n"
+    assert findings(tmp_path, f"{MISSING}#ifdef CPU_ONLY\nvoid k() {{}}\n#endif\n{launch}") == []
+
+
+def test_a_qualifier_for_the_device_pass_is_known_to_be_absent_from_the_host_pass(tmp_path):
+    code = "#ifdef __CUDA_ARCH__\n#define HD __host__ __device__\n#else\n#define HD\n#endif\nHD void f() {}\n"
+    workspace, report = check_text(tmp_path, code)
+    (function,) = workspace.neighbours.program(report.path).host.functions
+    assert not function.may_run_on_device

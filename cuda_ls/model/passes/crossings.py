@@ -18,6 +18,8 @@ _UNSEEN_QUALIFIER = re.compile(
     rf"\b{MACRO_NAME}\s+\w|\b__(?!(?:global|device|host|forceinline|noinline|inline|launch_bounds)__)\w+__\b"
     r"|\bconsteval\b"
 )
+_ONLY_QUALIFIERS = re.compile(r"(?=[^;{}]*__(?:global|device|host)__)[^;{}]*")
+_HEAD_STARTS = re.compile(r"[;{}]")
 _EMITTED_ON_USE = frozenset({"inline", "static", "__forceinline__", "__inline__"})
 
 
@@ -38,6 +40,7 @@ def crossings(program: Program) -> Iterator[tuple[Crossing, Certainty]]:
                     and is_evaluated_in_place(crossing.site)
                     and not _may_be_another(program, summary, crossing)
                     and not _has_unseen_qualifier(crossing)
+                    and not any(map(_has_switched_qualifier, (summary.function, crossing.function)))
                 ):
                     yield crossing, _certainty(program, summary, crossing)
 
@@ -70,6 +73,20 @@ def _has_unseen_qualifier(crossing: Crossing) -> bool:
     text = function.item.parsed.expansion.text
     start = max(text.rfind(end, 0, function.node.start) for end in ";{}") + 1
     return _UNSEEN_QUALIFIER.search(text, start, function.node.name.start) is not None
+
+
+def _has_switched_qualifier(function: Function | None) -> bool:
+    """In its head, under an `#if` that is false only as far as we see the build's switches."""
+    if function is None:
+        return False
+    file, name = function.item.file, function.site.span.start
+    code = file.scan.code
+    return any(
+        end <= name
+        and _ONLY_QUALIFIERS.fullmatch(code, start, end)
+        and not _HEAD_STARTS.search(code, end, name)
+        for start, end in file.skipped
+    )
 
 
 def _may_be_another(program: Program, summary: Summary, crossing: Crossing) -> bool:

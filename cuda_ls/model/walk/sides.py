@@ -74,7 +74,10 @@ def note_call(walk: Walk, function: Function, call: Call) -> None:
 
 def note_launch(walk: Walk, candidates: list[Instance], site: Site) -> None:
     functions = [each.function for each in candidates]
-    is_plain = [not each.is_kernel and UNSEEN_ATTRIBUTE not in each.attributes for each in functions]
+    is_plain = [
+        not (function.is_kernel or UNSEEN_ATTRIBUTE in function.attributes or function.item.uncertain)
+        for function in functions
+    ]
     if functions and all(is_plain) and _side(walk):
         first = functions[0]
         walk.summary.crossings.append(Crossing("plain launch", first.name, site, first.site, first))

@@ -15,8 +15,9 @@ It is a warning where nvcc may never compile the use: in a template that nothing
 function that no kernel calls, and in a `.h` file that is checked by itself.
 
 Not reported: files for the host compiler; `constexpr` functions; calls from `__host__ __device__` functions;
-a function behind a qualifier macro that we cannot see, and the arguments of such a macro; and a name that may
-also stand for an overload on the other side, a member of an unseen class or something in a missing header.
+a function behind a qualifier macro that we cannot see, and the arguments of such a macro; a function whose
+qualifier a switch of the build may turn on; and a name that may also stand for an overload on the other side,
+a member of an unseen class or something in a missing header.
 
 Fix: makes the function `__host__ __device__`. Unsafe, because its body must then suit both.
 """
