@@ -167,7 +167,7 @@ def _conditional(lowering: Lowering, node: Syntax) -> tree.Node:
     return tree.Conditional(node.start_byte, node.end_byte, *parts)
 
 
-@lowers("fold_expression", "parameter_pack_expansion")
+@lowers("fold_expression")
 def _fold(lowering: Lowering, node: Syntax) -> tree.Node:
     """It runs for each element of a pack, which may be empty. Its value is unknown."""
     start, end = node.start_byte, node.end_byte
@@ -239,7 +239,7 @@ def _alignof(lowering: Lowering, node: Syntax) -> tree.Node:
 def _pack_expansion(lowering: Lowering, node: Syntax) -> tree.Node:
     start, end = node.start_byte, node.end_byte
     if lowering.holds_code(start, end):
-        return lowering.damaged(node, is_error=False)
+        return _fold(lowering, node)
     return tree.PackExpansion(start, end, lowering.field(node, "pattern"), lowering.doubt(start, end).names)
 
 
