@@ -19,7 +19,7 @@ class ItemBinder(Binder):
     """Templates are bound with unknown arguments, so what is found holds for every instance."""
 
     def __init__(self, context: Context, is_made_up: bool = False) -> None:
-        """A made-up item is a variant of a real one, whose declarations the scopes hold in place of its own."""
+        """A made-up item is a variant of a real one. The scopes hold the real one's declarations."""
         super().__init__(context)
         self._is_made_up = is_made_up
         self.functions: list[Function] = []
