@@ -1,7 +1,7 @@
 """Work done ahead of the requests that would otherwise wait for it. It only fills caches."""
 
-from cuda_ls.ide.completion import complete
-from cuda_ls.ide.library import Library
+from cuda_ls.ide.completion.completion import complete
+from cuda_ls.ide.index.library import Library
 
 
 def prepare_completion(library: Library, path: str, offset: int) -> None:

@@ -5,8 +5,8 @@ import sys
 from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
+from cuda_ls.analysis.program import Program
 from cuda_ls.lint.finding import Finding, Severity
-from cuda_ls.model.program import Program
 
 Check = Callable[[Program], Iterable[Finding]]
 

@@ -1,7 +1,7 @@
 """What an edit to memory or sizes must satisfy before it is safe."""
 
-from cuda_ls.model.passes.surroundings import has_conditional_text, is_in_template
-from cuda_ls.model.program import Program
+from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.surroundings import has_conditional_text, is_in_template
 from cuda_ls.sema.entities import Field
 from cuda_ls.sema.types import Type
 from cuda_ls.syntax.items import Site

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable
 
+from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.archs import Arch
 from cuda_ls.cuda.target import Target
 from cuda_ls.cuda.toolkits import NEWEST
 from cuda_ls.lint.finding import Related
-from cuda_ls.model.program import Program
 from cuda_ls.text.source import Span
 
 

@@ -4,11 +4,11 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from cuda_ls.analysis.certainty import Certainty
+from cuda_ls.analysis.faults import pointer_name
+from cuda_ls.flow.summary import Event, Launch
+from cuda_ls.flow.values import Buffer
 from cuda_ls.lint.finding import Finding, Related, Severity
-from cuda_ls.model.effects import Event, Launch
-from cuda_ls.model.passes.certainty import Certainty
-from cuda_ls.model.passes.faults import pointer_name
-from cuda_ls.model.values import Buffer
 from cuda_ls.syntax.items import Site
 
 MEMORY = {

@@ -6,20 +6,20 @@ from typing import Any, NamedTuple
 
 from lsprotocol import types as lsp
 
-from cuda_ls.ide import structure
-from cuda_ls.ide.completion import complete
-from cuda_ls.ide.definitions import definitions
-from cuda_ls.ide.hints import hints
-from cuda_ls.ide.hover import hover
-from cuda_ls.ide.lenses import Lens, lenses
-from cuda_ls.ide.library import Library
-from cuda_ls.ide.references import highlights, references
-from cuda_ls.ide.rename import renamable, rename
-from cuda_ls.ide.signatures import signature_help
-from cuda_ls.ide.spelling import Signature, shortened
-from cuda_ls.ide.suggestion import Rank, Suggestion
-from cuda_ls.ide.symbol_search import search_symbols
-from cuda_ls.ide.tokens import tokens
+from cuda_ls.ide.completion.completion import complete
+from cuda_ls.ide.completion.signatures import signature_help
+from cuda_ls.ide.completion.suggestion import Rank, Suggestion
+from cuda_ls.ide.display.hints import hints
+from cuda_ls.ide.display.hover import hover
+from cuda_ls.ide.display.lenses import Lens, lenses
+from cuda_ls.ide.display.spelling import Signature, shortened
+from cuda_ls.ide.display.tokens import tokens
+from cuda_ls.ide.index.library import Library
+from cuda_ls.ide.navigation import structure
+from cuda_ls.ide.navigation.definitions import definitions
+from cuda_ls.ide.navigation.references import highlights, references
+from cuda_ls.ide.navigation.rename import renamable, rename
+from cuda_ls.ide.navigation.symbol_search import search_symbols
 from cuda_ls.server.actions import workspace_edit
 from cuda_ls.server.diagnostics import location
 from cuda_ls.server.documents import span_of, uri_of

@@ -46,7 +46,7 @@ class Compiling:
         inputs = await server.ask(lambda: self._inputs(path))
         if inputs is None:
             return
-        from cuda_ls.ide.compiler import compile_report
+        from cuda_ls.ide.display.compiler import compile_report
 
         main, settings, sources = inputs
         nvcc = find_program("nvcc", [settings.root, *server.session.project.folders])

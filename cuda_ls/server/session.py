@@ -16,8 +16,8 @@ from cuda_ls.workspace.symbol_index import SymbolIndex
 from cuda_ls.workspace.workspace import Report, Workspace
 
 if TYPE_CHECKING:
-    from cuda_ls.ide.compiler import CompileReport
-    from cuda_ls.ide.library import Library
+    from cuda_ls.ide.display.compiler import CompileReport
+    from cuda_ls.ide.index.library import Library
 
 _CLIENT_KEYS = {"path", "interpreter", "enable", "trace"}
 _SERVER_KEYS: dict[str, tuple[object, ...]] = {
@@ -62,7 +62,7 @@ class Session:
     def library(self) -> "Library":
         """Loaded at the first request that needs it, so that it does not delay the first diagnostics."""
         if self._library is None:
-            from cuda_ls.ide.library import Library
+            from cuda_ls.ide.index.library import Library
 
             self._library = Library(self.workspace, self.symbols, self._checkpoint)
         self._library.cuda_only = self.cuda_only

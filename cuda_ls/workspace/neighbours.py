@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
-from cuda_ls.model.passes.launch_checks import Callee, CallTable, call_table
-from cuda_ls.model.program import Program
+from cuda_ls.analysis.errors.launch_checks import Callee, CallTable, call_table
+from cuda_ls.analysis.program import Program
 from cuda_ls.project.settings import Settings
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.structs import struct

@@ -9,7 +9,7 @@ from weakref import WeakKeyDictionary
 from cuda_ls.cuda import predefined
 from cuda_ls.cuda.archs import Arch
 from cuda_ls.cuda.headers import is_system_header
-from cuda_ls.model.unit import Unit
+from cuda_ls.flow.unit import Unit
 from cuda_ls.project.settings import Settings
 from cuda_ls.syntax.macros import Macro, parse_definition
 from cuda_ls.syntax.preprocess import Inclusion, Preprocessor

@@ -3,12 +3,12 @@
 from collections.abc import Iterator
 from operator import attrgetter
 
-from cuda_ls.model.passes.text_mistakes import mistakes_in
-from cuda_ls.model.program import Program
-from cuda_ls.model.unit import Unit
-from cuda_ls.model.unread import Unread, unread_code
-from cuda_ls.model.walk import budget
-from cuda_ls.model.walk.core import MAX_DEPTH
+from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.text.mistakes import mistakes_in
+from cuda_ls.analysis.unread import Unread, unread_code
+from cuda_ls.flow import budget
+from cuda_ls.flow.unit import Unit
+from cuda_ls.flow.walk.core import MAX_DEPTH
 from cuda_ls.syntax.items import Item, Site
 from cuda_ls.syntax.masking import INCLUDED
 from cuda_ls.syntax.scan import DEVICE_CODE

@@ -5,12 +5,12 @@ from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
 
 import cuda_ls.rules  # noqa: F401  Registers them.
+from cuda_ls.analysis.errors.checkers import DeclaredChecks
+from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.archs import parse_arch
 from cuda_ls.lint.finding import ChangeArch, Finding, Fix
 from cuda_ls.lint.registry import RULES
 from cuda_ls.lint.suppressions import UNUSED, suppressions
-from cuda_ls.model.passes.checkers import DeclaredChecks
-from cuda_ls.model.program import Program
 from cuda_ls.project.settings import Project, Settings
 from cuda_ls.rules.comments.unused_suppression import MAX_INCLUDERS, conclusive_rules, unused
 from cuda_ls.text.edits import Edit, apply_edits

@@ -8,8 +8,8 @@ import pytest
 from cuda_ls.cuda.archs import Arch
 from cuda_ls.cuda.predefined import Preamble
 from cuda_ls.cuda.target import Target
-from cuda_ls.ide import compiler
-from cuda_ls.ide.compiler import compile_report
+from cuda_ls.ide.display import compiler
+from cuda_ls.ide.display.compiler import compile_report
 from cuda_ls.project.machine import find_program
 from cuda_ls.project.settings import Settings
 

@@ -1,7 +1,7 @@
 """What we claim about layouts, and what our fixes write, against the compiler."""
 
 from cuda_ls.workspace.fixing import fix_all
-from tests.model.test_layouts import LAYOUTS
+from tests.flow.test_layouts import LAYOUTS
 from tests.support import check_text
 
 AWKWARD = """#include <assert.h>

@@ -2,7 +2,7 @@
 
 import pytest
 
-from cuda_ls.model.walk import budget
+from cuda_ls.flow import budget
 from tests.support import check_text, workspace_for
 
 LEVELS = 40

@@ -6,8 +6,8 @@ from unittest.mock import Mock
 import pytest
 from lsprotocol import types as lsp
 
-from cuda_ls.ide import analysis
-from cuda_ls.ide.completion import complete
+from cuda_ls.ide.completion.completion import complete
+from cuda_ls.ide.index import analysis
 from cuda_ls.server.documents import path_of
 from cuda_ls.server.shell import Server
 

@@ -20,14 +20,14 @@ on the older architectures the guarded code traps until you write a fallback.
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.architecture.library_uses import Owner, feature_uses, owner_of
+from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.archs import Arch
 from cuda_ls.cuda.features import Feature
+from cuda_ls.flow.summary import Use
 from cuda_ls.lint.finding import ChangeArch, Finding, Fix, Severity
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import is_braceless_body, whole_statement
-from cuda_ls.model.effects import Use
-from cuda_ls.model.passes.library_uses import Owner, feature_uses, owner_of
-from cuda_ls.model.program import Program
 from cuda_ls.rules.targets import arch_source, is_arch_certain, named
 from cuda_ls.text.edits import insert
 from cuda_ls.text.source import Span

@@ -24,10 +24,10 @@ Fix: none. Ask the card at run time, with `cudaDeviceGetAttribute`, and pass the
 
 from collections.abc import Iterator
 
+from cuda_ls.analysis.architecture.arch_tests import disagreements
+from cuda_ls.analysis.program import Program
 from cuda_ls.lint.finding import Finding, Related, Severity
 from cuda_ls.lint.registry import rule
-from cuda_ls.model.passes.arch_tests import disagreements
-from cuda_ls.model.program import Program
 
 _MESSAGES = {
     "host code": (

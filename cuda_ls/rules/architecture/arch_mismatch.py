@@ -21,10 +21,10 @@ Fix: adds an architecture for the card, in the build file and in `cuda-ls.toml`.
 
 from collections.abc import Iterator
 
+from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.target import Target
 from cuda_ls.lint.finding import ChangeArch, Finding, Related, Severity
 from cuda_ls.lint.registry import rule
-from cuda_ls.model.program import Program
 from cuda_ls.rules.targets import arch_place, first_kernel, is_arch_certain, listed, unknown_to_toolkit
 
 

@@ -16,11 +16,11 @@ the toolkit knows and your card can run. Unsafe.
 
 from collections.abc import Iterator
 
+from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.archs import Arch
 from cuda_ls.cuda.target import Target
 from cuda_ls.lint.finding import ChangeArch, Finding, Severity
 from cuda_ls.lint.registry import rule
-from cuda_ls.model.program import Program
 from cuda_ls.rules.targets import first_kernel, listed, unknown_to_toolkit
 from cuda_ls.text.source import Span
 

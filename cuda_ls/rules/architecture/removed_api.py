@@ -23,12 +23,18 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.architecture.library_uses import (
+    Owner,
+    is_redefined_anywhere,
+    library_uses,
+    owner_of,
+    removal_of,
+)
+from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.removals import STRING_SYMBOL, UNSYNCED_WARP_FUNCTIONS, Removal
+from cuda_ls.flow.summary import Use
 from cuda_ls.lint.finding import Finding, Fix, Severity
 from cuda_ls.lint.registry import rule
-from cuda_ls.model.effects import Use
-from cuda_ls.model.passes.library_uses import Owner, is_redefined_anywhere, library_uses, owner_of, removal_of
-from cuda_ls.model.program import Program
 from cuda_ls.rules.targets import arch_source, is_arch_certain, listed
 from cuda_ls.sema.types import Type
 from cuda_ls.syntax.items import Site

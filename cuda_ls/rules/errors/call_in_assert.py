@@ -23,12 +23,12 @@ unsafe otherwise, in teardown, and in a file that has code under `#if` for `NDEB
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.errors.statuses import calls_in_asserts
+from cuda_ls.analysis.program import Program
+from cuda_ls.flow.summary import Assertion, Call
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import whole_statement
-from cuda_ls.model.effects import Assertion, Call
-from cuda_ls.model.passes.statuses import calls_in_asserts
-from cuda_ls.model.program import Program
 from cuda_ls.rules.errors.fixes import replace_assertion
 
 

@@ -3,10 +3,10 @@
 import re
 from functools import cache
 
+from cuda_ls.analysis.errors.checkers import hides
+from cuda_ls.analysis.errors.visibility import Visibility
+from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.statuses import DRIVER, Family
-from cuda_ls.model.passes.checkers import hides
-from cuda_ls.model.passes.visibility import Visibility
-from cuda_ls.model.program import Program
 from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import Edit, insert
 from cuda_ls.text.source import Source

@@ -2,16 +2,16 @@
 
 from typing import NamedTuple
 
+from cuda_ls.analysis.errors.check_fitness import always_builds, is_used_in_function, reaction_of
+from cuda_ls.analysis.errors.check_probes import MESSAGE, Checker
+from cuda_ls.analysis.errors.checkers import Checkers, hides
+from cuda_ls.analysis.errors.outputs import is_program
+from cuda_ls.analysis.errors.reactions import Reaction
+from cuda_ls.analysis.errors.statuses import checks_last_error
+from cuda_ls.analysis.errors.visibility import Visibility
+from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.statuses import RUNTIME, Family
-from cuda_ls.model.effects import Context
-from cuda_ls.model.passes.check_fitness import always_builds, is_used_in_function, reaction_of
-from cuda_ls.model.passes.check_probes import MESSAGE, Checker
-from cuda_ls.model.passes.checkers import Checkers, hides
-from cuda_ls.model.passes.outputs import is_program
-from cuda_ls.model.passes.reactions import Reaction
-from cuda_ls.model.passes.statuses import checks_last_error
-from cuda_ls.model.passes.visibility import Visibility
-from cuda_ls.model.program import Program
+from cuda_ls.flow.summary import Context
 from cuda_ls.rules.errors.check_macro import define_macro, may_add_directives
 from cuda_ls.rules.errors.torch_checks import CHECK, LAUNCH_CHECK, is_torch_habit, torch_includes
 from cuda_ls.syntax.items import Site

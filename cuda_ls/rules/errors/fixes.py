@@ -3,16 +3,16 @@
 One is safe only if its check is certain to build there, and nothing may be living with the failure.
 """
 
+from cuda_ls.analysis.errors.reactions import Reaction
+from cuda_ls.analysis.errors.statuses import owners
+from cuda_ls.analysis.errors.tolerance import Tolerance
+from cuda_ls.analysis.errors.visibility import Visibility
+from cuda_ls.analysis.function_trees import function_trees
+from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.statuses import RUNTIME
+from cuda_ls.flow.summary import Call, Context, Launch
 from cuda_ls.lint.finding import Fix
 from cuda_ls.lint.statements import add_after, enclose, macro_statement, whole_statement
-from cuda_ls.model.effects import Call, Context, Launch
-from cuda_ls.model.passes.function_trees import function_trees
-from cuda_ls.model.passes.reactions import Reaction
-from cuda_ls.model.passes.statuses import owners
-from cuda_ls.model.passes.tolerance import Tolerance
-from cuda_ls.model.passes.visibility import Visibility
-from cuda_ls.model.program import Program
 from cuda_ls.rules.errors.choice import Check, launch_check, status_check
 from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import Edit

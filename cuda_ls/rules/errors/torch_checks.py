@@ -2,10 +2,10 @@
 
 import re
 
-from cuda_ls.model.effects import Context
-from cuda_ls.model.passes.checkers import may_throw
-from cuda_ls.model.passes.visibility import Visibility
-from cuda_ls.model.program import Program
+from cuda_ls.analysis.errors.checkers import may_throw
+from cuda_ls.analysis.errors.visibility import Visibility
+from cuda_ls.analysis.program import Program
+from cuda_ls.flow.summary import Context
 from cuda_ls.rules.errors.check_macro import include
 from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import Edit

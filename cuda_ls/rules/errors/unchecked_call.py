@@ -32,13 +32,13 @@ between braces.
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.errors.checkers import DeclaredChecks
+from cuda_ls.analysis.errors.outputs import Outputs
+from cuda_ls.analysis.errors.statuses import owners, unread_calls
+from cuda_ls.analysis.program import Program
+from cuda_ls.flow.summary import Call
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity
 from cuda_ls.lint.registry import rule
-from cuda_ls.model.effects import Call
-from cuda_ls.model.passes.checkers import DeclaredChecks
-from cuda_ls.model.passes.outputs import Outputs
-from cuda_ls.model.passes.statuses import owners, unread_calls
-from cuda_ls.model.program import Program
 from cuda_ls.rules.errors.fixes import check_call
 
 

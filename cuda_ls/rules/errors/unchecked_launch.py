@@ -31,12 +31,12 @@ another failure and does not clear it, since the check would report that one.
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.errors.checkers import DeclaredChecks
+from cuda_ls.analysis.errors.launch_checks import unchecked_launches
+from cuda_ls.analysis.program import Program
+from cuda_ls.flow.summary import Launch
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity
 from cuda_ls.lint.registry import rule
-from cuda_ls.model.effects import Launch
-from cuda_ls.model.passes.checkers import DeclaredChecks
-from cuda_ls.model.passes.launch_checks import unchecked_launches
-from cuda_ls.model.program import Program
 from cuda_ls.rules.errors.fixes import check_launch
 
 

@@ -36,10 +36,10 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.kernels.divergence import Divergence, divergent_barriers
+from cuda_ls.analysis.program import Program
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
-from cuda_ls.model.passes.divergence import Divergence, divergent_barriers
-from cuda_ls.model.program import Program
 from cuda_ls.rules.wording import callers
 from cuda_ls.text.edits import Edit
 from cuda_ls.text.source import Span

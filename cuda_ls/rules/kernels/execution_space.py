@@ -25,11 +25,11 @@ Fix: makes the function `__host__ __device__`. Unsafe, because its body must the
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.kernels.crossings import crossings
+from cuda_ls.analysis.program import Program
+from cuda_ls.flow.summary import Crossing
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
-from cuda_ls.model.effects import Crossing
-from cuda_ls.model.passes.crossings import crossings
-from cuda_ls.model.program import Program
 from cuda_ls.rules.wording import severity_of
 from cuda_ls.text.edits import insert
 

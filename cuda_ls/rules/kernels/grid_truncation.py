@@ -33,12 +33,12 @@ purpose.
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.kernels.truncation import truncations
+from cuda_ls.analysis.program import Program
+from cuda_ls.flow.marks import Division
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import replace
-from cuda_ls.model.marks import Division
-from cuda_ls.model.passes.truncation import truncations
-from cuda_ls.model.program import Program
 from cuda_ls.rules.wording import grouped, launched
 
 

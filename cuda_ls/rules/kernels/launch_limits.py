@@ -34,10 +34,10 @@ Fix: none, because the work must be divided in another way.
 
 from collections.abc import Iterator
 
+from cuda_ls.analysis.kernels.launch_limits import failing_launches
+from cuda_ls.analysis.program import Program
 from cuda_ls.lint.finding import Finding, Related, Severity
 from cuda_ls.lint.registry import rule
-from cuda_ls.model.passes.launch_limits import failing_launches
-from cuda_ls.model.program import Program
 from cuda_ls.rules.wording import callers, severity_of
 
 

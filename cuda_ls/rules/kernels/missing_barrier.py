@@ -29,12 +29,12 @@ Fix: adds the barrier, outside any branch that not all threads take. Unsafe.
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.kernels.shared_hazards import Hazard, shared_hazards
+from cuda_ls.analysis.program import Program
+from cuda_ls.flow.summary import Access
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import add_before
-from cuda_ls.model.effects import Access
-from cuda_ls.model.passes.shared_hazards import Hazard, shared_hazards
-from cuda_ls.model.program import Program
 from cuda_ls.rules.wording import accessed_name, callers
 
 

@@ -21,14 +21,14 @@ reference, which is unsafe, because callers must then pass a variable.
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.certainty import Certainty
+from cuda_ls.analysis.faults import pointer_name
+from cuda_ls.analysis.memory.leaks import Leak, leaks, missing_addresses
+from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.surroundings import is_variable
+from cuda_ls.flow.summary import Transfer
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
-from cuda_ls.model.effects import Transfer
-from cuda_ls.model.passes.certainty import Certainty
-from cuda_ls.model.passes.faults import pointer_name
-from cuda_ls.model.passes.leaks import Leak, leaks, missing_addresses
-from cuda_ls.model.passes.surroundings import is_variable
-from cuda_ls.model.program import Program
 from cuda_ls.rules.safety import has_one_meaning
 from cuda_ls.rules.wording import callers, severity_of
 from cuda_ls.text.edits import insert

@@ -29,12 +29,12 @@ Fix: allocates managed memory instead. Unsafe, because an explicit `cudaMemcpy` 
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.memory.placement import Misuse, device_memory_on_host
+from cuda_ls.analysis.program import Program
+from cuda_ls.flow.summary import Transfer
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import replace
-from cuda_ls.model.effects import Transfer
-from cuda_ls.model.passes.placement import Misuse, device_memory_on_host
-from cuda_ls.model.program import Program
 from cuda_ls.rules.wording import accessed_name, callers, one_for_each_cause, origin, severity_of
 
 

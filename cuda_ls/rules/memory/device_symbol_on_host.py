@@ -27,17 +27,17 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.certainty import Certainty
+from cuda_ls.analysis.faults import pointer_name
+from cuda_ls.analysis.memory.placement import Misuse
+from cuda_ls.analysis.memory.symbols import Allocation, allocations_into_symbols, symbols_on_host
+from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.timeline import own_site
+from cuda_ls.flow.summary import Access, Launch, Transfer
+from cuda_ls.flow.values import Buffer
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import replace
-from cuda_ls.model.effects import Access, Launch, Transfer
-from cuda_ls.model.passes.certainty import Certainty
-from cuda_ls.model.passes.faults import pointer_name
-from cuda_ls.model.passes.placement import Misuse
-from cuda_ls.model.passes.symbols import Allocation, allocations_into_symbols, symbols_on_host
-from cuda_ls.model.passes.timeline import own_site
-from cuda_ls.model.program import Program
-from cuda_ls.model.values import Buffer
 from cuda_ls.rules.safety import has_one_meaning, is_shadowed
 from cuda_ls.rules.wording import origin, severity_of
 from cuda_ls.syntax.items import Site

@@ -34,16 +34,16 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.certainty import Certainty
+from cuda_ls.analysis.faults import pointer_name
+from cuda_ls.analysis.memory.homes import CUDA_HOMES
+from cuda_ls.analysis.memory.lifetimes import Mismatch, mismatches, other_releases
+from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.surroundings import is_unqualified_pointer, is_whole_statement
+from cuda_ls.flow.symbolic import ZERO
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import replace, statement_start
-from cuda_ls.model.passes.certainty import Certainty
-from cuda_ls.model.passes.faults import pointer_name
-from cuda_ls.model.passes.homes import CUDA_HOMES
-from cuda_ls.model.passes.lifetimes import Mismatch, mismatches, other_releases
-from cuda_ls.model.passes.surroundings import is_unqualified_pointer, is_whole_statement
-from cuda_ls.model.program import Program
-from cuda_ls.model.sizes import ZERO
 from cuda_ls.rules.safety import has_one_meaning, is_shadowed
 from cuda_ls.rules.wording import MEMORY, callers, grouped, origin, severity_of
 from cuda_ls.text.edits import Edit

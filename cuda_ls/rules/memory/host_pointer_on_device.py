@@ -31,12 +31,12 @@ Fix: passes the device buffer that the memory is copied to or from, if there is 
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.faults import pointer_name
+from cuda_ls.analysis.memory.placement import HostPointer, device_twin, host_pointers_on_device
+from cuda_ls.analysis.program import Program
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import replace
-from cuda_ls.model.passes.faults import pointer_name
-from cuda_ls.model.passes.placement import HostPointer, device_twin, host_pointers_on_device
-from cuda_ls.model.program import Program
 from cuda_ls.rules.wording import callers, origin, severity_of
 
 

@@ -30,12 +30,12 @@ Fix: releases the memory at the end of its block. Unsafe, because the device may
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.faults import pointer_name
+from cuda_ls.analysis.memory.leaks import Leak, leaks
+from cuda_ls.analysis.program import Program
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import add_at_end
-from cuda_ls.model.passes.faults import pointer_name
-from cuda_ls.model.passes.leaks import Leak, leaks
-from cuda_ls.model.program import Program
 from cuda_ls.rules.wording import MEMORY
 
 

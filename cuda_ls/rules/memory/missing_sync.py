@@ -34,11 +34,11 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.memory.in_flight import Hazard, hazards, stream_of
+from cuda_ls.analysis.program import Program
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import add_before, add_following
-from cuda_ls.model.passes.in_flight import Hazard, hazards, stream_of
-from cuda_ls.model.program import Program
 from cuda_ls.rules.errors.fixes import checked_statement
 from cuda_ls.rules.wording import accessed_name, callers
 

@@ -19,12 +19,12 @@ Fix: converts the kernel and the buffers that feed it to `float`, or sets the un
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.precision.doubles import asks_for_precision, deliberate_arithmetic
+from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.archs import FIRST_WITH_DOUBLE, SLOW_FP64
+from cuda_ls.flow.summary import Summary
 from cuda_ls.lint.finding import ChangeArch, Finding, Fix, Related, Severity
 from cuda_ls.lint.registry import rule
-from cuda_ls.model.effects import Summary
-from cuda_ls.model.passes.precision import asks_for_precision, deliberate_arithmetic
-from cuda_ls.model.program import Program
 from cuda_ls.rules.precision.fixes import convert_kernel
 from cuda_ls.rules.targets import arch_for_gpus, arch_source, listed, named
 from cuda_ls.sema.entities import Overloads

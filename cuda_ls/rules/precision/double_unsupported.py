@@ -21,11 +21,11 @@ code that we cannot see. Both are unsafe, because the choice is yours.
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.archs import FIRST_WITH_DOUBLE, Arch
+from cuda_ls.flow.summary import Local, Summary
 from cuda_ls.lint.finding import ChangeArch, Finding, Fix, Related, Severity
 from cuda_ls.lint.registry import rule
-from cuda_ls.model.effects import Local, Summary
-from cuda_ls.model.program import Program
 from cuda_ls.rules.precision.fixes import convert_kernel
 from cuda_ls.rules.targets import arch_for_gpus, arch_source, is_arch_certain, listed, named
 from cuda_ls.sema.types import Type

@@ -2,12 +2,12 @@
 
 import re
 
+from cuda_ls.analysis.precision.conversion import convert_to_float
+from cuda_ls.analysis.precision.doubles import Promotion, literals_of
+from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.maths import float_form
+from cuda_ls.flow.summary import Operand, Summary
 from cuda_ls.lint.finding import Fix
-from cuda_ls.model.effects import Operand, Summary
-from cuda_ls.model.passes.conversion import convert_to_float
-from cuda_ls.model.passes.precision import Promotion, literals_of
-from cuda_ls.model.program import Program
 from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import Edit, insert
 

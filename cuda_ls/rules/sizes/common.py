@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
+from cuda_ls.analysis.faults import Fault
+from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.sizes.sizing import size_faults
+from cuda_ls.flow.summary import Transfer
 from cuda_ls.lint.finding import Related
-from cuda_ls.model.effects import Transfer
-from cuda_ls.model.passes.faults import Fault
-from cuda_ls.model.passes.sizing import size_faults
-from cuda_ls.model.program import Program
 
 _VERBS = {"allocates": "allocated", "copies": "copied", "sets": "set"}
 _FRACTIONS: dict[float, str] = {2: "half", 3: "a third", 4: "a quarter", 8: "an eighth"}

@@ -19,9 +19,9 @@ Fix: none, because you must choose which side changes, or convert the values in 
 
 from collections.abc import Iterator
 
+from cuda_ls.analysis.program import Program
 from cuda_ls.lint.finding import Finding, Related, Severity
 from cuda_ls.lint.registry import rule
-from cuda_ls.model.program import Program
 from cuda_ls.rules.sizes.common import faults, related
 
 

@@ -3,13 +3,13 @@
 import re
 from collections.abc import Callable
 
+from cuda_ls.analysis.faults import Fault, Memory, memories
+from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.surroundings import has_conditional_text
+from cuda_ls.analysis.timeline import own_site
+from cuda_ls.flow.summary import Transfer
+from cuda_ls.flow.symbolic import ZERO, Size, SizeOf, number
 from cuda_ls.lint.finding import Fix
-from cuda_ls.model.effects import Transfer
-from cuda_ls.model.passes.faults import Fault, Memory, memories
-from cuda_ls.model.passes.surroundings import has_conditional_text
-from cuda_ls.model.passes.timeline import own_site
-from cuda_ls.model.program import Program
-from cuda_ls.model.sizes import ZERO, Size, SizeOf, number
 from cuda_ls.rules.safety import has_one_meaning, is_complete, is_shadowed
 from cuda_ls.sema.types import Type
 from cuda_ls.syntax.items import Site

@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from cuda_ls.analysis.program import Program
+from cuda_ls.flow.summary import Launch
+from cuda_ls.flow.symbolic import SizeOf
 from cuda_ls.lint.finding import Fix
-from cuda_ls.model.effects import Launch
-from cuda_ls.model.program import Program
-from cuda_ls.model.sizes import SizeOf
 from cuda_ls.rules.sizes.fixes import scale, type_name
 from cuda_ls.sema.types import Type
 from cuda_ls.syntax.items import Site

@@ -33,13 +33,10 @@ end. A missing one becomes an element for each thread, which is unsafe: the kern
 from collections.abc import Iterator
 from functools import partial
 
-from cuda_ls.cuda.archs import CAPABILITIES, DEFAULT_SHARED_LIMIT
-from cuda_ls.lint.finding import Finding, Related, Severity
-from cuda_ls.lint.registry import rule
-from cuda_ls.model.effects import Launch, Summary
-from cuda_ls.model.passes.dynamic_shared import demand
-from cuda_ls.model.passes.layouts import is_byte, is_part, makes_up, same_layout, sole_sizeof
-from cuda_ls.model.passes.shared_memory import (
+from cuda_ls.analysis.kernels.dynamic_shared import demand
+from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.sizes.layouts import is_byte, is_part, makes_up, same_layout, sole_sizeof
+from cuda_ls.analysis.sizes.shared_memory import (
     SharedUse,
     certain_static_bytes,
     element_counts,
@@ -49,8 +46,11 @@ from cuda_ls.model.passes.shared_memory import (
     opt_ins,
     shared_uses,
 )
-from cuda_ls.model.program import Program
-from cuda_ls.model.sizes import ZERO, Operation
+from cuda_ls.cuda.archs import CAPABILITIES, DEFAULT_SHARED_LIMIT
+from cuda_ls.flow.summary import Launch, Summary
+from cuda_ls.flow.symbolic import ZERO, Operation
+from cuda_ls.lint.finding import Finding, Related, Severity
+from cuda_ls.lint.registry import rule
 from cuda_ls.rules.sizes.common import shortfall
 from cuda_ls.rules.sizes.launch_fixes import in_bytes, one_per_thread
 from cuda_ls.rules.targets import arch_source, named

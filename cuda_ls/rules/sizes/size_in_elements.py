@@ -25,11 +25,11 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.faults import Fault
+from cuda_ls.analysis.program import Program
+from cuda_ls.flow.symbolic import number
 from cuda_ls.lint.finding import Finding, Fix, Severity
 from cuda_ls.lint.registry import rule
-from cuda_ls.model.passes.faults import Fault
-from cuda_ls.model.program import Program
-from cuda_ls.model.sizes import number
 from cuda_ls.rules.sizes.common import faults, related, shortfall, verb
 from cuda_ls.rules.sizes.fixes import can_name, element_size, is_evident, scale, type_name
 from cuda_ls.text.edits import Edit

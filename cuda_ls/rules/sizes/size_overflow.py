@@ -21,12 +21,12 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.certainty import Certainty
+from cuda_ls.analysis.faults import Fault
+from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.surroundings import initialized_variable, is_only_computed_with
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity
 from cuda_ls.lint.registry import rule
-from cuda_ls.model.passes.certainty import Certainty
-from cuda_ls.model.passes.faults import Fault
-from cuda_ls.model.passes.surroundings import initialized_variable, is_only_computed_with
-from cuda_ls.model.program import Program
 from cuda_ls.rules.safety import has_one_meaning, is_shadowed
 from cuda_ls.rules.sizes.common import faults, related
 from cuda_ls.rules.wording import severity_of

@@ -20,9 +20,9 @@ Fix: none, because either the count or the buffer may be wrong.
 
 from collections.abc import Iterator
 
+from cuda_ls.analysis.program import Program
 from cuda_ls.lint.finding import Finding, Severity
 from cuda_ls.lint.registry import rule
-from cuda_ls.model.program import Program
 from cuda_ls.rules.sizes.common import faults, related, verb
 from cuda_ls.rules.wording import severity_of
 

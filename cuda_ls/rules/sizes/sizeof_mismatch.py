@@ -22,10 +22,10 @@ exactly. Elsewhere, and in templates, macros and helpers, it is unsafe.
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.faults import Fault
+from cuda_ls.analysis.program import Program
 from cuda_ls.lint.finding import Finding, Fix, Severity
 from cuda_ls.lint.registry import rule
-from cuda_ls.model.passes.faults import Fault
-from cuda_ls.model.program import Program
 from cuda_ls.rules.sizes.common import faults, related, shortfall, verb
 from cuda_ls.rules.sizes.fixes import correct_sizeof
 from cuda_ls.rules.wording import one_for_each_cause

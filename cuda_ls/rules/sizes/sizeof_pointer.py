@@ -21,11 +21,11 @@ that we cannot see, and in templates, macros and helpers, it is unsafe.
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.faults import Fault
+from cuda_ls.analysis.program import Program
+from cuda_ls.flow.symbolic import bytes_of, number
 from cuda_ls.lint.finding import Finding, Fix, Severity
 from cuda_ls.lint.registry import rule
-from cuda_ls.model.passes.faults import Fault
-from cuda_ls.model.program import Program
-from cuda_ls.model.sizes import bytes_of, number
 from cuda_ls.rules.safety import has_one_meaning, is_complete
 from cuda_ls.rules.sizes.common import faults, related, verb
 from cuda_ls.rules.sizes.fixes import is_evident, replacing

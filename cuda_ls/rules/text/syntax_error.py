@@ -31,10 +31,10 @@ quote or a `*/` is unsafe, because the place is a guess from the layout.
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.text.mistakes import Mistake, text_mistakes
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity
 from cuda_ls.lint.registry import rule
-from cuda_ls.model.passes.text_mistakes import Mistake, text_mistakes
-from cuda_ls.model.program import Program
 
 
 @rule("syntax-error", Severity.ERROR)

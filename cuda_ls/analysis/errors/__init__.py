@@ -1,0 +1,1 @@
+"""Where statuses go, and how the program checks them."""

@@ -1,0 +1,149 @@
+"""What became of each status."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Iterator
+
+from cuda_ls.analysis.memo import for_each, functions
+from cuda_ls.analysis.program import Program
+from cuda_ls.cuda.statuses import RUNTIME
+from cuda_ls.flow.summary import Call, Launch, Step, Summary
+from cuda_ls.flow.walk.unseen import CHECK_LIKE
+
+
+@for_each(functions)
+def unread_calls(program: Program, summary: Summary) -> Iterator[Call]:
+    """Calls that can fail, and whose failure nothing notices."""
+    unread = [
+        call
+        for call in summary.calls
+        if call.family
+        and call.statement
+        and not is_read(summary, call)
+        and not (call.api and call.api.may_go_unchecked)
+    ]
+    checks = {call for call in summary.calls if _reports_last_error(summary, call)} if unread else set()
+    for call in unread:
+        if call.family is not RUNTIME or not (
+            _is_dismissed(summary, call) or (checks and _is_followed_by(summary, call, checks))
+        ):
+            yield call
+
+
+def _is_dismissed(summary: Summary, call: Call) -> bool:
+    """The very next thing is to clear the last error, so the author expects that this call may fail."""
+    return bool(call.following) and all(
+        isinstance(step, Call) and step.statement and not step.stored_in and clears_last_error(summary, step)
+        for step in call.following
+    )
+
+
+def is_read(summary: Summary, call: Call) -> bool:
+    """A status that is returned is the caller's to read."""
+    return call in summary.read or call in summary.returned
+
+
+def owners(program: Program) -> dict[Step, Summary]:
+    """The function in which each call and launch stands."""
+    return {step: summary for summary in program.code for step in (*summary.calls, *summary.launches)}
+
+
+def steps_of(summary: Summary) -> list[Step]:
+    """Its whole graph. That has more than its calls: loops' heads, and text that did not parse."""
+    steps = [summary.entry, *summary.calls, *(launch for launch in summary.launches if not launch.via)]
+    seen = set(steps)
+    for step in steps:
+        steps += [following for following in dict.fromkeys(step.following) if following not in seen]
+        seen.update(step.following)
+    return steps
+
+
+def steps_leading_to(
+    summary: Summary, targets: Iterable[Step], stops: Callable[[Step], bool] = lambda _: False
+) -> set[Step]:
+    """Those from which a path reaches a target. It may start at a step that `stops`, but not pass one."""
+    ends = list(targets)
+    earlier: dict[Step, list[Step]] = defaultdict(list)
+    for step in steps_of(summary) if ends else ():
+        for following in step.following:
+            earlier[following].append(step)
+    before: set[Step] = set()
+    while ends:
+        for step in earlier[ends.pop()]:
+            if step not in before:
+                before.add(step)
+                ends += [] if stops(step) else [step]
+    return before
+
+
+def clears_last_error(summary: Summary, step: Step) -> bool:
+    """A bare `cudaGetLastError();`."""
+    return isinstance(step, Call) and step.name == "cudaGetLastError" and not is_read(summary, step)
+
+
+def checks_last_error(summary: Summary, call: Call) -> bool:
+    if call.api:
+        return call.api.effect == "reads_last_error" and is_read(summary, call)
+    if call.callee is None:
+        return call.may_check
+    callee = call.callee
+    if callee.checks_last_error is None:
+        callee.checks_last_error = callee.is_damaged or any(
+            checks_last_error(callee, each) for each in callee.calls
+        )
+    # A wrapper that only hands the last error on has checked nothing if its result is dropped.
+    only_hands_on = any(
+        isinstance(each, Call) and each.api and each not in callee.read for each in callee.returned
+    )
+    return callee.checks_last_error and not (
+        only_hands_on and not call.family and call.statement and not is_read(summary, call)
+    )
+
+
+def _reports_last_error(summary: Summary, call: Call) -> bool:
+    """Like `checkErrors("after the copy")`, which is there for the calls before it."""
+    takes_status = any(argument.value.statuses for argument in call.arguments)
+    has_other_work = bool(call.callee and (call.callee.launches or call.callee.transfers))
+    takes_only_text = (
+        not call.arguments or call.arguments[0].value.type.key == "char*" or call.callee is not None
+    )
+    is_meant = takes_only_text and bool(CHECK_LIKE.search(call.name))
+    return not takes_status and not has_other_work and is_meant and checks_last_error(summary, call)
+
+
+def _is_followed_by(summary: Summary, start: Call, checks: set[Call]) -> bool:
+    """The runtime keeps a failure as its last error. A check of that covers the run of calls before it."""
+    seen: set[Step] = set()
+    pending = list(start.following)
+    while pending:
+        step = pending.pop()
+        if step in checks:
+            return True
+        ends_run = isinstance(step, Launch) or (
+            isinstance(step, Call)
+            and ((step.family and is_read(summary, step)) or (step.callee and step.callee.launches))
+        )
+        if step not in seen and not ends_run:
+            seen.add(step)
+            pending += step.following
+    return False
+
+
+@for_each(functions)
+def calls_in_asserts(program: Program, summary: Summary) -> Iterator[Call]:
+    for call in summary.calls:
+        if call.assertion and (_has_effect(call) if call.family or call.callee else False):
+            yield call
+
+
+def _has_effect(call: Call) -> bool:
+    if call.api:
+        return call.api.family is not None and call.api.has_effect
+    callee = call.callee
+    if callee is None:
+        return call.family is not None
+    # A predicate that only queries the device may vanish with the assert.
+    return (
+        bool(call.family)
+        or any(each.effect != "counts" and each.name.startswith("cu") for each in callee.transfers)
+        or bool(callee.launches)
+    )

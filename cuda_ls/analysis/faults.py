@@ -1,0 +1,76 @@
+"""What can be wrong with a transfer, and the operands whose elements we know."""
+
+import re
+from dataclasses import dataclass
+
+from cuda_ls.analysis.certainty import Certainty
+from cuda_ls.flow.summary import Operand, Transfer
+from cuda_ls.flow.symbolic import ZERO, Narrowing, SizeOf, bytes_of
+from cuda_ls.flow.values import Buffer, Pointer
+from cuda_ls.sema.types import Type
+from cuda_ls.syntax.items import Site
+
+SMALL_COUNT = 16
+"""Up to here, a bare number is as likely to be the bytes of a few elements."""
+
+
+def pointer_name(site: Site) -> str:
+    """An argument without its casts; for an allocation, what it is assigned to."""
+    if re.match(r"(?:std::)?\w*alloc\s*\(|new\b", site.text):
+        before = site.item.parsed.expansion.text[max(site.start - 200, 0) : site.start]
+        receiver = re.search(r"([\w.>\[\]-]+)\s*=[^=;]*$", before)
+        return receiver[1] if receiver else site.text
+    text = re.sub(
+        r"^(?:\([\w\s:]+\*[\s*]*\)\s*|\w+_cast\s*<[^()]*>\s*\((?=.*\)$)|&(?!.*\]$))+", "", site.text
+    )
+    return text[:-1] if text.count(")") > text.count("(") else text
+
+
+@dataclass(frozen=True, slots=True)
+class Memory:
+    """An operand whose element we know."""
+
+    operand: Operand
+    pointer: Pointer
+    element: Type
+
+    @property
+    def name(self) -> str:
+        return pointer_name(self.operand.site)
+
+    @property
+    def size(self) -> int:
+        return self.element.size or 0
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    kind: str
+    transfer: Transfer
+    memory: Memory | None = None
+    other: Memory | None = None
+    sizeof: SizeOf | None = None
+    narrowing: Narrowing | None = None
+    buffer: Buffer | None = None
+    certainty: Certainty = Certainty.CERTAIN
+
+
+def _is_payload(pointer: Pointer) -> bool:
+    """What follows a header struct in its block has a type of its own."""
+    element, bytes = pointer.element, pointer.buffer.bytes if pointer.buffer else None
+    if element is None or element.record is None or element.record.scope is None or pointer.offset == ZERO:
+        return False
+    return pointer.offset == bytes_of(element) or (
+        bytes is not None and len({each.type.key for each in bytes.sizeofs}) > 1
+    )
+
+
+def memories(transfer: Transfer) -> list[Memory]:
+    return [
+        Memory(operand, pointer, pointer.element.element)
+        for operand in transfer.memory
+        if (pointer := operand.value.pointer)
+        and pointer.element
+        and pointer.element.element.size
+        and not _is_payload(pointer)
+    ]

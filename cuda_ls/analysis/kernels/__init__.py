@@ -1,0 +1,1 @@
+"""Launches, and what the threads of a kernel do."""

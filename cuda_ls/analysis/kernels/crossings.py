@@ -1,0 +1,135 @@
+"""Names that are used on the wrong side, in the compilation for the side that uses them."""
+
+import re
+from collections.abc import Iterator
+
+from cuda_ls.analysis.certainty import Certainty
+from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.surroundings import is_evaluated_in_place
+from cuda_ls.cuda import maths, reference
+from cuda_ls.flow.summary import Crossing, Summary
+from cuda_ls.sema.entities import Function, Overloads
+from cuda_ls.sema.scopes import Scope
+from cuda_ls.sema.types import Type
+from cuda_ls.syntax.masking import MACRO_NAME
+
+_IN_DEVICE_CODE = ("host function", "host variable", "host library")
+_UNSEEN_QUALIFIER = re.compile(
+    rf"\b{MACRO_NAME}\s+\w|\b__(?!(?:global|device|host|forceinline|noinline|inline|launch_bounds)__)\w+__\b"
+    r"|\bconsteval\b"
+)
+_ONLY_QUALIFIERS = re.compile(r"(?=[^;{}]*__(?:global|device|host)__)[^;{}]*")
+_HEAD_STARTS = re.compile(r"[;{}]")
+_EMITTED_ON_USE = frozenset({"inline", "static", "__forceinline__", "__inline__"})
+
+
+def crossings(program: Program) -> Iterator[tuple[Crossing, Certainty]]:
+    if not program.host.macros.current("__CUDACC__"):
+        return  # For the host compiler, CUDA's headers define the qualifiers away.
+    for summaries, on_device in ((program.host_code, False), (program.device_code, True)):
+        for summary in [each for each in summaries if each.crossings]:
+            if summary.is_damaged or (
+                summary.instance and summary.instance.is_generic and summary.function.owner
+            ):
+                continue
+            for crossing in summary.crossings:
+                is_its_side = on_device or crossing.kind not in _IN_DEVICE_CODE
+                if (
+                    is_its_side
+                    and not (on_device and crossing.kind.startswith("device"))
+                    and is_evaluated_in_place(crossing.site)
+                    and not _may_be_another(program, summary, crossing)
+                    and not _has_unseen_qualifier(crossing)
+                    and not any(map(_has_switched_qualifier, (summary.function, crossing.function)))
+                ):
+                    yield crossing, _certainty(program, summary, crossing)
+
+
+def _certainty(program: Program, summary: Summary, crossing: Crossing) -> Certainty:
+    """nvcc refuses only what it compiles: a header's includers decide that, and so do a template's users."""
+    is_compiled = program.path.lower().endswith((".cu", ".cuh"))
+    if summary.instance and summary.instance.is_generic:
+        is_compiled = False
+    elif crossing.kind in _IN_DEVICE_CODE and summary not in program.result(_run_by_kernels):
+        function = summary.function
+        is_compiled &= not (
+            function.owner or function.template or _EMITTED_ON_USE & function.attributes.keys()
+        )
+    return Certainty.CERTAIN if is_compiled else Certainty.LIKELY
+
+
+def _run_by_kernels(program: Program) -> set[Summary]:
+    kernels = [kernel for kernel in program.kernels if kernel.instance and not kernel.instance.is_generic]
+    return {summary for kernel in kernels for summary in program.called_by(kernel)}
+
+
+def _has_unseen_qualifier(crossing: Crossing) -> bool:
+    """The grammar takes some macros for the result's type, as in `MACRO auto f()`."""
+    function, declared = crossing.function, crossing.declared
+    if function is None:  # The compiler may put in the value of a `T *const`.
+        return declared is not None and declared._replace(
+            start=0, end=declared.start
+        ).expanded.rstrip().endswith("const")
+    text = function.item.parsed.expansion.text
+    start = max(text.rfind(end, 0, function.node.start) for end in ";{}") + 1
+    return _UNSEEN_QUALIFIER.search(text, start, function.node.name.start) is not None
+
+
+def _has_switched_qualifier(function: Function | None) -> bool:
+    """In its head, under an `#if` that is false only as far as we see the build's switches."""
+    if function is None:
+        return False
+    file, name = function.item.file, function.site.span.start
+    code = file.scan.code
+    return any(
+        end <= name
+        and _ONLY_QUALIFIERS.fullmatch(code, start, end)
+        and not _HEAD_STARTS.search(code, end, name)
+        for start, end in file.skipped
+    )
+
+
+def _may_be_another(program: Program, summary: Summary, crossing: Crossing) -> bool:
+    """The name may stand for something that we do not see, or did not choose."""
+    name, function, owner = crossing.name, crossing.function, summary.function.owner
+    is_member = function is not None and function.owner is not None
+    if owner and not is_member and any(part.kind == "opaque" for part in _bases(owner)):
+        return True
+    if crossing.kind.endswith("library"):
+        return "::" not in name and (not program.host.macros.complete or crossing.site.item.file.lacks_header)
+    if function is None or not crossing.kind.endswith("function"):
+        return False
+    if _has_namesake(program, function):
+        return True
+    if name.startswith("operator"):  # CUDA's headers, which we do not read, have overloads of their own.
+        head = function.item.parsed.expansion.text[function.node.start : function.node.body_start]
+        return re.search(r"half|bfloat|new|delete", head) is not None
+    if name.startswith("__") or name in maths.KEEP_INTEGERS or reference.lookup(name) is not None:
+        return True
+    return not is_member and _may_have_unseen_overload(program, summary, crossing)
+
+
+def _bases(type: Type) -> Iterator[Type]:
+    for base in type.record.bases if type.record else ():
+        yield base
+        yield from _bases(base)
+
+
+def _has_namesake(program: Program, function: Function) -> bool:
+    """On the other side. We choose among overloads without `const`, and without looking up by argument."""
+    scope: Scope | None = function.owner.record.scope if function.owner and function.owner.record else None
+    overloads = [each for each in scope.names.values() if isinstance(each, Overloads)] if scope else []
+    others = [other for each in overloads for other in each.functions] if scope else program.host.functions
+    return any(
+        other.name == function.name
+        and len(other.node.parameters) == len(function.node.parameters)
+        and (other.runs_on_device, other.runs_on_host) != (function.runs_on_device, function.runs_on_host)
+        for other in others
+    )
+
+
+def _may_have_unseen_overload(program: Program, summary: Summary, crossing: Crossing) -> bool:
+    """A header is missing, or an argument has a type that may bring its own overloads."""
+    call = next((call for call in summary.calls if call.name_site == crossing.site), None)
+    types = [value.type.inner or value.type for value, _ in call.arguments] if call else []
+    return bool(types) and (not program.host.macros.complete or any(type.kind == "opaque" for type in types))

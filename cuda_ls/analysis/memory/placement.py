@@ -1,0 +1,240 @@
+"""Memory that is used from the side where it does not live."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cuda_ls.analysis.certainty import Certainty, levels, selects
+from cuda_ls.analysis.memo import for_each, host_functions
+from cuda_ls.analysis.memory.homes import Home, Homes, certainty_of_home, may_have_own_new, origins
+from cuda_ls.analysis.other_files import kernel_of
+from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.surroundings import is_evaluated_in_place, may_be_offloaded, user
+from cuda_ls.analysis.timeline import pointers_within, running_events, timeline
+from cuda_ls.cuda.host_library import CHECKING_MACRO, HOST_ACCESSES, SYSTEM_CALLS
+from cuda_ls.flow.binding import Binding
+from cuda_ls.flow.summary import Access, Event, Launch, Operand, Summary, Transfer
+from cuda_ls.flow.symbolic import POINTEE, ZERO, Operation, Symbol
+from cuda_ls.flow.values import Place, Pointer, Value, unknown_value
+from cuda_ls.sema.library_types import STD_ARRAY
+from cuda_ls.sema.types import Type
+from cuda_ls.syntax import tree
+from cuda_ls.syntax.items import Site
+
+_CPU_FUNCTIONS = ("memcpy", "memmove", "memset")
+
+
+class Misuse(NamedTuple):
+    summary: Summary
+    event: Event
+    site: Site
+    home: Home
+    writes: bool
+    certainty: Certainty
+
+
+def device_memory_on_host(program: Program) -> list[Misuse]:
+    """What the CPU reads or writes, and variables of the device that host code passes as addresses."""
+    # An edit of a directive keeps the summaries, and with them what `_misuses` found.
+    return [
+        misuse
+        for misuse in _misuses(program)
+        if not any(map(may_be_offloaded, (misuse.site, *misuse.event.via)))
+    ]
+
+
+@for_each(host_functions)
+def _misuses(program: Program, summary: Summary) -> Iterator[Misuse]:
+    homes = program.result(Homes)
+    for event in running_events(summary):
+        if isinstance(event, Access):
+            is_touched = (event.reads or event.writes) and not event.on_device
+            uses = [(event.place.root, event.site, event.writes)] if is_touched else []
+        elif isinstance(event, (Transfer, Launch)):
+            uses = [
+                (
+                    value.pointer.target.root,
+                    site,
+                    index == 0 and isinstance(event, Transfer) and event.has_destination,
+                )
+                for index, (value, site) in enumerate(_addresses(event))
+                if value.pointer
+                and (home := homes.of_value(summary, value))
+                and (home.is_symbol or event.name in _CPU_FUNCTIONS)
+            ]
+        else:
+            continue
+        for root, site, writes in uses:
+            home = homes.of(summary, root)
+            if home and home.name in ("device", "constant"):
+                certainty = certainty_of_home(summary, event, root, home)
+                if certainty and isinstance(event, Access):
+                    certainty = min(certainty, _certainty_of_touching(summary, event))
+                if certainty:
+                    yield Misuse(summary, event, site, home, writes, certainty)
+
+
+def _certainty_of_touching(summary: Summary, access: Access) -> Certainty:
+    """The walk counts as a read each lvalue that it does not see written or bound."""
+    if not all(map(is_evaluated_in_place, (access.site, *access.via))):
+        return Certainty.UNKNOWN
+    if access.writes:
+        return Certainty.CERTAIN
+    way = levels(summary, access)
+    function = way[-1].summary if way else summary
+    if any(
+        call.name in HOST_ACCESSES and access.site in [site for _, site in call.arguments]
+        for call in function.calls
+    ):
+        return Certainty.CERTAIN
+    if access.type.kind in ("unknown", "opaque") or (access.type.record and not access.type.record.fields):
+        return Certainty.UNKNOWN  # It may be an array, or have nothing to read.
+    taker = user(access.site)
+    if isinstance(taker, tree.Jump) and function.context and function.context.returns.kind == "reference":
+        is_read = bool(access.via) and not _may_bind(user(access.via[0]), way[-2].summary if way else summary)
+        return Certainty.LIKELY if is_read else Certainty.UNKNOWN
+    return Certainty.UNKNOWN if _may_bind(taker, function) else Certainty.CERTAIN
+
+
+def _may_bind(taker: tree.Node | None, summary: Summary) -> bool:
+    """It may take an lvalue's address, or nothing at all, in the place of its value."""
+    if isinstance(taker, tree.Unary):
+        return taker.operator == "&"
+    if isinstance(taker, tree.Cast):
+        return isinstance(taker.type, tree.Builtin) and taker.type.name == "void"
+    if isinstance(taker, tree.Braces):  # The arguments of a constructor.
+        return any(
+            local.type.kind == "opaque" and not local.type.contained and local.site.end == taker.start
+            for local in summary.locals
+        )
+    if not isinstance(taker, tree.Call):
+        return False
+    if taker.launch is not None:
+        return any(launch.site.start == taker.start and launch.kernel is None for launch in summary.launches)
+    name = taker.callee.name if isinstance(taker.callee, tree.Name) else ""
+    if "Symbol" in name:
+        return True
+    return (
+        name not in SYSTEM_CALLS
+        and not CHECKING_MACRO.search(name)
+        and any(
+            call.site[1:] == (taker.start, taker.end) and call.callee is None and call.api is None
+            for call in summary.calls
+        )
+    )
+
+
+def _addresses(event: Transfer | Launch) -> list[Operand]:
+    if isinstance(event, Launch):
+        return [] if event.context.on_device else event.arguments
+    if event.effect == "allocates":
+        return []
+    if "Symbol" not in event.name:
+        return event.memory
+    return [each for each in event.memory if each.site != event.symbol]
+
+
+class HostPointer(NamedTuple):
+    summary: Summary
+    launch: Launch
+    argument: Operand
+    home: Home
+    access: Access
+    memory: Symbol
+    certainty: Certainty
+
+
+@for_each(host_functions)
+def host_pointers_on_device(program: Program, summary: Summary) -> Iterator[HostPointer]:
+    homes = program.result(Homes)
+    for launch in running_events(summary) if summary.launches else ():
+        if not isinstance(launch, Launch) or not (kernel := kernel_of(program, launch)):
+            continue
+        suspects = {
+            pointer.target.root: (argument, home)
+            for argument, held in zip(launch.arguments, launch.held, strict=False)
+            for value in filter(None, (argument.value, held))
+            for pointer in pointers_within(value)
+            if (home := homes.of(summary, pointer.target.root))
+            and home.name == "host"
+            and value.type.name != STD_ARRAY
+            and not (
+                home.buffer.kind == "allocation"
+                and "alloc" not in home.buffer.allocator
+                and may_have_own_new(pointer.element)
+            )
+        }
+        for root, access in kernel_accesses(launch, kernel) if suspects else ():
+            if root in suspects and _is_followed(launch, kernel, access):
+                argument, home = suspects[root]
+                if certainty := certainty_of_home(summary, launch, root, home):
+                    yield HostPointer(summary, launch, argument, home, access, root, certainty)
+                    break
+
+
+def _is_followed(launch: Launch, kernel: Summary, access: Access) -> bool:
+    """The kernel reads or writes through this very pointer, and no argument may keep it from that."""
+    if not (access.reads or access.writes) or len(origins(access.place.root)) > 1:
+        return False
+    binding = Binding(kernel, dict(enumerate(argument.value for argument in launch.arguments)))
+    for guard in access.guards:
+        bound = binding.size(guard)
+        test = bound.atom
+        if isinstance(test, Operation) and test.name == "<" and test.right.constant == 0:
+            return False  # The count is zero.
+        if selects(bound) and guard.symbols and all(map(_is_argument, guard.symbols)):
+            return False
+    return True
+
+
+def _is_argument(symbol: Symbol) -> bool:
+    """Or a field of one, but nothing that is loaded through a pointer."""
+    return (
+        symbol.is_input and symbol.step != POINTEE and (symbol.parent is None or _is_argument(symbol.parent))
+    )
+
+
+def device_twin(program: Program, found: HostPointer) -> str | None:
+    """The name of the device memory that the launcher copies a host argument to or from."""
+    pointer, names, fitting = found.argument.value.pointer, set(), set()
+    summary = found.summary
+    for copy in running_events(summary):
+        if isinstance(copy, Transfer) and len(copy.memory) == 2 and copy.site.item is found.launch.site.item:
+            for (mine, _), (other, site) in (copy.memory, copy.memory[::-1]):
+                home = program.result(Homes).of_value(summary, other)
+                if (
+                    pointer
+                    and mine.pointer
+                    and mine.pointer.target == pointer.target
+                    and home
+                    and home.name == "device"
+                ):
+                    names.add(site.text)
+                    if (copy.site.start < found.launch.site.start) == found.access.reads:
+                        fitting.add(site.text)
+    names = fitting or names
+    return names.pop() if len(names) == 1 and not found.launch.has_status else None
+
+
+def kernel_accesses(launch: Launch, kernel: Summary) -> Iterator[tuple[Symbol, Access]]:
+    """What a kernel does to the launch's memory and to globals, by the launcher's name for that."""
+    held = {
+        argument.value.pointer.target.root: value
+        for argument, value in zip(launch.arguments, launch.held, strict=False)
+        if value and argument.value.pointer
+    }
+
+    def read(place: Place, type: Type) -> Value:
+        value = held.get(place.root)
+        if value is None or place.steps[:1] != (ZERO,):
+            return unknown_value(type)
+        for step in place.steps[1:]:
+            value = value.field(step, type)
+        return value
+
+    binding = Binding(kernel, dict(enumerate(each.value for each in launch.arguments)), read)
+    for access in timeline(kernel):
+        if isinstance(access, Access) and access.mode != "address" and not access.region.is_doubtful:
+            for root in origins(access.place.root):
+                if root.is_input and binding.guards(access.guards) is not None:
+                    pointer = binding.pointer(Pointer(Place(root))) if root.step == POINTEE else None
+                    yield pointer.target.root if pointer else root, access

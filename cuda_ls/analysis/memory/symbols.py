@@ -1,0 +1,92 @@
+"""`__device__` and `__constant__` variables that host code takes for its own."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cuda_ls.analysis.certainty import Certainty
+from cuda_ls.analysis.memory.placement import Misuse, device_memory_on_host
+from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.surroundings import declaration
+from cuda_ls.analysis.timeline import can_run
+from cuda_ls.flow.summary import Access, Summary, Transfer
+from cuda_ls.flow.values import Buffer, Value
+from cuda_ls.text.source import Span
+
+
+class Allocation(NamedTuple):
+    """`cudaMalloc(&p, ...)`, which sets only the host's placeholder of `p`."""
+
+    summary: Summary
+    transfer: Transfer
+    variable: Buffer
+    is_used_on_device: bool
+
+
+def _variable(value: Value) -> Buffer | None:
+    storage = value.pointer.target.root.storage if value.pointer else None
+    is_symbol = storage and storage.home in ("device", "constant") and storage.kind in ("array", "object")
+    return storage if is_symbol else None
+
+
+def _transfers(program: Program) -> Iterator[tuple[Summary, Transfer]]:
+    for summary in program.host_code:
+        if not summary.function.runs_on_device:
+            yield from ((summary, transfer) for transfer in summary.transfers if can_run(transfer))
+
+
+def _staged(program: Program) -> set[Buffer]:
+    """Those whose placeholder is copied to or from the variable itself, which keeps the two alike."""
+    return {
+        variable
+        for _, transfer in _transfers(program)
+        if "Symbol" in transfer.name
+        and len(transfer.memory) == 2
+        and (variable := _variable(transfer.memory[0].value))
+        and variable is _variable(transfer.memory[1].value)
+    }
+
+
+def _used_on_device(program: Program) -> set[Span]:
+    return {local.site.span for summary in program.device_code for local in summary.device_globals}
+
+
+def allocations_into_symbols(program: Program) -> list[Allocation]:
+    """The first for each variable."""
+    found: dict[Buffer, Allocation] = {}
+    for summary, transfer in _transfers(program):
+        variable = (
+            _variable(transfer.value.value) if transfer.effect == "allocates" and transfer.value else None
+        )
+        if variable and variable not in found and variable not in program.result(_staged):
+            is_used = variable.site.span in program.result(_used_on_device)
+            found[variable] = Allocation(summary, transfer, variable, is_used)
+    return list(found.values())
+
+
+def symbols_on_host(program: Program) -> Iterator[Misuse]:
+    """Without the uses of a variable whose allocation is the cause."""
+    allocated = {allocation.variable for allocation in program.result(allocations_into_symbols)}
+    for misuse in device_memory_on_host(program):
+        variable = misuse.home.buffer
+        if misuse.home.is_symbol and variable not in allocated and variable not in program.result(_staged):
+            certainty = min(misuse.certainty, _certainty_of_harm(program, misuse))
+            if certainty:
+                yield misuse._replace(certainty=certainty)
+
+
+def _certainty_of_harm(program: Program, misuse: Misuse) -> Certainty:
+    """The placeholder holds the initial value, and serves well where the host alone uses it."""
+    event, variable = misuse.event, misuse.home.buffer
+    if not isinstance(event, Access) and event.name not in ("memcpy", "memmove", "memset"):
+        return Certainty.CERTAIN
+    if misuse.summary.instance and misuse.summary.instance.is_generic:
+        return Certainty.LIKELY
+    declared = declaration(variable.site)
+    if declared and declared.initial and not misuse.writes:
+        is_constant = declared.attributes.keys() & {"const", "constexpr"} or misuse.home.name == "constant"
+        is_copied_to = any(
+            "ToSymbol" in transfer.name and _variable(transfer.memory[0].value) is variable
+            for _, transfer in _transfers(program)
+        )
+        return Certainty.UNKNOWN if is_constant and not is_copied_to else Certainty.LIKELY
+    return Certainty.CERTAIN if variable.site.span in program.result(_used_on_device) else Certainty.LIKELY

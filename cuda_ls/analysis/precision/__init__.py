@@ -1,0 +1,1 @@
+"""Where device code computes in `double`."""

@@ -1,0 +1,1 @@
+"""Byte counts, and the types and buffers that they are for."""

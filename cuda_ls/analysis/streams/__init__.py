@@ -1,0 +1,1 @@
+"""Which stream and which device work goes to."""

@@ -1,0 +1,72 @@
+"""How a number came about, where a rule cares. Each is the `meaning` of a value."""
+
+from __future__ import annotations
+
+from typing import NamedTuple
+
+from cuda_ls.flow.symbolic import Size
+from cuda_ls.syntax.items import Site
+
+
+class Division(NamedTuple):
+    """An integer quotient in host code, with nothing added since."""
+
+    site: Site
+    dividend: Size
+    divisor: Size
+    sites: tuple[Site, Site]
+
+
+class Blocks(NamedTuple):
+    """What a function that we cannot see, named for making grids, gives for this count."""
+
+    items: Size
+
+
+class Ratio(NamedTuple):
+    """A floating number in host code that is one integer over another."""
+
+    dividend: Size
+    divisor: Size
+    division: Division | None = None
+    """If the dividend was already rounded down."""
+
+
+class Product(NamedTuple):
+    """A 32-bit sum in device code that holds this product."""
+
+    site: Site
+    size: Size
+    is_signed: bool
+    first_factor: Site
+
+
+class Loaded(NamedTuple):
+    """A floating number in device code that depends on memory at this offset."""
+
+    offset: Size
+
+
+class Tiny(NamedTuple):
+    """The smallest positive number of a floating type."""
+
+    site: Site
+    type_name: str
+
+
+class Ordering(NamedTuple):
+    """A comparison, by the texts of the side that it takes to be larger and of the other."""
+
+    larger: str
+    smaller: str
+    is_magnitude: bool
+
+
+class Maximum(NamedTuple):
+    """The largest of some expressions, by their texts."""
+
+    operands: tuple[str, ...]
+
+
+MAGNITUDE = object()
+"""A floating number that cannot be negative."""

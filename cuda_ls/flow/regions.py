@@ -1,0 +1,94 @@
+"""The branches, loops and calls around an event, and which events can follow which."""
+
+from __future__ import annotations
+
+from dataclasses import field
+from typing import NamedTuple
+
+from cuda_ls.flow.symbolic import Size, Symbol
+from cuda_ls.syntax.items import Site
+from cuda_ls.text.structs import struct
+
+
+class Counter(NamedTuple):
+    """An integer that a loop changes. `symbol` is its value at the start of a round."""
+
+    symbol: Symbol
+    first: Size | None
+    next: Size | None
+    name: str
+
+    @property
+    def stride(self) -> Size | None:
+        return self.next and self.next - Size({(self.symbol,): 1})
+
+
+@struct
+class Region:
+    kind: str
+    """call, body, branch, switch, loop, maybe (it may not be compiled) or deferred (it may run later)."""
+    parent: Region | None = None
+    site: Site | None = None
+    """Its condition."""
+    condition: Size | None = None
+    choice: object = None
+    """The arms of one `if` or `switch` share it."""
+    statement: Site | None = None
+    jumps_past: Region | None = None
+    """It ends in a jump, to what follows that region."""
+    counters: tuple[Counter, ...] = ()
+    step: Site | None = None
+    """The third part of a `for`."""
+    jumps: list[Region] = field(default_factory=list)
+    """Of a loop: the branches that end in `break` or `continue`."""
+    is_doubtful: bool = field(init=False)
+    around: list[Region] = field(init=False)
+
+    def __post_init__(self) -> None:
+        parent = self.parent
+        self.is_doubtful = self.kind in ("maybe", "deferred") or (parent is not None and parent.is_doubtful)
+        self.around = [parent, *parent.around] if parent else []
+
+    @property
+    def chain(self) -> list[Region]:
+        """Itself and those around it, innermost first."""
+        return [self, *self.around]
+
+    @property
+    def loops(self) -> list[Region]:
+        return [region for region in self.chain if region.kind == "loop"]
+
+    def holds(self, other: Region | None) -> bool:
+        return other is self or self is EVERYTHING or (other is not None and self in other.around)
+
+    def leads_to(self, later: Region) -> bool:
+        """Code here may be followed by code that is written further down, in `later`."""
+        if self is later:
+            return True
+        theirs = later.chain
+        for region in self.chain:
+            if region in theirs:
+                break
+            if region.jumps_past and region.jumps_past.holds(later):
+                return False
+            if region.choice and any(region.choice is other.choice for other in theirs):
+                return False
+        return True
+
+    def goes_round(self, loop: Region) -> bool:
+        """Code here may be followed by another round of a loop that holds it."""
+        for region in self.chain:
+            if region is loop:
+                return True
+            if region.jumps_past and region.jumps_past.holds(loop):
+                return False
+        return False
+
+    def conditions_beyond(self, other: Region) -> list[Region]:
+        """The branches that decide whether this runs, but not whether the other does."""
+        theirs = other.chain
+        return [each for each in self.chain if each.kind in ("branch", "maybe") and each not in theirs]
+
+
+EVERYTHING = Region("call")
+"""What `exit`, `throw` and `goto` jump past."""

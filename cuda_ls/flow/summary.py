@@ -1,0 +1,361 @@
+"""What a function does: the effects that its walk records, and its summary."""
+
+from __future__ import annotations
+
+from dataclasses import field
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+from cuda_ls.cuda.api import Api
+from cuda_ls.cuda.statuses import Family
+from cuda_ls.flow.regions import EVERYTHING, Region
+from cuda_ls.flow.symbolic import Size, Symbol
+from cuda_ls.flow.values import Buffer, DoubleOperation, Place, Pointer, Value
+from cuda_ls.sema.entities import Function, Instance
+from cuda_ls.sema.types import Type
+from cuda_ls.syntax.items import Site
+from cuda_ls.text.structs import struct
+
+if TYPE_CHECKING:
+    from cuda_ls.flow.binding import Binding
+
+Guards = tuple[Size, ...]
+"""Conditions that hold on every path to a place."""
+
+
+Results = dict[object, tuple[Any, ...]]
+"""What each pass has found in one function."""
+
+
+class Operand(NamedTuple):
+    value: Value
+    site: Site
+
+
+class Context(NamedTuple):
+    """Where a statement stands, for whoever adds code there."""
+
+    function: Function | None
+    returns: Type
+    on_device: bool
+    on_host: bool
+
+
+@struct
+class Step:
+    """A node of the control-flow graph. A plain one is an entry, an exit or a loop's head."""
+
+    following: list[Step] = field(default_factory=list, kw_only=True)
+
+
+@struct
+class Call(Step):
+    name: str
+    name_site: Site
+    site: Site
+    arguments: list[Operand]
+    context: Context
+    guards: Guards
+    api: Api | None = None
+    callee: Summary | None = None
+    family: Family | None = None
+    """Of the status that it returns, if that can be a failure."""
+    may_check: bool = False
+    """It is unseen, and looks like an error check."""
+    statement: Site | None = None
+    """The statement that drops or stores its status."""
+    stored_in: Site | None = None
+    ignored_by: Call | None = None
+    assertion: Assertion | None = None
+    region: Region = EVERYTHING
+
+
+@struct
+class Assertion:
+    site: Site
+    statement: Site | None = None
+    demands_success_of: Call | None = None
+    """If that is all that it tests."""
+
+
+@struct
+class Launch(Step):
+    name: str
+    name_site: Site
+    site: Site
+    kernel: Instance | None
+    configuration: list[Operand]
+    """Grid, block, shared bytes and stream, as far as they are given."""
+    arguments: list[Operand]
+    context: Context
+    guards: Guards
+    statement: Site | None = None
+    has_status: bool = False
+    """It is a call, not `<<<>>>`."""
+    block_is_number: bool = False
+    """The block is written as an integer, not as a `dim3`."""
+    via: tuple[Site, ...] = ()
+    """The calls that supplied the arguments, innermost first."""
+    region: Region = EVERYTHING
+    held: tuple[Value | None, ...] = ()
+    """For each argument, the struct that it points to, where we know its fields."""
+
+
+@struct
+class Transfer:
+    """An allocation, a copy, a fill, or another call that takes a size."""
+
+    name: str
+    effect: str
+    name_site: Site
+    site: Site
+    guards: Guards
+    memory: list[Operand]
+    """The destination first. For an allocation, the new pointer."""
+    count: Operand
+    """The argument that should hold the `sizeof`; if `counts_elements`, the one that should not."""
+    total: Size | None
+    """Bytes from the start of each operand, where they are contiguous."""
+    counts_elements: bool = False
+    is_row: bool = False
+    """`count` is the width of a row."""
+    pitches: tuple[Operand, ...] = ()
+    is_one_element: bool = False
+    """`count` is the size of one element."""
+    value: Operand | None = None
+    """The byte of a fill; for an allocation, the address that receives the pointer."""
+    via: tuple[Site, ...] = ()
+    region: Region = EVERYTHING
+    has_destination: bool = False
+    direction: Operand | None = None
+    stream: Operand | None = None
+    array: Site | None = None
+    """A CUDA array that it copies to or from."""
+    symbol: Site | None = None
+    """The argument that names a variable of the device in the way that the call wants."""
+
+
+@struct
+class OptIn:
+    """`cudaFuncSetAttribute` for dynamic shared memory, or unseen code getting a kernel and so able to."""
+
+    kernel: Value
+    bytes: Size | None
+    site: Site
+    guards: Guards
+
+
+class Indexing(NamedTuple):
+    pointer: Pointer
+    subscript: Size | None
+    site: Site
+    guards: Guards
+
+
+@struct
+class Access:
+    place: Place
+    type: Type
+    mode: str
+    """read, write, update, or the name of an atomic function.
+
+    With no access of its own: `address`; `passed` to a library, `stored` in memory, `escaped` to unseen code.
+    """
+    site: Site
+    guards: Guards
+    region: Region
+    on_device: bool
+    via: tuple[Site, ...] = ()
+    statement: Site | None = None
+    """The assignment that writes."""
+
+    @property
+    def reads(self) -> bool:
+        return self.mode in ("read", "update") or self.is_atomic
+
+    @property
+    def writes(self) -> bool:
+        return self.mode in ("write", "update") or self.is_atomic
+
+    @property
+    def is_atomic(self) -> bool:
+        return self.mode.startswith("atomic")
+
+
+@struct
+class Action:
+    """Any other event whose order matters. docs/architecture.md lists the kinds."""
+
+    kind: str
+    name: str
+    site: Site
+    operands: list[Operand]
+    guards: Guards
+    region: Region
+    via: tuple[Site, ...] = ()
+
+
+@struct
+class Inlined:
+    """A callee's events, to be bound to the call's arguments when a pass asks for them."""
+
+    binding: Binding
+    site: Site
+    guards: Guards
+    region: Region
+    bound: dict[Transfer | Launch, Transfer | Launch | None]
+    """Those that are bound already. None for one that cannot run."""
+
+
+Event = Access | Action | Transfer | Launch
+
+
+class Seed(NamedTuple):
+    """A start for a maximum that is not below every value."""
+
+    site: Site
+    type_name: str
+    use: Site
+    is_infinite: bool = False
+
+
+class Crossing(NamedTuple):
+    """A name used on the side, or in the way, that its declaration rules out."""
+
+    kind: str
+    name: str
+    site: Site
+    declared: Site | None = None
+    function: Function | None = None
+
+
+class Use(NamedTuple):
+    """A name of CUDA's own, in code that is certainly compiled."""
+
+    kind: str
+    """call, template, type, field, keyword or asm."""
+    name: str
+    site: Site
+    arguments: tuple[Value, ...] = ()
+    operand: str = ""
+    """The type that it works on."""
+    on_device: bool = False
+    on_host: bool = True
+    statement: Site | None = None
+    guards: Guards = ()
+
+
+class Local(NamedTuple):
+    """A parameter or a local variable."""
+
+    name: str
+    type: Type
+    site: Site
+    is_parameter: bool
+    on_device: bool
+    shared: Buffer | None = None
+    initial: Size | None = None
+    statement: Site | None = None
+    """These two for an integer of device code."""
+
+
+@struct
+class Summary:
+    """A function walked once, with symbols for its inputs."""
+
+    instance: Instance | None
+    context: Context | None = None
+    entry: Step = field(default_factory=Step)
+    exit: Step = field(default_factory=Step)
+    inputs: dict[Symbol, int] = field(default_factory=dict)
+    """The position of each parameter; -1 for `this`."""
+    result: Value = field(default_factory=Value)
+    returns: bool = True
+    writes: dict[Symbol, Value] = field(default_factory=dict)
+    """What it leaves in globals and behind its pointers."""
+    calls_unseen: bool = False
+    is_damaged: bool = False
+    is_over_budget: bool = False
+    """Its walk was given up, so it says only that the function may do anything."""
+    height: int = 0
+    """The longest chain of calls below it."""
+    too_deep: Site | None = None
+    """A call at which a chain of calls passes the limit."""
+    checks_last_error: bool | None = None
+    """Filled in by the pass that first asks."""
+
+    calls: list[Call] = field(default_factory=list)
+    callees: dict[Summary, None] = field(default_factory=dict)
+    """Those of `calls`, each once."""
+    launches: list[Launch] = field(default_factory=list)
+    transfers: list[Transfer] = field(default_factory=list)
+    opt_ins: list[OptIn] = field(default_factory=list)
+    """These three also hold its callees', with the arguments put in."""
+    indexings: list[Indexing] = field(default_factory=list)
+    """Those of shared memory, and those whose index a guard bounds."""
+    region: Region = field(default_factory=lambda: Region("call"))
+    events: list[Event | Inlined] = field(default_factory=list)
+    """In the order of the text."""
+    timeline: list[Event] | None = None
+    running: list[Event] | None = None
+    outline: list[Event] | None = None
+    """The same with its callees' put in; those that can run; those for callers.
+
+    Filled in when first asked for.
+    """
+    results: dict[object, tuple[object, Results]] = field(default_factory=dict)
+    """Kept by `analysis.memo`, each with the basis on which it holds."""
+    registers: bool = False
+    """It pins ordinary host memory, or a callee does."""
+    stores: list[tuple[Place, Value]] = field(default_factory=list)
+    """The pointers that it puts into fields and globals."""
+    remainders: list[Size] = field(default_factory=list)
+    """What it takes remainders of, on the host."""
+    seeds: list[Seed] = field(default_factory=list)
+    crossings: list[Crossing] = field(default_factory=list)
+    uses: list[Use] = field(default_factory=list)
+    only_zeroed: dict[Symbol, bool] = field(default_factory=dict)
+    """For memory that the function stores floats into: whether all of them are zero."""
+    locals: list[Local] = field(default_factory=list)
+    device_globals: list[Local] = field(default_factory=list)
+    reinterpreted: set[Symbol] = field(default_factory=set)
+    """Memory that is cast to another element type."""
+    referenced: list[Instance] = field(default_factory=list)
+    """Functions whose address is taken."""
+    has_device_lambda: bool = False
+
+    read: set[object] = field(default_factory=set)
+    returned: set[object] = field(default_factory=set)
+    carried: dict[object, frozenset[object]] = field(default_factory=dict)
+    """The statuses that a loop's variable brings into the next round."""
+    families: set[Family] = field(default_factory=set)
+    """Of the status types, constants and functions that it names."""
+    free_names: set[str] = field(default_factory=set)
+    """Names that nothing declares."""
+    alarms: list[Guards] = field(default_factory=list)
+    """The conditions under which it prints, exits, throws or returns early."""
+    rejects_status: bool = False
+    """It hands a status to a function that has no overload for it."""
+    jumps: list[tuple[str, Value | None]] = field(default_factory=list)
+
+    doubles: list[DoubleOperation] = field(default_factory=list)
+    """In device code."""
+    double_names: list[Site] = field(default_factory=list)
+    """Types, literals, constants and functions that make device code double."""
+    same_types: list[tuple[Type, Type | None]] = field(default_factory=list)
+    """Types with doubles that must stay alike; None for one that code outside the project relies on."""
+
+    def context_at(self, site: Site) -> Context | None:
+        """Of this function, or of the callee that holds the site."""
+        pending, seen = [self], {self}
+        for summary in pending:
+            function = summary.function
+            if function.item is site.item and function.node.start <= site.start < function.node.end:
+                return summary.context
+            pending += [each for each in summary.callees if each not in seen]
+            seen.update(summary.callees)
+        return None
+
+    @property
+    def function(self) -> Function:
+        assert self.instance
+        return self.instance.function

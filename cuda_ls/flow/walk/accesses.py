@@ -1,0 +1,75 @@
+"""Records the reads and writes of memory, and the pointers that go where we cannot follow."""
+
+from collections.abc import Iterator
+
+from cuda_ls.flow.marks import Loaded
+from cuda_ls.flow.summary import Access
+from cuda_ls.flow.symbolic import POINTEE, ZERO, Size, Symbol
+from cuda_ls.flow.values import Place, Pointer, Value
+from cuda_ls.flow.walk.core import Walk
+from cuda_ls.sema.types import UNKNOWN, Type
+from cuda_ls.syntax.items import Site
+
+_MAX_DEPTH = 3
+
+
+def accessed(walk: Walk, value: Value, site: Site) -> Value:
+    """Note that a value was read from its place.
+
+    Whoever assigns to it, or takes its address, says so later.
+    """
+    place = value.place
+    if place is None or value.type.kind == "array":
+        return value
+    root = place.root
+    if root.step != POINTEE and not _is_followed(walk, root):
+        return value
+    value = value.copy()
+    value.access = touch(walk, place, "read", site, value.type)
+    if walk.on_device and value.type.kind == "real":
+        offsets = [step for step in place.steps if isinstance(step, Size) and step.constant is None]
+        value.meaning = Loaded(offsets[0]) if offsets else None
+    return value
+
+
+def _is_followed(walk: Walk, variable: Symbol) -> bool:
+    """Not what a thread keeps to itself, nor a host scalar whose address nobody has."""
+    storage = variable.storage
+    if storage is None or storage.home == "unknown":
+        return False
+    return storage.home != "host" or not (
+        walk.on_device or (storage.kind != "array" and not variable.is_shared)
+    )
+
+
+def touch(walk: Walk, place: Place, mode: str, site: Site, type: Type = UNKNOWN) -> Access:
+    access = Access(place, type, mode, site, walk.state.guards, walk.region, walk.on_device)
+    walk.summary.events.append(access)
+    return access
+
+
+def start_of(pointer: Pointer) -> Place:
+    """Some place in the memory that it points into."""
+    return pointer.pointee or (pointer.target if pointer.is_object else pointer.target.then(ZERO))
+
+
+def hand_over(walk: Walk, value: Value, mode: str, site: Site) -> None:
+    """A value goes elsewhere, with all the memory that can be reached from it."""
+    is_object = value.type.kind in ("record", "opaque", "unknown")
+    if value.access and mode == "escaped" and is_object:  # It may be passed by reference.
+        value.access.mode = "escaped"
+    for pointer in pointers_in(walk, value):
+        touch(walk, start_of(pointer), mode, site)
+
+
+def pointers_in(walk: Walk, value: Value, depth: int = 0) -> Iterator[Pointer]:
+    if depth > _MAX_DEPTH:
+        return
+    if (pointer := value.pointer) and value.constant != 0:
+        yield pointer
+        if held := walk.state.store.get(pointer.target.root):
+            for step in pointer.target.steps:
+                held = held.field(step, UNKNOWN)
+            yield from pointers_in(walk, held, depth + 1)
+    for field in value.fields.values() if value.fields else ():
+        yield from pointers_in(walk, field, depth + 1)

@@ -1,0 +1,427 @@
+"""Operators, casts, `sizeof`, `new`, and text that did not parse."""
+
+import re
+
+from cuda_ls.flow.marks import Loaded, Tiny
+from cuda_ls.flow.stored import StoredVariable
+from cuda_ls.flow.summary import Access, Call, Operand
+from cuda_ls.flow.symbolic import (
+    ONE,
+    POINTEE,
+    ZERO,
+    SizeOf,
+    Symbol,
+    bytes_of,
+    either,
+    negate,
+    number,
+    of,
+    operate,
+)
+from cuda_ls.flow.values import Buffer, Place, Pointer, Value, integer, unknown_value
+from cuda_ls.flow.walk.accesses import hand_over, touch
+from cuda_ls.flow.walk.arithmetic import binary, note_double, real_result
+from cuda_ls.flow.walk.conversions import Braced
+from cuda_ls.flow.walk.core import Closure, Walk, walks
+from cuda_ls.flow.walk.extrema import note_assignment, of_choice
+from cuda_ls.flow.walk.invocation import (
+    call_member,
+    call_operator,
+    cast,
+    construct,
+    defines_copy,
+    destroy,
+    initialize,
+)
+from cuda_ls.flow.walk.memory import (
+    address_of,
+    dereference,
+    element_address,
+    elements_of,
+    forget_pointee,
+    load,
+)
+from cuda_ls.flow.walk.names import value_of_constant
+from cuda_ls.flow.walk.state import join_values
+from cuda_ls.flow.walk.tensors import SIZES, extent, note_kept
+from cuda_ls.flow.walk.transfers import allocate_elements
+from cuda_ls.flow.walk.unseen import escape, new_call
+from cuda_ls.sema import types
+from cuda_ls.sema.ambiguities import as_meant
+from cuda_ls.sema.arithmetic import to_float
+from cuda_ls.sema.definitions import definitions, generic_instance
+from cuda_ls.sema.entities import Field
+from cuda_ls.sema.type_names import names_type
+from cuda_ls.sema.types import BOOL, BUILTIN, INT, SIZE_T, UNKNOWN, VOID, Constant, Type
+from cuda_ls.syntax import tree
+from cuda_ls.syntax.items import Site
+
+_STRING = types.pointer_to(BUILTIN["char"])
+
+
+@walks(tree.Literal)
+def _literal(walk: Walk, node: tree.Literal) -> Value:
+    value = node.value
+    if isinstance(value, float):
+        if node.type == "float":
+            return Value(types.FLOAT, number=to_float(value), fixed=True)
+        site = walk.site(node)
+        if walk.on_device:
+            walk.summary.double_names.append(site)
+        return Value(BUILTIN[node.type].at(None, site), number=value, fixed=True)
+    if isinstance(value, int):
+        return integer(value, BUILTIN.get(node.type) or types.pointer_to(VOID))
+    return Value(_STRING, meaning=node) if node.type == "string" else unknown_value(BUILTIN[node.type])
+
+
+@walks(tree.Damaged)
+def _damaged(walk: Walk, node: tree.Damaged) -> Value:
+    """It may have read or changed whatever it names, and may be any call."""
+    for name in node.names:
+        entity = walk.scope.find(name)
+        if isinstance(entity, StoredVariable) and not entity.constant:
+            value = walk.read(entity.place, entity.type)
+            walk.summary.read |= value.statuses
+            if value.pointer:
+                forget_pointee(walk, value.pointer)
+            hand_over(walk, load(walk, entity.place, entity.type), "escaped", walk.site(node))
+            touch(walk, entity.place, "escaped", walk.site(node))
+            walk.state.forget(entity.place)
+        elif isinstance(entity, Field) and walk.this:
+            walk.state.forget(walk.this.then(name))
+    walk.act("unseen", "", walk.site(node))
+    if node.is_error:
+        site = walk.site(node)
+        walk.emit(Call("", site, site, [], walk.frame.context, (), may_check=True))
+        walk.summary.is_damaged = True
+    return unknown_value(UNKNOWN)
+
+
+@walks(tree.Binary)
+def _binary(walk: Walk, node: tree.Binary) -> Value:
+    if node.may_be_misparsed and (meant := as_meant(walk.sema, node)) is not node:
+        return walk.forward(meant)
+    name = node.operator
+    if name == ",":
+        walk.forward(node.left)
+        return walk.forward(node.right)
+    if name in ("&&", "||"):
+        return _logical(walk, node)
+    left = walk.forwarded(node.left)
+    right = walk.forwarded(node.right)
+    if (
+        left.value.type.record
+        or right.value.type.record
+        or (name in ("<<", ">>") and not left.value.type.is_integer)
+    ):
+        walk.summary.read |= left.value.statuses | right.value.statuses
+        if name == ">>" and right.value.place:  # `std::cin >> n`
+            walk.state.forget(right.value.place)
+        return call_operator(walk, name, [left, right], walk.site(node))
+    return binary(walk, name, left, right, walk.site(node))
+
+
+def _logical(walk: Walk, node: tree.Binary) -> Value:
+    left = walk.evaluate(node.left)
+    is_and = node.operator == "&&"
+    if left.fixed and left.constant is not None and bool(left.constant) != is_and:
+        return integer(int(not is_and), BOOL)
+    skipped = walk.state.fork()
+    walk.state.assume(left.size and (left.size if is_and else negate(left.size)))
+    right = walk.forward(node.right)
+    walk.merge(skipped)
+    first, second = left.size or of(Symbol()), right.size or of(Symbol())
+    for known in (first, second):
+        if known.constant is not None and bool(known.constant) != is_and:
+            return Value(BOOL, ZERO if is_and else ONE, statuses=right.statuses)
+    return Value(
+        BOOL, operate(node.operator, first, second), fixed=left.fixed and right.fixed, statuses=right.statuses
+    )
+
+
+@walks(tree.Unary)
+def _unary(walk: Walk, node: tree.Unary) -> Value:
+    if isinstance(node.operand, tree.Cast) and (meant := as_meant(walk.sema, node)) is not node:
+        return walk.forward(meant)
+    name = node.operator
+    if name == "&":
+        return address_of(walk, node.operand)
+    operand = walk.operand(node.operand)
+    value = operand.value
+    if name == "*":
+        value = _as_pointer(walk, operand, "operator*").value
+        address = element_address(walk, value, operand.site, ZERO, walk.site(node))
+        return dereference(walk, address, walk.site(node))
+    if name == "!":
+        return Value(BOOL, negate(value.size), fixed=value.fixed) if value.size else unknown_value(BOOL)
+    if len(name) > 1:
+        stepped = binary(walk, name[-1], operand, Operand(integer(1), operand.site), walk.site(node))
+        stepped.type = value.type
+        if value.access:
+            value.access.mode, value.access.statement = "update", walk.site(node)
+        if value.place:
+            walk.write(value.place, stepped)
+        return value if name[0] == "x" else stepped
+    if name == "+":
+        return value
+    if value.type.kind == "real":
+        negated = Value(value.type, number=None if value.number is None else -value.number, fixed=value.fixed)
+        negated.meaning = value.meaning if isinstance(value.meaning, (Tiny, Loaded)) else None
+        if value.type.is_double:
+            note_double(walk, negated, "negate", [operand], walk.site(node))
+        return negated
+    if value.size is None or not value.type.is_integer:
+        return unknown_value(value.type)
+    size = ZERO - value.size - (ONE if name == "~" else ZERO)
+    if value.type.kind == "unsigned" and size.constant is not None and value.type.size:
+        size = number(size.constant % 2 ** (8 * max(value.type.size, 4)))
+    return Value(value.type if (value.type.size or 0) >= 4 else INT, size, fixed=value.fixed)
+
+
+@walks(tree.Assign)
+def _assign(walk: Walk, node: tree.Assign) -> Value:
+    first_event = len(walk.summary.events)
+    source, target = walk.forwarded(node.value), walk.forwarded(node.target)
+    type, place = target.value.type, target.value.place
+    if access := target.value.access:
+        _note_write(walk, access, node, source, first_event)
+    if target.value.pointer and source.value.constant == 0 and not walk.on_device:
+        walk.act("clears", "", target.site, [target])
+    if not node.operator and defines_copy(type, "operator="):
+        escape(walk, [target, source], by_reference=True)
+        value = unknown_value(type)
+    elif node.operator and (type.record or source.value.type.record):
+        call_operator(walk, f"{node.operator}=", [target, source], walk.site(node))
+        value = unknown_value(type)
+    else:
+        if node.operator:
+            source = Operand(binary(walk, node.operator, target, source, walk.site(node)), source.site)
+        if source.value.operation and type is UNKNOWN:
+            source.value.operation.sink = UNKNOWN
+        value = initialize(walk, source, type)
+    note_kept(walk, value, source)
+    note_assignment(walk, target, value)
+    if place is None:
+        walk.keep(value)
+    if place is None or type.kind in ("unknown", "opaque", "record"):
+        walk.summary.read |= value.statuses
+    if place is not None and type.kind == "real" and not walk.on_device:
+        zeroed = walk.summary.only_zeroed
+        zeroed[place.root] = value.number == 0 and zeroed.get(place.root, True)
+    if place is not None and type.kind == "real":
+        walk.write_real(place, value)
+    elif place is not None:
+        note_stored(walk, value, target)
+        walk.write(place, value)
+    return value
+
+
+def _note_write(walk: Walk, access: Access, node: tree.Assign, source: Operand, first_event: int) -> None:
+    """`x = x + y` is an update too. Setting bits that are the same for everyone is not."""
+    reads = [
+        event.site
+        for event in walk.summary.events[first_event:]
+        if type(event) is Access
+        and event is not access
+        and event.mode == "read"
+        and event.place == access.place
+    ]
+    if node.operator:
+        is_update = bool(reads) or node.operator not in ("|", "&") or source.value.constant is None
+    else:
+        is_update = bool(reads) and not _masks_with_constant(walk, node.value, reads)
+    access.mode, access.statement = "update" if is_update else "write", walk.site(node)
+
+
+def _masks_with_constant(walk: Walk, node: tree.Node, reads: list[Site]) -> bool:
+    """`flags | 1`, where `flags` is the one read."""
+    return (
+        isinstance(node, tree.Binary)
+        and node.operator in ("|", "&")
+        and any(
+            reads == [walk.site(old)] and walk.unevaluated(mask).constant is not None
+            for old, mask in ((node.left, node.right), (node.right, node.left))
+        )
+    )
+
+
+def note_stored(walk: Walk, value: Value, target: Operand) -> None:
+    for status in value.statuses:
+        if isinstance(status, Call) and status.statement is None and walk.statement:
+            status.statement = walk.site(walk.statement)
+            status.stored_in = (
+                target.site
+                if target.value.type.kind == "status" or target.value.type.key == value.type.key != "bool"
+                else None
+            )
+
+
+@walks(tree.Conditional)
+def _conditional(walk: Walk, node: tree.Conditional) -> Value:
+    condition = walk.evaluate(node.condition)
+    other_state = walk.state.fork()
+    walk.state.assume(condition.size)
+    chosen = walk.forwarded(node.chosen)
+    chosen_state, walk.state = walk.state, other_state
+    walk.state.assume(condition.size and negate(condition.size))
+    other = walk.forwarded(node.other)
+    walk.merge(chosen_state)
+    arms = [chosen, other]
+    taken = None if condition.constant is None else arms[not condition.constant].value
+    if chosen.value.type.kind == "real" or other.value.type.kind == "real":
+        result = Value(real_result(arms), number=taken.real if taken else None)
+        result.meaning = of_choice(condition, chosen, other)
+        if result.type.is_double:
+            note_double(walk, result, "?:", arms, walk.site(node))
+            if result.operation:
+                result.operation.is_constant = result.number is not None
+        return result
+    if taken is None:
+        is_wider = other.value.type.is_integer and (other.value.type.size or 0) > (
+            chosen.value.type.size or 8
+        )
+        result = join_values(*(each.value for each in (arms[::-1] if is_wider else arms)))
+        if size := either(condition.size, chosen.value.size, other.value.size):
+            result = Value(result.type, size, statuses=result.statuses)
+        return result
+    result = taken.copy()
+    result.fixed, result.statuses = (
+        taken.fixed and condition.fixed,
+        chosen.value.statuses | other.value.statuses,
+    )
+    if chosen.value.type.is_integer and (other.value.type.size or 0) != chosen.value.type.size:
+        result.type = max(chosen.value.type, other.value.type, key=lambda type: type.size or 8)
+    return result
+
+
+def _as_pointer(walk: Walk, operand: Operand, operator: str) -> Operand:
+    """An object whose class lacks the operator gets the built-in one, if it converts to a pointer."""
+    record, name = operand.value.type.record, "operator conversion"
+    if record is None or record.scope is None or record.scope.member(operator):
+        return operand
+    converted = call_member(
+        walk, operand.value, name, (), new_call(walk, name, operand.site, [], operand.site)
+    )
+    return Operand(converted, operand.site) if converted and converted.pointer else operand
+
+
+@walks(tree.Index)
+def _index(walk: Walk, node: tree.Index) -> Value:
+    base = _as_pointer(walk, walk.operand(node.base), "operator[]")
+    outer, walk.is_in_subscript = walk.is_in_subscript, True
+    index = walk.operand(node.index)
+    walk.is_in_subscript = outer
+    if base.value.type.record:
+        return call_operator(walk, "[]", [base, index], walk.site(node))
+    if base.value.type is SIZES:
+        return extent(base.value, index.value.size)
+    site = walk.site(node)
+    if base.value.pointer is None and not base.value.type.contained:
+        hand_over(walk, base.value, "escaped", site)
+    return dereference(walk, element_address(walk, base.value, base.site, index.value.size, site), site)
+
+
+@walks(tree.Cast)
+def _cast(walk: Walk, node: tree.Cast) -> Value:
+    if (meant := as_meant(walk.sema, node)) is not node:
+        return walk.forward(meant)
+    return cast(walk, walk.forwarded(node.operand), walk.sema.type_of(node.type), walk.site(node))
+
+
+@walks(tree.Braces)
+def _braces(walk: Walk, node: tree.Braces) -> Value:
+    if not node.elements and node.length != 0:
+        return unknown_value(UNKNOWN)
+    return Value(meaning=Braced([walk.operand(element) for element in node.elements], node.designators))
+
+
+@walks(tree.SizeOf)
+def _sizeof(walk: Walk, node: tree.SizeOf) -> Value:
+    operand, pointer_to = node.operand, None
+    # An undeclared name that was used as a value is no type.
+    is_unseen_value = isinstance(operand, tree.Name) and operand.name in walk.summary.free_names
+    if names_type(walk.sema, operand) and not is_unseen_value:
+        type = walk.sema.type_of(operand).value_type
+    else:
+        value = walk.unevaluated(as_meant(walk.sema, operand))
+        type = UNKNOWN if isinstance(value.meaning, tree.Literal) else value.type
+        if type.kind == "pointer" or type.contained:
+            data = elements_of(value, walk.site(operand)).pointer
+            pointer_to = data.target.root if data else Symbol()
+    atom = SizeOf(type, walk.site(node), walk.site(operand), pointer_to)
+    return Value(SIZE_T, of(atom), fixed=type.size is not None)
+
+
+def _constant(walk: Walk, node: tree.Node) -> Value:
+    return value_of_constant(walk.sema.evaluate(node) or Constant(SIZE_T, None))
+
+
+for _kind in (tree.AlignOf, tree.SizeOfPack):
+    walks(_kind)(_constant)
+
+
+@walks(tree.PackExpansion)
+def _pack_expansion(walk: Walk, node: tree.PackExpansion) -> Value:
+    """It stands for any number of values, which we do not follow."""
+    return walk.forward(tree.Damaged(node.start, node.end, node.names, is_error=False))
+
+
+@walks(tree.New)
+def _new(walk: Walk, node: tree.New) -> Value:
+    type, site = walk.sema.type_of(node.type), walk.site(node)
+    home = "host" if _is_plain_new(walk, type, site) else "unknown"
+    if node.length:
+        return allocate_elements(walk, "new", type, walk.operand(node.length), site, home)
+    pointer = Pointer(Place(Symbol().child(POINTEE)), element=type)
+    pointer.target.root.storage = Buffer(bytes_of(type), home, site, allocator="new")
+    arguments = [walk.operand(each) for each in node.arguments.elements] if node.arguments else []
+    place = pointer.target.then(ZERO)
+    walk.write(place, construct(walk, type, arguments, site))
+    return Value(types.pointer_to(type), pointer=pointer)
+
+
+def _is_plain_new(walk: Walk, type: Type, site: Site) -> bool:
+    """A placement, or an `operator new` of the program's own, may put the object anywhere."""
+    scope = type.record.scope if type.record else None
+    return not (
+        walk.on_device
+        or type.kind in ("opaque", "unknown")
+        or re.match(r"(?:::)?\s*new\s*\(", site.expanded)
+        or (type.record is not None and type.record.has_unseen_base)
+        or any(
+            each and (each.find("operatornew") or each.find("operatornew[]") or each.find("operator new"))
+            for each in (scope, walk.scope)
+        )
+    )
+
+
+@walks(tree.Delete)
+def _delete(walk: Walk, node: tree.Delete) -> None:
+    operand = walk.operand(node.operand)
+    if not node.is_array and operand.value.type.inner and operand.value.type.inner.record:
+        object = dereference(walk, operand.value)
+        if object.place:
+            destroy(walk, StoredVariable(object.type, walk.site(node), place=object.place))
+    walk.act("releases", "delete[]" if node.is_array else "delete", walk.site(node), [operand])
+
+
+@walks(tree.Asm)
+def _asm(walk: Walk, node: tree.Asm) -> None:
+    walk.note_use("asm", node.text, Site(walk.item, node.start, node.start + len("asm")))
+    walk.act("unseen", "asm", walk.site(node))
+    for operand in node.inputs:
+        hand_over(walk, walk.evaluate(operand), "escaped", walk.site(operand))
+    for operand in node.outputs:
+        if place := walk.evaluate(operand).place:
+            walk.state.forget(place)
+
+
+@walks(tree.Lambda)
+def _lambda(walk: Walk, node: tree.Lambda) -> Value:
+    closure = Closure(node, walk.item, walk.scope, walk)
+    walk.closures.append(closure)
+    # One that captures nothing is a function of its own, whenever the code that it is given to may call it.
+    is_free = walk.item.parsed.expansion.text.startswith("[]", node.start) and not node.attributes
+    if is_free and walk.summary.instance and not walk.on_device and walk.frame.region is walk.summary.region:
+        walk.summary.referenced += map(generic_instance, definitions([node], walk.item, walk.scope, set()))
+    return Value(meaning=closure)

@@ -1,0 +1,362 @@
+"""Calls of the project's own functions, methods, operators and constructors."""
+
+from cuda_ls.cuda.host_library import DEVICE_GUARD
+from cuda_ls.flow.binding import Binding, inherit
+from cuda_ls.flow.stored import StoredVariable
+from cuda_ls.flow.summary import Call, Operand, Summary
+from cuda_ls.flow.symbolic import Symbol
+from cuda_ls.flow.values import Place, Value, unknown_value
+from cuda_ls.flow.walk.accesses import hand_over
+from cuda_ls.flow.walk.arithmetic import note_double
+from cuda_ls.flow.walk.conversions import Braced, convert, zero
+from cuda_ls.flow.walk.core import MAX_DEPTH, NOTHING, Closure, Walk, walks
+from cuda_ls.flow.walk.extrema import of_result
+from cuda_ls.flow.walk.functions import summarize, walk_deferred
+from cuda_ls.flow.walk.library import construct_holder, from_fields
+from cuda_ls.flow.walk.memory import field_type, pointer_at
+from cuda_ls.flow.walk.names import choose, typed
+from cuda_ls.flow.walk.sides import note_call
+from cuda_ls.flow.walk.threads import construct_collective
+from cuda_ls.flow.walk.unseen import (
+    RELEASE_LIKE,
+    call_one_of,
+    call_unseen,
+    escape,
+    forget_globals,
+    new_call,
+    record,
+)
+from cuda_ls.sema import types
+from cuda_ls.sema.calls import free_operators_for
+from cuda_ls.sema.entities import CONSTRUCTORS, Field, Function, Instance, Overloads
+from cuda_ls.sema.templates import parameter_types, written_return_type
+from cuda_ls.sema.types import UNKNOWN, Argument, Type
+from cuda_ls.syntax import tree
+from cuda_ls.syntax.items import Site
+
+_SHORT_BODY = 300
+
+
+def call_instance(walk: Walk, instance: Instance, call: Call, this: Value | None = None) -> Value:
+    function = instance.function
+    passed = pass_arguments(walk, instance, call.arguments)
+    note_call(walk, function, call)
+    if _is_bystander(function):
+        escape(walk, call.arguments, True, function.node.parameters)
+        if this and this.place:
+            walk.state.forget(this.place)
+        return unknown_value(written_return_type(walk.sema, instance).value_type)
+    is_open = function.is_ambiguous or "virtual" in function.attributes
+    callee = None if is_open else summarize(instance, walk.cache, walk.depth + 1)
+    callee = None if callee and callee.is_over_budget else callee
+    _note_depth(walk, function, callee, call.name_site)
+    if callee is None:
+        if this and this.place:
+            hand_over(walk, pointer_at(this), "escaped", call.site)
+            walk.state.forget(this.place)
+        if function.node.body and "virtual" not in function.attributes:
+            return call_one_of(walk, [instance], call)
+
+        return call_unseen(walk, call, function.node.parameters, written_return_type(walk.sema, instance))
+    if this and this.place and function.owner:
+        passed[-1] = pointer_at(this)
+    call.callee, walk.summary.callees[callee] = callee, None
+    for argument in call.arguments:
+        if isinstance(argument.value.meaning, Closure):
+            walk_deferred(walk, argument.value.meaning)
+    record(walk, call)
+    binding = Binding(callee, passed, walk.read)
+    binding.budget = walk.budget
+    result = binding.value(callee.result)
+    result.statuses = _pass_statuses(walk, call, callee)
+    if result.type.kind == "real":
+        result.meaning = of_result(callee.result, call)
+    result.fixed = "constexpr" in function.attributes and all(each.value.fixed for each in call.arguments)
+    if isinstance(result.meaning, Closure) or not result.fixed:
+        result.number = None
+    if any(each.value.statuses for each in call.arguments):
+        bound = [binding.guards(guards) for guards in callee.alarms[:4]]
+        walk.summary.alarms += [walk.state.guards + guards for guards in bound if guards]
+    inherit(walk, binding, call.site)
+    binding.budget = None
+    if callee.calls_unseen:
+        forget_globals(walk)
+    if not callee.returns:
+        walk.leave()
+    return result
+
+
+def _note_depth(walk: Walk, function: Function, callee: Summary | None, site: Site) -> None:
+    """The limit is met on the way down if callers are walked first, and on the way up if callees are."""
+    summary = walk.summary
+    if callee:
+        summary.height = max(summary.height, callee.height + 1)
+        if callee.height == MAX_DEPTH:
+            summary.too_deep = site
+    elif function.node.body and walk.depth >= MAX_DEPTH:
+        summary.too_deep = site
+
+
+def _is_bystander(function: Function) -> bool:
+    """A long function in a file without CUDA, such as an image loader, is taken by its prototype."""
+    node = function.node
+    return (
+        node.end - node.body_start > _SHORT_BODY
+        and not function.item.file.scan.holds_cuda
+        and not function.may_run_on_device
+        and not function.item.file.source.path.endswith((".cu", ".cuh"))
+        and function.item.file.depth > 0
+    )
+
+
+def pass_arguments(walk: Walk, instance: Instance, arguments: list[Operand]) -> dict[int, Value]:
+    passed = {}
+    for index, type in enumerate(parameter_types(walk.sema, instance)):
+        if index < len(arguments):
+            argument = arguments[index]
+        elif walk.depth < MAX_DEPTH and (default := instance.function.default(index)):
+            argument = walk.elsewhere(default[1], instance.scope).operand(default[0])
+        else:
+            break
+        value = argument.value
+        if type.kind != "reference":
+            passed[index] = initialize(walk, argument, type)
+            continue
+        walk.summary.read |= value.statuses
+        if not (
+            value.place
+            and (
+                value.type.key == type.value_type.key
+                or type.value_type.kind not in ("real", "signed", "unsigned")
+            )
+        ):
+            temporary = Place(Symbol())
+            walk.state.write(temporary, initialize(walk, argument, type.value_type))
+            value = Value(type.value_type, place=temporary)
+        walk.tie(type, value.type)
+        if value.place and value.type.kind == "real":
+            value.place.root.is_shared = True
+        passed[index] = pointer_at(value)
+    return passed
+
+
+def _pass_statuses(walk: Walk, call: Call, callee: Summary) -> frozenset[object]:
+    """Statuses among the arguments are read, returned or ignored, as the callee does.
+
+    Gives those of the result.
+    """
+    returned: set[object] = set()
+    parameters = {index: symbol for symbol, index in callee.inputs.items()}
+    for index, (value, _) in enumerate(call.arguments):
+        if not value.statuses:
+            continue
+        symbol = parameters.get(index)
+        walk.summary.families |= callee.families
+        walk.summary.rejects_status |= callee.rejects_status
+        if (
+            symbol is None
+            or symbol in callee.read
+            or not (value.type.is_integer and symbol.type and symbol.type.is_integer)
+        ):
+            walk.summary.read |= value.statuses
+            continue
+        if symbol in callee.returned:
+            returned |= value.statuses
+        for status in value.statuses:
+            if isinstance(status, Call) and status.statement is None and walk.statement:
+                status.ignored_by, status.statement = call, walk.site(walk.statement)
+    walk.summary.jumps += [jump for jump in callee.jumps if jump[0] == "throw"][:1]
+    own = [status for status in callee.returned if isinstance(status, Call) and status.family]
+    is_fallible = any(not (status.api and status.api.may_go_unchecked) for status in own) or (
+        bool(own) and bool(callee.launches)
+    )
+    if own and (family := callee.result.type.family):
+        call.family = family if is_fallible and not RELEASE_LIKE.search(call.name) else None
+        returned.add(call)
+    return frozenset(returned)
+
+
+def call_member(walk: Walk, owner: Value, name: str, given: tuple[Argument, ...], call: Call) -> Value | None:
+    scope = owner.type.record.scope if owner.type.record else None
+    overloads = scope.member(name) if scope else None
+    if not isinstance(overloads, Overloads) or not (
+        candidates := choose(walk, overloads, given, call.arguments, owner)
+    ):
+        return None
+    if owner.place is None:
+        temporary = Place(Symbol())
+        walk.state.write(temporary, owner)
+        owner = Value(owner.type, place=temporary)
+    if len(candidates) > 1:
+        assert owner.place
+        walk.state.forget(owner.place)
+        return call_one_of(walk, candidates, call)
+    return call_instance(walk, candidates[0], call, owner)
+
+
+def call_operator(walk: Walk, name: str, operands: list[Operand], site: Site) -> Value:
+    """An operator on a class."""
+    name = f"operator{name}"
+    if found := call_member(
+        walk, operands[0].value, name, (), new_call(walk, name, site, operands[1:], site)
+    ):
+        return found
+    candidates = free_operators_for(walk.sema, name, [typed(operand.value) for operand in operands])
+    if len(candidates) == 1:
+        return call_instance(walk, candidates[0], new_call(walk, name, site, operands, site))
+    walk.raise_alarm()  # Perhaps `std::cerr << ...`.
+    for value, _ in operands:
+        if value.operation:
+            value.operation.sink = UNKNOWN
+    return unknown_value(UNKNOWN)
+
+
+def cast(walk: Walk, operand: Operand, type: Type, site: Site) -> Value:
+    value = operand.value
+    if DEVICE_GUARD.fullmatch(type.name) and isinstance(walk.statement, tree.Expression):
+        walk.act("unnamed guard", type.name, site)
+    if type.kind == "void":
+        walk.summary.read |= value.statuses
+        return NOTHING
+    if type.kind == "reference":
+        walk.summary.read |= value.statuses
+        if value.type.key == type.value_type.key:
+            return value
+        if value.place:
+            hand_over(walk, pointer_at(value), "escaped", site)
+        return unknown_value(type.value_type)
+    if type is UNKNOWN and value.type.kind == "real" and not walk.summary.instance:
+        return value  # The `auto` of a global constant.
+    result = initialize(
+        walk, operand, types.opaque("?") if type is UNKNOWN and walk.summary.instance else type
+    )
+    if type.is_double and result.number is None:
+        note_double(walk, result, "cast", [operand], site)
+    return result
+
+
+def initialize(walk: Walk, source: Operand, type: Type) -> Value:
+    """A conversion that may call a constructor or a conversion operator."""
+    value = source.value
+    if value.place and value.type.key == type.key and defines_copy(type, CONSTRUCTORS):
+        escape(walk, [source], by_reference="move" in source.site.expanded)
+        return unknown_value(type)
+    if (
+        type.record
+        and type.record.scope
+        and value.type.key != type.key
+        and isinstance(type.record.scope.names.get(CONSTRUCTORS), Overloads)
+    ):
+        if isinstance(value.meaning, Braced):
+            return construct(walk, type, value.meaning.operands, source.site)
+        if value.type is not UNKNOWN and not value.type.record:
+            # C++ applies at most one constructor to convert a value.
+            if walk.is_converting:
+                walk.summary.read |= value.statuses
+                return unknown_value(type)
+            walk.is_converting = True
+            converted = construct(walk, type, [source], source.site)
+            walk.is_converting = False
+            return converted
+    if value.type.record and not type.record and type is not UNKNOWN:
+        name = "operator conversion"
+        value = (
+            call_member(walk, value, name, (), new_call(walk, name, source.site, [], source.site)) or value
+        )
+    return convert(walk, value, type, source.site)
+
+
+def defines_copy(type: Type, member: str) -> bool:
+    """It has its own constructor or assignment from its type, which need not copy its pointers."""
+    scope = type.record.scope if type.record else None
+    overloads = scope.names.get(member) if scope else None
+    return isinstance(overloads, Overloads) and any(
+        len(parameters := each.node.parameters) == 1
+        and type.name in each.item.parsed.expansion.text[each.node.name.end : parameters[0].end + 1]
+        for each in overloads.functions
+    )
+
+
+def construct(walk: Walk, type: Type, arguments: list[Operand], site: Site) -> Value:
+    if len(arguments) == 1 and arguments[0].value.type.key == type.key and not type.contained:
+        return initialize(walk, arguments[0], type)
+    if DEVICE_GUARD.fullmatch(type.name):
+        walk.act("sets device", type.name, site)
+    scope = type.record.scope if type.record else None
+    call = new_call(walk, type.name, site, arguments, site)
+    if scope:
+        place = Place(Symbol())
+        constructors = scope.names.get(CONSTRUCTORS)
+        if not isinstance(constructors, Overloads):
+            if arguments:
+                return convert(walk, Value(meaning=Braced(arguments, None)), type, site)
+            _default_fields(walk, type, place, set())
+        elif len(candidates := choose(walk, constructors, (), arguments)) == 1 and walk.depth < 24:
+            call_instance(walk, candidates[0], call, Value(type, place=place))
+        else:
+            call_one_of(walk, candidates, call)
+            call.may_check = False
+        built = walk.state.read(place, type).copy()
+        built.place = None
+        walk.state.store.pop(place.root, None)
+        return built
+    for argument in arguments:
+        walk.summary.read |= argument.value.statuses
+    if type.contained:
+        for argument in arguments:
+            if isinstance(argument.value.meaning, Closure):
+                walk_deferred(walk, argument.value.meaning)
+        return construct_holder(walk, type, arguments, site)
+    if type.record:
+        return from_fields(walk, type, arguments) if arguments or type.name == "dim3" else unknown_value(type)
+    if collective := construct_collective(type, arguments):
+        return collective
+    if type.kind in ("opaque", "unknown", "array"):
+        escape(walk, arguments, by_reference=True)
+        return unknown_value(type)
+    return convert(walk, arguments[0].value, type, arguments[0].site) if arguments else zero(type)
+
+
+def _default_fields(walk: Walk, type: Type, place: Place, skipped: set[str]) -> None:
+    assert type.record and type.record.scope
+    scope = type.record.scope
+    for name, entity in scope.names.items():
+        if isinstance(entity, Field) and entity.node.initial and name not in skipped:
+            inside = walk.elsewhere(entity.item, scope)
+            value = (
+                initialize(inside, inside.operand(entity.node.initial), field_type(type, name))
+                if walk.depth < 8
+                else NOTHING
+            )
+            walk.write(place.then(name), value if value.constant is not None else unknown_value(UNKNOWN))
+
+
+@walks(tree.Initializers)
+def _initializers(walk: Walk, node: tree.Initializers) -> None:
+    """What a constructor does before its body."""
+    function = walk.summary.function
+    owner = function.owner
+    if not owner or not walk.this or function.name != owner.name:
+        return
+    _default_fields(walk, owner, walk.this, {name.name for name, _ in node.fields})
+    for name, braces in node.fields:
+        arguments = [walk.operand(element) for element in braces.elements]
+        type = field_type(owner, name.name)
+        if type is UNKNOWN:  # A base class, or another constructor.
+            built = construct(walk, walk.sema.type_of(name), arguments, walk.site(braces))
+            for step, value in (built.fields or {}).items():
+                walk.write(walk.this.then(step), value)
+        elif type.kind != "reference":
+            walk.write(walk.this.then(name.name), construct(walk, type, arguments, walk.site(braces)))
+
+
+def destroy(walk: Walk, variable: StoredVariable) -> None:
+    if not walk.state.is_dead and variable.type.record:
+        name = f"~{variable.type.name}"
+        call_member(
+            walk,
+            Value(variable.type, place=variable.place),
+            name,
+            (),
+            new_call(walk, name, variable.site, [], variable.site),
+        )

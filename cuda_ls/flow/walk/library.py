@@ -1,0 +1,238 @@
+"""The standard library, Thrust and device math, as far as they carry types, sizes and pointers."""
+
+import builtins
+import math
+
+from cuda_ls.cuda import maths
+from cuda_ls.cuda.host_library import CEILING_DIVISIONS
+from cuda_ls.flow.marks import Ratio, Tiny
+from cuda_ls.flow.summary import Operand
+from cuda_ls.flow.symbolic import LENGTH, ONE, Step, Symbol, length_of, operate
+from cuda_ls.flow.values import Buffer, Value, integer, unknown_value
+from cuda_ls.flow.walk.accesses import touch
+from cuda_ls.flow.walk.arithmetic import binary, note_double, real_result
+from cuda_ls.flow.walk.conversions import convert, dim3, ratio_of
+from cuda_ls.flow.walk.core import NOTHING, Walk
+from cuda_ls.flow.walk.memory import dereference, element_address, elements_of, home_of_holder, name_holder
+from cuda_ls.flow.walk.transfers import allocate_elements
+from cuda_ls.sema import types
+from cuda_ls.sema.library_types import library_type
+from cuda_ls.sema.templates import arguments_of
+from cuda_ls.sema.types import FLOAT, INT, SIZE_T, UNKNOWN, Argument, Type
+from cuda_ls.syntax import tree
+from cuda_ls.syntax.items import Site
+
+_IDENTITIES = {"move", "forward", "__builtin_expect"}
+_TYPED_BY_ARGUMENT = {"tex1D", "tex1Dfetch", "tex2D", "tex3D"}
+_NOT_EXACT = 0.1
+"""Stands for a constant that we do not compute: few are exact as a float."""
+
+
+def call_library(
+    walk: Walk, name: str, given: tuple[Argument, ...], arguments: list[Operand], name_site: Site, site: Site
+) -> Value | None:
+    """None for a function that is not known here."""
+    if not arguments:
+        return None
+    first = arguments[0]
+    explicit = given[0] if given and isinstance(given[0], Type) else None
+    if name in CEILING_DIVISIONS and len(arguments) == 2:
+        total = Operand(binary(walk, "+", first, arguments[1], site), site)
+        rounded = Operand(binary(walk, "-", total, Operand(integer(1), site), site), site)
+        return binary(walk, "/", rounded, arguments[1], site)
+    if name in ("__mul24", "__umul24") and len(arguments) == 2:
+        return Value(INT, binary(walk, "*", first, arguments[1], site).size)
+    if name in ("ceil", "ceilf") and not walk.on_device and (ratio := ratio_of(first.value)):
+        size = operate("/", ratio.dividend + ratio.divisor - ONE, ratio.divisor)
+        return Value(
+            FLOAT if name == "ceilf" else real_result([first]), meaning=Ratio(size, ONE, ratio.division)
+        )
+    if name in maths.OVERLOADED or name in maths.KEEP_INTEGERS:
+        if explicit:
+            arguments = [Operand(convert(walk, value, explicit, at), at) for value, at in arguments]
+        return _overloaded(walk, name, arguments, name_site, site)
+    if (
+        name.removesuffix("f") in maths.OVERLOADED
+        or name in maths.FLOAT_INTRINSICS
+        or name in maths.TAKE_FLOATS
+    ):
+        are_constant = [convert(walk, value, FLOAT, at).number is not None for value, at in arguments]
+        type = (
+            library_type(maths.RESULT_TYPES.get(name, "" if name in maths.TAKE_FLOATS else "float"))
+            or UNKNOWN
+        )
+        return Value(type, number=_NOT_EXACT) if type is FLOAT and all(are_constant) else unknown_value(type)
+    if name in maths.RESULT_TYPES:
+        result = unknown_value(library_type(maths.RESULT_TYPES[name]) or UNKNOWN)
+        if result.type.mentions_double and walk.on_device:
+            walk.summary.double_names.append(name_site)
+            result.type = result.type.at(None, name_site)
+            note_double(walk, result, "cast", [], name_site)
+            note_double(walk, result, name, [Operand(result.copy(), site)], name_site, is_call=True)
+        return result
+    if name.startswith("make_") and (type := library_type(name[5:]) or UNKNOWN).record:
+        if type.mentions_double:
+            type = type.at(None, name_site)
+            walk.summary.double_names += [name_site] if walk.on_device else []
+        return from_fields(walk, type, arguments)
+    if name in ("make_unique", "make_shared") and explicit and explicit.kind == "array":
+        data = allocate_elements(walk, name, explicit.element, first, site, "host")
+        return Value(types.opaque("unique_ptr", (explicit,)), identity=Symbol(), fields={"data": data})
+    if name in ("raw_pointer_cast", "device_pointer_cast"):
+        elements = elements_of(*first)
+        wrap = types.pointer_to if name[0] == "r" else types.proxy_to
+        return Value(wrap(elements.type.inner), pointer=elements.pointer) if elements.type.inner else elements
+    if name in _IDENTITIES:
+        return first.value
+    if name == "swap" and len(arguments) == 2 and first.value.place and (other := arguments[1].value).place:
+        walk.tie(first.value.type, other.type)
+        for access in filter(None, (first.value.access, other.access)):
+            access.mode = "update"
+        walk.write(first.value.place, other)
+        walk.write(other.place, first.value)
+        return NOTHING
+    if name in _TYPED_BY_ARGUMENT and explicit:
+        return unknown_value(explicit)
+    if name in maths.SAME_AS_SECOND_ARGUMENT and len(arguments) > 1:
+        return unknown_value(arguments[1].value.type)
+    if name == "__ldg":
+        return dereference(walk, first.value, site)
+    if name.startswith("atomic") and first.value.type.inner and len(arguments) > 1:
+        old = Operand(unknown_value(first.value.type.inner), first.site)
+        operand = Operand(
+            convert(walk, arguments[1].value, old.value.type, arguments[1].site), arguments[1].site
+        )
+        if old.value.type.is_double:
+            binary(walk, "+", old, operand, site)
+        if first.value.pointer and (place := first.value.pointer.pointee):
+            touch(walk, place, name, site, old.value.type)
+            walk.state.forget(place)
+        return old.value
+    return None
+
+
+def numeric_limit(walk: Walk, name: tree.Name, site: Site) -> Value | None:
+    """`numeric_limits<float>::min()`."""
+    if name.name != "min" or name.scope is None or name.scope.name != "numeric_limits":
+        return None
+    type = next(iter(arguments_of(walk.sema, name.scope)), None)
+    if not isinstance(type, Type) or type.kind != "real":
+        return None
+    real = maths.FLOAT_CONSTANTS["FLT_MIN"] if type.size == 4 else maths.DOUBLE_CONSTANTS["DBL_MIN"]
+    return Value(type, number=real, fixed=True, meaning=Tiny(site, type.name))
+
+
+def _overloaded(walk: Walk, name: str, arguments: list[Operand], name_site: Site, site: Site) -> Value:
+    if name in maths.KEEP_INTEGERS and not any(each.value.type.kind == "real" for each in arguments):
+        if len(arguments) == 2 and not any(each.value.pointer for each in arguments):
+            return binary(walk, name, arguments[0], arguments[1], site)
+        return unknown_value(arguments[0].value.type if arguments[0].value.type.is_integer else UNKNOWN)
+    operands = arguments[:1] if name in maths.INTEGER_SECOND_ARGUMENT else arguments
+    type = real_result(operands)
+    if type is UNKNOWN:
+        return unknown_value(UNKNOWN)
+    if name in maths.KEEP_INTEGERS:
+        walk.tie(operands[0].value.type, operands[-1].value.type)
+    elif any(each.value.type.is_integer for each in operands) and not type.is_double:
+        type = types.DOUBLE
+    result = Value(type)
+    constants = [real for each in operands if (real := each.value.real) is not None]
+    if len(constants) == len(operands):
+        try:
+            result.number = float(
+                getattr(builtins if name in maths.KEEP_INTEGERS else math, name)(*constants)
+            )
+        except (AttributeError, TypeError, ValueError, OverflowError):
+            result.number = _NOT_EXACT
+    if type.is_double:
+        note_double(walk, result, name, operands, name_site, is_call=True)
+    return result
+
+
+def from_fields(walk: Walk, type: Type, arguments: list[Operand]) -> Value:
+    """A library struct, from its fields in order."""
+    assert type.record
+    if type.name == "dim3":
+        return (
+            arguments[0].value
+            if len(arguments) == 1 and not arguments[0].value.type.is_integer
+            else dim3(type, [each.value for each in arguments])
+        )
+    pairs = zip(type.record.fields.items(), arguments, strict=False)
+    fields: dict[Step, Value] = {
+        name: convert(walk, value, field, site) for (name, field), (value, site) in pairs
+    }
+    return Value(type, identity=Symbol(), fields=fields)
+
+
+def construct_holder(walk: Walk, type: Type, arguments: list[Operand], site: Site) -> Value:
+    """A container or a smart pointer."""
+    element = type.contained or UNKNOWN
+    fields: dict[Step, Value] = {}
+    first = arguments[0].value if arguments else integer(0)
+    if not type.is_sequence:
+        if first.pointer:
+            fields["data"] = convert(walk, first, types.pointer_to(element), site)
+            if type.name != "device_ptr":
+                walk.keep(first)
+                if len(arguments) == len(type.arguments) == 1:
+                    walk.act("owns", type.name, arguments[0].site, [arguments[0], Operand(Value(type), site)])
+    elif first.type.is_integer or (first.type is UNKNOWN and isinstance(first.meaning, str)):
+        fields[LENGTH] = Value(SIZE_T, first.size)
+        if arguments:
+            fields["data"] = allocate_elements(
+                walk, type.name, element, arguments[0], site, home_of_holder(type)
+            )
+    elif first.type.is_sequence:
+        walk.tie(type, first.type)
+        fields[LENGTH] = first.field(LENGTH, SIZE_T)
+    return Value(type, identity=Symbol(), fields=fields)
+
+
+def call_method(
+    walk: Walk, owner: Operand, name: str, given: tuple[Argument, ...], arguments: list[Operand], site: Site
+) -> Value | None:
+    """A method of a class that we cannot see. None for one that is not known here."""
+    value, type = owner.value, owner.value.type
+    if (
+        name in ("data_ptr", "data", "const_data_ptr", "mutable_data_ptr")
+        and given
+        and isinstance(given[0], Type)
+    ):
+        return unknown_value(types.pointer_to(given[0]))
+    if type.kind == "pointer" and type.inner and name == "get":  # Of `device_vector::data()`.
+        return Value(types.pointer_to(type.inner), pointer=value.pointer)
+    if type.kind == "opaque" and not type.contained and name == "data" and value.identity and not arguments:
+        data = value.field("data", types.pointer_to(UNKNOWN))
+        if data.pointer:
+            root = data.pointer.target.root
+            root.storage = root.storage or Buffer(None, "unknown", owner.site, "container")
+            name_holder(value, data.pointer)
+            return Value(data.type, pointer=data.pointer._replace(element=None))
+    if type.contained is None and type.kind != "array":
+        return None
+    if name in ("data", "get", "begin", "cbegin"):
+        elements = elements_of(*owner)
+        is_raw = (name == "get" and elements.type.inner) or type.kind == "array"
+        return Value(
+            types.pointer_to(elements.type.inner or UNKNOWN) if is_raw else elements.type.decayed,
+            pointer=elements.pointer,
+        )
+    if name == "size":
+        return (
+            Value(SIZE_T, length, fixed=True) if (length := length_of(type)) else value.field(LENGTH, SIZE_T)
+        )
+    if name in ("at", "front", "back"):
+        index = arguments[0].value.size if arguments else integer(0, INT).size if name == "front" else None
+        return dereference(walk, element_address(walk, value, owner.site, index, site), site)
+    if name in ("end", "cend", "empty", "capacity"):
+        return unknown_value(UNKNOWN)
+    if name in ("resize", "assign", "reset") and value.place and arguments:
+        given_arguments = arguments[:1] if type.is_sequence else arguments  # The second is a deleter.
+        walk.write(value.place, construct_holder(walk, type, given_arguments, site))
+        return NOTHING
+    if name == "swap" and value.place and arguments and (other := arguments[0].value).place:
+        walk.write(value.place, other)
+        walk.write(other.place, value)
+        return NOTHING
+    return None

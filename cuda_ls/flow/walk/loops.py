@@ -1,0 +1,136 @@
+"""What a loop does to the variables that it assigns to."""
+
+import math
+from typing import NamedTuple
+
+from cuda_ls.flow.regions import Counter, Region
+from cuda_ls.flow.stored import StoredVariable
+from cuda_ls.flow.symbolic import ZERO, Operation, Size, Symbol, number, of, operate, unknown
+from cuda_ls.flow.values import Value
+from cuda_ls.flow.walk.core import Walk
+from cuda_ls.flow.walk.memory import field_type, forget_pointee
+from cuda_ls.flow.walk.state import State, elements_pointers, forgotten
+from cuda_ls.sema.entities import Field
+from cuda_ls.syntax.items import Site
+
+
+class Change(NamedTuple):
+    name: str
+    variable: StoredVariable
+    before: Value
+    during: Value
+    """Stands for what it holds at the start of any round."""
+    token: object
+    """Stands for the statuses that it brings round."""
+
+
+def forget_changed(walk: Walk, names: set[str]) -> list[Change]:
+    """Code that assigns to these may have run."""
+    changes = []
+    for name in sorted(names):
+        if name[0] == ".":
+            walk.state.forget_field(name[1:])
+            continue
+        entity = walk.scope.find(name.lstrip("*"))
+        if isinstance(entity, Field) and walk.this:
+            type = field_type(entity.owner, entity.name)
+            entity = StoredVariable(type, Site(entity.item, 0, 0), place=walk.this.then(entity.name))
+        if isinstance(entity, StoredVariable) and entity.type.kind == "real":
+            walk.write_real(entity.place, Value(entity.type))
+        elif isinstance(entity, StoredVariable) and not entity.constant:
+            value = walk.state.read(entity.place, entity.type)
+            if name[0] == "*" and entity.type.kind == "pointer":
+                if value.pointer:
+                    forget_pointee(walk, value.pointer)
+            elif name[0] != "*" or not _keeps_its_shape(entity, value):
+                fresh, token = (
+                    _with_same_pointers(value) if name[0] == "*" and entity.type.record else forgotten(value),
+                    object(),
+                )
+                if entity.type.is_integer and not walk.on_device:
+                    fresh.statuses |= {token}
+                walk.state.write(entity.place, fresh)
+                changes.append(Change(name, entity, value, fresh, token))
+    return changes
+
+
+def _with_same_pointers(value: Value) -> Value:
+    """An object whose methods are called seldom gets new memory.
+
+    If it does, this still holds in the first round.
+    """
+    fresh = forgotten(value)
+    fresh.fields = {
+        step: field if field.pointer or field.type.is_handle else _with_same_pointers(field)
+        for step, field in (value.fields or {}).items()
+        if (field.pointer and field.constant != 0) or field.fields or field.type.is_handle
+    }
+    return fresh
+
+
+def _has_same_pointers(first: Value, second: Value) -> bool:
+    return first.pointer == second.pointer and all(
+        _has_same_pointers(field, second.field(step, field.type))
+        for step, field in (first.fields or {}).items()
+    )
+
+
+def _keeps_its_shape(variable: StoredVariable, value: Value) -> bool:
+    """Whichever method is called, or element is assigned to."""
+    return variable.type.is_handle or (variable.type.is_sequence and not value.fields)
+
+
+def end_round(walk: Walk, changes: list[Change], exits: list[State]) -> tuple[Counter, ...]:
+    """Say what the stand-ins stand for, now that the body is walked."""
+    counters = []
+    for name, variable, before, during, token in changes:
+        after = during if walk.state.is_dead else walk.state.read(variable.place, variable.type)
+        if variable.type.is_integer:
+            walk.summary.carried[token] = after.statuses
+        if during.fields and not _has_same_pointers(during, after):
+            for state in exits:
+                state.write(variable.place, forgotten(during))
+        elif during.pointer and before.pointer and after.pointer:
+            during.pointer.target.root.choices = [before.pointer, after.pointer]
+        elif during.size and isinstance(symbol := during.size.atom, Symbol):
+            counters.append(Counter(symbol, before.size, after.size, name))
+        elif during.identity and variable.type.kind == "array":
+            during.identity.choices = [*elements_pointers(before), *elements_pointers(after)]
+    return tuple(counters)
+
+
+def rounded_counts(
+    changes: list[Change], loop: Region, exits: list[State]
+) -> list[tuple[StoredVariable, Size]]:
+    """After a loop that rounds a count up, we do not know the count, but we know what it is a multiple of."""
+    variables = {change.name: change.variable for change in changes}
+    counts = []
+    for counter in loop.counters:
+        variable = variables[counter.name]
+        at_exits = {state.read(variable.place, variable.type).size for state in exits}
+        if at_exits == {of(counter.symbol)} and (
+            size := _rounded(counter, loop.condition if len(exits) == 1 else None)
+        ):
+            counts.append((variable, size))
+    return counts
+
+
+def _rounded(counter: Counter, condition: Size | None) -> Size | None:
+    """`condition` is the one that must fail for the loop to end."""
+    current, first, stride = of(counter.symbol), counter.first, counter.stride
+    test = condition.atom if condition else None
+    if type(test) is Operation and test.name == "!=" and ZERO in (test.left, test.right):
+        test = (test.left + test.right).atom
+    if type(test) is Operation and test.name == "%" and test.left == current:
+        return test.right * unknown()
+    if first is None or stride is None:
+        return None
+    if stride == current:
+        return operate("<<", first, unknown())
+    if first in (ZERO, stride) and all(
+        symbol.is_input and symbol.parent is None for symbol in stride.symbols
+    ):
+        factor = stride
+    else:
+        factor = number(math.gcd(*first.terms.values(), *stride.terms.values()))
+    return factor * unknown() if factor.constant is None or factor.constant > 1 else None

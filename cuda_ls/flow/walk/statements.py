@@ -1,0 +1,361 @@
+"""Statements: blocks, branches, loops and jumps."""
+
+import re
+
+from cuda_ls.flow.marks import Ordering
+from cuda_ls.flow.regions import EVERYTHING, Region
+from cuda_ls.flow.stored import StoredVariable
+from cuda_ls.flow.summary import Call, Operand, Step
+from cuda_ls.flow.symbolic import ZERO, Operation, Size, Symbol, either, negate, operate, unknown
+from cuda_ls.flow.values import Place, Value
+from cuda_ls.flow.walk.accesses import hand_over
+from cuda_ls.flow.walk.core import Switch, Walk, walks
+from cuda_ls.flow.walk.functions import add_variable, leave_function
+from cuda_ls.flow.walk.invocation import destroy, initialize
+from cuda_ls.flow.walk.loops import end_round, forget_changed, rounded_counts
+from cuda_ls.flow.walk.memory import elements_of, forget_pointee
+from cuda_ls.flow.walk.names import declared_type
+from cuda_ls.flow.walk.state import State, dead
+from cuda_ls.flow.walk.tensors import note_kept
+from cuda_ls.sema.scopes import Scope
+from cuda_ls.sema.type_names import is_deduced
+from cuda_ls.sema.types import UNKNOWN
+from cuda_ls.syntax import tree
+
+# Unreachable code is skipped, but a label in it may be jumped to.
+_WALKED_WHEN_DEAD = (tree.Block, tree.Label, tree.Case, tree.Alias, tree.Record, tree.Enum, tree.Using)
+
+
+def run(walk: Walk, node: tree.Node) -> None:
+    if not walk.state.is_dead or isinstance(node, _WALKED_WHEN_DEAD):
+        walk.forward(node)
+    elif isinstance(node, tree.Variable):
+        walk.scope.names[node.name] = StoredVariable(
+            declared_type(walk, node), walk.site(node), node, place=Place(Symbol(node.name))
+        )
+
+
+@walks(tree.Block)
+def _block(walk: Walk, node: tree.Block) -> None:
+    if not node.is_scope:
+        walk.statement = node
+        for statement in node.statements:
+            run(walk, statement)
+        return
+    outer, living = _enter(walk), len(walk.to_destroy)
+    for statement in node.statements:
+        run(walk, statement)
+    while len(walk.to_destroy) > living:
+        destroy(walk, walk.to_destroy.pop())
+    _exit(walk, outer)
+
+
+def _enter(walk: Walk) -> Scope:
+    outer, walk.scope = walk.scope, Scope(walk.scope)
+    return outer
+
+
+def _exit(walk: Walk, outer: Scope) -> None:
+    if not walk.closures:  # A lambda may still refer to them.
+        for entity in walk.scope.names.values():
+            if isinstance(entity, StoredVariable) and entity.owns_storage:
+                walk.state.store.pop(entity.place.root, None)
+    walk.scope = outer
+
+
+@walks(tree.Expression)
+def _expression(walk: Walk, node: tree.Expression) -> None:
+    walk.statement = node
+    head = node.value.callee if isinstance(node.value, tree.Call) else node.value
+    if (
+        walk.on_device
+        and isinstance(head, tree.Name)
+        and head.name.isupper()
+        and walk.scope.find(head.name) is None
+    ):
+        walk.act("may return", head.name, walk.site(head))
+    if isinstance(node.value, tree.Name) and walk.scope.find(node.value.name) is None:
+        walk.forward(tree.Call(node.start, node.end, node.value, []))  # A macro that we cannot see.
+        return
+    for status in walk.forward(node.value).statuses:
+        if isinstance(status, Call) and status.statement is None:
+            status.statement = walk.site(node)
+
+
+@walks(tree.Maybe)
+def _maybe(walk: Walk, node: tree.Maybe) -> None:
+    skipped = walk.state.fork()
+    walk.doubts += 1
+    walk.enter("maybe")
+    run(walk, node.statement)
+    walk.close()
+    walk.doubts -= 1
+    walk.merge(skipped)
+
+
+@walks(tree.If)
+def _if(walk: Walk, node: tree.If) -> None:
+    outer = _enter(walk)
+    if node.setup:
+        run(walk, node.setup)
+    walk.statement = None
+    condition = walk.evaluate(node.condition)
+    if condition.constant is not None and (condition.fixed or node.is_constexpr):
+        if branch := node.then if condition.constant else node.otherwise:
+            run(walk, branch)
+    else:
+        walk.doubts += node.is_constexpr
+        otherwise, negated = walk.state.fork(), condition.size and negate(condition.size)
+        order, walk.order = walk.order, condition.meaning if isinstance(condition.meaning, Ordering) else None
+        _arm(walk, node, node.then, condition.size)
+        then, walk.state, walk.order = walk.state, otherwise, order
+        _arm(walk, node, node.otherwise, negated)
+        rounded = _rounded_up(condition.size, then, walk.state) if not walk.on_device else {}
+        walk.merge(then)
+        walk.state.store |= rounded
+        walk.doubts -= node.is_constexpr
+    _exit(walk, outer)
+
+
+def _arm(walk: Walk, node: tree.If, body: tree.Node | None, condition: Size | None) -> None:
+    walk.state.assume(condition)
+    if body:
+        arm = walk.enter(
+            "maybe" if node.is_constexpr else "branch", walk.site(node.condition), condition, node
+        )
+        arm.statement = walk.site(node)
+        run(walk, body)
+        walk.close()
+
+
+def _rounded_up(condition: Size | None, then: State, otherwise: State) -> dict[Symbol, Value]:
+    """The variables of `if (n % block) ++blocks;`."""
+    is_remainder = condition and any(type(each) is Operation and each.name == "%" for each in condition.atoms)
+    if not is_remainder or then.is_dead or otherwise.is_dead:
+        return {}
+    return {
+        root: Value(value.type, size)
+        for root, value in then.store.items()
+        if (other := otherwise.store.get(root)) and (size := either(condition, value.size, other.size))
+    }
+
+
+@walks(tree.Loop)
+def _loop(walk: Walk, node: tree.Loop) -> None:
+    outer, frame = _enter(walk), walk.frame
+    walk.statement = None
+    if node.over:
+        _range_variable(walk, node)
+    elif node.setup:
+        run(walk, node.setup)
+    runs_once = isinstance(node.condition, tree.Literal) and not node.condition.value
+    changes = [] if runs_once else forget_changed(walk, node.changed)
+    loop = walk.enter(
+        "switch" if runs_once else "loop", walk.site(node.condition) if node.condition else None
+    )
+    loop.statement, loop.step = walk.site(node), walk.site(node.step) if node.step else None
+    head = Step()
+    if not runs_once:
+        walk.emit(head)
+    exits: list[State] = []
+    frame.breaks.append(exits)
+    frame.continues.append([])
+    if node.tests_first:
+        loop.condition = _test(walk, node, exits)
+    walk.enter("body")
+    run(walk, node.body)
+    walk.close()
+    walk.merge(*frame.continues.pop())
+    frame.breaks.pop()
+    walk.statement = None
+    if node.step and not walk.state.is_dead:
+        walk.forward(node.step)
+    if not node.tests_first and not walk.state.is_dead:
+        loop.condition = _test(walk, node, exits)
+    loop.counters, walk.region = end_round(walk, changes, exits), loop.parent or loop
+    for step in walk.state.frontier:
+        step.following.append(head)
+    if not exits:
+        walk.leave()
+    walk.state.frontier = ()
+    multiples = [] if walk.on_device else rounded_counts(changes, loop, exits)
+    walk.merge(*exits)
+    for variable, size in multiples:
+        statuses = walk.state.read(variable.place, variable.type).statuses
+        walk.state.write(variable.place, Value(variable.type, size, statuses=statuses))
+    _exit(walk, outer)
+
+
+def _test(walk: Walk, node: tree.Loop, exits: list[State]) -> Size | None:
+    walk.statement = None
+    if node.condition is None:
+        exits += [walk.state.fork()] if node.over else []
+        return None
+    condition = walk.evaluate(node.condition)
+    if not (condition.fixed and condition.constant is not None):
+        exits.append(walk.state.fork())
+        walk.state.assume(condition.size)
+    elif not condition.constant:
+        exits.append(walk.leave())
+    return condition.size
+
+
+def _range_variable(walk: Walk, node: tree.Loop) -> None:
+    assert node.over and isinstance(node.setup, tree.Block)
+    over = walk.operand(node.over)
+    elements = elements_of(*over)
+    if elements.pointer:
+        hand_over(walk, over.value, "passed", over.site)
+        forget_pointee(walk, elements.pointer)
+    element = elements.type.inner or UNKNOWN
+    for variable in node.setup.statements:
+        if isinstance(variable, tree.Variable) and variable.initial:
+            walk.forward(variable)
+        elif isinstance(variable, tree.Variable):
+            declared = declared_type(walk, variable)
+            if declared.kind == "reference":
+                walk.tie(declared, element)
+            add_variable(walk, variable, element if is_deduced(declared) else declared.value_type, None)
+
+
+@walks(tree.Switch)
+def _switch(walk: Walk, node: tree.Switch) -> None:
+    outer, frame = _enter(walk), walk.frame
+    if node.setup:
+        run(walk, node.setup)
+    value = walk.evaluate(node.value)
+    switch = Switch(walk.leave(), value)
+    frame.switches.append(switch)
+    frame.breaks.append([])
+    whole = walk.enter("switch", walk.site(node.value))
+    walk.enter("body")
+    run(walk, node.body)
+    walk.close()
+    walk.region = whole.parent or whole
+    frame.switches.pop()
+    walk.merge(*frame.breaks.pop(), dead() if switch.has_default else switch.entry)
+    _exit(walk, outer)
+
+
+@walks(tree.Case)
+def _case(walk: Walk, node: tree.Case) -> None:
+    if not walk.frame.switches:
+        return
+    switch = walk.frame.switches[-1]
+    entry = switch.entry.fork()
+    condition = unknown()
+    if node.value is None:
+        switch.has_default = True
+        entry.assume(ZERO if switch.is_taken else None)
+    else:
+        label = walk.unevaluated(node.value)
+        if switch.value.statuses and (family := label.type.family):
+            walk.summary.families.add(family)
+        if switch.value.size and label.size:
+            test = operate("==", switch.value.size, label.size)
+            switch.is_taken = switch.is_taken or bool(test.constant)
+            if test.constant == 0 and switch.value.fixed:
+                return
+            entry.assume(test)
+            condition = test
+    if (whole := walk.region.parent) and whole.kind == "switch":
+        is_alone = walk.state.is_dead
+        walk.close()
+        walk.enter("branch", whole.site, condition if is_alone else unknown(), whole)
+    if node.value is None:
+        entry.assume(condition)
+    walk.merge(entry)
+
+
+@walks(tree.Label)
+def _label(walk: Walk, node: tree.Label) -> None:
+    frame = walk.frame
+    walk.resume()
+    walk.merge(frame.labels.pop(node.name, dead()))
+    if re.compile(rf"\bgoto\s+{re.escape(node.name)}\b").search(walk.item.parsed.expansion.text, node.start):
+        walk.state.is_dead = False
+        forget_changed(walk, frame.changed)
+        walk.emit(frame.heads.setdefault(node.name, Step()))
+
+
+@walks(tree.Jump)
+def _jump(walk: Walk, node: tree.Jump) -> None:
+    frame = walk.frame
+    walk.statement = None
+    walk.raise_alarm()
+    if node.kind == "return":
+        source = walk.forwarded(node.value) if node.value else None
+        walk.summary.jumps.append((node.kind, source.value if source else None))
+        if source and not walk.on_device:
+            walk.act("returns", "", source.site, [source])
+            note_kept(walk, source.value, source)
+        result = initialize(walk, source, frame.context.returns.value_type) if source else None
+        _destroy_all(walk, source)
+        leave_function(walk, result)
+        return
+    if node.value:
+        walk.evaluate(node.value)
+    if node.kind == "goto":
+        walk.summary.jumps.append((node.kind, None))
+        if head := frame.heads.get(node.label):
+            for value in walk.state.store.values():
+                walk.summary.read |= value.statuses
+            walk.emit(head)
+        else:
+            walk.merge(frame.labels.get(node.label, dead()))
+            frame.labels[node.label] = walk.state
+        walk.leave()
+        return
+    targets = {"break": frame.breaks, "continue": frame.continues, "throw": frame.throws}[node.kind]
+    if node.kind == "throw" or not targets:
+        walk.summary.jumps.append((node.kind, None))
+    state = walk.leave(_left_by(walk, node.kind))
+    if targets:
+        targets[-1].append(state)
+
+
+def _destroy_all(walk: Walk, result: Operand | None) -> None:
+    """At a function's last `return`. Early ones are many, and tell nothing new."""
+    if walk.region.parent is walk.summary.region and not walk.on_device:
+        text = result.site.expanded if result and not result.value.type.is_integer else ""
+        for variable in reversed(walk.to_destroy):
+            if variable.place.root.name not in text:
+                destroy(walk, variable)
+
+
+def _left_by(walk: Walk, jump: str) -> Region:
+    """The region that a `break` or a `continue` jumps past."""
+    inner = walk.region
+    for region in walk.region.chain if jump != "throw" else ():
+        is_loop = region.kind == "loop" or (region.kind == "switch" and region.statement is not None)
+        if is_loop or (region.kind == "switch" and jump == "break"):
+            region.jumps.append(walk.region)
+            return region if jump == "break" else inner
+        inner = region
+    return EVERYTHING
+
+
+@walks(tree.Try)
+def _try(walk: Walk, node: tree.Try) -> None:
+    thrown = [walk.state.fork()]
+    first_call = len(walk.summary.calls)
+    walk.frame.throws.append(thrown)
+    walk.enter("body")
+    run(walk, node.body)
+    walk.close()
+    walk.frame.throws.pop()
+    finished = [walk.state.fork()]
+    walk.merge(*thrown)
+    # Any call may throw, so a variable may hold any status that the body stored in it.
+    for change in forget_changed(walk, node.changed):
+        walk.summary.carried[change.token] = frozenset(
+            each for each in walk.summary.calls[first_call:] if each.stored_in
+        )
+    caught = walk.leave()
+    for handler in node.handlers:
+        walk.state = caught.fork()
+        walk.enter("maybe")
+        run(walk, handler)
+        walk.close()
+        finished.append(walk.leave())
+    walk.merge(*finished)

@@ -1,0 +1,73 @@
+"""Host calls that release memory, wait for the device, or give it work without a launch."""
+
+from cuda_ls.cuda import host_library
+from cuda_ls.cuda.api import Api
+from cuda_ls.flow.summary import Call, Operand
+from cuda_ls.flow.symbolic import CREATED, Symbol, of
+from cuda_ls.flow.values import Buffer, Value, pointer_into
+from cuda_ls.flow.walk.accesses import start_of, touch
+from cuda_ls.flow.walk.core import Walk
+from cuda_ls.sema import types
+from cuda_ls.sema.types import UNKNOWN, VOID
+from cuda_ls.syntax import tree
+
+_NEVER_WAIT = ("queues", "reads_last_error", "reads_only", "exits", "launches")
+
+
+def apply_to_streams(walk: Walk, api: Api, call: Call, roles: dict[str, Operand]) -> None:
+    """For a call in the API table that takes no size."""
+    out = roles["out"].value.pointer if "out" in roles else None
+    place = out.pointee if out else None
+    if api.effect == "releases" and "dst" in roles:
+        walk.act("releases", api.name, call.name_site, [roles["dst"]])
+    elif api.effect == "releases" and api.roles:
+        pass  # A stream or an event goes once its work is done, and the host does not wait for that.
+    elif api.effect == "creates":
+        if out and place:
+            walk.write(place, Value(out.element or UNKNOWN, of(Symbol(CREATED))))
+    elif api.effect == "locates":
+        if place and "src" in roles:
+            walk.write(place, roles["src"].value)
+        elif place:
+            variable = roles["src_symbol"].value.meaning if "src_symbol" in roles else None
+            is_managed = isinstance(variable, Buffer) and variable.home == "managed"
+            view = pointer_into(
+                Buffer(None, "managed" if is_managed else "device", call.site, "view", api.name)
+            )
+            walk.write(place, Value(types.pointer_to(VOID), pointer=view))
+    elif api.effect in ("waits", "records", "orders"):
+        walk.act(api.effect, api.name, call.name_site, list(roles.values()))
+    elif api.effect not in _NEVER_WAIT:
+        walk.act("waits", api.name, call.name_site)
+        if api.name.startswith("cub::"):
+            walk.act("cub", api.name, call.site, [Operand(Value(), call.name_site), *call.arguments])
+
+
+def note_host_call(walk: Walk, call: Call, name: tree.Name) -> None:
+    """A call of a library that we know by its name alone."""
+    scope = name.scope.name if name.scope else ""
+    if scope == "thrust":
+        if host_library.THRUST_ALGORITHM.match(call.name) and call.arguments:
+            walk.act("thrust", call.name, call.name_site, call.arguments[:1])
+    elif call.name in host_library.CLOCKS:
+        walk.act("clock", call.name, call.site)
+    elif call.name in host_library.HOST_ACCESSES and _is_standard(walk, call, scope):
+        modes = host_library.HOST_ACCESSES[call.name]
+        for mode, (value, site) in zip(modes, call.arguments, strict=False):
+            if mode and value.pointer and value.type.name != types.PROXY:
+                touch(walk, start_of(value.pointer), mode, site, value.type.inner or UNKNOWN)
+
+
+def _is_standard(walk: Walk, call: Call, scope: str) -> bool:
+    """A project's own `sort` or `fill` may well launch a kernel."""
+    if scope == "std":
+        return True
+    if scope or walk.scope.uses_unseen("thrust") or walk.scope.find(call.name):
+        return False
+    is_range = len(call.arguments) > 1 and all(value.pointer for value, _ in call.arguments[:2])
+    return call.name in host_library.TAKE_NO_RANGE or (is_range and walk.scope.uses_unseen("std"))
+
+
+def call_policy(owner: Operand, call: Call) -> Value | None:
+    """`thrust::cuda::par.on(stream)`."""
+    return Value() if call.name == "on" and owner.value.meaning == host_library.DEFAULT_POLICY else None

@@ -1,0 +1,176 @@
+"""Recording a call, and what code that we cannot see may do with its arguments."""
+
+import re
+
+from cuda_ls.cuda.cooperation import may_synchronise
+from cuda_ls.cuda.host_library import (
+    COMPARISON_OF_SUFFIX,
+    ENFORCES,
+    MAKES_GRID,
+    NEVER_ASKS_LAST_ERROR,
+    SYSTEM_CALLS,
+)
+from cuda_ls.cuda.statuses import Family
+from cuda_ls.flow.marks import Blocks
+from cuda_ls.flow.summary import Call, Guards, Operand, OptIn
+from cuda_ls.flow.symbolic import Operation, Symbol, operate
+from cuda_ls.flow.values import Value, unknown_value
+from cuda_ls.flow.walk.accesses import hand_over
+from cuda_ls.flow.walk.core import Closure, Walk
+from cuda_ls.flow.walk.extrema import note_reduction
+from cuda_ls.flow.walk.functions import walk_deferred
+from cuda_ls.flow.walk.memory import forget_pointee
+from cuda_ls.sema.entities import Instance, Overloads, is_constant
+from cuda_ls.sema.library_types import library_type
+from cuda_ls.sema.types import UNKNOWN, Type
+from cuda_ls.syntax import tree
+from cuda_ls.syntax.items import Site
+
+CHECK_LIKE = re.compile(r"(?i:check|chk|err|assert|safe|verify|status|last)|^[A-Z][A-Z0-9_]+$")
+RELEASE_LIKE = re.compile(r"(?i)free|destroy|release|dealloc|clean|finali[sz]e|shutdown")
+
+
+def new_call(walk: Walk, name: str, name_site: Site, arguments: list[Operand], site: Site) -> Call:
+    return Call(
+        name,
+        name_site,
+        site,
+        arguments,
+        walk.frame.context,
+        walk.state.guards,
+        assertion=walk.assertion,
+        region=walk.region,
+    )
+
+
+def record(walk: Walk, call: Call) -> None:
+    walk.summary.calls.append(call)
+    walk.emit(call)
+
+
+def status_of(call: Call, family: Family) -> Value:
+    value = unknown_value(library_type(family.types[0]) or UNKNOWN)
+    value.statuses = frozenset({call})
+    return value
+
+
+def escape(
+    walk: Walk,
+    arguments: list[Operand],
+    by_reference: bool,
+    parameters: list[tree.Variable] | None = None,
+    mode: str = "escaped",
+) -> None:
+    """Code that we cannot see gets these, and may change what they refer to."""
+    for index, (value, site) in enumerate(arguments):
+        walk.summary.read |= value.statuses
+        hand_over(walk, value, mode, site)
+        if (
+            value.pointer
+            and value.pointer.is_object
+            and value.type.inner
+            and value.type.inner.kind == "pointer"
+        ):
+            walk.summary.stores.append((value.pointer.target, unknown_value(UNKNOWN)))
+        parameter = parameters[index] if parameters and index < len(parameters) else None
+        if isinstance(value.meaning, Closure):
+            if not value.meaning.is_dispatched:
+                walk_deferred(walk, value.meaning)
+        elif isinstance(value.meaning, (Instance, Overloads)) and by_reference:
+            walk.summary.opt_ins.append(OptIn(value, None, arguments[index].site, ()))
+        if value.pointer or value.type.is_sequence:
+            walk.tie(value.type, None)
+        if parameter and is_constant(parameter):
+            continue
+        if value.pointer:
+            forget_pointee(walk, value.pointer)
+        may_be_reference = (
+            isinstance(parameter.type, tree.Derived) and parameter.type.kind == "&"
+            if parameter
+            else by_reference
+        )
+        if value.place and may_be_reference and value.type.kind == "real":
+            walk.write_real(value.place, Value(value.type))
+        elif value.place and may_be_reference and value.type.kind != "array" and not value.type.is_handle:
+            walk.state.forget(value.place)
+
+
+def call_unseen(
+    walk: Walk, call: Call, parameters: list[tree.Variable] | None = None, returns: Type = UNKNOWN
+) -> Value:
+    values = [argument.value for argument in call.arguments]
+    takes_data = any(value.pointer or isinstance(value.meaning, Closure) for value in values)
+    takes_status = any(value.type.family for value in values)
+    is_check_like = bool(CHECK_LIKE.search(call.name)) and not call.name_site.expanded.startswith("std")
+    call.may_check = (
+        (takes_status or (is_check_like and not takes_data))
+        and not follows_a_failure(walk.state.guards[-3:])
+        and not NEVER_ASKS_LAST_ERROR.match(call.name)
+    )
+    walk.raise_alarm()
+    for value in values:
+        if isinstance(value.meaning, Closure) and "DISPATCH" in call.name:
+            value.meaning.is_dispatched = True
+            walk_deferred(walk, value.meaning, is_dispatched=True)
+    note_reduction(walk, call)
+    is_builtin = walk.on_device and not may_synchronise(call.name)
+    is_system = call.name_site.expanded.startswith("std") or (
+        parameters is None and call.name in SYSTEM_CALLS
+    )
+    if not is_builtin and not is_system:
+        walk.act("unseen", call.name, call.name_site)
+    if enforced := ENFORCES.fullmatch(call.name):
+        _assume(walk, call, COMPARISON_OF_SUFFIX.get(enforced[1]))
+    by_reference = (
+        not enforced and not MAKES_GRID.search(call.name) and not (is_builtin and call.name.startswith("__"))
+    )
+    escape(walk, call.arguments, by_reference, parameters)
+    record(walk, call)
+    forget_globals(walk)
+    if (
+        (family := returns.family)
+        and not takes_status
+        and not call.may_check
+        and not RELEASE_LIKE.search(call.name)
+    ):
+        call.family = family
+        return status_of(call, family)
+    result = unknown_value(returns.value_type)
+    if 0 < len(values) < 3 and values[0].size and values[0].type.is_integer and MAKES_GRID.search(call.name):
+        result.meaning = Blocks(values[0].size)
+    return result
+
+
+def _assume(walk: Walk, call: Call, comparison: str | None) -> None:
+    sizes = [each.value.size for each in call.arguments]
+    if comparison and len(sizes) > 1 and sizes[0] and sizes[1]:
+        walk.state.assume(operate(comparison, sizes[0], sizes[1]))
+    elif sizes and sizes[0] and call.arguments[0].value.type.kind == "bool" and sizes[0].constant is None:
+        walk.state.assume(sizes[0])
+
+
+def follows_a_failure(guards: Guards) -> bool:
+    """This code runs only once a status is known to be bad."""
+    for guard in guards:
+        test = guard.atom
+        sides = (
+            [test.left.atom, test.right.atom] if isinstance(test, Operation) and test.name == "!=" else [test]
+        )
+        if any(isinstance(side, Symbol) and side.type and side.type.family for side in sides):
+            return True
+    return False
+
+
+def forget_globals(walk: Walk) -> None:
+    walk.summary.calls_unseen, walk.sees_initial_values = True, False
+    if not walk.on_device:
+        for root, value in walk.state.store.items():
+            if root.is_input and root.parent is None and value.constant is not None:
+                walk.state.store[root] = unknown_value(value.type)
+
+
+def call_one_of(walk: Walk, candidates: list[Instance], call: Call) -> Value:
+    walk.summary.referenced += candidates
+    value = call_unseen(walk, call)
+    call.may_check = call.may_check or not walk.on_device
+    return value

@@ -1,0 +1,148 @@
+"""Declarations within a function."""
+
+from cuda_ls.cuda.host_library import DEVICE_GUARD
+from cuda_ls.flow.stored import StoredVariable
+from cuda_ls.flow.summary import Operand
+from cuda_ls.flow.values import Value, unknown_value
+from cuda_ls.flow.walk.conversions import Braced, null
+from cuda_ls.flow.walk.core import Walk, walks
+from cuda_ls.flow.walk.expressions import note_stored
+from cuda_ls.flow.walk.extrema import note_assignment
+from cuda_ls.flow.walk.functions import add_variable
+from cuda_ls.flow.walk.invocation import construct, initialize
+from cuda_ls.flow.walk.names import buffer_of, declared_type
+from cuda_ls.flow.walk.sides import note_library_name
+from cuda_ls.flow.walk.tensors import note_kept
+from cuda_ls.sema.declarations import declare
+from cuda_ls.sema.definitions import definitions, generic_instance, methods_of
+from cuda_ls.sema.entities import Class, Initializer, is_constant
+from cuda_ls.sema.scopes import AMBIGUOUS
+from cuda_ls.sema.type_names import is_deduced
+from cuda_ls.sema.types import PROXY, UNKNOWN, Constant, Type, pointer_to, reference_to
+from cuda_ls.syntax import tree
+
+
+def _declaration(walk: Walk, node: tree.Node) -> None:
+    declare(node, walk.item, walk.scope)
+
+
+for _kind in (tree.Alias, tree.Enum, tree.Using):
+    walks(_kind)(_declaration)
+
+
+@walks(tree.Record)
+def _local_class(walk: Walk, node: tree.Record) -> None:
+    """Its methods are checked with the function, whether or not we see them called."""
+    declared = declare(node, walk.item, walk.scope)
+    methods = list(methods_of(declared)) if isinstance(declared, Class) else []
+    methods += definitions([node], walk.item, walk.scope, {method.node for method in methods})
+    walk.summary.referenced += [
+        generic_instance(method)
+        for method in methods
+        if method.node.body and (method.runs_on_device if walk.on_device else method.runs_on_host)
+    ]
+
+
+@walks(tree.Variable)
+def _variable(walk: Walk, node: tree.Variable) -> None:
+    type, site = declared_type(walk, node), walk.site(node)
+    statement = walk.statement
+    source = walk.forwarded(node.initial) if node.initial else None
+    walk.statement = statement
+    if (
+        source
+        and isinstance(braced := source.value.meaning, Braced)
+        and is_deduced(type)
+        and len(braced.operands) == 1
+    ):
+        source = braced.operands[0]
+    is_auto = type is UNKNOWN
+    if source and is_deduced(type):
+        type = _deduced(type, source.value)
+    if DEVICE_GUARD.fullmatch(type.name):
+        walk.act("guards device", type.name, site)
+    elif walk.on_device and isinstance(node.type, tree.Name):
+        note_library_name(walk, node.type)
+    if type.kind == "reference":
+        _bind_reference(walk, node, type.value_type, source)
+        return
+    if source and isinstance(braced := source.value.meaning, Braced) and source.site.expanded.startswith("("):
+        value = construct(walk, type, braced.operands, source.site)
+    elif source:
+        value = initialize(walk, source, type)
+    elif type.kind == "pointer":
+        value = null(type)
+    else:
+        value = construct(walk, type, [], site) if type.record or type.is_sequence else unknown_value(type)
+    earlier = walk.scope.names.get(node.name)
+    if isinstance(earlier, StoredVariable) and earlier.type.key == type.key:  # Two `#if` branches declare it.
+        earlier.constant = None
+        walk.write(earlier.place, value)
+        return
+    variable = add_variable(
+        walk, node, type, buffer_of(node, type, site, "unknown" if walk.on_device else "host")
+    )
+    if node.initial and is_constant(node):
+        variable.initializer = Initializer(node.initial, walk.item, walk.scope)
+    if source:
+        note_kept(walk, value, source)
+        note_assignment(walk, Operand(Value(place=variable.place), site), value)
+    if type.contained and type.name != "vector" and type.name.endswith("vector"):
+        walk.act("owns device memory", type.name, site)
+    if walk.on_device and type.is_integer and statement:
+        locals = walk.summary.locals
+        locals[-1] = locals[-1]._replace(initial=value.size, statement=walk.site(statement))
+    if any("maybe_unused" in name or "unused" in text for name, text in node.attributes.items()):
+        walk.summary.read |= value.statuses
+    if is_auto and source and source.value.operation and not source.value.operation.has_double_input:
+        variable.type = UNKNOWN  # The author never asked for a double.
+    if earlier is not None:
+        walk.summary.read |= value.statuses
+        walk.scope.names[node.name] = AMBIGUOUS
+    elif is_constant(node) and value.fixed and value.real is not None:
+        variable.constant = Value(
+            type, value.size, value.number, fixed=True, statuses=value.statuses, meaning=value.meaning
+        )
+        variable.value = Constant(type, value.number if value.constant is None else value.constant)
+        variable.is_evaluated = True
+    elif "static" in node.attributes and not is_constant(node):  # It keeps its value from the last call.
+        variable.place.root.is_shared = True
+        walk.summary.read |= value.statuses
+        if variable.buffer and variable.buffer.kind == "object" and variable.buffer.home == "host":
+            variable.buffer.kind = "static"
+    elif type.kind == "real":
+        variable.place.root.is_shared = "volatile" in node.attributes or "__shared__" in node.attributes
+        walk.write_real(variable.place, value)
+    else:
+        note_stored(walk, value, Operand(value, site))
+        walk.write(variable.place, value)
+        if type.record and type.record.scope:
+            walk.to_destroy.append(variable)
+
+
+def _deduced(declared: Type, value: Value) -> Type:
+    if declared.kind == "reference":
+        return reference_to(value.type)
+    if declared.kind == "array" or (declared.kind == "pointer" and not value.type.inner):
+        return declared
+    return (
+        pointer_to(value.type.inner)
+        if value.type.inner and value.type.name != PROXY
+        else value.type.unqualified
+    )
+
+
+def _bind_reference(walk: Walk, node: tree.Variable, type: Type, source: Operand | None) -> None:
+    variable = add_variable(walk, node, type, None)
+    if source is None:
+        return
+    walk.tie(type, source.value.type)
+    if source.value.place and (source.value.type.key == type.key or type.kind == "opaque"):
+        variable.place, variable.owns_storage = source.value.place, False
+        if source.value.access:
+            source.value.access.mode = "address"
+        variable.buffer = (
+            source.value.pointer.buffer if type.kind == "array" and source.value.pointer else None
+        )
+    else:
+        walk.write(variable.place, initialize(walk, source, type))

@@ -1,0 +1,216 @@
+"""What may be typed at the cursor, the likeliest first."""
+
+from collections.abc import Iterator
+from functools import lru_cache, partial
+from operator import attrgetter
+from typing import NamedTuple
+
+from cuda_ls.cuda import reference
+from cuda_ls.cuda.target import Target
+from cuda_ls.flow.summary import Context
+from cuda_ls.flow.symbolic import THREAD_SYMBOLS
+from cuda_ls.flow.walk.memory import field_type
+from cuda_ls.flow.walk.names import buffer_of
+from cuda_ls.ide.completion.arguments import for_parameter
+from cuda_ls.ide.completion.signatures import callee_at
+from cuda_ls.ide.completion.snippets import snippets
+from cuda_ls.ide.completion.suggestion import Details, Rank, Suggestion, of_entry
+from cuda_ls.ide.display import manual
+from cuda_ls.ide.display.macro_text import written_body
+from cuda_ls.ide.display.spelling import shortened, signature, variable, with_literals
+from cuda_ls.ide.index.cursor import Cursor, cursor_at
+from cuda_ls.ide.index.library import Library
+from cuda_ls.ide.index.subject import Access, access_at
+from cuda_ls.ide.index.words import KEYWORDS, letters_in_order, word_at
+from cuda_ls.sema.calls import THIS
+from cuda_ls.sema.entities import Class, Declared, Field, Overloads, Variable, is_constant
+from cuda_ls.sema.scopes import Entity, Scope
+from cuda_ls.sema.types import UNKNOWN, Type
+from cuda_ls.syntax import tree
+from cuda_ls.syntax.items import Site
+from cuda_ls.syntax.macros import Definition
+from cuda_ls.text.source import Span
+
+MAX_SUGGESTIONS = 60
+_MAX_BASES = 8
+_KEYWORDS = [Suggestion(each, "keyword", Rank.KEYWORD) for each in KEYWORDS]
+
+
+class Completion(NamedTuple):
+    span: Span
+    """What has been typed of the word."""
+    suggestions: list[Suggestion]
+    is_cut: bool
+
+
+def complete(library: Library, path: str, offset: int) -> Completion | None:
+    source = library.index(path).read(path)
+    if source is None:
+        return None
+    span = word_at(source, offset)._replace(end=offset)
+    typed = source.text[span.start : offset]
+    cursor = None if typed[:1].isdigit() else cursor_at(library, source, span.start)
+    if cursor is None:
+        return None
+    access = access_at(cursor, len(cursor.text))
+    if not access and not typed and cursor.text.endswith((">", ":")):  # The editor asks at each of these.
+        return None
+    offered = list(_members(library, cursor, access) if access else _names(library, cursor))
+    chosen = _closest(offered, typed, keeps_order=access is not None)
+    return Completion(span, chosen[:MAX_SUGGESTIONS], len(chosen) > MAX_SUGGESTIONS)
+
+
+def _closest(offered: list[Suggestion], typed: str, keeps_order: bool) -> list[Suggestion]:
+    """Names that start with what is typed, then those that hold it, then those that hold its letters."""
+    letters, lowered = letters_in_order(typed).match, typed.lower()
+    ignored = "" if typed.startswith("_") else "_"
+    left = [(each.label.lower(), each) for each in offered]
+    found = {each.label: each for each in offered if each.rank is Rank.EXPECTED and letters(each.label)}
+    for closeness in range(3):
+        if closeness == 0:
+            group = [each for label, each in left if label.lstrip(ignored).startswith(lowered)]
+        elif closeness == 1:
+            group = [each for label, each in left if lowered in label]
+        else:
+            group = [each for label, each in left if letters(label)]
+        if not keeps_order:
+            group.sort(key=lambda each: (len(each.label) if typed else 0, each.label))
+        for each in sorted(group, key=attrgetter("rank")):
+            found.setdefault(each.label, each)
+        if len(found) > MAX_SUGGESTIONS:
+            break
+    return list(found.values())
+
+
+def _members(library: Library, cursor: Cursor, access: Access) -> Iterator[Suggestion]:
+    type = access.type
+    if access.scope is None and type.record and (access.text in THREAD_SYMBOLS or not library.cuda_only):
+        for name in type.record.fields:
+            yield Suggestion(name, "field", Rank.LOCAL, partial(Details, str(field_type(type, name))))
+    if library.cuda_only:
+        return
+    if access.scope:
+        wants_types = cursor.text.rstrip().endswith("::")
+        for each in _of_entities(_held_by(access.scope), cursor.sight.context):
+            if wants_types or each.kind not in ("struct", "alias", "enum"):
+                yield each
+
+
+def _held_by(scope: Scope, depth: int = 0) -> dict[str, Entity]:
+    found = dict(scope.names)
+    for used in scope.used if depth < _MAX_BASES else ():
+        found |= {name: entity for name, entity in _held_by(used, depth + 1).items() if name not in found}
+    return found
+
+
+def _visible(scope: Scope | None) -> dict[str, Entity]:
+    return _visible(scope.parent) | _held_by(scope) if scope else {}
+
+
+def _names(library: Library, cursor: Cursor) -> Iterator[Suggestion]:
+    context, visible = cursor.sight.context, _visible(cursor.sight.scope)
+    target = cursor.analysis.settings.target
+    if cursor.brackets and (callee := callee_at(cursor, cursor.brackets[-1])):
+        yield from for_parameter(library, cursor, callee)
+    for each in _of_entities(visible, context):
+        if each.kind == "kernel" or not library.cuda_only:
+            yield each
+    if not library.cuda_only:
+        for name, history in cursor.unit.macros.history.items():
+            if (
+                history[-1].macro
+                and history[-1].body_span
+                and (history[-1].macro.body != "" or cursor.directive)
+            ):
+                yield Suggestion(name, "macro", Rank.PROJECT, partial(_macro, library, history[-1]))
+    if (
+        not cursor.directive
+        and cursor.text.rstrip()[-1:] in ";{}"
+        and all(each.is_block for each in cursor.brackets[-1:])
+    ):
+        yield from snippets(library, cursor, visible)
+    is_anywhere = context.function is None
+    yield from _of_cuda(
+        context.on_host or is_anywhere,
+        context.on_device or is_anywhere,
+        is_anywhere,
+        target,
+    )
+    if not library.cuda_only:
+        yield from _KEYWORDS
+
+
+def _macro(library: Library, definition: Definition) -> Details:
+    body = definition.macro.body if definition.macro else None
+    return Details(shortened(with_literals(body or "", written_body(library, definition))))
+
+
+@lru_cache(8)
+def _of_cuda(on_host: bool, on_device: bool, is_anywhere: bool, target: Target) -> list[Suggestion]:
+    found = []
+    for entry in reference.entries():
+        sides = entry.side != "device" and on_host, entry.side != "host" and on_device
+        if any(sides) or entry.kind in ("qualifier", "type"):
+            is_partial = entry.kind in ("function", "builtin") and (
+                is_anywhere or sides != (on_host, on_device)
+            )
+            is_lacking = on_device and bool(manual.archs_lacking(entry, target))
+            standing = manual.standing(entry.name, target)
+            rank = Rank.DOUBTFUL if is_partial or is_lacking else Rank.CUDA
+            if standing != "removed":
+                found.append(of_entry(entry, target, Rank.DEPRECATED if standing == "deprecated" else rank))
+    return found
+
+
+def _of_entities(entities: dict[str, Entity], context: Context) -> Iterator[Suggestion]:
+    for name, entity in entities.items():
+        if name.isidentifier() and name != THIS and (suggestion := _of_entity(name, entity, context)):
+            yield suggestion
+
+
+def _of_entity(name: str, entity: Entity, context: Context) -> Suggestion | None:
+    if isinstance(entity, Variable):
+        return Suggestion(name, "local", Rank.LOCAL, lambda: Details(str(entity.type)))
+    if isinstance(entity, Field):
+        return Suggestion(name, "field", Rank.LOCAL, lambda: Details(str(field_type(entity.owner, name))))
+    if isinstance(entity, Overloads):
+        return _of_functions(name, entity, context)
+    if isinstance(entity, Declared) and isinstance(node := entity.node, tree.Variable):
+        home = buffer_of(node, UNKNOWN, Site(entity.item, node.start, node.end)).home
+        if home == "host" and not context.on_host and not is_constant(node):
+            return None
+        return Suggestion(name, "variable", Rank.PROJECT, lambda: Details(variable(entity.item, node)))
+    if isinstance(entity, Declared):
+        kind = (
+            "enumerator"
+            if entity.enumerator is not None
+            else "enum"
+            if isinstance(entity.node, tree.Enum)
+            else "alias"
+        )
+    else:
+        kind = (
+            "namespace"
+            if isinstance(entity, Scope)
+            else "struct"
+            if isinstance(entity, Class | Type)
+            else "constant"
+        )
+    return Suggestion(name, kind, Rank.PROJECT)
+
+
+def _of_functions(name: str, overloads: Overloads, context: Context) -> Suggestion | None:
+    for function in overloads.functions:
+        on_host = context.on_host and (function.runs_on_host or function.is_kernel)
+        on_device = context.on_device and function.may_run_on_device
+        if on_host or on_device or context.function is None:
+            is_partial = (on_host, on_device) != (context.on_host, context.on_device) or (
+                function.is_kernel and on_device
+            )
+            return Suggestion(
+                name,
+                "kernel" if function.is_kernel else "method" if function.owner else "function",
+                Rank.DOUBTFUL if is_partial and context.function else Rank.PROJECT,
+                lambda: Details(signature(function).label),  # noqa: B023  The loop ends here.
+            )
+    return None

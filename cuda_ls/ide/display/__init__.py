@@ -1,0 +1,1 @@
+"""Hover, inlay hints, lenses and colours."""

@@ -1,0 +1,72 @@
+"""Numbers that the code implies, to show within it: a launch's threads and warps, and a copy's bytes."""
+
+import re
+from collections.abc import Iterator
+from typing import NamedTuple
+
+from cuda_ls.analysis.program import Program
+from cuda_ls.cuda.archs import WARP_SIZE
+from cuda_ls.flow.summary import Transfer
+from cuda_ls.ide.display.kernels import launches_by_place, shape_of
+from cuda_ls.ide.display.spelling import byte_count, counted
+from cuda_ls.ide.index.library import Library
+from cuda_ls.text.source import Span
+
+_CHEVRONS = re.compile(r"[\s)]*>> ?>")
+
+
+class Hint(NamedTuple):
+    offset: int
+    label: str
+
+
+def hints(library: Library, span: Span) -> list[Hint]:
+    analysis = library.analysis(span.path)
+    found = [*_launches(analysis.programs[0], span), *_copies(analysis.programs[0], span)] if analysis else []
+    return sorted({each for each in found if span.start <= each.offset <= span.end})
+
+
+def _overlaps(first: Span, second: Span) -> bool:
+    return first.path == second.path and first.start <= second.end and second.start <= first.end
+
+
+def _launches(program: Program, within: Span) -> Iterator[Hint]:
+    for span, launches in program.result(launches_by_place).items():
+        if not _overlaps(span, within) or not launches[0].configuration:
+            continue
+        shapes = [shape_of(program, each) for each in launches]
+        passed = [shape for shape, each in zip(shapes, launches, strict=True) if each.via]
+        blocks = _agreed([each.blocks for each in shapes], [each.blocks for each in passed])
+        threads = _agreed([each.threads for each in shapes], [each.threads for each in passed])
+        if not threads:
+            continue
+        warps = -(-threads // WARP_SIZE)
+        if blocks is None:
+            label = f"{counted(threads, 'thread')}, {counted(warps, 'warp')} a block"
+        else:
+            label = f"{counted(blocks * threads, 'thread')}, {counted(blocks * warps, 'warp')}"
+        last = launches[0].configuration[-1].site
+        chevrons = _CHEVRONS.match(last.item.file.scan.code, last.span.end)
+        yield Hint(chevrons.end() if chevrons else span.end, label)
+
+
+def _agreed(numbers: list[int | None], from_callers: list[int | None]) -> int | None:
+    """The number as written or, failing that, the one that every caller gives."""
+    return next((each[0] for each in (numbers, from_callers) if len(set(each)) == 1), None)
+
+
+def _copies(program: Program, within: Span) -> Iterator[Hint]:
+    groups: dict[Span, list[Transfer]] = {}
+    for summary in program.code:
+        for transfer in summary.transfers:
+            if transfer.effect in ("copies", "sets", "allocates") and transfer.name.startswith("cu"):
+                place = transfer.count.site.spelled
+                if place and _overlaps(place, within):
+                    groups.setdefault(place, []).append(transfer)
+    for place, transfers in groups.items():
+        totals = [each.total.constant if each.total else None for each in transfers]
+        total = _agreed(totals, [total for total, each in zip(totals, transfers, strict=True) if each.via])
+        first = transfers[0]
+        if total is not None and total >= 0 and not (first.count.site.text == str(total) and total < 1024):
+            is_part = first.is_row or first.is_one_element
+            yield Hint(place.end, f"{byte_count(total)} in all" if is_part else f"= {byte_count(total)}")

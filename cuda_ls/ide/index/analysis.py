@@ -1,0 +1,160 @@
+"""One file, compiled for questions about places in it."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+from cuda_ls.analysis.program import Program, Sources
+from cuda_ls.flow.summary import Summary
+from cuda_ls.flow.unit import Unit
+from cuda_ls.ide.index.declarations import place_of
+from cuda_ls.ide.index.mentions import Mention, Observation, Sight
+from cuda_ls.ide.index.observer import observe
+from cuda_ls.project.settings import Settings
+from cuda_ls.sema.entities import Instance
+from cuda_ls.syntax.items import Item
+from cuda_ls.syntax.preprocess import Inclusion
+from cuda_ls.text.source import Source, Span
+from cuda_ls.workspace.units import Compilation
+
+_SIGHTS_KEPT = 2
+
+
+class Analysis:
+    """It has units of its own: a walk for the editor must not change what the rules find."""
+
+    def __init__(
+        self,
+        source: Source,
+        settings: Settings,
+        compilation: Compilation,
+        sources: Sources,
+        earlier: "Analysis | None",
+        checkpoint: Callable[[], None],
+    ) -> None:
+        self.source = source
+        self.settings = settings
+        self.compilation = compilation
+        self._sources = sources
+        self._checkpoint = checkpoint
+        self._sights: dict[tuple[Unit, Item, str], Sight | None] = {
+            key: sight
+            for key, sight in (earlier._sights.items() if earlier else ())
+            if key[0] in compilation.readings
+        }
+        self._observations: dict[Unit, dict[Item, Observation]] = {
+            unit: earlier._observations.get(unit, {}) if earlier else {} for unit in compilation.readings
+        }
+
+    @property
+    def program_at_hand(self) -> Program:
+        """For a question that may not need the whole file walked."""
+        return self._programs[0]
+
+    @cached_property
+    def programs(self) -> list[Program]:
+        host = self.compilation.host
+        reached: dict[Instance, Summary] = {}
+        for root in host.roots():  # Ahead of `Program`, which cannot be interrupted.
+            if root not in host.cache.summaries and not root.is_generic:
+                self._checkpoint()
+                host.reach([root], reached)
+        return self._programs
+
+    @cached_property
+    def _programs(self) -> list[Program]:
+        host, target = self.compilation.host, self.settings.target
+        programs = [
+            Program(host, unit, archs, target, self._sources) for unit, archs in self.compilation.devices
+        ]
+        for program in programs:
+            program.variants = programs
+        return programs
+
+    def text(self, span: Span) -> str:
+        source = self.compilation.sources.get(span.path)
+        return source.text[span.start : span.end] if source else ""
+
+    def unit_at(self, offset: int) -> Unit:
+        """The first that compiles the text there."""
+        compiling = (
+            unit
+            for unit, file in self.compilation.readings.items()
+            if not any(start <= offset < end for start, end in file.skipped)
+        )
+        return next(compiling, self.compilation.host)
+
+    def reading_at(self, offset: int) -> Inclusion:
+        return self.compilation.readings[self.unit_at(offset)]
+
+    def item_before(self, offset: int) -> Item | None:
+        """The last of the file's own that starts at or before an offset."""
+        items = self._own_items[self.unit_at(offset)]
+        index = bisect_right(items, offset, key=lambda item: item.start)
+        return items[index - 1] if index else None
+
+    @cached_property
+    def _own_items(self) -> dict[Unit, list[Item]]:
+        return {
+            unit: [item for item in unit.items if item.file is file]
+            for unit, file in self.compilation.readings.items()
+        }
+
+    def observation(self, unit: Unit, item: Item) -> Observation:
+        known = self._observations[unit].get(item)
+        if (
+            known is None
+            or known.parsed is not item.parsed
+            or any(
+                callee.instance and unit.cache.summaries.get(callee.instance) is not callee
+                for callee in known.callees
+            )
+        ):
+            known = self._observations[unit][item] = observe(unit, item)
+        return known
+
+    def sight(self, unit: Unit, item: Item, text: str) -> Sight | None:
+        """From the cursor of a made-up declaration in an item's place. The next key often asks again."""
+        key = unit, item, text
+        if key not in self._sights:
+            self._sights = dict([*self._sights.items()][-_SIGHTS_KEPT:])
+            self._sights[key] = observe(unit, unit.reader.fragment(text, item)).sight
+        return self._sights[key]
+
+    def observation_at(self, offset: int) -> Observation | None:
+        item = self.item_before(offset)
+        return self.observation(self.unit_at(offset), item) if item and offset <= item.end else None
+
+    def mention_at(self, word: Span) -> Mention | None:
+        """In a macro's body, it is that of the first use of the macro."""
+        name, observation = self.text(word), self.observation_at(word.start)
+        is_code = self.reading_at(word.start).scan.code[word.start : word.end] == name
+        candidates = (observation.mentions if observation else ()) if is_code else self.mentions(name)
+        found = [each for each in candidates if each.name == name and place_of(each.site) == word]
+        return max(found, key=lambda each: bool(each.declarations), default=None)
+
+    def observations(self, name: str = "", paths: set[str] | None = None) -> Iterator[Observation]:
+        """Of the items that hold a name, in some files; without `paths`, in this one."""
+        paths = paths or {self.source.path}
+        done = set()
+        for unit in self.compilation.readings:
+            for item in unit.items:
+                key = item.file.source.path, item.start, item.parsed
+                if key[0] in paths and key not in done and name in item.parsed.expansion.text:
+                    done.add(key)
+                    self._checkpoint()
+                    yield self.observation(unit, item)
+
+    def mentions(self, name: str, paths: set[str] | None = None) -> list[Mention]:
+        return [
+            each for seen in self.observations(name, paths) for each in seen.mentions if each.name == name
+        ]
+
+    def readings_of(self, path: str) -> list[tuple[Inclusion, Unit]]:
+        """Each time that the file or one of its headers is read."""
+        found, pending = [], [(file, unit) for unit, file in self.compilation.readings.items()]
+        while pending:
+            file, unit = pending.pop(0)
+            found += [(file, unit)] * (file.source.path == path)
+            pending += [(header, unit) for _, header in file.includes if header]
+        return found

@@ -1,0 +1,87 @@
+"""The analyses of a workspace's files, kept up to date."""
+
+from collections.abc import Callable
+
+from cuda_ls.ide.index.analysis import Analysis
+from cuda_ls.syntax.scan import Scan
+from cuda_ls.text.errors import InputError
+from cuda_ls.text.source import Source
+from cuda_ls.workspace.index import Index
+from cuda_ls.workspace.symbol_index import SymbolIndex
+from cuda_ls.workspace.workspace import Workspace
+
+_CLOSED_FILES_KEPT = 3
+
+
+class Library:
+    def __init__(self, workspace: Workspace, symbols: SymbolIndex, checkpoint: Callable[[], None]) -> None:
+        self.workspace = workspace
+        self.symbols = symbols
+        self.cuda_only = False
+        """Another server does what any C++ server can."""
+        self.checkpoint = checkpoint
+        """Called between the steps of a long answer. It raises if the answer is no longer wanted."""
+        self.until_saved: dict[object, object] = {}
+        """What is too slow to redo at each key, and may wait for a file to be saved."""
+        self._analyses: dict[str, Analysis] = {}
+        self._current: set[str] = set()
+        self._indexes: dict[str, Index] = {}
+
+    def refresh(self) -> None:
+        """Files or settings have changed."""
+        self._current.clear()
+        self._indexes.clear()
+        self.until_saved.clear()
+
+    def forget(self, path: str) -> None:
+        self._analyses.pop(path, None)
+
+    def index(self, path: str) -> Index:
+        root = self.workspace.project.root(path)
+        if root not in self._indexes:
+            self._indexes[root] = Index(self.workspace.files, root)
+        return self._indexes[root]
+
+    def scanned(self, path: str) -> tuple[Source, Scan] | None:
+        source = self.index(path).read(path)
+        return (source, self.workspace.compiler.scan(source)) if source else None
+
+    def analysis(self, path: str) -> Analysis | None:
+        """None for a file that is missing, or is not text."""
+        self.checkpoint()
+        files, earlier = self.workspace.files, self._analyses.pop(path, None)
+        try:
+            source = files.read(path)
+            if source is None or "\0" in source.text:
+                return None
+            if earlier and path in self._current and self._is_unchanged(earlier):
+                self._analyses[path] = earlier
+                return earlier
+            settings = self.workspace.settings(path)
+            compilation = self.workspace.compiler.compile(
+                source, settings, self.index(path), earlier.compilation if earlier else None
+            )
+        except InputError:
+            return None
+        for closed in [each for each in self._analyses if each not in files.buffers][:-_CLOSED_FILES_KEPT]:
+            del self._analyses[closed]
+        analysis = self._analyses[path] = Analysis(
+            source, settings, compilation, self.workspace.neighbours, earlier, self.checkpoint
+        )
+        self._current.add(path)
+        return analysis
+
+    def analysis_but_for_line(self, source: Source, offset: int) -> Analysis | None:
+        """The last one, if nothing but the line at an offset has changed since."""
+        earlier = self._analyses.get(source.path) if source.path in self._current else None
+        if earlier is None or not self._is_unchanged(earlier, apart_from=source.path):
+            return None
+        old, start = earlier.source, source.line_start(offset)
+        is_same_around = old.text.startswith(source.text[:start]) and (
+            old.text[old.line_end(start) :] == source.text[source.line_end(offset) :]
+        )
+        return earlier if is_same_around else None
+
+    def _is_unchanged(self, analysis: Analysis, apart_from: str = "") -> bool:
+        read, sources = self.index(analysis.source.path).read, analysis.compilation.sources
+        return all(read(path) is source for path, source in sources.items() if path != apart_from)

@@ -1,0 +1,1 @@
+"""Definitions, references, renaming and the outline."""

@@ -1,0 +1,275 @@
+"""Every use of one thing, across files.
+
+Each file is compiled on its own, so a thing is known by the places that declare it: two uses are of the same
+thing if their declarations share a place, or if the linker would join them.
+"""
+
+import os
+from collections.abc import Iterable
+from typing import NamedTuple
+
+from cuda_ls.ide.index.analysis import Analysis
+from cuda_ls.ide.index.declarations import Declaration, of_function, place_of
+from cuda_ls.ide.index.library import Library
+from cuda_ls.ide.index.mentions import Mention
+from cuda_ls.ide.index.subject import Subject, subject_at
+from cuda_ls.ide.index.words import directive_at, macro_at, spellings
+from cuda_ls.ide.navigation.definitions import (
+    declarations_through_includer,
+    linked_definitions,
+    macro_span,
+    may_link,
+)
+from cuda_ls.sema.entities import Overloads
+from cuda_ls.syntax.expansion import IDENTIFIER
+from cuda_ls.text.source import Span
+from cuda_ls.workspace.index import nearness
+
+_INCLUDERS_TRIED = 3
+
+
+class Use(NamedTuple):
+    span: Span
+    meanings: tuple[frozenset[Span], ...]
+    """The declarations of each thing that it may be. Empty if the model does not know."""
+    declares: bool = False
+    writes: bool = False
+    is_guess: bool = False
+    is_pasted: bool = False
+    foreign_owner: str | None = None
+    """It is a member of this type, which the project does not define."""
+
+
+class Search:
+    """With `thorough`, overloads count as one thing, and files that may use it undeclared are read too."""
+
+    def __init__(
+        self, library: Library, analysis: Analysis, subject: Subject, thorough: bool = False
+    ) -> None:
+        self.library, self.analysis, self.subject, self.thorough = library, analysis, subject, thorough
+        self.name = subject.name
+        self.declarations = subject.declarations
+        if not self.declarations and not subject.macro:
+            self.declarations = declarations_through_includer(library, subject)
+        self.declared: set[Span] = set()
+        self.seen: list[Use] = []
+        """Of the name, whatever it stands for."""
+        self.reach: set[str] = set()
+        """The files that declare it, and those that include them."""
+        self.read: set[str] = set()
+
+    @property
+    def uses(self) -> list[Use]:
+        mine = [each for each in self.seen if self.is_mine(each)]
+        return sorted(
+            {each.span: each for each in sorted(mine, key=lambda each: each.declares)}.values(),
+            key=lambda each: each.span,
+        )
+
+    def is_mine(self, use: Use) -> bool:
+        return any(not each.isdisjoint(self.declared) for each in use.meanings)
+
+    @property
+    def is_local(self) -> bool:
+        return bool(self.declarations) and self.declarations[0].is_local
+
+    def in_this_file(self) -> "Search":
+        analysis, subject, path = self.analysis, self.subject, self.analysis.source.path
+        if subject.macro:
+            self.declared = self._macro_definitions(analysis)
+        else:
+            self.declared = {span for each in self.declarations for span in each.spans}
+        observation = analysis.observation_at(subject.span.start) if self.is_local else None
+        mentions = [each for each in observation.mentions if each.name == self.name] if observation else []
+        if mentions and not any(each.site.macro for each in mentions):
+            self.seen += map(self._use, mentions)
+        else:
+            self._read(analysis, {path})
+        self.read.add(path)
+        self._join()
+        return self
+
+    def everywhere(self) -> "Search":
+        self.in_this_file()
+        if self.is_local or not self.declared:
+            return self
+        library, path = self.library, self.analysis.source.path
+        for declaration in self.declarations:
+            if not declaration.is_defined:
+                self.declared.update(linked_definitions(library, declaration))
+        index = library.index(path)
+        mentioning = [path, *index.mentioning(self.name, path)]
+        mentioning += sorted({span.path for span in self.declared} - {*mentioning})
+        self.read.clear()
+        while True:
+            before = len(self.declared)
+            self.reach = index.with_includers({span.path for span in self.declared} | {path})
+            for each in [*mentioning, *self._may_paste()]:
+                if each not in self.read:
+                    self._consider(each)
+            self._join()
+            if len(self.declared) == before:
+                return self
+
+    def where(self, span: Span) -> str:
+        scanned = self.library.scanned(span.path)
+        return f"{os.path.basename(span.path)}:{scanned[0].line_of(span.start) + 1 if scanned else 1}"
+
+    def near_local(self, name: str) -> list[Span]:
+        """Where a name is written in a local's top-level declaration, or in a macro that is named there."""
+        item = self.declarations[0].sites[0].item
+        file = item.file
+        used = {*IDENTIFIER.findall(file.scan.code, item.start, item.end), *item.parsed.expansion.names}
+        found = [
+            each for each in spellings(file.source, file.scan, name) if item.start <= each.start < item.end
+        ]
+        for source, scan in filter(None, map(self.library.scanned, self.analysis.compilation.sources)):
+            for each in spellings(source, scan, name):
+                directive = directive_at(scan, each.start)
+                macro = directive and directive.kind == "define" and IDENTIFIER.match(directive.argument)
+                if macro and macro[0] in used:
+                    found.append(each)
+        return found
+
+    def _may_paste(self) -> list[str]:
+        """With `##`, a file may use a name that it does not spell."""
+        if not self.thorough:
+            return []
+        sources = [
+            *map(self.library.index(self.analysis.source.path).read, self.reach),
+            *self.analysis.compilation.sources.values(),
+        ]
+        return sorted(self.reach) if any(each and "##" in each.text for each in sources) else []
+
+    def _consider(self, path: str) -> None:
+        library = self.library
+        library.checkpoint()
+        includers = library.index(path).with_includers([path]) - {path}
+        through = sorted(
+            includers & self.reach,
+            key=lambda each: (bool(library.index(path).includers(each)), -nearness(each, path), each),
+        )
+        alone = path in self.reach or (not through and self._may_link_from(path))
+        for each in [path] * alone + through[:_INCLUDERS_TRIED]:
+            self.read.add(path)
+            if analysis := library.analysis(each):
+                self._read(analysis, {path, each})
+            if not self._has_unknown_uses(path):
+                return
+
+    def _may_link_from(self, path: str) -> bool:
+        if not any(each.is_external for each in self.declarations):
+            return False
+        symbols = [
+            each
+            for _, each in self.library.symbols.named(self.name, [path])
+            if each.kind not in ("field", "method")
+        ]
+        prototypes = sum(not each.is_defined for each in symbols)
+        if self.thorough:
+            return prototypes > 0 or not symbols
+        return 2 * prototypes > len(symbols)  # Or it defines its own, and is part of another program.
+
+    def _has_unknown_uses(self, path: str) -> bool:
+        scanned = self.library.scanned(path)
+        known = {each.span for each in self.seen if each.meanings or each.foreign_owner}
+        return scanned is not None and not known.issuperset(spellings(*scanned, self.name))
+
+    def _read(self, analysis: Analysis, paths: set[str]) -> None:
+        if self.subject.macro:
+            self._read_macro(analysis, paths)
+            return
+        mentions = analysis.mentions(self.name, paths)
+        self.seen += map(self._use, mentions)
+        undefined = {
+            each.sites[0].span: each
+            for mention in mentions
+            for each in mention.declarations
+            if not each.is_defined
+        }
+        for each in undefined.values() if self.reach else ():
+            if self.declared.isdisjoint(each.spans) and any(
+                may_link(each, mine) for mine in self.declarations
+            ):
+                linked = frozenset([*each.spans, *linked_definitions(self.library, each)])
+                self.seen.append(Use(each.spans[0], (linked,), declares=True))
+
+    def _use(self, mention: Mention) -> Use:
+        declarations: Iterable[Declaration] = mention.declarations
+        is_one = mention.declares
+        if self.thorough and isinstance(mention.entity, Overloads):
+            declarations, is_one = [*declarations, *map(of_function, mention.entity.functions)], True
+        meanings = [frozenset(each.spans) for each in declarations]
+        if is_one and meanings:
+            meanings = [frozenset[Span]().union(*meanings)]
+        owner = mention.owner
+        is_foreign = (
+            owner is not None
+            and not mention.is_dependent
+            and owner.kind != "unknown"
+            and not (owner.record and owner.record.scope)
+        )
+        return Use(
+            place_of(mention.site),
+            tuple(meanings),
+            mention.declares,
+            mention.writes,
+            mention.is_guess,
+            mention.site.written is None,
+            owner.name if owner and is_foreign else None,
+        )
+
+    def _macro_definitions(self, analysis: Analysis) -> set[Span]:
+        histories = [unit.macros.history.get(self.name, ()) for unit in analysis.compilation.readings]
+        return {span for history in histories for each in history if (span := macro_span(self.library, each))}
+
+    def _read_macro(self, analysis: Analysis, paths: set[str]) -> None:
+        """The preprocessor works on text, so a branch that is not compiled is as clear as any."""
+        defined = frozenset(self._macro_definitions(analysis))
+        for path in paths if defined else ():
+            for file, unit in analysis.readings_of(path):
+                for span in spellings(file.source, file.scan, self.name):
+                    directive = directive_at(file.scan, span.start)
+                    declares = bool(
+                        directive and directive.kind == "define" and directive.argument_start == span.start
+                    )
+                    if macro_at(file, unit.macros, span):
+                        self.seen.append(Use(span, (defined | {span} if declares else defined,), declares))
+
+    def _join(self) -> None:
+        sole = {each.meanings[0] for each in self.seen if len(each.meanings) == 1}
+        while joined := [each for each in sole if not each.isdisjoint(self.declared)]:
+            self.declared.update(*joined)
+            sole.difference_update(joined)
+
+
+def references(library: Library, path: str, offset: int) -> list[Use]:
+    analysis = library.analysis(path)
+    subject = subject_at(analysis, offset) if analysis else None
+    if analysis is None or subject is None:
+        return []
+    search = Search(library, analysis, subject).everywhere()
+    return search.uses if search.declared else _alike(analysis, subject)
+
+
+def highlights(library: Library, path: str, offset: int) -> list[Use]:
+    analysis = library.analysis(path)
+    subject = subject_at(analysis, offset) if analysis else None
+    if analysis is None or subject is None:
+        return []
+    if not subject.declarations and not subject.macro:
+        return _alike(analysis, subject)
+    return [each for each in Search(library, analysis, subject).in_this_file().uses if each.span.path == path]
+
+
+def _alike(analysis: Analysis, subject: Subject) -> list[Use]:
+    """For a library's name: its other uses in this file."""
+    if subject.mention is None:
+        return []
+    owner = subject.mention.owner and subject.mention.owner.key
+    spans = {
+        place_of(each.site)
+        for each in analysis.mentions(subject.name)
+        if not each.declarations and (each.owner and each.owner.key) == owner
+    }
+    return [Use(span, ()) for span in sorted(spans) if span.path == subject.span.path]

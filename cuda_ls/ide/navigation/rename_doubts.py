@@ -1,0 +1,149 @@
+"""Why the uses that a search has found may not be all, or not be all that relies on the name."""
+
+import os
+import re
+from collections import defaultdict
+
+from cuda_ls.ide.index.words import directive_at, spellings
+from cuda_ls.ide.navigation.references import Search, Use
+from cuda_ls.project.view import is_within
+from cuda_ls.syntax.scan import Scan
+from cuda_ls.text.source import Source, Span
+
+
+def why_unsure(search: Search) -> str | None:
+    uses, root = search.uses, search.analysis.settings.root
+    if search.subject.span not in {each.span for each in uses}:
+        return "this use is not understood"
+    for use in uses:
+        if use.is_pasted:
+            return f"a macro pastes the name together at {search.where(use.span)}"
+        if not is_within(use.span.path, root) and use.span.path != search.subject.span.path:
+            return f"{search.where(use.span)} is outside the project"
+    by_span: dict[Span, list[Use]] = defaultdict(list)
+    for use in search.seen:
+        by_span[use.span].append(use)
+    for span in _must_be_understood(search):
+        if reason := _why_unclear(search, span, by_span[span]):
+            return reason
+    return _why_needed_outside(search)
+
+
+def _must_be_understood(search: Search) -> list[Span]:
+    library, name = search.library, search.name
+    if search.is_local:
+        return search.near_local(name)
+    found: list[Span] = []
+    mine = {each.span.path for each in search.uses}
+    declaring = {each.span.path for each in search.seen if each.meanings}
+    for path in sorted(search.read):
+        scanned = library.scanned(path)
+        # A file that cannot see it is in doubt only if it serves no others and declares no such name.
+        if scanned and (
+            path in search.reach or path in mine or not (_serves_others(search, path) or path in declaring)
+        ):
+            found += spellings(*scanned, name)
+    return found
+
+
+def _serves_others(search: Search, path: str) -> bool:
+    index = search.library.index(path)
+    return any(not index.includers(each) for each in index.with_includers([path]) - search.reach - {path})
+
+
+def _why_unclear(search: Search, span: Span, seen: list[Use]) -> str | None:
+    where = search.where(span)
+    known = [each for each in seen if each.meanings]
+    mine = [each for each in known if search.is_mine(each)]
+    scanned = search.library.scanned(span.path)
+    assert scanned
+    source, scan = scanned
+    if mine:
+        is_in_macro = directive_at(scan, span.start) is not None and not search.subject.macro
+        if len(mine) < len(seen if is_in_macro else known):
+            return f"at {where} the name also stands for something else"
+        if any(each.is_guess for each in mine) and not search.is_local:
+            return f"the code at {where} is not understood"
+        is_shared = (
+            span.path != search.subject.span.path
+            if search.is_local
+            else span.path not in search.reach and _serves_others(search, span.path)
+        )
+        return (
+            f"other files use the code at {where} too, and may mean something else by it"
+            if is_shared
+            else None
+        )
+    if known or _cannot_be_it(search, source, span, seen):
+        return None
+    if seen:
+        return f"what it stands for at {where} is not known"
+    return f"it is also written at {where}, {_kind_of_place(search, scan, span)}"
+
+
+def _cannot_be_it(search: Search, source: Source, span: Span, seen: list[Use]) -> bool:
+    if search.subject.macro:
+        return False
+    before = source.text[max(span.start - 40, 0) : span.start].rstrip()
+    first = search.declarations[0]
+    is_access = (
+        before.endswith((".", "->")) and not before.endswith("...") and first.kind not in ("struct", "alias")
+    )
+    if first.kind not in ("field", "method") and not (
+        first.kind == "variable" and "static" in first.attributes
+    ):
+        return is_access or (first.is_local and before.endswith("::")) or before.endswith("std::")
+    # A type that is unknown in a header may be the project's own after all.
+    own = {name for each in search.declared for name in search.library.symbols.entry(each.path).names.split()}
+    return bool(seen) and all(each.foreign_owner and each.foreign_owner not in own for each in seen)
+
+
+def _kind_of_place(search: Search, scan: Scan, span: Span) -> str:
+    if directive := directive_at(scan, span.start):
+        return "in a macro whose uses are not known" if directive.kind == "define" else "in a directive"
+    analysis = search.library.analysis(span.path)
+    skipped = analysis.reading_at(span.start).skipped if analysis else []
+    is_skipped = any(start <= span.start < end for start, end in skipped)
+    return "in a branch that is not compiled" if is_skipped else "in code that is not understood"
+
+
+def _why_needed_outside(search: Search) -> str | None:
+    """The name itself may be what something else relies on."""
+    library, name = search.library, search.name
+    if search.subject.macro:
+        tested = re.compile(
+            rf"#\s*(?:ifndef\s+|if\s*!\s*defined[\s(]*){re.escape(name)}\b[^#]*#\s*define\s+{re.escape(name)}\s+[^\s/]"
+        )
+        for path in {each.path for each in search.declared}:
+            if (scanned := library.scanned(path)) and tested.search(scanned[0].text):
+                return "it has a default, so a build may set it with `-D`"
+        return (
+            None
+            if len(search.uses) > len(search.declared)
+            else "nothing in the project uses it, so it may be meant for a library"
+        )
+    linked = [each for each in search.declarations if each.is_external or each.kind == "kernel"]
+    if not linked:
+        return None
+    defined = (
+        each
+        for path in {span.path for span in search.declared}
+        for _, each in library.symbols.named(name, [path])
+    )
+    if not any(each.is_defined for each in linked) and not any(each.is_defined for each in defined):
+        return "its definition is not in the project"
+    own = search.subject.span.path
+    for path in [own, *library.index(own).mentioning(name, own)]:
+        scanned = library.scanned(path)
+        is_near = path in search.reach or os.path.dirname(path) == os.path.dirname(own)
+        if scanned and is_near and (at := scanned[1].code.find(f'"{name}"')) >= 0 and _has_c_linkage(search):
+            return f"the string at {search.where(Span(path, at, at))} may look it up by name"
+    return None
+
+
+def _has_c_linkage(search: Search) -> bool:
+    scans = [search.library.scanned(each.path) for each in search.declared]
+    is_symbol = any(each.kind == "variable" for each in search.declarations)
+    return is_symbol or any(
+        each and (each[0].path.endswith(".c") or 'extern "C"' in each[1].code) for each in scans
+    )

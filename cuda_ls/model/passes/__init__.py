@@ -1,1 +1,0 @@
-"""Questions about summaries, one concern a module."""

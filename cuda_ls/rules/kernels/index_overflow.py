@@ -1,0 +1,86 @@
+"""An index is computed in 32 bits, although it can need more.
+
+`blockIdx.x * blockDim.x` is an `unsigned int`, whatever it is assigned to. Past 4,294,967,295, or half of
+that for `int`, it wraps, and threads work on the wrong elements. A 32-bit counter never reaches a larger
+64-bit bound.
+
+Bad:
+    __global__ void clear(char *x, long long n) {
+        long long i = blockIdx.x * blockDim.x + threadIdx.x;
+        if (i < n) x[i] = 0;
+    }
+Good:
+    __global__ void clear(char *x, long long n) {
+        long long i = static_cast<long long>(blockIdx.x) * blockDim.x + threadIdx.x;
+        if (i < n) x[i] = 0;
+    }
+
+Not reported: a product that the launches keep small, as with a count that is itself an `int`; the widening in
+a subscript or a pointer offset; a template's index type; a hash; and a loop along one axis of a tensor or of
+a `cudaExtent`.
+
+Fix: widens the first factor. Safe where the thread's index in the grid starts a 64-bit variable. Otherwise it
+is unsafe, because a hash or a range test may rely on the wrapping. Where a 32-bit variable is compared with a
+64-bit bound, the fix changes that variable's type too.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+
+from cuda_ls.analysis.kernels.widths import Overflow, overflows
+from cuda_ls.analysis.program import Program
+from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
+from cuda_ls.lint.registry import rule
+from cuda_ls.lint.statements import replace
+from cuda_ls.text.edits import Edit
+from cuda_ls.text.source import Span
+
+
+@rule("index-overflow", Severity.WARNING, per_arch=True)
+def index_overflow(program: Program) -> Iterator[Finding]:
+    for found in overflows(program):
+        event, product, wide = (
+            found.event,
+            found.product,
+            "int64_t" if program.mentions("int64_t", within=found.event.site) else "long long",
+        )
+        bound = f"the 64-bit `{event.operands[-1].site.text}`"
+        related = (Related(event.site.span, "compared here"),) if event.kind == "compares" and product else ()
+        if product:
+            site, limit = product.site, "2^31" if product.is_signed else "2^32"
+            use = "widened only afterwards" if event.kind == "widens" else f"compared with {bound}"
+            message = (
+                f"`{site.text}` is multiplied in 32 bits and {use}, so it wraps at {limit}. Cast a factor "
+                f"to `{wide}` first."
+            )
+        else:
+            assert found.loop and found.loop.statement and found.counter
+            site = found.loop.statement._replace(end=found.loop.statement.start + len("for"))
+            message = (
+                f"`{found.counter.name}` has 32 bits, but runs up to {bound}: for a large count it wraps "
+                f"before the end. Declare it `{wide}`."
+            )
+        yield Finding(site.span, message, related, partial(_fixes, found, wide))
+
+
+def _fixes(found: Overflow, wide: str) -> Iterator[Fix | None]:
+    edits = []
+    if found.product:
+        factor = found.product.first_factor
+        edits = replace(factor, f"static_cast<{wide}>({factor.text})") or []
+    if found.event.kind == "compares":
+        narrow = found.event.operands[0].site
+        declaration = re.compile(
+            rf"(?<![\w:])((?:unsigned\s+)?(?!const\b|return\b)[\w:]+)(?:\s+const)?\s+{re.escape(narrow.text)}\s*=[^,;]*;"
+        )
+        declared = list(
+            declaration.finditer(narrow.item.file.scan.code, narrow.item.start, narrow.span.start)
+        )
+        if not declared or (found.product and not edits):
+            return
+        edits.append(Edit(Span(narrow.source.path, *declared[-1].span(1)), wide))
+        if not found.product and (first := re.search(r"=\s*(blockIdx\.x|blockDim\.x)\s*\*", declared[-1][0])):
+            start, end = (declared[-1].start() + each for each in first.span(1))
+            edits.append(Edit(Span(narrow.source.path, start, end), f"static_cast<{wide}>({first[1]})"))
+    yield offer(f"Compute it as {wide}", edits, safe=found.is_plain_index, is_sure=True)

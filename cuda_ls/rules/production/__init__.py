@@ -1,1 +1,0 @@
-"""What large code bases get wrong."""

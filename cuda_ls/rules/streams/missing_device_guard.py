@@ -1,0 +1,110 @@
+"""A PyTorch op launches on the current device, which need not be the one that holds its tensors.
+
+With a tensor on `cuda:1` and `cuda:0` current, the kernel gets an illegal address, or quietly runs on the
+wrong GPU. A guard helps only if it has a name, so that it lives on, and comes before the stream is asked for.
+
+Bad:
+    __global__ void twice(float *x) { x[threadIdx.x] *= 2.0f; }
+    void scale(torch::Tensor x) {
+        twice<<<1, 64, 0, at::cuda::getCurrentCUDAStream()>>>(x.data_ptr<float>());
+        C10_CUDA_KERNEL_LAUNCH_CHECK();
+    }
+    PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("scale", &scale); }
+Good:
+    __global__ void twice(float *x) { x[threadIdx.x] *= 2.0f; }
+    void scale(torch::Tensor x) {
+        const c10::cuda::CUDAGuard guard(x.device());
+        twice<<<1, 64, 0, at::cuda::getCurrentCUDAStream()>>>(x.data_ptr<float>());
+        C10_CUDA_KERNEL_LAUNCH_CHECK();
+    }
+    PYBIND11_MODULE(TORCH_EXTENSION_NAME, m) { m.def("scale", &scale); }
+
+Not reported: a function that we do not see bound by `PYBIND11_MODULE` or `TORCH_LIBRARY`, in this file or
+another; and one whose caller, or a macro, sets the device.
+
+Fix: names an unnamed guard, or adds one for the op's first tensor. Unsafe, because the code after it then
+runs on another device, and that tensor may be on the CPU.
+"""
+
+import re
+from collections.abc import Iterator
+from functools import partial
+from itertools import chain, count
+
+from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.streams.device_guards import GuardFault, guard_faults
+from cuda_ls.analysis.timeline import own_site
+from cuda_ls.flow.summary import Action, Launch
+from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
+from cuda_ls.lint.registry import rule
+from cuda_ls.lint.statements import add_before
+from cuda_ls.rules.streams.torch_edits import include
+from cuda_ls.rules.wording import one_for_each_cause
+from cuda_ls.syntax.items import Site
+from cuda_ls.text.edits import insert
+
+
+@rule("missing-device-guard", Severity.WARNING)
+def missing_device_guard(program: Program) -> Iterator[Finding]:
+    return one_for_each_cause(_findings(program))
+
+
+def _findings(program: Program) -> Iterator[tuple[object, Finding]]:
+    """One guard mends all of an op's launches."""
+    for fault in guard_faults(program):
+        event, function = fault.event, fault.summary.function
+        if isinstance(event, Launch):
+            message = (
+                f"`{event.name}` runs on the current device, and nothing in `{function.name}` makes that "
+                "the tensors' one: "
+                "with several GPUs it reads the wrong memory. Add a `c10::cuda::CUDAGuard`."
+            )
+            related = (Related(function.site.span, "Python calls this"),)
+            yield (
+                function,
+                Finding(event.name_site.span, message, related, partial(_add_guard, program, fault)),
+            )
+        elif isinstance(fault.query, Action):
+            message = (
+                f"This guard comes after `{fault.query.name}`, which has answered for another device. Move "
+                "the guard up."
+            )
+            yield (
+                event,
+                Finding(event.site.span, message, (Related(own_site(fault.query).span, "asked here"),)),
+            )
+        else:
+            message = (
+                "This guard has no name, so it ends at the semicolon and sets the device for nothing. Name "
+                "it."
+            )
+            yield event, Finding(event.site.span, message, (), partial(_name_guard, program, event))
+
+
+def _add_guard(program: Program, fault: GuardFault) -> Iterator[Fix | None]:
+    function = fault.summary.function
+    tensor = next(each.name for each in fault.summary.locals if each.type.name == "Tensor")
+    text = function.item.parsed.expansion.text
+    start = len(text) - len(text[function.node.body_start + 1 :].lstrip())
+    edits = add_before(
+        Site(function.item, start, start + 1),
+        f"const c10::cuda::CUDAGuard {_guard_name(program, function.site)}({tensor}.device());",
+    )
+    header = include(program, function.site, "c10/cuda/CUDAGuard.h")
+    yield offer(f"Guard the device of `{tensor}`", edits and [*header, *edits], is_sure=True)
+
+
+def _guard_name(program: Program, near: Site) -> str:
+    names = chain(["device_guard"], (f"device_guard_{number}" for number in count(2)))
+    return next(name for name in names if not program.mentions(name, near))
+
+
+def _name_guard(program: Program, guard: Action) -> Iterator[Fix | None]:
+    span = guard.site.spelled
+    opening = re.search(r"Guard\s*(?=[({])", guard.site.source.text[span.start : span.end]) if span else None
+    if span and opening:
+        yield offer(
+            "Name the guard",
+            [insert(span.path, span.start + opening.end(), f" {_guard_name(program, guard.site)}")],
+            is_sure=True,
+        )
