@@ -12,9 +12,10 @@ from cuda_ls.analysis.surroundings import expects_failure, guards_against_null
 from cuda_ls.analysis.timeline import own_site
 from cuda_ls.cuda.host_library import ENFORCES
 from cuda_ls.flow.binding import Binding
+from cuda_ls.flow.events import Event
 from cuda_ls.flow.regions import Region
-from cuda_ls.flow.summary import Event, Inlined, Summary
-from cuda_ls.flow.symbolic import Operation, Size
+from cuda_ls.flow.summary import Inlined, Summary
+from cuda_ls.flow.symbolic import Operation, SymInt
 from cuda_ls.syntax.items import Site
 
 
@@ -36,7 +37,7 @@ class Level(NamedTuple):
     bindings: tuple[Binding, ...]
     """They bring its sizes to the outermost function's."""
 
-    def bound(self, size: Size) -> Size:
+    def bound(self, size: SymInt) -> SymInt:
         for binding in self.bindings:
             size = binding.size(size)
         return size
@@ -51,7 +52,7 @@ def levels(summary: Summary, event: Event) -> list[Level]:
                 return [Level(current, own, bindings)]
             # A variable's constructor and its destructor are called at one site.
             if via and isinstance(own, Inlined) and own.site == via[-1]:
-                inner = descend(own.binding.callee, via[:-1], (own.binding, *bindings))
+                inner = descend(own.callee, via[:-1], (own.binding, *bindings))
                 if inner:
                     return [Level(current, own, bindings), *inner]
         return []
@@ -85,7 +86,7 @@ def has_round(level: Level, loop: Region, round: int) -> bool | None:
     """Whether a loop's condition holds for the round with this number. None if we cannot tell."""
     if loop.condition is None:
         return None
-    values: dict[object, Size | None] = {counter.symbol: counter.first for counter in loop.counters}
+    values: dict[object, SymInt | None] = {counter.symbol: counter.first for counter in loop.counters}
     for _ in range(round):
         values = {
             counter.symbol: counter.next and counter.next.mapped(values.get) for counter in loop.counters
@@ -114,9 +115,9 @@ def _may_leave_unseen(level: Level) -> bool:
     """Unseen code gets a test that this caller's arguments decide, as in `RETURN_IF(n > 1024)`."""
     return any(
         value.type.kind == "bool"
-        and value.size
-        and value.size.has_inputs
-        and level.bound(value.size).constant is not None
+        and value.integer
+        and value.integer.has_inputs
+        and level.bound(value.integer).constant is not None
         for call in level.summary.calls
         if call.callee is None
         and call.api is None
@@ -126,7 +127,7 @@ def _may_leave_unseen(level: Level) -> bool:
     )
 
 
-def _undecided(level: Level, guards: tuple[Size, ...]) -> Iterator[Size]:
+def _undecided(level: Level, guards: tuple[SymInt, ...]) -> Iterator[SymInt]:
     """Without those that pick among a loop's rounds, or say that earlier calls went well."""
     counters = {counter.symbol for loop in level.event.region.loops for counter in loop.counters}
     for guard in guards:
@@ -134,11 +135,11 @@ def _undecided(level: Level, guards: tuple[Size, ...]) -> Iterator[Size]:
             yield from () if _tests_status(guard) else (guard,)
 
 
-def _tests_status(guard: Size) -> bool:
+def _tests_status(guard: SymInt) -> bool:
     return any(symbol.type and symbol.type.family for symbol in guard.symbols)
 
 
-def selects(guard: Size) -> bool:
+def selects(guard: SymInt) -> bool:
     """It may choose between kinds of memory, as a flag or a mode does and a bound does not."""
     test = guard.atom
     is_bound = isinstance(test, Operation) and test.name == "<"

@@ -5,11 +5,12 @@ from collections.abc import Iterator
 
 from cuda_ls.analysis.program import Program
 from cuda_ls.flow.binding import Binding
-from cuda_ls.flow.summary import Indexing, Launch, Summary
-from cuda_ls.flow.symbolic import ZERO, Operation, Size, Symbol, bytes_of
+from cuda_ls.flow.events import Indexing, Launch
+from cuda_ls.flow.summary import Summary
+from cuda_ls.flow.symbolic import ZERO, Operation, Symbol, SymInt, bytes_of
 
 
-def bounds_of(access: Indexing) -> Iterator[Size]:
+def bounds_of(access: Indexing) -> Iterator[SymInt]:
     """The `n` of each `i < n` that guards `p[i]`."""
     if access.subscript is not None and access.pointer.offset == ZERO:
         for guard in access.guards:
@@ -19,7 +20,7 @@ def bounds_of(access: Indexing) -> Iterator[Size]:
 
 
 def launch_binding(launch: Launch, kernel: Summary) -> Binding:
-    return Binding(kernel, dict(enumerate(argument.value for argument in launch.arguments)))
+    return Binding(kernel.inputs, dict(enumerate(argument.value for argument in launch.arguments)))
 
 
 def length_fields(program: Program) -> set[tuple[str, str]]:
@@ -39,14 +40,14 @@ def length_fields(program: Program) -> set[tuple[str, str]]:
                 count = pointer.buffer.bytes.plain.over(bytes_of(element))
                 atom = count.atom if count else None
                 if isinstance(atom, Symbol):
-                    lengths = [step for step, field in fields.items() if field.size == count] + [
+                    lengths = [step for step, field in fields.items() if field.integer == count] + [
                         atom.step
                     ] * (atom.parent is owner.identity)
                     pairs |= {(name, step) for step in lengths if isinstance(step, str)}
     return pairs
 
 
-def is_length_field(program: Program, memory: Symbol, count: Size) -> bool:
+def is_length_field(program: Program, memory: Symbol, count: SymInt) -> bool:
     """The memory is behind one field of an object, and the count is the field that goes with it."""
     field, length = memory.parent, count.atom
     if (
@@ -59,13 +60,13 @@ def is_length_field(program: Program, memory: Symbol, count: Size) -> bool:
     return (field.step, length.step) in program.result(length_fields)
 
 
-def indexed_counts(program: Program, summary: Summary) -> dict[Symbol, set[Size]]:
+def indexed_counts(program: Program, summary: Summary) -> dict[Symbol, set[SymInt]]:
     """By memory: the bounds of the function's own loops over it, and of the kernels that it launches."""
-    counts: dict[Symbol, set[Size]] = defaultdict(set)
+    counts: dict[Symbol, set[SymInt]] = defaultdict(set)
     for access in summary.indexings:
         if not access.pointer.target.steps:
             counts[access.pointer.target.root].update(bounds_of(access))
-    bounded: dict[Summary, list[tuple[Indexing, Size]]] = {}
+    bounded: dict[Summary, list[tuple[Indexing, SymInt]]] = {}
     for launch in summary.launches:
         if kernel := program.kernel_of(launch):
             if kernel not in bounded:

@@ -4,9 +4,9 @@ import re
 from dataclasses import dataclass
 
 from cuda_ls.analysis.certainty import Certainty
-from cuda_ls.flow.summary import Operand, Transfer
-from cuda_ls.flow.symbolic import ZERO, Narrowing, SizeOf, bytes_of
-from cuda_ls.flow.values import Buffer, Pointer
+from cuda_ls.flow.events import Transfer
+from cuda_ls.flow.symbolic import ZERO, Buffer, Narrowing, Pointer, SizeOf, bytes_of
+from cuda_ls.flow.values import Operand
 from cuda_ls.sema.types import Type
 from cuda_ls.syntax.items import Site
 

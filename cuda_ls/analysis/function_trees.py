@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator
 from functools import cache
 
 from cuda_ls.analysis.program import Program
-from cuda_ls.flow.summary import Call, Summary
+from cuda_ls.flow.summary import CallSite, Summary
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
@@ -14,7 +14,7 @@ class FunctionTree:
     def __init__(self, summary: Summary) -> None:
         self.summary = summary
         self.parents: dict[tree.Node, tree.Node] = {}
-        self.variables: dict[str, list[tree.Variable]] = defaultdict(list)
+        self.variables: dict[str, list[tree.VariableDecl]] = defaultdict(list)
         """Without the parameters."""
         self.uses: dict[str, list[tree.Node]] = defaultdict(list)
         """By `storage_name`, in the order of the text."""
@@ -31,7 +31,7 @@ class FunctionTree:
                 pending.append(child)
 
     def _note(self, node: tree.Node) -> None:
-        if isinstance(node, tree.Variable):
+        if isinstance(node, tree.VariableDecl):
             self.variables[node.name].append(node)
         elif isinstance(node, tree.Call):
             self._nodes[node.start, node.end] = node
@@ -43,7 +43,7 @@ class FunctionTree:
     def node_at(self, site: Site) -> tree.Call | None:
         return self._nodes.get((site.start, site.end)) if site.item is self.summary.function.item else None
 
-    def call_of(self, node: tree.Call) -> Call | None:
+    def call_of(self, node: tree.Call) -> CallSite | None:
         """None for what the walk does not record, such as `printf` or a launch."""
         return self._calls.get((node.start, node.end))
 

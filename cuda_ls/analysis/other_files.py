@@ -7,7 +7,8 @@ from collections.abc import Iterator
 from itertools import islice
 
 from cuda_ls.analysis.program import Program
-from cuda_ls.flow.summary import Launch, Summary
+from cuda_ls.flow.events import Launch
+from cuda_ls.flow.summary import Summary
 from cuda_ls.sema.entities import Function
 
 _MAX_FILES_ASKED = 4

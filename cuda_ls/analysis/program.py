@@ -5,19 +5,18 @@ from __future__ import annotations
 import re
 from collections.abc import Callable, Iterable
 from functools import cached_property
-from typing import TYPE_CHECKING, Protocol, TypeVar
+from typing import Protocol, TypeVar
 
+from cuda_ls.analysis.call_table import CallTable
 from cuda_ls.cuda.archs import Arch
 from cuda_ls.cuda.target import Target
-from cuda_ls.flow.summary import Launch, Summary
+from cuda_ls.flow.events import Launch
+from cuda_ls.flow.summary import Summary
 from cuda_ls.flow.unit import Unit
 from cuda_ls.sema.entities import Instance
 from cuda_ls.syntax.expansion import IDENTIFIER
 from cuda_ls.syntax.items import Site
 from cuda_ls.text.source import Source
-
-if TYPE_CHECKING:
-    from cuda_ls.analysis.errors.launch_checks import CallTable
 
 _Result = TypeVar("_Result")
 

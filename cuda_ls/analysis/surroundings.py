@@ -17,7 +17,7 @@ _OFFLOADS = re.compile(r"\s*(?:acc|omp\s+target)\b")
 
 def _children(node: tree.Node, site: Site) -> Iterator[tree.Node]:
     yield from tree.children(node)
-    if isinstance(node, tree.Function) and node.body and node.start <= site.start < node.end:
+    if isinstance(node, tree.FunctionDecl) and node.body and node.start <= site.start < node.end:
         body = node.body()
         yield from (body.initializers, body.block)
 
@@ -37,17 +37,17 @@ def enclosing(site: Site) -> tuple[tree.Node, ...]:
     return min(holding, key=lambda path: (path[0].end - path[0].start, -len(path)), default=())
 
 
-def declaration(name: Site) -> tree.Variable | None:
+def declaration(name: Site) -> tree.VariableDecl | None:
     """Of the variable that is declared at a site."""
-    return next((node for node in enclosing(name)[:2] if isinstance(node, tree.Variable)), None)
+    return next((node for node in enclosing(name)[:2] if isinstance(node, tree.VariableDecl)), None)
 
 
 def initialized_variable(site: Site) -> str | None:
     """The local whose initialiser holds a site."""
     path = enclosing(site)
-    if not any(isinstance(node, tree.Function) for node in path):
+    if not any(isinstance(node, tree.FunctionDecl) for node in path):
         return None
-    return next((node.name for node in path if isinstance(node, tree.Variable)), None)
+    return next((node.name for node in path if isinstance(node, tree.VariableDecl)), None)
 
 
 def is_only_computed_with(part: Site, whole: Site) -> bool:
@@ -216,7 +216,7 @@ def expects_failure(site: Site) -> bool:
 def is_in_template(site: Site) -> bool:
     """A generic lambda is one too."""
     return any(
-        (isinstance(node, (tree.Function, tree.Record)) and node.template)
+        (isinstance(node, (tree.FunctionDecl, tree.Record)) and node.template)
         or (isinstance(node, tree.Lambda) and any(_is_auto(each.type) for each in node.parameters))
         for node in enclosing(site)
     )

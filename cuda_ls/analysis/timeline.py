@@ -5,11 +5,13 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
+from cuda_ls.flow.accesses import Access
 from cuda_ls.flow.binding import Binding
+from cuda_ls.flow.events import Action, Event, Launch, Transfer
 from cuda_ls.flow.regions import Region
-from cuda_ls.flow.summary import Access, Action, Event, Guards, Inlined, Launch, Summary, Transfer
-from cuda_ls.flow.symbolic import POINTEE, Symbol
-from cuda_ls.flow.values import Pointer, Value
+from cuda_ls.flow.summary import Inlined, Summary
+from cuda_ls.flow.symbolic import POINTEE, Guards, Pointer, Symbol
+from cuda_ls.flow.values import Value
 from cuda_ls.flow.walk.core import MAX_DEPTH
 from cuda_ls.syntax.items import Site
 
@@ -25,7 +27,7 @@ def timeline(summary: Summary) -> list[Event]:
         for event in summary.events:
             if not isinstance(event, Inlined):
                 events.append(event)
-            elif _fits(event.binding.callee, MAX_EVENTS - len(events)):
+            elif _fits(event.callee, MAX_EVENTS - len(events)):
                 events += _inline(event)
             else:
                 events.append(_skipped(event))
@@ -78,14 +80,14 @@ def _skipped(call: Inlined) -> Action:
 
 def _inline(call: Inlined) -> Iterator[Event]:
     binding = call.binding
-    on_device = binding.callee.function.runs_on_device
+    on_device = call.callee.function.runs_on_device
     guards_by_identity: dict[int, Guards | None] = {}
-    for event in _outline(binding.callee):
+    for event in _outline(call.callee):
         if isinstance(event, (Transfer, Launch)):
             if event not in call.bound:
                 yield _skipped(call)
             elif bound := call.bound[event]:
-                bound.region = binding.region(event.region, call.region)
+                bound.region = binding.region(event.region, call.region, on_device)
                 yield bound
             continue
         if isinstance(event, Access) and not on_device and _is_plain_host_access(binding, event):
@@ -94,7 +96,7 @@ def _inline(call: Inlined) -> Iterator[Event]:
             guards_by_identity[id(event.guards)] = _guards(call, event.guards, on_device)
         if (guards := guards_by_identity[id(event.guards)]) is None:
             continue
-        region, via = binding.region(event.region, call.region), (*event.via, call.site)
+        region, via = binding.region(event.region, call.region, on_device), (*event.via, call.site)
         if isinstance(event, Action):
             operands = [binding.operand(each) for each in event.operands]
             yield Action(event.kind, event.name, event.site, operands, guards, region, via)

@@ -18,7 +18,7 @@ class Unread(NamedTuple):
 
 
 def unread_code(unit: Unit) -> Iterator[Unread]:
-    read: dict[Item, dict[tree.Function, None]] = defaultdict(dict)
+    read: dict[Item, dict[tree.FunctionDecl, None]] = defaultdict(dict)
     for root in unit.roots():
         read[root.function.item][root.function.node] = None
     for item in unit.items:
@@ -26,7 +26,7 @@ def unread_code(unit: Unit) -> Iterator[Unread]:
             yield from _unread_in(item, sorted(read[item], key=attrgetter("start")))
 
 
-def _unread_in(item: Item, functions: list[tree.Function]) -> Iterator[Unread]:
+def _unread_in(item: Item, functions: list[tree.FunctionDecl]) -> Iterator[Unread]:
     text, done = item.parsed.expansion.text, 0
     gaps = []
     for function in functions:

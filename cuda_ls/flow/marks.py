@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from cuda_ls.flow.symbolic import Size
+from cuda_ls.flow.symbolic import SymInt
 from cuda_ls.syntax.items import Site
 
 
@@ -12,22 +12,22 @@ class Division(NamedTuple):
     """An integer quotient in host code, with nothing added since."""
 
     site: Site
-    dividend: Size
-    divisor: Size
+    dividend: SymInt
+    divisor: SymInt
     sites: tuple[Site, Site]
 
 
 class Blocks(NamedTuple):
     """What a function that we cannot see, named for making grids, gives for this count."""
 
-    items: Size
+    items: SymInt
 
 
 class Ratio(NamedTuple):
     """A floating number in host code that is one integer over another."""
 
-    dividend: Size
-    divisor: Size
+    dividend: SymInt
+    divisor: SymInt
     division: Division | None = None
     """If the dividend was already rounded down."""
 
@@ -36,7 +36,7 @@ class Product(NamedTuple):
     """A 32-bit sum in device code that holds this product."""
 
     site: Site
-    size: Size
+    size: SymInt
     is_signed: bool
     first_factor: Site
 
@@ -44,7 +44,7 @@ class Product(NamedTuple):
 class Loaded(NamedTuple):
     """A floating number in device code that depends on memory at this offset."""
 
-    offset: Size
+    offset: SymInt
 
 
 class Tiny(NamedTuple):
@@ -68,5 +68,10 @@ class Maximum(NamedTuple):
     operands: tuple[str, ...]
 
 
-MAGNITUDE = object()
-"""A floating number that cannot be negative."""
+class Magnitude:
+    """A floating number that cannot be negative."""
+
+
+MAGNITUDE = Magnitude()
+
+Mark = Division | Blocks | Ratio | Product | Loaded | Tiny | Ordering | Maximum | Magnitude

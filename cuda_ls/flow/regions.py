@@ -5,7 +5,7 @@ from __future__ import annotations
 from dataclasses import field
 from typing import NamedTuple
 
-from cuda_ls.flow.symbolic import Size, Symbol
+from cuda_ls.flow.symbolic import Symbol, SymInt
 from cuda_ls.syntax.items import Site
 from cuda_ls.text.structs import struct
 
@@ -14,13 +14,13 @@ class Counter(NamedTuple):
     """An integer that a loop changes. `symbol` is its value at the start of a round."""
 
     symbol: Symbol
-    first: Size | None
-    next: Size | None
+    first: SymInt | None
+    next: SymInt | None
     name: str
 
     @property
-    def stride(self) -> Size | None:
-        return self.next and self.next - Size({(self.symbol,): 1})
+    def stride(self) -> SymInt | None:
+        return self.next and self.next - SymInt({(self.symbol,): 1})
 
 
 @struct
@@ -30,7 +30,7 @@ class Region:
     parent: Region | None = None
     site: Site | None = None
     """Its condition."""
-    condition: Size | None = None
+    condition: SymInt | None = None
     choice: object = None
     """The arms of one `if` or `switch` share it."""
     statement: Site | None = None

@@ -3,8 +3,8 @@
 from dataclasses import field
 
 from cuda_ls.flow.summary import Summary
-from cuda_ls.flow.symbolic import Symbol
-from cuda_ls.flow.values import Buffer, Place, Value
+from cuda_ls.flow.symbolic import Buffer, Place, Symbol
+from cuda_ls.flow.values import Value
 from cuda_ls.sema.entities import Instance, Variable
 from cuda_ls.syntax import tree
 from cuda_ls.text.structs import struct
@@ -26,7 +26,7 @@ class Trace:
 
     values: dict[tree.Node, Value] = field(default_factory=dict)
     """What each expression gave when it was first walked."""
-    variables: dict[tree.Variable, StoredVariable] = field(default_factory=dict)
+    variables: dict[tree.VariableDecl, StoredVariable] = field(default_factory=dict)
 
 
 @struct

@@ -1,59 +1,33 @@
-"""What a function does: the effects that its walk records, and its summary."""
+"""The summary of a function: all that its walk records."""
 
 from __future__ import annotations
 
 from dataclasses import field
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from cuda_ls.cuda.api import Api
 from cuda_ls.cuda.statuses import Family
+from cuda_ls.flow.binding import Binding
+from cuda_ls.flow.events import Enclosure, Event, FlowNode, Indexing, Launch, OptIn, Transfer
 from cuda_ls.flow.regions import EVERYTHING, Region
-from cuda_ls.flow.symbolic import Size, Symbol
-from cuda_ls.flow.values import Buffer, DoubleOperation, Place, Pointer, Value
+from cuda_ls.flow.symbolic import Buffer, Guards, Place, Symbol, SymInt
+from cuda_ls.flow.values import DoubleOperation, Operand, Value
 from cuda_ls.sema.entities import Function, Instance
 from cuda_ls.sema.types import Type
 from cuda_ls.syntax.items import Site
 from cuda_ls.text.structs import struct
 
-if TYPE_CHECKING:
-    from cuda_ls.flow.binding import Binding
-
-Guards = tuple[Size, ...]
-"""Conditions that hold on every path to a place."""
-
-
 Results = dict[object, tuple[Any, ...]]
 """What each pass has found in one function."""
 
 
-class Operand(NamedTuple):
-    value: Value
-    site: Site
-
-
-class Context(NamedTuple):
-    """Where a statement stands, for whoever adds code there."""
-
-    function: Function | None
-    returns: Type
-    on_device: bool
-    on_host: bool
-
-
 @struct
-class Step:
-    """A node of the control-flow graph. A plain one is an entry, an exit or a loop's head."""
-
-    following: list[Step] = field(default_factory=list, kw_only=True)
-
-
-@struct
-class Call(Step):
+class CallSite(FlowNode):
     name: str
     name_site: Site
     site: Site
     arguments: list[Operand]
-    context: Context
+    context: Enclosure
     guards: Guards
     api: Api | None = None
     callee: Summary | None = None
@@ -64,7 +38,7 @@ class Call(Step):
     statement: Site | None = None
     """The statement that drops or stores its status."""
     stored_in: Site | None = None
-    ignored_by: Call | None = None
+    ignored_by: CallSite | None = None
     assertion: Assertion | None = None
     region: Region = EVERYTHING
 
@@ -73,140 +47,21 @@ class Call(Step):
 class Assertion:
     site: Site
     statement: Site | None = None
-    demands_success_of: Call | None = None
+    demands_success_of: CallSite | None = None
     """If that is all that it tests."""
-
-
-@struct
-class Launch(Step):
-    name: str
-    name_site: Site
-    site: Site
-    kernel: Instance | None
-    configuration: list[Operand]
-    """Grid, block, shared bytes and stream, as far as they are given."""
-    arguments: list[Operand]
-    context: Context
-    guards: Guards
-    statement: Site | None = None
-    has_status: bool = False
-    """It is a call, not `<<<>>>`."""
-    block_is_number: bool = False
-    """The block is written as an integer, not as a `dim3`."""
-    via: tuple[Site, ...] = ()
-    """The calls that supplied the arguments, innermost first."""
-    region: Region = EVERYTHING
-    held: tuple[Value | None, ...] = ()
-    """For each argument, the struct that it points to, where we know its fields."""
-
-
-@struct
-class Transfer:
-    """An allocation, a copy, a fill, or another call that takes a size."""
-
-    name: str
-    effect: str
-    name_site: Site
-    site: Site
-    guards: Guards
-    memory: list[Operand]
-    """The destination first. For an allocation, the new pointer."""
-    count: Operand
-    """The argument that should hold the `sizeof`; if `counts_elements`, the one that should not."""
-    total: Size | None
-    """Bytes from the start of each operand, where they are contiguous."""
-    counts_elements: bool = False
-    is_row: bool = False
-    """`count` is the width of a row."""
-    pitches: tuple[Operand, ...] = ()
-    is_one_element: bool = False
-    """`count` is the size of one element."""
-    value: Operand | None = None
-    """The byte of a fill; for an allocation, the address that receives the pointer."""
-    via: tuple[Site, ...] = ()
-    region: Region = EVERYTHING
-    has_destination: bool = False
-    direction: Operand | None = None
-    stream: Operand | None = None
-    array: Site | None = None
-    """A CUDA array that it copies to or from."""
-    symbol: Site | None = None
-    """The argument that names a variable of the device in the way that the call wants."""
-
-
-@struct
-class OptIn:
-    """`cudaFuncSetAttribute` for dynamic shared memory, or unseen code getting a kernel and so able to."""
-
-    kernel: Value
-    bytes: Size | None
-    site: Site
-    guards: Guards
-
-
-class Indexing(NamedTuple):
-    pointer: Pointer
-    subscript: Size | None
-    site: Site
-    guards: Guards
-
-
-@struct
-class Access:
-    place: Place
-    type: Type
-    mode: str
-    """read, write, update, or the name of an atomic function.
-
-    With no access of its own: `address`; `passed` to a library, `stored` in memory, `escaped` to unseen code.
-    """
-    site: Site
-    guards: Guards
-    region: Region
-    on_device: bool
-    via: tuple[Site, ...] = ()
-    statement: Site | None = None
-    """The assignment that writes."""
-
-    @property
-    def reads(self) -> bool:
-        return self.mode in ("read", "update") or self.is_atomic
-
-    @property
-    def writes(self) -> bool:
-        return self.mode in ("write", "update") or self.is_atomic
-
-    @property
-    def is_atomic(self) -> bool:
-        return self.mode.startswith("atomic")
-
-
-@struct
-class Action:
-    """Any other event whose order matters. docs/architecture.md lists the kinds."""
-
-    kind: str
-    name: str
-    site: Site
-    operands: list[Operand]
-    guards: Guards
-    region: Region
-    via: tuple[Site, ...] = ()
 
 
 @struct
 class Inlined:
     """A callee's events, to be bound to the call's arguments when a pass asks for them."""
 
+    callee: Summary
     binding: Binding
     site: Site
     guards: Guards
     region: Region
     bound: dict[Transfer | Launch, Transfer | Launch | None]
     """Those that are bound already. None for one that cannot run."""
-
-
-Event = Access | Action | Transfer | Launch
 
 
 class Seed(NamedTuple):
@@ -253,7 +108,7 @@ class Local(NamedTuple):
     is_parameter: bool
     on_device: bool
     shared: Buffer | None = None
-    initial: Size | None = None
+    initial: SymInt | None = None
     statement: Site | None = None
     """These two for an integer of device code."""
 
@@ -263,9 +118,9 @@ class Summary:
     """A function walked once, with symbols for its inputs."""
 
     instance: Instance | None
-    context: Context | None = None
-    entry: Step = field(default_factory=Step)
-    exit: Step = field(default_factory=Step)
+    context: Enclosure | None = None
+    entry: FlowNode = field(default_factory=FlowNode)
+    exit: FlowNode = field(default_factory=FlowNode)
     inputs: dict[Symbol, int] = field(default_factory=dict)
     """The position of each parameter; -1 for `this`."""
     result: Value = field(default_factory=Value)
@@ -283,7 +138,7 @@ class Summary:
     checks_last_error: bool | None = None
     """Filled in by the pass that first asks."""
 
-    calls: list[Call] = field(default_factory=list)
+    calls: list[CallSite] = field(default_factory=list)
     callees: dict[Summary, None] = field(default_factory=dict)
     """Those of `calls`, each once."""
     launches: list[Launch] = field(default_factory=list)
@@ -308,7 +163,7 @@ class Summary:
     """It pins ordinary host memory, or a callee does."""
     stores: list[tuple[Place, Value]] = field(default_factory=list)
     """The pointers that it puts into fields and globals."""
-    remainders: list[Size] = field(default_factory=list)
+    remainders: list[SymInt] = field(default_factory=list)
     """What it takes remainders of, on the host."""
     seeds: list[Seed] = field(default_factory=list)
     crossings: list[Crossing] = field(default_factory=list)
@@ -344,7 +199,7 @@ class Summary:
     same_types: list[tuple[Type, Type | None]] = field(default_factory=list)
     """Types with doubles that must stay alike; None for one that code outside the project relies on."""
 
-    def context_at(self, site: Site) -> Context | None:
+    def context_at(self, site: Site) -> Enclosure | None:
         """Of this function, or of the callee that holds the site."""
         pending, seen = [self], {self}
         for summary in pending:

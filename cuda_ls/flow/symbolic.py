@@ -1,18 +1,19 @@
-"""Symbolic integers: polynomials over unknowns, `sizeof`s and operations that do not distribute."""
+"""Symbolic integers, and the memory that symbols stand for.
+
+An integer is a polynomial over unknowns, `sizeof`s and operations that do not distribute.
+"""
 
 from __future__ import annotations
 
 from collections.abc import Callable
 from functools import cache, lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from cuda_ls.sema.library_names import THREAD_VARIABLES
-from cuda_ls.sema.types import Kind, Type
+from cuda_ls.sema.types import Type, TypeKind
 from cuda_ls.syntax.items import Site
 from cuda_ls.syntax.operators import fold
-
-if TYPE_CHECKING:
-    from cuda_ls.flow.values import Buffer, Pointer
+from cuda_ls.text.structs import struct
 
 _MAX_TERMS = 12
 _MAX_DEGREE = 8
@@ -46,9 +47,9 @@ class Symbol:
         self.name = name
         self.is_input = is_input
         self.parent: Symbol | None = None
-        self.step: Step = ""
+        self.step: Selector = ""
         self.type: Type | None = None
-        self.initial: Size | None = None
+        self.initial: SymInt | None = None
         """What a global holds when `main` starts."""
         self.was_read = False
         self.is_shared = False
@@ -59,12 +60,12 @@ class Symbol:
         """The variable or allocation that it stands for."""
         self.choices: list[Pointer] | None = None
         """Memory that is one of several; for an array of pointers, what its elements are."""
-        self.depends: Size | None = None
+        self.depends: SymInt | None = None
         """A test of data: the offset at which that was loaded."""
-        self._children: dict[Step, Symbol] | None = None
+        self._children: dict[Selector, Symbol] | None = None
         self._steps = 0
 
-    def child(self, step: Step) -> Symbol:
+    def child(self, step: Selector) -> Symbol:
         """A field, the element at a byte offset, or with `POINTEE` what a pointer points to."""
         if self._children is None:
             self._children = {}
@@ -93,8 +94,8 @@ class SizeOf:
 
 class Operation(NamedTuple):
     name: str
-    left: Size
-    right: Size
+    left: SymInt
+    right: SymInt
 
 
 class UnknownSize(NamedTuple):
@@ -110,7 +111,7 @@ class Narrowing(NamedTuple):
     """A value that passes through 32 bits."""
 
     site: Site
-    size: Size
+    size: SymInt
     type: Type
     is_stored: bool
 
@@ -132,7 +133,7 @@ Atom = Symbol | SizeOf | Operation | UnknownSize
 Monomial = tuple[Atom, ...]
 
 
-class Size:
+class SymInt:
     """Immutable. `factors` and `narrowings` tell how it was computed, and take no part in equality."""
 
     __slots__ = (
@@ -198,20 +199,20 @@ class Size:
         self.constant, self.has_inputs, self.sizeofs, self.weight = constant, has_inputs, sizeofs, weight
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Size) and self.terms == other.terms
+        return isinstance(other, SymInt) and self.terms == other.terms
 
     def __hash__(self) -> int:
         if self._hash is None:
             self._hash = hash(frozenset(self.terms.items()))
         return self._hash
 
-    def __add__(self, other: Size) -> Size:
+    def __add__(self, other: SymInt) -> SymInt:
         return self._plus(other, 1)
 
-    def __sub__(self, other: Size) -> Size:
+    def __sub__(self, other: SymInt) -> SymInt:
         return self._plus(other, -1)
 
-    def _plus(self, other: Size, sign: int) -> Size:
+    def _plus(self, other: SymInt, sign: int) -> SymInt:
         if not other.terms:
             return self
         if not self.terms and sign == 1:
@@ -224,18 +225,18 @@ class Size:
                 del terms[monomial]
         if len(terms) > _MAX_TERMS:
             return unknown()
-        return Size(terms, (), (self.narrowings + other.narrowings)[:_MAX_NOTES])
+        return SymInt(terms, (), (self.narrowings + other.narrowings)[:_MAX_NOTES])
 
-    def _times(self, factor: int, factors: tuple[int, ...]) -> Size:
+    def _times(self, factor: int, factors: tuple[int, ...]) -> SymInt:
         """By a plain number, which changes little that the constructor would work out."""
         terms = {monomial: coefficient * factor for monomial, coefficient in self.terms.items()}
-        size = Size(terms, factors, self.narrowings, False)
+        size = SymInt(terms, factors, self.narrowings, False)
         size.constant = None if self.constant is None else self.constant * factor
         size.has_inputs, size.sizeofs, size.weight = self.has_inputs, self.sizeofs, self.weight
         size._symbols = self._symbols
         return size
 
-    def __mul__(self, other: Size) -> Size:
+    def __mul__(self, other: SymInt) -> SymInt:
         plain, scaled = (other, self) if other.weight == 0 else (self, other)
         is_small = plain.constant is not None and 0 < abs(plain.constant) < 2**16
         if plain.weight == 0 and is_small and scaled.terms and not plain.narrowings and scaled._is_moderate():
@@ -253,7 +254,7 @@ class Size:
                 if total := terms.pop(monomial, 0) + first * second:
                     terms[monomial] = total
         factors = (self._own_factors() + other._own_factors())[:_MAX_NOTES]
-        return Size(terms, factors, (self.narrowings + other.narrowings)[:_MAX_NOTES])
+        return SymInt(terms, factors, (self.narrowings + other.narrowings)[:_MAX_NOTES])
 
     def _is_moderate(self) -> bool:
         for coefficient in self.terms.values():  # noqa: SIM110  A generator would double the cost.
@@ -264,13 +265,13 @@ class Size:
     def _own_factors(self) -> tuple[int, ...]:
         return self.factors or ((self.terms[()],) if len(self.terms) == 1 and () in self.terms else ())
 
-    def narrowed(self, narrowing: Narrowing) -> Size:
+    def narrowed(self, narrowing: Narrowing) -> SymInt:
         if not narrowing.may_overflow:
             return self
-        bare = narrowing._replace(size=Size(self.terms)) if self.narrowings else narrowing
-        return Size(self.terms, self.factors, (*self.narrowings, bare)[:_MAX_NOTES])
+        bare = narrowing._replace(size=SymInt(self.terms)) if self.narrowings else narrowing
+        return SymInt(self.terms, self.factors, (*self.narrowings, bare)[:_MAX_NOTES])
 
-    def over(self, divisor: Size) -> Size | None:
+    def over(self, divisor: SymInt) -> SymInt | None:
         """The quotient, if a divisor of one term divides every term."""
         if len(divisor.terms) != 1:
             return None
@@ -286,10 +287,10 @@ class Size:
             if coefficient % factor:
                 return None
             terms[tuple(rest)] = coefficient // factor
-        return Size(terms, self.factors if atoms else ())
+        return SymInt(terms, self.factors if atoms else ())
 
     @property
-    def plain(self) -> Size:
+    def plain(self) -> SymInt:
         """With each `sizeof` as its value: two sizes are the same number if their plain forms are equal."""
         if not self.sizeofs:
             return self
@@ -307,7 +308,7 @@ class Size:
         return None
 
     @property
-    def bounded(self) -> Size | None:
+    def bounded(self) -> SymInt | None:
         """The `i` of a condition `i < n`."""
         test = self.atom
         return test.left if type(test) is Operation and test.name == "<" else None
@@ -329,7 +330,7 @@ class Size:
             self._symbols = tuple(dict.fromkeys([atom for atom in self.atoms if type(atom) is Symbol]))
         return self._symbols
 
-    def mapped(self, replace: Callable[[Atom], Size | None]) -> Size:
+    def mapped(self, replace: Callable[[Atom], SymInt | None]) -> SymInt:
         """With atoms replaced, where `replace` gives something."""
         if type(sole := self.atom) is Symbol and not self.narrowings:
             return replace(sole) or self
@@ -350,10 +351,10 @@ class Size:
         if not narrowings and not self.factors:
             return total
         factors = (self.factors + total.factors)[:_MAX_NOTES]
-        return Size(total.terms, factors, (*total.narrowings, *narrowings)[:_MAX_NOTES])
+        return SymInt(total.terms, factors, (*total.narrowings, *narrowings)[:_MAX_NOTES])
 
 
-Step = str | Size
+Selector = str | SymInt
 POINTEE = "*"
 TRAIT = "a test of a type"
 """The name of an unknown that the compiler knows."""
@@ -366,33 +367,33 @@ LENGTH = "the number of elements"
 """The step from a container to its size."""
 CREATED = "a stream of its own"
 """The name of an unknown that differs from every other of that name."""
-ZERO = Size({})
-ONE = Size({(): 1})
+ZERO = SymInt({})
+ONE = SymInt({(): 1})
 
 
 @lru_cache(maxsize=2**12)
-def number(value: int) -> Size:
-    return Size({(): value}) if value else ZERO
+def number(value: int) -> SymInt:
+    return SymInt({(): value}) if value else ZERO
 
 
-def of(atom: Atom) -> Size:
+def of(atom: Atom) -> SymInt:
     if type(atom) is Symbol:  # By far the commonest, so it skips the general constructor.
-        size = Size({(atom,): 1}, (), (), False)
+        size = SymInt({(atom,): 1}, (), (), False)
         size.has_inputs = atom.is_input
         return size
-    return Size({(atom,): 1})
+    return SymInt({(atom,): 1})
 
 
-def bytes_of(type: Type) -> Size:
+def bytes_of(type: Type) -> SymInt:
     """Its size, known or not."""
     if (size := type.size) is not None:
         return number(size)
-    if type.inner and (length := length_of(type)) and type.kind is Kind.ARRAY:
+    if type.inner and (length := length_of(type)) and type.kind is TypeKind.ARRAY:
         return bytes_of(type.inner) * length
     return of(UnknownSize(type.key))
 
 
-def length_of(array: Type) -> Size | None:
+def length_of(array: Type) -> SymInt | None:
     """None if no length is written."""
     if array.bound:
         return of(UnknownSize(f"[{array.bound.expanded}]"))
@@ -408,15 +409,15 @@ def is_builtin(symbol: Symbol) -> bool:
 
 
 @cache
-def thread_size(name: str, axis: str) -> Size:
+def thread_size(name: str, axis: str) -> SymInt:
     return of(THREAD_SYMBOLS[name].child(axis))
 
 
-def unknown() -> Size:
+def unknown() -> SymInt:
     return of(Symbol())
 
 
-def operate(name: str, left: Size, right: Size) -> Size:
+def operate(name: str, left: SymInt, right: SymInt) -> SymInt:
     """Any binary operator. Comparisons are brought to `<`, `==` and `!=`."""
     if name == "+":
         return left + right
@@ -426,7 +427,7 @@ def operate(name: str, left: Size, right: Size) -> Size:
         return left * right
     if name == "<<" and right.constant is not None and 0 <= right.constant < 64:
         shifted = left * number(1 << right.constant)
-        return shifted if left.sizeofs or left.constant is None else Size(shifted.terms)
+        return shifted if left.sizeofs or left.constant is None else SymInt(shifted.terms)
     if name == "/" and (quotient := _divide(left, right)):
         return quotient
     if (
@@ -451,7 +452,7 @@ _KEEP_BYTES = {"/", ">>", "&", "min", "max"}
 """Operators that round or choose a byte count: the result still counts bytes."""
 
 
-def negate(condition: Size) -> Size:
+def negate(condition: SymInt) -> SymInt:
     if condition.constant is not None:
         return ZERO if condition.constant else ONE
     atom = condition.atom
@@ -467,14 +468,14 @@ def negate(condition: Size) -> Size:
     return of(Operation("==", condition, ZERO))
 
 
-def conjuncts(condition: Size | None) -> list[Size]:
+def conjuncts(condition: SymInt | None) -> list[SymInt]:
     test = condition.atom if condition else None
     if type(test) is Operation and test.name == "&&":
         return conjuncts(test.left) + conjuncts(test.right)
     return [condition] if condition else []
 
 
-def either(condition: Size | None, chosen: Size | None, other: Size | None) -> Size | None:
+def either(condition: SymInt | None, chosen: SymInt | None, other: SymInt | None) -> SymInt | None:
     """`condition ? chosen : other`, where that is a minimum, a maximum, or a quotient that is rounded up."""
     test = condition.atom if condition else None
     if condition is None or chosen is None or other is None or type(test) is not Operation:
@@ -490,7 +491,7 @@ def either(condition: Size | None, chosen: Size | None, other: Size | None) -> S
     return None
 
 
-def _divide(left: Size, right: Size) -> Size | None:
+def _divide(left: SymInt, right: SymInt) -> SymInt | None:
     if not right.sizeofs:
         return left.over(right) if left.sizeofs or left.constant is None else None
     # Bytes over bytes is a number of elements.
@@ -503,5 +504,63 @@ def _same_atom(first: Atom, second: Atom) -> bool:
     return first == second
 
 
-def _plain_atom(atom: Atom) -> Size | None:
+def _plain_atom(atom: Atom) -> SymInt | None:
     return bytes_of(atom.type) if isinstance(atom, SizeOf) else None
+
+
+Guards = tuple[SymInt, ...]
+"""Conditions that hold on every path to a place."""
+
+
+class Place(NamedTuple):
+    """Storage, or a part of it."""
+
+    root: Symbol
+    steps: tuple[Selector, ...] = ()
+
+    def then(self, step: Selector) -> Place:
+        return Place(self.root, (*self.steps, step))
+
+
+@struct
+class Buffer:
+    """An allocation, an array, a container's storage or a single object."""
+
+    bytes: SymInt | None
+    home: str
+    """device, host, pinned, managed, shared, constant or unknown."""
+    site: Site
+    kind: str = "allocation"
+    """Or array, object, static, container, tensor, temporary or view.
+
+    `dynamic` is `extern __shared__`, and `scoped` a local container of a type that we cannot see.
+    """
+    allocator: str = ""
+
+
+class Pointer(NamedTuple):
+    target: Place
+    offset: SymInt | None = ZERO
+    """In bytes."""
+    buffer: Buffer | None = None
+    element: Type | None = None
+    """The type that it pointed to before any cast to `void *`."""
+    is_object: bool = False
+    """The target is one object, not an array of them."""
+
+    def moved(self, bytes: SymInt) -> Pointer:
+        offset = self.offset and self.offset + bytes
+        return Pointer(self.target, offset, self.buffer, self.element, self.is_object)
+
+    @property
+    def pointee(self) -> Place | None:
+        if self.is_object:
+            return self.target if self.offset == ZERO else None
+        return self.target.then(self.offset or of(Symbol()))
+
+
+def pointer_into(buffer: Buffer) -> Pointer:
+    """The start of memory that is new to the program."""
+    root = Symbol().child(POINTEE)
+    root.storage = buffer
+    return Pointer(Place(root), ZERO, buffer)

@@ -57,7 +57,7 @@ class Unit(TranslationUnit):
         """Walk a made-up function as if it stood at a site."""
         item = self.reader.fragment(text, near.item)
         node = next(iter(item.parsed.declarations), None)
-        if item.parsed.has_error or not isinstance(node, tree.Function):
+        if item.parsed.has_error or not isinstance(node, tree.FunctionDecl):
             return None
         return summarize(
             instantiate(Function(node, item, self.scope.namespace(item.namespace)), ()), self.cache
@@ -75,7 +75,7 @@ class Unit(TranslationUnit):
         """Of an attribute's arguments, with their parentheses, in a function's head."""
         item = self.reader.fragment(f"auto probed = attribute{arguments};", instance.function.item)
         node = next(iter(item.parsed.declarations), None)
-        call = node.initial if isinstance(node, tree.Variable) else None
+        call = node.initial if isinstance(node, tree.VariableDecl) else None
         if not isinstance(call, tree.Call) or not call.arguments:
             return None
         return Resolver(item, instance.scope).integer(call.arguments[0])
@@ -128,10 +128,10 @@ class Unit(TranslationUnit):
         return True
 
 
-def _body_edit(function: Function | None, old: Item, new: Item) -> tree.Function | None:
+def _body_edit(function: Function | None, old: Item, new: Item) -> tree.FunctionDecl | None:
     """The new definition, if only the body differs and nothing that is cached can rest on that."""
     node = next(iter(new.parsed.declarations), None)
-    if function is None or not isinstance(node, tree.Function) or not (node.body and function.node.body):
+    if function is None or not isinstance(node, tree.FunctionDecl) or not (node.body and function.node.body):
         return None
     heads = {
         item.parsed.expansion.text[: each.body_start] for item, each in ((old, function.node), (new, node))

@@ -2,63 +2,18 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
+from cuda_ls.flow.accesses import Access
+from cuda_ls.flow.marks import Mark
 from cuda_ls.flow.regions import Region
-from cuda_ls.flow.symbolic import POINTEE, ZERO, Size, Step, Symbol, number, of
+from cuda_ls.flow.symbolic import POINTEE, Buffer, Place, Pointer, Selector, Symbol, SymInt, number, of
+from cuda_ls.sema.entities import Instance, Overloads
+from cuda_ls.sema.scopes import Scope
 from cuda_ls.sema.types import INT, UNKNOWN, Type
-from cuda_ls.syntax.items import Site
+from cuda_ls.syntax import tree
+from cuda_ls.syntax.items import Item, Site
 from cuda_ls.text.structs import struct
-
-if TYPE_CHECKING:
-    from cuda_ls.flow.summary import Access
-
-
-class Place(NamedTuple):
-    """Storage, or a part of it."""
-
-    root: Symbol
-    steps: tuple[Step, ...] = ()
-
-    def then(self, step: Step) -> Place:
-        return Place(self.root, (*self.steps, step))
-
-
-@struct
-class Buffer:
-    """An allocation, an array, a container's storage or a single object."""
-
-    bytes: Size | None
-    home: str
-    """device, host, pinned, managed, shared, constant or unknown."""
-    site: Site
-    kind: str = "allocation"
-    """Or array, object, static, container, tensor, temporary or view.
-
-    `dynamic` is `extern __shared__`, and `scoped` a local container of a type that we cannot see.
-    """
-    allocator: str = ""
-
-
-class Pointer(NamedTuple):
-    target: Place
-    offset: Size | None = ZERO
-    """In bytes."""
-    buffer: Buffer | None = None
-    element: Type | None = None
-    """The type that it pointed to before any cast to `void *`."""
-    is_object: bool = False
-    """The target is one object, not an array of them."""
-
-    def moved(self, bytes: Size) -> Pointer:
-        offset = self.offset and self.offset + bytes
-        return Pointer(self.target, offset, self.buffer, self.element, self.is_object)
-
-    @property
-    def pointee(self) -> Place | None:
-        if self.is_object:
-            return self.target if self.offset == ZERO else None
-        return self.target.then(self.offset or of(Symbol()))
 
 
 @struct
@@ -74,7 +29,7 @@ class DoubleOperation:
     parent: DoubleOperation | None = None
     sink: Type | None = None
     """The type that its result is converted to, if we saw that."""
-    guards: tuple[Size, ...] = ()
+    guards: tuple[SymInt, ...] = ()
     region: Region | None = None
 
     @property
@@ -96,7 +51,8 @@ class Value:
     """Never changed once it is shared: `copy` it first."""
 
     type: Type = UNKNOWN
-    size: Size | None = None
+    integer: SymInt | None = None
+    """Its value, if it is an integer."""
     number: float | None = None
     pointer: Pointer | None = None
     fixed: bool = False
@@ -106,17 +62,16 @@ class Value:
     place: Place | None = None
     identity: Symbol | None = None
     """Of an aggregate: the fields that are not in `fields` are this symbol's children."""
-    fields: dict[Step, Value] | None = None
+    fields: dict[Selector, Value] | None = None
     operation: DoubleOperation | None = None
-    meaning: object = None
-    """What a name stands for: functions, a lambda, a type, an enumerator that we cannot see. Or a mark."""
+    meaning: Meaning | None = None
     access: Access | None = None
     """The read that gave it. A copy has none."""
 
     def copy(self) -> Value:
         return Value(
             self.type,
-            self.size,
+            self.integer,
             self.number,
             self.pointer,
             self.fixed,
@@ -129,8 +84,13 @@ class Value:
         )
 
     @property
+    def unseen_name(self) -> str | None:
+        """If it is a constant from a header that we cannot see, such as `cudaMemcpyHostToDevice`."""
+        return self.meaning.name if isinstance(self.meaning, UnseenConstant) else None
+
+    @property
     def constant(self) -> int | None:
-        return self.size.constant if self.size else None
+        return self.integer.constant if self.integer else None
 
     @property
     def real(self) -> float | None:
@@ -138,17 +98,10 @@ class Value:
         constant = self.constant
         return self.number if self.number is not None or constant is None else float(constant)
 
-    def field(self, step: Step, type: Type) -> Value:
+    def field(self, step: Selector, type: Type) -> Value:
         if self.fields and (known := self.fields.get(step)):
             return known
         return unknown_value(type, self.identity.child(step) if self.identity else None)
-
-
-def pointer_into(buffer: Buffer) -> Pointer:
-    """The start of memory that is new to the program."""
-    root = Symbol().child(POINTEE)
-    root.storage = buffer
-    return Pointer(Place(root), ZERO, buffer)
 
 
 def integer(value: int, type: Type = INT) -> Value:
@@ -169,3 +122,34 @@ def unknown_value(type: Type, symbol: Symbol | None = None) -> Value:
     if type.is_integer:
         return Value(type, of(symbol))
     return Value(type, of(symbol) if kind in ("unknown", "opaque") else None, identity=symbol)
+
+
+class Operand(NamedTuple):
+    value: Value
+    site: Site
+
+
+class Braced(NamedTuple):
+    """The meaning of `{...}` until it meets a type."""
+
+    operands: list[Operand]
+    designators: list[str | None] | None
+
+
+@struct
+class Closure:
+    node: tree.Lambda
+    item: Item
+    scope: Scope
+    body: Region
+    """Of the function that holds it: only that function's walk can call it."""
+    times_walked: int = 0
+    is_dispatched: bool = False
+
+
+class UnseenConstant(NamedTuple):
+    name: str
+
+
+Meaning = Mark | Braced | Closure | UnseenConstant | Instance | Overloads | Type | Buffer | tree.Literal
+"""What a value is besides its number: how it was computed, or the function, type, variable or string that it names."""

@@ -1,6 +1,6 @@
 """What is left of a symbolic integer in a type that may be too small for it."""
 
-from cuda_ls.flow.symbolic import ZERO, Operation, Size, Symbol, number, operate
+from cuda_ls.flow.symbolic import ZERO, Operation, Symbol, SymInt, number, operate
 from cuda_ls.sema.types import Type
 
 _LARGE_FACTOR = 2**21
@@ -8,7 +8,7 @@ _LARGE_FACTOR = 2**21
 _TESTS = frozenset({"<", "==", "!=", "&&", "||"})
 
 
-def wrapped(size: Size, type: Type) -> Size:
+def wrapped(size: SymInt, type: Type) -> SymInt:
     """Its low bits, read as that type."""
     if type.size is None or type.kind not in ("signed", "unsigned"):
         return size
@@ -17,7 +17,7 @@ def wrapped(size: Size, type: Type) -> Size:
     return operate("&", size - lowest, number(values - 1)) + lowest
 
 
-def as_operand(size: Size, type: Type) -> Size:
+def as_operand(size: SymInt, type: Type) -> SymInt:
     """Of an operator that sees whether an unsigned value has wrapped, as a comparison or a division does.
 
     Sums and products keep their form until then, and so do counts made of arguments alone, such as `n - 1`.
@@ -26,7 +26,7 @@ def as_operand(size: Size, type: Type) -> Size:
     return wrapped(size, type) if type.kind == "unsigned" and varies and _may_wrap(size) else size
 
 
-def _may_wrap(size: Size) -> bool:
+def _may_wrap(size: SymInt) -> bool:
     if size.constant is not None:
         return size.constant < 0
     return any(
@@ -43,7 +43,7 @@ def _may_give_wrap(operation: Operation) -> bool:
     return name not in _TESTS and (_may_wrap(left) or _may_wrap(right))
 
 
-def in_small_type(size: Size, source: Type, target: Type) -> Size:
+def in_small_type(size: SymInt, source: Type, target: Type) -> SymInt:
     """To `bool`, or to an integer of one or two bytes."""
     if source.kind == "bool" or source.key == target.key:
         return size

@@ -6,8 +6,8 @@ from dataclasses import replace
 
 from cuda_ls.analysis.certainty import Certainty
 from cuda_ls.analysis.faults import pointer_name
-from cuda_ls.flow.summary import Event, Launch
-from cuda_ls.flow.values import Buffer
+from cuda_ls.flow.events import Event, Launch
+from cuda_ls.flow.symbolic import Buffer
 from cuda_ls.lint.finding import Finding, Related, Severity
 from cuda_ls.syntax.items import Site
 

@@ -5,7 +5,7 @@ import operator
 import struct
 from collections.abc import Callable
 
-from cuda_ls.sema.types import BOOL, BUILTIN, INT, UNKNOWN, Constant, Kind, Type
+from cuda_ls.sema.types import BOOL, BUILTIN, INT, UNKNOWN, Constant, Type, TypeKind
 from cuda_ls.syntax.operators import fold
 
 COMPARISONS = frozenset({"<", ">", "<=", ">=", "==", "!="})
@@ -49,9 +49,13 @@ def common_type(left: Type, right: Type) -> Type:
     left, right = promoted(left), promoted(right)
     if left.key == right.key:
         return left
-    lower, higher = sorted((left, right), key=lambda type: (_RANKS[type.key], type.kind is Kind.UNSIGNED))
+    lower, higher = sorted((left, right), key=lambda type: (_RANKS[type.key], type.kind is TypeKind.UNSIGNED))
     # `long long` cannot hold every `unsigned long`, though it outranks it.
-    if lower.kind is Kind.UNSIGNED and higher.kind is Kind.SIGNED and lower.scalar_size == higher.scalar_size:
+    if (
+        lower.kind is TypeKind.UNSIGNED
+        and higher.kind is TypeKind.SIGNED
+        and lower.scalar_size == higher.scalar_size
+    ):
         return BUILTIN[f"unsigned {higher.key}"]
     return higher
 
@@ -63,11 +67,11 @@ def result_type(name: str, left: Type, right: Type) -> Type:
     if name in SHIFTS:
         return promoted(left) if left.is_integer and right.is_integer else UNKNOWN
     left, right = left.decayed, right.decayed
-    if left.kind is Kind.POINTER:
-        return BUILTIN["long"] if right.kind is Kind.POINTER else left.unqualified
-    if right.kind is Kind.POINTER:
+    if left.kind is TypeKind.POINTER:
+        return BUILTIN["long"] if right.kind is TypeKind.POINTER else left.unqualified
+    if right.kind is TypeKind.POINTER:
         return right.unqualified
-    return left.unqualified if left.kind is right.kind is Kind.HALF else common_type(left, right)
+    return left.unqualified if left.kind is right.kind is TypeKind.HALF else common_type(left, right)
 
 
 def to_float(value: float) -> float:
@@ -82,14 +86,14 @@ def to_float(value: float) -> float:
 def wrapped(value: int, type: Type) -> int:
     """As a conversion to an integer type leaves it."""
     type = (type.enumeration and type.enumeration.underlying) or type
-    if type.kind is Kind.BOOL:
+    if type.kind is TypeKind.BOOL:
         return int(value != 0)
     # An enum with no fixed type is as wide as its enumerators need.
     if type.enumeration or type.scalar_size is None:
         return value
     modulus = 1 << 8 * type.scalar_size
     value %= modulus
-    return value if type.kind is Kind.UNSIGNED or value < modulus // 2 else value - modulus
+    return value if type.kind is TypeKind.UNSIGNED or value < modulus // 2 else value - modulus
 
 
 def converted(constant: Constant | None, type: Type) -> Constant | None:
@@ -102,7 +106,7 @@ def converted(constant: Constant | None, type: Type) -> Constant | None:
         return Constant(type, to_float(value) if type.scalar_size == 4 else float(value))
     if not type.is_integer:
         return None
-    if isinstance(value, int) or type.kind is Kind.BOOL:
+    if isinstance(value, int) or type.kind is TypeKind.BOOL:
         return Constant(type, wrapped(value if isinstance(value, int) else int(value != 0), type))
     fits = math.isfinite(value) and wrapped(int(value), type) == int(value)
     return Constant(type, int(value)) if fits else None
@@ -136,6 +140,6 @@ def binary(name: str, left: Constant, right: Constant) -> Constant | None:
     if name in SHIFTS and second.integer >= 8 * (type.scalar_size or 0):
         return None
     value = fold(name, first.integer, second.integer)
-    if value is None or (result.kind is Kind.SIGNED and name != "<<" and wrapped(value, result) != value):
+    if value is None or (result.kind is TypeKind.SIGNED and name != "<<" and wrapped(value, result) != value):
         return None
     return Constant(result, wrapped(value, result))

@@ -34,7 +34,7 @@ class Role(Enum):
 class Reference:
     """One occurrence of a name."""
 
-    node: tree.Name | tree.Variable
+    node: tree.Name | tree.VariableDecl
     entity: Entity | None
     """As it is declared: a typedef stays one. None if nothing that we can see declares it."""
     scope: Scope
@@ -79,7 +79,7 @@ class Binder:
         self._keeps_returns = True
         self.declared: set[tree.Node] = set()
 
-    def function(self, node: tree.Function, owner: Type | None) -> None:
+    def function(self, node: tree.FunctionDecl, owner: Type | None) -> None:
         """Its parameters and its body. The context's scope becomes the function's own."""
         context = self.context
         if owner:
@@ -111,7 +111,7 @@ class Binder:
         self.context.scope = outer
 
     def note(
-        self, node: tree.Name | tree.Variable, entity: Entity | None, role: Role = Role.READ
+        self, node: tree.Name | tree.VariableDecl, entity: Entity | None, role: Role = Role.READ
     ) -> Reference:
         reference = Reference(node, entity, self.context.scope, role)
         if isinstance(entity, (Type, Constant, Pack)) and not (isinstance(node, tree.Name) and node.scope):
@@ -168,7 +168,7 @@ class Binder:
     def _unary(self, node: tree.Unary) -> None:
         (self._write if len(node.operator) > 1 else self.visit)(node.operand)
 
-    def _declare(self, node: tree.Variable, role: Role) -> Variable:
+    def _declare(self, node: tree.VariableDecl, role: Role) -> Variable:
         """C++ declares a variable before its initialiser."""
         self.visit(node.type)
         variable = Variable(UNKNOWN, self.context.site(node), node)
@@ -182,10 +182,10 @@ class Binder:
         variable.initializer = resolved.initializer if role is Role.LOCAL else None
         return variable
 
-    def _local(self, node: tree.Variable) -> None:
+    def _local(self, node: tree.VariableDecl) -> None:
         self._declare(node, Role.LOCAL)
 
-    def parameters(self, parameters: list[tree.Variable]) -> None:
+    def parameters(self, parameters: list[tree.VariableDecl]) -> None:
         for parameter in parameters:
             self._declare(parameter, Role.PARAMETER)
 
@@ -197,7 +197,7 @@ class Binder:
 
     def local_declaration(self, node: tree.Node) -> None:
         """A class, an enum, an alias, a `using` or a prototype within a function."""
-        if not isinstance(node, tree.Function):
+        if not isinstance(node, tree.FunctionDecl):
             declare(node, self.context.item, self.context.scope)
 
     def _damaged(self, node: tree.Damaged) -> None:
@@ -238,7 +238,7 @@ class Binder:
     def _range_variables(self, setup: tree.Block, over: Type) -> None:
         element = Typed(over.contained or over.inner or UNKNOWN, is_lvalue=True)
         for node in setup.statements:
-            if isinstance(node, tree.Variable):
+            if isinstance(node, tree.VariableDecl):
                 variable = self._declare(node, Role.LOCAL)
                 if not node.initial and is_deduced(variable.type):
                     variable.type = deduce_auto(self.context, node.type, element)
@@ -252,7 +252,9 @@ class Binder:
                 if capture.initial:
                     type = self.context.typed(capture.initial).type
                     start, end, word = capture.name.start, capture.name.end, capture.name.name
-                    declared = tree.Variable(start, end, word, tree.Builtin(start, start, "auto"), None, {})
+                    declared = tree.VariableDecl(
+                        start, end, word, tree.Builtin(start, start, "auto"), None, {}
+                    )
                     variable = Variable(type, self.context.site(declared), declared)
                     self.context.scope.names[capture.name.name] = variable
                     self.note(declared, variable, Role.LOCAL)
@@ -275,7 +277,7 @@ _HANDLERS: dict[type, Callable[[Binder, Any], object]] = {
     tree.Call: Binder._call,
     tree.Assign: Binder._assign,
     tree.Unary: Binder._unary,
-    tree.Variable: Binder._local,
+    tree.VariableDecl: Binder._local,
     tree.Block: Binder._block,
     tree.Switch: Binder._scoped,
     tree.If: Binder._if,
@@ -283,5 +285,5 @@ _HANDLERS: dict[type, Callable[[Binder, Any], object]] = {
     tree.Lambda: Binder._lambda,
     tree.Jump: Binder._jump,
     tree.Damaged: Binder._damaged,
-    **dict.fromkeys((tree.Record, tree.Enum, tree.Alias, tree.Using, tree.Function), Binder._nested),
+    **dict.fromkeys((tree.Record, tree.Enum, tree.Alias, tree.Using, tree.FunctionDecl), Binder._nested),
 }

@@ -9,39 +9,41 @@ from cuda_ls.sema.overloads import choose, with_associated
 from cuda_ls.sema.scopes import Entity, Scope
 from cuda_ls.sema.templates import arguments_of
 from cuda_ls.sema.type_names import TYPE_NODES
-from cuda_ls.sema.types import UNKNOWN, Argument, ClassScope, Kind, Type
+from cuda_ls.sema.types import UNKNOWN, Argument, ClassScope, Type, TypeKind
 from cuda_ls.syntax import tree
 
 THIS = "this"
 """A method's scope has a variable of this name."""
 
 
-class Callee(NamedTuple):
+class Resolution(NamedTuple):
     candidates: list[Instance]
     """The project's best functions for the call: one, unless we cannot tell or none fits."""
     constructed: Type | None = None
     """The call is `T(...)`: a cast, or a constructor's call."""
 
 
-def callee_of(context: Context, call: tree.Call, arguments: list[Typed]) -> Callee:
+def callee_of(context: Context, call: tree.Call, arguments: list[Typed]) -> Resolution:
     callee = call.callee
     if isinstance(callee, TYPE_NODES):
-        return Callee([], context.type_of(callee))
+        return Resolution([], context.type_of(callee))
     if isinstance(callee, tree.Member):
         owner = object_of(context, callee)
-        return Callee(
+        return Resolution(
             methods_for(context, owner, callee.name.name, arguments_of(context, callee.name), arguments)
         )
     if isinstance(callee, tree.Name):
         entity = context.lookup(callee) or library_instance(context, callee)
         if isinstance(entity, Type) and entity is not UNKNOWN:
-            return Callee([], context.type_of(callee))
+            return Resolution([], context.type_of(callee))
         entity = entity if callee.scope else with_associated(entity, callee.name, arguments)
         if isinstance(entity, Overloads):
             this = context.typed(tree.Name(0, 0, THIS)).type.inner
             written = arguments_of(context, callee)
-            return Callee(choose(context, entity, written, arguments, Typed(this, True) if this else None))
-    return Callee(methods_for(context, context.typed(callee), "operator()", (), arguments))
+            return Resolution(
+                choose(context, entity, written, arguments, Typed(this, True) if this else None)
+            )
+    return Resolution(methods_for(context, context.typed(callee), "operator()", (), arguments))
 
 
 def object_of(context: Context, member: tree.Member) -> Typed:
@@ -80,7 +82,7 @@ def operators_for(context: Context, operator: str, operands: list[Typed]) -> lis
 
 
 def free_operators_for(context: Context, name: str, operands: list[Typed]) -> list[Instance]:
-    if any(operand.type.kind in (Kind.UNKNOWN, Kind.OPAQUE) for operand in operands):
+    if any(operand.type.kind in (TypeKind.UNKNOWN, TypeKind.OPAQUE) for operand in operands):
         return []
     overloads = with_associated(_outside_classes(context.scope).find(name), name, operands)
     return choose(context, overloads, (), operands) if isinstance(overloads, Overloads) else []

@@ -13,9 +13,9 @@ from cuda_ls.sema.types import (
     ClassScope,
     DataMember,
     Definition,
-    Kind,
     Record,
     Type,
+    TypeKind,
     argument_key,
     opaque,
 )
@@ -50,7 +50,9 @@ def class_type(context: Context, declared: Class, written: tuple[Argument, ...] 
     if chosen is None:
         return opaque(name, arguments)
     # It is known before its members are, since they may name it.
-    type = Type(Kind.RECORD, name, arguments=arguments, key=f"{name}@{id(declared.node)}<{','.join(key)}>")
+    type = Type(
+        TypeKind.RECORD, name, arguments=arguments, key=f"{name}@{id(declared.node)}<{','.join(key)}>"
+    )
     declared.instances[key] = type
     _define(context, type, declared, chosen)
     return type
@@ -115,7 +117,7 @@ def _define(context: Context, type: Type, primary: Class, chosen: _Chosen) -> No
     type.record, scope.owner = record, type
     for member in node.members:
         member = member.statement if isinstance(member, tree.Maybe) else member
-        if isinstance(member, tree.Variable) and "static" not in member.attributes:
+        if isinstance(member, tree.VariableDecl) and "static" not in member.attributes:
             scope.names[member.name] = Field(type, member, item)
         else:
             declare(member, item, scope, type)
@@ -150,14 +152,14 @@ def _definition(inside: Context, node: tree.Record) -> Definition:
     )
     for member in node.members:
         member = member.statement if isinstance(member, tree.Maybe) else member
-        if isinstance(member, tree.Variable) and "static" not in member.attributes:
+        if isinstance(member, tree.VariableDecl) and "static" not in member.attributes:
             bits = inside.integer(member.width) if member.width else None
             own_alignment = _requested_alignment(member.attributes)
             is_known &= own_alignment is not None and (not member.width or bool(bits and member.name))
             name = member.name or f"anonymous at {member.start}"
             members[name] = DataMember(inside.type_of(member.type), bits, own_alignment or 1)
     has_virtual = any(
-        isinstance(member, tree.Function) and "virtual" in member.attributes for member in node.members
+        isinstance(member, tree.FunctionDecl) and "virtual" in member.attributes for member in node.members
     )
     return Definition(members, alignment or 1, has_virtual, is_known and alignment is not None)
 

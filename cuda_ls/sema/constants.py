@@ -16,7 +16,7 @@ from cuda_ls.sema.scopes import Entity
 from cuda_ls.sema.templates import arguments_of
 from cuda_ls.sema.traits import numeric_limit, trait_value
 from cuda_ls.sema.type_names import names_type
-from cuda_ls.sema.types import BOOL, BUILTIN, INT, SIZE_T, UNKNOWN, Constant, Kind, Pack, Type
+from cuda_ls.sema.types import BOOL, BUILTIN, INT, SIZE_T, UNKNOWN, Constant, Pack, Type, TypeKind
 from cuda_ls.syntax import tree
 
 _MAX_ELEMENTS = 4096
@@ -83,7 +83,7 @@ def _is_constexpr(variable: Variable) -> bool:
 
 def _parts(type: Type) -> list[Type]:
     """Of an aggregate, which has no constructor, base or alternative members."""
-    if type.inner and type.kind is Kind.ARRAY:
+    if type.inner and type.kind is TypeKind.ARRAY:
         return [type.inner] * type.length if type.length and type.length <= _MAX_ELEMENTS else []
     record = type.record
     if record is None or record.bases or record.is_union:

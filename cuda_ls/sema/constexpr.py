@@ -76,7 +76,7 @@ class Interpreter(Evaluator):
         variable.value = converted(value, variable.type)
         return variable.value
 
-    def _add(self, node: tree.Variable, type: Type, value: Constant | None) -> None:
+    def _add(self, node: tree.VariableDecl, type: Type, value: Constant | None) -> None:
         variable = Variable(type.value_type, self.context.site(node), node, value=value, is_evaluated=True)
         self.context.scope.names[node.name] = variable
         self._locals.add(variable)
@@ -103,7 +103,7 @@ class Interpreter(Evaluator):
         declare(node, self.context.item, self.context.scope)
         return _Exit.NEXT
 
-    def _variable(self, node: tree.Variable) -> _Exit:
+    def _variable(self, node: tree.VariableDecl) -> _Exit:
         type = self.context.declared_type(node)
         value = self.initial_value(node.initial, type) if node.initial else None
         self._add(node, type, value)
@@ -146,7 +146,7 @@ class Interpreter(Evaluator):
 _JUMPS = {tree.JumpKind.BREAK: _Exit.BREAK, tree.JumpKind.CONTINUE: _Exit.CONTINUE}
 _HANDLERS: dict[type, Callable[[Interpreter, Any], _Exit]] = {
     tree.Block: Interpreter._block,
-    tree.Variable: Interpreter._variable,
+    tree.VariableDecl: Interpreter._variable,
     tree.Expression: Interpreter._expression,
     tree.If: Interpreter._if,
     tree.Loop: Interpreter._loop,

@@ -70,7 +70,7 @@ class Context(ABC):
         """The type that a type's syntax names. `auto` gives `UNKNOWN`."""
 
     @abstractmethod
-    def declared_type(self, node: tree.Variable) -> Type:
+    def declared_type(self, node: tree.VariableDecl) -> Type:
         """A variable's, with `auto` deduced and an array's length counted."""
 
     @abstractmethod

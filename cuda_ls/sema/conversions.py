@@ -7,7 +7,7 @@ from cuda_ls.sema.arithmetic import promoted
 from cuda_ls.sema.context import Context, Typed
 from cuda_ls.sema.entities import CONSTRUCTORS, CONVERSION_FUNCTIONS, Function, Overloads
 from cuda_ls.sema.templates import instantiate, parameter_types, written_return_type
-from cuda_ls.sema.types import UNKNOWN, Kind, Type
+from cuda_ls.sema.types import UNKNOWN, Type, TypeKind
 from cuda_ls.syntax.tree import CONST
 
 _TO_VOID_POINTER, _TO_BOOL = 100, 1000
@@ -53,9 +53,9 @@ def conversion(
 ) -> Conversion | None:
     """None if there is none. C++ applies at most one constructor or conversion function."""
     source, target = argument.type.value_type, parameter.value_type
-    if source.kind is Kind.UNKNOWN:
+    if source.kind is TypeKind.UNKNOWN:
         return _UNKNOWN
-    if parameter.kind is Kind.REFERENCE:
+    if parameter.kind is TypeKind.REFERENCE:
         return _bind_reference(context, argument, parameter, may_construct)
     if source.record or target.record or source.is_unseen or target.is_unseen:
         return _related(source, target) or (
@@ -99,12 +99,12 @@ def _standard(source: Type, target: Type, is_null: bool) -> Conversion | None:
             return _CONVERSION
         return _pointer(source, target) if source.inner else _ILL_FORMED if source.is_integer else None
     if source.inner:
-        return Conversion(Rank.CONVERSION, _TO_BOOL) if target.kind is Kind.BOOL and not is_null else None
+        return Conversion(Rank.CONVERSION, _TO_BOOL) if target.kind is TypeKind.BOOL and not is_null else None
     if source.key == target.key:
         return _EXACT
-    if target.kind is Kind.STATUS or Kind.VOID in (source.kind, target.kind):
+    if target.kind is TypeKind.STATUS or TypeKind.VOID in (source.kind, target.kind):
         return None
-    if Kind.HALF in (source.kind, target.kind):
+    if TypeKind.HALF in (source.kind, target.kind):
         return _USER_DEFINED
     return _arithmetic(source, target)
 
@@ -139,7 +139,7 @@ def _pointee(source: Type, target: Type) -> Conversion | None:
         return related
     if source.key == target.key:  # They differ in qualifiers further down.
         return Conversion(Rank.EXACT, 1)
-    if target.kind is Kind.VOID:
+    if target.kind is TypeKind.VOID:
         return Conversion(Rank.CONVERSION, _TO_VOID_POINTER)
     if source.is_unseen or target.is_unseen or (source.record and source.record.has_unseen_base):
         return _USER_DEFINED

@@ -17,11 +17,11 @@ def tag(name: str) -> str:
 def declare(node: tree.Node, item: Item, scope: Scope, owner: Type | None = None) -> Function | Class | None:
     if isinstance(node, tree.Maybe):
         return declare(node.statement, item, scope, owner)
-    if isinstance(node, tree.Function):
+    if isinstance(node, tree.FunctionDecl):
         return _declare_function(node, item, scope, owner)
     if isinstance(node, tree.Record):
         return _declare_class(node, item, scope)
-    if isinstance(node, (tree.Alias, tree.Variable)):
+    if isinstance(node, (tree.Alias, tree.VariableDecl)):
         _declare_name(node, item, scope)
     elif isinstance(node, tree.Enum):
         _declare_enum(node, item, scope)
@@ -31,7 +31,7 @@ def declare(node: tree.Node, item: Item, scope: Scope, owner: Type | None = None
 
 
 def add_function(
-    node: tree.Function, item: Item, home: Scope, scope: Scope, owner: Type | None, skip: int = 0
+    node: tree.FunctionDecl, item: Item, home: Scope, scope: Scope, owner: Type | None, skip: int = 0
 ) -> Function:
     """Merge it with an earlier declaration of the same signature. `skip` counts its class's parameters."""
     overloads = home.names.get(node.name.name)
@@ -63,13 +63,13 @@ def add_function(
     return function
 
 
-def _signature(node: tree.Function, item: Item, template_parameters: int) -> object:
+def _signature(node: tree.FunctionDecl, item: Item, template_parameters: int) -> object:
     arguments = [_shape(argument, item) for argument in node.name.arguments or ()]
     parameters = [_shape(parameter.type, item, is_outermost=True) for parameter in node.parameters]
     return template_parameters, node.qualifiers, node.is_variadic, *arguments, *parameters
 
 
-def _constraints(node: tree.Function, item: Item) -> list[object]:
+def _constraints(node: tree.FunctionDecl, item: Item) -> list[object]:
     """Where `enable_if` tells templates apart that take the same parameters, and a conversion its type."""
     if not node.template and node.name.name.isidentifier():
         return []
@@ -77,7 +77,9 @@ def _constraints(node: tree.Function, item: Item) -> list[object]:
     return [part and _shape(part, item) for part in parts]
 
 
-def _declare_function(node: tree.Function, item: Item, scope: Scope, owner: Type | None) -> Function | None:
+def _declare_function(
+    node: tree.FunctionDecl, item: Item, scope: Scope, owner: Type | None
+) -> Function | None:
     if node.name.scope is None or owner:
         return add_function(node, item, scope, scope, owner)
     home = _find_path(node.name.scope, scope)
@@ -109,7 +111,7 @@ def _declare_class(node: tree.Record, item: Item, scope: Scope) -> Class | None:
     elif node.name.scope is None:
         scope.names[tag(name)] = AMBIGUOUS if earlier else declared
         shadow = scope.names.get(name)
-        if not (isinstance(shadow, Declared) and isinstance(shadow.node, tree.Variable)):
+        if not (isinstance(shadow, Declared) and isinstance(shadow.node, tree.VariableDecl)):
             scope.names[name] = scope.names[tag(name)]
     return declared
 
@@ -123,13 +125,13 @@ def _declare_enum(node: tree.Enum, item: Item, scope: Scope) -> None:
         scope.names[name] = AMBIGUOUS if name in scope.names else Declared(node, item, scope, position, enum)
 
 
-def _declare_name(node: tree.Alias | tree.Variable, item: Item, scope: Scope) -> None:
+def _declare_name(node: tree.Alias | tree.VariableDecl, item: Item, scope: Scope) -> None:
     earlier = scope.names.get(node.name)
     if isinstance(earlier, Class) and isinstance(node, tree.Alias):
         return  # `typedef struct S S;`
-    if isinstance(earlier, Declared) and isinstance(earlier.node, (tree.Alias, tree.Variable)):
+    if isinstance(earlier, Declared) and isinstance(earlier.node, (tree.Alias, tree.VariableDecl)):
         is_same = _shape(earlier.node.type, earlier.item) == _shape(node.type, item)
-        if isinstance(node, tree.Variable) and isinstance(earlier.node, tree.Variable):
+        if isinstance(node, tree.VariableDecl) and isinstance(earlier.node, tree.VariableDecl):
             if "extern" in node.attributes:
                 return
             is_same = "extern" in earlier.node.attributes or (

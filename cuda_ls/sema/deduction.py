@@ -9,9 +9,9 @@ from cuda_ls.sema.types import (
     UNKNOWN,
     Argument,
     Constant,
-    Kind,
     Pack,
     Type,
+    TypeKind,
     argument_key,
     opaque,
     reference_to,
@@ -149,6 +149,6 @@ def unique_arguments(parameters: Parameters) -> tuple[Argument, ...]:
         argument: Argument = Constant(SIZE_T, 2**40 + position)
         if parameter.is_type:
             argument = opaque(f"unique {position}")
-            argument.kind = Kind.RECORD
+            argument.kind = TypeKind.RECORD
         made.append(Pack((argument, argument)) if parameter.is_pack else argument)
     return tuple(made)

@@ -57,7 +57,7 @@ def definitions(
             yield from definitions([node.function], item, scope, named)
         elif isinstance(node, tree.Lambda):
             yield _function(_as_function(node), item, scope, owner)
-        elif isinstance(node, tree.Function) and node.body and node not in named:
+        elif isinstance(node, tree.FunctionDecl) and node.body and node not in named:
             yield _function(node, item, scope, owner)
 
 
@@ -66,20 +66,20 @@ def _has_other_body(node: tree.Node, named: set[tree.Node]) -> bool:
         return _has_other_body(node.statement, named)
     if isinstance(node, tree.Record):
         return any(_has_other_body(member, named) for member in node.members)
-    if isinstance(node, tree.Function):
+    if isinstance(node, tree.FunctionDecl):
         return node.body is not None and node not in named
     return isinstance(node, (tree.Friend, tree.Lambda))
 
 
-def _function(node: tree.Function, item: Item, scope: Scope, owner: Type | None) -> Function:
+def _function(node: tree.FunctionDecl, item: Item, scope: Scope, owner: Type | None) -> Function:
     return Function(node, item, scope, owner, template=node.template or [], attributes=dict(node.attributes))
 
 
-def _as_function(node: tree.Lambda) -> tree.Function:
+def _as_function(node: tree.Lambda) -> tree.FunctionDecl:
     """A lambda is `constexpr` where it can be, so device code may call one that names no side."""
     start, end = node.start, node.end
     body = tree.Body(tree.Initializers(start, start, []), node.body, node.changed, node.unread)
-    return tree.Function(
+    return tree.FunctionDecl(
         start,
         end,
         tree.Name(start, start + len(_CALL_OPERATOR), _CALL_OPERATOR),

@@ -31,7 +31,7 @@ class Variable(Entity):
 
     type: Type
     site: Site
-    node: tree.Variable | None = None
+    node: tree.VariableDecl | None = None
     is_local: bool = True
     initializer: Initializer | None = None
     value: Constant | None = None
@@ -42,7 +42,7 @@ class Variable(Entity):
 @struct
 class Field(Entity):
     owner: Type
-    node: tree.Variable
+    node: tree.VariableDecl
     item: Item
 
     @property
@@ -54,7 +54,7 @@ class Field(Entity):
 class Declared(Entity):
     """A typedef, an enum, an enumerator, a `using` or a global variable, resolved when first used."""
 
-    node: tree.Alias | tree.Variable | tree.Enum | tree.Using
+    node: tree.Alias | tree.VariableDecl | tree.Enum | tree.Using
     item: Item
     scope: Scope
     enumerator: int | None = None
@@ -72,7 +72,7 @@ class Class(Entity):
     item: Item
     scope: Scope
     specializations: list[Class] = field(default_factory=list)
-    defined_outside: list[tuple[tree.Function, Item]] = field(default_factory=list)
+    defined_outside: list[tuple[tree.FunctionDecl, Item]] = field(default_factory=list)
     instances: dict[tuple[str, ...], Type] = field(default_factory=dict)
     injected: Type | None = None
     """Inside a class template, what its bare name means."""
@@ -82,11 +82,11 @@ class Class(Entity):
 class Function:
     """A definition together with its prototypes."""
 
-    node: tree.Function
+    node: tree.FunctionDecl
     item: Item
     scope: Scope
     owner: Type | None = None
-    prototypes: list[tuple[tree.Function, Item]] = field(default_factory=list)
+    prototypes: list[tuple[tree.FunctionDecl, Item]] = field(default_factory=list)
     is_ambiguous: bool = False
     """Branches that may each be compiled define it."""
     instances: dict[tuple[str, ...], Instance] = field(default_factory=dict)
@@ -168,7 +168,7 @@ class Instance:
         return any(isinstance(argument, Type) and argument.is_unseen for argument in self.all_arguments)
 
 
-def is_constant(node: tree.Variable) -> bool:
+def is_constant(node: tree.VariableDecl) -> bool:
     """It has `const` or `constexpr` before its declarator, and is not `volatile`."""
     attributes = node.attributes
     return ("const" in attributes or "constexpr" in attributes) and "volatile" not in attributes

@@ -13,7 +13,18 @@ from cuda_ls.sema.lookup import resolve
 from cuda_ls.sema.scopes import Entity
 from cuda_ls.sema.templates import arguments_of
 from cuda_ls.sema.traits import numeric_limit, trait_value
-from cuda_ls.sema.types import BOOL, BUILTIN, SIZE_T, UNKNOWN, VOID, Constant, Kind, Type, opaque, pointer_to
+from cuda_ls.sema.types import (
+    BOOL,
+    BUILTIN,
+    SIZE_T,
+    UNKNOWN,
+    VOID,
+    Constant,
+    Type,
+    TypeKind,
+    opaque,
+    pointer_to,
+)
 from cuda_ls.syntax import tree
 
 _UNKNOWN = Typed(UNKNOWN)
@@ -28,7 +39,7 @@ def typed(context: Context, node: tree.Node) -> Typed:
 
 def _of(type: Type) -> Typed:
     """What a cast or a call of this type gives."""
-    return Typed(type.value_type, type.kind is Kind.REFERENCE and not type.is_rvalue)
+    return Typed(type.value_type, type.kind is TypeKind.REFERENCE and not type.is_rvalue)
 
 
 def _literal(_: Context, node: tree.Literal) -> Typed:
@@ -60,7 +71,9 @@ def _field(owner: Type, name: str, is_lvalue: bool) -> Typed:
     type = owner.record.field_type(name) if owner.record else None
     if type is None:
         return _UNKNOWN
-    return _of(type) if type.kind is Kind.REFERENCE else Typed(type.qualified(owner.qualifiers), is_lvalue)
+    return (
+        _of(type) if type.kind is TypeKind.REFERENCE else Typed(type.qualified(owner.qualifiers), is_lvalue)
+    )
 
 
 def field_name(owner: Type, name: tree.Name) -> str:

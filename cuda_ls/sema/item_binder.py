@@ -62,7 +62,7 @@ class ItemBinder(Binder):
             self.note(name, scope.names[parameter.name], Role.DECLARATION)
             self.visit(parameter.default)
 
-    def _alias_or_variable(self, node: tree.Alias | tree.Variable) -> None:
+    def _alias_or_variable(self, node: tree.Alias | tree.VariableDecl) -> None:
         home = self.context.scope
         self._enter_template(node.template)
         name = self._path(node)
@@ -70,7 +70,7 @@ class ItemBinder(Binder):
         found.role, found.declares = Role.DECLARATION, Declared(node, self.context.item, home)
         self.visit_children(node)
 
-    def _path(self, node: tree.Alias | tree.Variable) -> tree.Name:
+    def _path(self, node: tree.Alias | tree.VariableDecl) -> tree.Name:
         """A static member that is defined outside its class has a name such as `Box<T>::count`."""
         text, name, start = self.context.item.parsed.expansion.text, None, node.start
         for part in node.name.split("::"):
@@ -110,7 +110,7 @@ class ItemBinder(Binder):
         for member in node.members:
             self.declaration(member)
 
-    def _function(self, node: tree.Function) -> None:
+    def _function(self, node: tree.FunctionDecl) -> None:
         context, name = self.context, node.name
         owner = context.scope.owner if isinstance(context.scope, ClassScope) else None
         self._enter_template(node.template)
@@ -135,7 +135,7 @@ class ItemBinder(Binder):
         with self.inner_scope():
             self.function(node, owner)
 
-    def _attributes(self, node: tree.Function, overloads: Entity | None) -> dict[str, str]:
+    def _attributes(self, node: tree.FunctionDecl, overloads: Entity | None) -> dict[str, str]:
         """With those of its prototypes."""
         known = _function_of(overloads, node)
         if self._is_made_up and isinstance(overloads, Overloads) and len(overloads.functions) == 1:
@@ -149,7 +149,7 @@ def class_of(type: Type) -> Class | None:
     return found if isinstance(found, Class) else None
 
 
-def _function_of(overloads: Entity | None, node: tree.Function) -> Function | None:
+def _function_of(overloads: Entity | None, node: tree.FunctionDecl) -> Function | None:
     """The one that a definition or a prototype declares."""
     for function in overloads.functions if isinstance(overloads, Overloads) else ():
         if function.node is node or any(prototype is node for prototype, _ in function.prototypes):
@@ -159,9 +159,9 @@ def _function_of(overloads: Entity | None, node: tree.Function) -> Function | No
 
 _HANDLERS: dict[type, Callable[[ItemBinder, Any], object]] = {
     **dict.fromkeys((tree.Maybe, tree.Instantiation, tree.Friend), ItemBinder._wrapper),
-    **dict.fromkeys((tree.Alias, tree.Variable), ItemBinder._alias_or_variable),
+    **dict.fromkeys((tree.Alias, tree.VariableDecl), ItemBinder._alias_or_variable),
     tree.Namespace: ItemBinder._namespace,
-    tree.Function: ItemBinder._function,
+    tree.FunctionDecl: ItemBinder._function,
     tree.Record: ItemBinder._record,
     tree.Enum: ItemBinder._enum,
     tree.Using: ItemBinder.visit_children,

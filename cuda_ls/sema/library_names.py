@@ -13,8 +13,8 @@ from cuda_ls.sema.types import (
     UNKNOWN,
     Argument,
     Constant,
-    Kind,
     Type,
+    TypeKind,
     pointer_to,
     proxy_to,
     reference_to,
@@ -89,6 +89,6 @@ def method_result(owner: Type, name: str, written: tuple[Argument, ...]) -> Type
         return proxy_to(element)
     if name in ("data", "get", "begin", "end"):
         return pointer_to(element)
-    if name in ("at", "front", "back") and owner.kind is not Kind.POINTER:
+    if name in ("at", "front", "back") and owner.kind is not TypeKind.POINTER:
         return reference_to(element)
     return {"size": SIZE_T, "empty": BOOL}.get(name, UNKNOWN)

@@ -14,8 +14,8 @@ from cuda_ls.sema.types import (
     UNSIGNED,
     VOID,
     Constant,
-    Kind,
     Type,
+    TypeKind,
     array_of,
     opaque,
     plain_struct,
@@ -58,13 +58,13 @@ def library_type(name: str) -> Type | None:
     if name in BUILTIN:
         return BUILTIN[name]
     if family := FAMILY_OF_TYPE.get(name):
-        return Type(Kind.STATUS, family.types[0], 4)
+        return Type(TypeKind.STATUS, family.types[0], 4)
     if name in ("__half", "__nv_bfloat16"):
-        return Type(Kind.HALF, name, 2)
+        return Type(TypeKind.HALF, name, 2)
     if name in ("__half2", "__nv_bfloat162"):
-        return plain_struct(name, dict.fromkeys("xy", Type(Kind.HALF, name[:-1], 2)), 4)
+        return plain_struct(name, dict.fromkeys("xy", Type(TypeKind.HALF, name[:-1], 2)), 4)
     if name == "CUdeviceptr":
-        return Type(Kind.POINTER, name, POINTER_BYTES, VOID)
+        return Type(TypeKind.POINTER, name, POINTER_BYTES, VOID)
     return plain_struct(name, _STRUCTS[name]) if name in _STRUCTS else _vector(name)
 
 

@@ -8,7 +8,7 @@ from cuda_ls.sema.entities import Class, Declared, Initializer, Variable
 from cuda_ls.sema.library_types import library_type
 from cuda_ls.sema.scopes import Entity, Scope
 from cuda_ls.sema.templates import arguments_of, bind, by_parameter, with_defaults
-from cuda_ls.sema.types import INT, UNKNOWN, Constant, Enumeration, Kind, Type, argument_key
+from cuda_ls.sema.types import INT, UNKNOWN, Constant, Enumeration, Type, TypeKind, argument_key
 from cuda_ls.syntax import tree
 
 _MAX_INSTANCES = 256
@@ -65,7 +65,7 @@ def resolve(context: Context, entity: Entity | None, name: tree.Name | None = No
             entity.injected if entity.injected and written is None else class_type(context, entity, written)
         )
     node = entity.node
-    if isinstance(node, (tree.Alias, tree.Variable)) and node.template:
+    if isinstance(node, (tree.Alias, tree.VariableDecl)) and node.template:
         given = by_parameter(node.template, written or ())
         arguments = with_defaults(context, node.template, given, entity.item, entity.scope)
         key = tuple(map(argument_key, arguments))
@@ -89,7 +89,7 @@ def _resolve(context: Context, entity: Declared) -> Entity:
             return target
         # `typedef something::unseen half;` means the library's type of that name.
         return context.type_of(node.type) if target is not UNKNOWN else library_type(node.name) or UNKNOWN
-    if isinstance(node, tree.Variable):
+    if isinstance(node, tree.VariableDecl):
         return variable_of(context, node, is_local=False)
     if isinstance(node, tree.Using):
         return lookup(context, node.target) or UNKNOWN
@@ -98,7 +98,7 @@ def _resolve(context: Context, entity: Declared) -> Entity:
     return _enumerator(context, node, entity.enumerator, entity.enum)
 
 
-def variable_of(context: Context, node: tree.Variable, is_local: bool = True) -> Variable:
+def variable_of(context: Context, node: tree.VariableDecl, is_local: bool = True) -> Variable:
     initializer = Initializer(node.initial, context.item, context.scope) if node.initial else None
     return Variable(context.declared_type(node), context.site(node), node, is_local, initializer)
 
@@ -106,7 +106,7 @@ def variable_of(context: Context, node: tree.Variable, is_local: bool = True) ->
 def enum_type(context: Context, node: tree.Enum, declared: Declared | None = None) -> Type:
     underlying = context.type_of(node.base) if node.base else INT if node.is_scoped else None
     name = node.name.name if node.name else "enum"
-    type = Type(Kind.ENUM, name, underlying.size if underlying else 4, key=f"{name}@{id(node)}")
+    type = Type(TypeKind.ENUM, name, underlying.size if underlying else 4, key=f"{name}@{id(node)}")
     scope = Scope(context.scope)
     for position, (enumerator, _) in enumerate(node.members):
         scope.names[enumerator.name] = Declared(node, context.item, scope, position, declared)

@@ -246,7 +246,7 @@ def instances_named(context: Context, overloads: Overloads, name: tree.Name) -> 
     ]
 
 
-def instantiate_explicitly(context: Context, node: tree.Function) -> list[Instance]:
+def instantiate_explicitly(context: Context, node: tree.FunctionDecl) -> list[Instance]:
     """For `template void kernel<float>(float *);`."""
     overloads = context.lookup(node.name)
     if not isinstance(overloads, Overloads):

@@ -21,7 +21,7 @@ class Resolver(Context):
     def type_of(self, node: tree.Node) -> Type:
         return type_names.type_of(self, node)
 
-    def declared_type(self, node: tree.Variable) -> Type:
+    def declared_type(self, node: tree.VariableDecl) -> Type:
         return type_names.declared_type(self, node)
 
     def template_argument(self, node: tree.Node) -> Argument:

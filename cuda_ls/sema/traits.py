@@ -5,27 +5,27 @@ from collections.abc import Callable
 from cuda_ls.cuda import maths
 from cuda_ls.sema.context import Context
 from cuda_ls.sema.templates import arguments_of
-from cuda_ls.sema.types import BOOL, INVALID, UNKNOWN, VOID, Argument, Constant, Kind, Type
+from cuda_ls.sema.types import BOOL, INVALID, UNKNOWN, VOID, Argument, Constant, Type, TypeKind
 from cuda_ls.syntax import tree
 
-_INTEGRAL = (Kind.BOOL, Kind.SIGNED, Kind.UNSIGNED)
+_INTEGRAL = (TypeKind.BOOL, TypeKind.SIGNED, TypeKind.UNSIGNED)
 _PREDICATES: dict[str, Callable[[Type], bool]] = {
     "is_floating_point": lambda type: type.is_real,
     "is_integral": lambda type: type.kind in _INTEGRAL,
     "is_arithmetic": lambda type: type.is_real or type.kind in _INTEGRAL,
-    "is_signed": lambda type: type.is_real or type.kind is Kind.SIGNED,
-    "is_unsigned": lambda type: type.kind in (Kind.BOOL, Kind.UNSIGNED),
-    "is_pointer": lambda type: type.kind is Kind.POINTER and not type.name,
-    "is_void": lambda type: type.kind is Kind.VOID,
+    "is_signed": lambda type: type.is_real or type.kind is TypeKind.SIGNED,
+    "is_unsigned": lambda type: type.kind in (TypeKind.BOOL, TypeKind.UNSIGNED),
+    "is_pointer": lambda type: type.kind is TypeKind.POINTER and not type.name,
+    "is_void": lambda type: type.kind is TypeKind.VOID,
     "is_const": lambda type: type.is_const,
-    "is_reference": lambda type: type.kind is Kind.REFERENCE,
+    "is_reference": lambda type: type.kind is TypeKind.REFERENCE,
 }
 _TRANSFORMS: dict[str, Callable[[Type], Type]] = {
     "remove_const": lambda type: type.with_qualifiers(type.qualifiers & ~tree.CONST),
     "remove_cv": lambda type: type.unqualified,
     "remove_reference": lambda type: type.value_type,
     "remove_cvref": lambda type: type.value_type.unqualified,
-    "remove_pointer": lambda type: type.inner if type.inner and type.kind is Kind.POINTER else type,
+    "remove_pointer": lambda type: type.inner if type.inner and type.kind is TypeKind.POINTER else type,
     "decay": lambda type: type.value_type.decayed.unqualified,
 }
 
@@ -84,8 +84,8 @@ def numeric_limit(context: Context, name: tree.Name) -> Constant | None:
         )
         limit = table[f"{prefix}_{'MIN' if name.name == 'min' else 'MAX'}"]
         return Constant(type, -limit if name.name == "lowest" else limit)
-    if type.kind not in (Kind.SIGNED, Kind.UNSIGNED) or not type.scalar_size:
+    if type.kind not in (TypeKind.SIGNED, TypeKind.UNSIGNED) or not type.scalar_size:
         return None
     count = 1 << 8 * type.scalar_size
-    lowest = -count // 2 if type.kind is Kind.SIGNED else 0
+    lowest = -count // 2 if type.kind is TypeKind.SIGNED else 0
     return Constant(type, lowest + count - 1 if name.name == "max" else lowest)

@@ -20,7 +20,7 @@ class TranslationUnit:
         self.functions: dict[Function, None] = {}
         """Every free function, in order."""
         self._classes: list[Class] = []
-        self._explicit: list[tuple[tree.Function, Resolver]] = []
+        self._explicit: list[tuple[tree.FunctionDecl, Resolver]] = []
         for item in items:
             self._declare(item.parsed.declarations, item, self.scope.namespace(item.namespace))
 

@@ -15,9 +15,9 @@ from cuda_ls.sema.types import (
     INVALID,
     UNKNOWN,
     Argument,
-    Kind,
     Pack,
     Type,
+    TypeKind,
     array_of,
     opaque,
     pointer_to,
@@ -62,7 +62,7 @@ def _builtin(context: Context, node: tree.Builtin) -> Type:
 
 def _named(context: Context, node: tree.Name, found: Entity | None) -> Type:
     if isinstance(found, Type):
-        return found if found.kind is Kind.UNKNOWN else found.at(context.site(node))
+        return found if found.kind is TypeKind.UNKNOWN else found.at(context.site(node))
     if found is not None:
         return UNKNOWN
     if computed := trait_type(context, node):
@@ -134,14 +134,14 @@ def is_deduced(type: Type) -> bool:
     return type is UNKNOWN or type.inner is UNKNOWN
 
 
-def declared_type(context: Context, node: tree.Variable, deduces_auto: bool = True) -> Type:
+def declared_type(context: Context, node: tree.VariableDecl, deduces_auto: bool = True) -> Type:
     """An array without a length takes it from its initialiser."""
     type, initial = type_of(context, node.type), node.initial
     if initial and deduces_auto and is_deduced(type):
         is_one = isinstance(initial, tree.Braces) and len(initial.elements) == 1
         single = initial.elements[0] if isinstance(initial, tree.Braces) and is_one else initial
         type = deduce_auto(context, node.type, context.typed(single))
-    elif type.inner and type.kind is Kind.ARRAY and type.length is None and type.bound is None:
+    elif type.inner and type.kind is TypeKind.ARRAY and type.length is None and type.bound is None:
         type = array_of(type.inner, _count(type.inner, initial))
     return type.qualified(tree.CONST) if "constexpr" in node.attributes else type
 
@@ -150,7 +150,7 @@ def _count(element: Type, initial: tree.Node | None) -> int | None:
     if not isinstance(initial, tree.Braces):
         return None
     # Braces may be left out around elements that are aggregates.
-    if element.kind in (Kind.RECORD, Kind.ARRAY, Kind.OPAQUE):
+    if element.kind in (TypeKind.RECORD, TypeKind.ARRAY, TypeKind.OPAQUE):
         is_braced = initial.elements and all(isinstance(inner, tree.Braces) for inner in initial.elements)
         return initial.length if is_braced else None
     return initial.length or None

@@ -20,7 +20,7 @@ _MAX_PARTS = 64
 _MAX_BASE_DEPTH = 8
 
 
-class Kind(StrEnum):
+class TypeKind(StrEnum):
     BOOL = "bool"
     SIGNED = "signed"
     UNSIGNED = "unsigned"
@@ -39,10 +39,10 @@ class Kind(StrEnum):
     UNKNOWN = "unknown"
 
 
-_INTEGERS = frozenset({Kind.BOOL, Kind.SIGNED, Kind.UNSIGNED, Kind.ENUM, Kind.STATUS})
-_UNSEEN = frozenset({Kind.OPAQUE, Kind.UNKNOWN})
-_SUFFIXES = {Kind.POINTER: "*", Kind.REFERENCE: "&", Kind.ARRAY: "[]"}
-_ARRAY, _REFERENCE, _REAL, _STATUS = Kind.ARRAY, Kind.REFERENCE, Kind.REAL, Kind.STATUS
+_INTEGERS = frozenset({TypeKind.BOOL, TypeKind.SIGNED, TypeKind.UNSIGNED, TypeKind.ENUM, TypeKind.STATUS})
+_UNSEEN = frozenset({TypeKind.OPAQUE, TypeKind.UNKNOWN})
+_SUFFIXES = {TypeKind.POINTER: "*", TypeKind.REFERENCE: "&", TypeKind.ARRAY: "[]"}
+_ARRAY, _REFERENCE, _REAL, _STATUS = TypeKind.ARRAY, TypeKind.REFERENCE, TypeKind.REAL, TypeKind.STATUS
 """Python 3.11 is slow to reach an enum's member through its class, and these are on the hottest paths."""
 
 
@@ -70,7 +70,7 @@ class Type(Entity):
 
     def __init__(
         self,
-        kind: Kind,
+        kind: TypeKind,
         name: str,
         size: int | None = None,
         inner: Type | None = None,
@@ -223,7 +223,7 @@ class Type(Entity):
     @property
     def is_handle(self) -> bool:
         """A library's name for something else. Code that gets it does not make it name another."""
-        return self.name in _HANDLES and self.kind is Kind.OPAQUE
+        return self.name in _HANDLES and self.kind is TypeKind.OPAQUE
 
     @property
     def is_sequence(self) -> bool:
@@ -451,37 +451,37 @@ class ClassScope(Scope):
 
 
 def pointer_to(inner: Type) -> Type:
-    return Type(Kind.POINTER, "", POINTER_BYTES, inner, key=f"{inner.key}*")
+    return Type(TypeKind.POINTER, "", POINTER_BYTES, inner, key=f"{inner.key}*")
 
 
 def proxy_to(inner: Type) -> Type:
-    return Type(Kind.POINTER, PROXY, POINTER_BYTES, inner, key=f"{PROXY}<{inner.key}>")
+    return Type(TypeKind.POINTER, PROXY, POINTER_BYTES, inner, key=f"{PROXY}<{inner.key}>")
 
 
 def reference_to(inner: Type, is_rvalue: bool = False) -> Type:
     """References to references collapse, and `&` wins."""
     referred = inner.value_type
-    reference = Type(Kind.REFERENCE, "", POINTER_BYTES, referred, key=f"{referred.key}&")
+    reference = Type(TypeKind.REFERENCE, "", POINTER_BYTES, referred, key=f"{referred.key}&")
     reference.is_rvalue = is_rvalue and (inner is referred or inner.is_rvalue)
     return reference
 
 
 def array_of(inner: Type, length: int | None, bound: Site | None = None) -> Type:
     spelled = length if length is not None else "".join(bound.expanded.split()) if bound else ""
-    array = Type(Kind.ARRAY, "", None, inner, key=f"{inner.key}[{spelled}]")
+    array = Type(TypeKind.ARRAY, "", None, inner, key=f"{inner.key}[{spelled}]")
     array.qualifiers, array.length, array.bound = inner.qualifiers, length, bound if length is None else None
     return array
 
 
 def opaque(name: str, arguments: tuple[Argument, ...] = ()) -> Type:
     key = f"{name}<{','.join(map(argument_key, arguments))}>" if arguments else name
-    return Type(Kind.OPAQUE, name, arguments=arguments, key=key)
+    return Type(TypeKind.OPAQUE, name, arguments=arguments, key=key)
 
 
 def plain_struct(name: str, fields: dict[str, Type], alignment: int = 1) -> Type:
     """A library's struct, of which we know only the fields."""
     members = {field: DataMember(type) for field, type in fields.items()}
-    return Type(Kind.RECORD, name, record=Record(lambda: Definition(members, min_alignment=alignment)))
+    return Type(TypeKind.RECORD, name, record=Record(lambda: Definition(members, min_alignment=alignment)))
 
 
 HOLDERS = frozenset(
@@ -491,18 +491,21 @@ PROXY = "device_ptr"
 """The name of a pointer type that Thrust dereferences by copying."""
 _WIDTHS = {"char": 1, "short": 2, "int": 4, "long": 8, "long long": 8}
 
-UNKNOWN = Type(Kind.UNKNOWN, "?")
-INVALID = Type(Kind.UNKNOWN, "?", key="invalid")
+UNKNOWN = Type(TypeKind.UNKNOWN, "?")
+INVALID = Type(TypeKind.UNKNOWN, "?", key="invalid")
 """A substitution failure, as of `enable_if_t<false>`. It takes its template out of the running."""
 BUILTIN = {
-    "void": Type(Kind.VOID, "void"),
-    "bool": Type(Kind.BOOL, "bool", 1),
-    "float": Type(Kind.REAL, "float", 4),
-    "double": Type(Kind.REAL, "double", 8),
-    "long double": Type(Kind.REAL, "long double", 16),
-    "signed char": Type(Kind.SIGNED, "signed char", 1),
-    **{name: Type(Kind.SIGNED, name, size) for name, size in _WIDTHS.items()},
-    **{f"unsigned {name}": Type(Kind.UNSIGNED, f"unsigned {name}", size) for name, size in _WIDTHS.items()},
+    "void": Type(TypeKind.VOID, "void"),
+    "bool": Type(TypeKind.BOOL, "bool", 1),
+    "float": Type(TypeKind.REAL, "float", 4),
+    "double": Type(TypeKind.REAL, "double", 8),
+    "long double": Type(TypeKind.REAL, "long double", 16),
+    "signed char": Type(TypeKind.SIGNED, "signed char", 1),
+    **{name: Type(TypeKind.SIGNED, name, size) for name, size in _WIDTHS.items()},
+    **{
+        f"unsigned {name}": Type(TypeKind.UNSIGNED, f"unsigned {name}", size)
+        for name, size in _WIDTHS.items()
+    },
 }
 VOID, BOOL, INT, FLOAT, DOUBLE = (BUILTIN[name] for name in ("void", "bool", "int", "float", "double"))
 UNSIGNED, SIZE_T = BUILTIN["unsigned int"], BUILTIN["unsigned long"]

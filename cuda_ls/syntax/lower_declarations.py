@@ -25,9 +25,9 @@ def _variable(
     name: Syntax | None,
     initial: tree.Node | None,
     attributes: dict[str, str],
-) -> tree.Variable:
+) -> tree.VariableDecl:
     where = name or node
-    return tree.Variable(
+    return tree.VariableDecl(
         where.start_byte, where.end_byte, "".join(lowering.source(name).split()), type, initial, attributes
     )
 
@@ -68,7 +68,7 @@ def declaration(lowering: Lowering, node: Syntax) -> tree.Node:
 
 def _structured_binding(
     lowering: Lowering, node: Syntax, type: tree.Node, names: Syntax, value: tree.Node | None
-) -> list[tree.Variable]:
+) -> list[tree.VariableDecl]:
     """As C++ defines it: a hidden variable, and a reference to each of its fields by position."""
     whole = _variable(lowering, node, type, names, value, {})
     start, end = whole.start, whole.end
@@ -145,7 +145,7 @@ def _as_expression(
     return tree.Damaged(start, end, [], is_error=False)
 
 
-def parameters(lowering: Lowering, group: Syntax | None) -> list[tree.Variable]:
+def parameters(lowering: Lowering, group: Syntax | None) -> list[tree.VariableDecl]:
     variables = []
     for node in group.named_children if group else ():
         base = specifier(lowering, node) or lowering.damaged(node)
@@ -173,7 +173,7 @@ def function_head(
     name: Syntax | None,
     declarator: Syntax,
     attributes: dict[str, str],
-) -> tree.Function:
+) -> tree.FunctionDecl:
     lowered = lowering.lower(name) if name else None
     if not isinstance(lowered, tree.Name):
         lowered = tree.Name(declarator.start_byte, declarator.start_byte, "operator conversion")
@@ -186,7 +186,7 @@ def function_head(
     declared = parameters(lowering, group)
     is_variadic = bool(group and any(child.type == "..." for child in group.children))
     pack = declared.pop() if declared and "..." in declared[-1].attributes else None
-    return tree.Function(
+    return tree.FunctionDecl(
         node.start_byte,
         node.end_byte,
         lowered,

@@ -178,10 +178,10 @@ def _template(lowering: Lowering, node: Syntax) -> tree.Node:
     if isinstance(lowered, tree.Block) and len(lowered.statements) == 1:
         lowered = lowered.statements[0]
     declared = lowered.function if isinstance(lowered, tree.Friend) else lowered
-    if isinstance(declared, (tree.Function, tree.Record, tree.Alias, tree.Variable)):
+    if isinstance(declared, (tree.FunctionDecl, tree.Record, tree.Alias, tree.VariableDecl)):
         own = [_template_parameter(lowering, child) for child in group.named_children]
         declared.template = own + (declared.template or [])
-        if isinstance(declared, tree.Function):
+        if isinstance(declared, tree.FunctionDecl):
             declared.attributes = lowering.attributes(node.start_byte, node.start_byte) | declared.attributes
     return lowered
 
@@ -224,7 +224,7 @@ def _instantiation(lowering: Lowering, node: Syntax) -> tree.Node:
 def _friend(lowering: Lowering, node: Syntax) -> tree.Node:
     for child in node.named_children:
         if child.type == "function_definition" and isinstance(
-            function := lowering.lower(child), tree.Function
+            function := lowering.lower(child), tree.FunctionDecl
         ):
             function.attributes = lowering.attributes(node.start_byte, child.start_byte) | function.attributes
             return tree.Friend(node.start_byte, node.end_byte, function)

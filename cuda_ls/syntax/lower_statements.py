@@ -68,7 +68,7 @@ def _clause(lowering: Lowering, node: Syntax) -> tuple[tree.Node | None, tree.No
     if (
         isinstance(value, tree.Block)
         and value.statements
-        and isinstance(last := value.statements[-1], tree.Variable)
+        and isinstance(last := value.statements[-1], tree.VariableDecl)
     ):
         value.statements[:0] = [setup] if setup else []
         return value, tree.Name(last.start, last.end, last.name)

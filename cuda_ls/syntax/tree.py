@@ -246,7 +246,7 @@ class Capture(NamedTuple):
 
 @struct
 class Lambda(Node):
-    parameters: list[Variable]
+    parameters: list[VariableDecl]
     body: Node
     attributes: dict[str, str]
     changed: set[str]
@@ -261,7 +261,7 @@ class Lambda(Node):
 
 
 @struct
-class Variable(Node):
+class VariableDecl(Node):
     """Also a parameter or a field. Its range is its name's."""
 
     name: str
@@ -308,17 +308,17 @@ class Body:
 
 
 @struct
-class Function(Node):
+class FunctionDecl(Node):
     name: Name
     returns: Node | None
-    parameters: list[Variable]
+    parameters: list[VariableDecl]
     is_variadic: bool
     attributes: dict[str, str]
     body_start: int
     body: Callable[[], Body] | None
     """Lowered when first asked for: most functions of a header are never called."""
     template: list[TemplateParameter] | None = None
-    pack: Variable | None = None
+    pack: VariableDecl | None = None
     """The last parameter, if it is `T... rest`. It is not among `parameters`."""
     qualifiers: Qualifiers = UNQUALIFIED
     """Of a method's object."""
@@ -328,14 +328,14 @@ class Function(Node):
 class Friend(Node):
     """A free function that is defined within a class."""
 
-    function: Function
+    function: FunctionDecl
 
 
 @struct
 class Instantiation(Node):
     """`template void kernel<float>(float *);`"""
 
-    function: Function
+    function: FunctionDecl
 
 
 # Statements

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable
 from typing import Any
 
-from cuda_ls.analysis.errors.launch_checks import Callee, CallTable, call_table
+from cuda_ls.analysis.call_table import Callee, CallTable
+from cuda_ls.analysis.errors.launch_checks import call_table
 from cuda_ls.analysis.program import Program
 from cuda_ls.project.settings import Settings
 from cuda_ls.text.errors import InputError

@@ -91,7 +91,7 @@ def _declared(
             yield from _declared(item, [node.statement], container, is_member)
         elif isinstance(node, tree.Namespace):
             yield from _declared(item, node.members, (*container, *node.names), False)
-        elif isinstance(node, tree.Function):
+        elif isinstance(node, tree.FunctionDecl):
             scope = node.name.scope
             kind = "kernel" if "__global__" in node.attributes else "method" if is_member else "function"
             yield symbol(node.name.name, kind, scope.end if scope else node.name.start, node)._replace(
@@ -99,7 +99,7 @@ def _declared(
                 is_defined=node.body is not None,
                 space=_space(node.attributes),
             )
-        elif isinstance(node, tree.Variable) and node.name:
+        elif isinstance(node, tree.VariableDecl) and node.name:
             yield symbol(node.name, "field" if is_member else "variable", node.start)._replace(
                 is_defined="extern" not in node.attributes, space=_space(node.attributes)
             )

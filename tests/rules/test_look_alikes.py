@@ -2,7 +2,7 @@
 
 import pytest
 
-from cuda_ls.flow.binding import MAX_INHERITED
+from cuda_ls.flow.walk.inheritance import MAX_INHERITED
 from tests.rules.test_threads import blocks, kernel
 from tests.support import body, verify
 

@@ -189,14 +189,14 @@ def _declarations(item: Item) -> Iterator[tuple[str, str]]:
         if isinstance(node, tree.Alias):
             yield node.name, text(node.type)
         elif (
-            isinstance(node, tree.Variable)
+            isinstance(node, tree.VariableDecl)
             and node.attributes.keys() & {"const", "constexpr"}
             and not node.attributes.keys() & {"__device__", "__constant__"}
         ):
             yield node.name, text(node.initial)
         elif isinstance(node, tree.Record) and node.name:
             members = [each.statement if isinstance(each, tree.Maybe) else each for each in node.members]
-            variables = [each for each in members if isinstance(each, tree.Variable)]
+            variables = [each for each in members if isinstance(each, tree.VariableDecl)]
             yield (
                 node.name.name,
                 " ; ".join(text(each.type) for each in variables if "static" not in each.attributes),

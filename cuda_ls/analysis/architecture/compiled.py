@@ -3,9 +3,10 @@
 from collections.abc import Callable, Iterable
 
 from cuda_ls.analysis.program import Program
+from cuda_ls.flow.events import Action
 from cuda_ls.flow.regions import EVERYTHING, Region
-from cuda_ls.flow.summary import Action, Guards, Summary, Use
-from cuda_ls.flow.symbolic import Size
+from cuda_ls.flow.summary import Summary, Use
+from cuda_ls.flow.symbolic import Guards, SymInt
 
 
 def instantiated(program: Program) -> set[Summary]:
@@ -49,7 +50,7 @@ def _emitted(program: Program) -> set[Summary]:
 def _may_fold(summary: Summary, region: Region, guards: Guards) -> bool:
     """The compiler may know a condition that we do not: a trait, or an inlined function's argument."""
 
-    def is_run_time(condition: Size | None) -> bool:
+    def is_run_time(condition: SymInt | None) -> bool:
         roots = [symbol.root for symbol in condition.symbols] if condition else []
         return any(
             root.name.startswith(("threadIdx", "blockIdx"))

@@ -154,7 +154,7 @@ def library_uses(program: Program) -> Iterator[tuple[Use, bool]]:
         yield use, is_compiled and owner is Owner.CUDA
     for item in program.host.items:
         for node in item.parsed.declarations if program.host.is_own(item) and not item.uncertain else ():
-            type = node.type if isinstance(node, tree.Variable) else None
+            type = node.type if isinstance(node, tree.VariableDecl) else None
             if (
                 isinstance(type, tree.Name)
                 and type.arguments
@@ -197,7 +197,9 @@ def _is_old(change: removals.ChangedArgument, arguments: tuple[Value, ...]) -> b
         return False
     value = arguments[change.position]
     if change.was is removals.OldArgument.DEVICE:
-        return value.type.is_integer or value.type.name == "CUdevice" or value.meaning == "cudaCpuDeviceId"
+        return (
+            value.type.is_integer or value.type.name == "CUdevice" or value.unseen_name == "cudaCpuDeviceId"
+        )
     if change.was is removals.OldArgument.COUNT:
         return value.type.is_integer and value.constant != 0  # A zero is a null pointer too.
     return value.type.inner is not None and value.type.inner.is_integer

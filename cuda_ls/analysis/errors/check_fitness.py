@@ -10,7 +10,8 @@ from cuda_ls.analysis.errors.visibility import Visibility
 from cuda_ls.analysis.function_trees import function_trees
 from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.host_library import SYSTEM_CALLS
-from cuda_ls.flow.summary import Call, Context, Summary
+from cuda_ls.flow.events import Enclosure
+from cuda_ls.flow.summary import CallSite, Summary
 from cuda_ls.sema.entities import Function
 from cuda_ls.sema.types import UNKNOWN
 from cuda_ls.syntax import tree
@@ -35,7 +36,7 @@ def reaction_of(program: Program, checker: Checker, of_status: bool = True) -> R
     return reactions.to_parameter(checker.probe, 0) if of_status else reactions.to_last_error(checker.probe)
 
 
-def always_builds(program: Program, checker: Checker, site: Site, context: Context) -> bool:
+def always_builds(program: Program, checker: Checker, site: Site, context: Enclosure) -> bool:
     """In every configuration and for every includer, with the call made once and nothing else done."""
     visibility, probe = program.result(Visibility), checker.probe
     if not _keeps_call(visibility, checker.name, checker.has_arguments):
@@ -59,7 +60,7 @@ def always_builds(program: Program, checker: Checker, site: Site, context: Conte
     )
 
 
-def is_used_in_function(program: Program, checker: Checker, site: Site, context: Context) -> bool:
+def is_used_in_function(program: Program, checker: Checker, site: Site, context: Enclosure) -> bool:
     """Before the site, in every build that has the site. A lambda is another function."""
     function = context.function
     if function is None or context.returns is UNKNOWN:
@@ -82,7 +83,7 @@ def _is_scope(node: tree.Node) -> bool:
     return node.is_scope if isinstance(node, tree.Block) else isinstance(node, tree.If | tree.Loop)
 
 
-def _can_call(program: Program, call: Call, site: Site, is_proven: bool) -> bool:
+def _can_call(program: Program, call: CallSite, site: Site, is_proven: bool) -> bool:
     """What a check calls can be named at a site. `is_proven` says that the file has its declaration."""
     text, start = call.site.item.parsed.expansion.text, call.name_site.start
     is_qualified = "::" in call.name_site.expanded or text[:start].rstrip().endswith((".", "->"))

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from cuda_ls.analysis.errors.statuses import checks_last_error
 from cuda_ls.cuda.statuses import RUNTIME, Family
-from cuda_ls.flow.summary import Guards, Summary
-from cuda_ls.flow.symbolic import number
+from cuda_ls.flow.summary import Summary
+from cuda_ls.flow.symbolic import Guards, number
 from cuda_ls.flow.unit import Unit
 from cuda_ls.syntax.items import Site
 

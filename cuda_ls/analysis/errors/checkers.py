@@ -8,7 +8,8 @@ from functools import cache
 from cuda_ls.analysis.errors.check_probes import MESSAGE, Checker, Parameters, as_checker
 from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.statuses import FAMILIES, RUNTIME, Family
-from cuda_ls.flow.summary import Call, Context, Summary
+from cuda_ls.flow.events import Enclosure
+from cuda_ls.flow.summary import CallSite, Summary
 from cuda_ls.sema.entities import Declared, Function, Overloads
 from cuda_ls.sema.types import UNKNOWN
 from cuda_ls.syntax import tree
@@ -37,7 +38,7 @@ class DeclaredChecks:
     def __contains__(self, name: str) -> bool:
         return name in self.of_status or name in self.of_last_error
 
-    def reads(self, call: Call) -> bool:
+    def reads(self, call: CallSite) -> bool:
         """One of them gets its status: at once, or later from the variable that holds it."""
         if not self.of_status:
             return False
@@ -79,7 +80,7 @@ class Checkers:
         self._habit = cache(self._count_uses)
 
     def best(
-        self, family: Family | None, site: Site, context: Context, argument: str, subject: str = ""
+        self, family: Family | None, site: Site, context: Enclosure, argument: str, subject: str = ""
     ) -> Checker | None:
         """For a status of a family or, with None, for the last error. `subject` is the function to check.
 
@@ -122,7 +123,7 @@ class Checkers:
             word for _, code in self.program.files.values() if name in code for word in use.findall(code)
         )
 
-    def _is_hidden(self, checker: Checker, context: Context) -> bool:
+    def _is_hidden(self, checker: Checker, context: Enclosure) -> bool:
         """A parameter, a local or a member has a name that its use needs for something else."""
         names = {checker.name}
         if checker.probe:
@@ -213,7 +214,9 @@ class Checkers:
             ):
                 continue
             first, *rest = (each.value for each in call.arguments)
-            wraps = any(isinstance(each, Call) and call.site.contains(each.site) for each in first.statuses)
+            wraps = any(
+                isinstance(each, CallSite) and call.site.contains(each.site) for each in first.statuses
+            )
             name = call.name_site.text
             if (
                 wraps
@@ -236,7 +239,7 @@ class Checkers:
         return all(order < site.item.order for order in orders)
 
 
-def hides(program: Program, context: Context, name: str) -> bool:
+def hides(program: Program, context: Enclosure, name: str) -> bool:
     """In this function the name means a parameter, a local, a member, or a variable of a namespace."""
     function = context.function
     if function is None:
@@ -247,7 +250,7 @@ def hides(program: Program, context: Context, name: str) -> bool:
     if name in program.result(_local_names)[function]:
         return True
     entity = function.scope.find(name)
-    return isinstance(entity, Declared) and isinstance(entity.node, tree.Variable)
+    return isinstance(entity, Declared) and isinstance(entity.node, tree.VariableDecl)
 
 
 def _local_names(program: Program) -> dict[Function, set[str]]:
@@ -257,13 +260,13 @@ def _local_names(program: Program) -> dict[Function, set[str]]:
     return found
 
 
-def may_throw(context: Context) -> bool:
+def may_throw(context: Enclosure) -> bool:
     function = context.function
     must_not = function is not None and (function.name.startswith("~") or "noexcept" in function.attributes)
     return not (must_not or context.on_device)
 
 
-def _suits(checker: Checker, site: Site, context: Context) -> bool:
+def _suits(checker: Checker, site: Site, context: Enclosure) -> bool:
     """It compiles here, and can leave this function in the way that it wants to."""
     probe = checker.probe
     if probe is None:
@@ -282,7 +285,7 @@ def _suits(checker: Checker, site: Site, context: Context) -> bool:
     return works_anywhere(probe, context) or _is_used_before(checker, site, context)
 
 
-def _is_used_before(checker: Checker, site: Site, context: Context) -> bool:
+def _is_used_before(checker: Checker, site: Site, context: Enclosure) -> bool:
     """In the same function, which then has whatever labels and variables it needs."""
     if context.returns is UNKNOWN or context.function is None or context.function.owner:
         return False
@@ -290,7 +293,7 @@ def _is_used_before(checker: Checker, site: Site, context: Context) -> bool:
     return use.search(site.item.file.scan.code, site.item.start, site.span.start) is not None
 
 
-def works_anywhere(probe: Summary, context: Context) -> bool:
+def works_anywhere(probe: Summary, context: Enclosure) -> bool:
     """In any function with this return type."""
     for kind, value in probe.jumps:
         if kind == "return":

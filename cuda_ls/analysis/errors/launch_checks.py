@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterator
 from functools import partial
-from typing import NamedTuple
 
+from cuda_ls.analysis.call_table import Callee, CallTable
 from cuda_ls.analysis.errors.statuses import (
     checks_last_error,
     clears_last_error,
@@ -15,25 +15,14 @@ from cuda_ls.analysis.errors.statuses import (
 from cuda_ls.analysis.memo import for_each, functions
 from cuda_ls.analysis.other_files import scope_of
 from cuda_ls.analysis.program import Program
-from cuda_ls.flow.summary import Call, Launch, Step, Summary
+from cuda_ls.flow.events import FlowNode, Launch
+from cuda_ls.flow.summary import CallSite, Summary
 from cuda_ls.sema.entities import Function
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.expansion import IDENTIFIER
 
 _MAX_FILES_ASKED = 8
 """For the callers of one function."""
-
-
-class Callee(NamedTuple):
-    name: str
-    path: str | None
-    """Of its definition, if the caller's file sees that."""
-    is_private: bool = False
-    scope: str = ""
-
-
-CallTable = dict[Callee, set[Callee]]
-"""For each function that a file calls, the callers that do not check after it."""
 
 
 def unchecked_launches(program: Program) -> Iterator[Launch]:
@@ -80,7 +69,7 @@ def _names_outside_functions(program: Program) -> Iterator[str]:
     """Those in tables of function pointers, some of which the grammar reads as expressions."""
     for item in program.host.items:
         for node in item.parsed.declarations:
-            value = node.initial if isinstance(node, tree.Variable) else node
+            value = node.initial if isinstance(node, tree.VariableDecl) else node
             if value and (value is not node or isinstance(node, (tree.Damaged, tree.Expression))):
                 yield from IDENTIFIER.findall(item.parsed.expansion.text, value.start, value.end)
 
@@ -127,17 +116,17 @@ def _callers_in(table: CallTable, function: Callee) -> set[Callee] | None:
     return set().union(*entries) if entries else None
 
 
-def _steps_before_a_check(summary: Summary) -> set[Step]:
+def _steps_before_a_check(summary: Summary) -> set[FlowNode]:
     """Those from which some path reads the last error before anything clears it."""
     checks = [
         step
         for step in steps_of(summary)
-        if isinstance(step, Call)
+        if isinstance(step, CallSite)
         and (checks_last_error(summary, step) or _is_checked_cub_call(summary, step))
     ]
     return steps_leading_to(summary, checks, partial(clears_last_error, summary))
 
 
-def _is_checked_cub_call(summary: Summary, call: Call) -> bool:
+def _is_checked_cub_call(summary: Summary, call: CallSite) -> bool:
     """CUB's device-wide algorithms return the last error as their own."""
     return bool(call.api and call.api.name.startswith("cub::Device")) and is_read(summary, call)

@@ -7,7 +7,7 @@ from functools import cache
 
 from cuda_ls.analysis.function_trees import FunctionTree, function_trees, storage_name
 from cuda_ls.analysis.program import Program
-from cuda_ls.flow.summary import Call, Summary
+from cuda_ls.flow.summary import CallSite, Summary
 from cuda_ls.syntax import tree
 
 _TESTS = {"==", "!=", "<", ">", "<=", ">=", "&&", "||"}
@@ -38,7 +38,7 @@ class Outputs:
         self._in_function = cache(self._follow_in_function)
         self._anywhere = cache(self._follow_anywhere)
 
-    def fate(self, summary: Summary, call: Call) -> Fate:
+    def fate(self, summary: Summary, call: CallSite) -> Fate:
         body = self._tree_of(summary)
         allocates = bool(call.api and call.api.effect == "allocates")
         fates = [Fate.UNTESTED]
@@ -50,7 +50,7 @@ class Outputs:
                 fates.append(self._of_storage(body, target, 0))
         return max(fates)
 
-    def is_tested_at_once(self, summary: Summary, call: Call) -> bool:
+    def is_tested_at_once(self, summary: Summary, call: CallSite) -> bool:
         """The next `if` looks at a pointer or a count that a failure leaves at zero, before any other use."""
         if call.api is None or not (call.api.effect == "allocates" or call.api.name == "cudaGetDeviceCount"):
             return False
@@ -66,7 +66,7 @@ class Outputs:
             return False
         return body.parents[test] in body.ancestors(target)
 
-    def targets(self, summary: Summary, call: Call) -> Iterator[tree.Node | None]:
+    def targets(self, summary: Summary, call: CallSite) -> Iterator[tree.Node | None]:
         """The `x` of each `&x` that it may write. None for an address that comes from elsewhere."""
         node = self._tree_of(summary).node_at(call.site)
         if node is None or (call.api and call.api.effect in _MOVES_DATA):
@@ -120,7 +120,7 @@ class Outputs:
                     return Fate.TESTED
                 case tree.Switch() if node is parent.value:
                     return Fate.TESTED
-                case tree.Variable():
+                case tree.VariableDecl():
                     return self._in_function(body, parent.name, depth)
                 case tree.Assign() if node is parent.value:
                     return self._of_storage(body, parent.target, depth)

@@ -7,7 +7,7 @@ from cuda_ls.analysis.errors.statuses import checks_last_error
 from cuda_ls.analysis.function_trees import FunctionTree, function_trees, storage_name
 from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.statuses import FAMILIES
-from cuda_ls.flow.summary import Call, Summary
+from cuda_ls.flow.summary import CallSite, Summary
 from cuda_ls.flow.walk.unseen import CHECK_LIKE
 from cuda_ls.syntax import tree
 
@@ -30,7 +30,7 @@ class Reactions:
         self._tree_of = program.result(function_trees)
         self._to_last_error: dict[Summary, Reaction] = {}
 
-    def to(self, summary: Summary, call: Call) -> Reaction:
+    def to(self, summary: Summary, call: CallSite) -> Reaction:
         body = self._tree_of(summary)
         node = body.node_at(call.site)
         return self._follow(body, node, True, 0) if node else Reaction.CONTINUES
@@ -48,7 +48,7 @@ class Reactions:
             self._to_last_error[summary] = min(found, default=Reaction.EXITS)
         return self._to_last_error[summary]
 
-    def as_reader(self, summary: Summary, call: Call) -> Reaction:
+    def as_reader(self, summary: Summary, call: CallSite) -> Reaction:
         """How a call takes an error that is pending. One that leaves it alone counts as the gravest."""
         if call.api:
             return self.to(summary, call) if call.api.effect == "reads_last_error" else Reaction.EXITS
@@ -73,7 +73,7 @@ class Reactions:
                 return self._follow(body, parent, is_true == (parent.operator == "!="), depth + 1)
             case tree.Binary() if parent.operator == ("||" if is_true else "&&"):
                 return self._follow(body, parent, is_true, depth + 1)
-            case tree.Variable():
+            case tree.VariableDecl():
                 return self._of_variable(body, parent.name, node.end, is_true, depth + 1)
             case tree.Assign() if node is parent.value:
                 stored = self._of_variable(body, storage_name(parent.target), node.end, is_true, depth + 1)

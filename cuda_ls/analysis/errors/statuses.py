@@ -6,12 +6,13 @@ from collections.abc import Callable, Iterable, Iterator
 from cuda_ls.analysis.memo import for_each, functions
 from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.statuses import RUNTIME
-from cuda_ls.flow.summary import Call, Launch, Step, Summary
+from cuda_ls.flow.events import FlowNode, Launch
+from cuda_ls.flow.summary import CallSite, Summary
 from cuda_ls.flow.walk.unseen import CHECK_LIKE
 
 
 @for_each(functions)
-def unread_calls(program: Program, summary: Summary) -> Iterator[Call]:
+def unread_calls(program: Program, summary: Summary) -> Iterator[CallSite]:
     """Calls that can fail, and whose failure nothing notices."""
     unread = [
         call
@@ -29,25 +30,28 @@ def unread_calls(program: Program, summary: Summary) -> Iterator[Call]:
             yield call
 
 
-def _is_dismissed(summary: Summary, call: Call) -> bool:
+def _is_dismissed(summary: Summary, call: CallSite) -> bool:
     """The very next thing is to clear the last error, so the author expects that this call may fail."""
     return bool(call.following) and all(
-        isinstance(step, Call) and step.statement and not step.stored_in and clears_last_error(summary, step)
+        isinstance(step, CallSite)
+        and step.statement
+        and not step.stored_in
+        and clears_last_error(summary, step)
         for step in call.following
     )
 
 
-def is_read(summary: Summary, call: Call) -> bool:
+def is_read(summary: Summary, call: CallSite) -> bool:
     """A status that is returned is the caller's to read."""
     return call in summary.read or call in summary.returned
 
 
-def owners(program: Program) -> dict[Step, Summary]:
+def owners(program: Program) -> dict[FlowNode, Summary]:
     """The function in which each call and launch stands."""
     return {step: summary for summary in program.code for step in (*summary.calls, *summary.launches)}
 
 
-def steps_of(summary: Summary) -> list[Step]:
+def steps_of(summary: Summary) -> list[FlowNode]:
     """Its whole graph. That has more than its calls: loops' heads, and text that did not parse."""
     steps = [summary.entry, *summary.calls, *(launch for launch in summary.launches if not launch.via)]
     seen = set(steps)
@@ -58,15 +62,15 @@ def steps_of(summary: Summary) -> list[Step]:
 
 
 def steps_leading_to(
-    summary: Summary, targets: Iterable[Step], stops: Callable[[Step], bool] = lambda _: False
-) -> set[Step]:
+    summary: Summary, targets: Iterable[FlowNode], stops: Callable[[FlowNode], bool] = lambda _: False
+) -> set[FlowNode]:
     """Those from which a path reaches a target. It may start at a step that `stops`, but not pass one."""
     ends = list(targets)
-    earlier: dict[Step, list[Step]] = defaultdict(list)
+    earlier: dict[FlowNode, list[FlowNode]] = defaultdict(list)
     for step in steps_of(summary) if ends else ():
         for following in step.following:
             earlier[following].append(step)
-    before: set[Step] = set()
+    before: set[FlowNode] = set()
     while ends:
         for step in earlier[ends.pop()]:
             if step not in before:
@@ -75,12 +79,12 @@ def steps_leading_to(
     return before
 
 
-def clears_last_error(summary: Summary, step: Step) -> bool:
+def clears_last_error(summary: Summary, step: FlowNode) -> bool:
     """A bare `cudaGetLastError();`."""
-    return isinstance(step, Call) and step.name == "cudaGetLastError" and not is_read(summary, step)
+    return isinstance(step, CallSite) and step.name == "cudaGetLastError" and not is_read(summary, step)
 
 
-def checks_last_error(summary: Summary, call: Call) -> bool:
+def checks_last_error(summary: Summary, call: CallSite) -> bool:
     if call.api:
         return call.api.effect == "reads_last_error" and is_read(summary, call)
     if call.callee is None:
@@ -92,14 +96,14 @@ def checks_last_error(summary: Summary, call: Call) -> bool:
         )
     # A wrapper that only hands the last error on has checked nothing if its result is dropped.
     only_hands_on = any(
-        isinstance(each, Call) and each.api and each not in callee.read for each in callee.returned
+        isinstance(each, CallSite) and each.api and each not in callee.read for each in callee.returned
     )
     return callee.checks_last_error and not (
         only_hands_on and not call.family and call.statement and not is_read(summary, call)
     )
 
 
-def _reports_last_error(summary: Summary, call: Call) -> bool:
+def _reports_last_error(summary: Summary, call: CallSite) -> bool:
     """Like `checkErrors("after the copy")`, which is there for the calls before it."""
     takes_status = any(argument.value.statuses for argument in call.arguments)
     has_other_work = bool(call.callee and (call.callee.launches or call.callee.transfers))
@@ -110,16 +114,16 @@ def _reports_last_error(summary: Summary, call: Call) -> bool:
     return not takes_status and not has_other_work and is_meant and checks_last_error(summary, call)
 
 
-def _is_followed_by(summary: Summary, start: Call, checks: set[Call]) -> bool:
+def _is_followed_by(summary: Summary, start: CallSite, checks: set[CallSite]) -> bool:
     """The runtime keeps a failure as its last error. A check of that covers the run of calls before it."""
-    seen: set[Step] = set()
+    seen: set[FlowNode] = set()
     pending = list(start.following)
     while pending:
         step = pending.pop()
         if step in checks:
             return True
         ends_run = isinstance(step, Launch) or (
-            isinstance(step, Call)
+            isinstance(step, CallSite)
             and ((step.family and is_read(summary, step)) or (step.callee and step.callee.launches))
         )
         if step not in seen and not ends_run:
@@ -129,13 +133,13 @@ def _is_followed_by(summary: Summary, start: Call, checks: set[Call]) -> bool:
 
 
 @for_each(functions)
-def calls_in_asserts(program: Program, summary: Summary) -> Iterator[Call]:
+def calls_in_asserts(program: Program, summary: Summary) -> Iterator[CallSite]:
     for call in summary.calls:
         if call.assertion and (_has_effect(call) if call.family or call.callee else False):
             yield call
 
 
-def _has_effect(call: Call) -> bool:
+def _has_effect(call: CallSite) -> bool:
     if call.api:
         return call.api.family is not None and call.api.has_effect
     callee = call.callee

@@ -11,8 +11,9 @@ from cuda_ls.analysis.errors.statuses import clears_last_error, is_read, owners,
 from cuda_ls.analysis.function_trees import function_trees, storage_name
 from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.statuses import RUNTIME, may_fail_harmlessly
-from cuda_ls.flow.summary import Call, Launch, Step, Summary
-from cuda_ls.flow.symbolic import Size, Symbol, number
+from cuda_ls.flow.events import FlowNode, Launch
+from cuda_ls.flow.summary import CallSite, Summary
+from cuda_ls.flow.symbolic import Symbol, SymInt, number
 from cuda_ls.flow.walk.unseen import follows_a_failure
 from cuda_ls.sema.types import UNSIGNED
 from cuda_ls.syntax import tree
@@ -37,7 +38,7 @@ class Tolerance:
         self._pending = cache(self._find_pending)
         self._before_releases = cache(self._find_steps_before_releases)
 
-    def of_call(self, call: Call, check: Reaction) -> bool:
+    def of_call(self, call: CallSite, check: Reaction) -> bool:
         summary = self._owners[call]
         if may_fail_harmlessly(call.api.name if call.api else "") or self._outputs.fate(summary, call):
             return True
@@ -55,23 +56,23 @@ class Tolerance:
             or _is_read_in_other_builds(summary, launch.site, [])
         )
 
-    def of_earlier_failure(self, step: Call | Launch, check: Reaction) -> bool:
+    def of_earlier_failure(self, step: CallSite | Launch, check: Reaction) -> bool:
         """The last error may hold one at a step."""
         summary = self._owners[step]
         return any(owner is not summary or not has_left for owner, has_left in self._pending(check))
 
-    def of_assertion(self, call: Call) -> bool:
+    def of_assertion(self, call: CallSite) -> bool:
         """An `assert` tolerates nothing, but in a release build it let the teardown go on."""
         return self._is_cleaning_up(self._owners[call], call)
 
-    def _of_step(self, summary: Summary, step: Call | Launch, check: Reaction) -> bool:
+    def _of_step(self, summary: Summary, step: CallSite | Launch, check: Reaction) -> bool:
         return (
             self._is_cleaning_up(summary, step)
             or step in self._handled(summary, check, False)
             or self._handled_by_callers(summary, check)
         )
 
-    def _find_handled(self, summary: Summary, check: Reaction, only_last_error: bool) -> set[Step]:
+    def _find_handled(self, summary: Summary, check: Reaction, only_last_error: bool) -> set[FlowNode]:
         """The steps whose failure may reach a later test, which would take it otherwise than the check."""
         handlers = [
             call
@@ -81,7 +82,7 @@ class Tolerance:
         ]
         return steps_leading_to(summary, handlers)
 
-    def _survives(self, summary: Summary, call: Call) -> Reaction | None:
+    def _survives(self, summary: Summary, call: CallSite) -> Reaction | None:
         """How the program goes on, if it notices that this call failed and does not end."""
         if call.family is None or (call.api and call.api.effect in ("releases", "reads_last_error")):
             return None
@@ -91,7 +92,7 @@ class Tolerance:
         return None if reaction is Reaction.EXITS else reaction
 
     @cached_property
-    def _callers(self) -> dict[Summary, list[tuple[Summary, Call]]]:
+    def _callers(self) -> dict[Summary, list[tuple[Summary, CallSite]]]:
         callers = defaultdict(list)
         for summary in self._program.code:
             for call in summary.calls:
@@ -142,20 +143,20 @@ class Tolerance:
                     found.add((summary, reaction is not Reaction.CONTINUES))
         return found
 
-    def _is_cleaning_up(self, summary: Summary, step: Call | Launch) -> bool:
+    def _is_cleaning_up(self, summary: Summary, step: CallSite | Launch) -> bool:
         """The device may be gone or have failed by then, and the program has something else to report."""
         if summary in self._teardown or self._is_in_failure_path(summary, step):
             return True
         return step in self._before_releases(summary)
 
-    def _find_steps_before_releases(self, summary: Summary) -> set[Step]:
+    def _find_steps_before_releases(self, summary: Summary) -> set[FlowNode]:
         """In a function that starts no work, and so is there to release things."""
         if summary.launches or summary.transfers or summary.function.name == "main":
             return set()
         releases = [call for call in summary.calls if call.api and call.api.effect == "releases"]
         return steps_leading_to(summary, releases)
 
-    def _is_in_failure_path(self, summary: Summary, step: Call | Launch) -> bool:
+    def _is_in_failure_path(self, summary: Summary, step: CallSite | Launch) -> bool:
         body = self._tree_of(summary)
         node = body.node_at(step.site)
         around = body.ancestors(node) if node else ()
@@ -198,7 +199,7 @@ class Tolerance:
 def _has_empty_grid(launch: Launch) -> bool:
     """Once one of the unknowns in it is 0, and the conditions around the launch allow that."""
     for axis in "xyz" if launch.configuration else "":
-        extent = launch.configuration[0].value.field(axis, UNSIGNED).size
+        extent = launch.configuration[0].value.field(axis, UNSIGNED).integer
         if extent is None or not _with_zero(extent, None).constant:
             return True
         for symbol in extent.symbols:
@@ -210,7 +211,7 @@ def _has_empty_grid(launch: Launch) -> bool:
     return False
 
 
-def _with_zero(size: Size, zero: Symbol | None) -> Size:
+def _with_zero(size: SymInt, zero: Symbol | None) -> SymInt:
     """The other unknowns have an ordinary value."""
     return size.mapped(
         lambda atom: number(0 if atom is zero else _ORDINARY_SIZE) if isinstance(atom, Symbol) else None

@@ -9,7 +9,9 @@ from cuda_ls.analysis.memory.placement import kernel_accesses
 from cuda_ls.analysis.other_files import kernel_of
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.timeline import can_run, is_action, memory_of, timeline
-from cuda_ls.flow.summary import Access, Action, Event, Launch, Summary, Transfer
+from cuda_ls.flow.accesses import Access
+from cuda_ls.flow.events import Action, Event, Launch, Transfer
+from cuda_ls.flow.summary import Summary
 from cuda_ls.flow.symbolic import Symbol
 from cuda_ls.syntax.items import Site
 

@@ -12,8 +12,9 @@ from cuda_ls.analysis.memo import for_each
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.timeline import can_run, is_action
 from cuda_ls.cuda.cooperation import COLLECTIVES
-from cuda_ls.flow.summary import Access, Action
-from cuda_ls.flow.symbolic import Operation, Size, bytes_of, thread_size
+from cuda_ls.flow.accesses import Access
+from cuda_ls.flow.events import Action
+from cuda_ls.flow.symbolic import Operation, SymInt, bytes_of, thread_size
 from cuda_ls.sema.types import Constant, Type
 from cuda_ls.syntax.items import Site
 
@@ -88,7 +89,7 @@ def _halvings(device: DeviceProgram, scene: Scene) -> Iterator[ShapeFault]:
         ):
             continue
         inside = [each for each in device.accesses if is_shared(each) and loop.holds(each.region)]
-        partner = thread_size("threadIdx", "x") + Size({(counter.symbol,): 1})
+        partner = thread_size("threadIdx", "x") + SymInt({(counter.symbol,): 1})
         folds = [each for each in inside if each.reads and offset_of(each) == partner * bytes_of(each.type)]
         own = [
             each for each in inside if offset_of(each) == thread_size("threadIdx", "x") * bytes_of(each.type)
@@ -134,7 +135,7 @@ def _arrays(device: DeviceProgram, scene: Scene) -> Iterator[ShapeFault]:
             yield ShapeFault(scene, "unfilled", access.site, root.name, (length, highest))
 
 
-def _touched(scene: Scene, access: Access, offset: Size) -> list[int]:
+def _touched(scene: Scene, access: Access, offset: SymInt) -> list[int]:
     """The offsets in the first round, if they depend on the thread, and on nothing that we do not know."""
     deciding = [
         offset,
@@ -153,7 +154,7 @@ def _touched(scene: Scene, access: Access, offset: Size) -> list[int]:
         return []
 
 
-def _is_own_slot(offset: Size) -> bool:
+def _is_own_slot(offset: SymInt) -> bool:
     """A read beyond the end may be harmless, and its value unused, but not one at the thread's own index."""
     return () not in offset.terms and all(each.name in ("threadIdx", "blockDim") for each in symbols(offset))
 

@@ -20,14 +20,17 @@ from cuda_ls.analysis.memory.homes import origins
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.sizes.sizing import size_faults
 from cuda_ls.analysis.timeline import is_action, timeline
+from cuda_ls.flow.accesses import Access
+from cuda_ls.flow.events import Action
 from cuda_ls.flow.marks import Blocks
-from cuda_ls.flow.summary import Access, Action, Local
+from cuda_ls.flow.summary import Local
 from cuda_ls.flow.symbolic import (
     ONE,
     POINTEE,
+    Buffer,
     Operation,
-    Size,
     Symbol,
+    SymInt,
     bytes_of,
     conjuncts,
     negate,
@@ -35,7 +38,6 @@ from cuda_ls.flow.symbolic import (
     of,
     operate,
 )
-from cuda_ls.flow.values import Buffer
 from cuda_ls.sema.types import UNSIGNED
 
 
@@ -51,7 +53,7 @@ def global_accesses(device: DeviceProgram) -> list[Access]:
     ]
 
 
-def memory_behind(scene: Scene, access: Access) -> tuple[Buffer | None, Size | None]:
+def memory_behind(scene: Scene, access: Access) -> tuple[Buffer | None, SymInt | None]:
     """What the launch gives the kernel there, and its bytes from where the kernel's pointer starts."""
     root = access.place.root
     if root.step != POINTEE or root.parent is None or scene.binding is None:
@@ -80,9 +82,9 @@ class Overrun(NamedTuple):
     access: Access
     scene: Scene
     axis: str
-    length: Size | None
+    length: SymInt | None
     """Along that axis, in the launcher's terms."""
-    guard: Size | None
+    guard: SymInt | None
     """The test that is off by one."""
     buffer: Buffer | None
     elements: int | None
@@ -149,7 +151,7 @@ def _may_stop_spare_threads(device: DeviceProgram) -> bool:
     )
 
 
-def _inclusive_guards(scene: Scene, access: Access) -> Iterator[Size]:
+def _inclusive_guards(scene: Scene, access: Access) -> Iterator[SymInt]:
     """Each `i <= n` before an access, where the grid is rounded up from that `n`."""
     assert scene.binding
     for guard in filter(_may_be_off_by_one, access.guards):
@@ -161,13 +163,13 @@ def _inclusive_guards(scene: Scene, access: Access) -> Iterator[Size]:
                 yield guard
 
 
-def _comparisons(device: DeviceProgram, guards: set[Size]) -> tuple[Action, ...]:
+def _comparisons(device: DeviceProgram, guards: set[SymInt]) -> tuple[Action, ...]:
     found = {
         event.site: event
         for event in device.events
         if isinstance(event, Action)
         and event.kind == "bounds"
-        and (test := event.operands[-1].value.size)
+        and (test := event.operands[-1].value.integer)
         and (test if "=" in event.name else negate(test)) in guards
     }
     return tuple(found.values())
@@ -194,7 +196,7 @@ def guard_for(overrun: Overrun) -> tuple[Local | None, str | None, bool]:
     names = [
         parameter.name
         for parameter, (value, _) in zip(kernel.locals, scene.launch.arguments, strict=False)
-        if parameter.type.is_integer and value.size and value.size.plain == count
+        if parameter.type.is_integer and value.integer and value.integer.plain == count
     ]
     waits = any(is_action(each, "block barrier", "collective", "warp", "unseen") for each in timeline(kernel))
     return index, names[0] if len(names) == 1 else None, not waits
@@ -234,12 +236,14 @@ def _is_given_null(scene: Scene, access: Access) -> bool:
     return bool(pointer and scene.binding and scene.binding.symbol(pointer).constant == 0)
 
 
-def _may_be_off_by_one(guard: Size) -> bool:
+def _may_be_off_by_one(guard: SymInt) -> bool:
     test = guard.atom
     return type(test) is Operation and test.name == "<" and test.right.terms.get((), 0) > 0
 
 
-def _past_the_end(scene: Scene, access: Access, offset: Size, axis: str, tests: list[Size]) -> Overrun | None:
+def _past_the_end(
+    scene: Scene, access: Access, offset: SymInt, axis: str, tests: list[SymInt]
+) -> Overrun | None:
     buffer, bytes = memory_behind(scene, access)
     if not tests and (items := _items_of_unseen_grid(scene, axis)) and _is_flat_index(offset, axis):
         is_for_each_item = (buffer is None or buffer.kind == "tensor") or bytes == items * bytes_of(
@@ -288,7 +292,7 @@ def _past_the_end(scene: Scene, access: Access, offset: Size, axis: str, tests: 
     return None if tests else Overrun(access, scene, axis, count, None, buffer, elements)
 
 
-def _items_of_unseen_grid(scene: Scene, axis: str) -> Size | None:
+def _items_of_unseen_grid(scene: Scene, axis: str) -> SymInt | None:
     """The `n` of `<<<blocks_for(n), ...>>>(..., n)`, unless it is a number, which may be a multiple."""
     assert scene.launch
     grid = scene.launch.configuration[0].value
@@ -296,14 +300,16 @@ def _items_of_unseen_grid(scene: Scene, axis: str) -> Size | None:
     items = (
         mark.items.plain if isinstance(mark, Blocks) and axis == "x" and mark.items.constant is None else None
     )
-    is_given = any(each.value.size and each.value.size.plain == items for each in scene.launch.arguments)
+    is_given = any(
+        each.value.integer and each.value.integer.plain == items for each in scene.launch.arguments
+    )
     is_tested = any(
         symbols(each) & symbols(items) and each.atom and has_remainder(each) for each in scene.launch.guards
     )
     return items if is_given and not is_tested else None
 
 
-def _is_padded(scene: Scene, offset: Size, axis: str) -> bool:
+def _is_padded(scene: Scene, offset: SymInt, axis: str) -> bool:
     """Its rows are as long as the grid is wide."""
     assert scene.launch and scene.binding
     grid = extents(scene.launch, 0)["xyz".index(axis)]
@@ -313,19 +319,19 @@ def _is_padded(scene: Scene, offset: Size, axis: str) -> bool:
     )
 
 
-def _has_its_own_pitch(scene: Scene, offset: Size, axis: str, count: Size) -> bool:
+def _has_its_own_pitch(scene: Scene, offset: SymInt, axis: str, count: SymInt) -> bool:
     """`row * pitch + column`, where the pitch is not made of the count of columns, and so may be padded."""
     if (builtin("threadIdx", axis),) not in offset.terms:
         return False
     pitches = [
         scene.open_symbols(term)
-        for term in (Size({monomial: 1}) for monomial in offset.terms)
+        for term in (SymInt({monomial: 1}) for monomial in offset.terms)
         if scene.dependence.of(term) & ((THREAD | BLOCK) - along(axis))
     ]
     return any(pitch and pitch.isdisjoint(count.symbols) for pitch in pitches)
 
 
-def _has_room_past(scene: Scene, count: Size, axis: str) -> bool:
+def _has_room_past(scene: Scene, count: SymInt, axis: str) -> bool:
     """The grid always has a thread for index `count`, so the memory may well have that element."""
     assert scene.launch
     position = "xyz".index(axis)
@@ -338,7 +344,7 @@ def _has_room_past(scene: Scene, count: Size, axis: str) -> bool:
     def look_up(symbol: Symbol) -> int:
         return 64 * block if symbol in count.symbols else scene.on_host(of(symbol))
 
-    def with_whole_blocks(size: Size) -> int:
+    def with_whole_blocks(size: SymInt) -> int:
         value = evaluate(size, look_up, with_whole_blocks)
         assert isinstance(value, int)
         return value
@@ -347,7 +353,7 @@ def _has_room_past(scene: Scene, count: Size, axis: str) -> bool:
     return grid is not None and items % block == 0 and with_whole_blocks(grid) * block > items
 
 
-def _counts_from_one(scene: Scene, tests: list[Size], axis: str) -> bool:
+def _counts_from_one(scene: Scene, tests: list[SymInt], axis: str) -> bool:
     """`i >= 1 && i <= n`."""
     return any(
         type(test := guard.atom) is Operation
@@ -359,7 +365,7 @@ def _counts_from_one(scene: Scene, tests: list[Size], axis: str) -> bool:
     )
 
 
-def _highest(scene: Scene, index: Size, guards: tuple[Size, ...], rounds: list[Round]) -> int:
+def _highest(scene: Scene, index: SymInt, guards: tuple[SymInt, ...], rounds: list[Round]) -> int:
     highest = -1
     for at in rounds:
         values = scene.each(index, at)
@@ -367,14 +373,14 @@ def _highest(scene: Scene, index: Size, guards: tuple[Size, ...], rounds: list[R
     return highest
 
 
-def _flat_index(axis: str) -> Size:
+def _flat_index(axis: str) -> SymInt:
     block, width, thread = (
-        Size({(builtin(name, axis),): 1}) for name in ("blockIdx", "blockDim", "threadIdx")
+        SymInt({(builtin(name, axis),): 1}) for name in ("blockIdx", "blockDim", "threadIdx")
     )
     return block * width + thread
 
 
-def _is_flat_index(offset: Size, axis: str) -> bool:
+def _is_flat_index(offset: SymInt, axis: str) -> bool:
     """It grows evenly with the thread and the block, through no operation that could wrap or clamp it."""
     bare = {atom for monomial in offset.terms for atom in monomial}
     inner = {
@@ -387,7 +393,7 @@ def _is_flat_index(offset: Size, axis: str) -> bool:
     return own <= bare and not own & inner
 
 
-def _rounded_count(scene: Scene, axis: str) -> Size | None:
+def _rounded_count(scene: Scene, axis: str) -> SymInt | None:
     """The `n` that the grid was rounded up from, if the last block has threads to spare."""
     assert scene.launch
     position = "xyz".index(axis)
@@ -402,7 +408,9 @@ def _rounded_count(scene: Scene, axis: str) -> Size | None:
         [(division.dividend, division.divisor)] if division and "+" in division.sites[0].expanded else []
     )
     candidates = [
-        each.value.size for each in scene.launch.arguments if each.value.type.is_integer and each.value.size
+        each.value.integer
+        for each in scene.launch.arguments
+        if each.value.type.is_integer and each.value.integer
     ]
     if size and size.constant is None:
         candidates = [each for each in candidates if symbols(each) and symbols(each) <= symbols(size)]

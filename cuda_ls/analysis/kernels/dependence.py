@@ -1,9 +1,9 @@
 """What an integer of device code depends on, and so over which threads it is the same."""
 
+from cuda_ls.flow.events import Event
 from cuda_ls.flow.regions import Counter, Region
-from cuda_ls.flow.summary import Event, Summary
-from cuda_ls.flow.symbolic import POINTEE, Size, Symbol, is_builtin
-from cuda_ls.flow.values import Place
+from cuda_ls.flow.summary import Summary
+from cuda_ls.flow.symbolic import POINTEE, Place, Symbol, SymInt, is_builtin
 
 THREAD = frozenset({"threadIdx.x", "threadIdx.y", "threadIdx.z"})
 BLOCK = frozenset({"blockIdx.x", "blockIdx.y", "blockIdx.z"})
@@ -17,11 +17,11 @@ Sources = frozenset[str]
 """These, and built-ins such as `blockDim.x`."""
 
 
-def load_offsets(symbol: Symbol) -> list[Size]:
+def load_offsets(symbol: Symbol) -> list[SymInt]:
     """Those of the loads that gave a value."""
     offsets = [symbol.depends] if symbol.depends else []
     while symbol.parent:
-        offsets += [symbol.step] if isinstance(symbol.step, Size) else []
+        offsets += [symbol.step] if isinstance(symbol.step, SymInt) else []
         symbol = symbol.parent
     return offsets
 
@@ -37,7 +37,7 @@ class Dependence:
         self._sizes: dict[tuple[Symbol, ...], Sources] = {}
         self._depth = 0
 
-    def of(self, size: Size | None) -> Sources:
+    def of(self, size: SymInt | None) -> Sources:
         if size is None:
             return frozenset({UNKNOWN})
         known = self._sizes.get(size.symbols)
@@ -50,9 +50,9 @@ class Dependence:
     def of_place(self, place: Place) -> Sources:
         root = place.root
         own = self.of_symbol(root.parent) - {INPUT} if root.step == POINTEE and root.parent else frozenset()
-        return own.union(*[self.of(step) for step in place.steps if isinstance(step, Size)])
+        return own.union(*[self.of(step) for step in place.steps if isinstance(step, SymInt)])
 
-    def is_loaded_by(self, size: Size | None, sources: Sources) -> bool:
+    def is_loaded_by(self, size: SymInt | None, sources: Sources) -> bool:
         """It holds a value from memory, at an address that these pick: so it differs as they do."""
         for symbol in size.symbols if size else ():
             if symbol in self.counters:

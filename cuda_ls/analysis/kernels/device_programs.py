@@ -12,8 +12,10 @@ from cuda_ls.analysis.other_files import kernel_of, launchers_of
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.timeline import can_run, timeline
 from cuda_ls.cuda.archs import WARP_SIZE
-from cuda_ls.flow.summary import Access, Event, Launch, Results, Summary
-from cuda_ls.flow.symbolic import Operation, Size, Symbol
+from cuda_ls.flow.accesses import Access
+from cuda_ls.flow.events import Event, Launch
+from cuda_ls.flow.summary import Results, Summary
+from cuda_ls.flow.symbolic import Operation, Symbol, SymInt
 
 _MAX_SCENES = 8
 _USUAL_EXTENTS = {1: 256, 2: 16, 3: 8}
@@ -35,10 +37,10 @@ def is_shared(access: Access) -> bool:
     return storage is not None and storage.home == "shared"
 
 
-def offset_of(access: Access) -> Size | None:
+def offset_of(access: Access) -> SymInt | None:
     """In bytes, from the start of its memory."""
     first = next(iter(access.place.steps), None)
-    return first if isinstance(first, Size) else None
+    return first if isinstance(first, SymInt) else None
 
 
 class DeviceProgram:
@@ -109,7 +111,7 @@ class DeviceProgram:
             sizes = [
                 *extents(launch, 0),
                 *extents(launch, 1),
-                *(each.value.size for each in launch.arguments),
+                *(each.value.integer for each in launch.arguments),
             ]
             distinct.setdefault((launch.site, *(each and each.constant for each in sizes)), launch)
         scenes = [

@@ -14,9 +14,9 @@ from cuda_ls.analysis.memo import for_each
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.timeline import can_run
 from cuda_ls.cuda.cooperation import FIRST_WITH_INDEPENDENT_THREADS
+from cuda_ls.flow.events import Action
 from cuda_ls.flow.regions import Region
-from cuda_ls.flow.summary import Action, Guards
-from cuda_ls.flow.symbolic import Operation, Size, Symbol, conjuncts, negate
+from cuda_ls.flow.symbolic import Guards, Operation, Symbol, SymInt, conjuncts, negate
 
 _SMALLEST_USUAL_BLOCK = 64
 
@@ -26,7 +26,7 @@ class Divergence(NamedTuple):
     cause: str
     """branch, loop, jump or return."""
     region: Region | None
-    condition: Size
+    condition: SymInt
     others: tuple[Action, ...] = ()
     """The later barriers that the same test keeps threads from."""
 
@@ -70,7 +70,7 @@ def divergent_barriers(program: Program, device: DeviceProgram) -> Iterator[Dive
 
 def _first_cause(device: DeviceProgram, barrier: Action, exits_count: bool) -> Iterator[Divergence]:
     left = early_exits(barrier)
-    tests: list[tuple[str, Region | None, Size | None, list[Region]]] = []
+    tests: list[tuple[str, Region | None, SymInt | None, list[Region]]] = []
     for region in barrier.region.chain:
         tests.append((region.kind, region, region.condition, region.loops))
         for jump in region.jumps if region.kind == "loop" else ():
@@ -104,7 +104,7 @@ def _scenes(device: DeviceProgram) -> list[Scene]:
     return device.scenes_with((_SMALLEST_USUAL_BLOCK, 1, 1) if is_flat else (8, 8, 1))
 
 
-def _differs(scene: Scene, condition: Size, loops: list[Region], left: Guards) -> bool:
+def _differs(scene: Scene, condition: SymInt, loops: list[Region], left: Guards) -> bool:
     if scene.threads == 1:
         return False
     x, y, z = scene.grid
@@ -133,7 +133,9 @@ def _differs(scene: Scene, condition: Size, loops: list[Region], left: Guards) -
         return False
 
 
-def _loads_differ(scene: Scene, size: Size | None, at: Round, threads: list[int], seen: set[Symbol]) -> bool:
+def _loads_differ(
+    scene: Scene, size: SymInt | None, at: Round, threads: list[int], seen: set[Symbol]
+) -> bool:
     """The threads load its data from several addresses. `lengths[i / blockDim.x]` is only one."""
     dependence = scene.dependence
     for symbol in symbols(size) - seen:
@@ -150,7 +152,7 @@ def _loads_differ(scene: Scene, size: Size | None, at: Round, threads: list[int]
     return False
 
 
-def _ends_within_a_block(scene: Scene, condition: Size, loops: list[Region], left: Guards) -> bool:
+def _ends_within_a_block(scene: Scene, condition: SymInt, loops: list[Region], left: Guards) -> bool:
     """`i < n`, where `i` grows evenly with the block or the round, and none of those starts at `n`."""
     test = condition.atom
     if (
@@ -185,5 +187,5 @@ def _ends_within_a_block(scene: Scene, condition: Size, loops: list[Region], lef
     return pitch > 0 and distance > 0 and 0 < distance % pitch <= max(indices) - min(indices)
 
 
-def _sizes_the_grid(scene: Scene, bound: Size) -> bool:
+def _sizes_the_grid(scene: Scene, bound: SymInt) -> bool:
     return bool(scene.open_symbols(bound) & scene.grid_symbols) or not scene.open_symbols(bound)

@@ -7,8 +7,10 @@ from cuda_ls.analysis.kernels.device_programs import DeviceProgram, offset_of
 from cuda_ls.analysis.kernels.evaluation import UnsureError
 from cuda_ls.analysis.kernels.scenes import Scene
 from cuda_ls.analysis.timeline import can_run, is_action
-from cuda_ls.flow.summary import Access, Launch, Summary
-from cuda_ls.flow.symbolic import Size
+from cuda_ls.flow.accesses import Access
+from cuda_ls.flow.events import Launch
+from cuda_ls.flow.summary import Summary
+from cuda_ls.flow.symbolic import SymInt
 
 
 class Demand(NamedTuple):
@@ -18,7 +20,7 @@ class Demand(NamedTuple):
     """No thread can. Where we cannot tell, neither holds."""
 
 
-def demand(launch: Launch, kernel: Summary, given: Size) -> Demand:
+def demand(launch: Launch, kernel: Summary, given: SymInt) -> Demand:
     device = DeviceProgram(kernel, [launch])
     uses = [
         event
@@ -70,7 +72,7 @@ def _of_access(scene: Scene, access: Access, room: int) -> Demand:
     return Demand(False, fits or _is_switched_off(scene, access))
 
 
-def _tests_only_the_block(scene: Scene, guard: Size) -> bool:
+def _tests_only_the_block(scene: Scene, guard: SymInt) -> bool:
     return all(source.startswith("blockDim") for source in scene.dependence.of(guard))
 
 
@@ -88,5 +90,5 @@ def _is_switched_off(scene: Scene, access: Access) -> bool:
 def _is_measured(scene: Scene, access: Access) -> bool:
     """Whatever is open in its offset is open in the launch's size too, so our samples do not decide."""
     assert scene.launch
-    size = scene.launch.configuration[2].value.size
+    size = scene.launch.configuration[2].value.integer
     return size is not None and scene.open_symbols(offset_of(access)) <= set(size.symbols)

@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable
 from itertools import repeat
 
-from cuda_ls.flow.symbolic import Atom, Operation, Size, SizeOf, Symbol
+from cuda_ls.flow.symbolic import Atom, Operation, SizeOf, Symbol, SymInt
 from cuda_ls.syntax.operators import fold
 
 Numbers = int | list[int]
@@ -32,7 +32,9 @@ class UnsureError(Exception):
     """A value depends on something that we cannot put a number on."""
 
 
-def evaluate(size: Size, look_up: Callable[[Symbol], Numbers], inner: Callable[[Size], Numbers]) -> Numbers:
+def evaluate(
+    size: SymInt, look_up: Callable[[Symbol], Numbers], inner: Callable[[SymInt], Numbers]
+) -> Numbers:
     """`inner` gives the value of an operation's operand."""
     if size.constant is not None:
         return size.constant
@@ -56,7 +58,7 @@ def evaluate(size: Size, look_up: Callable[[Symbol], Numbers], inner: Callable[[
     return _for_each_thread("+", varying, uniform) if uniform else varying
 
 
-def _atom(atom: Atom, inner: Callable[[Size], Numbers]) -> Numbers:
+def _atom(atom: Atom, inner: Callable[[SymInt], Numbers]) -> Numbers:
     if type(atom) is not Operation:
         # Any size will do for a type that we cannot see, as long as it is always the same.
         return (atom.type.size if type(atom) is SizeOf else None) or 4

@@ -2,8 +2,8 @@
 
 from cuda_ls.analysis.kernels.dependence import DATA, Dependence
 from cuda_ls.analysis.program import Program
-from cuda_ls.flow.summary import Guards, Launch
-from cuda_ls.flow.symbolic import Operation, Size, Symbol, number, operate
+from cuda_ls.flow.events import Launch
+from cuda_ls.flow.symbolic import Guards, Operation, Symbol, SymInt, number, operate
 
 
 def with_implied(guards: Guards) -> Guards:
@@ -11,7 +11,7 @@ def with_implied(guards: Guards) -> Guards:
     return tuple(part for guard in guards for part in _parts(guard))
 
 
-def _parts(guard: Size) -> list[Size]:
+def _parts(guard: SymInt) -> list[SymInt]:
     test = guard.atom
     if type(test) is not Operation or test.name != "<":
         return [guard]
@@ -26,17 +26,17 @@ def _parts(guard: Size) -> list[Size]:
     return [guard]
 
 
-def is_upper_bound(guard: Size) -> bool:
+def is_upper_bound(guard: SymInt) -> bool:
     """`i < n`, where `n` is no plain number."""
     test = guard.atom
     return type(test) is Operation and test.name == "<" and test.right.constant is None
 
 
-def has_remainder(guard: Size) -> bool:
+def has_remainder(guard: SymInt) -> bool:
     return any(type(atom) is Operation and atom.name in ("%", "&", "/") for atom in guard.atoms)
 
 
-def may_be_rounded(program: Program, launch: Launch, count: Size, block: int | None) -> bool:
+def may_be_rounded(program: Program, launch: Launch, count: SymInt, block: int | None) -> bool:
     """To a multiple of the block: by a mask, a shift, or unseen code that is given the block's size."""
     atom = count.atom
     if type(atom) is Operation:
@@ -48,14 +48,14 @@ def may_be_rounded(program: Program, launch: Launch, count: Size, block: int | N
         and call.api is None
         and len(call.arguments) == 2
         and call.arguments[1].value.constant == block
-        and call.arguments[0].value.size != count
+        and call.arguments[0].value.integer != count
         for summary in program.host_code
         if launch in summary.launches
         for call in summary.calls
     )
 
 
-def may_pick_one(dependence: Dependence, guard: Size) -> bool:
+def may_pick_one(dependence: Dependence, guard: SymInt) -> bool:
     """`keys[i] == wanted` may hold for a single thread."""
     test = guard.atom
     return (

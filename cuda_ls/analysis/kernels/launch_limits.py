@@ -6,7 +6,7 @@ from cuda_ls.analysis.certainty import Certainty, certainty_of_running, levels
 from cuda_ls.analysis.kernels.launch_shapes import Excess, excesses
 from cuda_ls.analysis.program import Program
 from cuda_ls.flow.summary import Summary
-from cuda_ls.flow.symbolic import Operation, Size
+from cuda_ls.flow.symbolic import Operation, SymInt
 
 
 def failing_launches(program: Program) -> Iterator[tuple[Excess, Certainty]]:
@@ -37,7 +37,7 @@ def _certainty_of_extent(summary: Summary, excess: Excess) -> Certainty:
     return Certainty.LIKELY if is_instance else Certainty.CERTAIN
 
 
-def _compares(guard: Size, extent: int) -> bool:
+def _compares(guard: SymInt, extent: int) -> bool:
     """It holds the extent to be at most some limit that we do not know, such as the device's."""
     test = guard.atom
     return isinstance(test, Operation) and test.name == "<" and test.left.constant == extent

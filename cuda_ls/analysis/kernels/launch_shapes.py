@@ -10,8 +10,9 @@ from cuda_ls.analysis.memo import for_each, functions
 from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.archs import WARP_SIZE
 from cuda_ls.cuda.launch_limits import LaunchLimits, launch_limits
+from cuda_ls.flow.events import Launch
 from cuda_ls.flow.marks import Division
-from cuda_ls.flow.summary import Launch, Summary
+from cuda_ls.flow.summary import Summary
 from cuda_ls.sema.types import UNSIGNED
 
 _NAMES_A_BLOCK = re.compile(r"(?i)threads?|tpb|block_?(?:size|dim|shape)|dim_?block|^block$")

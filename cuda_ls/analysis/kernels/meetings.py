@@ -8,9 +8,9 @@ from cuda_ls.analysis.kernels.evaluation import Numbers, UnsureError
 from cuda_ls.analysis.kernels.guards import may_pick_one, with_implied
 from cuda_ls.analysis.kernels.scenes import Round, Scene
 from cuda_ls.cuda.archs import WARP_SIZE
+from cuda_ls.flow.accesses import Access
 from cuda_ls.flow.regions import Region
-from cuda_ls.flow.summary import Access, Guards
-from cuda_ls.flow.symbolic import ZERO, Operation, Size, number
+from cuda_ls.flow.symbolic import ZERO, Guards, Operation, SymInt, number
 
 _FAR_ROUND = 45
 """The first rounds of a walk over an array may stay within one warp's slots."""
@@ -39,7 +39,7 @@ class _Footprint(NamedTuple):
 class _Plan(NamedTuple):
     """What holds for an access in every round."""
 
-    address: Size
+    address: SymInt
     guards: Guards
     """Those that we can work out."""
     doubts: Guards
@@ -50,7 +50,9 @@ class _Plan(NamedTuple):
 
 
 class Meetings:
-    def __init__(self, scene: Scene, waiting: set[Region], uniform: set[Size], is_wary: bool = False) -> None:
+    def __init__(
+        self, scene: Scene, waiting: set[Region], uniform: set[SymInt], is_wary: bool = False
+    ) -> None:
         self.scene = scene
         self.uniform = uniform
         """The guards that let all of a block through, or none."""
@@ -77,7 +79,7 @@ class Meetings:
         if loop and any(
             scene.dependence.is_loaded_by(step, frozenset({ROUND}))
             for step in (*first.place.steps, *second.place.steps)
-            if isinstance(step, Size)
+            if isinstance(step, SymInt)
         ):
             return
         common = loop or next((each for each in first.region.loops if each.holds(second.region)), None)
@@ -143,11 +145,11 @@ class Meetings:
             )
         return self._plans[access, depth]
 
-    def _address(self, access: Access, depth: int) -> Size:
+    def _address(self, access: Access, depth: int) -> SymInt:
         """The indices into an array within an array make one number."""
         scene, address = self.scene, ZERO
         for position, offset in enumerate(
-            each for each in access.place.steps[:depth] if isinstance(each, Size)
+            each for each in access.place.steps[:depth] if isinstance(each, SymInt)
         ):
             address += offset * number(_FAR_APART**position) if position else offset
         for atom in address.atoms:
@@ -191,7 +193,7 @@ class Meetings:
             found.addresses.update([values] if isinstance(values, int) else map(values.__getitem__, threads))
         return found
 
-    def _surely_passing(self, doubt: Size, threads: list[int], at: Round) -> list[int]:
+    def _surely_passing(self, doubt: SymInt, threads: list[int], at: Round) -> list[int]:
         test, dependence = doubt.atom, self.scene.dependence
         if type(test) is Operation and test.name == "<" and not dependence.of(test.left) & {UNKNOWN, DATA}:
             indices = self.scene.each(test.left, at)
@@ -199,7 +201,7 @@ class Meetings:
             return [thread for thread in threads if indices[thread] <= lowest[-1]]
         return threads[:1]
 
-    def _may_let_all_through(self, guard: Size) -> bool:
+    def _may_let_all_through(self, guard: SymInt) -> bool:
         """A test that we cannot work out, or one against a count that each block loads."""
         test, dependence = guard.atom, self.scene.dependence
         bound = dependence.of(test.right) if type(test) is Operation and test.name == "<" else frozenset()

@@ -11,8 +11,9 @@ from cuda_ls.analysis.kernels.scenes import Scene, Shape
 from cuda_ls.analysis.memo import for_each
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.timeline import is_action
-from cuda_ls.flow.summary import Access, Event
-from cuda_ls.flow.symbolic import POINTEE, Operation, Size, Symbol
+from cuda_ls.flow.accesses import Access
+from cuda_ls.flow.events import Event
+from cuda_ls.flow.symbolic import POINTEE, Operation, Symbol, SymInt
 
 _LOCKS = ("atomicCAS", "atomicExch")
 
@@ -58,7 +59,7 @@ def _race(device: DeviceProgram, scene: Scene, update: Access) -> str | None:
         return "bins" if _has_fewer_bins_than_threads(scene, update, sources) else None
     if sources & THREAD and not (scene.knows_block and scene.launch):
         return None
-    offsets = [step for step in update.place.steps if isinstance(step, Size)]
+    offsets = [step for step in update.place.steps if isinstance(step, SymInt)]
     if any(
         type(atom) is Operation and scene.open_symbols(atom.right) for each in offsets for atom in each.atoms
     ):
@@ -86,13 +87,13 @@ def _race(device: DeviceProgram, scene: Scene, update: Access) -> str | None:
 def _is_loaded_per_block(scene: Scene, update: Access) -> bool:
     """Its pointer, a part of its offset, or what it tests is."""
     dependence = scene.dependence
-    offsets = [step for step in update.place.steps if isinstance(step, Size)]
+    offsets = [step for step in update.place.steps if isinstance(step, SymInt)]
     return bool(dependence.of_place(update.place._replace(steps=())) & BLOCK) or any(
         dependence.is_loaded_by(size, BLOCK) for size in (*offsets, *map(_lower_bound, update.guards))
     )
 
 
-def _lower_bound(guard: Size) -> Size | None:
+def _lower_bound(guard: SymInt) -> SymInt | None:
     test = guard.atom
     return test.left if type(test) is Operation and test.name == "<" else None
 
@@ -102,7 +103,7 @@ def _may_order(device: DeviceProgram, events: list[Event]) -> bool:
     return any(is_action(event, "unseen", "skipped") or event in device.spins for event in events)
 
 
-def _addresses(scene: Scene, update: Access, offsets: list[Size], block: Shape) -> list[tuple[int, ...]]:
+def _addresses(scene: Scene, update: Access, offsets: list[SymInt], block: Shape) -> list[tuple[int, ...]]:
     at = next(scene.nest(update.region.loops, scene.start(block)))
     values = [scene.each(each, at) for each in offsets]
     return [tuple(each[thread] for each in values) for thread in scene.passing(update.guards, at)]
@@ -111,7 +112,7 @@ def _addresses(scene: Scene, update: Access, offsets: list[Size], block: Shape) 
 def _has_fewer_bins_than_threads(scene: Scene, update: Access, sources: frozenset[str]) -> bool:
     """An index from data may be a permutation, but not if it has too few values."""
     offset, size = offset_of(update), update.type.size
-    index = offset.over(Size({(): size})) if offset and size else None
+    index = offset.over(SymInt({(): size})) if offset and size else None
     atom = index.atom if index and not sources & THREAD else None
     if atom is None or scene.dependence.of_place(update.place._replace(steps=())):
         return False

@@ -12,9 +12,10 @@ from itertools import compress
 from cuda_ls.analysis.extents import launch_binding
 from cuda_ls.analysis.kernels.dependence import BLOCK, DATA, INPUT, ROUND, THREAD, UNKNOWN, Dependence
 from cuda_ls.analysis.kernels.evaluation import Numbers, UnsureError, evaluate
+from cuda_ls.flow.events import Launch
 from cuda_ls.flow.regions import Region
-from cuda_ls.flow.summary import Guards, Launch, Summary
-from cuda_ls.flow.symbolic import ONE, THREAD_SYMBOLS, Operation, Size, Symbol, number, of
+from cuda_ls.flow.summary import Summary
+from cuda_ls.flow.symbolic import ONE, THREAD_SYMBOLS, Guards, Operation, Symbol, SymInt, number, of
 from cuda_ls.sema.types import UNSIGNED
 
 Round = dict[Symbol, Numbers]
@@ -26,17 +27,17 @@ _SMALL_GRID = 8
 _MAX_ROUNDS = 12
 
 
-def extents(launch: Launch, index: int) -> list[Size | None]:
+def extents(launch: Launch, index: int) -> list[SymInt | None]:
     """Of the grid (0) or the block (1)."""
     shape = launch.configuration[index].value if len(launch.configuration) > 1 else None
-    return [shape.field(axis, UNSIGNED).size if shape else None for axis in "xyz"]
+    return [shape.field(axis, UNSIGNED).integer if shape else None for axis in "xyz"]
 
 
 def builtin(name: str, axis: str) -> Symbol:
     return THREAD_SYMBOLS[name].child(axis)
 
 
-def symbols(size: Size | None) -> set[Symbol]:
+def symbols(size: SymInt | None) -> set[Symbol]:
     return set(size.symbols) if size else set()
 
 
@@ -92,15 +93,15 @@ class Scene:
         self.grid: Shape = (x, y, z)
         self.threads = math.prod(self.block)
         self.grid_symbols = {symbol for size in grids for symbol in symbols(size)}
-        self._arguments: dict[Symbol, Size] = {}
+        self._arguments: dict[Symbol, SymInt] = {}
         # By identity: each size and each list of numbers is kept here, so none can take another's place.
-        self._values: dict[tuple[object, ...], tuple[Size, Numbers]] = {}
+        self._values: dict[tuple[object, ...], tuple[SymInt, Numbers]] = {}
         self._counted: dict[object, tuple[Numbers, Numbers]] = {}
         self._passing: dict[tuple[int, ...], list[int]] = {}
         self._inputs: dict[Symbol, int] = {}
         self._is_evaluated: dict[tuple[Symbol, ...], bool] = {}
 
-    def _extent(self, size: Size | None, otherwise: int, limit: int) -> int:
+    def _extent(self, size: SymInt | None, otherwise: int, limit: int) -> int:
         try:
             value = self.on_host(size) if size else otherwise
         except UnsureError:
@@ -118,7 +119,7 @@ class Scene:
         except UnsureError:
             return False
 
-    def on_host(self, size: Size) -> int:
+    def on_host(self, size: SymInt) -> int:
         """A size of the launcher's."""
         value = evaluate(size, self._sample, self.on_host)
         assert isinstance(value, int)
@@ -130,23 +131,23 @@ class Scene:
             self.samples[symbol] = _SAMPLES[rank % len(_SAMPLES)] + 2**17 * (rank // len(_SAMPLES))
         return self.samples[symbol]
 
-    def argument(self, symbol: Symbol) -> Size:
+    def argument(self, symbol: Symbol) -> SymInt:
         """What the launcher gives for one of the kernel's inputs."""
         if symbol not in self._arguments:
-            own = Size({(symbol,): 1})
+            own = SymInt({(symbol,): 1})
             self._arguments[symbol] = (
                 self.binding.size(own) if self.binding and symbol.root in self.kernel.inputs else own
             )
         return self._arguments[symbol]
 
-    def open_symbols(self, size: Size | None) -> set[Symbol]:
+    def open_symbols(self, size: SymInt | None) -> set[Symbol]:
         """Those of a size of the kernel's that only samples stand for."""
         found: set[Symbol] = set()
         for symbol in symbols(size):
             if symbol in self.dependence.counters:
                 first, following = self.dependence.counters[symbol][0][1:3]
                 others = (symbols(first) | symbols(following)) - self.dependence.counters.keys()
-                found.update(*[self.open_symbols(Size({(each,): 1})) for each in others])
+                found.update(*[self.open_symbols(SymInt({(each,): 1})) for each in others])
             elif symbol.is_input:
                 found |= symbols(self.argument(symbol))
         return found
@@ -157,7 +158,7 @@ class Scene:
             values[builtin("gridDim", axis)], values[builtin("blockIdx", axis)] = count, index
         return values
 
-    def value(self, size: Size | None, at: Round) -> Numbers:
+    def value(self, size: SymInt | None, at: Round) -> Numbers:
         if size is None:
             raise UnsureError
         if size.constant is not None:
@@ -181,18 +182,18 @@ class Scene:
             self._inputs[symbol] = self.on_host(self.argument(symbol))
         return self._inputs[symbol]
 
-    def each(self, size: Size | None, at: Round) -> list[int]:
+    def each(self, size: SymInt | None, at: Round) -> list[int]:
         value = self.value(size, at)
         return [value] * self.threads if isinstance(value, int) else value
 
-    def is_open(self, guard: Size) -> bool:
+    def is_open(self, guard: SymInt) -> bool:
         """It is the same for all threads and rounds, and may well hold."""
         sources = self.dependence.of(guard)
         return not sources & (THREAD | {ROUND, DATA, UNKNOWN}) and bool(
             self.open_symbols(guard) or sources & BLOCK
         )
 
-    def is_open_count(self, guard: Size) -> bool:
+    def is_open_count(self, guard: SymInt) -> bool:
         """`t < n` for an index within the block. Our large `n` lets all through; the real one may not."""
         test = guard.atom
         if type(test) is not Operation or test.name != "<":
@@ -257,7 +258,7 @@ class Scene:
     def next_round(self, loop: Region, at: Round) -> Round:
         return self._advance(at, {each.symbol: each.next for each in loop.counters})
 
-    def _advance(self, at: Round, sizes: dict[Symbol, Size | None]) -> Round:
+    def _advance(self, at: Round, sizes: dict[Symbol, SymInt | None]) -> Round:
         following = dict(at)
         for symbol, size in sizes.items():
             try:

@@ -18,9 +18,10 @@ from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.timeline import can_run, is_action, successors
 from cuda_ls.cuda.archs import WARP_SIZE
 from cuda_ls.cuda.cooperation import FIRST_WITH_INDEPENDENT_THREADS
+from cuda_ls.flow.accesses import Access
+from cuda_ls.flow.events import Action, Event
 from cuda_ls.flow.regions import Region
-from cuda_ls.flow.summary import Access, Action, Event
-from cuda_ls.flow.symbolic import Size, Symbol
+from cuda_ls.flow.symbolic import Symbol, SymInt
 
 _BARRIERS = ("block barrier", "collective", "unseen", "skipped")
 _MAX_BLOCKS = 3
@@ -213,4 +214,4 @@ def _conflict(first: Access, second: Access) -> bool:
     if any(one.is_atomic and _polls(other) for one, other in ((first, second), (second, first))):
         return False
     steps = zip(first.place.steps, second.place.steps, strict=False)
-    return all(isinstance(a, Size) if isinstance(b, Size) else a == b for a, b in steps)
+    return all(isinstance(a, SymInt) if isinstance(b, SymInt) else a == b for a, b in steps)

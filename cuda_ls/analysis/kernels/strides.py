@@ -9,9 +9,9 @@ from cuda_ls.analysis.kernels.device_programs import DeviceProgram, device_progr
 from cuda_ls.analysis.kernels.scenes import extents, symbols
 from cuda_ls.analysis.memo import for_each
 from cuda_ls.analysis.program import Program
+from cuda_ls.flow.accesses import Access
 from cuda_ls.flow.regions import Counter, Region
-from cuda_ls.flow.summary import Access
-from cuda_ls.flow.symbolic import Operation, Size, bytes_of, is_builtin, thread_size
+from cuda_ls.flow.symbolic import Operation, SymInt, bytes_of, is_builtin, thread_size
 
 
 class StrideFault(NamedTuple):
@@ -25,12 +25,12 @@ class StrideFault(NamedTuple):
 
 
 @cache
-def grid_index(axis: str) -> Size:
+def grid_index(axis: str) -> SymInt:
     return thread_size("blockIdx", axis) * thread_size("blockDim", axis) + thread_size("threadIdx", axis)
 
 
 @cache
-def grid_stride(axis: str) -> Size:
+def grid_stride(axis: str) -> SymInt:
     return thread_size("blockDim", axis) * thread_size("gridDim", axis)
 
 
@@ -49,7 +49,7 @@ def stride_faults(program: Program, device: DeviceProgram) -> Iterator[StrideFau
 
 
 def _faults(
-    device: DeviceProgram, loop: Region, counter: Counter, axis: str, bound: Size
+    device: DeviceProgram, loop: Region, counter: Counter, axis: str, bound: SymInt
 ) -> Iterator[StrideFault]:
     stride = counter.stride
     if stride is None or device.dependence.of(bound) & (BLOCK | {"unknown"}):
@@ -94,7 +94,7 @@ def _has_a_row_for_each_block(device: DeviceProgram, loop: Region, counter: Coun
     )
 
 
-def _is_right_for_the_launches(device: DeviceProgram, stride: Size, axis: str) -> bool:
+def _is_right_for_the_launches(device: DeviceProgram, stride: SymInt, axis: str) -> bool:
     """A multiple of the grid's threads, or the blocks times a constant that may be the block's size."""
     if stride.over(grid_stride(axis)) is not None:
         return True
@@ -111,7 +111,7 @@ def _is_right_for_the_launches(device: DeviceProgram, stride: Size, axis: str) -
 
 
 def _by_first_index(
-    device: DeviceProgram, counter: Counter, inside: list[Access], bound: Size
+    device: DeviceProgram, counter: Counter, inside: list[Access], bound: SymInt
 ) -> Access | None:
     """A slot for each thread is fine where it gathers the rounds' results, or holds the thread's state."""
     assert counter.first
@@ -140,7 +140,7 @@ def _by_first_index(
     return min(suspects, key=lambda each: (each.via[-1] if each.via else each.site).start, default=None)
 
 
-def _capacities(device: DeviceProgram, access: Access, bound: Size) -> Iterator[tuple[Size, Size, int]]:
+def _capacities(device: DeviceProgram, access: Access, bound: SymInt) -> Iterator[tuple[SymInt, SymInt, int]]:
     """For each launch: the memory's bytes, those that the loop's bound needs, and the grid's threads."""
     for scene in device.scenes:
         place = scene.binding.place(access.place) if scene.binding else None
@@ -150,12 +150,12 @@ def _capacities(device: DeviceProgram, access: Access, bound: Size) -> Iterator[
             yield storage.bytes.plain, scene.binding.size(bound).plain * bytes_of(access.type), threads
 
 
-def _holds_the_bound(device: DeviceProgram, access: Access, bound: Size) -> bool:
+def _holds_the_bound(device: DeviceProgram, access: Access, bound: SymInt) -> bool:
     return any(
         bytes == needed and bytes.constant != threads * (access.type.size or 0)
         for bytes, needed, threads in _capacities(device, access, bound)
     )
 
 
-def _has_a_slot_for_each_thread(device: DeviceProgram, access: Access, bound: Size) -> bool:
+def _has_a_slot_for_each_thread(device: DeviceProgram, access: Access, bound: SymInt) -> bool:
     return any(bytes != needed for bytes, needed, _ in _capacities(device, access, bound))

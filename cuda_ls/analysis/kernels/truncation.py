@@ -19,9 +19,9 @@ from cuda_ls.analysis.kernels.launch_shapes import division_of
 from cuda_ls.analysis.kernels.scenes import Scene, builtin, extents, symbols
 from cuda_ls.analysis.memo import for_each
 from cuda_ls.analysis.program import Program
+from cuda_ls.flow.events import Launch
 from cuda_ls.flow.marks import Division
-from cuda_ls.flow.summary import Launch
-from cuda_ls.flow.symbolic import ONE, Operation, Size, bytes_of, operate
+from cuda_ls.flow.symbolic import ONE, Operation, SymInt, bytes_of, operate
 
 
 class Truncation(NamedTuple):
@@ -85,7 +85,7 @@ def _tail_is_handled(program: Program, launch: Launch, division: Division) -> bo
             symbols(guard) & symbols(division.dividend) and has_remainder(guard) for guard in launch.guards
         )
         or any(
-            each.value.size and each.value.size.plain in (covered, division.dividend.plain - covered)
+            each.value.integer and each.value.integer.plain in (covered, division.dividend.plain - covered)
             for other in program.launches
             if other.site is not launch.site and other.site.item is launch.site.item
             for each in other.arguments
@@ -113,7 +113,9 @@ def _counts_the_data(device: DeviceProgram, scene: Scene, division: Division, ax
                 return is_count and _one_each(scene, test.left, axis, per_thread)
     if count.constant is None or per_thread != ONE:
         return False
-    is_argument = any(each.value.size and each.value.size.plain == count for each in scene.launch.arguments)
+    is_argument = any(
+        each.value.integer and each.value.integer.plain == count for each in scene.launch.arguments
+    )
     return any(
         ROUND not in scene.dependence.of_place(each.place)
         and (is_argument or memory_behind(scene, each)[1] == count * bytes_of(each.type))
@@ -121,7 +123,7 @@ def _counts_the_data(device: DeviceProgram, scene: Scene, division: Division, ax
     )
 
 
-def _one_each(scene: Scene, index: Size, axis: str, per_thread: Size | None) -> bool:
+def _one_each(scene: Scene, index: SymInt, axis: str, per_thread: SymInt | None) -> bool:
     """A block moves the index on by as much as the host divides by."""
     try:
         at = scene.start()

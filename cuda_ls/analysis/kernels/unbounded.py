@@ -9,8 +9,9 @@ from cuda_ls.analysis.kernels.scenes import extents, symbols
 from cuda_ls.analysis.memo import for_each, functions
 from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.launch_limits import MAX_GRID_YZ
-from cuda_ls.flow.summary import Launch, Summary
-from cuda_ls.flow.symbolic import LENGTH, SHAPE, Operation, Size, Symbol
+from cuda_ls.flow.events import Launch
+from cuda_ls.flow.summary import Summary
+from cuda_ls.flow.symbolic import LENGTH, SHAPE, Operation, Symbol, SymInt
 
 
 class Unbounded(NamedTuple):
@@ -48,7 +49,7 @@ def _unbounded(program: Program, summary: Summary) -> Iterator[Unbounded]:
                 break
 
 
-def _growing_with(size: Size | None) -> list[Symbol]:
+def _growing_with(size: SymInt | None) -> list[Symbol]:
     """The shapes that make a size as large as one likes."""
     found = []
     for monomial, factor in size.terms.items() if size else ():
@@ -78,7 +79,7 @@ def _is_capped(shape: Symbol, launch: Launch) -> bool:
     return any(symbols(guard) & alike and _may_cap(guard, alike) for guard in launch.guards)
 
 
-def _may_cap(guard: Size, alike: set[Symbol]) -> bool:
+def _may_cap(guard: SymInt, alike: set[Symbol]) -> bool:
     test = guard.atom
     if type(test) is not Operation or test.name == "!=":
         return False

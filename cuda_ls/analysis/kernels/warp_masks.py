@@ -13,7 +13,7 @@ from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.timeline import can_run, is_action
 from cuda_ls.cuda.archs import WARP_SIZE
 from cuda_ls.cuda.cooperation import MASKED, SHUFFLES
-from cuda_ls.flow.summary import Action
+from cuda_ls.flow.events import Action
 
 ALL_LANES = 2**WARP_SIZE - 1
 

@@ -11,10 +11,10 @@ from cuda_ls.analysis.kernels.strides import grid_index
 from cuda_ls.analysis.memo import for_each
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.timeline import can_run
+from cuda_ls.flow.events import Action, Launch
 from cuda_ls.flow.marks import Product
 from cuda_ls.flow.regions import Counter, Region
-from cuda_ls.flow.summary import Action, Launch
-from cuda_ls.flow.symbolic import LENGTH, POINTEE, SHAPE, Atom, Operation, Size, SizeOf, Symbol, is_builtin
+from cuda_ls.flow.symbolic import LENGTH, POINTEE, SHAPE, Atom, Operation, SizeOf, Symbol, SymInt, is_builtin
 from cuda_ls.sema.types import UNKNOWN as UNKNOWN_TYPE
 from cuda_ls.sema.types import Type
 
@@ -61,13 +61,13 @@ def _widened(device: DeviceProgram, event: Action) -> Overflow | None:
         return None
     launches = _launches(device)
     if all(map(is_builtin, symbols(product.size))):
-        if "threadIdx.y" in device.sources or _has_narrow_bound(device, event.operands[0].value.size):
+        if "threadIdx.y" in device.sources or _has_narrow_bound(device, event.operands[0].value.integer):
             return None
         launches = [launch for launch in launches if _may_have_huge_grid(device, launch, product)]
     if not _can_reach(device, launches, product.size, product.is_signed):
         return None
     is_plain_index = any(
-        local.initial == event.operands[0].value.size == grid_index("x")
+        local.initial == event.operands[0].value.integer == grid_index("x")
         and local.type.size == 8
         and local.statement
         and local.statement.contains(product.site)
@@ -96,7 +96,7 @@ def _may_have_huge_grid(device: DeviceProgram, launch: Launch | None, product: P
     return any(count.is_integer and count.size == 8 for count in counts)
 
 
-def _has_narrow_bound(device: DeviceProgram, index: Size | None) -> bool:
+def _has_narrow_bound(device: DeviceProgram, index: SymInt | None) -> bool:
     """The kernel tests it only against 32-bit arguments, so the grid is no larger than those need."""
     tests = {guard.atom for event in device.events for guard in event.guards if guard.bounded == index}
     bounds = [test.right.atom for test in tests if type(test) is Operation and index]
@@ -119,22 +119,22 @@ def _may_be_bounded(device: DeviceProgram, event: Action, product: Product) -> b
     )
 
 
-def _can_reach(device: DeviceProgram, launches: list[Launch | None], size: Size, is_signed: bool) -> bool:
+def _can_reach(device: DeviceProgram, launches: list[Launch | None], size: SymInt, is_signed: bool) -> bool:
     return any(_Bounds(device, launch).of(size) >= (2**31 if is_signed else 2**32) for launch in launches)
 
 
 def _compared(device: DeviceProgram, event: Action) -> Overflow | None:
     narrow, wide = (each.value for each in event.operands)
-    if wide.size is None or narrow.size is None or _is_chosen_by_caller(device, narrow.type):
+    if wide.integer is None or narrow.integer is None or _is_chosen_by_caller(device, narrow.type):
         return None
-    if not symbols(wide.size) and (wide.constant or 0) < 2**31:
+    if not symbols(wide.integer) and (wide.constant or 0) < 2**31:
         return None
     is_signed = narrow.type.kind == "signed"
-    if not all(_is_argument(device, each) for each in symbols(wide.size)) or not _can_reach(
-        device, _launches(device), wide.size, is_signed
+    if not all(_is_argument(device, each) for each in symbols(wide.integer)) or not _can_reach(
+        device, _launches(device), wide.integer, is_signed
     ):
         return None
-    atom = narrow.size.atom
+    atom = narrow.integer.atom
     if type(atom) is Symbol and atom in device.dependence.counters:
         counter, loop = device.dependence.counters[atom]
         grids = [each and each.constant for launch in device.launches for each in extents(launch, 0)]
@@ -144,7 +144,7 @@ def _compared(device: DeviceProgram, event: Action) -> Overflow | None:
             is_shared_out
             and loop.site
             and loop.site.contains(event.site)
-            and (is_over_grid or _is_total(device, wide.size))
+            and (is_over_grid or _is_total(device, wide.integer))
         ):
             return Overflow(event, loop=loop, counter=counter)
     product = narrow.meaning
@@ -165,7 +165,7 @@ def _is_argument(device: DeviceProgram, symbol: Symbol) -> bool:
     return symbol in device.summary.inputs
 
 
-def _is_total(device: DeviceProgram, bound: Size) -> bool:
+def _is_total(device: DeviceProgram, bound: SymInt) -> bool:
     """A count of all elements. One axis of a tensor is short, however wide its type."""
     given = [_Bounds(device, launch).given(bound) for launch in device.launches]
     return any(
@@ -192,13 +192,13 @@ class _Bounds:
         self.launch = launch
         self.binding = launch_binding(launch, device.summary) if launch else None
 
-    def given(self, size: Size) -> Size:
+    def given(self, size: SymInt) -> SymInt:
         return self.binding.size(size) if self.binding else size
 
-    def of(self, size: Size) -> int:
+    def of(self, size: SymInt) -> int:
         return self._most(self.given(size))
 
-    def _most(self, size: Size) -> int:
+    def _most(self, size: SymInt) -> int:
         if size.constant is not None:
             return size.constant
         total = 0
@@ -209,7 +209,7 @@ class _Bounds:
         # What the host computes in 32 bits cannot be more than those hold.
         return min(total, 2**31 - 1) if self._is_narrow(size) else total
 
-    def _is_narrow(self, size: Size) -> bool:
+    def _is_narrow(self, size: SymInt) -> bool:
         return self.launch is not None and all(
             not is_builtin(each) and (each.type is None or each.type.size != 8) for each in symbols(size)
         )

@@ -14,7 +14,8 @@ from cuda_ls.analysis.timeline import (
     running_events,
     timeline,
 )
-from cuda_ls.flow.summary import Summary, Transfer
+from cuda_ls.flow.events import Transfer
+from cuda_ls.flow.summary import Summary
 from cuda_ls.flow.symbolic import Symbol
 from cuda_ls.syntax.items import Site
 
@@ -57,7 +58,7 @@ def _judged(program: Program, summary: Summary) -> Iterator[tuple[Site, WrongDir
     for transfer in running_events(summary) if summary.transfers else ():
         if not isinstance(transfer, Transfer) or transfer.direction is None:
             continue
-        said = str(transfer.direction.value.meaning).removeprefix("cudaMemcpy")
+        said = (transfer.direction.value.unseen_name or "").removeprefix("cudaMemcpy")
         ends = _ends(homes, summary, transfer)
         if said not in _KINDS or len(ends) != 2 or transfer.count.value.constant == 0:
             continue

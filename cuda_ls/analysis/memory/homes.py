@@ -14,15 +14,16 @@ from cuda_ls.analysis.certainty import (
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.surroundings import declaration
 from cuda_ls.analysis.timeline import memory_of
-from cuda_ls.flow.summary import Event, Summary
-from cuda_ls.flow.symbolic import NOWHERE, POINTEE, ZERO, Size, Step, Symbol
-from cuda_ls.flow.values import Buffer, Place, Value
+from cuda_ls.flow.events import Event
+from cuda_ls.flow.summary import Summary
+from cuda_ls.flow.symbolic import NOWHERE, POINTEE, ZERO, Buffer, Place, Selector, Symbol, SymInt
+from cuda_ls.flow.values import Value
 from cuda_ls.flow.walk.transfers import POOL
 from cuda_ls.sema.entities import Field
 from cuda_ls.sema.types import Type
 from cuda_ls.syntax import tree
 
-Slot = tuple[object, tuple[Step, ...]]
+Slot = tuple[object, tuple[Selector, ...]]
 """A global, or a class, with the fields that lead from there to a pointer."""
 CUDA_HOMES = ("device", "managed", "pinned")
 _ANY_OBJECT = object()
@@ -50,7 +51,7 @@ def origins(root: Symbol) -> list[Symbol]:
     while pending:
         memory = pending.pop()
         element = memory.parent
-        table = element.parent if element and isinstance(element.step, Size) else None
+        table = element.parent if element and isinstance(element.step, SymInt) else None
         if choices := memory.choices or (table.choices if table else None):
             fresh = {each.target.root for each in choices} - seen
             seen |= fresh
@@ -131,7 +132,7 @@ class Homes:
         is_exposed |= summary in self._registering_unknown
         if name == "host" and (is_exposed or not self._registered.isdisjoint(known)):
             name = "registered"
-        is_element = root.storage is None and root.parent is not None and isinstance(root.parent.step, Size)
+        is_element = root.storage is None and root.parent is not None and isinstance(root.parent.step, SymInt)
         is_inferred = is_element or any(origin.storage is None for origin in sources)
         allocators = frozenset(buffer.allocator for buffer in known)
         return None if name == "unknown" else Home(name, known[0], allocators, is_inferred)
@@ -183,7 +184,7 @@ def _starts_set(summary: Summary, slot: Slot) -> bool:
     return initial is not None and not isinstance(initial, tree.Literal)
 
 
-def _field(summary: Summary, name: Step) -> Field | None:
+def _field(summary: Summary, name: Selector) -> Field | None:
     owner = summary.function.owner
     scope = owner.record.scope if owner and owner.record else None
     entity = scope.member(name) if scope and isinstance(name, str) else None
@@ -191,7 +192,7 @@ def _field(summary: Summary, name: Step) -> Field | None:
 
 
 def _slot(summary: Summary, symbol: Symbol) -> Slot | None:
-    steps: list[Step] = []
+    steps: list[Selector] = []
     while symbol.parent:
         steps.insert(0, symbol.step)
         symbol = symbol.parent

@@ -18,9 +18,12 @@ from cuda_ls.analysis.timeline import (
     successors,
     timeline,
 )
+from cuda_ls.flow.accesses import Access
+from cuda_ls.flow.events import Action, Event, Launch, Transfer
 from cuda_ls.flow.regions import Region
-from cuda_ls.flow.summary import Access, Action, Event, Launch, Operand, Summary, Transfer
-from cuda_ls.flow.symbolic import CREATED, ZERO, Size, Symbol
+from cuda_ls.flow.summary import Summary
+from cuda_ls.flow.symbolic import CREATED, ZERO, Symbol, SymInt
+from cuda_ls.flow.values import Operand
 from cuda_ls.syntax.items import Site
 
 Work = Launch | Transfer
@@ -42,8 +45,8 @@ class _Range(NamedTuple):
     root: Symbol
     home: str
     is_written: bool
-    start: Size | None = ZERO
-    bytes: Size | None = None
+    start: SymInt | None = ZERO
+    bytes: SymInt | None = None
     """None for all of it."""
 
 
@@ -99,7 +102,7 @@ def _is_for_other_work(events: list[Event], index: int, work: Work, wait: Event)
         return False
     if any(is_action(each, "orders") for each in events[index:]):
         return False  # Waiting for one stream may then be waiting for another.
-    awaited = wait.operands[0].value.size
+    awaited = wait.operands[0].value.integer
     if "Event" in wait.name:
         records = [
             (position, each)
@@ -108,19 +111,19 @@ def _is_for_other_work(events: list[Event], index: int, work: Work, wait: Event)
         ]
         if not all(_created(each.operands[0]) for _, each in records if each.operands):
             return False
-        own = [(position, each) for position, each in records if each.operands[0].value.size == awaited]
+        own = [(position, each) for position, each in records if each.operands[0].value.integer == awaited]
         return bool(own) and all(position < index and not each.region.loops for position, each in own)
     stream = stream_of(work)
     return (
         stream is not None
         and _created(stream)
         and _created(wait.operands[0])
-        and stream.value.size != awaited
+        and stream.value.integer != awaited
     )
 
 
 def _created(operand: Operand) -> bool:
-    atom = operand.value.size and operand.value.size.atom
+    atom = operand.value.integer and operand.value.integer.atom
     return isinstance(atom, Symbol) and atom.name == CREATED
 
 
@@ -212,7 +215,7 @@ def _overlaps(used: _Range, event: Event, loop: Region | None) -> bool:
         offset = next((each.offset for each in pointers if each and each.target.root is used.root), None)
     else:
         steps = event.place.steps if isinstance(event, Access) else ()
-        offset = steps[0] if steps and isinstance(steps[0], Size) else ZERO
+        offset = steps[0] if steps and isinstance(steps[0], SymInt) else ZERO
     if offset is None or used.start is None:
         return False
     if loop and any(type(atom) is Symbol and not atom.is_input for atom in used.start.atoms):

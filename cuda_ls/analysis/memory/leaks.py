@@ -14,8 +14,10 @@ from cuda_ls.analysis.timeline import (
     pointers_within,
     timeline,
 )
+from cuda_ls.flow.accesses import Access
+from cuda_ls.flow.events import Action, Event, Transfer
 from cuda_ls.flow.regions import EVERYTHING, Region
-from cuda_ls.flow.summary import Access, Action, Event, Summary, Transfer
+from cuda_ls.flow.summary import Summary
 from cuda_ls.flow.symbolic import ZERO, Symbol
 from cuda_ls.sema.types import VOID
 from cuda_ls.syntax.items import Site

@@ -26,9 +26,12 @@ from cuda_ls.analysis.timeline import (
 )
 from cuda_ls.cuda import api
 from cuda_ls.cuda.host_library import CHECKING_MACRO
+from cuda_ls.flow.accesses import Access
+from cuda_ls.flow.events import Action, Event, Launch, Transfer
 from cuda_ls.flow.regions import Region
-from cuda_ls.flow.summary import Access, Action, Event, Launch, Operand, Summary, Transfer
+from cuda_ls.flow.summary import Summary
 from cuda_ls.flow.symbolic import Symbol
+from cuda_ls.flow.values import Operand
 from cuda_ls.syntax.items import Site
 
 _RELEASE_OF_HOME = {"device": "cudaFree", "managed": "cudaFree", "pinned": "cudaFreeHost"}

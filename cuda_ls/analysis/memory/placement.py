@@ -11,10 +11,12 @@ from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.surroundings import is_evaluated_in_place, may_be_offloaded, user
 from cuda_ls.analysis.timeline import pointers_within, running_events, timeline
 from cuda_ls.cuda.host_library import CHECKING_MACRO, HOST_ACCESSES, SYSTEM_CALLS
+from cuda_ls.flow.accesses import Access
 from cuda_ls.flow.binding import Binding
-from cuda_ls.flow.summary import Access, Event, Launch, Operand, Summary, Transfer
-from cuda_ls.flow.symbolic import POINTEE, ZERO, Operation, Symbol
-from cuda_ls.flow.values import Place, Pointer, Value, unknown_value
+from cuda_ls.flow.events import Event, Launch, Transfer
+from cuda_ls.flow.summary import Summary
+from cuda_ls.flow.symbolic import POINTEE, ZERO, Operation, Place, Pointer, Symbol
+from cuda_ls.flow.values import Operand, Value, unknown_value
 from cuda_ls.sema.library_types import STD_ARRAY
 from cuda_ls.sema.types import Type
 from cuda_ls.syntax import tree
@@ -175,7 +177,7 @@ def _is_followed(launch: Launch, kernel: Summary, access: Access) -> bool:
     """The kernel reads or writes through this very pointer, and no argument may keep it from that."""
     if not (access.reads or access.writes) or len(origins(access.place.root)) > 1:
         return False
-    binding = Binding(kernel, dict(enumerate(argument.value for argument in launch.arguments)))
+    binding = Binding(kernel.inputs, dict(enumerate(argument.value for argument in launch.arguments)))
     for guard in access.guards:
         bound = binding.size(guard)
         test = bound.atom
@@ -231,7 +233,7 @@ def kernel_accesses(launch: Launch, kernel: Summary) -> Iterator[tuple[Symbol, A
             value = value.field(step, type)
         return value
 
-    binding = Binding(kernel, dict(enumerate(each.value for each in launch.arguments)), read)
+    binding = Binding(kernel.inputs, dict(enumerate(each.value for each in launch.arguments)), read)
     for access in timeline(kernel):
         if isinstance(access, Access) and access.mode != "address" and not access.region.is_doubtful:
             for root in origins(access.place.root):

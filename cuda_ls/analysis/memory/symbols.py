@@ -8,8 +8,11 @@ from cuda_ls.analysis.memory.placement import Misuse, device_memory_on_host
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.surroundings import declaration
 from cuda_ls.analysis.timeline import can_run
-from cuda_ls.flow.summary import Access, Summary, Transfer
-from cuda_ls.flow.values import Buffer, Value
+from cuda_ls.flow.accesses import Access
+from cuda_ls.flow.events import Transfer
+from cuda_ls.flow.summary import Summary
+from cuda_ls.flow.symbolic import Buffer
+from cuda_ls.flow.values import Value
 from cuda_ls.text.source import Span
 
 

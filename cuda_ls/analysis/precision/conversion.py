@@ -43,7 +43,7 @@ def convert_to_float(program: Program, kernel: Summary) -> list[Edit] | None:
         for first, second in summary.same_types:
             tie(doubles(first) + (doubles(second) if second else [_FIXED]))
         for transfer in summary.transfers:
-            sizeofs = transfer.count.value.size.sizeofs if transfer.count.value.size else ()
+            sizeofs = transfer.count.value.integer.sizeofs if transfer.count.value.integer else ()
             held = [span for each in memories(transfer) for span in doubles(each.element)]
             tie(held + [span for each in sizeofs for span in doubles(each.type)] if held else [])
             if (

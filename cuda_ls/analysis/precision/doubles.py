@@ -7,9 +7,9 @@ from typing import NamedTuple
 
 from cuda_ls.analysis.memo import for_each, results_of
 from cuda_ls.analysis.program import Program
-from cuda_ls.flow.summary import Operand, Results, Summary
-from cuda_ls.flow.symbolic import THREAD_SYMBOLS, Operation, Size, Symbol
-from cuda_ls.flow.values import DoubleOperation, Value
+from cuda_ls.flow.summary import Results, Summary
+from cuda_ls.flow.symbolic import THREAD_SYMBOLS, Operation, Symbol, SymInt
+from cuda_ls.flow.values import DoubleOperation, Operand, Value
 from cuda_ls.sema.arithmetic import COMPARISONS, to_float
 from cuda_ls.sema.types import FLOAT, UNKNOWN, Type
 from cuda_ls.syntax.expansion import words_of
@@ -130,7 +130,7 @@ def _may_be_constant(steps: list[DoubleOperation]) -> bool:
     return all(
         value.real is not None
         or value.operation in steps
-        or (value.size is not None and all(map(is_known, value.size.symbols)))
+        or (value.integer is not None and all(map(is_known, value.integer.symbols)))
         for step in steps
         for value, _ in step.operands
     )
@@ -156,7 +156,7 @@ def _known_symbols(step: DoubleOperation) -> set[Symbol]:
     return known
 
 
-def _only_symbol(size: Size) -> list[Symbol]:
+def _only_symbol(size: SymInt) -> list[Symbol]:
     """The symbol of a size that is a multiple of it, plus a number."""
     products = [product for product in size.terms if product]
     is_linear = len(products) == 1 and len(products[0]) == 1

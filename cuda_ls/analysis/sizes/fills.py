@@ -3,7 +3,7 @@
 import struct
 
 from cuda_ls.analysis.faults import Fault, Memory
-from cuda_ls.flow.summary import Transfer
+from cuda_ls.flow.events import Transfer
 from cuda_ls.sema.types import Type
 
 _BYTE_PATTERNS = {63, 127, 128, 255}
@@ -22,9 +22,14 @@ def swapped(transfer: Transfer) -> Fault | None:
     if transfer.effect != "sets" or transfer.value is None or transfer.is_row:
         return None
     value, count = transfer.value.value, transfer.count.value
-    if count.size is None or count.size.sizeofs or count.constant is None or not -1 <= count.constant <= 255:
+    if (
+        count.integer is None
+        or count.integer.sizeofs
+        or count.constant is None
+        or not -1 <= count.constant <= 255
+    ):
         return None
-    is_size = bool(value.size and value.size.sizeofs) or (
+    is_size = bool(value.integer and value.integer.sizeofs) or (
         count.fixed
         and count.constant == 0
         and not transfer.via

@@ -1,6 +1,6 @@
 """When one type's size may stand for another's."""
 
-from cuda_ls.flow.symbolic import Operation, Size, SizeOf, of
+from cuda_ls.flow.symbolic import Operation, SizeOf, SymInt, of
 from cuda_ls.sema.types import Type
 
 
@@ -37,7 +37,7 @@ def same_layout(first: Type, second: Type) -> bool:
     return scalar_class(first) == scalar_class(second) or (is_carried and first.size == second.size)
 
 
-def sole_sizeof(count: Size) -> tuple[SizeOf, Size] | None:
+def sole_sizeof(count: SymInt) -> tuple[SizeOf, SymInt] | None:
     """For a count of the form `n * sizeof(T)`: the `sizeof`, and `n`."""
     if not count.sizeofs:
         return None
@@ -45,7 +45,7 @@ def sole_sizeof(count: Size) -> tuple[SizeOf, Size] | None:
     return (count.sizeofs[0], quotient) if quotient and not quotient.sizeofs else None
 
 
-def makes_up(count: Size, counted: Type, element: Type) -> bool:
+def makes_up(count: SymInt, counted: Type, element: Type) -> bool:
     """The count has a factor, or a division, that converts between the two sizes."""
     small, large = sorted((counted.size or 1, element.size or 1))
     if any(isinstance(atom, Operation) and atom.name in ("/", ">>") for atom in count.atoms):

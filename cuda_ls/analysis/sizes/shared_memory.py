@@ -7,9 +7,10 @@ from cuda_ls.analysis.extents import bounds_of, launch_binding
 from cuda_ls.analysis.memo import for_each, kernels
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.timeline import can_run, timeline
-from cuda_ls.flow.summary import Access, Indexing, Launch, Local, OptIn, Summary
-from cuda_ls.flow.symbolic import ONE, THREAD_SYMBOLS, ZERO, Size, Symbol
-from cuda_ls.flow.values import Buffer
+from cuda_ls.flow.accesses import Access
+from cuda_ls.flow.events import Indexing, Launch, OptIn
+from cuda_ls.flow.summary import Local, Summary
+from cuda_ls.flow.symbolic import ONE, THREAD_SYMBOLS, ZERO, Buffer, Symbol, SymInt
 from cuda_ls.sema.entities import Instance
 from cuda_ls.sema.types import UNSIGNED
 
@@ -112,12 +113,12 @@ def may_opt_in_elsewhere(program: Program, kernel: Instance) -> bool:
     )
 
 
-def element_counts(launch: Launch, kernel: Summary, use: SharedUse) -> set[Size]:
+def element_counts(launch: Launch, kernel: Summary, use: SharedUse) -> set[SymInt]:
     """Numbers that count the dynamic array's elements: the block's threads, and the bounds of its indices."""
     block = launch.configuration[1].value
     threads = ONE
     for axis in "xyz":
-        threads *= block.field(axis, UNSIGNED).size or ZERO
+        threads *= block.field(axis, UNSIGNED).integer or ZERO
     binding = launch_binding(launch, kernel)
     counts = {binding.size(bound).plain for access in use.accesses for bound in bounds_of(access)}
     by_thread = any(

@@ -16,9 +16,21 @@ from cuda_ls.analysis.memo import for_each, functions
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.sizes.fills import swapped, unreachable_value
 from cuda_ls.analysis.sizes.layouts import is_byte, is_part, makes_up, same_layout, sole_sizeof
-from cuda_ls.flow.summary import Summary, Transfer
-from cuda_ls.flow.symbolic import ONE, PITCH, POINTEE, TRAIT, ZERO, Size, Symbol, UnknownSize, number
-from cuda_ls.flow.values import Buffer, Pointer
+from cuda_ls.flow.events import Transfer
+from cuda_ls.flow.summary import Summary
+from cuda_ls.flow.symbolic import (
+    ONE,
+    PITCH,
+    POINTEE,
+    TRAIT,
+    ZERO,
+    Buffer,
+    Pointer,
+    Symbol,
+    SymInt,
+    UnknownSize,
+    number,
+)
 from cuda_ls.sema.layout import POINTER_BYTES
 from cuda_ls.sema.library_types import STD_ARRAY
 
@@ -88,7 +100,7 @@ class _Judge:
         return Certainty.LIKELY if buffer.kind == "container" and buffer.bytes == ZERO else Certainty.CERTAIN
 
     def _judge(self, transfer: Transfer) -> Fault | None:
-        count, known = transfer.count.value.size, memories(transfer)
+        count, known = transfer.count.value.integer, memories(transfer)
         if count and any(sizeof.pointer_to and sizeof.type.name == STD_ARRAY for sizeof in count.sizeofs):
             return None  # We follow such a parameter as a pointer, so its size is lost.
         overflow = next((each for each in count.narrowings if each.overflows), None) if count else None
@@ -108,7 +120,7 @@ class _Judge:
         return fault or unreachable_value(transfer, known)
 
     @cached_property
-    def _indexed(self) -> dict[Symbol, set[Size]]:
+    def _indexed(self) -> dict[Symbol, set[SymInt]]:
         return indexed_counts(self.program, self.summary)
 
     @cached_property
@@ -119,7 +131,7 @@ class _Judge:
                 table.setdefault(each.pointer.target.root, []).append(transfer)
         return table
 
-    def _holds(self, transfer: Transfer, memory: Memory, count: Size, through_copies: bool = True) -> bool:
+    def _holds(self, transfer: Transfer, memory: Memory, count: SymInt, through_copies: bool = True) -> bool:
         """Something other than this transfer says that the memory has `count` elements."""
         pointer, count = memory.pointer, count.plain
         if pointer.offset != ZERO or count in (ZERO, ONE):
@@ -141,7 +153,7 @@ class _Judge:
         ):
             return True
         for other in self._by_memory.get(pointer.target.root, ()):
-            theirs = other.count.value.size
+            theirs = other.count.value.integer
             if (
                 other is transfer
                 or theirs is None
@@ -159,7 +171,7 @@ class _Judge:
                 through_copies
                 and transfer.effect == "allocates"
                 and other.effect == "copies"
-                and theirs.plain == (transfer.count.value.size or ZERO).plain
+                and theirs.plain == (transfer.count.value.integer or ZERO).plain
             ):
                 peers = [
                     each
@@ -177,7 +189,7 @@ class _Judge:
             return None if self.summary.only_zeroed.get(fault.other.pointer.target.root) else fault
         return fault
 
-    def _sizeof_pointer(self, transfer: Transfer, known: list[Memory], count: Size) -> Fault | None:
+    def _sizeof_pointer(self, transfer: Transfer, known: list[Memory], count: SymInt) -> Fault | None:
         sole = sole_sizeof(count)
         if sole is None or sole[0].pointer_to is None:
             return None
@@ -213,7 +225,7 @@ class _Judge:
             return None  # A table of addresses.
         return Fault("pointer", transfer, memory, sizeof=sizeof)
 
-    def _sizeof_mismatch(self, transfer: Transfer, known: list[Memory], count: Size) -> Fault | None:
+    def _sizeof_mismatch(self, transfer: Transfer, known: list[Memory], count: SymInt) -> Fault | None:
         sole = sole_sizeof(count)
         if sole is None or not known or not (counted := sole[0].type.element).size:
             return None
@@ -251,11 +263,11 @@ class _Judge:
 
     def _pitch_mismatch(self, transfer: Transfer, known: list[Memory]) -> Fault | None:
         """A row's width counts the elements, but a pitch counts something else."""
-        width = transfer.count.value.size
+        width = transfer.count.value.integer
         if width is None or not width.sizeofs or len({each.size for each in known}) != 1:
             return None
         for pitch in transfer.pitches:
-            size = pitch.value.size
+            size = pitch.value.integer
             is_other = size and size.sizeofs and size.sizeofs[0].type.size != width.sizeofs[0].type.size
             # A wider pitch picks one field out of each of an array of structs.
             if (
@@ -268,7 +280,7 @@ class _Judge:
                 return self._sizeof_mismatch(replace(transfer, count=pitch), known, size)
         return None
 
-    def _elements_for_bytes(self, transfer: Transfer, known: list[Memory], count: Size) -> Fault | None:
+    def _elements_for_bytes(self, transfer: Transfer, known: list[Memory], count: SymInt) -> Fault | None:
         counts_bytes = any(isinstance(atom, Symbol) and atom.name == PITCH for atom in count.atoms)
         if (
             count.sizeofs
@@ -298,9 +310,9 @@ class _Judge:
             return Fault("elements", transfer, memory)
         return None
 
-    def _is_row_of_elements(self, transfer: Transfer, known: list[Memory], width: Size) -> bool:
+    def _is_row_of_elements(self, transfer: Transfer, known: list[Memory], width: SymInt) -> bool:
         """A pitch is that many elements, or width times height is the length of this memory or its peer."""
-        pitches = [each.value.size for each in transfer.pitches if each.value.size]
+        pitches = [each.value.integer for each in transfer.pitches if each.value.integer]
         if any(pitch.sizeofs and pitch.plain == width * number(known[0].size) for pitch in pitches):
             return True
         if not transfer.is_row or transfer.total is None:
@@ -311,7 +323,7 @@ class _Judge:
             if transfer.effect != "allocates"
             else self._by_memory.get(known[0].pointer.target.root, [])
         )
-        rows = [each for each in related if each.effect != "allocates" and each.count.value.size == width]
+        rows = [each for each in related if each.effect != "allocates" and each.count.value.integer == width]
         return any(
             self._holds(replace(flat, effect="copies"), memory, transfer.total)
             for each in rows
@@ -338,12 +350,12 @@ class _Judge:
         return None
 
 
-def _may_exclude(guard: Size) -> bool:
+def _may_exclude(guard: SymInt) -> bool:
     """It is false, or may be false for this instance of a template."""
     return guard.constant == 0 or any(isinstance(atom, Symbol) and atom.name == TRAIT for atom in guard.atoms)
 
 
-def _exceeds(used: Size, available: Size, transfer: Transfer) -> bool:
+def _exceeds(used: SymInt, available: SymInt, transfer: Transfer) -> bool:
     """For every positive value of the unknowns that the two share."""
     excess = used - available
     if not excess.terms or any(each < 0 for each in (*excess.terms.values(), *available.terms.values())):
@@ -357,7 +369,7 @@ def _exceeds(used: Size, available: Size, transfer: Transfer) -> bool:
     return excess.constant is not None or tested.isdisjoint(excess.atoms)
 
 
-def _bytes_for_elements(transfer: Transfer, known: list[Memory], count: Size) -> Fault | None:
+def _bytes_for_elements(transfer: Transfer, known: list[Memory], count: SymInt) -> Fault | None:
     sole = sole_sizeof(count)
     if sole is None or (counted := sole[0].type.element).size in (None, 1):
         return None

@@ -9,7 +9,8 @@ from cuda_ls.analysis.memory.in_flight import stream_of
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.timeline import can_run, is_action, timeline
 from cuda_ls.cuda.host_library import DEFAULT_POLICY, STREAM_TYPES
-from cuda_ls.flow.summary import Action, Event, Launch, Local, Summary, Transfer
+from cuda_ls.flow.events import Action, Event, Launch, Transfer
+from cuda_ls.flow.summary import Local, Summary
 from cuda_ls.flow.values import Value
 from cuda_ls.sema.types import PROXY
 
@@ -76,7 +77,9 @@ def _is_ordered_by_hand(earlier: list[Event], later: list[Event]) -> bool:
 
 def _is_default(stream: Value | None) -> bool:
     return (
-        stream is None or stream.constant == 0 or stream.meaning in ("cudaStreamDefault", "cudaStreamLegacy")
+        stream is None
+        or stream.constant == 0
+        or stream.unseen_name in ("cudaStreamDefault", "cudaStreamLegacy")
     )
 
 
@@ -84,7 +87,7 @@ def _is_on_default_stream(event: Launch | Transfer | Action, earlier: list[Event
     if isinstance(event, Action):
         if event.kind == "thrust":
             first = event.operands[0].value
-            return first.meaning == DEFAULT_POLICY or first.type.name == PROXY
+            return first.unseen_name == DEFAULT_POLICY or first.type.name == PROXY
         values = [each.value for each in event.operands[1:]]
         # Without storage, CUB only computes how much it needs.
         return (
@@ -104,7 +107,7 @@ def _is_on_default_stream(event: Launch | Transfer | Action, earlier: list[Event
         return False
     if event.name.endswith("Async") or event.effect == "sets":
         return True
-    if event.direction and event.direction.value.meaning == "cudaMemcpyDeviceToDevice":
+    if event.direction and event.direction.value.unseen_name == "cudaMemcpyDeviceToDevice":
         return True
     # A blocking copy is in order if nothing is in flight on the stream.
     last = next(

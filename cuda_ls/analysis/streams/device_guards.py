@@ -10,7 +10,8 @@ from cuda_ls.analysis.other_files import programs_naming
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.streams.default_stream import takes_tensors
 from cuda_ls.analysis.timeline import can_run, is_action, timeline
-from cuda_ls.flow.summary import Action, Event, Launch, Summary
+from cuda_ls.flow.events import Action, Event, Launch
+from cuda_ls.flow.summary import Summary
 
 _BINDS = re.compile(r"\.\s*(?:def|impl)\s*\(([^;\[]*)")
 _GUARDS = ("guards device", "sets device", "unnamed guard", "skipped")

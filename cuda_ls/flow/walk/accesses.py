@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator
 
+from cuda_ls.flow.accesses import Access
 from cuda_ls.flow.marks import Loaded
-from cuda_ls.flow.summary import Access
-from cuda_ls.flow.symbolic import POINTEE, ZERO, Size, Symbol
-from cuda_ls.flow.values import Place, Pointer, Value
+from cuda_ls.flow.symbolic import POINTEE, ZERO, Place, Pointer, Symbol, SymInt
+from cuda_ls.flow.values import Value
 from cuda_ls.flow.walk.core import Walk
 from cuda_ls.sema.types import UNKNOWN, Type
 from cuda_ls.syntax.items import Site
@@ -27,7 +27,7 @@ def accessed(walk: Walk, value: Value, site: Site) -> Value:
     value = value.copy()
     value.access = touch(walk, place, "read", site, value.type)
     if walk.on_device and value.type.kind == "real":
-        offsets = [step for step in place.steps if isinstance(step, Size) and step.constant is None]
+        offsets = [step for step in place.steps if isinstance(step, SymInt) and step.constant is None]
         value.meaning = Loaded(offsets[0]) if offsets else None
     return value
 

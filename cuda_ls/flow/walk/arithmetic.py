@@ -4,16 +4,15 @@ import operator
 from collections.abc import Callable
 
 from cuda_ls.cuda.features import HALF_OPERATOR
-from cuda_ls.flow.marks import MAGNITUDE, Division, Loaded, Product, Ratio
-from cuda_ls.flow.summary import Operand
+from cuda_ls.flow.marks import MAGNITUDE, Division, Loaded, Mark, Product, Ratio
 from cuda_ls.flow.symbolic import ONE, ZERO, Narrowing, Symbol, is_builtin, operate, unknown
-from cuda_ls.flow.values import DoubleOperation, Value, unknown_value
+from cuda_ls.flow.values import DoubleOperation, Operand, Value, unknown_value
 from cuda_ls.flow.walk.conversions import note_widening, ratio_of, scaled
 from cuda_ls.flow.walk.core import Walk
 from cuda_ls.flow.walk.extrema import note_nonzero, of_comparison
 from cuda_ls.flow.wrapping import as_operand
 from cuda_ls.sema.arithmetic import COMPARISONS, result_type, to_float
-from cuda_ls.sema.types import BOOL, DOUBLE, FLOAT, UNKNOWN, Kind, Type
+from cuda_ls.sema.types import BOOL, DOUBLE, FLOAT, UNKNOWN, Type, TypeKind
 from cuda_ls.syntax.items import Site
 
 _REAL_OPERATORS: dict[str, Callable[[float, float], float]] = {
@@ -34,19 +33,19 @@ def binary(walk: Walk, name: str, left: Operand, right: Operand, site: Site) -> 
     if a.type.kind == "real" or b.type.kind == "real":
         return _real(walk, name, left, right, site)
     if name in ("+", "-") and a.pointer and not b.pointer:
-        count = b.size if name == "+" or b.size is None else ZERO - b.size
+        count = b.integer if name == "+" or b.integer is None else ZERO - b.integer
         return Value(a.type.decayed, pointer=scaled(a.pointer, a.type.inner, count))
     if name == "+" and b.pointer and not a.pointer:
         return binary(walk, name, right, left, site)
     type = _integer_result(name, a.type, b.type)
-    if a.size is None or b.size is None or name not in _INTEGER_OPERATORS:
+    if a.integer is None or b.integer is None or name not in _INTEGER_OPERATORS:
         result = unknown_value(type)
     else:
         if walk.on_device and name in _SEE_WRAPPING:
             common = _integer_result(">>" if name == ">>" else "+", a.type, b.type)
-            size = operate(name, as_operand(a.size, common), as_operand(b.size, common))
+            size = operate(name, as_operand(a.integer, common), as_operand(b.integer, common))
         else:
-            size = operate(name, a.size, b.size)
+            size = operate(name, a.integer, b.integer)
         if (
             name in ("*", "<<")
             and type.size == 4
@@ -61,14 +60,14 @@ def binary(walk: Walk, name: str, left: Operand, right: Operand, site: Site) -> 
             result.meaning = _product(walk, name, left, right, result, site)
             _note_inclusive_bound(walk, name, left, right, Operand(result, site))
         elif name == "/" or (name == ">>" and b.constant is not None and 0 <= b.constant < 32):
-            divisor = b.size if name == "/" else operate("<<", ONE, b.size)
-            result.meaning = Division(site, a.size, divisor, (left.site, right.site))
+            divisor = b.integer if name == "/" else operate("<<", ONE, b.integer)
+            result.meaning = Division(site, a.integer, divisor, (left.site, right.site))
         elif name == "max" and 1 in (a.constant, b.constant):  # At least one block, and still rounded down.
             result.meaning = next(
                 (each.meaning for each in (a, b) if isinstance(each.meaning, Division)), None
             )
         elif name in ("%", "&"):
-            walk.summary.remainders.append(a.size)
+            walk.summary.remainders.append(a.integer)
     if a.statuses or b.statuses:
         result.statuses = a.statuses | b.statuses
         walk.summary.families.update(
@@ -79,7 +78,9 @@ def binary(walk: Walk, name: str, left: Operand, right: Operand, site: Site) -> 
 
 def _note_inclusive_bound(walk: Walk, name: str, left: Operand, right: Operand, test: Operand) -> None:
     """`i <= n` or `i > n` for a thread's index, either way round."""
-    index = left.value.size if name in ("<=", ">") else right.value.size if name in (">=", "<") else None
+    index = (
+        left.value.integer if name in ("<=", ">") else right.value.integer if name in (">=", "<") else None
+    )
     if index and any(is_builtin(symbol) and symbol.name.endswith("Idx") for symbol in index.symbols):
         walk.act("bounds", name, test.site, [left, right, test])
 
@@ -95,17 +96,17 @@ def _product(
             note_widening(walk, *narrow)
         elif name in COMPARISONS and name[0] in "<>":
             walk.act("compares", name, site, [narrow, wide])
-    if result.type.size != 4 or result.size is None or result.size.constant is not None:
+    if result.type.size != 4 or result.integer is None or result.integer.constant is not None:
         return None
     inner = next((each.meaning for each, _ in (left, right) if type(each.meaning) is Product), None)
     if name == "*":
         first = inner.first_factor if inner and left.site.contains(inner.site) else left.site
-        return Product(site, result.size, result.type.kind == "signed", first)
+        return Product(site, result.integer, result.type.kind == "signed", first)
     return inner if name in ("+", "-") else None
 
 
 def _integer_result(name: str, left: Type, right: Type) -> Type:
-    is_difference = left.kind is right.kind is Kind.POINTER
+    is_difference = left.kind is right.kind is TypeKind.POINTER
     is_known = name in COMPARISONS or is_difference or (left.is_integer and right.is_integer)
     return result_type(name, left, right) if is_known else UNKNOWN
 
@@ -148,11 +149,11 @@ def _real(walk: Walk, name: str, left: Operand, right: Operand, site: Site) -> V
 def _compare(result: Value, name: str, left: Operand, right: Operand) -> None:
     result.meaning = of_comparison(name, left, right)
     loaded = next((each.meaning for each, _ in (left, right) if type(each.meaning) is Loaded), None)
-    if loaded and result.size and type(symbol := result.size.atom) is Symbol:
+    if loaded and result.integer and type(symbol := result.integer.atom) is Symbol:
         symbol.depends = loaded.offset
 
 
-def _real_mark(walk: Walk, name: str, left: Operand, right: Operand) -> object:
+def _real_mark(walk: Walk, name: str, left: Operand, right: Operand) -> Mark | None:
     a, b = left.value, right.value
     if (name == "*" and a.place and a.place == b.place) or (
         name != "-" and a.meaning is b.meaning is MAGNITUDE

@@ -8,11 +8,11 @@ from cuda_ls.cuda.cooperation import COLLECTIVES
 from cuda_ls.cuda.host_library import CEILING_DIVISIONS
 from cuda_ls.cuda.statuses import CUBLAS, FAMILY_OF_DESCRIBER
 from cuda_ls.flow.stored import StoredVariable
-from cuda_ls.flow.summary import Assertion, Call, Operand
+from cuda_ls.flow.summary import Assertion, CallSite
 from cuda_ls.flow.symbolic import TRAIT, Symbol
-from cuda_ls.flow.values import Value, unknown_value
+from cuda_ls.flow.values import Closure, Operand, Value, unknown_value
 from cuda_ls.flow.walk.accesses import hand_over
-from cuda_ls.flow.walk.core import NOTHING, Closure, Walk, walks
+from cuda_ls.flow.walk.core import NOTHING, Walk, walks
 from cuda_ls.flow.walk.extrema import note_math_call, of_call
 from cuda_ls.flow.walk.functions import walk_lambda
 from cuda_ls.flow.walk.invocation import call_instance, call_member, cast, construct
@@ -139,7 +139,7 @@ def _api(walk: Walk, name: tree.Name, arguments: list[Operand]) -> Api | None:
     return api
 
 
-def _call_api(walk: Walk, api: Api, call: Call, node: tree.Call) -> Value:
+def _call_api(walk: Walk, api: Api, call: CallSite, node: tree.Call) -> Value:
     call.api, call.family = api, api.family
     for index, role in enumerate(api.roles[: len(call.arguments)]):
         value, site = call.arguments[index]
@@ -207,7 +207,7 @@ def _call_value(walk: Walk, callee: Operand, arguments: list[Operand], site: Sit
         own = [
             each
             for each in result.statuses
-            if isinstance(each, Call)
+            if isinstance(each, CallSite)
             and each.family
             and not site.contains(each.site)
             and not (each.api and each.api.may_go_unchecked)
@@ -256,5 +256,5 @@ def _assert(walk: Walk, node: tree.Call) -> Value:
         if is_negated or (len(others) == 1 and walk.unevaluated(others[0]).constant == 0):
             assertion.demands_success_of = calls[0]
     if condition.constant != 0:
-        walk.state.assume(condition.size)
+        walk.state.assume(condition.integer)
     return NOTHING

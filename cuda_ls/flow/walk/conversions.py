@@ -1,24 +1,23 @@
 """Converting a value to a type: on initialisation, assignment, a cast, a call or a return."""
 
 import math
-from typing import NamedTuple
 
 from cuda_ls.flow.marks import Division, Product, Ratio
-from cuda_ls.flow.summary import Operand
 from cuda_ls.flow.symbolic import (
     LENGTH,
     NOWHERE,
     ONE,
     ZERO,
     Narrowing,
-    Size,
-    Step,
+    Pointer,
+    Selector,
     Symbol,
+    SymInt,
     bytes_of,
     number,
     operate,
 )
-from cuda_ls.flow.values import Pointer, Value, integer, unknown_value
+from cuda_ls.flow.values import Braced, Operand, Value, integer, unknown_value
 from cuda_ls.flow.walk.core import Walk
 from cuda_ls.flow.walk.extrema import note_conversion
 from cuda_ls.flow.wrapping import in_small_type
@@ -27,13 +26,6 @@ from cuda_ls.sema.types import UNKNOWN, UNSIGNED, Type
 from cuda_ls.syntax.items import Site
 
 _RECENT_TRANSFERS = 8
-
-
-class Braced(NamedTuple):
-    """The meaning of `{...}` until it meets a type."""
-
-    operands: list[Operand]
-    designators: list[str | None] | None
 
 
 def convert(walk: Walk, value: Value, type: Type, site: Site) -> Value:
@@ -62,8 +54,8 @@ def convert(walk: Walk, value: Value, type: Type, site: Site) -> Value:
         walk.summary.read |= value.statuses
         converted = unknown_value(type)
         converted.meaning = value.meaning
-        if type.is_handle and type.name != "Tensor" and value.size:  # A stream, the default one too.
-            converted.size = value.size
+        if type.is_handle and type.name != "Tensor" and value.integer:  # A stream, the default one too.
+            converted.integer = value.integer
         walk.keep(value)
         return converted
     converted = value.copy()
@@ -73,7 +65,7 @@ def convert(walk: Walk, value: Value, type: Type, site: Site) -> Value:
 
 def _is_count(value: Value) -> bool:
     """Computed from constants that we cannot see."""
-    return value.type is UNKNOWN and value.size is not None and value.identity is None
+    return value.type is UNKNOWN and value.integer is not None and value.identity is None
 
 
 def ratio_of(value: Value) -> Ratio | None:
@@ -83,31 +75,31 @@ def ratio_of(value: Value) -> Ratio | None:
         is_whole = value.number is not None and value.number.is_integer() and abs(value.number) < 2**53
         return Ratio(number(int(value.number or 0)), ONE) if is_whole else None
     division = value.meaning if isinstance(value.meaning, Division) else None
-    return Ratio(value.size, ONE, division) if value.size else None
+    return Ratio(value.integer, ONE, division) if value.integer else None
 
 
 def _truncated(value: Value) -> Value:
     """A floating number as an integer, if we know it."""
     ratio = value.meaning
     if isinstance(ratio, Ratio):
-        return Value(size=operate("/", ratio.dividend, ratio.divisor), meaning=ratio.division)
+        return Value(integer=operate("/", ratio.dividend, ratio.divisor), meaning=ratio.division)
     is_known = value.number is not None and math.isfinite(value.number)
-    return Value(size=number(int(value.number or 0)) if is_known else None)
+    return Value(integer=number(int(value.number or 0)) if is_known else None)
 
 
 def dim3(type: Type, values: list[Value]) -> Value:
     extents = [_truncated(each) if each.type.kind == "real" else each for each in values] + [
-        Value(size=ONE)
+        Value(integer=ONE)
     ] * 3
-    fields: dict[Step, Value] = {
-        axis: Value(UNSIGNED, each.size, meaning=each.meaning) if each.size else unknown_value(UNSIGNED)
+    fields: dict[Selector, Value] = {
+        axis: Value(UNSIGNED, each.integer, meaning=each.meaning) if each.integer else unknown_value(UNSIGNED)
         for axis, each in zip("xyz", extents, strict=False)
     }
     return Value(type, identity=Symbol(), fields=fields)
 
 
 def _to_integer(walk: Walk, value: Value, type: Type, site: Site) -> Value:
-    size, meaning = value.size, value.meaning
+    size, meaning = value.integer, value.meaning
     if value.pointer and type.kind != "bool":
         walk.keep(value)
     elif type.size == 8:
@@ -117,7 +109,7 @@ def _to_integer(walk: Walk, value: Value, type: Type, site: Site) -> Value:
     if size is None or value.type.kind == "real":
         note_conversion(walk, value, type, site)
         whole = _truncated(value)
-        size, meaning = whole.size or unknown_value(type).size, whole.meaning
+        size, meaning = whole.integer or unknown_value(type).integer, whole.meaning
     elif type.kind == "bool" and size.constant:
         size = ONE
     elif (
@@ -125,7 +117,7 @@ def _to_integer(walk: Walk, value: Value, type: Type, site: Site) -> Value:
     ):
         size = size.narrowed(Narrowing(site, size, type, is_stored=True))
     elif size.constant and type.size in (1, 2) and size.constant.bit_length() > 8 * type.size:
-        size = unknown_value(type).size
+        size = unknown_value(type).integer
     elif walk.on_device and size.constant is None and type.size in (1, 2):
         size = in_small_type(size, value.type, type)
     return Value(type, size, fixed=value.fixed, statuses=value.statuses, meaning=meaning)
@@ -146,13 +138,13 @@ def _to_pointer(walk: Walk, value: Value, type: Type) -> Value:
         return converted
     element = type.inner
     if element is None or _is_untyped(element):
-        return Value(type, value.size, pointer=pointer, meaning=value.meaning)
+        return Value(type, value.integer, pointer=pointer, meaning=value.meaning)
     if pointer.element is None:
         if value.place is None:
             _type_allocation(walk, pointer, type)
     elif pointer.element.key != element.key:
         walk.summary.reinterpreted.add(pointer.target.root)
-    return Value(type, value.size, pointer=pointer._replace(element=element), meaning=value.meaning)
+    return Value(type, value.integer, pointer=pointer._replace(element=element), meaning=value.meaning)
 
 
 def _is_untyped(type: Type) -> bool:
@@ -183,7 +175,7 @@ def _aggregate(walk: Walk, braced: Braced, type: Type) -> Value:
         return Value(
             type, identity=Symbol(), fields={LENGTH: integer(len(operands))} if len(operands) != 1 else None
         )
-    fields: dict[Step, Value] = {}
+    fields: dict[Selector, Value] = {}
     if type.kind == "array" and type.inner:
         for index, (value, site) in enumerate(operands):
             element = convert(walk, value, type.inner, site)
@@ -212,7 +204,7 @@ def _aggregate(walk: Walk, braced: Braced, type: Type) -> Value:
 def null(type: Type) -> Value:
     """It still tells what it would point to."""
     value = unknown_value(type)
-    value.size = ZERO
+    value.integer = ZERO
     if value.pointer:
         value.pointer.target.root.name = NOWHERE
     return value
@@ -222,7 +214,7 @@ def zero(type: Type) -> Value:
     return Value(type, number=0.0, fixed=True) if type.kind == "real" else Value(type, ZERO, fixed=True)
 
 
-def scaled(pointer: Pointer, element: Type | None, count: Size | None) -> Pointer:
+def scaled(pointer: Pointer, element: Type | None, count: SymInt | None) -> Pointer:
     """Moved by a number of elements."""
     if count is None or pointer.offset is None or element is None:
         return pointer._replace(offset=None)

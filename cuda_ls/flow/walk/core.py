@@ -7,13 +7,15 @@ from dataclasses import field
 from functools import partial
 from typing import Any, TypeVar
 
+from cuda_ls.flow.accesses import Access
 from cuda_ls.flow.budget import VARIABLES_PER_STEP, Budget
+from cuda_ls.flow.events import Action, Enclosure, FlowNode
 from cuda_ls.flow.marks import MAGNITUDE, Loaded, Ordering, Tiny
 from cuda_ls.flow.regions import EVERYTHING, Region
 from cuda_ls.flow.stored import StoredVariable, Trace, WalkCache
-from cuda_ls.flow.summary import Access, Action, Assertion, Context, Operand, Step, Summary, Use
-from cuda_ls.flow.symbolic import POINTEE, ZERO, Size, Symbol
-from cuda_ls.flow.values import Place, Value, unknown_value
+from cuda_ls.flow.summary import Assertion, Summary, Use
+from cuda_ls.flow.symbolic import POINTEE, ZERO, Place, Symbol, SymInt
+from cuda_ls.flow.values import Closure, Operand, Value, unknown_value
 from cuda_ls.flow.walk.state import State, dead, join
 from cuda_ls.sema.context import Listener
 from cuda_ls.sema.entities import Instance
@@ -48,13 +50,13 @@ def walks(kind: type[_Node]) -> Callable[[_Handler[_Node]], _Handler[_Node]]:
 class Frame:
     """The function or lambda that `return` leaves."""
 
-    context: Context
+    context: Enclosure
     changed: set[str]
     region: Region = EVERYTHING
     exit: State = field(default_factory=dead)
     result: Value | None = None
     labels: dict[str, State] = field(default_factory=dict)
-    heads: dict[str, Step] = field(default_factory=dict)
+    heads: dict[str, FlowNode] = field(default_factory=dict)
     """Labels that a later `goto` jumps back to."""
     breaks: list[list[State]] = field(default_factory=list)
     continues: list[list[State]] = field(default_factory=list)
@@ -69,16 +71,6 @@ class Switch:
     has_default: bool = False
     is_taken: bool = False
     """The value certainly equals a label seen so far."""
-
-
-@struct
-class Closure:
-    node: tree.Lambda
-    item: Item
-    scope: Scope
-    walk: Walk
-    times_walked: int = 0
-    is_dispatched: bool = False
 
 
 def _read(state: State, sees_initial_values: bool, place: Place, type: Type) -> Value:
@@ -108,7 +100,7 @@ class Walk(Listener):
         self.trace: Trace | None = None
         self.summary = Summary(instance)
         self.state = State({}, (), (self.summary.entry,))
-        self.frame = Frame(Context(None, UNKNOWN, False, True), set())
+        self.frame = Frame(Enclosure(None, UNKNOWN, False, True), set())
         self.on_device = False
         self.this: Place | None = None
         self.statement: tree.Node | None = None
@@ -123,7 +115,7 @@ class Walk(Listener):
         self.doubts = 0
         """How many conditions around this code may keep it from being compiled."""
         self.to_destroy: list[StoredVariable] = []
-        self.region = Region("body", self.summary.region)
+        self.body = self.region = Region("body", self.summary.region)
         self.jump_target = EVERYTHING
         """What the last jump went past."""
         self.order: Ordering | None = None
@@ -190,7 +182,7 @@ class Walk(Listener):
     def site(self, node: tree.Node) -> Site:
         return _new(Site, (self.item, node.start, node.end))
 
-    def emit(self, step: Step) -> None:
+    def emit(self, step: FlowNode) -> None:
         for earlier in self.state.frontier:
             earlier.following.append(step)
         self.state.frontier = (step,)
@@ -199,7 +191,7 @@ class Walk(Listener):
         self.summary.events.append(Action(kind, name, site, operands or [], self.state.guards, self.region))
 
     def enter(
-        self, kind: str, site: Site | None = None, condition: Size | None = None, choice: object = None
+        self, kind: str, site: Site | None = None, condition: SymInt | None = None, choice: object = None
     ) -> Region:
         self.region = Region(kind, self.region, site, condition, choice)
         return self.region

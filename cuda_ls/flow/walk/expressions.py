@@ -2,13 +2,17 @@
 
 import re
 
+from cuda_ls.flow.accesses import Access
 from cuda_ls.flow.marks import Loaded, Tiny
 from cuda_ls.flow.stored import StoredVariable
-from cuda_ls.flow.summary import Access, Call, Operand
+from cuda_ls.flow.summary import CallSite
 from cuda_ls.flow.symbolic import (
     ONE,
     POINTEE,
     ZERO,
+    Buffer,
+    Place,
+    Pointer,
     SizeOf,
     Symbol,
     bytes_of,
@@ -18,11 +22,10 @@ from cuda_ls.flow.symbolic import (
     of,
     operate,
 )
-from cuda_ls.flow.values import Buffer, Place, Pointer, Value, integer, unknown_value
+from cuda_ls.flow.values import Braced, Closure, Operand, Value, integer, unknown_value
 from cuda_ls.flow.walk.accesses import hand_over, touch
 from cuda_ls.flow.walk.arithmetic import binary, note_double, real_result
-from cuda_ls.flow.walk.conversions import Braced
-from cuda_ls.flow.walk.core import Closure, Walk, walks
+from cuda_ls.flow.walk.core import Walk, walks
 from cuda_ls.flow.walk.extrema import note_assignment, of_choice
 from cuda_ls.flow.walk.invocation import (
     call_member,
@@ -92,7 +95,7 @@ def _damaged(walk: Walk, node: tree.Damaged) -> Value:
     walk.act("unseen", "", walk.site(node))
     if node.is_error:
         site = walk.site(node)
-        walk.emit(Call("", site, site, [], walk.frame.context, (), may_check=True))
+        walk.emit(CallSite("", site, site, [], walk.frame.context, (), may_check=True))
         walk.summary.is_damaged = True
     return unknown_value(UNKNOWN)
 
@@ -127,10 +130,10 @@ def _logical(walk: Walk, node: tree.Binary) -> Value:
     if left.fixed and left.constant is not None and bool(left.constant) != is_and:
         return integer(int(not is_and), BOOL)
     skipped = walk.state.fork()
-    walk.state.assume(left.size and (left.size if is_and else negate(left.size)))
+    walk.state.assume(left.integer and (left.integer if is_and else negate(left.integer)))
     right = walk.forward(node.right)
     walk.merge(skipped)
-    first, second = left.size or of(Symbol()), right.size or of(Symbol())
+    first, second = left.integer or of(Symbol()), right.integer or of(Symbol())
     for known in (first, second):
         if known.constant is not None and bool(known.constant) != is_and:
             return Value(BOOL, ZERO if is_and else ONE, statuses=right.statuses)
@@ -153,7 +156,7 @@ def _unary(walk: Walk, node: tree.Unary) -> Value:
         address = element_address(walk, value, operand.site, ZERO, walk.site(node))
         return dereference(walk, address, walk.site(node))
     if name == "!":
-        return Value(BOOL, negate(value.size), fixed=value.fixed) if value.size else unknown_value(BOOL)
+        return Value(BOOL, negate(value.integer), fixed=value.fixed) if value.integer else unknown_value(BOOL)
     if len(name) > 1:
         stepped = binary(walk, name[-1], operand, Operand(integer(1), operand.site), walk.site(node))
         stepped.type = value.type
@@ -170,9 +173,9 @@ def _unary(walk: Walk, node: tree.Unary) -> Value:
         if value.type.is_double:
             note_double(walk, negated, "negate", [operand], walk.site(node))
         return negated
-    if value.size is None or not value.type.is_integer:
+    if value.integer is None or not value.type.is_integer:
         return unknown_value(value.type)
-    size = ZERO - value.size - (ONE if name == "~" else ZERO)
+    size = ZERO - value.integer - (ONE if name == "~" else ZERO)
     if value.type.kind == "unsigned" and size.constant is not None and value.type.size:
         size = number(size.constant % 2 ** (8 * max(value.type.size, 4)))
     return Value(value.type if (value.type.size or 0) >= 4 else INT, size, fixed=value.fixed)
@@ -247,7 +250,7 @@ def _masks_with_constant(walk: Walk, node: tree.Node, reads: list[Site]) -> bool
 
 def note_stored(walk: Walk, value: Value, target: Operand) -> None:
     for status in value.statuses:
-        if isinstance(status, Call) and status.statement is None and walk.statement:
+        if isinstance(status, CallSite) and status.statement is None and walk.statement:
             status.statement = walk.site(walk.statement)
             status.stored_in = (
                 target.site
@@ -260,10 +263,10 @@ def note_stored(walk: Walk, value: Value, target: Operand) -> None:
 def _conditional(walk: Walk, node: tree.Conditional) -> Value:
     condition = walk.evaluate(node.condition)
     other_state = walk.state.fork()
-    walk.state.assume(condition.size)
+    walk.state.assume(condition.integer)
     chosen = walk.forwarded(node.chosen)
     chosen_state, walk.state = walk.state, other_state
-    walk.state.assume(condition.size and negate(condition.size))
+    walk.state.assume(condition.integer and negate(condition.integer))
     other = walk.forwarded(node.other)
     walk.merge(chosen_state)
     arms = [chosen, other]
@@ -281,7 +284,7 @@ def _conditional(walk: Walk, node: tree.Conditional) -> Value:
             chosen.value.type.size or 8
         )
         result = join_values(*(each.value for each in (arms[::-1] if is_wider else arms)))
-        if size := either(condition.size, chosen.value.size, other.value.size):
+        if size := either(condition.integer, chosen.value.integer, other.value.integer):
             result = Value(result.type, size, statuses=result.statuses)
         return result
     result = taken.copy()
@@ -314,11 +317,11 @@ def _index(walk: Walk, node: tree.Index) -> Value:
     if base.value.type.record:
         return call_operator(walk, "[]", [base, index], walk.site(node))
     if base.value.type is SIZES:
-        return extent(base.value, index.value.size)
+        return extent(base.value, index.value.integer)
     site = walk.site(node)
     if base.value.pointer is None and not base.value.type.contained:
         hand_over(walk, base.value, "escaped", site)
-    return dereference(walk, element_address(walk, base.value, base.site, index.value.size, site), site)
+    return dereference(walk, element_address(walk, base.value, base.site, index.value.integer, site), site)
 
 
 @walks(tree.Cast)
@@ -418,7 +421,7 @@ def _asm(walk: Walk, node: tree.Asm) -> None:
 
 @walks(tree.Lambda)
 def _lambda(walk: Walk, node: tree.Lambda) -> Value:
-    closure = Closure(node, walk.item, walk.scope, walk)
+    closure = Closure(node, walk.item, walk.scope, walk.body)
     walk.closures.append(closure)
     # One that captures nothing is a function of its own, whenever the code that it is given to may call it.
     is_free = walk.item.parsed.expansion.text.startswith("[]", node.start) and not node.attributes

@@ -3,9 +3,10 @@
 import math
 import re
 
-from cuda_ls.flow.marks import MAGNITUDE, Maximum, Ordering, Tiny
-from cuda_ls.flow.summary import Call, Operand, Seed
-from cuda_ls.flow.values import Place, Value
+from cuda_ls.flow.marks import MAGNITUDE, Mark, Maximum, Ordering, Tiny
+from cuda_ls.flow.summary import CallSite, Seed
+from cuda_ls.flow.symbolic import Place
+from cuda_ls.flow.values import Operand, Value
 from cuda_ls.flow.walk.core import Walk
 from cuda_ls.sema.types import Type
 from cuda_ls.syntax.items import Site
@@ -21,13 +22,13 @@ def _text(site: Site) -> str:
     return "".join(site.expanded.split()).strip("()")
 
 
-def of_call(name: str, arguments: list[Operand]) -> object:
+def of_call(name: str, arguments: list[Operand]) -> Mark | None:
     if name in _MAXIMA:
         return _maximum(arguments)
     return MAGNITUDE if _MAGNITUDES.fullmatch(name) else None
 
 
-def _maximum(operands: list[Operand]) -> object:
+def _maximum(operands: list[Operand]) -> Mark | None:
     if any(each.value.meaning is MAGNITUDE for each in operands):
         return MAGNITUDE
     inner = [
@@ -43,7 +44,7 @@ def of_comparison(name: str, left: Operand, right: Operand) -> Ordering | None:
     return Ordering(_text(larger.site), _text(smaller.site), larger.value.meaning is MAGNITUDE)
 
 
-def of_choice(condition: Value, chosen: Operand, other: Operand) -> object:
+def of_choice(condition: Value, chosen: Operand, other: Operand) -> Mark | None:
     order = condition.meaning
     if isinstance(order, Ordering) and order[:2] == (_text(chosen.site), _text(other.site)):
         return _maximum([chosen, other])
@@ -51,7 +52,7 @@ def of_choice(condition: Value, chosen: Operand, other: Operand) -> object:
     return next((each for each in marks if each is MAGNITUDE or isinstance(each, Tiny)), None)
 
 
-def of_result(result: Value, call: Call) -> object:
+def of_result(result: Value, call: CallSite) -> Mark | None:
     """What a function returns, in the caller's terms."""
     if isinstance(result.meaning, Maximum):
         return _maximum(call.arguments)
@@ -78,7 +79,7 @@ def note_assignment(walk: Walk, target: Operand, value: Value) -> None:
             walk.summary.seeds.append(Seed(start.site, start.type_name, target.site))
 
 
-def note_math_call(walk: Walk, call: Call) -> None:
+def note_math_call(walk: Walk, call: CallSite) -> None:
     if call.arguments and _HAS_POLE_AT_ZERO.fullmatch(call.name):
         note_nonzero(walk, call.arguments[0].value)
 
@@ -95,7 +96,7 @@ def _variable(place: Place) -> Place:
     return Place(place.root, tuple(step for step in place.steps if isinstance(step, str)))
 
 
-def note_reduction(walk: Walk, call: Call) -> None:
+def note_reduction(walk: Walk, call: CallSite) -> None:
     """`thrust::reduce(first, last, FLT_MIN, thrust::maximum<float>())`, and the like."""
     for value, _ in call.arguments if len(call.arguments) > 1 else ():
         start = value.meaning

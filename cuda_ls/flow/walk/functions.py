@@ -1,12 +1,13 @@
 """Walks a whole function into its summary, and a lambda in place."""
 
 from cuda_ls.flow.budget import OverBudget
+from cuda_ls.flow.events import Action, Enclosure
 from cuda_ls.flow.stored import StoredVariable, WalkCache
-from cuda_ls.flow.summary import Action, Context, Crossing, Local, Operand, Summary
-from cuda_ls.flow.symbolic import POINTEE, ZERO, Symbol, bytes_of, operate
-from cuda_ls.flow.values import Buffer, Place, Pointer, Value, unknown_value
+from cuda_ls.flow.summary import Crossing, Local, Summary
+from cuda_ls.flow.symbolic import POINTEE, ZERO, Buffer, Place, Pointer, Symbol, bytes_of, operate
+from cuda_ls.flow.values import Closure, Operand, Value, unknown_value
 from cuda_ls.flow.walk.conversions import convert
-from cuda_ls.flow.walk.core import MAX_DEPTH, Closure, Frame, Walk
+from cuda_ls.flow.walk.core import MAX_DEPTH, Frame, Walk
 from cuda_ls.flow.walk.sides import is_read_as_device_code
 from cuda_ls.flow.walk.state import join, join_values
 from cuda_ls.sema import types
@@ -45,7 +46,7 @@ def walk_function(walk: Walk) -> Summary:
 
 def _unseen(instance: Instance) -> Summary:
     function = instance.function
-    context = Context(function, UNKNOWN, function.runs_on_device, function.runs_on_host)
+    context = Enclosure(function, UNKNOWN, function.runs_on_device, function.runs_on_host)
     summary = Summary(instance, context, calls_unseen=True, is_damaged=True, is_over_budget=True)
     summary.events.append(Action("unseen", function.name, function.site, [], (), summary.region))
     summary.entry.following.append(summary.exit)
@@ -60,7 +61,7 @@ def _walk_function(walk: Walk, instance: Instance) -> Summary:
     walk.sees_initial_values = function.name == "main"
     returns = walk.sema.type_of(function.node.returns) if function.node.returns else types.VOID
     walk.frame = Frame(
-        Context(function, returns, function.runs_on_device, function.runs_on_host),
+        Enclosure(function, returns, function.runs_on_device, function.runs_on_host),
         body.changed,
         summary.region,
     )
@@ -103,7 +104,7 @@ def _add_this(walk: Walk, owner: Type, object: Place) -> None:
     walk.scope.names[THIS] = this
 
 
-def _add_parameter(walk: Walk, node: tree.Variable, type: Type, index: int) -> None:
+def _add_parameter(walk: Walk, node: tree.VariableDecl, type: Type, index: int) -> None:
     symbol = Symbol(node.name, is_input=True)
     walk.summary.inputs[symbol] = index
     variable = add_variable(walk, node, type.value_type, None, is_parameter=True)
@@ -124,7 +125,7 @@ def _add_parameter(walk: Walk, node: tree.Variable, type: Type, index: int) -> N
 
 
 def add_variable(
-    walk: Walk, node: tree.Variable, type: Type, buffer: Buffer | None, is_parameter: bool = False
+    walk: Walk, node: tree.VariableDecl, type: Type, buffer: Buffer | None, is_parameter: bool = False
 ) -> StoredVariable:
     variable = StoredVariable(type, walk.site(node), node, place=Place(Symbol(node.name)), buffer=buffer)
     walk.scope.names[node.name] = variable
@@ -139,7 +140,7 @@ def add_variable(
 def leave_function(walk: Walk, result: Value | None) -> None:
     frame = walk.frame
     if result:
-        if result.statuses and result.size and operate("==", result.size, ZERO) in walk.state.guards:
+        if result.statuses and result.integer and operate("==", result.integer, ZERO) in walk.state.guards:
             result = Value(result.type, ZERO)  # Only success gets this far.
         frame.result = join_values(frame.result, result) if frame.result else result
     frame.exit = join(frame.exit, walk.leave(frame.region))
@@ -169,7 +170,7 @@ def walk_lambda(walk: Walk, closure: Closure, arguments: list[Operand] | None) -
     written = spelled, closure.item.parsed.expansion.segment_at(closure.node.body.start).origin
     closure.times_walked += 1
     walk.lambda_walks[written] = walk.lambda_walks.get(written, 0) + 1
-    if closure.walk is not walk or walk.lambda_walks[written] > _MAX_LAMBDA_WALKS:
+    if closure.body is not walk.body or walk.lambda_walks[written] > _MAX_LAMBDA_WALKS:
         return None
     node, context = closure.node, walk.frame.context
     kept = walk.scope, walk.frame, walk.on_device, walk.statement
@@ -186,7 +187,7 @@ def walk_lambda(walk: Walk, closure: Closure, arguments: list[Operand] | None) -
     for name, _, initial in node.captures:
         if initial:
             value = walk.evaluate(initial)
-            captured = tree.Variable(name.start, name.end, name.name, initial, None, {})
+            captured = tree.VariableDecl(name.start, name.end, name.name, initial, None, {})
             walk.write(add_variable(walk, captured, value.type, None).place, value)
     for index, parameter in enumerate(node.parameters):
         declared = walk.sema.type_of(parameter.type).decayed

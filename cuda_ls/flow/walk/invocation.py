@@ -1,17 +1,18 @@
 """Calls of the project's own functions, methods, operators and constructors."""
 
 from cuda_ls.cuda.host_library import DEVICE_GUARD
-from cuda_ls.flow.binding import Binding, inherit
+from cuda_ls.flow.binding import Binding
 from cuda_ls.flow.stored import StoredVariable
-from cuda_ls.flow.summary import Call, Operand, Summary
-from cuda_ls.flow.symbolic import Symbol
-from cuda_ls.flow.values import Place, Value, unknown_value
+from cuda_ls.flow.summary import CallSite, Summary
+from cuda_ls.flow.symbolic import Place, Symbol
+from cuda_ls.flow.values import Braced, Closure, Operand, Value, unknown_value
 from cuda_ls.flow.walk.accesses import hand_over
 from cuda_ls.flow.walk.arithmetic import note_double
-from cuda_ls.flow.walk.conversions import Braced, convert, zero
-from cuda_ls.flow.walk.core import MAX_DEPTH, NOTHING, Closure, Walk, walks
+from cuda_ls.flow.walk.conversions import convert, zero
+from cuda_ls.flow.walk.core import MAX_DEPTH, NOTHING, Walk, walks
 from cuda_ls.flow.walk.extrema import of_result
 from cuda_ls.flow.walk.functions import summarize, walk_deferred
+from cuda_ls.flow.walk.inheritance import inherit
 from cuda_ls.flow.walk.library import construct_holder, from_fields
 from cuda_ls.flow.walk.memory import field_type, pointer_at
 from cuda_ls.flow.walk.names import choose, typed
@@ -37,7 +38,7 @@ from cuda_ls.syntax.items import Site
 _SHORT_BODY = 300
 
 
-def call_instance(walk: Walk, instance: Instance, call: Call, this: Value | None = None) -> Value:
+def call_instance(walk: Walk, instance: Instance, call: CallSite, this: Value | None = None) -> Value:
     function = instance.function
     passed = pass_arguments(walk, instance, call.arguments)
     note_call(walk, function, call)
@@ -65,7 +66,7 @@ def call_instance(walk: Walk, instance: Instance, call: Call, this: Value | None
         if isinstance(argument.value.meaning, Closure):
             walk_deferred(walk, argument.value.meaning)
     record(walk, call)
-    binding = Binding(callee, passed, walk.read)
+    binding = Binding(callee.inputs, passed, walk.read)
     binding.budget = walk.budget
     result = binding.value(callee.result)
     result.statuses = _pass_statuses(walk, call, callee)
@@ -77,7 +78,7 @@ def call_instance(walk: Walk, instance: Instance, call: Call, this: Value | None
     if any(each.value.statuses for each in call.arguments):
         bound = [binding.guards(guards) for guards in callee.alarms[:4]]
         walk.summary.alarms += [walk.state.guards + guards for guards in bound if guards]
-    inherit(walk, binding, call.site)
+    inherit(walk, callee, binding, call.site)
     binding.budget = None
     if callee.calls_unseen:
         forget_globals(walk)
@@ -140,7 +141,7 @@ def pass_arguments(walk: Walk, instance: Instance, arguments: list[Operand]) -> 
     return passed
 
 
-def _pass_statuses(walk: Walk, call: Call, callee: Summary) -> frozenset[object]:
+def _pass_statuses(walk: Walk, call: CallSite, callee: Summary) -> frozenset[object]:
     """Statuses among the arguments are read, returned or ignored, as the callee does.
 
     Gives those of the result.
@@ -163,10 +164,10 @@ def _pass_statuses(walk: Walk, call: Call, callee: Summary) -> frozenset[object]
         if symbol in callee.returned:
             returned |= value.statuses
         for status in value.statuses:
-            if isinstance(status, Call) and status.statement is None and walk.statement:
+            if isinstance(status, CallSite) and status.statement is None and walk.statement:
                 status.ignored_by, status.statement = call, walk.site(walk.statement)
     walk.summary.jumps += [jump for jump in callee.jumps if jump[0] == "throw"][:1]
-    own = [status for status in callee.returned if isinstance(status, Call) and status.family]
+    own = [status for status in callee.returned if isinstance(status, CallSite) and status.family]
     is_fallible = any(not (status.api and status.api.may_go_unchecked) for status in own) or (
         bool(own) and bool(callee.launches)
     )
@@ -176,7 +177,9 @@ def _pass_statuses(walk: Walk, call: Call, callee: Summary) -> frozenset[object]
     return frozenset(returned)
 
 
-def call_member(walk: Walk, owner: Value, name: str, given: tuple[Argument, ...], call: Call) -> Value | None:
+def call_member(
+    walk: Walk, owner: Value, name: str, given: tuple[Argument, ...], call: CallSite
+) -> Value | None:
     scope = owner.type.record.scope if owner.type.record else None
     overloads = scope.member(name) if scope else None
     if not isinstance(overloads, Overloads) or not (

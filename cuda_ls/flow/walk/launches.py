@@ -1,11 +1,12 @@
 """Kernel launches."""
 
 from cuda_ls.cuda.features import LAUNCH
-from cuda_ls.flow.summary import Call, Launch, Operand
+from cuda_ls.flow.events import Launch
+from cuda_ls.flow.summary import CallSite
 from cuda_ls.flow.symbolic import number
-from cuda_ls.flow.values import Value, unknown_value
+from cuda_ls.flow.values import Closure, Operand, Value, unknown_value
 from cuda_ls.flow.walk.conversions import convert
-from cuda_ls.flow.walk.core import NOTHING, Closure, Walk
+from cuda_ls.flow.walk.core import NOTHING, Walk
 from cuda_ls.flow.walk.functions import walk_deferred
 from cuda_ls.flow.walk.invocation import pass_arguments
 from cuda_ls.flow.walk.memory import dereference, element_address, forget_pointee, load
@@ -54,7 +55,7 @@ def walk_launch(walk: Walk, node: tree.Call, configuration: list[tree.Node]) -> 
     return NOTHING
 
 
-def launch_by_call(walk: Walk, call: Call) -> None:
+def launch_by_call(walk: Walk, call: CallSite) -> None:
     """`cudaLaunchKernel(kernel, grid, block, arguments, shared, stream)`, which returns its own status."""
     assert call.api
     roles = dict(zip(call.api.roles, call.arguments, strict=False))

@@ -6,9 +6,8 @@ import math
 from cuda_ls.cuda import maths
 from cuda_ls.cuda.host_library import CEILING_DIVISIONS
 from cuda_ls.flow.marks import Ratio, Tiny
-from cuda_ls.flow.summary import Operand
-from cuda_ls.flow.symbolic import LENGTH, ONE, Step, Symbol, length_of, operate
-from cuda_ls.flow.values import Buffer, Value, integer, unknown_value
+from cuda_ls.flow.symbolic import LENGTH, ONE, Buffer, Selector, Symbol, length_of, operate
+from cuda_ls.flow.values import Operand, UnseenConstant, Value, integer, unknown_value
 from cuda_ls.flow.walk.accesses import touch
 from cuda_ls.flow.walk.arithmetic import binary, note_double, real_result
 from cuda_ls.flow.walk.conversions import convert, dim3, ratio_of
@@ -41,7 +40,7 @@ def call_library(
         rounded = Operand(binary(walk, "-", total, Operand(integer(1), site), site), site)
         return binary(walk, "/", rounded, arguments[1], site)
     if name in ("__mul24", "__umul24") and len(arguments) == 2:
-        return Value(INT, binary(walk, "*", first, arguments[1], site).size)
+        return Value(INT, binary(walk, "*", first, arguments[1], site).integer)
     if name in ("ceil", "ceilf") and not walk.on_device and (ratio := ratio_of(first.value)):
         size = operate("/", ratio.dividend + ratio.divisor - ONE, ratio.divisor)
         return Value(
@@ -159,7 +158,7 @@ def from_fields(walk: Walk, type: Type, arguments: list[Operand]) -> Value:
             else dim3(type, [each.value for each in arguments])
         )
     pairs = zip(type.record.fields.items(), arguments, strict=False)
-    fields: dict[Step, Value] = {
+    fields: dict[Selector, Value] = {
         name: convert(walk, value, field, site) for (name, field), (value, site) in pairs
     }
     return Value(type, identity=Symbol(), fields=fields)
@@ -168,7 +167,7 @@ def from_fields(walk: Walk, type: Type, arguments: list[Operand]) -> Value:
 def construct_holder(walk: Walk, type: Type, arguments: list[Operand], site: Site) -> Value:
     """A container or a smart pointer."""
     element = type.contained or UNKNOWN
-    fields: dict[Step, Value] = {}
+    fields: dict[Selector, Value] = {}
     first = arguments[0].value if arguments else integer(0)
     if not type.is_sequence:
         if first.pointer:
@@ -177,8 +176,8 @@ def construct_holder(walk: Walk, type: Type, arguments: list[Operand], site: Sit
                 walk.keep(first)
                 if len(arguments) == len(type.arguments) == 1:
                     walk.act("owns", type.name, arguments[0].site, [arguments[0], Operand(Value(type), site)])
-    elif first.type.is_integer or (first.type is UNKNOWN and isinstance(first.meaning, str)):
-        fields[LENGTH] = Value(SIZE_T, first.size)
+    elif first.type.is_integer or (first.type is UNKNOWN and isinstance(first.meaning, UnseenConstant)):
+        fields[LENGTH] = Value(SIZE_T, first.integer)
         if arguments:
             fields["data"] = allocate_elements(
                 walk, type.name, element, arguments[0], site, home_of_holder(type)
@@ -223,7 +222,9 @@ def call_method(
             Value(SIZE_T, length, fixed=True) if (length := length_of(type)) else value.field(LENGTH, SIZE_T)
         )
     if name in ("at", "front", "back"):
-        index = arguments[0].value.size if arguments else integer(0, INT).size if name == "front" else None
+        index = (
+            arguments[0].value.integer if arguments else integer(0, INT).integer if name == "front" else None
+        )
         return dereference(walk, element_address(walk, value, owner.site, index, site), site)
     if name in ("end", "cend", "empty", "capacity"):
         return unknown_value(UNKNOWN)

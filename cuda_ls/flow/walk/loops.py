@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cuda_ls.flow.regions import Counter, Region
 from cuda_ls.flow.stored import StoredVariable
-from cuda_ls.flow.symbolic import ZERO, Operation, Size, Symbol, number, of, operate, unknown
+from cuda_ls.flow.symbolic import ZERO, Operation, Symbol, SymInt, number, of, operate, unknown
 from cuda_ls.flow.values import Value
 from cuda_ls.flow.walk.core import Walk
 from cuda_ls.flow.walk.memory import field_type, forget_pointee
@@ -92,8 +92,8 @@ def end_round(walk: Walk, changes: list[Change], exits: list[State]) -> tuple[Co
                 state.write(variable.place, forgotten(during))
         elif during.pointer and before.pointer and after.pointer:
             during.pointer.target.root.choices = [before.pointer, after.pointer]
-        elif during.size and isinstance(symbol := during.size.atom, Symbol):
-            counters.append(Counter(symbol, before.size, after.size, name))
+        elif during.integer and isinstance(symbol := during.integer.atom, Symbol):
+            counters.append(Counter(symbol, before.integer, after.integer, name))
         elif during.identity and variable.type.kind == "array":
             during.identity.choices = [*elements_pointers(before), *elements_pointers(after)]
     return tuple(counters)
@@ -101,13 +101,13 @@ def end_round(walk: Walk, changes: list[Change], exits: list[State]) -> tuple[Co
 
 def rounded_counts(
     changes: list[Change], loop: Region, exits: list[State]
-) -> list[tuple[StoredVariable, Size]]:
+) -> list[tuple[StoredVariable, SymInt]]:
     """After a loop that rounds a count up, we do not know the count, but we know what it is a multiple of."""
     variables = {change.name: change.variable for change in changes}
     counts = []
     for counter in loop.counters:
         variable = variables[counter.name]
-        at_exits = {state.read(variable.place, variable.type).size for state in exits}
+        at_exits = {state.read(variable.place, variable.type).integer for state in exits}
         if at_exits == {of(counter.symbol)} and (
             size := _rounded(counter, loop.condition if len(exits) == 1 else None)
         ):
@@ -115,7 +115,7 @@ def rounded_counts(
     return counts
 
 
-def _rounded(counter: Counter, condition: Size | None) -> Size | None:
+def _rounded(counter: Counter, condition: SymInt | None) -> SymInt | None:
     """`condition` is the one that must fail for the loop to end."""
     current, first, stride = of(counter.symbol), counter.first, counter.stride
     test = condition.atom if condition else None

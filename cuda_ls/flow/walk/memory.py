@@ -3,11 +3,24 @@
 from cuda_ls.cuda import maths
 from cuda_ls.cuda.host_library import DEFAULT_POLICIES, DEFAULT_POLICY
 from cuda_ls.cuda.statuses import family_of_constant
+from cuda_ls.flow.events import Indexing
 from cuda_ls.flow.marks import Tiny
 from cuda_ls.flow.stored import StoredVariable
-from cuda_ls.flow.summary import Indexing, Local
-from cuda_ls.flow.symbolic import LENGTH, THREAD_SYMBOLS, TRAIT, ZERO, Size, Step, Symbol, bytes_of
-from cuda_ls.flow.values import Buffer, Place, Pointer, Value, integer, unknown_value
+from cuda_ls.flow.summary import Local
+from cuda_ls.flow.symbolic import (
+    LENGTH,
+    THREAD_SYMBOLS,
+    TRAIT,
+    ZERO,
+    Buffer,
+    Place,
+    Pointer,
+    Selector,
+    Symbol,
+    SymInt,
+    bytes_of,
+)
+from cuda_ls.flow.values import UnseenConstant, Value, integer, unknown_value
 from cuda_ls.flow.walk.accesses import accessed
 from cuda_ls.flow.walk.conversions import scaled
 from cuda_ls.flow.walk.core import Walk, walks
@@ -123,14 +136,14 @@ def _undeclared(walk: Walk, node: tree.Name) -> Value:
         return Value(meaning=library)
     walk.summary.free_names.add(name)
     if node.scope and node.qualified in DEFAULT_POLICIES:
-        return Value(meaning=DEFAULT_POLICY)
+        return Value(meaning=UnseenConstant(DEFAULT_POLICY))
     if node.scope or node.arguments:
         note_library_name(walk, node)
         return _trait(walk, node)
     if name not in walk.cache.unseen_constants:
         walk.cache.unseen_constants[name] = Symbol(name, is_input=True)
     value = walk.read(Place(walk.cache.unseen_constants[name]), UNKNOWN)
-    value.meaning = name
+    value.meaning = UnseenConstant(name)
     return value
 
 
@@ -202,7 +215,7 @@ def elements_of(value: Value, site: Site) -> Value:
         return unknown_value(types.pointer_to(element))
     buffer = data.pointer.buffer
     if value.type.is_sequence:
-        count = value.field(LENGTH, SIZE_T).size
+        count = value.field(LENGTH, SIZE_T).integer
         buffer = Buffer(
             count.plain * bytes_of(element) if count else None, home_of_holder(value.type), site, "container"
         )
@@ -244,7 +257,7 @@ def dereference(walk: Walk, value: Value, site: Site | None = None) -> Value:
     return accessed(walk, loaded, site) if site and value.constant != 0 else loaded
 
 
-def element_address(walk: Walk, base: Value, base_site: Site, index: Size | None, site: Site) -> Value:
+def element_address(walk: Walk, base: Value, base_site: Site, index: SymInt | None, site: Site) -> Value:
     base = elements_of(base, base_site)
     if base.pointer is None:
         return unknown_value(base.type.decayed if base.type.inner else UNKNOWN)
@@ -259,7 +272,7 @@ def address_of(walk: Walk, node: tree.Node) -> Value:
         base = walk.evaluate(node.base)
         if not base.type.record:
             return element_address(
-                walk, base, walk.site(node.base), walk.evaluate(node.index).size, walk.site(node)
+                walk, base, walk.site(node.base), walk.evaluate(node.index).integer, walk.site(node)
             )
     buffer = None
     if isinstance(node, tree.Name) and isinstance(variable := lookup(walk, node), StoredVariable):
@@ -283,8 +296,8 @@ def pointer_at(value: Value, buffer: Buffer | None = None) -> Value:
         value.access.mode = "address"
     if value.type.kind == "array" and value.pointer:
         return Value(types.pointer_to(value.type), pointer=value.pointer._replace(element=value.type))
-    last: Step | None = steps[-1] if steps else None
-    if isinstance(last, Size):
+    last: Selector | None = steps[-1] if steps else None
+    if isinstance(last, SymInt):
         pointer = Pointer(Place(root, steps[:-1]), last, buffer, value.type)
     else:
         pointer = Pointer(value.place, ZERO, buffer, value.type, is_object=True)

@@ -1,16 +1,15 @@
 """What `sema` says of names, types and calls, with storage for the variables."""
 
 from cuda_ls.flow.stored import StoredVariable
-from cuda_ls.flow.summary import Operand
-from cuda_ls.flow.symbolic import Symbol, bytes_of, length_of
-from cuda_ls.flow.values import Buffer, Place, Value, integer, unknown_value
+from cuda_ls.flow.symbolic import Buffer, Place, Symbol, bytes_of, length_of
+from cuda_ls.flow.values import Operand, UnseenConstant, Value, integer, unknown_value
 from cuda_ls.flow.walk.core import Walk
 from cuda_ls.sema import overloads, type_names
 from cuda_ls.sema.arithmetic import converted
 from cuda_ls.sema.context import MAX_DEPTH, Typed
 from cuda_ls.sema.entities import Instance, Overloads, Variable, is_constant
 from cuda_ls.sema.scopes import Entity
-from cuda_ls.sema.types import UNKNOWN, Argument, Constant, Kind, Type, array_of
+from cuda_ls.sema.types import UNKNOWN, Argument, Constant, Type, TypeKind, array_of
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 from cuda_ls.syntax.masking import UNSEEN_ATTRIBUTE
@@ -45,17 +44,17 @@ def _add_global(walk: Walk, declared: Variable) -> None:
         return
     initial, item, scope = declared.initializer
     there = walk.elsewhere(item, scope)
-    if isinstance(initial, tree.Name) and type.kind is Kind.OPAQUE and is_constant(node):
+    if isinstance(initial, tree.Name) and type.kind is TypeKind.OPAQUE and is_constant(node):
         named = there.evaluate(initial)  # Perhaps an enumerator that we cannot see.
-        variable.constant = named if isinstance(named.meaning, str) else None
+        variable.constant = named if isinstance(named.meaning, UnseenConstant) else None
     elif type.is_arithmetic or type is UNKNOWN:
         value = there.evaluate(tree.Cast(node.start, node.end, node.type, initial))
         variable.type = value.type if type is UNKNOWN else type
         if is_constant(node):
-            is_known = value.real is not None or (value.size and value.size.sizeofs)
+            is_known = value.real is not None or (value.integer and value.integer.sizeofs)
             variable.constant = value if is_known else _of_constant(there.sema.evaluate(initial), type)
         elif value.constant is not None and variable.buffer and variable.buffer.home == "host":
-            symbol.initial = value.size
+            symbol.initial = value.integer
 
 
 def _of_constant(constant: Constant | None, type: Type) -> Value | None:
@@ -71,7 +70,7 @@ def value_of_constant(constant: Constant) -> Value:
     )
 
 
-def buffer_of(node: tree.Variable, type: Type, site: Site, default_home: str = "host") -> Buffer:
+def buffer_of(node: tree.VariableDecl, type: Type, site: Site, default_home: str = "host") -> Buffer:
     if UNSEEN_ATTRIBUTE in node.attributes:  # It may stand for `__managed__`.
         default_home = "unknown"
     home = next((home for attribute, home in _HOMES.items() if attribute in node.attributes), default_home)
@@ -82,12 +81,12 @@ def buffer_of(node: tree.Variable, type: Type, site: Site, default_home: str = "
     return Buffer(bytes_of(type) if length_of(type) else None, home, site, "array")
 
 
-def declared_type(walk: Walk, node: tree.Variable) -> Type:
+def declared_type(walk: Walk, node: tree.VariableDecl) -> Type:
     """`auto` is left for the walk, which may also know the length of an array that is no constant's."""
     type = type_names.declared_type(walk.sema, node, deduces_auto=False)
     if type.bound and type.inner and isinstance(node.type, tree.Derived) and node.type.length:
         length = walk.unevaluated(node.type.length).constant
-        return type if length is None or type.kind is not Kind.ARRAY else array_of(type.inner, length)
+        return type if length is None or type.kind is not TypeKind.ARRAY else array_of(type.inner, length)
     return type
 
 

@@ -3,7 +3,7 @@
 from cuda_ls.cuda import cooperation, host_library
 from cuda_ls.cuda.host_library import HOST_ONLY, HOST_ONLY_IN_STD
 from cuda_ls.flow.stored import StoredVariable
-from cuda_ls.flow.summary import Call, Crossing
+from cuda_ls.flow.summary import CallSite, Crossing
 from cuda_ls.flow.symbolic import THREAD_SYMBOLS
 from cuda_ls.flow.walk.core import Walk
 from cuda_ls.sema.entities import Function, Instance, Overloads
@@ -58,7 +58,7 @@ def _declared(function: Function) -> list[Function]:
     return overloads.functions if isinstance(overloads, Overloads) else []
 
 
-def note_call(walk: Walk, function: Function, call: Call) -> None:
+def note_call(walk: Walk, function: Function, call: CallSite) -> None:
     side, kind = _side(walk), None
     if side is None or function.is_ambiguous or function.item.uncertain:
         return

@@ -4,10 +4,21 @@ from __future__ import annotations
 
 from functools import partial, reduce
 
-from cuda_ls.flow.summary import Guards, Step
-from cuda_ls.flow.symbolic import Operation, Size, Symbol, conjuncts, is_builtin, negate, operate
-from cuda_ls.flow.symbolic import Step as PathStep
-from cuda_ls.flow.values import Place, Pointer, Value, unknown_value
+from cuda_ls.flow.events import FlowNode
+from cuda_ls.flow.symbolic import (
+    Guards,
+    Operation,
+    Place,
+    Pointer,
+    Selector,
+    Symbol,
+    SymInt,
+    conjuncts,
+    is_builtin,
+    negate,
+    operate,
+)
+from cuda_ls.flow.values import Value, unknown_value
 from cuda_ls.sema.types import UNKNOWN, Type
 
 _MAX_GUARDS = 48
@@ -18,7 +29,11 @@ class State:
     __slots__ = ("frontier", "guards", "is_dead", "store")
 
     def __init__(
-        self, store: dict[Symbol, Value], guards: Guards, frontier: tuple[Step, ...], is_dead: bool = False
+        self,
+        store: dict[Symbol, Value],
+        guards: Guards,
+        frontier: tuple[FlowNode, ...],
+        is_dead: bool = False,
     ):
         self.store = store
         self.guards = guards
@@ -29,7 +44,7 @@ class State:
     def fork(self) -> State:
         return State(dict(self.store), self.guards, self.frontier, self.is_dead)
 
-    def assume(self, condition: Size | None) -> None:
+    def assume(self, condition: SymInt | None) -> None:
         if condition is None or condition.constant:
             return
         atom = condition.atom
@@ -97,18 +112,18 @@ def forgotten(value: Value) -> Value:
     return fresh
 
 
-def _with_field(owner: Value, steps: tuple[PathStep, ...], value: Value) -> Value:
+def _with_field(owner: Value, steps: tuple[Selector, ...], value: Value) -> Value:
     step, rest = steps[0], steps[1:]
     if rest:
         value = _with_field(owner.field(step, UNKNOWN), rest, value)
     fields, identity = owner.fields or {}, owner.identity
-    if isinstance(step, Size) and step not in fields:
+    if isinstance(step, SymInt) and step not in fields:
         # An element at an unknown index may be any of the others.
         is_unknown = step.constant is None
         if (
             is_unknown
             or len(fields) > _MAX_ELEMENTS
-            or any(isinstance(key, Size) and key.constant is None for key in fields)
+            or any(isinstance(key, SymInt) and key.constant is None for key in fields)
         ):
             fields, identity = {}, Symbol()
     return Value(owner.type, identity=identity or Symbol(), fields={**fields, step: value})
@@ -177,8 +192,8 @@ def join_values(first: Value, second: Value) -> Value:
             step: join_values(first.field(step, field.type), second.field(step, field.type))
             for step, field in (ours | others).items()
         }
-    elif first.size is not None and first.size == second.size:
-        joined = Value(type, first.size)
+    elif first.integer is not None and first.integer == second.integer:
+        joined = Value(type, first.integer)
     else:
         joined = unknown_value(type)
         if mine and theirs and joined.pointer:

@@ -2,12 +2,13 @@
 
 import re
 
+from cuda_ls.flow.events import FlowNode
 from cuda_ls.flow.marks import Ordering
 from cuda_ls.flow.regions import EVERYTHING, Region
 from cuda_ls.flow.stored import StoredVariable
-from cuda_ls.flow.summary import Call, Operand, Step
-from cuda_ls.flow.symbolic import ZERO, Operation, Size, Symbol, either, negate, operate, unknown
-from cuda_ls.flow.values import Place, Value
+from cuda_ls.flow.summary import CallSite
+from cuda_ls.flow.symbolic import ZERO, Operation, Place, Symbol, SymInt, either, negate, operate, unknown
+from cuda_ls.flow.values import Operand, Value
 from cuda_ls.flow.walk.accesses import hand_over
 from cuda_ls.flow.walk.core import Switch, Walk, walks
 from cuda_ls.flow.walk.functions import add_variable, leave_function
@@ -29,7 +30,7 @@ _WALKED_WHEN_DEAD = (tree.Block, tree.Label, tree.Case, tree.Alias, tree.Record,
 def run(walk: Walk, node: tree.Node) -> None:
     if not walk.state.is_dead or isinstance(node, _WALKED_WHEN_DEAD):
         walk.forward(node)
-    elif isinstance(node, tree.Variable):
+    elif isinstance(node, tree.VariableDecl):
         walk.scope.names[node.name] = StoredVariable(
             declared_type(walk, node), walk.site(node), node, place=Place(Symbol(node.name))
         )
@@ -78,7 +79,7 @@ def _expression(walk: Walk, node: tree.Expression) -> None:
         walk.forward(tree.Call(node.start, node.end, node.value, []))  # A macro that we cannot see.
         return
     for status in walk.forward(node.value).statuses:
-        if isinstance(status, Call) and status.statement is None:
+        if isinstance(status, CallSite) and status.statement is None:
             status.statement = walk.site(node)
 
 
@@ -105,19 +106,19 @@ def _if(walk: Walk, node: tree.If) -> None:
             run(walk, branch)
     else:
         walk.doubts += node.is_constexpr
-        otherwise, negated = walk.state.fork(), condition.size and negate(condition.size)
+        otherwise, negated = walk.state.fork(), condition.integer and negate(condition.integer)
         order, walk.order = walk.order, condition.meaning if isinstance(condition.meaning, Ordering) else None
-        _arm(walk, node, node.then, condition.size)
+        _arm(walk, node, node.then, condition.integer)
         then, walk.state, walk.order = walk.state, otherwise, order
         _arm(walk, node, node.otherwise, negated)
-        rounded = _rounded_up(condition.size, then, walk.state) if not walk.on_device else {}
+        rounded = _rounded_up(condition.integer, then, walk.state) if not walk.on_device else {}
         walk.merge(then)
         walk.state.store |= rounded
         walk.doubts -= node.is_constexpr
     _exit(walk, outer)
 
 
-def _arm(walk: Walk, node: tree.If, body: tree.Node | None, condition: Size | None) -> None:
+def _arm(walk: Walk, node: tree.If, body: tree.Node | None, condition: SymInt | None) -> None:
     walk.state.assume(condition)
     if body:
         arm = walk.enter(
@@ -128,7 +129,7 @@ def _arm(walk: Walk, node: tree.If, body: tree.Node | None, condition: Size | No
         walk.close()
 
 
-def _rounded_up(condition: Size | None, then: State, otherwise: State) -> dict[Symbol, Value]:
+def _rounded_up(condition: SymInt | None, then: State, otherwise: State) -> dict[Symbol, Value]:
     """The variables of `if (n % block) ++blocks;`."""
     is_remainder = condition and any(type(each) is Operation and each.name == "%" for each in condition.atoms)
     if not is_remainder or then.is_dead or otherwise.is_dead:
@@ -136,7 +137,7 @@ def _rounded_up(condition: Size | None, then: State, otherwise: State) -> dict[S
     return {
         root: Value(value.type, size)
         for root, value in then.store.items()
-        if (other := otherwise.store.get(root)) and (size := either(condition, value.size, other.size))
+        if (other := otherwise.store.get(root)) and (size := either(condition, value.integer, other.integer))
     }
 
 
@@ -154,7 +155,7 @@ def _loop(walk: Walk, node: tree.Loop) -> None:
         "switch" if runs_once else "loop", walk.site(node.condition) if node.condition else None
     )
     loop.statement, loop.step = walk.site(node), walk.site(node.step) if node.step else None
-    head = Step()
+    head = FlowNode()
     if not runs_once:
         walk.emit(head)
     exits: list[State] = []
@@ -186,7 +187,7 @@ def _loop(walk: Walk, node: tree.Loop) -> None:
     _exit(walk, outer)
 
 
-def _test(walk: Walk, node: tree.Loop, exits: list[State]) -> Size | None:
+def _test(walk: Walk, node: tree.Loop, exits: list[State]) -> SymInt | None:
     walk.statement = None
     if node.condition is None:
         exits += [walk.state.fork()] if node.over else []
@@ -194,10 +195,10 @@ def _test(walk: Walk, node: tree.Loop, exits: list[State]) -> Size | None:
     condition = walk.evaluate(node.condition)
     if not (condition.fixed and condition.constant is not None):
         exits.append(walk.state.fork())
-        walk.state.assume(condition.size)
+        walk.state.assume(condition.integer)
     elif not condition.constant:
         exits.append(walk.leave())
-    return condition.size
+    return condition.integer
 
 
 def _range_variable(walk: Walk, node: tree.Loop) -> None:
@@ -209,9 +210,9 @@ def _range_variable(walk: Walk, node: tree.Loop) -> None:
         forget_pointee(walk, elements.pointer)
     element = elements.type.inner or UNKNOWN
     for variable in node.setup.statements:
-        if isinstance(variable, tree.Variable) and variable.initial:
+        if isinstance(variable, tree.VariableDecl) and variable.initial:
             walk.forward(variable)
-        elif isinstance(variable, tree.Variable):
+        elif isinstance(variable, tree.VariableDecl):
             declared = declared_type(walk, variable)
             if declared.kind == "reference":
                 walk.tie(declared, element)
@@ -251,8 +252,8 @@ def _case(walk: Walk, node: tree.Case) -> None:
         label = walk.unevaluated(node.value)
         if switch.value.statuses and (family := label.type.family):
             walk.summary.families.add(family)
-        if switch.value.size and label.size:
-            test = operate("==", switch.value.size, label.size)
+        if switch.value.integer and label.integer:
+            test = operate("==", switch.value.integer, label.integer)
             switch.is_taken = switch.is_taken or bool(test.constant)
             if test.constant == 0 and switch.value.fixed:
                 return
@@ -275,7 +276,7 @@ def _label(walk: Walk, node: tree.Label) -> None:
     if re.compile(rf"\bgoto\s+{re.escape(node.name)}\b").search(walk.item.parsed.expansion.text, node.start):
         walk.state.is_dead = False
         forget_changed(walk, frame.changed)
-        walk.emit(frame.heads.setdefault(node.name, Step()))
+        walk.emit(frame.heads.setdefault(node.name, FlowNode()))
 
 
 @walks(tree.Jump)

@@ -2,9 +2,9 @@
 
 from cuda_ls.cuda import host_library
 from cuda_ls.cuda.api import Api
-from cuda_ls.flow.summary import Call, Operand
-from cuda_ls.flow.symbolic import CREATED, Symbol, of
-from cuda_ls.flow.values import Buffer, Value, pointer_into
+from cuda_ls.flow.summary import CallSite
+from cuda_ls.flow.symbolic import CREATED, Buffer, Symbol, of, pointer_into
+from cuda_ls.flow.values import Operand, Value
 from cuda_ls.flow.walk.accesses import start_of, touch
 from cuda_ls.flow.walk.core import Walk
 from cuda_ls.sema import types
@@ -14,7 +14,7 @@ from cuda_ls.syntax import tree
 _NEVER_WAIT = ("queues", "reads_last_error", "reads_only", "exits", "launches")
 
 
-def apply_to_streams(walk: Walk, api: Api, call: Call, roles: dict[str, Operand]) -> None:
+def apply_to_streams(walk: Walk, api: Api, call: CallSite, roles: dict[str, Operand]) -> None:
     """For a call in the API table that takes no size."""
     out = roles["out"].value.pointer if "out" in roles else None
     place = out.pointee if out else None
@@ -43,7 +43,7 @@ def apply_to_streams(walk: Walk, api: Api, call: Call, roles: dict[str, Operand]
             walk.act("cub", api.name, call.site, [Operand(Value(), call.name_site), *call.arguments])
 
 
-def note_host_call(walk: Walk, call: Call, name: tree.Name) -> None:
+def note_host_call(walk: Walk, call: CallSite, name: tree.Name) -> None:
     """A call of a library that we know by its name alone."""
     scope = name.scope.name if name.scope else ""
     if scope == "thrust":
@@ -58,7 +58,7 @@ def note_host_call(walk: Walk, call: Call, name: tree.Name) -> None:
                 touch(walk, start_of(value.pointer), mode, site, value.type.inner or UNKNOWN)
 
 
-def _is_standard(walk: Walk, call: Call, scope: str) -> bool:
+def _is_standard(walk: Walk, call: CallSite, scope: str) -> bool:
     """A project's own `sort` or `fill` may well launch a kernel."""
     if scope == "std":
         return True
@@ -68,6 +68,6 @@ def _is_standard(walk: Walk, call: Call, scope: str) -> bool:
     return call.name in host_library.TAKE_NO_RANGE or (is_range and walk.scope.uses_unseen("std"))
 
 
-def call_policy(owner: Operand, call: Call) -> Value | None:
+def call_policy(owner: Operand, call: CallSite) -> Value | None:
     """`thrust::cuda::par.on(stream)`."""
-    return Value() if call.name == "on" and owner.value.meaning == host_library.DEFAULT_POLICY else None
+    return Value() if call.name == "on" and owner.value.unseen_name == host_library.DEFAULT_POLICY else None

@@ -1,9 +1,9 @@
 """PyTorch: tensors and their memory, device guards, and the current stream."""
 
 from cuda_ls.cuda import host_library
-from cuda_ls.flow.summary import Call, Operand
-from cuda_ls.flow.symbolic import SHAPE, Size, Symbol, of
-from cuda_ls.flow.values import Buffer, Place, Pointer, Value, integer, pointer_into, unknown_value
+from cuda_ls.flow.summary import CallSite
+from cuda_ls.flow.symbolic import SHAPE, Buffer, Place, Pointer, Symbol, SymInt, of, pointer_into
+from cuda_ls.flow.values import Operand, Value, integer, unknown_value
 from cuda_ls.flow.walk.accesses import hand_over
 from cuda_ls.flow.walk.core import Walk
 from cuda_ls.sema import types
@@ -16,7 +16,7 @@ _DENSE = "whether it is contiguous"
 _STREAM = types.opaque("CUDAStream")
 
 
-def call_torch(walk: Walk, call: Call, name: tree.Name) -> Value | None:
+def call_torch(walk: Walk, call: CallSite, name: tree.Name) -> Value | None:
     """A free function. None for one that is not known here."""
     if call.name in host_library.ASKS_CURRENT_DEVICE:
         walk.act("asks device" if not call.arguments else "asks stream", call.name, call.site)
@@ -33,7 +33,7 @@ def call_torch(walk: Walk, call: Call, name: tree.Name) -> Value | None:
     return None
 
 
-def _is_whole_statement(walk: Walk, call: Call) -> bool:
+def _is_whole_statement(walk: Walk, call: CallSite) -> bool:
     statement = walk.statement
     return (
         isinstance(statement, tree.Expression)
@@ -41,22 +41,22 @@ def _is_whole_statement(walk: Walk, call: Call) -> bool:
     )
 
 
-def _new_tensor(walk: Walk, call: Call) -> Value:
+def _new_tensor(walk: Walk, call: CallSite) -> Value:
     data = Value(types.pointer_to(VOID), pointer=pointer_into(Buffer(None, "unknown", call.site, "tensor")))
     if call.name in host_library.EMPTY_TENSORS:
         walk.act("empty tensor", call.name, call.name_site, [Operand(data, call.site)])
     return Value(TENSOR, identity=Symbol(), fields={"data": data})
 
 
-def extent(tensor: Value, axis: Size | str | None) -> Value:
+def extent(tensor: Value, axis: SymInt | str | None) -> Value:
     """The same symbol each time it is asked for."""
-    key = axis.constant if isinstance(axis, Size) else axis
+    key = axis.constant if isinstance(axis, SymInt) else axis
     symbol = (tensor.identity if tensor.identity and key is not None else Symbol()).child(f"{SHAPE} {key}")
     symbol.type = BUILTIN["long"]
     return Value(symbol.type, of(symbol))
 
 
-def call_tensor(walk: Walk, owner: Operand, call: Call, given: tuple[Argument, ...]) -> Value | None:
+def call_tensor(walk: Walk, owner: Operand, call: CallSite, given: tuple[Argument, ...]) -> Value | None:
     tensor, name = owner.value, call.name
     if tensor.type.name == "CUDAStream" and name == "stream":
         return unknown_value(types.opaque("cudaStream_t"), tensor.identity)
@@ -68,7 +68,7 @@ def call_tensor(walk: Walk, owner: Operand, call: Call, given: tuple[Argument, .
         pointer = tensor.field("data", types.pointer_to(VOID)).pointer or Pointer(Place(Symbol()))
         return Value(types.pointer_to(element or VOID), pointer=pointer._replace(element=element))
     if name == "size" and call.arguments:
-        return extent(tensor, call.arguments[0].value.size)
+        return extent(tensor, call.arguments[0].value.integer)
     if name == "numel":
         return extent(tensor, name)
     if name == "sizes":
@@ -86,7 +86,7 @@ def call_tensor(walk: Walk, owner: Operand, call: Call, given: tuple[Argument, .
     return unknown_value(UNKNOWN) if host_library.TENSOR_QUERIES.fullmatch(name) else None
 
 
-def _copy(walk: Walk, owner: Operand, call: Call) -> Value:
+def _copy(walk: Walk, owner: Operand, call: CallSite) -> Value:
     if _is_whole_statement(walk, call) and call.name == "contiguous":
         walk.act("drops copy", call.name, call.site, [owner])
     data = owner.value.field("data", types.pointer_to(VOID))

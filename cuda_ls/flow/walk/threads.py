@@ -2,9 +2,9 @@
 
 from cuda_ls.cuda import cooperation
 from cuda_ls.cuda.archs import WARP_SIZE
-from cuda_ls.flow.summary import Call, Operand
-from cuda_ls.flow.symbolic import THREAD_SYMBOLS, Size, Symbol, number, operate, thread_size
-from cuda_ls.flow.values import Value, unknown_value
+from cuda_ls.flow.summary import CallSite
+from cuda_ls.flow.symbolic import THREAD_SYMBOLS, Symbol, SymInt, number, operate, thread_size
+from cuda_ls.flow.values import Operand, Value, unknown_value
 from cuda_ls.flow.walk.core import NOTHING, Walk
 from cuda_ls.flow.walk.extrema import note_reduction
 from cuda_ls.flow.walk.memory import pointer_at
@@ -13,7 +13,7 @@ from cuda_ls.sema.library_types import library_type
 from cuda_ls.sema.types import UNKNOWN, UNSIGNED, Argument, Constant, Type
 
 
-def _flat(index: str, extent: str) -> tuple[Size, Size]:
+def _flat(index: str, extent: str) -> tuple[SymInt, SymInt]:
     """A rank over all three axes, and how many there are."""
     x, y, z = (thread_size(index, axis) for axis in "xyz")
     width, height, depth = (thread_size(extent, axis) for axis in "xyz")
@@ -31,7 +31,7 @@ _BLOCK_SHAPES = {
 _GROUP_OF = {"this_thread_block": "thread_block", "this_grid": "grid_group"}
 
 
-def call_intrinsic(walk: Walk, call: Call, given: tuple[Argument, ...]) -> Value | None:
+def call_intrinsic(walk: Walk, call: CallSite, given: tuple[Argument, ...]) -> Value | None:
     """Note what it does to the block's threads. None if its value is for someone else to give."""
     name, arguments = call.name, call.arguments
     if name in cooperation.BLOCK_BARRIERS:
@@ -63,7 +63,7 @@ def _is_within_warp(group: Type) -> bool:
     return isinstance(width, Constant) and 0 < (width.integer or 0) <= WARP_SIZE
 
 
-def call_group(walk: Walk, group: Type, call: Call) -> Value | None:
+def call_group(walk: Walk, group: Type, call: CallSite) -> Value | None:
     """A method of a cooperative group."""
     name = call.name
     if group.name == "thread_block":
@@ -105,7 +105,7 @@ def construct_collective(type: Type, arguments: list[Operand]) -> Value | None:
     return Value(type, identity=Symbol(), fields={"storage": pointer_at(arguments[0].value)})
 
 
-def call_collective(walk: Walk, owner: Operand, call: Call) -> Value | None:
+def call_collective(walk: Walk, owner: Operand, call: CallSite) -> Value | None:
     if owner.value.type.name not in cooperation.COLLECTIVES:
         return None
     storage = Operand(owner.value.field("storage", UNKNOWN), owner.site)

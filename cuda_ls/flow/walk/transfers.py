@@ -3,12 +3,13 @@
 import re
 
 from cuda_ls.cuda.api import NCCL_TYPE_BYTES, Api
-from cuda_ls.flow.binding import typed_by_address
-from cuda_ls.flow.summary import Call, Operand, OptIn, Transfer
-from cuda_ls.flow.symbolic import ONE, PITCH, POINTEE, Size, Symbol, bytes_of
-from cuda_ls.flow.values import Buffer, Value, pointer_into, unknown_value
+from cuda_ls.flow.events import OptIn, Transfer
+from cuda_ls.flow.summary import CallSite
+from cuda_ls.flow.symbolic import ONE, PITCH, POINTEE, Buffer, Symbol, SymInt, bytes_of, pointer_into
+from cuda_ls.flow.values import Operand, UnseenConstant, Value, unknown_value
 from cuda_ls.flow.walk.accesses import hand_over, pointers_in, touch
 from cuda_ls.flow.walk.core import Walk
+from cuda_ls.flow.walk.inheritance import typed_by_address
 from cuda_ls.flow.walk.memory import dereference, forget_pointee, pointer_at
 from cuda_ls.flow.walk.streams import apply_to_streams
 from cuda_ls.sema import types
@@ -23,7 +24,7 @@ POOL = "cudaMallocFromPoolAsync"
 _SIZED_EFFECTS = {"allocates", "copies", "sets", "counts", "covers"}
 
 
-def apply_api(walk: Walk, api: Api, call: Call) -> Value | None:
+def apply_api(walk: Walk, api: Api, call: CallSite) -> Value | None:
     """Gives the call's value, if that is no status."""
     if api.name in _C_FUNCTIONS and len(call.arguments) != len(api.roles):  # An overload of the project's.
         for value, site in call.arguments:
@@ -34,11 +35,11 @@ def apply_api(walk: Walk, api: Api, call: Call) -> Value | None:
     if _takes_pool(api, call):
         roles["stream"] = call.arguments[3]
     if api.effect == "sets_attribute" and "value" in roles:
-        if roles["attribute"].value.meaning == _SHARED_ATTRIBUTE or not isinstance(
-            roles["attribute"].value.meaning, str
+        if roles["attribute"].value.unseen_name == _SHARED_ATTRIBUTE or not isinstance(
+            roles["attribute"].value.meaning, UnseenConstant
         ):
             walk.summary.opt_ins.append(
-                OptIn(roles["kernel"].value, roles["value"].value.size, call.site, call.guards)
+                OptIn(roles["kernel"].value, roles["value"].value.integer, call.site, call.guards)
             )
         return None
     if api.effect not in _SIZED_EFFECTS:
@@ -65,11 +66,11 @@ def apply_api(walk: Walk, api: Api, call: Call) -> Value | None:
     transfer.counts_elements = count is roles.get("count")
     if "datatype" in roles:
         _count_in_datatype(transfer, roles["datatype"].value)
-    elif api.name == "calloc" and (first := roles["count"].value.size) and first.sizeofs:
+    elif api.name == "calloc" and (first := roles["count"].value.integer) and first.sizeofs:
         transfer.count = roles["count"]  # Its arguments commute.
-    elif "element_size" in roles and count.value.size and count.value.size.sizeofs:
+    elif "element_size" in roles and count.value.integer and count.value.integer.sizeofs:
         for name in ("count", "columns"):
-            if name in roles and (size := roles[name].value.size) and size.sizeofs:
+            if name in roles and (size := roles[name].value.integer) and size.sizeofs:
                 transfer.count, transfer.counts_elements = roles[name], True
     transfer.region, transfer.has_destination = walk.region, "dst" in roles or "dst_symbol" in roles
     transfer.direction, transfer.stream = roles.get("kind"), roles.get("stream")
@@ -97,15 +98,15 @@ def apply_api(walk: Walk, api: Api, call: Call) -> Value | None:
     return None
 
 
-def _takes_pool(api: Api, call: Call) -> bool:
+def _takes_pool(api: Api, call: CallSite) -> bool:
     """`cudaMallocAsync` has an overload for that."""
     return api.effect == "allocates" and "stream" in api.roles and len(call.arguments) == 4
 
 
 def _count_in_datatype(transfer: Transfer, datatype: Value) -> None:
     """A count of `ncclChar` is one of bytes. In a datatype that we do not know, a count tells nothing."""
-    unit = NCCL_TYPE_BYTES.get(str(datatype.meaning))
-    count = transfer.count.value.size
+    unit = NCCL_TYPE_BYTES.get(datatype.unseen_name or "")
+    count = transfer.count.value.integer
     if unit == 1:
         transfer.counts_elements = False
     elif unit is None or (count and any(sizeof.type.element.size != unit for sizeof in count.sizeofs)):
@@ -162,7 +163,7 @@ def _is_set(field: Value | None) -> bool:
     return field is not None and field.constant != 0
 
 
-def _total(roles: dict[str, Operand]) -> Size | None:
+def _total(roles: dict[str, Operand]) -> SymInt | None:
     """For rows, the bytes that they need even when packed."""
     if "bytes" in roles:
         names = ["bytes"]
@@ -176,7 +177,7 @@ def _total(roles: dict[str, Operand]) -> Size | None:
         )
     total = ONE if names else None
     for name in names:
-        size = roles[name].value.size
+        size = roles[name].value.integer
         total = size if total is ONE else total * size if total and size else None
     return total
 
@@ -191,7 +192,7 @@ def _memory(roles: dict[str, Operand], name: str) -> Operand:
     if value.type.kind != "array":
         value = pointer_at(value, variable) if value.place and variable else unknown_value(UNKNOWN)
     if value.pointer and "offset" in roles:
-        offset = roles["offset"].value.size
+        offset = roles["offset"].value.integer
         value = Value(value.type, pointer=value.pointer._replace(offset=offset and offset.plain))
     return Operand(value, site)
 
@@ -215,7 +216,7 @@ def _allocate(
                 touch(walk, place, "write", roles[name].site)
             walk.write(place, fresh.value if name == "out" else unknown_value(UNKNOWN))
             if name == "pitch":
-                walk.write(place, Value(SIZE_T, Size({(Symbol(PITCH),): 1})))
+                walk.write(place, Value(SIZE_T, SymInt({(Symbol(PITCH),): 1})))
     return fresh.value if api.family is None and not address else None
 
 
@@ -233,7 +234,7 @@ def _tie(walk: Walk, transfer: Transfer) -> None:
 
 def allocate_elements(walk: Walk, name: str, element: Type, count: Operand, site: Site, home: str) -> Value:
     """`new T[n]`, and the containers."""
-    size = count.value.size
+    size = count.value.integer
     buffer = Buffer(size.plain * bytes_of(element) if size else None, home, site, allocator=f"{name}[]")
     fresh = Value(types.pointer_to(element), pointer=pointer_into(buffer)._replace(element=element))
     name_site = site._replace(end=site.start + len(name)) if name == "new" else site

@@ -11,12 +11,13 @@ from cuda_ls.cuda.host_library import (
     SYSTEM_CALLS,
 )
 from cuda_ls.cuda.statuses import Family
+from cuda_ls.flow.events import OptIn
 from cuda_ls.flow.marks import Blocks
-from cuda_ls.flow.summary import Call, Guards, Operand, OptIn
-from cuda_ls.flow.symbolic import Operation, Symbol, operate
-from cuda_ls.flow.values import Value, unknown_value
+from cuda_ls.flow.summary import CallSite
+from cuda_ls.flow.symbolic import Guards, Operation, Symbol, operate
+from cuda_ls.flow.values import Closure, Operand, Value, unknown_value
 from cuda_ls.flow.walk.accesses import hand_over
-from cuda_ls.flow.walk.core import Closure, Walk
+from cuda_ls.flow.walk.core import Walk
 from cuda_ls.flow.walk.extrema import note_reduction
 from cuda_ls.flow.walk.functions import walk_deferred
 from cuda_ls.flow.walk.memory import forget_pointee
@@ -30,8 +31,8 @@ CHECK_LIKE = re.compile(r"(?i:check|chk|err|assert|safe|verify|status|last)|^[A-
 RELEASE_LIKE = re.compile(r"(?i)free|destroy|release|dealloc|clean|finali[sz]e|shutdown")
 
 
-def new_call(walk: Walk, name: str, name_site: Site, arguments: list[Operand], site: Site) -> Call:
-    return Call(
+def new_call(walk: Walk, name: str, name_site: Site, arguments: list[Operand], site: Site) -> CallSite:
+    return CallSite(
         name,
         name_site,
         site,
@@ -43,12 +44,12 @@ def new_call(walk: Walk, name: str, name_site: Site, arguments: list[Operand], s
     )
 
 
-def record(walk: Walk, call: Call) -> None:
+def record(walk: Walk, call: CallSite) -> None:
     walk.summary.calls.append(call)
     walk.emit(call)
 
 
-def status_of(call: Call, family: Family) -> Value:
+def status_of(call: CallSite, family: Family) -> Value:
     value = unknown_value(library_type(family.types[0]) or UNKNOWN)
     value.statuses = frozenset({call})
     return value
@@ -58,7 +59,7 @@ def escape(
     walk: Walk,
     arguments: list[Operand],
     by_reference: bool,
-    parameters: list[tree.Variable] | None = None,
+    parameters: list[tree.VariableDecl] | None = None,
     mode: str = "escaped",
 ) -> None:
     """Code that we cannot see gets these, and may change what they refer to."""
@@ -96,7 +97,7 @@ def escape(
 
 
 def call_unseen(
-    walk: Walk, call: Call, parameters: list[tree.Variable] | None = None, returns: Type = UNKNOWN
+    walk: Walk, call: CallSite, parameters: list[tree.VariableDecl] | None = None, returns: Type = UNKNOWN
 ) -> Value:
     values = [argument.value for argument in call.arguments]
     takes_data = any(value.pointer or isinstance(value.meaning, Closure) for value in values)
@@ -136,13 +137,18 @@ def call_unseen(
         call.family = family
         return status_of(call, family)
     result = unknown_value(returns.value_type)
-    if 0 < len(values) < 3 and values[0].size and values[0].type.is_integer and MAKES_GRID.search(call.name):
-        result.meaning = Blocks(values[0].size)
+    if (
+        0 < len(values) < 3
+        and values[0].integer
+        and values[0].type.is_integer
+        and MAKES_GRID.search(call.name)
+    ):
+        result.meaning = Blocks(values[0].integer)
     return result
 
 
-def _assume(walk: Walk, call: Call, comparison: str | None) -> None:
-    sizes = [each.value.size for each in call.arguments]
+def _assume(walk: Walk, call: CallSite, comparison: str | None) -> None:
+    sizes = [each.value.integer for each in call.arguments]
     if comparison and len(sizes) > 1 and sizes[0] and sizes[1]:
         walk.state.assume(operate(comparison, sizes[0], sizes[1]))
     elif sizes and sizes[0] and call.arguments[0].value.type.kind == "bool" and sizes[0].constant is None:
@@ -169,7 +175,7 @@ def forget_globals(walk: Walk) -> None:
                 walk.state.store[root] = unknown_value(value.type)
 
 
-def call_one_of(walk: Walk, candidates: list[Instance], call: Call) -> Value:
+def call_one_of(walk: Walk, candidates: list[Instance], call: CallSite) -> Value:
     walk.summary.referenced += candidates
     value = call_unseen(walk, call)
     call.may_check = call.may_check or not walk.on_device

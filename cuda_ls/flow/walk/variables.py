@@ -2,9 +2,8 @@
 
 from cuda_ls.cuda.host_library import DEVICE_GUARD
 from cuda_ls.flow.stored import StoredVariable
-from cuda_ls.flow.summary import Operand
-from cuda_ls.flow.values import Value, unknown_value
-from cuda_ls.flow.walk.conversions import Braced, null
+from cuda_ls.flow.values import Braced, Operand, Value, unknown_value
+from cuda_ls.flow.walk.conversions import null
 from cuda_ls.flow.walk.core import Walk, walks
 from cuda_ls.flow.walk.expressions import note_stored
 from cuda_ls.flow.walk.extrema import note_assignment
@@ -43,8 +42,8 @@ def _local_class(walk: Walk, node: tree.Record) -> None:
     ]
 
 
-@walks(tree.Variable)
-def _variable(walk: Walk, node: tree.Variable) -> None:
+@walks(tree.VariableDecl)
+def _variable(walk: Walk, node: tree.VariableDecl) -> None:
     type, site = declared_type(walk, node), walk.site(node)
     statement = walk.statement
     source = walk.forwarded(node.initial) if node.initial else None
@@ -91,7 +90,7 @@ def _variable(walk: Walk, node: tree.Variable) -> None:
         walk.act("owns device memory", type.name, site)
     if walk.on_device and type.is_integer and statement:
         locals = walk.summary.locals
-        locals[-1] = locals[-1]._replace(initial=value.size, statement=walk.site(statement))
+        locals[-1] = locals[-1]._replace(initial=value.integer, statement=walk.site(statement))
     if any("maybe_unused" in name or "unused" in text for name, text in node.attributes.items()):
         walk.summary.read |= value.statuses
     if is_auto and source and source.value.operation and not source.value.operation.has_double_input:
@@ -101,7 +100,7 @@ def _variable(walk: Walk, node: tree.Variable) -> None:
         walk.scope.names[node.name] = AMBIGUOUS
     elif is_constant(node) and value.fixed and value.real is not None:
         variable.constant = Value(
-            type, value.size, value.number, fixed=True, statuses=value.statuses, meaning=value.meaning
+            type, value.integer, value.number, fixed=True, statuses=value.statuses, meaning=value.meaning
         )
         variable.value = Constant(type, value.number if value.constant is None else value.constant)
         variable.is_evaluated = True
@@ -132,7 +131,7 @@ def _deduced(declared: Type, value: Value) -> Type:
     )
 
 
-def _bind_reference(walk: Walk, node: tree.Variable, type: Type, source: Operand | None) -> None:
+def _bind_reference(walk: Walk, node: tree.VariableDecl, type: Type, source: Operand | None) -> None:
     variable = add_variable(walk, node, type, None)
     if source is None:
         return

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from cuda_ls.cuda import reference
 from cuda_ls.cuda.target import Target
-from cuda_ls.flow.summary import Context
+from cuda_ls.flow.events import Enclosure
 from cuda_ls.flow.symbolic import THREAD_SYMBOLS
 from cuda_ls.flow.walk.memory import field_type
 from cuda_ls.flow.walk.names import buffer_of
@@ -162,20 +162,20 @@ def _of_cuda(on_host: bool, on_device: bool, is_anywhere: bool, target: Target) 
     return found
 
 
-def _of_entities(entities: dict[str, Entity], context: Context) -> Iterator[Suggestion]:
+def _of_entities(entities: dict[str, Entity], context: Enclosure) -> Iterator[Suggestion]:
     for name, entity in entities.items():
         if name.isidentifier() and name != THIS and (suggestion := _of_entity(name, entity, context)):
             yield suggestion
 
 
-def _of_entity(name: str, entity: Entity, context: Context) -> Suggestion | None:
+def _of_entity(name: str, entity: Entity, context: Enclosure) -> Suggestion | None:
     if isinstance(entity, Variable):
         return Suggestion(name, "local", Rank.LOCAL, lambda: Details(str(entity.type)))
     if isinstance(entity, Field):
         return Suggestion(name, "field", Rank.LOCAL, lambda: Details(str(field_type(entity.owner, name))))
     if isinstance(entity, Overloads):
         return _of_functions(name, entity, context)
-    if isinstance(entity, Declared) and isinstance(node := entity.node, tree.Variable):
+    if isinstance(entity, Declared) and isinstance(node := entity.node, tree.VariableDecl):
         home = buffer_of(node, UNKNOWN, Site(entity.item, node.start, node.end)).home
         if home == "host" and not context.on_host and not is_constant(node):
             return None
@@ -199,7 +199,7 @@ def _of_entity(name: str, entity: Entity, context: Context) -> Suggestion | None
     return Suggestion(name, kind, Rank.PROJECT)
 
 
-def _of_functions(name: str, overloads: Overloads, context: Context) -> Suggestion | None:
+def _of_functions(name: str, overloads: Overloads, context: Enclosure) -> Suggestion | None:
     for function in overloads.functions:
         on_host = context.on_host and (function.runs_on_host or function.is_kernel)
         on_device = context.on_device and function.may_run_on_device

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.archs import WARP_SIZE
-from cuda_ls.flow.summary import Transfer
+from cuda_ls.flow.events import Transfer
 from cuda_ls.ide.display.kernels import launches_by_place, shape_of
 from cuda_ls.ide.display.spelling import byte_count, counted
 from cuda_ls.ide.index.library import Library

@@ -4,8 +4,8 @@ import re
 from typing import NamedTuple
 
 from cuda_ls.cuda import reference
-from cuda_ls.flow.symbolic import THREAD_SYMBOLS
-from cuda_ls.flow.values import Buffer, Value
+from cuda_ls.flow.symbolic import THREAD_SYMBOLS, Buffer
+from cuda_ls.flow.values import Value
 from cuda_ls.flow.walk.names import value_of_constant
 from cuda_ls.ide.display import manual
 from cuda_ls.ide.display.kernels import launches_of, shared_memory, summaries_of, uses_fp64
@@ -71,7 +71,7 @@ def _describe(library: Library, analysis: Analysis, subject: Subject) -> str | N
         type = mention.value.type if mention.value else UNKNOWN
         return block(f"{type} {subject.name}") if type is not UNKNOWN and is_general else None
     if subject.name == "sizeof":
-        size = mention.value.size if mention and mention.value else None
+        size = mention.value.integer if mention and mention.value else None
         return _layout(size.sizeofs[0].type) if size and size.sizeofs and is_general else None
     entry, known = reference.lookup(subject.name), library_type(subject.name)
     if entry:
@@ -111,7 +111,7 @@ def _type_or_value(analysis: Analysis, mention: Mention, declaration: Declaratio
     )
     node = declaration.node
     is_auto = (
-        isinstance(node, tree.Variable)
+        isinstance(node, tree.VariableDecl)
         and "auto" in Site(declaration.sites[0].item, node.type.start, node.type.end).expanded.split()
     )
     return paragraphs(

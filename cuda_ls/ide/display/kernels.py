@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.sizes.shared_memory import shared_uses
-from cuda_ls.flow.summary import Launch, Summary
+from cuda_ls.flow.events import Launch
+from cuda_ls.flow.summary import Summary
 from cuda_ls.flow.values import Value
 from cuda_ls.ide.display.spelling import quoted
 from cuda_ls.ide.index.analysis import Analysis

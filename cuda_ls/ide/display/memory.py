@@ -2,7 +2,7 @@
 
 from cuda_ls.flow.stored import StoredVariable
 from cuda_ls.flow.summary import Summary
-from cuda_ls.flow.values import Buffer, Place
+from cuda_ls.flow.symbolic import Buffer, Place
 from cuda_ls.flow.walk.core import Walk
 from cuda_ls.flow.walk.names import buffer_of, with_storage
 from cuda_ls.ide.index.analysis import Analysis
@@ -17,14 +17,14 @@ from cuda_ls.syntax import tree
 def declared_home(declaration: Declaration) -> str | None:
     """That of a variable with `__shared__` or its kin."""
     node = declaration.node
-    if not isinstance(node, tree.Variable) or not node.attributes:
+    if not isinstance(node, tree.VariableDecl) or not node.attributes:
         return None
     return buffer_of(node, UNKNOWN, declaration.sites[0], "").home or None
 
 
 def variable_of(analysis: Analysis, mention: Mention) -> StoredVariable | None:
     entity = mention.entity
-    if isinstance(entity, Declared) and isinstance(entity.node, tree.Variable):
+    if isinstance(entity, Declared) and isinstance(entity.node, tree.VariableDecl):
         walk = Walk(entity.item, entity.scope, analysis.unit_at(mention.site.span.start).cache)
         entity = with_storage(walk, resolve(walk.sema, entity))
     return entity if isinstance(entity, StoredVariable) else None
@@ -78,7 +78,7 @@ def _passed(analysis: Analysis, parameter: Declaration, observation: Observation
     owners = [
         each.function for each in observation.summaries if parameter.node in each.function.node.parameters
     ]
-    if not owners or not isinstance(parameter.node, tree.Variable):
+    if not owners or not isinstance(parameter.node, tree.VariableDecl):
         return []
     index, span, program = (
         owners[0].node.parameters.index(parameter.node),

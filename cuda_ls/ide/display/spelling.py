@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from cuda_ls.flow.symbolic import POINTEE, ZERO, Size, Symbol
+from cuda_ls.flow.symbolic import POINTEE, ZERO, Symbol, SymInt
 from cuda_ls.ide.index.declarations import Declaration
 from cuda_ls.sema.entities import Function
 from cuda_ls.syntax import tree
@@ -37,7 +37,7 @@ def byte_count(count: int) -> str:
     return f"{count / 1024**power:,.2f}".rstrip("0").rstrip(".") + f" {_UNITS[power - 1]}"
 
 
-def formula(size: Size) -> str | None:
+def formula(size: SymInt) -> str | None:
     """None if it holds an unknown that has no name of its own."""
     terms = []
     for atoms, factor in size.plain.terms.items():
@@ -101,7 +101,7 @@ def _qualifiers(attributes: dict[str, str]) -> str:
     )
 
 
-def variable(item: Item, node: tree.Variable) -> str:
+def variable(item: Item, node: tree.VariableDecl) -> str:
     name = node.name if node.name.isidentifier() else ""
     return _qualifiers(node.attributes) + _declarator(item, node.type, name)
 
@@ -134,7 +134,7 @@ def declared_as(declaration: Declaration) -> str:
     node, item, name = declaration.node, declaration.sites[0].item, declaration.name
     if declaration.function:
         return signature(declaration.function).label
-    if isinstance(node, tree.Variable):
+    if isinstance(node, tree.VariableDecl):
         return variable(item, node)
     if isinstance(node, tree.Alias):
         return f"{_template(item, node.template)}using {name} = {_declarator(item, node.type, '')}"

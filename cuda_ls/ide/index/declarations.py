@@ -50,7 +50,7 @@ class Declaration:
     def attributes(self) -> dict[str, str]:
         if self.function:
             return self.function.attributes
-        return self.node.attributes if isinstance(self.node, tree.Variable) else {}
+        return self.node.attributes if isinstance(self.node, tree.VariableDecl) else {}
 
     @property
     def is_defined(self) -> bool:
@@ -101,7 +101,7 @@ def of_class(declared: Class) -> Declaration | None:
 
 def of_declared(declared: Declared) -> Declaration | None:
     node, item = declared.node, declared.item
-    if isinstance(node, tree.Alias | tree.Variable):
+    if isinstance(node, tree.Alias | tree.VariableDecl):
         kind: Kind = "alias" if isinstance(node, tree.Alias) else "variable"
         return Declaration(kind, node.name, (Site(item, node.start, node.end),), node)
     if isinstance(node, tree.Using):

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from cuda_ls.flow.summary import Context, Summary
+from cuda_ls.flow.events import Enclosure
+from cuda_ls.flow.summary import Summary
 from cuda_ls.flow.values import Value
 from cuda_ls.ide.index.declarations import Declaration
 from cuda_ls.sema.scopes import Entity, Scope
@@ -42,7 +43,7 @@ class Seen(NamedTuple):
     value: Value | None = None
 
 
-OUTSIDE_FUNCTIONS = Context(None, UNKNOWN, False, True)
+OUTSIDE_FUNCTIONS = Enclosure(None, UNKNOWN, False, True)
 
 
 @dataclass(slots=True)
@@ -50,7 +51,7 @@ class Sight:
     """What can be seen from one place in a function."""
 
     scope: Scope
-    context: Context = OUTSIDE_FUNCTIONS
+    context: Enclosure = OUTSIDE_FUNCTIONS
     operands: list[Seen] = field(default_factory=list)
 
 

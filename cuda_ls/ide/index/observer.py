@@ -6,8 +6,9 @@ from contextlib import suppress
 
 from cuda_ls.analysis.surroundings import enclosing
 from cuda_ls.flow.budget import OverBudget
+from cuda_ls.flow.events import Enclosure
 from cuda_ls.flow.stored import Trace
-from cuda_ls.flow.summary import Context, Summary
+from cuda_ls.flow.summary import Summary
 from cuda_ls.flow.unit import Unit
 from cuda_ls.flow.values import Value
 from cuda_ls.flow.walk.core import Walk
@@ -20,7 +21,7 @@ from cuda_ls.sema.item_binder import ItemBinder
 from cuda_ls.sema.resolver import Resolver
 from cuda_ls.sema.scopes import Entity, Scope
 from cuda_ls.sema.templates import instantiate
-from cuda_ls.sema.types import UNKNOWN, Kind
+from cuda_ls.sema.types import UNKNOWN, TypeKind
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Item, Site
 
@@ -62,7 +63,7 @@ class _Observer:
         """Of globals and fields."""
         for reference in self._bindings.references:
             node = reference.declares.node if isinstance(reference.declares, Declared) else None
-            if isinstance(node, tree.Variable) and node.initial:
+            if isinstance(node, tree.VariableDecl) and node.initial:
                 walk = Walk(self._item, reference.scope, self._cache)
                 walk.trace = self._trace
                 with suppress(OverBudget):
@@ -84,7 +85,7 @@ class _Observer:
         resolver = Resolver(self._item, cursor.scope)
         return Sight(cursor.scope, context, [self._operand(resolver, node) for node in cursor.call.arguments])
 
-    def _context(self, function: Function, cursor: tree.Node) -> Context:
+    def _context(self, function: Function, cursor: tree.Node) -> Enclosure:
         context = self._walk(function).context or OUTSIDE_FUNCTIONS
         for node in enclosing(Site(self._item, cursor.start, cursor.end)):
             if isinstance(node, tree.Lambda):
@@ -109,7 +110,7 @@ class _Observer:
                 if owner := reference.owner:
                     mention.owner = owner
                     is_named_here = reference.scope.find(owner.name) is not None
-                    mention.is_dependent = owner.kind is Kind.OPAQUE and is_named_here
+                    mention.is_dependent = owner.kind is TypeKind.OPAQUE and is_named_here
                 yield mention
 
     def _site(self, node: tree.Node) -> Site:
@@ -136,7 +137,7 @@ class _Observer:
         if isinstance(reference.declares, Function):
             return (of_function(reference.declares),)
         found = self._of_entity(reference.entity)
-        if isinstance(reference.node, tree.Variable) and all(
+        if isinstance(reference.node, tree.VariableDecl) and all(
             known.node is not reference.node for known in found
         ):
             return (self._of_local(reference.node, self._site(reference.node)), *found)
@@ -160,7 +161,7 @@ class _Observer:
             )
         return self._known[entity]
 
-    def _of_local(self, node: tree.Variable, site: Site) -> Declaration:
+    def _of_local(self, node: tree.VariableDecl, site: Site) -> Declaration:
         return Declaration("parameter" if node in self._parameters else "local", node.name, (site,), node)
 
     def _guesses(self) -> Iterator[Mention]:

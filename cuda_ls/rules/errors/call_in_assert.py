@@ -25,7 +25,7 @@ from functools import partial
 
 from cuda_ls.analysis.errors.statuses import calls_in_asserts
 from cuda_ls.analysis.program import Program
-from cuda_ls.flow.summary import Assertion, Call
+from cuda_ls.flow.summary import Assertion, CallSite
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import whole_statement
@@ -54,7 +54,7 @@ def call_in_assert(program: Program) -> Iterator[Finding]:
         )
 
 
-def _fixes(program: Program, call: Call, assertion: Assertion) -> Iterator[Fix | None]:
+def _fixes(program: Program, call: CallSite, assertion: Assertion) -> Iterator[Fix | None]:
     statement = assertion.statement
     if statement and assertion.demands_success_of is call and (span := whole_statement(statement)):
         yield replace_assertion(program, call, statement, span)

@@ -11,7 +11,7 @@ from cuda_ls.analysis.errors.statuses import checks_last_error
 from cuda_ls.analysis.errors.visibility import Visibility
 from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.statuses import RUNTIME, Family
-from cuda_ls.flow.summary import Context
+from cuda_ls.flow.events import Enclosure
 from cuda_ls.rules.errors.check_macro import define_macro, may_add_directives
 from cuda_ls.rules.errors.torch_checks import CHECK, LAUNCH_CHECK, is_torch_habit, torch_includes
 from cuda_ls.syntax.items import Site
@@ -35,7 +35,7 @@ class Check(NamedTuple):
 
 
 def status_check(
-    program: Program, family: Family, site: Site, context: Context, argument: str, subject: str
+    program: Program, family: Family, site: Site, context: Enclosure, argument: str, subject: str
 ) -> Check | None:
     """`argument` is the text to check, and `subject` the function whose status it is."""
     checker = program.result(Checkers).best(family, site, context, argument, subject)
@@ -65,7 +65,7 @@ def status_check(
     )
 
 
-def launch_check(program: Program, site: Site, context: Context, kernel: str) -> Check | None:
+def launch_check(program: Program, site: Site, context: Enclosure, kernel: str) -> Check | None:
     checkers = program.result(Checkers)
     own = checkers.best(None, site, context, "")
     last_error, is_known = _last_error(program, site, context)
@@ -95,7 +95,7 @@ def _terminator(program: Program, checker: Checker) -> str:
     return "" if bodies and all(body.endswith((";", "}")) for body in bodies) else ";"
 
 
-def _last_error(program: Program, site: Site, context: Context) -> tuple[str, bool]:
+def _last_error(program: Program, site: Site, context: Enclosure) -> tuple[str, bool]:
     """The file's name for `cudaGetLastError`, and whether every build has it."""
     visibility = program.result(Visibility)
     for alias in program.result(_aliases):
@@ -117,7 +117,7 @@ def _aliases(program: Program) -> list[str]:
     ]
 
 
-def _by_torch(program: Program, own: Checker | None, site: Site, context: Context) -> list[Edit] | None:
+def _by_torch(program: Program, own: Checker | None, site: Site, context: Enclosure) -> list[Edit] | None:
     """As `torch_includes`, but a check of the project's that this file already uses comes first."""
     if own is not None and own.name != CHECK and program.result(Checkers).is_used(own):
         return None
@@ -127,7 +127,7 @@ def _by_torch(program: Program, own: Checker | None, site: Site, context: Contex
     return None if includes and not may_add_directives(program, site) else includes
 
 
-def _may_exit(program: Program, site: Site, context: Context) -> bool:
+def _may_exit(program: Program, site: Site, context: Enclosure) -> bool:
     """Only a program's own file may end the program. A library throws, or returns a status."""
     visibility = program.result(Visibility)
     return (
@@ -144,7 +144,7 @@ def _is_included(program: Program) -> bool:
     return any(program.result(Visibility).includers(program.path))
 
 
-def _returns_status(program: Program, checker: Checker, site: Site, context: Context) -> bool:
+def _returns_status(program: Program, checker: Checker, site: Site, context: Enclosure) -> bool:
     """The function leaves failures to its caller, unless it has used this check already."""
     return context.returns.family is not None and not is_used_in_function(program, checker, site, context)
 

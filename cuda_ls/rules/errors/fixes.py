@@ -10,7 +10,8 @@ from cuda_ls.analysis.errors.visibility import Visibility
 from cuda_ls.analysis.function_trees import function_trees
 from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.statuses import RUNTIME
-from cuda_ls.flow.summary import Call, Context, Launch
+from cuda_ls.flow.events import Enclosure, Launch
+from cuda_ls.flow.summary import CallSite
 from cuda_ls.lint.finding import Fix
 from cuda_ls.lint.statements import add_after, enclose, macro_statement, whole_statement
 from cuda_ls.rules.errors.choice import Check, launch_check, status_check
@@ -19,7 +20,7 @@ from cuda_ls.text.edits import Edit
 from cuda_ls.text.source import Span
 
 
-def check_call(program: Program, call: Call) -> Fix | None:
+def check_call(program: Program, call: CallSite) -> Fix | None:
     statement = call.statement
     span = statement and whole_statement(statement)
     if statement is None or span is None or call.family is None:
@@ -43,7 +44,7 @@ def check_call(program: Program, call: Call) -> Fix | None:
     return _wrap(call, statement, span, check, not replaces_check and _is_safe(program, call, check))
 
 
-def replace_assertion(program: Program, call: Call, statement: Site, span: Span) -> Fix | None:
+def replace_assertion(program: Program, call: CallSite, statement: Site, span: Span) -> Fix | None:
     check = _check_of(program, call, statement)
     if check is None:
         return None
@@ -67,30 +68,30 @@ def check_launch(program: Program, launch: Launch) -> Fix | None:
     return Fix(f"Check the launch with {check.name}", edits, safe)
 
 
-def checked_statement(program: Program, call: str, site: Site, context: Context) -> tuple[str, list[Edit]]:
+def checked_statement(program: Program, call: str, site: Site, context: Enclosure) -> tuple[str, list[Edit]]:
     """A new call of the runtime's, in a check if there can be one, and the edits that define it."""
     check = status_check(program, RUNTIME, site, context, call, call.partition("(")[0])
     return (f"{check.opening}{call}{check.closing};", check.definition) if check else (f"{call};", [])
 
 
-def _check_of(program: Program, call: Call, statement: Site) -> Check | None:
+def _check_of(program: Program, call: CallSite, statement: Site) -> Check | None:
     return call.family and status_check(
         program, call.family, statement, call.context, call.site.text, call.name
     )
 
 
-def _is_safe(program: Program, call: Call, check: Check) -> bool:
+def _is_safe(program: Program, call: CallSite, check: Check) -> bool:
     tolerance = program.result(Tolerance)
     if not check.is_certain or tolerance.of_call(call, check.reaction):
         return False
     return not (check.reads_last_error and tolerance.of_earlier_failure(call, check.reaction))
 
 
-def _uses_in(statement: Span, call: Call) -> list[Span]:
+def _uses_in(statement: Span, call: CallSite) -> list[Span]:
     return [use for use in call.site.enclosing_uses if statement.contains(use)]
 
 
-def _wrap(call: Call, statement: Site, span: Span, check: Check, safe: bool) -> Fix | None:
+def _wrap(call: CallSite, statement: Site, span: Span, check: Check, safe: bool) -> Fix | None:
     """Whatever stands around the call gives way to the check."""
     inner = call.site.spelled
     if inner is None or not span.contains(inner):

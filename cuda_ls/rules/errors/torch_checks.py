@@ -5,7 +5,7 @@ import re
 from cuda_ls.analysis.errors.checkers import may_throw
 from cuda_ls.analysis.errors.visibility import Visibility
 from cuda_ls.analysis.program import Program
-from cuda_ls.flow.summary import Context
+from cuda_ls.flow.events import Enclosure
 from cuda_ls.rules.errors.check_macro import include
 from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import Edit
@@ -18,7 +18,7 @@ _DEFINING = {_HEADER, "ATen/cuda/Exceptions.h", "ATen/cuda/CUDAContext.h"}
 _TORCH = re.compile(r"(?:ATen|c10|THC)/|torch/(?!headeronly/|csrc/stable/|csrc/inductor/aoti_torch/)")
 
 
-def torch_includes(site: Site, context: Context) -> list[Edit] | None:
+def torch_includes(site: Site, context: Enclosure) -> list[Edit] | None:
     """What must be included for PyTorch's checks to work at a site. None if they do not suit it."""
     headers = _headers_before(site)
     if not may_throw(context) or not any(map(_TORCH.match, headers)):

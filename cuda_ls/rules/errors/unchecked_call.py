@@ -36,7 +36,7 @@ from cuda_ls.analysis.errors.checkers import DeclaredChecks
 from cuda_ls.analysis.errors.outputs import Outputs
 from cuda_ls.analysis.errors.statuses import owners, unread_calls
 from cuda_ls.analysis.program import Program
-from cuda_ls.flow.summary import Call
+from cuda_ls.flow.summary import CallSite
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity
 from cuda_ls.lint.registry import rule
 from cuda_ls.rules.errors.fixes import check_call
@@ -68,5 +68,5 @@ def unchecked_call(program: Program) -> Iterator[Finding]:
         yield Finding(call.name_site.span, message, tuple(related), partial(_fixes, program, call))
 
 
-def _fixes(program: Program, call: Call) -> list[Fix | None]:
+def _fixes(program: Program, call: CallSite) -> list[Fix | None]:
     return [check_call(program, call)]

@@ -34,7 +34,7 @@ from functools import partial
 from cuda_ls.analysis.errors.checkers import DeclaredChecks
 from cuda_ls.analysis.errors.launch_checks import unchecked_launches
 from cuda_ls.analysis.program import Program
-from cuda_ls.flow.summary import Launch
+from cuda_ls.flow.events import Launch
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity
 from cuda_ls.lint.registry import rule
 from cuda_ls.rules.errors.fixes import check_launch

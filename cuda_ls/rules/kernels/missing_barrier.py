@@ -31,7 +31,7 @@ from functools import partial
 
 from cuda_ls.analysis.kernels.shared_hazards import Hazard, shared_hazards
 from cuda_ls.analysis.program import Program
-from cuda_ls.flow.summary import Access
+from cuda_ls.flow.accesses import Access
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import add_before

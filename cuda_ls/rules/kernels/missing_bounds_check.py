@@ -37,7 +37,7 @@ from functools import partial
 
 from cuda_ls.analysis.kernels.coverage import Overrun, guard_for, overruns
 from cuda_ls.analysis.program import Program
-from cuda_ls.flow.summary import Action
+from cuda_ls.flow.events import Action
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import add_following

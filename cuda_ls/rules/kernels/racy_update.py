@@ -22,7 +22,7 @@ from functools import partial
 
 from cuda_ls.analysis.kernels.races import racy_updates
 from cuda_ls.analysis.program import Program
-from cuda_ls.flow.summary import Access
+from cuda_ls.flow.accesses import Access
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.rules.wording import callers, launched

@@ -32,7 +32,7 @@ from functools import partial
 from cuda_ls.analysis.faults import pointer_name
 from cuda_ls.analysis.kernels.accumulators import Accumulation, into_global_memory, into_shared_memory
 from cuda_ls.analysis.program import Program
-from cuda_ls.flow.summary import Action, Transfer
+from cuda_ls.flow.events import Action, Transfer
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import add_following, replace

@@ -26,7 +26,7 @@ from cuda_ls.analysis.faults import pointer_name
 from cuda_ls.analysis.memory.leaks import Leak, leaks, missing_addresses
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.surroundings import is_variable
-from cuda_ls.flow.summary import Transfer
+from cuda_ls.flow.events import Transfer
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.rules.safety import has_one_meaning

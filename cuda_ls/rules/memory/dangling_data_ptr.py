@@ -27,7 +27,8 @@ from functools import partial
 
 from cuda_ls.analysis.memo import for_each, host_functions
 from cuda_ls.analysis.program import Program
-from cuda_ls.flow.summary import Action, Summary
+from cuda_ls.flow.events import Action
+from cuda_ls.flow.summary import Summary
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import add_before, replace, statement_start

@@ -31,7 +31,7 @@ from functools import partial
 
 from cuda_ls.analysis.memory.placement import Misuse, device_memory_on_host
 from cuda_ls.analysis.program import Program
-from cuda_ls.flow.summary import Transfer
+from cuda_ls.flow.events import Transfer
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import replace

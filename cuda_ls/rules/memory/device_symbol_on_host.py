@@ -33,8 +33,9 @@ from cuda_ls.analysis.memory.placement import Misuse
 from cuda_ls.analysis.memory.symbols import Allocation, allocations_into_symbols, symbols_on_host
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.timeline import own_site
-from cuda_ls.flow.summary import Access, Launch, Transfer
-from cuda_ls.flow.values import Buffer
+from cuda_ls.flow.accesses import Access
+from cuda_ls.flow.events import Launch, Transfer
+from cuda_ls.flow.symbolic import Buffer
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import replace
@@ -152,5 +153,5 @@ def _fixes(program: Program, misuse: Misuse) -> Iterator[Fix | None]:
 
 def _suits_symbol(copy: Transfer, is_destination: bool) -> bool:
     """The kind puts the variable's end on the device, and the other end on the host."""
-    kind = copy.direction.value.meaning if copy.direction else None
+    kind = copy.direction.value.unseen_name if copy.direction else None
     return kind == ("cudaMemcpyHostToDevice" if is_destination else "cudaMemcpyDeviceToHost")

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cuda_ls.analysis.faults import Fault
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.sizes.sizing import size_faults
-from cuda_ls.flow.summary import Transfer
+from cuda_ls.flow.events import Transfer
 from cuda_ls.lint.finding import Related
 
 _VERBS = {"allocates": "allocated", "copies": "copied", "sets": "set"}

@@ -7,8 +7,8 @@ from cuda_ls.analysis.faults import Fault, Memory, memories
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.surroundings import has_conditional_text
 from cuda_ls.analysis.timeline import own_site
-from cuda_ls.flow.summary import Transfer
-from cuda_ls.flow.symbolic import ZERO, Size, SizeOf, number
+from cuda_ls.flow.events import Transfer
+from cuda_ls.flow.symbolic import ZERO, SizeOf, SymInt, number
 from cuda_ls.lint.finding import Fix
 from cuda_ls.rules.safety import has_one_meaning, is_complete, is_shadowed
 from cuda_ls.sema.types import Type
@@ -16,7 +16,7 @@ from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import Edit, insert
 from cuda_ls.text.source import Span
 
-Resize = Callable[[Size], Size | None]
+Resize = Callable[[SymInt], SymInt | None]
 _BINDS_TIGHTLY = re.compile(r"(?:[\w.:\s*/]|->|\[[^\[\]]*\]|\((?:[^()]|\([^()]*\))*\))+")
 
 
@@ -93,7 +93,7 @@ def is_evident(transfer: Transfer, resize: Resize, shares_size: bool = False) ->
     return bool(transfer.memory)
 
 
-def replacing(sizeof: SizeOf, bytes: Size) -> Resize:
+def replacing(sizeof: SizeOf, bytes: SymInt) -> Resize:
     """What becomes of sizes when one `sizeof` is rewritten."""
     return lambda size: size.mapped(
         lambda atom: bytes if isinstance(atom, SizeOf) and atom.site == sizeof.site else None
@@ -133,8 +133,8 @@ def _is_safe_where_written(program: Program, fault: Fault, sizeof: SizeOf, name:
         for summary in program.code
         if summary.function.item is sizeof.site.item
         for transfer in summary.transfers
-        if transfer.count.value.size
-        and any(own.site == sizeof.site for own in transfer.count.value.size.sizeofs)
+        if transfer.count.value.integer
+        and any(own.site == sizeof.site for own in transfer.count.value.integer.sizeofs)
     )
 
 
@@ -196,8 +196,10 @@ def _all_uses_agree(program: Program, fault: Fault, sizeof: SizeOf) -> bool:
         transfer
         for summary in program.code
         for transfer in summary.transfers
-        if transfer.count.value.size
-        and any((each.site.written or each.site.span) == place for each in transfer.count.value.size.sizeofs)
+        if transfer.count.value.integer
+        and any(
+            (each.site.written or each.site.span) == place for each in transfer.count.value.integer.sizeofs
+        )
     ]
     wanted = fault.memory.element
     for transfer in users:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from cuda_ls.analysis.program import Program
-from cuda_ls.flow.summary import Launch
+from cuda_ls.flow.events import Launch
 from cuda_ls.flow.symbolic import SizeOf
 from cuda_ls.lint.finding import Fix
 from cuda_ls.rules.sizes.fixes import scale, type_name

@@ -47,7 +47,8 @@ from cuda_ls.analysis.sizes.shared_memory import (
     shared_uses,
 )
 from cuda_ls.cuda.archs import CAPABILITIES, DEFAULT_SHARED_LIMIT
-from cuda_ls.flow.summary import Launch, Summary
+from cuda_ls.flow.events import Launch
+from cuda_ls.flow.summary import Summary
 from cuda_ls.flow.symbolic import ZERO, Operation
 from cuda_ls.lint.finding import Finding, Related, Severity
 from cuda_ls.lint.registry import rule
@@ -110,7 +111,7 @@ def _static_excess(program: Program, kernel: Summary, use: SharedUse) -> Finding
 
 def _wrong_unit(program: Program, launch: Launch, kernel: Summary, use: SharedUse) -> Finding | None:
     given = launch.configuration[2] if len(launch.configuration) > 2 else None
-    size = given.value.size if given else ZERO
+    size = given.value.integer if given else ZERO
     if not use.dynamic or size is None:
         return None
     array, span = use.dynamic[0], launch.name_site.span

@@ -61,7 +61,7 @@ def sizeof_pointer(program: Program) -> Iterator[Finding]:
 
 
 def _is_alone(fault: Fault) -> bool:
-    count = fault.transfer.count.value.size
+    count = fault.transfer.count.value.integer
     return count is not None and count.atom is not None and not fault.transfer.is_one_element
 
 

@@ -34,7 +34,7 @@ from itertools import chain, count
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.streams.device_guards import GuardFault, guard_faults
 from cuda_ls.analysis.timeline import own_site
-from cuda_ls.flow.summary import Action, Launch
+from cuda_ls.flow.events import Action, Launch
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import add_before

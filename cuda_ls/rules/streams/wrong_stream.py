@@ -33,7 +33,7 @@ from cuda_ls.analysis.memory.in_flight import stream_of
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.streams.default_stream import Stray, strays
 from cuda_ls.cuda.host_library import DEFAULT_POLICY
-from cuda_ls.flow.summary import Action, Launch, Transfer
+from cuda_ls.flow.events import Action, Launch, Transfer
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import replace
@@ -108,7 +108,7 @@ def _fixes(program: Program, found: list[Stray]) -> Iterator[Fix | None]:
 def _edits(event: Launch | Transfer | Action, stream: str) -> list[Edit] | None:
     if isinstance(event, Action):
         policy = event.operands[0]
-        is_policy = event.kind == "thrust" and policy.value.meaning == DEFAULT_POLICY
+        is_policy = event.kind == "thrust" and policy.value.unseen_name == DEFAULT_POLICY
         span = policy.site.spelled
         if event.kind != "thrust" or span is None:
             return None

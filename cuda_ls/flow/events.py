@@ -1,0 +1,121 @@
+"""What a function does, in the terms that rules ask about."""
+
+from __future__ import annotations
+
+from dataclasses import field
+from typing import NamedTuple
+
+from cuda_ls.flow.accesses import Access
+from cuda_ls.flow.regions import EVERYTHING, Region
+from cuda_ls.flow.symbolic import Guards, Pointer, SymInt
+from cuda_ls.flow.values import Operand, Value
+from cuda_ls.sema.entities import Function, Instance
+from cuda_ls.sema.types import Type
+from cuda_ls.syntax.items import Site
+from cuda_ls.text.structs import struct
+
+
+class Enclosure(NamedTuple):
+    """Where a statement stands, for whoever adds code there."""
+
+    function: Function | None
+    returns: Type
+    on_device: bool
+    on_host: bool
+
+
+@struct
+class FlowNode:
+    """A node of the control-flow graph. A plain one is an entry, an exit or a loop's head."""
+
+    following: list[FlowNode] = field(default_factory=list, kw_only=True)
+
+
+@struct
+class Launch(FlowNode):
+    name: str
+    name_site: Site
+    site: Site
+    kernel: Instance | None
+    configuration: list[Operand]
+    """Grid, block, shared bytes and stream, as far as they are given."""
+    arguments: list[Operand]
+    context: Enclosure
+    guards: Guards
+    statement: Site | None = None
+    has_status: bool = False
+    """It is a call, not `<<<>>>`."""
+    block_is_number: bool = False
+    """The block is written as an integer, not as a `dim3`."""
+    via: tuple[Site, ...] = ()
+    """The calls that supplied the arguments, innermost first."""
+    region: Region = EVERYTHING
+    held: tuple[Value | None, ...] = ()
+    """For each argument, the struct that it points to, where we know its fields."""
+
+
+@struct
+class Transfer:
+    """An allocation, a copy, a fill, or another call that takes a size."""
+
+    name: str
+    effect: str
+    name_site: Site
+    site: Site
+    guards: Guards
+    memory: list[Operand]
+    """The destination first. For an allocation, the new pointer."""
+    count: Operand
+    """The argument that should hold the `sizeof`; if `counts_elements`, the one that should not."""
+    total: SymInt | None
+    """Bytes from the start of each operand, where they are contiguous."""
+    counts_elements: bool = False
+    is_row: bool = False
+    """`count` is the width of a row."""
+    pitches: tuple[Operand, ...] = ()
+    is_one_element: bool = False
+    """`count` is the size of one element."""
+    value: Operand | None = None
+    """The byte of a fill; for an allocation, the address that receives the pointer."""
+    via: tuple[Site, ...] = ()
+    region: Region = EVERYTHING
+    has_destination: bool = False
+    direction: Operand | None = None
+    stream: Operand | None = None
+    array: Site | None = None
+    """A CUDA array that it copies to or from."""
+    symbol: Site | None = None
+    """The argument that names a variable of the device in the way that the call wants."""
+
+
+@struct
+class OptIn:
+    """`cudaFuncSetAttribute` for dynamic shared memory, or unseen code getting a kernel and so able to."""
+
+    kernel: Value
+    bytes: SymInt | None
+    site: Site
+    guards: Guards
+
+
+class Indexing(NamedTuple):
+    pointer: Pointer
+    subscript: SymInt | None
+    site: Site
+    guards: Guards
+
+
+@struct
+class Action:
+    """Any other event whose order matters. docs/architecture.md lists the kinds."""
+
+    kind: str
+    name: str
+    site: Site
+    operands: list[Operand]
+    guards: Guards
+    region: Region
+    via: tuple[Site, ...] = ()
+
+
+Event = Access | Action | Transfer | Launch
