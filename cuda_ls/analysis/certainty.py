@@ -13,9 +13,10 @@ from cuda_ls.analysis.timeline import own_site
 from cuda_ls.cuda.host_library import ENFORCES
 from cuda_ls.flow.binding import Binding
 from cuda_ls.flow.events import Event
-from cuda_ls.flow.regions import Region
+from cuda_ls.flow.regions import Region, RegionKind
 from cuda_ls.flow.summary import Inlined, Summary
 from cuda_ls.flow.symbolic import Operation, SymInt
+from cuda_ls.sema.types import TypeKind
 from cuda_ls.syntax.items import Site
 
 
@@ -99,9 +100,9 @@ def certainty_of_passing(level: Level) -> Certainty:
     """Of getting past one function's own conditions."""
     event, branches, null_tests = level.event, [], set()
     for region in event.region.chain:
-        if region.kind == "branch" and region.site and guards_against_null(region.site, event.site):
+        if region.kind is RegionKind.BRANCH and region.site and guards_against_null(region.site, event.site):
             null_tests.add(region.condition)
-        elif region.kind == "branch":
+        elif region.kind is RegionKind.BRANCH:
             branches.append(region.condition)
     if any(test is None or any(map(selects, _undecided(level, (test,)))) for test in branches):
         return Certainty.UNKNOWN
@@ -114,7 +115,7 @@ def certainty_of_passing(level: Level) -> Certainty:
 def _may_leave_unseen(level: Level) -> bool:
     """Unseen code gets a test that this caller's arguments decide, as in `RETURN_IF(n > 1024)`."""
     return any(
-        value.type.kind == "bool"
+        value.type.kind is TypeKind.BOOL
         and value.integer
         and value.integer.has_inputs
         and level.bound(value.integer).constant is not None

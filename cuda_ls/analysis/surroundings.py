@@ -81,7 +81,7 @@ def user(site: Site) -> tree.Node | None:
             or (
                 isinstance(outer, tree.Cast)
                 and isinstance(outer.type, tree.Derived)
-                and outer.type.kind == "&"
+                and outer.type.kind is tree.Derivation.REFERENCE
             )
         )
         if not is_passed_on:

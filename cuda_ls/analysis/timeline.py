@@ -5,9 +5,10 @@ from collections.abc import Iterator
 from itertools import islice
 from typing import NamedTuple
 
-from cuda_ls.flow.accesses import Access
+from cuda_ls.cuda.api import MemorySpace
+from cuda_ls.flow.accesses import Access, AccessMode
 from cuda_ls.flow.binding import Binding
-from cuda_ls.flow.events import Action, Event, Launch, Transfer
+from cuda_ls.flow.events import Action, ActionKind, Event, Launch, Transfer
 from cuda_ls.flow.regions import Region
 from cuda_ls.flow.summary import Inlined, Summary
 from cuda_ls.flow.symbolic import POINTEE, Guards, Pointer, Symbol
@@ -18,7 +19,9 @@ from cuda_ls.syntax.items import Site
 MAX_EVENTS = 1500
 """Further calls count as calls of code that we cannot see."""
 _MAX_REPEATS = 3
-_OF_NO_USE_TO_CALLERS = frozenset({"returns", "keeps temporary", "drops copy", "owns"})
+_OF_NO_USE_TO_CALLERS = frozenset(
+    {ActionKind.RETURNS, ActionKind.KEEPS_TEMPORARY, ActionKind.DROPS_COPY, ActionKind.OWNS}
+)
 
 
 def timeline(summary: Summary) -> list[Event]:
@@ -50,7 +53,9 @@ def _outline(summary: Summary) -> list[Event]:
         repeats: Counter[object] = Counter()
         for event in timeline(summary):
             if isinstance(event, Access):
-                if event.mode == "address" or (not on_device and _is_own_host_memory(event.place.root)):
+                if event.mode is AccessMode.ADDRESS or (
+                    not on_device and _is_own_host_memory(event.place.root)
+                ):
                     continue
                 key: object = None if on_device else (event.place.root, event.mode)
             elif isinstance(event, Action):
@@ -58,7 +63,7 @@ def _outline(summary: Summary) -> list[Event]:
                     continue
                 key = (
                     (event.kind, event.region)
-                    if event.kind in ("unseen", "skipped") and not on_device
+                    if event.kind in (ActionKind.UNSEEN, ActionKind.SKIPPED) and not on_device
                     else None
                 )
             else:
@@ -71,11 +76,11 @@ def _outline(summary: Summary) -> list[Event]:
 
 
 def _is_own_host_memory(root: Symbol) -> bool:
-    return root.storage is not None and root.storage.home == "host"
+    return root.storage is not None and root.storage.home is MemorySpace.HOST
 
 
 def _skipped(call: Inlined) -> Action:
-    return Action("skipped", "", call.site, [], call.guards, call.region)
+    return Action(ActionKind.SKIPPED, "", call.site, [], call.guards, call.region)
 
 
 def _inline(call: Inlined) -> Iterator[Event]:
@@ -116,7 +121,7 @@ def _inline(call: Inlined) -> Iterator[Event]:
 
 def _is_memory(root: Symbol) -> bool:
     """Not a thread's own variable that went by reference."""
-    return root.step == POINTEE or (root.storage is not None and root.storage.home != "unknown")
+    return root.step == POINTEE or (root.storage is not None and root.storage.home is not MemorySpace.UNKNOWN)
 
 
 def _guards(call: Inlined, guards: Guards, on_device: bool) -> Guards | None:
@@ -217,5 +222,5 @@ def memory_of(event: Event) -> list[tuple[Symbol, Site]]:
     return [(pointer.target.root, site) for value, site in operands for pointer in pointers_within(value)]
 
 
-def is_action(event: Event, *kinds: str) -> bool:
+def is_action(event: Event, *kinds: ActionKind) -> bool:
     return isinstance(event, Action) and event.kind in kinds

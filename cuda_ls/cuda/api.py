@@ -19,6 +19,7 @@ a stream or an event never does.
 """
 
 import re
+from enum import StrEnum
 from functools import cache
 from typing import NamedTuple
 
@@ -146,20 +147,58 @@ NCCL_TYPE_BYTES = {
 _ROW = re.compile(r" +(.+)\((.*)\)")
 
 
+class Effect(StrEnum):
+    """What a function does. The table above has a heading for each."""
+
+    ALLOCATES = "allocates"
+    COPIES = "copies"
+    SETS = "sets"
+    COUNTS = "counts"
+    COVERS = "covers"
+    RELEASES = "releases"
+    LOCATES = "locates"
+    CREATES = "creates"
+    WAITS = "waits"
+    RECORDS = "records"
+    ORDERS = "orders"
+    QUEUES = "queues"
+    READS_LAST_ERROR = "reads_last_error"
+    ANSWERS = "answers"
+    SETS_ATTRIBUTE = "sets_attribute"
+    LAUNCHES = "launches"
+    EXITS = "exits"
+    READS_ONLY = "reads_only"
+    OTHER = "other"
+
+
+class MemorySpace(StrEnum):
+    HOST = "host"
+    PINNED = "pinned"
+    REGISTERED = "registered"
+    """Ordinary host memory that `cudaHostRegister` has pinned."""
+    MANAGED = "managed"
+    DEVICE = "device"
+    CONSTANT = "constant"
+    SHARED = "shared"
+    ARRAY = "array"
+    """A CUDA array, which has no pointer."""
+    UNKNOWN = "unknown"
+
+
 class Api(NamedTuple):
     name: str
-    effect: str
-    home: str | None = None
+    effect: Effect
+    home: MemorySpace | None = None
     roles: tuple[str, ...] = ()
     family: Family | None = None
 
     @property
     def may_go_unchecked(self) -> bool:
-        return self.effect in ("releases", "reads_last_error", "answers")
+        return self.effect in (Effect.RELEASES, Effect.READS_LAST_ERROR, Effect.ANSWERS)
 
     @property
     def has_effect(self) -> bool:
-        return self.effect != "reads_last_error" and not self.name.endswith("Query")
+        return self.effect is not Effect.READS_LAST_ERROR and not self.name.endswith("Query")
 
 
 @cache
@@ -170,7 +209,9 @@ def _rows() -> dict[str, Api]:
         if row := _ROW.fullmatch(line):
             for pattern in row[1].split():
                 for name in {pattern.replace("?", precision) for precision in "SDCZ"}:
-                    rows[name] = Api(name, effect, home or None, tuple(row[2].split()))
+                    rows[name] = Api(
+                        name, Effect(effect), MemorySpace(home) if home else None, tuple(row[2].split())
+                    )
         else:
             effect, _, home = line.partition(" ")
     return rows
@@ -183,4 +224,8 @@ def lookup(name: str) -> Api | None:
     family = family_of_function(name)
     if row := _rows().get(re.sub(r"_v\d$", "", name)):
         return row._replace(family=family)
-    return Api(name, "releases" if _RELEASE.search(name) else "other", family=family) if family else None
+    return (
+        Api(name, Effect.RELEASES if _RELEASE.search(name) else Effect.OTHER, family=family)
+        if family
+        else None
+    )

@@ -1,20 +1,38 @@
 """A read or a write of memory."""
 
+from enum import StrEnum
+
 from cuda_ls.flow.regions import Region
 from cuda_ls.flow.symbolic import Guards, Place
 from cuda_ls.sema.types import Type
+from cuda_ls.syntax.items import Site
 from cuda_ls.text.structs import struct
+
+
+class AccessMode(StrEnum):
+    READ = "read"
+    WRITE = "write"
+    UPDATE = "update"
+    ATOMIC_ADD = "atomic add"
+    """Also a subtraction or an increment."""
+    ATOMIC_EXCHANGE = "atomic exchange"
+    """Also a compare-and-swap. Locks are made of these."""
+    ATOMIC_OTHER = "atomic other"
+    ADDRESS = "address"
+    """Only its address is taken."""
+    PASSED = "passed"
+    """To a library."""
+    STORED = "stored"
+    """A pointer to it is put into memory."""
+    ESCAPED = "escaped"
+    """To code that we cannot see."""
 
 
 @struct
 class Access:
     place: Place
     type: Type
-    mode: str
-    """read, write, update, or the name of an atomic function.
-
-    With no access of its own: `address`; `passed` to a library, `stored` in memory, `escaped` to unseen code.
-    """
+    mode: AccessMode
     site: Site
     guards: Guards
     region: Region
@@ -25,12 +43,12 @@ class Access:
 
     @property
     def reads(self) -> bool:
-        return self.mode in ("read", "update") or self.is_atomic
+        return self.mode in (AccessMode.READ, AccessMode.UPDATE) or self.is_atomic
 
     @property
     def writes(self) -> bool:
-        return self.mode in ("write", "update") or self.is_atomic
+        return self.mode in (AccessMode.WRITE, AccessMode.UPDATE) or self.is_atomic
 
     @property
     def is_atomic(self) -> bool:
-        return self.mode.startswith("atomic")
+        return self.mode in (AccessMode.ATOMIC_ADD, AccessMode.ATOMIC_EXCHANGE, AccessMode.ATOMIC_OTHER)

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 
+from cuda_ls.cuda.api import MemorySpace
 from cuda_ls.flow.budget import Budget
 from cuda_ls.flow.marks import Blocks, Division, Loaded, Product
 from cuda_ls.flow.regions import EVERYTHING, Counter, Region
@@ -11,6 +12,7 @@ from cuda_ls.flow.symbolic import (
     THREAD_SYMBOLS,
     Atom,
     Buffer,
+    BufferKind,
     Guards,
     Place,
     Pointer,
@@ -228,7 +230,7 @@ class Binding:
         if renamed := self._renamed.get(symbol):
             return renamed
         if THREAD_SYMBOLS.get(symbol.name) is symbol.root or (
-            symbol.storage and symbol.storage.home == "shared"
+            symbol.storage and symbol.storage.home is MemorySpace.SHARED
         ):
             return symbol
         parent = symbol.parent
@@ -245,7 +247,7 @@ class Binding:
         return renamed
 
     def _buffer(self, buffer: Buffer) -> Buffer:
-        if buffer.kind != "allocation" and not (buffer.bytes and buffer.bytes.has_inputs):
+        if buffer.kind is not BufferKind.ALLOCATION and not (buffer.bytes and buffer.bytes.has_inputs):
             return buffer
         if buffer not in self._buffers:
             self._buffers[buffer] = replace(buffer, bytes=buffer.bytes and self.size(buffer.bytes))

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from dataclasses import field
+from enum import StrEnum
 from typing import NamedTuple
 
+from cuda_ls.cuda.api import Effect
 from cuda_ls.flow.accesses import Access
 from cuda_ls.flow.regions import EVERYTHING, Region
 from cuda_ls.flow.symbolic import Guards, Pointer, SymInt
@@ -59,7 +61,7 @@ class Transfer:
     """An allocation, a copy, a fill, or another call that takes a size."""
 
     name: str
-    effect: str
+    effect: Effect
     name_site: Site
     site: Site
     guards: Guards
@@ -105,11 +107,59 @@ class Indexing(NamedTuple):
     guards: Guards
 
 
+class ActionKind(StrEnum):
+    RELEASES = "releases"
+    """A pointer is freed."""
+    OWNS = "owns"
+    """A pointer is given to a smart pointer."""
+    CLEARS = "clears"
+    """A pointer is set to null."""
+    RETURNS = "returns"
+    WAITS = "waits"
+    """The host waits for the device."""
+    ORDERS = "orders"
+    """One stream is made to wait for another, which the host does not."""
+    RECORDS = "records"
+    """An event is recorded."""
+    CLOCK = "clock"
+    """The host reads a clock."""
+    OWNS_DEVICE_MEMORY = "owns device memory"
+    """A Thrust vector is declared, whose end waits."""
+    THRUST = "thrust"
+    CUB = "cub"
+    BLOCK_BARRIER = "block barrier"
+    WARP = "warp"
+    """A warp intrinsic."""
+    COLLECTIVE = "collective"
+    """One of CUB's block collectives."""
+    PRINTS = "prints"
+    WIDENS = "widens"
+    """A 32-bit product is converted to 64 bits."""
+    COMPARES = "compares"
+    """A 32-bit value is compared with a 64-bit one."""
+    BOUNDS = "bounds"
+    """A thread's index is tested with an inclusive bound."""
+    GUARDS_DEVICE = "guards device"
+    SETS_DEVICE = "sets device"
+    UNNAMED_GUARD = "unnamed guard"
+    ASKS_DEVICE = "asks device"
+    ASKS_STREAM = "asks stream"
+    EMPTY_TENSOR = "empty tensor"
+    KEEPS_TEMPORARY = "keeps temporary"
+    DROPS_COPY = "drops copy"
+    MAY_RETURN = "may return"
+    """A macro that we cannot see stands as a statement, and may hold a `return`."""
+    UNSEEN = "unseen"
+    """Code that we cannot see. It may wait, or be a barrier."""
+    SKIPPED = "skipped"
+    """A call that did not fit the timeline, which counts as unseen."""
+
+
 @struct
 class Action:
-    """Any other event whose order matters. docs/architecture.md lists the kinds."""
+    """Any other event whose order matters."""
 
-    kind: str
+    kind: ActionKind
     name: str
     site: Site
     operands: list[Operand]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from dataclasses import field
+from enum import StrEnum
 from typing import NamedTuple
 
 from cuda_ls.flow.symbolic import Symbol, SymInt
@@ -23,10 +24,21 @@ class Counter(NamedTuple):
         return self.next and self.next - SymInt({(self.symbol,): 1})
 
 
+class RegionKind(StrEnum):
+    CALL = "call"
+    BODY = "body"
+    BRANCH = "branch"
+    SWITCH = "switch"
+    LOOP = "loop"
+    MAYBE = "maybe"
+    """It may not be compiled."""
+    DEFERRED = "deferred"
+    """A lambda that may run later, or never."""
+
+
 @struct
 class Region:
-    kind: str
-    """call, body, branch, switch, loop, maybe (it may not be compiled) or deferred (it may run later)."""
+    kind: RegionKind
     parent: Region | None = None
     site: Site | None = None
     """Its condition."""
@@ -46,7 +58,9 @@ class Region:
 
     def __post_init__(self) -> None:
         parent = self.parent
-        self.is_doubtful = self.kind in ("maybe", "deferred") or (parent is not None and parent.is_doubtful)
+        self.is_doubtful = self.kind in (RegionKind.MAYBE, RegionKind.DEFERRED) or (
+            parent is not None and parent.is_doubtful
+        )
         self.around = [parent, *parent.around] if parent else []
 
     @property
@@ -56,7 +70,7 @@ class Region:
 
     @property
     def loops(self) -> list[Region]:
-        return [region for region in self.chain if region.kind == "loop"]
+        return [region for region in self.chain if region.kind is RegionKind.LOOP]
 
     def holds(self, other: Region | None) -> bool:
         return other is self or self is EVERYTHING or (other is not None and self in other.around)
@@ -87,8 +101,12 @@ class Region:
     def conditions_beyond(self, other: Region) -> list[Region]:
         """The branches that decide whether this runs, but not whether the other does."""
         theirs = other.chain
-        return [each for each in self.chain if each.kind in ("branch", "maybe") and each not in theirs]
+        return [
+            each
+            for each in self.chain
+            if each.kind in (RegionKind.BRANCH, RegionKind.MAYBE) and each not in theirs
+        ]
 
 
-EVERYTHING = Region("call")
+EVERYTHING = Region(RegionKind.CALL)
 """What `exit`, `throw` and `goto` jump past."""

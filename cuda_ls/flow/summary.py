@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from dataclasses import field
+from enum import StrEnum
 from typing import Any, NamedTuple
 
 from cuda_ls.cuda.api import Api
 from cuda_ls.cuda.statuses import Family
 from cuda_ls.flow.binding import Binding
 from cuda_ls.flow.events import Enclosure, Event, FlowNode, Indexing, Launch, OptIn, Transfer
-from cuda_ls.flow.regions import EVERYTHING, Region
+from cuda_ls.flow.regions import EVERYTHING, Region, RegionKind
 from cuda_ls.flow.symbolic import Buffer, Guards, Place, Symbol, SymInt
 from cuda_ls.flow.values import DoubleOperation, Operand, Value
 from cuda_ls.sema.entities import Function, Instance
 from cuda_ls.sema.types import Type
+from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 from cuda_ls.text.structs import struct
 
@@ -83,11 +85,19 @@ class Crossing(NamedTuple):
     function: Function | None = None
 
 
+class UseKind(StrEnum):
+    CALL = "call"
+    TEMPLATE = "template"
+    TYPE = "type"
+    FIELD = "field"
+    KEYWORD = "keyword"
+    ASM = "asm"
+
+
 class Use(NamedTuple):
     """A name of CUDA's own, in code that is certainly compiled."""
 
-    kind: str
-    """call, template, type, field, keyword or asm."""
+    kind: UseKind
     name: str
     site: Site
     arguments: tuple[Value, ...] = ()
@@ -147,7 +157,7 @@ class Summary:
     """These three also hold its callees', with the arguments put in."""
     indexings: list[Indexing] = field(default_factory=list)
     """Those of shared memory, and those whose index a guard bounds."""
-    region: Region = field(default_factory=lambda: Region("call"))
+    region: Region = field(default_factory=lambda: Region(RegionKind.CALL))
     events: list[Event | Inlined] = field(default_factory=list)
     """In the order of the text."""
     timeline: list[Event] | None = None
@@ -190,7 +200,7 @@ class Summary:
     """The conditions under which it prints, exits, throws or returns early."""
     rejects_status: bool = False
     """It hands a status to a function that has no overload for it."""
-    jumps: list[tuple[str, Value | None]] = field(default_factory=list)
+    jumps: list[tuple[tree.JumpKind, Value | None]] = field(default_factory=list)
 
     doubles: list[DoubleOperation] = field(default_factory=list)
     """In device code."""

@@ -6,9 +6,11 @@ An integer is a polynomial over unknowns, `sizeof`s and operations that do not d
 from __future__ import annotations
 
 from collections.abc import Callable
+from enum import StrEnum
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from cuda_ls.cuda.api import MemorySpace
 from cuda_ls.sema.library_names import THREAD_VARIABLES
 from cuda_ls.sema.types import Type, TypeKind
 from cuda_ls.syntax.items import Site
@@ -118,7 +120,7 @@ class Narrowing(NamedTuple):
     @property
     def overflows(self) -> bool:
         value = self.size.constant
-        return value is not None and value >= (2**32 if self.type.kind == "unsigned" else 2**31)
+        return value is not None and value >= (2**32 if self.type.kind is TypeKind.UNSIGNED else 2**31)
 
     @property
     def may_overflow(self) -> bool:
@@ -522,19 +524,32 @@ class Place(NamedTuple):
         return Place(self.root, (*self.steps, step))
 
 
+class BufferKind(StrEnum):
+    ALLOCATION = "allocation"
+    ARRAY = "array"
+    OBJECT = "object"
+    STATIC = "static"
+    """A static local, which outlives its function."""
+    DYNAMIC = "dynamic"
+    """`extern __shared__`"""
+    CONTAINER = "container"
+    SCOPED = "scoped"
+    """A local container of a type that we cannot see."""
+    TENSOR = "tensor"
+    TEMPORARY = "temporary"
+    """A tensor that ends with its statement."""
+    VIEW = "view"
+    """Memory that something else owns."""
+
+
 @struct
 class Buffer:
     """An allocation, an array, a container's storage or a single object."""
 
     bytes: SymInt | None
-    home: str
-    """device, host, pinned, managed, shared, constant or unknown."""
+    home: MemorySpace
     site: Site
-    kind: str = "allocation"
-    """Or array, object, static, container, tensor, temporary or view.
-
-    `dynamic` is `extern __shared__`, and `scoped` a local container of a type that we cannot see.
-    """
+    kind: BufferKind = BufferKind.ALLOCATION
     allocator: str = ""
 
 

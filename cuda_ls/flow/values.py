@@ -10,7 +10,7 @@ from cuda_ls.flow.regions import Region
 from cuda_ls.flow.symbolic import POINTEE, Buffer, Place, Pointer, Selector, Symbol, SymInt, number, of
 from cuda_ls.sema.entities import Instance, Overloads
 from cuda_ls.sema.scopes import Scope
-from cuda_ls.sema.types import INT, UNKNOWN, Type
+from cuda_ls.sema.types import INT, UNKNOWN, Type, TypeKind
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Item, Site
 from cuda_ls.text.structs import struct
@@ -111,17 +111,17 @@ def integer(value: int, type: Type = INT) -> Value:
 def unknown_value(type: Type, symbol: Symbol | None = None) -> Value:
     """The value that a symbol stands for; without one, a value that equals no other."""
     kind = type.kind
-    if kind == "real":
+    if kind is TypeKind.REAL:
         return Value(type)
     symbol = symbol or Symbol()
     if symbol.type is None or symbol.type is UNKNOWN:
         symbol.type = type
-    if kind == "pointer":
-        element = type.inner if type.inner and type.inner.kind != "void" else None
+    if kind is TypeKind.POINTER:
+        element = type.inner if type.inner and type.inner.kind is not TypeKind.VOID else None
         return Value(type, pointer=Pointer(Place(symbol.child(POINTEE)), element=element))
     if type.is_integer:
         return Value(type, of(symbol))
-    return Value(type, of(symbol) if kind in ("unknown", "opaque") else None, identity=symbol)
+    return Value(type, of(symbol) if kind in (TypeKind.UNKNOWN, TypeKind.OPAQUE) else None, identity=symbol)
 
 
 class Operand(NamedTuple):
@@ -152,4 +152,4 @@ class UnseenConstant(NamedTuple):
 
 
 Meaning = Mark | Braced | Closure | UnseenConstant | Instance | Overloads | Type | Buffer | tree.Literal
-"""What a value is besides its number: how it was computed, or the function, type, variable or string that it names."""
+"""How a value was computed, or the function, type, variable or string that it stands for."""

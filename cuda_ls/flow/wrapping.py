@@ -1,7 +1,7 @@
 """What is left of a symbolic integer in a type that may be too small for it."""
 
 from cuda_ls.flow.symbolic import ZERO, Operation, Symbol, SymInt, number, operate
-from cuda_ls.sema.types import Type
+from cuda_ls.sema.types import Type, TypeKind
 
 _LARGE_FACTOR = 2**21
 """Times a thread's index, it can pass 31 bits."""
@@ -10,10 +10,10 @@ _TESTS = frozenset({"<", "==", "!=", "&&", "||"})
 
 def wrapped(size: SymInt, type: Type) -> SymInt:
     """Its low bits, read as that type."""
-    if type.size is None or type.kind not in ("signed", "unsigned"):
+    if type.size is None or type.kind not in (TypeKind.SIGNED, TypeKind.UNSIGNED):
         return size
     values = 2 ** (8 * type.size)
-    lowest = number(-values // 2) if type.kind == "signed" else ZERO
+    lowest = number(-values // 2) if type.kind is TypeKind.SIGNED else ZERO
     return operate("&", size - lowest, number(values - 1)) + lowest
 
 
@@ -23,7 +23,7 @@ def as_operand(size: SymInt, type: Type) -> SymInt:
     Sums and products keep their form until then, and so do counts made of arguments alone, such as `n - 1`.
     """
     varies = size.constant is not None or not all(symbol.is_input for symbol in size.symbols)
-    return wrapped(size, type) if type.kind == "unsigned" and varies and _may_wrap(size) else size
+    return wrapped(size, type) if type.kind is TypeKind.UNSIGNED and varies and _may_wrap(size) else size
 
 
 def _may_wrap(size: SymInt) -> bool:
@@ -45,10 +45,10 @@ def _may_give_wrap(operation: Operation) -> bool:
 
 def in_small_type(size: SymInt, source: Type, target: Type) -> SymInt:
     """To `bool`, or to an integer of one or two bytes."""
-    if source.kind == "bool" or source.key == target.key:
+    if source.kind is TypeKind.BOOL or source.key == target.key:
         return size
     atom = size.atom
-    if target.kind == "bool":
+    if target.kind is TypeKind.BOOL:
         return size if type(atom) is Operation and atom.name in _TESTS else operate("!=", size, ZERO)
     is_within_block = type(atom) is Symbol and atom.name in ("threadIdx", "blockDim")
     fits = target.size == 2 and (is_within_block or source.size == 1)

@@ -11,8 +11,8 @@ from typing import Any, NamedTuple
 from cuda_ls.cuda.archs import find_arch
 from cuda_ls.cuda.images import Images
 from cuda_ls.cuda.target import ArchFlag
-from cuda_ls.project.builds.traced import shared_length
 from cuda_ls.project.options import KEYS, Options, parse_options, spelling_of
+from cuda_ls.text.differences import difference
 from cuda_ls.text.edits import Edit, insert
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.files import Files
@@ -168,8 +168,8 @@ def _edit_table(source: Source, change: Callable[[Any], object]) -> Edit | None:
         table = table["tool"][spelling_of("cuda-ls", table["tool"])]
     change(table)
     text = tomlkit.dumps(document)
-    start = shared_length(source.text, text)
-    kept = shared_length(source.text[start:][::-1], text[start:][::-1])
+    start = difference(source.text, text).start
+    kept = difference(source.text[start:][::-1], text[start:][::-1]).start
     added = re.sub(r"(?<!\r)\n", source.newline, text[start : len(text) - kept])
     return Edit(Span(source.path, start, len(source.text) - kept), added)
 

@@ -1,10 +1,10 @@
 """What an edit to memory or sizes must satisfy before it is safe."""
 
+from cuda_ls.analysis import Site
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.surroundings import has_conditional_text, is_in_template
 from cuda_ls.sema.entities import Field
 from cuda_ls.sema.types import Type
-from cuda_ls.syntax.items import Site
 
 
 def has_one_meaning(site: Site) -> bool:

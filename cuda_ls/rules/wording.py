@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
+from cuda_ls.analysis import Site
 from cuda_ls.analysis.certainty import Certainty
 from cuda_ls.analysis.faults import pointer_name
 from cuda_ls.flow.events import Event, Launch
-from cuda_ls.flow.symbolic import Buffer
+from cuda_ls.flow.symbolic import Buffer, BufferKind
 from cuda_ls.lint.finding import Finding, Related, Severity
-from cuda_ls.syntax.items import Site
 
 MEMORY = {
     "device": "device memory",
@@ -56,7 +56,11 @@ def callers(event: Event) -> tuple[Related, ...]:
 def origin(buffer: Buffer | None) -> tuple[Related, ...]:
     if buffer is None:
         return ()
-    return (Related(buffer.site.span, "allocated here" if buffer.kind == "allocation" else "declared here"),)
+    return (
+        Related(
+            buffer.site.span, "allocated here" if buffer.kind is BufferKind.ALLOCATION else "declared here"
+        ),
+    )
 
 
 def launched(launch: Launch | None) -> tuple[Related, ...]:

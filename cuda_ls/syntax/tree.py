@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
+import enum
 from collections.abc import Callable
 from dataclasses import field, fields, replace
-from enum import StrEnum
 from functools import cache
 from typing import NamedTuple
 
@@ -57,7 +57,7 @@ class Builtin(Specifier):
     name: str
 
 
-class Derivation(StrEnum):
+class Derivation(enum.StrEnum):
     POINTER = "*"
     REFERENCE = "&"
     ARRAY = "["
@@ -398,7 +398,7 @@ class Label(Node):
     name: str
 
 
-class JumpKind(StrEnum):
+class JumpKind(enum.StrEnum):
     RETURN = "return"
     BREAK = "break"
     CONTINUE = "continue"

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 
 from cuda_ls.analysis.program import Program
 from cuda_ls.flow.events import Action
-from cuda_ls.flow.regions import EVERYTHING, Region
+from cuda_ls.flow.regions import EVERYTHING, Region, RegionKind
 from cuda_ls.flow.summary import Summary, Use
 from cuda_ls.flow.symbolic import Guards, SymInt
 
@@ -59,7 +59,7 @@ def _may_fold(summary: Summary, region: Region, guards: Guards) -> bool:
         )
 
     counters = {counter.symbol for loop in region.loops for counter in loop.counters}
-    conditions = [branch.condition for branch in region.chain if branch.kind == "branch"]
+    conditions = [branch.condition for branch in region.chain if branch.kind is RegionKind.BRANCH]
     conditions += [guard for guard in guards if counters.isdisjoint(guard.symbols)]
     return region.is_doubtful or not all(map(is_run_time, conditions))
 

@@ -8,12 +8,14 @@ from cuda_ls.analysis.architecture.compiled import instantiated, is_assembled
 from cuda_ls.analysis.memo import device_functions, for_each, functions
 from cuda_ls.analysis.program import Program
 from cuda_ls.cuda import removals
+from cuda_ls.cuda.api import MemorySpace
 from cuda_ls.cuda.features import HALF_OPERATOR, Feature, feature_of, features_of_ptx
 from cuda_ls.cuda.removals import Removal
 from cuda_ls.cuda.toolkits import Toolkit
-from cuda_ls.flow.summary import Summary, Use
+from cuda_ls.flow.summary import Summary, Use, UseKind
 from cuda_ls.flow.unit import Unit
 from cuda_ls.flow.values import Value
+from cuda_ls.sema.types import TypeKind
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.expansion import words_of
 from cuda_ls.syntax.items import Site
@@ -41,14 +43,14 @@ def owner_of(program: Program, use: Use) -> Owner:
     if use.name == HALF_OPERATOR:
         has_own = any(_has_half_operator(variant.device) for variant in program.variants)
         return Owner.UNKNOWN if has_own or main.lacks_header or is_part else Owner.CUDA
-    if use.kind in ("asm", "field", "keyword"):
+    if use.kind in (UseKind.ASM, UseKind.FIELD, UseKind.KEYWORD):
         return Owner.CUDA
     macros = use.site.item.macros
     if macros.at(use.name, use.site.item.clock_at(use.site.span.start)):
         return Owner.UNKNOWN
     # Libraries and projects supply their own `atomicAdd` and `saturate`, as a matter of course.
     is_common = use.name.startswith("atomic") or (
-        use.kind == "call" and not use.name.startswith(("cu", "__"))
+        use.kind is UseKind.CALL and not use.name.startswith(("cu", "__"))
     )
     if is_common and (main.lacks_header or is_part):
         return Owner.UNKNOWN
@@ -83,7 +85,7 @@ def feature_uses(program: Program) -> Iterator[tuple[str, Use, Feature]]:
     """Those that are certainly compiled, each with the feature's name for the user."""
     toolkit = program.target.toolkit
     for summary, use in (*_in_device_code(program), *_in_lambdas(program)):
-        if use.kind == "asm":
+        if use.kind is UseKind.ASM:
             features = features_of_ptx(_asm_literals(program, use))
             if features and is_assembled(program, summary, use):
                 yield from ((name, use, feature) for name, feature in features)
@@ -93,7 +95,7 @@ def feature_uses(program: Program) -> Iterator[tuple[str, Use, Feature]]:
             and owner_of(program, use) is not Owner.UNKNOWN
         ):
             star = "*" if use.arguments and use.arguments[0].pointer else ""
-            has_operand = feature.operand and use.kind == "call"
+            has_operand = feature.operand and use.kind is UseKind.CALL
             yield f"{use.name}({use.operand}{star})" if has_operand else use.name, use, feature
 
 
@@ -109,13 +111,13 @@ def _asm_literals(program: Program, use: Use) -> Iterator[str]:
 
 def _feature(use: Use, toolkit: Toolkit | None) -> Feature | None:
     pointer = use.arguments[0].pointer if use.arguments else None
-    in_shared = bool(pointer and pointer.buffer and pointer.buffer.home == "shared")
+    in_shared = bool(pointer and pointer.buffer and pointer.buffer.home is MemorySpace.SHARED)
     return feature_of(use.name, use.operand, in_shared, toolkit)
 
 
 def _features(program: Program, summary: Summary) -> Iterator[tuple[Summary, Use]]:
     for use in summary.uses:
-        if use.on_device and (use.kind == "asm" or _feature(use, program.target.toolkit)):
+        if use.on_device and (use.kind is UseKind.ASM or _feature(use, program.target.toolkit)):
             yield summary, use
 
 
@@ -162,7 +164,7 @@ def library_uses(program: Program) -> Iterator[tuple[Use, bool]]:
                 and type.name in removals.REMOVALS
                 and not program.host.scope.namespace(item.namespace).find(type.name)
             ):
-                use = Use("template", type.name, Site(item, type.start, type.start + len(type.name)))
+                use = Use(UseKind.TEMPLATE, type.name, Site(item, type.start, type.start + len(type.name)))
                 yield use, owner_of(program, use) is Owner.CUDA
 
 
@@ -181,11 +183,11 @@ def removal_of(program: Program, use: Use) -> tuple[str, Removal] | None:
     removal = removals.REMOVALS.get(name)
     if removal is None or (removal.arguments and len(arguments) not in removal.arguments):
         return None
-    if name in ("texture", "surface") and use.kind != "template":
+    if name in ("texture", "surface") and use.kind is not UseKind.TEMPLATE:
         return None
     # With other arguments than numbers, a name without CUDA's prefix is found through their types.
-    is_plain_function = use.kind == "call" and not name.startswith("cu")
-    takes_numbers = all(value.type.is_integer or value.type.kind == "real" for value in arguments)
+    is_plain_function = use.kind is UseKind.CALL and not name.startswith("cu")
+    takes_numbers = all(value.type.is_integer or value.type.kind is TypeKind.REAL for value in arguments)
     if is_plain_function and not (use.on_device and takes_numbers):
         return None
     has_count = removal.arguments and not is_plain_function

@@ -11,7 +11,7 @@ from cuda_ls.cuda.statuses import FAMILIES, RUNTIME, Family
 from cuda_ls.flow.events import Enclosure
 from cuda_ls.flow.summary import CallSite, Summary
 from cuda_ls.sema.entities import Declared, Function, Overloads
-from cuda_ls.sema.types import UNKNOWN
+from cuda_ls.sema.types import UNKNOWN, TypeKind
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.expansion import IDENTIFIER
 from cuda_ls.syntax.items import Site
@@ -271,7 +271,7 @@ def _suits(checker: Checker, site: Site, context: Enclosure) -> bool:
     probe = checker.probe
     if probe is None:
         return not context.on_device or _is_used_before(checker, site, context)
-    if any(kind == "throw" for kind, _ in probe.jumps) and not may_throw(context):
+    if any(kind is tree.JumpKind.THROW for kind, _ in probe.jumps) and not may_throw(context):
         return False
     if context.on_device and (
         _HOST_ONLY.search(probe.function.item.parsed.expansion.text)
@@ -296,15 +296,16 @@ def _is_used_before(checker: Checker, site: Site, context: Enclosure) -> bool:
 def works_anywhere(probe: Summary, context: Enclosure) -> bool:
     """In any function with this return type."""
     for kind, value in probe.jumps:
-        if kind == "return":
+        if kind is tree.JumpKind.RETURN:
             returns = context.returns
             fits = (
-                returns.kind == "void"
+                returns.kind is TypeKind.VOID
                 if value is None
-                else returns.key == value.type.key or (returns.key == "int" and value.type.kind == "status")
+                else returns.key == value.type.key
+                or (returns.key == "int" and value.type.kind is TypeKind.STATUS)
             )
             if not fits:
                 return False
-        elif kind != "throw":
+        elif kind is not tree.JumpKind.THROW:
             return False
     return all(_GLOBAL_NAME.fullmatch(name) for name in probe.free_names)

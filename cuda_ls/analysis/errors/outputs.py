@@ -7,11 +7,20 @@ from functools import cache
 
 from cuda_ls.analysis.function_trees import FunctionTree, function_trees, storage_name
 from cuda_ls.analysis.program import Program
+from cuda_ls.cuda.api import Effect
 from cuda_ls.flow.summary import CallSite, Summary
+from cuda_ls.sema.types import TypeKind
 from cuda_ls.syntax import tree
 
 _TESTS = {"==", "!=", "<", ">", "<=", ">=", "&&", "||"}
-_MOVES_DATA = {"copies", "sets", "counts", "covers", "launches", "sets_attribute"}
+_MOVES_DATA = {
+    Effect.COPIES,
+    Effect.SETS,
+    Effect.COUNTS,
+    Effect.COVERS,
+    Effect.LAUNCHES,
+    Effect.SETS_ATTRIBUTE,
+}
 _MAX_DEPTH = 6
 
 
@@ -40,7 +49,7 @@ class Outputs:
 
     def fate(self, summary: Summary, call: CallSite) -> Fate:
         body = self._tree_of(summary)
-        allocates = bool(call.api and call.api.effect == "allocates")
+        allocates = bool(call.api and call.api.effect is Effect.ALLOCATES)
         fates = [Fate.UNTESTED]
         for target in self.targets(summary, call):
             if target is None:
@@ -52,7 +61,9 @@ class Outputs:
 
     def is_tested_at_once(self, summary: Summary, call: CallSite) -> bool:
         """The next `if` looks at a pointer or a count that a failure leaves at zero, before any other use."""
-        if call.api is None or not (call.api.effect == "allocates" or call.api.name == "cudaGetDeviceCount"):
+        if call.api is None or not (
+            call.api.effect is Effect.ALLOCATES or call.api.name == "cudaGetDeviceCount"
+        ):
             return False
         body, target = self._tree_of(summary), next(self.targets(summary, call), None)
         uses = body.uses.get(storage_name(target) or "", []) if target else []
@@ -71,16 +82,16 @@ class Outputs:
         node = self._tree_of(summary).node_at(call.site)
         if node is None or (call.api and call.api.effect in _MOVES_DATA):
             return
-        is_query = bool(call.api and call.api.effect in ("queues", "creates", "allocates"))
+        is_query = bool(call.api and call.api.effect in (Effect.QUEUES, Effect.CREATES, Effect.ALLOCATES))
         for argument, (value, _) in zip(node.arguments, call.arguments, strict=False):
             while isinstance(argument, tree.Cast):
                 argument = argument.operand
             pointee = value.type.inner
-            if pointee and pointee.kind == "real":
+            if pointee and pointee.kind is TypeKind.REAL:
                 continue
             if isinstance(argument, tree.Unary) and argument.operator == "&":
                 yield argument.operand
-            elif pointee and call.api and (pointee.kind == "pointer" or pointee.is_handle or is_query):
+            elif pointee and call.api and (pointee.kind is TypeKind.POINTER or pointee.is_handle or is_query):
                 yield None
 
     def _of_storage(self, body: FunctionTree, target: tree.Node, depth: int) -> Fate:
@@ -164,7 +175,8 @@ def _root(node: tree.Node) -> str:
 def _is_local(body: FunctionTree, name: str) -> bool:
     variables = body.variables.get(name, [])
     return bool(variables) and not any(
-        isinstance(variable.type, tree.Derived) and variable.type.kind == "&" for variable in variables
+        isinstance(variable.type, tree.Derived) and variable.type.kind is tree.Derivation.REFERENCE
+        for variable in variables
     )
 
 

@@ -6,6 +6,7 @@ from enum import IntEnum
 from cuda_ls.analysis.errors.statuses import checks_last_error
 from cuda_ls.analysis.function_trees import FunctionTree, function_trees, storage_name
 from cuda_ls.analysis.program import Program
+from cuda_ls.cuda.api import Effect
 from cuda_ls.cuda.statuses import FAMILIES
 from cuda_ls.flow.summary import CallSite, Summary
 from cuda_ls.flow.walk.unseen import CHECK_LIKE
@@ -51,7 +52,7 @@ class Reactions:
     def as_reader(self, summary: Summary, call: CallSite) -> Reaction:
         """How a call takes an error that is pending. One that leaves it alone counts as the gravest."""
         if call.api:
-            return self.to(summary, call) if call.api.effect == "reads_last_error" else Reaction.EXITS
+            return self.to(summary, call) if call.api.effect is Effect.READS_LAST_ERROR else Reaction.EXITS
         if call.callee is None:
             return Reaction.EXITS
         reaction = self.to_last_error(call.callee)
@@ -148,11 +149,11 @@ class Reactions:
                 fails_program = function.name == "main" and node.value and not succeeds and not in_lambda
                 return Reaction.EXITS if fails_program else Reaction.RETURNS
             case tree.Expression(value=tree.Call() as called) if call := body.call_of(called):
-                if call.api and call.api.effect == "exits":
+                if call.api and call.api.effect is Effect.EXITS:
                     succeeds = bool(call.arguments) and call.arguments[0].value.constant == 0
                     return Reaction.RETURNS if succeeds and function.name == "main" else Reaction.EXITS
                 if call.callee and not call.callee.returns:
-                    throws = any(kind == "throw" for kind, _ in call.callee.jumps)
+                    throws = any(kind is tree.JumpKind.THROW for kind, _ in call.callee.jumps)
                     return Reaction.THROWS if throws else Reaction.EXITS
         return Reaction.CONTINUES
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 
 from cuda_ls.analysis.memo import for_each, functions
 from cuda_ls.analysis.program import Program
+from cuda_ls.cuda.api import Effect
 from cuda_ls.cuda.statuses import RUNTIME
 from cuda_ls.flow.events import FlowNode, Launch
 from cuda_ls.flow.summary import CallSite, Summary
@@ -86,7 +87,7 @@ def clears_last_error(summary: Summary, step: FlowNode) -> bool:
 
 def checks_last_error(summary: Summary, call: CallSite) -> bool:
     if call.api:
-        return call.api.effect == "reads_last_error" and is_read(summary, call)
+        return call.api.effect is Effect.READS_LAST_ERROR and is_read(summary, call)
     if call.callee is None:
         return call.may_check
     callee = call.callee
@@ -148,6 +149,6 @@ def _has_effect(call: CallSite) -> bool:
     # A predicate that only queries the device may vanish with the assert.
     return (
         bool(call.family)
-        or any(each.effect != "counts" and each.name.startswith("cu") for each in callee.transfers)
+        or any(each.effect is not Effect.COUNTS and each.name.startswith("cu") for each in callee.transfers)
         or bool(callee.launches)
     )

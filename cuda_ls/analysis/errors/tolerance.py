@@ -10,6 +10,7 @@ from cuda_ls.analysis.errors.reactions import Reaction, Reactions
 from cuda_ls.analysis.errors.statuses import clears_last_error, is_read, owners, steps_leading_to
 from cuda_ls.analysis.function_trees import function_trees, storage_name
 from cuda_ls.analysis.program import Program
+from cuda_ls.cuda.api import Effect
 from cuda_ls.cuda.statuses import RUNTIME, may_fail_harmlessly
 from cuda_ls.flow.events import FlowNode, Launch
 from cuda_ls.flow.summary import CallSite, Summary
@@ -84,7 +85,9 @@ class Tolerance:
 
     def _survives(self, summary: Summary, call: CallSite) -> Reaction | None:
         """How the program goes on, if it notices that this call failed and does not end."""
-        if call.family is None or (call.api and call.api.effect in ("releases", "reads_last_error")):
+        if call.family is None or (
+            call.api and call.api.effect in (Effect.RELEASES, Effect.READS_LAST_ERROR)
+        ):
             return None
         if not is_read(summary, call):
             return Reaction.CONTINUES if self._outputs.fate(summary, call) is Fate.TESTED else None
@@ -153,7 +156,7 @@ class Tolerance:
         """In a function that starts no work, and so is there to release things."""
         if summary.launches or summary.transfers or summary.function.name == "main":
             return set()
-        releases = [call for call in summary.calls if call.api and call.api.effect == "releases"]
+        releases = [call for call in summary.calls if call.api and call.api.effect is Effect.RELEASES]
         return steps_leading_to(summary, releases)
 
     def _is_in_failure_path(self, summary: Summary, step: CallSite | Launch) -> bool:

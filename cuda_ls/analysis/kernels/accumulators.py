@@ -9,13 +9,14 @@ from cuda_ls.analysis.memory.placement import kernel_accesses
 from cuda_ls.analysis.other_files import kernel_of
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.timeline import can_run, is_action, memory_of, timeline
-from cuda_ls.flow.accesses import Access
-from cuda_ls.flow.events import Action, Event, Launch, Transfer
+from cuda_ls.cuda.api import Effect, MemorySpace
+from cuda_ls.flow.accesses import Access, AccessMode
+from cuda_ls.flow.events import Action, ActionKind, Event, Launch, Transfer
 from cuda_ls.flow.summary import Summary
-from cuda_ls.flow.symbolic import Symbol
+from cuda_ls.flow.symbolic import BufferKind, Symbol
 from cuda_ls.syntax.items import Site
 
-_ACCUMULATING = ("update", "atomicAdd", "atomicSub", "atomicInc", "atomicAdd_block", "atomicAdd_system")
+_ACCUMULATING = (AccessMode.UPDATE, AccessMode.ATOMIC_ADD)
 
 
 class Accumulation(NamedTuple):
@@ -45,7 +46,7 @@ def _adds(access: Access) -> bool:
 
 
 def _is_incomplete(kernel: Summary) -> bool:
-    return any(is_action(each, "skipped") for each in timeline(kernel))
+    return any(is_action(each, ActionKind.SKIPPED) for each in timeline(kernel))
 
 
 def _writes_elsewhere(kernel: Summary) -> bool:
@@ -73,12 +74,14 @@ def _first_uses(events: list[Event]) -> Iterator[tuple[Launch, Symbol, Site, Tra
         )
         if isinstance(event, (Transfer, Action)) and _is_allocation(event):
             fresh.update((root, event) for root, _ in named)
-        elif is_action(event, "skipped") or (isinstance(event, Transfer) and _fills_unknown_memory(named)):
+        elif is_action(event, ActionKind.SKIPPED) or (
+            isinstance(event, Transfer) and _fills_unknown_memory(named)
+        ):
             fresh.clear()
-        elif is_action(event, "unseen", "thrust"):
+        elif is_action(event, ActionKind.UNSEEN, ActionKind.THRUST):
             for root in reachable | {root for root, _ in named}:
                 fresh.pop(root, None)
-        elif isinstance(event, Access) and event.mode in ("stored", "address"):
+        elif isinstance(event, Access) and event.mode in (AccessMode.STORED, AccessMode.ADDRESS):
             reachable.update(root for root, _ in named)
         else:
             counts = [root for root, _ in named]
@@ -104,8 +107,8 @@ def _is_used_in_its_loops(events: list[Event], launch: Launch, root: Symbol, all
 
 def _is_allocation(event: Transfer | Action) -> bool:
     if isinstance(event, Action):
-        return event.kind == "empty tensor"
-    return event.effect == "allocates" and event.name.startswith("cu") and can_run(event)
+        return event.kind is ActionKind.EMPTY_TENSOR
+    return event.effect is Effect.ALLOCATES and event.name.startswith("cu") and can_run(event)
 
 
 def _fills_unknown_memory(named: list[tuple[Symbol, Site]]) -> bool:
@@ -118,11 +121,13 @@ def into_shared_memory(program: Program, kernel: Summary) -> Iterator[Accumulati
         return
     uses: dict[object, list[Access]] = {}
     for event in timeline(kernel):
-        if isinstance(event, Access) and event.mode != "address":
+        if isinstance(event, Access) and event.mode is not AccessMode.ADDRESS:
             for root in origins(event.place.root):
-                if root.storage and root.storage.home == "shared":
-                    uses.setdefault("dynamic" if root.storage.kind == "dynamic" else root, []).append(event)
-                elif not root.is_input and not root.storage and event.mode != "read":
+                if root.storage and root.storage.home is MemorySpace.SHARED:
+                    uses.setdefault(
+                        "dynamic" if root.storage.kind is BufferKind.DYNAMIC else root, []
+                    ).append(event)
+                elif not root.is_input and not root.storage and event.mode is not AccessMode.READ:
                     uses.setdefault(None, [])
     for accesses in uses.values() if None not in uses else ():
         updates = [each for each in accesses if each.mode in _ACCUMULATING and _adds(each) and can_run(each)]

@@ -12,9 +12,9 @@ from cuda_ls.analysis.memo import for_each
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.timeline import can_run, is_action
 from cuda_ls.cuda.cooperation import COLLECTIVES
-from cuda_ls.flow.accesses import Access
-from cuda_ls.flow.events import Action
-from cuda_ls.flow.symbolic import Operation, SymInt, bytes_of, thread_size
+from cuda_ls.flow.accesses import Access, AccessMode
+from cuda_ls.flow.events import Action, ActionKind
+from cuda_ls.flow.symbolic import BufferKind, Operation, SymInt, bytes_of, thread_size
 from cuda_ls.sema.types import Constant, Type
 from cuda_ls.syntax.items import Site
 
@@ -31,7 +31,7 @@ class ShapeFault(NamedTuple):
 @for_each(launched_programs)
 def shape_faults(program: Program, device: DeviceProgram) -> Iterator[ShapeFault]:
     uses_block = any(map(is_shared, device.accesses)) or any(
-        is_action(each, "collective") for each in device.events
+        is_action(each, ActionKind.COLLECTIVE) for each in device.events
     )
     for scene in device.scenes if uses_block and device.launches else ():
         if scene.launch and scene.knows_block and not is_swapped(scene.launch):
@@ -55,7 +55,7 @@ def _is_reached(scene: Scene, event: Access | Action) -> bool:
 
 def _collectives(device: DeviceProgram, scene: Scene) -> Iterator[ShapeFault]:
     for event in device.events:
-        if isinstance(event, Action) and event.kind == "collective" and can_run(event):
+        if isinstance(event, Action) and event.kind is ActionKind.COLLECTIVE and can_run(event):
             type = event.operands[0].value.type
             declared = _declared_block(type)
             is_partial = event.name in ("Sum", "Reduce") and len(event.operands) > 3 + (
@@ -117,7 +117,7 @@ def _arrays(device: DeviceProgram, scene: Scene) -> Iterator[ShapeFault]:
     distinct = {(each.place, each.guards): each for each in reversed(device.accesses) if is_shared(each)}
     for access in reversed(distinct.values()):
         root, offset, size = access.place.root, offset_of(access), access.type.size
-        array = root.storage.bytes if root.storage and root.storage.kind == "array" else None
+        array = root.storage.bytes if root.storage and root.storage.kind is BufferKind.ARRAY else None
         touched = _touched(scene, access, offset) if array and array.constant and offset and size else []
         if not (touched and array and array.constant and offset and size):
             continue
@@ -166,7 +166,7 @@ def _one_slot_each(device: DeviceProgram, read: Access) -> bool:
         for each in device.events
         if isinstance(each, Access)
         and each.place.root is read.place.root
-        and each.mode not in ("read", "address")
+        and each.mode not in (AccessMode.READ, AccessMode.ADDRESS)
     ]
     return bool(stores) and all(
         each.writes and offset_of(each) == thread_size("threadIdx", "x") * bytes_of(read.type)

@@ -21,13 +21,15 @@ from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.sizes.sizing import size_faults
 from cuda_ls.analysis.timeline import is_action, timeline
 from cuda_ls.flow.accesses import Access
-from cuda_ls.flow.events import Action
+from cuda_ls.flow.events import Action, ActionKind
 from cuda_ls.flow.marks import Blocks
+from cuda_ls.flow.regions import RegionKind
 from cuda_ls.flow.summary import Local
 from cuda_ls.flow.symbolic import (
     ONE,
     POINTEE,
     Buffer,
+    BufferKind,
     Operation,
     Symbol,
     SymInt,
@@ -64,7 +66,7 @@ def memory_behind(scene: Scene, access: Access) -> tuple[Buffer | None, SymInt |
     buffers = [each.storage for each in origins(pointer.target.root)]
     buffer = (
         pointer.buffer
-        if pointer.buffer and pointer.buffer.kind == "container"
+        if pointer.buffer and pointer.buffer.kind is BufferKind.CONTAINER
         else buffers[0]
         if buffers
         else None
@@ -128,7 +130,9 @@ def _overruns(program: Program, device: DeviceProgram) -> Iterator[Overrun]:
 def _before_hidden_return(device: DeviceProgram) -> list[Access]:
     """The accesses that no unseen macro can keep a thread from. One in a callee leaves only the callee."""
     hidden = [
-        (index, event.via) for index, event in enumerate(device.events) if is_action(event, "may return")
+        (index, event.via)
+        for index, event in enumerate(device.events)
+        if is_action(event, ActionKind.MAY_RETURN)
     ]
     doubtful = {
         event
@@ -146,7 +150,7 @@ def _may_stop_spare_threads(device: DeviceProgram) -> bool:
         and test.name == "<"
         and device.dependence.of(test.right) >= along("x")
         for event in device.events
-        if is_action(event, "unseen") and event.region.kind == "branch"
+        if is_action(event, ActionKind.UNSEEN) and event.region.kind is RegionKind.BRANCH
         for guard in conjuncts(event.region.condition)
     )
 
@@ -168,7 +172,7 @@ def _comparisons(device: DeviceProgram, guards: set[SymInt]) -> tuple[Action, ..
         event.site: event
         for event in device.events
         if isinstance(event, Action)
-        and event.kind == "bounds"
+        and event.kind is ActionKind.BOUNDS
         and (test := event.operands[-1].value.integer)
         and (test if "=" in event.name else negate(test)) in guards
     }
@@ -198,7 +202,10 @@ def guard_for(overrun: Overrun) -> tuple[Local | None, str | None, bool]:
         for parameter, (value, _) in zip(kernel.locals, scene.launch.arguments, strict=False)
         if parameter.type.is_integer and value.integer and value.integer.plain == count
     ]
-    waits = any(is_action(each, "block barrier", "collective", "warp", "unseen") for each in timeline(kernel))
+    waits = any(
+        is_action(each, ActionKind.BLOCK_BARRIER, ActionKind.COLLECTIVE, ActionKind.WARP, ActionKind.UNSEEN)
+        for each in timeline(kernel)
+    )
     return index, names[0] if len(names) == 1 else None, not waits
 
 
@@ -246,7 +253,7 @@ def _past_the_end(
 ) -> Overrun | None:
     buffer, bytes = memory_behind(scene, access)
     if not tests and (items := _items_of_unseen_grid(scene, axis)) and _is_flat_index(offset, axis):
-        is_for_each_item = (buffer is None or buffer.kind == "tensor") or bytes == items * bytes_of(
+        is_for_each_item = (buffer is None or buffer.kind is BufferKind.TENSOR) or bytes == items * bytes_of(
             access.type
         )
         return Overrun(access, scene, axis, items, None, buffer, None) if is_for_each_item else None
@@ -255,7 +262,7 @@ def _past_the_end(
     is_exact = scene.knows_block and scene.knows_grid and not open_symbols and bytes and bytes.constant
     if not is_exact and not (count and _is_flat_index(offset, axis)):
         return None
-    if buffer and buffer.kind != "tensor" and buffer.kind != "temporary":
+    if buffer and buffer.kind is not BufferKind.TENSOR and buffer.kind is not BufferKind.TEMPORARY:
         if bytes is None or not (is_exact or symbols(count) <= symbols(bytes)):
             return None
         limit, index = scene.on_host(bytes), offset

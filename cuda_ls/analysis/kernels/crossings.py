@@ -10,7 +10,7 @@ from cuda_ls.cuda import maths, reference
 from cuda_ls.flow.summary import Crossing, Summary
 from cuda_ls.sema.entities import Function, Overloads
 from cuda_ls.sema.scopes import Scope
-from cuda_ls.sema.types import Type
+from cuda_ls.sema.types import Type, TypeKind
 from cuda_ls.syntax.masking import MACRO_NAME
 
 _IN_DEVICE_CODE = ("host function", "host variable", "host library")
@@ -93,7 +93,7 @@ def _may_be_another(program: Program, summary: Summary, crossing: Crossing) -> b
     """The name may stand for something that we do not see, or did not choose."""
     name, function, owner = crossing.name, crossing.function, summary.function.owner
     is_member = function is not None and function.owner is not None
-    if owner and not is_member and any(part.kind == "opaque" for part in _bases(owner)):
+    if owner and not is_member and any(part.kind is TypeKind.OPAQUE for part in _bases(owner)):
         return True
     if crossing.kind.endswith("library"):
         return "::" not in name and (not program.host.macros.complete or crossing.site.item.file.lacks_header)
@@ -132,4 +132,6 @@ def _may_have_unseen_overload(program: Program, summary: Summary, crossing: Cros
     """A header is missing, or an argument has a type that may bring its own overloads."""
     call = next((call for call in summary.calls if call.name_site == crossing.site), None)
     types = [value.type.inner or value.type for value, _ in call.arguments] if call else []
-    return bool(types) and (not program.host.macros.complete or any(type.kind == "opaque" for type in types))
+    return bool(types) and (
+        not program.host.macros.complete or any(type.kind is TypeKind.OPAQUE for type in types)
+    )

@@ -11,11 +11,14 @@ from cuda_ls.analysis.memo import results_of
 from cuda_ls.analysis.other_files import kernel_of, launchers_of
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.timeline import can_run, timeline
+from cuda_ls.cuda.api import MemorySpace
 from cuda_ls.cuda.archs import WARP_SIZE
-from cuda_ls.flow.accesses import Access
+from cuda_ls.flow.accesses import Access, AccessMode
 from cuda_ls.flow.events import Event, Launch
+from cuda_ls.flow.regions import RegionKind
 from cuda_ls.flow.summary import Results, Summary
 from cuda_ls.flow.symbolic import Operation, Symbol, SymInt
+from cuda_ls.sema.types import TypeKind
 
 _MAX_SCENES = 8
 _USUAL_EXTENTS = {1: 256, 2: 16, 3: 8}
@@ -34,7 +37,7 @@ def entry_launches(program: Program) -> list[Launch]:
 
 def is_shared(access: Access) -> bool:
     storage = access.place.root.storage
-    return storage is not None and storage.home == "shared"
+    return storage is not None and storage.home is MemorySpace.SHARED
 
 
 def offset_of(access: Access) -> SymInt | None:
@@ -79,7 +82,7 @@ class DeviceProgram:
         return [
             access
             for access in self.accesses
-            if (loop := access.region).kind == "loop" and loop not in busy and not loop.counters
+            if (loop := access.region).kind is RegionKind.LOOP and loop not in busy and not loop.counters
         ]
 
     @cached_property
@@ -178,7 +181,7 @@ class DeviceProgram:
                 for at in scene.first_and_last(access.region.loops):
                     offsets = scene.each(offset, at)
                     reached = {offsets[thread] for thread in scene.passing(guards, at)}
-                    if access.mode == "write":
+                    if access.mode is AccessMode.WRITE:
                         written[root] |= reached
                     elif is_fixed:
                         read[root] |= reached
@@ -222,7 +225,7 @@ class DeviceProgram:
             row = rows.get(storage)
             while row and row.inner:
                 ends.append(row.size)
-                row = row.inner if row.inner.kind == "array" else None
+                row = row.inner if row.inner.kind is TypeKind.ARRAY else None
             for axis in axes:
                 if stride := offset.terms.get((builtin("threadIdx", axis),), 0):
                     least = abs(stride) * (WARP_SIZE if len(axes) == 1 else 2)

@@ -14,8 +14,8 @@ from cuda_ls.analysis.memo import for_each
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.timeline import can_run
 from cuda_ls.cuda.cooperation import FIRST_WITH_INDEPENDENT_THREADS
-from cuda_ls.flow.events import Action
-from cuda_ls.flow.regions import Region
+from cuda_ls.flow.events import Action, ActionKind
+from cuda_ls.flow.regions import Region, RegionKind
 from cuda_ls.flow.symbolic import Guards, Operation, Symbol, SymInt, conjuncts, negate
 
 _SMALLEST_USUAL_BLOCK = 64
@@ -56,7 +56,7 @@ def divergent_barriers(program: Program, device: DeviceProgram) -> Iterator[Dive
     for barrier in device.events:
         if (
             isinstance(barrier, Action)
-            and barrier.kind in ("block barrier", "collective")
+            and barrier.kind in (ActionKind.BLOCK_BARRIER, ActionKind.COLLECTIVE)
             and can_run(barrier)
         ):
             for found in _first_cause(device, barrier, exits_count):
@@ -73,7 +73,7 @@ def _first_cause(device: DeviceProgram, barrier: Action, exits_count: bool) -> I
     tests: list[tuple[str, Region | None, SymInt | None, list[Region]]] = []
     for region in barrier.region.chain:
         tests.append((region.kind, region, region.condition, region.loops))
-        for jump in region.jumps if region.kind == "loop" else ():
+        for jump in region.jumps if region.kind is RegionKind.LOOP else ():
             is_before = (
                 jump.site is not None
                 and jump.site.start < (barrier.via[-1] if barrier.via else barrier.site).start

@@ -7,10 +7,10 @@ from cuda_ls.analysis.kernels.device_programs import DeviceProgram, offset_of
 from cuda_ls.analysis.kernels.evaluation import UnsureError
 from cuda_ls.analysis.kernels.scenes import Scene
 from cuda_ls.analysis.timeline import can_run, is_action
-from cuda_ls.flow.accesses import Access
-from cuda_ls.flow.events import Launch
+from cuda_ls.flow.accesses import Access, AccessMode
+from cuda_ls.flow.events import ActionKind, Launch
 from cuda_ls.flow.summary import Summary
-from cuda_ls.flow.symbolic import SymInt
+from cuda_ls.flow.symbolic import BufferKind, SymInt
 
 
 class Demand(NamedTuple):
@@ -27,8 +27,8 @@ def demand(launch: Launch, kernel: Summary, given: SymInt) -> Demand:
         for event in device.events
         if isinstance(event, Access)
         and (storage := event.place.root.storage)
-        and storage.kind == "dynamic"
-        and event.mode != "address"
+        and storage.kind is BufferKind.DYNAMIC
+        and event.mode is not AccessMode.ADDRESS
     ]
     if not device.scenes:
         return Demand(False, False)
@@ -38,7 +38,7 @@ def demand(launch: Launch, kernel: Summary, given: SymInt) -> Demand:
     except UnsureError:
         return Demand(False, False)
     demands = [_of_access(scene, access, room) for access in uses]
-    is_all_seen = not any(is_action(event, "unseen", "skipped") for event in device.events)
+    is_all_seen = not any(is_action(event, ActionKind.UNSEEN, ActionKind.SKIPPED) for event in device.events)
     return Demand(
         any(found.exceeds for found in demands), is_all_seen and all(found.fits for found in demands)
     )

@@ -11,11 +11,10 @@ from cuda_ls.analysis.kernels.scenes import Scene, Shape
 from cuda_ls.analysis.memo import for_each
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.timeline import is_action
-from cuda_ls.flow.accesses import Access
-from cuda_ls.flow.events import Event
+from cuda_ls.cuda.api import MemorySpace
+from cuda_ls.flow.accesses import Access, AccessMode
+from cuda_ls.flow.events import ActionKind, Event
 from cuda_ls.flow.symbolic import POINTEE, Operation, Symbol, SymInt
-
-_LOCKS = ("atomicCAS", "atomicExch")
 
 
 class Race(NamedTuple):
@@ -27,12 +26,22 @@ class Race(NamedTuple):
 
 @for_each(device_programs)
 def racy_updates(program: Program, device: DeviceProgram) -> Iterator[Race]:
-    if not device.summary.function.is_kernel or any(each.mode.startswith(_LOCKS) for each in device.accesses):
+    if not device.summary.function.is_kernel or any(
+        each.mode is AccessMode.ATOMIC_EXCHANGE for each in device.accesses
+    ):
         return
     for access in device.accesses:
         root = access.place.root
-        is_common = root.storage.home != "unknown" if root.storage else root.is_input and root.step == POINTEE
-        if access.mode == "update" and is_common and UNKNOWN not in device.dependence.of_place(access.place):
+        is_common = (
+            root.storage.home is not MemorySpace.UNKNOWN
+            if root.storage
+            else root.is_input and root.step == POINTEE
+        )
+        if (
+            access.mode is AccessMode.UPDATE
+            and is_common
+            and UNKNOWN not in device.dependence.of_place(access.place)
+        ):
             yield from _first_race(device, access)
 
 
@@ -100,7 +109,9 @@ def _lower_bound(guard: SymInt) -> SymInt | None:
 
 def _may_order(device: DeviceProgram, events: list[Event]) -> bool:
     """A fence, a spin or code that we cannot see may make threads take turns."""
-    return any(is_action(event, "unseen", "skipped") or event in device.spins for event in events)
+    return any(
+        is_action(event, ActionKind.UNSEEN, ActionKind.SKIPPED) or event in device.spins for event in events
+    )
 
 
 def _addresses(scene: Scene, update: Access, offsets: list[SymInt], block: Shape) -> list[tuple[int, ...]]:

@@ -16,7 +16,7 @@ from cuda_ls.flow.events import Launch
 from cuda_ls.flow.regions import Region
 from cuda_ls.flow.summary import Summary
 from cuda_ls.flow.symbolic import ONE, THREAD_SYMBOLS, Guards, Operation, Symbol, SymInt, number, of
-from cuda_ls.sema.types import UNSIGNED
+from cuda_ls.sema.types import UNSIGNED, TypeKind
 
 Round = dict[Symbol, Numbers]
 """The values of the built-ins and of the loops' counters."""
@@ -60,11 +60,11 @@ def _held_by(counter: Symbol, value: Numbers) -> Numbers:
     if (
         type is None
         or type.size is None
-        or (type.kind != "unsigned" and (type.kind != "signed" or type.size > 2))
+        or (type.kind is not TypeKind.UNSIGNED and (type.kind is not TypeKind.SIGNED or type.size > 2))
     ):
         return value
     values = 2 ** (8 * type.size)
-    lowest = -values // 2 if type.kind == "signed" else 0
+    lowest = -values // 2 if type.kind is TypeKind.SIGNED else 0
     numbers = [value] if isinstance(value, int) else value
     if lowest <= min(numbers) and max(numbers) < lowest + values:
         return value

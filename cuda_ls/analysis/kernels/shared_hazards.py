@@ -19,11 +19,11 @@ from cuda_ls.analysis.timeline import can_run, is_action, successors
 from cuda_ls.cuda.archs import WARP_SIZE
 from cuda_ls.cuda.cooperation import FIRST_WITH_INDEPENDENT_THREADS
 from cuda_ls.flow.accesses import Access
-from cuda_ls.flow.events import Action, Event
+from cuda_ls.flow.events import Action, ActionKind, Event
 from cuda_ls.flow.regions import Region
 from cuda_ls.flow.symbolic import Symbol, SymInt
 
-_BARRIERS = ("block barrier", "collective", "unseen", "skipped")
+_BARRIERS = (ActionKind.BLOCK_BARRIER, ActionKind.COLLECTIVE, ActionKind.UNSEEN, ActionKind.SKIPPED)
 _MAX_BLOCKS = 3
 _MAX_ACCESSES = 200
 """Of one array. Each may meet each other one."""
@@ -64,7 +64,7 @@ def shared_hazards(program: Program, device: DeviceProgram) -> Iterator[Hazard]:
 def _reused_storage(events: list[Event]) -> Iterator[Hazard]:
     users: dict[object, set[Event]] = defaultdict(set)
     for event in events:
-        if isinstance(event, Action) and event.kind == "collective" and can_run(event):
+        if isinstance(event, Action) and event.kind is ActionKind.COLLECTIVE and can_run(event):
             storage = event.operands[1].value.pointer
             if (
                 storage
@@ -94,10 +94,10 @@ class _Search:
         self.in_step = in_step
         """A warp's lanes run as one. With no known arch, neither this nor `warps_split` holds."""
         self.trials = 0
-        self.barriers = {each for each in device.events if is_action(each, *_BARRIERS, "warp")}
+        self.barriers = {each for each in device.events if is_action(each, *_BARRIERS, ActionKind.WARP)}
         self.barriers.update(device.spins)
 
-        block_barriers = [each for each in self.barriers if is_action(each, "block barrier")]
+        block_barriers = [each for each in self.barriers if is_action(each, ActionKind.BLOCK_BARRIER)]
         self.has_many_warps = bool(block_barriers)
         self.uniform = {guard for each in block_barriers for guard in each.guards}
         """A test that leads to a block's barrier lets all of its threads through, or none."""
@@ -143,7 +143,7 @@ class _Search:
         for access in filter(is_shared, self.device.accesses):
             if len(by_memory[access.place.root]) < _MAX_ACCESSES and access not in self.barriers:
                 by_memory[access.place.root].append(access)
-        final = {barrier for barrier in self.barriers if not is_action(barrier, "warp")}
+        final = {barrier for barrier in self.barriers if not is_action(barrier, ActionKind.WARP)}
         positions = {event: index for index, event in enumerate(events)}
         for accesses in by_memory.values():
             for first in accesses:
@@ -153,7 +153,7 @@ class _Search:
                 )
                 for second, loop, passed in following:
                     assert isinstance(second, Access)
-                    if all(is_action(barrier, "warp") for barrier in passed):
+                    if all(is_action(barrier, ActionKind.WARP) for barrier in passed):
                         yield _Pair(positions[first], positions[second], first, second, loop, bool(passed))
 
     def _try(self, first: Access, second: Access, loop: Region | None, warp_waits: bool) -> Hazard | None:

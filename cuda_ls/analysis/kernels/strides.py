@@ -9,9 +9,10 @@ from cuda_ls.analysis.kernels.device_programs import DeviceProgram, device_progr
 from cuda_ls.analysis.kernels.scenes import extents, symbols
 from cuda_ls.analysis.memo import for_each
 from cuda_ls.analysis.program import Program
-from cuda_ls.flow.accesses import Access
+from cuda_ls.flow.accesses import Access, AccessMode
 from cuda_ls.flow.regions import Counter, Region
 from cuda_ls.flow.symbolic import Operation, SymInt, bytes_of, is_builtin, thread_size
+from cuda_ls.sema.types import TypeKind
 
 
 class StrideFault(NamedTuple):
@@ -128,12 +129,16 @@ def _by_first_index(
         each
         for each in own
         if _holds_the_bound(device, each, bound)
-        or (each.mode == "write" and each.place.root not in read and not each.region.conditions_beyond(loop))
         or (
-            each.mode == "read"
+            each.mode is AccessMode.WRITE
+            and each.place.root not in read
+            and not each.region.conditions_beyond(loop)
+        )
+        or (
+            each.mode is AccessMode.READ
             and each.place.root not in written
             and (not counted or any(other.writes for other in counted))
-            and each.type.kind != "opaque"
+            and each.type.kind is not TypeKind.OPAQUE
             and not _has_a_slot_for_each_thread(device, each, bound)
         )
     ]

@@ -13,7 +13,8 @@ from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.timeline import can_run, is_action
 from cuda_ls.cuda.archs import WARP_SIZE
 from cuda_ls.cuda.cooperation import MASKED, SHUFFLES
-from cuda_ls.flow.events import Action
+from cuda_ls.flow.events import Action, ActionKind
+from cuda_ls.sema.types import TypeKind
 
 ALL_LANES = 2**WARP_SIZE - 1
 
@@ -38,7 +39,7 @@ def _fault(device: DeviceProgram, index: int, intrinsic: Action) -> MaskFault | 
     width = others[2].constant if intrinsic.name in SHUFFLES and len(others) > 2 else None
     if width is not None and (width & (width - 1) or not 0 < width <= WARP_SIZE):
         return MaskFault(intrinsic, "width")
-    if mask.type.kind == "real" or (mask.type.kind == "bool" and not mask.fixed):
+    if mask.type.kind is TypeKind.REAL or (mask.type.kind is TypeKind.BOOL and not mask.fixed):
         return MaskFault(intrinsic, "value")
     guarded = frozenset().union(*map(device.dependence.of, intrinsic.guards))
     if mask.constant is None or guarded & {DATA, UNKNOWN} or not device.summary.function.is_kernel:
@@ -94,14 +95,14 @@ def _others_go_on(device: DeviceProgram, index: int, intrinsic: Action) -> bool:
     """
     choices = {each.choice for each in intrinsic.region.chain if each.choice}
     is_matched = any(
-        is_action(each, "warp")
+        is_action(each, ActionKind.WARP)
         and not each.region.leads_to(intrinsic.region)
         and not intrinsic.region.leads_to(each.region)
         and any(region.choice in choices for region in each.region.chain)
         for each in device.events
     )
     return not is_matched and any(
-        is_action(each, "block barrier", "collective", "warp")
+        is_action(each, ActionKind.BLOCK_BARRIER, ActionKind.COLLECTIVE, ActionKind.WARP)
         and intrinsic.region.leads_to(each.region)
         and any(
             device.dependence.of(region.condition) & THREAD

@@ -11,12 +11,12 @@ from cuda_ls.analysis.kernels.strides import grid_index
 from cuda_ls.analysis.memo import for_each
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.timeline import can_run
-from cuda_ls.flow.events import Action, Launch
+from cuda_ls.flow.events import Action, ActionKind, Launch
 from cuda_ls.flow.marks import Product
 from cuda_ls.flow.regions import Counter, Region
 from cuda_ls.flow.symbolic import LENGTH, POINTEE, SHAPE, Atom, Operation, SizeOf, Symbol, SymInt, is_builtin
 from cuda_ls.sema.types import UNKNOWN as UNKNOWN_TYPE
-from cuda_ls.sema.types import Type
+from cuda_ls.sema.types import Type, TypeKind
 
 _LIMITS = {"threadIdx": 1023, "blockDim": 1024}
 _LARGE = 2**40
@@ -38,8 +38,12 @@ class Overflow(NamedTuple):
 @for_each(device_programs)
 def overflows(program: Program, device: DeviceProgram) -> Iterator[Overflow]:
     for event in device.events:
-        if isinstance(event, Action) and event.kind in ("widens", "compares") and can_run(event):
-            found = _widened(device, event) if event.kind == "widens" else _compared(device, event)
+        if (
+            isinstance(event, Action)
+            and event.kind in (ActionKind.WIDENS, ActionKind.COMPARES)
+            and can_run(event)
+        ):
+            found = _widened(device, event) if event.kind is ActionKind.WIDENS else _compared(device, event)
             if found:
                 yield found
 
@@ -129,7 +133,7 @@ def _compared(device: DeviceProgram, event: Action) -> Overflow | None:
         return None
     if not symbols(wide.integer) and (wide.constant or 0) < 2**31:
         return None
-    is_signed = narrow.type.kind == "signed"
+    is_signed = narrow.type.kind is TypeKind.SIGNED
     if not all(_is_argument(device, each) for each in symbols(wide.integer)) or not _can_reach(
         device, _launches(device), wide.integer, is_signed
     ):

@@ -14,12 +14,19 @@ from cuda_ls.analysis.timeline import (
     running_events,
     timeline,
 )
+from cuda_ls.cuda.api import Effect, MemorySpace
 from cuda_ls.flow.events import Transfer
 from cuda_ls.flow.summary import Summary
 from cuda_ls.flow.symbolic import Symbol
 from cuda_ls.syntax.items import Site
 
-_SIDES = {"device": "Device", "constant": "Device", "host": "Host", "pinned": "Host", "registered": "Host"}
+_SIDES = {
+    MemorySpace.DEVICE: "Device",
+    MemorySpace.CONSTANT: "Device",
+    MemorySpace.HOST: "Host",
+    MemorySpace.PINNED: "Host",
+    MemorySpace.REGISTERED: "Host",
+}
 _KINDS = ("HostToHost", "HostToDevice", "DeviceToHost", "DeviceToDevice")
 _WORDS = {"gpu": "Device", "dev": "Device", "device": "Device", "host": "Host", "cpu": "Host"}
 _INITIALS = {"d": "Device", "h": "Host"}
@@ -67,7 +74,8 @@ def _judged(program: Program, summary: Summary) -> Iterator[tuple[Site, WrongDir
         wrong = [
             end
             for end, side in zip(ends, reversed(said.split("To")), strict=True)
-            if end.side not in (None, side) and not (end.home and end.home.name in ("pinned", "registered"))
+            if end.side not in (None, side)
+            and not (end.home and end.home.name in (MemorySpace.PINNED, MemorySpace.REGISTERED))
         ]
         if wrong and not (wrong[0].home and wrong[0].home.is_symbol and not transfer.symbol):
             culprit = wrong[0]
@@ -139,7 +147,7 @@ def is_backwards(summary: Summary, copy: Transfer) -> bool:
     touched = {
         root
         for each in events[: events.index(copy)]
-        if not (isinstance(each, Transfer) and each.effect == "allocates")
+        if not (isinstance(each, Transfer) and each.effect is Effect.ALLOCATES)
         for root, _ in memory_of(each)
     }
     return bool(source and source.storage and not source.is_input and not copy.region.loops) and (

@@ -14,23 +14,24 @@ from cuda_ls.analysis.certainty import (
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.surroundings import declaration
 from cuda_ls.analysis.timeline import memory_of
+from cuda_ls.cuda.api import Effect, MemorySpace
 from cuda_ls.flow.events import Event
 from cuda_ls.flow.summary import Summary
-from cuda_ls.flow.symbolic import NOWHERE, POINTEE, ZERO, Buffer, Place, Selector, Symbol, SymInt
+from cuda_ls.flow.symbolic import NOWHERE, POINTEE, ZERO, Buffer, BufferKind, Place, Selector, Symbol, SymInt
 from cuda_ls.flow.values import Value
 from cuda_ls.flow.walk.transfers import POOL
 from cuda_ls.sema.entities import Field
-from cuda_ls.sema.types import Type
+from cuda_ls.sema.types import Type, TypeKind
 from cuda_ls.syntax import tree
 
 Slot = tuple[object, tuple[Selector, ...]]
 """A global, or a class, with the fields that lead from there to a pointer."""
-CUDA_HOMES = ("device", "managed", "pinned")
+CUDA_HOMES = (MemorySpace.DEVICE, MemorySpace.MANAGED, MemorySpace.PINNED)
 _ANY_OBJECT = object()
 
 
 class Home(NamedTuple):
-    name: str
+    name: MemorySpace
     buffer: Buffer
     """One of the allocations that it may be."""
     allocators: frozenset[str]
@@ -40,7 +41,10 @@ class Home(NamedTuple):
     @property
     def is_symbol(self) -> bool:
         """A `__device__` or `__constant__` variable."""
-        return self.name in ("device", "constant") and self.buffer.kind in ("array", "object")
+        return self.name in (MemorySpace.DEVICE, MemorySpace.CONSTANT) and self.buffer.kind in (
+            BufferKind.ARRAY,
+            BufferKind.OBJECT,
+        )
 
 
 def origins(root: Symbol) -> list[Symbol]:
@@ -77,7 +81,7 @@ class Homes:
                 self._note_store(summary, place, value)
             for transfer in summary.transfers if summary.registers else ():
                 # Only memory that the device can reach is registered, prefetched or advised on.
-                if transfer.effect == "covers" and (pointer := transfer.memory[0].value.pointer):
+                if transfer.effect is Effect.COVERS and (pointer := transfer.memory[0].value.pointer):
                     self._registered.update(
                         filter(None, (each.storage for each in origins(pointer.target.root)))
                     )
@@ -119,23 +123,25 @@ class Homes:
         if not known or len(known) < len(buffers) or any(each.home != known[0].home for each in known):
             return None
         name = known[0].home
-        if name == "unknown" and not self._pinned_types.isdisjoint(re.findall(r"\w+", known[0].allocator)):
-            name = "pinned"
+        if name is MemorySpace.UNKNOWN and not self._pinned_types.isdisjoint(
+            re.findall(r"\w+", known[0].allocator)
+        ):
+            name = MemorySpace.PINNED
         if (
-            name == "host"
+            name is MemorySpace.HOST
             and self._has_own_new
-            and (known[0].kind == "container" or "[]" in known[0].allocator)
+            and (known[0].kind is BufferKind.CONTAINER or "[]" in known[0].allocator)
         ):
             return None
         # Memory that the function made itself is registered only by calls that we follow.
         is_exposed = self._registers_unknown and (root.storage is None or root.is_input or root.escaped)
         is_exposed |= summary in self._registering_unknown
-        if name == "host" and (is_exposed or not self._registered.isdisjoint(known)):
-            name = "registered"
+        if name is MemorySpace.HOST and (is_exposed or not self._registered.isdisjoint(known)):
+            name = MemorySpace.REGISTERED
         is_element = root.storage is None and root.parent is not None and isinstance(root.parent.step, SymInt)
         is_inferred = is_element or any(origin.storage is None for origin in sources)
         allocators = frozenset(buffer.allocator for buffer in known)
-        return None if name == "unknown" else Home(name, known[0], allocators, is_inferred)
+        return None if name is MemorySpace.UNKNOWN else Home(name, known[0], allocators, is_inferred)
 
     def of_value(self, summary: Summary, value: Value) -> Home | None:
         return self.of(summary, value.pointer.target.root) if value.pointer and value.constant != 0 else None
@@ -151,7 +157,7 @@ def certainty_of_home(summary: Summary, event: Event, root: Symbol, home: Home) 
     allocations = [
         transfer
         for transfer in summary.transfers
-        if transfer.effect == "allocates" and any(root is memory for memory, _ in memory_of(transfer))
+        if transfer.effect is Effect.ALLOCATES and any(root is memory for memory, _ in memory_of(transfer))
     ]
     if any(may_exclude_each_other(allocation, event) for allocation in allocations):
         return Certainty.UNKNOWN
@@ -160,7 +166,7 @@ def certainty_of_home(summary: Summary, event: Event, root: Symbol, home: Home) 
 
 def may_have_own_new(type: Type | None) -> bool:
     """A class may inherit `operator new` and `operator delete`, also from one that we cannot see."""
-    if type is None or type.kind in ("opaque", "unknown"):
+    if type is None or type.kind in (TypeKind.OPAQUE, TypeKind.UNKNOWN):
         return type is not None
     record = type.record
     if record is None or record.scope is None:

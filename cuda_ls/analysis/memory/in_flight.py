@@ -18,16 +18,17 @@ from cuda_ls.analysis.timeline import (
     successors,
     timeline,
 )
+from cuda_ls.cuda.api import Effect, MemorySpace
 from cuda_ls.flow.accesses import Access
-from cuda_ls.flow.events import Action, Event, Launch, Transfer
+from cuda_ls.flow.events import Action, ActionKind, Event, Launch, Transfer
 from cuda_ls.flow.regions import Region
 from cuda_ls.flow.summary import Summary
-from cuda_ls.flow.symbolic import CREATED, ZERO, Symbol, SymInt
+from cuda_ls.flow.symbolic import CREATED, ZERO, BufferKind, Symbol, SymInt
 from cuda_ls.flow.values import Operand
 from cuda_ls.syntax.items import Site
 
 Work = Launch | Transfer
-_SHARED_WITH_DEVICE = ("managed", "pinned", "registered")
+_SHARED_WITH_DEVICE = (MemorySpace.MANAGED, MemorySpace.PINNED, MemorySpace.REGISTERED)
 
 
 class Hazard(NamedTuple):
@@ -75,7 +76,11 @@ def hazards(program: Program, summary: Summary) -> Iterator[Hazard]:
 
 
 def _is_async(event: Event) -> bool:
-    return isinstance(event, Transfer) and event.effect in ("copies", "sets") and event.name.endswith("Async")
+    return (
+        isinstance(event, Transfer)
+        and event.effect in (Effect.COPIES, Effect.SETS)
+        and event.name.endswith("Async")
+    )
 
 
 def _may_wait(program: Program, summary: Summary, event: Event) -> bool:
@@ -83,14 +88,16 @@ def _may_wait(program: Program, summary: Summary, event: Event) -> bool:
     if isinstance(event, Transfer):
         if not event.name.startswith("cu") or _is_async(event):
             return False
-        if event.effect not in ("copies", "sets"):
-            return event.effect == "counts"
+        if event.effect not in (Effect.COPIES, Effect.SETS):
+            return event.effect is Effect.COUNTS
         # A fill or a copy that stays within device memory returns at once.
         homes = [program.result(Homes).of_value(summary, value) for value, _ in event.memory]
-        return not homes or not all(home and home.name in ("device", "constant") for home in homes)
-    if is_action(event, "releases"):
+        return not homes or not all(
+            home and home.name in (MemorySpace.DEVICE, MemorySpace.CONSTANT) for home in homes
+        )
+    if is_action(event, ActionKind.RELEASES):
         return isinstance(event, Action) and event.name.startswith("cu") and not event.name.endswith("Async")
-    return is_action(event, "waits", "unseen", "skipped", "thrust")
+    return is_action(event, ActionKind.WAITS, ActionKind.UNSEEN, ActionKind.SKIPPED, ActionKind.THRUST)
 
 
 def _is_awaited(events: list[Event], index: int, work: Work, waits: list[Event]) -> bool:
@@ -98,16 +105,16 @@ def _is_awaited(events: list[Event], index: int, work: Work, waits: list[Event])
 
 
 def _is_for_other_work(events: list[Event], index: int, work: Work, wait: Event) -> bool:
-    if not isinstance(wait, Action) or wait.kind != "waits" or not wait.operands:
+    if not isinstance(wait, Action) or wait.kind is not ActionKind.WAITS or not wait.operands:
         return False
-    if any(is_action(each, "orders") for each in events[index:]):
+    if any(is_action(each, ActionKind.ORDERS) for each in events[index:]):
         return False  # Waiting for one stream may then be waiting for another.
     awaited = wait.operands[0].value.integer
     if "Event" in wait.name:
         records = [
             (position, each)
             for position, each in enumerate(events)
-            if isinstance(each, Action) and each.kind == "records"
+            if isinstance(each, Action) and each.kind is ActionKind.RECORDS
         ]
         if not all(_created(each.operands[0]) for _, each in records if each.operands):
             return False
@@ -132,7 +139,7 @@ def _ranges(program: Program, summary: Summary, work: Work) -> Iterator[_Range]:
     if isinstance(work, Transfer):
         for position, (value, _) in enumerate(work.memory):
             home, is_written = homes.of_value(summary, value), position == 0 and work.has_destination
-            is_local = home and home.name == "host" and is_written and not work.via
+            is_local = home and home.name is MemorySpace.HOST and is_written and not work.via
             if value.pointer and home and (home.name in _SHARED_WITH_DEVICE or is_local):
                 total, whole = work.total and work.total.plain, home.buffer.bytes and home.buffer.bytes.plain
                 part = None if total and total == whole else total
@@ -151,21 +158,21 @@ def _ranges(program: Program, summary: Summary, work: Work) -> Iterator[_Range]:
     if kernel and (candidates or _uses_managed_variables(kernel)):
         for root in dict.fromkeys(root for root, access in kernel_accesses(work, kernel) if access.writes):
             if root in candidates or (
-                root.storage and root.storage.home == "managed" and root.parent is None
+                root.storage and root.storage.home is MemorySpace.MANAGED and root.parent is None
             ):
                 yield _Range(root, candidates.get(root, "managed"), is_written=True)
 
 
 def _uses_managed_variables(kernel: Summary) -> bool:
     storages = (each.place.root.storage for each in timeline(kernel) if isinstance(each, Access))
-    return any(each and each.home == "managed" for each in storages)
+    return any(each and each.home is MemorySpace.MANAGED for each in storages)
 
 
 def _conflicts(summary: Summary, index: int, work: Work, used: _Range, waits: set[Event]) -> Iterator[Hazard]:
     events = timeline(summary)
     touches = {each: site for each in running_events(summary) if (site := _host_use(each, used))}
     storage, later = used.root.storage, [each for each in events[index:] if each in waits]
-    is_scoped = storage and storage.kind == "scoped" and not used.is_written and not work.via
+    is_scoped = storage and storage.kind is BufferKind.SCOPED and not used.is_written and not work.via
     if is_scoped and not _is_awaited(events, index, work, later):
         yield Hazard("scope", work, work, work.name_site, summary)
     if not touches:
@@ -191,12 +198,16 @@ def _host_use(event: Event, used: _Range) -> Site | None:
     if isinstance(event, Access):
         is_conflict = event.reads if used.is_written else event.writes
         return event.site if event.place.root is used.root and is_conflict and not event.on_device else None
-    if isinstance(event, Transfer) and not event.name.startswith("cu") and event.effect in ("copies", "sets"):
+    if (
+        isinstance(event, Transfer)
+        and not event.name.startswith("cu")
+        and event.effect in (Effect.COPIES, Effect.SETS)
+    ):
         sides = memory_of(event)
         return next(
             (site for root, site in (sides[1:] if used.is_written else sides[:1]) if root is used.root), None
         )
-    if isinstance(event, Action) and event.kind == "returns" and used.is_written:
+    if isinstance(event, Action) and event.kind is ActionKind.RETURNS and used.is_written:
         data = (event.operands[0].value.fields or {}).get("data")
         is_container = event.operands[0].value.type.is_sequence
         return (
@@ -232,8 +243,8 @@ def _early_stops(
 ) -> Iterator[Hazard]:
     """Readings of a clock come in pairs. Whoever also times with events means to time the host."""
     events = timeline(summary)
-    clocks = [index for index, each in enumerate(events) if is_action(each, "clock")]
-    if len(clocks) % 2 or any(is_action(each, "records") for each in events):
+    clocks = [index for index, each in enumerate(events) if is_action(each, ActionKind.CLOCK)]
+    if len(clocks) % 2 or any(is_action(each, ActionKind.RECORDS) for each in events):
         return
     for start, stop in zip(clocks[::2], clocks[1::2], strict=True):
         timed, clock = [each for each in launches if start < each[0] < stop], events[stop]
@@ -257,17 +268,17 @@ def _lost_output(
     program: Program, summary: Summary, launches: list[tuple[int, Launch]], waits: set[Event]
 ) -> Iterator[Hazard]:
     events = timeline(summary)
-    if any(is_action(each, "owns device memory") for each in events):
+    if any(is_action(each, ActionKind.OWNS_DEVICE_MEMORY) for each in events):
         return
     for index, launch in launches:
         is_awaited = any(each in waits and not _is_on_failure(each, launch) for each in events[index:])
         kernel = None if is_awaited else kernel_of(program, launch)
-        if kernel and any(is_action(each, "prints") and can_run(each) for each in timeline(kernel)):
+        if kernel and any(is_action(each, ActionKind.PRINTS) and can_run(each) for each in timeline(kernel)):
             yield Hazard("printf", launch, launch, launch.name_site, summary)
 
 
 def _is_on_failure(wait: Event, launch: Launch) -> bool:
     """In a branch of its own that ends the program, as a failed check does."""
-    return is_action(wait, "unseen") and any(
+    return is_action(wait, ActionKind.UNSEEN) and any(
         each.jumps_past for each in wait.region.conditions_beyond(launch.region)
     )

@@ -14,12 +14,13 @@ from cuda_ls.analysis.timeline import (
     pointers_within,
     timeline,
 )
-from cuda_ls.flow.accesses import Access
-from cuda_ls.flow.events import Action, Event, Transfer
-from cuda_ls.flow.regions import EVERYTHING, Region
+from cuda_ls.cuda.api import Effect, MemorySpace
+from cuda_ls.flow.accesses import Access, AccessMode
+from cuda_ls.flow.events import Action, ActionKind, Event, Transfer
+from cuda_ls.flow.regions import EVERYTHING, Region, RegionKind
 from cuda_ls.flow.summary import Summary
 from cuda_ls.flow.symbolic import ZERO, Symbol
-from cuda_ls.sema.types import VOID
+from cuda_ls.sema.types import VOID, TypeKind
 from cuda_ls.syntax.items import Site
 
 
@@ -27,15 +28,21 @@ from cuda_ls.syntax.items import Site
 def missing_addresses(program: Program, summary: Summary) -> Iterator[tuple[Transfer, Certainty]]:
     """Allocations that get a pointer where its address is due."""
     for transfer in filter(can_run, summary.transfers):
-        address = transfer.value if transfer.effect == "allocates" else None
+        address = transfer.value if transfer.effect is Effect.ALLOCATES else None
         pointer = address.value.pointer if address else None
         if address is None or pointer is None or pointer.is_object or "&" in address.site.expanded:
             continue
         element = pointer.element or VOID
-        if address.value.constant == 0 and element.kind not in ("pointer", "unknown", "opaque"):
+        if address.value.constant == 0 and element.kind not in (
+            TypeKind.POINTER,
+            TypeKind.UNKNOWN,
+            TypeKind.OPAQUE,
+        ):
             certainty = Certainty.CERTAIN
         # Raw bytes, or a place within a block, may be meant to hold the pointer.
-        elif pointer.offset == ZERO and (element.kind in ("real", "half") or element.size in (2, 4)):
+        elif pointer.offset == ZERO and (
+            element.kind in (TypeKind.REAL, TypeKind.HALF) or element.size in (2, 4)
+        ):
             certainty = Certainty.LIKELY
         else:
             continue
@@ -46,7 +53,7 @@ def missing_addresses(program: Program, summary: Summary) -> Iterator[tuple[Tran
 class Leak(NamedTuple):
     summary: Summary
     allocation: Transfer
-    home: str
+    home: MemorySpace
     loop: Region | None = None
     """It is released, but only once, after this loop."""
 
@@ -77,7 +84,7 @@ def _may_be_a_reference(summary: Summary, allocation: Transfer) -> bool:
         return False
     type = next((local.type for local in summary.locals if local.site == root.storage.site), None)
     return type is not None and any(
-        part.kind in ("unknown", "opaque", "reference")
+        part.kind in (TypeKind.UNKNOWN, TypeKind.OPAQUE, TypeKind.REFERENCE)
         for part in (
             type,
             *(type.record.fields.get(str(step), type) for step in address.target.steps[:1] if type.record),
@@ -88,7 +95,9 @@ def _may_be_a_reference(summary: Summary, allocation: Transfer) -> bool:
 def _ends_in_exit(allocation: Transfer) -> bool:
     """It stands on a path that gives up, as when a check repeats its call in the message."""
     return any(
-        region.jumps_past is EVERYTHING for region in allocation.region.chain if region.kind == "branch"
+        region.jumps_past is EVERYTHING
+        for region in allocation.region.chain
+        if region.kind is RegionKind.BRANCH
     )
 
 
@@ -97,8 +106,8 @@ def _may_be_any(event: Event, roots: list[Symbol]) -> bool:
     if isinstance(event, Action):
         value = event.operands[0].value
         if not roots and value.constant != 0:
-            return value.type.kind in ("unknown", "opaque", "record")
-    elif isinstance(event, Access) and event.mode != "stored":
+            return value.type.kind in (TypeKind.UNKNOWN, TypeKind.OPAQUE, TypeKind.RECORD)
+    elif isinstance(event, Access) and event.mode is not AccessMode.STORED:
         return False
     return any(root.storage is None and not root.is_input for root in roots)
 
@@ -110,7 +119,7 @@ def _leaks(program: Program, summary: Summary) -> Iterator[Leak]:
         each
         for each in events
         if isinstance(each, Transfer)
-        and each.effect == "allocates"
+        and each.effect is Effect.ALLOCATES
         and each.name.startswith("cu")
         and can_run(each)
         and not _ends_in_exit(each)
@@ -122,18 +131,18 @@ def _leaks(program: Program, summary: Summary) -> Iterator[Leak]:
     is_allocated = False
     for event in events:
         is_allocated = is_allocated or event is allocations[0]
-        if is_action(event, "skipped") or (
+        if is_action(event, ActionKind.SKIPPED) or (
             isinstance(event, Action) and event.name.endswith(("Reset", "ThreadExit", "CtxDestroy"))
         ):
             return
         roots = [origin for root, _ in memory_of(event) for origin in origins(root)]
-        if is_action(event, "releases"):
+        if is_action(event, ActionKind.RELEASES):
             if any(root.storage is None and not root.is_input for root in roots):
                 return  # It may be any of them.
             for root in roots:
                 released.setdefault(root, []).append(event)
-        elif is_action(event, "returns") or (
-            isinstance(event, Access) and event.mode in ("stored", "escaped")
+        elif is_action(event, ActionKind.RETURNS) or (
+            isinstance(event, Access) and event.mode in (AccessMode.STORED, AccessMode.ESCAPED)
         ):
             if is_allocated and _may_be_any(event, roots):
                 return
@@ -158,6 +167,8 @@ def _leaks(program: Program, summary: Summary) -> Iterator[Leak]:
                 and allocation.region.goes_round(loop)
                 and not allocation.region.conditions_beyond(loop)
                 and not loop.jumps
-                and not any(is_action(each, "releases") and loop.holds(each.region) for each in events)
+                and not any(
+                    is_action(each, ActionKind.RELEASES) and loop.holds(each.region) for each in events
+                )
             ):
                 yield Leak(summary, allocation, root.storage.home, loop)

@@ -25,25 +25,32 @@ from cuda_ls.analysis.timeline import (
     timeline,
 )
 from cuda_ls.cuda import api
+from cuda_ls.cuda.api import Effect, MemorySpace
 from cuda_ls.cuda.host_library import CHECKING_MACRO
-from cuda_ls.flow.accesses import Access
-from cuda_ls.flow.events import Action, Event, Launch, Transfer
-from cuda_ls.flow.regions import Region
+from cuda_ls.flow.accesses import Access, AccessMode
+from cuda_ls.flow.events import Action, ActionKind, Event, Launch, Transfer
+from cuda_ls.flow.regions import Region, RegionKind
 from cuda_ls.flow.summary import Summary
-from cuda_ls.flow.symbolic import Symbol
+from cuda_ls.flow.symbolic import BufferKind, Symbol
 from cuda_ls.flow.values import Operand
 from cuda_ls.syntax.items import Site
 
-_RELEASE_OF_HOME = {"device": "cudaFree", "managed": "cudaFree", "pinned": "cudaFreeHost"}
+_RELEASE_OF_HOME = {
+    MemorySpace.DEVICE: "cudaFree",
+    MemorySpace.MANAGED: "cudaFree",
+    MemorySpace.PINNED: "cudaFreeHost",
+}
 _RELEASE_OF_ALLOCATOR = {"new": "delete", "new[]": "delete[]", "": "", "parameter": ""}
 _SAME_RELEASE = {"device": "cudaFree", "pinned": "cudaFreeHost", "host": "free"}
 
 
 def right_release(home: Home) -> str | None:
     """Empty for memory that its scope or its container releases. None if we cannot tell."""
-    if home.buffer.kind == "view" or "make_unique[]" in home.allocators:  # Its owner may have let go of it.
+    if (
+        home.buffer.kind is BufferKind.VIEW or "make_unique[]" in home.allocators
+    ):  # Its owner may have let go of it.
         return None
-    if home.buffer.kind != "allocation":
+    if home.buffer.kind is not BufferKind.ALLOCATION:
         return ""
     names = {
         ""
@@ -51,7 +58,7 @@ def right_release(home: Home) -> str | None:
         else _RELEASE_OF_HOME.get(home.name) or _RELEASE_OF_ALLOCATOR.get(name, "free")
         for name in home.allocators
     }
-    return names.pop() if len(names) == 1 and home.name != "array" else None
+    return names.pop() if len(names) == 1 and home.name is not MemorySpace.ARRAY else None
 
 
 class Mismatch(NamedTuple):
@@ -66,7 +73,7 @@ class Mismatch(NamedTuple):
 def mismatches(program: Program, summary: Summary) -> Iterator[Mismatch]:
     homes = program.result(Homes)
     for event in running_events(summary):
-        if not isinstance(event, Action) or event.kind not in ("releases", "owns"):
+        if not isinstance(event, Action) or event.kind not in (ActionKind.RELEASES, ActionKind.OWNS):
             continue
         value = event.operands[0].value
         home = homes.of_value(summary, value)
@@ -75,10 +82,10 @@ def mismatches(program: Program, summary: Summary) -> Iterator[Mismatch]:
             continue
         row, root = api.lookup(event.name), value.pointer.target.root
         used = _SAME_RELEASE.get(row.home or "", "") if row else event.name
-        is_wrong = home.name in CUDA_HOMES if event.kind == "owns" else used != right
+        is_wrong = home.name in CUDA_HOMES if event.kind is ActionKind.OWNS else used != right
         if not is_wrong or (row is None and may_have_own_new(value.type.inner)) or _compares_pointer(event):
             continue
-        if event.kind == "owns" and other_releases(summary, event, root):
+        if event.kind is ActionKind.OWNS and other_releases(summary, event, root):
             continue  # It is taken back from its owner.
         if certainty := certainty_of_home(summary, event, root, home):
             yield Mismatch(summary, event, home, right, certainty)
@@ -89,7 +96,7 @@ def other_releases(summary: Summary, release: Action, root: Symbol) -> list[Even
         event
         for event in timeline(summary)
         if event is not release
-        and is_action(event, "releases")
+        and is_action(event, ActionKind.RELEASES)
         and any(memory is root for memory, _ in memory_of(event))
     ]
 
@@ -99,7 +106,7 @@ def _compares_pointer(release: Action) -> bool:
     return any(
         branch.site and compares_address(branch.site, release.operands[0].site)
         for branch in release.region.chain
-        if branch.kind == "branch"
+        if branch.kind is RegionKind.BRANCH
     )
 
 
@@ -115,7 +122,7 @@ class LateUse(NamedTuple):
 def uses_after_release(program: Program, summary: Summary) -> Iterator[LateUse]:
     homes = program.result(Homes)
     events = timeline(summary)
-    releases = [(index, each) for index, each in enumerate(events) if is_action(each, "releases")]
+    releases = [(index, each) for index, each in enumerate(events) if is_action(each, ActionKind.RELEASES)]
     users: dict[Symbol, dict[Event, Site]] = {}
     for event in events if releases else ():
         if can_run(event) and _is_use(event):
@@ -141,11 +148,11 @@ def uses_after_release(program: Program, summary: Summary) -> Iterator[LateUse]:
 
 def _is_use(event: Event) -> bool:
     if isinstance(event, Access):
-        return event.reads or event.writes or event.mode == "passed"
+        return event.reads or event.writes or event.mode is AccessMode.PASSED
     return (
-        event.effect != "allocates"
+        event.effect is not Effect.ALLOCATES
         if isinstance(event, Transfer)
-        else not isinstance(event, Action) or event.kind == "releases"
+        else not isinstance(event, Action) or event.kind is ActionKind.RELEASES
     )
 
 
@@ -159,7 +166,9 @@ def _late_uses(
         return
     # Code that we cannot see may put new memory into a global or a field.
     is_renewable = root.is_input and root.parent not in summary.inputs
-    unseen = {event for event in events if is_renewable and is_action(event, "unseen", "skipped")}
+    unseen = {
+        event for event in events if is_renewable and is_action(event, ActionKind.UNSEEN, ActionKind.SKIPPED)
+    }
     seen = set()
     for event, loop, passed in successors(events, index, unseen, set(users)):
         if any(not _only_checks(call) for call in passed):
@@ -173,7 +182,8 @@ def _late_uses(
         if not any(each.site is None or not _tests_pointer(each, release) for each in conditions) and not (
             conditions
             and any(
-                is_action(each, "clears") and memory_of(each)[:1] == [(root, each.site)] for each in events
+                is_action(each, ActionKind.CLEARS) and memory_of(each)[:1] == [(root, each.site)]
+                for each in events
             )
         ):
             seen.add(event)
@@ -226,7 +236,7 @@ def _certainty_of_use(program: Program, summary: Summary, event: Event, root: Sy
         return Certainty.LIKELY if _is_among(root, event.arguments) else Certainty.UNKNOWN
     if isinstance(event, Transfer):
         return Certainty.UNKNOWN if event.count.value.constant == 0 else Certainty.CERTAIN
-    if isinstance(event, Access) and event.mode == "passed":
+    if isinstance(event, Access) and event.mode is AccessMode.PASSED:
         for level in levels(summary, event)[-1:]:
             assert isinstance(level.event, Access)
             for call in level.summary.calls:
@@ -251,13 +261,13 @@ def _tests_pointer(branch: Region, release: Action) -> bool:
 
 def _is_the_same_each_round(events: list[Event], release: Action, root: Symbol, loop: Region) -> bool:
     # What was left out of a call stands where the call does, though it may belong in the callee's loop.
-    if any(is_action(event, "skipped") and event.site in release.via for event in events):
+    if any(is_action(event, ActionKind.SKIPPED) and event.site in release.via for event in events):
         return False
     is_renewed = any(
         loop.holds(each.region)
         and (
-            is_action(each, "clears", "skipped")
-            or (isinstance(each, Transfer) and each.effect == "allocates")
+            is_action(each, ActionKind.CLEARS, ActionKind.SKIPPED)
+            or (isinstance(each, Transfer) and each.effect is Effect.ALLOCATES)
         )
         for each in events
     )

@@ -10,15 +10,16 @@ from cuda_ls.analysis.other_files import kernel_of
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.surroundings import is_evaluated_in_place, may_be_offloaded, user
 from cuda_ls.analysis.timeline import pointers_within, running_events, timeline
+from cuda_ls.cuda.api import Effect, MemorySpace
 from cuda_ls.cuda.host_library import CHECKING_MACRO, HOST_ACCESSES, SYSTEM_CALLS
-from cuda_ls.flow.accesses import Access
+from cuda_ls.flow.accesses import Access, AccessMode
 from cuda_ls.flow.binding import Binding
 from cuda_ls.flow.events import Event, Launch, Transfer
 from cuda_ls.flow.summary import Summary
-from cuda_ls.flow.symbolic import POINTEE, ZERO, Operation, Place, Pointer, Symbol
+from cuda_ls.flow.symbolic import POINTEE, ZERO, BufferKind, Operation, Place, Pointer, Symbol
 from cuda_ls.flow.values import Operand, Value, unknown_value
 from cuda_ls.sema.library_types import STD_ARRAY
-from cuda_ls.sema.types import Type
+from cuda_ls.sema.types import Type, TypeKind
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
@@ -67,7 +68,7 @@ def _misuses(program: Program, summary: Summary) -> Iterator[Misuse]:
             continue
         for root, site, writes in uses:
             home = homes.of(summary, root)
-            if home and home.name in ("device", "constant"):
+            if home and home.name in (MemorySpace.DEVICE, MemorySpace.CONSTANT):
                 certainty = certainty_of_home(summary, event, root, home)
                 if certainty and isinstance(event, Access):
                     certainty = min(certainty, _certainty_of_touching(summary, event))
@@ -88,10 +89,16 @@ def _certainty_of_touching(summary: Summary, access: Access) -> Certainty:
         for call in function.calls
     ):
         return Certainty.CERTAIN
-    if access.type.kind in ("unknown", "opaque") or (access.type.record and not access.type.record.fields):
+    if access.type.kind in (TypeKind.UNKNOWN, TypeKind.OPAQUE) or (
+        access.type.record and not access.type.record.fields
+    ):
         return Certainty.UNKNOWN  # It may be an array, or have nothing to read.
     taker = user(access.site)
-    if isinstance(taker, tree.Jump) and function.context and function.context.returns.kind == "reference":
+    if (
+        isinstance(taker, tree.Jump)
+        and function.context
+        and function.context.returns.kind is TypeKind.REFERENCE
+    ):
         is_read = bool(access.via) and not _may_bind(user(access.via[0]), way[-2].summary if way else summary)
         return Certainty.LIKELY if is_read else Certainty.UNKNOWN
     return Certainty.UNKNOWN if _may_bind(taker, function) else Certainty.CERTAIN
@@ -105,7 +112,7 @@ def _may_bind(taker: tree.Node | None, summary: Summary) -> bool:
         return isinstance(taker.type, tree.Builtin) and taker.type.name == "void"
     if isinstance(taker, tree.Braces):  # The arguments of a constructor.
         return any(
-            local.type.kind == "opaque" and not local.type.contained and local.site.end == taker.start
+            local.type.kind is TypeKind.OPAQUE and not local.type.contained and local.site.end == taker.start
             for local in summary.locals
         )
     if not isinstance(taker, tree.Call):
@@ -128,7 +135,7 @@ def _may_bind(taker: tree.Node | None, summary: Summary) -> bool:
 def _addresses(event: Transfer | Launch) -> list[Operand]:
     if isinstance(event, Launch):
         return [] if event.context.on_device else event.arguments
-    if event.effect == "allocates":
+    if event.effect is Effect.ALLOCATES:
         return []
     if "Symbol" not in event.name:
         return event.memory
@@ -157,10 +164,10 @@ def host_pointers_on_device(program: Program, summary: Summary) -> Iterator[Host
             for value in filter(None, (argument.value, held))
             for pointer in pointers_within(value)
             if (home := homes.of(summary, pointer.target.root))
-            and home.name == "host"
+            and home.name is MemorySpace.HOST
             and value.type.name != STD_ARRAY
             and not (
-                home.buffer.kind == "allocation"
+                home.buffer.kind is BufferKind.ALLOCATION
                 and "alloc" not in home.buffer.allocator
                 and may_have_own_new(pointer.element)
             )
@@ -208,7 +215,7 @@ def device_twin(program: Program, found: HostPointer) -> str | None:
                     and mine.pointer
                     and mine.pointer.target == pointer.target
                     and home
-                    and home.name == "device"
+                    and home.name is MemorySpace.DEVICE
                 ):
                     names.add(site.text)
                     if (copy.site.start < found.launch.site.start) == found.access.reads:
@@ -235,7 +242,11 @@ def kernel_accesses(launch: Launch, kernel: Summary) -> Iterator[tuple[Symbol, A
 
     binding = Binding(kernel.inputs, dict(enumerate(each.value for each in launch.arguments)), read)
     for access in timeline(kernel):
-        if isinstance(access, Access) and access.mode != "address" and not access.region.is_doubtful:
+        if (
+            isinstance(access, Access)
+            and access.mode is not AccessMode.ADDRESS
+            and not access.region.is_doubtful
+        ):
             for root in origins(access.place.root):
                 if root.is_input and binding.guards(access.guards) is not None:
                     pointer = binding.pointer(Pointer(Place(root))) if root.step == POINTEE else None

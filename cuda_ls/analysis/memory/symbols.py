@@ -8,10 +8,11 @@ from cuda_ls.analysis.memory.placement import Misuse, device_memory_on_host
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.surroundings import declaration
 from cuda_ls.analysis.timeline import can_run
+from cuda_ls.cuda.api import Effect, MemorySpace
 from cuda_ls.flow.accesses import Access
 from cuda_ls.flow.events import Transfer
 from cuda_ls.flow.summary import Summary
-from cuda_ls.flow.symbolic import Buffer
+from cuda_ls.flow.symbolic import Buffer, BufferKind
 from cuda_ls.flow.values import Value
 from cuda_ls.text.source import Span
 
@@ -27,7 +28,11 @@ class Allocation(NamedTuple):
 
 def _variable(value: Value) -> Buffer | None:
     storage = value.pointer.target.root.storage if value.pointer else None
-    is_symbol = storage and storage.home in ("device", "constant") and storage.kind in ("array", "object")
+    is_symbol = (
+        storage
+        and storage.home in (MemorySpace.DEVICE, MemorySpace.CONSTANT)
+        and storage.kind in (BufferKind.ARRAY, BufferKind.OBJECT)
+    )
     return storage if is_symbol else None
 
 
@@ -58,7 +63,9 @@ def allocations_into_symbols(program: Program) -> list[Allocation]:
     found: dict[Buffer, Allocation] = {}
     for summary, transfer in _transfers(program):
         variable = (
-            _variable(transfer.value.value) if transfer.effect == "allocates" and transfer.value else None
+            _variable(transfer.value.value)
+            if transfer.effect is Effect.ALLOCATES and transfer.value
+            else None
         )
         if variable and variable not in found and variable not in program.result(_staged):
             is_used = variable.site.span in program.result(_used_on_device)
@@ -86,7 +93,9 @@ def _certainty_of_harm(program: Program, misuse: Misuse) -> Certainty:
         return Certainty.LIKELY
     declared = declaration(variable.site)
     if declared and declared.initial and not misuse.writes:
-        is_constant = declared.attributes.keys() & {"const", "constexpr"} or misuse.home.name == "constant"
+        is_constant = (
+            declared.attributes.keys() & {"const", "constexpr"} or misuse.home.name is MemorySpace.CONSTANT
+        )
         is_copied_to = any(
             "ToSymbol" in transfer.name and _variable(transfer.memory[0].value) is variable
             for _, transfer in _transfers(program)

@@ -9,7 +9,7 @@ from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.maths import DOUBLE_CONSTANTS, float_form
 from cuda_ls.flow.summary import Summary
 from cuda_ls.sema.entities import Function, Overloads
-from cuda_ls.sema.types import Type
+from cuda_ls.sema.types import Type, TypeKind
 from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import Edit
 from cuda_ls.text.source import Span
@@ -75,7 +75,7 @@ def convert_to_float(program: Program, kernel: Summary) -> list[Edit] | None:
         for launch in program.launches
         if program.kernel_of(launch) is kernel
         for each in launch.arguments
-        if each.value.type.kind != "real"
+        if each.value.type.kind is not TypeKind.REAL
         for span in doubles(each.value.type)
     ]
     pending += [

@@ -3,8 +3,9 @@
 import struct
 
 from cuda_ls.analysis.faults import Fault, Memory
+from cuda_ls.cuda.api import Effect
 from cuda_ls.flow.events import Transfer
-from cuda_ls.sema.types import Type
+from cuda_ls.sema.types import Type, TypeKind
 
 _BYTE_PATTERNS = {63, 127, 128, 255}
 
@@ -13,13 +14,13 @@ def filled_value(element: Type, byte: int) -> float | None:
     """What a scalar holds once each of its bytes is `byte`."""
     data = bytes([byte % 256]) * (element.size or 1)
     if element.is_integer:
-        return int.from_bytes(data, signed=element.kind != "unsigned")
+        return int.from_bytes(data, signed=element.kind is not TypeKind.UNSIGNED)
     code = {"float": "f", "double": "d", "__half": "e"}.get(element.key)
     return struct.unpack(code, data)[0] if code else None
 
 
 def swapped(transfer: Transfer) -> Fault | None:
-    if transfer.effect != "sets" or transfer.value is None or transfer.is_row:
+    if transfer.effect is not Effect.SETS or transfer.value is None or transfer.is_row:
         return None
     value, count = transfer.value.value, transfer.count.value
     if (
@@ -39,21 +40,29 @@ def swapped(transfer: Transfer) -> Fault | None:
 
 
 def unreachable_value(transfer: Transfer, known: list[Memory]) -> Fault | None:
-    if transfer.effect != "sets" or transfer.value is None or not known or transfer.count.value.constant == 1:
+    if (
+        transfer.effect is not Effect.SETS
+        or transfer.value is None
+        or not known
+        or transfer.count.value.constant == 1
+    ):
         return None
     value, element = transfer.value.value, known[0].element
     wanted = value.constant or value.number  # An integer stays exact.
     if not wanted or wanted != wanted or (element.size == 1 and -128 <= wanted <= 255):
         return None
     scalar = element.leaves[0] if element.leaves and len(element.leaves) == 1 else None
-    if scalar is None or scalar.kind == "pointer" or (scalar.size == 1 and -128 <= wanted <= 255):
+    if scalar is None or scalar.kind is TypeKind.POINTER or (scalar.size == 1 and -128 <= wanted <= 255):
         return None
     text = transfer.value.site.expanded.strip("() ").lower()
-    if value.type.kind != "real":
+    if value.type.kind is not TypeKind.REAL:
         digits = f"{int(wanted):x}"
         is_repeated = len(digits) % 2 == 0 and digits == digits[:2] * (len(digits) // 2)
         names_a_byte = (
-            "0x" in text or "'" in text or "~" in text or (value.type.size == 1 and value.type.kind != "bool")
+            "0x" in text
+            or "'" in text
+            or "~" in text
+            or (value.type.size == 1 and value.type.kind is not TypeKind.BOOL)
         )
         if (
             wanted in _BYTE_PATTERNS

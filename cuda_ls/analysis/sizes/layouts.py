@@ -1,7 +1,7 @@
 """When one type's size may stand for another's."""
 
 from cuda_ls.flow.symbolic import Operation, SizeOf, SymInt, of
-from cuda_ls.sema.types import Type
+from cuda_ls.sema.types import Type, TypeKind
 
 
 def is_byte(type: Type) -> bool:
@@ -23,7 +23,10 @@ def is_part(part: Type, whole: Type) -> bool:
 
 def scalar_class(type: Type) -> tuple[str, int | None]:
     """Scalars of one class hold the same bits for the same everyday values."""
-    return "integer" if type.is_integer else type.kind if type.kind != "half" else type.name, type.size
+    return (
+        "integer" if type.is_integer else type.kind if type.kind is not TypeKind.HALF else type.name,
+        type.size,
+    )
 
 
 def same_layout(first: Type, second: Type) -> bool:

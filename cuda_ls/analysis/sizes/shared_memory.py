@@ -7,10 +7,10 @@ from cuda_ls.analysis.extents import bounds_of, launch_binding
 from cuda_ls.analysis.memo import for_each, kernels
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.timeline import can_run, timeline
-from cuda_ls.flow.accesses import Access
+from cuda_ls.flow.accesses import Access, AccessMode
 from cuda_ls.flow.events import Indexing, Launch, OptIn
 from cuda_ls.flow.summary import Local, Summary
-from cuda_ls.flow.symbolic import ONE, THREAD_SYMBOLS, ZERO, Buffer, Symbol, SymInt
+from cuda_ls.flow.symbolic import ONE, THREAD_SYMBOLS, ZERO, Buffer, BufferKind, Symbol, SymInt
 from cuda_ls.sema.entities import Instance
 from cuda_ls.sema.types import UNSIGNED
 
@@ -62,9 +62,11 @@ def _shared_use(program: Program, kernel: Summary) -> SharedUse:
     static = [
         local
         for buffer, local in declared.items()
-        if buffer.kind == "object" or (buffer.kind == "array" and buffer in used)
+        if buffer.kind is BufferKind.OBJECT or (buffer.kind is BufferKind.ARRAY and buffer in used)
     ]
-    dynamic = [local for buffer, local in declared.items() if buffer.kind == "dynamic" and buffer in used]
+    dynamic = [
+        local for buffer, local in declared.items() if buffer.kind is BufferKind.DYNAMIC and buffer in used
+    ]
     is_cast = any(
         _is_dynamic(each.buffer) and each.target.root in summary.reinterpreted
         for summary in summaries
@@ -75,7 +77,7 @@ def _shared_use(program: Program, kernel: Summary) -> SharedUse:
 
 
 def _is_dynamic(buffer: Buffer | None) -> bool:
-    return buffer is not None and buffer.kind == "dynamic"
+    return buffer is not None and buffer.kind is BufferKind.DYNAMIC
 
 
 def certain_static_bytes(kernel: Summary, use: SharedUse) -> int:
@@ -83,7 +85,7 @@ def certain_static_bytes(kernel: Summary, use: SharedUse) -> int:
     kept = {
         event.place.root.storage
         for event in timeline(kernel)
-        if isinstance(event, Access) and can_run(event) and event.mode != "write"
+        if isinstance(event, Access) and can_run(event) and event.mode is not AccessMode.WRITE
     }
     return sum(local.type.size or 0 for local in use.static if local.shared in kept)
 
@@ -100,7 +102,7 @@ def may_switch_off_dynamic(launch: Launch, kernel: Summary) -> bool:
         for event in timeline(kernel)
         if isinstance(event, Access)
         and _is_dynamic(event.place.root.storage)
-        and event.mode != "address"
+        and event.mode is not AccessMode.ADDRESS
         and can_run(event)
     )
 

@@ -16,6 +16,7 @@ from cuda_ls.analysis.memo import for_each, functions
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.sizes.fills import swapped, unreachable_value
 from cuda_ls.analysis.sizes.layouts import is_byte, is_part, makes_up, same_layout, sole_sizeof
+from cuda_ls.cuda.api import Effect
 from cuda_ls.flow.events import Transfer
 from cuda_ls.flow.summary import Summary
 from cuda_ls.flow.symbolic import (
@@ -25,6 +26,7 @@ from cuda_ls.flow.symbolic import (
     TRAIT,
     ZERO,
     Buffer,
+    BufferKind,
     Pointer,
     Symbol,
     SymInt,
@@ -33,6 +35,7 @@ from cuda_ls.flow.symbolic import (
 )
 from cuda_ls.sema.layout import POINTER_BYTES
 from cuda_ls.sema.library_types import STD_ARRAY
+from cuda_ls.sema.types import TypeKind
 
 
 def size_faults(program: Program) -> list[Fault]:
@@ -58,7 +61,7 @@ class _Judge:
         for transfer in self.transfers:
             if (fault := self._judge(transfer)) and (fault := self._weighed(fault)).certainty:
                 found.append(fault)
-                if transfer.effect == "allocates":
+                if transfer.effect is Effect.ALLOCATES:
                     self.suspect.update(
                         each.pointer.buffer for each in memories(transfer) if each.pointer.buffer
                     )
@@ -79,7 +82,7 @@ class _Judge:
     def _certainty_of_end(self, transfer: Transfer, pointer: Pointer, buffer: Buffer) -> Certainty:
         """That the memory ends where its buffer does."""
         root = pointer.target.root
-        if transfer.effect == "covers":  # These calls work on whole pages.
+        if transfer.effect is Effect.COVERS:  # These calls work on whole pages.
             return Certainty.UNKNOWN if "Register" in transfer.name else Certainty.LIKELY
         if pointer.target.steps:  # A member array may stand for all that follows it.
             whole = root.storage.bytes if root.storage else None
@@ -93,11 +96,15 @@ class _Judge:
         if any(
             may_exclude_each_other(other, transfer)
             for other in self._by_memory.get(root, ())
-            if other.effect == "allocates"
+            if other.effect is Effect.ALLOCATES
         ):
             return Certainty.UNKNOWN
         # An empty container is waiting to be filled, perhaps by an operator that we do not follow.
-        return Certainty.LIKELY if buffer.kind == "container" and buffer.bytes == ZERO else Certainty.CERTAIN
+        return (
+            Certainty.LIKELY
+            if buffer.kind is BufferKind.CONTAINER and buffer.bytes == ZERO
+            else Certainty.CERTAIN
+        )
 
     def _judge(self, transfer: Transfer) -> Fault | None:
         count, known = transfer.count.value.integer, memories(transfer)
@@ -140,7 +147,7 @@ class _Judge:
         buffer = pointer.buffer
         if (
             buffer
-            and transfer.effect != "allocates"
+            and transfer.effect is not Effect.ALLOCATES
             and buffer not in self.suspect
             and buffer.bytes
             and buffer.bytes.plain == wanted
@@ -169,8 +176,8 @@ class _Judge:
                 return True
             if (
                 through_copies
-                and transfer.effect == "allocates"
-                and other.effect == "copies"
+                and transfer.effect is Effect.ALLOCATES
+                and other.effect is Effect.COPIES
                 and theirs.plain == (transfer.count.value.integer or ZERO).plain
             ):
                 peers = [
@@ -196,7 +203,7 @@ class _Judge:
         sizeof = sole[0]
         elements = [each.value.pointer.element for each in transfer.memory if each.value.pointer]
         if any(
-            each and (each.element.kind == "pointer" or each.element.key == sizeof.type.key)
+            each and (each.element.kind is TypeKind.POINTER or each.element.key == sizeof.type.key)
             for each in elements
         ):
             return None
@@ -211,7 +218,7 @@ class _Judge:
         if (
             not is_operand
             and not (typed and len(known) == len(transfer.memory))
-            and not (is_own_type and transfer.effect == "allocates")
+            and not (is_own_type and transfer.effect is Effect.ALLOCATES)
         ):
             return None
         memory = next(iter(typed or known), None)
@@ -232,7 +239,7 @@ class _Judge:
         sizeof, times = sole
         if any(same_layout(counted, each.element) for each in known):
             return None
-        if sizeof.type.kind == "array":
+        if sizeof.type.kind is TypeKind.ARRAY:
             times *= number((sizeof.type.size or 0) // counted.size)
         memory = next((each for each in known if not is_byte(each.element)), known[0])
         is_raw = len(known) < len(transfer.memory) or any(is_byte(each.element) for each in known)
@@ -249,7 +256,7 @@ class _Judge:
                 None if is_part(counted, memory.element) else fault
             )  # One may be the other's base or header.
         is_nested = not are_structs and (is_part(counted, memory.element) or is_part(memory.element, counted))
-        is_bytes = any(is_byte(each) and each.kind != "bool" for each in (memory.element, counted))
+        is_bytes = any(is_byte(each) and each.kind is not TypeKind.BOOL for each in (memory.element, counted))
         if is_bytes or is_nested:
             # cuBLAS's `elemSize` is that of one whole element, whatever it is made of.
             is_exact = transfer.is_one_element and transfer.name.startswith("cublas") and times == ONE
@@ -303,7 +310,7 @@ class _Judge:
             and all(constant % each.size and not each.element.record for each in known)
         )
         if (
-            (is_ragged and transfer.effect != "sets")
+            (is_ragged and transfer.effect is not Effect.SETS)
             or any(self._holds(transfer, each, count) for each in known)
             or self._is_row_of_elements(transfer, known, count)
         ):
@@ -320,18 +327,22 @@ class _Judge:
         flat = replace(transfer, is_row=False)
         related = (
             [transfer]
-            if transfer.effect != "allocates"
+            if transfer.effect is not Effect.ALLOCATES
             else self._by_memory.get(known[0].pointer.target.root, [])
         )
-        rows = [each for each in related if each.effect != "allocates" and each.count.value.integer == width]
+        rows = [
+            each
+            for each in related
+            if each.effect is not Effect.ALLOCATES and each.count.value.integer == width
+        ]
         return any(
-            self._holds(replace(flat, effect="copies"), memory, transfer.total)
+            self._holds(replace(flat, effect=Effect.COPIES), memory, transfer.total)
             for each in rows
             for memory in memories(each)
         )
 
     def _overrun(self, transfer: Transfer) -> Fault | None:
-        if transfer.total is None or transfer.effect == "allocates":
+        if transfer.total is None or transfer.effect is Effect.ALLOCATES:
             return None
         for operand in transfer.memory:
             pointer = operand.value.pointer
@@ -378,7 +389,7 @@ def _bytes_for_elements(transfer: Transfer, known: list[Memory], count: SymInt) 
     # Without a typed buffer, only a CUDA array's width is certain to count elements.
     if (
         not known
-        and transfer.effect != "allocates"
+        and transfer.effect is not Effect.ALLOCATES
         and "Memcpy3D" not in transfer.name
         and "MemsetD" not in transfer.name
     ):
@@ -391,7 +402,7 @@ def _bytes_for_elements(transfer: Transfer, known: list[Memory], count: SymInt) 
 
 
 def _type_mismatch(transfer: Transfer, known: list[Memory]) -> Fault | None:
-    if transfer.effect != "copies" or len(known) != 2:
+    if transfer.effect is not Effect.COPIES or len(known) != 2:
         return None
     first, second = known[0].element, known[1].element
     if (
@@ -403,9 +414,9 @@ def _type_mismatch(transfer: Transfer, known: list[Memory]) -> Fault | None:
     ):
         return None
     leaves = [first.leaves or [], second.leaves or []]
-    if any(len(each) != 1 or is_byte(each[0]) or each[0].kind == "pointer" for each in leaves) or same_layout(
-        leaves[0][0], leaves[1][0]
-    ):
+    if any(
+        len(each) != 1 or is_byte(each[0]) or each[0].kind is TypeKind.POINTER for each in leaves
+    ) or same_layout(leaves[0][0], leaves[1][0]):
         return None
     # `memcpy` between single objects is how C++ reinterprets bits.
     count = transfer.count.value.constant

@@ -8,11 +8,12 @@ from cuda_ls.analysis.memo import for_each, host_functions
 from cuda_ls.analysis.memory.in_flight import stream_of
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.timeline import can_run, is_action, timeline
+from cuda_ls.cuda.api import Effect
 from cuda_ls.cuda.host_library import DEFAULT_POLICY, STREAM_TYPES
-from cuda_ls.flow.events import Action, Event, Launch, Transfer
+from cuda_ls.flow.events import Action, ActionKind, Event, Launch, Transfer
 from cuda_ls.flow.summary import Local, Summary
 from cuda_ls.flow.values import Value
-from cuda_ls.sema.types import PROXY
+from cuda_ls.sema.types import PROXY, TypeKind
 
 
 class Stray(NamedTuple):
@@ -33,7 +34,7 @@ def given_stream(summary: Summary) -> Local | None:
 def takes_tensors(summary: Summary) -> bool:
     return any(
         each.type.name == "Tensor"
-        and each.type.kind == "opaque"
+        and each.type.kind is TypeKind.OPAQUE
         and not each.type.arguments
         and _is_torchs(summary, each)
         for each in _parameters(summary)
@@ -69,7 +70,7 @@ def strays(program: Program, summary: Summary) -> Iterator[Stray]:
 
 def _is_ordered_by_hand(earlier: list[Event], later: list[Event]) -> bool:
     """A stream is made to wait for it, or the host waits both before and after it."""
-    return any(is_action(each, "orders") for each in later) or all(
+    return any(is_action(each, ActionKind.ORDERS) for each in later) or all(
         any(isinstance(each, Action) and each.name.endswith("Synchronize") for each in part)
         for part in (earlier, later)
     )
@@ -85,16 +86,16 @@ def _is_default(stream: Value | None) -> bool:
 
 def _is_on_default_stream(event: Launch | Transfer | Action, earlier: list[Event], is_given: bool) -> bool:
     if isinstance(event, Action):
-        if event.kind == "thrust":
+        if event.kind is ActionKind.THRUST:
             first = event.operands[0].value
             return first.unseen_name == DEFAULT_POLICY or first.type.name == PROXY
         values = [each.value for each in event.operands[1:]]
         # Without storage, CUB only computes how much it needs.
         return (
-            event.kind == "cub"
+            event.kind is ActionKind.CUB
             and len(values) > 2
             and values[0].constant != 0
-            and values[-1].type.kind != "unknown"
+            and values[-1].type.kind is not TypeKind.UNKNOWN
             and "stream" not in event.site.expanded.lower()
             and not any(each.type.name in STREAM_TYPES for each in values)
         )
@@ -105,7 +106,7 @@ def _is_on_default_stream(event: Launch | Transfer | Action, earlier: list[Event
         return not event.context.on_device
     if not event.name.startswith(("cudaMemset", "cudaMemcpy")):
         return False
-    if event.name.endswith("Async") or event.effect == "sets":
+    if event.name.endswith("Async") or event.effect is Effect.SETS:
         return True
     if event.direction and event.direction.value.unseen_name == "cudaMemcpyDeviceToDevice":
         return True
@@ -114,7 +115,7 @@ def _is_on_default_stream(event: Launch | Transfer | Action, earlier: list[Event
         (
             each
             for each in reversed(earlier)
-            if isinstance(each, Launch) or is_action(each, "waits", "unseen")
+            if isinstance(each, Launch) or is_action(each, ActionKind.WAITS, ActionKind.UNSEEN)
         ),
         None,
     )

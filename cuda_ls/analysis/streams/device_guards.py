@@ -10,11 +10,11 @@ from cuda_ls.analysis.other_files import programs_naming
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.streams.default_stream import takes_tensors
 from cuda_ls.analysis.timeline import can_run, is_action, timeline
-from cuda_ls.flow.events import Action, Event, Launch
+from cuda_ls.flow.events import Action, ActionKind, Event, Launch
 from cuda_ls.flow.summary import Summary
 
 _BINDS = re.compile(r"\.\s*(?:def|impl)\s*\(([^;\[]*)")
-_GUARDS = ("guards device", "sets device", "unnamed guard", "skipped")
+_GUARDS = (ActionKind.GUARDS_DEVICE, ActionKind.SETS_DEVICE, ActionKind.UNNAMED_GUARD, ActionKind.SKIPPED)
 _MAX_HOPS = 3
 
 
@@ -36,7 +36,7 @@ def guard_faults(program: Program) -> list[GuardFault]:
 @for_each(host_functions)
 def _faults(program: Program, summary: Summary) -> Iterator[GuardFault]:
     own = [each for each in summary.events if isinstance(each, Action) and can_run(each)]
-    yield from (GuardFault(summary, "unnamed", each) for each in own if each.kind == "unnamed guard")
+    yield from (GuardFault(summary, "unnamed", each) for each in own if each.kind is ActionKind.UNNAMED_GUARD)
     if not takes_tensors(summary):
         return
     events = timeline(summary)
@@ -47,14 +47,14 @@ def _faults(program: Program, summary: Summary) -> Iterator[GuardFault]:
         (
             each
             for each in before
-            if is_action(each, "asks device")
+            if is_action(each, ActionKind.ASKS_DEVICE)
             and guard
             and each.region.leads_to(guard.region)
             and _is_kept(each)
         ),
         None,
     )
-    if isinstance(guard, Action) and guard in own and guard.kind == "guards device" and query:
+    if isinstance(guard, Action) and guard in own and guard.kind is ActionKind.GUARDS_DEVICE and query:
         yield GuardFault(summary, "late", guard, query)
     elif launch and not _may_be_guarded_unseen(before[: before.index(launch)]):
         yield from (

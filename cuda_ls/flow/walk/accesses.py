@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 
-from cuda_ls.flow.accesses import Access
+from cuda_ls.cuda.api import MemorySpace
+from cuda_ls.flow.accesses import Access, AccessMode
 from cuda_ls.flow.marks import Loaded
-from cuda_ls.flow.symbolic import POINTEE, ZERO, Place, Pointer, Symbol, SymInt
+from cuda_ls.flow.symbolic import POINTEE, ZERO, BufferKind, Place, Pointer, Symbol, SymInt
 from cuda_ls.flow.values import Value
 from cuda_ls.flow.walk.core import Walk
-from cuda_ls.sema.types import UNKNOWN, Type
+from cuda_ls.sema.types import UNKNOWN, Type, TypeKind
 from cuda_ls.syntax.items import Site
 
 _MAX_DEPTH = 3
@@ -19,14 +20,14 @@ def accessed(walk: Walk, value: Value, site: Site) -> Value:
     Whoever assigns to it, or takes its address, says so later.
     """
     place = value.place
-    if place is None or value.type.kind == "array":
+    if place is None or value.type.kind is TypeKind.ARRAY:
         return value
     root = place.root
     if root.step != POINTEE and not _is_followed(walk, root):
         return value
     value = value.copy()
-    value.access = touch(walk, place, "read", site, value.type)
-    if walk.on_device and value.type.kind == "real":
+    value.access = touch(walk, place, AccessMode.READ, site, value.type)
+    if walk.on_device and value.type.kind is TypeKind.REAL:
         offsets = [step for step in place.steps if isinstance(step, SymInt) and step.constant is None]
         value.meaning = Loaded(offsets[0]) if offsets else None
     return value
@@ -35,14 +36,14 @@ def accessed(walk: Walk, value: Value, site: Site) -> Value:
 def _is_followed(walk: Walk, variable: Symbol) -> bool:
     """Not what a thread keeps to itself, nor a host scalar whose address nobody has."""
     storage = variable.storage
-    if storage is None or storage.home == "unknown":
+    if storage is None or storage.home is MemorySpace.UNKNOWN:
         return False
-    return storage.home != "host" or not (
-        walk.on_device or (storage.kind != "array" and not variable.is_shared)
+    return storage.home is not MemorySpace.HOST or not (
+        walk.on_device or (storage.kind is not BufferKind.ARRAY and not variable.is_shared)
     )
 
 
-def touch(walk: Walk, place: Place, mode: str, site: Site, type: Type = UNKNOWN) -> Access:
+def touch(walk: Walk, place: Place, mode: AccessMode, site: Site, type: Type = UNKNOWN) -> Access:
     access = Access(place, type, mode, site, walk.state.guards, walk.region, walk.on_device)
     walk.summary.events.append(access)
     return access
@@ -53,11 +54,11 @@ def start_of(pointer: Pointer) -> Place:
     return pointer.pointee or (pointer.target if pointer.is_object else pointer.target.then(ZERO))
 
 
-def hand_over(walk: Walk, value: Value, mode: str, site: Site) -> None:
+def hand_over(walk: Walk, value: Value, mode: AccessMode, site: Site) -> None:
     """A value goes elsewhere, with all the memory that can be reached from it."""
-    is_object = value.type.kind in ("record", "opaque", "unknown")
-    if value.access and mode == "escaped" and is_object:  # It may be passed by reference.
-        value.access.mode = "escaped"
+    is_object = value.type.kind in (TypeKind.RECORD, TypeKind.OPAQUE, TypeKind.UNKNOWN)
+    if value.access and mode is AccessMode.ESCAPED and is_object:  # It may be passed by reference.
+        value.access.mode = AccessMode.ESCAPED
     for pointer in pointers_in(walk, value):
         touch(walk, start_of(pointer), mode, site)
 

@@ -4,7 +4,9 @@ import operator
 from collections.abc import Callable
 
 from cuda_ls.cuda.features import HALF_OPERATOR
+from cuda_ls.flow.events import ActionKind
 from cuda_ls.flow.marks import MAGNITUDE, Division, Loaded, Mark, Product, Ratio
+from cuda_ls.flow.summary import UseKind
 from cuda_ls.flow.symbolic import ONE, ZERO, Narrowing, Symbol, is_builtin, operate, unknown
 from cuda_ls.flow.values import DoubleOperation, Operand, Value, unknown_value
 from cuda_ls.flow.walk.conversions import note_widening, ratio_of, scaled
@@ -27,10 +29,10 @@ _SEE_WRAPPING = {*COMPARISONS, "/", "%", ">>", "min", "max"}
 
 def binary(walk: Walk, name: str, left: Operand, right: Operand, site: Site) -> Value:
     a, b = left.value, right.value
-    if a.type.kind == b.type.kind == "half":
-        walk.note_use("keyword", HALF_OPERATOR, site, operand=a.type)
+    if a.type.kind == b.type.kind == TypeKind.HALF:
+        walk.note_use(UseKind.KEYWORD, HALF_OPERATOR, site, operand=a.type)
         return unknown_value(BOOL if name in COMPARISONS else a.type)
-    if a.type.kind == "real" or b.type.kind == "real":
+    if a.type.kind is TypeKind.REAL or b.type.kind is TypeKind.REAL:
         return _real(walk, name, left, right, site)
     if name in ("+", "-") and a.pointer and not b.pointer:
         count = b.integer if name == "+" or b.integer is None else ZERO - b.integer
@@ -53,7 +55,7 @@ def binary(walk: Walk, name: str, left: Operand, right: Operand, site: Site) -> 
             and (size.has_inputs or (size.constant or 0) >= 2**31)
         ):
             size = size.narrowed(Narrowing(site, size, type, is_stored=False))
-        elif type.kind == "unsigned" and (size.constant or 0) < 0:
+        elif type.kind is TypeKind.UNSIGNED and (size.constant or 0) < 0:
             size = unknown()
         result = Value(type, size, fixed=a.fixed and b.fixed)
         if walk.on_device:
@@ -82,7 +84,7 @@ def _note_inclusive_bound(walk: Walk, name: str, left: Operand, right: Operand, 
         left.value.integer if name in ("<=", ">") else right.value.integer if name in (">=", "<") else None
     )
     if index and any(is_builtin(symbol) and symbol.name.endswith("Idx") for symbol in index.symbols):
-        walk.act("bounds", name, test.site, [left, right, test])
+        walk.act(ActionKind.BOUNDS, name, test.site, [left, right, test])
 
 
 def _product(
@@ -95,13 +97,13 @@ def _product(
         if name in ("+", "-", "*") and not walk.is_in_subscript:
             note_widening(walk, *narrow)
         elif name in COMPARISONS and name[0] in "<>":
-            walk.act("compares", name, site, [narrow, wide])
+            walk.act(ActionKind.COMPARES, name, site, [narrow, wide])
     if result.type.size != 4 or result.integer is None or result.integer.constant is not None:
         return None
     inner = next((each.meaning for each, _ in (left, right) if type(each.meaning) is Product), None)
     if name == "*":
         first = inner.first_factor if inner and left.site.contains(inner.site) else left.site
-        return Product(site, result.integer, result.type.kind == "signed", first)
+        return Product(site, result.integer, result.type.kind is TypeKind.SIGNED, first)
     return inner if name in ("+", "-") else None
 
 
@@ -114,12 +116,12 @@ def _integer_result(name: str, left: Type, right: Type) -> Type:
 def real_result(operands: list[Operand]) -> Type:
     """The widest floating type among arithmetic operands; unknown if any is something else."""
     found = [operand.value.type for operand in operands]
-    if not all(type.kind == "real" or type.is_integer for type in found):
+    if not all(type.kind is TypeKind.REAL or type.is_integer for type in found):
         for operand in operands:
             if operand.value.operation:
                 operand.value.operation.sink = UNKNOWN
         return UNKNOWN
-    reals = [operand.value for operand in operands if operand.value.type.kind == "real"]
+    reals = [operand.value for operand in operands if operand.value.type.kind is TypeKind.REAL]
     # A variable's type tells more than a literal's: it may be named through a typedef.
     return max(reals, key=lambda value: (value.type.size, value.number is None)).type if reals else DOUBLE
 

@@ -3,12 +3,13 @@
 import re
 
 from cuda_ls.cuda import api as api_table
-from cuda_ls.cuda.api import Api
+from cuda_ls.cuda.api import Api, Effect
 from cuda_ls.cuda.cooperation import COLLECTIVES
 from cuda_ls.cuda.host_library import CEILING_DIVISIONS
 from cuda_ls.cuda.statuses import CUBLAS, FAMILY_OF_DESCRIBER
+from cuda_ls.flow.accesses import AccessMode
 from cuda_ls.flow.stored import StoredVariable
-from cuda_ls.flow.summary import Assertion, CallSite
+from cuda_ls.flow.summary import Assertion, CallSite, UseKind
 from cuda_ls.flow.symbolic import TRAIT, Symbol
 from cuda_ls.flow.values import Closure, Operand, Value, unknown_value
 from cuda_ls.flow.walk.accesses import hand_over
@@ -33,7 +34,7 @@ from cuda_ls.sema.library_types import library_instance
 from cuda_ls.sema.overloads import with_associated
 from cuda_ls.sema.scopes import AMBIGUOUS, Entity
 from cuda_ls.sema.templates import arguments_of
-from cuda_ls.sema.types import UNKNOWN, Constant, Type
+from cuda_ls.sema.types import UNKNOWN, Constant, Type, TypeKind
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
@@ -90,7 +91,7 @@ def _call_named(walk: Walk, entity: Entity | None, name: tree.Name, node: tree.C
         if not api and any(each.value.statuses and each.value.type.family for each in arguments):
             walk.summary.rejects_status = True
     if name.scope is None or name.name == "this_cluster":
-        walk.note_use("call", name.name, call.name_site, tuple([each.value for each in arguments]))
+        walk.note_use(UseKind.CALL, name.name, call.name_site, tuple([each.value for each in arguments]))
     for argument in arguments:
         walk.summary.read |= argument.value.statuses
     note_library_name(walk, name)
@@ -111,7 +112,7 @@ def _call_named(walk: Walk, entity: Entity | None, name: tree.Name, node: tree.C
         name.scope is None or name.scope.name in ("", "std", "thrust") or name.name in CEILING_DIVISIONS
     )
     known = call_library(walk, name.name, given, arguments, call.name_site, call.site) if is_library else None
-    if known and known.type.kind == "real" and known.meaning is None:
+    if known and known.type.kind is TypeKind.REAL and known.meaning is None:
         known.meaning = of_call(name.name, arguments)
     return known or numeric_limit(walk, name, call.site) or call_unseen(walk, call)
 
@@ -152,20 +153,27 @@ def _call_api(walk: Walk, api: Api, call: CallSite, node: tree.Call) -> Value:
             and isinstance(variable := lookup(walk, argument), StoredVariable)
         ):
             if value.access:
-                value.access.mode = "address"
+                value.access.mode = AccessMode.ADDRESS
             symbol = value.copy()
             symbol.meaning = variable.buffer if not variable.is_local else None
             call.arguments[index] = Operand(symbol, site)
-    if api.effect == "launches":
+    if api.effect is Effect.LAUNCHES:
         launch_by_call(walk, call)
-    if api.effect in ("other", "answers", "launches", "queues", "waits", "records"):
-        escape(walk, call.arguments, by_reference=False, mode="passed")
-    if api.family or api.effect != "reads_only":
+    if api.effect in (
+        Effect.OTHER,
+        Effect.ANSWERS,
+        Effect.LAUNCHES,
+        Effect.QUEUES,
+        Effect.WAITS,
+        Effect.RECORDS,
+    ):
+        escape(walk, call.arguments, by_reference=False, mode=AccessMode.PASSED)
+    if api.family or api.effect is not Effect.READS_ONLY:
         record(walk, call)
     result = apply_api(walk, api, call)
-    if api.effect in ("exits", "reads_only"):
+    if api.effect in (Effect.EXITS, Effect.READS_ONLY):
         walk.raise_alarm()
-    if api.effect == "exits":
+    if api.effect is Effect.EXITS:
         walk.leave()
     return status_of(call, api.family) if api.family else result or NOTHING
 
@@ -185,14 +193,14 @@ def _method(walk: Walk, node: tree.Call, callee: tree.Member) -> Value:
         for argument in arguments:
             walk.summary.read |= argument.value.statuses
         return known
-    hand_over(walk, owner.value, "escaped", owner.site)
+    hand_over(walk, owner.value, AccessMode.ESCAPED, owner.site)
     if owner.value.place and not owner.value.type.is_handle:
         walk.state.forget(owner.value.place)
     for argument in arguments:
         walk.summary.read |= argument.value.statuses
     if owner.value.type.contained:
         for argument in arguments:
-            hand_over(walk, argument.value, "stored", argument.site)
+            hand_over(walk, argument.value, AccessMode.STORED, argument.site)
         return unknown_value(UNKNOWN)
     return call_unseen(walk, call)
 
@@ -236,7 +244,7 @@ def _functional_cast(walk: Walk, type: Type, node: tree.Call) -> Value:
 
 def _assert(walk: Walk, node: tree.Call) -> Value:
     if not walk.item.macros.current("NDEBUG"):
-        walk.note_use("call", "assert", walk.site(node.callee))
+        walk.note_use(UseKind.CALL, "assert", walk.site(node.callee))
     outer, first = walk.assertion, len(walk.summary.calls)
     assertion = walk.assertion = Assertion(walk.site(node))
     if isinstance(walk.statement, tree.Expression) and walk.statement.value is node:

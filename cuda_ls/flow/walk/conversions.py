@@ -2,6 +2,8 @@
 
 import math
 
+from cuda_ls.cuda.api import Effect
+from cuda_ls.flow.events import ActionKind
 from cuda_ls.flow.marks import Division, Product, Ratio
 from cuda_ls.flow.symbolic import (
     LENGTH,
@@ -22,7 +24,7 @@ from cuda_ls.flow.walk.core import Walk
 from cuda_ls.flow.walk.extrema import note_conversion
 from cuda_ls.flow.wrapping import in_small_type
 from cuda_ls.sema.arithmetic import to_float
-from cuda_ls.sema.types import UNKNOWN, UNSIGNED, Type
+from cuda_ls.sema.types import UNKNOWN, UNSIGNED, Type, TypeKind
 from cuda_ls.syntax.items import Site
 
 _RECENT_TRANSFERS = 8
@@ -37,18 +39,22 @@ def convert(walk: Walk, value: Value, type: Type, site: Site) -> Value:
     if isinstance(value.meaning, Braced):
         return _aggregate(walk, value.meaning, type)
     kind = type.kind
-    if kind == "real":
+    if kind is TypeKind.REAL:
         real = value.real
         real = to_float(real) if real is not None and type.size == 4 else real
-        meaning = value.meaning if value.type.kind == "real" else None if walk.on_device else ratio_of(value)
+        meaning = (
+            value.meaning if value.type.kind is TypeKind.REAL else None if walk.on_device else ratio_of(value)
+        )
         return Value(type, number=real, fixed=value.fixed, meaning=meaning)
     if type.is_integer:
         return _to_integer(walk, value, type, site)
     if type.mentions_double:
         walk.tie(type, value.type)
-    if kind == "pointer":
+    if kind is TypeKind.POINTER:
         return _to_pointer(walk, value, type)
-    if type.name == "dim3" and (value.type.is_integer or value.type.kind == "real" or _is_count(value)):
+    if type.name == "dim3" and (
+        value.type.is_integer or value.type.kind is TypeKind.REAL or _is_count(value)
+    ):
         return dim3(type, [value])
     if value.type.key != type.key and value.type is not UNKNOWN:
         walk.summary.read |= value.statuses
@@ -71,7 +77,7 @@ def _is_count(value: Value) -> bool:
 def ratio_of(value: Value) -> Ratio | None:
     if isinstance(value.meaning, Ratio):
         return value.meaning
-    if value.type.kind == "real":
+    if value.type.kind is TypeKind.REAL:
         is_whole = value.number is not None and value.number.is_integer() and abs(value.number) < 2**53
         return Ratio(number(int(value.number or 0)), ONE) if is_whole else None
     division = value.meaning if isinstance(value.meaning, Division) else None
@@ -88,7 +94,7 @@ def _truncated(value: Value) -> Value:
 
 
 def dim3(type: Type, values: list[Value]) -> Value:
-    extents = [_truncated(each) if each.type.kind == "real" else each for each in values] + [
+    extents = [_truncated(each) if each.type.kind is TypeKind.REAL else each for each in values] + [
         Value(integer=ONE)
     ] * 3
     fields: dict[Selector, Value] = {
@@ -100,17 +106,17 @@ def dim3(type: Type, values: list[Value]) -> Value:
 
 def _to_integer(walk: Walk, value: Value, type: Type, site: Site) -> Value:
     size, meaning = value.integer, value.meaning
-    if value.pointer and type.kind != "bool":
+    if value.pointer and type.kind is not TypeKind.BOOL:
         walk.keep(value)
     elif type.size == 8:
         note_widening(walk, value, site)
     if value.statuses and (family := type.family):
         walk.summary.families.add(family)
-    if size is None or value.type.kind == "real":
+    if size is None or value.type.kind is TypeKind.REAL:
         note_conversion(walk, value, type, site)
         whole = _truncated(value)
         size, meaning = whole.integer or unknown_value(type).integer, whole.meaning
-    elif type.kind == "bool" and size.constant:
+    elif type.kind is TypeKind.BOOL and size.constant:
         size = ONE
     elif (
         type.size == 4 and value.type.size == 8 and not walk.on_device and (size.constant or size.has_inputs)
@@ -127,12 +133,12 @@ def note_widening(walk: Walk, value: Value, site: Site) -> None:
     """To 64 bits. A product that was kept in a variable first has the width that its author chose."""
     product = value.meaning
     if type(product) is Product and value.type.size == 4 and site.contains(product.site):
-        walk.act("widens", "", product.site, [Operand(value, site)])
+        walk.act(ActionKind.WIDENS, "", product.site, [Operand(value, site)])
 
 
 def _to_pointer(walk: Walk, value: Value, type: Type) -> Value:
     pointer = value.pointer
-    if pointer is None or value.type.kind not in ("pointer", "array"):
+    if pointer is None or value.type.kind not in (TypeKind.POINTER, TypeKind.ARRAY):
         converted = null(type) if value.constant == 0 else unknown_value(type)
         converted.meaning = value.meaning
         return converted
@@ -149,15 +155,15 @@ def _to_pointer(walk: Walk, value: Value, type: Type) -> Value:
 
 def _is_untyped(type: Type) -> bool:
     """`void`, or the `void *` of `(void **)&p`."""
-    return type.kind == "void" or (
-        type.kind == "pointer" and type.inner is not None and type.inner.kind == "void"
+    return type.kind is TypeKind.VOID or (
+        type.kind is TypeKind.POINTER and type.inner is not None and type.inner.kind is TypeKind.VOID
     )
 
 
 def _type_allocation(walk: Walk, pointer: Pointer, type: Type) -> None:
     """What `malloc` returns holds the type that it is cast to at once."""
     for transfer in walk.summary.transfers[-_RECENT_TRANSFERS:]:
-        if transfer.effect == "allocates" and transfer.memory:
+        if transfer.effect is Effect.ALLOCATES and transfer.memory:
             fresh, site = transfer.memory[0]
             if fresh.pointer and fresh.pointer.target == pointer.target and pointer.offset == ZERO:
                 transfer.memory = [
@@ -176,7 +182,7 @@ def _aggregate(walk: Walk, braced: Braced, type: Type) -> Value:
             type, identity=Symbol(), fields={LENGTH: integer(len(operands))} if len(operands) != 1 else None
         )
     fields: dict[Selector, Value] = {}
-    if type.kind == "array" and type.inner:
+    if type.kind is TypeKind.ARRAY and type.inner:
         for index, (value, site) in enumerate(operands):
             element = convert(walk, value, type.inner, site)
             if element.pointer:
@@ -190,13 +196,13 @@ def _aggregate(walk: Walk, braced: Braced, type: Type) -> Value:
             name = designator or position
             member = members.get(name, UNKNOWN)
             if (
-                member.kind in ("array", "record")
+                member.kind in (TypeKind.ARRAY, TypeKind.RECORD)
                 and not isinstance(value.meaning, Braced)
                 and value.type.key != member.key
             ):
                 break  # Its braces are left out, so the positions shift.
             fields[name] = convert(walk, value, member, site)
-    elif type.kind != "opaque" and len(operands) < 2:
+    elif type.kind is not TypeKind.OPAQUE and len(operands) < 2:
         return convert(walk, operands[0].value, type, operands[0].site) if operands else zero(type)
     return Value(type, identity=Symbol(), fields=fields)
 
@@ -211,7 +217,9 @@ def null(type: Type) -> Value:
 
 
 def zero(type: Type) -> Value:
-    return Value(type, number=0.0, fixed=True) if type.kind == "real" else Value(type, ZERO, fixed=True)
+    return (
+        Value(type, number=0.0, fixed=True) if type.kind is TypeKind.REAL else Value(type, ZERO, fixed=True)
+    )
 
 
 def scaled(pointer: Pointer, element: Type | None, count: SymInt | None) -> Pointer:
@@ -220,5 +228,5 @@ def scaled(pointer: Pointer, element: Type | None, count: SymInt | None) -> Poin
         return pointer._replace(offset=None)
     if not count.terms:
         return pointer
-    step = count.plain if element.kind == "void" else count.plain * bytes_of(element)
+    step = count.plain if element.kind is TypeKind.VOID else count.plain * bytes_of(element)
     return pointer.moved(step)

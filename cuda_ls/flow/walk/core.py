@@ -7,14 +7,14 @@ from dataclasses import field
 from functools import partial
 from typing import Any, TypeVar
 
-from cuda_ls.flow.accesses import Access
+from cuda_ls.flow.accesses import Access, AccessMode
 from cuda_ls.flow.budget import VARIABLES_PER_STEP, Budget
-from cuda_ls.flow.events import Action, Enclosure, FlowNode
+from cuda_ls.flow.events import Action, ActionKind, Enclosure, FlowNode
 from cuda_ls.flow.marks import MAGNITUDE, Loaded, Ordering, Tiny
-from cuda_ls.flow.regions import EVERYTHING, Region
+from cuda_ls.flow.regions import EVERYTHING, Region, RegionKind
 from cuda_ls.flow.stored import StoredVariable, Trace, WalkCache
-from cuda_ls.flow.summary import Assertion, Summary, Use
-from cuda_ls.flow.symbolic import POINTEE, ZERO, Place, Symbol, SymInt
+from cuda_ls.flow.summary import Assertion, Summary, Use, UseKind
+from cuda_ls.flow.symbolic import POINTEE, ZERO, BufferKind, Place, Symbol, SymInt
 from cuda_ls.flow.values import Closure, Operand, Value, unknown_value
 from cuda_ls.flow.walk.state import State, dead, join
 from cuda_ls.sema.context import Listener
@@ -115,7 +115,7 @@ class Walk(Listener):
         self.doubts = 0
         """How many conditions around this code may keep it from being compiled."""
         self.to_destroy: list[StoredVariable] = []
-        self.body = self.region = Region("body", self.summary.region)
+        self.body = self.region = Region(RegionKind.BODY, self.summary.region)
         self.jump_target = EVERYTHING
         """What the last jump went past."""
         self.order: Ordering | None = None
@@ -135,11 +135,11 @@ class Walk(Listener):
         if not isinstance(node, tree.Name):
             return
         if node.scope is None and node.name.endswith("4"):
-            self.note_use("type", node.name, self.site(node))
+            self.note_use(UseKind.TYPE, node.name, self.site(node))
         elif node.scope and (node.scope.name, node.name) == ("wmma", "fragment"):
             element = next((argument for argument in type.arguments[4:5] if isinstance(argument, Type)), None)
             site = Site(self.item, node.start, node.scope.end + len("::fragment"))
-            self.note_use("template", "wmma::fragment", site, operand=element)
+            self.note_use(UseKind.TEMPLATE, "wmma::fragment", site, operand=element)
 
     def on_same_type(self, first: Type, second: Type) -> None:
         self.tie(first, second)
@@ -187,11 +187,15 @@ class Walk(Listener):
             earlier.following.append(step)
         self.state.frontier = (step,)
 
-    def act(self, kind: str, name: str, site: Site, operands: list[Operand] | None = None) -> None:
+    def act(self, kind: ActionKind, name: str, site: Site, operands: list[Operand] | None = None) -> None:
         self.summary.events.append(Action(kind, name, site, operands or [], self.state.guards, self.region))
 
     def enter(
-        self, kind: str, site: Site | None = None, condition: SymInt | None = None, choice: object = None
+        self,
+        kind: RegionKind,
+        site: Site | None = None,
+        condition: SymInt | None = None,
+        choice: object = None,
     ) -> Region:
         self.region = Region(kind, self.region, site, condition, choice)
         return self.region
@@ -199,7 +203,7 @@ class Walk(Listener):
     def close(self) -> None:
         """End the innermost region."""
         region = self.region
-        if self.state.is_dead and region.kind != "loop":
+        if self.state.is_dead and region.kind is not RegionKind.LOOP:
             region.jumps_past = self.jump_target
         self.region = region.parent or region
 
@@ -211,7 +215,12 @@ class Walk(Listener):
             self.enter(ended.kind, ended.site, ended.condition, ended.choice)
 
     def note_use(
-        self, kind: str, name: str, site: Site, arguments: tuple[Value, ...] = (), operand: Type | None = None
+        self,
+        kind: UseKind,
+        name: str,
+        site: Site,
+        arguments: tuple[Value, ...] = (),
+        operand: Type | None = None,
     ) -> None:
         if self.doubts:
             return
@@ -281,7 +290,10 @@ class Walk(Listener):
     def _note_store(self, place: Place, value: Value) -> None:
         root = place.root
         if not (
-            place.steps or root.is_input or root.escaped or (root.storage and root.storage.kind == "static")
+            place.steps
+            or root.is_input
+            or root.escaped
+            or (root.storage and root.storage.kind is BufferKind.STATIC)
         ):
             return
         is_copy = root.storage is not None and root.storage.allocator == "parameter"
@@ -299,7 +311,9 @@ class Walk(Listener):
         if (pointer := value.pointer) and not self.on_device:
             place = pointer.target if pointer.is_object else pointer.target.then(ZERO)
             site = Site(self.item, 0, 0)
-            self.summary.events.append(Access(place, UNKNOWN, "stored", site, (), self.region, False))
+            self.summary.events.append(
+                Access(place, UNKNOWN, AccessMode.STORED, site, (), self.region, False)
+            )
 
     def write_real(self, place: Place, value: Value) -> None:
         """Only float locals of device code are followed: the compiler folds what is computed from them."""

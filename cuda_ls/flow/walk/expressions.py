@@ -2,10 +2,12 @@
 
 import re
 
-from cuda_ls.flow.accesses import Access
+from cuda_ls.cuda.api import MemorySpace
+from cuda_ls.flow.accesses import Access, AccessMode
+from cuda_ls.flow.events import ActionKind
 from cuda_ls.flow.marks import Loaded, Tiny
 from cuda_ls.flow.stored import StoredVariable
-from cuda_ls.flow.summary import CallSite
+from cuda_ls.flow.summary import CallSite, UseKind
 from cuda_ls.flow.symbolic import (
     ONE,
     POINTEE,
@@ -55,7 +57,7 @@ from cuda_ls.sema.arithmetic import to_float
 from cuda_ls.sema.definitions import definitions, generic_instance
 from cuda_ls.sema.entities import Field
 from cuda_ls.sema.type_names import names_type
-from cuda_ls.sema.types import BOOL, BUILTIN, INT, SIZE_T, UNKNOWN, VOID, Constant, Type
+from cuda_ls.sema.types import BOOL, BUILTIN, INT, SIZE_T, UNKNOWN, VOID, Constant, Type, TypeKind
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
@@ -87,12 +89,12 @@ def _damaged(walk: Walk, node: tree.Damaged) -> Value:
             walk.summary.read |= value.statuses
             if value.pointer:
                 forget_pointee(walk, value.pointer)
-            hand_over(walk, load(walk, entity.place, entity.type), "escaped", walk.site(node))
-            touch(walk, entity.place, "escaped", walk.site(node))
+            hand_over(walk, load(walk, entity.place, entity.type), AccessMode.ESCAPED, walk.site(node))
+            touch(walk, entity.place, AccessMode.ESCAPED, walk.site(node))
             walk.state.forget(entity.place)
         elif isinstance(entity, Field) and walk.this:
             walk.state.forget(walk.this.then(name))
-    walk.act("unseen", "", walk.site(node))
+    walk.act(ActionKind.UNSEEN, "", walk.site(node))
     if node.is_error:
         site = walk.site(node)
         walk.emit(CallSite("", site, site, [], walk.frame.context, (), may_check=True))
@@ -161,13 +163,13 @@ def _unary(walk: Walk, node: tree.Unary) -> Value:
         stepped = binary(walk, name[-1], operand, Operand(integer(1), operand.site), walk.site(node))
         stepped.type = value.type
         if value.access:
-            value.access.mode, value.access.statement = "update", walk.site(node)
+            value.access.mode, value.access.statement = AccessMode.UPDATE, walk.site(node)
         if value.place:
             walk.write(value.place, stepped)
         return value if name[0] == "x" else stepped
     if name == "+":
         return value
-    if value.type.kind == "real":
+    if value.type.kind is TypeKind.REAL:
         negated = Value(value.type, number=None if value.number is None else -value.number, fixed=value.fixed)
         negated.meaning = value.meaning if isinstance(value.meaning, (Tiny, Loaded)) else None
         if value.type.is_double:
@@ -176,7 +178,7 @@ def _unary(walk: Walk, node: tree.Unary) -> Value:
     if value.integer is None or not value.type.is_integer:
         return unknown_value(value.type)
     size = ZERO - value.integer - (ONE if name == "~" else ZERO)
-    if value.type.kind == "unsigned" and size.constant is not None and value.type.size:
+    if value.type.kind is TypeKind.UNSIGNED and size.constant is not None and value.type.size:
         size = number(size.constant % 2 ** (8 * max(value.type.size, 4)))
     return Value(value.type if (value.type.size or 0) >= 4 else INT, size, fixed=value.fixed)
 
@@ -189,7 +191,7 @@ def _assign(walk: Walk, node: tree.Assign) -> Value:
     if access := target.value.access:
         _note_write(walk, access, node, source, first_event)
     if target.value.pointer and source.value.constant == 0 and not walk.on_device:
-        walk.act("clears", "", target.site, [target])
+        walk.act(ActionKind.CLEARS, "", target.site, [target])
     if not node.operator and defines_copy(type, "operator="):
         escape(walk, [target, source], by_reference=True)
         value = unknown_value(type)
@@ -206,12 +208,12 @@ def _assign(walk: Walk, node: tree.Assign) -> Value:
     note_assignment(walk, target, value)
     if place is None:
         walk.keep(value)
-    if place is None or type.kind in ("unknown", "opaque", "record"):
+    if place is None or type.kind in (TypeKind.UNKNOWN, TypeKind.OPAQUE, TypeKind.RECORD):
         walk.summary.read |= value.statuses
-    if place is not None and type.kind == "real" and not walk.on_device:
+    if place is not None and type.kind is TypeKind.REAL and not walk.on_device:
         zeroed = walk.summary.only_zeroed
         zeroed[place.root] = value.number == 0 and zeroed.get(place.root, True)
-    if place is not None and type.kind == "real":
+    if place is not None and type.kind is TypeKind.REAL:
         walk.write_real(place, value)
     elif place is not None:
         note_stored(walk, value, target)
@@ -226,14 +228,14 @@ def _note_write(walk: Walk, access: Access, node: tree.Assign, source: Operand, 
         for event in walk.summary.events[first_event:]
         if type(event) is Access
         and event is not access
-        and event.mode == "read"
+        and event.mode is AccessMode.READ
         and event.place == access.place
     ]
     if node.operator:
         is_update = bool(reads) or node.operator not in ("|", "&") or source.value.constant is None
     else:
         is_update = bool(reads) and not _masks_with_constant(walk, node.value, reads)
-    access.mode, access.statement = "update" if is_update else "write", walk.site(node)
+    access.mode, access.statement = AccessMode.UPDATE if is_update else AccessMode.WRITE, walk.site(node)
 
 
 def _masks_with_constant(walk: Walk, node: tree.Node, reads: list[Site]) -> bool:
@@ -254,7 +256,8 @@ def note_stored(walk: Walk, value: Value, target: Operand) -> None:
             status.statement = walk.site(walk.statement)
             status.stored_in = (
                 target.site
-                if target.value.type.kind == "status" or target.value.type.key == value.type.key != "bool"
+                if target.value.type.kind is TypeKind.STATUS
+                or target.value.type.key == value.type.key != "bool"
                 else None
             )
 
@@ -271,7 +274,7 @@ def _conditional(walk: Walk, node: tree.Conditional) -> Value:
     walk.merge(chosen_state)
     arms = [chosen, other]
     taken = None if condition.constant is None else arms[not condition.constant].value
-    if chosen.value.type.kind == "real" or other.value.type.kind == "real":
+    if chosen.value.type.kind is TypeKind.REAL or other.value.type.kind is TypeKind.REAL:
         result = Value(real_result(arms), number=taken.real if taken else None)
         result.meaning = of_choice(condition, chosen, other)
         if result.type.is_double:
@@ -320,7 +323,7 @@ def _index(walk: Walk, node: tree.Index) -> Value:
         return extent(base.value, index.value.integer)
     site = walk.site(node)
     if base.value.pointer is None and not base.value.type.contained:
-        hand_over(walk, base.value, "escaped", site)
+        hand_over(walk, base.value, AccessMode.ESCAPED, site)
     return dereference(walk, element_address(walk, base.value, base.site, index.value.integer, site), site)
 
 
@@ -348,7 +351,7 @@ def _sizeof(walk: Walk, node: tree.SizeOf) -> Value:
     else:
         value = walk.unevaluated(as_meant(walk.sema, operand))
         type = UNKNOWN if isinstance(value.meaning, tree.Literal) else value.type
-        if type.kind == "pointer" or type.contained:
+        if type.kind is TypeKind.POINTER or type.contained:
             data = elements_of(value, walk.site(operand)).pointer
             pointer_to = data.target.root if data else Symbol()
     atom = SizeOf(type, walk.site(node), walk.site(operand), pointer_to)
@@ -372,7 +375,7 @@ def _pack_expansion(walk: Walk, node: tree.PackExpansion) -> Value:
 @walks(tree.New)
 def _new(walk: Walk, node: tree.New) -> Value:
     type, site = walk.sema.type_of(node.type), walk.site(node)
-    home = "host" if _is_plain_new(walk, type, site) else "unknown"
+    home = MemorySpace.HOST if _is_plain_new(walk, type, site) else MemorySpace.UNKNOWN
     if node.length:
         return allocate_elements(walk, "new", type, walk.operand(node.length), site, home)
     pointer = Pointer(Place(Symbol().child(POINTEE)), element=type)
@@ -388,7 +391,7 @@ def _is_plain_new(walk: Walk, type: Type, site: Site) -> bool:
     scope = type.record.scope if type.record else None
     return not (
         walk.on_device
-        or type.kind in ("opaque", "unknown")
+        or type.kind in (TypeKind.OPAQUE, TypeKind.UNKNOWN)
         or re.match(r"(?:::)?\s*new\s*\(", site.expanded)
         or (type.record is not None and type.record.has_unseen_base)
         or any(
@@ -405,15 +408,15 @@ def _delete(walk: Walk, node: tree.Delete) -> None:
         object = dereference(walk, operand.value)
         if object.place:
             destroy(walk, StoredVariable(object.type, walk.site(node), place=object.place))
-    walk.act("releases", "delete[]" if node.is_array else "delete", walk.site(node), [operand])
+    walk.act(ActionKind.RELEASES, "delete[]" if node.is_array else "delete", walk.site(node), [operand])
 
 
 @walks(tree.Asm)
 def _asm(walk: Walk, node: tree.Asm) -> None:
-    walk.note_use("asm", node.text, Site(walk.item, node.start, node.start + len("asm")))
-    walk.act("unseen", "asm", walk.site(node))
+    walk.note_use(UseKind.ASM, node.text, Site(walk.item, node.start, node.start + len("asm")))
+    walk.act(ActionKind.UNSEEN, "asm", walk.site(node))
     for operand in node.inputs:
-        hand_over(walk, walk.evaluate(operand), "escaped", walk.site(operand))
+        hand_over(walk, walk.evaluate(operand), AccessMode.ESCAPED, walk.site(operand))
     for operand in node.outputs:
         if place := walk.evaluate(operand).place:
             walk.state.forget(place)

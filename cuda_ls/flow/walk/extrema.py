@@ -8,7 +8,7 @@ from cuda_ls.flow.summary import CallSite, Seed
 from cuda_ls.flow.symbolic import Place
 from cuda_ls.flow.values import Operand, Value
 from cuda_ls.flow.walk.core import Walk
-from cuda_ls.sema.types import Type
+from cuda_ls.sema.types import Type, TypeKind
 from cuda_ls.syntax.items import Site
 
 _MAXIMA = frozenset({"max", "fmax", "fmaxf"})
@@ -110,5 +110,10 @@ def note_reduction(walk: Walk, call: CallSite) -> None:
 
 def note_conversion(walk: Walk, value: Value, type: Type, site: Site) -> None:
     """To an integer."""
-    if value.fixed and value.number is not None and math.isinf(value.number) and type.kind != "bool":
+    if (
+        value.fixed
+        and value.number is not None
+        and math.isinf(value.number)
+        and type.kind is not TypeKind.BOOL
+    ):
         walk.summary.seeds.append(Seed(site, type.name, site, is_infinite=True))

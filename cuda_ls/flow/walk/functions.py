@@ -1,10 +1,12 @@
 """Walks a whole function into its summary, and a lambda in place."""
 
+from cuda_ls.cuda.api import MemorySpace
 from cuda_ls.flow.budget import OverBudget
-from cuda_ls.flow.events import Action, Enclosure
+from cuda_ls.flow.events import Action, ActionKind, Enclosure
+from cuda_ls.flow.regions import RegionKind
 from cuda_ls.flow.stored import StoredVariable, WalkCache
-from cuda_ls.flow.summary import Crossing, Local, Summary
-from cuda_ls.flow.symbolic import POINTEE, ZERO, Buffer, Place, Pointer, Symbol, bytes_of, operate
+from cuda_ls.flow.summary import Crossing, Local, Summary, UseKind
+from cuda_ls.flow.symbolic import POINTEE, ZERO, Buffer, BufferKind, Place, Pointer, Symbol, bytes_of, operate
 from cuda_ls.flow.values import Closure, Operand, Value, unknown_value
 from cuda_ls.flow.walk.conversions import convert
 from cuda_ls.flow.walk.core import MAX_DEPTH, Frame, Walk
@@ -15,7 +17,7 @@ from cuda_ls.sema.calls import THIS
 from cuda_ls.sema.entities import Instance
 from cuda_ls.sema.scopes import Scope
 from cuda_ls.sema.templates import parameter_types
-from cuda_ls.sema.types import UNKNOWN, Type, pointer_to
+from cuda_ls.sema.types import UNKNOWN, Type, TypeKind, pointer_to
 from cuda_ls.syntax import tree
 
 _MAX_LAMBDA_WALKS = 8
@@ -48,7 +50,7 @@ def _unseen(instance: Instance) -> Summary:
     function = instance.function
     context = Enclosure(function, UNKNOWN, function.runs_on_device, function.runs_on_host)
     summary = Summary(instance, context, calls_unseen=True, is_damaged=True, is_over_budget=True)
-    summary.events.append(Action("unseen", function.name, function.site, [], (), summary.region))
+    summary.events.append(Action(ActionKind.UNSEEN, function.name, function.site, [], (), summary.region))
     summary.entry.following.append(summary.exit)
     return summary
 
@@ -68,7 +70,7 @@ def _walk_function(walk: Walk, instance: Instance) -> Summary:
     summary.context = walk.frame.context
     for keyword in ("__cluster_dims__", "__grid_constant__"):
         if keyword in function.node.attributes:
-            walk.note_use("keyword", keyword, function.site)
+            walk.note_use(UseKind.KEYWORD, keyword, function.site)
     if function.owner:
         this = Symbol("this", is_input=True)
         summary.inputs[this] = -1
@@ -81,7 +83,7 @@ def _walk_function(walk: Walk, instance: Instance) -> Summary:
     if function.owner:
         walk.forward(body.initializers)
     summary.result = _finish(walk, body.block)
-    if function.is_kernel and returns.kind not in ("void", "unknown", "opaque"):
+    if function.is_kernel and returns.kind not in (TypeKind.VOID, TypeKind.UNKNOWN, TypeKind.OPAQUE):
         summary.crossings.append(Crossing("kernel result", function.name, function.site))
     for closure in walk.closures:
         if not closure.times_walked:
@@ -108,15 +110,19 @@ def _add_parameter(walk: Walk, node: tree.VariableDecl, type: Type, index: int) 
     symbol = Symbol(node.name, is_input=True)
     walk.summary.inputs[symbol] = index
     variable = add_variable(walk, node, type.value_type, None, is_parameter=True)
-    if type.kind == "reference":
+    if type.kind is TypeKind.REFERENCE:
         variable.place, variable.owns_storage = Place(symbol.child(POINTEE), (ZERO,)), False
-        if variable.type.kind == "array":
+        if variable.type.kind is TypeKind.ARRAY:
             variable.place = Place(symbol.child(POINTEE))
-            variable.buffer = Buffer(bytes_of(variable.type), "unknown", variable.site, "array")
+            variable.buffer = Buffer(
+                bytes_of(variable.type), MemorySpace.UNKNOWN, variable.site, BufferKind.ARRAY
+            )
         return
     if not walk.on_device:
-        variable.place.root.storage = Buffer(bytes_of(type), "host", variable.site, "object", "parameter")
-    if type.kind == "real" and node.name not in walk.frame.changed and not walk.on_device:
+        variable.place.root.storage = Buffer(
+            bytes_of(type), MemorySpace.HOST, variable.site, BufferKind.OBJECT, "parameter"
+        )
+    if type.kind is TypeKind.REAL and node.name not in walk.frame.changed and not walk.on_device:
         variable.constant = Value(type, identity=symbol, place=variable.place)
     value = unknown_value(type, symbol)
     if (type.is_integer or type is UNKNOWN) and not walk.summary.function.is_kernel:
@@ -132,7 +138,7 @@ def add_variable(
     variable.place.root.storage = buffer
     if walk.trace:
         walk.trace.variables.setdefault(node, variable)
-    shared = buffer if buffer and buffer.home == "shared" else None
+    shared = buffer if buffer and buffer.home is MemorySpace.SHARED else None
     walk.summary.locals.append(Local(node.name, type, variable.site, is_parameter, walk.on_device, shared))
     return variable
 
@@ -178,12 +184,12 @@ def walk_lambda(walk: Walk, closure: Closure, arguments: list[Operand] | None) -
         walk.on_device = walk.summary.has_device_lambda = True
         context = context._replace(on_device=True, on_host="__host__" in node.attributes)
     outer = walk.region
-    called = walk.enter("maybe" if walk.on_device and not kept[2] else "call")
+    called = walk.enter(RegionKind.MAYBE if walk.on_device and not kept[2] else RegionKind.CALL)
     walk.scope, walk.frame = (
         Scope(closure.scope),
         Frame(context._replace(returns=UNKNOWN), node.changed, called),
     )
-    walk.enter("body")
+    walk.enter(RegionKind.BODY)
     for name, _, initial in node.captures:
         if initial:
             value = walk.evaluate(initial)
@@ -195,7 +201,7 @@ def walk_lambda(walk: Walk, closure: Closure, arguments: list[Operand] | None) -
         is_generic = declared.value_type is UNKNOWN or declared.inner is UNKNOWN
         type = argument.value.type.decayed if argument and is_generic else declared.value_type
         variable = add_variable(walk, parameter, type, None, is_parameter=True)
-        if argument and argument.value.place and declared.kind == "reference":
+        if argument and argument.value.place and declared.kind is TypeKind.REFERENCE:
             variable.place, variable.owns_storage = argument.value.place, False
         elif argument:
             walk.write(variable.place, convert(walk, argument.value, type, argument.site))
@@ -212,7 +218,7 @@ def walk_deferred(walk: Walk, closure: Closure, is_dispatched: bool = False) -> 
     walk.outside_deferred = set(walk.state.store)
     outer = walk.region
     # A dispatch macro calls its lambda once, at once.
-    walk.enter("call" if is_dispatched else "deferred")
+    walk.enter(RegionKind.CALL if is_dispatched else RegionKind.DEFERRED)
     result = walk_lambda(walk, closure, None)
     walk.region = outer
     walk.outside_deferred = outside

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from cuda_ls.cuda.api import Effect
 from cuda_ls.flow.binding import Binding
 from cuda_ls.flow.events import Launch, OptIn, Transfer
 from cuda_ls.flow.summary import Inlined, Summary
@@ -14,7 +15,7 @@ from cuda_ls.flow.symbolic import (
 )
 from cuda_ls.flow.values import Operand, Value, unknown_value
 from cuda_ls.flow.walk.core import Walk
-from cuda_ls.sema.types import UNKNOWN, pointer_to
+from cuda_ls.sema.types import UNKNOWN, TypeKind, pointer_to
 from cuda_ls.syntax.items import Site
 
 MAX_INHERITED = 300
@@ -60,7 +61,7 @@ def inherit(walk: Walk, callee: Summary, binding: Binding, site: Site) -> None:
 def _transfer(binding: Binding, transfer: Transfer, guards: Guards, site: Site) -> Transfer:
     memory = [binding.operand(operand) for operand in transfer.memory]
     value = transfer.value and binding.operand(transfer.value)
-    if transfer.effect == "allocates" and value and memory:
+    if transfer.effect is Effect.ALLOCATES and value and memory:
         memory = [typed_by_address(memory[0], value.value)]
     total = transfer.total and binding.size(transfer.total)
     return replace(
@@ -84,9 +85,9 @@ def typed_by_address(fresh: Operand, address: Value) -> Operand:
     if (
         pointer is None
         or holder is None
-        or holder.kind != "pointer"
+        or holder.kind is not TypeKind.POINTER
         or not holder.inner
-        or holder.inner.kind == "void"
+        or holder.inner.kind is TypeKind.VOID
     ):
         return fresh
     return Operand(
@@ -97,7 +98,7 @@ def typed_by_address(fresh: Operand, address: Value) -> Operand:
 def _launch(binding: Binding, launch: Launch, guards: Guards, site: Site) -> Launch:
     configuration = [binding.operand(each) for each in launch.configuration]
     arguments = [
-        each if each.value.type.kind == "real" else binding.operand(each) for each in launch.arguments
+        each if each.value.type.kind is TypeKind.REAL else binding.operand(each) for each in launch.arguments
     ]
     held = tuple(each and binding.value(each) for each in launch.held)
     return replace(

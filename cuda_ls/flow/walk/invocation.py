@@ -1,7 +1,9 @@
 """Calls of the project's own functions, methods, operators and constructors."""
 
 from cuda_ls.cuda.host_library import DEVICE_GUARD
+from cuda_ls.flow.accesses import AccessMode
 from cuda_ls.flow.binding import Binding
+from cuda_ls.flow.events import ActionKind
 from cuda_ls.flow.stored import StoredVariable
 from cuda_ls.flow.summary import CallSite, Summary
 from cuda_ls.flow.symbolic import Place, Symbol
@@ -31,7 +33,7 @@ from cuda_ls.sema import types
 from cuda_ls.sema.calls import free_operators_for
 from cuda_ls.sema.entities import CONSTRUCTORS, Field, Function, Instance, Overloads
 from cuda_ls.sema.templates import parameter_types, written_return_type
-from cuda_ls.sema.types import UNKNOWN, Argument, Type
+from cuda_ls.sema.types import UNKNOWN, Argument, Type, TypeKind
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
@@ -53,7 +55,7 @@ def call_instance(walk: Walk, instance: Instance, call: CallSite, this: Value | 
     _note_depth(walk, function, callee, call.name_site)
     if callee is None:
         if this and this.place:
-            hand_over(walk, pointer_at(this), "escaped", call.site)
+            hand_over(walk, pointer_at(this), AccessMode.ESCAPED, call.site)
             walk.state.forget(this.place)
         if function.node.body and "virtual" not in function.attributes:
             return call_one_of(walk, [instance], call)
@@ -70,7 +72,7 @@ def call_instance(walk: Walk, instance: Instance, call: CallSite, this: Value | 
     binding.budget = walk.budget
     result = binding.value(callee.result)
     result.statuses = _pass_statuses(walk, call, callee)
-    if result.type.kind == "real":
+    if result.type.kind is TypeKind.REAL:
         result.meaning = of_result(callee.result, call)
     result.fixed = "constexpr" in function.attributes and all(each.value.fixed for each in call.arguments)
     if isinstance(result.meaning, Closure) or not result.fixed:
@@ -120,7 +122,7 @@ def pass_arguments(walk: Walk, instance: Instance, arguments: list[Operand]) -> 
         else:
             break
         value = argument.value
-        if type.kind != "reference":
+        if type.kind is not TypeKind.REFERENCE:
             passed[index] = initialize(walk, argument, type)
             continue
         walk.summary.read |= value.statuses
@@ -128,14 +130,14 @@ def pass_arguments(walk: Walk, instance: Instance, arguments: list[Operand]) -> 
             value.place
             and (
                 value.type.key == type.value_type.key
-                or type.value_type.kind not in ("real", "signed", "unsigned")
+                or type.value_type.kind not in (TypeKind.REAL, TypeKind.SIGNED, TypeKind.UNSIGNED)
             )
         ):
             temporary = Place(Symbol())
             walk.state.write(temporary, initialize(walk, argument, type.value_type))
             value = Value(type.value_type, place=temporary)
         walk.tie(type, value.type)
-        if value.place and value.type.kind == "real":
+        if value.place and value.type.kind is TypeKind.REAL:
             value.place.root.is_shared = True
         passed[index] = pointer_at(value)
     return passed
@@ -166,7 +168,7 @@ def _pass_statuses(walk: Walk, call: CallSite, callee: Summary) -> frozenset[obj
         for status in value.statuses:
             if isinstance(status, CallSite) and status.statement is None and walk.statement:
                 status.ignored_by, status.statement = call, walk.site(walk.statement)
-    walk.summary.jumps += [jump for jump in callee.jumps if jump[0] == "throw"][:1]
+    walk.summary.jumps += [jump for jump in callee.jumps if jump[0] is tree.JumpKind.THROW][:1]
     own = [status for status in callee.returned if isinstance(status, CallSite) and status.family]
     is_fallible = any(not (status.api and status.api.may_go_unchecked) for status in own) or (
         bool(own) and bool(callee.launches)
@@ -217,18 +219,18 @@ def call_operator(walk: Walk, name: str, operands: list[Operand], site: Site) ->
 def cast(walk: Walk, operand: Operand, type: Type, site: Site) -> Value:
     value = operand.value
     if DEVICE_GUARD.fullmatch(type.name) and isinstance(walk.statement, tree.Expression):
-        walk.act("unnamed guard", type.name, site)
-    if type.kind == "void":
+        walk.act(ActionKind.UNNAMED_GUARD, type.name, site)
+    if type.kind is TypeKind.VOID:
         walk.summary.read |= value.statuses
         return NOTHING
-    if type.kind == "reference":
+    if type.kind is TypeKind.REFERENCE:
         walk.summary.read |= value.statuses
         if value.type.key == type.value_type.key:
             return value
         if value.place:
-            hand_over(walk, pointer_at(value), "escaped", site)
+            hand_over(walk, pointer_at(value), AccessMode.ESCAPED, site)
         return unknown_value(type.value_type)
-    if type is UNKNOWN and value.type.kind == "real" and not walk.summary.instance:
+    if type is UNKNOWN and value.type.kind is TypeKind.REAL and not walk.summary.instance:
         return value  # The `auto` of a global constant.
     result = initialize(
         walk, operand, types.opaque("?") if type is UNKNOWN and walk.summary.instance else type
@@ -284,7 +286,7 @@ def construct(walk: Walk, type: Type, arguments: list[Operand], site: Site) -> V
     if len(arguments) == 1 and arguments[0].value.type.key == type.key and not type.contained:
         return initialize(walk, arguments[0], type)
     if DEVICE_GUARD.fullmatch(type.name):
-        walk.act("sets device", type.name, site)
+        walk.act(ActionKind.SETS_DEVICE, type.name, site)
     scope = type.record.scope if type.record else None
     call = new_call(walk, type.name, site, arguments, site)
     if scope:
@@ -314,7 +316,7 @@ def construct(walk: Walk, type: Type, arguments: list[Operand], site: Site) -> V
         return from_fields(walk, type, arguments) if arguments or type.name == "dim3" else unknown_value(type)
     if collective := construct_collective(type, arguments):
         return collective
-    if type.kind in ("opaque", "unknown", "array"):
+    if type.kind in (TypeKind.OPAQUE, TypeKind.UNKNOWN, TypeKind.ARRAY):
         escape(walk, arguments, by_reference=True)
         return unknown_value(type)
     return convert(walk, arguments[0].value, type, arguments[0].site) if arguments else zero(type)
@@ -349,7 +351,7 @@ def _initializers(walk: Walk, node: tree.Initializers) -> None:
             built = construct(walk, walk.sema.type_of(name), arguments, walk.site(braces))
             for step, value in (built.fields or {}).items():
                 walk.write(walk.this.then(step), value)
-        elif type.kind != "reference":
+        elif type.kind is not TypeKind.REFERENCE:
             walk.write(walk.this.then(name.name), construct(walk, type, arguments, walk.site(braces)))
 
 

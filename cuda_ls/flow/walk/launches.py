@@ -2,7 +2,7 @@
 
 from cuda_ls.cuda.features import LAUNCH
 from cuda_ls.flow.events import Launch
-from cuda_ls.flow.summary import CallSite
+from cuda_ls.flow.summary import CallSite, UseKind
 from cuda_ls.flow.symbolic import number
 from cuda_ls.flow.values import Closure, Operand, Value, unknown_value
 from cuda_ls.flow.walk.conversions import convert
@@ -106,7 +106,7 @@ def _record(
         name, name_site, site, kernel, shape + settings[2:], arguments, walk.frame.context, walk.state.guards
     )
     launch.block_is_number = len(settings) > 1 and settings[1].value.type.is_integer
-    walk.note_use("keyword", LAUNCH, name_site)
+    walk.note_use(UseKind.KEYWORD, LAUNCH, name_site)
     launch.region, launch.held = walk.region, tuple(_held(walk, each.value) for each in arguments)
     walk.summary.events.append(launch)
     walk.summary.launches.append(launch)

@@ -4,9 +4,12 @@ import builtins
 import math
 
 from cuda_ls.cuda import maths
+from cuda_ls.cuda.api import MemorySpace
 from cuda_ls.cuda.host_library import CEILING_DIVISIONS
+from cuda_ls.flow.accesses import AccessMode
+from cuda_ls.flow.events import ActionKind
 from cuda_ls.flow.marks import Ratio, Tiny
-from cuda_ls.flow.symbolic import LENGTH, ONE, Buffer, Selector, Symbol, length_of, operate
+from cuda_ls.flow.symbolic import LENGTH, ONE, Buffer, BufferKind, Selector, Symbol, length_of, operate
 from cuda_ls.flow.values import Operand, UnseenConstant, Value, integer, unknown_value
 from cuda_ls.flow.walk.accesses import touch
 from cuda_ls.flow.walk.arithmetic import binary, note_double, real_result
@@ -17,7 +20,7 @@ from cuda_ls.flow.walk.transfers import allocate_elements
 from cuda_ls.sema import types
 from cuda_ls.sema.library_types import library_type
 from cuda_ls.sema.templates import arguments_of
-from cuda_ls.sema.types import FLOAT, INT, SIZE_T, UNKNOWN, Argument, Type
+from cuda_ls.sema.types import FLOAT, INT, SIZE_T, UNKNOWN, Argument, Type, TypeKind
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
@@ -74,8 +77,8 @@ def call_library(
             type = type.at(None, name_site)
             walk.summary.double_names += [name_site] if walk.on_device else []
         return from_fields(walk, type, arguments)
-    if name in ("make_unique", "make_shared") and explicit and explicit.kind == "array":
-        data = allocate_elements(walk, name, explicit.element, first, site, "host")
+    if name in ("make_unique", "make_shared") and explicit and explicit.kind is TypeKind.ARRAY:
+        data = allocate_elements(walk, name, explicit.element, first, site, MemorySpace.HOST)
         return Value(types.opaque("unique_ptr", (explicit,)), identity=Symbol(), fields={"data": data})
     if name in ("raw_pointer_cast", "device_pointer_cast"):
         elements = elements_of(*first)
@@ -86,7 +89,7 @@ def call_library(
     if name == "swap" and len(arguments) == 2 and first.value.place and (other := arguments[1].value).place:
         walk.tie(first.value.type, other.type)
         for access in filter(None, (first.value.access, other.access)):
-            access.mode = "update"
+            access.mode = AccessMode.UPDATE
         walk.write(first.value.place, other)
         walk.write(other.place, first.value)
         return NOTHING
@@ -104,10 +107,20 @@ def call_library(
         if old.value.type.is_double:
             binary(walk, "+", old, operand, site)
         if first.value.pointer and (place := first.value.pointer.pointee):
-            touch(walk, place, name, site, old.value.type)
+            touch(walk, place, _atomic_mode(name), site, old.value.type)
             walk.state.forget(place)
         return old.value
     return None
+
+
+def _atomic_mode(function: str) -> AccessMode:
+    if function.startswith(("atomicAdd", "atomicSub", "atomicInc")):
+        return AccessMode.ATOMIC_ADD
+    return (
+        AccessMode.ATOMIC_EXCHANGE
+        if function.startswith(("atomicCAS", "atomicExch"))
+        else AccessMode.ATOMIC_OTHER
+    )
 
 
 def numeric_limit(walk: Walk, name: tree.Name, site: Site) -> Value | None:
@@ -115,14 +128,14 @@ def numeric_limit(walk: Walk, name: tree.Name, site: Site) -> Value | None:
     if name.name != "min" or name.scope is None or name.scope.name != "numeric_limits":
         return None
     type = next(iter(arguments_of(walk.sema, name.scope)), None)
-    if not isinstance(type, Type) or type.kind != "real":
+    if not isinstance(type, Type) or type.kind is not TypeKind.REAL:
         return None
     real = maths.FLOAT_CONSTANTS["FLT_MIN"] if type.size == 4 else maths.DOUBLE_CONSTANTS["DBL_MIN"]
     return Value(type, number=real, fixed=True, meaning=Tiny(site, type.name))
 
 
 def _overloaded(walk: Walk, name: str, arguments: list[Operand], name_site: Site, site: Site) -> Value:
-    if name in maths.KEEP_INTEGERS and not any(each.value.type.kind == "real" for each in arguments):
+    if name in maths.KEEP_INTEGERS and not any(each.value.type.kind is TypeKind.REAL for each in arguments):
         if len(arguments) == 2 and not any(each.value.pointer for each in arguments):
             return binary(walk, name, arguments[0], arguments[1], site)
         return unknown_value(arguments[0].value.type if arguments[0].value.type.is_integer else UNKNOWN)
@@ -175,7 +188,12 @@ def construct_holder(walk: Walk, type: Type, arguments: list[Operand], site: Sit
             if type.name != "device_ptr":
                 walk.keep(first)
                 if len(arguments) == len(type.arguments) == 1:
-                    walk.act("owns", type.name, arguments[0].site, [arguments[0], Operand(Value(type), site)])
+                    walk.act(
+                        ActionKind.OWNS,
+                        type.name,
+                        arguments[0].site,
+                        [arguments[0], Operand(Value(type), site)],
+                    )
     elif first.type.is_integer or (first.type is UNKNOWN and isinstance(first.meaning, UnseenConstant)):
         fields[LENGTH] = Value(SIZE_T, first.integer)
         if arguments:
@@ -199,20 +217,26 @@ def call_method(
         and isinstance(given[0], Type)
     ):
         return unknown_value(types.pointer_to(given[0]))
-    if type.kind == "pointer" and type.inner and name == "get":  # Of `device_vector::data()`.
+    if type.kind is TypeKind.POINTER and type.inner and name == "get":  # Of `device_vector::data()`.
         return Value(types.pointer_to(type.inner), pointer=value.pointer)
-    if type.kind == "opaque" and not type.contained and name == "data" and value.identity and not arguments:
+    if (
+        type.kind is TypeKind.OPAQUE
+        and not type.contained
+        and name == "data"
+        and value.identity
+        and not arguments
+    ):
         data = value.field("data", types.pointer_to(UNKNOWN))
         if data.pointer:
             root = data.pointer.target.root
-            root.storage = root.storage or Buffer(None, "unknown", owner.site, "container")
+            root.storage = root.storage or Buffer(None, MemorySpace.UNKNOWN, owner.site, BufferKind.CONTAINER)
             name_holder(value, data.pointer)
             return Value(data.type, pointer=data.pointer._replace(element=None))
-    if type.contained is None and type.kind != "array":
+    if type.contained is None and type.kind is not TypeKind.ARRAY:
         return None
     if name in ("data", "get", "begin", "cbegin"):
         elements = elements_of(*owner)
-        is_raw = (name == "get" and elements.type.inner) or type.kind == "array"
+        is_raw = (name == "get" and elements.type.inner) or type.kind is TypeKind.ARRAY
         return Value(
             types.pointer_to(elements.type.inner or UNKNOWN) if is_raw else elements.type.decayed,
             pointer=elements.pointer,

@@ -11,6 +11,7 @@ from cuda_ls.flow.walk.core import Walk
 from cuda_ls.flow.walk.memory import field_type, forget_pointee
 from cuda_ls.flow.walk.state import State, elements_pointers, forgotten
 from cuda_ls.sema.entities import Field
+from cuda_ls.sema.types import TypeKind
 from cuda_ls.syntax.items import Site
 
 
@@ -35,11 +36,11 @@ def forget_changed(walk: Walk, names: set[str]) -> list[Change]:
         if isinstance(entity, Field) and walk.this:
             type = field_type(entity.owner, entity.name)
             entity = StoredVariable(type, Site(entity.item, 0, 0), place=walk.this.then(entity.name))
-        if isinstance(entity, StoredVariable) and entity.type.kind == "real":
+        if isinstance(entity, StoredVariable) and entity.type.kind is TypeKind.REAL:
             walk.write_real(entity.place, Value(entity.type))
         elif isinstance(entity, StoredVariable) and not entity.constant:
             value = walk.state.read(entity.place, entity.type)
-            if name[0] == "*" and entity.type.kind == "pointer":
+            if name[0] == "*" and entity.type.kind is TypeKind.POINTER:
                 if value.pointer:
                     forget_pointee(walk, value.pointer)
             elif name[0] != "*" or not _keeps_its_shape(entity, value):
@@ -94,7 +95,7 @@ def end_round(walk: Walk, changes: list[Change], exits: list[State]) -> tuple[Co
             during.pointer.target.root.choices = [before.pointer, after.pointer]
         elif during.integer and isinstance(symbol := during.integer.atom, Symbol):
             counters.append(Counter(symbol, before.integer, after.integer, name))
-        elif during.identity and variable.type.kind == "array":
+        elif during.identity and variable.type.kind is TypeKind.ARRAY:
             during.identity.choices = [*elements_pointers(before), *elements_pointers(after)]
     return tuple(counters)
 

@@ -1,18 +1,21 @@
 """Expressions that name storage: variables, members, elements and addresses."""
 
 from cuda_ls.cuda import maths
+from cuda_ls.cuda.api import MemorySpace
 from cuda_ls.cuda.host_library import DEFAULT_POLICIES, DEFAULT_POLICY
 from cuda_ls.cuda.statuses import family_of_constant
-from cuda_ls.flow.events import Indexing
+from cuda_ls.flow.accesses import AccessMode
+from cuda_ls.flow.events import ActionKind, Indexing
 from cuda_ls.flow.marks import Tiny
 from cuda_ls.flow.stored import StoredVariable
-from cuda_ls.flow.summary import Local
+from cuda_ls.flow.summary import Local, UseKind
 from cuda_ls.flow.symbolic import (
     LENGTH,
     THREAD_SYMBOLS,
     TRAIT,
     ZERO,
     Buffer,
+    BufferKind,
     Place,
     Pointer,
     Selector,
@@ -35,15 +38,15 @@ from cuda_ls.sema.lookup import resolve
 from cuda_ls.sema.overloads import instances_named
 from cuda_ls.sema.scopes import Entity
 from cuda_ls.sema.traits import trait_value
-from cuda_ls.sema.types import DOUBLE, FLOAT, SIZE_T, UNKNOWN, Constant, Type
+from cuda_ls.sema.types import DOUBLE, FLOAT, SIZE_T, UNKNOWN, Constant, Type, TypeKind
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
 _HOLDER_HOMES = {
-    "vector": "host",
-    "host_vector": "host",
-    "device_vector": "device",
-    "universal_vector": "managed",
+    "vector": MemorySpace.HOST,
+    "host_vector": MemorySpace.HOST,
+    "device_vector": MemorySpace.DEVICE,
+    "universal_vector": MemorySpace.MANAGED,
 }
 
 
@@ -74,8 +77,13 @@ def _variable(walk: Walk, variable: StoredVariable, node: tree.Name) -> Value:
         variable.place.root.is_shared = True
     if variable.constant:
         return variable.constant
-    if not variable.is_local and walk.on_device and variable.buffer and variable.buffer.home != "host":
-        shared = variable.buffer if variable.buffer.home == "shared" else None
+    if (
+        not variable.is_local
+        and walk.on_device
+        and variable.buffer
+        and variable.buffer.home is not MemorySpace.HOST
+    ):
+        shared = variable.buffer if variable.buffer.home is MemorySpace.SHARED else None
         walk.summary.device_globals.append(
             Local(node.name, variable.type, variable.site, False, True, shared)
         )
@@ -84,16 +92,18 @@ def _variable(walk: Walk, variable: StoredVariable, node: tree.Name) -> Value:
     if not variable.is_local:
         note_variable(walk, variable, node)
     elif (
-        variable.owns_storage and not root.is_shared and not (root.storage and root.storage.home == "shared")
+        variable.owns_storage
+        and not root.is_shared
+        and not (root.storage and root.storage.home is MemorySpace.SHARED)
     ):
         return value
     return accessed(walk, value, walk.site(node))
 
 
 def load(walk: Walk, place: Place, type: Type, buffer: Buffer | None = None) -> Value:
-    if type.kind == "array":
+    if type.kind is TypeKind.ARRAY:
         return Value(type, pointer=Pointer(place, ZERO, buffer, type.inner), place=place)
-    if type.kind == "real":
+    if type.kind is TypeKind.REAL:
         known = None if place.steps or place.root.is_shared else walk.state.store.get(place.root)
         if known is None:
             return Value(type, place=place)
@@ -161,7 +171,7 @@ def _member(walk: Walk, node: tree.Member) -> Value:
     record, name = owner.type.record, field_name(owner.type, node.name)
     bases = record.bases if record and name not in record.fields else ()
     if any(type.name == "cudaDeviceProp" for type in (owner.type, *bases)):
-        walk.note_use("field", f"cudaDeviceProp::{node.name.name}", walk.site(node.name))
+        walk.note_use(UseKind.FIELD, f"cudaDeviceProp::{node.name.name}", walk.site(node.name))
     scope = owner.type.record.scope if owner.type.record else None
     entity = scope.member(node.name.name) if scope else None
     if isinstance(entity, (Declared, Class)):
@@ -188,13 +198,18 @@ def member(walk: Walk, owner: Value, name: str, site: Site) -> Value:
     if owner.type.record and owner.type.record.is_union:
         walk.state.forget(owner.place)
     # An array of one at a struct's end stands for an array of any length.
-    is_bounded = type.kind == "array" and (type.bound is not None or (type.length or 0) > 1)
+    is_bounded = type.kind is TypeKind.ARRAY and (type.bound is not None or (type.length or 0) > 1)
     place = owner.place.then(name)
-    value = load(walk, place, type, Buffer(bytes_of(type), "unknown", site, "array") if is_bounded else None)
+    value = load(
+        walk,
+        place,
+        type,
+        Buffer(bytes_of(type), MemorySpace.UNKNOWN, site, BufferKind.ARRAY) if is_bounded else None,
+    )
     if access := owner.access:
         access.place, access.type, access.site = place, type, site
-        if type.kind == "array":
-            access.mode = "address"
+        if type.kind is TypeKind.ARRAY:
+            access.mode = AccessMode.ADDRESS
         else:
             value = value.copy()
             value.access = access
@@ -217,7 +232,10 @@ def elements_of(value: Value, site: Site) -> Value:
     if value.type.is_sequence:
         count = value.field(LENGTH, SIZE_T).integer
         buffer = Buffer(
-            count.plain * bytes_of(element) if count else None, home_of_holder(value.type), site, "container"
+            count.plain * bytes_of(element) if count else None,
+            home_of_holder(value.type),
+            site,
+            BufferKind.CONTAINER,
         )
         data.pointer.target.root.storage = data.pointer.target.root.storage or buffer
         name_holder(value, data.pointer)
@@ -228,17 +246,25 @@ def elements_of(value: Value, site: Site) -> Value:
 def name_holder(holder: Value, data: Pointer) -> None:
     """Where we cannot tell a container's home, the user can, by its type or its allocator's."""
     root = data.target.root
-    if root.storage and root.storage.home == "unknown":
+    if root.storage and root.storage.home is MemorySpace.UNKNOWN:
         variable = holder.place.root if holder.place else None
         is_local = (
-            variable and variable.storage and variable.storage.kind == "object" and not variable.is_input
+            variable
+            and variable.storage
+            and variable.storage.kind is BufferKind.OBJECT
+            and not variable.is_input
         )
-        root.storage.allocator, root.storage.kind = holder.type.key, "scoped" if is_local else "container"
+        root.storage.allocator, root.storage.kind = (
+            holder.type.key,
+            BufferKind.SCOPED if is_local else BufferKind.CONTAINER,
+        )
 
 
-def home_of_holder(type: Type) -> str:
+def home_of_holder(type: Type) -> MemorySpace:
     """An allocator of the user's own may put the elements anywhere."""
-    return _HOLDER_HOMES.get(type.name, "unknown") if len(type.arguments) == 1 else "unknown"
+    return (
+        _HOLDER_HOMES.get(type.name, MemorySpace.UNKNOWN) if len(type.arguments) == 1 else MemorySpace.UNKNOWN
+    )
 
 
 def dereference(walk: Walk, value: Value, site: Site | None = None) -> Value:
@@ -247,11 +273,11 @@ def dereference(walk: Walk, value: Value, site: Site | None = None) -> Value:
     place = pointer.pointee if pointer else None
     if pointer is None or place is None:
         return unknown_value(type)
-    if type.kind == "array":  # A row stays within the whole array's bounds.
+    if type.kind is TypeKind.ARRAY:  # A row stays within the whole array's bounds.
         return Value(type, pointer=pointer._replace(element=type.inner), place=place)
     loaded = load(walk, place, type)
     if site and value.type.name == types.PROXY and not walk.on_device:
-        walk.act("waits", "", site)  # Thrust copies the element.
+        walk.act(ActionKind.WAITS, "", site)  # Thrust copies the element.
         walk.keep(value)
         return loaded
     return accessed(walk, loaded, site) if site and value.constant != 0 else loaded
@@ -262,7 +288,9 @@ def element_address(walk: Walk, base: Value, base_site: Site, index: SymInt | No
     if base.pointer is None:
         return unknown_value(base.type.decayed if base.type.inner else UNKNOWN)
     guards, buffer = walk.state.guards, base.pointer.buffer
-    if (buffer and buffer.home == "shared") or (index and any(index == guard.bounded for guard in guards)):
+    if (buffer and buffer.home is MemorySpace.SHARED) or (
+        index and any(index == guard.bounded for guard in guards)
+    ):
         walk.summary.indexings.append(Indexing(base.pointer, index, site, guards))
     return Value(base.type.decayed, pointer=scaled(base.pointer, base.type.inner, index))
 
@@ -293,8 +321,8 @@ def pointer_at(value: Value, buffer: Buffer | None = None) -> Value:
     assert value.place
     root, steps = value.place
     if value.access:
-        value.access.mode = "address"
-    if value.type.kind == "array" and value.pointer:
+        value.access.mode = AccessMode.ADDRESS
+    if value.type.kind is TypeKind.ARRAY and value.pointer:
         return Value(types.pointer_to(value.type), pointer=value.pointer._replace(element=value.type))
     last: Selector | None = steps[-1] if steps else None
     if isinstance(last, SymInt):
@@ -307,5 +335,5 @@ def pointer_at(value: Value, buffer: Buffer | None = None) -> Value:
 def forget_pointee(walk: Walk, pointer: Pointer) -> None:
     """Its memory may be overwritten. Plain data is not tracked until something stores into it."""
     element = pointer.element.element if pointer.element else UNKNOWN
-    if element.kind != "real":
+    if element.kind is not TypeKind.REAL:
         walk.state.forget(pointer.target)

@@ -1,7 +1,8 @@
 """What `sema` says of names, types and calls, with storage for the variables."""
 
+from cuda_ls.cuda.api import MemorySpace
 from cuda_ls.flow.stored import StoredVariable
-from cuda_ls.flow.symbolic import Buffer, Place, Symbol, bytes_of, length_of
+from cuda_ls.flow.symbolic import Buffer, BufferKind, Place, Symbol, bytes_of, length_of
 from cuda_ls.flow.values import Operand, UnseenConstant, Value, integer, unknown_value
 from cuda_ls.flow.walk.core import Walk
 from cuda_ls.sema import overloads, type_names
@@ -15,10 +16,10 @@ from cuda_ls.syntax.items import Site
 from cuda_ls.syntax.masking import UNSEEN_ATTRIBUTE
 
 _HOMES = {
-    "__shared__": "shared",
-    "__constant__": "constant",
-    "__managed__": "managed",
-    "__device__": "device",
+    "__shared__": MemorySpace.SHARED,
+    "__constant__": MemorySpace.CONSTANT,
+    "__managed__": MemorySpace.MANAGED,
+    "__device__": MemorySpace.DEVICE,
 }
 
 
@@ -53,7 +54,7 @@ def _add_global(walk: Walk, declared: Variable) -> None:
         if is_constant(node):
             is_known = value.real is not None or (value.integer and value.integer.sizeofs)
             variable.constant = value if is_known else _of_constant(there.sema.evaluate(initial), type)
-        elif value.constant is not None and variable.buffer and variable.buffer.home == "host":
+        elif value.constant is not None and variable.buffer and variable.buffer.home is MemorySpace.HOST:
             symbol.initial = value.integer
 
 
@@ -70,15 +71,17 @@ def value_of_constant(constant: Constant) -> Value:
     )
 
 
-def buffer_of(node: tree.VariableDecl, type: Type, site: Site, default_home: str = "host") -> Buffer:
+def buffer_of(
+    node: tree.VariableDecl, type: Type, site: Site, default_home: MemorySpace = MemorySpace.HOST
+) -> Buffer:
     if UNSEEN_ATTRIBUTE in node.attributes:  # It may stand for `__managed__`.
-        default_home = "unknown"
+        default_home = MemorySpace.UNKNOWN
     home = next((home for attribute, home in _HOMES.items() if attribute in node.attributes), default_home)
-    if type.kind != "array":
-        return Buffer(bytes_of(type), home, site, "object")
-    if home == "shared" and "extern" in node.attributes:
-        return Buffer(None, home, site, "dynamic")
-    return Buffer(bytes_of(type) if length_of(type) else None, home, site, "array")
+    if type.kind is not TypeKind.ARRAY:
+        return Buffer(bytes_of(type), home, site, BufferKind.OBJECT)
+    if home is MemorySpace.SHARED and "extern" in node.attributes:
+        return Buffer(None, home, site, BufferKind.DYNAMIC)
+    return Buffer(bytes_of(type) if length_of(type) else None, home, site, BufferKind.ARRAY)
 
 
 def declared_type(walk: Walk, node: tree.VariableDecl) -> Type:

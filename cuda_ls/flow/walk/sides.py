@@ -1,12 +1,14 @@
 """Notes the names that are used on the side where they do not exist."""
 
 from cuda_ls.cuda import cooperation, host_library
+from cuda_ls.cuda.api import MemorySpace
 from cuda_ls.cuda.host_library import HOST_ONLY, HOST_ONLY_IN_STD
 from cuda_ls.flow.stored import StoredVariable
 from cuda_ls.flow.summary import CallSite, Crossing
 from cuda_ls.flow.symbolic import THREAD_SYMBOLS
 from cuda_ls.flow.walk.core import Walk
 from cuda_ls.sema.entities import Function, Instance, Overloads
+from cuda_ls.sema.types import TypeKind
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.expansion import words_of
 from cuda_ls.syntax.items import Site
@@ -89,10 +91,10 @@ def note_variable(walk: Walk, variable: StoredVariable, node: tree.Name) -> None
     if (
         walk.on_device
         and variable.buffer
-        and variable.buffer.home == "host"
-        and variable.type.element.kind not in ("opaque", "unknown")
+        and variable.buffer.home is MemorySpace.HOST
+        and variable.type.element.kind not in (TypeKind.OPAQUE, TypeKind.UNKNOWN)
         and not attributes.keys() & {"constexpr", UNSEEN_ATTRIBUTE}
-        and ("const" not in attributes or variable.type.kind == "array")
+        and ("const" not in attributes or variable.type.kind is TypeKind.ARRAY)
         and not variable.site.item.uncertain
         and _side(walk) == "device"
     ):

@@ -19,7 +19,7 @@ from cuda_ls.flow.symbolic import (
     operate,
 )
 from cuda_ls.flow.values import Value, unknown_value
-from cuda_ls.sema.types import UNKNOWN, Type
+from cuda_ls.sema.types import UNKNOWN, Type, TypeKind
 
 _MAX_GUARDS = 48
 _MAX_ELEMENTS = 64
@@ -198,7 +198,7 @@ def join_values(first: Value, second: Value) -> Value:
         joined = unknown_value(type)
         if mine and theirs and joined.pointer:
             joined.pointer.target.root.choices = [mine, theirs]
-        elif type.kind == "array" and joined.identity:
+        elif type.kind is TypeKind.ARRAY and joined.identity:
             joined.identity.choices = [*elements_pointers(first), *elements_pointers(second)]
     joined.statuses = first.statuses | second.statuses
     joined.meaning = first.meaning if first.meaning is second.meaning else None

@@ -2,9 +2,10 @@
 
 import re
 
-from cuda_ls.flow.events import FlowNode
+from cuda_ls.flow.accesses import AccessMode
+from cuda_ls.flow.events import ActionKind, FlowNode
 from cuda_ls.flow.marks import Ordering
-from cuda_ls.flow.regions import EVERYTHING, Region
+from cuda_ls.flow.regions import EVERYTHING, Region, RegionKind
 from cuda_ls.flow.stored import StoredVariable
 from cuda_ls.flow.summary import CallSite
 from cuda_ls.flow.symbolic import ZERO, Operation, Place, Symbol, SymInt, either, negate, operate, unknown
@@ -20,7 +21,7 @@ from cuda_ls.flow.walk.state import State, dead
 from cuda_ls.flow.walk.tensors import note_kept
 from cuda_ls.sema.scopes import Scope
 from cuda_ls.sema.type_names import is_deduced
-from cuda_ls.sema.types import UNKNOWN
+from cuda_ls.sema.types import UNKNOWN, TypeKind
 from cuda_ls.syntax import tree
 
 # Unreachable code is skipped, but a label in it may be jumped to.
@@ -74,7 +75,7 @@ def _expression(walk: Walk, node: tree.Expression) -> None:
         and head.name.isupper()
         and walk.scope.find(head.name) is None
     ):
-        walk.act("may return", head.name, walk.site(head))
+        walk.act(ActionKind.MAY_RETURN, head.name, walk.site(head))
     if isinstance(node.value, tree.Name) and walk.scope.find(node.value.name) is None:
         walk.forward(tree.Call(node.start, node.end, node.value, []))  # A macro that we cannot see.
         return
@@ -87,7 +88,7 @@ def _expression(walk: Walk, node: tree.Expression) -> None:
 def _maybe(walk: Walk, node: tree.Maybe) -> None:
     skipped = walk.state.fork()
     walk.doubts += 1
-    walk.enter("maybe")
+    walk.enter(RegionKind.MAYBE)
     run(walk, node.statement)
     walk.close()
     walk.doubts -= 1
@@ -122,7 +123,10 @@ def _arm(walk: Walk, node: tree.If, body: tree.Node | None, condition: SymInt | 
     walk.state.assume(condition)
     if body:
         arm = walk.enter(
-            "maybe" if node.is_constexpr else "branch", walk.site(node.condition), condition, node
+            RegionKind.MAYBE if node.is_constexpr else RegionKind.BRANCH,
+            walk.site(node.condition),
+            condition,
+            node,
         )
         arm.statement = walk.site(node)
         run(walk, body)
@@ -152,7 +156,8 @@ def _loop(walk: Walk, node: tree.Loop) -> None:
     runs_once = isinstance(node.condition, tree.Literal) and not node.condition.value
     changes = [] if runs_once else forget_changed(walk, node.changed)
     loop = walk.enter(
-        "switch" if runs_once else "loop", walk.site(node.condition) if node.condition else None
+        RegionKind.SWITCH if runs_once else RegionKind.LOOP,
+        walk.site(node.condition) if node.condition else None,
     )
     loop.statement, loop.step = walk.site(node), walk.site(node.step) if node.step else None
     head = FlowNode()
@@ -163,7 +168,7 @@ def _loop(walk: Walk, node: tree.Loop) -> None:
     frame.continues.append([])
     if node.tests_first:
         loop.condition = _test(walk, node, exits)
-    walk.enter("body")
+    walk.enter(RegionKind.BODY)
     run(walk, node.body)
     walk.close()
     walk.merge(*frame.continues.pop())
@@ -206,7 +211,7 @@ def _range_variable(walk: Walk, node: tree.Loop) -> None:
     over = walk.operand(node.over)
     elements = elements_of(*over)
     if elements.pointer:
-        hand_over(walk, over.value, "passed", over.site)
+        hand_over(walk, over.value, AccessMode.PASSED, over.site)
         forget_pointee(walk, elements.pointer)
     element = elements.type.inner or UNKNOWN
     for variable in node.setup.statements:
@@ -214,7 +219,7 @@ def _range_variable(walk: Walk, node: tree.Loop) -> None:
             walk.forward(variable)
         elif isinstance(variable, tree.VariableDecl):
             declared = declared_type(walk, variable)
-            if declared.kind == "reference":
+            if declared.kind is TypeKind.REFERENCE:
                 walk.tie(declared, element)
             add_variable(walk, variable, element if is_deduced(declared) else declared.value_type, None)
 
@@ -228,8 +233,8 @@ def _switch(walk: Walk, node: tree.Switch) -> None:
     switch = Switch(walk.leave(), value)
     frame.switches.append(switch)
     frame.breaks.append([])
-    whole = walk.enter("switch", walk.site(node.value))
-    walk.enter("body")
+    whole = walk.enter(RegionKind.SWITCH, walk.site(node.value))
+    walk.enter(RegionKind.BODY)
     run(walk, node.body)
     walk.close()
     walk.region = whole.parent or whole
@@ -259,10 +264,10 @@ def _case(walk: Walk, node: tree.Case) -> None:
                 return
             entry.assume(test)
             condition = test
-    if (whole := walk.region.parent) and whole.kind == "switch":
+    if (whole := walk.region.parent) and whole.kind is RegionKind.SWITCH:
         is_alone = walk.state.is_dead
         walk.close()
-        walk.enter("branch", whole.site, condition if is_alone else unknown(), whole)
+        walk.enter(RegionKind.BRANCH, whole.site, condition if is_alone else unknown(), whole)
     if node.value is None:
         entry.assume(condition)
     walk.merge(entry)
@@ -284,11 +289,11 @@ def _jump(walk: Walk, node: tree.Jump) -> None:
     frame = walk.frame
     walk.statement = None
     walk.raise_alarm()
-    if node.kind == "return":
+    if node.kind is tree.JumpKind.RETURN:
         source = walk.forwarded(node.value) if node.value else None
         walk.summary.jumps.append((node.kind, source.value if source else None))
         if source and not walk.on_device:
-            walk.act("returns", "", source.site, [source])
+            walk.act(ActionKind.RETURNS, "", source.site, [source])
             note_kept(walk, source.value, source)
         result = initialize(walk, source, frame.context.returns.value_type) if source else None
         _destroy_all(walk, source)
@@ -296,7 +301,7 @@ def _jump(walk: Walk, node: tree.Jump) -> None:
         return
     if node.value:
         walk.evaluate(node.value)
-    if node.kind == "goto":
+    if node.kind is tree.JumpKind.GOTO:
         walk.summary.jumps.append((node.kind, None))
         if head := frame.heads.get(node.label):
             for value in walk.state.store.values():
@@ -307,8 +312,10 @@ def _jump(walk: Walk, node: tree.Jump) -> None:
             frame.labels[node.label] = walk.state
         walk.leave()
         return
-    targets = {"break": frame.breaks, "continue": frame.continues, "throw": frame.throws}[node.kind]
-    if node.kind == "throw" or not targets:
+    targets = {tree.JumpKind.BREAK: frame.breaks, tree.JumpKind.CONTINUE: frame.continues}.get(
+        node.kind, frame.throws
+    )
+    if node.kind is tree.JumpKind.THROW or not targets:
         walk.summary.jumps.append((node.kind, None))
     state = walk.leave(_left_by(walk, node.kind))
     if targets:
@@ -324,14 +331,16 @@ def _destroy_all(walk: Walk, result: Operand | None) -> None:
                 destroy(walk, variable)
 
 
-def _left_by(walk: Walk, jump: str) -> Region:
+def _left_by(walk: Walk, jump: tree.JumpKind) -> Region:
     """The region that a `break` or a `continue` jumps past."""
     inner = walk.region
-    for region in walk.region.chain if jump != "throw" else ():
-        is_loop = region.kind == "loop" or (region.kind == "switch" and region.statement is not None)
-        if is_loop or (region.kind == "switch" and jump == "break"):
+    for region in walk.region.chain if jump is not tree.JumpKind.THROW else ():
+        is_loop = region.kind is RegionKind.LOOP or (
+            region.kind is RegionKind.SWITCH and region.statement is not None
+        )
+        if is_loop or (region.kind is RegionKind.SWITCH and jump is tree.JumpKind.BREAK):
             region.jumps.append(walk.region)
-            return region if jump == "break" else inner
+            return region if jump is tree.JumpKind.BREAK else inner
         inner = region
     return EVERYTHING
 
@@ -341,7 +350,7 @@ def _try(walk: Walk, node: tree.Try) -> None:
     thrown = [walk.state.fork()]
     first_call = len(walk.summary.calls)
     walk.frame.throws.append(thrown)
-    walk.enter("body")
+    walk.enter(RegionKind.BODY)
     run(walk, node.body)
     walk.close()
     walk.frame.throws.pop()
@@ -355,7 +364,7 @@ def _try(walk: Walk, node: tree.Try) -> None:
     caught = walk.leave()
     for handler in node.handlers:
         walk.state = caught.fork()
-        walk.enter("maybe")
+        walk.enter(RegionKind.MAYBE)
         run(walk, handler)
         walk.close()
         finished.append(walk.leave())

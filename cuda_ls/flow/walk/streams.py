@@ -1,9 +1,11 @@
 """Host calls that release memory, wait for the device, or give it work without a launch."""
 
 from cuda_ls.cuda import host_library
-from cuda_ls.cuda.api import Api
+from cuda_ls.cuda.api import Api, Effect, MemorySpace
+from cuda_ls.flow.accesses import AccessMode
+from cuda_ls.flow.events import ActionKind
 from cuda_ls.flow.summary import CallSite
-from cuda_ls.flow.symbolic import CREATED, Buffer, Symbol, of, pointer_into
+from cuda_ls.flow.symbolic import CREATED, Buffer, BufferKind, Symbol, of, pointer_into
 from cuda_ls.flow.values import Operand, Value
 from cuda_ls.flow.walk.accesses import start_of, touch
 from cuda_ls.flow.walk.core import Walk
@@ -11,36 +13,42 @@ from cuda_ls.sema import types
 from cuda_ls.sema.types import UNKNOWN, VOID
 from cuda_ls.syntax import tree
 
-_NEVER_WAIT = ("queues", "reads_last_error", "reads_only", "exits", "launches")
+_NEVER_WAIT = (Effect.QUEUES, Effect.READS_LAST_ERROR, Effect.READS_ONLY, Effect.EXITS, Effect.LAUNCHES)
 
 
 def apply_to_streams(walk: Walk, api: Api, call: CallSite, roles: dict[str, Operand]) -> None:
     """For a call in the API table that takes no size."""
     out = roles["out"].value.pointer if "out" in roles else None
     place = out.pointee if out else None
-    if api.effect == "releases" and "dst" in roles:
-        walk.act("releases", api.name, call.name_site, [roles["dst"]])
-    elif api.effect == "releases" and api.roles:
+    if api.effect is Effect.RELEASES and "dst" in roles:
+        walk.act(ActionKind.RELEASES, api.name, call.name_site, [roles["dst"]])
+    elif api.effect is Effect.RELEASES and api.roles:
         pass  # A stream or an event goes once its work is done, and the host does not wait for that.
-    elif api.effect == "creates":
+    elif api.effect is Effect.CREATES:
         if out and place:
             walk.write(place, Value(out.element or UNKNOWN, of(Symbol(CREATED))))
-    elif api.effect == "locates":
+    elif api.effect is Effect.LOCATES:
         if place and "src" in roles:
             walk.write(place, roles["src"].value)
         elif place:
             variable = roles["src_symbol"].value.meaning if "src_symbol" in roles else None
-            is_managed = isinstance(variable, Buffer) and variable.home == "managed"
+            is_managed = isinstance(variable, Buffer) and variable.home is MemorySpace.MANAGED
             view = pointer_into(
-                Buffer(None, "managed" if is_managed else "device", call.site, "view", api.name)
+                Buffer(
+                    None,
+                    MemorySpace.MANAGED if is_managed else MemorySpace.DEVICE,
+                    call.site,
+                    BufferKind.VIEW,
+                    api.name,
+                )
             )
             walk.write(place, Value(types.pointer_to(VOID), pointer=view))
-    elif api.effect in ("waits", "records", "orders"):
-        walk.act(api.effect, api.name, call.name_site, list(roles.values()))
+    elif api.effect in (Effect.WAITS, Effect.RECORDS, Effect.ORDERS):
+        walk.act(ActionKind(api.effect.value), api.name, call.name_site, list(roles.values()))
     elif api.effect not in _NEVER_WAIT:
-        walk.act("waits", api.name, call.name_site)
+        walk.act(ActionKind.WAITS, api.name, call.name_site)
         if api.name.startswith("cub::"):
-            walk.act("cub", api.name, call.site, [Operand(Value(), call.name_site), *call.arguments])
+            walk.act(ActionKind.CUB, api.name, call.site, [Operand(Value(), call.name_site), *call.arguments])
 
 
 def note_host_call(walk: Walk, call: CallSite, name: tree.Name) -> None:
@@ -48,14 +56,14 @@ def note_host_call(walk: Walk, call: CallSite, name: tree.Name) -> None:
     scope = name.scope.name if name.scope else ""
     if scope == "thrust":
         if host_library.THRUST_ALGORITHM.match(call.name) and call.arguments:
-            walk.act("thrust", call.name, call.name_site, call.arguments[:1])
+            walk.act(ActionKind.THRUST, call.name, call.name_site, call.arguments[:1])
     elif call.name in host_library.CLOCKS:
-        walk.act("clock", call.name, call.site)
+        walk.act(ActionKind.CLOCK, call.name, call.site)
     elif call.name in host_library.HOST_ACCESSES and _is_standard(walk, call, scope):
         modes = host_library.HOST_ACCESSES[call.name]
         for mode, (value, site) in zip(modes, call.arguments, strict=False):
             if mode and value.pointer and value.type.name != types.PROXY:
-                touch(walk, start_of(value.pointer), mode, site, value.type.inner or UNKNOWN)
+                touch(walk, start_of(value.pointer), AccessMode(mode), site, value.type.inner or UNKNOWN)
 
 
 def _is_standard(walk: Walk, call: CallSite, scope: str) -> bool:

@@ -1,8 +1,11 @@
 """PyTorch: tensors and their memory, device guards, and the current stream."""
 
 from cuda_ls.cuda import host_library
+from cuda_ls.cuda.api import MemorySpace
+from cuda_ls.flow.accesses import AccessMode
+from cuda_ls.flow.events import ActionKind
 from cuda_ls.flow.summary import CallSite
-from cuda_ls.flow.symbolic import SHAPE, Buffer, Place, Pointer, Symbol, SymInt, of, pointer_into
+from cuda_ls.flow.symbolic import SHAPE, Buffer, BufferKind, Place, Pointer, Symbol, SymInt, of, pointer_into
 from cuda_ls.flow.values import Operand, Value, integer, unknown_value
 from cuda_ls.flow.walk.accesses import hand_over
 from cuda_ls.flow.walk.core import Walk
@@ -19,15 +22,19 @@ _STREAM = types.opaque("CUDAStream")
 def call_torch(walk: Walk, call: CallSite, name: tree.Name) -> Value | None:
     """A free function. None for one that is not known here."""
     if call.name in host_library.ASKS_CURRENT_DEVICE:
-        walk.act("asks device" if not call.arguments else "asks stream", call.name, call.site)
+        walk.act(
+            ActionKind.ASKS_DEVICE if not call.arguments else ActionKind.ASKS_STREAM, call.name, call.site
+        )
         return unknown_value(_STREAM if call.name.endswith("Stream") else UNKNOWN)
     if host_library.DEVICE_GUARD.fullmatch(call.name):
         walk.act(
-            "unnamed guard" if _is_whole_statement(walk, call) else "guards device", call.name, call.site
+            ActionKind.UNNAMED_GUARD if _is_whole_statement(walk, call) else ActionKind.GUARDS_DEVICE,
+            call.name,
+            call.site,
         )
         return unknown_value(UNKNOWN)
     if host_library.SETS_DEVICE.fullmatch(call.name):
-        walk.act("sets device", call.name, call.site)
+        walk.act(ActionKind.SETS_DEVICE, call.name, call.site)
     if name.scope and name.scope.name in ("at", "torch") and call.name in host_library.NEW_TENSORS:
         return _new_tensor(walk, call)
     return None
@@ -42,9 +49,12 @@ def _is_whole_statement(walk: Walk, call: CallSite) -> bool:
 
 
 def _new_tensor(walk: Walk, call: CallSite) -> Value:
-    data = Value(types.pointer_to(VOID), pointer=pointer_into(Buffer(None, "unknown", call.site, "tensor")))
+    data = Value(
+        types.pointer_to(VOID),
+        pointer=pointer_into(Buffer(None, MemorySpace.UNKNOWN, call.site, BufferKind.TENSOR)),
+    )
     if call.name in host_library.EMPTY_TENSORS:
-        walk.act("empty tensor", call.name, call.name_site, [Operand(data, call.site)])
+        walk.act(ActionKind.EMPTY_TENSOR, call.name, call.name_site, [Operand(data, call.site)])
     return Value(TENSOR, identity=Symbol(), fields={"data": data})
 
 
@@ -79,7 +89,7 @@ def call_tensor(walk: Walk, owner: Operand, call: CallSite, given: tuple[Argumen
         # Resizing makes it dense, and whoever asks makes sure that it is.
         walk.state.write(tensor.place.then(_DENSE), integer(1))
     if name in ("resize_", "resize_as_"):
-        hand_over(walk, tensor, "escaped", owner.site)
+        hand_over(walk, tensor, AccessMode.ESCAPED, owner.site)
         return tensor
     if name in host_library.TENSOR_COPIES:
         return _copy(walk, owner, call)
@@ -88,18 +98,20 @@ def call_tensor(walk: Walk, owner: Operand, call: CallSite, given: tuple[Argumen
 
 def _copy(walk: Walk, owner: Operand, call: CallSite) -> Value:
     if _is_whole_statement(walk, call) and call.name == "contiguous":
-        walk.act("drops copy", call.name, call.site, [owner])
+        walk.act(ActionKind.DROPS_COPY, call.name, call.site, [owner])
     data = owner.value.field("data", types.pointer_to(VOID))
     storage = data.pointer.target.root.storage if data.pointer else None
     is_dense = storage or owner.value.field(_DENSE, UNKNOWN).constant
     if call.name == "contiguous" and owner.value.place and is_dense:
         return Value(TENSOR, identity=owner.value.identity, fields={"data": data})  # It is dense already.
-    copy = Value(data.type, pointer=pointer_into(Buffer(None, "unknown", call.site, "temporary")))
+    copy = Value(
+        data.type, pointer=pointer_into(Buffer(None, MemorySpace.UNKNOWN, call.site, BufferKind.TEMPORARY))
+    )
     return Value(TENSOR, identity=owner.value.identity, fields={"data": copy})
 
 
 def note_kept(walk: Walk, value: Value, source: Operand) -> None:
     """A variable or the caller takes a value. If that points into a temporary tensor, it outlives it."""
     storage = value.pointer.target.root.storage if value.pointer else None
-    if storage and storage.kind == "temporary" and source.site.contains(storage.site):
-        walk.act("keeps temporary", "", storage.site)
+    if storage and storage.kind is BufferKind.TEMPORARY and source.site.contains(storage.site):
+        walk.act(ActionKind.KEEPS_TEMPORARY, "", storage.site)

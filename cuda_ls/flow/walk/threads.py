@@ -2,6 +2,7 @@
 
 from cuda_ls.cuda import cooperation
 from cuda_ls.cuda.archs import WARP_SIZE
+from cuda_ls.flow.events import ActionKind
 from cuda_ls.flow.summary import CallSite
 from cuda_ls.flow.symbolic import THREAD_SYMBOLS, Symbol, SymInt, number, operate, thread_size
 from cuda_ls.flow.values import Operand, Value, unknown_value
@@ -10,7 +11,7 @@ from cuda_ls.flow.walk.extrema import note_reduction
 from cuda_ls.flow.walk.memory import pointer_at
 from cuda_ls.sema import types
 from cuda_ls.sema.library_types import library_type
-from cuda_ls.sema.types import UNKNOWN, UNSIGNED, Argument, Constant, Type
+from cuda_ls.sema.types import UNKNOWN, UNSIGNED, Argument, Constant, Type, TypeKind
 
 
 def _flat(index: str, extent: str) -> tuple[SymInt, SymInt]:
@@ -35,13 +36,13 @@ def call_intrinsic(walk: Walk, call: CallSite, given: tuple[Argument, ...]) -> V
     """Note what it does to the block's threads. None if its value is for someone else to give."""
     name, arguments = call.name, call.arguments
     if name in cooperation.BLOCK_BARRIERS:
-        walk.act("block barrier", name, call.name_site)
+        walk.act(ActionKind.BLOCK_BARRIER, name, call.name_site)
     elif name in cooperation.WARP_INTRINSICS:
-        walk.act("warp", name, call.name_site, arguments)
+        walk.act(ActionKind.WARP, name, call.name_site, arguments)
     elif name == "printf":
-        walk.act("prints", name, call.name_site)
+        walk.act(ActionKind.PRINTS, name, call.name_site)
     elif name.startswith("__threadfence"):
-        walk.act("unseen", name, call.name_site)
+        walk.act(ActionKind.UNSEEN, name, call.name_site)
     elif name in _GROUP_OF:
         return unknown_value(types.opaque(_GROUP_OF[name]))
     elif name == "tiled_partition":
@@ -53,7 +54,7 @@ def call_intrinsic(walk: Walk, call: CallSite, given: tuple[Argument, ...]) -> V
         and len(arguments) > 1
         and _is_within_warp(arguments[0].value.type)
     ):
-        walk.act("warp", f"tile.{name}", call.name_site)
+        walk.act(ActionKind.WARP, f"tile.{name}", call.name_site)
         return unknown_value(arguments[1].value.type)
     return None
 
@@ -89,11 +90,11 @@ def call_group(walk: Walk, group: Type, call: CallSite) -> Value | None:
     if name in sizes:
         return Value(types.SIZE_T if group.name == "grid_group" else UNSIGNED, sizes[name])
     if group.name == "thread_block_tile":
-        walk.act("warp", f"tile.{name}", call.name_site)
+        walk.act(ActionKind.WARP, f"tile.{name}", call.name_site)
         shuffled = call.arguments[0].value.type if name.startswith("shfl") and call.arguments else UNKNOWN
         return unknown_value(shuffled)
     if name == "sync":
-        walk.act("block barrier", name, call.site)
+        walk.act(ActionKind.BLOCK_BARRIER, name, call.site)
         return NOTHING
     return None
 
@@ -109,10 +110,10 @@ def call_collective(walk: Walk, owner: Operand, call: CallSite) -> Value | None:
     if owner.value.type.name not in cooperation.COLLECTIVES:
         return None
     storage = Operand(owner.value.field("storage", UNKNOWN), owner.site)
-    walk.act("collective", call.name, call.name_site, [owner, storage, *call.arguments])
+    walk.act(ActionKind.COLLECTIVE, call.name, call.name_site, [owner, storage, *call.arguments])
     note_reduction(walk, call)
     for value, _ in call.arguments:
-        if value.place and value.type.kind == "real":
+        if value.place and value.type.kind is TypeKind.REAL:
             walk.write_real(value.place, Value(value.type))
         elif value.place:
             walk.state.forget(value.place)

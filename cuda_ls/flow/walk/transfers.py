@@ -2,8 +2,9 @@
 
 import re
 
-from cuda_ls.cuda.api import NCCL_TYPE_BYTES, Api
-from cuda_ls.flow.events import OptIn, Transfer
+from cuda_ls.cuda.api import NCCL_TYPE_BYTES, Api, Effect, MemorySpace
+from cuda_ls.flow.accesses import AccessMode
+from cuda_ls.flow.events import ActionKind, OptIn, Transfer
 from cuda_ls.flow.summary import CallSite
 from cuda_ls.flow.symbolic import ONE, PITCH, POINTEE, Buffer, Symbol, SymInt, bytes_of, pointer_into
 from cuda_ls.flow.values import Operand, UnseenConstant, Value, unknown_value
@@ -13,7 +14,7 @@ from cuda_ls.flow.walk.inheritance import typed_by_address
 from cuda_ls.flow.walk.memory import dereference, forget_pointee, pointer_at
 from cuda_ls.flow.walk.streams import apply_to_streams
 from cuda_ls.sema import types
-from cuda_ls.sema.types import SIZE_T, UNKNOWN, VOID, Type
+from cuda_ls.sema.types import SIZE_T, UNKNOWN, VOID, Type, TypeKind
 from cuda_ls.syntax.items import Site
 
 _VOID_POINTER = types.pointer_to(VOID)
@@ -21,20 +22,20 @@ _SHARED_ATTRIBUTE = "cudaFuncAttributeMaxDynamicSharedMemorySize"
 _C_FUNCTIONS = frozenset({"malloc", "calloc", "realloc", "free", "memcpy", "memmove", "memset"})
 POOL = "cudaMallocFromPoolAsync"
 """The allocator of memory from a given pool, which may be one of host memory."""
-_SIZED_EFFECTS = {"allocates", "copies", "sets", "counts", "covers"}
+_SIZED_EFFECTS = {Effect.ALLOCATES, Effect.COPIES, Effect.SETS, Effect.COUNTS, Effect.COVERS}
 
 
 def apply_api(walk: Walk, api: Api, call: CallSite) -> Value | None:
     """Gives the call's value, if that is no status."""
     if api.name in _C_FUNCTIONS and len(call.arguments) != len(api.roles):  # An overload of the project's.
         for value, site in call.arguments:
-            hand_over(walk, value, "escaped", site)
-        walk.act("unseen", call.name, call.name_site)
+            hand_over(walk, value, AccessMode.ESCAPED, site)
+        walk.act(ActionKind.UNSEEN, call.name, call.name_site)
         return None
     roles = dict(zip(api.roles, call.arguments, strict=False))
     if _takes_pool(api, call):
         roles["stream"] = call.arguments[3]
-    if api.effect == "sets_attribute" and "value" in roles:
+    if api.effect is Effect.SETS_ATTRIBUTE and "value" in roles:
         if roles["attribute"].value.unseen_name == _SHARED_ATTRIBUTE or not isinstance(
             roles["attribute"].value.meaning, UnseenConstant
         ):
@@ -77,8 +78,8 @@ def apply_api(walk: Walk, api: Api, call: CallSite) -> Value | None:
     transfer.array = roles["array"].site if "array" in roles else None
     walk.summary.transfers.append(transfer)
     walk.summary.events.append(transfer)
-    walk.summary.registers |= api.effect == "covers"
-    if api.effect == "allocates":
+    walk.summary.registers |= api.effect is Effect.COVERS
+    if api.effect is Effect.ALLOCATES:
         return _allocate(walk, api, transfer, roles, POOL if _takes_pool(api, call) else api.name)
     transfer.memory = [
         _memory(roles, name) for name in ("dst", "dst_symbol", "src", "src_symbol") if name in roles
@@ -100,7 +101,7 @@ def apply_api(walk: Walk, api: Api, call: CallSite) -> Value | None:
 
 def _takes_pool(api: Api, call: CallSite) -> bool:
     """`cudaMallocAsync` has an overload for that."""
-    return api.effect == "allocates" and "stream" in api.roles and len(call.arguments) == 4
+    return api.effect is Effect.ALLOCATES and "stream" in api.roles and len(call.arguments) == 4
 
 
 def _count_in_datatype(transfer: Transfer, datatype: Value) -> None:
@@ -189,7 +190,7 @@ def _memory(roles: dict[str, Operand], name: str) -> Operand:
     variable = value.meaning if isinstance(value.meaning, Buffer) else None
     if "&" in site.expanded and value.pointer:
         return Operand(value, site)
-    if value.type.kind != "array":
+    if value.type.kind is not TypeKind.ARRAY:
         value = pointer_at(value, variable) if value.place and variable else unknown_value(UNKNOWN)
     if value.pointer and "offset" in roles:
         offset = roles["offset"].value.integer
@@ -200,7 +201,7 @@ def _memory(roles: dict[str, Operand], name: str) -> Operand:
 def _allocate(
     walk: Walk, api: Api, transfer: Transfer, roles: dict[str, Operand], allocator: str
 ) -> Value | None:
-    home = "unknown" if walk.on_device else api.home or "unknown"
+    home = api.home if api.home and not walk.on_device else MemorySpace.UNKNOWN
     buffer = Buffer(None if transfer.is_row else transfer.total, home, transfer.site, allocator=allocator)
     address = roles.get("out")
     fresh = Operand(
@@ -213,7 +214,7 @@ def _allocate(
     for name in ("out", "pitch", "pitched"):
         if name in roles and (pointer := roles[name].value.pointer) and (place := pointer.pointee):
             if name == "out" and place.root.step == POINTEE:
-                touch(walk, place, "write", roles[name].site)
+                touch(walk, place, AccessMode.WRITE, roles[name].site)
             walk.write(place, fresh.value if name == "out" else unknown_value(UNKNOWN))
             if name == "pitch":
                 walk.write(place, Value(SIZE_T, SymInt({(Symbol(PITCH),): 1})))
@@ -228,11 +229,15 @@ def _tie(walk: Walk, transfer: Transfer) -> None:
     ]
     for other in elements[1:]:
         walk.tie(elements[0], other)
-    if transfer.effect == "counts" and elements:  # Such a library function has its precision in its name.
+    if (
+        transfer.effect is Effect.COUNTS and elements
+    ):  # Such a library function has its precision in its name.
         walk.tie(elements[0], None)
 
 
-def allocate_elements(walk: Walk, name: str, element: Type, count: Operand, site: Site, home: str) -> Value:
+def allocate_elements(
+    walk: Walk, name: str, element: Type, count: Operand, site: Site, home: MemorySpace
+) -> Value:
     """`new T[n]`, and the containers."""
     size = count.value.integer
     buffer = Buffer(size.plain * bytes_of(element) if size else None, home, site, allocator=f"{name}[]")
@@ -242,7 +247,7 @@ def allocate_elements(walk: Walk, name: str, element: Type, count: Operand, site
     walk.summary.transfers.append(
         Transfer(
             name,
-            "allocates",
+            Effect.ALLOCATES,
             name_site,
             site,
             walk.state.guards,

@@ -11,7 +11,8 @@ from cuda_ls.cuda.host_library import (
     SYSTEM_CALLS,
 )
 from cuda_ls.cuda.statuses import Family
-from cuda_ls.flow.events import OptIn
+from cuda_ls.flow.accesses import AccessMode
+from cuda_ls.flow.events import ActionKind, OptIn
 from cuda_ls.flow.marks import Blocks
 from cuda_ls.flow.summary import CallSite
 from cuda_ls.flow.symbolic import Guards, Operation, Symbol, operate
@@ -23,7 +24,7 @@ from cuda_ls.flow.walk.functions import walk_deferred
 from cuda_ls.flow.walk.memory import forget_pointee
 from cuda_ls.sema.entities import Instance, Overloads, is_constant
 from cuda_ls.sema.library_types import library_type
-from cuda_ls.sema.types import UNKNOWN, Type
+from cuda_ls.sema.types import UNKNOWN, Type, TypeKind
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
@@ -60,7 +61,7 @@ def escape(
     arguments: list[Operand],
     by_reference: bool,
     parameters: list[tree.VariableDecl] | None = None,
-    mode: str = "escaped",
+    mode: AccessMode = AccessMode.ESCAPED,
 ) -> None:
     """Code that we cannot see gets these, and may change what they refer to."""
     for index, (value, site) in enumerate(arguments):
@@ -70,7 +71,7 @@ def escape(
             value.pointer
             and value.pointer.is_object
             and value.type.inner
-            and value.type.inner.kind == "pointer"
+            and value.type.inner.kind is TypeKind.POINTER
         ):
             walk.summary.stores.append((value.pointer.target, unknown_value(UNKNOWN)))
         parameter = parameters[index] if parameters and index < len(parameters) else None
@@ -86,13 +87,18 @@ def escape(
         if value.pointer:
             forget_pointee(walk, value.pointer)
         may_be_reference = (
-            isinstance(parameter.type, tree.Derived) and parameter.type.kind == "&"
+            isinstance(parameter.type, tree.Derived) and parameter.type.kind is tree.Derivation.REFERENCE
             if parameter
             else by_reference
         )
-        if value.place and may_be_reference and value.type.kind == "real":
+        if value.place and may_be_reference and value.type.kind is TypeKind.REAL:
             walk.write_real(value.place, Value(value.type))
-        elif value.place and may_be_reference and value.type.kind != "array" and not value.type.is_handle:
+        elif (
+            value.place
+            and may_be_reference
+            and value.type.kind is not TypeKind.ARRAY
+            and not value.type.is_handle
+        ):
             walk.state.forget(value.place)
 
 
@@ -119,7 +125,7 @@ def call_unseen(
         parameters is None and call.name in SYSTEM_CALLS
     )
     if not is_builtin and not is_system:
-        walk.act("unseen", call.name, call.name_site)
+        walk.act(ActionKind.UNSEEN, call.name, call.name_site)
     if enforced := ENFORCES.fullmatch(call.name):
         _assume(walk, call, COMPARISON_OF_SUFFIX.get(enforced[1]))
     by_reference = (
@@ -151,7 +157,12 @@ def _assume(walk: Walk, call: CallSite, comparison: str | None) -> None:
     sizes = [each.value.integer for each in call.arguments]
     if comparison and len(sizes) > 1 and sizes[0] and sizes[1]:
         walk.state.assume(operate(comparison, sizes[0], sizes[1]))
-    elif sizes and sizes[0] and call.arguments[0].value.type.kind == "bool" and sizes[0].constant is None:
+    elif (
+        sizes
+        and sizes[0]
+        and call.arguments[0].value.type.kind is TypeKind.BOOL
+        and sizes[0].constant is None
+    ):
         walk.state.assume(sizes[0])
 
 

@@ -1,7 +1,11 @@
 """Declarations within a function."""
 
+from cuda_ls.cuda.api import MemorySpace
 from cuda_ls.cuda.host_library import DEVICE_GUARD
+from cuda_ls.flow.accesses import AccessMode
+from cuda_ls.flow.events import ActionKind
 from cuda_ls.flow.stored import StoredVariable
+from cuda_ls.flow.symbolic import BufferKind
 from cuda_ls.flow.values import Braced, Operand, Value, unknown_value
 from cuda_ls.flow.walk.conversions import null
 from cuda_ls.flow.walk.core import Walk, walks
@@ -17,7 +21,7 @@ from cuda_ls.sema.definitions import definitions, generic_instance, methods_of
 from cuda_ls.sema.entities import Class, Initializer, is_constant
 from cuda_ls.sema.scopes import AMBIGUOUS
 from cuda_ls.sema.type_names import is_deduced
-from cuda_ls.sema.types import PROXY, UNKNOWN, Constant, Type, pointer_to, reference_to
+from cuda_ls.sema.types import PROXY, UNKNOWN, Constant, Type, TypeKind, pointer_to, reference_to
 from cuda_ls.syntax import tree
 
 
@@ -59,17 +63,17 @@ def _variable(walk: Walk, node: tree.VariableDecl) -> None:
     if source and is_deduced(type):
         type = _deduced(type, source.value)
     if DEVICE_GUARD.fullmatch(type.name):
-        walk.act("guards device", type.name, site)
+        walk.act(ActionKind.GUARDS_DEVICE, type.name, site)
     elif walk.on_device and isinstance(node.type, tree.Name):
         note_library_name(walk, node.type)
-    if type.kind == "reference":
+    if type.kind is TypeKind.REFERENCE:
         _bind_reference(walk, node, type.value_type, source)
         return
     if source and isinstance(braced := source.value.meaning, Braced) and source.site.expanded.startswith("("):
         value = construct(walk, type, braced.operands, source.site)
     elif source:
         value = initialize(walk, source, type)
-    elif type.kind == "pointer":
+    elif type.kind is TypeKind.POINTER:
         value = null(type)
     else:
         value = construct(walk, type, [], site) if type.record or type.is_sequence else unknown_value(type)
@@ -79,7 +83,10 @@ def _variable(walk: Walk, node: tree.VariableDecl) -> None:
         walk.write(earlier.place, value)
         return
     variable = add_variable(
-        walk, node, type, buffer_of(node, type, site, "unknown" if walk.on_device else "host")
+        walk,
+        node,
+        type,
+        buffer_of(node, type, site, MemorySpace.UNKNOWN if walk.on_device else MemorySpace.HOST),
     )
     if node.initial and is_constant(node):
         variable.initializer = Initializer(node.initial, walk.item, walk.scope)
@@ -87,7 +94,7 @@ def _variable(walk: Walk, node: tree.VariableDecl) -> None:
         note_kept(walk, value, source)
         note_assignment(walk, Operand(Value(place=variable.place), site), value)
     if type.contained and type.name != "vector" and type.name.endswith("vector"):
-        walk.act("owns device memory", type.name, site)
+        walk.act(ActionKind.OWNS_DEVICE_MEMORY, type.name, site)
     if walk.on_device and type.is_integer and statement:
         locals = walk.summary.locals
         locals[-1] = locals[-1]._replace(initial=value.integer, statement=walk.site(statement))
@@ -107,9 +114,13 @@ def _variable(walk: Walk, node: tree.VariableDecl) -> None:
     elif "static" in node.attributes and not is_constant(node):  # It keeps its value from the last call.
         variable.place.root.is_shared = True
         walk.summary.read |= value.statuses
-        if variable.buffer and variable.buffer.kind == "object" and variable.buffer.home == "host":
-            variable.buffer.kind = "static"
-    elif type.kind == "real":
+        if (
+            variable.buffer
+            and variable.buffer.kind is BufferKind.OBJECT
+            and variable.buffer.home is MemorySpace.HOST
+        ):
+            variable.buffer.kind = BufferKind.STATIC
+    elif type.kind is TypeKind.REAL:
         variable.place.root.is_shared = "volatile" in node.attributes or "__shared__" in node.attributes
         walk.write_real(variable.place, value)
     else:
@@ -120,9 +131,9 @@ def _variable(walk: Walk, node: tree.VariableDecl) -> None:
 
 
 def _deduced(declared: Type, value: Value) -> Type:
-    if declared.kind == "reference":
+    if declared.kind is TypeKind.REFERENCE:
         return reference_to(value.type)
-    if declared.kind == "array" or (declared.kind == "pointer" and not value.type.inner):
+    if declared.kind is TypeKind.ARRAY or (declared.kind is TypeKind.POINTER and not value.type.inner):
         return declared
     return (
         pointer_to(value.type.inner)
@@ -136,12 +147,12 @@ def _bind_reference(walk: Walk, node: tree.VariableDecl, type: Type, source: Ope
     if source is None:
         return
     walk.tie(type, source.value.type)
-    if source.value.place and (source.value.type.key == type.key or type.kind == "opaque"):
+    if source.value.place and (source.value.type.key == type.key or type.kind is TypeKind.OPAQUE):
         variable.place, variable.owns_storage = source.value.place, False
         if source.value.access:
-            source.value.access.mode = "address"
+            source.value.access.mode = AccessMode.ADDRESS
         variable.buffer = (
-            source.value.pointer.buffer if type.kind == "array" and source.value.pointer else None
+            source.value.pointer.buffer if type.kind is TypeKind.ARRAY and source.value.pointer else None
         )
     else:
         walk.write(variable.place, initialize(walk, source, type))

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 
 from cuda_ls.cuda import api, reference
+from cuda_ls.cuda.api import MemorySpace
 from cuda_ls.flow.values import Value
 from cuda_ls.ide.completion.signatures import Callee
 from cuda_ls.ide.completion.suggestion import Rank, Suggestion, of_entry
@@ -13,7 +14,13 @@ from cuda_ls.sema.resolver import Resolver
 from cuda_ls.sema.types import Type
 from cuda_ls.syntax import tree
 
-_SIDE_OF_HOME = {"host": "Host", "pinned": "Host", "device": "Device", "constant": "Device", "managed": ""}
+_SIDE_OF_HOME = {
+    MemorySpace.HOST: "Host",
+    MemorySpace.PINNED: "Host",
+    MemorySpace.DEVICE: "Device",
+    MemorySpace.CONSTANT: "Device",
+    MemorySpace.MANAGED: "",
+}
 _SIDE_BY_CUSTOM = re.compile(
     r"""(?x) &? (?:\w+(?:\.|->))*
     (?: (?P<Device> d_ | dev | d[A-Z] | \w+_(?:d|dev|gpu)\b )

@@ -6,6 +6,7 @@ from operator import attrgetter
 from typing import NamedTuple
 
 from cuda_ls.cuda import reference
+from cuda_ls.cuda.api import MemorySpace
 from cuda_ls.cuda.target import Target
 from cuda_ls.flow.events import Enclosure
 from cuda_ls.flow.symbolic import THREAD_SYMBOLS
@@ -177,7 +178,7 @@ def _of_entity(name: str, entity: Entity, context: Enclosure) -> Suggestion | No
         return _of_functions(name, entity, context)
     if isinstance(entity, Declared) and isinstance(node := entity.node, tree.VariableDecl):
         home = buffer_of(node, UNKNOWN, Site(entity.item, node.start, node.end)).home
-        if home == "host" and not context.on_host and not is_constant(node):
+        if home is MemorySpace.HOST and not context.on_host and not is_constant(node):
             return None
         return Suggestion(name, "variable", Rank.PROJECT, lambda: Details(variable(entity.item, node)))
     if isinstance(entity, Declared):

@@ -14,7 +14,7 @@ from cuda_ls.rules.errors.check_macro import define_macro, may_add_directives
 from cuda_ls.sema.calls import THIS
 from cuda_ls.sema.entities import Function, Overloads, Variable
 from cuda_ls.sema.scopes import Entity
-from cuda_ls.sema.types import Type
+from cuda_ls.sema.types import Type, TypeKind
 from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import Edit
 
@@ -60,7 +60,7 @@ def snippets(library: Library, cursor: Cursor, visible: dict[str, Entity]) -> It
             for name, entity in visible.items()
             if isinstance(entity, Variable)
             and name != THIS
-            and entity.type.kind == "pointer"
+            and entity.type.kind is TypeKind.POINTER
             and entity.type.inner
         }
         for name, element in pointers.items():
@@ -78,7 +78,7 @@ def _snippet(label: str, details: partial[Details]) -> Suggestion:
 
 
 def _times_sizeof(name: str, element: Type) -> str:
-    if element.kind == "void":
+    if element.kind is TypeKind.VOID:
         return ""
     spelled = (
         element.spelled.expanded if element.spelled else str(element) if element.is_integer else f"*{name}"

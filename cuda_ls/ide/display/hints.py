@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cuda_ls.analysis.program import Program
+from cuda_ls.cuda.api import Effect
 from cuda_ls.cuda.archs import WARP_SIZE
 from cuda_ls.flow.events import Transfer
 from cuda_ls.ide.display.kernels import launches_by_place, shape_of
@@ -59,7 +60,9 @@ def _copies(program: Program, within: Span) -> Iterator[Hint]:
     groups: dict[Span, list[Transfer]] = {}
     for summary in program.code:
         for transfer in summary.transfers:
-            if transfer.effect in ("copies", "sets", "allocates") and transfer.name.startswith("cu"):
+            if transfer.effect in (Effect.COPIES, Effect.SETS, Effect.ALLOCATES) and transfer.name.startswith(
+                "cu"
+            ):
                 place = transfer.count.site.spelled
                 if place and _overlaps(place, within):
                     groups.setdefault(place, []).append(transfer)

@@ -4,7 +4,8 @@ import re
 from typing import NamedTuple
 
 from cuda_ls.cuda import reference
-from cuda_ls.flow.symbolic import THREAD_SYMBOLS, Buffer
+from cuda_ls.cuda.api import MemorySpace
+from cuda_ls.flow.symbolic import THREAD_SYMBOLS, Buffer, BufferKind
 from cuda_ls.flow.values import Value
 from cuda_ls.flow.walk.names import value_of_constant
 from cuda_ls.ide.display import manual
@@ -157,14 +158,16 @@ def _memory(analysis: Analysis, mention: Mention, declaration: Declaration) -> s
     buffers = buffers_of(analysis, mention, analysis.observation_at(mention.site.span.start))
     if not buffers and variable and variable.buffer and declared_home(declaration):
         buffers = [variable.buffer]
-    lines = [_buffer(each, type, declaration) for each in buffers[:_LISTED] if each.home != "unknown"]
+    lines = [
+        _buffer(each, type, declaration) for each in buffers[:_LISTED] if each.home is not MemorySpace.UNKNOWN
+    ]
     return "\n".join(f"- {each}" for each in lines) if len(lines) > 1 else "".join(lines)
 
 
 def _buffer(buffer: Buffer, type: Type, declaration: Declaration) -> str:
     text = f"**{buffer.home.capitalize()} memory**"
     size, element = buffer.bytes.constant if buffer.bytes else None, type.inner
-    if buffer.kind == "dynamic":
+    if buffer.kind is BufferKind.DYNAMIC:
         text += ", sized by the launch's third argument"
     elif size is not None:
         text += f", {byte_count(size)}"
@@ -173,7 +176,7 @@ def _buffer(buffer: Buffer, type: Type, declaration: Declaration) -> str:
     elif buffer.bytes and (spelled := formula(buffer.bytes)):
         text += f", {code(spelled)} bytes"
     place = link_to(buffer.site.source, buffer.site.span.start)
-    if buffer.kind == "allocation":
+    if buffer.kind is BufferKind.ALLOCATION:
         return f"{text}, allocated at {place} by {code(shortened(quoted(buffer.site)))}."
     return f"{text}." if buffer.site.span == declaration.sites[0].span else f"{text}, declared at {place}."
 

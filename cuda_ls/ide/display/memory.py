@@ -1,5 +1,6 @@
 """Where the memory behind a variable lives."""
 
+from cuda_ls.cuda.api import Effect, MemorySpace
 from cuda_ls.flow.stored import StoredVariable
 from cuda_ls.flow.summary import Summary
 from cuda_ls.flow.symbolic import Buffer, Place
@@ -10,16 +11,17 @@ from cuda_ls.ide.index.declarations import Declaration
 from cuda_ls.ide.index.mentions import Mention, Observation
 from cuda_ls.sema.entities import Declared
 from cuda_ls.sema.lookup import resolve
-from cuda_ls.sema.types import UNKNOWN
+from cuda_ls.sema.types import UNKNOWN, TypeKind
 from cuda_ls.syntax import tree
 
 
-def declared_home(declaration: Declaration) -> str | None:
+def declared_home(declaration: Declaration) -> MemorySpace | None:
     """That of a variable with `__shared__` or its kin."""
     node = declaration.node
     if not isinstance(node, tree.VariableDecl) or not node.attributes:
         return None
-    return buffer_of(node, UNKNOWN, declaration.sites[0], "").home or None
+    home = buffer_of(node, UNKNOWN, declaration.sites[0], MemorySpace.UNKNOWN).home
+    return None if home is MemorySpace.UNKNOWN else home
 
 
 def variable_of(analysis: Analysis, mention: Mention) -> StoredVariable | None:
@@ -39,9 +41,11 @@ def buffer_here(mention: Mention) -> Buffer | None:
 def buffers_of(analysis: Analysis, mention: Mention, observation: Observation | None) -> list[Buffer]:
     """What it points to here or, where that is unknown, all that is given to it elsewhere."""
     variable = variable_of(analysis, mention)
-    if buffer := buffer_here(mention) or (variable and variable.type.kind == "array" and variable.buffer):
+    if buffer := buffer_here(mention) or (
+        variable and variable.type.kind is TypeKind.ARRAY and variable.buffer
+    ):
         return [buffer]
-    if variable is None or variable.type.kind != "pointer" or observation is None:
+    if variable is None or variable.type.kind is not TypeKind.POINTER or observation is None:
         return []
     declaration = mention.declarations[0]
     if declaration.kind == "parameter":
@@ -66,7 +70,7 @@ def _allocated(place: Place, summaries: list[Summary]) -> list[Buffer]:
         values = [
             each.memory[0].value
             for each in summary.transfers
-            if each.effect == "allocates" and each.memory and each.value and each.value.value.pointer
+            if each.effect is Effect.ALLOCATES and each.memory and each.value and each.value.value.pointer
             if each.value.value.pointer.pointee == place
         ]
         values += [summary.writes[place.root]] if place.root in summary.writes and not values else []

@@ -82,12 +82,14 @@ def _text(item: Item, node: tree.Node) -> str:
 
 
 def _declarator(item: Item, type: tree.Node, name: str) -> str:
-    if isinstance(type, tree.Derived) and type.kind != "struct":
-        if type.kind in "*&":
+    if isinstance(type, tree.Derived) and type.kind is not tree.Derivation.ELABORATED:
+        if type.kind in (tree.Derivation.POINTER, tree.Derivation.REFERENCE):
             return _declarator(item, type.inner, type.kind + name)
         name = f"({name})" if name[:1] in ("*", "&") else name
         length = _text(item, type.length) if type.length else ""
-        return _declarator(item, type.inner, f"{name}[{length}]" if type.kind == "[" else f"{name}(…)")
+        return _declarator(
+            item, type.inner, f"{name}[{length}]" if type.kind is tree.Derivation.ARRAY else f"{name}(…)"
+        )
     if isinstance(type, tree.Record | tree.Enum):
         own = type.name.name if type.name else None
         return f"{own or '{…}'} {name}".strip()

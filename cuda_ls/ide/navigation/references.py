@@ -21,6 +21,7 @@ from cuda_ls.ide.navigation.definitions import (
     may_link,
 )
 from cuda_ls.sema.entities import Overloads
+from cuda_ls.sema.types import TypeKind
 from cuda_ls.syntax.expansion import IDENTIFIER
 from cuda_ls.text.source import Span
 from cuda_ls.workspace.index import nearness
@@ -206,7 +207,7 @@ class Search:
         is_foreign = (
             owner is not None
             and not mention.is_dependent
-            and owner.kind != "unknown"
+            and owner.kind is not TypeKind.UNKNOWN
             and not (owner.record and owner.record.scope)
         )
         return Use(

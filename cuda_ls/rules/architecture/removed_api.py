@@ -23,6 +23,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis import Site
 from cuda_ls.analysis.architecture.library_uses import (
     Owner,
     is_redefined_anywhere,
@@ -36,8 +37,7 @@ from cuda_ls.flow.summary import Use
 from cuda_ls.lint.finding import Finding, Fix, Severity
 from cuda_ls.lint.registry import rule
 from cuda_ls.rules.targets import arch_source, is_arch_certain, listed
-from cuda_ls.sema.types import Type
-from cuda_ls.syntax.items import Site
+from cuda_ls.sema.types import Type, TypeKind
 from cuda_ls.text.edits import Edit
 
 _FIXED_INTEGER = re.compile(r"(?:(?:const|signed|unsigned|char|short|int|long|u?int\d+_t|size_t)\s*)+")
@@ -97,7 +97,7 @@ def _warp_function(program: Program, use: Use, is_certain: bool) -> Iterator[Fin
 
 def _is_unsigned(type: Type) -> bool:
     """After C++ has promoted it."""
-    return type.kind == "unsigned" and (type.size or 0) >= 4
+    return type.kind is TypeKind.UNSIGNED and (type.size or 0) >= 4
 
 
 def _has_fixed_types(program: Program, use: Use) -> bool:

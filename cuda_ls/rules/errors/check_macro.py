@@ -3,11 +3,11 @@
 import re
 from functools import cache
 
+from cuda_ls.analysis import Site
 from cuda_ls.analysis.errors.checkers import hides
 from cuda_ls.analysis.errors.visibility import Visibility
 from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.statuses import DRIVER, Family
-from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import Edit, insert
 from cuda_ls.text.source import Source
 

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple
 
+from cuda_ls.analysis import Site
 from cuda_ls.analysis.errors.check_fitness import always_builds, is_used_in_function, reaction_of
 from cuda_ls.analysis.errors.check_probes import MESSAGE, Checker
 from cuda_ls.analysis.errors.checkers import Checkers, hides
@@ -14,7 +15,6 @@ from cuda_ls.cuda.statuses import RUNTIME, Family
 from cuda_ls.flow.events import Enclosure
 from cuda_ls.rules.errors.check_macro import define_macro, may_add_directives
 from cuda_ls.rules.errors.torch_checks import CHECK, LAUNCH_CHECK, is_torch_habit, torch_includes
-from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import Edit
 
 _LAST_ERROR = "cudaGetLastError"

@@ -3,6 +3,7 @@
 One is safe only if its check is certain to build there, and nothing may be living with the failure.
 """
 
+from cuda_ls.analysis import Site
 from cuda_ls.analysis.errors.reactions import Reaction
 from cuda_ls.analysis.errors.statuses import owners
 from cuda_ls.analysis.errors.tolerance import Tolerance
@@ -15,7 +16,6 @@ from cuda_ls.flow.summary import CallSite
 from cuda_ls.lint.finding import Fix
 from cuda_ls.lint.statements import add_after, enclose, macro_statement, whole_statement
 from cuda_ls.rules.errors.choice import Check, launch_check, status_check
-from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import Edit
 from cuda_ls.text.source import Span
 

@@ -2,12 +2,12 @@
 
 import re
 
+from cuda_ls.analysis import Site
 from cuda_ls.analysis.errors.checkers import may_throw
 from cuda_ls.analysis.errors.visibility import Visibility
 from cuda_ls.analysis.program import Program
 from cuda_ls.flow.events import Enclosure
 from cuda_ls.rules.errors.check_macro import include
-from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import Edit
 
 CHECK, LAUNCH_CHECK = "C10_CUDA_CHECK", "C10_CUDA_KERNEL_LAUNCH_CHECK"

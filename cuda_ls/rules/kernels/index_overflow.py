@@ -30,6 +30,7 @@ from functools import partial
 
 from cuda_ls.analysis.kernels.widths import Overflow, overflows
 from cuda_ls.analysis.program import Program
+from cuda_ls.flow.events import ActionKind
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import replace
@@ -46,10 +47,14 @@ def index_overflow(program: Program) -> Iterator[Finding]:
             "int64_t" if program.mentions("int64_t", within=found.event.site) else "long long",
         )
         bound = f"the 64-bit `{event.operands[-1].site.text}`"
-        related = (Related(event.site.span, "compared here"),) if event.kind == "compares" and product else ()
+        related = (
+            (Related(event.site.span, "compared here"),)
+            if event.kind is ActionKind.COMPARES and product
+            else ()
+        )
         if product:
             site, limit = product.site, "2^31" if product.is_signed else "2^32"
-            use = "widened only afterwards" if event.kind == "widens" else f"compared with {bound}"
+            use = "widened only afterwards" if event.kind is ActionKind.WIDENS else f"compared with {bound}"
             message = (
                 f"`{site.text}` is multiplied in 32 bits and {use}, so it wraps at {limit}. Cast a factor "
                 f"to `{wide}` first."
@@ -69,7 +74,7 @@ def _fixes(found: Overflow, wide: str) -> Iterator[Fix | None]:
     if found.product:
         factor = found.product.first_factor
         edits = replace(factor, f"static_cast<{wide}>({factor.text})") or []
-    if found.event.kind == "compares":
+    if found.event.kind is ActionKind.COMPARES:
         narrow = found.event.operands[0].site
         declaration = re.compile(
             rf"(?<![\w:])((?:unsigned\s+)?(?!const\b|return\b)[\w:]+)(?:\s+const)?\s+{re.escape(narrow.text)}\s*=[^,;]*;"

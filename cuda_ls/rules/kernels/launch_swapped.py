@@ -33,13 +33,13 @@ Fix: swaps the two. Unsafe, because the kernel may be written for the launch as 
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis import Site
 from cuda_ls.analysis.kernels.launch_shapes import swapped_launches
 from cuda_ls.analysis.program import Program
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import swap
 from cuda_ls.rules.wording import callers
-from cuda_ls.syntax.items import Site
 
 
 @rule("launch-swapped", Severity.WARNING)

@@ -20,13 +20,13 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis import Site
 from cuda_ls.analysis.kernels.races import racy_updates
 from cuda_ls.analysis.program import Program
 from cuda_ls.flow.accesses import Access
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.rules.wording import callers, launched
-from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import Edit
 
 _ADDABLE = ("int", "unsigned int", "unsigned long long", "float", "double")

@@ -27,7 +27,7 @@ from functools import partial
 
 from cuda_ls.analysis.memo import for_each, host_functions
 from cuda_ls.analysis.program import Program
-from cuda_ls.flow.events import Action
+from cuda_ls.flow.events import Action, ActionKind
 from cuda_ls.flow.summary import Summary
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
@@ -39,14 +39,14 @@ def _copies(program: Program, summary: Summary) -> list[Action]:
     return [
         each
         for each in summary.events
-        if isinstance(each, Action) and each.kind in ("keeps temporary", "drops copy")
+        if isinstance(each, Action) and each.kind in (ActionKind.KEEPS_TEMPORARY, ActionKind.DROPS_COPY)
     ]
 
 
 @rule("dangling-data-ptr", Severity.WARNING)
 def dangling_data_ptr(program: Program) -> Iterator[Finding]:
     for event in _copies(program):
-        if event.kind == "keeps temporary":
+        if event.kind is ActionKind.KEEPS_TEMPORARY:
             message = (
                 f"`{event.site.text}` may be a copy, which dies at the end of this statement: the pointer "
                 "then "

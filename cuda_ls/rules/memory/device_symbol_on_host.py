@@ -27,12 +27,14 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis import Site
 from cuda_ls.analysis.certainty import Certainty
 from cuda_ls.analysis.faults import pointer_name
 from cuda_ls.analysis.memory.placement import Misuse
 from cuda_ls.analysis.memory.symbols import Allocation, allocations_into_symbols, symbols_on_host
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.timeline import own_site
+from cuda_ls.cuda.api import MemorySpace
 from cuda_ls.flow.accesses import Access
 from cuda_ls.flow.events import Launch, Transfer
 from cuda_ls.flow.symbolic import Buffer
@@ -41,7 +43,6 @@ from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import replace
 from cuda_ls.rules.safety import has_one_meaning, is_shadowed
 from cuda_ls.rules.wording import origin, severity_of
-from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import Edit, insert
 from cuda_ls.text.source import Span
 
@@ -146,7 +147,7 @@ def _fixes(program: Program, misuse: Misuse) -> Iterator[Fix | None]:
                     safe=is_safe and _suits_symbol(event, misuse.writes),
                     is_sure=True,
                 )
-    elif isinstance(event, Access | Launch) and misuse.home.name == "device":
+    elif isinstance(event, Access | Launch) and misuse.home.name is MemorySpace.DEVICE:
         keyword = _qualifier(misuse.home.buffer)
         yield offer(f"Make `{name}` __managed__", keyword and [Edit(keyword, "__managed__")])
 

@@ -40,12 +40,14 @@ from cuda_ls.analysis.memory.homes import CUDA_HOMES
 from cuda_ls.analysis.memory.lifetimes import Mismatch, mismatches, other_releases
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.surroundings import is_unqualified_pointer, is_whole_statement
+from cuda_ls.flow.events import ActionKind
 from cuda_ls.flow.symbolic import ZERO
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import replace, statement_start
 from cuda_ls.rules.safety import has_one_meaning, is_shadowed
 from cuda_ls.rules.wording import MEMORY, callers, grouped, origin, severity_of
+from cuda_ls.sema.types import TypeKind
 from cuda_ls.text.edits import Edit
 from cuda_ls.text.source import Span
 
@@ -55,7 +57,7 @@ def free_mismatch(program: Program) -> Iterator[Finding]:
     for mismatch in sorted(mismatches(program), key=lambda found: (-found.certainty, len(found.release.via))):
         release, home = mismatch.release, mismatch.home
         name = pointer_name(release.operands[0].site)
-        if release.kind == "owns":
+        if release.kind is ActionKind.OWNS:
             message = (
                 f"`{name}` is {MEMORY[home.name]}, which `{release.name}` will `delete`: the program "
                 "crashes. "
@@ -94,7 +96,7 @@ def _is_safe(program: Program, mismatch: Mismatch) -> bool:
     # Only `delete` runs a destructor.
     has_class = (
         element is None
-        or element.kind in ("opaque", "unknown")
+        or element.kind in (TypeKind.OPAQUE, TypeKind.UNKNOWN)
         or bool(element.record and element.record.scope)
     )
     return (
@@ -121,7 +123,7 @@ def _as_void_pointer(mismatch: Mismatch) -> str:
 
 def _fixes(program: Program, mismatch: Mismatch) -> Iterator[Fix | None]:
     release, right = mismatch.release, mismatch.right
-    if release.kind == "owns" or not right:
+    if release.kind is ActionKind.OWNS or not right:
         return
     pointer, is_safe = release.operands[0].site, _is_safe(program, mismatch)
     if release.name.startswith("delete"):

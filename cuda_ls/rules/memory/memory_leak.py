@@ -33,6 +33,7 @@ from functools import partial
 from cuda_ls.analysis.faults import pointer_name
 from cuda_ls.analysis.memory.leaks import Leak, leaks
 from cuda_ls.analysis.program import Program
+from cuda_ls.cuda.api import MemorySpace
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import add_at_end
@@ -47,7 +48,7 @@ def memory_leak(program: Program) -> Iterator[Finding]:
             continue
         function, release = (
             leak.summary.function.name,
-            "cudaFreeHost" if leak.home == "pinned" else "cudaFree",
+            "cudaFreeHost" if leak.home is MemorySpace.PINNED else "cudaFree",
         )
         what = (
             f"This {MEMORY[leak.home]}" if allocation.via else f"`{pointer_name(allocation.memory[0].site)}`"

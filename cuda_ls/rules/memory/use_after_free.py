@@ -28,7 +28,7 @@ from collections.abc import Iterator
 from cuda_ls.analysis.memory.lifetimes import LateUse, uses_after_release
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.timeline import is_action
-from cuda_ls.flow.events import Launch, Transfer
+from cuda_ls.flow.events import ActionKind, Launch, Transfer
 from cuda_ls.lint.finding import Finding, Related, Severity
 from cuda_ls.lint.registry import rule
 from cuda_ls.rules.wording import accessed_name, callers, one_for_each_cause, severity_of
@@ -43,7 +43,7 @@ def use_after_free(program: Program) -> Iterator[Finding]:
 def _finding(use: LateUse) -> Finding:
     release, event = use.release, use.event
     when = "in the loop's previous round" if use.loop else "earlier"
-    if is_action(event, "releases"):
+    if is_action(event, ActionKind.RELEASES):
         effect = "this fails, or releases memory that is now someone else's. Release it once."
     else:
         effect = "this fails, or touches memory that is now someone else's. Release it after its last use."

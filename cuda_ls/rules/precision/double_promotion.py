@@ -21,6 +21,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import groupby
 
+from cuda_ls.analysis import Site
 from cuda_ls.analysis.precision.doubles import Promotion, promotions
 from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.maths import OVERLOADED
@@ -28,7 +29,6 @@ from cuda_ls.lint.finding import Finding, Fix, Related, Severity
 from cuda_ls.lint.registry import rule
 from cuda_ls.rules.precision.fixes import make_float
 from cuda_ls.rules.targets import arch_source, listed, named
-from cuda_ls.syntax.items import Site
 
 
 @rule("double-promotion", Severity.WARNING, per_arch=True)

@@ -21,6 +21,7 @@ code that we cannot see. Both are unsafe, because the choice is yours.
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis import Site
 from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.archs import FIRST_WITH_DOUBLE, Arch
 from cuda_ls.flow.summary import Local, Summary
@@ -29,7 +30,6 @@ from cuda_ls.lint.registry import rule
 from cuda_ls.rules.precision.fixes import convert_kernel
 from cuda_ls.rules.targets import arch_for_gpus, arch_source, is_arch_certain, listed, named
 from cuda_ls.sema.types import Type
-from cuda_ls.syntax.items import Site
 
 
 @rule("double-unsupported", Severity.ERROR, per_arch=True)

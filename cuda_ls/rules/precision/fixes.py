@@ -2,6 +2,7 @@
 
 import re
 
+from cuda_ls.analysis import Site
 from cuda_ls.analysis.precision.conversion import convert_to_float
 from cuda_ls.analysis.precision.doubles import Promotion, literals_of
 from cuda_ls.analysis.program import Program
@@ -9,7 +10,6 @@ from cuda_ls.cuda.maths import float_form
 from cuda_ls.flow.summary import Summary
 from cuda_ls.flow.values import Operand
 from cuda_ls.lint.finding import Fix
-from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import Edit, insert
 
 _NUMBER = re.compile(r"[\d.]")

@@ -5,10 +5,12 @@ from collections.abc import Iterator
 from cuda_ls.analysis.faults import Fault
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.sizes.sizing import size_faults
+from cuda_ls.cuda.api import Effect
 from cuda_ls.flow.events import Transfer
+from cuda_ls.flow.symbolic import BufferKind
 from cuda_ls.lint.finding import Related
 
-_VERBS = {"allocates": "allocated", "copies": "copied", "sets": "set"}
+_VERBS = {Effect.ALLOCATES: "allocated", Effect.COPIES: "copied", Effect.SETS: "set"}
 _FRACTIONS: dict[float, str] = {2: "half", 3: "a third", 4: "a quarter", 8: "an eighth"}
 
 
@@ -35,6 +37,9 @@ def related(fault: Fault) -> tuple[Related, ...]:
     buffer = fault.buffer or (fault.memory.pointer.buffer if fault.memory else None)
     if buffer and buffer.site != transfer.site and not transfer.site.contains(buffer.site):
         found.append(
-            Related(buffer.site.span, "allocated here" if buffer.kind == "allocation" else "declared here")
+            Related(
+                buffer.site.span,
+                "allocated here" if buffer.kind is BufferKind.ALLOCATION else "declared here",
+            )
         )
     return (*found, *(Related(site.span, "with the arguments of this call") for site in transfer.via))

@@ -3,16 +3,17 @@
 import re
 from collections.abc import Callable
 
+from cuda_ls.analysis import Site
 from cuda_ls.analysis.faults import Fault, Memory, memories
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.surroundings import has_conditional_text
 from cuda_ls.analysis.timeline import own_site
+from cuda_ls.cuda.api import Effect
 from cuda_ls.flow.events import Transfer
 from cuda_ls.flow.symbolic import ZERO, SizeOf, SymInt, number
 from cuda_ls.lint.finding import Fix
 from cuda_ls.rules.safety import has_one_meaning, is_complete, is_shadowed
-from cuda_ls.sema.types import Type
-from cuda_ls.syntax.items import Site
+from cuda_ls.sema.types import Type, TypeKind
 from cuda_ls.text.edits import Edit, insert
 from cuda_ls.text.source import Span
 
@@ -22,7 +23,7 @@ _BINDS_TIGHTLY = re.compile(r"(?:[\w.:\s*/]|->|\[[^\[\]]*\]|\((?:[^()]|\([^()]*\
 
 def type_name(program: Program, type: Type, near: Site) -> str | None:
     """A name for a type that is valid at a site: the one that the program uses for it, if it can."""
-    if type.kind == "pointer" and type.inner and not type.spelled:
+    if type.kind is TypeKind.POINTER and type.inner and not type.spelled:
         inner = type_name(program, type.inner, near)
         return inner and f"{inner} *"
     spelled = type.spelled
@@ -81,7 +82,7 @@ def is_evident(transfer: Transfer, resize: Resize, shares_size: bool = False) ->
     total = transfer.total
     if total is None or transfer.is_row or (wanted := resize(total)) is None:
         return False
-    if transfer.effect == "allocates":
+    if transfer.effect is Effect.ALLOCATES:
         growth = wanted.plain - total.plain
         return all(factor > 0 for factor in growth.terms.values())
     for value, _ in transfer.memory:
@@ -115,7 +116,7 @@ def can_name(program: Program, memory: Memory, name: str, near: Site) -> bool:
 def _shared_sizeof(program: Program, fault: Fault) -> Span | None:
     """Where the `sizeof` is written, if correcting it there suits every use of the count."""
     sizeof = fault.sizeof
-    if sizeof is None or sizeof.type.kind == "array" or not _all_uses_agree(program, fault, sizeof):
+    if sizeof is None or sizeof.type.kind is TypeKind.ARRAY or not _all_uses_agree(program, fault, sizeof):
         return None
     return sizeof.site.spelled or sizeof.site.written
 
@@ -167,7 +168,7 @@ def correct_sizeof(program: Program, fault: Fault) -> Fix | None:
         return None
     edits = scale(transfer.count.site, f" / sizeof({old}) * sizeof({name})")
     is_safe = (
-        sizeof.type.kind != "array"
+        sizeof.type.kind is not TypeKind.ARRAY
         and can_name(program, memory, name, transfer.site)
         and not is_shadowed(program, old, transfer.site)
         and is_evident(transfer, replacing(sizeof, number(memory.size)))

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator
 
+from cuda_ls.analysis import Site
 from cuda_ls.analysis.program import Program
 from cuda_ls.flow.events import Launch
 from cuda_ls.flow.symbolic import SizeOf
 from cuda_ls.lint.finding import Fix
 from cuda_ls.rules.sizes.fixes import scale, type_name
-from cuda_ls.sema.types import Type
-from cuda_ls.syntax.items import Site
+from cuda_ls.sema.types import Type, TypeKind
 from cuda_ls.text.edits import Edit, insert
 
 
@@ -38,7 +38,12 @@ def in_bytes(
     name = _element_name(program, launch, element)
     if name is None or launch.via:
         return
-    if wrong and count.contains(wrong.site) and wrong.type.kind != "array" and (span := wrong.site.spelled):
+    if (
+        wrong
+        and count.contains(wrong.site)
+        and wrong.type.kind is not TypeKind.ARRAY
+        and (span := wrong.site.spelled)
+    ):
         yield Fix(f"Use sizeof({name})", [Edit(span, f"sizeof({name})")], safe=is_overrun)
         return
     old = type_name(program, wrong.type.element, count) if wrong else None

@@ -16,12 +16,12 @@ Fix: swaps swapped arguments. Unsafe, because the call then starts to write memo
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis import Site
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.sizes.fills import filled_value
 from cuda_ls.lint.finding import Finding, Fix, Severity
 from cuda_ls.lint.registry import rule
 from cuda_ls.rules.sizes.common import faults, related
-from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import Edit
 
 

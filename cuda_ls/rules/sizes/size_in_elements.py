@@ -27,11 +27,13 @@ from functools import partial
 
 from cuda_ls.analysis.faults import Fault
 from cuda_ls.analysis.program import Program
+from cuda_ls.cuda.api import Effect
 from cuda_ls.flow.symbolic import number
 from cuda_ls.lint.finding import Finding, Fix, Severity
 from cuda_ls.lint.registry import rule
 from cuda_ls.rules.sizes.common import faults, related, shortfall, verb
 from cuda_ls.rules.sizes.fixes import can_name, element_size, is_evident, scale, type_name
+from cuda_ls.sema.types import TypeKind
 from cuda_ls.text.edits import Edit
 
 
@@ -90,7 +92,7 @@ def _fixes(program: Program, fault: Fault) -> Iterator[Fix]:
             and can_name(program, fault.memory, name, count)
             and is_evident(transfer, lambda total: total * bytes)
             # A number may be the bytes of a part, and equal the length by chance.
-            and (transfer.effect == "allocates" or transfer.count.value.constant is None)
+            and (transfer.effect is Effect.ALLOCATES or transfer.count.value.constant is None)
         )
     if edits:
         yield Fix(title, edits, is_safe)
@@ -99,7 +101,7 @@ def _fixes(program: Program, fault: Fault) -> Iterator[Fix]:
 def _without_sizeof(fault: Fault) -> list[Edit] | None:
     assert fault.sizeof
     span, count = fault.sizeof.site.spelled, fault.transfer.count.site.spelled
-    if span is None or count is None or not count.contains(span) or fault.sizeof.type.kind == "array":
+    if span is None or count is None or not count.contains(span) or fault.sizeof.type.kind is TypeKind.ARRAY:
         return None
     text = fault.sizeof.site.source.text
     if before := re.compile(r"\s*\*\s*\Z").search(text, count.start, span.start):

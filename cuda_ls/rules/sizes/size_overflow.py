@@ -21,6 +21,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis import Site
 from cuda_ls.analysis.certainty import Certainty
 from cuda_ls.analysis.faults import Fault
 from cuda_ls.analysis.program import Program
@@ -30,7 +31,6 @@ from cuda_ls.lint.registry import rule
 from cuda_ls.rules.safety import has_one_meaning, is_shadowed
 from cuda_ls.rules.sizes.common import faults, related
 from cuda_ls.rules.wording import severity_of
-from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import Edit, insert
 
 _DECLARATION = re.compile(r"\b((?:unsigned\s+)?int|unsigned|u?int32_t|uint)\s+(?:const\s+)?\w+\s*=[\s(]*\Z")

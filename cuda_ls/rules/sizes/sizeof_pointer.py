@@ -31,6 +31,7 @@ from cuda_ls.rules.sizes.common import faults, related, verb
 from cuda_ls.rules.sizes.fixes import is_evident, replacing
 from cuda_ls.rules.wording import grouped
 from cuda_ls.sema.layout import POINTER_BYTES
+from cuda_ls.sema.types import TypeKind
 from cuda_ls.text.edits import Edit
 
 
@@ -68,7 +69,7 @@ def _is_alone(fault: Fault) -> bool:
 def _fixes(fault: Fault) -> Iterator[Fix]:
     assert fault.sizeof
     span, type = fault.sizeof.site.spelled, fault.sizeof.type
-    if span is None or (type.inner and type.inner.kind == "void"):
+    if span is None or (type.inner and type.inner.kind is TypeKind.VOID):
         return
     element, operand = type.contained or type.inner, grouped(fault.sizeof.operand)
     if element is None:

@@ -31,6 +31,7 @@ from collections.abc import Iterator
 from functools import partial
 from itertools import chain, count
 
+from cuda_ls.analysis import Site
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.streams.device_guards import GuardFault, guard_faults
 from cuda_ls.analysis.timeline import own_site
@@ -40,7 +41,6 @@ from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import add_before
 from cuda_ls.rules.streams.torch_edits import include
 from cuda_ls.rules.wording import one_for_each_cause
-from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import insert
 
 

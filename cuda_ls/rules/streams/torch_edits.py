@@ -2,8 +2,8 @@
 
 import re
 
+from cuda_ls.analysis import Site
 from cuda_ls.analysis.program import Program
-from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import Edit, insert
 
 

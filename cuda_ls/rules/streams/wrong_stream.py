@@ -29,17 +29,17 @@ Fix: passes the stream to each. Unsafe, because other code may rely on the defau
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis import Site
 from cuda_ls.analysis.memory.in_flight import stream_of
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.streams.default_stream import Stray, strays
 from cuda_ls.cuda.host_library import DEFAULT_POLICY
-from cuda_ls.flow.events import Action, Launch, Transfer
+from cuda_ls.flow.events import Action, ActionKind, Launch, Transfer
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import replace
 from cuda_ls.rules.streams.torch_edits import include
 from cuda_ls.rules.wording import callers, one_for_each_cause
-from cuda_ls.syntax.items import Site
 from cuda_ls.text.edits import Edit, insert
 from cuda_ls.text.source import Span
 
@@ -67,7 +67,11 @@ def _findings(program: Program) -> Iterator[tuple[Span, Finding]]:
             if stream
             else "PyTorch works on its current stream"
         )
-        name = f"thrust::{event.name}" if isinstance(event, Action) and event.kind == "thrust" else event.name
+        name = (
+            f"thrust::{event.name}"
+            if isinstance(event, Action) and event.kind is ActionKind.THRUST
+            else event.name
+        )
         message = (
             f"`{name}` goes to the default stream, but {owner}: nothing orders the two, and graph capture "
             "misses it. "
@@ -108,9 +112,9 @@ def _fixes(program: Program, found: list[Stray]) -> Iterator[Fix | None]:
 def _edits(event: Launch | Transfer | Action, stream: str) -> list[Edit] | None:
     if isinstance(event, Action):
         policy = event.operands[0]
-        is_policy = event.kind == "thrust" and policy.value.unseen_name == DEFAULT_POLICY
+        is_policy = event.kind is ActionKind.THRUST and policy.value.unseen_name == DEFAULT_POLICY
         span = policy.site.spelled
-        if event.kind != "thrust" or span is None:
+        if event.kind is not ActionKind.THRUST or span is None:
             return None
         text = f"thrust::cuda::par.on({stream})"
         return [Edit(span, text) if is_policy else insert(span.path, span.start, f"{text}, ")]
