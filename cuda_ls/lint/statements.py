@@ -139,17 +139,6 @@ def add_at_end(site: Site, addition: str, name: str) -> list[Edit] | None:
     return [insert(source.path, source.line_start(position), f"{indent}{addition}{source.newline}")]
 
 
-def replace(site: Site, text: str) -> list[Edit] | None:
-    return [Edit(span, text)] if (span := site.spelled) else None
-
-
-def swap(first: Site, second: Site) -> list[Edit] | None:
-    one, other, text = first.spelled, second.spelled, first.source.text
-    if one is None or other is None:
-        return None
-    return [Edit(one, text[other.start : other.end]), Edit(other, text[one.start : one.end])]
-
-
 def enclose(statement: Site, span: Span) -> tuple[list[Edit], list[Edit]]:
     """Braces to put before and after a braceless body that is to become more than one statement."""
     if not is_braceless_body(statement):

@@ -38,7 +38,7 @@ from cuda_ls.analysis.program import Program
 from cuda_ls.flow.marks import Division
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
-from cuda_ls.lint.statements import replace
+from cuda_ls.lint.rewrite import replace
 from cuda_ls.rules.wording import grouped, launched
 
 

@@ -33,7 +33,7 @@ from cuda_ls.analysis.program import Program
 from cuda_ls.flow.events import ActionKind
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
-from cuda_ls.lint.statements import replace
+from cuda_ls.lint.rewrite import replace
 from cuda_ls.text.edits import Edit
 from cuda_ls.text.source import Span
 

@@ -38,7 +38,7 @@ from cuda_ls.analysis.kernels.launch_shapes import swapped_launches
 from cuda_ls.analysis.program import Program
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
-from cuda_ls.lint.statements import swap
+from cuda_ls.lint.rewrite import swap
 from cuda_ls.rules.wording import callers
 
 

@@ -30,7 +30,7 @@ from cuda_ls.analysis.program import Program
 from cuda_ls.flow.summary import Seed
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
-from cuda_ls.lint.statements import replace
+from cuda_ls.lint.rewrite import replace
 
 
 @rule("reduction-identity", Severity.WARNING, per_arch=True)

@@ -35,7 +35,8 @@ from cuda_ls.analysis.program import Program
 from cuda_ls.flow.events import Action, Transfer
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
-from cuda_ls.lint.statements import add_following, replace
+from cuda_ls.lint.rewrite import replace
+from cuda_ls.lint.statements import add_following
 from cuda_ls.rules.errors.fixes import checked_statement
 from cuda_ls.rules.wording import accessed_name, callers
 

@@ -21,7 +21,7 @@ from cuda_ls.analysis.kernels.warp_masks import ALL_LANES, MaskFault, mask_fault
 from cuda_ls.analysis.program import Program
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
-from cuda_ls.lint.statements import replace
+from cuda_ls.lint.rewrite import replace
 from cuda_ls.rules.wording import callers
 
 

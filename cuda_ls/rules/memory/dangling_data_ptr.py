@@ -31,7 +31,8 @@ from cuda_ls.flow.events import Action, ActionKind
 from cuda_ls.flow.summary import Summary
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
-from cuda_ls.lint.statements import add_before, replace, statement_start
+from cuda_ls.lint.rewrite import replace
+from cuda_ls.lint.statements import add_before, statement_start
 
 
 @for_each(host_functions)

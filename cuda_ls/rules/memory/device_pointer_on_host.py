@@ -34,7 +34,7 @@ from cuda_ls.analysis.program import Program
 from cuda_ls.flow.events import Transfer
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
-from cuda_ls.lint.statements import replace
+from cuda_ls.lint.rewrite import replace
 from cuda_ls.rules.wording import accessed_name, callers, one_for_each_cause, origin, severity_of
 
 

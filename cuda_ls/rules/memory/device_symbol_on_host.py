@@ -40,7 +40,7 @@ from cuda_ls.flow.events import Launch, Transfer
 from cuda_ls.flow.symbolic import Buffer
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
-from cuda_ls.lint.statements import replace
+from cuda_ls.lint.rewrite import replace
 from cuda_ls.rules.safety import has_one_meaning, is_shadowed
 from cuda_ls.rules.wording import origin, severity_of
 from cuda_ls.text.edits import Edit, insert

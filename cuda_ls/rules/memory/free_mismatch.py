@@ -44,7 +44,8 @@ from cuda_ls.flow.events import ActionKind
 from cuda_ls.flow.symbolic import ZERO
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
-from cuda_ls.lint.statements import replace, statement_start
+from cuda_ls.lint.rewrite import replace
+from cuda_ls.lint.statements import statement_start
 from cuda_ls.rules.safety import has_one_meaning, is_shadowed
 from cuda_ls.rules.wording import MEMORY, callers, grouped, origin, severity_of
 from cuda_ls.sema.types import TypeKind

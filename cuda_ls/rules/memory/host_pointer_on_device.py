@@ -36,7 +36,7 @@ from cuda_ls.analysis.memory.placement import HostPointer, device_twin, host_poi
 from cuda_ls.analysis.program import Program
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
-from cuda_ls.lint.statements import replace
+from cuda_ls.lint.rewrite import replace
 from cuda_ls.rules.wording import callers, origin, severity_of
 
 

@@ -38,7 +38,7 @@ from cuda_ls.analysis.memory.directions import (
 from cuda_ls.analysis.program import Program
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
-from cuda_ls.lint.statements import replace, swap
+from cuda_ls.lint.rewrite import replace, swap
 from cuda_ls.rules.safety import has_one_meaning
 from cuda_ls.rules.wording import MEMORY, callers, origin, severity_of
 

@@ -37,7 +37,7 @@ from cuda_ls.cuda.host_library import DEFAULT_POLICY
 from cuda_ls.flow.events import Action, ActionKind, Launch, Transfer
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
-from cuda_ls.lint.statements import replace
+from cuda_ls.lint.rewrite import replace
 from cuda_ls.rules.streams.torch_edits import include
 from cuda_ls.rules.wording import callers, one_for_each_cause
 from cuda_ls.text.edits import Edit, insert
