@@ -36,6 +36,12 @@ class RegionKind(StrEnum):
     """A lambda that may run later, or never."""
 
 
+class Choice:
+    """One `if` or `switch`. Regions that share it are its arms, and only one of them runs."""
+
+    __slots__ = ()
+
+
 @struct
 class Region:
     kind: RegionKind

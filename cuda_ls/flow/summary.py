@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from dataclasses import field
 from enum import StrEnum
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar, cast
 
 from cuda_ls.cuda.api import Api
 from cuda_ls.cuda.statuses import Family
@@ -12,19 +12,21 @@ from cuda_ls.flow.binding import Binding
 from cuda_ls.flow.events import Enclosure, Event, FlowNode, Indexing, Launch, OptIn, Transfer
 from cuda_ls.flow.regions import EVERYTHING, Region, RegionKind
 from cuda_ls.flow.symbolic import Buffer, Guards, Place, Symbol, SymInt
-from cuda_ls.flow.values import DoubleOperation, Operand, Value
+from cuda_ls.flow.values import DoubleOperation, Fallible, Operand, StatusSource, Value
 from cuda_ls.sema.entities import Function, Instance
 from cuda_ls.sema.types import Type
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 from cuda_ls.text.structs import struct
 
+_Facts = TypeVar("_Facts")
+
 Results = dict[object, tuple[Any, ...]]
 """What each pass has found in one function."""
 
 
 @struct
-class CallSite(FlowNode):
+class CallSite(FlowNode, Fallible):
     name: str
     name_site: Site
     site: Site
@@ -124,6 +126,21 @@ class Local(NamedTuple):
 
 
 @struct
+class Statuses:
+    """What a function does with error statuses. The walk of each caller builds on it."""
+
+    read: set[StatusSource] = field(default_factory=set)
+    """Those that it looks at, or hands to code that may."""
+    returned: set[StatusSource] = field(default_factory=set)
+    families: set[Family] = field(default_factory=set)
+    """The libraries whose status types, constants and functions it names."""
+    alarms: list[Guards] = field(default_factory=list)
+    """The conditions under which it prints, exits, throws or returns early."""
+    is_rejected: bool = False
+    """It hands a status to a function that has no overload for it."""
+
+
+@struct
 class Summary:
     """A function walked once, with symbols for its inputs."""
 
@@ -188,18 +205,9 @@ class Summary:
     """Functions whose address is taken."""
     has_device_lambda: bool = False
 
-    read: set[object] = field(default_factory=set)
-    returned: set[object] = field(default_factory=set)
-    carried: dict[object, frozenset[object]] = field(default_factory=dict)
-    """The statuses that a loop's variable brings into the next round."""
-    families: set[Family] = field(default_factory=set)
-    """Of the status types, constants and functions that it names."""
+    statuses: Statuses = field(default_factory=Statuses)
     free_names: set[str] = field(default_factory=set)
     """Names that nothing declares."""
-    alarms: list[Guards] = field(default_factory=list)
-    """The conditions under which it prints, exits, throws or returns early."""
-    rejects_status: bool = False
-    """It hands a status to a function that has no overload for it."""
     jumps: list[tuple[tree.JumpKind, Value | None]] = field(default_factory=list)
 
     doubles: list[DoubleOperation] = field(default_factory=list)
@@ -208,6 +216,38 @@ class Summary:
     """Types, literals, constants and functions that make device code double."""
     same_types: list[tuple[Type, Type | None]] = field(default_factory=list)
     """Types with doubles that must stay alike; None for one that code outside the project relies on."""
+
+    _facts: dict[type, object] = field(default_factory=dict)
+
+    def facts(self, kind: type[_Facts]) -> _Facts:
+        """What one pass keeps about this function, in a class of its own. It starts as `kind()`."""
+        facts = self._facts.get(kind)
+        if facts is None:
+            facts = self._facts[kind] = kind()
+        return cast(_Facts, facts)
+
+    def has_facts(self, kind: type) -> bool:
+        return kind in self._facts
+
+    @property
+    def read(self) -> set[StatusSource]:  # Moved to `statuses`.
+        return self.statuses.read
+
+    @property
+    def returned(self) -> set[StatusSource]:  # Moved to `statuses`.
+        return self.statuses.returned
+
+    @property
+    def families(self) -> set[Family]:  # Moved to `statuses`.
+        return self.statuses.families
+
+    @property
+    def alarms(self) -> list[Guards]:  # Moved to `statuses`.
+        return self.statuses.alarms
+
+    @property
+    def rejects_status(self) -> bool:  # Moved to `statuses`.
+        return self.statuses.is_rejected
 
     def context_at(self, site: Site) -> Enclosure | None:
         """Of this function, or of the callee that holds the site."""

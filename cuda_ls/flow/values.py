@@ -43,7 +43,15 @@ class DoubleOperation:
         )
 
 
-_NO_STATUSES: frozenset[object] = frozenset()
+class Fallible:
+    """Something that may give an error status. It is the base of `CallSite`, which is made of values."""
+
+    __slots__ = ()
+
+
+StatusSource = Fallible | Symbol
+"""Where a status comes from: a call, or a symbol for a parameter or for the earlier rounds of a loop."""
+_NO_STATUSES: frozenset[StatusSource] = frozenset()
 
 
 @struct
@@ -57,7 +65,7 @@ class Value:
     pointer: Pointer | None = None
     fixed: bool = False
     """Known to the compiler, not only to us."""
-    statuses: frozenset[object] = _NO_STATUSES
+    statuses: frozenset[StatusSource] = _NO_STATUSES
     """The calls, parameters and earlier loop rounds whose status it may hold."""
     place: Place | None = None
     identity: Symbol | None = None

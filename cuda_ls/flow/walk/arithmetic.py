@@ -72,7 +72,7 @@ def binary(walk: Walk, name: str, left: Operand, right: Operand, site: Site) -> 
             walk.summary.remainders.append(a.integer)
     if a.statuses or b.statuses:
         result.statuses = a.statuses | b.statuses
-        walk.summary.families.update(
+        walk.summary.statuses.families.update(
             family for value in (a, b) if (family := value.type.family) and not value.statuses
         )
     return result

@@ -89,11 +89,11 @@ def _call_named(walk: Walk, entity: Entity | None, name: tree.Name, node: tree.C
         if candidates and not api:
             return call_one_of(walk, candidates, call)
         if not api and any(each.value.statuses and each.value.type.family for each in arguments):
-            walk.summary.rejects_status = True
+            walk.summary.statuses.is_rejected = True
     if name.scope is None or name.name == "this_cluster":
         walk.note_use(UseKind.CALL, name.name, call.name_site, tuple([each.value for each in arguments]))
     for argument in arguments:
-        walk.summary.read |= argument.value.statuses
+        walk.consume(argument.value)
     note_library_name(walk, name)
     note_math_call(walk, call)
     if walk.on_device:
@@ -106,7 +106,7 @@ def _call_named(walk: Walk, entity: Entity | None, name: tree.Name, node: tree.C
     if api:
         return _call_api(walk, api, call, node)
     if family := FAMILY_OF_DESCRIBER.get(name.name):
-        walk.summary.families.add(family)
+        walk.summary.statuses.families.add(family)
         return unknown_value(types.pointer_to(types.BUILTIN["char"]))
     is_library = (
         name.scope is None or name.scope.name in ("", "std", "thrust") or name.name in CEILING_DIVISIONS
@@ -191,13 +191,13 @@ def _method(walk: Walk, node: tree.Call, callee: tree.Member) -> Value:
     )
     if known := known or call_method(walk, owner, callee.name.name, given, arguments, call.site):
         for argument in arguments:
-            walk.summary.read |= argument.value.statuses
+            walk.consume(argument.value)
         return known
     hand_over(walk, owner.value, AccessMode.ESCAPED, owner.site)
     if owner.value.place and not owner.value.type.is_handle:
         walk.state.forget(owner.value.place)
     for argument in arguments:
-        walk.summary.read |= argument.value.statuses
+        walk.consume(argument.value)
     if owner.value.type.contained:
         for argument in arguments:
             hand_over(walk, argument.value, AccessMode.STORED, argument.site)
@@ -221,7 +221,7 @@ def _call_value(walk: Walk, callee: Operand, arguments: list[Operand], site: Sit
             and not (each.api and each.api.may_go_unchecked)
         ]
         if own and (family := result.type.family) and call.name.isidentifier():
-            walk.summary.read |= result.statuses
+            walk.consume(result)
             call.family = family
             record(walk, call)
             return status_of(call, family)

@@ -57,7 +57,7 @@ def convert(walk: Walk, value: Value, type: Type, site: Site) -> Value:
     ):
         return dim3(type, [value])
     if value.type.key != type.key and value.type is not UNKNOWN:
-        walk.summary.read |= value.statuses
+        walk.consume(value)
         converted = unknown_value(type)
         converted.meaning = value.meaning
         if type.is_handle and type.name != "Tensor" and value.integer:  # A stream, the default one too.
@@ -111,7 +111,7 @@ def _to_integer(walk: Walk, value: Value, type: Type, site: Site) -> Value:
     elif type.size == 8:
         note_widening(walk, value, site)
     if value.statuses and (family := type.family):
-        walk.summary.families.add(family)
+        walk.summary.statuses.families.add(family)
     if size is None or value.type.kind is TypeKind.REAL:
         note_conversion(walk, value, type, site)
         whole = _truncated(value)

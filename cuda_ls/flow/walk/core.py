@@ -14,8 +14,8 @@ from cuda_ls.flow.marks import MAGNITUDE, Loaded, Ordering, Tiny
 from cuda_ls.flow.regions import EVERYTHING, Region, RegionKind
 from cuda_ls.flow.stored import StoredVariable, Trace, WalkCache
 from cuda_ls.flow.summary import Assertion, Summary, Use, UseKind
-from cuda_ls.flow.symbolic import POINTEE, ZERO, BufferKind, Place, Symbol, SymInt
-from cuda_ls.flow.values import Closure, Operand, Value, unknown_value
+from cuda_ls.flow.symbolic import POINTEE, ZERO, BufferKind, Guards, Place, Symbol, SymInt
+from cuda_ls.flow.values import Closure, Operand, StatusSource, Value, unknown_value
 from cuda_ls.flow.walk.state import State, dead, join
 from cuda_ls.sema.context import Listener
 from cuda_ls.sema.entities import Instance
@@ -105,6 +105,8 @@ class Walk(Listener):
         self.this: Place | None = None
         self.statement: tree.Node | None = None
         self.assertion: Assertion | None = None
+        self.carried: dict[StatusSource, frozenset[StatusSource]] = {}
+        """The statuses that each variable of a loop brings into the next round."""
         self.closures: list[Closure] = []
         self.lambda_walks: dict[object, int] = {}
         self.outside_deferred: set[Symbol] | None = None
@@ -128,6 +130,14 @@ class Walk(Listener):
         """For the place that the walk has reached."""
         self._resolver.scope = self.scope
         return self._resolver
+
+    @property
+    def context(self) -> Enclosure:
+        return self.frame.context
+
+    @property
+    def guards(self) -> Guards:
+        return self.state.guards
 
     def on_builtin_type(self, node: tree.Node, type: Type) -> None:
         if self.on_device and type.written and type.mentions_double:
@@ -156,8 +166,13 @@ class Walk(Listener):
     def evaluate(self, node: tree.Node) -> Value:
         value = self.forward(node)
         if value.statuses:
-            self.summary.read |= value.statuses
+            self.summary.statuses.read |= value.statuses
         return value
+
+    def consume(self, value: Value) -> None:
+        """The statuses that a value may hold count as looked at."""
+        if value.statuses:
+            self.summary.statuses.read |= value.statuses
 
     def operand(self, node: tree.Node) -> Operand:
         return _new(Operand, (self.evaluate(node), _new(Site, (self.item, node.start, node.end))))
@@ -241,8 +256,8 @@ class Walk(Listener):
         self.summary.uses.append(use)
 
     def raise_alarm(self) -> None:
-        if self.state.guards and len(self.summary.alarms) < _MAX_ALARMS:
-            self.summary.alarms.append(self.state.guards)
+        if self.state.guards and len(self.summary.statuses.alarms) < _MAX_ALARMS:
+            self.summary.statuses.alarms.append(self.state.guards)
 
     def leave(self, past: Region = EVERYTHING) -> State:
         """Jump away: gives the state to take along."""
@@ -271,7 +286,7 @@ class Walk(Listener):
         root = place.root
         self._pay_for_parts(value)
         if value.statuses and (place.steps or root.is_input or root.escaped or root.is_shared):
-            self.summary.read |= value.statuses
+            self.summary.statuses.read |= value.statuses
         if value.fixed or value.operation or value.number is not None:
             value = value.copy()
             value.fixed, value.operation, value.number = False, None, None

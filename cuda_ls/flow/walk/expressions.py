@@ -86,7 +86,7 @@ def _damaged(walk: Walk, node: tree.Damaged) -> Value:
         entity = walk.scope.find(name)
         if isinstance(entity, StoredVariable) and not entity.constant:
             value = walk.read(entity.place, entity.type)
-            walk.summary.read |= value.statuses
+            walk.consume(value)
             if value.pointer:
                 forget_pointee(walk, value.pointer)
             hand_over(walk, load(walk, entity.place, entity.type), AccessMode.ESCAPED, walk.site(node))
@@ -119,7 +119,7 @@ def _binary(walk: Walk, node: tree.Binary) -> Value:
         or right.value.type.record
         or (name in ("<<", ">>") and not left.value.type.is_integer)
     ):
-        walk.summary.read |= left.value.statuses | right.value.statuses
+        walk.summary.statuses.read |= left.value.statuses | right.value.statuses
         if name == ">>" and right.value.place:  # `std::cin >> n`
             walk.state.forget(right.value.place)
         return call_operator(walk, name, [left, right], walk.site(node))
@@ -209,7 +209,7 @@ def _assign(walk: Walk, node: tree.Assign) -> Value:
     if place is None:
         walk.keep(value)
     if place is None or type.kind in (TypeKind.UNKNOWN, TypeKind.OPAQUE, TypeKind.RECORD):
-        walk.summary.read |= value.statuses
+        walk.consume(value)
     if place is not None and type.kind is TypeKind.REAL and not walk.on_device:
         zeroed = walk.summary.only_zeroed
         zeroed[place.root] = value.number == 0 and zeroed.get(place.root, True)

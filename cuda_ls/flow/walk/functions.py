@@ -7,7 +7,7 @@ from cuda_ls.flow.regions import RegionKind
 from cuda_ls.flow.stored import StoredVariable, WalkCache
 from cuda_ls.flow.summary import Crossing, Local, Summary, UseKind
 from cuda_ls.flow.symbolic import POINTEE, ZERO, Buffer, BufferKind, Place, Pointer, Symbol, bytes_of, operate
-from cuda_ls.flow.values import Closure, Operand, Value, unknown_value
+from cuda_ls.flow.values import Closure, Operand, StatusSource, Value, unknown_value
 from cuda_ls.flow.walk.conversions import convert
 from cuda_ls.flow.walk.core import MAX_DEPTH, Frame, Walk
 from cuda_ls.flow.walk.sides import is_read_as_device_code
@@ -95,8 +95,8 @@ def _walk_function(walk: Walk, instance: Instance) -> Summary:
         for root, value in walk.state.store.items()
         if (root.is_input and root not in summary.inputs) or (root.step == POINTEE and value.fields)
     }
-    summary.returned = _with_carried(summary, set(summary.result.statuses))
-    summary.read = _with_carried(summary, summary.read)
+    summary.statuses.returned = _with_carried(walk, set(summary.result.statuses))
+    summary.statuses.read = _with_carried(walk, summary.statuses.read)
     return summary
 
 
@@ -160,10 +160,10 @@ def _finish(walk: Walk, block: tree.Node) -> Value:
     return frame.result or unknown_value(frame.context.returns.value_type)
 
 
-def _with_carried(summary: Summary, statuses: set[object]) -> set[object]:
-    pending = list(statuses & summary.carried.keys())
+def _with_carried(walk: Walk, statuses: set[StatusSource]) -> set[StatusSource]:
+    pending = list(statuses & walk.carried.keys())
     while pending:
-        fresh = summary.carried.get(pending.pop(), frozenset()) - statuses
+        fresh = walk.carried.get(pending.pop(), frozenset()) - statuses
         statuses |= fresh
         pending += fresh
     return statuses
@@ -223,7 +223,7 @@ def walk_deferred(walk: Walk, closure: Closure, is_dispatched: bool = False) -> 
     walk.region = outer
     walk.outside_deferred = outside
     if result:
-        walk.summary.read |= result.statuses
+        walk.consume(result)
     if skipped.is_dead:
         walk.state = skipped
     else:

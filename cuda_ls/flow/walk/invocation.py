@@ -7,7 +7,7 @@ from cuda_ls.flow.events import ActionKind
 from cuda_ls.flow.stored import StoredVariable
 from cuda_ls.flow.summary import CallSite, Summary
 from cuda_ls.flow.symbolic import Place, Symbol
-from cuda_ls.flow.values import Braced, Closure, Operand, Value, unknown_value
+from cuda_ls.flow.values import Braced, Closure, Operand, StatusSource, Value, unknown_value
 from cuda_ls.flow.walk.accesses import hand_over
 from cuda_ls.flow.walk.arithmetic import note_double
 from cuda_ls.flow.walk.conversions import convert, zero
@@ -78,8 +78,8 @@ def call_instance(walk: Walk, instance: Instance, call: CallSite, this: Value | 
     if isinstance(result.meaning, Closure) or not result.fixed:
         result.number = None
     if any(each.value.statuses for each in call.arguments):
-        bound = [binding.guards(guards) for guards in callee.alarms[:4]]
-        walk.summary.alarms += [walk.state.guards + guards for guards in bound if guards]
+        bound = [binding.guards(guards) for guards in callee.statuses.alarms[:4]]
+        walk.summary.statuses.alarms += [walk.state.guards + guards for guards in bound if guards]
     inherit(walk, callee, binding, call.site)
     binding.budget = None
     if callee.calls_unseen:
@@ -125,7 +125,7 @@ def pass_arguments(walk: Walk, instance: Instance, arguments: list[Operand]) -> 
         if type.kind is not TypeKind.REFERENCE:
             passed[index] = initialize(walk, argument, type)
             continue
-        walk.summary.read |= value.statuses
+        walk.consume(value)
         if not (
             value.place
             and (
@@ -143,33 +143,33 @@ def pass_arguments(walk: Walk, instance: Instance, arguments: list[Operand]) -> 
     return passed
 
 
-def _pass_statuses(walk: Walk, call: CallSite, callee: Summary) -> frozenset[object]:
+def _pass_statuses(walk: Walk, call: CallSite, callee: Summary) -> frozenset[StatusSource]:
     """Statuses among the arguments are read, returned or ignored, as the callee does.
 
     Gives those of the result.
     """
-    returned: set[object] = set()
+    returned: set[StatusSource] = set()
     parameters = {index: symbol for symbol, index in callee.inputs.items()}
     for index, (value, _) in enumerate(call.arguments):
         if not value.statuses:
             continue
         symbol = parameters.get(index)
-        walk.summary.families |= callee.families
-        walk.summary.rejects_status |= callee.rejects_status
+        walk.summary.statuses.families |= callee.statuses.families
+        walk.summary.statuses.is_rejected |= callee.statuses.is_rejected
         if (
             symbol is None
-            or symbol in callee.read
+            or symbol in callee.statuses.read
             or not (value.type.is_integer and symbol.type and symbol.type.is_integer)
         ):
-            walk.summary.read |= value.statuses
+            walk.consume(value)
             continue
-        if symbol in callee.returned:
+        if symbol in callee.statuses.returned:
             returned |= value.statuses
         for status in value.statuses:
             if isinstance(status, CallSite) and status.statement is None and walk.statement:
                 status.ignored_by, status.statement = call, walk.site(walk.statement)
     walk.summary.jumps += [jump for jump in callee.jumps if jump[0] is tree.JumpKind.THROW][:1]
-    own = [status for status in callee.returned if isinstance(status, CallSite) and status.family]
+    own = [status for status in callee.statuses.returned if isinstance(status, CallSite) and status.family]
     is_fallible = any(not (status.api and status.api.may_go_unchecked) for status in own) or (
         bool(own) and bool(callee.launches)
     )
@@ -221,10 +221,10 @@ def cast(walk: Walk, operand: Operand, type: Type, site: Site) -> Value:
     if DEVICE_GUARD.fullmatch(type.name) and isinstance(walk.statement, tree.Expression):
         walk.act(ActionKind.UNNAMED_GUARD, type.name, site)
     if type.kind is TypeKind.VOID:
-        walk.summary.read |= value.statuses
+        walk.consume(value)
         return NOTHING
     if type.kind is TypeKind.REFERENCE:
-        walk.summary.read |= value.statuses
+        walk.consume(value)
         if value.type.key == type.value_type.key:
             return value
         if value.place:
@@ -257,7 +257,7 @@ def initialize(walk: Walk, source: Operand, type: Type) -> Value:
         if value.type is not UNKNOWN and not value.type.record:
             # C++ applies at most one constructor to convert a value.
             if walk.is_converting:
-                walk.summary.read |= value.statuses
+                walk.consume(value)
                 return unknown_value(type)
             walk.is_converting = True
             converted = construct(walk, type, [source], source.site)
@@ -306,7 +306,7 @@ def construct(walk: Walk, type: Type, arguments: list[Operand], site: Site) -> V
         walk.state.store.pop(place.root, None)
         return built
     for argument in arguments:
-        walk.summary.read |= argument.value.statuses
+        walk.consume(argument.value)
     if type.contained:
         for argument in arguments:
             if isinstance(argument.value.meaning, Closure):

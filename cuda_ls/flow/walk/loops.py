@@ -21,8 +21,8 @@ class Change(NamedTuple):
     before: Value
     during: Value
     """Stands for what it holds at the start of any round."""
-    token: object
-    """Stands for the statuses that it brings round."""
+    token: Symbol | None
+    """Stands for the statuses that it brings into the next round, if it can hold any."""
 
 
 def forget_changed(walk: Walk, names: set[str]) -> list[Change]:
@@ -44,11 +44,10 @@ def forget_changed(walk: Walk, names: set[str]) -> list[Change]:
                 if value.pointer:
                     forget_pointee(walk, value.pointer)
             elif name[0] != "*" or not _keeps_its_shape(entity, value):
-                fresh, token = (
-                    _with_same_pointers(value) if name[0] == "*" and entity.type.record else forgotten(value),
-                    object(),
-                )
-                if entity.type.is_integer and not walk.on_device:
+                keeps_pointers = name[0] == "*" and entity.type.record
+                fresh = _with_same_pointers(value) if keeps_pointers else forgotten(value)
+                token = Symbol() if entity.type.is_integer and not walk.on_device else None
+                if token:
                     fresh.statuses |= {token}
                 walk.state.write(entity.place, fresh)
                 changes.append(Change(name, entity, value, fresh, token))
@@ -86,8 +85,8 @@ def end_round(walk: Walk, changes: list[Change], exits: list[State]) -> tuple[Co
     counters = []
     for name, variable, before, during, token in changes:
         after = during if walk.state.is_dead else walk.state.read(variable.place, variable.type)
-        if variable.type.is_integer:
-            walk.summary.carried[token] = after.statuses
+        if token:
+            walk.carried[token] = after.statuses
         if during.fields and not _has_same_pointers(during, after):
             for state in exits:
                 state.write(variable.place, forgotten(during))

@@ -306,7 +306,7 @@ def address_of(walk: Walk, node: tree.Node) -> Value:
     if isinstance(node, tree.Name) and isinstance(variable := lookup(walk, node), StoredVariable):
         buffer = variable.buffer
         value = _variable(walk, variable, node)
-        walk.summary.read |= value.statuses
+        walk.consume(value)
         value = Value(variable.type, place=variable.place) if variable.constant else value
     else:
         value = walk.evaluate(node)

@@ -256,7 +256,7 @@ def _case(walk: Walk, node: tree.Case) -> None:
     else:
         label = walk.unevaluated(node.value)
         if switch.value.statuses and (family := label.type.family):
-            walk.summary.families.add(family)
+            walk.summary.statuses.families.add(family)
         if switch.value.integer and label.integer:
             test = operate("==", switch.value.integer, label.integer)
             switch.is_taken = switch.is_taken or bool(test.constant)
@@ -305,7 +305,7 @@ def _jump(walk: Walk, node: tree.Jump) -> None:
         walk.summary.jumps.append((node.kind, None))
         if head := frame.heads.get(node.label):
             for value in walk.state.store.values():
-                walk.summary.read |= value.statuses
+                walk.consume(value)
             walk.emit(head)
         else:
             walk.merge(frame.labels.get(node.label, dead()))
@@ -358,9 +358,9 @@ def _try(walk: Walk, node: tree.Try) -> None:
     walk.merge(*thrown)
     # Any call may throw, so a variable may hold any status that the body stored in it.
     for change in forget_changed(walk, node.changed):
-        walk.summary.carried[change.token] = frozenset(
-            each for each in walk.summary.calls[first_call:] if each.stored_in
-        )
+        if change.token:
+            calls = walk.summary.calls[first_call:]
+            walk.carried[change.token] = frozenset(call for call in calls if call.stored_in)
     caught = walk.leave()
     for handler in node.handlers:
         walk.state = caught.fork()

@@ -65,7 +65,7 @@ def escape(
 ) -> None:
     """Code that we cannot see gets these, and may change what they refer to."""
     for index, (value, site) in enumerate(arguments):
-        walk.summary.read |= value.statuses
+        walk.consume(value)
         hand_over(walk, value, mode, site)
         if (
             value.pointer

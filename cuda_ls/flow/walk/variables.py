@@ -99,11 +99,11 @@ def _variable(walk: Walk, node: tree.VariableDecl) -> None:
         locals = walk.summary.locals
         locals[-1] = locals[-1]._replace(initial=value.integer, statement=walk.site(statement))
     if any("maybe_unused" in name or "unused" in text for name, text in node.attributes.items()):
-        walk.summary.read |= value.statuses
+        walk.consume(value)
     if is_auto and source and source.value.operation and not source.value.operation.has_double_input:
         variable.type = UNKNOWN  # The author never asked for a double.
     if earlier is not None:
-        walk.summary.read |= value.statuses
+        walk.consume(value)
         walk.scope.names[node.name] = AMBIGUOUS
     elif is_constant(node) and value.fixed and value.real is not None:
         variable.constant = Value(
@@ -113,7 +113,7 @@ def _variable(walk: Walk, node: tree.VariableDecl) -> None:
         variable.is_evaluated = True
     elif "static" in node.attributes and not is_constant(node):  # It keeps its value from the last call.
         variable.place.root.is_shared = True
-        walk.summary.read |= value.statuses
+        walk.consume(value)
         if (
             variable.buffer
             and variable.buffer.kind is BufferKind.OBJECT
