@@ -19,6 +19,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from cuda_ls.cuda import api, maths, reference
+from cuda_ls.cuda.removals import REMOVALS
 from cuda_ls.project.options import parse_options
 from cuda_ls.syntax import tree
 from cuda_ls.workspace.index import Index
@@ -91,11 +92,12 @@ def names_declared_by(node: tree.Node) -> Iterator[str]:
 def is_library_name(name: str) -> bool:
     return bool(
         name in LIBRARY_NAMES
-        or name.startswith(("_", "CUDA_API_", "TORCH_", "THRUST_", "CUB_"))
+        or name.startswith(("_", "CUDA_API_", "TORCH_", "PYBIND11_", "THRUST_", "CUB_"))
         or name.removesuffix("f") in maths.OVERLOADED
         or name in maths.KEEP_INTEGERS
         or api.lookup(name)
         or reference.lookup(name)
+        or any(name == removed.rpartition("::")[2] for removed in REMOVALS)
     )
 
 
@@ -114,11 +116,12 @@ class Program:
         for name, text in self.texts.items():
             (folder / name).parent.mkdir(parents=True, exist_ok=True)
             (folder / name).write_text(text)
-        table: dict[str, object] = {}
-        for option in filter(None, " ".join(["", *self.flags]).split(" --")):
-            key, *values = option.replace("=", " ", 1).split()
-            earlier = table.get(key)
-            table[key] = [*(earlier if isinstance(earlier, list) else []), *values] or True
+        parser = argparse.ArgumentParser()
+        for names in (["--arch"], ["--gpu"], ["--define", "-D"], ["--include", "-I"]):
+            parser.add_argument(*names, action="append")
+        parser.add_argument("--toolkit")
+        given = vars(parser.parse_known_args(self.flags)[0])
+        table = {key: value for key, value in given.items() if value}
         workspace = Workspace()
         workspace.project.overrides = parse_options(table, str(folder), workspace.project.rule_names)
         return workspace
