@@ -6,7 +6,7 @@ from dataclasses import replace
 from cuda_ls.cuda.api import MemorySpace
 from cuda_ls.flow.budget import Budget
 from cuda_ls.flow.marks import Blocks, Division, Loaded, Product
-from cuda_ls.flow.regions import EVERYTHING, Counter, Region
+from cuda_ls.flow.regions import EVERYTHING, Choice, Counter, Region
 from cuda_ls.flow.symbolic import (
     POINTEE,
     THREAD_SYMBOLS,
@@ -51,7 +51,7 @@ class Binding:
         self._sizes: dict[int, tuple[SymInt, SymInt]] = {}
         self._buffers: dict[Buffer, Buffer] = {}
         self._regions: dict[Region, Region] = {}
-        self._choices: dict[object, object] = {}
+        self._choices: dict[object, Choice] = {}
 
     def size(self, size: SymInt) -> SymInt:
         if size.constant is not None and not size.has_inputs:
@@ -193,7 +193,7 @@ class Binding:
             parent = self.region(region.parent, around, on_device) if region.parent else around
             # Only threads are told apart by their conditions.
             condition = self.size(region.condition) if region.condition and on_device else None
-            choice = region.choice and self._choices.setdefault(region.choice, object())
+            choice = region.choice and self._choices.setdefault(region.choice, Choice())
             bound = Region(
                 region.kind, parent, region.site, condition, choice, region.statement, step=region.step
             )

@@ -2,6 +2,7 @@
 
 from dataclasses import field
 
+from cuda_ls.flow.observer import Observer
 from cuda_ls.flow.summary import Summary
 from cuda_ls.flow.symbolic import Buffer, Place, Symbol
 from cuda_ls.flow.values import Value
@@ -31,6 +32,7 @@ class Trace:
 
 @struct
 class WalkCache:
+    observers: tuple[Observer, ...]
     summaries: dict[Instance, Summary] = field(default_factory=dict)
     being_walked: set[Instance] = field(default_factory=set)
     globals: dict[Variable, StoredVariable] = field(default_factory=dict)

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
 
+from cuda_ls.flow.observer import Observer
 from cuda_ls.flow.stored import WalkCache
 from cuda_ls.flow.summary import Summary
 from cuda_ls.flow.walk.functions import summarize
@@ -20,12 +21,19 @@ from cuda_ls.syntax.reader import Reader
 
 
 class Unit(TranslationUnit):
-    def __init__(self, path: str, items: list[Item], macros: MacroTable, reader: Reader) -> None:
+    def __init__(
+        self,
+        path: str,
+        items: list[Item],
+        macros: MacroTable,
+        reader: Reader,
+        observers: tuple[Observer, ...],
+    ) -> None:
         super().__init__(items)
         self.path = path
         self.macros = macros
         self.reader = reader
-        self.cache = WalkCache()
+        self.cache = WalkCache(observers)
 
     def is_own(self, item: Item) -> bool:
         return item.file.source.path == self.path

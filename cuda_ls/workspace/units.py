@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
+from cuda_ls.analysis.observers import OBSERVERS
 from cuda_ls.cuda import predefined
 from cuda_ls.cuda.archs import Arch
 from cuda_ls.cuda.headers import is_system_header
@@ -121,7 +122,7 @@ class Compiler:
             items = self.reader.items(main, preprocessor.macros)
             unit = spare.pop(0) if spare else None
             if not (unit and unit.update(items, preprocessor.macros)):
-                unit = Unit(source.path, items, preprocessor.macros, self.reader)
+                unit = Unit(source.path, items, preprocessor.macros, self.reader, OBSERVERS)
             readings[unit] = main
             return unit
 
