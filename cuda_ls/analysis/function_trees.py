@@ -1,56 +1,74 @@
-"""A function's tree with each node's parent, for questions about how a value is used."""
+"""An index of a function's tree, for questions about where a variable or a value is used."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache
 
+from cuda_ls.analysis.cursor import Cursor
 from cuda_ls.analysis.program import Program
+from cuda_ls.flow.events import Launch
 from cuda_ls.flow.summary import CallSite, Summary
+from cuda_ls.sema.entities import Function
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
 
 class FunctionTree:
+    """All its lists are in the order of the text."""
+
     def __init__(self, summary: Summary) -> None:
         self.summary = summary
-        self.parents: dict[tree.Node, tree.Node] = {}
-        self.variables: dict[str, list[tree.VariableDecl]] = defaultdict(list)
-        """Without the parameters."""
-        self.uses: dict[str, list[tree.Node]] = defaultdict(list)
-        """By `storage_name`, in the order of the text."""
+        self.variables: dict[str, list[Cursor]] = defaultdict(list)
+        """The declarations of its locals, by name. Parameters are not among them."""
+        self.uses: dict[str, list[Cursor]] = defaultdict(list)
+        """The expressions that name some storage, by `storage_name`."""
         self.jumps: list[tree.Jump] = []
-        self._nodes: dict[tuple[int, int], tree.Call] = {}
-        self._calls = {(call.site.start, call.site.end): call for call in summary.calls}
-        body = summary.function.node.body
-        pending = [body().block] if body else []
-        while pending:
-            node = pending.pop()
-            self._note(node)
-            for child in reversed(tree.children(node)):
-                self.parents[child] = node
-                pending.append(child)
+        self._cursors: dict[Site, Cursor] = {}
+        self._calls = {call.site: call for call in summary.calls}
+        for cursor in body_of(summary.function):
+            self._add(cursor)
 
-    def _note(self, node: tree.Node) -> None:
+    def _add(self, cursor: Cursor) -> None:
+        node = cursor.node
         if isinstance(node, tree.VariableDecl):
-            self.variables[node.name].append(node)
+            self.variables[node.name].append(cursor)
         elif isinstance(node, tree.Call):
-            self._nodes[node.start, node.end] = node
+            self._cursors[cursor.site] = cursor
         elif isinstance(node, tree.Jump):
             self.jumps.append(node)
         elif not isinstance(node, tree.Cast) and (name := storage_name(node)):
-            self.uses[name].append(node)
+            self.uses[name].append(cursor)
 
-    def node_at(self, site: Site) -> tree.Call | None:
-        return self._nodes.get((site.start, site.end)) if site.item is self.summary.function.item else None
+    def cursor_of(self, step: CallSite | Launch) -> Cursor | None:
+        """None for a call that is not written out, such as that of a destructor."""
+        return self._cursors.get(step.site)
 
-    def call_of(self, node: tree.Call) -> CallSite | None:
-        """None for what the walk does not record, such as `printf` or a launch."""
-        return self._calls.get((node.start, node.end))
+    def call_of(self, cursor: Cursor) -> CallSite | None:
+        """None for what the walk does not record as a call, such as `printf` or a launch."""
+        return self._calls.get(cursor.site)
 
-    def ancestors(self, node: tree.Node) -> Iterator[tree.Node]:
-        while node in self.parents:
-            node = self.parents[node]
-            yield node
+    def uses_from(self, name: str | None, offset: int) -> list[Cursor]:
+        """Those that start at this offset or later."""
+        uses = self.uses.get(name or "", [])
+        return uses[bisect_left(uses, offset, key=lambda use: use.node.start) :]
+
+
+def body_of(function: Function) -> Iterator[Cursor]:
+    """Every node of a function's body, starting with its outermost block."""
+    if body := function.node.body:
+        yield from Cursor(function.item, body().block).walk()
+
+
+def names_in(function: Function) -> set[str]:
+    """The identifiers that a function's body uses. Words in strings and comments are none."""
+    names: set[str] = set()
+    for cursor in body_of(function):
+        if isinstance(cursor.node, tree.Name):
+            names.add(cursor.node.name)
+        elif isinstance(cursor.node, tree.Damaged):
+            names.update(cursor.node.names)
+    return names
 
 
 def function_trees(program: Program) -> Callable[[Summary], FunctionTree]:

@@ -1,13 +1,14 @@
-"""Whether one of the project's checks is certain to build at a place, and how it takes a failure there."""
+"""Whether one of the project's checks is certain to build at a place, and how it reacts to a failure."""
 
 import re
 from collections import defaultdict
 
+from cuda_ls.analysis.cursor import cursor_at
 from cuda_ls.analysis.errors.check_probes import Checker, waits
 from cuda_ls.analysis.errors.checkers import works_anywhere
 from cuda_ls.analysis.errors.reactions import Reaction, Reactions
 from cuda_ls.analysis.errors.visibility import Visibility
-from cuda_ls.analysis.function_trees import function_trees
+from cuda_ls.analysis.function_trees import function_trees, names_in
 from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.host_library import SYSTEM_CALLS
 from cuda_ls.flow.events import Enclosure
@@ -25,11 +26,11 @@ _HEADERS_OF = {
     **dict.fromkeys(("cerr", "cout"), frozenset({"iostream"})),
     "runtime_error": {"stdexcept", "iostream"},
 }
-"""A macro that is never used builds without the headers that it needs."""
+"""The headers that declare each name. A macro that is never used may lack the ones that it needs."""
 
 
 def reaction_of(program: Program, checker: Checker, of_status: bool = True) -> Reaction:
-    """One that we cannot see is taken to end the program."""
+    """A check that we cannot see is taken to end the program."""
     if checker.probe is None:
         return Reaction.EXITS
     reactions = program.result(Reactions)
@@ -37,7 +38,7 @@ def reaction_of(program: Program, checker: Checker, of_status: bool = True) -> R
 
 
 def always_builds(program: Program, checker: Checker, site: Site, context: Enclosure) -> bool:
-    """In every configuration and for every includer, with the call made once and nothing else done."""
+    """The check builds in every configuration and for every includer, and makes the call exactly once."""
     visibility, probe = program.result(Visibility), checker.probe
     if not _keeps_call(visibility, checker.name, checker.has_arguments):
         return False
@@ -52,7 +53,7 @@ def always_builds(program: Program, checker: Checker, site: Site, context: Enclo
     if not all(_can_call(program, call, site, is_proven) for call in probe.calls if not call.api):
         return False
     macros = _macros_in(visibility, checker.name)
-    words = set(IDENTIFIER.findall(probe.function.item.parsed.expansion.text))
+    words = names_in(probe.function)
     return is_proven or (
         all(visibility.has_macro(name, site) for name in macros)
         and (checker.name in macros or not checker.is_macro)
@@ -61,7 +62,7 @@ def always_builds(program: Program, checker: Checker, site: Site, context: Enclo
 
 
 def is_used_in_function(program: Program, checker: Checker, site: Site, context: Enclosure) -> bool:
-    """Before the site, in every build that has the site. A lambda is another function."""
+    """The function uses the check before the site, in every build. A lambda counts as another function."""
     function = context.function
     if function is None or context.returns is UNKNOWN:
         return False
@@ -70,10 +71,10 @@ def is_used_in_function(program: Program, checker: Checker, site: Site, context:
 
 
 def _leaks_variable(program: Program, probe: Summary) -> bool:
-    """A macro that declares one outside any braces cannot be used twice in a block."""
+    """A macro that declares a variable outside any braces cannot be used twice in a block."""
     body = program.result(function_trees)(probe)
     return any(
-        sum(map(_is_scope, body.ancestors(variable))) < 2
+        sum(_is_scope(outer.node) for outer in variable.ancestors()) < 2
         for variables in body.variables.values()
         for variable in variables
     )
@@ -85,10 +86,9 @@ def _is_scope(node: tree.Node) -> bool:
 
 def _can_call(program: Program, call: CallSite, site: Site, is_proven: bool) -> bool:
     """What a check calls can be named at a site. `is_proven` says that the file has its declaration."""
-    text, start = call.site.item.parsed.expansion.text, call.name_site.start
-    is_qualified = "::" in call.name_site.expanded or text[:start].rstrip().endswith((".", "->"))
+    is_qualified = _is_qualified(call)
     functions = program.result(_functions_by_name).get(call.name)
-    if not functions:  # A library's function or macro; else a member of some class.
+    if not functions:  # It is a library's function or macro, or else a member of some class.
         return is_qualified or call.name in SYSTEM_CALLS or call.name.isupper() or call.name.startswith("__")
     visibility, namespace = program.result(Visibility), site.item.namespace
     return any(
@@ -96,6 +96,13 @@ def _can_call(program: Program, call: CallSite, site: Site, is_proven: bool) -> 
         and (is_proven or any(visibility.has_declaration(head, site) for head in function.heads))
         for function in functions
     )
+
+
+def _is_qualified(call: CallSite) -> bool:
+    """It is a member's, or its name has a scope."""
+    cursor = cursor_at(call.site)
+    callee = cursor.callee.node if cursor and cursor.callee else None
+    return isinstance(callee, tree.Member) or (isinstance(callee, tree.Name) and callee.scope is not None)
 
 
 def _functions_by_name(program: Program) -> dict[str, list[Function]]:
@@ -106,7 +113,10 @@ def _functions_by_name(program: Program) -> dict[str, list[Function]]:
 
 
 def _macros_in(visibility: Visibility, name: str) -> set[str]:
-    """The project's macros that a use of a name expands. Not CUDA's names, which another build may map."""
+    """The project's macros that a use of a name expands.
+
+    CUDA's own names are left out: a portable project defines them only for other vendors' builds.
+    """
     found = [name] if name in visibility.defines else []
     for outer in found:
         for macro, _, _ in visibility.defines[outer]:

@@ -5,7 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator
 from functools import cache
 
-from cuda_ls.analysis.errors.check_probes import MESSAGE, Checker, Parameters, as_checker
+from cuda_ls.analysis.cursor import cursor_at
+from cuda_ls.analysis.errors.check_probes import MESSAGE, Checker, Parameter, as_checker, words_of
+from cuda_ls.analysis.function_trees import body_of, names_in
 from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.statuses import FAMILIES, RUNTIME, Family
 from cuda_ls.flow.events import Enclosure
@@ -20,8 +22,7 @@ from cuda_ls.text.source import Source
 _MAX_PARAMETERS = 4
 _LOOKS_AT_ERRORS = re.compile(r"\bif\b|\?|\w\s*\(")
 _GLOBAL_NAME = re.compile(r"std(?:err|out)|cerr|cout|endl|errno|__\w+|[A-Z0-9_]+|cuda\w+")
-_UNQUALIFIED_CALL = re.compile(r"(?<![\w.:>])([^\W\d]\w*)\s*\(")
-_HOST_ONLY = re.compile(r"\b(?:fprintf|exit|abort|puts|cerr|cout|throw|fflush)\b")
+_HOST_ONLY = frozenset({"fprintf", "exit", "abort", "puts", "cerr", "cout", "fflush"})
 
 
 class DeclaredChecks:
@@ -39,7 +40,7 @@ class DeclaredChecks:
         return name in self.of_status or name in self.of_last_error
 
     def reads(self, call: CallSite) -> bool:
-        """One of them gets its status: at once, or later from the variable that holds it."""
+        """One of them gets the call's status: at once, or later from the variable that holds it."""
         if not self.of_status:
             return False
         code = call.site.item.file.scan.code
@@ -60,7 +61,7 @@ class DeclaredChecks:
 
 
 def _is_used_after(site: Site, names: list[str], arguments: str) -> bool:
-    """By the text, since a macro that is empty in this build leaves nothing in the model."""
+    """This searches the text, since a macro that is empty in this build leaves nothing in the tree."""
     code = site.item.file.scan.code
     return any(
         re.compile(rf"\b{name}\s*{arguments}").search(code, site.span.end, site.item.end) for name in names
@@ -77,12 +78,14 @@ class Checkers:
         self._macros: dict[tuple[Family | None, int], list[Checker]] = {}
         code = program.files.get(program.path, (None, ""))[1]
         self._uses = Counter(IDENTIFIER.findall(code))
-        self._habit = cache(self._count_uses)
+        self._uses_by_subject = cache(self._count_uses)
 
     def best(
         self, family: Family | None, site: Site, context: Enclosure, argument: str, subject: str = ""
     ) -> Checker | None:
-        """For a status of a family or, with None, for the last error. `subject` is the function to check.
+        """The best check for a status of a family or, with None, for the last error.
+
+        `argument` is the text to check, and `subject` the function whose status that is.
 
         The declared ones come first, then the one most used for that function, then the most used of all.
         """
@@ -95,7 +98,7 @@ class Checkers:
         found.sort(
             key=lambda checker: (
                 checker.name not in self._declared,
-                -self._habit(checker.name)[subject] if subject else 0,
+                -self._uses_by_subject(checker.name)[subject] if subject else 0,
                 -self._total_uses(checker),
                 not checker.is_macro,
                 len(checker.extra),
@@ -112,11 +115,11 @@ class Checkers:
         return next((checker for checker in fitting if _suits(checker, site, context)), None)
 
     def _total_uses(self, checker: Checker) -> int:
-        """In the file and its headers. A function's definition is none."""
-        return self._habit(checker.name).total() - (not checker.is_macro)
+        """Its uses in the file and its headers, without a function's own definition."""
+        return self._uses_by_subject(checker.name).total() - (not checker.is_macro)
 
     def _count_uses(self, name: str) -> Counter[str]:
-        """By the first word of the argument."""
+        """Count the uses of a check by the first word of their argument, which is the function checked."""
         name = name.rpartition("::")[2]
         use = re.compile(rf"\b{re.escape(name)}\b(?:\s*\(\s*(\w+))?")
         return Counter(
@@ -127,30 +130,33 @@ class Checkers:
         """A parameter, a local or a member has a name that its use needs for something else."""
         names = {checker.name}
         if checker.probe:
-            function = checker.probe.function
-            text = function.item.parsed.expansion.text[function.node.body_start :]
-            names = set(_UNQUALIFIED_CALL.findall(text)) - checker.locals
+            callees = filter(None, (cursor.callee for cursor in body_of(checker.probe.function)))
+            names = {name for callee in callees if (name := callee.identifier)} - checker.locals
         return any(hides(self.program, context, name) for name in names)
 
     def is_used(self, checker: Checker) -> bool:
         return checker.name in self._declared or self._uses[checker.name] > (0 if checker.is_macro else 1)
 
     def _declared_at(self, family: Family | None, site: Site, known: set[str]) -> list[Checker]:
-        """Those whose definition shows no check. Their names tell which library they are for."""
+        """The declared checks that no probe recognises. Their names tell which library they are for."""
         macros, clock, found = site.item.macros, site.item.clock_at(site.item.start), []
         for name in self._declared.of_status if family else self._declared.of_last_error:
             if macro := macros.at(name, clock):
                 is_callable = macro.parameters is not None and len(macro.parameters) == bool(family)
             else:  # It may be in a header that we cannot see.
                 is_callable = name not in macros.history and (self._uses[name] > 0 or not macros.complete)
-            words = re.findall(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+", name)
-            meant = next((each for each in FAMILIES[1:] if each.name in map(str.upper, words)), RUNTIME)
+            meant = next((other for other in FAMILIES[1:] if other.name.lower() in words_of(name)), RUNTIME)
             if is_callable and name not in known and family in (None, meant):
                 found.append(Checker(name, ()))
         return found
 
     def _probe(
-        self, name: str, parameters: Parameters | None, definition: object, family: Family | None, site: Site
+        self,
+        name: str,
+        parameters: list[Parameter] | None,
+        definition: object,
+        family: Family | None,
+        site: Site,
     ) -> Iterator[Checker]:
         key = name, family, definition
         if key not in self._probed:
@@ -172,7 +178,7 @@ class Checkers:
                         found += self._probe(macro.name, None, macro, family, site)
                 elif len(names) >= first:
                     rest = names[first:-1] if macro.variadic else names[first:]
-                    found += self._probe(macro.name, [(name, "") for name in rest], macro, family, site)
+                    found += self._probe(macro.name, [*map(Parameter, rest)], macro, family, site)
         return self._macros[family, clock]
 
     def _functions_at(self, family: Family | None, site: Site) -> Iterator[Checker]:
@@ -183,49 +189,30 @@ class Checkers:
             if function.name not in site.item.macros.history:
                 yield from self._probe(name, parameters, function, family, site)
 
-    def _find_functions(self, family: Family | None) -> list[tuple[Function, Parameters]]:
+    def _find_functions(self, family: Family | None) -> list[tuple[Function, list[Parameter]]]:
+        """The functions that are worth a probe, each with its required parameters after the status."""
         found, first = [], int(family is not None)
         for function in self.program.host.functions:
-            node, text = function.node, function.item.parsed.expansion.text
-            required = [each for index, each in enumerate(node.parameters) if not function.default(index)]
-            if family:
-                may_fit = bool(function.template) or any(
-                    name in text[: node.body_start] for name in family.types
-                )
-            else:
-                may_fit = "LastError" in text
-            if may_fit and node.body and not function.is_kernel and first <= len(required) <= _MAX_PARAMETERS:
-                found.append(
-                    (function, [(each.name, text[each.type.start : each.end]) for each in required[first:]])
-                )
+            if not function.node.body or function.is_kernel or not _may_be_a_check(function, family):
+                continue
+            required = [
+                Parameter(parameter.name, parameter.type)
+                for position, parameter in enumerate(function.node.parameters)
+                if not function.default(position)
+            ]
+            if first <= len(required) <= _MAX_PARAMETERS:
+                found.append((function, required[first:]))
         return found
 
     def _find_unseen(self, family: Family | None, source: Source) -> list[Checker]:
-        """What already wraps such calls in a file."""
-        found = set()
+        """The macros and functions that we cannot see, and that already wrap such calls in a file."""
         calls = [call for summary in self.program.host_code for call in summary.calls] if family else []
-        for call in calls:
-            if (
-                call.api
-                or call.callee
-                or not call.arguments
-                or call.site.source is not source
-                or call.name_site.macro
-            ):
-                continue
-            first, *rest = (each.value for each in call.arguments)
-            wraps = any(
-                isinstance(each, CallSite) and call.site.contains(each.site) for each in first.statuses
-            )
-            name = call.name_site.text
-            if (
-                wraps
-                and first.type.family is family
-                and all(each.type.key == "char*" for each in rest)
-                and re.fullmatch(r"[\w:]+", name)
-            ):
-                found.add(Checker(name, (MESSAGE,) * len(rest)))
-        return sorted(found, key=lambda each: each.name)
+        found = {
+            Checker(call.name_site.text, (MESSAGE,) * (len(call.arguments) - 1))
+            for call in calls
+            if call.site.source is source and _is_unseen_wrapper(call, family)
+        }
+        return sorted(found, key=lambda checker: checker.name)
 
     def _is_declared(self, checker: Checker, site: Site) -> bool:
         """It, and every function that its expansion calls, is declared before the site."""
@@ -235,8 +222,31 @@ class Checkers:
         )
         for entity in map(self.program.host.scope.find, names):
             called += entity.functions[:1] if isinstance(entity, Overloads) else []
-        orders = (min([each.item.order, *(item.order for _, item in each.prototypes)]) for each in called)
+        orders = (
+            min([function.item.order, *(item.order for _, item in function.prototypes)])
+            for function in called
+        )
         return all(order < site.item.order for order in orders)
+
+
+def _may_be_a_check(function: Function, family: Family | None) -> bool:
+    """A quick search for CUDA's own names, so that most of a header's functions are never probed."""
+    text = function.item.parsed.expansion.text
+    if family is None:
+        return "LastError" in text
+    return bool(function.template) or any(name in text[: function.node.body_start] for name in family.types)
+
+
+def _is_unseen_wrapper(call: CallSite, family: Family | None) -> bool:
+    """Its first argument is a call that gives a status of this family, and any others are strings."""
+    if call.api or call.callee or not call.arguments or call.name_site.macro:
+        return False
+    first, *rest = (argument.value for argument in call.arguments)
+    wraps = any(isinstance(source, CallSite) and call.site.contains(source.site) for source in first.statuses)
+    if not wraps or first.type.family is not family or any(value.type.key != "char*" for value in rest):
+        return False
+    cursor = cursor_at(call.name_site)
+    return cursor is not None and isinstance(cursor.node, tree.Name) and cursor.node.arguments is None
 
 
 def hides(program: Program, context: Enclosure, name: str) -> bool:
@@ -274,7 +284,7 @@ def _suits(checker: Checker, site: Site, context: Enclosure) -> bool:
     if any(kind is tree.JumpKind.THROW for kind, _ in probe.jumps) and not may_throw(context):
         return False
     if context.on_device and (
-        _HOST_ONLY.search(probe.function.item.parsed.expansion.text)
+        not _HOST_ONLY.isdisjoint(names_in(probe.function))
         or any(
             not call.api and not (call.callee and call.callee.function.runs_on_device) for call in probe.calls
         )
@@ -286,7 +296,7 @@ def _suits(checker: Checker, site: Site, context: Enclosure) -> bool:
 
 
 def _is_used_before(checker: Checker, site: Site, context: Enclosure) -> bool:
-    """In the same function, which then has whatever labels and variables it needs."""
+    """The same function has used the check, and so has whatever labels and variables that needs."""
     if context.returns is UNKNOWN or context.function is None or context.function.owner:
         return False
     use = re.compile(rf"\b{re.escape(checker.name)}\s*\(")
@@ -294,7 +304,7 @@ def _is_used_before(checker: Checker, site: Site, context: Enclosure) -> bool:
 
 
 def works_anywhere(probe: Summary, context: Enclosure) -> bool:
-    """In any function with this return type."""
+    """The check needs no label or variable, so it builds in any function with this return type."""
     for kind, value in probe.jumps:
         if kind is tree.JumpKind.RETURN:
             returns = context.returns

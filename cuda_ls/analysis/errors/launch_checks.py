@@ -1,6 +1,7 @@
 """Which launches are followed by a look at the last error: in their function, or in all of its callers."""
 
 import os
+import re
 from collections.abc import Iterator
 from functools import partial
 
@@ -22,14 +23,16 @@ from cuda_ls.syntax import tree
 from cuda_ls.syntax.expansion import IDENTIFIER
 
 _MAX_FILES_ASKED = 8
-"""For the callers of one function."""
+"""How many files are searched for the callers of one function."""
+_STRING_OR_NAME = re.compile(rf'"(?:[^"\\\n]|\\.)*"|({IDENTIFIER.pattern})')
+_OPERATOR = re.compile(r"operator\b")
 
 
 def unchecked_launches(program: Program) -> Iterator[Launch]:
     for summary, launches in _unchecked_within(program):
         function = _callee(summary.function)
         # A functor is called from where its name does not show.
-        is_indirect = function.name.startswith("operator") and function not in program.result(call_table)
+        is_indirect = _OPERATOR.match(function.name) and function not in program.result(call_table)
         if not is_indirect and not _callers_check(program, function, program.path, set()):
             yield from launches
 
@@ -66,12 +69,14 @@ def call_table(program: Program) -> CallTable:
 
 
 def _names_outside_functions(program: Program) -> Iterator[str]:
-    """Those in tables of function pointers, some of which the grammar reads as expressions."""
+    """The names in tables of function pointers, some of which the grammar reads as expressions."""
     for item in program.host.items:
         for node in item.parsed.declarations:
             value = node.initial if isinstance(node, tree.VariableDecl) else node
             if value and (value is not node or isinstance(node, (tree.Damaged, tree.Expression))):
-                yield from IDENTIFIER.findall(item.parsed.expansion.text, value.start, value.end)
+                # Tokens are enough here, and spare us from lowering long tables of numbers.
+                tokens = _STRING_OR_NAME.findall(item.parsed.expansion.text, value.start, value.end)
+                yield from filter(None, tokens)
 
 
 def _callee(function: Function) -> Callee:
@@ -87,7 +92,7 @@ def _callee(function: Function) -> Callee:
 
 
 def _callers_check(program: Program, function: Callee, path: str, seen: set[Callee]) -> bool:
-    """`path` is the file in which we met the function."""
+    """Every caller checks after the call, or its own callers do. We met the function in `path`."""
     if function in seen:
         return True
     seen.add(function)
@@ -117,7 +122,7 @@ def _callers_in(table: CallTable, function: Callee) -> set[Callee] | None:
 
 
 def _steps_before_a_check(summary: Summary) -> set[FlowNode]:
-    """Those from which some path reads the last error before anything clears it."""
+    """The steps from which some path reads the last error before anything clears it."""
     checks = [
         step
         for step in steps_of(summary)

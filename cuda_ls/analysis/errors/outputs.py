@@ -1,10 +1,10 @@
 """Whether the program may learn of a call's failure from what the call was to write."""
 
-from bisect import bisect_left
 from collections.abc import Iterator
 from enum import IntEnum
 from functools import cache
 
+from cuda_ls.analysis.cursor import Cursor
 from cuda_ls.analysis.function_trees import FunctionTree, function_trees, storage_name
 from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.api import Effect
@@ -25,6 +25,8 @@ _MAX_DEPTH = 6
 
 
 class Fate(IntEnum):
+    """What becomes of a value that a call writes."""
+
     UNTESTED = 0
     ESCAPES = 1
     """Code that we do not follow gets it, and may test it."""
@@ -54,9 +56,10 @@ class Outputs:
         for target in self.targets(summary, call):
             if target is None:
                 fates.append(Fate.ESCAPES)
-            # A failed allocation gives null. Others write nothing, so a test needs an earlier value.
-            elif allocates or _has_value(body, target):
-                fates.append(self._of_storage(body, target, 0))
+            # A failed allocation writes null. Other calls write nothing when they fail, so a test
+            # tells of that only if the variable had a value before.
+            elif allocates or _has_value(body, target.node):
+                fates.append(self._of_storage(body, target.node, 0))
         return max(fates)
 
     def is_tested_at_once(self, summary: Summary, call: CallSite) -> bool:
@@ -66,31 +69,28 @@ class Outputs:
         ):
             return False
         body, target = self._tree_of(summary), next(self.targets(summary, call), None)
-        uses = body.uses.get(storage_name(target) or "", []) if target else []
-        index = bisect_left(uses, call.site.end, key=lambda use: use.start)
-        if target is None or index == len(uses):
+        later = body.uses_from(storage_name(target.node), call.site.end) if target else []
+        operation = later[0].parent if later else None
+        if target is None or operation is None or operation.operator not in ("!", "==", "<", "<="):
             return False
-        parent = body.parents[uses[index]]
-        is_test = isinstance(parent, tree.Unary | tree.Binary) and parent.operator in ("!", "==", "<", "<=")
-        test = next((outer for outer in body.ancestors(parent) if isinstance(outer, tree.If)), None)
-        if not is_test or test is None or parent.end > test.condition.end:
+        test = operation.enclosing(tree.If)
+        if test is None or test.parent is None or not isinstance(test.node, tree.If):
             return False
-        return body.parents[test] in body.ancestors(target)
+        is_in_scope = any(outer.node is test.parent.node for outer in target.ancestors())
+        return is_in_scope and operation.node.end <= test.node.condition.end
 
-    def targets(self, summary: Summary, call: CallSite) -> Iterator[tree.Node | None]:
-        """The `x` of each `&x` that it may write. None for an address that comes from elsewhere."""
-        node = self._tree_of(summary).node_at(call.site)
-        if node is None or (call.api and call.api.effect in _MOVES_DATA):
+    def targets(self, summary: Summary, call: CallSite) -> Iterator[Cursor | None]:
+        """The `x` of each `&x` that a call may write. None for an address that comes from elsewhere."""
+        cursor = self._tree_of(summary).cursor_of(call)
+        if cursor is None or (call.api and call.api.effect in _MOVES_DATA):
             return
         is_query = bool(call.api and call.api.effect in (Effect.QUEUES, Effect.CREATES, Effect.ALLOCATES))
-        for argument, (value, _) in zip(node.arguments, call.arguments, strict=False):
-            while isinstance(argument, tree.Cast):
-                argument = argument.operand
-            pointee = value.type.inner
+        for written, (value, _) in zip(cursor.arguments, call.arguments, strict=False):
+            argument, pointee = written.without_casts(), value.type.inner
             if pointee and pointee.kind is TypeKind.REAL:
                 continue
-            if isinstance(argument, tree.Unary) and argument.operator == "&":
-                yield argument.operand
+            if isinstance(argument.node, tree.Unary) and argument.operator == "&":
+                yield argument.child(argument.node.operand)
             elif pointee and call.api and (pointee.kind is TypeKind.POINTER or pointee.is_handle or is_query):
                 yield None
 
@@ -120,44 +120,58 @@ class Outputs:
             (self._of_use(body, use, depth + 1) for use in body.uses.get(name, ())), default=Fate.UNTESTED
         )
 
-    def _of_use(self, body: FunctionTree, node: tree.Node, depth: int) -> Fate:
-        for parent in body.ancestors(node):
-            match parent:
-                case tree.Binary() if parent.operator in _TESTS:
-                    return Fate.TESTED
-                case tree.Unary(operator="!"):
-                    return Fate.TESTED
-                case tree.If() | tree.Loop() | tree.Conditional() if node is parent.condition:
-                    return Fate.TESTED
-                case tree.Switch() if node is parent.value:
-                    return Fate.TESTED
-                case tree.VariableDecl():
-                    return self._in_function(body, parent.name, depth)
-                case tree.Assign() if node is parent.value:
-                    return self._of_storage(body, parent.target, depth)
-                case tree.Jump() | tree.Braces():
-                    return Fate.ESCAPES
-                case tree.Call() if node in parent.arguments:
-                    return self._of_argument(body, parent, parent.arguments.index(node), depth)
-                case tree.Cast() | tree.Binary() | tree.Conditional() | tree.Unary(operator="&"):
-                    node = parent
-                case tree.Member(through_pointer=False) if node is parent.owner:
-                    node = parent
-                case _:
-                    break
+    def _of_use(self, body: FunctionTree, use: Cursor, depth: int) -> Fate:
+        while use.parent and _passes_on(use.parent.node, use.node):
+            use = use.parent
+        if use.parent is None:
+            return Fate.UNTESTED
+        match parent := use.parent.node:
+            case _ if _tests(parent, use.node):
+                return Fate.TESTED
+            case tree.VariableDecl():
+                return self._in_function(body, parent.name, depth)
+            case tree.Assign() if use.node is parent.value:
+                return self._of_storage(body, parent.target, depth)
+            case tree.Jump() | tree.Braces():
+                return Fate.ESCAPES
+            case tree.Call() if use.node in parent.arguments:
+                return self._of_argument(body, use.parent, parent.arguments.index(use.node), depth)
         return Fate.UNTESTED
 
-    def _of_argument(self, body: FunctionTree, node: tree.Call, index: int, depth: int) -> Fate:
-        call = body.call_of(node)
+    def _of_argument(self, body: FunctionTree, cursor: Cursor, position: int, depth: int) -> Fate:
+        call = body.call_of(cursor)
         if call is None or call.api:
             return Fate.UNTESTED
         parameters = call.callee.function.node.parameters if call.callee else []
-        if call.callee is None or index >= len(parameters):
+        if call.callee is None or position >= len(parameters):
             return Fate.ESCAPES
-        callee, name = self._tree_of(call.callee), parameters[index].name
-        argument = node.arguments[index]
-        by_address = isinstance(argument, tree.Unary) and argument.operator == "&"
-        return Fate.ESCAPES if by_address else self._in_function(callee, name, depth)
+        argument = cursor.arguments[position].node
+        if isinstance(argument, tree.Unary) and argument.operator == "&":
+            return Fate.ESCAPES
+        return self._in_function(self._tree_of(call.callee), parameters[position].name, depth)
+
+
+def _tests(parent: tree.Node, operand: tree.Node) -> bool:
+    match parent:
+        case tree.Binary():
+            return parent.operator in _TESTS
+        case tree.Unary():
+            return parent.operator == "!"
+        case tree.If() | tree.Loop() | tree.Conditional():
+            return operand is parent.condition
+        case tree.Switch():
+            return operand is parent.value
+    return False
+
+
+def _passes_on(parent: tree.Node, operand: tree.Node) -> bool:
+    """The parent's value is computed from the operand, so a test of it is a test of the operand."""
+    match parent:
+        case tree.Cast() | tree.Binary() | tree.Conditional() | tree.Unary(operator="&"):
+            return not _tests(parent, operand)
+        case tree.Member(through_pointer=False):
+            return operand is parent.owner
+    return False
 
 
 def _root(node: tree.Node) -> str:
@@ -172,8 +186,13 @@ def _root(node: tree.Node) -> str:
     return node.name if isinstance(node, tree.Name) else ""
 
 
+def _declarations(body: FunctionTree, name: str) -> list[tree.VariableDecl]:
+    nodes = (cursor.node for cursor in body.variables.get(name, ()))
+    return [node for node in nodes if isinstance(node, tree.VariableDecl)]
+
+
 def _is_local(body: FunctionTree, name: str) -> bool:
-    variables = body.variables.get(name, [])
+    variables = _declarations(body, name)
     return bool(variables) and not any(
         isinstance(variable.type, tree.Derived) and variable.type.kind is tree.Derivation.REFERENCE
         for variable in variables
@@ -181,10 +200,10 @@ def _is_local(body: FunctionTree, name: str) -> bool:
 
 
 def _has_value(body: FunctionTree, target: tree.Node) -> bool:
-    """Before the call. A local that is only declared has none."""
+    """The target has a value before the call. A local that is only declared has none."""
     root = _root(target)
     if not isinstance(target, tree.Name) or not _is_local(body, root):
         return True
-    return body.uses[root][0] is not target or any(
-        variable.initial or "static" in variable.attributes for variable in body.variables[root]
+    return body.uses[root][0].node is not target or any(
+        variable.initial or "static" in variable.attributes for variable in _declarations(body, root)
     )

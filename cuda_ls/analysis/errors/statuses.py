@@ -1,8 +1,9 @@
-"""What became of each status."""
+"""Which calls have their status read, and which check the last error."""
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 
+from cuda_ls.analysis.cursor import cursor_at
 from cuda_ls.analysis.memo import for_each, functions
 from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.api import Effect
@@ -10,6 +11,15 @@ from cuda_ls.cuda.statuses import RUNTIME
 from cuda_ls.flow.events import FlowNode, Launch
 from cuda_ls.flow.summary import CallSite, Summary
 from cuda_ls.flow.walk.unseen import CHECK_LIKE
+from cuda_ls.syntax import tree
+from cuda_ls.syntax.items import Site
+from cuda_ls.text.structs import struct
+
+
+@struct
+class _LastErrorFacts:
+    is_checked: bool | None = None
+    """Whether the function or a callee checks the last error. None until that is first asked."""
 
 
 @for_each(functions)
@@ -44,7 +54,18 @@ def _is_dismissed(summary: Summary, call: CallSite) -> bool:
 
 def is_read(summary: Summary, call: CallSite) -> bool:
     """A status that is returned is the caller's to read."""
-    return call in summary.read or call in summary.returned
+    return call in summary.statuses.read or call in summary.statuses.returned
+
+
+def is_all_of(call: Site, statement: Site) -> bool:
+    """The statement does nothing but make this call, perhaps within braces."""
+    cursor = cursor_at(call)
+    for outer in cursor.ancestors() if cursor else ():
+        if not isinstance(outer.node, tree.Expression | tree.Block) or len(outer.children()) > 1:
+            break
+        if outer.site.contains(statement):
+            return True
+    return False
 
 
 def owners(program: Program) -> dict[FlowNode, Summary]:
@@ -53,7 +74,7 @@ def owners(program: Program) -> dict[FlowNode, Summary]:
 
 
 def steps_of(summary: Summary) -> list[FlowNode]:
-    """Its whole graph. That has more than its calls: loops' heads, and text that did not parse."""
+    """The nodes of a function's control-flow graph: calls, launches, loops' heads and damaged text."""
     steps = [summary.entry, *summary.calls, *(launch for launch in summary.launches if not launch.via)]
     seen = set(steps)
     for step in steps:
@@ -65,7 +86,7 @@ def steps_of(summary: Summary) -> list[FlowNode]:
 def steps_leading_to(
     summary: Summary, targets: Iterable[FlowNode], stops: Callable[[FlowNode], bool] = lambda _: False
 ) -> set[FlowNode]:
-    """Those from which a path reaches a target. It may start at a step that `stops`, but not pass one."""
+    """The steps from which a path reaches a target. It may start at a step that `stops`, but not pass one."""
     ends = list(targets)
     earlier: dict[FlowNode, list[FlowNode]] = defaultdict(list)
     for step in steps_of(summary) if ends else ():
@@ -81,7 +102,7 @@ def steps_leading_to(
 
 
 def clears_last_error(summary: Summary, step: FlowNode) -> bool:
-    """A bare `cudaGetLastError();`."""
+    """The step is a bare `cudaGetLastError();`."""
     return isinstance(step, CallSite) and step.name == "cudaGetLastError" and not is_read(summary, step)
 
 
@@ -91,28 +112,43 @@ def checks_last_error(summary: Summary, call: CallSite) -> bool:
     if call.callee is None:
         return call.may_check
     callee = call.callee
-    if callee.checks_last_error is None:
-        callee.checks_last_error = callee.is_damaged or any(
-            checks_last_error(callee, each) for each in callee.calls
+    facts = callee.facts(_LastErrorFacts)
+    if facts.is_checked is None:
+        facts.is_checked = callee.is_damaged or any(
+            checks_last_error(callee, inner) for inner in callee.calls
         )
-    # A wrapper that only hands the last error on has checked nothing if its result is dropped.
-    only_hands_on = any(
-        isinstance(each, CallSite) and each.api and each not in callee.read for each in callee.returned
+    # A wrapper that only returns the last error has checked nothing if its result is dropped.
+    only_returns_it = any(
+        isinstance(source, CallSite) and source.api and source not in callee.statuses.read
+        for source in callee.statuses.returned
     )
-    return callee.checks_last_error and not (
-        only_hands_on and not call.family and call.statement and not is_read(summary, call)
-    )
+    is_dropped = not call.family and call.statement and not is_read(summary, call)
+    return facts.is_checked and not (only_returns_it and is_dropped)
 
 
 def _reports_last_error(summary: Summary, call: CallSite) -> bool:
-    """Like `checkErrors("after the copy")`, which is there for the calls before it."""
-    takes_status = any(argument.value.statuses for argument in call.arguments)
-    has_other_work = bool(call.callee and (call.callee.launches or call.callee.transfers))
-    takes_only_text = (
-        not call.arguments or call.arguments[0].value.type.key == "char*" or call.callee is not None
+    """The call is like `checkErrors("after the copy")`: it is there to check the calls before it."""
+    if any(argument.value.statuses for argument in call.arguments) or not checks_last_error(summary, call):
+        return False
+    if call.callee:
+        return _only_checks(call.callee)
+    takes_only_text = not call.arguments or call.arguments[0].value.type.key == "char*"
+    # We cannot see what this does, so its name is all that there is to go by.
+    return bool(call.api) or (takes_only_text and bool(CHECK_LIKE.search(call.name)))
+
+
+def _only_checks(summary: Summary) -> bool:
+    """The function asks for the last error, and asks nothing else of the device than to wait for it."""
+    if summary.launches or summary.transfers:
+        return False
+    functions = [summary]
+    for function in functions:
+        functions += [callee for callee in function.callees if callee not in functions]
+    used = [call.api for function in functions for call in function.calls if call.api and call.api.family]
+    others = [api for api in used if api.effect not in (Effect.READS_LAST_ERROR, Effect.RELEASES)]
+    return any(api.effect is Effect.READS_LAST_ERROR for api in used) and all(
+        api.name.endswith("Synchronize") or api.name == "cudaGetDevice" for api in others
     )
-    is_meant = takes_only_text and bool(CHECK_LIKE.search(call.name))
-    return not takes_status and not has_other_work and is_meant and checks_last_error(summary, call)
 
 
 def _is_followed_by(summary: Summary, start: CallSite, checks: set[CallSite]) -> bool:
@@ -149,6 +185,9 @@ def _has_effect(call: CallSite) -> bool:
     # A predicate that only queries the device may vanish with the assert.
     return (
         bool(call.family)
-        or any(each.effect is not Effect.COUNTS and each.name.startswith("cu") for each in callee.transfers)
+        or any(
+            transfer.effect is not Effect.COUNTS and transfer.name.startswith("cu")
+            for transfer in callee.transfers
+        )
         or bool(callee.launches)
     )

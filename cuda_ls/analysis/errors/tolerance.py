@@ -1,10 +1,10 @@
 """Whether a correct program may live with a failure, so that a new check of it would change what it does."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cache, cached_property
 
+from cuda_ls.analysis.cursor import cursor_at
 from cuda_ls.analysis.errors.outputs import Fate, Outputs
 from cuda_ls.analysis.errors.reactions import Reaction, Reactions
 from cuda_ls.analysis.errors.statuses import clears_last_error, is_read, owners, steps_leading_to
@@ -26,7 +26,7 @@ _ORDINARY_SIZE = 1024
 
 
 class Tolerance:
-    """Each question takes the way in which the new check reacts to a failure."""
+    """Each question is about one new check, and `check` is how that reacts to a failure."""
 
     def __init__(self, program: Program) -> None:
         self._program = program
@@ -43,12 +43,13 @@ class Tolerance:
         summary = self._owners[call]
         if may_fail_harmlessly(call.api.name if call.api else "") or self._outputs.fate(summary, call):
             return True
-        names = [storage_name(target) for target in self._outputs.targets(summary, call) if target]
-        names += [call.stored_in.expanded] if call.stored_in else []
+        names = [storage_name(target.node) for target in self._outputs.targets(summary, call) if target]
+        stored_in = call.stored_in and cursor_at(call.stored_in)
+        names += [_variable_name(stored_in.node)] if stored_in else []
         return self._of_step(summary, call, check) or _is_read_in_other_builds(summary, call.site, names)
 
     def of_launch(self, launch: Launch, check: Reaction) -> bool:
-        """Its check also reports any failure before it that was tolerated and never cleared."""
+        """A launch's check also reports any earlier failure that was tolerated and never cleared."""
         summary = self._owners[launch]
         return (
             self._of_step(summary, launch, check)
@@ -58,12 +59,12 @@ class Tolerance:
         )
 
     def of_earlier_failure(self, step: CallSite | Launch, check: Reaction) -> bool:
-        """The last error may hold one at a step."""
+        """At this step, the last error may still hold an earlier failure that the program tolerated."""
         summary = self._owners[step]
         return any(owner is not summary or not has_left for owner, has_left in self._pending(check))
 
     def of_assertion(self, call: CallSite) -> bool:
-        """An `assert` tolerates nothing, but in a release build it let the teardown go on."""
+        """An `assert` tolerates nothing. But in teardown, a release build went on without the call."""
         return self._is_cleaning_up(self._owners[call], call)
 
     def _of_step(self, summary: Summary, step: CallSite | Launch, check: Reaction) -> bool:
@@ -74,7 +75,7 @@ class Tolerance:
         )
 
     def _find_handled(self, summary: Summary, check: Reaction, only_last_error: bool) -> set[FlowNode]:
-        """The steps whose failure may reach a later test, which would take it otherwise than the check."""
+        """The steps whose failure may reach a later test, which reacts differently from the check."""
         handlers = [
             call
             for call in summary.calls
@@ -137,7 +138,7 @@ class Tolerance:
             clears = [call for call in summary.calls if clears_last_error(summary, call)]
             cleared = steps_leading_to(summary, clears)
             for call in summary.calls:
-                if call.family is not RUNTIME or call in cleared or call in summary.returned:
+                if call.family is not RUNTIME or call in cleared or call in summary.statuses.returned:
                     continue
                 reaction = self._survives(summary, call)
                 if call.api and not is_read(summary, call) and may_fail_harmlessly(call.api.name):
@@ -147,24 +148,22 @@ class Tolerance:
         return found
 
     def _is_cleaning_up(self, summary: Summary, step: CallSite | Launch) -> bool:
-        """The device may be gone or have failed by then, and the program has something else to report."""
+        """In teardown and error handling the device may be gone, so calls are expected to fail."""
         if summary in self._teardown or self._is_in_failure_path(summary, step):
             return True
         return step in self._before_releases(summary)
 
     def _find_steps_before_releases(self, summary: Summary) -> set[FlowNode]:
-        """In a function that starts no work, and so is there to release things."""
+        """The steps that lead to a release, in a function that starts no work and so only cleans up."""
         if summary.launches or summary.transfers or summary.function.name == "main":
             return set()
         releases = [call for call in summary.calls if call.api and call.api.effect is Effect.RELEASES]
         return steps_leading_to(summary, releases)
 
     def _is_in_failure_path(self, summary: Summary, step: CallSite | Launch) -> bool:
-        body = self._tree_of(summary)
-        node = body.node_at(step.site)
-        around = body.ancestors(node) if node else ()
-        in_handler = any(
-            isinstance(outer, tree.Try) and outer.body.end <= step.site.start for outer in around
+        cursor = self._tree_of(summary).cursor_of(step)
+        in_handler = cursor is not None and any(
+            isinstance(outer, tree.Try) and inner is not outer.body for inner, outer in cursor.steps_out()
         )
         return in_handler or follows_a_failure(step.guards)
 
@@ -199,8 +198,12 @@ class Tolerance:
         return found
 
 
+def _variable_name(node: tree.Node) -> str | None:
+    return node.name if isinstance(node, tree.VariableDecl) else storage_name(node)
+
+
 def _has_empty_grid(launch: Launch) -> bool:
-    """Once one of the unknowns in it is 0, and the conditions around the launch allow that."""
+    """The grid is empty when one of its unknowns is 0, and the guards of the launch allow that."""
     for axis in "xyz" if launch.configuration else "":
         extent = launch.configuration[0].value.field(axis, UNSIGNED).integer
         if extent is None or not _with_zero(extent, None).constant:
@@ -215,17 +218,20 @@ def _has_empty_grid(launch: Launch) -> bool:
 
 
 def _with_zero(size: SymInt, zero: Symbol | None) -> SymInt:
-    """The other unknowns have an ordinary value."""
+    """The size with one unknown set to 0, and the others to an ordinary value."""
     return size.mapped(
         lambda atom: number(0 if atom is zero else _ORDINARY_SIZE) if isinstance(atom, Symbol) else None
     )
 
 
 def _is_read_in_other_builds(summary: Summary, site: Site, names: Iterable[str | None]) -> bool:
-    """A later branch of the function that this build leaves out has one of these or the last error."""
+    """Later in the function, code that this build leaves out has one of these names or the last error.
+
+    That code is not parsed, so only its words can be asked for.
+    """
     function, file = summary.function, site.item.file
     end = Site(function.item, function.node.start, function.node.end).span.end
-    wanted = {*_LAST_ERROR, *(re.sub(r"\[.*", "", name) for name in names if name)}
+    wanted = {*_LAST_ERROR, *(name.partition("[")[0] for name in names if name)}
     return any(
         not wanted.isdisjoint(IDENTIFIER.findall(file.scan.code, low, high))
         for low, high in file.skipped

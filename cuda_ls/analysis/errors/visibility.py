@@ -38,7 +38,7 @@ class Visibility:
 
     @cached_property
     def files(self) -> dict[str, Inclusion]:
-        """Those of the unit, with the headers that have nothing but directives."""
+        """The unit's files, with the headers that have nothing but directives."""
         unit = self._program.host
         pending = [next(item.file for item in reversed(unit.items) if unit.is_own(item))]
         for file in pending:
@@ -69,7 +69,7 @@ class Visibility:
         return found[bisect_right(starts, offset) - 1]
 
     def is_used_before(self, name: str, site: Site, start: int = 0) -> bool:
-        """Earlier in the site's file, by code that is compiled whenever the site is."""
+        """The name is used earlier in the site's file, by code that is compiled whenever the site is."""
         file, offset = site.item.file, site.span.start
         known = self.conditions(file, offset)
         uses = self._uses(file).get(name.rpartition("::")[2], [])
@@ -158,7 +158,7 @@ class Visibility:
                         yield other, opened > closed
 
     def _is_included_in_scope(self, path: str) -> bool:
-        """A fragment that nothing is seen to include may be."""
+        """The file may be included between braces. So may a fragment whose includer we cannot find."""
         pending = [path]
         for included in pending:
             includers = list(self.includers(included))
@@ -171,7 +171,7 @@ class Visibility:
 
 
 def _find_branches(file: Inclusion) -> tuple[list[int], list[Conditions]]:
-    """The offsets at which the conditions change, and those from each on. An include guard is none."""
+    """The offsets at which the conditions change, and the conditions from there on, without the guard."""
     starts: list[int] = [0]
     found: list[Conditions] = [frozenset()]
     open_groups: list[str] = []
@@ -191,7 +191,7 @@ def _find_branches(file: Inclusion) -> tuple[list[int], list[Conditions]]:
 
 
 def _always_holds(ways: set[Conditions]) -> bool:
-    """One way needs nothing, once those that fill every branch of an `#if` are taken together."""
+    """Some way has no condition, once ways that cover every branch of an `#if` are merged into one."""
     pending = list(ways)
     for way in pending:
         for branch in way:

@@ -1,4 +1,4 @@
-"""The file's own text, where no compiler accepts it."""
+"""Mistakes in the file's own text, which no compiler accepts."""
 
 from collections.abc import Iterator
 from itertools import islice
@@ -14,7 +14,7 @@ from cuda_ls.syntax.nesting import residue
 __all__ = ["Mistake", "mistakes_in", "text_mistakes"]
 
 _MAX_MISTAKES = 20
-"""Of a file. With more, it is hardly a program."""
+"""The most that are reported for one file. A file with more is hardly a program."""
 
 
 def text_mistakes(program: Program) -> list[Mistake]:
@@ -43,10 +43,10 @@ def _mistakes(unit: Unit) -> Iterator[Mistake]:
         yield from stray_characters(reading)
     yield from unclosed_literals(reading)
     yield from malformed_launches(reading, is_kernel)
-    # What has no end has swallowed brackets, and what is past a limit has a message of its own.
+    # An unclosed comment or string hides brackets, and code that is past a limit is reported elsewhere.
     has_open_literal = any(reading.code[start] != " " for start in file.scan.unclosed)
     if residue(reading.code) and not (
-        comment or has_open_literal or any(each.parsed.limit for each in items)
+        comment or has_open_literal or any(item.parsed.limit for item in items)
     ):
         from cuda_ls.syntax.mistakes.brackets import unbalanced_bracket  # Most runs never need it.
 

@@ -32,7 +32,10 @@ RULES[UNUSED] = Rule(UNUSED, Severity.WARNING, __name__, check=None, per_arch=Fa
 
 
 def conclusive_rules(selected: frozenset[str], target: Target) -> set[str]:
-    """Those whose silence means that nothing is wrong. A rule's example shows what it must be told."""
+    """The rules whose silence means that nothing is wrong.
+
+    A rule needs those settings that the examples on its page have as flags.
+    """
     from cuda_ls.lint.pages import examples  # The rule is opt-in, so most runs need no pages.
 
     known = {"--arch": target.archs, "--gpu": target.gpus, "--toolkit": target.toolkit}
@@ -52,16 +55,16 @@ def unused(
 ) -> Iterator[Finding]:
     """`found` has the file's findings before any was suppressed."""
     defaults = {name for name, rule in RULES.items() if not rule.opt_in}
-    for comment in (each for each in comments if each.is_ours):
+    for comment in (comment for comment in comments if comment.is_ours):
         was_read = not any(span.start <= comment.end and comment.start < span.end for span in unread)
-        used = {each.rule for each in found if comment.covers(each)}
+        used = {finding.rule for finding in found if comment.covers(finding)}
         for name, span in comment.rules.items():
             if name not in RULES:
                 message = f"This suppresses nothing: {unknown_value('rule', name, RULES)}."
                 yield Finding(span, message, severity=Severity.WARNING, rule=UNUSED)
             elif was_read and name in conclusive and name not in used:
                 yield _finding(source, comment, span, f"`{name}` has no finding")
-        # One for every rule may be there for a rule that cannot speak in this build.
+        # A comment that names no rule may be there for a rule that cannot speak in this build.
         if not comment.rules and was_read and not used and defaults <= conclusive:
             yield _finding(source, comment, comment.span, "There is no finding")
 

@@ -31,7 +31,7 @@ class _Surroundings:
         return not program.mentions(name) and not (is_shared and program.sources.mentioning(name, path))
 
     def _spelling(self, name: str) -> str:
-        """Of a function of the C library. The same throughout a file, since one macro serves it all."""
+        """How to name a function of the C library. One macro serves the file, so this must suit all of it."""
         program = self._program
         contexts = [summary.context for summary in program.code if summary.context]
         is_hidden = any(hides(program, context, name) for context in contexts)
@@ -42,7 +42,7 @@ class _Surroundings:
 
 
 def may_add_directives(program: Program, site: Site) -> bool:
-    """Not to a file that may be included in a namespace, a class or a function."""
+    """Directives cannot go into a file that may be included in a namespace, a class or a function."""
     return not program.result(Visibility).is_included_in_scope(site.source.path)
 
 
@@ -53,30 +53,8 @@ def define_macro(program: Program, family: Family, site: Site, on_device: bool) 
     names = (f"{stem}{suffix}" for suffix in ("", "_OR_EXIT", *(f"_{n}" for n in range(2, 100))))
     surroundings = program.result(_Surroundings)
     name = next((name for name in names if surroundings.is_free(name, source.path)), stem)
-    printf, fprintf, exit = map(surroundings.spelling, ("printf", "fprintf", "exit"))
-    if on_device:
-        headers = ["assert.h", "stdio.h"]
-        failure = [f'{printf}("%s:%d: error %d\\n", __FILE__, __LINE__, (int){_LOCAL});', "assert(0);"]
-    else:
-        headers = ["stdio.h", "stdlib.h"]
-        setup = (
-            ['const char *check_text_ = "unknown error";', f"cuGetErrorString({_LOCAL}, &check_text_);"]
-            if family is DRIVER
-            else []
-        )
-        form, text = (
-            ("%s", "check_text_")
-            if setup
-            else ("%s", f"{family.describe}({_LOCAL})")
-            if family.describe
-            else ("error %d", f"(int){_LOCAL}")
-        )
-        failure = [
-            *setup,
-            f'{fprintf}(stderr, "%s:%d: %s: {form}\\n", __FILE__, __LINE__, #call,',
-            f"        {text});",
-            f"{exit}(EXIT_FAILURE);",
-        ]
+    headers = ["assert.h", "stdio.h"] if on_device else ["stdio.h", "stdlib.h"]
+    failure = _on_device_failure(surroundings) if on_device else _on_host_failure(surroundings, family)
     unit = source.indent_unit
     lines = [
         f"#define {name}(call)",
@@ -90,11 +68,35 @@ def define_macro(program: Program, family: Family, site: Site, on_device: bool) 
     width = max(len(line.expandtabs(4)) for line in lines)
     macro = [f"{line}{' ' * (width - len(line.expandtabs(4)))} \\" for line in lines[:-1]] + lines[-1:]
     offset, included = _after_includes(site)
-    includes = [_include(source, offset, each) for each in headers if not included & {each, f"c{each[:-2]}"}]
+    includes = [
+        _include(source, offset, header) for header in headers if not included & {header, f"c{header[:-2]}"}
+    ]
     text = source.newline.join([*([""] if includes or offset else []), *macro, "", ""])
     follows_blank = offset > 0 and not source.line_text(source.line_of(offset)).strip()
     text = text.removesuffix(source.newline) if follows_blank else text
     return name, [*includes, insert(source.path, offset, text)]
+
+
+def _on_device_failure(names: _Surroundings) -> list[str]:
+    printf = names.spelling("printf")
+    return [f'{printf}("%s:%d: error %d\\n", __FILE__, __LINE__, (int){_LOCAL});', "assert(0);"]
+
+
+def _on_host_failure(names: _Surroundings, family: Family) -> list[str]:
+    setup = []
+    if family is DRIVER:
+        setup = ['const char *check_text_ = "unknown error";', f"cuGetErrorString({_LOCAL}, &check_text_);"]
+        form, text = "%s", "check_text_"
+    elif family.describe:
+        form, text = "%s", f"{family.describe}({_LOCAL})"
+    else:
+        form, text = "error %d", f"(int){_LOCAL}"
+    return [
+        *setup,
+        f'{names.spelling("fprintf")}(stderr, "%s:%d: %s: {form}\\n", __FILE__, __LINE__, #call,',
+        f"        {text});",
+        f"{names.spelling('exit')}(EXIT_FAILURE);",
+    ]
 
 
 def include(site: Site, header: str) -> Edit:
@@ -110,16 +112,21 @@ def _after_includes(site: Site) -> tuple[int, set[str]]:
     source, scan = site.source, site.item.file.scan
     code = re.search(r"\S", scan.code)
     first_code = code.start() if code else len(scan.code)
-    leading = [each for each in scan.directives if each.start < first_code]
+    leading = [directive for directive in scan.directives if directive.start < first_code]
     guard = int(site.item.file.guard is not None)
     depth, end, included, pending = 0, None, set(), False
-    for index, each in enumerate(leading):
-        depth += each.kind.startswith("if") - (each.kind == "endif")
-        pending = pending or each.kind == "include" or each.argument == "once" or (guard == 1 and index == 1)
-        if each.kind == "include" and depth == guard:
-            included.add(each.argument[1:-1])
+    for index, directive in enumerate(leading):
+        depth += directive.kind.startswith("if") - (directive.kind == "endif")
+        pending = (
+            pending
+            or directive.kind == "include"
+            or directive.argument == "once"
+            or (guard == 1 and index == 1)
+        )
+        if directive.kind == "include" and depth == guard:
+            included.add(directive.argument[1:-1])
         if pending and depth == guard:
-            end, pending = each.end, False
+            end, pending = directive.end, False
     if end is not None:
         return min(end + 1, len(source.text)), included
     # Below a licence header, but above a comment that belongs to the first declaration.

@@ -5,7 +5,7 @@ One is safe only if its check is certain to build there, and nothing may be livi
 
 from cuda_ls.analysis import Site
 from cuda_ls.analysis.errors.reactions import Reaction
-from cuda_ls.analysis.errors.statuses import owners
+from cuda_ls.analysis.errors.statuses import is_all_of, owners
 from cuda_ls.analysis.errors.tolerance import Tolerance
 from cuda_ls.analysis.errors.visibility import Visibility
 from cuda_ls.analysis.function_trees import function_trees
@@ -35,8 +35,7 @@ def check_call(program: Program, call: CallSite) -> Fix | None:
             f"Check `{variable}` with {check.name}", check.definition + edits, _is_safe(program, call, check)
         )
     outermost = call.ignored_by.site if call.ignored_by else call.site
-    is_everything = statement.expanded.replace(outermost.expanded, "", 1).strip("(){}; \n") == ""
-    check = _check_of(program, call, statement) if is_everything else None
+    check = _check_of(program, call, statement) if is_all_of(outermost, statement) else None
     if check is None:
         return None
     # A check that is switched off in this build was switched off on purpose.
