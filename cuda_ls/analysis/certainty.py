@@ -8,7 +8,8 @@ from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
 
-from cuda_ls.analysis.surroundings import expects_failure, guards_against_null
+from cuda_ls.analysis.pointer_tests import guards_against_null
+from cuda_ls.analysis.surroundings import expects_failure
 from cuda_ls.analysis.timeline import own_site
 from cuda_ls.cuda.host_library import ENFORCES
 from cuda_ls.flow.binding import Binding

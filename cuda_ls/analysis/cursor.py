@@ -6,6 +6,7 @@ the tree, ask the cursor, and hand it to `lint.rewrite`.
 
 from __future__ import annotations
 
+from bisect import bisect_right
 from collections.abc import Iterator
 from enum import IntEnum
 from typing import NamedTuple
@@ -120,6 +121,15 @@ class Cursor(NamedTuple):
         """Of a call. A launch's configuration is not among them."""
         return [*map(self.child, self.node.arguments)] if isinstance(self.node, tree.Call) else []
 
+    @property
+    def declared_type(self) -> Cursor | None:
+        """Of a variable's declaration."""
+        return self.child(self.node.type) if isinstance(self.node, tree.VariableDecl) else None
+
+    def is_same_as(self, other: Cursor) -> bool:
+        """The two expand to the same text, apart from white space."""
+        return "".join(self.site.expanded.split()) == "".join(other.site.expanded.split())
+
     def without_casts(self) -> Cursor:
         cursor = self
         while isinstance(cursor.node, tree.Cast):
@@ -221,8 +231,12 @@ def cursor_around(site: Site) -> Cursor | None:
         holds_site = node.start <= site.start and site.end <= node.end
         if holds_site and (best is None or node.end - node.start <= best.node.end - best.node.start):
             best = cursor
+        if isinstance(node, tree.Block) and node.is_scope:
+            # Of a long function's statements, only those next to the site can hold it.
+            after = bisect_right(node.statements, site.start, key=lambda statement: statement.start)
+            pending += map(cursor.child, node.statements[max(after - 2, 0) : after + 1])
         # Other nodes may have children outside their own text, as a variable has its initialiser.
-        if holds_site or not isinstance(node, (*_STATEMENTS, tree.FunctionDecl)):
+        elif holds_site or not isinstance(node, (*_STATEMENTS, tree.FunctionDecl)):
             pending += cursor.children()
         elif isinstance(node, tree.FunctionDecl):
             pending += map(cursor.child, tree.children(node))

@@ -1,29 +1,16 @@
 """What can be wrong with a transfer, and the operands whose elements we know."""
 
-import re
 from dataclasses import dataclass
 
 from cuda_ls.analysis.certainty import Certainty
+from cuda_ls.analysis.pointer_names import pointer_name
 from cuda_ls.flow.events import Transfer
 from cuda_ls.flow.symbolic import ZERO, Buffer, Narrowing, Pointer, SizeOf, bytes_of
 from cuda_ls.flow.values import Operand
 from cuda_ls.sema.types import Type
-from cuda_ls.syntax.items import Site
 
 SMALL_COUNT = 16
 """Up to here, a bare number is as likely to be the bytes of a few elements."""
-
-
-def pointer_name(site: Site) -> str:
-    """An argument without its casts; for an allocation, what it is assigned to."""
-    if re.match(r"(?:std::)?\w*alloc\s*\(|new\b", site.text):
-        before = site.item.parsed.expansion.text[max(site.start - 200, 0) : site.start]
-        receiver = re.search(r"([\w.>\[\]-]+)\s*=[^=;]*$", before)
-        return receiver[1] if receiver else site.text
-    text = re.sub(
-        r"^(?:\([\w\s:]+\*[\s*]*\)\s*|\w+_cast\s*<[^()]*>\s*\((?=.*\)$)|&(?!.*\]$))+", "", site.text
-    )
-    return text[:-1] if text.count(")") > text.count("(") else text
 
 
 @dataclass(frozen=True, slots=True)

@@ -81,6 +81,18 @@ def drop_argument(call: Cursor, position: int) -> Edits:
     return [Edit(Span(dropped.path, start, end), "")]
 
 
+def drop_factor(factor: Cursor) -> Edits:
+    """Remove one side of a product with its `*`."""
+    product = factor.parent
+    if product is None or product.operator != "*" or len(sides := product.children()) != 2:
+        return None
+    left, right = map(_whole, sides)
+    if left is None or right is None:
+        return None
+    start, end = (left.start, right.start) if factor == sides[0] else (left.end, right.end)
+    return [Edit(Span(left.path, start, end), "")]
+
+
 def _site(target: Target) -> Site:
     return target.site if isinstance(target, Cursor) else target
 

@@ -1,36 +1,24 @@
 """Names and related places that the rules about memory and kernels share."""
 
-import re
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
 from cuda_ls.analysis import Site
 from cuda_ls.analysis.certainty import Certainty
-from cuda_ls.analysis.faults import pointer_name
+from cuda_ls.cuda.api import MemorySpace
 from cuda_ls.flow.events import Event, Launch
 from cuda_ls.flow.symbolic import Buffer, BufferKind
 from cuda_ls.lint.finding import Finding, Related, Severity
+from cuda_ls.lint.rewrite import as_operand
 
 MEMORY = {
-    "device": "device memory",
-    "managed": "managed memory",
-    "constant": "constant memory",
-    "pinned": "pinned host memory",
-    "host": "ordinary host memory",
-    "registered": "registered host memory",
+    MemorySpace.DEVICE: "device memory",
+    MemorySpace.MANAGED: "managed memory",
+    MemorySpace.CONSTANT: "constant memory",
+    MemorySpace.PINNED: "pinned host memory",
+    MemorySpace.HOST: "ordinary host memory",
+    MemorySpace.REGISTERED: "registered host memory",
 }
-
-
-def accessed_name(site: Site) -> str:
-    """The `p` of `p[i]`, `*p` or `p->x`."""
-    text = re.sub(
-        r"^(?:atomic\w+)?[*&( ]*(?:\w+_cast\s*<[^()]*>\s*\(|\([\w\s:]+\*\)\s*)?[*&( ]*",
-        "",
-        pointer_name(site),
-    )
-    indexed = re.match(r"[\w.:]+(?:->\w+)*(?=\s*\[)", text)
-    plain = re.match(r"[\w.:]+", text)
-    return indexed[0] if indexed else plain[0] if plain else text
 
 
 def severity_of(certainty: Certainty) -> Severity | None:
@@ -72,12 +60,8 @@ def shape(extents: Iterable[int]) -> str:
     numbers = list(extents)
     while len(numbers) > 1 and numbers[-1] == 1:
         numbers.pop()
-    return " x ".join(f"{each:,}" for each in numbers)
+    return " x ".join(f"{extent:,}" for extent in numbers)
 
 
 def grouped(site: Site) -> str:
-    """Its text, fit to be an operand."""
-    text = site.text
-    is_simple = re.fullmatch(r"[\w.:]+(?:->\w+)*(?:\([\w\s,]*\))?|\([^()]*\)", text)
-    # A macro's body may hold an operator without brackets.
-    return text if is_simple and re.fullmatch(r"[\w.:>()\s,-]+|\(.*\)", site.expanded) else f"({text})"
+    return as_operand(site)

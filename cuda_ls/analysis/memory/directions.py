@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cuda_ls.analysis.certainty import Certainty, certainty_of_running
-from cuda_ls.analysis.faults import pointer_name
 from cuda_ls.analysis.memo import for_each, host_functions
 from cuda_ls.analysis.memory.homes import Home, Homes, certainty_of_home
+from cuda_ls.analysis.pointer_names import pointer_name
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.timeline import (
     memory_of,

@@ -14,8 +14,9 @@ from cuda_ls.analysis.memo import for_each, host_functions
 from cuda_ls.analysis.memory.homes import CUDA_HOMES, Home, Homes, certainty_of_home, may_have_own_new
 from cuda_ls.analysis.memory.placement import kernel_accesses
 from cuda_ls.analysis.other_files import kernel_of
+from cuda_ls.analysis.pointer_tests import compares_address, is_null_test
 from cuda_ls.analysis.program import Program
-from cuda_ls.analysis.surroundings import compares_address, is_evaluated_in_place, is_short_circuited
+from cuda_ls.analysis.surroundings import is_evaluated_in_place, is_short_circuited
 from cuda_ls.analysis.timeline import (
     can_run,
     is_action,
@@ -188,7 +189,7 @@ def _late_uses(
         ):
             seen.add(event)
             certainty = min(
-                _certainty_of_order(summary, release, event, loop),
+                _certainty_of_order(program, summary, release, event, loop),
                 _certainty_of_use(program, summary, event, root),
             )
             if certainty:
@@ -199,13 +200,17 @@ def _only_checks(call: Event) -> bool:
     return isinstance(call, Action) and bool(CHECKING_MACRO.search(call.name.upper()))
 
 
-def _certainty_of_order(summary: Summary, release: Action, use: Event, loop: Region | None) -> Certainty:
+def _certainty_of_order(
+    program: Program, summary: Summary, release: Action, use: Event, loop: Region | None
+) -> Certainty:
     """That the release has run, and has worked, whenever the use runs."""
     places = (release.site, *release.via)
     is_retry = any(
         branch.site and branch.site.contains(place) for branch in use.region.chain for place in places
     )
-    if is_retry or any(is_short_circuited(site) or not is_evaluated_in_place(site) for site in places):
+    if is_retry or any(
+        is_short_circuited(site) or not is_evaluated_in_place(site, program) for site in places
+    ):
         return Certainty.UNKNOWN
     certainty = min(certainty_of_running(summary, release), certainty_of_running(summary, use))
     is_conditional = bool(use.region.conditions_beyond(release.region))
@@ -254,9 +259,7 @@ def _is_among(root: Symbol, arguments: list[Operand]) -> bool:
 
 def _tests_pointer(branch: Region, release: Action) -> bool:
     """`if (p) cudaFree(p);` releases it whenever there is anything to release."""
-    assert branch.site
-    words = set(branch.site.expanded.replace("!=", " ").split()) - {"NULL", "nullptr", "0"}
-    return words == {release.operands[0].site.expanded}
+    return branch.site is not None and is_null_test(branch.site, release.operands[0].site)
 
 
 def _is_the_same_each_round(events: list[Event], release: Action, root: Symbol, loop: Region) -> bool:

@@ -4,18 +4,21 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cuda_ls.analysis.certainty import Certainty, levels, selects
+from cuda_ls.analysis.cursor import Cursor
 from cuda_ls.analysis.memo import for_each, host_functions
 from cuda_ls.analysis.memory.homes import Home, Homes, certainty_of_home, may_have_own_new, origins
 from cuda_ls.analysis.other_files import kernel_of
 from cuda_ls.analysis.program import Program
-from cuda_ls.analysis.surroundings import is_evaluated_in_place, may_be_offloaded, user
+from cuda_ls.analysis.references import is_declared
+from cuda_ls.analysis.surroundings import is_evaluated_in_place, may_be_offloaded
 from cuda_ls.analysis.timeline import pointers_within, running_events, timeline
+from cuda_ls.analysis.value_uses import consumer
 from cuda_ls.cuda.api import Effect, MemorySpace
 from cuda_ls.cuda.host_library import CHECKING_MACRO, HOST_ACCESSES, SYSTEM_CALLS
 from cuda_ls.flow.accesses import Access, AccessMode
 from cuda_ls.flow.binding import Binding
 from cuda_ls.flow.events import Event, Launch, Transfer
-from cuda_ls.flow.summary import Summary
+from cuda_ls.flow.summary import CallSite, Summary
 from cuda_ls.flow.symbolic import POINTEE, ZERO, BufferKind, Operation, Place, Pointer, Symbol
 from cuda_ls.flow.values import Operand, Value, unknown_value
 from cuda_ls.sema.library_types import STD_ARRAY
@@ -71,65 +74,59 @@ def _misuses(program: Program, summary: Summary) -> Iterator[Misuse]:
             if home and home.name in (MemorySpace.DEVICE, MemorySpace.CONSTANT):
                 certainty = certainty_of_home(summary, event, root, home)
                 if certainty and isinstance(event, Access):
-                    certainty = min(certainty, _certainty_of_touching(summary, event))
+                    certainty = min(certainty, _certainty_of_touching(program, summary, event))
                 if certainty:
                     yield Misuse(summary, event, site, home, writes, certainty)
 
 
-def _certainty_of_touching(summary: Summary, access: Access) -> Certainty:
-    """The walk counts as a read each lvalue that it does not see written or bound."""
-    if not all(map(is_evaluated_in_place, (access.site, *access.via))):
+def _certainty_of_touching(program: Program, summary: Summary, access: Access) -> Certainty:
+    """The walk records a read for each lvalue that is not written or bound, so some reads are none."""
+    if not all(is_evaluated_in_place(site, program) for site in (access.site, *access.via)):
         return Certainty.UNKNOWN
     if access.writes:
         return Certainty.CERTAIN
     way = levels(summary, access)
     function = way[-1].summary if way else summary
     if any(
-        call.name in HOST_ACCESSES and access.site in [site for _, site in call.arguments]
+        call.name in HOST_ACCESSES and not is_declared(program, call.name_site)
         for call in function.calls
+        if access.site in [site for _, site in call.arguments]
     ):
         return Certainty.CERTAIN
-    if access.type.kind in (TypeKind.UNKNOWN, TypeKind.OPAQUE) or (
-        access.type.record and not access.type.record.fields
-    ):
+    if access.type.is_unseen or (access.type.record and not access.type.record.fields):
         return Certainty.UNKNOWN  # It may be an array, or have nothing to read.
-    taker = user(access.site)
-    if (
-        isinstance(taker, tree.Jump)
-        and function.context
-        and function.context.returns.kind is TypeKind.REFERENCE
-    ):
-        is_read = bool(access.via) and not _may_bind(user(access.via[0]), way[-2].summary if way else summary)
+    user = consumer(access.site)
+    returns_reference = function.context and function.context.returns.kind is TypeKind.REFERENCE
+    if user and isinstance(user.node, tree.Jump) and returns_reference:
+        caller = way[-2].summary if len(way) > 1 else summary
+        is_read = bool(access.via) and not _may_bind(program, consumer(access.via[0]), caller)
         return Certainty.LIKELY if is_read else Certainty.UNKNOWN
-    return Certainty.UNKNOWN if _may_bind(taker, function) else Certainty.CERTAIN
+    return Certainty.UNKNOWN if _may_bind(program, user, function) else Certainty.CERTAIN
 
 
-def _may_bind(taker: tree.Node | None, summary: Summary) -> bool:
+def _may_bind(program: Program, user: Cursor | None, summary: Summary) -> bool:
     """It may take an lvalue's address, or nothing at all, in the place of its value."""
-    if isinstance(taker, tree.Unary):
-        return taker.operator == "&"
-    if isinstance(taker, tree.Cast):
-        return isinstance(taker.type, tree.Builtin) and taker.type.name == "void"
-    if isinstance(taker, tree.Braces):  # The arguments of a constructor.
-        return any(
-            local.type.kind is TypeKind.OPAQUE and not local.type.contained and local.site.end == taker.start
-            for local in summary.locals
-        )
-    if not isinstance(taker, tree.Call):
-        return False
-    if taker.launch is not None:
-        return any(launch.site.start == taker.start and launch.kernel is None for launch in summary.launches)
-    name = taker.callee.name if isinstance(taker.callee, tree.Name) else ""
-    if "Symbol" in name:
-        return True
-    return (
-        name not in SYSTEM_CALLS
-        and not CHECKING_MACRO.search(name)
-        and any(
-            call.site[1:] == (taker.start, taker.end) and call.callee is None and call.api is None
-            for call in summary.calls
-        )
-    )
+    match user and user.node:
+        case tree.Unary(operator="&") | tree.Cast(type=tree.Builtin(name="void")):
+            return True
+        case tree.Braces(start=start):  # The arguments of a constructor.
+            return any(
+                local.type.kind is TypeKind.OPAQUE and not local.type.contained and local.site.end == start
+                for local in summary.locals
+            )
+        case tree.Call(launch=None) if user:
+            return any(_may_take_reference(program, call) for call in summary.calls if call.site == user.site)
+        case tree.Call(start=start):
+            return any(launch.site.start == start and launch.kernel is None for launch in summary.launches)
+    return False
+
+
+def _may_take_reference(program: Program, call: CallSite) -> bool:
+    """The walk has bound the references of the functions that it followed."""
+    if call.api:
+        return "Symbol" in call.api.name
+    reads_values = call.name in SYSTEM_CALLS or CHECKING_MACRO.search(call.name)
+    return call.callee is None and (not reads_values or is_declared(program, call.name_site))
 
 
 def _addresses(event: Transfer | Launch) -> list[Operand]:

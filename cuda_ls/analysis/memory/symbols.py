@@ -6,6 +6,7 @@ from typing import NamedTuple
 from cuda_ls.analysis.certainty import Certainty
 from cuda_ls.analysis.memory.placement import Misuse, device_memory_on_host
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.references import references_around
 from cuda_ls.analysis.surroundings import declaration
 from cuda_ls.analysis.timeline import can_run
 from cuda_ls.cuda.api import Effect, MemorySpace
@@ -14,6 +15,9 @@ from cuda_ls.flow.events import Transfer
 from cuda_ls.flow.summary import Summary
 from cuda_ls.flow.symbolic import Buffer, BufferKind
 from cuda_ls.flow.values import Value
+from cuda_ls.sema.entities import Declared, Variable
+from cuda_ls.sema.scopes import Entity
+from cuda_ls.syntax.items import Site
 from cuda_ls.text.source import Span
 
 
@@ -102,3 +106,24 @@ def _certainty_of_harm(program: Program, misuse: Misuse) -> Certainty:
         )
         return Certainty.UNKNOWN if is_constant and not is_copied_to else Certainty.LIKELY
     return Certainty.CERTAIN if variable.site.span in program.result(_used_on_device) else Certainty.LIKELY
+
+
+def place_that_names(program: Program, misuse: Misuse) -> Site:
+    """The use itself, or the last place before it that names the variable, as when its address is kept."""
+    variable = misuse.home.buffer.site
+    for use in (misuse.site, *misuse.event.via):
+        names = [
+            Site(use.item, reference.node.start, reference.node.end)
+            for reference in references_around(program, use)
+            if reference.node.end <= use.end and _declares(reference.entity, variable)
+        ]
+        if names:
+            last = max(names, key=lambda name: name.start)
+            return use if use is misuse.site and use.contains(last) else last
+    return misuse.site
+
+
+def _declares(entity: Entity | None, variable: Site) -> bool:
+    if isinstance(entity, Declared):
+        return Site(entity.item, entity.node.start, entity.node.end) == variable
+    return isinstance(entity, Variable) and entity.site == variable

@@ -30,12 +30,13 @@ from collections.abc import Iterator
 from functools import partial
 
 from cuda_ls.analysis.kernels.shared_hazards import Hazard, shared_hazards
+from cuda_ls.analysis.pointer_names import accessed_name
 from cuda_ls.analysis.program import Program
 from cuda_ls.flow.accesses import Access
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import add_before
-from cuda_ls.rules.wording import accessed_name, callers
+from cuda_ls.rules.wording import callers
 
 
 @rule("missing-barrier", Severity.WARNING, per_arch=True)

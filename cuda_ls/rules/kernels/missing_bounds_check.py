@@ -36,12 +36,13 @@ from collections.abc import Iterator
 from functools import partial
 
 from cuda_ls.analysis.kernels.coverage import Overrun, guard_for, overruns
+from cuda_ls.analysis.pointer_names import accessed_name
 from cuda_ls.analysis.program import Program
 from cuda_ls.flow.events import Action
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import add_following
-from cuda_ls.rules.wording import accessed_name, launched, origin
+from cuda_ls.rules.wording import launched, origin
 from cuda_ls.text.edits import Edit
 from cuda_ls.text.source import Span
 

@@ -29,8 +29,8 @@ start may not be zero.
 from collections.abc import Iterator
 from functools import partial
 
-from cuda_ls.analysis.faults import pointer_name
 from cuda_ls.analysis.kernels.accumulators import Accumulation, into_global_memory, into_shared_memory
+from cuda_ls.analysis.pointer_names import accessed_name, pointer_name
 from cuda_ls.analysis.program import Program
 from cuda_ls.flow.events import Action, Transfer
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
@@ -38,7 +38,7 @@ from cuda_ls.lint.registry import rule
 from cuda_ls.lint.rewrite import replace
 from cuda_ls.lint.statements import add_following
 from cuda_ls.rules.errors.fixes import checked_statement
-from cuda_ls.rules.wording import accessed_name, callers
+from cuda_ls.rules.wording import callers
 
 
 @rule("uninitialized-accumulator", Severity.WARNING, per_arch=True)

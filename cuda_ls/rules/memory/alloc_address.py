@@ -22,16 +22,17 @@ from collections.abc import Iterator
 from functools import partial
 
 from cuda_ls.analysis.certainty import Certainty
-from cuda_ls.analysis.faults import pointer_name
+from cuda_ls.analysis.cursor import Precedence
 from cuda_ls.analysis.memory.leaks import Leak, leaks, missing_addresses
+from cuda_ls.analysis.pointer_names import pointer_expression, pointer_name
 from cuda_ls.analysis.program import Program
-from cuda_ls.analysis.surroundings import is_variable
+from cuda_ls.analysis.value_uses import names_storage
 from cuda_ls.flow.events import Transfer
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
+from cuda_ls.lint.rewrite import wrap
 from cuda_ls.rules.safety import has_one_meaning
 from cuda_ls.rules.wording import callers, severity_of
-from cuda_ls.text.edits import insert
 
 
 @rule("alloc-address", Severity.ERROR)
@@ -65,17 +66,16 @@ def alloc_address(program: Program) -> Iterator[Finding]:
 def _add_address(transfer: Transfer, certainty: Certainty) -> Iterator[Fix | None]:
     assert transfer.value
     site = transfer.value.site
-    name, span = pointer_name(site), site.spelled
-    start = site.source.text.rfind(name, span.start, span.end) if span else -1
-    if span and start >= 0 and not transfer.via and is_variable(site) and name not in ("NULL", "nullptr"):
+    pointer = pointer_expression(site)
+    if pointer and names_storage(pointer) and site.spelled and not transfer.via:
         # Without a cast, the address of a typed pointer does not suit every allocator.
-        is_safe = certainty is Certainty.CERTAIN and has_one_meaning(site) and start > span.start
-        yield offer(f"Pass &{name}", [insert(span.path, start, "&")], safe=is_safe, is_sure=True)
+        is_safe = certainty is Certainty.CERTAIN and has_one_meaning(site) and pointer.site != site
+        edits = wrap(pointer, "&", "", Precedence.PREFIX)
+        yield offer(f"Pass &{pointer.site.text}", edits, safe=is_safe, is_sure=True)
 
 
 def _by_reference(leak: Leak) -> Iterator[Fix | None]:
     parameter, function = leak.parameter, leak.summary.function
     assert parameter and parameter.storage
-    span = parameter.storage.site.spelled
-    if span and not function.prototypes:
-        yield offer(f"Take `{parameter.name}` by reference", [insert(span.path, span.start, "&")])
+    if not function.prototypes:
+        yield offer(f"Take `{parameter.name}` by reference", wrap(parameter.storage.site, "&", ""))

@@ -21,26 +21,29 @@ function has made, resized or tested with `is_contiguous()`.
 Fix: keeps the tensor in a variable beside the pointer's, or assigns the dropped result to its tensor. Unsafe.
 """
 
-import re
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.cursor import Precedence, cursor_at
 from cuda_ls.analysis.memo import for_each, host_functions
+from cuda_ls.analysis.pointer_names import leftmost_name
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.references import local_variable
+from cuda_ls.analysis.value_uses import always_initializes_local
 from cuda_ls.flow.events import Action, ActionKind
 from cuda_ls.flow.summary import Summary
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
-from cuda_ls.lint.rewrite import replace
-from cuda_ls.lint.statements import add_before, statement_start
+from cuda_ls.lint.rewrite import combined, replace, wrap
+from cuda_ls.lint.statements import add_before
 
 
 @for_each(host_functions)
 def _copies(program: Program, summary: Summary) -> list[Action]:
     return [
-        each
-        for each in summary.events
-        if isinstance(each, Action) and each.kind in (ActionKind.KEEPS_TEMPORARY, ActionKind.DROPS_COPY)
+        event
+        for event in summary.events
+        if isinstance(event, Action) and event.kind in (ActionKind.KEEPS_TEMPORARY, ActionKind.DROPS_COPY)
     ]
 
 
@@ -50,8 +53,7 @@ def dangling_data_ptr(program: Program) -> Iterator[Finding]:
         if event.kind is ActionKind.KEEPS_TEMPORARY:
             message = (
                 f"`{event.site.text}` may be a copy, which dies at the end of this statement: the pointer "
-                "then "
-                "leads to freed memory. Keep the tensor in a variable."
+                "then leads to freed memory. Keep the tensor in a variable."
             )
             yield Finding(event.site.span, message, (), partial(_keep, program, event))
         else:
@@ -59,22 +61,22 @@ def dangling_data_ptr(program: Program) -> Iterator[Finding]:
             message = (
                 f"`contiguous()` returns the dense tensor, and leaves `{name}` as it is. Use its result."
             )
-            yield Finding(event.site.span, message, (), partial(_assign, event))
+            yield Finding(event.site.span, message, (), partial(_assign, program, event))
 
 
 def _keep(program: Program, event: Action) -> Iterator[Fix | None]:
-    name = f"{re.split(r'[^A-Za-z0-9_]', event.site.text)[0] or 'tensor'}_kept"
-    kept, used = add_before(event.site, f"auto {name} = {event.site.text};"), replace(event.site, name)
+    site, temporary = event.site, cursor_at(event.site)
+    original = temporary and leftmost_name(temporary)
+    name = f"{(original and original.identifier) or 'tensor'}_kept"
     # The tensor must live as long as the pointer, and be made only where it was before.
-    start = statement_start(event.site)
-    head = event.site.item.file.scan.code[start : event.site.span.start] if start else ""
-    is_declaration = re.fullmatch(r"(?!return\b)[\w:<>,\s]+[\s*]+\w+\s*=[^?&|]*", head)
-    if kept and used and is_declaration and not program.mentions(name):
-        yield offer(f"Keep the tensor in `{name}`", [*kept, *used])
+    if always_initializes_local(site) and not program.mentions(name):
+        edits = combined(add_before(site, f"auto {name} = {site.text};"), replace(site, name))
+        yield offer(f"Keep the tensor in `{name}`", edits)
 
 
-def _assign(event: Action) -> Iterator[Fix | None]:
-    name, site = event.operands[0].site.text, event.site
-    is_constant = re.search(rf"const\b[^,;(]*\b{re.escape(name)}\b", site.item.parsed.expansion.text)
-    if name.isidentifier() and not is_constant:
-        yield offer(f"Assign it to `{name}`", replace(site, f"{name} = {site.text}"))
+def _assign(program: Program, event: Action) -> Iterator[Fix | None]:
+    tensor = event.operands[0].site
+    variable = local_variable(program, cursor_at(tensor))
+    if variable and not variable.type.value_type.is_const:
+        edits = wrap(event.site, f"{tensor.text} = ", "", Precedence.ASSIGNMENT)
+        yield offer(f"Assign it to `{tensor.text}`", edits)

@@ -29,13 +29,15 @@ Fix: allocates managed memory instead. Unsafe, because an explicit `cudaMemcpy` 
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.cursor import cursor_at
 from cuda_ls.analysis.memory.placement import Misuse, device_memory_on_host
+from cuda_ls.analysis.pointer_names import accessed_name
 from cuda_ls.analysis.program import Program
 from cuda_ls.flow.events import Transfer
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.rewrite import replace
-from cuda_ls.rules.wording import accessed_name, callers, one_for_each_cause, origin, severity_of
+from cuda_ls.rules.wording import callers, one_for_each_cause, origin, severity_of
 
 
 @rule("device-pointer-on-host", Severity.ERROR)
@@ -62,7 +64,6 @@ def _finding(misuse: Misuse) -> Finding:
 
 
 def _fixes(misuse: Misuse) -> Iterator[Fix | None]:
-    call = misuse.home.buffer.site
-    if misuse.home.allocators == {"cudaMalloc"} and call.expanded.startswith("cudaMalloc"):
-        name = call._replace(end=call.start + len("cudaMalloc"))
-        yield offer("Allocate with cudaMallocManaged", replace(name, "cudaMallocManaged"))
+    call = cursor_at(misuse.home.buffer.site)
+    if misuse.home.allocators == {"cudaMalloc"} and call and call.callee:
+        yield offer("Allocate with cudaMallocManaged", replace(call.callee, "cudaMallocManaged"))

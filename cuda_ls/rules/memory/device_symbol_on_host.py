@@ -23,27 +23,30 @@ except in templates and helpers. For other uses it offers `__managed__`, or drop
 that only the host uses. Both are unsafe.
 """
 
-import re
 from collections.abc import Iterator
 from functools import partial
 
-from cuda_ls.analysis import Site
 from cuda_ls.analysis.certainty import Certainty
-from cuda_ls.analysis.faults import pointer_name
 from cuda_ls.analysis.memory.placement import Misuse
-from cuda_ls.analysis.memory.symbols import Allocation, allocations_into_symbols, symbols_on_host
+from cuda_ls.analysis.memory.symbols import (
+    Allocation,
+    allocations_into_symbols,
+    place_that_names,
+    symbols_on_host,
+)
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.timeline import own_site
+from cuda_ls.analysis.value_uses import is_variable_or_its_start
 from cuda_ls.cuda.api import MemorySpace
 from cuda_ls.flow.accesses import Access
 from cuda_ls.flow.events import Launch, Transfer
 from cuda_ls.flow.symbolic import Buffer
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
-from cuda_ls.lint.rewrite import replace
+from cuda_ls.lint.rewrite import add_argument_before, combined, replace
 from cuda_ls.rules.safety import has_one_meaning, is_shadowed
 from cuda_ls.rules.wording import origin, severity_of
-from cuda_ls.text.edits import Edit, insert
+from cuda_ls.text.edits import Edit
 from cuda_ls.text.source import Span
 
 
@@ -53,7 +56,7 @@ def device_symbol_on_host(program: Program) -> Iterator[Finding]:
     seen = set()
     for misuse in sorted(symbols_on_host(program), key=lambda misuse: len(misuse.event.via)):
         event, variable = misuse.event, misuse.home.buffer
-        place = _naming(variable.site.expanded, [misuse.site, *event.via])
+        place = place_that_names(program, misuse)
         context = misuse.summary.context_at(place)
         key = context and context.function, variable
         if key in seen:
@@ -103,53 +106,37 @@ def _drop_qualifier(variable: Buffer) -> Iterator[Fix | None]:
 
 
 def _qualifier(variable: Buffer) -> Span | None:
+    """The parser never sees CUDA's keywords, so this is the last one before the variable's name."""
     declared, keyword = variable.site, f"__{variable.home}__"
     span = declared.spelled
     start = declared.item.file.scan.code.rfind(keyword, declared.item.start, span.start) if span else -1
     return Span(span.path, start, start + len(keyword)) if span and start >= 0 else None
 
 
-def _naming(name: str, uses: list[Site]) -> Site:
-    """The use itself, or the last place before it that names the variable, as when its address is kept."""
-    for use in uses:
-        named = [*re.finditer(rf"\b{re.escape(name)}\b", use.item.parsed.expansion.text[: use.end])]
-        if named:
-            return (
-                use
-                if use is uses[0] and named[-1].start() >= use.start
-                else Site(use.item, *named[-1].span())
-            )
-    return uses[0]
-
-
 def _fixes(program: Program, misuse: Misuse) -> Iterator[Fix | None]:
     event, declared = misuse.event, misuse.home.buffer.site
     name = declared.expanded
-    if isinstance(event, Transfer) and re.fullmatch(
-        rf"{re.escape(name)}|&{re.escape(name)}\[0\]", pointer_name(misuse.site)
-    ):
-        bare = replace(misuse.site, name)
-        is_safe = (
-            misuse.certainty is Certainty.CERTAIN
-            and not event.via
-            and has_one_meaning(event.site)
-            and not is_shadowed(program, name, event.site)
-        )
-        if "Symbol" in event.name:
-            yield offer(f"Pass `{name}` itself", bare, safe=is_safe, is_sure=True)
-        elif event.name in ("cudaMemcpy", "cudaMemcpyAsync") and event.direction and bare:
-            call = event.name.replace("Memcpy", f"Memcpy{'To' if misuse.writes else 'From'}Symbol")
-            renamed, kind = replace(event.name_site, call), event.direction.site.spelled
-            if renamed and kind:
-                yield offer(
-                    f"Use {call}",
-                    [*renamed, *bare, insert(kind.path, kind.start, "0, ")],
-                    safe=is_safe and _suits_symbol(event, misuse.writes),
-                    is_sure=True,
-                )
+    if isinstance(event, Transfer) and is_variable_or_its_start(misuse.site, name):
+        yield from _pass_as_symbol(program, misuse, event, name)
     elif isinstance(event, Access | Launch) and misuse.home.name is MemorySpace.DEVICE:
         keyword = _qualifier(misuse.home.buffer)
         yield offer(f"Make `{name}` __managed__", keyword and [Edit(keyword, "__managed__")])
+
+
+def _pass_as_symbol(program: Program, misuse: Misuse, copy: Transfer, name: str) -> Iterator[Fix | None]:
+    bare = replace(misuse.site, name)
+    is_safe = (
+        misuse.certainty is Certainty.CERTAIN
+        and not copy.via
+        and has_one_meaning(copy.site)
+        and not is_shadowed(program, name, copy.site)
+    )
+    if "Symbol" in copy.name:
+        yield offer(f"Pass `{name}` itself", bare, safe=is_safe, is_sure=True)
+    elif copy.name in ("cudaMemcpy", "cudaMemcpyAsync") and copy.direction:
+        call = copy.name.replace("Memcpy", f"Memcpy{'To' if misuse.writes else 'From'}Symbol")
+        edits = combined(replace(copy.name_site, call), bare, add_argument_before(copy.direction.site, "0"))
+        yield offer(f"Use {call}", edits, safe=is_safe and _suits_symbol(copy, misuse.writes), is_sure=True)
 
 
 def _suits_symbol(copy: Transfer, is_destination: bool) -> bool:

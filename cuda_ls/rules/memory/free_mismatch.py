@@ -30,24 +30,27 @@ Fix: calls the right function. It is safe in the place of a `free` or `delete` o
 may rely on memory that the failing call never released.
 """
 
-import re
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis import Site
 from cuda_ls.analysis.certainty import Certainty
-from cuda_ls.analysis.faults import pointer_name
+from cuda_ls.analysis.cursor import Cursor, cursor_at
 from cuda_ls.analysis.memory.homes import CUDA_HOMES
 from cuda_ls.analysis.memory.lifetimes import Mismatch, mismatches, other_releases
+from cuda_ls.analysis.pointer_names import pointer_name
 from cuda_ls.analysis.program import Program
-from cuda_ls.analysis.surroundings import is_unqualified_pointer, is_whole_statement
-from cuda_ls.flow.events import ActionKind
+from cuda_ls.analysis.references import local_variable
+from cuda_ls.analysis.surroundings import is_in_template
+from cuda_ls.analysis.value_uses import is_discarded
+from cuda_ls.flow.events import Action, ActionKind
 from cuda_ls.flow.symbolic import ZERO
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
-from cuda_ls.lint.rewrite import replace
+from cuda_ls.lint.rewrite import as_operand, replace
 from cuda_ls.lint.statements import statement_start
 from cuda_ls.rules.safety import has_one_meaning, is_shadowed
-from cuda_ls.rules.wording import MEMORY, callers, grouped, origin, severity_of
+from cuda_ls.rules.wording import MEMORY, callers, origin, severity_of
 from cuda_ls.sema.types import TypeKind
 from cuda_ls.text.edits import Edit
 from cuda_ls.text.source import Span
@@ -61,8 +64,7 @@ def free_mismatch(program: Program) -> Iterator[Finding]:
         if release.kind is ActionKind.OWNS:
             message = (
                 f"`{name}` is {MEMORY[home.name]}, which `{release.name}` will `delete`: the program "
-                "crashes. "
-                f"Give it a deleter that calls `{mismatch.right}`."
+                f"crashes. Give it a deleter that calls `{mismatch.right}`."
             )
         elif mismatch.right:
             effect = (
@@ -108,42 +110,65 @@ def _is_safe(program: Program, mismatch: Mismatch) -> bool:
         and value.pointer.offset == ZERO
         and has_one_meaning(release.site)
         and has_one_meaning(pointer)
-        and is_whole_statement(release.site)
+        and bool((expression := _expression(release)) and is_discarded(expression))
         and not is_shadowed(program, mismatch.right, release.site)
         and not other_releases(mismatch.summary, release, value.pointer.target.root)
     )
 
 
-def _as_void_pointer(mismatch: Mismatch) -> str:
+def _expression(release: Action) -> Cursor | None:
+    """The `delete`, or the whole call."""
+    cursor = cursor_at(release.site)
+    return cursor and (cursor.call or cursor)
+
+
+def _as_void_pointer(program: Program, pointer: Site) -> str:
     """`delete` takes a pointer to `const`, which the functions do not."""
-    pointer = mismatch.release.operands[0].site
-    declared = [local.site for local in mismatch.summary.locals if local.name == pointer.text]
-    is_plain = declared and all(map(is_unqualified_pointer, declared))
-    return pointer.text if is_plain else f"(void *){grouped(pointer)}"
+    variable = local_variable(program, cursor_at(pointer))
+    element = variable.type.inner if variable and not is_in_template(pointer) else None
+    is_plain = element is not None and not element.is_unseen and not element.qualifiers
+    return pointer.text if is_plain else f"(void *){as_operand(pointer)}"
+
+
+def _whole_statement(call: Cursor) -> Span | None:
+    """The call, with the check around it if it has one. None if its status goes anywhere else."""
+    if uses := call.site.enclosing_uses:
+        return (
+            uses[0]
+            if statement_start(call.site) == uses[0].start and _is_only_argument(call, uses[0])
+            else None
+        )
+    outer = call.parent
+    whole = outer if outer and outer.arguments[:1] == [call] else call
+    return whole.site.spelled if is_discarded(whole) else None
+
+
+def _is_only_argument(call: Cursor, use: Span) -> bool:
+    """The macro's use is `CHECK(call)`, and so holds nothing else that a fix would lose."""
+    span, code = call.site.spelled, call.item.file.scan.code
+    return span is not None and (
+        code[use.start : span.start].strip().removesuffix("(").strip().isidentifier()
+        and code[span.end : use.end].strip() == ")"
+    )
 
 
 def _fixes(program: Program, mismatch: Mismatch) -> Iterator[Fix | None]:
-    release, right = mismatch.release, mismatch.right
-    if release.kind is ActionKind.OWNS or not right:
+    release, right, expression = mismatch.release, mismatch.right, _expression(mismatch.release)
+    if release.kind is ActionKind.OWNS or not right or expression is None or "Async" in release.name:
         return
     pointer, is_safe = release.operands[0].site, _is_safe(program, mismatch)
+    is_delete = right.startswith("delete")
     if release.name.startswith("delete"):
         text = (
-            f"{right} {pointer.text}"
-            if right.startswith("delete")
-            else f"{right}({_as_void_pointer(mismatch)})"
+            f"{right} {as_operand(pointer)}"
+            if is_delete
+            else f"{right}({_as_void_pointer(program, pointer)})"
         )
-        yield offer(f"Use {right}", replace(release.site, text), safe=is_safe, is_sure=True)
-        return
-    # Only CUDA's functions give a status, so a check around one has nothing to look at in the others.
-    start, span = statement_start(release.site), release.site.spelled
-    code = release.site.item.file.scan.code
-    if start is None or span is None or "Async" in release.name:
-        return
-    if right.startswith("cu"):
+        yield offer(f"Use {right}", replace(expression, text), safe=is_safe, is_sure=True)
+    elif right.startswith("cu"):
         yield offer(f"Use {right}", replace(release.site, right), safe=is_safe, is_sure=True)
-    elif whole := re.compile(r"(?:\w+\s*\(\s*)?\w+\s*\([^;]*\)(?=\s*;)").match(code, start):
-        name = pointer_name(pointer)
-        text = f"{right} {name}" if right.startswith("delete") else f"{right}({name})"
-        if not re.match(r"(?:if|for|while|return)\b", whole[0]):
-            yield offer(f"Use {right}", [Edit(Span(span.path, start, whole.end()), text)], is_sure=True)
+    # Only CUDA's functions give a status, so a check around the call goes with it.
+    elif (span := _whole_statement(expression)) and (argument := cursor_at(pointer)):
+        bare = argument.without_casts()
+        text = f"{right} {as_operand(bare)}" if is_delete else f"{right}({bare.site.text})"
+        yield offer(f"Use {right}", [Edit(span, text)], is_sure=True)

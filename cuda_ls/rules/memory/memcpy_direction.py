@@ -28,13 +28,13 @@ call. Where it would, both repairs are offered as unsafe, the likelier first.
 from collections.abc import Iterator
 from functools import partial
 
-from cuda_ls.analysis.faults import pointer_name
 from cuda_ls.analysis.memory.directions import (
     WrongDirection,
     arguments_giving,
     is_backwards,
     wrong_directions,
 )
+from cuda_ls.analysis.pointer_names import pointer_name
 from cuda_ls.analysis.program import Program
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule

@@ -30,9 +30,10 @@ Fix: releases the memory at the end of its block. Unsafe, because the device may
 from collections.abc import Iterator
 from functools import partial
 
-from cuda_ls.analysis.faults import pointer_name
 from cuda_ls.analysis.memory.leaks import Leak, leaks
+from cuda_ls.analysis.pointer_names import pointer_expression, pointer_name
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.references import is_main, local_variable
 from cuda_ls.cuda.api import MemorySpace
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
@@ -53,7 +54,7 @@ def memory_leak(program: Program) -> Iterator[Finding]:
         what = (
             f"This {MEMORY[leak.home]}" if allocation.via else f"`{pointer_name(allocation.memory[0].site)}`"
         )
-        is_once = function == "main" and not allocation.region.loops
+        is_once = is_main(leak.summary.function) and not allocation.region.loops
         if leak.loop:
             message = (
                 f"{what} is allocated in each round, but only the last is released. Call `{release}` in the "
@@ -62,18 +63,23 @@ def memory_leak(program: Program) -> Iterator[Finding]:
         elif is_once:
             message = f"{what} is never released. Call `{release}` after its last use."
         else:
-            each = "round of the loop" if allocation.region.loops else f"call of `{function}`"
+            occasion = "round of the loop" if allocation.region.loops else f"call of `{function}`"
             message = (
-                f"{what} is never released, so each {each} loses it. Call `{release}` after its last use."
+                f"{what} is never released, so each {occasion} loses it. Call `{release}` after its last use."
             )
         site = allocation.via[-1] if allocation.via else allocation.name_site
         related = (Related(allocation.name_site.span, "allocated here"),) if allocation.via else ()
         yield Finding(
-            site.span, message, related, partial(_fixes, leak, release), Severity.HINT if is_once else None
+            site.span,
+            message,
+            related,
+            partial(_fixes, program, leak, release),
+            Severity.HINT if is_once else None,
         )
 
 
-def _fixes(leak: Leak, release: str) -> Iterator[Fix | None]:
-    name = pointer_name(leak.allocation.memory[0].site)
-    if name.isidentifier() and not leak.allocation.via and not leak.loop:
-        yield offer(f"Call {release}({name})", add_at_end(leak.allocation.site, f"{release}({name});", name))
+def _fixes(program: Program, leak: Leak, release: str) -> Iterator[Fix | None]:
+    variable = local_variable(program, pointer_expression(leak.allocation.memory[0].site))
+    if variable and not leak.allocation.via and not leak.loop:
+        call = f"{release}({variable.site.text})"
+        yield offer(f"Call {call}", add_at_end(variable.site, f"{call};"))

@@ -30,17 +30,18 @@ buffer than the one in flight; and a copy to pageable memory, unless the functio
 Fix: adds a checked synchronise. Unsafe, because it takes away overlap that the author may want elsewhere.
 """
 
-import re
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.cursor import cursor_at
 from cuda_ls.analysis.memory.in_flight import Hazard, hazards, stream_of
+from cuda_ls.analysis.pointer_names import accessed_name
 from cuda_ls.analysis.program import Program
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import add_before, add_following
 from cuda_ls.rules.errors.fixes import checked_statement
-from cuda_ls.rules.wording import accessed_name, callers
+from cuda_ls.rules.wording import callers
 
 
 @rule("missing-sync", Severity.WARNING)
@@ -76,14 +77,10 @@ def missing_sync(program: Program) -> Iterator[Finding]:
 
 def _wait(hazard: Hazard) -> str:
     stream = stream_of(hazard.work)
-    is_named_here = (
-        stream and stream.site.item is hazard.site.item and re.fullmatch(r"[A-Za-z_]\w*", stream.site.text)
-    )
-    return (
-        f"cudaStreamSynchronize({stream.site.text})"
-        if stream and is_named_here
-        else "cudaDeviceSynchronize()"
-    )
+    cursor = cursor_at(stream.site) if stream and stream.site.item is hazard.site.item else None
+    if cursor and cursor.identifier:
+        return f"cudaStreamSynchronize({cursor.site.text})"
+    return "cudaDeviceSynchronize()"
 
 
 def _fixes(program: Program, hazard: Hazard) -> Iterator[Fix | None]:

@@ -26,12 +26,13 @@ Fix: none, because only the author knows which use is the last.
 from collections.abc import Iterator
 
 from cuda_ls.analysis.memory.lifetimes import LateUse, uses_after_release
+from cuda_ls.analysis.pointer_names import accessed_name
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.timeline import is_action
 from cuda_ls.flow.events import ActionKind, Launch, Transfer
 from cuda_ls.lint.finding import Finding, Related, Severity
 from cuda_ls.lint.registry import rule
-from cuda_ls.rules.wording import accessed_name, callers, one_for_each_cause, severity_of
+from cuda_ls.rules.wording import callers, one_for_each_cause, severity_of
 
 
 @rule("use-after-free", Severity.ERROR)

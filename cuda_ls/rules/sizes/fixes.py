@@ -1,24 +1,27 @@
 """Fixes to a byte count."""
 
-import re
 from collections.abc import Callable
 
 from cuda_ls.analysis import Site
+from cuda_ls.analysis.cursor import Precedence
 from cuda_ls.analysis.faults import Fault, Memory, memories
+from cuda_ls.analysis.pointer_names import pointer_expression
 from cuda_ls.analysis.program import Program
-from cuda_ls.analysis.surroundings import has_conditional_text
+from cuda_ls.analysis.references import is_in_scope, local_variable, mentions_in
+from cuda_ls.analysis.surroundings import has_conditional_text, is_in_template
 from cuda_ls.analysis.timeline import own_site
+from cuda_ls.analysis.value_uses import holder_of, is_local, names_storage
 from cuda_ls.cuda.api import Effect
 from cuda_ls.flow.events import Transfer
 from cuda_ls.flow.symbolic import ZERO, SizeOf, SymInt, number
 from cuda_ls.lint.finding import Fix
+from cuda_ls.lint.rewrite import wrap
 from cuda_ls.rules.safety import has_one_meaning, is_complete, is_shadowed
 from cuda_ls.sema.types import Type, TypeKind
-from cuda_ls.text.edits import Edit, insert
+from cuda_ls.text.edits import Edit
 from cuda_ls.text.source import Span
 
 Resize = Callable[[SymInt], SymInt | None]
-_BINDS_TIGHTLY = re.compile(r"(?:[\w.:\s*/]|->|\[[^\[\]]*\]|\((?:[^()]|\([^()]*\))*\))+")
 
 
 def type_name(program: Program, type: Type, near: Site) -> str | None:
@@ -27,13 +30,7 @@ def type_name(program: Program, type: Type, near: Site) -> str | None:
         inner = type_name(program, type.inner, near)
         return inner and f"{inner} *"
     spelled = type.spelled
-    if (
-        spelled
-        and spelled.item is near.item
-        and spelled.start < near.start
-        and not near.item.parsed.expansion.text[spelled.end : near.start].count("}")
-        > near.item.parsed.expansion.text[spelled.end : near.start].count("{")
-    ):
+    if spelled and is_in_scope(spelled, near):
         return spelled.text
     for text in (spelled.text if spelled else None, type.name):
         if text and (known := program.host.type_named(text, near)) and known.key == type.key:
@@ -47,16 +44,13 @@ def element_size(program: Program, memory: Memory, near: Site, at_call: bool) ->
     In a template, only the pointer itself names the element in every instance.
     """
     spelled = memory.element.spelled or (memory.element.inner.spelled if memory.element.inner else None)
-    is_foreign = (
-        spelled is not None
-        and spelled.item is not near.item
-        and re.match(r"\s*template\b", spelled.item.parsed.expansion.text) is not None
-    )
+    is_foreign = spelled is not None and spelled.item is not near.item and is_in_template(spelled)
     name = None if is_foreign else type_name(program, memory.element, near)
     is_plain_pointer = (
         memory.pointer.element is memory.element
         and not memory.pointer.is_object
-        and re.fullmatch(r"[\w.>\[\]-]+", memory.name)
+        and (pointer := pointer_expression(memory.operand.site))
+        and (names_storage(pointer) or pointer.declared_type)
     )
     if name is None and at_call and is_plain_pointer and memory.operand.site.item is near.item:
         return f"*{memory.name}"
@@ -64,13 +58,7 @@ def element_size(program: Program, memory: Memory, near: Site, at_call: bool) ->
 
 
 def scale(count: Site, suffix: str) -> list[Edit] | None:
-    span = count.spelled
-    if span is None:
-        return None
-    # `N` may be a macro for `a + b`.
-    if _BINDS_TIGHTLY.fullmatch(count.expanded):
-        return [insert(span.path, span.end, suffix)]
-    return [insert(span.path, span.start, "("), insert(span.path, span.end, f"){suffix}")]
+    return wrap(count, "", suffix, Precedence.MULTIPLICATIVE)
 
 
 def is_evident(transfer: Transfer, resize: Resize, shares_size: bool = False) -> bool:
@@ -151,7 +139,7 @@ def correct_sizeof(program: Program, fault: Fault) -> Fix | None:
             program,
             memory,
             sizeof.site,
-            is_inline or (same_function and _is_declared_before(memory, sizeof.site)),
+            is_inline or (same_function and _is_declared_before(program, memory, sizeof.site)),
         )
         if name and (sizeof.site.spelled or not name.startswith("*")):
             is_safe = _is_safe_where_written(program, fault, sizeof, name)
@@ -182,12 +170,15 @@ def _spelling(type: Type) -> str | None:
     return type.spelled.text if type.spelled else inner and f"{inner} *"
 
 
-def _is_declared_before(memory: Memory, site: Site) -> bool:
-    root = re.match(r"\w+", memory.name)
-    return (
-        root is not None
-        and re.search(rf"\b{root[0]}\b", site.item.parsed.expansion.text[: site.start]) is not None
-    )
+def _is_declared_before(program: Program, memory: Memory, site: Site) -> bool:
+    """The pointer can be named at a site in the same function."""
+    pointer = pointer_expression(memory.operand.site)
+    if pointer is None:
+        return False
+    if pointer.declared_type:
+        return is_in_scope(pointer.site, site)
+    variables = (local_variable(program, part) for part in pointer.walk())
+    return all(is_in_scope(variable.site, site) for variable in variables if variable)
 
 
 def _all_uses_agree(program: Program, fault: Fault, sizeof: SizeOf) -> bool:
@@ -197,40 +188,39 @@ def _all_uses_agree(program: Program, fault: Fault, sizeof: SizeOf) -> bool:
         transfer
         for summary in program.code
         for transfer in summary.transfers
-        if transfer.count.value.integer
-        and any(
-            (each.site.written or each.site.span) == place for each in transfer.count.value.integer.sizeofs
-        )
+        if (count := transfer.count.value.integer)
+        and any((own.site.written or own.site.span) == place for own in count.sizeofs)
     ]
-    wanted = fault.memory.element
-    for transfer in users:
-        elements = [each.element for each in memories(transfer)]
-        if not any(
-            each.key == wanted.key or _spelling(each) == (_spelling(wanted) or "?") for each in elements
-        ) and (elements or transfer.via):
-            return False
+    if not all(_may_count(transfer, fault.memory.element) for transfer in users):
+        return False
     calls = {
         site
         for transfer in users
         for site in (transfer.site, *transfer.via)
         if site.item is sizeof.site.item or not transfer.via
     }
-    if sizeof.site.macro is None and any(
-        call.contains(sizeof.site) for call in (*calls, fault.transfer.site)
-    ):
-        return True
-    # It is kept in a variable or a macro: each mention of that must be one of these calls.
-    before = sizeof.site.item.parsed.expansion.text[: sizeof.site.start]
-    variable = re.search(r"(\w+)\s*(?:=|\{|\()[^;,={}]*$", before[-400:])
-    holder = sizeof.site.macro or (variable[1] if variable else None)
-    if holder is None:
+    is_argument = any(call.contains(sizeof.site) for call in (*calls, fault.transfer.site))
+    return (is_argument and sizeof.site.macro is None) or _is_kept_only_for(program, sizeof.site, calls)
+
+
+def _may_count(transfer: Transfer, wanted: Type) -> bool:
+    """One of its buffers holds the wanted type, or nothing says what they hold."""
+    elements = [memory.element for memory in memories(transfer)]
+    spelling = _spelling(wanted)
+    return (not elements and not transfer.via) or any(
+        element.key == wanted.key or (spelling is not None and _spelling(element) == spelling)
+        for element in elements
+    )
+
+
+def _is_kept_only_for(program: Program, sizeof: Site, calls: set[Site]) -> bool:
+    """It is kept in a variable or a macro, and each mention of that is in one of these calls.
+
+    Mentions are counted in the text, so that those in code which this build leaves out count too.
+    """
+    variable = None if sizeof.macro else holder_of(sizeof)
+    name = variable.site.text if variable else sizeof.macro
+    if name is None:
         return False
-    is_local = (
-        not sizeof.site.macro
-        and "{" in before
-        and not re.match(r"\s*(?:template\b[^{]*)?(?:struct|class)\b", before)
-    )
-    in_calls = sum(len(re.findall(rf"\b{holder}\b", call.text)) for call in calls)
-    return program.mentions(holder, sizeof.site if is_local else None) == in_calls + (
-        0 if sizeof.site.macro else 1
-    )
+    mentions = program.mentions(name, sizeof if variable and is_local(variable) else None)
+    return mentions == sum(mentions_in(call, name) for call in calls) + (variable is not None)

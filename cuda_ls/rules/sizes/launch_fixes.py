@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 
 from cuda_ls.analysis import Site
+from cuda_ls.analysis.cursor import Precedence, cursor_at
 from cuda_ls.analysis.program import Program
 from cuda_ls.flow.events import Launch
 from cuda_ls.flow.symbolic import SizeOf
-from cuda_ls.lint.finding import Fix
+from cuda_ls.lint.finding import Fix, offer
+from cuda_ls.lint.rewrite import add_argument_after, as_operand, replace
 from cuda_ls.rules.sizes.fixes import scale, type_name
 from cuda_ls.sema.types import Type, TypeKind
-from cuda_ls.text.edits import Edit, insert
 
 
 def _element_name(program: Program, launch: Launch, element: Type) -> str | None:
@@ -18,10 +19,10 @@ def _element_name(program: Program, launch: Launch, element: Type) -> str | None
         launch.kernel
         and launch.kernel.arguments
         and element.spelled
-        and element.spelled.text in [each.name for each in launch.kernel.function.template]
+        and element.spelled.text in [parameter.name for parameter in launch.kernel.function.template]
     ):
         return type_name(program, element, launch.site)
-    own = [each for each in launch.kernel.arguments if isinstance(each, Type) and each.key == element.key]
+    own = [given for given in launch.kernel.arguments if isinstance(given, Type) and given.key == element.key]
     function = launch.context.function
     if function and function.template:
         return (
@@ -42,9 +43,9 @@ def in_bytes(
         wrong
         and count.contains(wrong.site)
         and wrong.type.kind is not TypeKind.ARRAY
-        and (span := wrong.site.spelled)
+        and (edits := replace(wrong.site, f"sizeof({name})"))
     ):
-        yield Fix(f"Use sizeof({name})", [Edit(span, f"sizeof({name})")], safe=is_overrun)
+        yield Fix(f"Use sizeof({name})", edits, safe=is_overrun)
         return
     old = type_name(program, wrong.type.element, count) if wrong else None
     if (old or not wrong) and (
@@ -53,20 +54,12 @@ def in_bytes(
         yield Fix(f"Count sizeof({name}) in this launch", edits, safe=is_overrun)
 
 
-def one_per_thread(program: Program, launch: Launch, element: Type) -> Iterator[Fix]:
-    name, block = _element_name(program, launch, element), launch.configuration[1].site
-    span = block.spelled
-    if name is None or span is None:
+def one_per_thread(program: Program, launch: Launch, element: Type) -> Iterator[Fix | None]:
+    name, block = _element_name(program, launch, element), cursor_at(launch.configuration[1].site)
+    if name is None or block is None or not (launch.block_is_number or block.identifier):
         return
-    text = block.text
-    if launch.block_is_number:
-        threads = text if text.isalnum() or (text.isidentifier() and text == block.expanded) else f"({text})"
-    elif text.isidentifier():
-        threads = f"{text}.x * {text}.y * {text}.z"
-    else:
-        return
-    size = f"{threads} * sizeof({name})"
-    given = launch.configuration[2].site.spelled if len(launch.configuration) > 2 else None
-    if given or len(launch.configuration) == 2:
-        edit = Edit(given, size) if given else insert(span.path, span.end, f", {size}")
-        yield Fix(f"Give each thread one {name}", [edit], safe=False)
+    text = as_operand(block, Precedence.MULTIPLICATIVE)
+    threads = text if launch.block_is_number else f"{text}.x * {text}.y * {text}.z"
+    size, given = f"{threads} * sizeof({name})", launch.configuration[2:]
+    edits = replace(given[0].site, size) if given else add_argument_after(block, size)
+    yield offer(f"Give each thread one {name}", edits, is_sure=True)

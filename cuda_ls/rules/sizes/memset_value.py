@@ -19,10 +19,10 @@ from functools import partial
 from cuda_ls.analysis import Site
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.sizes.fills import filled_value
-from cuda_ls.lint.finding import Finding, Fix, Severity
+from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
+from cuda_ls.lint.rewrite import swap
 from cuda_ls.rules.sizes.common import faults, related
-from cuda_ls.text.edits import Edit
 
 
 @rule("memset-value", Severity.WARNING)
@@ -49,9 +49,5 @@ def memset_value(program: Program) -> Iterator[Finding]:
         yield Finding(span, message, related(fault))
 
 
-def _swap(value: Site, count: Site) -> Iterator[Fix]:
-    first, second = value.spelled, count.spelled
-    if first and second:
-        text = value.source.text
-        edits = [Edit(first, text[second.start : second.end]), Edit(second, text[first.start : first.end])]
-        yield Fix("Swap the value and the size", edits, safe=False)
+def _swap(value: Site, count: Site) -> Iterator[Fix | None]:
+    yield offer("Swap the value and the size", swap(value, count), is_sure=True)

@@ -21,16 +21,17 @@ grows, or a copy or a fill then covers its buffers exactly. Elsewhere, and in te
 it is unsafe.
 """
 
-import re
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.cursor import cursor_at
 from cuda_ls.analysis.faults import Fault
 from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.api import Effect
 from cuda_ls.flow.symbolic import number
 from cuda_ls.lint.finding import Finding, Fix, Severity
 from cuda_ls.lint.registry import rule
+from cuda_ls.lint.rewrite import drop_factor
 from cuda_ls.rules.sizes.common import faults, related, shortfall, verb
 from cuda_ls.rules.sizes.fixes import can_name, element_size, is_evident, scale, type_name
 from cuda_ls.sema.types import TypeKind
@@ -52,8 +53,7 @@ def size_in_elements(program: Program) -> Iterator[Finding]:
             assert memory
             message = (
                 f"`{transfer.name}` counts bytes, but {count} is the number of `{memory.element}` elements "
-                "in "
-                f"`{memory.name}`: {shortfall(1, memory.size, verb(transfer))}. Multiply it by "
+                f"in `{memory.name}`: {shortfall(1, memory.size, verb(transfer))}. Multiply it by "
                 f"`sizeof({memory.element})`."
             )
         yield Finding(transfer.name_site.span, message, related(fault), partial(_fixes, program, fault))
@@ -63,19 +63,13 @@ def _fixes(program: Program, fault: Fault) -> Iterator[Fix]:
     transfer = fault.transfer
     count = transfer.count.site
     # A helper's other callers may pass what it expects.
-    is_shared = (
-        bool(transfer.via)
-        and len(
-            {
-                each.via[0]
-                for summary in program.code
-                for each in summary.transfers
-                if each.site == transfer.site and each.via
-            }
-        )
-        > 1
-    )
-    if is_shared or "3D" in transfer.name:
+    callers = {
+        other.via[0]
+        for summary in program.code
+        for other in summary.transfers
+        if other.site == transfer.site and other.via
+    }
+    if (transfer.via and len(callers) > 1) or "3D" in transfer.name:
         return
     if fault.sizeof:
         name = type_name(program, fault.sizeof.type.element, count)
@@ -100,11 +94,7 @@ def _fixes(program: Program, fault: Fault) -> Iterator[Fix]:
 
 def _without_sizeof(fault: Fault) -> list[Edit] | None:
     assert fault.sizeof
-    span, count = fault.sizeof.site.spelled, fault.transfer.count.site.spelled
-    if span is None or count is None or not count.contains(span) or fault.sizeof.type.kind is TypeKind.ARRAY:
-        return None
-    text = fault.sizeof.site.source.text
-    if before := re.compile(r"\s*\*\s*\Z").search(text, count.start, span.start):
-        return [Edit(span._replace(start=before.start()), "")]
-    after = re.compile(r"\s*\*\s*").match(text, span.end, count.end)
-    return [Edit(span._replace(end=after.end()), "")] if after else None
+    sizeof = fault.sizeof
+    is_in_call = fault.transfer.count.site.contains(sizeof.site)
+    factor = cursor_at(sizeof.site) if is_in_call and sizeof.type.kind is not TypeKind.ARRAY else None
+    return drop_factor(factor) if factor else None

@@ -17,23 +17,27 @@ the result goes only into the sizes of calls, and unsafe where it has other uses
 template.
 """
 
-import re
 from collections.abc import Iterator
 from functools import partial
 
 from cuda_ls.analysis import Site
 from cuda_ls.analysis.certainty import Certainty
+from cuda_ls.analysis.cursor import Cursor, cursor_at
 from cuda_ls.analysis.faults import Fault
 from cuda_ls.analysis.program import Program
-from cuda_ls.analysis.surroundings import initialized_variable, is_only_computed_with
-from cuda_ls.lint.finding import Finding, Fix, Related, Severity
+from cuda_ls.analysis.value_uses import (
+    initialized_variable,
+    is_local,
+    is_only_computed_with,
+    is_sole_declarator,
+)
+from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
+from cuda_ls.lint.rewrite import Edits, combined, replace
 from cuda_ls.rules.safety import has_one_meaning, is_shadowed
 from cuda_ls.rules.sizes.common import faults, related
 from cuda_ls.rules.wording import severity_of
-from cuda_ls.text.edits import Edit, insert
-
-_DECLARATION = re.compile(r"\b((?:unsigned\s+)?int|unsigned|u?int32_t|uint)\s+(?:const\s+)?\w+\s*=[\s(]*\Z")
+from cuda_ls.text.edits import insert
 
 
 @rule("size-overflow", Severity.ERROR)
@@ -44,8 +48,7 @@ def size_overflow(program: Program) -> Iterator[Finding]:
         how = "stored in" if narrowing.is_stored else "computed in"
         message = (
             f"`{narrowing.site.text}` is {narrowing.size.constant:,}, but is {how} `{narrowing.type}`, "
-            "which cannot hold "
-            f"that: `{transfer.name}` gets a wrong size. Use `size_t`."
+            f"which cannot hold that: `{transfer.name}` gets a wrong size. Use `size_t`."
         )
         places = (Related(transfer.name_site.span, "the size is used here"), *related(fault))
         yield Finding(
@@ -57,49 +60,54 @@ def size_overflow(program: Program) -> Iterator[Finding]:
         )
 
 
-def _goes_only_into_sizes(program: Program, fault: Fault, site: Site, is_declared_anew: bool) -> bool:
+def _goes_only_into_sizes(program: Program, fault: Fault, site: Site, retyped: Cursor | None) -> bool:
     """Any other use may need the old type, as an `int &` or a `%d` does."""
     if fault.transfer.count.site.contains(site):
         return is_only_computed_with(site, fault.transfer.count.site)
-    name = initialized_variable(site) if is_declared_anew else None
+    if retyped is None or not is_local(retyped):
+        return False
+    name = retyped.site.text
     counts = {
         transfer.count.site
         for summary in program.code
         for transfer in summary.transfers
         if transfer.count.site.item is site.item and transfer.count.site.text == name
     }
-    return name is not None and bool(counts) and program.mentions(name, site) == len(counts) + 1
+    return bool(counts) and program.mentions(name, site) == len(counts) + 1
 
 
-def _fixes(program: Program, fault: Fault) -> Iterator[Fix]:
-    narrowing = fault.narrowing
-    assert narrowing
-    site = narrowing.site
-    text = site.item.parsed.expansion.text
-    declaration = _DECLARATION.search(text, max(site.start - 200, 0), site.start)
-    is_sole = (
-        declaration is not None
-        and re.compile(r"(?:[^;,()]|\([^()]*\)|\))*;").match(text, site.end) is not None
+def _narrow_receiver(program: Program, site: Site) -> Cursor | None:
+    """The declaration of the 32-bit variable that the value initialises."""
+    variable = initialized_variable(site)
+    written = variable and variable.declared_type
+    type = program.host.type_named(written.site.expanded, site) if written else None
+    return variable if type and type.is_integer and type.size == 4 else None
+
+
+def _widened(product: Site) -> Edits:
+    """Converting the first factor makes every multiplication after it one in `size_t`."""
+    span, cursor = product.spelled or product.written, cursor_at(product)
+    if span is None or cursor is None:
+        return None
+    while cursor.operator in ("*", "<<"):
+        cursor = cursor.children()[0]
+    # A cast in front of parentheses, or of a macro, would come too late for the products inside.
+    is_bare = cursor.site.start == product.start and not product.macro
+    return [insert(span.path, span.start, "(size_t)" if is_bare else "(size_t)1 * ")]
+
+
+def _fixes(program: Program, fault: Fault) -> Iterator[Fix | None]:
+    assert fault.narrowing
+    site, parts = fault.narrowing.site, []
+    variable = _narrow_receiver(program, site)
+    if variable and variable.declared_type:
+        parts.append(replace(variable.declared_type, "size_t") if is_sole_declarator(variable) else None)
+    if not fault.narrowing.is_stored:
+        parts.append(_widened(site))
+    is_safe = (
+        fault.certainty is Certainty.CERTAIN
+        and has_one_meaning(site)
+        and not is_shadowed(program, "size_t", site)
+        and _goes_only_into_sizes(program, fault, site, variable)
     )
-    type_span = Site(site.item, *declaration.span(1)).spelled if declaration and is_sole else None
-    edits = [Edit(type_span, "size_t")] if type_span else []
-    if not narrowing.is_stored:
-        first = re.compile(r"[\s(]*").match(text, site.start)
-        span = site.spelled or site.written
-        if span is None or first is None or (declaration and not type_span):
-            return
-        edits.append(
-            insert(
-                span.path,
-                span.start,
-                "(size_t)1 * " if first.end() > site.start or site.macro else "(size_t)",
-            )
-        )
-    if edits:
-        is_safe = (
-            fault.certainty is Certainty.CERTAIN
-            and has_one_meaning(site)
-            and not is_shadowed(program, "size_t", site)
-            and _goes_only_into_sizes(program, fault, site, type_span is not None)
-        )
-        yield Fix("Compute the size in size_t", edits, is_safe, needs_vetting=True)
+    yield offer("Compute the size in size_t", combined(*parts), is_safe)

@@ -21,18 +21,18 @@ that we cannot see, and in templates, macros and helpers, it is unsafe.
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.cursor import Precedence
 from cuda_ls.analysis.faults import Fault
 from cuda_ls.analysis.program import Program
 from cuda_ls.flow.symbolic import bytes_of, number
-from cuda_ls.lint.finding import Finding, Fix, Severity
+from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
+from cuda_ls.lint.rewrite import as_operand, replace
 from cuda_ls.rules.safety import has_one_meaning, is_complete
 from cuda_ls.rules.sizes.common import faults, related, verb
 from cuda_ls.rules.sizes.fixes import is_evident, replacing
-from cuda_ls.rules.wording import grouped
 from cuda_ls.sema.layout import POINTER_BYTES
 from cuda_ls.sema.types import TypeKind
-from cuda_ls.text.edits import Edit
 
 
 @rule("sizeof-pointer", Severity.WARNING)
@@ -66,12 +66,12 @@ def _is_alone(fault: Fault) -> bool:
     return count is not None and count.atom is not None and not fault.transfer.is_one_element
 
 
-def _fixes(fault: Fault) -> Iterator[Fix]:
+def _fixes(fault: Fault) -> Iterator[Fix | None]:
     assert fault.sizeof
-    span, type = fault.sizeof.site.spelled, fault.sizeof.type
-    if span is None or (type.inner and type.inner.kind is TypeKind.VOID):
+    type = fault.sizeof.type
+    if type.inner and type.inner.kind is TypeKind.VOID:
         return
-    element, operand = type.contained or type.inner, grouped(fault.sizeof.operand)
+    element, operand = type.contained or type.inner, as_operand(fault.sizeof.operand, Precedence.POSTFIX)
     if element is None:
         return
     text, bytes = f"sizeof({operand}[0])" if type.is_sequence else f"sizeof(*{operand})", bytes_of(element)
@@ -80,7 +80,9 @@ def _fixes(fault: Fault) -> Iterator[Fix]:
         and not fault.transfer.via
         and has_one_meaning(fault.sizeof.site)
     )
+    precedence = Precedence.PREFIX
     if _is_alone(fault):
+        precedence = Precedence.MULTIPLICATIVE
         if type.is_sequence:
             text, is_safe = f"{operand}.size() * {text}", False
         elif type.length:
@@ -92,4 +94,4 @@ def _fixes(fault: Fault) -> Iterator[Fix]:
         and fault.transfer.site.contains(fault.sizeof.site)
         and (bytes.constant == type.size or is_evident(fault.transfer, replacing(fault.sizeof, bytes)))
     )
-    yield Fix(f"Use {text}", [Edit(span, text)], is_safe)
+    yield offer(f"Use {text}", replace(fault.sizeof.site, text, precedence), is_safe, is_sure=True)
