@@ -20,7 +20,7 @@ class TranslationUnit:
         self.functions: dict[Function, None] = {}
         """Every free function, in order."""
         self._classes: list[Class] = []
-        self._explicit: list[tuple[tree.FunctionDecl, Resolver]] = []
+        self._explicit: list[tuple[tree.Instantiation, Item, Scope]] = []
         for item in items:
             self._declare(item.parsed.declarations, item, self.scope.namespace(item.namespace))
 
@@ -29,7 +29,7 @@ class TranslationUnit:
             if isinstance(node, tree.Namespace):
                 self._declare(node.members, item, scope.namespace(node.names))
             elif isinstance(node, tree.Instantiation):
-                self._explicit.append((node.function, Resolver(item, scope)))
+                self._explicit.append((node, item, scope))
             elif isinstance(declared := declare(node, item, scope), Function):
                 self.functions[declared] = None
             elif declared:
@@ -50,8 +50,10 @@ class TranslationUnit:
         named: set[tree.Node] = {function.node for function in (*functions, *generic)}
         functions += unnamed_definitions(filter(is_wanted, self.items), self.scope, named)
         instances = [instantiate(function, ()) for function in functions if not function.template]
-        for node, resolver in self._explicit:
-            instances += instantiate_explicitly(resolver, node)
+        for node, item, scope in self._explicit:
+            # An included `extern template` asks this file not to make the instance.
+            if not node.is_extern or is_wanted(item):
+                instances += instantiate_explicitly(Resolver(item, scope), node.function)
         generic += [function for function in functions if function.template]
         return instances + [generic_instance(function) for function in generic]
 

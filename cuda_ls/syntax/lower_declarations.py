@@ -123,7 +123,7 @@ def _as_arguments(lowering: Lowering, function: Syntax) -> tree.Braces | None:
         if declarator and declarator.type == "identifier":
             return None
         arguments.append(_as_expression(lowering, argument, declarator, parameter))
-    return tree.Braces(group.start_byte, group.end_byte, arguments, len(arguments))
+    return tree.Braces(group.start_byte, group.end_byte, arguments, len(arguments), in_parentheses=True)
 
 
 def _as_expression(
@@ -280,6 +280,7 @@ def _lambda(lowering: Lowering, node: Syntax) -> tree.Node:
     introducer = node.named_children[0].named_children
     captures = [_capture(lowering, child) for child in introducer if child.type != "lambda_default_capture"]
     by_reference = any(lowering.source(child) == "&" for child in introducer)
+    by_copy = any(lowering.source(child) == "=" for child in introducer)
     declared = parameters(lowering, declarator.child_by_field_name("parameters") if declarator else None)
     was_in_function, lowering.in_function = lowering.in_function, True
     first, first_unread = len(lowering.changed), len(lowering.unread)
@@ -288,7 +289,16 @@ def _lambda(lowering: Lowering, node: Syntax) -> tree.Node:
     attributes = lowering.attributes(node.start_byte + 1, block.start_byte if block else node.end_byte)
     changed, unread = set(lowering.changed[first:]), lowering.unread[first_unread:]
     lowered = tree.Lambda(
-        node.start_byte, node.end_byte, declared, body, attributes, changed, captures, by_reference, unread
+        node.start_byte,
+        node.end_byte,
+        declared,
+        body,
+        attributes,
+        changed,
+        captures,
+        by_reference,
+        by_copy,
+        unread,
     )
     if not was_in_function:
         lowering.lambdas.append(lowered)

@@ -250,10 +250,12 @@ def _table(lowering: Lowering, node: Syntax) -> list[tree.Node]:
 @lowers("initializer_list", "argument_list")
 def _braces(lowering: Lowering, node: Syntax) -> tree.Node:
     start, end, length = node.start_byte, node.end_byte, node.named_child_count
+    in_parentheses = lowering.text[start] == "("
     if length > _LONGEST_LIST and not lowering.holds_code(start, end):
         if lowering.text.find(INCLUDED, start, end) >= 0:
-            return tree.Braces(start, end, [], None)
-        return tree.Braces(start, end, [], length, table=cache(partial(_table, lowering, node)))
+            return tree.Braces(start, end, [], None, in_parentheses=in_parentheses)
+        table = cache(partial(_table, lowering, node))
+        return tree.Braces(start, end, [], length, table=table, in_parentheses=in_parentheses)
     elements: list[tree.Node] = []
     designators: list[str | None] = []
     for child in node.named_children:
@@ -264,7 +266,12 @@ def _braces(lowering: Lowering, node: Syntax) -> tree.Node:
         isinstance(element, (tree.Damaged, tree.PackExpansion)) for element in elements
     )
     return tree.Braces(
-        start, end, elements, length if is_counted else None, designators if any(designators) else None
+        start,
+        end,
+        elements,
+        length if is_counted else None,
+        designators if any(designators) else None,
+        in_parentheses=in_parentheses,
     )
 
 
@@ -291,6 +298,7 @@ def _new(lowering: Lowering, node: Syntax) -> tree.Node:
         type,
         length,
         arguments if isinstance(arguments, tree.Braces) else None,
+        node.child_by_field_name("placement") is not None,
     )
 
 

@@ -215,9 +215,8 @@ def _instantiation(lowering: Lowering, node: Syntax) -> tree.Node:
     )
     if declarator is None:
         return lowering.damaged(node, is_error=False)
-    return tree.Instantiation(
-        node.start_byte, node.end_byte, function_head(lowering, node, returns, name, declarator, {})
-    )
+    function = function_head(lowering, node, returns, name, declarator, {})
+    return tree.Instantiation(node.start_byte, node.end_byte, function, node.children[0].type == "extern")
 
 
 @lowers("friend_declaration")

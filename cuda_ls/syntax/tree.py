@@ -212,6 +212,8 @@ class Braces(Node):
     length: int | None
     designators: list[str | None] | None = None
     table: Callable[[], list[Node]] | None = None
+    in_parentheses: bool = False
+    """It is written as `(a, b)`."""
 
     def all_elements(self) -> list[Node] | None:
         """None if an `#include` gives some of them."""
@@ -223,6 +225,8 @@ class New(Node):
     type: Node
     length: Node | None
     arguments: Braces | None
+    is_placed: bool
+    """It is `new (place) T`."""
 
 
 @struct
@@ -253,6 +257,8 @@ class Lambda(Node):
     captures: list[Capture]
     captures_by_reference: bool
     """It has `[&]`, so what `captures` does not name is not copied."""
+    captures_by_copy: bool
+    """It has `[=]`."""
     unread: list[tuple[int, int]] = field(default_factory=list)
     """As of a `Body`."""
 
@@ -336,6 +342,8 @@ class Instantiation(Node):
     """`template void kernel<float>(float *);`"""
 
     function: FunctionDecl
+    is_extern: bool
+    """It only announces an instance that another file makes."""
 
 
 # Statements
