@@ -17,7 +17,7 @@ from cuda_ls.sema.types import BOOL, UNKNOWN, Constant, Type
 from cuda_ls.syntax import tree
 from cuda_ls.text.structs import struct
 
-MAX_STEPS = 20_000
+MAX_STEPS = 5_000
 """Statements that one constant may take."""
 
 
