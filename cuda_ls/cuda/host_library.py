@@ -29,12 +29,12 @@ SYSTEM_CALLS = frozenset(
     setprecision setw""".split()  # noqa: SIM905
 ).union(HOST_ACCESSES, CLOCKS)
 """Functions of the system's libraries. They never wait for the device."""
-HOST_ONLY = frozenset(
+_HOST_ONLY = frozenset(
     """rand srand drand48 exit fprintf sprintf snprintf puts putchar scanf fopen fclose fread fwrite time
     calloc realloc atoi atof strlen strcmp strcpy qsort cudaMemcpy cudaMemset cudaMemcpyToSymbol
     cudaMallocManaged cudaMallocHost cudaStreamSynchronize""".split()  # noqa: SIM905
 )
-HOST_ONLY_IN_STD = frozenset(
+_HOST_ONLY_IN_STD = frozenset(
     "cout cerr vector string map set sort stable_sort accumulate mt19937 random_device".split()  # noqa: SIM905
 )
 
@@ -45,6 +45,10 @@ THRUST_ALGORITHM = re.compile(
     re.VERBOSE,
 )
 """Matches at the start of a name."""
+REDUCTION = re.compile(r"(?i)reduce|scan|accumulate")
+"""Is found in the names of the functions of the standard library, Thrust and CUB that combine many values."""
+MAXIMUM_FUNCTORS = frozenset({"maximum", "Max"})
+"""Of Thrust and CUB."""
 DEFAULT_POLICIES = frozenset({"thrust::device", "thrust::cuda::par", "thrust::cuda::par_nosync"})
 DEFAULT_POLICY = "thrust::device"
 CEILING_DIVISIONS = frozenset({"ceil_div", "ceilDiv", "DivideAndRoundUp", "ATenCeilDiv", "THCCeilDiv"})
@@ -82,3 +86,8 @@ TENSOR_QUERIES = re.compile(
     r"is_\w+|dim|ndimension|strides?|(?:scalar_|d)?type|options|(?:get_)?device|defined"
 )
 DATA_POINTERS = frozenset({"data_ptr", "data", "const_data_ptr", "mutable_data_ptr"})
+
+
+def is_host_only(scope: str, name: str) -> bool:
+    """Device code cannot use this name of the C or C++ library or of the CUDA runtime."""
+    return (scope in ("", "std") and name in _HOST_ONLY) or (scope == "std" and name in _HOST_ONLY_IN_STD)

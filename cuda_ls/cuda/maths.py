@@ -9,6 +9,20 @@ OVERLOADED = frozenset(
     nearbyint nextafter normcdf normcdfinv pow rcbrt remainder rint round rsqrt sin sinh sinpi sqrt tan tanh
     tgamma trunc y0 y1 ldexp scalbn""".split()  # noqa: SIM905
 )
+MAXIMA = frozenset({"max", "fmax", "fmaxf"})
+
+
+def _with_variants(names: str) -> frozenset[str]:
+    """Each function with its float form and its intrinsic."""
+    return frozenset(
+        f"{prefix}{name}{suffix}" for name in names.split() for prefix in ("", "__") for suffix in ("", "f")
+    )
+
+
+NEVER_NEGATIVE = _with_variants("abs fabs sqrt rsqrt exp exp2 exp10 hypot norm3d cuCabs")
+INFINITE_AT_ZERO = _with_variants("log log2 log10 logb ilogb rsqrt rcbrt") | {
+    f"__{name}_r{rounding}" for name in ("frsqrt", "frcp", "drcp") for rounding in "nzud"
+}
 INTEGER_SECOND_ARGUMENT = frozenset({"ldexp", "scalbn"})
 KEEP_INTEGERS = frozenset({"min", "max", "abs"})
 FLOAT_INTRINSICS = frozenset(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import NamedTuple
 
-from cuda_ls.flow.symbolic import SymInt
+from cuda_ls.flow.symbolic import Place, SymInt
 from cuda_ls.syntax.items import Site
 
 
@@ -55,17 +55,19 @@ class Tiny(NamedTuple):
 
 
 class Ordering(NamedTuple):
-    """A comparison, by the texts of the side that it takes to be larger and of the other."""
+    """A comparison of floating-point numbers, with the places that its two sides were read from."""
 
-    larger: str
-    smaller: str
+    larger: Place | None
+    """The side that is larger if the comparison holds."""
+    smaller: Place | None
     is_magnitude: bool
+    """The larger side cannot be negative."""
 
 
 class Maximum(NamedTuple):
-    """The largest of some expressions, by their texts."""
+    """The largest of some values, with the places of those that were read from one."""
 
-    operands: tuple[str, ...]
+    places: tuple[Place, ...]
 
 
 class Magnitude:

@@ -49,7 +49,7 @@ class Region:
     site: Site | None = None
     """Its condition."""
     condition: SymInt | None = None
-    choice: object = None
+    choice: Choice | None = None
     """The arms of one `if` or `switch` share it."""
     statement: Site | None = None
     jumps_past: Region | None = None

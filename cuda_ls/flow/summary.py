@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from dataclasses import field
-from enum import StrEnum
 from typing import Any, NamedTuple, TypeVar, cast
 
 from cuda_ls.cuda.api import Api
@@ -66,49 +65,6 @@ class Inlined:
     region: Region
     bound: dict[Transfer | Launch, Transfer | Launch | None]
     """Those that are bound already. None for one that cannot run."""
-
-
-class Seed(NamedTuple):
-    """A start for a maximum that is not below every value."""
-
-    site: Site
-    type_name: str
-    use: Site
-    is_infinite: bool = False
-
-
-class Crossing(NamedTuple):
-    """A name used on the side, or in the way, that its declaration rules out."""
-
-    kind: str
-    name: str
-    site: Site
-    declared: Site | None = None
-    function: Function | None = None
-
-
-class UseKind(StrEnum):
-    CALL = "call"
-    TEMPLATE = "template"
-    TYPE = "type"
-    FIELD = "field"
-    KEYWORD = "keyword"
-    ASM = "asm"
-
-
-class Use(NamedTuple):
-    """A name of CUDA's own, in code that is certainly compiled."""
-
-    kind: UseKind
-    name: str
-    site: Site
-    arguments: tuple[Value, ...] = ()
-    operand: str = ""
-    """The type that it works on."""
-    on_device: bool = False
-    on_host: bool = True
-    statement: Site | None = None
-    guards: Guards = ()
 
 
 class Local(NamedTuple):
@@ -191,12 +147,7 @@ class Summary:
     stores: list[tuple[Place, Value]] = field(default_factory=list)
     """The pointers that it puts into fields and globals."""
     remainders: list[SymInt] = field(default_factory=list)
-    """What it takes remainders of, on the host."""
-    seeds: list[Seed] = field(default_factory=list)
-    crossings: list[Crossing] = field(default_factory=list)
-    uses: list[Use] = field(default_factory=list)
     only_zeroed: dict[Symbol, bool] = field(default_factory=dict)
-    """For memory that the function stores floats into: whether all of them are zero."""
     locals: list[Local] = field(default_factory=list)
     device_globals: list[Local] = field(default_factory=list)
     reinterpreted: set[Symbol] = field(default_factory=set)
@@ -211,11 +162,6 @@ class Summary:
     jumps: list[tuple[tree.JumpKind, Value | None]] = field(default_factory=list)
 
     doubles: list[DoubleOperation] = field(default_factory=list)
-    """In device code."""
-    double_names: list[Site] = field(default_factory=list)
-    """Types, literals, constants and functions that make device code double."""
-    same_types: list[tuple[Type, Type | None]] = field(default_factory=list)
-    """Types with doubles that must stay alike; None for one that code outside the project relies on."""
 
     _facts: dict[type, object] = field(default_factory=dict)
 

@@ -2,10 +2,11 @@
 
 from collections.abc import Callable, Iterable
 
+from cuda_ls.analysis.architecture.observer import Use
 from cuda_ls.analysis.program import Program
 from cuda_ls.flow.events import Action
 from cuda_ls.flow.regions import EVERYTHING, Region, RegionKind
-from cuda_ls.flow.summary import Summary, Use
+from cuda_ls.flow.summary import Summary
 from cuda_ls.flow.symbolic import Guards, SymInt
 
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 
 from cuda_ls.analysis.architecture.compiled import instantiated, is_assembled
+from cuda_ls.analysis.architecture.observer import Use, uses_in
 from cuda_ls.analysis.memo import device_functions, for_each, functions
 from cuda_ls.analysis.program import Program
 from cuda_ls.cuda import removals
@@ -12,7 +13,8 @@ from cuda_ls.cuda.api import MemorySpace
 from cuda_ls.cuda.features import HALF_OPERATOR, Feature, feature_of, features_of_ptx
 from cuda_ls.cuda.removals import Removal
 from cuda_ls.cuda.toolkits import Toolkit
-from cuda_ls.flow.summary import Summary, Use, UseKind
+from cuda_ls.flow.observer import UseKind
+from cuda_ls.flow.summary import Summary
 from cuda_ls.flow.unit import Unit
 from cuda_ls.flow.values import Value
 from cuda_ls.sema.types import TypeKind
@@ -116,7 +118,7 @@ def _feature(use: Use, toolkit: Toolkit | None) -> Feature | None:
 
 
 def _features(program: Program, summary: Summary) -> Iterator[tuple[Summary, Use]]:
-    for use in summary.uses:
+    for use in uses_in(summary):
         if use.on_device and (use.kind is UseKind.ASM or _feature(use, program.target.toolkit)):
             yield summary, use
 
@@ -131,7 +133,7 @@ def _in_lambdas(program: Program, summary: Summary) -> Iterator[tuple[Summary, U
 
 
 def _may_be_gone(program: Program, summary: Summary) -> list[tuple[Summary, Use]]:
-    uses = [] if summary.function.item.uncertain else summary.uses
+    uses = [] if summary.function.item.uncertain else uses_in(summary)
     return [(summary, use) for use in uses if use.name in _AFFECTED or "Symbol" in use.name]
 
 

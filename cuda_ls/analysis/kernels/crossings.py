@@ -4,16 +4,18 @@ import re
 from collections.abc import Iterator
 
 from cuda_ls.analysis.certainty import Certainty
+from cuda_ls.analysis.kernels.sides import Crossing, CrossingKind, crossings_in
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.surroundings import is_evaluated_in_place
 from cuda_ls.cuda import maths, reference
-from cuda_ls.flow.summary import Crossing, Summary
+from cuda_ls.flow.summary import Summary
 from cuda_ls.sema.entities import Function, Overloads
 from cuda_ls.sema.scopes import Scope
 from cuda_ls.sema.types import Type, TypeKind
 from cuda_ls.syntax.masking import MACRO_NAME
 
-_IN_DEVICE_CODE = ("host function", "host variable", "host library")
+_IN_DEVICE_CODE = (CrossingKind.HOST_FUNCTION, CrossingKind.HOST_VARIABLE, CrossingKind.HOST_LIBRARY)
+_IN_HOST_CODE = (CrossingKind.DEVICE_FUNCTION, CrossingKind.DEVICE_LIBRARY)
 _UNSEEN_QUALIFIER = re.compile(
     rf"\b{MACRO_NAME}\s+\w|\b__(?!(?:global|device|host|forceinline|noinline|inline|launch_bounds)__)\w+__\b"
     r"|\bconsteval\b"
@@ -27,16 +29,14 @@ def crossings(program: Program) -> Iterator[tuple[Crossing, Certainty]]:
     if not program.host.macros.current("__CUDACC__"):
         return  # For the host compiler, CUDA's headers define the qualifiers away.
     for summaries, on_device in ((program.host_code, False), (program.device_code, True)):
-        for summary in [each for each in summaries if each.crossings]:
+        for summary in summaries:
             if summary.is_damaged or (
                 summary.instance and summary.instance.is_generic and summary.function.owner
             ):
                 continue
-            for crossing in summary.crossings:
-                is_its_side = on_device or crossing.kind not in _IN_DEVICE_CODE
+            for crossing in crossings_in(summary):
                 if (
-                    is_its_side
-                    and not (on_device and crossing.kind.startswith("device"))
+                    crossing.kind not in (_IN_HOST_CODE if on_device else _IN_DEVICE_CODE)
                     and is_evaluated_in_place(crossing.site)
                     and not _may_be_another(program, summary, crossing)
                     and not _has_unseen_qualifier(crossing)
@@ -95,9 +95,9 @@ def _may_be_another(program: Program, summary: Summary, crossing: Crossing) -> b
     is_member = function is not None and function.owner is not None
     if owner and not is_member and any(part.kind is TypeKind.OPAQUE for part in _bases(owner)):
         return True
-    if crossing.kind.endswith("library"):
+    if crossing.kind in (CrossingKind.HOST_LIBRARY, CrossingKind.DEVICE_LIBRARY):
         return "::" not in name and (not program.host.macros.complete or crossing.site.item.file.lacks_header)
-    if function is None or not crossing.kind.endswith("function"):
+    if function is None or not crossing.calls_other_side:
         return False
     if _has_namesake(program, function):
         return True

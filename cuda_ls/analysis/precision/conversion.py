@@ -5,6 +5,7 @@ from collections import defaultdict
 
 from cuda_ls.analysis.faults import memories
 from cuda_ls.analysis.other_files import scope_of
+from cuda_ls.analysis.precision.observer import doubles_of
 from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.maths import DOUBLE_CONSTANTS, float_form
 from cuda_ls.flow.summary import Summary
@@ -40,7 +41,7 @@ def convert_to_float(program: Program, kernel: Summary) -> list[Edit] | None:
 
     everything = list(dict.fromkeys(program.code + program.device_code))
     for summary in everything:
-        for first, second in summary.same_types:
+        for first, second in doubles_of(summary).same_types:
             tie(doubles(first) + (doubles(second) if second else [_FIXED]))
         for transfer in summary.transfers:
             sizeofs = transfer.count.value.integer.sizeofs if transfer.count.value.integer else ()
@@ -63,11 +64,11 @@ def convert_to_float(program: Program, kernel: Summary) -> list[Edit] | None:
         for local in (*summary.locals, *summary.device_globals)
         for span in doubles(local.type)
     ]
-    pending += [key(site) for summary in device for site in summary.double_names]
+    pending += [key(site) for summary in device for site in doubles_of(summary).names]
     pending += [
         key(step.site)
         for summary in device
-        for step in summary.doubles
+        for step in doubles_of(summary).operations
         if step.is_call and float_form(step.name)
     ]
     pending += [
@@ -81,7 +82,7 @@ def convert_to_float(program: Program, kernel: Summary) -> list[Edit] | None:
     pending += [
         key(value.type.written)
         for summary in device
-        for step in summary.doubles
+        for step in doubles_of(summary).operations
         for value, _ in step.operands
         if value.type.is_double and value.type.written
     ]

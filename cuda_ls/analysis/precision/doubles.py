@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cuda_ls.analysis.memo import for_each, results_of
+from cuda_ls.analysis.precision.observer import doubles_of
 from cuda_ls.analysis.program import Program
 from cuda_ls.flow.summary import Results, Summary
 from cuda_ls.flow.symbolic import THREAD_SYMBOLS, Operation, Symbol, SymInt
@@ -40,7 +41,7 @@ def _with_doubles(program: Program) -> list[tuple[Summary, Results]]:
     return [
         (each, results_of(program, each, "doubles", program.target))
         for each in (*program.device_code, *program.host_code)
-        if each.doubles and (each.has_device_lambda or each in program.device_set)
+        if doubles_of(each).operations and (each.has_device_lambda or each in program.device_set)
     ]
 
 
@@ -111,7 +112,7 @@ def asks_for_precision(summary: Summary) -> bool:
             and step.region.loops
             and any(value.type.is_double and value.place for value, _ in step.operands)
         )
-        for step in summary.doubles
+        for step in doubles_of(summary).operations
         if not step.is_constant
     )
 
@@ -175,7 +176,7 @@ def literals_of(constant: Operand) -> list[Site]:
 
 
 def _roots(summary: Summary) -> list[DoubleOperation]:
-    return [each for each in summary.doubles if each.parent is None and not each.is_constant]
+    return [each for each in doubles_of(summary).operations if each.parent is None and not each.is_constant]
 
 
 def _steps(root: DoubleOperation) -> list[DoubleOperation]:

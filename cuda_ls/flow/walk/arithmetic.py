@@ -6,12 +6,12 @@ from collections.abc import Callable
 from cuda_ls.cuda.features import HALF_OPERATOR
 from cuda_ls.flow.events import ActionKind
 from cuda_ls.flow.marks import MAGNITUDE, Division, Loaded, Mark, Product, Ratio
-from cuda_ls.flow.summary import UseKind
+from cuda_ls.flow.observer import UseKind
 from cuda_ls.flow.symbolic import ONE, ZERO, Narrowing, Symbol, is_builtin, operate, unknown
 from cuda_ls.flow.values import DoubleOperation, Operand, Value, unknown_value
 from cuda_ls.flow.walk.conversions import note_widening, ratio_of, scaled
 from cuda_ls.flow.walk.core import Walk
-from cuda_ls.flow.walk.extrema import note_nonzero, of_comparison
+from cuda_ls.flow.walk.extrema import of_comparison
 from cuda_ls.flow.wrapping import as_operand
 from cuda_ls.sema.arithmetic import COMPARISONS, result_type, to_float
 from cuda_ls.sema.types import BOOL, DOUBLE, FLOAT, UNKNOWN, Type, TypeKind
@@ -70,6 +70,8 @@ def binary(walk: Walk, name: str, left: Operand, right: Operand, site: Site) -> 
             )
         elif name in ("%", "&"):
             walk.summary.remainders.append(a.integer)
+            for observer in walk.observers:
+                observer.on_remainder(walk, a)
     if a.statuses or b.statuses:
         result.statuses = a.statuses | b.statuses
         walk.summary.statuses.families.update(
@@ -132,7 +134,8 @@ def _real(walk: Walk, name: str, left: Operand, right: Operand, site: Site) -> V
     if type is UNKNOWN:
         return unknown_value(BOOL if name in COMPARISONS else UNKNOWN)
     if name == "/":
-        note_nonzero(walk, right.value)
+        for observer in walk.observers:
+            observer.on_division(walk, right.value)
     a, b = left.value.real, right.value.real
     result = unknown_value(BOOL) if name in COMPARISONS else Value(type)
     if a is not None and b is not None and name in _REAL_OPERATORS and (b or name != "/"):
@@ -149,7 +152,7 @@ def _real(walk: Walk, name: str, left: Operand, right: Operand, site: Site) -> V
 
 
 def _compare(result: Value, name: str, left: Operand, right: Operand) -> None:
-    result.meaning = of_comparison(name, left, right)
+    result.meaning = of_comparison(name, left.value, right.value)
     loaded = next((each.meaning for each, _ in (left, right) if type(each.meaning) is Loaded), None)
     if loaded and result.integer and type(symbol := result.integer.atom) is Symbol:
         symbol.depends = loaded.offset
@@ -181,6 +184,8 @@ def note_double(
     )
     if not walk.doubts:
         walk.summary.doubles.append(result.operation)
+    for observer in walk.observers:
+        observer.on_double_operation(walk, result.operation)
     for operand in operands:
         if operand.value.operation and operand.value.type.is_double:
             operand.value.operation.parent = result.operation

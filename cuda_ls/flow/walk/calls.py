@@ -8,20 +8,20 @@ from cuda_ls.cuda.cooperation import COLLECTIVES
 from cuda_ls.cuda.host_library import CEILING_DIVISIONS
 from cuda_ls.cuda.statuses import CUBLAS, FAMILY_OF_DESCRIBER
 from cuda_ls.flow.accesses import AccessMode
+from cuda_ls.flow.observer import UseKind
 from cuda_ls.flow.stored import StoredVariable
-from cuda_ls.flow.summary import Assertion, CallSite, UseKind
+from cuda_ls.flow.summary import Assertion, CallSite
 from cuda_ls.flow.symbolic import TRAIT, Symbol
 from cuda_ls.flow.values import Closure, Operand, Value, unknown_value
 from cuda_ls.flow.walk.accesses import hand_over
 from cuda_ls.flow.walk.core import NOTHING, Walk, walks
-from cuda_ls.flow.walk.extrema import note_math_call, of_call
+from cuda_ls.flow.walk.extrema import of_call
 from cuda_ls.flow.walk.functions import walk_lambda
 from cuda_ls.flow.walk.invocation import call_instance, call_member, cast, construct
 from cuda_ls.flow.walk.launches import launch_by_call, walk_launch
 from cuda_ls.flow.walk.library import call_library, call_method, numeric_limit
 from cuda_ls.flow.walk.memory import dereference, owner_of, value_of
 from cuda_ls.flow.walk.names import choose, lookup, typed
-from cuda_ls.flow.walk.sides import note_library_name
 from cuda_ls.flow.walk.streams import call_policy, note_host_call
 from cuda_ls.flow.walk.tensors import call_tensor, call_torch
 from cuda_ls.flow.walk.threads import call_collective, call_group, call_intrinsic
@@ -94,8 +94,9 @@ def _call_named(walk: Walk, entity: Entity | None, name: tree.Name, node: tree.C
         walk.note_use(UseKind.CALL, name.name, call.name_site, tuple([each.value for each in arguments]))
     for argument in arguments:
         walk.consume(argument.value)
-    note_library_name(walk, name)
-    note_math_call(walk, call)
+    walk.note_library_name(name)
+    for observer in walk.observers:
+        observer.on_library_call(walk, call)
     if walk.on_device:
         if known := call_intrinsic(walk, call, given):
             return known

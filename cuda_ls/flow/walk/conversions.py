@@ -21,7 +21,6 @@ from cuda_ls.flow.symbolic import (
 )
 from cuda_ls.flow.values import Braced, Operand, Value, integer, unknown_value
 from cuda_ls.flow.walk.core import Walk
-from cuda_ls.flow.walk.extrema import note_conversion
 from cuda_ls.flow.wrapping import in_small_type
 from cuda_ls.sema.arithmetic import to_float
 from cuda_ls.sema.types import UNKNOWN, UNSIGNED, Type, TypeKind
@@ -113,7 +112,8 @@ def _to_integer(walk: Walk, value: Value, type: Type, site: Site) -> Value:
     if value.statuses and (family := type.family):
         walk.summary.statuses.families.add(family)
     if size is None or value.type.kind is TypeKind.REAL:
-        note_conversion(walk, value, type, site)
+        for observer in walk.observers if value.type.kind is TypeKind.REAL else ():
+            observer.on_truncation(walk, Operand(value, site), type)
         whole = _truncated(value)
         size, meaning = whole.integer or unknown_value(type).integer, whole.meaning
     elif type.kind is TypeKind.BOOL and size.constant:

@@ -10,10 +10,11 @@ from typing import Any, TypeVar
 from cuda_ls.flow.accesses import Access, AccessMode
 from cuda_ls.flow.budget import VARIABLES_PER_STEP, Budget
 from cuda_ls.flow.events import Action, ActionKind, Enclosure, FlowNode
-from cuda_ls.flow.marks import MAGNITUDE, Loaded, Ordering, Tiny
-from cuda_ls.flow.regions import EVERYTHING, Region, RegionKind
+from cuda_ls.flow.marks import MAGNITUDE, Loaded
+from cuda_ls.flow.observer import UseKind
+from cuda_ls.flow.regions import EVERYTHING, Choice, Region, RegionKind
 from cuda_ls.flow.stored import StoredVariable, Trace, WalkCache
-from cuda_ls.flow.summary import Assertion, Summary, Use, UseKind
+from cuda_ls.flow.summary import Assertion, Summary
 from cuda_ls.flow.symbolic import POINTEE, ZERO, BufferKind, Guards, Place, Symbol, SymInt
 from cuda_ls.flow.values import Closure, Operand, StatusSource, Value, unknown_value
 from cuda_ls.flow.walk.state import State, dead, join
@@ -68,6 +69,7 @@ class Frame:
 class Switch:
     entry: State
     value: Value
+    choice: Choice = field(default_factory=Choice)
     has_default: bool = False
     is_taken: bool = False
     """The value certainly equals a label seen so far."""
@@ -91,6 +93,7 @@ class Walk(Listener):
         self, item: Item, scope: Scope, cache: WalkCache, instance: Instance | None = None, depth: int = 0
     ) -> None:
         self.cache = cache
+        self.observers = cache.observers
         self._resolver = Resolver(item, scope, self)
         self.item = item
         self.scope = scope
@@ -120,10 +123,6 @@ class Walk(Listener):
         self.body = self.region = Region(RegionKind.BODY, self.summary.region)
         self.jump_target = EVERYTHING
         """What the last jump went past."""
-        self.order: Ordering | None = None
-        """What the nearest `if` compares."""
-        self.tiny_starts: dict[Place, Tiny] = {}
-        self.magnitudes: set[Place] = set()
 
     @property
     def sema(self) -> Resolver:
@@ -140,8 +139,8 @@ class Walk(Listener):
         return self.state.guards
 
     def on_builtin_type(self, node: tree.Node, type: Type) -> None:
-        if self.on_device and type.written and type.mentions_double:
-            self.summary.double_names.append(type.written)
+        if type.written and type.mentions_double:
+            self.note_double_name(type.written)
         if not isinstance(node, tree.Name):
             return
         if node.scope is None and node.name.endswith("4"):
@@ -210,7 +209,7 @@ class Walk(Listener):
         kind: RegionKind,
         site: Site | None = None,
         condition: SymInt | None = None,
-        choice: object = None,
+        choice: Choice | None = None,
     ) -> Region:
         self.region = Region(kind, self.region, site, condition, choice)
         return self.region
@@ -237,23 +236,16 @@ class Walk(Listener):
         arguments: tuple[Value, ...] = (),
         operand: Type | None = None,
     ) -> None:
-        if self.doubts:
-            return
-        if operand is None and arguments:
-            operand = arguments[0].type.inner or arguments[0].type
-        statement = self.site(self.statement) if isinstance(self.statement, tree.Expression) else None
-        use = Use(
-            kind,
-            name,
-            site,
-            arguments,
-            operand.name if operand else "",
-            self.on_device,
-            self.frame.context.on_host,
-            statement,
-            self.state.guards,
-        )
-        self.summary.uses.append(use)
+        for observer in self.observers:
+            observer.on_cuda_use(self, kind, name, site, arguments, operand)
+
+    def note_library_name(self, name: tree.Name) -> None:
+        for observer in self.observers:
+            observer.on_library_name(self, name)
+
+    def note_double_name(self, site: Site) -> None:
+        for observer in self.observers if self.on_device else ():
+            observer.on_double_name(self, site)
 
     def raise_alarm(self) -> None:
         if self.state.guards and len(self.summary.statuses.alarms) < _MAX_ALARMS:
@@ -343,4 +335,5 @@ class Walk(Listener):
     def tie(self, first: Type, second: Type | None) -> None:
         """Note that if one of two types stops holding doubles, the other must too."""
         if first is not second and first.mentions_double and (second is None or second.mentions_double):
-            self.summary.same_types.append((first, second))
+            for observer in self.observers:
+                observer.on_same_doubles(self, first, second)

@@ -6,8 +6,9 @@ from cuda_ls.cuda.api import MemorySpace
 from cuda_ls.flow.accesses import Access, AccessMode
 from cuda_ls.flow.events import ActionKind
 from cuda_ls.flow.marks import Loaded, Tiny
+from cuda_ls.flow.observer import UseKind
 from cuda_ls.flow.stored import StoredVariable
-from cuda_ls.flow.summary import CallSite, UseKind
+from cuda_ls.flow.summary import CallSite
 from cuda_ls.flow.symbolic import (
     ONE,
     POINTEE,
@@ -28,7 +29,7 @@ from cuda_ls.flow.values import Braced, Closure, Operand, Value, integer, unknow
 from cuda_ls.flow.walk.accesses import hand_over, touch
 from cuda_ls.flow.walk.arithmetic import binary, note_double, real_result
 from cuda_ls.flow.walk.core import Walk, walks
-from cuda_ls.flow.walk.extrema import note_assignment, of_choice
+from cuda_ls.flow.walk.extrema import of_choice
 from cuda_ls.flow.walk.invocation import (
     call_member,
     call_operator,
@@ -71,8 +72,7 @@ def _literal(walk: Walk, node: tree.Literal) -> Value:
         if node.type == "float":
             return Value(types.FLOAT, number=to_float(value), fixed=True)
         site = walk.site(node)
-        if walk.on_device:
-            walk.summary.double_names.append(site)
+        walk.note_double_name(site)
         return Value(BUILTIN[node.type].at(None, site), number=value, fixed=True)
     if isinstance(value, int):
         return integer(value, BUILTIN.get(node.type) or types.pointer_to(VOID))
@@ -205,9 +205,11 @@ def _assign(walk: Walk, node: tree.Assign) -> Value:
             source.value.operation.sink = UNKNOWN
         value = initialize(walk, source, type)
     note_kept(walk, value, source)
-    note_assignment(walk, target, value)
     if place is None:
         walk.keep(value)
+    else:
+        for observer in walk.observers:
+            observer.on_assignment(walk, target, value)
     if place is None or type.kind in (TypeKind.UNKNOWN, TypeKind.OPAQUE, TypeKind.RECORD):
         walk.consume(value)
     if place is not None and type.kind is TypeKind.REAL and not walk.on_device:
@@ -276,7 +278,7 @@ def _conditional(walk: Walk, node: tree.Conditional) -> Value:
     taken = None if condition.constant is None else arms[not condition.constant].value
     if chosen.value.type.kind is TypeKind.REAL or other.value.type.kind is TypeKind.REAL:
         result = Value(real_result(arms), number=taken.real if taken else None)
-        result.meaning = of_choice(condition, chosen, other)
+        result.meaning = of_choice(node, condition, chosen, other)
         if result.type.is_double:
             note_double(walk, result, "?:", arms, walk.site(node))
             if result.operation:

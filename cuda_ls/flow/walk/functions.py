@@ -3,9 +3,10 @@
 from cuda_ls.cuda.api import MemorySpace
 from cuda_ls.flow.budget import OverBudget
 from cuda_ls.flow.events import Action, ActionKind, Enclosure
+from cuda_ls.flow.observer import UseKind
 from cuda_ls.flow.regions import RegionKind
 from cuda_ls.flow.stored import StoredVariable, WalkCache
-from cuda_ls.flow.summary import Crossing, Local, Summary, UseKind
+from cuda_ls.flow.summary import Local, Summary
 from cuda_ls.flow.symbolic import POINTEE, ZERO, Buffer, BufferKind, Place, Pointer, Symbol, bytes_of, operate
 from cuda_ls.flow.values import Closure, Operand, StatusSource, Value, unknown_value
 from cuda_ls.flow.walk.conversions import convert
@@ -83,8 +84,6 @@ def _walk_function(walk: Walk, instance: Instance) -> Summary:
     if function.owner:
         walk.forward(body.initializers)
     summary.result = _finish(walk, body.block)
-    if function.is_kernel and returns.kind not in (TypeKind.VOID, TypeKind.UNKNOWN, TypeKind.OPAQUE):
-        summary.crossings.append(Crossing("kernel result", function.name, function.site))
     for closure in walk.closures:
         if not closure.times_walked:
             walk_deferred(walk, closure)

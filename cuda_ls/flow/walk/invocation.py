@@ -18,7 +18,6 @@ from cuda_ls.flow.walk.inheritance import inherit
 from cuda_ls.flow.walk.library import construct_holder, from_fields
 from cuda_ls.flow.walk.memory import field_type, pointer_at
 from cuda_ls.flow.walk.names import choose, typed
-from cuda_ls.flow.walk.sides import note_call
 from cuda_ls.flow.walk.threads import construct_collective
 from cuda_ls.flow.walk.unseen import (
     RELEASE_LIKE,
@@ -43,7 +42,8 @@ _SHORT_BODY = 300
 def call_instance(walk: Walk, instance: Instance, call: CallSite, this: Value | None = None) -> Value:
     function = instance.function
     passed = pass_arguments(walk, instance, call.arguments)
-    note_call(walk, function, call)
+    for observer in walk.observers:
+        observer.on_call(walk, function, call)
     if _is_bystander(function):
         escape(walk, call.arguments, True, function.node.parameters)
         if this and this.place:
@@ -73,7 +73,7 @@ def call_instance(walk: Walk, instance: Instance, call: CallSite, this: Value | 
     result = binding.value(callee.result)
     result.statuses = _pass_statuses(walk, call, callee)
     if result.type.kind is TypeKind.REAL:
-        result.meaning = of_result(callee.result, call)
+        result.meaning = of_result(callee.result, call.arguments)
     result.fixed = "constexpr" in function.attributes and all(each.value.fixed for each in call.arguments)
     if isinstance(result.meaning, Closure) or not result.fixed:
         result.number = None

@@ -2,7 +2,8 @@
 
 from cuda_ls.cuda.features import LAUNCH
 from cuda_ls.flow.events import Launch
-from cuda_ls.flow.summary import CallSite, UseKind
+from cuda_ls.flow.observer import UseKind
+from cuda_ls.flow.summary import CallSite
 from cuda_ls.flow.symbolic import number
 from cuda_ls.flow.values import Closure, Operand, Value, unknown_value
 from cuda_ls.flow.walk.conversions import convert
@@ -11,7 +12,6 @@ from cuda_ls.flow.walk.functions import walk_deferred
 from cuda_ls.flow.walk.invocation import pass_arguments
 from cuda_ls.flow.walk.memory import dereference, element_address, forget_pointee, load
 from cuda_ls.flow.walk.names import choose, lookup
-from cuda_ls.flow.walk.sides import note_launch
 from cuda_ls.sema import types
 from cuda_ls.sema.entities import Instance, Overloads
 from cuda_ls.sema.library_types import library_type
@@ -34,7 +34,9 @@ def walk_launch(walk: Walk, node: tree.Call, configuration: list[tree.Node]) -> 
     entity = lookup(walk, callee) if isinstance(callee, tree.Name) else None
     if isinstance(entity, Overloads) and isinstance(callee, tree.Name):
         candidates = choose(walk, entity, arguments_of(walk.sema, callee), arguments)
-        note_launch(walk, candidates, walk.site(callee))
+        functions = [candidate.function for candidate in candidates]
+        for observer in walk.observers:
+            observer.on_launch(walk, functions, walk.site(callee))
         walk.summary.referenced += candidates[1:]
         kernel = candidates[0] if len(candidates) == 1 and not candidates[0].function.is_ambiguous else None
     elif isinstance(meaning := walk.evaluate(callee).meaning, Instance):

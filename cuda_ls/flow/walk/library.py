@@ -67,7 +67,7 @@ def call_library(
     if name in maths.RESULT_TYPES:
         result = unknown_value(library_type(maths.RESULT_TYPES[name]) or UNKNOWN)
         if result.type.mentions_double and walk.on_device:
-            walk.summary.double_names.append(name_site)
+            walk.note_double_name(name_site)
             result.type = result.type.at(None, name_site)
             note_double(walk, result, "cast", [], name_site)
             note_double(walk, result, name, [Operand(result.copy(), site)], name_site, is_call=True)
@@ -75,7 +75,7 @@ def call_library(
     if name.startswith("make_") and (type := library_type(name[5:]) or UNKNOWN).record:
         if type.mentions_double:
             type = type.at(None, name_site)
-            walk.summary.double_names += [name_site] if walk.on_device else []
+            walk.note_double_name(name_site)
         return from_fields(walk, type, arguments)
     if name in ("make_unique", "make_shared") and explicit and explicit.kind is TypeKind.ARRAY:
         data = allocate_elements(walk, name, explicit.element, first, site, MemorySpace.HOST)

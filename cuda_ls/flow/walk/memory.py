@@ -7,8 +7,9 @@ from cuda_ls.cuda.statuses import family_of_constant
 from cuda_ls.flow.accesses import AccessMode
 from cuda_ls.flow.events import ActionKind, Indexing
 from cuda_ls.flow.marks import Tiny
+from cuda_ls.flow.observer import UseKind
 from cuda_ls.flow.stored import StoredVariable
-from cuda_ls.flow.summary import Local, UseKind
+from cuda_ls.flow.summary import Local
 from cuda_ls.flow.symbolic import (
     LENGTH,
     THREAD_SYMBOLS,
@@ -28,7 +29,6 @@ from cuda_ls.flow.walk.accesses import accessed
 from cuda_ls.flow.walk.conversions import scaled
 from cuda_ls.flow.walk.core import Walk, walks
 from cuda_ls.flow.walk.names import lookup, value_of_constant, with_storage
-from cuda_ls.flow.walk.sides import note_library_name, note_variable
 from cuda_ls.sema import types
 from cuda_ls.sema.calls import THIS
 from cuda_ls.sema.entities import Class, Declared, Field, Overloads
@@ -90,7 +90,8 @@ def _variable(walk: Walk, variable: StoredVariable, node: tree.Name) -> Value:
     value = load(walk, variable.place, variable.type, variable.buffer)
     root = variable.place.root
     if not variable.is_local:
-        note_variable(walk, variable, node)
+        for observer in walk.observers:
+            observer.on_global(walk, variable, variable.buffer, node)
     elif (
         variable.owns_storage
         and not root.is_shared
@@ -123,14 +124,13 @@ def _undeclared(walk: Walk, node: tree.Name) -> Value:
     name = node.name
     if name in THREAD_SYMBOLS:
         if not walk.on_device:
-            note_library_name(walk, node)
+            walk.note_library_name(node)
         return Value(library_type("dim3") or UNKNOWN, identity=THREAD_SYMBOLS[name])
     if name == THIS:  # Of a class that we cannot see.
         return Value(types.pointer_to(UNKNOWN))
     tiny = Tiny(walk.site(node), "float" if name[0] == "F" else "double") if name in maths.SMALLEST else None
     if name in maths.DOUBLE_CONSTANTS:
-        if walk.on_device:
-            walk.summary.double_names.append(walk.site(node))
+        walk.note_double_name(walk.site(node))
         return Value(
             DOUBLE.at(None, walk.site(node)), number=maths.DOUBLE_CONSTANTS[name], fixed=True, meaning=tiny
         )
@@ -148,7 +148,7 @@ def _undeclared(walk: Walk, node: tree.Name) -> Value:
     if node.scope and node.qualified in DEFAULT_POLICIES:
         return Value(meaning=UnseenConstant(DEFAULT_POLICY))
     if node.scope or node.arguments:
-        note_library_name(walk, node)
+        walk.note_library_name(node)
         return _trait(walk, node)
     if name not in walk.cache.unseen_constants:
         walk.cache.unseen_constants[name] = Symbol(name, is_input=True)

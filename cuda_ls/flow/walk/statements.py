@@ -4,8 +4,7 @@ import re
 
 from cuda_ls.flow.accesses import AccessMode
 from cuda_ls.flow.events import ActionKind, FlowNode
-from cuda_ls.flow.marks import Ordering
-from cuda_ls.flow.regions import EVERYTHING, Region, RegionKind
+from cuda_ls.flow.regions import EVERYTHING, Choice, Region, RegionKind
 from cuda_ls.flow.stored import StoredVariable
 from cuda_ls.flow.summary import CallSite
 from cuda_ls.flow.symbolic import ZERO, Operation, Place, Symbol, SymInt, either, negate, operate, unknown
@@ -108,10 +107,19 @@ def _if(walk: Walk, node: tree.If) -> None:
     else:
         walk.doubts += node.is_constexpr
         otherwise, negated = walk.state.fork(), condition.integer and negate(condition.integer)
-        order, walk.order = walk.order, condition.meaning if isinstance(condition.meaning, Ordering) else None
-        _arm(walk, node, node.then, condition.integer)
-        then, walk.state, walk.order = walk.state, otherwise, order
-        _arm(walk, node, node.otherwise, negated)
+        choice = Choice()
+        _enter_arm(walk, node, choice, condition.integer)
+        for observer in walk.observers:
+            observer.on_branch(walk, condition)
+        run(walk, node.then)
+        walk.close()
+        then, walk.state = walk.state, otherwise
+        if node.otherwise:
+            _enter_arm(walk, node, choice, negated)
+            run(walk, node.otherwise)
+            walk.close()
+        else:
+            walk.state.assume(negated)
         rounded = _rounded_up(condition.integer, then, walk.state) if not walk.on_device else {}
         walk.merge(then)
         walk.state.store |= rounded
@@ -119,18 +127,10 @@ def _if(walk: Walk, node: tree.If) -> None:
     _exit(walk, outer)
 
 
-def _arm(walk: Walk, node: tree.If, body: tree.Node | None, condition: SymInt | None) -> None:
+def _enter_arm(walk: Walk, node: tree.If, choice: Choice, condition: SymInt | None) -> None:
     walk.state.assume(condition)
-    if body:
-        arm = walk.enter(
-            RegionKind.MAYBE if node.is_constexpr else RegionKind.BRANCH,
-            walk.site(node.condition),
-            condition,
-            node,
-        )
-        arm.statement = walk.site(node)
-        run(walk, body)
-        walk.close()
+    kind = RegionKind.MAYBE if node.is_constexpr else RegionKind.BRANCH
+    walk.enter(kind, walk.site(node.condition), condition, choice).statement = walk.site(node)
 
 
 def _rounded_up(condition: SymInt | None, then: State, otherwise: State) -> dict[Symbol, Value]:
@@ -267,7 +267,7 @@ def _case(walk: Walk, node: tree.Case) -> None:
     if (whole := walk.region.parent) and whole.kind is RegionKind.SWITCH:
         is_alone = walk.state.is_dead
         walk.close()
-        walk.enter(RegionKind.BRANCH, whole.site, condition if is_alone else unknown(), whole)
+        walk.enter(RegionKind.BRANCH, whole.site, condition if is_alone else unknown(), switch.choice)
     if node.value is None:
         entry.assume(condition)
     walk.merge(entry)

@@ -7,7 +7,6 @@ from cuda_ls.flow.summary import CallSite
 from cuda_ls.flow.symbolic import THREAD_SYMBOLS, Symbol, SymInt, number, operate, thread_size
 from cuda_ls.flow.values import Operand, Value, unknown_value
 from cuda_ls.flow.walk.core import NOTHING, Walk
-from cuda_ls.flow.walk.extrema import note_reduction
 from cuda_ls.flow.walk.memory import pointer_at
 from cuda_ls.sema import types
 from cuda_ls.sema.library_types import library_type
@@ -111,7 +110,8 @@ def call_collective(walk: Walk, owner: Operand, call: CallSite) -> Value | None:
         return None
     storage = Operand(owner.value.field("storage", UNKNOWN), owner.site)
     walk.act(ActionKind.COLLECTIVE, call.name, call.name_site, [owner, storage, *call.arguments])
-    note_reduction(walk, call)
+    for observer in walk.observers:
+        observer.on_unseen_call(walk, call)
     for value, _ in call.arguments:
         if value.place and value.type.kind is TypeKind.REAL:
             walk.write_real(value.place, Value(value.type))

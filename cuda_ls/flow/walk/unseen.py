@@ -19,7 +19,6 @@ from cuda_ls.flow.symbolic import Guards, Operation, Symbol, operate
 from cuda_ls.flow.values import Closure, Operand, Value, unknown_value
 from cuda_ls.flow.walk.accesses import hand_over
 from cuda_ls.flow.walk.core import Walk
-from cuda_ls.flow.walk.extrema import note_reduction
 from cuda_ls.flow.walk.functions import walk_deferred
 from cuda_ls.flow.walk.memory import forget_pointee
 from cuda_ls.sema.entities import Instance, Overloads, is_constant
@@ -119,7 +118,8 @@ def call_unseen(
         if isinstance(value.meaning, Closure) and "DISPATCH" in call.name:
             value.meaning.is_dispatched = True
             walk_deferred(walk, value.meaning, is_dispatched=True)
-    note_reduction(walk, call)
+    for observer in walk.observers:
+        observer.on_unseen_call(walk, call)
     is_builtin = walk.on_device and not may_synchronise(call.name)
     is_system = call.name_site.expanded.startswith("std") or (
         parameters is None and call.name in SYSTEM_CALLS

@@ -10,11 +10,9 @@ from cuda_ls.flow.values import Braced, Operand, Value, unknown_value
 from cuda_ls.flow.walk.conversions import null
 from cuda_ls.flow.walk.core import Walk, walks
 from cuda_ls.flow.walk.expressions import note_stored
-from cuda_ls.flow.walk.extrema import note_assignment
 from cuda_ls.flow.walk.functions import add_variable
 from cuda_ls.flow.walk.invocation import construct, initialize
 from cuda_ls.flow.walk.names import buffer_of, declared_type
-from cuda_ls.flow.walk.sides import note_library_name
 from cuda_ls.flow.walk.tensors import note_kept
 from cuda_ls.sema.declarations import declare
 from cuda_ls.sema.definitions import definitions, generic_instance, methods_of
@@ -65,7 +63,7 @@ def _variable(walk: Walk, node: tree.VariableDecl) -> None:
     if DEVICE_GUARD.fullmatch(type.name):
         walk.act(ActionKind.GUARDS_DEVICE, type.name, site)
     elif walk.on_device and isinstance(node.type, tree.Name):
-        note_library_name(walk, node.type)
+        walk.note_library_name(node.type)
     if type.kind is TypeKind.REFERENCE:
         _bind_reference(walk, node, type.value_type, source)
         return
@@ -92,7 +90,9 @@ def _variable(walk: Walk, node: tree.VariableDecl) -> None:
         variable.initializer = Initializer(node.initial, walk.item, walk.scope)
     if source:
         note_kept(walk, value, source)
-        note_assignment(walk, Operand(Value(place=variable.place), site), value)
+        declared = Operand(Value(type, place=variable.place), site)
+        for observer in walk.observers:
+            observer.on_initialization(walk, declared, value)
     if type.contained and type.name != "vector" and type.name.endswith("vector"):
         walk.act(ActionKind.OWNS_DEVICE_MEMORY, type.name, site)
     if walk.on_device and type.is_integer and statement:

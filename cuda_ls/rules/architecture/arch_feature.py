@@ -21,10 +21,10 @@ from collections.abc import Iterator
 from functools import partial
 
 from cuda_ls.analysis.architecture.library_uses import Owner, feature_uses, owner_of
+from cuda_ls.analysis.architecture.observer import Use
 from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.archs import Arch
 from cuda_ls.cuda.features import Feature
-from cuda_ls.flow.summary import Use
 from cuda_ls.lint.finding import ChangeArch, Finding, Fix, Severity
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.statements import is_braceless_body, whole_statement

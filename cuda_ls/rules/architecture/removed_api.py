@@ -31,9 +31,9 @@ from cuda_ls.analysis.architecture.library_uses import (
     owner_of,
     removal_of,
 )
+from cuda_ls.analysis.architecture.observer import Use
 from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.removals import STRING_SYMBOL, UNSYNCED_WARP_FUNCTIONS, Removal
-from cuda_ls.flow.summary import Use
 from cuda_ls.lint.finding import Finding, Fix, Severity
 from cuda_ls.lint.registry import rule
 from cuda_ls.rules.targets import arch_source, is_arch_certain, listed

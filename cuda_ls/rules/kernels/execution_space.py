@@ -26,30 +26,32 @@ from collections.abc import Iterator
 from functools import partial
 
 from cuda_ls.analysis.kernels.crossings import crossings
+from cuda_ls.analysis.kernels.sides import Crossing, CrossingKind
 from cuda_ls.analysis.program import Program
-from cuda_ls.flow.summary import Crossing
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.rules.wording import severity_of
 from cuda_ls.text.edits import insert
 
 _MESSAGES = {
-    "host function": (
+    CrossingKind.HOST_FUNCTION: (
         "`{}` is a host function, so device code cannot call it. Declare it `__host__ __device__`."
     ),
-    "device function": (
+    CrossingKind.DEVICE_FUNCTION: (
         "`{}` is a device function, so host code cannot call it. Declare it `__host__ __device__`, or call "
         "it from a kernel."
     ),
-    "host variable": (
+    CrossingKind.HOST_VARIABLE: (
         "`{}` is a host variable, so device code cannot use it. Pass it as an argument, or declare it "
         "`__device__` or `__constant__`."
     ),
-    "host library": "`{}` exists only on the host, so device code cannot use it.",
-    "device library": "`{}` exists only on the device. Declare this function `__global__` or `__device__`.",
-    "kernel call": "`{0}` is a kernel, so it needs a launch: `{0}<<<grid, block>>>(...)`.",
-    "plain launch": "`{}` is not a kernel, so it cannot be launched. Declare it `__global__`.",
-    "kernel result": "The kernel `{}` must return `void`. Write its result through a pointer.",
+    CrossingKind.HOST_LIBRARY: "`{}` exists only on the host, so device code cannot use it.",
+    CrossingKind.DEVICE_LIBRARY: (
+        "`{}` exists only on the device. Declare this function `__global__` or `__device__`."
+    ),
+    CrossingKind.KERNEL_CALL: "`{0}` is a kernel, so it needs a launch: `{0}<<<grid, block>>>(...)`.",
+    CrossingKind.PLAIN_LAUNCH: "`{}` is not a kernel, so it cannot be launched. Declare it `__global__`.",
+    CrossingKind.KERNEL_RESULT: "The kernel `{}` must return `void`. Write its result through a pointer.",
 }
 
 
@@ -63,7 +65,7 @@ def execution_space(program: Program) -> Iterator[Finding]:
 
 def _fixes(crossing: Crossing) -> Iterator[Fix | None]:
     function = crossing.function
-    if function is None or function.node.body is None or not crossing.kind.endswith("function"):
+    if function is None or function.node.body is None or not crossing.calls_other_side:
         return
     qualifiers = "__host__ " * (not function.attributes.keys() & {"__host__"}) + "__device__ " * (
         not function.runs_on_device

@@ -26,8 +26,8 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.kernels.maxima import Seed, seeds
 from cuda_ls.analysis.program import Program
-from cuda_ls.flow.summary import Seed
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.rewrite import replace
@@ -35,7 +35,7 @@ from cuda_ls.lint.rewrite import replace
 
 @rule("reduction-identity", Severity.WARNING, per_arch=True)
 def reduction_identity(program: Program) -> Iterator[Finding]:
-    for seed in (each for summary in (*program.host_code, *program.device_code) for each in summary.seeds):
+    for seed in seeds(program):
         text = seed.site.text
         if seed.is_infinite:
             message = (

@@ -20,6 +20,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from cuda_ls.analysis.precision.doubles import asks_for_precision, deliberate_arithmetic
+from cuda_ls.analysis.precision.observer import doubles_of
 from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.archs import FIRST_WITH_DOUBLE, SLOW_FP64
 from cuda_ls.flow.summary import Summary
@@ -50,7 +51,9 @@ def double_slow(program: Program) -> Iterator[Finding]:
     divisor = min(card.fp64_divisor or 0 for card in slow)
     where = f"your GPU ({listed(slow)})" if target.gpus else named(target, slow)
     has_hint_on_types = False
-    for kernel in program.kernels if any(summary.doubles for summary in program.device_code) else ():
+    for kernel in (
+        program.kernels if any(doubles_of(summary).operations for summary in program.device_code) else ()
+    ):
         called = program.called_by(kernel)
         first = next((site for summary in called for site in deliberate_arithmetic(summary)), None)
         if first is None or _callers_choose(kernel) or kernel.function.item.uncertain:
