@@ -1,19 +1,5 @@
 """The API table: what each function does, and what its parameters mean. A new function is one row.
 
-Parameters:
-    out                   receives the address of new memory
-    dst, src              memory that is written, read; `dst_symbol` and `src_symbol` name a device variable
-    array                 a CUDA array at the other end of a copy
-    bytes                 a byte count; `width` is the bytes of one row, `height` and `depth` count rows
-    offset                bytes into the symbol
-    count, element_size   a number of elements, and the bytes of one; `columns` multiplies `count`
-    datatype              an `ncclDataType_t`, the unit of `count`
-    extent, params        a `cudaExtent`, and a `cudaMemcpy3DParms`
-    value                 the byte that fills the memory
-    kernel, table, config a kernel's address, the addresses of its arguments, and a `cudaLaunchConfig_t`
-    kind, stream, event   a `cudaMemcpyKind`, a stream and an event
-    _                     anything else
-
 A call of CUDA's that has no row may wait for the device. One that `queues`, `orders` two streams, or releases
 a stream or an event never does.
 """
@@ -171,6 +157,67 @@ class Effect(StrEnum):
     OTHER = "other"
 
 
+class ApiRole(StrEnum):
+    """What a parameter means. The table above names each parameter by its role."""
+
+    OUT = "out"
+    """It receives the address of new memory, or a new handle."""
+    PITCH = "pitch"
+    """It receives the pitch of new memory."""
+    PITCHED = "pitched"
+    """It receives a `cudaPitchedPtr` to new memory."""
+    DST = "dst"
+    SRC = "src"
+    DST_SYMBOL = "dst_symbol"
+    SRC_SYMBOL = "src_symbol"
+    """These two name a variable of the device."""
+    DST_PITCH = "dst_pitch"
+    SRC_PITCH = "src_pitch"
+    DST_PITCHED = "dst_pitched"
+    SRC_PITCHED = "src_pitched"
+    """These two are a `cudaPitchedPtr`."""
+    ARRAY = "array"
+    """A CUDA array at the other end of a copy."""
+    BYTES = "bytes"
+    WIDTH = "width"
+    """The bytes of one row."""
+    HEIGHT = "height"
+    OFFSET = "offset"
+    """The bytes to skip in the symbol."""
+    COUNT = "count"
+    """A number of elements."""
+    COLUMNS = "columns"
+    """It multiplies the count."""
+    ELEMENT_SIZE = "element_size"
+    DATATYPE = "datatype"
+    """An `ncclDataType_t`, which is the unit of the count."""
+    EXTENT = "extent"
+    """A `cudaExtent` whose width is in bytes."""
+    ELEMENT_EXTENT = "element_extent"
+    """A `cudaExtent` whose width is in elements."""
+    PARAMS = "params"
+    """The address of a `cudaMemcpy3DParms`."""
+    VALUE = "value"
+    """The byte that fills the memory, or an attribute's value."""
+    ATTRIBUTE = "attribute"
+    KERNEL = "kernel"
+    GRID = "grid"
+    BLOCK = "block"
+    SHARED = "shared"
+    TABLE = "table"
+    """The addresses of a kernel's arguments."""
+    CONFIG = "config"
+    """The address of a `cudaLaunchConfig_t`."""
+    KIND = "kind"
+    """A `cudaMemcpyKind`."""
+    STREAM = "stream"
+    EVENT = "event"
+    OTHER = "_"
+
+
+SYMBOL_ROLES = (ApiRole.DST_SYMBOL, ApiRole.SRC_SYMBOL)
+
+
 class MemorySpace(StrEnum):
     HOST = "host"
     PINNED = "pinned"
@@ -189,7 +236,7 @@ class Api(NamedTuple):
     name: str
     effect: Effect
     home: MemorySpace | None = None
-    roles: tuple[str, ...] = ()
+    roles: tuple[ApiRole, ...] = ()
     family: Family | None = None
 
     @property
@@ -210,7 +257,10 @@ def _rows() -> dict[str, Api]:
             for pattern in row[1].split():
                 for name in {pattern.replace("?", precision) for precision in "SDCZ"}:
                     rows[name] = Api(
-                        name, Effect(effect), MemorySpace(home) if home else None, tuple(row[2].split())
+                        name,
+                        Effect(effect),
+                        MemorySpace(home) if home else None,
+                        tuple(map(ApiRole, row[2].split())),
                     )
         else:
             effect, _, home = line.partition(" ")

@@ -74,6 +74,11 @@ class Magnitude:
     """A floating number that cannot be negative."""
 
 
-MAGNITUDE = Magnitude()
+class Moved:
+    """An object that `std::move` has given up."""
 
-Mark = Division | Blocks | Ratio | Product | Loaded | Tiny | Ordering | Maximum | Magnitude
+
+MAGNITUDE = Magnitude()
+MOVED = Moved()
+
+Mark = Division | Blocks | Ratio | Product | Loaded | Tiny | Ordering | Maximum | Magnitude | Moved

@@ -108,9 +108,9 @@ class Region:
         """The branches that decide whether this runs, but not whether the other does."""
         theirs = other.chain
         return [
-            each
-            for each in self.chain
-            if each.kind in (RegionKind.BRANCH, RegionKind.MAYBE) and each not in theirs
+            region
+            for region in self.chain
+            if region.kind in (RegionKind.BRANCH, RegionKind.MAYBE) and region not in theirs
         ]
 
 

@@ -44,6 +44,8 @@ class CallSite(FlowNode, Fallible):
     ignored_by: CallSite | None = None
     assertion: Assertion | None = None
     region: Region = EVERYTHING
+    is_standard: bool = False
+    """Its name is qualified with `std::`."""
 
 
 @struct

@@ -7,7 +7,7 @@ from cuda_ls.cuda.features import HALF_OPERATOR
 from cuda_ls.flow.events import ActionKind
 from cuda_ls.flow.marks import MAGNITUDE, Division, Loaded, Mark, Product, Ratio
 from cuda_ls.flow.observer import UseKind
-from cuda_ls.flow.symbolic import ONE, ZERO, Narrowing, Symbol, is_builtin, operate, unknown
+from cuda_ls.flow.symbolic import ONE, ZERO, Narrowing, Symbol, SymInt, is_builtin, operate, unknown
 from cuda_ls.flow.values import DoubleOperation, Operand, Value, unknown_value
 from cuda_ls.flow.walk.conversions import note_widening, ratio_of, scaled
 from cuda_ls.flow.walk.core import Walk
@@ -43,41 +43,47 @@ def binary(walk: Walk, name: str, left: Operand, right: Operand, site: Site) -> 
     if a.integer is None or b.integer is None or name not in _INTEGER_OPERATORS:
         result = unknown_value(type)
     else:
-        if walk.on_device and name in _SEE_WRAPPING:
-            common = _integer_result(">>" if name == ">>" else "+", a.type, b.type)
-            size = operate(name, as_operand(a.integer, common), as_operand(b.integer, common))
-        else:
-            size = operate(name, a.integer, b.integer)
-        if (
-            name in ("*", "<<")
-            and type.size == 4
-            and not walk.on_device
-            and (size.has_inputs or (size.constant or 0) >= 2**31)
-        ):
-            size = size.narrowed(Narrowing(site, size, type, is_stored=False))
-        elif type.kind is TypeKind.UNSIGNED and (size.constant or 0) < 0:
-            size = unknown()
-        result = Value(type, size, fixed=a.fixed and b.fixed)
+        result = Value(type, _compute(walk, name, a, b, type, site), fixed=a.fixed and b.fixed)
         if walk.on_device:
             result.meaning = _product(walk, name, left, right, result, site)
             _note_inclusive_bound(walk, name, left, right, Operand(result, site))
-        elif name == "/" or (name == ">>" and b.constant is not None and 0 <= b.constant < 32):
-            divisor = b.integer if name == "/" else operate("<<", ONE, b.integer)
-            result.meaning = Division(site, a.integer, divisor, (left.site, right.site))
-        elif name == "max" and 1 in (a.constant, b.constant):  # At least one block, and still rounded down.
-            result.meaning = next(
-                (each.meaning for each in (a, b) if isinstance(each.meaning, Division)), None
-            )
         elif name in ("%", "&"):
             walk.summary.remainders.append(a.integer)
             for observer in walk.observers:
                 observer.on_remainder(walk, a)
+        elif name in ("/", ">>", "max"):
+            result.meaning = _division(name, left, right, site)
     if a.statuses or b.statuses:
         result.statuses = a.statuses | b.statuses
         walk.summary.statuses.families.update(
             family for value in (a, b) if (family := value.type.family) and not value.statuses
         )
     return result
+
+
+def _compute(walk: Walk, name: str, a: Value, b: Value, type: Type, site: Site) -> SymInt:
+    assert a.integer is not None and b.integer is not None
+    if walk.on_device and name in _SEE_WRAPPING:
+        common = _integer_result(">>" if name == ">>" else "+", a.type, b.type)
+        size = operate(name, as_operand(a.integer, common), as_operand(b.integer, common))
+    else:
+        size = operate(name, a.integer, b.integer)
+    is_host_product = name in ("*", "<<") and type.size == 4 and not walk.on_device
+    if is_host_product and (size.has_inputs or (size.constant or 0) >= 2**31):
+        return size.narrowed(Narrowing(site, size, type, is_stored=False))
+    return unknown() if type.kind is TypeKind.UNSIGNED and (size.constant or 0) < 0 else size
+
+
+def _division(name: str, left: Operand, right: Operand, site: Site) -> Division | None:
+    """The mark for a result in host code that was rounded down."""
+    a, b = left.value, right.value
+    assert a.integer is not None and b.integer is not None
+    if name == "/" or (name == ">>" and b.constant is not None and 0 <= b.constant < 32):
+        divisor = b.integer if name == "/" else operate("<<", ONE, b.integer)
+        return Division(site, a.integer, divisor, (left.site, right.site))
+    if name == "max" and 1 in (a.constant, b.constant):  # `max(1, n / block)` is still rounded down.
+        return next((mark for mark in (a.meaning, b.meaning) if isinstance(mark, Division)), None)
+    return None
 
 
 def _note_inclusive_bound(walk: Walk, name: str, left: Operand, right: Operand, test: Operand) -> None:
@@ -102,7 +108,7 @@ def _product(
             walk.act(ActionKind.COMPARES, name, site, [narrow, wide])
     if result.type.size != 4 or result.integer is None or result.integer.constant is not None:
         return None
-    inner = next((each.meaning for each, _ in (left, right) if type(each.meaning) is Product), None)
+    inner = next((value.meaning for value, _ in (left, right) if type(value.meaning) is Product), None)
     if name == "*":
         first = inner.first_factor if inner and left.site.contains(inner.site) else left.site
         return Product(site, result.integer, result.type.kind is TypeKind.SIGNED, first)
@@ -153,7 +159,7 @@ def _real(walk: Walk, name: str, left: Operand, right: Operand, site: Site) -> V
 
 def _compare(result: Value, name: str, left: Operand, right: Operand) -> None:
     result.meaning = of_comparison(name, left.value, right.value)
-    loaded = next((each.meaning for each, _ in (left, right) if type(each.meaning) is Loaded), None)
+    loaded = next((value.meaning for value, _ in (left, right) if type(value.meaning) is Loaded), None)
     if loaded and result.integer and type(symbol := result.integer.atom) is Symbol:
         symbol.depends = loaded.offset
 

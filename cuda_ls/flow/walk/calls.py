@@ -3,7 +3,7 @@
 import re
 
 from cuda_ls.cuda import api as api_table
-from cuda_ls.cuda.api import Api, Effect
+from cuda_ls.cuda.api import SYMBOL_ROLES, Api, ApiRole, Effect
 from cuda_ls.cuda.cooperation import COLLECTIVES
 from cuda_ls.cuda.host_library import CEILING_DIVISIONS
 from cuda_ls.cuda.statuses import CUBLAS, FAMILY_OF_DESCRIBER
@@ -19,13 +19,14 @@ from cuda_ls.flow.walk.extrema import of_call
 from cuda_ls.flow.walk.functions import walk_lambda
 from cuda_ls.flow.walk.invocation import call_instance, call_member, cast, construct
 from cuda_ls.flow.walk.launches import launch_by_call, walk_launch
-from cuda_ls.flow.walk.library import call_library, call_method, numeric_limit
+from cuda_ls.flow.walk.library import call_library, call_method, call_numeric_limit
 from cuda_ls.flow.walk.memory import dereference, owner_of, value_of
 from cuda_ls.flow.walk.names import choose, lookup, typed
 from cuda_ls.flow.walk.streams import call_policy, note_host_call
 from cuda_ls.flow.walk.tensors import call_tensor, call_torch
 from cuda_ls.flow.walk.threads import call_collective, call_group, call_intrinsic
 from cuda_ls.flow.walk.transfers import apply_api
+from cuda_ls.flow.walk.trees import outermost_scope
 from cuda_ls.flow.walk.unseen import call_one_of, call_unseen, escape, new_call, record, status_of
 from cuda_ls.sema import types
 from cuda_ls.sema.calls import THIS
@@ -34,7 +35,7 @@ from cuda_ls.sema.library_types import library_instance
 from cuda_ls.sema.overloads import with_associated
 from cuda_ls.sema.scopes import AMBIGUOUS, Entity
 from cuda_ls.sema.templates import arguments_of
-from cuda_ls.sema.types import UNKNOWN, Constant, Type, TypeKind
+from cuda_ls.sema.types import UNKNOWN, Argument, Constant, Type, TypeKind
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
@@ -69,53 +70,61 @@ def _arguments(walk: Walk, node: tree.Call) -> list[Operand]:
 
 
 def _call_named(walk: Walk, entity: Entity | None, name: tree.Name, node: tree.Call) -> Value:
-    is_target_macro = entity is None and name.name.startswith("NV_")  # `NV_IF_TARGET` and its kin
+    # `NV_IF_TARGET` and its kin compile their arguments only for some targets.
+    is_target_macro = entity is None and name.name.startswith("NV_")
     walk.doubts += is_target_macro
     arguments, given = _arguments(walk, node), arguments_of(walk.sema, name)
     walk.doubts -= is_target_macro
     call = new_call(walk, name.name, walk.site(name), arguments, walk.site(node))
+    call.is_standard = name.scope is not None and outermost_scope(name) == "std"
     api = _api(walk, name, arguments)
-    if not name.scope and any(
-        (argument.value.type.inner or argument.value.type).record for argument in arguments
-    ):
-        entity = with_associated(entity, name.name, [typed(argument.value) for argument in arguments])
-    if isinstance(entity, Overloads):
-        this = walk.scope.find(THIS)
-        object = Value(this.type.inner or UNKNOWN) if isinstance(this, StoredVariable) else None
-        candidates = choose(walk, entity, given, arguments, object)
-        if len(candidates) == 1 and (candidates[0].function.node.body or not api):
-            owner = Value(candidates[0].function.owner or UNKNOWN, place=walk.this) if walk.this else None
-            return call_instance(walk, candidates[0], call, owner)
-        if candidates and not api:
-            return call_one_of(walk, candidates, call)
-        if not api and any(each.value.statuses and each.value.type.family for each in arguments):
-            walk.summary.statuses.is_rejected = True
+    if not name.scope and any((value.type.inner or value.type).record for value, _ in arguments):
+        entity = with_associated(entity, name.name, [typed(value) for value, _ in arguments])
+    if isinstance(entity, Overloads) and (result := _call_overloads(walk, entity, given, call, api)):
+        return result
     if name.scope is None or name.name == "this_cluster":
-        walk.note_use(UseKind.CALL, name.name, call.name_site, tuple([each.value for each in arguments]))
-    for argument in arguments:
-        walk.consume(argument.value)
+        walk.note_use(UseKind.CALL, name.name, call.name_site, tuple([value for value, _ in arguments]))
+    for value, _ in arguments:
+        walk.consume(value)
     walk.note_library_name(name)
     for observer in walk.observers:
         observer.on_library_call(walk, call)
-    if walk.on_device:
-        if known := call_intrinsic(walk, call, given):
-            return known
-    elif known := call_torch(walk, call, name):
+    if known := call_intrinsic(walk, call, given) if walk.on_device else call_torch(walk, call, name):
         return known
-    else:
+    if not walk.on_device:
         note_host_call(walk, call, name)
-    if api:
-        return _call_api(walk, api, call, node)
+    return _call_api(walk, api, call, node) if api else _call_other_library(walk, name, given, call)
+
+
+def _call_overloads(
+    walk: Walk, overloads: Overloads, given: tuple[Argument, ...], call: CallSite, api: Api | None
+) -> Value | None:
+    """None if no overload fits, or if the project only declares a function of the API table."""
+    this = walk.scope.find(THIS)
+    object = Value(this.type.inner or UNKNOWN) if isinstance(this, StoredVariable) else None
+    candidates = choose(walk, overloads, given, call.arguments, object)
+    if len(candidates) == 1 and (candidates[0].function.node.body or not api):
+        owner = Value(candidates[0].function.owner or UNKNOWN, place=walk.this) if walk.this else None
+        return call_instance(walk, candidates[0], call, owner)
+    if candidates and not api:
+        return call_one_of(walk, candidates, call)
+    if not api and any(value.statuses and value.type.family for value, _ in call.arguments):
+        walk.summary.statuses.is_rejected = True
+    return None
+
+
+def _call_other_library(walk: Walk, name: tree.Name, given: tuple[Argument, ...], call: CallSite) -> Value:
+    """A function that neither the project nor the API table has."""
     if family := FAMILY_OF_DESCRIBER.get(name.name):
         walk.summary.statuses.families.add(family)
         return unknown_value(types.pointer_to(types.BUILTIN["char"]))
     is_library = (
         name.scope is None or name.scope.name in ("", "std", "thrust") or name.name in CEILING_DIVISIONS
     )
-    known = call_library(walk, name.name, given, arguments, call.name_site, call.site) if is_library else None
+    known = call_library(walk, call, given) if is_library else None
     if known and known.type.kind is TypeKind.REAL and known.meaning is None:
-        known.meaning = of_call(name.name, arguments)
-    return known or numeric_limit(walk, name, call.site) or call_unseen(walk, call)
+        known.meaning = of_call(name.name, call.arguments)
+    return known or call_numeric_limit(walk, name, call.site) or call_unseen(walk, call)
 
 
 def _api(walk: Walk, name: tree.Name, arguments: list[Operand]) -> Api | None:
@@ -146,10 +155,10 @@ def _call_api(walk: Walk, api: Api, call: CallSite, node: tree.Call) -> Value:
     for index, role in enumerate(api.roles[: len(call.arguments)]):
         value, site = call.arguments[index]
         argument = node.arguments[index]
-        if role == "params":
+        if role is ApiRole.PARAMS:
             call.arguments[index] = Operand(dereference(walk, value), site)
         elif (
-            role.endswith("symbol")
+            role in SYMBOL_ROLES
             and isinstance(argument, tree.Name)
             and isinstance(variable := lookup(walk, argument), StoredVariable)
         ):
@@ -171,7 +180,7 @@ def _call_api(walk: Walk, api: Api, call: CallSite, node: tree.Call) -> Value:
         escape(walk, call.arguments, by_reference=False, mode=AccessMode.PASSED)
     if api.family or api.effect is not Effect.READS_ONLY:
         record(walk, call)
-    result = apply_api(walk, api, call)
+    result = apply_api(walk, api, call, node)
     if api.effect in (Effect.EXITS, Effect.READS_ONLY):
         walk.raise_alarm()
     if api.effect is Effect.EXITS:
@@ -214,12 +223,12 @@ def _call_value(walk: Walk, callee: Operand, arguments: list[Operand], site: Sit
     if isinstance(value.meaning, Closure) and (result := walk_lambda(walk, value.meaning, arguments)):
         # A named lambda that passes on a status is a wrapper like any function.
         own = [
-            each
-            for each in result.statuses
-            if isinstance(each, CallSite)
-            and each.family
-            and not site.contains(each.site)
-            and not (each.api and each.api.may_go_unchecked)
+            source
+            for source in result.statuses
+            if isinstance(source, CallSite)
+            and source.family
+            and not site.contains(source.site)
+            and not (source.api and source.api.may_go_unchecked)
         ]
         if own and (family := result.type.family) and call.name.isidentifier():
             walk.consume(result)

@@ -93,12 +93,14 @@ def _truncated(value: Value) -> Value:
 
 
 def dim3(type: Type, values: list[Value]) -> Value:
-    extents = [_truncated(each) if each.type.kind is TypeKind.REAL else each for each in values] + [
+    extents = [_truncated(extent) if extent.type.kind is TypeKind.REAL else extent for extent in values] + [
         Value(integer=ONE)
     ] * 3
     fields: dict[Selector, Value] = {
-        axis: Value(UNSIGNED, each.integer, meaning=each.meaning) if each.integer else unknown_value(UNSIGNED)
-        for axis, each in zip("xyz", extents, strict=False)
+        axis: Value(UNSIGNED, extent.integer, meaning=extent.meaning)
+        if extent.integer
+        else unknown_value(UNSIGNED)
+        for axis, extent in zip("xyz", extents, strict=False)
     }
     return Value(type, identity=Symbol(), fields=fields)
 

@@ -18,6 +18,7 @@ from cuda_ls.flow.summary import Assertion, Summary
 from cuda_ls.flow.symbolic import POINTEE, ZERO, BufferKind, Guards, Place, Symbol, SymInt
 from cuda_ls.flow.values import Closure, Operand, StatusSource, Value, unknown_value
 from cuda_ls.flow.walk.state import State, dead, join
+from cuda_ls.flow.walk.trees import descendants
 from cuda_ls.sema.context import Listener
 from cuda_ls.sema.entities import Instance
 from cuda_ls.sema.resolver import Resolver
@@ -54,6 +55,7 @@ class Frame:
     context: Enclosure
     changed: set[str]
     region: Region = EVERYTHING
+    body: tree.Node | None = None
     exit: State = field(default_factory=dead)
     result: Value | None = None
     labels: dict[str, State] = field(default_factory=dict)
@@ -63,6 +65,13 @@ class Frame:
     continues: list[list[State]] = field(default_factory=list)
     switches: list[Switch] = field(default_factory=list)
     throws: list[list[State]] = field(default_factory=list)
+    _gotos: list[tree.Jump] | None = None
+
+    def gotos(self) -> list[tree.Jump]:
+        if self._gotos is None:
+            nodes = descendants(self.body) if self.body else ()
+            self._gotos = [node for node in nodes if isinstance(node, tree.Jump) and node.label]
+        return self._gotos
 
 
 @struct
@@ -305,13 +314,12 @@ class Walk(Listener):
             return
         is_copy = root.storage is not None and root.storage.allocator == "parameter"
         is_result = root.step == POINTEE and root.parent in self.summary.inputs and place.steps == (ZERO,)
-        for step, each in [("", value), *(value.fields or {}).items()]:
-            if each.pointer and each.constant != 0:
-                self.summary.stores.append((place.then(step) if step else place, each))
-                if not is_copy and (
-                    not is_result or step
-                ):  # What an out-parameter receives is the caller's to keep or lose.
-                    self.keep(each)
+        for step, part in [("", value), *(value.fields or {}).items()]:
+            if part.pointer and part.constant != 0:
+                self.summary.stores.append((place.then(step) if step else place, part))
+                # What an out-parameter receives is the caller's to keep or lose.
+                if not is_copy and (not is_result or step):
+                    self.keep(part)
 
     def keep(self, value: Value) -> None:
         """A pointer goes somewhere from where other code may fetch it."""

@@ -160,15 +160,25 @@ def _unary(walk: Walk, node: tree.Unary) -> Value:
     if name == "!":
         return Value(BOOL, negate(value.integer), fixed=value.fixed) if value.integer else unknown_value(BOOL)
     if len(name) > 1:
-        stepped = binary(walk, name[-1], operand, Operand(integer(1), operand.site), walk.site(node))
-        stepped.type = value.type
-        if value.access:
-            value.access.mode, value.access.statement = AccessMode.UPDATE, walk.site(node)
-        if value.place:
-            walk.write(value.place, stepped)
-        return value if name[0] == "x" else stepped
-    if name == "+":
-        return value
+        return _increment(walk, node, operand)
+    return value if name == "+" else _negate(walk, node, operand)
+
+
+def _increment(walk: Walk, node: tree.Unary, operand: Operand) -> Value:
+    """`++` and `--`, before or after the operand."""
+    name, value = node.operator, operand.value
+    stepped = binary(walk, name[-1], operand, Operand(integer(1), operand.site), walk.site(node))
+    stepped.type = value.type
+    if value.access:
+        value.access.mode, value.access.statement = AccessMode.UPDATE, walk.site(node)
+    if value.place:
+        walk.write(value.place, stepped)
+    return value if name[0] == "x" else stepped
+
+
+def _negate(walk: Walk, node: tree.Unary, operand: Operand) -> Value:
+    """`-` and `~`."""
+    name, value = node.operator, operand.value
     if value.type.kind is TypeKind.REAL:
         negated = Value(value.type, number=None if value.number is None else -value.number, fixed=value.fixed)
         negated.meaning = value.meaning if isinstance(value.meaning, (Tiny, Loaded)) else None
@@ -288,7 +298,7 @@ def _conditional(walk: Walk, node: tree.Conditional) -> Value:
         is_wider = other.value.type.is_integer and (other.value.type.size or 0) > (
             chosen.value.type.size or 8
         )
-        result = join_values(*(each.value for each in (arms[::-1] if is_wider else arms)))
+        result = join_values(*(arm.value for arm in (arms[::-1] if is_wider else arms)))
         if size := either(condition.integer, chosen.value.integer, other.value.integer):
             result = Value(result.type, size, statuses=result.statuses)
         return result
@@ -382,7 +392,7 @@ def _new(walk: Walk, node: tree.New) -> Value:
         return allocate_elements(walk, "new", type, walk.operand(node.length), site, home)
     pointer = Pointer(Place(Symbol().child(POINTEE)), element=type)
     pointer.target.root.storage = Buffer(bytes_of(type), home, site, allocator="new")
-    arguments = [walk.operand(each) for each in node.arguments.elements] if node.arguments else []
+    arguments = [walk.operand(argument) for argument in node.arguments.elements] if node.arguments else []
     place = pointer.target.then(ZERO)
     walk.write(place, construct(walk, type, arguments, site))
     return Value(types.pointer_to(type), pointer=pointer)
@@ -397,8 +407,9 @@ def _is_plain_new(walk: Walk, type: Type, site: Site) -> bool:
         or re.match(r"(?:::)?\s*new\s*\(", site.expanded)
         or (type.record is not None and type.record.has_unseen_base)
         or any(
-            each and (each.find("operatornew") or each.find("operatornew[]") or each.find("operator new"))
-            for each in (scope, walk.scope)
+            searched.find(name)
+            for searched in filter(None, (scope, walk.scope))
+            for name in ("operatornew", "operatornew[]", "operator new")
         )
     )
 

@@ -67,6 +67,7 @@ def _walk_function(walk: Walk, instance: Instance) -> Summary:
         Enclosure(function, returns, function.runs_on_device, function.runs_on_host),
         body.changed,
         summary.region,
+        body.block,
     )
     summary.context = walk.frame.context
     for keyword in ("__cluster_dims__", "__grid_constant__"):
@@ -186,7 +187,7 @@ def walk_lambda(walk: Walk, closure: Closure, arguments: list[Operand] | None) -
     called = walk.enter(RegionKind.MAYBE if walk.on_device and not kept[2] else RegionKind.CALL)
     walk.scope, walk.frame = (
         Scope(closure.scope),
-        Frame(context._replace(returns=UNKNOWN), node.changed, called),
+        Frame(context._replace(returns=UNKNOWN), node.changed, called, node.body),
     )
     walk.enter(RegionKind.BODY)
     for name, _, initial in node.captures:

@@ -1,9 +1,11 @@
 """Calls of the project's own functions, methods, operators and constructors."""
 
+from cuda_ls.cuda.api import Effect
 from cuda_ls.cuda.host_library import DEVICE_GUARD
 from cuda_ls.flow.accesses import AccessMode
 from cuda_ls.flow.binding import Binding
 from cuda_ls.flow.events import ActionKind
+from cuda_ls.flow.marks import MOVED
 from cuda_ls.flow.stored import StoredVariable
 from cuda_ls.flow.summary import CallSite, Summary
 from cuda_ls.flow.symbolic import Place, Symbol
@@ -20,7 +22,6 @@ from cuda_ls.flow.walk.memory import field_type, pointer_at
 from cuda_ls.flow.walk.names import choose, typed
 from cuda_ls.flow.walk.threads import construct_collective
 from cuda_ls.flow.walk.unseen import (
-    RELEASE_LIKE,
     call_one_of,
     call_unseen,
     escape,
@@ -31,6 +32,7 @@ from cuda_ls.flow.walk.unseen import (
 from cuda_ls.sema import types
 from cuda_ls.sema.calls import free_operators_for
 from cuda_ls.sema.entities import CONSTRUCTORS, Field, Function, Instance, Overloads
+from cuda_ls.sema.scopes import Scope
 from cuda_ls.sema.templates import parameter_types, written_return_type
 from cuda_ls.sema.types import UNKNOWN, Argument, Type, TypeKind
 from cuda_ls.syntax import tree
@@ -54,15 +56,27 @@ def call_instance(walk: Walk, instance: Instance, call: CallSite, this: Value | 
     callee = None if callee and callee.is_over_budget else callee
     _note_depth(walk, function, callee, call.name_site)
     if callee is None:
-        if this and this.place:
-            hand_over(walk, pointer_at(this), AccessMode.ESCAPED, call.site)
-            walk.state.forget(this.place)
-        if function.node.body and "virtual" not in function.attributes:
-            return call_one_of(walk, [instance], call)
-
-        return call_unseen(walk, call, function.node.parameters, written_return_type(walk.sema, instance))
+        return _call_unwalked(walk, instance, call, this)
     if this and this.place and function.owner:
         passed[-1] = pointer_at(this)
+    return _apply_summary(walk, callee, call, passed)
+
+
+def _call_unwalked(walk: Walk, instance: Instance, call: CallSite, this: Value | None) -> Value:
+    """The function has no body, may be overridden, is recursive, or is too deep down or too large."""
+    function = instance.function
+    if this and this.place:
+        hand_over(walk, pointer_at(this), AccessMode.ESCAPED, call.site)
+        walk.state.forget(this.place)
+    if function.node.body and "virtual" not in function.attributes:
+        return call_one_of(walk, [instance], call)
+
+    return call_unseen(walk, call, function.node.parameters, written_return_type(walk.sema, instance))
+
+
+def _apply_summary(walk: Walk, callee: Summary, call: CallSite, passed: dict[int, Value]) -> Value:
+    """Do what the callee's summary says, with the arguments in place of its inputs."""
+    function = callee.function
     call.callee, walk.summary.callees[callee] = callee, None
     for argument in call.arguments:
         if isinstance(argument.value.meaning, Closure):
@@ -74,10 +88,12 @@ def call_instance(walk: Walk, instance: Instance, call: CallSite, this: Value | 
     result.statuses = _pass_statuses(walk, call, callee)
     if result.type.kind is TypeKind.REAL:
         result.meaning = of_result(callee.result, call.arguments)
-    result.fixed = "constexpr" in function.attributes and all(each.value.fixed for each in call.arguments)
+    result.fixed = "constexpr" in function.attributes and all(
+        argument.value.fixed for argument in call.arguments
+    )
     if isinstance(result.meaning, Closure) or not result.fixed:
         result.number = None
-    if any(each.value.statuses for each in call.arguments):
+    if any(argument.value.statuses for argument in call.arguments):
         bound = [binding.guards(guards) for guards in callee.statuses.alarms[:4]]
         walk.summary.statuses.alarms += [walk.state.guards + guards for guards in bound if guards]
     inherit(walk, callee, binding, call.site)
@@ -174,9 +190,21 @@ def _pass_statuses(walk: Walk, call: CallSite, callee: Summary) -> frozenset[Sta
         bool(own) and bool(callee.launches)
     )
     if own and (family := callee.result.type.family):
-        call.family = family if is_fallible and not RELEASE_LIKE.search(call.name) else None
+        call.family = family if is_fallible and not _tears_down(callee) else None
         returned.add(call)
     return frozenset(returned)
+
+
+def _tears_down(function: Summary) -> bool:
+    """It releases something and starts no work. By custom, nobody checks the status of that."""
+    if function.launches or function.transfers:
+        return False
+    pending, reached = [function], {function}
+    for summary in pending:
+        pending += [callee for callee in summary.callees if callee not in reached]
+        reached.update(summary.callees)
+    effects = {call.api.effect for summary in reached for call in summary.calls if call.api}
+    return Effect.RELEASES in effects and Effect.CREATES not in effects
 
 
 def call_member(
@@ -244,7 +272,7 @@ def initialize(walk: Walk, source: Operand, type: Type) -> Value:
     """A conversion that may call a constructor or a conversion operator."""
     value = source.value
     if value.place and value.type.key == type.key and defines_copy(type, CONSTRUCTORS):
-        escape(walk, [source], by_reference="move" in source.site.expanded)
+        escape(walk, [source], by_reference=value.meaning is MOVED)
         return unknown_value(type)
     if (
         type.record
@@ -275,11 +303,15 @@ def defines_copy(type: Type, member: str) -> bool:
     """It has its own constructor or assignment from its type, which need not copy its pointers."""
     scope = type.record.scope if type.record else None
     overloads = scope.names.get(member) if scope else None
-    return isinstance(overloads, Overloads) and any(
-        len(parameters := each.node.parameters) == 1
-        and type.name in each.item.parsed.expansion.text[each.node.name.end : parameters[0].end + 1]
-        for each in overloads.functions
-    )
+    functions = overloads.functions if isinstance(overloads, Overloads) else []
+    for function in functions:
+        match [parameter.type for parameter in function.node.parameters]:
+            case [tree.Name(name=name)] | [
+                tree.Derived(kind=tree.Derivation.REFERENCE, inner=tree.Name(name=name))
+            ]:
+                if name == type.name:
+                    return True
+    return False
 
 
 def construct(walk: Walk, type: Type, arguments: list[Operand], site: Site) -> Value:
@@ -287,24 +319,8 @@ def construct(walk: Walk, type: Type, arguments: list[Operand], site: Site) -> V
         return initialize(walk, arguments[0], type)
     if DEVICE_GUARD.fullmatch(type.name):
         walk.act(ActionKind.SETS_DEVICE, type.name, site)
-    scope = type.record.scope if type.record else None
-    call = new_call(walk, type.name, site, arguments, site)
-    if scope:
-        place = Place(Symbol())
-        constructors = scope.names.get(CONSTRUCTORS)
-        if not isinstance(constructors, Overloads):
-            if arguments:
-                return convert(walk, Value(meaning=Braced(arguments, None)), type, site)
-            _default_fields(walk, type, place, set())
-        elif len(candidates := choose(walk, constructors, (), arguments)) == 1 and walk.depth < 24:
-            call_instance(walk, candidates[0], call, Value(type, place=place))
-        else:
-            call_one_of(walk, candidates, call)
-            call.may_check = False
-        built = walk.state.read(place, type).copy()
-        built.place = None
-        walk.state.store.pop(place.root, None)
-        return built
+    if type.record and type.record.scope:
+        return _construct_own(walk, type, type.record.scope, arguments, site)
     for argument in arguments:
         walk.consume(argument.value)
     if type.contained:
@@ -320,6 +336,25 @@ def construct(walk: Walk, type: Type, arguments: list[Operand], site: Site) -> V
         escape(walk, arguments, by_reference=True)
         return unknown_value(type)
     return convert(walk, arguments[0].value, type, arguments[0].site) if arguments else zero(type)
+
+
+def _construct_own(walk: Walk, type: Type, scope: Scope, arguments: list[Operand], site: Site) -> Value:
+    """An object of a class that the project defines."""
+    call, place = new_call(walk, type.name, site, arguments, site), Place(Symbol())
+    constructors = scope.names.get(CONSTRUCTORS)
+    if not isinstance(constructors, Overloads):
+        if arguments:
+            return convert(walk, Value(meaning=Braced(arguments, None)), type, site)
+        _default_fields(walk, type, place, set())
+    elif len(candidates := choose(walk, constructors, (), arguments)) == 1 and walk.depth < 24:
+        call_instance(walk, candidates[0], call, Value(type, place=place))
+    else:
+        call_one_of(walk, candidates, call)
+        call.may_check = False
+    built = walk.state.read(place, type).copy()
+    built.place = None
+    walk.state.store.pop(place.root, None)
+    return built
 
 
 def _default_fields(walk: Walk, type: Type, place: Place, skipped: set[str]) -> None:

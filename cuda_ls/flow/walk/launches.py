@@ -1,5 +1,6 @@
 """Kernel launches."""
 
+from cuda_ls.cuda.api import ApiRole
 from cuda_ls.cuda.features import LAUNCH
 from cuda_ls.flow.events import Launch
 from cuda_ls.flow.observer import UseKind
@@ -27,9 +28,9 @@ def walk_launch(walk: Walk, node: tree.Call, configuration: list[tree.Node]) -> 
         if isinstance(walk.statement, tree.Expression) and walk.statement.value is node
         else None
     )
-    settings = [walk.operand(each) for each in configuration]
+    settings = [walk.operand(setting) for setting in configuration]
 
-    arguments = [walk.operand(each) for each in node.arguments]
+    arguments = [walk.operand(argument) for argument in node.arguments]
     callee, kernel = node.callee, None
     entity = lookup(walk, callee) if isinstance(callee, tree.Name) else None
     if isinstance(entity, Overloads) and isinstance(callee, tree.Name):
@@ -61,20 +62,20 @@ def launch_by_call(walk: Walk, call: CallSite) -> None:
     """`cudaLaunchKernel(kernel, grid, block, arguments, shared, stream)`, which returns its own status."""
     assert call.api
     roles = dict(zip(call.api.roles, call.arguments, strict=False))
-    if "kernel" not in roles or not isinstance(kernel := roles["kernel"].value.meaning, Instance):
+    if ApiRole.KERNEL not in roles or not isinstance(kernel := roles[ApiRole.KERNEL].value.meaning, Instance):
         return
-    if config := roles.get("config"):
+    if config := roles.get(ApiRole.CONFIG):
         fields = dereference(walk, config.value)
         dim3 = library_type("dim3") or UNKNOWN
         names = {"gridDim": dim3, "blockDim": dim3, "dynamicSmemBytes": types.SIZE_T, "stream": UNKNOWN}
         settings = [Operand(fields.field(name, type), config.site) for name, type in names.items()]
         passed = pass_arguments(walk, kernel, call.arguments[2:])
         arguments = [
-            Operand(value, each.site)
-            for value, each in zip(passed.values(), call.arguments[2:], strict=False)
+            Operand(value, argument.site)
+            for value, argument in zip(passed.values(), call.arguments[2:], strict=False)
         ]
-    elif "table" in roles:
-        table, site = roles["table"]
+    elif ApiRole.TABLE in roles:
+        table, site = roles[ApiRole.TABLE]
         settings, arguments = [*call.arguments[1:3], *call.arguments[4:]], []
         for index, type in enumerate(parameter_types(walk.sema, kernel)):
             address = dereference(walk, element_address(walk, table, site, number(index), site)).pointer
@@ -109,7 +110,7 @@ def _record(
     )
     launch.block_is_number = len(settings) > 1 and settings[1].value.type.is_integer
     walk.note_use(UseKind.KEYWORD, LAUNCH, name_site)
-    launch.region, launch.held = walk.region, tuple(_held(walk, each.value) for each in arguments)
+    launch.region, launch.held = walk.region, tuple(_held(walk, argument.value) for argument in arguments)
     walk.summary.events.append(launch)
     walk.summary.launches.append(launch)
     return launch

@@ -2,13 +2,15 @@
 
 import builtins
 import math
+from dataclasses import replace
 
 from cuda_ls.cuda import maths
 from cuda_ls.cuda.api import MemorySpace
 from cuda_ls.cuda.host_library import CEILING_DIVISIONS
 from cuda_ls.flow.accesses import AccessMode
 from cuda_ls.flow.events import ActionKind
-from cuda_ls.flow.marks import Ratio, Tiny
+from cuda_ls.flow.marks import MOVED, Ratio, Tiny
+from cuda_ls.flow.summary import CallSite
 from cuda_ls.flow.symbolic import LENGTH, ONE, Buffer, BufferKind, Selector, Symbol, length_of, operate
 from cuda_ls.flow.values import Operand, UnseenConstant, Value, integer, unknown_value
 from cuda_ls.flow.walk.accesses import touch
@@ -16,28 +18,39 @@ from cuda_ls.flow.walk.arithmetic import binary, note_double, real_result
 from cuda_ls.flow.walk.conversions import convert, dim3, ratio_of
 from cuda_ls.flow.walk.core import NOTHING, Walk
 from cuda_ls.flow.walk.memory import dereference, element_address, elements_of, home_of_holder, name_holder
+from cuda_ls.flow.walk.names import value_of_constant
 from cuda_ls.flow.walk.transfers import allocate_elements
 from cuda_ls.sema import types
+from cuda_ls.sema.library_names import function_result
 from cuda_ls.sema.library_types import library_type
-from cuda_ls.sema.templates import arguments_of
+from cuda_ls.sema.traits import numeric_limit
 from cuda_ls.sema.types import FLOAT, INT, SIZE_T, UNKNOWN, Argument, Type, TypeKind
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
-_IDENTITIES = {"move", "forward", "__builtin_expect"}
+_IDENTITIES = {"forward", "__builtin_expect"}
 _TYPED_BY_ARGUMENT = {"tex1D", "tex1Dfetch", "tex2D", "tex3D"}
 _NOT_EXACT = 0.1
 """Stands for a constant that we do not compute: few are exact as a float."""
 
 
-def call_library(
-    walk: Walk, name: str, given: tuple[Argument, ...], arguments: list[Operand], name_site: Site, site: Site
-) -> Value | None:
+def call_library(walk: Walk, call: CallSite, given: tuple[Argument, ...]) -> Value | None:
     """None for a function that is not known here."""
-    if not arguments:
+    if not call.arguments:
         return None
-    first = arguments[0]
     explicit = given[0] if given and isinstance(given[0], Type) else None
+    return (
+        _call_for_integer(walk, call)
+        or _call_math(walk, call, explicit)
+        or _call_utility(walk, call, explicit)
+        or _call_device_function(walk, call, explicit)
+    )
+
+
+def _call_for_integer(walk: Walk, call: CallSite) -> Value | None:
+    """The functions with which programs compute counts and indices."""
+    name, arguments, site = call.name, call.arguments, call.site
+    first = arguments[0]
     if name in CEILING_DIVISIONS and len(arguments) == 2:
         total = Operand(binary(walk, "+", first, arguments[1], site), site)
         rounded = Operand(binary(walk, "-", total, Operand(integer(1), site), site), site)
@@ -49,43 +62,52 @@ def call_library(
         return Value(
             FLOAT if name == "ceilf" else real_result([first]), meaning=Ratio(size, ONE, ratio.division)
         )
+    return None
+
+
+def _call_math(walk: Walk, call: CallSite, explicit: Type | None) -> Value | None:
+    name, arguments, name_site = call.name, call.arguments, call.name_site
     if name in maths.OVERLOADED or name in maths.KEEP_INTEGERS:
         if explicit:
-            arguments = [Operand(convert(walk, value, explicit, at), at) for value, at in arguments]
-        return _overloaded(walk, name, arguments, name_site, site)
-    if (
+            arguments = [Operand(convert(walk, value, explicit, site), site) for value, site in arguments]
+        return _overloaded(walk, name, arguments, name_site, call.site)
+    takes_floats = (
         name.removesuffix("f") in maths.OVERLOADED
         or name in maths.FLOAT_INTRINSICS
         or name in maths.TAKE_FLOATS
-    ):
-        are_constant = [convert(walk, value, FLOAT, at).number is not None for value, at in arguments]
-        type = (
-            library_type(maths.RESULT_TYPES.get(name, "" if name in maths.TAKE_FLOATS else "float"))
-            or UNKNOWN
-        )
-        return Value(type, number=_NOT_EXACT) if type is FLOAT and all(are_constant) else unknown_value(type)
-    if name in maths.RESULT_TYPES:
-        result = unknown_value(library_type(maths.RESULT_TYPES[name]) or UNKNOWN)
-        if result.type.mentions_double and walk.on_device:
-            walk.note_double_name(name_site)
-            result.type = result.type.at(None, name_site)
-            note_double(walk, result, "cast", [], name_site)
-            note_double(walk, result, name, [Operand(result.copy(), site)], name_site, is_call=True)
-        return result
-    if name.startswith("make_") and (type := library_type(name[5:]) or UNKNOWN).record:
+    )
+    if not takes_floats and name not in maths.RESULT_TYPES:
+        return None
+    result = unknown_value(function_result(name, (), [value.type for value, _ in arguments]))
+    if takes_floats:
+        are_constant = [convert(walk, value, FLOAT, site).number is not None for value, site in arguments]
+        result.number = _NOT_EXACT if result.type is FLOAT and all(are_constant) else None
+    elif result.type.mentions_double and walk.on_device:
+        walk.note_double_name(name_site)
+        result.type = result.type.at(None, name_site)
+        note_double(walk, result, "cast", [], name_site)
+        note_double(walk, result, name, [Operand(result.copy(), call.site)], name_site, is_call=True)
+    return result
+
+
+def _call_utility(walk: Walk, call: CallSite, explicit: Type | None) -> Value | None:
+    """The functions that make, move and swap objects and pointers."""
+    name, arguments = call.name, call.arguments
+    first = arguments[0]
+    if name.startswith("make_") and (type := library_type(name.removeprefix("make_")) or UNKNOWN).record:
         if type.mentions_double:
-            type = type.at(None, name_site)
-            walk.note_double_name(name_site)
+            type = type.at(None, call.name_site)
+            walk.note_double_name(call.name_site)
         return from_fields(walk, type, arguments)
     if name in ("make_unique", "make_shared") and explicit and explicit.kind is TypeKind.ARRAY:
-        data = allocate_elements(walk, name, explicit.element, first, site, MemorySpace.HOST)
+        data = allocate_elements(walk, name, explicit.element, first, call.site, MemorySpace.HOST)
         return Value(types.opaque("unique_ptr", (explicit,)), identity=Symbol(), fields={"data": data})
     if name in ("raw_pointer_cast", "device_pointer_cast"):
         elements = elements_of(*first)
-        wrap = types.pointer_to if name[0] == "r" else types.proxy_to
+        wrap = types.pointer_to if name == "raw_pointer_cast" else types.proxy_to
         return Value(wrap(elements.type.inner), pointer=elements.pointer) if elements.type.inner else elements
-    if name in _IDENTITIES:
-        return first.value
+    if name == "move":
+        return replace(first.value, meaning=MOVED) if first.value.type.record else first.value
     if name == "swap" and len(arguments) == 2 and first.value.place and (other := arguments[1].value).place:
         walk.tie(first.value.type, other.type)
         for access in filter(None, (first.value.access, other.access)):
@@ -93,24 +115,28 @@ def call_library(
         walk.write(first.value.place, other)
         walk.write(other.place, first.value)
         return NOTHING
+    return first.value if name in _IDENTITIES else None
+
+
+def _call_device_function(walk: Walk, call: CallSite, explicit: Type | None) -> Value | None:
+    """Texture reads, shuffles, loads and atomics."""
+    name, (first, *others) = call.name, call.arguments
     if name in _TYPED_BY_ARGUMENT and explicit:
         return unknown_value(explicit)
-    if name in maths.SAME_AS_SECOND_ARGUMENT and len(arguments) > 1:
-        return unknown_value(arguments[1].value.type)
+    if name in maths.SAME_AS_SECOND_ARGUMENT and others:
+        return unknown_value(others[0].value.type)
     if name == "__ldg":
-        return dereference(walk, first.value, site)
-    if name.startswith("atomic") and first.value.type.inner and len(arguments) > 1:
-        old = Operand(unknown_value(first.value.type.inner), first.site)
-        operand = Operand(
-            convert(walk, arguments[1].value, old.value.type, arguments[1].site), arguments[1].site
-        )
-        if old.value.type.is_double:
-            binary(walk, "+", old, operand, site)
-        if first.value.pointer and (place := first.value.pointer.pointee):
-            touch(walk, place, _atomic_mode(name), site, old.value.type)
-            walk.state.forget(place)
-        return old.value
-    return None
+        return dereference(walk, first.value, call.site)
+    if not (name.startswith("atomic") and first.value.type.inner and others):
+        return None
+    old, (value, site) = unknown_value(first.value.type.inner), others[0]
+    operand = Operand(convert(walk, value, old.type, site), site)
+    if old.type.is_double:
+        binary(walk, "+", Operand(old, first.site), operand, call.site)
+    if first.value.pointer and (place := first.value.pointer.pointee):
+        touch(walk, place, _atomic_mode(name), call.site, old.type)
+        walk.state.forget(place)
+    return old
 
 
 def _atomic_mode(function: str) -> AccessMode:
@@ -123,20 +149,22 @@ def _atomic_mode(function: str) -> AccessMode:
     )
 
 
-def numeric_limit(walk: Walk, name: tree.Name, site: Site) -> Value | None:
-    """`numeric_limits<float>::min()`."""
-    if name.name != "min" or name.scope is None or name.scope.name != "numeric_limits":
+def call_numeric_limit(walk: Walk, name: tree.Name, site: Site) -> Value | None:
+    """`numeric_limits<T>::min()`, `max()` or `lowest()`."""
+    limit = numeric_limit(walk.sema, name)
+    if limit is None:
         return None
-    type = next(iter(arguments_of(walk.sema, name.scope)), None)
-    if not isinstance(type, Type) or type.kind is not TypeKind.REAL:
-        return None
-    real = maths.FLOAT_CONSTANTS["FLT_MIN"] if type.size == 4 else maths.DOUBLE_CONSTANTS["DBL_MIN"]
-    return Value(type, number=real, fixed=True, meaning=Tiny(site, type.name))
+    value = value_of_constant(limit)
+    if name.name == "min" and limit.type.kind is TypeKind.REAL:
+        value.meaning = Tiny(site, limit.type.name)
+    return value
 
 
 def _overloaded(walk: Walk, name: str, arguments: list[Operand], name_site: Site, site: Site) -> Value:
-    if name in maths.KEEP_INTEGERS and not any(each.value.type.kind is TypeKind.REAL for each in arguments):
-        if len(arguments) == 2 and not any(each.value.pointer for each in arguments):
+    if name in maths.KEEP_INTEGERS and not any(
+        operand.value.type.kind is TypeKind.REAL for operand in arguments
+    ):
+        if len(arguments) == 2 and not any(operand.value.pointer for operand in arguments):
             return binary(walk, name, arguments[0], arguments[1], site)
         return unknown_value(arguments[0].value.type if arguments[0].value.type.is_integer else UNKNOWN)
     operands = arguments[:1] if name in maths.INTEGER_SECOND_ARGUMENT else arguments
@@ -145,10 +173,10 @@ def _overloaded(walk: Walk, name: str, arguments: list[Operand], name_site: Site
         return unknown_value(UNKNOWN)
     if name in maths.KEEP_INTEGERS:
         walk.tie(operands[0].value.type, operands[-1].value.type)
-    elif any(each.value.type.is_integer for each in operands) and not type.is_double:
+    elif any(operand.value.type.is_integer for operand in operands) and not type.is_double:
         type = types.DOUBLE
     result = Value(type)
-    constants = [real for each in operands if (real := each.value.real) is not None]
+    constants = [real for operand in operands if (real := operand.value.real) is not None]
     if len(constants) == len(operands):
         try:
             result.number = float(
@@ -168,7 +196,7 @@ def from_fields(walk: Walk, type: Type, arguments: list[Operand]) -> Value:
         return (
             arguments[0].value
             if len(arguments) == 1 and not arguments[0].value.type.is_integer
-            else dim3(type, [each.value for each in arguments])
+            else dim3(type, [operand.value for operand in arguments])
         )
     pairs = zip(type.record.fields.items(), arguments, strict=False)
     fields: dict[Selector, Value] = {

@@ -3,7 +3,6 @@
 from cuda_ls.cuda import maths
 from cuda_ls.cuda.api import MemorySpace
 from cuda_ls.cuda.host_library import DEFAULT_POLICIES, DEFAULT_POLICY
-from cuda_ls.cuda.statuses import family_of_constant
 from cuda_ls.flow.accesses import AccessMode
 from cuda_ls.flow.events import ActionKind, Indexing
 from cuda_ls.flow.marks import Tiny
@@ -24,7 +23,7 @@ from cuda_ls.flow.symbolic import (
     SymInt,
     bytes_of,
 )
-from cuda_ls.flow.values import UnseenConstant, Value, integer, unknown_value
+from cuda_ls.flow.values import UnseenConstant, Value, unknown_value
 from cuda_ls.flow.walk.accesses import accessed
 from cuda_ls.flow.walk.conversions import scaled
 from cuda_ls.flow.walk.core import Walk, walks
@@ -33,12 +32,13 @@ from cuda_ls.sema import types
 from cuda_ls.sema.calls import THIS
 from cuda_ls.sema.entities import Class, Declared, Field, Overloads
 from cuda_ls.sema.expressions import field_name
+from cuda_ls.sema.library_names import library_constant
 from cuda_ls.sema.library_types import library_type
 from cuda_ls.sema.lookup import resolve
 from cuda_ls.sema.overloads import instances_named
 from cuda_ls.sema.scopes import Entity
 from cuda_ls.sema.traits import trait_value
-from cuda_ls.sema.types import DOUBLE, FLOAT, SIZE_T, UNKNOWN, Constant, Type, TypeKind
+from cuda_ls.sema.types import SIZE_T, UNKNOWN, Constant, Type, TypeKind
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
@@ -128,20 +128,8 @@ def _undeclared(walk: Walk, node: tree.Name) -> Value:
         return Value(library_type("dim3") or UNKNOWN, identity=THREAD_SYMBOLS[name])
     if name == THIS:  # Of a class that we cannot see.
         return Value(types.pointer_to(UNKNOWN))
-    tiny = Tiny(walk.site(node), "float" if name[0] == "F" else "double") if name in maths.SMALLEST else None
-    if name in maths.DOUBLE_CONSTANTS:
-        walk.note_double_name(walk.site(node))
-        return Value(
-            DOUBLE.at(None, walk.site(node)), number=maths.DOUBLE_CONSTANTS[name], fixed=True, meaning=tiny
-        )
-    if name in maths.FLOAT_CONSTANTS:
-        return Value(FLOAT, number=maths.FLOAT_CONSTANTS[name], fixed=True, meaning=tiny)
-    if name in maths.INTEGER_CONSTANTS:
-        constant, type = maths.INTEGER_CONSTANTS[name]
-        return integer(constant, types.BUILTIN[type])
-    if family := family_of_constant(name):
-        status = library_type(family.types[0]) or UNKNOWN
-        return integer(0, status) if name == family.success else unknown_value(status)
+    if constant := library_constant(name):
+        return _library_constant(walk, constant, node)
     if node.scope is None and (library := library_type(name)):
         return Value(meaning=library)
     walk.summary.free_names.add(name)
@@ -154,6 +142,16 @@ def _undeclared(walk: Walk, node: tree.Name) -> Value:
         walk.cache.unseen_constants[name] = Symbol(name, is_input=True)
     value = walk.read(Place(walk.cache.unseen_constants[name]), UNKNOWN)
     value.meaning = UnseenConstant(name)
+    return value
+
+
+def _library_constant(walk: Walk, constant: Constant, node: tree.Name) -> Value:
+    value, site = value_of_constant(constant), walk.site(node)
+    if node.name in maths.SMALLEST:
+        value.meaning = Tiny(site, constant.type.name)
+    if constant.type.is_double:
+        value.type = constant.type.at(None, site)
+        walk.note_double_name(site)
     return value
 
 

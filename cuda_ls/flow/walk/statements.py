@@ -1,14 +1,12 @@
 """Statements: blocks, branches, loops and jumps."""
 
-import re
-
 from cuda_ls.flow.accesses import AccessMode
 from cuda_ls.flow.events import ActionKind, FlowNode
 from cuda_ls.flow.regions import EVERYTHING, Choice, Region, RegionKind
 from cuda_ls.flow.stored import StoredVariable
 from cuda_ls.flow.summary import CallSite
 from cuda_ls.flow.symbolic import ZERO, Operation, Place, Symbol, SymInt, either, negate, operate, unknown
-from cuda_ls.flow.values import Operand, Value
+from cuda_ls.flow.values import Value
 from cuda_ls.flow.walk.accesses import hand_over
 from cuda_ls.flow.walk.core import Switch, Walk, walks
 from cuda_ls.flow.walk.functions import add_variable, leave_function
@@ -18,6 +16,7 @@ from cuda_ls.flow.walk.memory import elements_of, forget_pointee
 from cuda_ls.flow.walk.names import declared_type
 from cuda_ls.flow.walk.state import State, dead
 from cuda_ls.flow.walk.tensors import note_kept
+from cuda_ls.flow.walk.trees import free_names
 from cuda_ls.sema.scopes import Scope
 from cuda_ls.sema.type_names import is_deduced
 from cuda_ls.sema.types import UNKNOWN, TypeKind
@@ -135,7 +134,7 @@ def _enter_arm(walk: Walk, node: tree.If, choice: Choice, condition: SymInt | No
 
 def _rounded_up(condition: SymInt | None, then: State, otherwise: State) -> dict[Symbol, Value]:
     """The variables of `if (n % block) ++blocks;`."""
-    is_remainder = condition and any(type(each) is Operation and each.name == "%" for each in condition.atoms)
+    is_remainder = condition and any(type(atom) is Operation and atom.name == "%" for atom in condition.atoms)
     if not is_remainder or then.is_dead or otherwise.is_dead:
         return {}
     return {
@@ -278,7 +277,7 @@ def _label(walk: Walk, node: tree.Label) -> None:
     frame = walk.frame
     walk.resume()
     walk.merge(frame.labels.pop(node.name, dead()))
-    if re.compile(rf"\bgoto\s+{re.escape(node.name)}\b").search(walk.item.parsed.expansion.text, node.start):
+    if any(jump.label == node.name and jump.start > node.start for jump in frame.gotos()):
         walk.state.is_dead = False
         forget_changed(walk, frame.changed)
         walk.emit(frame.heads.setdefault(node.name, FlowNode()))
@@ -296,7 +295,7 @@ def _jump(walk: Walk, node: tree.Jump) -> None:
             walk.act(ActionKind.RETURNS, "", source.site, [source])
             note_kept(walk, source.value, source)
         result = initialize(walk, source, frame.context.returns.value_type) if source else None
-        _destroy_all(walk, source)
+        _destroy_all(walk, node.value if source and not source.value.type.is_integer else None)
         leave_function(walk, result)
         return
     if node.value:
@@ -322,12 +321,15 @@ def _jump(walk: Walk, node: tree.Jump) -> None:
         targets[-1].append(state)
 
 
-def _destroy_all(walk: Walk, result: Operand | None) -> None:
-    """At a function's last `return`. Early ones are many, and tell nothing new."""
-    if walk.region.parent is walk.summary.region and not walk.on_device:
-        text = result.site.expanded if result and not result.value.type.is_integer else ""
+def _destroy_all(walk: Walk, result: tree.Node | None) -> None:
+    """Run the destructors at a function's last `return`. Those of earlier returns would tell nothing new.
+
+    An object that the result is made from may be moved into it, so that one is spared.
+    """
+    if walk.to_destroy and walk.region.parent is walk.summary.region and not walk.on_device:
+        spared = {name.name for name in free_names(result)} if result else set()
         for variable in reversed(walk.to_destroy):
-            if variable.place.root.name not in text:
+            if variable.place.root.name not in spared:
                 destroy(walk, variable)
 
 

@@ -1,7 +1,7 @@
 """Host calls that release memory, wait for the device, or give it work without a launch."""
 
 from cuda_ls.cuda import host_library
-from cuda_ls.cuda.api import Api, Effect, MemorySpace
+from cuda_ls.cuda.api import Api, ApiRole, Effect, MemorySpace
 from cuda_ls.flow.accesses import AccessMode
 from cuda_ls.flow.events import ActionKind
 from cuda_ls.flow.summary import CallSite
@@ -16,22 +16,22 @@ from cuda_ls.syntax import tree
 _NEVER_WAIT = (Effect.QUEUES, Effect.READS_LAST_ERROR, Effect.READS_ONLY, Effect.EXITS, Effect.LAUNCHES)
 
 
-def apply_to_streams(walk: Walk, api: Api, call: CallSite, roles: dict[str, Operand]) -> None:
+def apply_to_streams(walk: Walk, api: Api, call: CallSite, roles: dict[ApiRole, Operand]) -> None:
     """For a call in the API table that takes no size."""
-    out = roles["out"].value.pointer if "out" in roles else None
+    out = roles[ApiRole.OUT].value.pointer if ApiRole.OUT in roles else None
     place = out.pointee if out else None
-    if api.effect is Effect.RELEASES and "dst" in roles:
-        walk.act(ActionKind.RELEASES, api.name, call.name_site, [roles["dst"]])
+    if api.effect is Effect.RELEASES and ApiRole.DST in roles:
+        walk.act(ActionKind.RELEASES, api.name, call.name_site, [roles[ApiRole.DST]])
     elif api.effect is Effect.RELEASES and api.roles:
         pass  # A stream or an event goes once its work is done, and the host does not wait for that.
     elif api.effect is Effect.CREATES:
         if out and place:
             walk.write(place, Value(out.element or UNKNOWN, of(Symbol(CREATED))))
     elif api.effect is Effect.LOCATES:
-        if place and "src" in roles:
-            walk.write(place, roles["src"].value)
+        if place and ApiRole.SRC in roles:
+            walk.write(place, roles[ApiRole.SRC].value)
         elif place:
-            variable = roles["src_symbol"].value.meaning if "src_symbol" in roles else None
+            variable = roles[ApiRole.SRC_SYMBOL].value.meaning if ApiRole.SRC_SYMBOL in roles else None
             is_managed = isinstance(variable, Buffer) and variable.home is MemorySpace.MANAGED
             view = pointer_into(
                 Buffer(

@@ -27,8 +27,9 @@ from cuda_ls.sema.types import UNKNOWN, Type, TypeKind
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
+# Names that hint at what a function does, for functions whose bodies we cannot see.
 CHECK_LIKE = re.compile(r"(?i:check|chk|err|assert|safe|verify|status|last)|^[A-Z][A-Z0-9_]+$")
-RELEASE_LIKE = re.compile(r"(?i)free|destroy|release|dealloc|clean|finali[sz]e|shutdown")
+_RELEASE_LIKE = re.compile(r"(?i)free|destroy|release|dealloc|clean|finali[sz]e|shutdown")
 
 
 def new_call(walk: Walk, name: str, name_site: Site, arguments: list[Operand], site: Site) -> CallSite:
@@ -107,7 +108,7 @@ def call_unseen(
     values = [argument.value for argument in call.arguments]
     takes_data = any(value.pointer or isinstance(value.meaning, Closure) for value in values)
     takes_status = any(value.type.family for value in values)
-    is_check_like = bool(CHECK_LIKE.search(call.name)) and not call.name_site.expanded.startswith("std")
+    is_check_like = bool(CHECK_LIKE.search(call.name)) and not call.is_standard
     call.may_check = (
         (takes_status or (is_check_like and not takes_data))
         and not follows_a_failure(walk.state.guards[-3:])
@@ -121,9 +122,7 @@ def call_unseen(
     for observer in walk.observers:
         observer.on_unseen_call(walk, call)
     is_builtin = walk.on_device and not may_synchronise(call.name)
-    is_system = call.name_site.expanded.startswith("std") or (
-        parameters is None and call.name in SYSTEM_CALLS
-    )
+    is_system = call.is_standard or (parameters is None and call.name in SYSTEM_CALLS)
     if not is_builtin and not is_system:
         walk.act(ActionKind.UNSEEN, call.name, call.name_site)
     if enforced := ENFORCES.fullmatch(call.name):
@@ -138,7 +137,7 @@ def call_unseen(
         (family := returns.family)
         and not takes_status
         and not call.may_check
-        and not RELEASE_LIKE.search(call.name)
+        and not _RELEASE_LIKE.search(call.name)
     ):
         call.family = family
         return status_of(call, family)
@@ -154,7 +153,7 @@ def call_unseen(
 
 
 def _assume(walk: Walk, call: CallSite, comparison: str | None) -> None:
-    sizes = [each.value.integer for each in call.arguments]
+    sizes = [argument.value.integer for argument in call.arguments]
     if comparison and len(sizes) > 1 and sizes[0] and sizes[1]:
         walk.state.assume(operate(comparison, sizes[0], sizes[1]))
     elif (

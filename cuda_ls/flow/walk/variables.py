@@ -21,6 +21,7 @@ from cuda_ls.sema.scopes import AMBIGUOUS
 from cuda_ls.sema.type_names import is_deduced
 from cuda_ls.sema.types import PROXY, UNKNOWN, Constant, Type, TypeKind, pointer_to, reference_to
 from cuda_ls.syntax import tree
+from cuda_ls.syntax.items import Site
 
 
 def _declaration(walk: Walk, node: tree.Node) -> None:
@@ -67,14 +68,7 @@ def _variable(walk: Walk, node: tree.VariableDecl) -> None:
     if type.kind is TypeKind.REFERENCE:
         _bind_reference(walk, node, type.value_type, source)
         return
-    if source and isinstance(braced := source.value.meaning, Braced) and source.site.expanded.startswith("("):
-        value = construct(walk, type, braced.operands, source.site)
-    elif source:
-        value = initialize(walk, source, type)
-    elif type.kind is TypeKind.POINTER:
-        value = null(type)
-    else:
-        value = construct(walk, type, [], site) if type.record or type.is_sequence else unknown_value(type)
+    value = _initial_value(walk, type, source, site)
     earlier = walk.scope.names.get(node.name)
     if isinstance(earlier, StoredVariable) and earlier.type.key == type.key:  # Two `#if` branches declare it.
         earlier.constant = None
@@ -88,6 +82,30 @@ def _variable(walk: Walk, node: tree.VariableDecl) -> None:
     )
     if node.initial and is_constant(node):
         variable.initializer = Initializer(node.initial, walk.item, walk.scope)
+    _note_declaration(walk, node, variable, value, source)
+    if is_auto and source and source.value.operation and not source.value.operation.has_double_input:
+        variable.type = UNKNOWN  # The author never asked for a double.
+    if earlier is not None:
+        walk.consume(value)
+        walk.scope.names[node.name] = AMBIGUOUS
+    else:
+        _store(walk, node, variable, type, value)
+
+
+def _initial_value(walk: Walk, type: Type, source: Operand | None, site: Site) -> Value:
+    if source and isinstance(braced := source.value.meaning, Braced) and source.site.expanded.startswith("("):
+        return construct(walk, type, braced.operands, source.site)
+    if source:
+        return initialize(walk, source, type)
+    if type.kind is TypeKind.POINTER:
+        return null(type)
+    return construct(walk, type, [], site) if type.record or type.is_sequence else unknown_value(type)
+
+
+def _note_declaration(
+    walk: Walk, node: tree.VariableDecl, variable: StoredVariable, value: Value, source: Operand | None
+) -> None:
+    type, site, statement = variable.type, variable.site, walk.statement
     if source:
         note_kept(walk, value, source)
         declared = Operand(Value(type, place=variable.place), site)
@@ -100,12 +118,12 @@ def _variable(walk: Walk, node: tree.VariableDecl) -> None:
         locals[-1] = locals[-1]._replace(initial=value.integer, statement=walk.site(statement))
     if any("maybe_unused" in name or "unused" in text for name, text in node.attributes.items()):
         walk.consume(value)
-    if is_auto and source and source.value.operation and not source.value.operation.has_double_input:
-        variable.type = UNKNOWN  # The author never asked for a double.
-    if earlier is not None:
-        walk.consume(value)
-        walk.scope.names[node.name] = AMBIGUOUS
-    elif is_constant(node) and value.fixed and value.real is not None:
+
+
+def _store(walk: Walk, node: tree.VariableDecl, variable: StoredVariable, type: Type, value: Value) -> None:
+    """Put its first value into a new variable."""
+    site = variable.site
+    if is_constant(node) and value.fixed and value.real is not None:
         variable.constant = Value(
             type, value.integer, value.number, fixed=True, statuses=value.statuses, meaning=value.meaning
         )
