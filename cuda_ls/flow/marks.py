@@ -78,7 +78,11 @@ class Moved:
     """An object that `std::move` has given up."""
 
 
+class Nullable:
+    """A pointer that is null on some paths. Copies of one such pointer share the mark."""
+
+
 MAGNITUDE = Magnitude()
 MOVED = Moved()
 
-Mark = Division | Blocks | Ratio | Product | Loaded | Tiny | Ordering | Maximum | Magnitude | Moved
+Mark = Division | Blocks | Ratio | Product | Loaded | Tiny | Ordering | Maximum | Magnitude | Moved | Nullable

@@ -142,6 +142,8 @@ class Braced(NamedTuple):
 
     operands: list[Operand]
     designators: list[str | None] | None
+    in_parentheses: bool = False
+    """It is written `(...)`, so these are a constructor's arguments."""
 
 
 @struct

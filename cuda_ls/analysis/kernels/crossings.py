@@ -37,7 +37,7 @@ def crossings(program: Program) -> Iterator[tuple[Crossing, Certainty]]:
             for crossing in crossings_in(summary):
                 if (
                     crossing.kind not in (_IN_HOST_CODE if on_device else _IN_DEVICE_CODE)
-                    and is_evaluated_in_place(crossing.site)
+                    and is_evaluated_in_place(crossing.site, program)
                     and not _may_be_another(program, summary, crossing)
                     and not _has_unseen_qualifier(crossing)
                     and not any(map(_has_switched_qualifier, (summary.function, crossing.function)))

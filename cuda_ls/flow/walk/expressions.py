@@ -1,7 +1,5 @@
 """Operators, casts, `sizeof`, `new`, and text that did not parse."""
 
-import re
-
 from cuda_ls.cuda.api import MemorySpace
 from cuda_ls.flow.accesses import Access, AccessMode
 from cuda_ls.flow.events import ActionKind
@@ -51,7 +49,7 @@ from cuda_ls.flow.walk.names import value_of_constant
 from cuda_ls.flow.walk.state import join_values
 from cuda_ls.flow.walk.tensors import SIZES, extent, note_kept
 from cuda_ls.flow.walk.transfers import allocate_elements
-from cuda_ls.flow.walk.unseen import escape, new_call
+from cuda_ls.flow.walk.unseen import escape, forget_globals, new_call
 from cuda_ls.sema import types
 from cuda_ls.sema.ambiguities import as_meant
 from cuda_ls.sema.arithmetic import to_float
@@ -61,6 +59,7 @@ from cuda_ls.sema.type_names import names_type
 from cuda_ls.sema.types import BOOL, BUILTIN, INT, SIZE_T, UNKNOWN, VOID, Constant, Type, TypeKind
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
+from cuda_ls.syntax.masking import INCLUDED
 
 _STRING = types.pointer_to(BUILTIN["char"])
 
@@ -79,10 +78,21 @@ def _literal(walk: Walk, node: tree.Literal) -> Value:
     return Value(_STRING, meaning=node) if node.type == "string" else unknown_value(BUILTIN[node.type])
 
 
+def _names_in(walk: Walk, node: tree.Damaged) -> list[str]:
+    """A file that is included among a function's statements may name any local variable or member."""
+    if INCLUDED not in node.names:
+        return node.names
+    names, scope = list(node.names), walk.scope
+    while scope.parent:
+        names += scope.names
+        scope = scope.parent
+    return names
+
+
 @walks(tree.Damaged)
 def _damaged(walk: Walk, node: tree.Damaged) -> Value:
     """It may have read or changed whatever it names, and may be any call."""
-    for name in node.names:
+    for name in _names_in(walk, node):
         entity = walk.scope.find(name)
         if isinstance(entity, StoredVariable) and not entity.constant:
             value = walk.read(entity.place, entity.type)
@@ -94,6 +104,8 @@ def _damaged(walk: Walk, node: tree.Damaged) -> Value:
             walk.state.forget(entity.place)
         elif isinstance(entity, Field) and walk.this:
             walk.state.forget(walk.this.then(name))
+    if INCLUDED in node.names:
+        forget_globals(walk)
     walk.act(ActionKind.UNSEEN, "", walk.site(node))
     if node.is_error:
         site = walk.site(node)
@@ -350,7 +362,8 @@ def _cast(walk: Walk, node: tree.Cast) -> Value:
 def _braces(walk: Walk, node: tree.Braces) -> Value:
     if not node.elements and node.length != 0:
         return unknown_value(UNKNOWN)
-    return Value(meaning=Braced([walk.operand(element) for element in node.elements], node.designators))
+    operands = [walk.operand(element) for element in node.elements]
+    return Value(meaning=Braced(operands, node.designators, node.in_parentheses))
 
 
 @walks(tree.SizeOf)
@@ -387,7 +400,7 @@ def _pack_expansion(walk: Walk, node: tree.PackExpansion) -> Value:
 @walks(tree.New)
 def _new(walk: Walk, node: tree.New) -> Value:
     type, site = walk.sema.type_of(node.type), walk.site(node)
-    home = MemorySpace.HOST if _is_plain_new(walk, type, site) else MemorySpace.UNKNOWN
+    home = MemorySpace.HOST if _is_plain_new(walk, node, type) else MemorySpace.UNKNOWN
     if node.length:
         return allocate_elements(walk, "new", type, walk.operand(node.length), site, home)
     pointer = Pointer(Place(Symbol().child(POINTEE)), element=type)
@@ -398,13 +411,13 @@ def _new(walk: Walk, node: tree.New) -> Value:
     return Value(types.pointer_to(type), pointer=pointer)
 
 
-def _is_plain_new(walk: Walk, type: Type, site: Site) -> bool:
+def _is_plain_new(walk: Walk, node: tree.New, type: Type) -> bool:
     """A placement, or an `operator new` of the program's own, may put the object anywhere."""
     scope = type.record.scope if type.record else None
     return not (
         walk.on_device
         or type.kind in (TypeKind.OPAQUE, TypeKind.UNKNOWN)
-        or re.match(r"(?:::)?\s*new\s*\(", site.expanded)
+        or node.is_placed
         or (type.record is not None and type.record.has_unseen_base)
         or any(
             searched.find(name)
@@ -440,7 +453,7 @@ def _lambda(walk: Walk, node: tree.Lambda) -> Value:
     closure = Closure(node, walk.item, walk.scope, walk.body)
     walk.closures.append(closure)
     # One that captures nothing is a function of its own, whenever the code that it is given to may call it.
-    is_free = walk.item.parsed.expansion.text.startswith("[]", node.start) and not node.attributes
+    is_free = not (node.captures or node.captures_by_reference or node.captures_by_copy or node.attributes)
     if is_free and walk.summary.instance and not walk.on_device and walk.frame.region is walk.summary.region:
         walk.summary.referenced += map(generic_instance, definitions([node], walk.item, walk.scope, set()))
     return Value(meaning=closure)

@@ -82,6 +82,7 @@ def _apply_summary(walk: Walk, callee: Summary, call: CallSite, passed: dict[int
         if isinstance(argument.value.meaning, Closure):
             walk_deferred(walk, argument.value.meaning)
     record(walk, call)
+    _separate_aliases(walk, callee, passed, call.site)
     binding = Binding(callee.inputs, passed, walk.read)
     binding.budget = walk.budget
     result = binding.value(callee.result)
@@ -103,6 +104,22 @@ def _apply_summary(walk: Walk, callee: Summary, call: CallSite, passed: dict[int
     if not callee.returns:
         walk.leave()
     return result
+
+
+def _separate_aliases(walk: Walk, callee: Summary, passed: dict[int, Value], site: Site) -> None:
+    """A summary takes its parameters to lead to different objects.
+
+    Where two lead to one object and the callee changes it, the summary does not say what that object holds.
+    """
+    positions: dict[Place, list[int]] = {}
+    for position, value in passed.items():
+        if value.pointer and value.pointer.is_object and not walk.on_device:
+            positions.setdefault(value.pointer.target, []).append(position)
+    for place, aliases in positions.items():
+        if len(aliases) > 1 and any(callee.inputs.get(written.root) in aliases for written in callee.writes):
+            hand_over(walk, passed[aliases[0]], AccessMode.ESCAPED, site)
+            walk.state.forget(place)
+            passed.update({position: unknown_value(passed[position].type) for position in aliases})
 
 
 def _note_depth(walk: Walk, function: Function, callee: Summary | None, site: Site) -> None:

@@ -93,7 +93,7 @@ def _variable(walk: Walk, node: tree.VariableDecl) -> None:
 
 
 def _initial_value(walk: Walk, type: Type, source: Operand | None, site: Site) -> Value:
-    if source and isinstance(braced := source.value.meaning, Braced) and source.site.expanded.startswith("("):
+    if source and isinstance(braced := source.value.meaning, Braced) and braced.in_parentheses:
         return construct(walk, type, braced.operands, source.site)
     if source:
         return initialize(walk, source, type)
