@@ -4,6 +4,7 @@ import re
 import shlex
 from collections import Counter
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from cuda_ls.project.options import parse_options
 from cuda_ls.workspace.fixing import fix_all
@@ -55,14 +56,24 @@ def marked(report, rules=None):
     return text
 
 
+def checked_after(workspace, report, fix):
+    """A fix that puts the arch into cuda-ls.toml tells the user to stop passing `--arch`, so this does too."""
+    edited, overrides = workspace.edited(fix.edits), workspace.project.overrides
+    if any(Path(path).name == "cuda-ls.toml" for path in edited):
+        workspace.project.overrides = overrides._replace(arch=None)
+    after = workspace.check_with(report.path, edited)
+    workspace.project.overrides = overrides
+    return after
+
+
 def verify(folder, rule, case, flags="", family=()):
     """Demands exactly the marked findings, none of the rule's `family`, and fixes that settle and do no harm."""
     case = Case(case) if isinstance(case, str) else case
     workspace, report = check_text(folder, re.sub("[«»]", "", case.code), case.flags or flags, case.files)
     assert marked(report, {rule}) == case.code
-    assert [each.rule for each in report.findings if each.rule in family and each.rule != rule] == []
-    before = Counter(each.rule for each in report.findings)
-    for index, finding in enumerate(each for each in report.findings if each.rule == rule):
+    assert {finding.rule for finding in report.findings} & set(family) <= {rule}
+    before = Counter(finding.rule for finding in report.findings)
+    for index, finding in enumerate(found for found in report.findings if found.rule == rule):
         fixes = fixes_of(workspace, finding, report)
         assert report.errors == []
         if index == 0:
@@ -70,15 +81,17 @@ def verify(folder, rule, case, flags="", family=()):
             if case.fixed is None:
                 assert fixes == []
             elif case.fixed:
-                assert case.fixed in "".join(each.text for each in workspace.edited(fixes[0].edits).values())
+                assert case.fixed in "".join(
+                    source.text for source in workspace.edited(fixes[0].edits).values()
+                )
         for fix in fixes:
-            after = workspace.check_with(report.path, workspace.edited(fix.edits))
+            after = checked_after(workspace, report, fix)
             counts = Counter(
-                each.rule for each in after.findings if each.severity != "hint" or each.rule == rule
+                left.rule for left in after.findings if left.severity != "hint" or left.rule == rule
             )
             assert after.damaged <= report.damaged and after.errors == []
-            assert not counts - before or "arch" in fix.title, fix.title
-            assert counts[rule] < before[rule] or "arch" in fix.title, fix.title
+            assert not counts - before, fix.title
+            assert counts[rule] < before[rule], fix.title
     workspace.files.buffers |= fix_all(workspace, report.path).sources
     assert fix_all(workspace, report.path).applied == 0
 
