@@ -5,7 +5,7 @@ from cuda_ls.ide.index.library import Library
 
 
 def prepare_completion(library: Library, path: str, offset: int) -> None:
-    """The keys of a statement share one analysis, and one walk of the function up to it."""
+    """Does the analysis and the walk that every keystroke of the next statement will reuse."""
     library.analysis(path)
     library.checkpoint()
     complete(library, path, offset)

@@ -77,6 +77,10 @@ class Binder:
         context.types = self.bindings.types
         self.template_parameters: dict[str, tree.TemplateParameter] = {}
         self._keeps_returns = True
+        self._returned = self.bindings.returned
+        """Where the `return`s of the innermost function or lambda are noted."""
+        self._lambda_results: dict[str, Typed] = {}
+        """By the key of the lambda's type."""
         self.declared: set[tree.Node] = set()
 
     def function(self, node: tree.FunctionDecl, owner: Type | None) -> None:
@@ -153,6 +157,10 @@ class Binder:
         reference = self._named(node.callee)
         for argument in (*(node.launch or ()), *node.arguments):
             self.visit(argument)
+        if self._lambda_results and (
+            result := self._lambda_results.get(self.context.typed(node.callee).type.key)
+        ):
+            self.bindings.types[node] = result
         if reference:
             arguments = [self.context.typed(argument) for argument in node.arguments]
             reference.call, reference.candidates = node, callee_of(self.context, node, arguments).candidates
@@ -246,7 +254,8 @@ class Binder:
     def _lambda(self, node: tree.Lambda) -> None:
         for capture in node.captures:
             self.visit(capture.initial or capture.name)
-        keeps, self._keeps_returns = self._keeps_returns, False
+        outer = self._keeps_returns, self._returned
+        self._keeps_returns, self._returned = True, []
         with self.inner_scope():
             for capture in node.captures:
                 if capture.initial:
@@ -260,12 +269,16 @@ class Binder:
                     self.note(declared, variable, Role.LOCAL)
             self.parameters(node.parameters)
             self.visit(node.body)
-        self._keeps_returns = keeps
+        # The tree has no trailing return type, which often converts a number but seldom a class.
+        types = {typed.type.key: typed.type.decayed for typed in self._returned}
+        if len(types) == 1 and ((result := types.popitem()[1]).inner or result).record:
+            self._lambda_results[self.context.typed(node).type.key] = Typed(result.unqualified)
+        self._keeps_returns, self._returned = outer
 
     def _jump(self, node: tree.Jump) -> None:
         self.visit(node.value)
         if node.kind is tree.JumpKind.RETURN and node.value and self._keeps_returns:
-            self.bindings.returned.append(self.context.typed(node.value))
+            self._returned.append(self.context.typed(node.value))
 
 
 _HANDLERS: dict[type, Callable[[Binder, Any], object]] = {

@@ -87,7 +87,7 @@ def _why_misplaced(session: Session, edits: list[Edit]) -> str | None:
 def code_actions(session: Session, path: str, params: lsp.CodeActionParams, client: Client) -> list[Action]:
     def is_wanted(kind: str) -> bool:
         return not params.context.only or any(
-            f"{kind}.".startswith(f"{each}.") for each in params.context.only
+            f"{kind}.".startswith(f"{wanted}.") for wanted in params.context.only
         )
 
     if path not in session.documents:
@@ -114,13 +114,13 @@ def code_actions(session: Session, path: str, params: lsp.CodeActionParams, clie
 def _quick_fixes(session: Session, path: str, params: lsp.CodeActionParams, client: Client) -> list[Action]:
     document = session.documents[path]
     asked = [
-        span_of(document.source, each, client.encoding)
-        for each in (params.range, *(d.range for d in params.context.diagnostics if d.source == "cuda-ls"))
+        span_of(document.source, place, client.encoding)
+        for place in (params.range, *(d.range for d in params.context.diagnostics if d.source == "cuda-ls"))
     ]
     touched = [
         pair
         for pair in session.findings(path)
-        if any(each.start <= pair[0].span.end and pair[0].span.start <= each.end for each in asked)
+        if any(span.start <= pair[0].span.end and pair[0].span.start <= span.end for span in asked)
     ]
     offers: dict[tuple[Edit, ...], tuple[Finding, Fix, bool]] = {}
     for finding, report in touched[:_MAX_FINDINGS]:

@@ -86,9 +86,11 @@ def _completion(asked: Asked, params: lsp.CompletionParams) -> lsp.CompletionLis
     if found is None:
         return None
     takes_snippets = asked.server.capability("textDocument.completion.completionItem.snippetSupport")
-    offered = [each for each in found.suggestions if takes_snippets or each.kind != "snippet"]
+    offered = [
+        suggestion for suggestion in found.suggestions if takes_snippets or suggestion.kind != "snippet"
+    ]
     return lsp.CompletionList(
-        found.is_cut, [_completion_item(asked, each, order) for order, each in enumerate(offered)]
+        found.is_cut, [_completion_item(asked, suggestion, order) for order, suggestion in enumerate(offered)]
     )
 
 
@@ -112,13 +114,15 @@ def _completion_item(asked: Asked, suggestion: Suggestion, order: int) -> lsp.Co
 def _signature_help(asked: Asked, params: lsp.SignatureHelpParams) -> lsp.SignatureHelp | None:
     found = signature_help(*asked.at(params.position))
     return found and lsp.SignatureHelp(
-        [_signature(asked, each, found.parameter) for each in found.signatures], found.active, found.parameter
+        [_signature(asked, overload, found.parameter) for overload in found.signatures],
+        found.active,
+        found.parameter,
     )
 
 
 def _signature(asked: Asked, signature: Signature, active: int) -> lsp.SignatureInformation:
     label, about = readable(signature.label), "signatureHelp.signatureInformation"
-    parameters = [readable(each) for each in signature.parameters]
+    parameters = [readable(parameter) for parameter in signature.parameters]
     labels: list[str | tuple[int, int]] = list(parameters)
     # Two parameters may read alike. Offsets are safe only where every encoding agrees on them.
     if label.isascii() and asked.server.capability(
@@ -135,18 +139,18 @@ def _signature(asked: Asked, signature: Signature, active: int) -> lsp.Signature
     )
     # Left out, `active` is sent as null, which overrides the answer's own and means that none is active.
     return lsp.SignatureInformation(
-        label, documentation, [lsp.ParameterInformation(each) for each in labels], active
+        label, documentation, [lsp.ParameterInformation(place) for place in labels], active
     )
 
 
 def _definition(asked: Asked, params: lsp.DefinitionParams) -> list[lsp.Location]:
-    return [asked.location(each) for each in definitions(*asked.at(params.position))]
+    return [asked.location(span) for span in definitions(*asked.at(params.position))]
 
 
 def _references(asked: Asked, params: lsp.ReferenceParams) -> list[lsp.Location]:
     uses = references(*asked.at(params.position))
     return [
-        asked.location(each.span) for each in uses if params.context.include_declaration or not each.declares
+        asked.location(use.span) for use in uses if params.context.include_declaration or not use.declares
     ]
 
 
@@ -154,10 +158,10 @@ def _highlights(asked: Asked, params: lsp.DocumentHighlightParams) -> list[lsp.D
     kinds = lsp.DocumentHighlightKind
     return [
         lsp.DocumentHighlight(
-            asked.range(each.span),
-            kinds.Write if each.writes else kinds.Text if each.declares else kinds.Read,
+            asked.range(use.span),
+            kinds.Write if use.writes else kinds.Text if use.declares else kinds.Read,
         )
-        for each in highlights(*asked.at(params.position))
+        for use in highlights(*asked.at(params.position))
     ]
 
 
@@ -179,29 +183,30 @@ def _symbol_information(asked: Asked, path: str, symbol: Symbol) -> lsp.SymbolIn
 
 
 def _workspace_symbols(asked: Asked, params: lsp.WorkspaceSymbolParams) -> list[lsp.SymbolInformation]:
-    return [_symbol_information(asked, *each) for each in search_symbols(asked.library, params.query)]
+    return [_symbol_information(asked, *match) for match in search_symbols(asked.library, params.query)]
 
 
 def _document_symbols(asked: Asked, _: object) -> list[lsp.DocumentSymbol] | list[lsp.SymbolInformation]:
     symbols = structure.outline(asked.library, asked.path)
     if not asked.server.capability("textDocument.documentSymbol.hierarchicalDocumentSymbolSupport"):
-        return [_symbol_information(asked, asked.path, each) for each in symbols]
+        return [_symbol_information(asked, asked.path, symbol) for symbol in symbols]
     top: list[lsp.DocumentSymbol] = []
     around: list[tuple[Symbol, list[lsp.DocumentSymbol]]] = []
-    for each in sorted(symbols, key=lambda each: (each.first, -each.last)):
-        while around and around[-1][0].last < each.last:
+    for symbol in sorted(symbols, key=lambda symbol: (symbol.first, -symbol.last)):
+        while around and around[-1][0].last < symbol.last:
             around.pop()
         inner: list[lsp.DocumentSymbol] = []
-        name = each.name if around else "::".join((*each.container, each.name))
+        name = symbol.name if around else "::".join((*symbol.container, symbol.name))
         whole, own = (
-            asked.range(Span(asked.path, *ends)) for ends in ((each.first, each.last), (each.start, each.end))
+            asked.range(Span(asked.path, *ends))
+            for ends in ((symbol.first, symbol.last), (symbol.start, symbol.end))
         )
         (around[-1][1] if around else top).append(
             lsp.DocumentSymbol(
-                readable(name), _KINDS[each.kind][1], whole, own, each.space or None, children=inner
+                readable(name), _KINDS[symbol.kind][1], whole, own, symbol.space or None, children=inner
             )
         )
-        around += [(each, inner)] * (each.kind in ("struct", "enum"))
+        around += [(symbol, inner)] * (symbol.kind in ("struct", "enum"))
     return top
 
 
@@ -232,7 +237,7 @@ def _tokens(asked: Asked, _: object) -> lsp.SemanticTokens:
     for (_, start, end), type, modifiers in tokens(asked.library, asked.path):
         line, column = source.position(start, encoding)
         length = source.position(end, encoding)[1] - column
-        bits = sum(1 << TOKEN_MODIFIERS.index(each) for each in modifiers)
+        bits = sum(1 << TOKEN_MODIFIERS.index(modifier) for modifier in modifiers)
         data += (
             line - last_line,
             column - last_column * (line == last_line),
@@ -247,7 +252,7 @@ def _tokens(asked: Asked, _: object) -> lsp.SemanticTokens:
 def _lenses(asked: Asked, _: object) -> list[lsp.CodeLens]:
     compiled = asked.server.session.compiled.get(asked.path)
     found = lenses(asked.library, asked.path, compiled.report.kernels if compiled else ())
-    return [lsp.CodeLens(asked.range(each.span), _command(asked, each)) for each in found]
+    return [lsp.CodeLens(asked.range(lens.span), _command(asked, lens)) for lens in found]
 
 
 def _command(asked: Asked, lens: Lens) -> lsp.Command:
@@ -255,11 +260,11 @@ def _command(asked: Asked, lens: Lens) -> lsp.Command:
         return lsp.Command(lens.title, EXPLAIN, arguments=[readable(lens.explanation)])
     titles = [
         readable(
-            f"{os.path.basename(each.span.path)}:{each.line + 1} <<<{shortened(each.configuration, 40)}>>>"
+            f"{os.path.basename(site.span.path)}:{site.line + 1} <<<{shortened(site.configuration, 40)}>>>"
         )
-        for each in lens.launches
+        for site in lens.launches
     ]
-    places = [asked.location(each.span) for each in lens.launches]
+    places = [asked.location(launch.span) for launch in lens.launches]
     return lsp.Command(lens.title, SHOW_LAUNCHES, arguments=[titles, places])
 
 

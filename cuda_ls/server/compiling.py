@@ -36,7 +36,7 @@ class Compiling:
         settings = session.workspace.settings(main)
         is_cuda = main.lower().endswith((".cu", ".cuh")) and not session.project.is_excluded(main)
         return (
-            (main, settings, {each: document.source for each, document in session.documents.items()})
+            (main, settings, {opened: document.source for opened, document in session.documents.items()})
             if is_cuda
             else None
         )

@@ -26,7 +26,7 @@ def _pages() -> dict[str, str]:
     # An installer puts them under the prefix that it puts the package under, unless that is editable.
     folders = (prefix / "share/cuda-ls/rules" for prefix in (*Path(__file__).parents, Path(sys.prefix)))
     pages = next(filter(Path.is_dir, folders), None)
-    return {each.stem: each.as_uri() for each in pages.resolve().glob("*.md")} if pages else {}
+    return {file.stem: file.as_uri() for file in pages.resolve().glob("*.md")} if pages else {}
 
 
 def location(session: Session, span: Span, encoding: Encoding) -> lsp.Location:
@@ -63,17 +63,21 @@ def _from_nvcc(session: Session, path: str, encoding: Encoding) -> list[lsp.Diag
     if compiled is None or path not in compiled.sources or compiled.sources[path].text != source.text:
         return []
     found = []
-    for each in compiled.report.messages:
-        if each.path == path or each.severity == "error":
-            start = source.offset(max(each.line - 1, 0) if each.path == path else 0, 0)
-            column = each.column - 1 if each.column and each.path == path else len(source.indent_at(start))
+    for message in compiled.report.messages:
+        if message.path == path or message.severity == "error":
+            start = source.offset(max(message.line - 1, 0) if message.path == path else 0, 0)
+            column = (
+                message.column - 1
+                if message.column and message.path == path
+                else len(source.indent_at(start))
+            )
             end = source.line_end(start)
-            place = "" if each.path == path else f"{os.path.basename(each.path)}:{each.line}: "
+            place = "" if message.path == path else f"{os.path.basename(message.path)}:{message.line}: "
             found.append(
                 lsp.Diagnostic(
                     range_of(source, Span(path, min(start + column, end), end), encoding),
-                    readable(place + each.text),
-                    _SEVERITIES[Severity(each.severity)],
+                    readable(place + message.text),
+                    _SEVERITIES[Severity(message.severity)],
                     source="nvcc",
                 )
             )

@@ -52,7 +52,10 @@ def changed(
 def span_of(source: Source, range: lsp.Range, encoding: Encoding) -> Span:
     return Span(
         source.path,
-        *sorted(source.offset(each.line, each.character, encoding) for each in (range.start, range.end)),
+        *sorted(
+            source.offset(position.line, position.character, encoding)
+            for position in (range.start, range.end)
+        ),
     )
 
 

@@ -38,7 +38,7 @@ def add_lifecycle(server: Server) -> None:
         workspace = server.workspace
         folders = [
             path_of(uri)
-            for uri in [each.uri for each in workspace.folders.values()] or [workspace.root_uri]
+            for uri in [folder.uri for folder in workspace.folders.values()] or [workspace.root_uri]
             if uri
         ]
         merged = initial | current
@@ -151,7 +151,7 @@ def add_lifecycle(server: Server) -> None:
 
     @server.feature(lsp.WORKSPACE_DID_CHANGE_WATCHED_FILES)
     def files_changed(params: lsp.DidChangeWatchedFilesParams) -> None:
-        paths = {path_of(each.uri) for each in params.changes}
+        paths = {path_of(change.uri) for change in params.changes}
         if paths and all(map(_is_other_json, paths)):
             server.spawn(refresh_if_baseline(paths))
         else:
@@ -160,7 +160,7 @@ def add_lifecycle(server: Server) -> None:
     async def refresh_if_baseline(paths: set[str]) -> None:
         """A program that keeps writing a JSON log must not keep the server checking."""
         reports = await server.ask(server.session.reports)
-        if any(each.settings and each.settings.baseline in paths for each in reports):
+        if any(report.settings and report.settings.baseline in paths for report in reports):
             server.files_changed()
 
 

@@ -38,7 +38,7 @@ def serve(cache_dir: str | None = None, no_cache: bool = False) -> NoReturn:
     sys.setswitchinterval(_SWITCH_SECONDS)
 
     def stop_backgrounds() -> None:
-        for each in server.backgrounds:
-            each.stop()
+        for background in server.backgrounds:
+            background.stop()
 
     serve_stdio(server.protocol, stop_backgrounds)

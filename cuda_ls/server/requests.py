@@ -50,8 +50,8 @@ def add_actions(server: Server) -> None:
     @server.feature("cuda-ls/rules")
     def rules(_: Any) -> list[dict[str, str]]:
         return [
-            {"name": each.name, "severity": str(each.severity), "summary": each.summary, "page": page(each)}
-            for each in sorted(RULES.values())
+            {"name": rule.name, "severity": str(rule.severity), "summary": rule.summary, "page": page(rule)}
+            for rule in sorted(RULES.values())
         ]
 
 

@@ -86,14 +86,14 @@ class Session:
         own = {name: values[0] for name, values in _SERVER_KEYS.items()}
         for key, value in settings.items():
             if name := next(
-                (each for each in own if each.lower() == canonical_key(key).replace("-", "")), None
+                (known for known in own if known.lower() == canonical_key(key).replace("-", "")), None
             ):
                 value = value.lower() if isinstance(value, str) else value
                 if value in _SERVER_KEYS[name]:
                     own[name] = value
                 elif value is not None:
                     errors.append(
-                        f"`{name}` is {' or '.join(f'`{each}`'.lower() for each in _SERVER_KEYS[name])}"
+                        f"`{name}` is {' or '.join(f'`{value}`'.lower() for value in _SERVER_KEYS[name])}"
                     )
             elif canonical_key(key) not in _CLIENT_KEYS:
                 try:
@@ -196,15 +196,18 @@ class Session:
         if is_build_file(path):
             # Sources with the same target give the same findings about its flags.
             by_target = {
-                self.project.settings(each).target: each for each in reversed(self.project.sources_of(path))
+                self.project.settings(source).target: source
+                for source in reversed(self.project.sources_of(path))
             }
-            reports += [self.report(each) for each in list(by_target.values())[:_SOURCES_FOR_A_BUILD_FILE]]
+            reports += [
+                self.report(source) for source in list(by_target.values())[:_SOURCES_FOR_A_BUILD_FILE]
+            ]
         reports.sort(key=lambda report: report.path == path)
         unique = {
-            each.key: (each, report)
+            finding.key: (finding, report)
             for report in reports
-            for each in report.findings
-            if each.span.path == path
+            for finding in report.findings
+            if finding.span.path == path
         }
         return [unique[key] for key in sorted(unique)]
 

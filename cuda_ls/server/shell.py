@@ -174,8 +174,8 @@ class Server(LanguageServer):
 
     def files_changed(self, job: Callable[[], None] | None = None) -> None:
         """Files on disk or settings may have changed."""
-        for each in self.backgrounds:
-            each.is_stale = True
+        for background in self.backgrounds:
+            background.is_stale = True
         self.change(job or self.session.refresh, affects_all=True)
 
     def change(self, job: Callable[[], None], affects_all: bool = False) -> None:

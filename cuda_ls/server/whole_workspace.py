@@ -22,7 +22,7 @@ def indexing(server: Server) -> Background:
     entries = session.symbols.entries
 
     def make_job() -> Indexing | None:
-        known = {path: each.stamp for path, each in entries.items() if isinstance(each.stamp, tuple)}
+        known = {path: entry.stamp for path, entry in entries.items() if isinstance(entry.stamp, tuple)}
         return Indexing(session.project.folders, dict(known)) if session.project.folders else None
 
     def keep_only(paths: set[str]) -> None:
@@ -47,14 +47,14 @@ class WorkspaceDiagnostics:
 
     def _make_job(self) -> Checking | None:
         project = self.server.session.project
-        known = {path: each.inputs for path, each in self._checked.items()}
+        known = {path: checked.inputs for path, checked in self._checked.items()}
         job = Checking(
             project.folders, known, project.overrides, project.overrides_label, project.use_machine
         )
         return job if project.folders else None
 
     def _keep_only(self, paths: set[str]) -> None:
-        self._checked = {path: each for path, each in self._checked.items() if path in paths}
+        self._checked = {path: checked for path, checked in self._checked.items() if path in paths}
         self._by_file = None
 
     def _store(self, checked: dict[str, Checked]) -> None:
@@ -64,7 +64,9 @@ class WorkspaceDiagnostics:
     def _findings(self) -> dict[str, list[Finding]]:
         """A header's finding appears once, however many files reveal it."""
         if self._by_file is None:
-            unique = {each.key: each for checked in self._checked.values() for each in checked.findings}
+            unique = {
+                finding.key: finding for checked in self._checked.values() for finding in checked.findings
+            }
             self._by_file = {}
             for key in sorted(unique):
                 self._by_file.setdefault(unique[key].span.path, []).append(unique[key])
@@ -75,7 +77,7 @@ class WorkspaceDiagnostics:
         findings, server = self._findings().get(path, []), self.server
         known = self._converted.get(path)
         if known is None or known[0] != findings:
-            found = [diagnostic(server.session, each, server.client.encoding) for each in findings]
+            found = [diagnostic(server.session, finding, server.client.encoding) for finding in findings]
             known = self._converted[path] = findings, found, _result_id(found)
         return known[1], known[2]
 
@@ -105,7 +107,7 @@ class WorkspaceDiagnostics:
 
     async def answer(self, params: lsp.WorkspaceDiagnosticParams) -> lsp.WorkspaceDiagnosticReport:
         server, token = self.server, params.partial_result_token
-        shown = {path_of(each.uri): each.value for each in params.previous_result_ids}
+        shown = {path_of(previous.uri): previous.value for previous in params.previous_result_ids}
         await server.has_settings.wait()
         if not server.client_pulls_workspace:
             server.client_pulls_workspace = True

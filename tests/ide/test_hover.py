@@ -42,6 +42,8 @@ void run() {
         (KERNEL.replace("blur<", "bl‸ur<"), ["__global__ void blur(const float *in, int n)", "Static shared memory: 2 KiB", "Uses FP64", "1 launch:", "`<<<4, 256>>>`"]),
         (KERNEL.replace("blur(", "bl‸ur(").replace("0.5", "0.5f"), ["No FP64."]),
         ("struct P { char c; double d; int i; };\n‸P p;", ["`P`: 24 bytes, aligned to 8", "     1     7  // padding", "     8     8  double d"]),
+        ("struct ‸V { virtual void f(); union { int i; float x; }; };", ["     0     8  // vtable pointer", "     8     4  union {…}"]),
+        ("struct P { int i; };\nvoid f(P p) { auto g = [copy = p] { return co‸py.i; }; }", ["Type: `P`"]),
         ("typedef double real;\nint n = size‸of(real);", ["`double`: 8 bytes"]),
         ("flo‸at3 v;", ["12 bytes, aligned to 4"]),
         ("#define N (1 << 10)\n#define BYTES(T) (N * sizeof(T))\nint f() { return BYT‸ES(int); }", ["#define BYTES(T) (N * sizeof(T))", "1 << 10", "Value: `4096`"]),

@@ -72,5 +72,5 @@ async def test_the_whole_file_is_walked_in_a_pause_once_features_are_in_use(tmp_
     typist.write(TEXT.replace("first", "other"))
     await typist.prepared("hover")
     found = await typist.server.ask(lambda: library.analysis(typist.path))
-    roots = list(found.compilation.host.roots())
-    assert roots and all(each.summary for each in roots)
+    host = found.compilation.host
+    assert host.roots() and all(root in host.cache.summaries for root in host.roots())

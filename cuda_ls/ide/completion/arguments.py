@@ -30,10 +30,10 @@ _SIDE_BY_CUSTOM = re.compile(
 
 def for_parameter(library: Library, cursor: Cursor, callee: Callee) -> Iterator[Suggestion]:
     index, target = len(callee.bracket.separators), cursor.analysis.settings.target
-    for each in callee.entry.signatures if callee.entry else ():
+    for signature in callee.entry.signatures if callee.entry else ():
         words = (
-            re.findall(r"\w+", each.parameters[index].partition("=")[0])
-            if index < len(each.parameters)
+            re.findall(r"\w+", signature.parameters[index].partition("=")[0])
+            if index < len(signature.parameters)
             else []
         )
         values = [value for word in words[:-1] for value in reference.enum_values(word)]
@@ -77,7 +77,7 @@ def _copy_kind(cursor: Cursor, callee: Callee) -> str | None:
 
 
 def _side(text: str, value: Value) -> str | None:
-    """Empty for managed memory. Where the model does not know, the pointer's name is a fair guess."""
+    """Host or device, or empty for managed memory. An unknown pointer is judged by its name."""
     if value.pointer and value.pointer.buffer and value.pointer.buffer.home in _SIDE_OF_HOME:
         return _SIDE_OF_HOME[value.pointer.buffer.home]
     custom = _SIDE_BY_CUSTOM.match(text)

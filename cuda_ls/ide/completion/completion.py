@@ -26,7 +26,7 @@ from cuda_ls.ide.index.words import KEYWORDS, letters_in_order, word_at
 from cuda_ls.sema.calls import THIS
 from cuda_ls.sema.entities import Class, Declared, Field, Overloads, Variable, is_constant
 from cuda_ls.sema.scopes import Entity, Scope
-from cuda_ls.sema.types import UNKNOWN, Type
+from cuda_ls.sema.types import UNKNOWN, ClassScope, Type
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 from cuda_ls.syntax.macros import Definition
@@ -34,7 +34,7 @@ from cuda_ls.text.source import Span
 
 MAX_SUGGESTIONS = 60
 _MAX_BASES = 8
-_KEYWORDS = [Suggestion(each, "keyword", Rank.KEYWORD) for each in KEYWORDS]
+_KEYWORDS = [Suggestion(keyword, "keyword", Rank.KEYWORD) for keyword in KEYWORDS]
 
 
 class Completion(NamedTuple):
@@ -54,7 +54,7 @@ def complete(library: Library, path: str, offset: int) -> Completion | None:
     if cursor is None:
         return None
     access = access_at(cursor, len(cursor.text))
-    if not access and not typed and cursor.text.endswith((">", ":")):  # The editor asks at each of these.
+    if not access and not typed and cursor.text.endswith((">", ":")):  # Half of a `->` or `::`.
         return None
     offered = list(_members(library, cursor, access) if access else _names(library, cursor))
     chosen = _closest(offered, typed, keeps_order=access is not None)
@@ -62,22 +62,26 @@ def complete(library: Library, path: str, offset: int) -> Completion | None:
 
 
 def _closest(offered: list[Suggestion], typed: str, keeps_order: bool) -> list[Suggestion]:
-    """Names that start with what is typed, then those that hold it, then those that hold its letters."""
+    """Ranks names that start with the typed text, then those that contain it, then fuzzy matches."""
     letters, lowered = letters_in_order(typed).match, typed.lower()
     ignored = "" if typed.startswith("_") else "_"
-    left = [(each.label.lower(), each) for each in offered]
-    found = {each.label: each for each in offered if each.rank is Rank.EXPECTED and letters(each.label)}
+    left = [(suggestion.label.lower(), suggestion) for suggestion in offered]
+    found = {
+        suggestion.label: suggestion
+        for suggestion in offered
+        if suggestion.rank is Rank.EXPECTED and letters(suggestion.label)
+    }
     for closeness in range(3):
         if closeness == 0:
-            group = [each for label, each in left if label.lstrip(ignored).startswith(lowered)]
+            group = [suggestion for label, suggestion in left if label.lstrip(ignored).startswith(lowered)]
         elif closeness == 1:
-            group = [each for label, each in left if lowered in label]
+            group = [suggestion for label, suggestion in left if lowered in label]
         else:
-            group = [each for label, each in left if letters(label)]
+            group = [suggestion for label, suggestion in left if letters(label)]
         if not keeps_order:
-            group.sort(key=lambda each: (len(each.label) if typed else 0, each.label))
-        for each in sorted(group, key=attrgetter("rank")):
-            found.setdefault(each.label, each)
+            group.sort(key=lambda suggestion: (len(suggestion.label) if typed else 0, suggestion.label))
+        for suggestion in sorted(group, key=attrgetter("rank")):
+            found.setdefault(suggestion.label, suggestion)
         if len(found) > MAX_SUGGESTIONS:
             break
     return list(found.values())
@@ -92,16 +96,23 @@ def _members(library: Library, cursor: Cursor, access: Access) -> Iterator[Sugge
         return
     if access.scope:
         wants_types = cursor.text.rstrip().endswith("::")
-        for each in _of_entities(_held_by(access.scope), cursor.sight.context):
-            if wants_types or each.kind not in ("struct", "alias", "enum"):
-                yield each
+        for suggestion in _of_entities(_held_by(access.scope), cursor.sight.context):
+            if wants_types or suggestion.kind not in ("struct", "alias", "enum"):
+                yield suggestion
 
 
 def _held_by(scope: Scope, depth: int = 0) -> dict[str, Entity]:
+    """Its own names, and those that it gets from bases, `using namespace` and anonymous members."""
     found = dict(scope.names)
-    for used in scope.used if depth < _MAX_BASES else ():
+    for used in (*scope.used, *_anonymous_scopes(scope)) if depth < _MAX_BASES else ():
         found |= {name: entity for name, entity in _held_by(used, depth + 1).items() if name not in found}
     return found
+
+
+def _anonymous_scopes(scope: Scope) -> list[Scope]:
+    record = scope.owner.record if isinstance(scope, ClassScope) and scope.owner else None
+    anonymous = [type for name, type in record.fields.items() if not name.isidentifier()] if record else []
+    return [type.members for type in anonymous if type.members]
 
 
 def _visible(scope: Scope | None) -> dict[str, Entity]:
@@ -113,9 +124,9 @@ def _names(library: Library, cursor: Cursor) -> Iterator[Suggestion]:
     target = cursor.analysis.settings.target
     if cursor.brackets and (callee := callee_at(cursor, cursor.brackets[-1])):
         yield from for_parameter(library, cursor, callee)
-    for each in _of_entities(visible, context):
-        if each.kind == "kernel" or not library.cuda_only:
-            yield each
+    for suggestion in _of_entities(visible, context):
+        if suggestion.kind == "kernel" or not library.cuda_only:
+            yield suggestion
     if not library.cuda_only:
         for name, history in cursor.unit.macros.history.items():
             if (
@@ -127,7 +138,7 @@ def _names(library: Library, cursor: Cursor) -> Iterator[Suggestion]:
     if (
         not cursor.directive
         and cursor.text.rstrip()[-1:] in ";{}"
-        and all(each.is_block for each in cursor.brackets[-1:])
+        and all(bracket.is_block for bracket in cursor.brackets[-1:])
     ):
         yield from snippets(library, cursor, visible)
     is_anywhere = context.function is None

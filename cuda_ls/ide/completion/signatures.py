@@ -57,7 +57,7 @@ def callee_at(cursor: Cursor, bracket: Bracket) -> Callee | None:
 
 
 def _callee_name(cursor: Cursor, floor: int, end: int) -> re.Match[str] | None:
-    """The last candidate: `a < b && f<T>(` also reads as `a` with template arguments."""
+    """Takes the last match, since `a < b && f<T>(` also reads as `a` with template arguments."""
     head = cursor.text[floor:end].rstrip()
     launch = re.search(r"<< ?<.*>> ?>\Z", head, re.DOTALL)
     operand = cursor.operand_before(floor + (launch.start() if launch else len(head)))
@@ -87,8 +87,8 @@ def signature_help(library: Library, path: str, offset: int) -> Help | None:
         if callee and (signatures := _signatures(library, cursor, callee)):
             fitting = (
                 n
-                for n, each in enumerate(signatures)
-                if index < len(each.parameters) or "..." in each.parameters
+                for n, overload in enumerate(signatures)
+                if index < len(overload.parameters) or "..." in overload.parameters
             )
             active = next(fitting, 0)
             parameters = signatures[active].parameters
@@ -99,14 +99,14 @@ def signature_help(library: Library, path: str, offset: int) -> Help | None:
 
 
 def _signatures(library: Library, cursor: Cursor, callee: Callee) -> list[Signature]:
-    functions = [each for each in callee.functions if each.is_kernel or not library.cuda_only]
-    found = [signature(each) for each in functions]
+    functions = [function for function in callee.functions if function.is_kernel or not library.cuda_only]
+    found = [signature(function) for function in functions]
     if entry := callee.entry:
         about = manual.explanation(entry, cursor.analysis.settings.target)
         found += [
-            Signature(each.label, each.parameters, about)
-            for each in entry.signatures
-            if each.parameters or entry.kind == "function"
+            Signature(overload.label, overload.parameters, about)
+            for overload in entry.signatures
+            if overload.parameters or entry.kind == "function"
         ]
     macro = cursor.unit.macros.current(callee.name)
     if not found and macro and macro.parameters is not None and not library.cuda_only:

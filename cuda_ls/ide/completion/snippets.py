@@ -88,7 +88,7 @@ def _times_sizeof(name: str, element: Type) -> str:
 
 def _launch(kernel: Function | None) -> str:
     names = (
-        [each.name if each.name.isidentifier() else "_" for each in kernel.node.parameters]
+        [parameter.name if parameter.name.isidentifier() else "_" for parameter in kernel.node.parameters]
         if kernel
         else ["arguments"]
     )
@@ -102,14 +102,14 @@ def _checked(
     checker, edits = check()
     if checker is None:
         return Details(detail, snippet=f"{before}if ({call} != cudaSuccess) {{\n\t$0\n}}")
-    extra = [each.replace(MESSAGE, f'"{call.partition("(")[0]}"') for each in checker.extra]
+    extra = [argument.replace(MESSAGE, f'"{call.partition("(")[0]}"') for argument in checker.extra]
     return Details(
         detail, snippet=f"{before}{checker.name}({', '.join([call, *extra])});$0", edits=tuple(edits)
     )
 
 
 def _check(library: Library, cursor: Cursor) -> tuple[Checker | None, list[Edit]]:
-    """The project's own, or else the macro that a fix would add. None in a file that cannot take one."""
+    """Uses the project's check macro, or adds one as a fix would. None if the file cannot take one."""
     assert cursor.item
     site, context = Site(cursor.item, 0, 0), cursor.sight.context
     program = cursor.analysis.program_at_hand

@@ -17,7 +17,7 @@ class Rank(IntEnum):
     """The first comes first."""
 
     EXPECTED = 0
-    """The very value that the call wants."""
+    """It is exactly the value that the call needs here."""
     FITTING = 1
     """Of the parameter's type."""
     LOCAL = 2
@@ -35,7 +35,7 @@ class Details(NamedTuple):
     documentation: str = ""
     snippet: str | None = None
     edits: tuple[Edit, ...] = ()
-    """Elsewhere in the file."""
+    """Further edits that accepting it makes elsewhere in the file."""
 
 
 class Suggestion(NamedTuple):
@@ -44,7 +44,7 @@ class Suggestion(NamedTuple):
     """A declaration's kind, or macro, namespace, keyword, constant, type or snippet."""
     rank: Rank
     details: Callable[[], Details] = Details
-    """Asked of only those that are sent."""
+    """Computed lazily, since only some suggestions are sent to the editor."""
 
 
 def of_entry(entry: reference.Entry, target: Target, rank: Rank) -> Suggestion:

@@ -105,7 +105,7 @@ class _Compilation:
         return CompileReport(tuple(_kernels(output)), messages)
 
     def _arch_flags(self) -> list[str]:
-        """Each arch costs a compilation, so only the lowest, and what the cards run or else the highest."""
+        """Each arch costs a compilation, so this takes the lowest, and the user's cards' or the highest."""
         target = self.settings.target
         wanted = target.cubin or target.archs
         listed = set(map(find_arch, self._run(["--list-gpu-code"])[1].split())) - {None}

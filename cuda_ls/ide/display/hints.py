@@ -24,7 +24,7 @@ class Hint(NamedTuple):
 def hints(library: Library, span: Span) -> list[Hint]:
     analysis = library.analysis(span.path)
     found = [*_launches(analysis.programs[0], span), *_copies(analysis.programs[0], span)] if analysis else []
-    return sorted({each for each in found if span.start <= each.offset <= span.end})
+    return sorted({hint for hint in found if span.start <= hint.offset <= span.end})
 
 
 def _overlaps(first: Span, second: Span) -> bool:
@@ -35,10 +35,10 @@ def _launches(program: Program, within: Span) -> Iterator[Hint]:
     for span, launches in program.result(launches_by_place).items():
         if not _overlaps(span, within) or not launches[0].configuration:
             continue
-        shapes = [shape_of(program, each) for each in launches]
-        passed = [shape for shape, each in zip(shapes, launches, strict=True) if each.via]
-        blocks = _agreed([each.blocks for each in shapes], [each.blocks for each in passed])
-        threads = _agreed([each.threads for each in shapes], [each.threads for each in passed])
+        shapes = [shape_of(program, launch) for launch in launches]
+        passed = [shape for shape, launch in zip(shapes, launches, strict=True) if launch.via]
+        blocks = _agreed([shape.blocks for shape in shapes], [shape.blocks for shape in passed])
+        threads = _agreed([shape.threads for shape in shapes], [shape.threads for shape in passed])
         if not threads:
             continue
         warps = -(-threads // WARP_SIZE)
@@ -53,7 +53,7 @@ def _launches(program: Program, within: Span) -> Iterator[Hint]:
 
 def _agreed(numbers: list[int | None], from_callers: list[int | None]) -> int | None:
     """The number as written or, failing that, the one that every caller gives."""
-    return next((each[0] for each in (numbers, from_callers) if len(set(each)) == 1), None)
+    return next((group[0] for group in (numbers, from_callers) if len(set(group)) == 1), None)
 
 
 def _copies(program: Program, within: Span) -> Iterator[Hint]:
@@ -67,8 +67,10 @@ def _copies(program: Program, within: Span) -> Iterator[Hint]:
                 if place and _overlaps(place, within):
                     groups.setdefault(place, []).append(transfer)
     for place, transfers in groups.items():
-        totals = [each.total.constant if each.total else None for each in transfers]
-        total = _agreed(totals, [total for total, each in zip(totals, transfers, strict=True) if each.via])
+        totals = [transfer.total.constant if transfer.total else None for transfer in transfers]
+        total = _agreed(
+            totals, [total for total, transfer in zip(totals, transfers, strict=True) if transfer.via]
+        )
         first = transfers[0]
         if total is not None and total >= 0 and not (first.count.site.text == str(total) and total < 1024):
             is_part = first.is_row or first.is_one_element

@@ -27,7 +27,8 @@ from cuda_ls.ide.index.declarations import Declaration, place_of
 from cuda_ls.ide.index.library import Library
 from cuda_ls.ide.index.mentions import Mention
 from cuda_ls.ide.index.subject import Subject, subject_at
-from cuda_ls.sema.entities import Class, Declared, Function
+from cuda_ls.sema.entities import Class, Declared, Function, Variable
+from cuda_ls.sema.layout import POINTER_BYTES
 from cuda_ls.sema.library_types import library_type
 from cuda_ls.sema.lookup import resolve
 from cuda_ls.sema.resolver import Resolver
@@ -66,7 +67,9 @@ def _describe(library: Library, analysis: Analysis, subject: Subject) -> str | N
         return _declaration(library, analysis, subject, subject.declarations[0])
     if mention and mention.owner:
         owner = analysis.source.text[max(subject.span.start - 10, 0) : subject.span.start].rstrip(".")
-        entry = next((reference.lookup(each) for each in THREAD_SYMBOLS if owner.endswith(each)), None)
+        entry = next(
+            (reference.lookup(variable) for variable in THREAD_SYMBOLS if owner.endswith(variable)), None
+        )
         if entry:
             return manual.page(entry, analysis.settings.target)
         type = mention.value.type if mention.value else UNKNOWN
@@ -92,7 +95,9 @@ def _declaration(
         about_cuda = _memory(analysis, mention, declaration) if mention else ""
     if library.cuda_only:
         return about_cuda
-    heads = "\n".join(declared_as(each) for each in subject.declarations[: _LISTED if function else 1])
+    heads = "\n".join(
+        declared_as(overload) for overload in subject.declarations[: _LISTED if function else 1]
+    )
     about = _type_or_value(analysis, mention, declaration) if mention else None
     return paragraphs(block(heads), about, about_cuda, _comment_above(declaration))
 
@@ -111,14 +116,11 @@ def _type_or_value(analysis: Analysis, mention: Mention, declaration: Declaratio
         else (variable and variable.constant) or mention.value
     )
     node = declaration.node
-    is_auto = (
-        isinstance(node, tree.VariableDecl)
-        and "auto" in Site(declaration.sites[0].item, node.type.start, node.type.end).expanded.split()
-    )
+    is_auto = isinstance(node, tree.VariableDecl) and tree.has_auto(node.type)
+    declared = variable or entity
+    type = declared.type if isinstance(declared, Variable) else UNKNOWN
     return paragraphs(
-        f"Type: {code(str(variable.type))}"
-        if is_auto and variable and "?" not in variable.type.key
-        else None,
+        f"Type: {code(str(type))}" if is_auto and "?" not in type.key else None,
         _value(value) if value and not mention.writes else None,
     )
 
@@ -140,16 +142,25 @@ def _layout(type: Type) -> str | None:
     if type.record is None or type.record.layout is None:
         return head
     rows, end = [], 0
+    if type.record.is_polymorphic and 0 not in type.record.layout.offsets:
+        rows, end = [f"{0:>6} {POINTER_BYTES:>5}  // vtable pointer"], POINTER_BYTES
     names = [*[""] * len(type.record.bases), *type.record.fields]
     for name, field, offset in zip(names, type.record.subobjects, type.record.layout.offsets, strict=True):
         rows += [f"{end:>6} {offset - end:>5}  // padding"] * (offset > end)
-        rows.append(f"{offset:>6} {field.size:>5}  {field} {name if name.isidentifier() else ''}".rstrip())
+        rows.append(f"{offset:>6} {field.size:>5}  {_subobject(name, field)}")
         end = max(end, offset + (field.size or 0))
     rows += [f"{end:>6} {size - end:>5}  // padding"] * (size > end)
     return paragraphs(
         head,
         block("\n".join(["offset bytes", *rows[:_FIELDS_LISTED], *["…"] * (len(rows) > _FIELDS_LISTED)])),
     )
+
+
+def _subobject(name: str, type: Type) -> str:
+    """A base has no name, and an anonymous member has one that is no identifier."""
+    if name and not name.isidentifier():
+        return "union {…}" if type.record and type.record.is_union else "struct {…}"
+    return f"{type} {name}".rstrip()
 
 
 def _memory(analysis: Analysis, mention: Mention, declaration: Declaration) -> str:
@@ -159,9 +170,11 @@ def _memory(analysis: Analysis, mention: Mention, declaration: Declaration) -> s
     if not buffers and variable and variable.buffer and declared_home(declaration):
         buffers = [variable.buffer]
     lines = [
-        _buffer(each, type, declaration) for each in buffers[:_LISTED] if each.home is not MemorySpace.UNKNOWN
+        _buffer(buffer, type, declaration)
+        for buffer in buffers[:_LISTED]
+        if buffer.home is not MemorySpace.UNKNOWN
     ]
-    return "\n".join(f"- {each}" for each in lines) if len(lines) > 1 else "".join(lines)
+    return "\n".join(f"- {line}" for line in lines) if len(lines) > 1 else "".join(lines)
 
 
 def _buffer(buffer: Buffer, type: Type, declaration: Declaration) -> str:
@@ -184,25 +197,25 @@ def _buffer(buffer: Buffer, type: Type, declaration: Declaration) -> str:
 def _kernel(library: Library, analysis: Analysis, kernel: Function) -> str:
     summaries = summaries_of(analysis, kernel)
     lines = []
-    uses = [use for each in summaries if (use := shared_memory(*each))]
+    uses = [use for walked in summaries if (use := shared_memory(*walked))]
     if uses:
-        low, high = min(each.static for each in uses), max(each.static for each in uses)
+        low, high = min(use.static for use in uses), max(use.static for use in uses)
         amount = byte_count(high) if low == high else f"{byte_count(low)} to {byte_count(high)}"
-        if not all(each.is_exact for each in uses):
+        if not all(use.is_exact for use in uses):
             amount = f"at least {byte_count(low)}" if low else "of a size that is not known here"
         elif not high:
             amount = "none"
-        dynamic = "; it uses dynamic too" if any(each.has_dynamic for each in uses) else ""
+        dynamic = "; it uses dynamic too" if any(use.has_dynamic for use in uses) else ""
         lines.append(f"Static shared memory: {amount}{dynamic}.")
-    if any(uses_fp64(*each) for each in summaries):
+    if any(uses_fp64(*walked) for walked in summaries):
         lines.append("Uses FP64.")
     elif summaries:
-        is_generic = any(each.instance and each.instance.is_generic for _, each in summaries)
+        is_generic = any(summary.instance and summary.instance.is_generic for _, summary in summaries)
         lines.append("No FP64, unless its template arguments bring it." if is_generic else "No FP64.")
     launches = launches_of(library, analysis, kernel)
     listed = [
-        f"- {link(each.span.path, each.line)} {code(shortened(f'<<<{each.configuration}>>>'))}"
-        for each in launches
+        f"- {link(launch.span.path, launch.line)} {code(shortened(f'<<<{launch.configuration}>>>'))}"
+        for launch in launches
     ]
     count = f"{counted(len(launches), 'launch', 'launches')}:" if launches else "No launch was found."
     return paragraphs(" ".join(["**Kernel.**", *lines]), "\n".join([count, *listed[:_LISTED]]))
@@ -248,18 +261,18 @@ def _macro(library: Library, analysis: Analysis, subject: Subject, macro: Macro)
 
 
 def _comment_above(declaration: Declaration) -> str | None:
-    """Of the definition or, failing that, a prototype."""
+    """The comment above the definition or, failing that, above a prototype."""
     for site in declaration.sites if not declaration.is_local else ():
         source, scan = site.source, site.item.file.scan
         is_member = declaration.kind in ("field", "method", "enumerator")
         at = source.line_start(place_of(site).start if is_member and not site.macro else site.item.start)
         texts: list[str] = []
-        for start, end in reversed([each for each in scan.comments if each[1] <= at]):
+        for start, end in reversed([comment for comment in scan.comments if comment[1] <= at]):
             gap = source.text[end:at]
             if gap.strip() or gap.count("\n") > 1 or source.text[source.line_start(start) : start].strip():
                 break
             texts.insert(0, _COMMENT_MARKS.sub("", source.text[start:end]))
             at = start
-        if text := " ".join(each for each in texts if re.search(r"\w", each)):
+        if text := " ".join(line for line in texts if re.search(r"\w", line)):
             return plain(shortened(text, _LONGEST_TEXT))
     return None

@@ -17,7 +17,7 @@ from cuda_ls.text.source import Span
 from cuda_ls.workspace.index import nearness
 
 _LAUNCHING_FILES = 4
-"""Each is compiled and walked, so only the nearest are."""
+"""Searching a file means compiling and walking it, so only this many of the nearest are searched."""
 
 
 class Shared(NamedTuple):
@@ -58,11 +58,13 @@ def shared_memory(program: Program, kernel: Summary | None) -> Shared | None:
     use = program.result(shared_uses).get(kernel) if kernel else None
     if use is None:
         return None
-    return Shared(use.static_bytes, all(each.type.size is not None for each in use.static), bool(use.dynamic))
+    return Shared(
+        use.static_bytes, all(array.type.size is not None for array in use.static), bool(use.dynamic)
+    )
 
 
 def shape_of(program: Program, launch: Launch) -> Shape:
-    grid, block, dynamic, *_ = [*(each.value for each in launch.configuration), None, None, None]
+    grid, block, dynamic, *_ = [*(argument.value for argument in launch.configuration), None, None, None]
     return Shape(
         _count(grid) if grid else None,
         _count(block) if block else None,
@@ -72,7 +74,7 @@ def shape_of(program: Program, launch: Launch) -> Shape:
 
 
 def launches_by_place(program: Program) -> dict[Span, list[Launch]]:
-    """Each as it is written, and then with its callers' arguments."""
+    """Lists each launch as it is written, and again with the arguments of each caller."""
     found: dict[Span, list[Launch]] = {}
     for launch in program.launches:
         found.setdefault(launch.site.span, []).append(launch)
@@ -91,7 +93,7 @@ def _sites(program: Program) -> list[LaunchSite]:
         first = launches[0]
         function = kernel if isinstance(kernel, Function) else None
         span = first.name_site.span
-        shapes = dict.fromkeys(shape_of(program, each) for each in launches)
+        shapes = dict.fromkeys(shape_of(program, launch) for launch in launches)
         sites.append(
             LaunchSite(
                 function.name if function else first.name,
@@ -100,8 +102,8 @@ def _sites(program: Program) -> list[LaunchSite]:
                 len(function.node.parameters) if function else None,
                 span,
                 first.name_site.source.line_of(span.start),
-                ", ".join(quoted(each.site) for each in first.configuration),
-                tuple([each for each in shapes if each.threads is not None] or shapes),
+                ", ".join(quoted(argument.site) for argument in first.configuration),
+                tuple([shape for shape in shapes if shape.threads is not None] or shapes),
             )
         )
     return sites
@@ -114,15 +116,15 @@ def _files_of(function: Function) -> frozenset[str]:
 
 
 def launches_of(library: Library, analysis: Analysis, kernel: Function) -> list[LaunchSite]:
-    """Those in other files are as of the last save."""
+    """Launches in other files are found as those files were last saved."""
     program, own = analysis.programs[0], analysis.source.path
     sites = [
-        each
-        for each in program.result(_sites)
-        if each.kernel == kernel.name and each.definition in (None, kernel.site.span)
+        site
+        for site in program.result(_sites)
+        if site.kernel == kernel.name and site.definition in (None, kernel.site.span)
     ]
     others = set(library.symbols.launching(kernel.name)) - analysis.compilation.sources.keys()
-    for path in sorted(others, key=lambda each: (-nearness(each, own), each))[:_LAUNCHING_FILES]:
+    for path in sorted(others, key=lambda other: (-nearness(other, own), other))[:_LAUNCHING_FILES]:
         key = LaunchSite, path
         if key not in library.until_saved:
             other = library.analysis(path)
@@ -130,25 +132,25 @@ def launches_of(library: Library, analysis: Analysis, kernel: Function) -> list[
         found = library.until_saved[key]
         assert isinstance(found, list)
         sites += [
-            each
-            for each in found
-            if each.kernel == kernel.name
-            and each.span.path not in analysis.compilation.sources
-            and each.parameters == len(kernel.node.parameters)
+            site
+            for site in found
+            if site.kernel == kernel.name
+            and site.span.path not in analysis.compilation.sources
+            and site.parameters == len(kernel.node.parameters)
             and (
-                each.declared_in & _files_of(kernel)
-                or (not each.definition and _is_nearest(library, kernel, path))
+                site.declared_in & _files_of(kernel)
+                or (not site.definition and _is_nearest(library, kernel, path))
             )
         ]
     return sorted(
-        {each.span: each for each in sites}.values(), key=lambda each: (each.span.path != own, each.span)
+        {site.span: site for site in sites}.values(), key=lambda site: (site.span.path != own, site.span)
     )
 
 
 def _is_nearest(library: Library, kernel: Function, launcher: str) -> bool:
-    """Of the kernels of its name, which the linker tells apart by the program that they are in."""
+    """Several programs may each have a kernel of this name. A file is taken to launch the nearest."""
     paths = [path for path, entry in library.symbols.entries.items() if kernel.name in entry.names]
-    rivals = [path for path, each in library.symbols.named(kernel.name, paths) if each.is_defined]
+    rivals = [path for path, symbol in library.symbols.named(kernel.name, paths) if symbol.is_defined]
     own = nearness(kernel.item.file.source.path, launcher)
     return "static" not in kernel.attributes and all(nearness(path, launcher) <= own for path in rivals)
 
@@ -171,4 +173,6 @@ def _kernels_by_place(program: Program) -> dict[Span, list[Summary]]:
 
 
 def uses_fp64(program: Program, kernel: Summary) -> bool:
-    return any(not each.is_constant for summary in program.called_by(kernel) for each in summary.doubles)
+    return any(
+        not operation.is_constant for summary in program.called_by(kernel) for operation in summary.doubles
+    )

@@ -23,7 +23,7 @@ class Lens(NamedTuple):
     title: str
     launches: Sequence[LaunchSite] = ()
     explanation: str = ""
-    """To show when it is chosen, if it has no launch to go to."""
+    """Shown when the user clicks a lens that has no launch to go to."""
 
 
 class _Case(NamedTuple):
@@ -53,7 +53,7 @@ def lenses(library: Library, path: str, compiled: Sequence["Kernel"] = ()) -> li
         found.append(
             Lens(span, title, launches, f"No launch of {kernel.name} was found in code that is compiled.")
         )
-        own = [each for each in compiled if each.name == kernel.name]
+        own = [variant for variant in compiled if variant.name == kernel.name]
         if launches:
             title, explanation = _occupancy(analysis.settings.target, launches, own)
             found.append(Lens(span, title, explanation=explanation))
@@ -62,14 +62,14 @@ def lenses(library: Library, path: str, compiled: Sequence["Kernel"] = ()) -> li
                 Lens(
                     span,
                     _registers(_heaviest(own)),
-                    explanation=" ".join(f"{_registers(each)}." for each in own),
+                    explanation=" ".join(f"{_registers(variant)}." for variant in own),
                 )
             )
     return found
 
 
 def _heaviest(kernels: Sequence["Kernel"]) -> "Kernel":
-    return max(kernels, key=lambda each: (each.spill_stores, each.registers))
+    return max(kernels, key=lambda kernel: (kernel.spill_stores, kernel.registers))
 
 
 def _registers(kernel: "Kernel") -> str:
@@ -80,26 +80,28 @@ def _registers(kernel: "Kernel") -> str:
 def _occupancy(
     target: Target, launches: Sequence[LaunchSite], compiled: Sequence["Kernel"]
 ) -> tuple[str, str]:
-    archs = target.gpus or target.cubin or target.archs or sorted({each.arch for each in compiled})
+    archs = target.gpus or target.cubin or target.archs or sorted({kernel.arch for kernel in compiled})
     if not archs:
         return "occupancy: no target", "Occupancy depends on the GPU. Set `arch` or `gpu` in cuda-ls.toml."
-    shapes = dict.fromkeys(shape for each in launches for shape in each.shapes)
+    shapes = dict.fromkeys(shape for launch in launches for shape in launch.shapes)
     cases = [case for arch in archs for shape in shapes for case in _case(arch, shape, compiled)]
     if not cases:
         return (
             "occupancy: block size not known",
             "No launch has a block size that is known before the program runs.",
         )
-    worst = min(cases, key=lambda each: each.result.share)
-    best = max(each.result.share for each in cases)
+    worst = min(cases, key=lambda case: case.result.share)
+    best = max(case.result.share for case in cases)
     lowest = "lowest " * (best > worst.result.share)
     return f"{lowest}{_title(worst)}", " ".join(dict.fromkeys(map(_explanation, cases)))
 
 
 def _case(arch: Arch, shape: Shape, compiled: Sequence["Kernel"]) -> Iterator[_Case]:
     # A card runs the newest cubin of its generation.
-    runnable = [each for each in compiled if each.arch.major == arch.major and each.arch.plain <= arch.plain]
-    newest = [each for each in runnable if each.arch == max(other.arch for other in runnable)]
+    runnable = [
+        kernel for kernel in compiled if kernel.arch.major == arch.major and kernel.arch.plain <= arch.plain
+    ]
+    newest = [kernel for kernel in runnable if kernel.arch == max(other.arch for other in runnable)]
     kernel = _heaviest(newest) if newest else None
     is_exact = shape.shared is not None and shape.shared.is_exact
     static = shape.shared.static if shape.shared else 0
@@ -114,11 +116,11 @@ def _case(arch: Arch, shape: Shape, compiled: Sequence["Kernel"]) -> Iterator[_C
 
 
 def _limits(result: Occupancy) -> str:
-    return " and ".join(_LIMITS.get(each, each) for each in result.limited_by)
+    return " and ".join(_LIMITS.get(limit, limit) for limit in result.limited_by)
 
 
 def _title(case: _Case) -> str:
-    """With the lens before it, it fits 100 columns. The explanation has the rest."""
+    """Kept short, so that both lenses fit in 100 columns. The explanation gives the details."""
     result = case.result
     limit = _LIMITS.get(result.limited_by[0], result.limited_by[0]) if result.share < 1 else None
     if not result.blocks:

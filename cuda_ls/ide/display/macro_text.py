@@ -5,7 +5,7 @@ from cuda_ls.syntax.macros import Definition
 
 
 def written_body(library: Library, definition: Definition | None) -> str:
-    """It has the offsets of the scanned body, whose literals are masked."""
+    """The body with its literals restored. Offsets are the same as in the scanned body."""
     if definition is None or definition.macro is None:
         return ""
     span = definition.body_span

@@ -16,13 +16,13 @@ def archs_lacking(entry: Entry, target: Target) -> list[Arch]:
 
 
 def standing(name: str, target: Target) -> Literal["current", "deprecated", "removed"]:
-    """With a toolkit that is not known, nothing is removed by it, and what any has dropped is deprecated."""
+    """If the toolkit is unknown, what some toolkit has removed counts only as deprecated."""
     toolkit, removal = target.toolkit, REMOVALS.get(name)
     if name in UNSYNCED_WARP_FUNCTIONS:
         if target.archs and min(target.archs).major >= 7:
             return "removed"
         return "current" if toolkit and toolkit.major < 9 else "deprecated"
-    if removal is None or removal.arguments:  # Its other forms stay.
+    if removal is None or removal.arguments:  # Only one form of the call was removed.
         return "current"
     if toolkit is None:
         return "current" if removal.is_minor else "deprecated"
@@ -32,7 +32,7 @@ def standing(name: str, target: Target) -> Literal["current", "deprecated", "rem
 
 
 def page(entry: Entry, target: Target) -> str:
-    labels = [each.label for each in entry.signatures] or [entry.name]
+    labels = [signature.label for signature in entry.signatures] or [entry.name]
     more = [f"// and {len(labels) - _SIGNATURES_SHOWN} more"] * (len(labels) > _SIGNATURES_SHOWN)
     return paragraphs(block("\n".join(labels[:_SIGNATURES_SHOWN] + more)), explanation(entry, target))
 

@@ -16,7 +16,7 @@ from cuda_ls.syntax import tree
 
 
 def declared_home(declaration: Declaration) -> MemorySpace | None:
-    """That of a variable with `__shared__` or its kin."""
+    """The memory space that `__shared__`, `__constant__` or a similar qualifier gives a variable."""
     node = declaration.node
     if not isinstance(node, tree.VariableDecl) or not node.attributes:
         return None
@@ -39,7 +39,7 @@ def buffer_here(mention: Mention) -> Buffer | None:
 
 
 def buffers_of(analysis: Analysis, mention: Mention, observation: Observation | None) -> list[Buffer]:
-    """What it points to here or, where that is unknown, all that is given to it elsewhere."""
+    """What a pointer points to here or, if that is unknown, every buffer that it is given elsewhere."""
     variable = variable_of(analysis, mention)
     if buffer := buffer_here(mention) or (
         variable and variable.type.kind is TypeKind.ARRAY and variable.buffer
@@ -54,13 +54,15 @@ def buffers_of(analysis: Analysis, mention: Mention, observation: Observation | 
         found = _allocated(variable.place, analysis.programs[0].host_code)
     else:
         found = given_in(observation, variable)
-    return list({(each.site.span, each.bytes and each.bytes.constant): each for each in found}.values())
+    return list(
+        {(buffer.site.span, buffer.bytes and buffer.bytes.constant): buffer for buffer in found}.values()
+    )
 
 
 def given_in(observation: Observation, variable: StoredVariable) -> list[Buffer]:
     found = _allocated(variable.place, observation.summaries)
     return found + [
-        buffer for each in observation.mentions if each.entity is variable and (buffer := buffer_here(each))
+        buffer for use in observation.mentions if use.entity is variable and (buffer := buffer_here(use))
     ]
 
 
@@ -68,19 +70,24 @@ def _allocated(place: Place, summaries: list[Summary]) -> list[Buffer]:
     found = []
     for summary in summaries:
         values = [
-            each.memory[0].value
-            for each in summary.transfers
-            if each.effect is Effect.ALLOCATES and each.memory and each.value and each.value.value.pointer
-            if each.value.value.pointer.pointee == place
+            transfer.memory[0].value
+            for transfer in summary.transfers
+            if transfer.effect is Effect.ALLOCATES
+            and transfer.memory
+            and transfer.value
+            and transfer.value.value.pointer
+            if transfer.value.value.pointer.pointee == place
         ]
         values += [summary.writes[place.root]] if place.root in summary.writes and not values else []
-        found += [each.pointer.buffer for each in values if each.pointer and each.pointer.buffer]
+        found += [held.pointer.buffer for held in values if held.pointer and held.pointer.buffer]
     return found
 
 
 def _passed(analysis: Analysis, parameter: Declaration, observation: Observation) -> list[Buffer]:
     owners = [
-        each.function for each in observation.summaries if parameter.node in each.function.node.parameters
+        summary.function
+        for summary in observation.summaries
+        if parameter.node in summary.function.node.parameters
     ]
     if not owners or not isinstance(parameter.node, tree.VariableDecl):
         return []
@@ -90,16 +97,16 @@ def _passed(analysis: Analysis, parameter: Declaration, observation: Observation
         analysis.programs[0],
     )
     name = owners[0].name
-    calls = [(each.kernel.function, each.arguments) for each in program.launches if each.kernel]
+    calls = [(launch.kernel.function, launch.arguments) for launch in program.launches if launch.kernel]
     calls += [
-        (each.callee.function, each.arguments)
+        (call.callee.function, call.arguments)
         for summary in program.code
-        for each in summary.calls
-        if each.callee
+        for call in summary.calls
+        if call.callee
     ]
     pointers = [
         arguments[index].value.pointer
         for function, arguments in calls
         if function.name == name and index < len(arguments) and function.site.span == span
     ]
-    return [each.buffer for each in pointers if each and each.buffer]
+    return [pointer.buffer for pointer in pointers if pointer and pointer.buffer]

@@ -41,7 +41,7 @@ def formula(size: SymInt) -> str | None:
     """None if it holds an unknown that has no name of its own."""
     terms = []
     for atoms, factor in size.plain.terms.items():
-        names = [name for each in atoms if isinstance(each, Symbol) and (name := _path(each))]
+        names = [name for atom in atoms if isinstance(atom, Symbol) and (name := _path(atom))]
         if len(names) < len(atoms):
             return None
         terms.append(" * ".join([str(factor)] * (factor != 1 or not names) + sorted(names)))
@@ -110,10 +110,10 @@ def variable(item: Item, node: tree.VariableDecl) -> str:
 
 def _template(item: Item, parameters: list[tree.TemplateParameter] | None) -> str:
     names = []
-    for each in parameters or ():
-        written = re.search(rf"([\w:]+)[\s.]+{re.escape(each.name)}\s*[,=>]", item.parsed.expansion.text)
-        kind = "typename" if each.is_type else written[1] if written else "auto"
-        names.append(f"{kind}{'...' * each.is_pack} {each.name}".strip())
+    for parameter in parameters or ():
+        written = re.search(rf"([\w:]+)[\s.]+{re.escape(parameter.name)}\s*[,=>]", item.parsed.expansion.text)
+        kind = "typename" if parameter.is_type else written[1] if written else "auto"
+        names.append(f"{kind}{'...' * parameter.is_pack} {parameter.name}".strip())
     return f"template <{', '.join(names)}> " if names else ""
 
 

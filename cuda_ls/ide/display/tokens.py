@@ -25,19 +25,19 @@ def tokens(library: Library, path: str) -> list[Token]:
     if analysis is None:
         return []
     found = [
-        each
+        token
         for observation in analysis.observations()
-        for each in _tokens(observation)
-        if each.span.path == path
+        for token in _tokens(observation)
+        if token.span.path == path
     ]
     dead = dead_branches(library, analysis) if not library.cuda_only else []
-    found = [each for each in found if not any(start <= each.span.start < end for start, end in dead)]
-    found += [each for start, end in dead for each in _lines(analysis.source, start, end)]
-    return sorted({each.span.start: each for each in found}.values())
+    found = [token for token in found if not any(start <= token.span.start < end for start, end in dead)]
+    found += [token for start, end in dead for token in _lines(analysis.source, start, end)]
+    return sorted({token.span.start: token for token in found}.values())
 
 
 def _lines(source: Source, start: int, end: int) -> Iterator[Token]:
-    """Those between two directives."""
+    """One token for each line of a branch that is not compiled."""
     for line in range(source.line_of(start) + 1, source.line_of(end)):
         if text := source.line_text(line):
             first = source.line_starts[line]
@@ -47,11 +47,11 @@ def _lines(source: Source, start: int, end: int) -> Iterator[Token]:
 def _tokens(observation: Observation) -> Iterator[Token]:
     if observation.colours is None:
         homes: dict[object, set[str]] = {}
-        for each in observation.mentions:
-            if isinstance(each.entity, StoredVariable) and (buffer := buffer_here(each)):
-                homes.setdefault(each.entity, set()).add(buffer.home)
+        for mention in observation.mentions:
+            if isinstance(mention.entity, StoredVariable) and (buffer := buffer_here(mention)):
+                homes.setdefault(mention.entity, set()).add(buffer.home)
         observation.colours = [
-            (each.site, *colour) for each in observation.mentions if (colour := _colour(each, homes))
+            (mention.site, *colour) for mention in observation.mentions if (colour := _colour(mention, homes))
         ]
     for site, type, modifiers in observation.colours:
         if span := site.written:

@@ -76,7 +76,7 @@ class Analysis:
         return source.text[span.start : span.end] if source else ""
 
     def unit_at(self, offset: int) -> Unit:
-        """The first that compiles the text there."""
+        """The first unit that compiles the text at an offset."""
         compiling = (
             unit
             for unit, file in self.compilation.readings.items()
@@ -88,7 +88,7 @@ class Analysis:
         return self.compilation.readings[self.unit_at(offset)]
 
     def item_before(self, offset: int) -> Item | None:
-        """The last of the file's own that starts at or before an offset."""
+        """The last of the file's own items that starts at or before an offset."""
         items = self._own_items[self.unit_at(offset)]
         index = bisect_right(items, offset, key=lambda item: item.start)
         return items[index - 1] if index else None
@@ -114,7 +114,7 @@ class Analysis:
         return known
 
     def sight(self, unit: Unit, item: Item, text: str) -> Sight | None:
-        """From the cursor of a made-up declaration in an item's place. The next key often asks again."""
+        """What is visible at the cursor of `text`, read in the item's place. The last few are cached."""
         key = unit, item, text
         if key not in self._sights:
             self._sights = dict([*self._sights.items()][-_SIGHTS_KEPT:])
@@ -126,15 +126,15 @@ class Analysis:
         return self.observation(self.unit_at(offset), item) if item and offset <= item.end else None
 
     def mention_at(self, word: Span) -> Mention | None:
-        """In a macro's body, it is that of the first use of the macro."""
+        """A word in a macro's body means what it does in the first use of that macro."""
         name, observation = self.text(word), self.observation_at(word.start)
         is_code = self.reading_at(word.start).scan.code[word.start : word.end] == name
         candidates = (observation.mentions if observation else ()) if is_code else self.mentions(name)
-        found = [each for each in candidates if each.name == name and place_of(each.site) == word]
-        return max(found, key=lambda each: bool(each.declarations), default=None)
+        found = [mention for mention in candidates if mention.name == name and place_of(mention.site) == word]
+        return max(found, key=lambda mention: bool(mention.declarations), default=None)
 
     def observations(self, name: str = "", paths: set[str] | None = None) -> Iterator[Observation]:
-        """Of the items that hold a name, in some files; without `paths`, in this one."""
+        """Observes the items that contain a name, in the given files or else in this one."""
         paths = paths or {self.source.path}
         done = set()
         for unit in self.compilation.readings:
@@ -147,7 +147,10 @@ class Analysis:
 
     def mentions(self, name: str, paths: set[str] | None = None) -> list[Mention]:
         return [
-            each for seen in self.observations(name, paths) for each in seen.mentions if each.name == name
+            mention
+            for seen in self.observations(name, paths)
+            for mention in seen.mentions
+            if mention.name == name
         ]
 
     def readings_of(self, path: str) -> list[tuple[Inclusion, Unit]]:

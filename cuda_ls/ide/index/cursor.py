@@ -19,7 +19,7 @@ _WORD_BEFORE = re.compile(r"\s*(\w+)")
 """For reversed text."""
 _LOOK_BACK = 600
 _LONGEST = 200_000
-"""Characters of one declaration. Further into it, only what is near the cursor is read."""
+"""Past this many characters of one declaration, only the text near the cursor is read."""
 _DEEPEST = 200
 _BEFORE_A_BLOCK = ("else", "do", "try", "const", "noexcept", "override", "mutable")
 _RECORD_OR_RESULT = re.compile(r"\b(?:struct|class|union)\b|\)\s*->")
@@ -28,7 +28,7 @@ _ENDINGS = {"do": " while (0);", "try": " catch (...) {}"}
 
 @dataclass(slots=True)
 class Bracket:
-    """One that is still open at the cursor."""
+    """A bracket that is still open at the cursor."""
 
     kind: str
     start: int
@@ -61,7 +61,7 @@ class Cursor:
             ]
             text = blanked(file.scan.code[start:offset], skipped) + typed
         self.text = text
-        """Of the declaration or directive, up to the cursor."""
+        """The text of the declaration or directive, up to the cursor."""
         self.brackets: list[Bracket] = []
         self._finished = 0, ""
         """Where the last whole statement ends, and what would close the brackets that are open there."""
@@ -112,8 +112,8 @@ class Cursor:
         self._finished = finished[0], _closing(finished[1])
 
     def arguments(self, bracket: Bracket) -> list[str]:
-        """Those that are finished."""
-        starts = [bracket.end, *(each + 1 for each in bracket.separators)]
+        """The arguments that a comma already ends."""
+        starts = [bracket.end, *(separator + 1 for separator in bracket.separators)]
         return [self.text[start:end].strip() for start, end in zip(starts, bracket.separators, strict=False)]
 
     def operand_before(self, end: int) -> str:
@@ -181,7 +181,7 @@ def cursor_at(library: Library, source: Source, offset: int) -> Cursor | None:
 
 
 def _opens_a_block(head: str, keyword: str) -> bool:
-    """And not an initialiser. `head` is the statement so far."""
+    """Whether a brace opens a block and not an initialiser. `head` is the statement so far."""
     if head.endswith("]"):  # A lambda, or an array.
         return not re.search(r"\w\s*(?:\[[^\]]*\]\s*)+\Z", head)
     if head.endswith(("=", ",", "(", "<")) or keyword == "return":

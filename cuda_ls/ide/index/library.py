@@ -18,11 +18,11 @@ class Library:
         self.workspace = workspace
         self.symbols = symbols
         self.cuda_only = False
-        """Another server does what any C++ server can."""
+        """Another server, such as clangd, answers the questions about plain C++."""
         self.checkpoint = checkpoint
         """Called between the steps of a long answer. It raises if the answer is no longer wanted."""
         self.until_saved: dict[object, object] = {}
-        """What is too slow to redo at each key, and may wait for a file to be saved."""
+        """Results that are too slow to compute at each keystroke. They are kept until a file is saved."""
         self._analyses: dict[str, Analysis] = {}
         self._current: set[str] = set()
         self._indexes: dict[str, Index] = {}
@@ -63,7 +63,7 @@ class Library:
             )
         except InputError:
             return None
-        for closed in [each for each in self._analyses if each not in files.buffers][:-_CLOSED_FILES_KEPT]:
+        for closed in [known for known in self._analyses if known not in files.buffers][:-_CLOSED_FILES_KEPT]:
             del self._analyses[closed]
         analysis = self._analyses[path] = Analysis(
             source, settings, compilation, self.workspace.neighbours, earlier, self.checkpoint
@@ -72,7 +72,7 @@ class Library:
         return analysis
 
     def analysis_but_for_line(self, source: Source, offset: int) -> Analysis | None:
-        """The last one, if nothing but the line at an offset has changed since."""
+        """The last analysis, if nothing but the line at an offset has changed since."""
         earlier = self._analyses.get(source.path) if source.path in self._current else None
         if earlier is None or not self._is_unchanged(earlier, apart_from=source.path):
             return None

@@ -21,7 +21,7 @@ class Mention:
     name: str
     site: Site
     declarations: tuple[Declaration, ...] = ()
-    """None for what the project does not declare, several for overloads that we cannot choose from."""
+    """Empty if the project does not declare it. Several if we cannot choose among overloads."""
     entity: Entity | None = None
     value: Value | None = None
     owner: Type | None = None
@@ -41,6 +41,8 @@ class Seen(NamedTuple):
     entity: Entity | None = None
     """If it is a name."""
     value: Value | None = None
+    pointee: Type = UNKNOWN
+    """The type whose members `->` would lead to."""
 
 
 OUTSIDE_FUNCTIONS = Enclosure(None, UNKNOWN, False, True)

@@ -16,6 +16,7 @@ from cuda_ls.flow.walk.functions import walk_function
 from cuda_ls.ide.index.declarations import Declaration, declarations_of, name_site, of_declared, of_function
 from cuda_ls.ide.index.mentions import CURSOR, OUTSIDE_FUNCTIONS, Mention, Observation, Seen, Sight
 from cuda_ls.sema.binder import Reference, Role
+from cuda_ls.sema.calls import object_of
 from cuda_ls.sema.entities import Declared, Function, Variable
 from cuda_ls.sema.item_binder import ItemBinder
 from cuda_ls.sema.resolver import Resolver
@@ -60,7 +61,7 @@ class _Observer:
         return walk_function(walk)
 
     def _walk_initializers(self) -> None:
-        """Of globals and fields."""
+        """Gives values to the names in the initialisers of globals and fields."""
         for reference in self._bindings.references:
             node = reference.declares.node if isinstance(reference.declares, Declared) else None
             if isinstance(node, tree.VariableDecl) and node.initial:
@@ -83,6 +84,7 @@ class _Observer:
         ]
         context = self._context(around[-1], cursor.node) if around else OUTSIDE_FUNCTIONS
         resolver = Resolver(self._item, cursor.scope)
+        resolver.types = self._bindings.types
         return Sight(cursor.scope, context, [self._operand(resolver, node) for node in cursor.call.arguments])
 
     def _context(self, function: Function, cursor: tree.Node) -> Enclosure:
@@ -96,7 +98,9 @@ class _Observer:
 
     def _operand(self, resolver: Resolver, node: tree.Node) -> Seen:
         entity = resolver.lookup(node) if isinstance(node, tree.Name) else None
-        return Seen(resolver.typed(node).type, entity, self._trace.values.get(node))
+        arrow = tree.Member(node.start, node.end, node, tree.Name(node.end, node.end, ""), True)
+        pointee = object_of(resolver, arrow).type
+        return Seen(resolver.typed(node).type, entity, self._trace.values.get(node), pointee)
 
     def _mentions(self) -> Iterator[Mention]:
         for reference in self._bindings.references:

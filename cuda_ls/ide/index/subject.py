@@ -8,6 +8,7 @@ from cuda_ls.ide.index.cursor import Cursor
 from cuda_ls.ide.index.declarations import Declaration, declarations_of
 from cuda_ls.ide.index.mentions import Mention, Seen
 from cuda_ls.ide.index.words import KEYWORDS, is_code, macro_at, macro_parameters, word_at
+from cuda_ls.sema.calls import member_named
 from cuda_ls.sema.lookup import members_of
 from cuda_ls.sema.scopes import Entity, Scope
 from cuda_ls.sema.types import UNKNOWN, Type
@@ -56,9 +57,9 @@ def subject_at(analysis: Analysis, offset: int) -> Subject | None:
     ]
     if entity and not own and (observation := analysis.observation_at(offset)):
         earlier = [
-            each
-            for each in observation.mentions
-            if each.name == name and each.declares and each.site.span < word
+            found
+            for found in observation.mentions
+            if found.name == name and found.declares and found.site.span < word
         ]
         own = list(earlier[-1].declarations) if earlier else []
     return Subject(name, word, declarations=tuple(own))
@@ -72,11 +73,11 @@ def access_at(cursor: Cursor, end: int) -> Access | None:
     operand = cursor.operand_before(operator.start())
     if not operand or operand[0].isdigit():
         return Access(UNKNOWN, cursor.unit.scope if operator[1] == "::" else None, "")
-    type, entity, _ = next(iter(cursor.look(operand).operands), Seen(UNKNOWN))
+    type, entity, _, pointee = next(iter(cursor.look(operand).operands), Seen(UNKNOWN))
     if operator[1] == "::":
         return Access(entity if isinstance(entity, Type) else UNKNOWN, members_of(entity), operand)
     if operator[1] == "->":
-        type = type.inner or type.contained or UNKNOWN
+        type = pointee
     return Access(type, type.record.scope if type.record else None, operand)
 
 
@@ -85,4 +86,4 @@ def entity_named(cursor: Cursor, name: str, end: int | None = None) -> Entity | 
     access = access_at(cursor, len(cursor.text) if end is None else end)
     if access is None:
         return cursor.sight.scope.find(name)
-    return access.scope.member(name) if access.scope else None
+    return member_named(access.type, name) or (access.scope.member(name) if access.scope else None)

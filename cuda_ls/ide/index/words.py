@@ -35,17 +35,17 @@ def word_at(source: Source, offset: int) -> Span:
 
 def letters_in_order(typed: str) -> re.Pattern[str]:
     """Matches the names that an editor would offer for some typed letters."""
-    return re.compile("".join(f"[^{each}\n]*+{each}" for each in map(re.escape, typed)), re.IGNORECASE)
+    return re.compile("".join(f"[^{letter}\n]*+{letter}" for letter in map(re.escape, typed)), re.IGNORECASE)
 
 
 def directive_at(scan: Scan, offset: int) -> Directive | None:
-    index = bisect_right(scan.directives, offset, key=lambda each: each.start)
+    index = bisect_right(scan.directives, offset, key=lambda directive: directive.start)
     return scan.directives[index - 1] if index and offset <= scan.directives[index - 1].end else None
 
 
 def is_code(source: Source, scan: Scan, offset: int) -> bool:
     """What is typed here is neither a comment, a string, a file's name nor a directive's keyword."""
-    index = bisect_right(scan.comments, offset - 1, key=lambda each: each[0])
+    index = bisect_right(scan.comments, offset - 1, key=lambda comment: comment[0])
     if index:
         start, end = scan.comments[index - 1]
         if offset < end or (offset == end and not source.text.endswith("*/", start + 2, end)):
@@ -58,7 +58,7 @@ def is_code(source: Source, scan: Scan, offset: int) -> bool:
         return is_after_keyword and directive.kind not in _PROSE and not _is_in_literal(before)
     start = source.line_start(offset)
     return not _is_in_literal(scan.code[start:offset]) and not any(
-        start <= each < offset for each in scan.unclosed
+        start <= opening < offset for opening in scan.unclosed
     )
 
 
@@ -81,7 +81,7 @@ def macro_parameters(scan: Scan, offset: int) -> tuple[str, ...]:
 
 def macro_at(file: Inclusion, macros: MacroTable, word: Span) -> Definition | None:
     name = file.source.text[word.start : word.end]
-    history = [each for each in macros.history.get(name, ()) if each.macro]
+    history = [definition for definition in macros.history.get(name, ()) if definition.macro]
     if not history or name in macro_parameters(file.scan, word.start):
         return None
     directive = directive_at(file.scan, word.start)

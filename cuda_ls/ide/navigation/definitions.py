@@ -15,7 +15,7 @@ from cuda_ls.workspace.index import nearness
 from cuda_ls.workspace.symbols import Symbol
 
 _UNINDEXED_FILES = 60
-"""That one search reads while the index is still being built."""
+"""How many files one search may read while the index is still being built."""
 _LINKED = ("kernel", "function", "method", "variable")
 
 
@@ -33,8 +33,9 @@ def definitions(library: Library, path: str, offset: int) -> list[Span]:
         return list(filter(None, [macro_span(library, subject.macro)]))
     found = [
         span
-        for each in subject.declarations or declarations_through_includer(library, subject)
-        for span in (not each.is_defined and linked_definitions(library, each)) or each.spans[:1]
+        for declaration in subject.declarations or declarations_through_includer(library, subject)
+        for span in (not declaration.is_defined and linked_definitions(library, declaration))
+        or declaration.spans[:1]
     ]
     return list(dict.fromkeys(found)) or _by_name(library, analysis, subject)
 
@@ -50,7 +51,7 @@ def declarations_through_includer(library: Library, subject: Subject) -> tuple[D
     includer = None if reference.lookup(subject.name) else library.index(path).includer(path)
     analysis = library.analysis(includer) if includer else None
     mentions = analysis.mentions(subject.name, {path}) if analysis else []
-    return next((each.declarations for each in mentions if place_of(each.site) == subject.span), ())
+    return next((mention.declarations for mention in mentions if place_of(mention.site) == subject.span), ())
 
 
 def _nearest_first(
@@ -58,21 +59,21 @@ def _nearest_first(
 ) -> list[list[tuple[Span, Symbol]]]:
     """The definitions of a name, grouped by how near they are."""
     mentioning = [path, *library.index(path).mentioning(name, path)]
-    unindexed = [each for each in mentioning if each not in library.symbols.entries][_UNINDEXED_FILES:]
+    unindexed = [other for other in mentioning if other not in library.symbols.entries][_UNINDEXED_FILES:]
     found = []
-    for each in mentioning:
+    for other in mentioning:
         library.checkpoint()
-        if each not in unindexed:
+        if other not in unindexed:
             found += [
-                (Span(each, symbol.start, symbol.end), symbol)
-                for _, symbol in library.symbols.named(name, [each])
+                (Span(other, symbol.start, symbol.end), symbol)
+                for _, symbol in library.symbols.named(name, [other])
                 if symbol.is_defined and (kinds is None or symbol.kind in kinds)
             ]
     return [list(group) for _, group in groupby(found, lambda pair: nearness(pair[0].path, path))]
 
 
 def linked_definitions(library: Library, declaration: Declaration) -> list[Span]:
-    """For a prototype or an `extern`. Many programs may share a repository, so the nearest count."""
+    """Finds what defines a prototype or an `extern`. Of several programs, the nearest one counts."""
     spans = set(declaration.spans)
     for group in _nearest_first(library, declaration.name, declaration.spans[0].path, _LINKED):
         by_header, by_linker, unseen = [], [], []
@@ -91,18 +92,20 @@ def linked_definitions(library: Library, declaration: Declaration) -> list[Span]
 
 
 def may_link(first: Declaration, second: Declaration) -> bool:
-    def identity(each: Declaration) -> object:
-        function = each.function
+    def identity(declaration: Declaration) -> object:
+        function = declaration.function
         shape = function and (len(function.node.parameters), function.owner and function.owner.name)
-        return each.name, each.sites[0].item.namespace, shape
+        return declaration.name, declaration.sites[0].item.namespace, shape
 
     is_one_unit = first.sites[0].item.macros is second.sites[0].item.macros
-    is_visible = is_one_unit or all(each.is_external or each.kind == "method" for each in (first, second))
+    is_visible = is_one_unit or all(
+        declaration.is_external or declaration.kind == "method" for declaration in (first, second)
+    )
     return is_visible and identity(first) == identity(second)
 
 
 def _by_name(library: Library, analysis: Analysis, subject: Subject) -> list[Span]:
-    """For what the model cannot place: its header was not found, or its type is a template's parameter."""
+    """Searches by name alone, for when a header is missing or a type is a template's parameter."""
     owner = subject.mention.owner if subject.mention else None
     before = analysis.source.text[max(subject.span.start - 16, 0) : subject.span.start].rstrip()
     if (owner and owner.record) or (not owner and reference.lookup(subject.name)) or before.endswith("std::"):
@@ -111,8 +114,8 @@ def _by_name(library: Library, analysis: Analysis, subject: Subject) -> list[Spa
     for group in _nearest_first(library, subject.name, subject.span.path, None):
         fitting = [
             span
-            for span, each in group
-            if (each.kind in ("field", "method")) == is_member or before.endswith("::")
+            for span, symbol in group
+            if (symbol.kind in ("field", "method")) == is_member or before.endswith("::")
         ]
         if fitting:
             return fitting

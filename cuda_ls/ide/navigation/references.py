@@ -32,7 +32,7 @@ _INCLUDERS_TRIED = 3
 class Use(NamedTuple):
     span: Span
     meanings: tuple[frozenset[Span], ...]
-    """The declarations of each thing that it may be. Empty if the model does not know."""
+    """The declarations of each thing that it may be. Empty if lookup found nothing."""
     declares: bool = False
     writes: bool = False
     is_guess: bool = False
@@ -54,21 +54,21 @@ class Search:
             self.declarations = declarations_through_includer(library, subject)
         self.declared: set[Span] = set()
         self.seen: list[Use] = []
-        """Of the name, whatever it stands for."""
+        """Every use of the name, whatever it stands for."""
         self.reach: set[str] = set()
         """The files that declare it, and those that include them."""
         self.read: set[str] = set()
 
     @property
     def uses(self) -> list[Use]:
-        mine = [each for each in self.seen if self.is_mine(each)]
+        mine = [use for use in self.seen if self.is_mine(use)]
         return sorted(
-            {each.span: each for each in sorted(mine, key=lambda each: each.declares)}.values(),
-            key=lambda each: each.span,
+            {use.span: use for use in sorted(mine, key=lambda use: use.declares)}.values(),
+            key=lambda use: use.span,
         )
 
     def is_mine(self, use: Use) -> bool:
-        return any(not each.isdisjoint(self.declared) for each in use.meanings)
+        return any(not meaning.isdisjoint(self.declared) for meaning in use.meanings)
 
     @property
     def is_local(self) -> bool:
@@ -79,10 +79,12 @@ class Search:
         if subject.macro:
             self.declared = self._macro_definitions(analysis)
         else:
-            self.declared = {span for each in self.declarations for span in each.spans}
+            self.declared = {span for declaration in self.declarations for span in declaration.spans}
         observation = analysis.observation_at(subject.span.start) if self.is_local else None
-        mentions = [each for each in observation.mentions if each.name == self.name] if observation else []
-        if mentions and not any(each.site.macro for each in mentions):
+        mentions = (
+            [mention for mention in observation.mentions if mention.name == self.name] if observation else []
+        )
+        if mentions and not any(mention.site.macro for mention in mentions):
             self.seen += map(self._use, mentions)
         else:
             self._read(analysis, {path})
@@ -105,9 +107,9 @@ class Search:
         while True:
             before = len(self.declared)
             self.reach = index.with_includers({span.path for span in self.declared} | {path})
-            for each in [*mentioning, *self._may_paste()]:
-                if each not in self.read:
-                    self._consider(each)
+            for other in [*mentioning, *self._may_paste()]:
+                if other not in self.read:
+                    self._consider(other)
             self._join()
             if len(self.declared) == before:
                 return self
@@ -122,14 +124,16 @@ class Search:
         file = item.file
         used = {*IDENTIFIER.findall(file.scan.code, item.start, item.end), *item.parsed.expansion.names}
         found = [
-            each for each in spellings(file.source, file.scan, name) if item.start <= each.start < item.end
+            spelling
+            for spelling in spellings(file.source, file.scan, name)
+            if item.start <= spelling.start < item.end
         ]
         for source, scan in filter(None, map(self.library.scanned, self.analysis.compilation.sources)):
-            for each in spellings(source, scan, name):
-                directive = directive_at(scan, each.start)
+            for spelling in spellings(source, scan, name):
+                directive = directive_at(scan, spelling.start)
                 macro = directive and directive.kind == "define" and IDENTIFIER.match(directive.argument)
                 if macro and macro[0] in used:
-                    found.append(each)
+                    found.append(spelling)
         return found
 
     def _may_paste(self) -> list[str]:
@@ -140,7 +144,7 @@ class Search:
             *map(self.library.index(self.analysis.source.path).read, self.reach),
             *self.analysis.compilation.sources.values(),
         ]
-        return sorted(self.reach) if any(each and "##" in each.text for each in sources) else []
+        return sorted(self.reach) if any(source and "##" in source.text for source in sources) else []
 
     def _consider(self, path: str) -> None:
         library = self.library
@@ -148,32 +152,37 @@ class Search:
         includers = library.index(path).with_includers([path]) - {path}
         through = sorted(
             includers & self.reach,
-            key=lambda each: (bool(library.index(path).includers(each)), -nearness(each, path), each),
+            key=lambda includer: (
+                bool(library.index(path).includers(includer)),
+                -nearness(includer, path),
+                includer,
+            ),
         )
         alone = path in self.reach or (not through and self._may_link_from(path))
-        for each in [path] * alone + through[:_INCLUDERS_TRIED]:
+        for compiled in [path] * alone + through[:_INCLUDERS_TRIED]:
             self.read.add(path)
-            if analysis := library.analysis(each):
-                self._read(analysis, {path, each})
+            if analysis := library.analysis(compiled):
+                self._read(analysis, {path, compiled})
             if not self._has_unknown_uses(path):
                 return
 
     def _may_link_from(self, path: str) -> bool:
-        if not any(each.is_external for each in self.declarations):
+        if not any(declaration.is_external for declaration in self.declarations):
             return False
         symbols = [
-            each
-            for _, each in self.library.symbols.named(self.name, [path])
-            if each.kind not in ("field", "method")
+            symbol
+            for _, symbol in self.library.symbols.named(self.name, [path])
+            if symbol.kind not in ("field", "method")
         ]
-        prototypes = sum(not each.is_defined for each in symbols)
+        prototypes = sum(not symbol.is_defined for symbol in symbols)
         if self.thorough:
             return prototypes > 0 or not symbols
-        return 2 * prototypes > len(symbols)  # Or it defines its own, and is part of another program.
+        # A file that has a definition of its own is part of another program.
+        return 2 * prototypes > len(symbols)
 
     def _has_unknown_uses(self, path: str) -> bool:
         scanned = self.library.scanned(path)
-        known = {each.span for each in self.seen if each.meanings or each.foreign_owner}
+        known = {use.span for use in self.seen if use.meanings or use.foreign_owner}
         return scanned is not None and not known.issuperset(spellings(*scanned, self.name))
 
     def _read(self, analysis: Analysis, paths: set[str]) -> None:
@@ -183,24 +192,24 @@ class Search:
         mentions = analysis.mentions(self.name, paths)
         self.seen += map(self._use, mentions)
         undefined = {
-            each.sites[0].span: each
+            declaration.sites[0].span: declaration
             for mention in mentions
-            for each in mention.declarations
-            if not each.is_defined
+            for declaration in mention.declarations
+            if not declaration.is_defined
         }
-        for each in undefined.values() if self.reach else ():
-            if self.declared.isdisjoint(each.spans) and any(
-                may_link(each, mine) for mine in self.declarations
+        for prototype in undefined.values() if self.reach else ():
+            if self.declared.isdisjoint(prototype.spans) and any(
+                may_link(prototype, mine) for mine in self.declarations
             ):
-                linked = frozenset([*each.spans, *linked_definitions(self.library, each)])
-                self.seen.append(Use(each.spans[0], (linked,), declares=True))
+                linked = frozenset([*prototype.spans, *linked_definitions(self.library, prototype)])
+                self.seen.append(Use(prototype.spans[0], (linked,), declares=True))
 
     def _use(self, mention: Mention) -> Use:
         declarations: Iterable[Declaration] = mention.declarations
         is_one = mention.declares
         if self.thorough and isinstance(mention.entity, Overloads):
             declarations, is_one = [*declarations, *map(of_function, mention.entity.functions)], True
-        meanings = [frozenset(each.spans) for each in declarations]
+        meanings = [frozenset(declaration.spans) for declaration in declarations]
         if is_one and meanings:
             meanings = [frozenset[Span]().union(*meanings)]
         owner = mention.owner
@@ -222,10 +231,15 @@ class Search:
 
     def _macro_definitions(self, analysis: Analysis) -> set[Span]:
         histories = [unit.macros.history.get(self.name, ()) for unit in analysis.compilation.readings]
-        return {span for history in histories for each in history if (span := macro_span(self.library, each))}
+        return {
+            span
+            for history in histories
+            for definition in history
+            if (span := macro_span(self.library, definition))
+        }
 
     def _read_macro(self, analysis: Analysis, paths: set[str]) -> None:
-        """The preprocessor works on text, so a branch that is not compiled is as clear as any."""
+        """A macro's uses are found in the text, so branches that are not compiled are searched too."""
         defined = frozenset(self._macro_definitions(analysis))
         for path in paths if defined else ():
             for file, unit in analysis.readings_of(path):
@@ -238,8 +252,8 @@ class Search:
                         self.seen.append(Use(span, (defined | {span} if declares else defined,), declares))
 
     def _join(self) -> None:
-        sole = {each.meanings[0] for each in self.seen if len(each.meanings) == 1}
-        while joined := [each for each in sole if not each.isdisjoint(self.declared)]:
+        sole = {use.meanings[0] for use in self.seen if len(use.meanings) == 1}
+        while joined := [meaning for meaning in sole if not meaning.isdisjoint(self.declared)]:
             self.declared.update(*joined)
             sole.difference_update(joined)
 
@@ -260,7 +274,7 @@ def highlights(library: Library, path: str, offset: int) -> list[Use]:
         return []
     if not subject.declarations and not subject.macro:
         return _alike(analysis, subject)
-    return [each for each in Search(library, analysis, subject).in_this_file().uses if each.span.path == path]
+    return [use for use in Search(library, analysis, subject).in_this_file().uses if use.span.path == path]
 
 
 def _alike(analysis: Analysis, subject: Subject) -> list[Use]:
@@ -269,8 +283,8 @@ def _alike(analysis: Analysis, subject: Subject) -> list[Use]:
         return []
     owner = subject.mention.owner and subject.mention.owner.key
     spans = {
-        place_of(each.site)
-        for each in analysis.mentions(subject.name)
-        if not each.declarations and (each.owner and each.owner.key) == owner
+        place_of(mention.site)
+        for mention in analysis.mentions(subject.name)
+        if not mention.declarations and (mention.owner and mention.owner.key) == owner
     }
     return [Use(span, ()) for span in sorted(spans) if span.path == subject.span.path]

@@ -19,7 +19,7 @@ _CALLED_BY_THE_LANGUAGE = ("main", "begin", "end", "get", "swap", "lock", "unloc
 
 
 def renamable(library: Library, path: str, offset: int) -> Span:
-    """The name at a place. Raises `InputError` with the reason if it is plain at once that it must stay."""
+    """The name at a place. Raises `InputError` if a quick look shows that it cannot be renamed."""
     return _start(library, path, offset).subject.span
 
 
@@ -34,7 +34,7 @@ def rename(library: Library, path: str, offset: int, new_name: str) -> list[Edit
     search.everywhere()
     if reason := why_unsure(search) or why_taken(search, new_name):
         raise InputError(f"`{search.name}` is not renamed: {reason}.")
-    return [Edit(each.span, new_name) for each in search.uses]
+    return [Edit(use.span, new_name) for use in search.uses]
 
 
 def _start(library: Library, path: str, offset: int) -> Search:
@@ -52,7 +52,9 @@ def _why_it_stays(search: Search, analysis: Analysis, subject: Subject) -> str |
     name = subject.name
     if subject.macro:
         histories = [unit.macros.history.get(name, ()) for unit in analysis.compilation.readings]
-        if any(each.macro and not each.body_span for history in histories for each in history):
+        if any(
+            definition.macro and not definition.body_span for history in histories for definition in history
+        ):
             return "the build or the compiler defines it"
         return "a system header may test it" if name.startswith("_") or is_librarys(name) else None
     if any(

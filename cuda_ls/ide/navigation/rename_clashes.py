@@ -29,7 +29,7 @@ def is_librarys(name: str) -> bool:
         reference.lookup(name)
         or api.lookup(name)
         or library_type(name)
-        or any(name in each for each in tables)
+        or any(name in table for table in tables)
     )
 
 
@@ -38,27 +38,29 @@ def why_taken(search: Search, new_name: str) -> str | None:
     is_member = first is not None and first.kind in ("field", "method")
     if new_name in _STANDARD_MACROS or (is_librarys(new_name) and not is_member and not search.is_local):
         return f"`{new_name}` is a library's name"
-    paths = {each.span.path for each in search.uses} | (search.reach & search.read)
+    paths = {use.span.path for use in search.uses} | (search.reach & search.read)
     analyses = [analysis for path in sorted(paths) if (analysis := search.library.analysis(path))]
-    if any(new_name in unit.macros.history for each in analyses for unit in each.compilation.readings):
+    if any(
+        new_name in unit.macros.history for analysis in analyses for unit in analysis.compilation.readings
+    ):
         return f"`{new_name}` is a macro"
     taken = search.near_local(new_name) if search.is_local else _written_in(search, analyses, new_name)
     if is_member:
         taken = _clashes_of_member(search, analyses, taken, new_name)
     elif not search.subject.macro:
-        taken = [each for each in taken if not _follows_dot(search.library, each)]
+        taken = [span for span in taken if not _follows_dot(search.library, span)]
     return f"`{new_name}` is already used at {search.where(taken[0])}" if taken else None
 
 
 def _written_in(search: Search, analyses: list[Analysis], name: str) -> list[Span]:
-    """In those files and their headers and, for what the linker sees, in the files beside this one."""
+    """Finds a name in those files and their headers and, for a linked symbol, in the whole folder."""
     library, own = search.library, search.subject.span.path
-    paths = {path for each in analyses for path in each.compilation.sources}
-    if any(each.is_external for each in search.declarations):
+    paths = {path for analysis in analyses for path in analysis.compilation.sources}
+    if any(declaration.is_external for declaration in search.declarations):
         mentioning = library.index(own).mentioning(name, own)
-        paths.update(each for each in mentioning if os.path.dirname(each) == os.path.dirname(own))
+        paths.update(other for other in mentioning if os.path.dirname(other) == os.path.dirname(own))
     scans = filter(None, map(library.scanned, sorted(paths)))
-    return [each for source, scan in scans for each in spellings(source, scan, name)]
+    return [span for source, scan in scans for span in spellings(source, scan, name)]
 
 
 def _follows_dot(library: Library, span: Span) -> bool:
@@ -80,9 +82,9 @@ def _clashes_of_member(
     )
     items = {
         Span(item.file.source.path, item.start, item.end)
-        for each in analyses
-        for item in each.compilation.host.items
+        for analysis in analyses
+        for item in analysis.compilation.host.items
         if item.parsed is first.sites[0].item.parsed
         or class_name.search(item.parsed.expansion.text.partition("{")[0] + "{")
     }
-    return [each for each in taken if any(item.contains(each) for item in items)]
+    return [span for span in taken if any(item.contains(span) for item in items)]

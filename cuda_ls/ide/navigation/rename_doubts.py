@@ -13,7 +13,7 @@ from cuda_ls.text.source import Source, Span
 
 def why_unsure(search: Search) -> str | None:
     uses, root = search.uses, search.analysis.settings.root
-    if search.subject.span not in {each.span for each in uses}:
+    if search.subject.span not in {use.span for use in uses}:
         return "this use is not understood"
     for use in uses:
         if use.is_pasted:
@@ -34,11 +34,12 @@ def _must_be_understood(search: Search) -> list[Span]:
     if search.is_local:
         return search.near_local(name)
     found: list[Span] = []
-    mine = {each.span.path for each in search.uses}
-    declaring = {each.span.path for each in search.seen if each.meanings}
+    mine = {use.span.path for use in search.uses}
+    declaring = {use.span.path for use in search.seen if use.meanings}
     for path in sorted(search.read):
         scanned = library.scanned(path)
-        # A file that cannot see it is in doubt only if it serves no others and declares no such name.
+        # A file that cannot see the declaration is skipped if it belongs to another program, or has
+        # its own declaration of the name.
         if scanned and (
             path in search.reach or path in mine or not (_serves_others(search, path) or path in declaring)
         ):
@@ -48,13 +49,15 @@ def _must_be_understood(search: Search) -> list[Span]:
 
 def _serves_others(search: Search, path: str) -> bool:
     index = search.library.index(path)
-    return any(not index.includers(each) for each in index.with_includers([path]) - search.reach - {path})
+    return any(
+        not index.includers(includer) for includer in index.with_includers([path]) - search.reach - {path}
+    )
 
 
 def _why_unclear(search: Search, span: Span, seen: list[Use]) -> str | None:
     where = search.where(span)
-    known = [each for each in seen if each.meanings]
-    mine = [each for each in known if search.is_mine(each)]
+    known = [use for use in seen if use.meanings]
+    mine = [use for use in known if search.is_mine(use)]
     scanned = search.library.scanned(span.path)
     assert scanned
     source, scan = scanned
@@ -62,7 +65,7 @@ def _why_unclear(search: Search, span: Span, seen: list[Use]) -> str | None:
         is_in_macro = directive_at(scan, span.start) is not None and not search.subject.macro
         if len(mine) < len(seen if is_in_macro else known):
             return f"at {where} the name also stands for something else"
-        if any(each.is_guess for each in mine) and not search.is_local:
+        if any(use.is_guess for use in mine) and not search.is_local:
             return f"the code at {where} is not understood"
         is_shared = (
             span.path != search.subject.span.path
@@ -94,8 +97,8 @@ def _cannot_be_it(search: Search, source: Source, span: Span, seen: list[Use]) -
     ):
         return is_access or (first.is_local and before.endswith("::")) or before.endswith("std::")
     # A type that is unknown in a header may be the project's own after all.
-    own = {name for each in search.declared for name in search.library.symbols.entry(each.path).names.split()}
-    return bool(seen) and all(each.foreign_owner and each.foreign_owner not in own for each in seen)
+    own = {name for span in search.declared for name in search.library.symbols.entry(span.path).names.split()}
+    return bool(seen) and all(use.foreign_owner and use.foreign_owner not in own for use in seen)
 
 
 def _kind_of_place(search: Search, scan: Scan, span: Span) -> str:
@@ -108,13 +111,13 @@ def _kind_of_place(search: Search, scan: Scan, span: Span) -> str:
 
 
 def _why_needed_outside(search: Search) -> str | None:
-    """The name itself may be what something else relies on."""
+    """Why code outside the project may depend on this exact name."""
     library, name = search.library, search.name
     if search.subject.macro:
         tested = re.compile(
             rf"#\s*(?:ifndef\s+|if\s*!\s*defined[\s(]*){re.escape(name)}\b[^#]*#\s*define\s+{re.escape(name)}\s+[^\s/]"
         )
-        for path in {each.path for each in search.declared}:
+        for path in {span.path for span in search.declared}:
             if (scanned := library.scanned(path)) and tested.search(scanned[0].text):
                 return "it has a default, so a build may set it with `-D`"
         return (
@@ -122,15 +125,21 @@ def _why_needed_outside(search: Search) -> str | None:
             if len(search.uses) > len(search.declared)
             else "nothing in the project uses it, so it may be meant for a library"
         )
-    linked = [each for each in search.declarations if each.is_external or each.kind == "kernel"]
+    linked = [
+        declaration
+        for declaration in search.declarations
+        if declaration.is_external or declaration.kind == "kernel"
+    ]
     if not linked:
         return None
     defined = (
-        each
+        symbol
         for path in {span.path for span in search.declared}
-        for _, each in library.symbols.named(name, [path])
+        for _, symbol in library.symbols.named(name, [path])
     )
-    if not any(each.is_defined for each in linked) and not any(each.is_defined for each in defined):
+    if not any(declaration.is_defined for declaration in linked) and not any(
+        symbol.is_defined for symbol in defined
+    ):
         return "its definition is not in the project"
     own = search.subject.span.path
     for path in [own, *library.index(own).mentioning(name, own)]:
@@ -142,8 +151,8 @@ def _why_needed_outside(search: Search) -> str | None:
 
 
 def _has_c_linkage(search: Search) -> bool:
-    scans = [search.library.scanned(each.path) for each in search.declared]
-    is_symbol = any(each.kind == "variable" for each in search.declarations)
+    scans = [search.library.scanned(span.path) for span in search.declared]
+    is_symbol = any(declaration.kind == "variable" for declaration in search.declarations)
     return is_symbol or any(
-        each and (each[0].path.endswith(".c") or 'extern "C"' in each[1].code) for each in scans
+        scanned and (scanned[0].path.endswith(".c") or 'extern "C"' in scanned[1].code) for scanned in scans
     )

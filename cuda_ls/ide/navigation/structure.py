@@ -34,7 +34,9 @@ def outline(library: Library, path: str) -> list[Symbol]:
         for unit, file in (analysis.compilation.readings.items() if analysis else ())
         for symbol in symbols_of(file, [item for item in unit.items if item.file is file])
     ]
-    return sorted({(each.start, each.name): each for each in found}.values(), key=lambda each: each.start)
+    return sorted(
+        {(symbol.start, symbol.name): symbol for symbol in found}.values(), key=lambda symbol: symbol.start
+    )
 
 
 def include_links(library: Library, path: str) -> list[tuple[Span, str]]:
@@ -44,13 +46,16 @@ def include_links(library: Library, path: str) -> list[tuple[Span, str]]:
         return []
     headers = Headers(library.workspace.compiler.scan, library.index(path), analysis.settings.include_dirs)
     links = []
-    for each in scanned[1].directives:
-        text = each.argument
-        if each.kind == "include" and len(text) > 2 and text[0] in '"<':
+    for directive in scanned[1].directives:
+        text = directive.argument
+        if directive.kind == "include" and len(text) > 2 and text[0] in '"<':
             header = headers.find(text[1:-1].replace("\\", "/"), path, text[0] == '"')
             if header:
                 links.append(
-                    (Span(path, each.argument_start + 1, each.argument_start + len(text) - 1), header.path)
+                    (
+                        Span(path, directive.argument_start + 1, directive.argument_start + len(text) - 1),
+                        header.path,
+                    )
                 )
     return links
 
@@ -58,7 +63,7 @@ def include_links(library: Library, path: str) -> list[tuple[Span, str]]:
 def folds(library: Library, path: str) -> list[Fold]:
     scanned = library.scanned(path)
     found = [*_braces(*scanned), *_directives(*scanned), *_comments(*scanned)] if scanned else []
-    return sorted((each for each in found if each.first_line < each.last_line), key=lambda each: each[:2])
+    return sorted((fold for fold in found if fold.first_line < fold.last_line), key=lambda fold: fold[:2])
 
 
 def _braces(source: Source, scan: Scan) -> Iterator[Fold]:
@@ -72,17 +77,17 @@ def _braces(source: Source, scan: Scan) -> Iterator[Fold]:
 
 def _directives(source: Source, scan: Scan) -> Iterator[Fold]:
     opened: list[int] = []
-    for each in scan.directives:
-        line = source.line_of(each.start)
-        is_region = each.kind == "pragma" and each.argument.partition(" ")[0]
-        if opened and (each.kind in (*_BRANCHES, "endif") or is_region == "endregion"):
+    for directive in scan.directives:
+        line = source.line_of(directive.start)
+        is_region = directive.kind == "pragma" and directive.argument.partition(" ")[0]
+        if opened and (directive.kind in (*_BRANCHES, "endif") or is_region == "endregion"):
             yield Fold(opened.pop(), line - 1, "region")
-        if each.kind.startswith("if") or each.kind in _BRANCHES or is_region == "region":
+        if directive.kind.startswith("if") or directive.kind in _BRANCHES or is_region == "region":
             opened.append(line)
-        elif each.kind == "define":
-            yield Fold(line, source.line_of(each.end - 1))
+        elif directive.kind == "define":
+            yield Fold(line, source.line_of(directive.end - 1))
     yield from _runs(
-        [source.line_of(each.start) for each in scan.directives if each.kind == "include"], "imports"
+        [source.line_of(include.start) for include in scan.directives if include.kind == "include"], "imports"
     )
 
 
@@ -104,7 +109,7 @@ def _runs(lines: list[int], kind: Literal["comment", "imports"]) -> Iterator[Fol
 
 
 def dead_branches(library: Library, analysis: Analysis) -> list[Range]:
-    """Those that neither the host nor any arch runs; in a header, not even for its includer."""
+    """The `#if` branches that neither the host nor any arch runs, also when the file is included."""
     path = analysis.source.path
     ranges = _dead_for(analysis, path)
     if ranges and is_header(path):
@@ -122,9 +127,9 @@ def _dead_for(analysis: Analysis, path: str) -> list[Range]:
     return sorted(
         everywhere
         + [
-            each
-            for each in on_device
-            if each not in everywhere and _is_device_only(analysis, Span(path, *each))
+            branch
+            for branch in on_device
+            if branch not in everywhere and _is_device_only(analysis, Span(path, *branch))
         ]
     )
 
@@ -143,19 +148,21 @@ def _is_device_only(analysis: Analysis, branch: Span) -> bool:
 
 
 def _dead_in(readings: list[Inclusion]) -> list[Range]:
-    each = [_certainly_skipped(file) for file in readings]
+    skipped_by_reading = [_certainly_skipped(file) for file in readings]
     everywhere = {
         (start, end)
-        for ranges in each
+        for ranges in skipped_by_reading
         for start, end in ranges
-        if all(any(low <= start and end <= high for low, high in others) for others in each)
+        if all(any(low <= start and end <= high for low, high in others) for others in skipped_by_reading)
     }
     return sorted(everywhere)
 
 
 def _certainly_skipped(file: Inclusion) -> list[Range]:
-    """Of branches that may be compiled and that split a construct, the reader skips all but the first."""
-    opened_at = {each.end: each.start for each in file.scan.directives if each.kind in _BRANCHES}
+    """Leaves out branches that may be compiled, and were skipped only because they split a construct."""
+    opened_at = {
+        directive.end: directive.start for directive in file.scan.directives if directive.kind in _BRANCHES
+    }
     doubtful_ends = {end for _, end in file.maybe}
     certain = []
     for start, end in sorted(file.skipped):

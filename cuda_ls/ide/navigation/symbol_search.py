@@ -22,9 +22,9 @@ def search_symbols(library: Library, query: str) -> list[tuple[str, Symbol]]:
         known = index.entries.get(path)
         if known is None or path in index.files.buffers or on_any_line.search(known.names):
             found += [
-                (path, each)
-                for each in index.entry(path).symbols
-                if letters.match(each.name) and set(filter(None, scopes)) <= set(each.container)
+                (path, symbol)
+                for symbol in index.entry(path).symbols
+                if letters.match(symbol.name) and set(filter(None, scopes)) <= set(symbol.container)
             ]
 
     def rank(pair: tuple[str, Symbol]) -> tuple[object, ...]:
