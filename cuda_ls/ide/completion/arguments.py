@@ -58,7 +58,7 @@ def enumerators(type: Type, written: str) -> Iterator[Suggestion]:
 def _copy_kind(cursor: Cursor, callee: Callee) -> str | None:
     known = api.lookup(callee.name)
     roles = dict(zip(known.roles if known else (), cursor.arguments(callee.bracket), strict=False))
-    texts = [roles.get("src"), roles.get("dst")]
+    texts = [roles.get(api.ApiRole.SRC), roles.get(api.ApiRole.DST)]
     values = [seen.value or Value() for seen in cursor.look(*[text or "0" for text in texts]).operands] or [
         Value(),
         Value(),

@@ -3,6 +3,7 @@
 from math import prod
 from typing import NamedTuple
 
+from cuda_ls.analysis.precision.observer import doubles_of
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.sizes.shared_memory import shared_uses
 from cuda_ls.flow.events import Launch
@@ -174,5 +175,7 @@ def _kernels_by_place(program: Program) -> dict[Span, list[Summary]]:
 
 def uses_fp64(program: Program, kernel: Summary) -> bool:
     return any(
-        not operation.is_constant for summary in program.called_by(kernel) for operation in summary.doubles
+        not operation.is_constant
+        for summary in program.called_by(kernel)
+        for operation in doubles_of(summary).operations
     )

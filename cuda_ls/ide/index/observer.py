@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from contextlib import suppress
 
-from cuda_ls.analysis.surroundings import enclosing
+from cuda_ls.analysis.cursor import cursor_around
 from cuda_ls.flow.budget import OverBudget
 from cuda_ls.flow.events import Enclosure
 from cuda_ls.flow.stored import Trace
@@ -89,7 +89,8 @@ class _Observer:
 
     def _context(self, function: Function, cursor: tree.Node) -> Enclosure:
         context = self._walk(function).context or OUTSIDE_FUNCTIONS
-        for node in enclosing(Site(self._item, cursor.start, cursor.end)):
+        found = cursor_around(self._site(cursor))
+        for _, node, _ in (found, *found.ancestors()) if found else ():
             if isinstance(node, tree.Lambda):
                 context = context._replace(returns=UNKNOWN)
                 if "__device__" in node.attributes:
