@@ -22,7 +22,7 @@ from cuda_ls.syntax.items import Site
 
 
 class Certainty(IntEnum):
-    """Of several reasons, the least counts."""
+    """Where several things must all hold, the result is the `min` of their certainties."""
 
     UNKNOWN = 0
     """Not reported."""
@@ -37,7 +37,7 @@ class Level(NamedTuple):
     summary: Summary
     event: Event | Inlined
     bindings: tuple[Binding, ...]
-    """They bring its sizes to the outermost function's."""
+    """They express its integers in the terms of the outermost function."""
 
     def bound(self, size: SymInt) -> SymInt:
         for binding in self.bindings:
@@ -46,7 +46,7 @@ class Level(NamedTuple):
 
 
 def levels(summary: Summary, event: Event) -> list[Level]:
-    """The outermost first. Empty if the way is lost."""
+    """The functions on the way to an event, the outermost first. Empty if the calls cannot be retraced."""
 
     def descend(current: Summary, via: tuple[Site, ...], bindings: tuple[Binding, ...]) -> list[Level]:
         for own in current.events:
@@ -63,9 +63,10 @@ def levels(summary: Summary, event: Event) -> list[Level]:
 
 
 def certainty_of_running(summary: Summary, event: Event) -> Certainty:
-    """Where a function's own values are wrong for a line, the line is wrong whenever it runs.
+    """That an event runs with the values that this function gives it.
 
-    A callee's line is not: the callee may test the values, and leave that line to its other callers.
+    The function's own conditions do not matter, because its line is wrong whenever it runs. Those of a callee
+    do: the callee may test the values, and keep that line for other callers.
     """
     way = levels(summary, event)
     if not way:
@@ -98,7 +99,7 @@ def has_round(level: Level, loop: Region, round: int) -> bool | None:
 
 
 def certainty_of_passing(level: Level) -> Certainty:
-    """Of getting past one function's own conditions."""
+    """That one function's own conditions let it reach its event."""
     event, branches, null_tests = level.event, [], set()
     for region in event.region.chain:
         if region.kind is RegionKind.BRANCH and region.site and guards_against_null(region.site, event.site):
@@ -130,11 +131,12 @@ def _may_leave_unseen(level: Level) -> bool:
 
 
 def _undecided(level: Level, guards: tuple[SymInt, ...]) -> Iterator[SymInt]:
-    """Without those that pick among a loop's rounds, or say that earlier calls went well."""
+    """The guards that may or may not hold, apart from tests of a loop's counter or of a status."""
     counters = {counter.symbol for loop in level.event.region.loops for counter in loop.counters}
     for guard in guards:
-        if level.bound(guard).constant is None and counters.isdisjoint(guard.symbols):
-            yield from () if _tests_status(guard) else (guard,)
+        is_open = level.bound(guard).constant is None
+        if is_open and counters.isdisjoint(guard.symbols) and not _tests_status(guard):
+            yield guard
 
 
 def _tests_status(guard: SymInt) -> bool:

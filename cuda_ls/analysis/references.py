@@ -2,6 +2,7 @@
 
 from cuda_ls.analysis.cursor import Cursor, cursor_around
 from cuda_ls.analysis.program import Program
+from cuda_ls.flow.events import Action, ActionKind, Event
 from cuda_ls.sema.binder import Reference, bind_function
 from cuda_ls.sema.entities import Function, Instance, Variable
 from cuda_ls.sema.resolver import Resolver
@@ -42,6 +43,15 @@ def is_declared(program: Program, name: Site) -> bool:
     """The project declares this name. It is then no library's, and no macro that we cannot see."""
     reference = _reference_at(program, name)
     return reference is not None and reference.entity is not None
+
+
+def calls_library(program: Program, event: Event, *words: str) -> bool:
+    """It calls a function with one of these words in its name, and that is not the project's own."""
+    return (
+        isinstance(event, Action)
+        and any(word in event.name for word in words)
+        and not (event.kind is ActionKind.UNSEEN and is_declared(program, event.site))
+    )
 
 
 def local_variable(program: Program, name: Cursor | None) -> Variable | None:

@@ -29,11 +29,15 @@ class Fingerprints:
         self._source = source
         self._code = scan.code if scan else ""
         self._directives = scan.directives if scan else []
-        self._bounds = [-1, *(each.start() for each in _BOUNDARY.finditer(self._code)), len(self._code)]
+        self._bounds = [
+            -1,
+            *(boundary.start() for boundary in _BOUNDARY.finditer(self._code)),
+            len(self._code),
+        ]
         self._of_statement = cache(self._statement)
 
     def of(self, span: Span) -> Fingerprint:
-        index = bisect_right(self._directives, span.start, key=lambda each: each.start)
+        index = bisect_right(self._directives, span.start, key=lambda directive: directive.start)
         if index and span.start < (directive := self._directives[index - 1]).end:
             return Fingerprint(_digest(directive.kind + directive.argument), _digest(""))
         if not self._code[span.start : span.end].strip():

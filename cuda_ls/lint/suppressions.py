@@ -54,14 +54,14 @@ def suppressions(source: Source, scan: Scan) -> list[Suppression]:
 
 def unsuppressed(findings: list[Finding], comments: list[Suppression]) -> list[Finding]:
     """The findings are one file's, sorted."""
-    starts = [each.span.start for each in findings]
+    starts = [finding.span.start for finding in findings]
     covered = {
         finding
         for comment in comments
         for finding in findings[bisect_left(starts, comment.start) : bisect_right(starts, comment.end)]
         if comment.covers(finding)
     }
-    return [each for each in findings if each not in covered]
+    return [finding for finding in findings if finding not in covered]
 
 
 def _reach(

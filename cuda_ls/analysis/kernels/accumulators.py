@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cuda_ls.analysis.memo import for_each, host_functions, kernels
 from cuda_ls.analysis.memory.homes import origins
-from cuda_ls.analysis.memory.placement import kernel_accesses
+from cuda_ls.analysis.memory.kernel_accesses import kernel_accesses
 from cuda_ls.analysis.other_files import kernel_of
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.timeline import can_run, is_action, memory_of, timeline

@@ -1,6 +1,5 @@
 """Where the memory behind a pointer lives: by its allocation, or by all that is ever stored in its field."""
 
-import re
 from collections import defaultdict
 from typing import NamedTuple
 
@@ -15,7 +14,7 @@ from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.surroundings import declaration
 from cuda_ls.analysis.timeline import memory_of
 from cuda_ls.cuda.api import Effect, MemorySpace
-from cuda_ls.flow.events import Event
+from cuda_ls.flow.events import Event, Transfer
 from cuda_ls.flow.summary import Summary
 from cuda_ls.flow.symbolic import NOWHERE, POINTEE, ZERO, Buffer, BufferKind, Place, Selector, Symbol, SymInt
 from cuda_ls.flow.values import Value
@@ -23,15 +22,19 @@ from cuda_ls.flow.walk.transfers import POOL
 from cuda_ls.sema.entities import Field
 from cuda_ls.sema.types import Type, TypeKind
 from cuda_ls.syntax import tree
+from cuda_ls.syntax.expansion import IDENTIFIER
 
-Slot = tuple[object, tuple[Selector, ...]]
-"""A global, or a class, with the fields that lead from there to a pointer."""
+Slot = tuple[Symbol | str | None, tuple[Selector, ...]]
+"""A global or a class's key, with the fields that lead from there to a pointer."""
 CUDA_HOMES = (MemorySpace.DEVICE, MemorySpace.MANAGED, MemorySpace.PINNED)
-_ANY_OBJECT = object()
+_ANY_OBJECT = None
+"""The start of a slot in an object that we cannot identify. What is stored there counts for every class."""
 
 
 class Home(NamedTuple):
-    name: MemorySpace
+    """Where the memory behind a pointer lives, and how it was allocated."""
+
+    space: MemorySpace
     buffer: Buffer
     """One of the allocations that it may be."""
     allocators: frozenset[str]
@@ -41,7 +44,7 @@ class Home(NamedTuple):
     @property
     def is_symbol(self) -> bool:
         """A `__device__` or `__constant__` variable."""
-        return self.name in (MemorySpace.DEVICE, MemorySpace.CONSTANT) and self.buffer.kind in (
+        return self.space in (MemorySpace.DEVICE, MemorySpace.CONSTANT) and self.buffer.kind in (
             BufferKind.ARRAY,
             BufferKind.OBJECT,
         )
@@ -57,9 +60,9 @@ def origins(root: Symbol) -> list[Symbol]:
         element = memory.parent
         table = element.parent if element and isinstance(element.step, SymInt) else None
         if choices := memory.choices or (table.choices if table else None):
-            fresh = {each.target.root for each in choices} - seen
+            fresh = {pointer.target.root for pointer in choices} - seen
             seen |= fresh
-            pending += sorted(fresh, key=lambda each: each.storage.site.start if each.storage else -1)
+            pending += sorted(fresh, key=lambda origin: origin.storage.site.start if origin.storage else -1)
         elif memory.name != NOWHERE:
             found.append(memory)
     return found
@@ -72,7 +75,9 @@ class Homes:
         """A field of an argument that a function allocates on some paths, as on its first call."""
         self._registered: set[Buffer] = set()
         self._registers_unknown = False
+        """Some function registers memory that we cannot identify."""
         self._registering_unknown: set[Summary] = set()
+        """Those that register a pointer which we have lost track of. It may be any of their own."""
         self._has_own_new = any(name.startswith("operatornew") for name in program.host.scope.names)
         self._homes: dict[tuple[Summary, Symbol], Home | None] = {}
         self._pinned_types = {name.rpartition("::")[2] for name in program.pinned_types}
@@ -82,12 +87,14 @@ class Homes:
             for transfer in summary.transfers if summary.registers else ():
                 # Only memory that the device can reach is registered, prefetched or advised on.
                 if transfer.effect is Effect.COVERS and (pointer := transfer.memory[0].value.pointer):
-                    self._registered.update(
-                        filter(None, (each.storage for each in origins(pointer.target.root)))
-                    )
-                    self._registers_unknown |= not transfer.via and pointer.target.root.storage is None
-                    if not pointer.target.root.is_input and pointer.target.root.storage is None:
-                        self._registering_unknown.add(summary)
+                    self._note_registration(summary, transfer, pointer.target.root)
+
+    def _note_registration(self, summary: Summary, transfer: Transfer, root: Symbol) -> None:
+        self._registered.update(filter(None, (origin.storage for origin in origins(root))))
+        if root.storage is None:
+            self._registers_unknown |= not transfer.via
+            if not root.is_input:
+                self._registering_unknown.add(summary)
 
     def _note_store(self, summary: Summary, place: Place, value: Value) -> None:
         symbol = place.root
@@ -109,39 +116,51 @@ class Homes:
         return self._homes[key]
 
     def _home(self, summary: Summary, root: Symbol) -> Home | None:
-        buffers: list[Buffer | None] = []
         sources = origins(root)
-        for origin in sources:
-            slot = _slot(summary, origin.parent) if origin.step == POINTEE and origin.parent else None
-            if not origin.storage and (own := self._set_up.get((summary, origin.parent))):
-                buffers += own
-            elif origin.storage or not slot or slot not in self._stored or _starts_set(summary, slot):
-                buffers.append(origin.storage)
-            else:
-                buffers += self._stored[slot] + self._stored.get((_ANY_OBJECT, slot[1][-1:]), [])
-        known = [each for each in buffers if each]
-        if not known or len(known) < len(buffers) or any(each.home != known[0].home for each in known):
+        buffers = [buffer for origin in sources for buffer in self._buffers(summary, origin)]
+        known = [buffer for buffer in buffers if buffer]
+        if not known or len(known) < len(buffers) or any(buffer.home != known[0].home for buffer in known):
             return None
-        name = known[0].home
-        if name is MemorySpace.UNKNOWN and not self._pinned_types.isdisjoint(
-            re.findall(r"\w+", known[0].allocator)
-        ):
-            name = MemorySpace.PINNED
-        if (
-            name is MemorySpace.HOST
-            and self._has_own_new
-            and (known[0].kind is BufferKind.CONTAINER or "[]" in known[0].allocator)
-        ):
-            return None
-        # Memory that the function made itself is registered only by calls that we follow.
-        is_exposed = self._registers_unknown and (root.storage is None or root.is_input or root.escaped)
-        is_exposed |= summary in self._registering_unknown
-        if name is MemorySpace.HOST and (is_exposed or not self._registered.isdisjoint(known)):
-            name = MemorySpace.REGISTERED
+        space = self._space(known[0])
+        if space is MemorySpace.HOST and self._may_be_registered(summary, root, known):
+            space = MemorySpace.REGISTERED
         is_element = root.storage is None and root.parent is not None and isinstance(root.parent.step, SymInt)
         is_inferred = is_element or any(origin.storage is None for origin in sources)
         allocators = frozenset(buffer.allocator for buffer in known)
-        return None if name is MemorySpace.UNKNOWN else Home(name, known[0], allocators, is_inferred)
+        return None if space is MemorySpace.UNKNOWN else Home(space, known[0], allocators, is_inferred)
+
+    def _buffers(self, summary: Summary, origin: Symbol) -> list[Buffer | None]:
+        """All that one origin may be. None stands for memory that we know nothing of."""
+        if origin.storage:
+            return [origin.storage]
+        if own := self._set_up.get((summary, origin.parent)):
+            return own
+        slot = _slot(summary, origin.parent) if origin.step == POINTEE and origin.parent else None
+        if not slot or slot not in self._stored or _starts_set(summary, slot):
+            return [None]
+        return self._stored[slot] + self._stored.get((_ANY_OBJECT, slot[1][-1:]), [])
+
+    def _space(self, buffer: Buffer) -> MemorySpace:
+        """A container of an unseen type has that type as its allocator. The settings may call it pinned."""
+        if buffer.home is MemorySpace.UNKNOWN and self._pinned_types & set(
+            IDENTIFIER.findall(buffer.allocator)
+        ):
+            return MemorySpace.PINNED
+        uses_new = buffer.kind is BufferKind.CONTAINER or buffer.allocator.endswith("[]")
+        return (
+            MemorySpace.UNKNOWN
+            if buffer.home is MemorySpace.HOST and uses_new and self._has_own_new
+            else buffer.home
+        )
+
+    def _may_be_registered(self, summary: Summary, root: Symbol, buffers: list[Buffer]) -> bool:
+        # Memory that the function made and kept to itself is registered only by calls that we follow.
+        is_reachable = root.storage is None or root.is_input or root.escaped
+        return (
+            (self._registers_unknown and is_reachable)
+            or summary in self._registering_unknown
+            or not self._registered.isdisjoint(buffers)
+        )
 
     def of_value(self, summary: Summary, value: Value) -> Home | None:
         return self.of(summary, value.pointer.target.root) if value.pointer and value.constant != 0 else None
@@ -205,7 +224,7 @@ def _slot(summary: Summary, symbol: Symbol) -> Slot | None:
     if not symbol.is_input:
         return None
     owner = summary.function.owner
-    key: object
+    key: Symbol | str
     if owner and summary.inputs.get(symbol) == -1 and steps[:2] == [POINTEE, ZERO]:
         # By the class that declares it, so that what a derived class stores counts for its base.
         field = _field(summary, steps[2]) if steps[2:] else None

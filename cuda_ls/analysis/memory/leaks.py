@@ -1,12 +1,12 @@
-"""Allocations that are lost: never released, or never stored in the pointer that was meant."""
+"""Allocations that are never released."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cuda_ls.analysis.certainty import Certainty, certainty_of_running
 from cuda_ls.analysis.memo import for_each, host_functions
 from cuda_ls.analysis.memory.homes import CUDA_HOMES, origins
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.references import calls_library
 from cuda_ls.analysis.timeline import (
     can_run,
     is_action,
@@ -19,35 +19,12 @@ from cuda_ls.flow.accesses import Access, AccessMode
 from cuda_ls.flow.events import Action, ActionKind, Event, Transfer
 from cuda_ls.flow.regions import EVERYTHING, Region, RegionKind
 from cuda_ls.flow.summary import Summary
-from cuda_ls.flow.symbolic import ZERO, Symbol
-from cuda_ls.sema.types import VOID, TypeKind
+from cuda_ls.flow.symbolic import Symbol
+from cuda_ls.sema.types import TypeKind
 from cuda_ls.syntax.items import Site
 
-
-@for_each(host_functions)
-def missing_addresses(program: Program, summary: Summary) -> Iterator[tuple[Transfer, Certainty]]:
-    """Allocations that get a pointer where its address is due."""
-    for transfer in filter(can_run, summary.transfers):
-        address = transfer.value if transfer.effect is Effect.ALLOCATES else None
-        pointer = address.value.pointer if address else None
-        if address is None or pointer is None or pointer.is_object or "&" in address.site.expanded:
-            continue
-        element = pointer.element or VOID
-        if address.value.constant == 0 and element.kind not in (
-            TypeKind.POINTER,
-            TypeKind.UNKNOWN,
-            TypeKind.OPAQUE,
-        ):
-            certainty = Certainty.CERTAIN
-        # Raw bytes, or a place within a block, may be meant to hold the pointer.
-        elif pointer.offset == ZERO and (
-            element.kind in (TypeKind.REAL, TypeKind.HALF) or element.size in (2, 4)
-        ):
-            certainty = Certainty.LIKELY
-        else:
-            continue
-        if certainty := min(certainty, certainty_of_running(summary, transfer)):
-            yield transfer, certainty
+_RELEASE_EVERYTHING = ("Reset", "ThreadExit", "CtxDestroy")
+"""Words in the names of the calls that end a device's context."""
 
 
 class Leak(NamedTuple):
@@ -66,10 +43,11 @@ class Leak(NamedTuple):
 
 
 def leaks(program: Program) -> list[Leak]:
+    """Each in the function that loses it, and not again in that function's callers."""
     found = _leaks(program)
-    lost_by_callees = {each.allocation.site for each in found if not each.allocation.via}
+    lost_by_callees = {leak.allocation.site for leak in found if not leak.allocation.via}
     sites: dict[Site, Leak] = {}
-    for leak in sorted(found, key=lambda each: len(each.allocation.via)):
+    for leak in sorted(found, key=lambda leak: len(leak.allocation.via)):
         chain = (leak.allocation.site, *leak.allocation.via)
         if not (chain[0] in lost_by_callees and chain[1:]) and not any(site in sites for site in chain):
             sites[chain[-1]] = leak
@@ -112,63 +90,73 @@ def _may_be_any(event: Event, roots: list[Symbol]) -> bool:
     return any(root.storage is None and not root.is_input for root in roots)
 
 
-@for_each(host_functions)
-def _leaks(program: Program, summary: Summary) -> Iterator[Leak]:
-    events = timeline(summary)
-    allocations = [
-        each
-        for each in events
-        if isinstance(each, Transfer)
-        and each.effect is Effect.ALLOCATES
-        and each.name.startswith("cu")
-        and can_run(each)
-        and not _ends_in_exit(each)
-    ]
-    if not allocations or not summary.returns or summary.is_damaged or summary.function.runs_on_device:
-        return
-    kept: set[Symbol] = set()
-    released: dict[Symbol, list[Event]] = {}
-    is_allocated = False
-    for event in events:
-        is_allocated = is_allocated or event is allocations[0]
-        if is_action(event, ActionKind.SKIPPED) or (
-            isinstance(event, Action) and event.name.endswith(("Reset", "ThreadExit", "CtxDestroy"))
-        ):
-            return
+class _Fate(NamedTuple):
+    """What becomes of the memory in one function."""
+
+    released: set[Symbol]
+    kept: set[Symbol]
+    """It is returned, stored, or given to code that we cannot see."""
+
+
+def _fate(program: Program, summary: Summary, first_allocation: Transfer) -> _Fate | None:
+    """None if any allocation may be released or kept in a way that we cannot follow."""
+    fate, is_allocated = _Fate(set(), set()), False
+    for event in timeline(summary):
+        is_allocated = is_allocated or event is first_allocation
+        if is_action(event, ActionKind.SKIPPED) or calls_library(program, event, *_RELEASE_EVERYTHING):
+            return None
         roots = [origin for root, _ in memory_of(event) for origin in origins(root)]
         if is_action(event, ActionKind.RELEASES):
             if any(root.storage is None and not root.is_input for root in roots):
-                return  # It may be any of them.
-            for root in roots:
-                released.setdefault(root, []).append(event)
+                return None
+            fate.released.update(roots)
         elif is_action(event, ActionKind.RETURNS) or (
             isinstance(event, Access) and event.mode in (AccessMode.STORED, AccessMode.ESCAPED)
         ):
             if is_allocated and _may_be_any(event, roots):
-                return
-            kept.update(roots)
+                return None
+            fate.kept.update(roots)
     for value in (summary.result, *summary.writes.values()):
-        kept.update(origin for pointer in pointers_within(value) for origin in origins(pointer.target.root))
+        fate.kept.update(
+            origin for pointer in pointers_within(value) for origin in origins(pointer.target.root)
+        )
+    return fate
+
+
+def _loop_without_release(events: list[Event], allocation: Transfer) -> Region | None:
+    """The loop that repeats an allocation in every round, and releases nothing."""
+    region = allocation.region
+    loop = next(iter(region.loops), None)
+    if loop is None or loop.jumps or not region.goes_round(loop) or region.conditions_beyond(loop):
+        return None
+    releases = any(is_action(event, ActionKind.RELEASES) and loop.holds(event.region) for event in events)
+    return None if releases else loop
+
+
+@for_each(host_functions)
+def _leaks(program: Program, summary: Summary) -> Iterator[Leak]:
+    events = timeline(summary)
+    allocations = [
+        event
+        for event in events
+        if isinstance(event, Transfer)
+        and event.effect is Effect.ALLOCATES
+        and event.name.startswith("cu")
+        and can_run(event)
+        and not _ends_in_exit(event)
+    ]
+    is_followed = allocations and summary.returns and not summary.is_damaged
+    fate = _fate(program, summary, allocations[0]) if is_followed else None
+    if fate is None:
+        return
     for allocation in allocations:
         address = allocation.value and allocation.value.value.pointer
-        for root, _ in memory_of(allocation) if address and address.is_object else ():
-            if (
-                root in kept
-                or _may_be_a_reference(summary, allocation)
-                or not root.storage
-                or root.storage.home not in CUDA_HOMES
-            ):
+        if not (address and address.is_object) or _may_be_a_reference(summary, allocation):
+            continue
+        for root, _ in memory_of(allocation):
+            if root in fate.kept or not root.storage or root.storage.home not in CUDA_HOMES:
                 continue
-            loop = next(iter(allocation.region.loops), None)
-            if root not in released:
+            if root not in fate.released:
                 yield Leak(summary, allocation, root.storage.home)
-            elif (
-                loop
-                and allocation.region.goes_round(loop)
-                and not allocation.region.conditions_beyond(loop)
-                and not loop.jumps
-                and not any(
-                    is_action(each, ActionKind.RELEASES) and loop.holds(each.region) for each in events
-                )
-            ):
+            elif loop := _loop_without_release(events, allocation):
                 yield Leak(summary, allocation, root.storage.home, loop)

@@ -1,4 +1,4 @@
-"""Releases: by the wrong function, or before the last use."""
+"""Memory that is used, or released again, after its release."""
 
 from collections.abc import Iterator
 from typing import NamedTuple
@@ -11,104 +11,28 @@ from cuda_ls.analysis.certainty import (
     levels,
 )
 from cuda_ls.analysis.memo import for_each, host_functions
-from cuda_ls.analysis.memory.homes import CUDA_HOMES, Home, Homes, certainty_of_home, may_have_own_new
-from cuda_ls.analysis.memory.placement import kernel_accesses
+from cuda_ls.analysis.memory.homes import CUDA_HOMES, Homes
+from cuda_ls.analysis.memory.kernel_accesses import kernel_accesses
 from cuda_ls.analysis.other_files import kernel_of
-from cuda_ls.analysis.pointer_tests import compares_address, is_null_test
+from cuda_ls.analysis.pointer_tests import is_null_test
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.references import calls_library
 from cuda_ls.analysis.surroundings import is_evaluated_in_place, is_short_circuited
 from cuda_ls.analysis.timeline import (
     can_run,
     is_action,
     memory_of,
-    running_events,
     successors,
     timeline,
 )
-from cuda_ls.cuda import api
-from cuda_ls.cuda.api import Effect, MemorySpace
-from cuda_ls.cuda.host_library import CHECKING_MACRO
+from cuda_ls.cuda.api import Effect
 from cuda_ls.flow.accesses import Access, AccessMode
 from cuda_ls.flow.events import Action, ActionKind, Event, Launch, Transfer
-from cuda_ls.flow.regions import Region, RegionKind
+from cuda_ls.flow.regions import Region
 from cuda_ls.flow.summary import Summary
-from cuda_ls.flow.symbolic import BufferKind, Symbol
+from cuda_ls.flow.symbolic import Symbol
 from cuda_ls.flow.values import Operand
 from cuda_ls.syntax.items import Site
-
-_RELEASE_OF_HOME = {
-    MemorySpace.DEVICE: "cudaFree",
-    MemorySpace.MANAGED: "cudaFree",
-    MemorySpace.PINNED: "cudaFreeHost",
-}
-_RELEASE_OF_ALLOCATOR = {"new": "delete", "new[]": "delete[]", "": "", "parameter": ""}
-_SAME_RELEASE = {"device": "cudaFree", "pinned": "cudaFreeHost", "host": "free"}
-
-
-def right_release(home: Home) -> str | None:
-    """Empty for memory that its scope or its container releases. None if we cannot tell."""
-    if (
-        home.buffer.kind is BufferKind.VIEW or "make_unique[]" in home.allocators
-    ):  # Its owner may have let go of it.
-        return None
-    if home.buffer.kind is not BufferKind.ALLOCATION:
-        return ""
-    names = {
-        ""
-        if name.endswith("[]") and name != "new[]"
-        else _RELEASE_OF_HOME.get(home.name) or _RELEASE_OF_ALLOCATOR.get(name, "free")
-        for name in home.allocators
-    }
-    return names.pop() if len(names) == 1 and home.name is not MemorySpace.ARRAY else None
-
-
-class Mismatch(NamedTuple):
-    summary: Summary
-    release: Action
-    home: Home
-    right: str
-    certainty: Certainty
-
-
-@for_each(host_functions)
-def mismatches(program: Program, summary: Summary) -> Iterator[Mismatch]:
-    homes = program.result(Homes)
-    for event in running_events(summary):
-        if not isinstance(event, Action) or event.kind not in (ActionKind.RELEASES, ActionKind.OWNS):
-            continue
-        value = event.operands[0].value
-        home = homes.of_value(summary, value)
-        right = right_release(home) if home and not home.is_symbol else None
-        if home is None or right is None or value.pointer is None:
-            continue
-        row, root = api.lookup(event.name), value.pointer.target.root
-        used = _SAME_RELEASE.get(row.home or "", "") if row else event.name
-        is_wrong = home.name in CUDA_HOMES if event.kind is ActionKind.OWNS else used != right
-        if not is_wrong or (row is None and may_have_own_new(value.type.inner)) or _compares_pointer(event):
-            continue
-        if event.kind is ActionKind.OWNS and other_releases(summary, event, root):
-            continue  # It is taken back from its owner.
-        if certainty := certainty_of_home(summary, event, root, home):
-            yield Mismatch(summary, event, home, right, certainty)
-
-
-def other_releases(summary: Summary, release: Action, root: Symbol) -> list[Event]:
-    return [
-        event
-        for event in timeline(summary)
-        if event is not release
-        and is_action(event, ActionKind.RELEASES)
-        and any(memory is root for memory, _ in memory_of(event))
-    ]
-
-
-def _compares_pointer(release: Action) -> bool:
-    """`if (p != small) free(p);` tells the kinds of memory apart by their addresses."""
-    return any(
-        branch.site and compares_address(branch.site, release.operands[0].site)
-        for branch in release.region.chain
-        if branch.kind is RegionKind.BRANCH
-    )
 
 
 class LateUse(NamedTuple):
@@ -123,13 +47,13 @@ class LateUse(NamedTuple):
 def uses_after_release(program: Program, summary: Summary) -> Iterator[LateUse]:
     homes = program.result(Homes)
     events = timeline(summary)
-    releases = [(index, each) for index, each in enumerate(events) if is_action(each, ActionKind.RELEASES)]
+    releases = [(index, event) for index, event in enumerate(events) if is_action(event, ActionKind.RELEASES)]
     users: dict[Symbol, dict[Event, Site]] = {}
     for event in events if releases else ():
         if can_run(event) and _is_use(event):
             for root, site in memory_of(event):
                 users.setdefault(root, {}).setdefault(event, site)
-    has_graph = any(isinstance(each, Action) and "Graph" in each.name for each in events)
+    has_graph = any(calls_library(program, event, "Graph") for event in events if releases)
     late: set[Event] = set()
     repeats: dict[tuple[Site, Site, Site], list[LateUse]] = {}
     for index, release in releases:
@@ -137,14 +61,14 @@ def uses_after_release(program: Program, summary: Summary) -> Iterator[LateUse]:
         for root, _ in memory_of(release) if can_run(release) and release not in late else ():
             home = homes.of(summary, root)
             # A graph allocates its memory anew, at the same address, each time it is launched.
-            if home.name in CUDA_HOMES if home else release.name.startswith("cu") and not has_graph:
+            if home.space in CUDA_HOMES if home else release.name.startswith("cu") and not has_graph:
                 found = list(_late_uses(program, summary, index, root, users[root]))
-                late.update(each.event for each in found)
-                for each in found:
-                    repeats.setdefault((release.site, each.event.site, each.site), []).append(each)
+                late.update(use.event for use in found)
+                for use in found:
+                    repeats.setdefault((release.site, use.event.site, use.site), []).append(use)
     # A helper that is called many times has one finding, by way of the fewest calls.
     for same in repeats.values():
-        yield min(same, key=lambda each: len(each.release.via) + len(each.event.via))
+        yield min(same, key=lambda use: len(use.release.via) + len(use.event.via))
 
 
 def _is_use(event: Event) -> bool:
@@ -172,7 +96,7 @@ def _late_uses(
     }
     seen = set()
     for event, loop, passed in successors(events, index, unseen, set(users)):
-        if any(not _only_checks(call) for call in passed):
+        if not all(_only_checks(summary, call) for call in passed):
             continue
         is_same_macro = loop is None and event.site.span == release.site.span and event.via == release.via
         if event in seen or is_same_macro:
@@ -180,24 +104,34 @@ def _late_uses(
         if loop and not _is_the_same_each_round(events, release, root, loop):
             continue
         conditions = release.region.conditions_beyond(event.region if loop is None else loop)
-        if not any(each.site is None or not _tests_pointer(each, release) for each in conditions) and not (
-            conditions
-            and any(
-                is_action(each, ActionKind.CLEARS) and memory_of(each)[:1] == [(root, each.site)]
-                for each in events
-            )
-        ):
-            seen.add(event)
-            certainty = min(
-                _certainty_of_order(program, summary, release, event, loop),
-                _certainty_of_use(program, summary, event, root),
-            )
-            if certainty:
-                yield LateUse(release, event, users[event], loop, certainty)
+        if _is_conditional(events, release, root, conditions):
+            continue
+        seen.add(event)
+        certainty = min(
+            _certainty_of_order(program, summary, release, event, loop),
+            _certainty_of_use(program, summary, event, root),
+        )
+        if certainty:
+            yield LateUse(release, event, users[event], loop, certainty)
 
 
-def _only_checks(call: Event) -> bool:
-    return isinstance(call, Action) and bool(CHECKING_MACRO.search(call.name.upper()))
+def _only_checks(summary: Summary, unseen: Event) -> bool:
+    """Unseen code that is handed a status is a check, and allocates nothing."""
+    return any(
+        call.name_site == unseen.site and any(value.type.family for value, _ in call.arguments)
+        for level in levels(summary, unseen)[-1:]
+        for call in level.summary.calls
+    )
+
+
+def _is_conditional(events: list[Event], release: Action, root: Symbol, conditions: list[Region]) -> bool:
+    """The release may not have run before the use, or a cleared pointer tells that it has."""
+    if not all(_tests_pointer(branch, release) for branch in conditions):
+        return True
+    return bool(conditions) and any(
+        is_action(event, ActionKind.CLEARS) and memory_of(event)[:1] == [(root, event.site)]
+        for event in events
+    )
 
 
 def _certainty_of_order(
@@ -216,13 +150,9 @@ def _certainty_of_order(
     is_conditional = bool(use.region.conditions_beyond(release.region))
     if loop:
         repeats = has_round(Level(summary, release, ()), loop, 1)
-        return (
-            Certainty.UNKNOWN
-            if repeats is False
-            else certainty
-            if repeats
-            else min(certainty, Certainty.LIKELY)
-        )
+        if repeats is False:
+            return Certainty.UNKNOWN
+        return certainty if repeats else min(certainty, Certainty.LIKELY)
     if any(not around.holds(use.region) for around in release.region.loops):  # That loop may not run at all.
         return Certainty.UNKNOWN if is_conditional else min(certainty, Certainty.LIKELY)
     # A flag may say whether there is anything left to release.
@@ -263,16 +193,17 @@ def _tests_pointer(branch: Region, release: Action) -> bool:
 
 
 def _is_the_same_each_round(events: list[Event], release: Action, root: Symbol, loop: Region) -> bool:
-    # What was left out of a call stands where the call does, though it may belong in the callee's loop.
+    """Each round releases the same memory, because nothing in the loop replaces the pointer."""
+    # A skipped part of the releasing callee may replace it. The timeline puts that outside the callee's loop.
     if any(is_action(event, ActionKind.SKIPPED) and event.site in release.via for event in events):
         return False
     is_renewed = any(
-        loop.holds(each.region)
+        loop.holds(event.region)
         and (
-            is_action(each, ActionKind.CLEARS, ActionKind.SKIPPED)
-            or (isinstance(each, Transfer) and each.effect is Effect.ALLOCATES)
+            is_action(event, ActionKind.CLEARS, ActionKind.SKIPPED)
+            or (isinstance(event, Transfer) and event.effect is Effect.ALLOCATES)
         )
-        for each in events
+        for event in events
     )
     is_parameter = root.is_input and root.parent is not None and root.parent.parent is None
     return not is_renewed and (is_parameter or root.storage is not None)

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cuda_ls.analysis.certainty import Certainty
-from cuda_ls.analysis.memory.placement import Misuse, device_memory_on_host
+from cuda_ls.analysis.memory.host_accesses import CPU_FUNCTIONS, Misuse, device_memory_on_host
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.references import references_around
 from cuda_ls.analysis.surroundings import declaration
@@ -15,7 +15,7 @@ from cuda_ls.flow.events import Transfer
 from cuda_ls.flow.summary import Summary
 from cuda_ls.flow.symbolic import Buffer, BufferKind
 from cuda_ls.flow.values import Value
-from cuda_ls.sema.entities import Declared, Variable
+from cuda_ls.sema.entities import Declared, Variable, is_constant
 from cuda_ls.sema.scopes import Entity
 from cuda_ls.syntax.items import Site
 from cuda_ls.text.source import Span
@@ -91,20 +91,18 @@ def symbols_on_host(program: Program) -> Iterator[Misuse]:
 def _certainty_of_harm(program: Program, misuse: Misuse) -> Certainty:
     """The placeholder holds the initial value, and serves well where the host alone uses it."""
     event, variable = misuse.event, misuse.home.buffer
-    if not isinstance(event, Access) and event.name not in ("memcpy", "memmove", "memset"):
+    if not isinstance(event, Access) and not (isinstance(event, Transfer) and event.name in CPU_FUNCTIONS):
         return Certainty.CERTAIN
     if misuse.summary.instance and misuse.summary.instance.is_generic:
         return Certainty.LIKELY
     declared = declaration(variable.site)
     if declared and declared.initial and not misuse.writes:
-        is_constant = (
-            declared.attributes.keys() & {"const", "constexpr"} or misuse.home.name is MemorySpace.CONSTANT
-        )
+        is_fixed = is_constant(declared) or misuse.home.space is MemorySpace.CONSTANT
         is_copied_to = any(
             "ToSymbol" in transfer.name and _variable(transfer.memory[0].value) is variable
             for _, transfer in _transfers(program)
         )
-        return Certainty.UNKNOWN if is_constant and not is_copied_to else Certainty.LIKELY
+        return Certainty.UNKNOWN if is_fixed and not is_copied_to else Certainty.LIKELY
     return Certainty.CERTAIN if variable.site.span in program.result(_used_on_device) else Certainty.LIKELY
 
 

@@ -3,10 +3,10 @@
 import re
 from collections import defaultdict
 
-from cuda_ls.analysis.faults import memories
 from cuda_ls.analysis.other_files import scope_of
 from cuda_ls.analysis.precision.observer import doubles_of
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.sizes.faults import memories
 from cuda_ls.cuda.maths import DOUBLE_CONSTANTS, float_form
 from cuda_ls.flow.summary import Summary
 from cuda_ls.sema.entities import Function, Overloads

@@ -18,15 +18,13 @@ def is_part(part: Type, whole: Type) -> bool:
         or (len(leaves) == 1 and (whole.size or 0) % (part.size or 1))
     ):
         return False
-    return {scalar_class(leaf) for leaf in own} <= {scalar_class(leaf) for leaf in leaves}
+    return {_representation(leaf) for leaf in own} <= {_representation(leaf) for leaf in leaves}
 
 
-def scalar_class(type: Type) -> tuple[str, int | None]:
-    """Scalars of one class hold the same bits for the same everyday values."""
-    return (
-        "integer" if type.is_integer else type.kind if type.kind is not TypeKind.HALF else type.name,
-        type.size,
-    )
+def _representation(scalar: Type) -> tuple[TypeKind, str, int | None]:
+    """Scalars with equal results hold the same bits for the same everyday values."""
+    kind = TypeKind.SIGNED if scalar.is_integer else scalar.kind
+    return kind, scalar.name if kind is TypeKind.HALF else "", scalar.size
 
 
 def same_layout(first: Type, second: Type) -> bool:
@@ -36,8 +34,8 @@ def same_layout(first: Type, second: Type) -> bool:
         return first.size == second.size
     # Sixteen-bit floats and pointers are commonly kept in plain integers.
     kinds = {first.kind, second.kind}
-    is_carried = bool(kinds & {"half", "pointer"}) and (first.is_integer or second.is_integer)
-    return scalar_class(first) == scalar_class(second) or (is_carried and first.size == second.size)
+    is_carried = bool(kinds & {TypeKind.HALF, TypeKind.POINTER}) and (first.is_integer or second.is_integer)
+    return _representation(first) == _representation(second) or (is_carried and first.size == second.size)
 
 
 def sole_sizeof(count: SymInt) -> tuple[SizeOf, SymInt] | None:

@@ -27,7 +27,7 @@ class SharedUse:
     @cached_property
     def static_bytes(self) -> int:
         """A lower bound: what has no known size counts as nothing."""
-        return sum(each.type.size or 0 for each in self.static)
+        return sum(local.type.size or 0 for local in self.static)
 
 
 def shared_uses(program: Program) -> dict[Summary, SharedUse]:
@@ -42,20 +42,20 @@ def _uses(program: Program, kernel: Summary) -> list[tuple[Summary, SharedUse]]:
 def _shared_use(program: Program, kernel: Summary) -> SharedUse:
     summaries = program.called_by(kernel)
     declared = {
-        each.shared: each
+        local.shared: local
         for summary in summaries
-        for each in (*summary.locals, *summary.device_globals)
-        if each.shared
+        for local in (*summary.locals, *summary.device_globals)
+        if local.shared
     }
     if not declared:
         return SharedUse([], [], [], False)
     pointers = [access.pointer for summary in summaries for access in summary.indexings]
     pointers += [
-        each.value.pointer
+        operand.value.pointer
         for summary in summaries
         for call in summary.calls
-        for each in call.arguments
-        if each.value.pointer
+        for operand in call.arguments
+        if operand.value.pointer
     ]
     # The compiler drops an array that nothing uses.
     used = {pointer.buffer for pointer in pointers}
@@ -68,12 +68,12 @@ def _shared_use(program: Program, kernel: Summary) -> SharedUse:
         local for buffer, local in declared.items() if buffer.kind is BufferKind.DYNAMIC and buffer in used
     ]
     is_cast = any(
-        _is_dynamic(each.buffer) and each.target.root in summary.reinterpreted
+        _is_dynamic(pointer.buffer) and pointer.target.root in summary.reinterpreted
         for summary in summaries
-        for each in pointers
+        for pointer in pointers
     )
     accesses = [access for access in kernel.indexings if _is_dynamic(access.pointer.buffer)]
-    return SharedUse(static, dynamic, accesses, is_cast or len({each.type.key for each in dynamic}) > 1)
+    return SharedUse(static, dynamic, accesses, is_cast or len({local.type.key for local in dynamic}) > 1)
 
 
 def _is_dynamic(buffer: Buffer | None) -> bool:
@@ -136,11 +136,11 @@ def opt_ins(program: Program) -> list[OptIn]:
     """A helper's own, whose kernel is a parameter, count only through its callers."""
     called = {call.callee for summary in program.code for call in summary.calls}
     return [
-        each
+        opt_in
         for summary in program.code
-        for each in summary.opt_ins
-        if not any(guard.constant == 0 for guard in each.guards)
-        and (each.kernel.meaning is not None or summary not in called)
+        for opt_in in summary.opt_ins
+        if not any(guard.constant == 0 for guard in opt_in.guards)
+        and (opt_in.kernel.meaning is not None or summary not in called)
     ]
 
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cuda_ls.analysis.kernels.scenes import symbols
 from cuda_ls.analysis.memo import for_each, host_functions
-from cuda_ls.analysis.memory.in_flight import stream_of
+from cuda_ls.analysis.memory.waits import stream_of
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.timeline import can_run, is_action, timeline
 from cuda_ls.cuda.api import Effect

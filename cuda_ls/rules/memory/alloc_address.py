@@ -23,7 +23,8 @@ from functools import partial
 
 from cuda_ls.analysis.certainty import Certainty
 from cuda_ls.analysis.cursor import Precedence
-from cuda_ls.analysis.memory.leaks import Leak, leaks, missing_addresses
+from cuda_ls.analysis.memory.addresses import missing_addresses
+from cuda_ls.analysis.memory.leaks import Leak, leaks
 from cuda_ls.analysis.pointer_names import pointer_expression, pointer_name
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.value_uses import names_storage

@@ -30,7 +30,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from cuda_ls.analysis.cursor import cursor_at
-from cuda_ls.analysis.memory.placement import Misuse, device_memory_on_host
+from cuda_ls.analysis.memory.host_accesses import Misuse, device_memory_on_host
 from cuda_ls.analysis.pointer_names import accessed_name
 from cuda_ls.analysis.program import Program
 from cuda_ls.flow.events import Transfer

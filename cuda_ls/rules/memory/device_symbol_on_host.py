@@ -27,7 +27,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from cuda_ls.analysis.certainty import Certainty
-from cuda_ls.analysis.memory.placement import Misuse
+from cuda_ls.analysis.memory.host_accesses import Misuse
 from cuda_ls.analysis.memory.symbols import (
     Allocation,
     allocations_into_symbols,
@@ -62,7 +62,7 @@ def device_symbol_on_host(program: Program) -> Iterator[Finding]:
         if key in seen:
             continue
         seen.add(key)
-        name = f"`{variable.site.expanded}` is a `__{misuse.home.name}__` variable"
+        name = f"`{variable.site.expanded}` is a `__{misuse.home.space}__` variable"
         if isinstance(event, Access):
             effect = (
                 "the device never sees this write"
@@ -118,7 +118,7 @@ def _fixes(program: Program, misuse: Misuse) -> Iterator[Fix | None]:
     name = declared.expanded
     if isinstance(event, Transfer) and is_variable_or_its_start(misuse.site, name):
         yield from _pass_as_symbol(program, misuse, event, name)
-    elif isinstance(event, Access | Launch) and misuse.home.name is MemorySpace.DEVICE:
+    elif isinstance(event, Access | Launch) and misuse.home.space is MemorySpace.DEVICE:
         keyword = _qualifier(misuse.home.buffer)
         yield offer(f"Make `{name}` __managed__", keyword and [Edit(keyword, "__managed__")])
 

@@ -37,7 +37,7 @@ from cuda_ls.analysis import Site
 from cuda_ls.analysis.certainty import Certainty
 from cuda_ls.analysis.cursor import Cursor, cursor_at
 from cuda_ls.analysis.memory.homes import CUDA_HOMES
-from cuda_ls.analysis.memory.lifetimes import Mismatch, mismatches, other_releases
+from cuda_ls.analysis.memory.releases import Mismatch, mismatches, other_releases
 from cuda_ls.analysis.pointer_names import pointer_name
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.references import local_variable
@@ -63,7 +63,7 @@ def free_mismatch(program: Program) -> Iterator[Finding]:
         name = pointer_name(release.operands[0].site)
         if release.kind is ActionKind.OWNS:
             message = (
-                f"`{name}` is {MEMORY[home.name]}, which `{release.name}` will `delete`: the program "
+                f"`{name}` is {MEMORY[home.space]}, which `{release.name}` will `delete`: the program "
                 f"crashes. Give it a deleter that calls `{mismatch.right}`."
             )
         elif mismatch.right:
@@ -88,7 +88,7 @@ def free_mismatch(program: Program) -> Iterator[Finding]:
 
 def _crashes(mismatch: Mismatch) -> bool:
     """CUDA's functions only fail, and the host's allocators mostly share one heap."""
-    is_foreign = mismatch.home.name in CUDA_HOMES or not mismatch.right
+    is_foreign = mismatch.home.space in CUDA_HOMES or not mismatch.right
     return is_foreign and not mismatch.release.name.startswith("cu")
 
 

@@ -31,7 +31,7 @@ Fix: passes the device buffer that the memory is copied to or from, if there is 
 from collections.abc import Iterator
 from functools import partial
 
-from cuda_ls.analysis.memory.placement import HostPointer, device_twin, host_pointers_on_device
+from cuda_ls.analysis.memory.host_pointers import HostPointer, device_twin, host_pointers_on_device
 from cuda_ls.analysis.pointer_names import pointer_name
 from cuda_ls.analysis.program import Program
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer

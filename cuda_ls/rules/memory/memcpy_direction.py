@@ -29,6 +29,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from cuda_ls.analysis.memory.directions import (
+    Side,
     WrongDirection,
     arguments_giving,
     is_backwards,
@@ -47,39 +48,45 @@ from cuda_ls.rules.wording import MEMORY, callers, origin, severity_of
 def memcpy_direction(program: Program) -> Iterator[Finding]:
     for wrong in sorted(wrong_directions(program), key=lambda wrong: -wrong.certainty):
         transfer, end = wrong.transfer, wrong.culprit
-        what = MEMORY[end.home.name] if end.home else f"on the {(end.side or '').lower()}"
+        what = MEMORY[end.home.space] if end.home else f"on the {(end.side or '').lower()}"
         message = (
-            f"The {end.role} `{pointer_name(end.site)}` is "
+            f"The {'destination' if end.is_destination else 'source'} `{pointer_name(end.site)}` is "
             f"{what}{', going by its name' * wrong.is_by_name}, but the kind is "
-            f"`cudaMemcpy{wrong.said}`: the copy fails, or goes the other way. Use "
-            f"`cudaMemcpy{wrong.actual or 'Default'}`, "
+            f"`{wrong.said.name}`: the copy fails, or goes the other way. Use "
+            f"`{_right_kind(wrong)}`, "
             "or check the order of the pointers: the destination comes first."
         )
         related = (*origin(end.home.buffer if end.home else None), *callers(transfer))
-        severity = Severity.WARNING if wrong.actual == "DeviceToDevice" else severity_of(wrong.certainty)
+        severity = (
+            Severity.WARNING if wrong.actual == (Side.DEVICE, Side.DEVICE) else severity_of(wrong.certainty)
+        )
         yield Finding(transfer.name_site.span, message, related, partial(_fixes, wrong), severity)
+
+
+def _right_kind(wrong: WrongDirection) -> str:
+    return wrong.actual.name if wrong.actual else "cudaMemcpyDefault"
 
 
 def _fixes(wrong: WrongDirection) -> Iterator[Fix | None]:
     transfer = wrong.transfer
     assert transfer.direction
-    kind = f"cudaMemcpy{wrong.actual or 'Default'}"
-    if transfer.direction.site.text != f"cudaMemcpy{wrong.said}":
+    kind = _right_kind(wrong)
+    if transfer.direction.site.text != wrong.said.name:
         return
     is_reversed = (
-        wrong.actual == "To".join(reversed(wrong.said.split("To")))
+        wrong.actual == wrong.said.reversed
         and len(transfer.memory) == 2
         and not (transfer.is_row or transfer.symbol)
     )
-    # Copying what nothing has written, or over what a kernel has, is never meant.
+    # Nobody means to copy unwritten memory over a result, so then the swap is the better fix.
     is_swapped = is_reversed and is_backwards(wrong.summary, transfer)
-    sites = [each.site for each in transfer.memory]
+    sites = [operand.site for operand in transfer.memory]
     if transfer.via:  # The helper may be right for its other callers.
         sites = arguments_giving(wrong.summary, transfer)
     pointers = swap(*sites) if is_reversed and len(sites) == 2 else None
     is_evident = (
         wrong.actual is not None
-        and wrong.actual != "To".join(reversed(wrong.said.split("To")))
+        and wrong.actual != wrong.said.reversed
         and wrong.is_certain_at_both_ends
         and not transfer.via
         and has_one_meaning(transfer.direction.site)

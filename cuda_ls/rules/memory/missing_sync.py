@@ -34,7 +34,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from cuda_ls.analysis.cursor import cursor_at
-from cuda_ls.analysis.memory.in_flight import Hazard, hazards, stream_of
+from cuda_ls.analysis.memory.in_flight import Hazard, HazardKind, hazards
+from cuda_ls.analysis.memory.waits import stream_of
 from cuda_ls.analysis.pointer_names import accessed_name
 from cuda_ls.analysis.program import Program
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
@@ -49,23 +50,27 @@ def missing_sync(program: Program) -> Iterator[Finding]:
     for hazard in hazards(program):
         work, name = hazard.work, accessed_name(hazard.site)
         message = {
-            "read": (
+            HazardKind.READ: (
                 f"`{name}` is read while `{work.name}` may still be writing it, so this can see old values."
             ),
-            "overwrite": (
+            HazardKind.OVERWRITE: (
                 f"`{name}` is overwritten while `{work.name}` may still be reading it, so the device can "
                 "get the new values."
             ),
-            "scope": (
+            HazardKind.SCOPE: (
                 f"The pinned source of `{work.name}` goes out of scope while the copy may still be reading "
                 "it."
             ),
-            "timer": (
+            HazardKind.TIMER: (
                 f"The clock is read while `{work.name}` may still be running, so this times only its launch."
             ),
-            "printf": f"The program can end before `{work.name}` has run, so what it prints is lost.",
+            HazardKind.LOST_OUTPUT: (
+                f"The program can end before `{work.name}` has run, so what it prints is lost."
+            ),
         }[hazard.kind]
-        when = {"printf": "before `main` ends", "scope": "after it"}.get(hazard.kind, "first")
+        when = {HazardKind.LOST_OUTPUT: "before `main` ends", HazardKind.SCOPE: "after it"}.get(
+            hazard.kind, "first"
+        )
         started = () if hazard.event is work else (Related(work.name_site.span, "the work starts here"),)
         yield Finding(
             hazard.site.span,

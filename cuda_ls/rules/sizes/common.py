@@ -2,8 +2,8 @@
 
 from collections.abc import Iterator
 
-from cuda_ls.analysis.faults import Fault
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.sizes.faults import Fault, FaultKind
 from cuda_ls.analysis.sizes.sizing import size_faults
 from cuda_ls.cuda.api import Effect
 from cuda_ls.flow.events import Transfer
@@ -14,7 +14,7 @@ _VERBS = {Effect.ALLOCATES: "allocated", Effect.COPIES: "copied", Effect.SETS: "
 _FRACTIONS: dict[float, str] = {2: "half", 3: "a third", 4: "a quarter", 8: "an eighth"}
 
 
-def faults(program: Program, *kinds: str) -> Iterator[Fault]:
+def faults(program: Program, *kinds: FaultKind) -> Iterator[Fault]:
     return (fault for fault in program.result(size_faults) if fault.kind in kinds)
 
 

@@ -20,6 +20,7 @@ Fix: none, because you must choose which side changes, or convert the values in 
 from collections.abc import Iterator
 
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.sizes.faults import FaultKind
 from cuda_ls.lint.finding import Finding, Related, Severity
 from cuda_ls.lint.registry import rule
 from cuda_ls.rules.sizes.common import faults, related
@@ -27,7 +28,7 @@ from cuda_ls.rules.sizes.common import faults, related
 
 @rule("copy-type-mismatch", Severity.WARNING)
 def copy_type_mismatch(program: Program) -> Iterator[Finding]:
-    for fault in faults(program, "types"):
+    for fault in faults(program, FaultKind.TYPE_MISMATCH):
         target, source = fault.memory, fault.other
         assert target and source
         message = (

@@ -4,10 +4,10 @@ from collections.abc import Callable
 
 from cuda_ls.analysis import Site
 from cuda_ls.analysis.cursor import Precedence
-from cuda_ls.analysis.faults import Fault, Memory, memories
 from cuda_ls.analysis.pointer_names import pointer_expression
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.references import is_in_scope, local_variable, mentions_in
+from cuda_ls.analysis.sizes.faults import Fault, Memory, memories
 from cuda_ls.analysis.surroundings import has_conditional_text, is_in_template
 from cuda_ls.analysis.timeline import own_site
 from cuda_ls.analysis.value_uses import holder_of, is_local, names_storage

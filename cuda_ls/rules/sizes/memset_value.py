@@ -18,6 +18,7 @@ from functools import partial
 
 from cuda_ls.analysis import Site
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.sizes.faults import FaultKind
 from cuda_ls.analysis.sizes.fills import filled_value
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
@@ -27,7 +28,7 @@ from cuda_ls.rules.sizes.common import faults, related
 
 @rule("memset-value", Severity.WARNING)
 def memset_value(program: Program) -> Iterator[Finding]:
-    for fault in faults(program, "swapped", "value"):
+    for fault in faults(program, FaultKind.SWAPPED_FILL, FaultKind.FILL_VALUE):
         transfer, memory = fault.transfer, fault.memory
         assert transfer.value
         value, span = transfer.value, transfer.name_site.span

@@ -35,7 +35,7 @@ from functools import partial
 
 from cuda_ls.analysis.kernels.dynamic_shared import demand
 from cuda_ls.analysis.program import Program
-from cuda_ls.analysis.sizes.layouts import is_byte, is_part, makes_up, same_layout, sole_sizeof
+from cuda_ls.analysis.sizes.layouts import is_byte, is_part, makes_up, sole_sizeof
 from cuda_ls.analysis.sizes.shared_memory import (
     SharedUse,
     certain_static_bytes,
@@ -48,9 +48,9 @@ from cuda_ls.analysis.sizes.shared_memory import (
 )
 from cuda_ls.cuda.archs import CAPABILITIES, DEFAULT_SHARED_LIMIT
 from cuda_ls.flow.events import Launch
-from cuda_ls.flow.summary import Summary
-from cuda_ls.flow.symbolic import ZERO, Operation
-from cuda_ls.lint.finding import Finding, Related, Severity
+from cuda_ls.flow.summary import Local, Summary
+from cuda_ls.flow.symbolic import ZERO, Operation, SymInt
+from cuda_ls.lint.finding import Finding, Fixes, Related, Severity
 from cuda_ls.lint.registry import rule
 from cuda_ls.rules.sizes.common import shortfall
 from cuda_ls.rules.sizes.launch_fixes import in_bytes, one_per_thread
@@ -92,16 +92,16 @@ def _static_excess(program: Program, kernel: Summary, use: SharedUse) -> Finding
     if not archs:
         return None
     limit = min(arch.max_static_shared for arch in archs)
-    largest = max(reversed(use.static), key=lambda each: each.type.size or 0)
+    largest = max(reversed(use.static), key=lambda local: local.type.size or 0)
     message = (
         f"`{kernel.function.name}` declares {use.static_bytes:,} bytes of static shared memory, but "
         f"{named(program.target, archs)} allows {limit:,}. Shrink `{largest.name}`, or make it `extern "
         "__shared__`."
     )
     others = [
-        Related(each.site.span, f"{each.type.size:,} bytes")
-        for each in use.static
-        if each is not largest and each.type.size
+        Related(local.site.span, f"{local.type.size:,} bytes")
+        for local in use.static
+        if local is not largest and local.type.size
     ]
     is_certain = certain_static_bytes(kernel, use) > limit
     return Finding(
@@ -110,70 +110,99 @@ def _static_excess(program: Program, kernel: Summary, use: SharedUse) -> Finding
 
 
 def _wrong_unit(program: Program, launch: Launch, kernel: Summary, use: SharedUse) -> Finding | None:
-    given = launch.configuration[2] if len(launch.configuration) > 2 else None
-    size = given.value.integer if given else ZERO
+    size = launch.configuration[2].value.integer if len(launch.configuration) > 2 else ZERO
     if not use.dynamic or size is None:
         return None
-    array, span = use.dynamic[0], launch.name_site.span
-    element = array.type.element
-    related = (Related(array.site.span, "the `extern __shared__` array"),)
-    if given is None or size == ZERO:
-        needed = demand(launch, kernel, ZERO)
-        if needed.fits or may_switch_off_dynamic(launch, kernel):
-            return None
-        message = (
-            f"`{launch.name}` uses the `extern __shared__` array `{array.name}`, but this launch gives it 0 "
-            "bytes. Pass its size as the third argument."
-        )
-        return Finding(
-            span,
-            message,
-            related,
-            partial(one_per_thread, program, launch, element) if not use.is_partitioned else tuple,
-            _severity(needed.exceeds),
-        )
+    element = use.dynamic[0].type.element
+    if size == ZERO:
+        return _missing(program, launch, kernel, use)
     if use.is_partitioned or not element.size or is_byte(element):
         return None
-    counts = element_counts(launch, kernel, use)
-    if not size.sizeofs and size.plain in counts and (size.constant is None or size.constant > element.size):
-        needed = demand(launch, kernel, size)
-        if needed.fits:
-            return None
-        message = (
-            f"The third launch argument counts bytes, but `{given.site.text}` is the number of `{element}` "
-            "elements in "
-            f"`{array.name}`: {shortfall(1, element.size, 'there')}. Multiply it by `sizeof({element})`."
-        )
-        fixes = partial(in_bytes, program, launch, given.site, element, None, needed.exceeds)
-        return Finding(span, message, related, fixes, _severity(needed.exceeds))
-    sole = sole_sizeof(size)
-    if (
-        sole is None
-        or not (counted := sole[0].type.element).size
-        or counted.size == element.size
-        or same_layout(counted, element)
-    ):
+    judge = _wrong_sizeof if size.sizeofs else _in_elements
+    return judge(program, launch, kernel, use, size)
+
+
+def _at_launch(launch: Launch, array: Local, message: str, fixes: Fixes, is_certain: bool) -> Finding:
+    related = (Related(array.site.span, "the `extern __shared__` array"),)
+    return Finding(launch.name_site.span, message, related, fixes, _severity(is_certain))
+
+
+def _missing(program: Program, launch: Launch, kernel: Summary, use: SharedUse) -> Finding | None:
+    array, needed = use.dynamic[0], demand(launch, kernel, ZERO)
+    if needed.fits or may_switch_off_dynamic(launch, kernel):
         return None
-    is_unclear = (
+    message = (
+        f"`{launch.name}` uses the `extern __shared__` array `{array.name}`, but this launch gives it 0 "
+        "bytes. Pass its size as the third argument."
+    )
+    fixes: Fixes = (
+        tuple if use.is_partitioned else partial(one_per_thread, program, launch, array.type.element)
+    )
+    return _at_launch(launch, array, message, fixes, needed.exceeds)
+
+
+def _in_elements(
+    program: Program, launch: Launch, kernel: Summary, use: SharedUse, size: SymInt
+) -> Finding | None:
+    array, given = use.dynamic[0], launch.configuration[2].site
+    element = array.type.element
+    assert element.size
+    is_one_element = size.constant is not None and size.constant <= element.size
+    if is_one_element or size not in element_counts(launch, kernel, use):
+        return None
+    needed = demand(launch, kernel, size)
+    if needed.fits:
+        return None
+    message = (
+        f"The third launch argument counts bytes, but `{given.text}` is the number of `{element}` elements "
+        f"in `{array.name}`: {shortfall(1, element.size, 'there')}. Multiply it by `sizeof({element})`."
+    )
+    fixes = partial(in_bytes, program, launch, given, element, None, needed.exceeds)
+    return _at_launch(launch, array, message, fixes, needed.exceeds)
+
+
+def _wrong_sizeof(
+    program: Program, launch: Launch, kernel: Summary, use: SharedUse, size: SymInt
+) -> Finding | None:
+    array, sole = use.dynamic[0], sole_sizeof(size)
+    if sole is None:
+        return None
+    (sizeof, times), element = sole, array.type.element
+    counted = sizeof.type.element
+    if not counted.size or not element.size or counted.size == element.size:
+        return None
+    may_be_meant = (
         is_byte(counted)
         or is_part(counted, element)
         or is_part(element, counted)
         or makes_up(size, counted, element)
     )
-    if sole[1].plain not in counts and is_unclear:
+    if may_be_meant and times.plain not in element_counts(launch, kernel, use):
         return None
-    needed = demand(launch, kernel, size)
-    is_short = counted.size < element.size
+    needed, is_short = demand(launch, kernel, size), counted.size < element.size
     if is_short and needed.fits:
         return None
     message = (
         f"`{array.name}` holds `{element}` ({element.size} bytes), but the launch's size counts `{counted}` "
-        f"({counted.size}): "
-        f"{shortfall(counted.size, element.size, 'there')}. Use `sizeof({element})`."
+        f"({counted.size}): {shortfall(counted.size, element.size, 'there')}. Use `sizeof({element})`."
     )
     is_certain = is_short and needed.exceeds
-    fixes = partial(in_bytes, program, launch, given.site, element, sole[0], is_certain)
-    return Finding(span, message, related, fixes, _severity(is_certain))
+    fixes = partial(in_bytes, program, launch, launch.configuration[2].site, element, sizeof, is_certain)
+    return _at_launch(launch, array, message, fixes, is_certain)
+
+
+def _is_tested(launch: Launch, dynamic: int) -> bool:
+    """It stands under a comparison with its size that we cannot decide, so it may be for large cards only."""
+    constants = [
+        side.constant or 0
+        for guard in launch.guards
+        if guard.constant is None
+        for atom in guard.atoms
+        if isinstance(atom, Operation)
+        for side in (atom.left, atom.right)
+    ]
+    # The walk writes `a <= n` as `a < n + 1`.
+    return any(dynamic in (abs(constant), abs(constant - 1)) for constant in constants)
 
 
 def _over_limit(program: Program, launch: Launch, kernel: Summary, use: SharedUse) -> Finding | None:
@@ -183,25 +212,12 @@ def _over_limit(program: Program, launch: Launch, kernel: Summary, use: SharedUs
     total, span = dynamic + use.static_bytes, launch.name_site.span
     parts = f" ({use.static_bytes:,} static and {dynamic:,} dynamic)" if use.static_bytes else ""
     needs = f"`{launch.name}` needs {total:,} bytes of shared memory{parts}"
-    related = tuple(Related(each.site.span, "static shared memory") for each in use.static)
-    # A launch under a test that we cannot decide may be meant for larger cards only.
-    is_tested = any(
-        guard.constant is None
-        and dynamic
-        in [
-            abs(each)
-            for atom in guard.atoms
-            if isinstance(atom, Operation)
-            for side in (atom.left, atom.right)
-            for each in (side.constant or 0, (side.constant or 0) - 1)
-        ]
-        for guard in launch.guards
-    )
+    related = tuple(Related(local.site.span, "static shared memory") for local in use.static)
     least = dynamic + certain_static_bytes(kernel, use)
     target = program.target
     if (
         archs := [arch for arch in target.gpus or program.archs if total > arch.max_shared]
-    ) and not is_tested:
+    ) and not _is_tested(launch, dynamic):
         limit = min(arch.max_shared for arch in archs)
         message = (
             f"{needs}, but {named(program.target, archs)} has at most {limit:,} a block: the launch fails."
@@ -212,9 +228,9 @@ def _over_limit(program: Program, launch: Launch, kernel: Summary, use: SharedUs
         )
         is_certain = all(least > card.max_shared for card in cards)
         return Finding(span, message, related + arch_source(target), severity=_severity(is_certain))
-    raised = [each for each in program.result(opt_ins) if may_apply(each, launch.kernel)]
+    raised = [opt_in for opt_in in program.result(opt_ins) if may_apply(opt_in, launch.kernel)]
     if total <= DEFAULT_SHARED_LIMIT or any(
-        each.bytes is None or (each.bytes.constant or dynamic) >= dynamic for each in raised
+        opt_in.bytes is None or (opt_in.bytes.constant or dynamic) >= dynamic for opt_in in raised
     ):
         return None
     if may_opt_in_elsewhere(program, launch.kernel):

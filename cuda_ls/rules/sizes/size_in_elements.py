@@ -25,8 +25,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from cuda_ls.analysis.cursor import cursor_at
-from cuda_ls.analysis.faults import Fault
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.sizes.faults import Fault, FaultKind
 from cuda_ls.cuda.api import Effect
 from cuda_ls.flow.symbolic import number
 from cuda_ls.lint.finding import Finding, Fix, Severity
@@ -40,7 +40,7 @@ from cuda_ls.text.edits import Edit
 
 @rule("size-in-elements", Severity.WARNING)
 def size_in_elements(program: Program) -> Iterator[Finding]:
-    for fault in faults(program, "elements", "bytes"):
+    for fault in faults(program, FaultKind.ELEMENTS_FOR_BYTES, FaultKind.BYTES_FOR_ELEMENTS):
         transfer, memory = fault.transfer, fault.memory
         count = "the width" if "3D" in transfer.name else f"`{transfer.count.site.text}`"
         if fault.sizeof:

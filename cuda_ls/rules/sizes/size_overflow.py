@@ -23,8 +23,8 @@ from functools import partial
 from cuda_ls.analysis import Site
 from cuda_ls.analysis.certainty import Certainty
 from cuda_ls.analysis.cursor import Cursor, cursor_at
-from cuda_ls.analysis.faults import Fault
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.sizes.faults import Fault, FaultKind
 from cuda_ls.analysis.value_uses import (
     initialized_variable,
     is_local,
@@ -42,7 +42,7 @@ from cuda_ls.text.edits import insert
 
 @rule("size-overflow", Severity.ERROR)
 def size_overflow(program: Program) -> Iterator[Finding]:
-    for fault in faults(program, "overflow"):
+    for fault in faults(program, FaultKind.OVERFLOW):
         narrowing, transfer = fault.narrowing, fault.transfer
         assert narrowing
         how = "stored in" if narrowing.is_stored else "computed in"

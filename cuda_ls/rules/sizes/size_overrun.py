@@ -21,6 +21,7 @@ Fix: none, because either the count or the buffer may be wrong.
 from collections.abc import Iterator
 
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.sizes.faults import FaultKind
 from cuda_ls.lint.finding import Finding, Severity
 from cuda_ls.lint.registry import rule
 from cuda_ls.rules.sizes.common import faults, related, verb
@@ -29,7 +30,7 @@ from cuda_ls.rules.wording import severity_of
 
 @rule("size-overrun", Severity.ERROR)
 def size_overrun(program: Program) -> Iterator[Finding]:
-    for fault in faults(program, "overrun"):
+    for fault in faults(program, FaultKind.OVERRUN):
         transfer, memory, buffer = fault.transfer, fault.memory, fault.buffer
         assert memory and buffer and buffer.bytes and transfer.total
         total, available = transfer.total.constant, buffer.bytes.constant

@@ -22,8 +22,8 @@ exactly. Elsewhere, and in templates, macros and helpers, it is unsafe.
 from collections.abc import Iterator
 from functools import partial
 
-from cuda_ls.analysis.faults import Fault
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.sizes.faults import Fault, FaultKind
 from cuda_ls.lint.finding import Finding, Fix, Severity
 from cuda_ls.lint.registry import rule
 from cuda_ls.rules.sizes.common import faults, related, shortfall, verb
@@ -37,7 +37,7 @@ def sizeof_mismatch(program: Program) -> Iterator[Finding]:
 
 
 def _findings(program: Program) -> Iterator[tuple[object, Finding]]:
-    for fault in faults(program, "mismatch"):
+    for fault in faults(program, FaultKind.SIZEOF_MISMATCH):
         assert fault.memory and fault.sizeof
         memory, counted = fault.memory, fault.sizeof.type.element
         size = counted.size or 1

@@ -22,8 +22,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from cuda_ls.analysis.cursor import Precedence
-from cuda_ls.analysis.faults import Fault
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.sizes.faults import Fault, FaultKind
 from cuda_ls.flow.symbolic import bytes_of, number
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
@@ -37,7 +37,7 @@ from cuda_ls.sema.types import TypeKind
 
 @rule("sizeof-pointer", Severity.WARNING)
 def sizeof_pointer(program: Program) -> Iterator[Finding]:
-    for fault in faults(program, "pointer"):
+    for fault in faults(program, FaultKind.SIZEOF_POINTER):
         assert fault.sizeof
         name, type = fault.sizeof.operand.text, fault.sizeof.type
         what = "the container object" if type.contained else f"a pointer ({POINTER_BYTES} bytes)"

@@ -30,7 +30,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from cuda_ls.analysis import Site
-from cuda_ls.analysis.memory.in_flight import stream_of
+from cuda_ls.analysis.memory.waits import stream_of
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.streams.default_stream import Stray, strays
 from cuda_ls.cuda.host_library import DEFAULT_POLICY

@@ -1,6 +1,7 @@
 """What can be wrong with a transfer, and the operands whose elements we know."""
 
 from dataclasses import dataclass
+from enum import Enum, auto
 
 from cuda_ls.analysis.certainty import Certainty
 from cuda_ls.analysis.pointer_names import pointer_name
@@ -30,12 +31,28 @@ class Memory:
         return self.element.size or 0
 
 
+class FaultKind(Enum):
+    OVERFLOW = auto()
+    """The count overflows a 32-bit integer."""
+    OVERRUN = auto()
+    SIZEOF_POINTER = auto()
+    SIZEOF_MISMATCH = auto()
+    ELEMENTS_FOR_BYTES = auto()
+    BYTES_FOR_ELEMENTS = auto()
+    TYPE_MISMATCH = auto()
+    """A copy goes between two element types."""
+    SWAPPED_FILL = auto()
+    FILL_VALUE = auto()
+    """The elements will not hold the value that a fill is given."""
+
+
 @dataclass(frozen=True, slots=True)
 class Fault:
-    kind: str
+    kind: FaultKind
     transfer: Transfer
     memory: Memory | None = None
     other: Memory | None = None
+    """The source, where `memory` is the destination of a copy."""
     sizeof: SizeOf | None = None
     narrowing: Narrowing | None = None
     buffer: Buffer | None = None
@@ -48,7 +65,7 @@ def _is_payload(pointer: Pointer) -> bool:
     if element is None or element.record is None or element.record.scope is None or pointer.offset == ZERO:
         return False
     return pointer.offset == bytes_of(element) or (
-        bytes is not None and len({each.type.key for each in bytes.sizeofs}) > 1
+        bytes is not None and len({sizeof.type.key for sizeof in bytes.sizeofs}) > 1
     )
 
 
