@@ -32,7 +32,7 @@ def declaration(name: Site) -> tree.VariableDecl | None:
     return next((node for node in nodes if isinstance(node, tree.VariableDecl)), None)
 
 
-def is_evaluated_in_place(site: Site, program: Program | None = None) -> bool:
+def is_evaluated_in_place(site: Site, program: Program) -> bool:
     """A macro that we cannot see may put off its arguments, leave them out or give them to the device."""
     for cursor in _path(site):
         is_marked = isinstance(cursor.node, tree.Lambda) and UNSEEN_ATTRIBUTE in cursor.node.attributes
@@ -47,14 +47,14 @@ def _macro_name(call: tree.Node) -> str | None:
     return callee.name if isinstance(callee, tree.Name) and _MACRO.fullmatch(callee.name) else None
 
 
-def _is_argument_of_macro(program: Program | None, cursor: Cursor) -> bool:
+def _is_argument_of_macro(program: Program, cursor: Cursor) -> bool:
     """The first argument of a check does not count, because a check evaluates it at once."""
     call = cursor.parent
     name = call and _macro_name(call.node)
     if not (call and name and call.callee) or cursor not in call.arguments:
         return False
     is_checked = cursor == call.arguments[0] and CHECKING_MACRO.search(name)
-    return not is_checked and not (program and is_declared(program, call.callee.site))
+    return not is_checked and not is_declared(program, call.callee.site)
 
 
 def _is_body_of_macro(statement: Cursor) -> bool:

@@ -5,6 +5,7 @@ from tree_sitter import Node as Syntax
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.lower_base import Lowering, lowers
 from cuda_ls.syntax.lower_declarations import declaration
+from cuda_ls.syntax.masking import INCLUDED
 from cuda_ls.syntax.run_on import doubting_run_on
 
 _BODIES = {"compound_statement", "else_clause", "catch_clause", "case_statement", "labeled_statement"}
@@ -14,6 +15,10 @@ def statement(lowering: Lowering, node: Syntax) -> tree.Node:
     if node.has_error and not _only_its_bodies_are_damaged(node):
         return lowering.damaged(node)
     lowered = doubting_run_on(lowering, lowering.lower(node))
+    if isinstance(lowered, tree.Block) and lowering.text.startswith(INCLUDED, node.start_byte):
+        # The parser took the mark of an `#include` for the type of a declaration.
+        included = lowering.damaged_range(node.start_byte, node.start_byte + len(INCLUDED))
+        lowered = tree.Block(lowered.start, lowered.end, [included, lowered], is_scope=False)
     if lowering.is_maybe and lowering.is_maybe(node.start_byte) and node.type not in _BODIES:
         return tree.Maybe(lowered.start, lowered.end, lowered)
     return lowered

@@ -28,6 +28,7 @@ from cuda_ls.analysis.timeline import (
 from cuda_ls.cuda.api import Effect
 from cuda_ls.flow.accesses import Access, AccessMode
 from cuda_ls.flow.events import Action, ActionKind, Event, Launch, Transfer
+from cuda_ls.flow.marks import Nullable
 from cuda_ls.flow.regions import Region
 from cuda_ls.flow.summary import Summary
 from cuda_ls.flow.symbolic import Symbol
@@ -99,7 +100,7 @@ def _late_uses(
         if not all(_only_checks(summary, call) for call in passed):
             continue
         is_same_macro = loop is None and event.site.span == release.site.span and event.via == release.via
-        if event in seen or is_same_macro:
+        if event in seen or is_same_macro or _may_be_null_in_turn(release, event, root):
             continue
         if loop and not _is_the_same_each_round(events, release, root, loop):
             continue
@@ -113,6 +114,24 @@ def _late_uses(
         )
         if certainty:
             yield LateUse(release, event, users[event], loop, certainty)
+
+
+def _may_be_null_in_turn(release: Action, use: Event, root: Symbol) -> bool:
+    """Two variables may each hold the memory or null, so perhaps only one of them holds it at a time."""
+    released = release.operands[0].value.meaning
+    return isinstance(released, Nullable) and any(
+        isinstance(value.meaning, Nullable) and value.meaning is not released
+        for value, _ in _operands(use)
+        if value.pointer and value.pointer.target.root is root
+    )
+
+
+def _operands(event: Event) -> list[Operand]:
+    if isinstance(event, Access):
+        return []
+    if isinstance(event, Transfer):
+        return event.memory
+    return event.arguments if isinstance(event, Launch) else event.operands
 
 
 def _only_checks(summary: Summary, unseen: Event) -> bool:

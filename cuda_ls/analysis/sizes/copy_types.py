@@ -2,6 +2,7 @@
 
 from cuda_ls.analysis.sizes.faults import SMALL_COUNT, Fault, FaultKind, Memory
 from cuda_ls.analysis.sizes.layouts import is_byte, is_part, same_layout
+from cuda_ls.analysis.sizes.zeroing import OnlyZeroed
 from cuda_ls.cuda.api import Effect
 from cuda_ls.flow.events import Transfer
 from cuda_ls.flow.summary import Summary
@@ -15,7 +16,7 @@ def type_mismatch(summary: Summary, transfer: Transfer, known: list[Memory]) -> 
     if not _are_different_scalars(destination.element, source.element):
         return None
     is_same_size = destination.size == source.size
-    if is_same_size and summary.only_zeroed.get(source.pointer.target.root):
+    if is_same_size and summary.facts(OnlyZeroed).get(source.pointer.target.root):
         return None  # Zero is the same bits in every type.
     count = transfer.count.value.constant
     is_small = (

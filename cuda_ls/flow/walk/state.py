@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import partial, reduce
 
 from cuda_ls.flow.events import FlowNode
+from cuda_ls.flow.marks import Nullable
 from cuda_ls.flow.symbolic import (
     Guards,
     Operation,
@@ -202,4 +203,6 @@ def join_values(first: Value, second: Value) -> Value:
             joined.identity.choices = [*elements_pointers(first), *elements_pointers(second)]
     joined.statuses = first.statuses | second.statuses
     joined.meaning = first.meaning if first.meaning is second.meaning else None
+    if joined.pointer and (first.constant == 0) != (second.constant == 0):
+        joined.meaning = Nullable()
     return joined
