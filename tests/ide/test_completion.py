@@ -49,9 +49,19 @@ def in_host(line):
         (in_host("sim::‸"), "steps Mode", "d"),
         (in_host("sim::Mode::‸"), "Fast Exact", "steps"),
         (in_host("auto get = [&](int) { return body; };\n    get(1).‸"), "mass print", "d"),
-        (in_host("auto get = [&] { auto other = [] { return 1; }; return &body; };\n    auto got = get();\n    got->‸"), "mass", "d"),
+        (
+            in_host(
+                "auto get = [&] { auto other = [] { return 1; }; return &body; };\n    auto got = get();\n    got->‸"
+            ),
+            "mass",
+            "d",
+        ),
         (in_host("struct Handle { int own; Body *operator->(); } handle;\n    handle->‸"), "mass", "own"),
-        (in_host("struct Cell { int tag; union { int bits; float real; }; } cell;\n    cell.‸"), "tag bits real", "d"),
+        (
+            in_host("struct Cell { int tag; union { int bits; float real; }; } cell;\n    cell.‸"),
+            "tag bits real",
+            "d",
+        ),
         (in_host("unknown.‸"), "", "d mass"),
         (in_host("if (d >‸"), "", "d"),
         (in_host("// cudaMal‸"), "", "cudaMalloc"),
