@@ -59,8 +59,8 @@ async def test_the_server_agrees_with_check(editor):  # noqa: F811
 def test_fix_leaves_an_excluded_header_alone(run):
     header = "#define BYTES (8 * sizeof(float))\n"
     files = {"a.cu": '#include "h.h"\nint f(double **d) { return cudaMalloc(d, BYTES); }', "h.h": header}
-    assert "+#define BYTES (8 * sizeof(double))" in run("check", "--diff", files=files)[1]
-    run("check", "--fix", "--exclude", "h.h")
+    assert "+#define BYTES (8 * sizeof(double))" in run("check", "--diff", "--unsafe-fixes", files=files)[1]
+    run("check", "--fix", "--unsafe-fixes", "--exclude", "h.h")
     assert Path("h.h").read_text() == header
 
 

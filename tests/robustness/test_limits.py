@@ -43,7 +43,6 @@ WITHIN = {
     "nested templates": "A" + "<A" * 2000 + ">" * 2000 + " a;",
     "a chain of else if": function("if (n) n++; else " * 2000 + "n++;"),
     "a long sum": function("n = " + "n + " * N + "1;"),
-    "unclosed functions": "void g() {\n" * 1000,
     "stray braces": "}\n" * N,
     "a table of 5 MB": "const float t[][2] = {\n" + "{1.000000000005f, -0x1F0000000},\n" * 155_000 + "};",
     "a line of 1 MB": function(f"n += p[{'1' * 9}] * {'n' * 2000}; " * 500),
@@ -72,6 +71,12 @@ WITHIN = {
 @pytest.mark.parametrize("name", WITHIN)
 def test_within_the_limits_the_rest_is_checked_in_silence(tmp_path, name):
     assert check(tmp_path, WITHIN[name]) == ([], ["first", "last"])
+
+
+def test_a_thousand_unclosed_functions_are_named_and_the_rest_is_checked(tmp_path):
+    errors, found = check(tmp_path, "void g() {\n" * 1000)
+    assert errors and all("`g` is only partly checked" in error for error in errors)
+    assert found == ["first", "last"]
 
 
 PAST = {

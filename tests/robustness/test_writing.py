@@ -15,7 +15,7 @@ from tests.cli.test_fixing import TWO_FILES, on_disk
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="needs signals, limits and links")
 
 BOTH_FIXED = {
-    name: text.replace(UNCHECKED, FIXED).replace("float", "double") for name, text in TWO_FILES.items()
+    name: text.replace("cudaSetDevice(0)", "CHECK(cudaSetDevice(0))") for name, text in TWO_FILES.items()
 }
 
 
@@ -40,9 +40,10 @@ def refuse(*_):
 
 
 def test_a_write_that_stops_halfway_loses_nothing(write):
+    """The limit lets a.cu through, and stops h.h."""
     write(TWO_FILES)
     done = fix_in_a_process("resource.setrlimit(resource.RLIMIT_FSIZE, (100, 100))")
-    assert (done.returncode, done.stderr) == (2, "cuda-ls: cannot write a.cu: File too large\n")
+    assert (done.returncode, done.stderr) == (2, "cuda-ls: cannot write h.h: File too large\n")
     assert on_disk() == TWO_FILES
 
 
@@ -61,7 +62,7 @@ def test_a_header_that_would_change_differently_under_two_names_is_left_alone(wr
     source = '#include "h.h"\nint f(double **d) { return cudaMalloc(d, A); }\n#include "link.h"\nint g(double **d) { return cudaMalloc(d, B); }\n'
     write({"a.cu": source, "h.h": header})
     os.symlink("h.h", "link.h")
-    assert main(["check", "--fix"]) == 2 and "are one file" in capsys.readouterr().err
+    assert main(["check", "--fix", "--unsafe-fixes"]) == 2 and "are one file" in capsys.readouterr().err
     assert on_disk() == {"a.cu": source, "h.h": header, "link.h": header}
 
 
