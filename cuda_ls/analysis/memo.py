@@ -18,6 +18,10 @@ _Found = TypeVar("_Found")
 Subjects = Callable[[Program], list[tuple[_Subject, Results]]]
 
 
+class _Kept(dict[object, tuple[object, Results]]):
+    """A function's results, each with the basis on which it holds."""
+
+
 def for_each(
     subjects: Subjects[_Subject],
 ) -> Callable[[Callable[[Program, _Subject], Iterable[_Found]]], Callable[[Program], list[_Found]]]:
@@ -42,10 +46,10 @@ def for_each(
 
 def results_of(program: Program, summary: Summary, purpose: str, basis: object) -> Results:
     """Empty if they were worked out on another basis."""
-    key = purpose, program.archs
-    known = summary.results.get(key)
+    kept, key = summary.facts(_Kept), (purpose, program.archs)
+    known = kept.get(key)
     if known is None or known[0] != basis:
-        known = summary.results[key] = basis, {}
+        known = kept[key] = basis, {}
     return known[1]
 
 

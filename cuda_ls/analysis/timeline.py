@@ -15,6 +15,7 @@ from cuda_ls.flow.symbolic import POINTEE, Guards, Pointer, Symbol
 from cuda_ls.flow.values import Value
 from cuda_ls.flow.walk.core import MAX_DEPTH
 from cuda_ls.syntax.items import Site
+from cuda_ls.text.structs import struct
 
 MAX_EVENTS = 1500
 """Further calls count as calls of code that we cannot see."""
@@ -24,8 +25,18 @@ _OF_NO_USE_TO_CALLERS = frozenset(
 )
 
 
+@struct
+class _Timelines:
+    """Each is filled in when it is first asked for."""
+
+    whole: list[Event] | None = None
+    running: list[Event] | None = None
+    outline: list[Event] | None = None
+
+
 def timeline(summary: Summary) -> list[Event]:
-    if summary.timeline is None:
+    known = summary.facts(_Timelines)
+    if known.whole is None:
         events: list[Event] = []
         for event in summary.events:
             if not isinstance(event, Inlined):
@@ -34,8 +45,8 @@ def timeline(summary: Summary) -> list[Event]:
                 events += _inline(event)
             else:
                 events.append(_skipped(event))
-        summary.timeline = events
-    return summary.timeline
+        known.whole = events
+    return known.whole
 
 
 def _fits(callee: Summary, room: int) -> bool:
@@ -47,8 +58,9 @@ def _outline(summary: Summary) -> list[Event]:
 
     On the host, repeats of an event tell nothing new until the device gets work.
     """
-    if summary.outline is None:
-        summary.outline = outline = []
+    known = summary.facts(_Timelines)
+    if known.outline is None:
+        known.outline = outline = []
         on_device = summary.function.runs_on_device
         repeats: Counter[object] = Counter()
         for event in timeline(summary):
@@ -72,7 +84,7 @@ def _outline(summary: Summary) -> list[Event]:
             repeats[key] += 1
             if key is None or repeats[key] <= _MAX_REPEATS:
                 outline.append(event)
-    return summary.outline
+    return known.outline
 
 
 def _is_own_host_memory(root: Symbol) -> bool:
@@ -149,9 +161,10 @@ def can_run(event: Event) -> bool:
 
 
 def running_events(summary: Summary) -> list[Event]:
-    if summary.running is None:
-        summary.running = list(filter(can_run, timeline(summary)))
-    return summary.running
+    known = summary.facts(_Timelines)
+    if known.running is None:
+        known.running = list(filter(can_run, timeline(summary)))
+    return known.running
 
 
 def own_site(event: Event) -> Site:
@@ -223,4 +236,4 @@ def memory_of(event: Event) -> list[tuple[Symbol, Site]]:
 
 
 def is_action(event: Event, *kinds: ActionKind) -> bool:
-    return isinstance(event, Action) and event.kind in kinds
+    return type(event) is Action and event.kind in kinds

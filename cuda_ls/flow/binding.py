@@ -59,7 +59,7 @@ class Binding:
         # By identity: equal sizes may differ in how they were computed.
         known = self._sizes.get(id(size))
         if known is None:
-            known = self._sizes[id(size)] = size, size.mapped(self._atom)
+            known = self._sizes[id(size)] = size, size.mapped(self._atom, self.size)
         return known[1]
 
     def guards(self, guards: Guards) -> Guards | None:
@@ -151,7 +151,7 @@ class Binding:
 
     def place(self, place: Place) -> Place | None:
         root, steps = place
-        steps = tuple([self._step(step) for step in steps])
+        steps = tuple(map(self._step, steps))
         if not root.is_input:
             return Place(self._rename(root), steps)
         if root.parent is None:

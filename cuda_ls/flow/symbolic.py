@@ -329,21 +329,35 @@ class SymInt:
     @property
     def symbols(self) -> tuple[Symbol, ...]:
         if self._symbols is None:
-            self._symbols = tuple(dict.fromkeys([atom for atom in self.atoms if type(atom) is Symbol]))
+            found: list[Symbol] = []
+            for monomial in self.terms:
+                for atom in monomial:
+                    if type(atom) is Symbol:
+                        found.append(atom)
+                    elif type(atom) is Operation:
+                        found += atom.left.symbols + atom.right.symbols
+            self._symbols = tuple(dict.fromkeys(found) if len(found) > 1 else found)
         return self._symbols
 
-    def mapped(self, replace: Callable[[Atom], SymInt | None]) -> SymInt:
-        """With atoms replaced, where `replace` gives something."""
+    def mapped(
+        self, replace: Callable[[Atom], SymInt | None], of_operand: Callable[[SymInt], SymInt] | None = None
+    ) -> SymInt:
+        """With atoms replaced, where `replace` gives something.
+
+        `of_operand` maps an operation's operands, for a caller that remembers those it has met.
+        """
         if type(sole := self.atom) is Symbol and not self.narrowings:
             return replace(sole) or self
         total = ZERO
         for monomial, coefficient in self.terms.items():
             product = None if coefficient == 1 and monomial else number(coefficient)
             for atom in monomial:
-                if isinstance(atom, Operation):
-                    value = operate(atom.name, atom.left.mapped(replace), atom.right.mapped(replace))
-                else:
+                if not isinstance(atom, Operation):
                     value = replace(atom) or of(atom)
+                elif of_operand:
+                    value = operate(atom.name, of_operand(atom.left), of_operand(atom.right))
+                else:
+                    value = operate(atom.name, atom.left.mapped(replace), atom.right.mapped(replace))
                 product = product * value if product else value
             total += product or ZERO
         if not self.narrowings and not self.factors:

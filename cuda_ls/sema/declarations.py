@@ -38,7 +38,11 @@ def add_function(
     if not isinstance(overloads, Overloads):
         overloads = home.names[node.name.name] = Overloads([])
     template = (node.template or [])[skip:]
-    signature = _signature(node, item, len(template))
+    # Most names have one declaration, so signatures are worked out only once there is a second.
+    if len(overloads.functions) == 1 and not overloads.by_signature:
+        (first,) = overloads.functions
+        overloads.by_signature[_signature(first.node, first.item, len(first.template))] = first
+    signature = _signature(node, item, len(template)) if overloads.functions else None
     function = overloads.by_signature.get(signature)
     if function is None or (function.node.body and node.body):
         is_redefined = function is not None and _constraints(node, item) == _constraints(
@@ -48,7 +52,8 @@ def add_function(
             function.is_ambiguous = True
         function = Function(node, item, scope, owner, is_ambiguous=is_redefined, template=template)
         overloads.functions.append(function)
-        overloads.by_signature[signature] = function
+        if signature:
+            overloads.by_signature[signature] = function
     elif node.body:
         function.prototypes.append((function.node, function.item))
         # A default can be read only with the text that it stands in.

@@ -42,8 +42,6 @@ class TypeKind(StrEnum):
 _INTEGERS = frozenset({TypeKind.BOOL, TypeKind.SIGNED, TypeKind.UNSIGNED, TypeKind.ENUM, TypeKind.STATUS})
 _UNSEEN = frozenset({TypeKind.OPAQUE, TypeKind.UNKNOWN})
 _SUFFIXES = {TypeKind.POINTER: "*", TypeKind.REFERENCE: "&", TypeKind.ARRAY: "[]"}
-_ARRAY, _REFERENCE, _REAL, _STATUS = TypeKind.ARRAY, TypeKind.REFERENCE, TypeKind.REAL, TypeKind.STATUS
-"""Python 3.11 is slow to reach an enum's member through its class, and these are on the hottest paths."""
 
 
 class Type(Entity):
@@ -80,7 +78,7 @@ class Type(Entity):
     ) -> None:
         self.kind = kind
         self.is_integer = kind in _INTEGERS
-        self.is_real = kind is _REAL
+        self.is_real = kind is TypeKind.REAL
         self.name = name
         self.scalar_size = size
         self.inner = inner
@@ -118,11 +116,11 @@ class Type(Entity):
 
     def with_qualifiers(self, qualifiers: Qualifiers) -> Type:
         """Exactly these. An array's are its element's, and a reference has none."""
-        if qualifiers == self.qualifiers or self.kind is _REFERENCE or self is UNKNOWN:
+        if qualifiers == self.qualifiers or self.kind is TypeKind.REFERENCE or self is UNKNOWN:
             return self
         copy = self.copy()
         copy.qualifiers = qualifiers
-        if self.kind is _ARRAY and self.inner:
+        if self.kind is TypeKind.ARRAY and self.inner:
             copy.inner = self.inner.with_qualifiers(qualifiers)
         return copy
 
@@ -168,7 +166,7 @@ class Type(Entity):
         if self.record:
             layout = self.record.layout
             return layout.size if layout else None
-        if self.kind is _ARRAY and self.inner:
+        if self.kind is TypeKind.ARRAY and self.inner:
             element = self.inner.size
             return None if element is None or self.length is None else element * self.length
         return self.scalar_size
@@ -178,7 +176,7 @@ class Type(Entity):
         if self.record:
             layout = self.record.layout
             return layout.alignment if layout else None
-        return self.inner.alignment if self.kind is _ARRAY and self.inner else self.scalar_size
+        return self.inner.alignment if self.kind is TypeKind.ARRAY and self.inner else self.scalar_size
 
     @property
     def members(self) -> Scope | None:
@@ -189,12 +187,12 @@ class Type(Entity):
 
     @property
     def value_type(self) -> Type:
-        return self.inner if self.kind is _REFERENCE and self.inner else self
+        return self.inner if self.kind is TypeKind.REFERENCE and self.inner else self
 
     @property
     def decayed(self) -> Type:
         """An array as a pointer. It remembers the length that was declared."""
-        if self.kind is not _ARRAY or not self.inner:
+        if self.kind is not TypeKind.ARRAY or not self.inner:
             return self
         pointer = pointer_to(self.inner)
         pointer.name, pointer.length, pointer.bound = self.name, self.length, self.bound
@@ -203,7 +201,7 @@ class Type(Entity):
     @property
     def element(self) -> Type:
         """An array's innermost element; any other type itself."""
-        return self.inner.element if self.kind is _ARRAY and self.inner else self
+        return self.inner.element if self.kind is TypeKind.ARRAY and self.inner else self
 
     @property
     def contained(self) -> Type | None:
@@ -218,7 +216,7 @@ class Type(Entity):
     @property
     def family(self) -> Family | None:
         """The library whose error code it is."""
-        return FAMILY_OF_TYPE[self.name] if self.kind is _STATUS else None
+        return FAMILY_OF_TYPE[self.name] if self.kind is TypeKind.STATUS else None
 
     @property
     def is_handle(self) -> bool:
@@ -232,7 +230,7 @@ class Type(Entity):
     @property
     def leaves(self) -> list[Type] | None:
         """The distinct scalars that it is made of. None if a part is unknown."""
-        if self.kind is _ARRAY and self.inner:
+        if self.kind is TypeKind.ARRAY and self.inner:
             return self.inner.leaves
         if self.record:
             return self.record.leaves

@@ -17,6 +17,7 @@ from cuda_ls.text.edits import Edit, apply_edits
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.files import Files
 from cuda_ls.text.source import Source
+from cuda_ls.workspace.enums import speed_up_members
 from cuda_ls.workspace.failures import crash, is_fault, reporting_failure
 from cuda_ls.workspace.index import Index
 from cuda_ls.workspace.inputs import Recorder
@@ -31,6 +32,7 @@ from cuda_ls.workspace.unread import note_deep_calls, note_unread
 __all__ = ["Report", "Workspace"]
 
 make_room()
+speed_up_members()
 
 
 class _RecordedIndex(Index):

@@ -43,7 +43,7 @@ class State:
         self.is_dead = is_dead
 
     def fork(self) -> State:
-        return State(dict(self.store), self.guards, self.frontier, self.is_dead)
+        return State(self.store.copy(), self.guards, self.frontier, self.is_dead)
 
     def assume(self, condition: SymInt | None) -> None:
         if condition is None or condition.constant:
@@ -134,13 +134,8 @@ def join(first: State, second: State) -> State:
     """Both arguments are used up."""
     if first.is_dead or second.is_dead:
         return second if first.is_dead else first
-    store, other = first.store, second.store
-    for root, value in store.items():
-        theirs = other.get(root)
-        if theirs is not value:
-            store[root] = join_values(value, theirs) if theirs else _join_initial(root, value)
-    for root in other.keys() - store.keys():
-        store[root] = _join_initial(root, other[root])
+    if first.store != second.store:  # Many branches change no variable.
+        _join_stores(first.store, second.store)
     if first.guards is not second.guards:
         shared = set(map(id, second.guards))
         kept = tuple([guard for guard in first.guards if id(guard) in shared])
@@ -149,6 +144,15 @@ def join(first: State, second: State) -> State:
     if first.frontier is not second.frontier:
         first.frontier = tuple(dict.fromkeys(first.frontier + second.frontier))
     return first
+
+
+def _join_stores(store: dict[Symbol, Value], other: dict[Symbol, Value]) -> None:
+    for root, value in store.items():
+        theirs = other.get(root)
+        if theirs is not value:
+            store[root] = join_values(value, theirs) if theirs else _join_initial(root, value)
+    for root in other.keys() - store.keys():
+        store[root] = _join_initial(root, other[root])
 
 
 def _either_arm(then: Guards, otherwise: Guards) -> Guards:
