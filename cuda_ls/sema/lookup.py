@@ -12,6 +12,7 @@ from cuda_ls.sema.types import INT, UNKNOWN, Constant, Enumeration, Type, TypeKi
 from cuda_ls.syntax import tree
 
 _MAX_INSTANCES = 256
+_LIBRARY_NAMESPACES = (cooperation.NAMESPACE, "wmma")
 
 
 def find(context: Context, name: tree.Name) -> Entity | None:
@@ -31,7 +32,7 @@ def _find_as_written(context: Context, name: tree.Name) -> Entity | None:
     owner = lookup(context, name.scope)
     if scope := members_of(owner):
         return scope.member(name.name)
-    is_library = isinstance(owner, Type) and owner.name == cooperation.NAMESPACE  # Through an alias.
+    is_library = isinstance(owner, Type) and owner.name in _LIBRARY_NAMESPACES  # Through an alias.
     return None if owner is None or is_library else UNKNOWN
 
 
