@@ -12,20 +12,26 @@ from cuda_ls.syntax.nesting import residue
 
 # A check macro expands to a `do`, or to a block on one line.
 _TWO_LINES = re.compile(r"([^\n{]*+)\n(?:[ \t]*+\n)*+([ \t]++)(?=do\b|(?:\{ *)?\w[\w:.]*+ ?(?:\(|<<<))")
-_ENDS_IN_SCOPE = re.compile(r"(?:\w++::)++ *+\n")
+_ENDS_IN_SCOPE = re.compile(r"(?:\w++::)++[ \t]*+\n(?:[ \t]*+\n)*+([ \t]*+)")
 _NESTED = re.compile(r"(?:if|for|while|switch)\b")
 _LONGEST_LINE = 400
 
 
+def _indent(masked: str, offset: int) -> str:
+    before = masked[masked.rfind("\n", max(offset - _LONGEST_LINE, 0), offset) + 1 : offset]
+    return before[: len(before) - len(before.lstrip())]
+
+
 def doubting_run_on(lowering: Lowering, node: tree.Node) -> tree.Node:
     start, end, masked = node.start, node.end, lowering.masked
-    if _ENDS_IN_SCOPE.match(masked, start, end):
+    scope = _ENDS_IN_SCOPE.match(masked, start, end)
+    # A formatter breaks a long name after a `::`, and indents the rest.
+    if scope and len(scope[1].expandtabs()) <= len(_indent(masked, start).expandtabs()):
         return lowering.damaged_range(start, end)
     lines = _TWO_LINES.match(masked, start, end)
     if not lines or residue(lines[1]) or lines[1].rstrip().endswith((";", ",", ":")):
         return node
-    line = masked[masked.rfind("\n", max(start - _LONGEST_LINE, 0), start) + 1 : lines.end(1)]
-    if line[: len(line) - len(line.lstrip())] != lines[2]:
+    if _indent(masked, start) != lines[2]:
         return node
     if isinstance(node, (tree.If, tree.Loop)):
         body = node.then if isinstance(node, tree.If) else node.body
