@@ -14,18 +14,18 @@ class AccessMode(StrEnum):
     WRITE = "write"
     UPDATE = "update"
     ATOMIC_ADD = "atomic add"
-    """Also a subtraction or an increment."""
+    """Subtractions and increments count as this too."""
     ATOMIC_EXCHANGE = "atomic exchange"
-    """Also a compare-and-swap. Locks are made of these."""
+    """A compare-and-swap counts as this too. Locks are made of these."""
     ATOMIC_OTHER = "atomic other"
     ADDRESS = "address"
     """Only its address is taken."""
     PASSED = "passed"
-    """To a library."""
+    """A pointer to it is passed to a library function that we know."""
     STORED = "stored"
     """A pointer to it is put into memory."""
     ESCAPED = "escaped"
-    """To code that we cannot see."""
+    """A pointer to it is passed to code that we cannot see."""
 
 
 @struct

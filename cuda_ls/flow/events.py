@@ -18,7 +18,7 @@ from cuda_ls.text.structs import struct
 
 
 class Enclosure(NamedTuple):
-    """Where a statement stands, for whoever adds code there."""
+    """The function that holds a statement, and the sides that it is compiled for."""
 
     function: Function | None
     returns: Type
@@ -68,7 +68,7 @@ class Transfer:
     memory: list[Operand]
     """The destination first. For an allocation, the new pointer."""
     count: Operand
-    """The argument that should hold the `sizeof`; if `counts_elements`, the one that should not."""
+    """The argument for the size. It is in bytes, unless `counts_elements` is set."""
     total: SymInt | None
     """Bytes from the start of each operand, where they are contiguous."""
     counts_elements: bool = False
@@ -87,12 +87,12 @@ class Transfer:
     array: Site | None = None
     """A CUDA array that it copies to or from."""
     symbol: Site | None = None
-    """The argument that names a variable of the device in the way that the call wants."""
+    """The argument that names a device variable, as `cudaMemcpyToSymbol` needs it."""
 
 
 @struct
 class OptIn:
-    """`cudaFuncSetAttribute` for dynamic shared memory, or unseen code getting a kernel and so able to."""
+    """A kernel's limit on dynamic shared memory is raised, or code that we cannot see may raise it."""
 
     kernel: Value
     bytes: SymInt | None
@@ -101,6 +101,8 @@ class OptIn:
 
 
 class Indexing(NamedTuple):
+    """A pointer is used with a subscript."""
+
     pointer: Pointer
     subscript: SymInt | None
     site: Site
@@ -118,15 +120,17 @@ class ActionKind(StrEnum):
     WAITS = "waits"
     """The host waits for the device."""
     ORDERS = "orders"
-    """One stream is made to wait for another, which the host does not."""
+    """One stream is made to wait for another. The host does not wait."""
     RECORDS = "records"
     """An event is recorded."""
     CLOCK = "clock"
     """The host reads a clock."""
     OWNS_DEVICE_MEMORY = "owns device memory"
-    """A Thrust vector is declared, whose end waits."""
+    """A Thrust vector is declared. Its destructor waits for the device."""
     THRUST = "thrust"
+    """One of Thrust's algorithms is called."""
     CUB = "cub"
+    """One of CUB's device-wide algorithms is called."""
     BLOCK_BARRIER = "block barrier"
     WARP = "warp"
     """A warp intrinsic."""
@@ -142,11 +146,14 @@ class ActionKind(StrEnum):
     GUARDS_DEVICE = "guards device"
     SETS_DEVICE = "sets device"
     UNNAMED_GUARD = "unnamed guard"
+    """A device guard is made as a temporary, so it ends at once."""
     ASKS_DEVICE = "asks device"
     ASKS_STREAM = "asks stream"
     EMPTY_TENSOR = "empty tensor"
     KEEPS_TEMPORARY = "keeps temporary"
+    """A pointer into a temporary tensor outlives that tensor."""
     DROPS_COPY = "drops copy"
+    """The result of `contiguous()` is not used."""
     MAY_RETURN = "may return"
     """A macro that we cannot see stands as a statement, and may hold a `return`."""
     UNSEEN = "unseen"

@@ -1,4 +1,4 @@
-"""How a number came about, where a rule cares. Each is the `meaning` of a value."""
+"""Marks say how a value came about. A mark travels with its value, as `Value.meaning`."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ class Division(NamedTuple):
 
 
 class Blocks(NamedTuple):
-    """What a function that we cannot see, named for making grids, gives for this count."""
+    """The result of a function that we cannot see, whose name says that it counts blocks for these items."""
 
     items: SymInt
 
@@ -29,7 +29,7 @@ class Ratio(NamedTuple):
     dividend: SymInt
     divisor: SymInt
     division: Division | None = None
-    """If the dividend was already rounded down."""
+    """The integer division that has already rounded the dividend down, if there is one."""
 
 
 class Product(NamedTuple):

@@ -44,21 +44,23 @@ class Choice:
 
 @struct
 class Region:
+    """A part of a function that runs as a whole or not at all, such as an arm of an `if` or a loop."""
+
     kind: RegionKind
     parent: Region | None = None
     site: Site | None = None
-    """Its condition."""
+    """Where its condition is written."""
     condition: SymInt | None = None
     choice: Choice | None = None
     """The arms of one `if` or `switch` share it."""
     statement: Site | None = None
     jumps_past: Region | None = None
-    """It ends in a jump, to what follows that region."""
+    """If it ends in a jump: the region that the jump leaves."""
     counters: tuple[Counter, ...] = ()
     step: Site | None = None
     """The third part of a `for`."""
     jumps: list[Region] = field(default_factory=list)
-    """Of a loop: the branches that end in `break` or `continue`."""
+    """For a loop, the branches that end in `break` or `continue`."""
     is_doubtful: bool = field(init=False)
     around: list[Region] = field(init=False)
 
@@ -115,4 +117,4 @@ class Region:
 
 
 EVERYTHING = Region(RegionKind.CALL)
-"""What `exit`, `throw` and `goto` jump past."""
+"""The region that holds all others. `exit`, `throw` and `goto` count as leaving it."""

@@ -204,7 +204,7 @@ class Summary:
             function = summary.function
             if function.item is site.item and function.node.start <= site.start < function.node.end:
                 return summary.context
-            pending += [each for each in summary.callees if each not in seen]
+            pending += [callee for callee in summary.callees if callee not in seen]
             seen.update(summary.callees)
         return None
 

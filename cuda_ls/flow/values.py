@@ -56,22 +56,25 @@ _NO_STATUSES: frozenset[StatusSource] = frozenset()
 
 @struct
 class Value:
-    """Never changed once it is shared: `copy` it first."""
+    """What an expression gives. A value is never changed once it is shared, so `copy` it first."""
 
     type: Type = UNKNOWN
     integer: SymInt | None = None
     """Its value, if it is an integer."""
     number: float | None = None
+    """Its value, if it is a floating-point constant."""
     pointer: Pointer | None = None
     fixed: bool = False
-    """Known to the compiler, not only to us."""
+    """The compiler knows it too: it is a constant expression."""
     statuses: frozenset[StatusSource] = _NO_STATUSES
     """The calls, parameters and earlier loop rounds whose status it may hold."""
     place: Place | None = None
+    """Where it is stored, if the expression names storage."""
     identity: Symbol | None = None
-    """Of an aggregate: the fields that are not in `fields` are this symbol's children."""
+    """For a struct or an array, the parts that are not in `fields` are the children of this symbol."""
     fields: dict[Selector, Value] | None = None
     operation: DoubleOperation | None = None
+    """The step of `double` arithmetic in device code that gave it."""
     meaning: Meaning | None = None
     access: Access | None = None
     """The read that gave it. A copy has none."""
@@ -93,7 +96,7 @@ class Value:
 
     @property
     def unseen_name(self) -> str | None:
-        """If it is a constant from a header that we cannot see, such as `cudaMemcpyHostToDevice`."""
+        """Its name, if it is a constant of a header that we cannot see, such as `cudaMemcpyDefault`."""
         return self.meaning.name if isinstance(self.meaning, UnseenConstant) else None
 
     @property
@@ -133,6 +136,8 @@ def unknown_value(type: Type, symbol: Symbol | None = None) -> Value:
 
 
 class Operand(NamedTuple):
+    """A value, with the expression that gave it."""
+
     value: Value
     site: Site
 
@@ -148,11 +153,13 @@ class Braced(NamedTuple):
 
 @struct
 class Closure:
+    """A lambda, with the scope that it was written in."""
+
     node: tree.Lambda
     item: Item
     scope: Scope
     body: Region
-    """Of the function that holds it: only that function's walk can call it."""
+    """The body of the function that holds the lambda. Only that function's walk can call it."""
     times_walked: int = 0
     is_dispatched: bool = False
 

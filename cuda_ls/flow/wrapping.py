@@ -4,12 +4,12 @@ from cuda_ls.flow.symbolic import ZERO, Operation, Symbol, SymInt, number, opera
 from cuda_ls.sema.types import Type, TypeKind
 
 _LARGE_FACTOR = 2**21
-"""Times a thread's index, it can pass 31 bits."""
+"""A thread's index times a factor this large may not fit in 31 bits."""
 _TESTS = frozenset({"<", "==", "!=", "&&", "||"})
 
 
 def wrapped(size: SymInt, type: Type) -> SymInt:
-    """Its low bits, read as that type."""
+    """The low bits of an integer, read as a value of the type."""
     if type.size is None or type.kind not in (TypeKind.SIGNED, TypeKind.UNSIGNED):
         return size
     values = 2 ** (8 * type.size)
@@ -18,7 +18,7 @@ def wrapped(size: SymInt, type: Type) -> SymInt:
 
 
 def as_operand(size: SymInt, type: Type) -> SymInt:
-    """Of an operator that sees whether an unsigned value has wrapped, as a comparison or a division does.
+    """An integer as a comparison or a division sees it: an unsigned one may have wrapped around.
 
     Sums and products keep their form until then, and so do counts made of arguments alone, such as `n - 1`.
     """
@@ -44,7 +44,7 @@ def _may_give_wrap(operation: Operation) -> bool:
 
 
 def in_small_type(size: SymInt, source: Type, target: Type) -> SymInt:
-    """To `bool`, or to an integer of one or two bytes."""
+    """Convert an integer to `bool`, or to an integer type of one or two bytes."""
     if source.kind is TypeKind.BOOL or source.key == target.key:
         return size
     atom = size.atom

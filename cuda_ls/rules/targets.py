@@ -50,9 +50,9 @@ def unknown_to_toolkit(target: Target) -> list[Arch]:
 def first_kernel(program: Program) -> Span | None:
     return next(
         (
-            each.site.span
-            for each in program.host.functions
-            if each.is_kernel and program.host.is_own(each.item)
+            function.site.span
+            for function in program.host.functions
+            if function.is_kernel and program.host.is_own(function.item)
         ),
         None,
     )

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection, Iterator
+from enum import Enum, auto
 from typing import NamedTuple
 
 from cuda_ls.analysis.program import Program
@@ -25,9 +26,17 @@ _NUMBER_OR_TYPE = re.compile(
 )
 
 
+class DisagreementKind(Enum):
+    HOST_CODE = auto()
+    """The test stands in a host function."""
+    SIGNATURE = auto()
+    """It decides a kernel's parameters."""
+    SHARED_NAME = auto()
+    """It decides a macro, a type or a constant that host code uses."""
+
+
 class Disagreement(NamedTuple):
-    kind: str
-    """`host code`, `signature` or `shared name`."""
+    kind: DisagreementKind
     test: Span
     name: str
     user: Function
@@ -45,13 +54,15 @@ def disagreements(program: Program) -> Iterator[Disagreement]:
         found = _MACRO.search(directive.argument)
         assert found
         test = Span(path, directive.argument_start + found.start(), directive.argument_start + found.end())
-        host = next((each for each in hosts if _extent(each.function).contains(test)), None)
+        host = next((summary for summary in hosts if _extent(summary.function).contains(test)), None)
         if host:
             if _is_own_statement(host.function, test) and not _tells_sides_apart(file, directive):
-                yield Disagreement("host code", test, host.function.name, host.function)
-        elif kernel := next((each for each in kernels if _extent(each, head_only=True).contains(test)), None):
+                yield Disagreement(DisagreementKind.HOST_CODE, test, host.function.name, host.function)
+        elif kernel := next(
+            (function for function in kernels if _extent(function, head_only=True).contains(test)), None
+        ):
             if _parameters(program.host, kernel) not in (None, _parameter_text(kernel)):
-                yield Disagreement("signature", test, kernel.name, kernel)
+                yield Disagreement(DisagreementKind.SIGNATURE, test, kernel.name, kernel)
         else:
             yield from _shared_names(program, file, Span(path, directive.start, end), test, hosts, kernels)
 
@@ -113,11 +124,14 @@ def _extent(function: Function, head_only: bool = False) -> Span:
 
 def _parameter_text(function: Function) -> list[str]:
     text = function.item.parsed.expansion.text
-    return ["".join(text[each.type.start : each.start].split()) for each in function.node.parameters]
+    return [
+        "".join(text[parameter.type.start : parameter.start].split())
+        for parameter in function.node.parameters
+    ]
 
 
 def _parameters(unit: Unit, kernel: Function) -> list[str] | None:
-    twins = [each for each in unit.functions if each.is_kernel and each.name == kernel.name]
+    twins = [function for function in unit.functions if function.is_kernel and function.name == kernel.name]
     return _parameter_text(twins[0]) if len(twins) == 1 else None
 
 
@@ -126,12 +140,12 @@ def _shared_names(
 ) -> Iterator[Disagreement]:
     for name in sorted(_differing_macros(program, file, group) | _differing_declarations(program, group)):
         names = {name} | {
-            each
+            declared
             for item in program.host.items
-            for each, text in _declarations(item)
+            for declared, text in _declarations(item)
             if name in _words(item, text)
         }
-        kernel = next((each for each in kernels if _mentions(each, names, head_only=True)), None)
+        kernel = next((function for function in kernels if _mentions(function, names, head_only=True)), None)
         users = (
             summary.function
             for summary in hosts
@@ -139,7 +153,8 @@ def _shared_names(
         )
         host = next(users, None)
         if user := kernel or host:
-            yield Disagreement("signature" if kernel else "shared name", test, name, user)
+            kind = DisagreementKind.SIGNATURE if kernel else DisagreementKind.SHARED_NAME
+            yield Disagreement(kind, test, name, user)
             return
 
 
@@ -195,18 +210,22 @@ def _declarations(item: Item) -> Iterator[tuple[str, str]]:
         ):
             yield node.name, text(node.initial)
         elif isinstance(node, tree.Record) and node.name:
-            members = [each.statement if isinstance(each, tree.Maybe) else each for each in node.members]
-            variables = [each for each in members if isinstance(each, tree.VariableDecl)]
+            members = [
+                member.statement if isinstance(member, tree.Maybe) else member for member in node.members
+            ]
+            variables = [member for member in members if isinstance(member, tree.VariableDecl)]
             yield (
                 node.name.name,
-                " ; ".join(text(each.type) for each in variables if "static" not in each.attributes),
+                " ; ".join(text(field.type) for field in variables if "static" not in field.attributes),
             )
-            yield from ((each.name, text(each.initial)) for each in variables if "static" in each.attributes)
+            yield from (
+                (field.name, text(field.initial)) for field in variables if "static" in field.attributes
+            )
             yield from (
                 (name.name, text(value))
-                for each in members
-                if isinstance(each, tree.Enum)
-                for name, value in each.members
+                for member in members
+                if isinstance(member, tree.Enum)
+                for name, value in member.members
             )
         elif isinstance(node, tree.Enum):
             yield from ((name.name, text(value)) for name, value in node.members)

@@ -7,7 +7,9 @@ from cuda_ls.analysis.program import Program
 from cuda_ls.flow.events import Action
 from cuda_ls.flow.regions import EVERYTHING, Region, RegionKind
 from cuda_ls.flow.summary import Summary
-from cuda_ls.flow.symbolic import Guards, SymInt
+from cuda_ls.flow.symbolic import THREAD_SYMBOLS, Guards, SymInt
+
+_THREAD_INDICES = THREAD_SYMBOLS["threadIdx"], THREAD_SYMBOLS["blockIdx"]
 
 
 def instantiated(program: Program) -> set[Summary]:
@@ -54,8 +56,7 @@ def _may_fold(summary: Summary, region: Region, guards: Guards) -> bool:
     def is_run_time(condition: SymInt | None) -> bool:
         roots = [symbol.root for symbol in condition.symbols] if condition else []
         return any(
-            root.name.startswith(("threadIdx", "blockIdx"))
-            or (summary.function.is_kernel and root in summary.inputs)
+            root in _THREAD_INDICES or (summary.function.is_kernel and root in summary.inputs)
             for root in roots
         )
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from enum import Enum, auto
 
 from cuda_ls.analysis.architecture.compiled import instantiated, is_assembled
+from cuda_ls.analysis.architecture.halves import has_half_in_signature
 from cuda_ls.analysis.architecture.observer import Use, uses_in
 from cuda_ls.analysis.memo import device_functions, for_each, functions
 from cuda_ls.analysis.program import Program
@@ -19,7 +20,6 @@ from cuda_ls.flow.unit import Unit
 from cuda_ls.flow.values import Value
 from cuda_ls.sema.types import TypeKind
 from cuda_ls.syntax import tree
-from cuda_ls.syntax.expansion import words_of
 from cuda_ls.syntax.items import Site
 from cuda_ls.syntax.macros import parse_definition
 from cuda_ls.syntax.scan import scan
@@ -27,7 +27,7 @@ from cuda_ls.syntax.scan import scan
 _SOURCE_SUFFIXES = (".cu", ".c", ".cc", ".cpp", ".cxx")
 _LITERAL = re.compile(r'R?"[^"]*"')
 _MAX_FILES = 32
-"""That are searched for a macro of a name."""
+"""How many files are searched for a macro of a given name."""
 
 
 class Owner(Enum):
@@ -60,12 +60,10 @@ def owner_of(program: Program, use: Use) -> Owner:
 
 
 def _has_half_operator(unit: Unit) -> bool:
-    heads = (
-        Site(function.item, function.node.start, function.node.body_start).expanded
+    return any(
+        function.name.startswith("operator") and has_half_in_signature(function)
         for function in unit.functions
-        if function.name.startswith("operator")
     )
-    return any(name.removeprefix("__").startswith("half") for head in heads for name in words_of(head))
 
 
 def is_redefined_anywhere(program: Program, name: str) -> bool:
@@ -143,7 +141,8 @@ _AFFECTED = {
     *removals.UNSYNCED_WARP_FUNCTIONS,
     "cudaDeviceSynchronize",
 }
-_gone_from_code, _gone_from_device = (for_each(each)(_may_be_gone) for each in (functions, device_functions))
+_gone_from_code = for_each(functions)(_may_be_gone)
+_gone_from_device = for_each(device_functions)(_may_be_gone)
 
 
 def library_uses(program: Program) -> Iterator[tuple[Use, bool]]:
@@ -177,7 +176,7 @@ def removal_of(program: Program, use: Use) -> tuple[str, Removal] | None:
         is_gone = program.host.macros.is_defined("CUDA_FORCE_CDP1_IF_SUPPORTED") is False
         return (f"`{name}` in device code", removals.DEVICE_SYNCHRONIZE) if is_gone else None
     if "Symbol" in name and name.startswith("cuda"):
-        position = 0 if "ToSymbol" in name else 1
+        position = symbol_position(name)
         if len(arguments) > position and isinstance(arguments[position].meaning, tree.Literal):
             return f"A string as the symbol of `{name}`", removals.STRING_SYMBOL
     if (change := removals.CHANGED_ARGUMENTS.get(name)) and _is_old(change, arguments):
@@ -194,6 +193,11 @@ def removal_of(program: Program, use: Use) -> tuple[str, Removal] | None:
         return None
     has_count = removal.arguments and not is_plain_function
     return f"`{name}`" + (f" with {len(arguments)} arguments" if has_count else ""), removal
+
+
+def symbol_position(function: str) -> int:
+    """Which argument of `cudaMemcpyToSymbol` or one of its kin names the symbol."""
+    return 0 if "ToSymbol" in function else 1
 
 
 def _is_old(change: removals.ChangedArgument, arguments: tuple[Value, ...]) -> bool:

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from cuda_ls.analysis.architecture.halves import has_half_in_signature
 from cuda_ls.analysis.certainty import Certainty
 from cuda_ls.analysis.kernels.sides import Crossing, CrossingKind, crossings_in
 from cuda_ls.analysis.program import Program
@@ -16,9 +17,10 @@ from cuda_ls.syntax.masking import MACRO_NAME
 
 _IN_DEVICE_CODE = (CrossingKind.HOST_FUNCTION, CrossingKind.HOST_VARIABLE, CrossingKind.HOST_LIBRARY)
 _IN_HOST_CODE = (CrossingKind.DEVICE_FUNCTION, CrossingKind.DEVICE_LIBRARY)
-_UNSEEN_QUALIFIER = re.compile(
-    rf"\b{MACRO_NAME}\s+\w|\b__(?!(?:global|device|host|forceinline|noinline|inline|launch_bounds)__)\w+__\b"
-    r"|\bconsteval\b"
+_QUALIFIER_LIKE = re.compile(
+    rf"\b(?:{MACRO_NAME}(?=\s+\w)"
+    r"|__(?!(?:global|device|host|forceinline|noinline|inline|launch_bounds)__)\w+__\b"
+    r"|consteval\b)"
 )
 _ONLY_QUALIFIERS = re.compile(r"(?=[^;{}]*__(?:global|device|host)__)[^;{}]*")
 _HEAD_STARTS = re.compile(r"[;{}]")
@@ -39,7 +41,7 @@ def crossings(program: Program) -> Iterator[tuple[Crossing, Certainty]]:
                     crossing.kind not in (_IN_HOST_CODE if on_device else _IN_DEVICE_CODE)
                     and is_evaluated_in_place(crossing.site, program)
                     and not _may_be_another(program, summary, crossing)
-                    and not _has_unseen_qualifier(crossing)
+                    and not _has_unseen_qualifier(crossing.function)
                     and not any(map(_has_switched_qualifier, (summary.function, crossing.function)))
                 ):
                     yield crossing, _certainty(program, summary, crossing)
@@ -63,20 +65,21 @@ def _run_by_kernels(program: Program) -> set[Summary]:
     return {summary for kernel in kernels for summary in program.called_by(kernel)}
 
 
-def _has_unseen_qualifier(crossing: Crossing) -> bool:
-    """The grammar takes some macros for the result's type, as in `MACRO auto f()`."""
-    function, declared = crossing.function, crossing.declared
-    if function is None:  # The compiler may put in the value of a `T *const`.
-        return declared is not None and declared._replace(
-            start=0, end=declared.start
-        ).expanded.rstrip().endswith("const")
+def _has_unseen_qualifier(function: Function | None) -> bool:
+    """This reads the text, because the tree drops some macros of a head, as in `MACRO auto f()`."""
+    if function is None:
+        return False
     text = function.item.parsed.expansion.text
     start = max(text.rfind(end, 0, function.node.start) for end in ";{}") + 1
-    return _UNSEEN_QUALIFIER.search(text, start, function.node.name.start) is not None
+    parameters = {parameter.name for parameter in function.template}
+    return any(
+        word not in parameters and function.scope.find(word) is None
+        for word in _QUALIFIER_LIKE.findall(text, start, function.node.name.start)
+    )
 
 
 def _has_switched_qualifier(function: Function | None) -> bool:
-    """In its head, under an `#if` that is false only as far as we see the build's switches."""
+    """Its head has a qualifier under an `#if`, which a switch of the build that we do not see may turn on."""
     if function is None:
         return False
     file, name = function.item.file, function.site.span.start
@@ -102,8 +105,9 @@ def _may_be_another(program: Program, summary: Summary, crossing: Crossing) -> b
     if _has_namesake(program, function):
         return True
     if name.startswith("operator"):  # CUDA's headers, which we do not read, have overloads of their own.
-        head = function.item.parsed.expansion.text[function.node.start : function.node.body_start]
-        return re.search(r"half|bfloat|new|delete", head) is not None
+        return name.removeprefix("operator").strip(" []") in ("new", "delete") or has_half_in_signature(
+            function
+        )
     if name.startswith("__") or name in maths.KEEP_INTEGERS or reference.lookup(name) is not None:
         return True
     return not is_member and _may_have_unseen_overload(program, summary, crossing)
@@ -116,10 +120,10 @@ def _bases(type: Type) -> Iterator[Type]:
 
 
 def _has_namesake(program: Program, function: Function) -> bool:
-    """On the other side. We choose among overloads without `const`, and without looking up by argument."""
+    """An overload with as many parameters runs on the other side, and the compiler may choose that one."""
     scope: Scope | None = function.owner.record.scope if function.owner and function.owner.record else None
-    overloads = [each for each in scope.names.values() if isinstance(each, Overloads)] if scope else []
-    others = [other for each in overloads for other in each.functions] if scope else program.host.functions
+    members = [member for member in scope.names.values() if isinstance(member, Overloads)] if scope else []
+    others = [other for member in members for other in member.functions] if scope else program.host.functions
     return any(
         other.name == function.name
         and len(other.node.parameters) == len(function.node.parameters)

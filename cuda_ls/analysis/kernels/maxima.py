@@ -85,6 +85,7 @@ class MaximaObserver(Observer):
         if (
             starts
             and REDUCTION.search(call.name)
+            and "transform" not in call.name
             and any(map(_takes_maximum, call.arguments))
             and not any(_may_give_magnitudes(argument) for argument in call.arguments)
         ):

@@ -108,6 +108,7 @@ class SidesObserver(Observer):
             and variable.type.element.kind not in (TypeKind.OPAQUE, TypeKind.UNKNOWN)
             and not attributes.keys() & {"constexpr", UNSEEN_ATTRIBUTE}
             and ("const" not in attributes or variable.type.kind is TypeKind.ARRAY)
+            and not (variable.type.element.kind is TypeKind.POINTER and variable.type.element.is_const)
             and not variable.site.item.uncertain
             and _side(walk) is _Side.DEVICE
         ):

@@ -2,6 +2,8 @@
 
 import re
 from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from itertools import pairwise
 
 from cuda_ls.analysis.other_files import scope_of
 from cuda_ls.analysis.precision.observer import doubles_of
@@ -22,90 +24,92 @@ _FIXED = Span("", 0, 0)
 
 def convert_to_float(program: Program, kernel: Summary) -> list[Edit] | None:
     """None unless all of it can be converted."""
-    sites: dict[Span, Site] = {}
-    ties: dict[Span, set[Span]] = defaultdict(set)
-
-    def key(site: Site | None) -> Span:
-        span = site and site.written
-        if site and span:
-            sites[span] = site
-        return span or _FIXED
-
-    def doubles(type: Type) -> list[Span]:
-        return [key(part.written) for part in _named_doubles(type)]
-
-    def tie(spans: list[Span]) -> None:
-        for span in spans[1:]:
-            ties[span].add(spans[0])
-            ties[spans[0]].add(span)
-
     everything = list(dict.fromkeys(program.code + program.device_code))
+    ties = _Ties()
     for summary in everything:
-        for first, second in doubles_of(summary).same_types:
-            tie(doubles(first) + (doubles(second) if second else [_FIXED]))
-        for transfer in summary.transfers:
-            sizeofs = transfer.count.value.integer.sizeofs if transfer.count.value.integer else ()
-            held = [span for each in memories(transfer) for span in doubles(each.element)]
-            tie(held + [span for each in sizeofs for span in doubles(each.type)] if held else [])
-            if (
-                held
-                and not transfer.counts_elements
-                and not sizeofs
-                and transfer.count.value.constant is not None
-            ):
-                tie([held[0], _FIXED])  # A bare 8 would have to become a 4.
-        for pair in _prototype_doubles(summary.function):
-            tie([key(site) for site in pair])
-
-    device = program.called_by(kernel)
-    pending = [
-        span
-        for summary in device
-        for local in (*summary.locals, *summary.device_globals)
-        for span in doubles(local.type)
-    ]
-    pending += [key(site) for summary in device for site in doubles_of(summary).names]
-    pending += [
-        key(step.site)
-        for summary in device
-        for step in doubles_of(summary).operations
-        if step.is_call and float_form(step.name)
-    ]
-    pending += [
-        span
-        for launch in program.launches
-        if program.kernel_of(launch) is kernel
-        for each in launch.arguments
-        if each.value.type.kind is not TypeKind.REAL
-        for span in doubles(each.value.type)
-    ]
-    pending += [
-        key(value.type.written)
-        for summary in device
-        for step in doubles_of(summary).operations
-        for value, _ in step.operands
-        if value.type.is_double and value.type.written
-    ]
-    chosen: set[Span] = set()
-    while pending:
-        if (span := pending.pop()) not in chosen:
-            chosen.add(span)
-            pending += ties[span]
+        for group in _must_stay_alike(summary):
+            ties.join(group)
+    chosen = ties.reached_from(_doubles_in_kernel(program, kernel))
     if (
         not chosen
         or _FIXED in chosen
         or any(_breaks_others(program, summary.function, chosen) for summary in everything)
     ):
         return None
-    edits = [_as_float(span, sites[span].expanded) for span in sorted(chosen)]
+    edits = [_as_float(span, ties.sites[span].expanded) for span in sorted(chosen)]
     return None if None in edits else [edit for edit in edits if edit]
 
 
-def _named_doubles(type: Type) -> list[Type]:
-    """The parts that spell out a double; `double2` is one, and its members are not."""
+class _Ties:
+    """A graph of the places where `double` is written. Those that are connected must change together.
+
+    None in place of a site stands for a double that we cannot change.
+    """
+
+    def __init__(self) -> None:
+        self.sites: dict[Span, Site] = {}
+        self._neighbours: dict[Span, set[Span]] = defaultdict(set)
+
+    def join(self, sites: list[Site | None]) -> None:
+        for first, second in pairwise(map(self._span, sites)):
+            self._neighbours[first].add(second)
+            self._neighbours[second].add(first)
+
+    def reached_from(self, sites: Iterable[Site | None]) -> set[Span]:
+        pending = [self._span(site) for site in sites]
+        reached: set[Span] = set()
+        while pending:
+            if (span := pending.pop()) not in reached:
+                reached.add(span)
+                pending += self._neighbours[span]
+        return reached
+
+    def _span(self, site: Site | None) -> Span:
+        span = site and site.written
+        if site and span:
+            self.sites[span] = site
+        return span or _FIXED
+
+
+def _must_stay_alike(summary: Summary) -> Iterator[list[Site | None]]:
+    """The groups of doubles that one function ties together."""
+    for first, second in doubles_of(summary).same_types:
+        yield _written_doubles(first) + (_written_doubles(second) if second else [None])
+    for transfer in summary.transfers:
+        count = transfer.count.value
+        sizeofs = count.integer.sizeofs if count.integer else ()
+        if held := [site for memory in memories(transfer) for site in _written_doubles(memory.element)]:
+            yield held + [site for sizeof in sizeofs for site in _written_doubles(sizeof.type)]
+            if not transfer.counts_elements and not sizeofs and count.constant is not None:
+                yield [held[0], None]  # A bare 8 would have to become a 4.
+    yield from map(list, _prototype_doubles(summary.function))
+
+
+def _doubles_in_kernel(program: Program, kernel: Summary) -> Iterator[Site | None]:
+    """The doubles of the kernel and its callees, and those of the memory that its launches pass."""
+    for summary in program.called_by(kernel):
+        for variable in (*summary.locals, *summary.device_globals):
+            yield from _written_doubles(variable.type)
+        yield from doubles_of(summary).names
+        for step in doubles_of(summary).operations:
+            if step.is_call and float_form(step.name):
+                yield step.site
+            yield from (
+                value.type.written
+                for value, _ in step.operands
+                if value.type.is_double and value.type.written
+            )
+    for launch in program.launches:
+        for value, _ in launch.arguments if program.kernel_of(launch) is kernel else ():
+            if value.type.kind is not TypeKind.REAL:
+                yield from _written_doubles(value.type)
+
+
+def _written_doubles(type: Type) -> list[Site | None]:
+    """Where a type spells out its doubles. `double2` counts as one, and its members do not."""
     parts = type.parts()
     named = [part for part in parts if part.written and part.mentions_double]
-    return named or [part for part in parts if part.is_double]
+    return [part.written for part in named or [part for part in parts if part.is_double]]
 
 
 def _signature_doubles(function: Function) -> list[list[Site]]:
@@ -128,7 +132,7 @@ def _prototype_doubles(function: Function) -> list[tuple[Site | None, Site | Non
         pairs += (
             zip(own, prototype, strict=True)
             if len(own) == len(prototype)
-            else [(each, None) for each in own + prototype]
+            else [(site, None) for site in own + prototype]
         )
     return pairs
 
@@ -140,7 +144,7 @@ def _breaks_others(program: Program, function: Function, chosen: set[Span]) -> b
     overloads = function.scope.find(function.name)
     if (
         isinstance(overloads, Overloads)
-        and sum(len(each.node.parameters) == len(function.node.parameters) for each in overloads.functions)
+        and sum(len(other.node.parameters) == len(function.node.parameters) for other in overloads.functions)
         > 1
     ):
         return True

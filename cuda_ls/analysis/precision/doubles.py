@@ -1,10 +1,10 @@
 """Which double arithmetic in device code is meant, which is an accident, and which is folded away."""
 
 import math
-import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from cuda_ls.analysis.cursor import Cursor, cursor_around
 from cuda_ls.analysis.memo import for_each, results_of
 from cuda_ls.analysis.precision.observer import doubles_of
 from cuda_ls.analysis.program import Program
@@ -13,14 +13,13 @@ from cuda_ls.flow.symbolic import THREAD_SYMBOLS, Operation, Symbol, SymInt
 from cuda_ls.flow.values import DoubleOperation, Operand, Value
 from cuda_ls.sema.arithmetic import COMPARISONS, to_float
 from cuda_ls.sema.types import FLOAT, UNKNOWN, Type
-from cuda_ls.syntax.expansion import words_of
+from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
 _PLAIN_OPERATORS = {"+", "-", "*", "/", "?:", *COMPARISONS}
 _NO_ARITHMETIC = {"cast", "negate", "?:", *COMPARISONS}
 _SELECTIONS = {"min", "max", "fmin", "fmax"}
 _MAX_UNROLLED = 64
-_LITERAL_OR_NAME = re.compile(r"[\w.:' ]+(?:[eEpP][+-]\d+[lL]?)?")
 
 
 class Promotion(NamedTuple):
@@ -39,14 +38,14 @@ class Promotion(NamedTuple):
 
 def _with_doubles(program: Program) -> list[tuple[Summary, Results]]:
     return [
-        (each, results_of(program, each, "doubles", program.target))
-        for each in (*program.device_code, *program.host_code)
-        if doubles_of(each).operations and (each.has_device_lambda or each in program.device_set)
+        (summary, results_of(program, summary, "doubles", program.target))
+        for summary in (*program.device_code, *program.host_code)
+        if doubles_of(summary).operations and (summary.has_device_lambda or summary in program.device_set)
     ]
 
 
 def promotions(program: Program) -> list[Promotion]:
-    """Not in a function that only gets constants: the compiler inlines it, and works out its result."""
+    """A function that only gets constants is left out: the compiler inlines it and works out its result."""
     found = _promotions(program)
     gets_constants: dict[Summary, bool] = {}
     for call in (call for summary in program.code for call in summary.calls if call.callee) if found else ():
@@ -61,9 +60,9 @@ def promotions(program: Program) -> list[Promotion]:
 def _is_pure(summary: Summary) -> bool:
     """Its result depends on its arguments alone."""
     function = summary.function
-    names = words_of(function.item.parsed.expansion.text[function.node.body_start : function.node.end])
     reads_more = summary.events or summary.device_globals or summary.calls_unseen or summary.callees
-    return not (function.owner or reads_more) and THREAD_SYMBOLS.keys().isdisjoint(names)
+    nodes = Cursor(function.item, function.node).walk()
+    return not (function.owner or reads_more or any(node.identifier in THREAD_SYMBOLS for node in nodes))
 
 
 @for_each(_with_doubles)
@@ -79,12 +78,7 @@ def _promotions(program: Program, summary: Summary) -> Iterator[tuple[Summary, P
         if not floats and any(_is_wide_integer(value) for step in steps for value, _ in step.operands):
             continue  # No float holds its digits.
         floats += [root.sink] if root.sink and root.sink.key == FLOAT.key else []
-        constants = [
-            Operand(*each)
-            for step in steps
-            for each in step.operands
-            if each[0].type.is_double and each[0].number is not None
-        ]
+        constants = _constants(steps)
         calls = [step for step in steps if step.is_call]
         culprits = [site for constant in constants for site in literals_of(constant)]
         culprits += [call.site for call in calls if any(value.type.is_integer for value, _ in call.operands)]
@@ -138,7 +132,7 @@ def _may_be_constant(steps: list[DoubleOperation]) -> bool:
 
 
 def _known_symbols(step: DoubleOperation) -> set[Symbol]:
-    """Those that a test has found equal to a number, and the counters of short loops, which are unrolled."""
+    """The symbols that a test has found equal to a number, and the counters of loops that are unrolled."""
     known: set[Symbol] = set()
     for test in (guard.atom for guard in step.guards):
         if isinstance(test, Operation) and test.name == "==":
@@ -170,13 +164,16 @@ def literals_of(constant: Operand) -> list[Site]:
     if operation is None:
         return [constant.site]
     inner = [
-        site for each in operation.operands if each[0].type.is_double for site in literals_of(Operand(*each))
+        literal
+        for value, site in operation.operands
+        if value.type.is_double
+        for literal in literals_of(Operand(value, site))
     ]
     return inner or [operation.site]
 
 
 def _roots(summary: Summary) -> list[DoubleOperation]:
-    return [each for each in doubles_of(summary).operations if each.parent is None and not each.is_constant]
+    return [step for step in doubles_of(summary).operations if step.parent is None and not step.is_constant]
 
 
 def _steps(root: DoubleOperation) -> list[DoubleOperation]:
@@ -192,22 +189,29 @@ def _steps(root: DoubleOperation) -> list[DoubleOperation]:
 
 
 def _is_deliberate(root: DoubleOperation) -> bool:
-    if root.has_double_input:
+    """A variable, a call or a cast brings the double in, or a constant does that needs to be one."""
+    return root.has_double_input or any(_needs_double(constant) for constant in _constants(_steps(root)))
+
+
+def _constants(steps: list[DoubleOperation]) -> list[Operand]:
+    return [
+        Operand(value, site)
+        for step in steps
+        for value, site in step.operands
+        if value.type.is_double and value.number is not None
+    ]
+
+
+def _needs_double(constant: Operand) -> bool:
+    """It is too large or too small for a float, or the author has cast it to `double`."""
+    number = constant.value.number or 0.0
+    rounded = to_float(number)
+    if math.isinf(rounded) != math.isinf(number) or (rounded == 0) != (number == 0):
         return True
-    for step in _steps(root):
-        for value, site in step.operands:
-            if value.type.is_double and value.number is not None:
-                rounded = to_float(value.number)
-                exceeds_float = math.isinf(rounded) != math.isinf(value.number) or (rounded == 0) != (
-                    value.number == 0
-                )
-                is_cast = any(
-                    not _LITERAL_OR_NAME.fullmatch(each.expanded.strip("() "))
-                    for each in literals_of(Operand(value, site))
-                )
-                if exceeds_float or is_cast:
-                    return True
-    return False
+    return any(
+        cursor is None or not isinstance(cursor.node, tree.Literal | tree.Name | tree.Member)
+        for cursor in map(cursor_around, literals_of(constant))
+    )
 
 
 def _folds(step: DoubleOperation, fast_math: bool, folds_more: bool) -> bool:
@@ -228,22 +232,22 @@ def _is_float_exact(step: DoubleOperation, fast_math: bool, folds_more: bool) ->
     if step.name == "?:" and any(not value.type.is_integer or value.real is not None for value in values):
         # The conversion back to float moves into each arm.
         return all(value.real is not None or not value.type.is_integer for value in values) and all(
-            _is_float_exact(each, fast_math, folds_more) for each in inner
+            _is_float_exact(part, fast_math, folds_more) for part in inner
         )
     has_constant = any(value.real is not None and _is_exact(value) for value in values)
     is_selection = len(inner) == 1 and inner[0].name == "?:" and not _steps(inner[0])[1:]
     if is_selection and has_constant and step.name in _PLAIN_OPERATORS - {"/"}:
-        return True  # So does an operation with a constant.
+        return True  # An operation with a constant moves into each arm too.
     if step.name == "negate" or (folds_more and step.name in ("fabs", "abs", *_SELECTIONS)):
-        return all(_is_float_exact(each, fast_math, folds_more) for each in inner)
+        return all(_is_float_exact(part, fast_math, folds_more) for part in inner)
     if inner or step.name not in _PLAIN_OPERATORS:
         return (
             folds_more
             and step.name == "*"
             and all(
-                each.name == "?:"
-                and all(_is_exact(value) and value.real is not None for value, _ in each.operands)
-                for each in inner
+                part.name == "?:"
+                and all(_is_exact(value) and value.real is not None for value, _ in part.operands)
+                for part in inner
             )
         )
     if folds_more and step.name in ("==", "!="):

@@ -168,7 +168,9 @@ def _entry(name: str) -> Entry:
 
 
 def _lowest_arch(name: str, signatures: tuple[Signature, ...]) -> Arch | None:
-    operands = {each.parameters[0].rpartition(" ")[0] if each.parameters else "" for each in signatures}
+    operands = {
+        signature.parameters[0].rpartition(" ")[0] if signature.parameters else "" for signature in signatures
+    }
     features = [feature_of(name, operand, in_shared=False, toolkit=None) for operand in operands]
     return None if None in features else min(feature.lowest for feature in features if feature)
 

@@ -17,7 +17,7 @@ _MAX_DEPTH = 3
 def accessed(walk: Walk, value: Value, site: Site) -> Value:
     """Note that a value was read from its place.
 
-    Whoever assigns to it, or takes its address, says so later.
+    If the expression turns out to be assigned to, or its address is taken, the access gets another mode.
     """
     place = value.place
     if place is None or value.type.kind is TypeKind.ARRAY:
@@ -34,7 +34,7 @@ def accessed(walk: Walk, value: Value, site: Site) -> Value:
 
 
 def _is_followed(walk: Walk, variable: Symbol) -> bool:
-    """Not what a thread keeps to itself, nor a host scalar whose address nobody has."""
+    """Accesses are not recorded for a thread's own locals, nor for host scalars whose address is unused."""
     storage = variable.storage
     if storage is None or storage.home is MemorySpace.UNKNOWN:
         return False

@@ -59,7 +59,7 @@ def convert(walk: Walk, value: Value, type: Type, site: Site) -> Value:
         walk.consume(value)
         converted = unknown_value(type)
         converted.meaning = value.meaning
-        if type.is_handle and type.name != "Tensor" and value.integer:  # A stream, the default one too.
+        if type.is_handle and type.name != "Tensor" and value.integer:  # A stream keeps its number.
             converted.integer = value.integer
         walk.keep(value)
         return converted
@@ -69,7 +69,7 @@ def convert(walk: Walk, value: Value, type: Type, site: Site) -> Value:
 
 
 def _is_count(value: Value) -> bool:
-    """Computed from constants that we cannot see."""
+    """It is an integer that was computed from constants that we cannot see."""
     return value.type is UNKNOWN and value.integer is not None and value.identity is None
 
 
@@ -132,7 +132,7 @@ def _to_integer(walk: Walk, value: Value, type: Type, site: Site) -> Value:
 
 
 def note_widening(walk: Walk, value: Value, site: Site) -> None:
-    """To 64 bits. A product that was kept in a variable first has the width that its author chose."""
+    """Note a conversion to 64 bits. A product that was stored in a variable first is left out."""
     product = value.meaning
     if type(product) is Product and value.type.size == 4 and site.contains(product.site):
         walk.act(ActionKind.WIDENS, "", product.site, [Operand(value, site)])
@@ -210,7 +210,7 @@ def _aggregate(walk: Walk, braced: Braced, type: Type) -> Value:
 
 
 def null(type: Type) -> Value:
-    """It still tells what it would point to."""
+    """A null pointer, which still tells what it would point to."""
     value = unknown_value(type)
     value.integer = ZERO
     if value.pointer:
@@ -225,7 +225,7 @@ def zero(type: Type) -> Value:
 
 
 def scaled(pointer: Pointer, element: Type | None, count: SymInt | None) -> Pointer:
-    """Moved by a number of elements."""
+    """The pointer, moved by a number of elements."""
     if count is None or pointer.offset is None or element is None:
         return pointer._replace(offset=None)
     if not count.terms:

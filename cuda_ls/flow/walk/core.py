@@ -33,7 +33,7 @@ _Handler = Callable[["Walk", _Node], Value | None]
 _HANDLERS: dict[type, _Handler[Any]] = {}
 
 MAX_DEPTH = 48
-"""Of calls, and of constants that are defined through others."""
+"""The longest chain that is followed of calls, or of constants that are defined through others."""
 NOTHING = Value()
 _MAX_ALARMS = 8
 _new = tuple.__new__
@@ -96,7 +96,10 @@ def _read(state: State, sees_initial_values: bool, place: Place, type: Type) -> 
 
 
 class Walk(Listener):
-    """With no instance, it walks an initialiser or a default argument outside any function."""
+    """Goes through one function in the order of its text, and fills in its `Summary`.
+
+    Without an instance, it walks an initialiser or a default argument outside any function.
+    """
 
     def __init__(
         self, item: Item, scope: Scope, cache: WalkCache, instance: Instance | None = None, depth: int = 0
@@ -120,22 +123,25 @@ class Walk(Listener):
         self.carried: dict[StatusSource, frozenset[StatusSource]] = {}
         """The statuses that each variable of a loop brings into the next round."""
         self.closures: list[Closure] = []
-        self.lambda_walks: dict[object, int] = {}
+        self.lambda_walks: dict[tuple[int, ...], int] = {}
+        """How often each lambda has been walked, by the place where it is written."""
         self.outside_deferred: set[Symbol] | None = None
         """While a lambda is walked ahead of its unknown call: the variables that it may capture."""
         self.sees_initial_values = False
+        """Globals still hold what they start with. That is so in `main`, until it calls unseen code."""
         self.is_converting = False
+        """A constructor is being applied to convert a value."""
         self.is_in_subscript = False
         self.doubts = 0
         """How many conditions around this code may keep it from being compiled."""
         self.to_destroy: list[StoredVariable] = []
         self.body = self.region = Region(RegionKind.BODY, self.summary.region)
         self.jump_target = EVERYTHING
-        """What the last jump went past."""
+        """The region that the last jump left."""
 
     @property
     def sema(self) -> Resolver:
-        """For the place that the walk has reached."""
+        """Answers questions about names and types at the place that the walk has reached."""
         self._resolver.scope = self.scope
         return self._resolver
 
@@ -189,7 +195,7 @@ class Walk(Listener):
         return _new(Operand, (self.forward(node), _new(Site, (self.item, node.start, node.end))))
 
     def unevaluated(self, node: tree.Node) -> Value:
-        """As the operand of `sizeof`: it has no effects."""
+        """Walk a node as the operand of `sizeof` is walked, so that it has no effects."""
         if isinstance(node, tree.Literal) and isinstance(node.value, int):
             return self.forward(node)
         self._pay_for(self.state)
@@ -261,7 +267,7 @@ class Walk(Listener):
             self.summary.statuses.alarms.append(self.state.guards)
 
     def leave(self, past: Region = EVERYTHING) -> State:
-        """Jump away: gives the state to take along."""
+        """Jump out of a region. Gives the state that the jump takes to its target."""
         self.jump_target = past
         state, self.state = self.state, dead()
         return state
@@ -283,7 +289,7 @@ class Walk(Listener):
         return partial(_read, self.state.fork(), self.sees_initial_values)
 
     def write(self, place: Place, value: Value) -> None:
-        """A status that goes anywhere but a plain local may be read from there."""
+        """Store a value. A status that goes anywhere but into a plain local counts as read."""
         root = place.root
         self._pay_for_parts(value)
         if value.statuses and (place.steps or root.is_input or root.escaped or root.is_shared):
@@ -322,7 +328,7 @@ class Walk(Listener):
                     self.keep(part)
 
     def keep(self, value: Value) -> None:
-        """A pointer goes somewhere from where other code may fetch it."""
+        """Note that a pointer is stored where other code may fetch it."""
         if (pointer := value.pointer) and not self.on_device:
             place = pointer.target if pointer.is_object else pointer.target.then(ZERO)
             site = Site(self.item, 0, 0)
@@ -331,7 +337,10 @@ class Walk(Listener):
             )
 
     def write_real(self, place: Place, value: Value) -> None:
-        """Only float locals of device code are followed: the compiler folds what is computed from them."""
+        """Store a floating-point value.
+
+        Its number is kept only for the float locals of device code, since the compiler folds those.
+        """
         root = place.root
         if not place.steps and root.parent is None:
             is_followed = self.on_device and value.type.size == 4 and not root.is_input

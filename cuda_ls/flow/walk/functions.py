@@ -38,7 +38,7 @@ def summarize(instance: Instance, cache: WalkCache, depth: int = 0) -> Summary |
 
 
 def walk_function(walk: Walk) -> Summary:
-    """The walk is new, and has the function's instance and a scope of its own."""
+    """Carry out a new walk, which must have been given the function's instance and a scope of its own."""
     instance = walk.summary.instance
     assert instance
     try:
@@ -170,10 +170,10 @@ def _with_carried(walk: Walk, statuses: set[StatusSource]) -> set[StatusSource]:
 
 
 def walk_lambda(walk: Walk, closure: Closure, arguments: list[Operand] | None) -> Value | None:
-    """Without arguments, its parameters are unknown. None if it is not walked again."""
+    """Gives its result, or None if it is not walked. Without arguments, its parameters are unknown."""
     # Nested dispatch macros repeat one lambda for every combination of their cases.
     spelled = closure.item.parsed.expansion.locate(closure.node.body.start, closure.node.body.start + 1)
-    written = spelled, closure.item.parsed.expansion.segment_at(closure.node.body.start).origin
+    written = *spelled, closure.item.parsed.expansion.segment_at(closure.node.body.start).origin
     closure.times_walked += 1
     walk.lambda_walks[written] = walk.lambda_walks.get(written, 0) + 1
     if closure.body is not walk.body or walk.lambda_walks[written] > _MAX_LAMBDA_WALKS:
@@ -212,7 +212,7 @@ def walk_lambda(walk: Walk, closure: Closure, arguments: list[Operand] | None) -
 
 
 def walk_deferred(walk: Walk, closure: Closure, is_dispatched: bool = False) -> None:
-    """For a lambda that someone else calls: now, later, or never."""
+    """Walk a lambda that is handed to other code, which may call it now, later or never."""
     skipped, outside = walk.state.fork(), walk.outside_deferred
     walk.state.is_dead = False
     walk.outside_deferred = set(walk.state.store)

@@ -31,7 +31,7 @@ from cuda_ls.syntax.items import Site
 _IDENTITIES = {"forward", "__builtin_expect"}
 _TYPED_BY_ARGUMENT = {"tex1D", "tex1Dfetch", "tex2D", "tex3D"}
 _NOT_EXACT = 0.1
-"""Stands for a constant that we do not compute: few are exact as a float."""
+"""Stands for a constant that we do not compute. Like most of those, no float holds it exactly."""
 
 
 def call_library(walk: Walk, call: CallSite, given: tuple[Argument, ...]) -> Value | None:
@@ -245,7 +245,7 @@ def call_method(
         and isinstance(given[0], Type)
     ):
         return unknown_value(types.pointer_to(given[0]))
-    if type.kind is TypeKind.POINTER and type.inner and name == "get":  # Of `device_vector::data()`.
+    if type.kind is TypeKind.POINTER and type.inner and name == "get":  # As in `vector.data().get()`.
         return Value(types.pointer_to(type.inner), pointer=value.pointer)
     if (
         type.kind is TypeKind.OPAQUE

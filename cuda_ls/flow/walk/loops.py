@@ -16,6 +16,8 @@ from cuda_ls.syntax.items import Site
 
 
 class Change(NamedTuple):
+    """A variable that a loop may assign to."""
+
     name: str
     variable: StoredVariable
     before: Value
@@ -26,7 +28,7 @@ class Change(NamedTuple):
 
 
 def forget_changed(walk: Walk, names: set[str]) -> list[Change]:
-    """Code that assigns to these may have run."""
+    """Forget the values of these names, since code that assigns to them may have run."""
     changes = []
     for name in sorted(names):
         if name[0] == ".":
@@ -55,9 +57,9 @@ def forget_changed(walk: Walk, names: set[str]) -> list[Change]:
 
 
 def _with_same_pointers(value: Value) -> Value:
-    """An object whose methods are called seldom gets new memory.
+    """Forget an object's fields, but keep its pointers.
 
-    If it does, this still holds in the first round.
+    A method seldom gives its object new memory. If one does, the old pointers still hold in the first round.
     """
     fresh = forgotten(value)
     fresh.fields = {
@@ -76,12 +78,12 @@ def _has_same_pointers(first: Value, second: Value) -> bool:
 
 
 def _keeps_its_shape(variable: StoredVariable, value: Value) -> bool:
-    """Whichever method is called, or element is assigned to."""
+    """What we know of it stays true, whichever method is called or element is assigned to."""
     return variable.type.is_handle or (variable.type.is_sequence and not value.fields)
 
 
 def end_round(walk: Walk, changes: list[Change], exits: list[State]) -> tuple[Counter, ...]:
-    """Say what the stand-ins stand for, now that the body is walked."""
+    """Now that the body is walked, relate each variable's value in a round to that in the next."""
     counters = []
     for name, variable, before, during, token in changes:
         after = during if walk.state.is_dead else walk.state.read(variable.place, variable.type)

@@ -126,7 +126,7 @@ def _undeclared(walk: Walk, node: tree.Name) -> Value:
         if not walk.on_device:
             walk.note_library_name(node)
         return Value(library_type("dim3") or UNKNOWN, identity=THREAD_SYMBOLS[name])
-    if name == THIS:  # Of a class that we cannot see.
+    if name == THIS:  # We cannot see its class.
         return Value(types.pointer_to(UNKNOWN))
     if constant := library_constant(name):
         return _library_constant(walk, constant, node)
@@ -242,7 +242,7 @@ def elements_of(value: Value, site: Site) -> Value:
 
 
 def name_holder(holder: Value, data: Pointer) -> None:
-    """Where we cannot tell a container's home, the user can, by its type or its allocator's."""
+    """Keep the type of a container whose memory space is unknown: the settings may list it as pinned."""
     root = data.target.root
     if root.storage and root.storage.home is MemorySpace.UNKNOWN:
         variable = holder.place.root if holder.place else None
@@ -266,7 +266,7 @@ def home_of_holder(type: Type) -> MemorySpace:
 
 
 def dereference(walk: Walk, value: Value, site: Site | None = None) -> Value:
-    """With a site, the program does it, and not only we."""
+    """What a pointer points to. Pass a site if the program reads it there, so that this is recorded."""
     type, pointer = value.type.inner or UNKNOWN, value.pointer
     place = pointer.pointee if pointer else None
     if pointer is None or place is None:

@@ -17,7 +17,7 @@ _NEVER_WAIT = (Effect.QUEUES, Effect.READS_LAST_ERROR, Effect.READS_ONLY, Effect
 
 
 def apply_to_streams(walk: Walk, api: Api, call: CallSite, roles: dict[ApiRole, Operand]) -> None:
-    """For a call in the API table that takes no size."""
+    """Record a call of the API table that takes no size."""
     out = roles[ApiRole.OUT].value.pointer if ApiRole.OUT in roles else None
     place = out.pointee if out else None
     if api.effect is Effect.RELEASES and ApiRole.DST in roles:

@@ -59,7 +59,7 @@ def _new_tensor(walk: Walk, call: CallSite) -> Value:
 
 
 def extent(tensor: Value, axis: SymInt | str | None) -> Value:
-    """The same symbol each time it is asked for."""
+    """A tensor's size along an axis. It is the same symbol each time it is asked for."""
     key = axis.constant if isinstance(axis, SymInt) else axis
     symbol = (tensor.identity if tensor.identity and key is not None else Symbol()).child(f"{SHAPE} {key}")
     symbol.type = BUILTIN["long"]
@@ -86,7 +86,7 @@ def call_tensor(walk: Walk, owner: Operand, call: CallSite, given: tuple[Argumen
     if name in host_library.NEW_TENSORS:
         return _new_tensor(walk, call)
     if name in ("resize_", "resize_as_", "is_contiguous") and tensor.place:
-        # Resizing makes it dense, and whoever asks makes sure that it is.
+        # Resizing makes a tensor contiguous, and code that asks about that goes on only if it is.
         walk.state.write(tensor.place.then(_DENSE), integer(1))
     if name in ("resize_", "resize_as_"):
         hand_over(walk, tensor, AccessMode.ESCAPED, owner.site)

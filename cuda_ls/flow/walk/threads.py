@@ -32,7 +32,7 @@ _GROUP_OF = {"this_thread_block": "thread_block", "this_grid": "grid_group"}
 
 
 def call_intrinsic(walk: Walk, call: CallSite, given: tuple[Argument, ...]) -> Value | None:
-    """Note what it does to the block's threads. None if its value is for someone else to give."""
+    """Note what a call does to the block's threads. Gives its value only for cooperative groups."""
     name, arguments = call.name, call.arguments
     if name in cooperation.BLOCK_BARRIERS:
         walk.act(ActionKind.BLOCK_BARRIER, name, call.name_site)

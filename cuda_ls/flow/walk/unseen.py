@@ -63,7 +63,7 @@ def escape(
     parameters: list[tree.VariableDecl] | None = None,
     mode: AccessMode = AccessMode.ESCAPED,
 ) -> None:
-    """Code that we cannot see gets these, and may change what they refer to."""
+    """Code that we cannot see gets these arguments, and may change what they refer to."""
     for index, (value, site) in enumerate(arguments):
         walk.consume(value)
         hand_over(walk, value, mode, site)

@@ -12,14 +12,15 @@ from cuda_ls.flow.walk.core import Walk, walks
 from cuda_ls.flow.walk.expressions import note_stored
 from cuda_ls.flow.walk.functions import add_variable
 from cuda_ls.flow.walk.invocation import construct, initialize
-from cuda_ls.flow.walk.names import buffer_of, declared_type
+from cuda_ls.flow.walk.names import buffer_of, declared_type, typed
 from cuda_ls.flow.walk.tensors import note_kept
 from cuda_ls.sema.declarations import declare
+from cuda_ls.sema.deduction import deduce_auto
 from cuda_ls.sema.definitions import definitions, generic_instance, methods_of
 from cuda_ls.sema.entities import Class, Initializer, is_constant
 from cuda_ls.sema.scopes import AMBIGUOUS
 from cuda_ls.sema.type_names import is_deduced
-from cuda_ls.sema.types import PROXY, UNKNOWN, Constant, Type, TypeKind, pointer_to, reference_to
+from cuda_ls.sema.types import UNKNOWN, Constant, Type, TypeKind
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
@@ -60,7 +61,7 @@ def _variable(walk: Walk, node: tree.VariableDecl) -> None:
         source = braced.operands[0]
     is_auto = type is UNKNOWN
     if source and is_deduced(type):
-        type = _deduced(type, source.value)
+        type = _deduced(walk, node, type, source.value)
     if DEVICE_GUARD.fullmatch(type.name):
         walk.act(ActionKind.GUARDS_DEVICE, type.name, site)
     elif walk.on_device and isinstance(node.type, tree.Name):
@@ -121,7 +122,7 @@ def _note_declaration(
 
 
 def _store(walk: Walk, node: tree.VariableDecl, variable: StoredVariable, type: Type, value: Value) -> None:
-    """Put its first value into a new variable."""
+    """Give a new variable its first value."""
     site = variable.site
     if is_constant(node) and value.fixed and value.real is not None:
         variable.constant = Value(
@@ -148,16 +149,9 @@ def _store(walk: Walk, node: tree.VariableDecl, variable: StoredVariable, type: 
             walk.to_destroy.append(variable)
 
 
-def _deduced(declared: Type, value: Value) -> Type:
-    if declared.kind is TypeKind.REFERENCE:
-        return reference_to(value.type)
-    if declared.kind is TypeKind.ARRAY or (declared.kind is TypeKind.POINTER and not value.type.inner):
-        return declared
-    return (
-        pointer_to(value.type.inner)
-        if value.type.inner and value.type.name != PROXY
-        else value.type.unqualified
-    )
+def _deduced(walk: Walk, node: tree.VariableDecl, declared: Type, value: Value) -> Type:
+    """The walk may know an initialiser's type where `sema` does not, so it passes that on."""
+    return declared if declared.kind is TypeKind.ARRAY else deduce_auto(walk.sema, node.type, typed(value))
 
 
 def _bind_reference(walk: Walk, node: tree.VariableDecl, type: Type, source: Operand | None) -> None:

@@ -24,21 +24,21 @@ Fix: none. Ask the card at run time, with `cudaDeviceGetAttribute`, and pass the
 
 from collections.abc import Iterator
 
-from cuda_ls.analysis.architecture.arch_tests import disagreements
+from cuda_ls.analysis.architecture.arch_tests import DisagreementKind, disagreements
 from cuda_ls.analysis.program import Program
 from cuda_ls.lint.finding import Finding, Related, Severity
 from cuda_ls.lint.registry import rule
 
 _MESSAGES = {
-    "host code": (
+    DisagreementKind.HOST_CODE: (
         "`{name}` is host code, where `__CUDA_ARCH__` is never defined: this comes out the same on every "
         "card. Ask the card with `cudaDeviceGetAttribute`."
     ),
-    "signature": (
+    DisagreementKind.SIGNATURE: (
         "`__CUDA_ARCH__` decides the parameters of `{user}`, but is undefined on the host: the launch "
         "passes other types than the kernel takes. Use one signature."
     ),
-    "shared name": (
+    DisagreementKind.SHARED_NAME: (
         "`__CUDA_ARCH__` decides `{name}`, but is undefined on the host: `{user}` never gets the `{name}` "
         "that is meant for the card. Use one definition, or choose at run time."
     ),

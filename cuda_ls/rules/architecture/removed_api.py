@@ -23,15 +23,16 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
-from cuda_ls.analysis import Site
 from cuda_ls.analysis.architecture.library_uses import (
     Owner,
     is_redefined_anywhere,
     library_uses,
     owner_of,
     removal_of,
+    symbol_position,
 )
 from cuda_ls.analysis.architecture.observer import Use
+from cuda_ls.analysis.cursor import cursor_around
 from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.removals import STRING_SYMBOL, UNSYNCED_WARP_FUNCTIONS, Removal
 from cuda_ls.lint.finding import Finding, Fix, Severity
@@ -125,9 +126,12 @@ def _rename(program: Program, use: Use, removal: Removal) -> Iterator[Fix]:
             and not any(is_redefined_anywhere(program, name) for name in (use.name, removal.renamed))
         )
         yield Fix(f"Use {removal.renamed}", [Edit(span, removal.renamed)], safe=is_safe)
-    rest = re.compile(r'\s*\((?:[^,"]*,)?\s*("\w+")').match(use.site.item.parsed.expansion.text, use.site.end)
-    if removal is STRING_SYMBOL and rest and (span := (name := Site(use.site.item, *rest.span(1))).spelled):
-        yield Fix("Pass the variable itself", [Edit(span, name.expanded[1:-1])], safe=False)
+    cursor = cursor_around(use.site) if removal is STRING_SYMBOL else None
+    if cursor and cursor.call:
+        string = cursor.call.arguments[symbol_position(use.name)].site
+        name = string.expanded.strip('"')
+        if name != string.expanded and name.isidentifier() and (span := string.spelled):
+            yield Fix("Pass the variable itself", [Edit(span, name)], safe=False)
 
 
 def _add_sync(use: Use) -> Iterator[Fix]:

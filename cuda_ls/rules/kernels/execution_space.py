@@ -70,6 +70,6 @@ def _fixes(crossing: Crossing) -> Iterator[Fix | None]:
     qualifiers = "__host__ " * (not function.attributes.keys() & {"__host__"}) + "__device__ " * (
         not function.runs_on_device
     )
-    starts = [each.spelled for each in function.heads]
-    edits = [insert(each.path, each.start, qualifiers) for each in starts if each]
+    starts = [head.spelled for head in function.heads]
+    edits = [insert(start.path, start.start, qualifiers) for start in starts if start]
     yield offer(f"Make `{function.name}` __host__ __device__", edits if all(starts) else None)

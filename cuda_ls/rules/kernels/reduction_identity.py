@@ -17,7 +17,8 @@ Good:
     }
 
 Not reported: a clamp such as `fmaxf(norm, FLT_MIN)`, a maximum of absolute values, squares or exponentials,
-and one that the function divides by, or gives to a logarithm or to `rsqrtf`.
+and one that the function divides by, or gives to a logarithm or to `rsqrtf`; a library's reduction whose
+functor we cannot tell to be a maximum, or that transforms the values first.
 
 Fix: starts at `-FLT_MAX`, `-DBL_MAX` or `lowest()`. Unsafe, because a floor above zero may be meant.
 """
@@ -26,6 +27,7 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.cursor import cursor_at
 from cuda_ls.analysis.kernels.maxima import Seed, seeds
 from cuda_ls.analysis.program import Program
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
@@ -46,8 +48,7 @@ def reduction_identity(program: Program) -> Iterator[Finding]:
             continue
         message = (
             f"`{text}` is the smallest positive `{seed.type_name}`, so a maximum of negative values comes "
-            "out as "
-            f"about 0. Start at `{_lowest(seed)}`."
+            f"out as about 0. Start at `{_lowest(seed)}`."
         )
         related = (Related(seed.use.span, "the maximum is taken here"),)
         yield Finding(seed.site.span, message, related, partial(_fixes, seed))
@@ -59,7 +60,8 @@ def _lowest(seed: Seed) -> str:
 
 
 def _fixes(seed: Seed) -> Iterator[Fix | None]:
-    site = seed.site
-    if site.item.parsed.expansion.text[site.start - 1] == "-":
-        site = site._replace(start=site.start - 1)
+    cursor = cursor_at(seed.site)
+    outer = cursor.parent if cursor else None
+    is_negated = outer is not None and outer.operator == "-" and len(outer.children()) == 1
+    site = outer.site if outer and is_negated else seed.site
     yield offer(f"Start at {_lowest(seed)}", replace(site, _lowest(seed)), is_sure=True)

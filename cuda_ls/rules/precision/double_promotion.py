@@ -38,7 +38,9 @@ def double_promotion(program: Program) -> Iterator[Finding]:
         for _, culprits in groupby(promotion.culprits, lambda site: site.source.line_of(site.span.start)):
             first, *others = culprits
             span = first.span
-            related = [Related(each.span, "this is a `double` too") for each in others if each.span != span]
+            related = [
+                Related(other.span, "this is a `double` too") for other in others if other.span != span
+            ]
             if first.macro and (written := first.written):
                 related.append(Related(written, "it is written here"))
             message = f"{_cause(first)}, so this float arithmetic {cost}. Keep it in `float`."

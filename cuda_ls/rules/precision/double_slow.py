@@ -100,7 +100,7 @@ def _depends_on_arch(program: Program) -> Iterator[Finding]:
     users = []
     for summary in program.device_code:
         if program.device.is_own(summary.function.item):
-            uses = [each.site for each in summary.locals if each.type.holds_double] or [
+            uses = [local.site for local in summary.locals if local.type.holds_double] or [
                 *deliberate_arithmetic(summary)
             ]
             users += [

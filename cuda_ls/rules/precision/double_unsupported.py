@@ -42,7 +42,9 @@ def double_unsupported(program: Program) -> Iterator[Finding]:
     cure, advice = _cure(program)
     demotes = f"which {named(target, archs)} demotes to `float`"
     misreads = ": the host writes 8 bytes where the kernel reads 4"
-    kernel_of = {each: kernel for kernel in reversed(program.kernels) for each in program.called_by(kernel)}
+    kernel_of = {
+        summary: kernel for kernel in reversed(program.kernels) for summary in program.called_by(kernel)
+    }
 
     def fixes(kernel: Summary | None) -> Iterator[Fix | ChangeArch | None]:
         yield ChangeArch(cure) if cure else None
@@ -66,7 +68,7 @@ def double_unsupported(program: Program) -> Iterator[Finding]:
             yield Finding(local.site.span, message, related, partial(fixes, kernel_of.get(summary)), severity)
     for launch in program.launches:
         kernel = program.kernel_of(launch)
-        passed = [each for each in _with_doubles(kernel.locals) if each.is_parameter] if kernel else []
+        passed = [local for local in _with_doubles(kernel.locals) if local.is_parameter] if kernel else []
         if kernel and passed and not _may_be_left_out(launch.name_site):
             message = f"This launch hands `double` to `{launch.name}`, {demotes}{misreads}. {advice}"
             related = (Related(passed[0].site.span, "the parameter"), *arch_source(target))

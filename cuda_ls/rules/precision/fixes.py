@@ -3,6 +3,7 @@
 import re
 
 from cuda_ls.analysis import Site
+from cuda_ls.analysis.cursor import cursor_around
 from cuda_ls.analysis.precision.conversion import convert_to_float
 from cuda_ls.analysis.precision.doubles import Promotion, literals_of
 from cuda_ls.analysis.program import Program
@@ -24,7 +25,7 @@ def convert_kernel(program: Program, kernel: Summary) -> Fix | None:
 def make_float(program: Program, promotion: Promotion) -> Fix | None:
     """Where the floats are a template's or a typedef's, constants take that type, and so follow it."""
     generic = _generic_name(program, promotion)
-    edits: list[list[Edit] | None] = [_constant(each, generic) for each in promotion.constants]
+    edits: list[list[Edit] | None] = [_constant(constant, generic) for constant in promotion.constants]
     for call in promotion.calls:
         form = float_form(call.name)
         if form and not generic:
@@ -56,7 +57,8 @@ def _generic_name(program: Program, promotion: Promotion) -> str | None:
 def _constant(constant: Operand, generic: str | None) -> list[Edit] | None:
     literals = literals_of(constant)
     are_numbers = all(_NUMBER.match(site.expanded) for site in literals)
-    is_plain = constant.value.operation is None or not re.search(r"\w\s*\(", constant.site.expanded)
+    cursor = cursor_around(constant.site) if constant.value.operation else None
+    is_plain = cursor is None or not any(inner.callee for inner in cursor.walk())
     is_in_place = all(site.macro is None for site in literals)
     if are_numbers and is_plain and ((is_in_place and not generic) or constant.site.spelled is None):
         spans = [site.written for site in literals]
