@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator
 from functools import cache
 
-from cuda_ls.analysis.cursor import Cursor
+from cuda_ls.analysis.cursor import Cursor, cursor_at
 from cuda_ls.analysis.program import Program
 from cuda_ls.flow.events import Launch
 from cuda_ls.flow.summary import CallSite, Summary
@@ -60,6 +60,11 @@ def body_of(function: Function) -> Iterator[Cursor]:
         yield from Cursor(function.item, body().block).walk()
 
 
+def first_statement(function: Function) -> Site | None:
+    block = next(body_of(function), None)
+    return next((statement.site for statement in block.children()), None) if block else None
+
+
 def names_in(function: Function) -> set[str]:
     """The identifiers that a function's body uses. Words in strings and comments are none."""
     names: set[str] = set()
@@ -69,6 +74,20 @@ def names_in(function: Function) -> set[str]:
         elif isinstance(cursor.node, tree.Damaged):
             names.update(cursor.node.names)
     return names
+
+
+def has_operator(expression: Site, *operators: str) -> bool:
+    """One of these operators stands in an expression. `+` also means `+=`."""
+    cursor = cursor_at(expression)
+    return any(
+        isinstance(part.node, tree.Unary | tree.Binary | tree.Assign) and part.node.operator in operators
+        for part in (cursor.walk() if cursor else ())
+    )
+
+
+def is_same_expression(first: Site, second: Site) -> bool:
+    """They are written alike, once macros are expanded."""
+    return "".join(first.expanded.split()) == "".join(second.expanded.split())
 
 
 def function_trees(program: Program) -> Callable[[Summary], FunctionTree]:

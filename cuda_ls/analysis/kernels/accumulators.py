@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from cuda_ls.analysis.cursor import cursor_at
+from cuda_ls.analysis.function_trees import has_operator
 from cuda_ls.analysis.memo import for_each, host_functions, kernels
 from cuda_ls.analysis.memory.homes import origins
 from cuda_ls.analysis.memory.kernel_accesses import kernel_accesses
@@ -14,6 +16,7 @@ from cuda_ls.flow.accesses import Access, AccessMode
 from cuda_ls.flow.events import Action, ActionKind, Event, Launch, Transfer
 from cuda_ls.flow.summary import Summary
 from cuda_ls.flow.symbolic import BufferKind, Symbol
+from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
 _ACCUMULATING = (AccessMode.UPDATE, AccessMode.ATOMIC_ADD)
@@ -34,15 +37,18 @@ def into_global_memory(program: Program, summary: Summary) -> Iterator[Accumulat
         if kernel is None or kernel.is_damaged or _is_incomplete(kernel):
             continue
         accesses = [access for each, access in kernel_accesses(launch, kernel) if each is root]
-        others = [each for each in accesses if each.mode not in (*_ACCUMULATING, "read")]
+        others = [each for each in accesses if each.mode not in (*_ACCUMULATING, AccessMode.READ)]
         updates = [each for each in accesses if each.mode in _ACCUMULATING and _adds(each)]
         if updates and not others and not _writes_elsewhere(kernel):
             yield Accumulation(updates[0], allocation, launch, site)
 
 
 def _adds(access: Access) -> bool:
-    text = access.statement.expanded if access.statement else ""
-    return access.is_atomic or "+" in text or "-=" in text
+    cursor = access.statement and cursor_at(access.statement)
+    if access.is_atomic or cursor is None:
+        return access.is_atomic
+    subtracts = isinstance(cursor.node, tree.Assign) and cursor.node.operator == "-"
+    return subtracts or has_operator(cursor.site, "+", "++", "x++")
 
 
 def _is_incomplete(kernel: Summary) -> bool:
@@ -53,7 +59,7 @@ def _writes_elsewhere(kernel: Summary) -> bool:
     """In code that may not be compiled, or through a pointer that we have lost."""
     return any(
         isinstance(each, Access)
-        and each.mode not in (*_ACCUMULATING, "read", "address")
+        and each.mode not in (*_ACCUMULATING, AccessMode.READ, AccessMode.ADDRESS)
         and (
             each.region.is_doubtful
             or any(not root.is_input and not root.storage for root in origins(each.place.root))
@@ -131,5 +137,5 @@ def into_shared_memory(program: Program, kernel: Summary) -> Iterator[Accumulati
                     uses.setdefault(None, [])
     for accesses in uses.values() if None not in uses else ():
         updates = [each for each in accesses if each.mode in _ACCUMULATING and _adds(each) and can_run(each)]
-        if updates and all(each.mode in (*_ACCUMULATING, "read") for each in accesses):
+        if updates and all(each.mode in (*_ACCUMULATING, AccessMode.READ) for each in accesses):
             yield Accumulation(updates[0])

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
+from cuda_ls.analysis.function_trees import has_operator
 from cuda_ls.analysis.kernels.dependence import BLOCK, DATA, THREAD, UNKNOWN
 from cuda_ls.analysis.kernels.device_programs import (
     DeviceProgram,
@@ -299,6 +300,11 @@ def _past_the_end(
     return None if tests else Overrun(access, scene, axis, count, None, buffer, elements)
 
 
+def goes_by_name(overrun: Overrun) -> bool:
+    """Only the name of a function that we cannot see says that the grid is rounded up."""
+    return overrun.guard is None and _items_of_unseen_grid(overrun.scene, overrun.axis) is not None
+
+
 def _items_of_unseen_grid(scene: Scene, axis: str) -> SymInt | None:
     """The `n` of `<<<blocks_for(n), ...>>>(..., n)`, unless it is a number, which may be a multiple."""
     assert scene.launch
@@ -412,7 +418,7 @@ def _rounded_count(scene: Scene, axis: str) -> SymInt | None:
         if type(each) is Operation and each.name == "/"
     ]
     quotients += (
-        [(division.dividend, division.divisor)] if division and "+" in division.sites[0].expanded else []
+        [(division.dividend, division.divisor)] if division and has_operator(division.sites[0], "+") else []
     )
     candidates = [
         each.value.integer

@@ -1,9 +1,10 @@
 """Each kernel with all that it calls, and the launches to picture it under."""
 
-import re
 from collections import defaultdict
+from collections.abc import Iterator
 from functools import cached_property
 
+from cuda_ls.analysis.function_trees import body_of
 from cuda_ls.analysis.kernels.dependence import THREAD, UNKNOWN, Dependence
 from cuda_ls.analysis.kernels.evaluation import UnsureError
 from cuda_ls.analysis.kernels.scenes import Scene, Shape, builtin, extents, symbols
@@ -18,7 +19,9 @@ from cuda_ls.flow.events import Event, Launch
 from cuda_ls.flow.regions import RegionKind
 from cuda_ls.flow.summary import Results, Summary
 from cuda_ls.flow.symbolic import Operation, Symbol, SymInt
+from cuda_ls.sema.entities import Function
 from cuda_ls.sema.types import TypeKind
+from cuda_ls.syntax import tree
 
 _MAX_SCENES = 8
 _USUAL_EXTENTS = {1: 256, 2: 16, 3: 8}
@@ -193,8 +196,8 @@ class DeviceProgram:
     def _axes(self) -> list[str]:
         axes = [axis for axis in "xyz" if f"threadIdx.{axis}" in self.sources]
         if len(axes) == 3:  # A group's `thread_rank()` brings in all three, whatever the block's shape.
-            text = self.summary.function.item.parsed.expansion.text
-            axes = [axis for axis in axes if axis == "x" or re.search(rf"(?:Idx|\))\s*\.{axis}\b", text)]
+            named = {"x", *_named_axes(self.summary.function)}
+            axes = [axis for axis in axes if axis in named]
         return axes
 
     @cached_property
@@ -234,6 +237,14 @@ class DeviceProgram:
                     limits[axis] = min(limits[axis], *room, whole or limits[axis])
         x, y, z = (1 << (limits[axis].bit_length() - 1) for axis in "xyz")
         return x, y, z
+
+
+def _named_axes(function: Function) -> Iterator[str]:
+    """The `y` of `threadIdx.y`, `blockIdx.y` or `block.thread_index().y`."""
+    for cursor in body_of(function):
+        match cursor.node:
+            case tree.Member(owner=tree.Name(name="threadIdx" | "blockIdx") | tree.Call(), name=axis):
+                yield axis.name
 
 
 def device_programs(program: Program) -> list[tuple[DeviceProgram, Results]]:

@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from cuda_ls.analysis.function_trees import has_operator
 from cuda_ls.analysis.kernels.scenes import extents
 from cuda_ls.analysis.memo import for_each, functions
 from cuda_ls.analysis.program import Program
@@ -47,7 +48,9 @@ def is_swapped(launch: Launch) -> bool:
     if _NAMES_A_GRID.search(first) or _NAMES_THREADS.search(second):
         return False
     # The block is a count that was divided by the grid, which has a block's usual size.
-    is_rounded_up = division is not None and division.divisor == grid[0] and "+" in division.sites[0].expanded
+    is_rounded_up = (
+        division is not None and division.divisor == grid[0] and has_operator(division.sites[0], "+")
+    )
     return (
         is_rounded_up
         and 0 < threads <= 1024

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from cuda_ls.analysis.cursor import cursor_at, roots
+from cuda_ls.analysis.function_trees import is_same_expression, names_in, storage_name
 from cuda_ls.analysis.kernels.coverage import (
     along,
     global_accesses,
@@ -22,6 +24,8 @@ from cuda_ls.analysis.program import Program
 from cuda_ls.flow.events import Launch
 from cuda_ls.flow.marks import Division
 from cuda_ls.flow.symbolic import ONE, Operation, SymInt, bytes_of, operate
+from cuda_ls.syntax import tree
+from cuda_ls.syntax.items import Site
 
 
 class Truncation(NamedTuple):
@@ -37,20 +41,32 @@ def truncations(program: Program) -> list[Truncation]:
 
 @for_each(launched_programs)
 def _short_grids(program: Program, device: DeviceProgram) -> Iterator[Truncation]:
-    if "gridDim" in device.summary.function.item.parsed.expansion.text or _strides(device):
-        return
+    if "gridDim" in names_in(device.summary.function) or _strides(device):
+        return  # The kernel shares the work out by the grid's size, whatever that is.
     for launch in device.launches:
         for position, axis in enumerate("xyz" if len(launch.configuration) > 1 else ""):
             division = division_of(launch, 0, axis)
             if division and _may_leave_a_tail(launch, division, position):
                 scene = Scene(device.summary, device.dependence, launch, (1, 1, 1))
                 if _counts_the_data(device, scene, division, axis):
-                    yield Truncation(launch, division, "ceil" in _text_before(division))
+                    yield Truncation(launch, division, _is_under_ceil(division))
 
 
-def _text_before(division: Division) -> str:
-    site = division.site
-    return site.item.parsed.expansion.text[max(site.start - 8, 0) : site.start]
+def _is_under_ceil(division: Division) -> bool:
+    cursor = cursor_at(division.site)
+    outer = cursor and next(
+        (outer for outer in cursor.ancestors() if not isinstance(outer.node, tree.Cast)), None
+    )
+    return bool(outer and outer.callee and storage_name(outer.callee.node) in ("ceil", "ceilf", "ceill"))
+
+
+def _takes_remainder_of(count: Site) -> bool:
+    """Its function has `count % ...`. This also finds a count whose value the walk does not know."""
+    return any(
+        cursor.operator == "%" and is_same_expression(cursor.children()[0].site, count)
+        for root in roots(count.item)
+        for cursor in root.walk()
+    )
 
 
 def _may_leave_a_tail(launch: Launch, division: Division, position: int) -> bool:
@@ -73,14 +89,11 @@ def _strides(device: DeviceProgram) -> bool:
 def _tail_is_handled(program: Program, launch: Launch, division: Division) -> bool:
     """The remainder, or where the tail starts, is computed near by."""
     remainders = {each.plain for summary in program.host_code for each in summary.remainders}
-    text = division.site.item.parsed.expansion.text
-    count = division.sites[0].expanded.strip("() ")
     covered = operate("/", division.dividend, division.divisor).plain * division.divisor.plain
     return (
         division.dividend.plain in remainders
         or may_be_rounded(program, launch, division.dividend.plain, division.divisor.constant)
-        or f"{count} %" in text
-        or f"{count}%" in text
+        or _takes_remainder_of(division.sites[0])
         or any(
             symbols(guard) & symbols(division.dividend) and has_remainder(guard) for guard in launch.guards
         )

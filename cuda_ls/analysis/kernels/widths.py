@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from cuda_ls.analysis.cursor import cursor_at, roots
 from cuda_ls.analysis.extents import launch_binding
 from cuda_ls.analysis.kernels.dependence import BLOCK, DATA, THREAD, UNKNOWN
 from cuda_ls.analysis.kernels.device_programs import DeviceProgram, device_programs
@@ -17,6 +18,8 @@ from cuda_ls.flow.regions import Counter, Region
 from cuda_ls.flow.symbolic import LENGTH, POINTEE, SHAPE, Atom, Operation, SizeOf, Symbol, SymInt, is_builtin
 from cuda_ls.sema.types import UNKNOWN as UNKNOWN_TYPE
 from cuda_ls.sema.types import Type, TypeKind
+from cuda_ls.syntax import tree
+from cuda_ls.syntax.items import Item
 
 _LIMITS = {"threadIdx": 1023, "blockDim": 1024}
 _LARGE = 2**40
@@ -91,13 +94,15 @@ def _may_have_huge_grid(device: DeviceProgram, launch: Launch | None, product: P
         if grid and grid.constant:
             return True
         counts = [symbol.type or UNKNOWN_TYPE for symbol in symbols(grid)]
-    elif any(
-        "gridDim" in item.parsed.expansion.text for item in (device.summary.function.item, product.site.item)
-    ):
+    elif _uses_grid_size(device.summary.function.item) or _uses_grid_size(product.site.item):
         return False
     else:
         counts = [local.type for local in device.summary.locals if local.is_parameter]
     return any(count.is_integer and count.size == 8 for count in counts)
+
+
+def _uses_grid_size(item: Item) -> bool:
+    return any(cursor.identifier == "gridDim" for root in roots(item) for cursor in root.walk())
 
 
 def _has_narrow_bound(device: DeviceProgram, index: SymInt | None) -> bool:
@@ -182,10 +187,12 @@ def _is_total(device: DeviceProgram, bound: SymInt) -> bool:
 
 def _is_chosen_by_caller(device: DeviceProgram, type: Type) -> bool:
     """A template's index type: the caller picks the narrow one where it fits."""
-    spelled = type.spelled
-    return spelled is not None and any(
-        f" {spelled.expanded}{end}" in spelled.item.parsed.expansion.text.partition("(")[0]
-        for end in (",", ">", " =", " >")
+    name = type.spelled and cursor_at(type.spelled)
+    return name is not None and any(
+        parameter.name == name.identifier
+        for outer in name.ancestors()
+        if isinstance(outer.node, tree.FunctionDecl | tree.Record)
+        for parameter in outer.node.template or ()
     )
 
 

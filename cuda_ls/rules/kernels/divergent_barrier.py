@@ -32,11 +32,11 @@ test make one finding.
 Fix: ends the branch before the barrier, and opens it again after. Unsafe.
 """
 
-import re
 from collections.abc import Iterator
 from functools import partial
 
 from cuda_ls.analysis.kernels.divergence import Divergence, divergent_barriers
+from cuda_ls.analysis.kernels.fix_targets import split_at
 from cuda_ls.analysis.program import Program
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
@@ -69,61 +69,22 @@ def divergent_barrier(program: Program) -> Iterator[Finding]:
 
 
 def _fixes(found: Divergence) -> Iterator[Fix | None]:
-    branch, site = found.barrier.region, found.barrier.site
-    whole, span = branch.statement and branch.statement.spelled, site.spelled
-    if (
-        found.others
-        or branch is not found.region
-        or not whole
-        or not span
-        or not branch.site
-        or not whole.contains(span)
-    ):
+    region, site = found.barrier.region, found.barrier.site
+    split = None if found.others or region is not found.region else split_at(site)
+    branch, barrier = (split.branch.spelled, split.barrier.spelled) if split else (None, None)
+    if split is None or branch is None or barrier is None or region.site is None or not site.spelled:
         return
-    source, code, test = site.source, site.item.file.scan.code, branch.site.text
-    before, rest = (
-        code[whole.start : span.start],
-        re.fullmatch(r"(\s*\(\s*\)\s*;)(.*)\}", code[span.end : whole.end], re.S),
-    )
-    if (
-        rest is None
-        or not _can_be_split(test, before, rest[2])
-        or code[: whole.start].rstrip().endswith(("else", ")"))
-    ):
-        return
-    indent, line = source.indent_at(whole.start), source.line_start(span.start)
-    start, opening = (span.start, "") if code[line : span.start].strip() else (line, indent)
-    barrier = f"{opening}}}{source.newline}{indent}{site.text}();"
-    edits = [Edit(Span(span.path, start, span.end + rest.end(1)), barrier)]
-    if rest[2].strip():
-        edits = [Edit(edits[0].span, f"{barrier}{source.newline}{indent}if ({test}) {{")]
+    source, code = site.source, site.item.file.scan.code
+    indent, line = source.indent_at(branch.start), source.line_start(barrier.start)
+    start, opening = (barrier.start, "") if code[line : barrier.start].strip() else (line, indent)
+    text = f"{opening}}}{source.newline}{indent}{site.text}();"
+    if split.is_last:
+        # The block's own closing brace goes, and any comment before it stays.
+        kept = source.text[barrier.end : branch.end - 1].rstrip()
+        edit = Edit(Span(barrier.path, start, branch.end), text + kept)
     else:
-        edits.append(
-            Edit(
-                Span(
-                    span.path,
-                    span.end
-                    + rest.end(1)
-                    + len(source.text[span.end + rest.end(1) : whole.end - 1].rstrip()),
-                    whole.end,
-                ),
-                "",
-            )
+        edit = Edit(
+            Span(barrier.path, start, barrier.end),
+            f"{text}{source.newline}{indent}if ({region.site.text}) {{",
         )
-    yield offer("Move the barrier out of the branch", edits)
-
-
-def _can_be_split(test: str, before: str, after: str) -> bool:
-    """The test gives the same again, and the second half needs no variable of the first."""
-    body = before.partition("{")[2]
-    declared = set(re.findall(r"[\w>*&]\s+[*&]*(\w+)\s*[=;({\[]|,\s*(\w+)\s*=", body))
-    assigned = set(re.findall(r"(\w+)\s*(?:\[[^=]*\]\s*)?(?:[-+*/|&^]?=(?!=)|\+\+|--)", body))
-    is_plain = (
-        "{" in before and body.count("{") == body.count("}") and not re.search(r"\belse\b", after + body)
-    )
-    return (
-        is_plain
-        and not re.search(r"\w\s*\(|\+\+|--|[^=!<>]=[^=]", test)
-        and assigned.isdisjoint(re.findall(r"\w+", test))
-        and {name for names in declared for name in names if name}.isdisjoint(re.findall(r"\w+", after))
-    )
+    yield offer("Move the barrier out of the branch", [edit])

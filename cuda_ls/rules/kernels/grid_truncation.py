@@ -33,13 +33,14 @@ purpose.
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.cursor import Precedence, cursor_at
 from cuda_ls.analysis.kernels.truncation import truncations
 from cuda_ls.analysis.program import Program
 from cuda_ls.flow.marks import Division
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
-from cuda_ls.lint.rewrite import replace
-from cuda_ls.rules.wording import grouped, launched
+from cuda_ls.lint.rewrite import as_operand, replace
+from cuda_ls.rules.wording import launched
 
 
 @rule("grid-truncation", Severity.WARNING, per_arch=True)
@@ -67,8 +68,10 @@ def grid_truncation(program: Program) -> Iterator[Finding]:
 
 def _rounded_up(division: Division) -> str:
     dividend, divisor = division.sites
-    per_block = str(division.divisor.constant) if ">>" in division.site.expanded else grouped(divisor)
-    return f"({dividend.text} + {per_block} - 1) / {per_block}"
+    cursor = cursor_at(division.site)
+    is_shift = cursor is not None and cursor.operator == ">>"
+    per_block = str(division.divisor.constant) if is_shift else as_operand(divisor)
+    return f"({as_operand(dividend, Precedence.ADDITIVE)} + {per_block} - 1) / {per_block}"
 
 
 def _fixes(division: Division) -> Iterator[Fix | None]:

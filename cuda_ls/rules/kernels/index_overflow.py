@@ -24,18 +24,16 @@ is unsafe, because a hash or a range test may rely on the wrapping. Where a 32-b
 64-bit bound, the fix changes that variable's type too.
 """
 
-import re
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.kernels.fix_targets import sole_declaration
 from cuda_ls.analysis.kernels.widths import Overflow, overflows
 from cuda_ls.analysis.program import Program
 from cuda_ls.flow.events import ActionKind
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
-from cuda_ls.lint.rewrite import replace
-from cuda_ls.text.edits import Edit
-from cuda_ls.text.source import Span
+from cuda_ls.lint.rewrite import Edits, combined, replace
 
 
 @rule("index-overflow", Severity.WARNING, per_arch=True)
@@ -70,22 +68,13 @@ def index_overflow(program: Program) -> Iterator[Finding]:
 
 
 def _fixes(found: Overflow, wide: str) -> Iterator[Fix | None]:
-    edits = []
-    if found.product:
-        factor = found.product.first_factor
-        edits = replace(factor, f"static_cast<{wide}>({factor.text})") or []
+    factor = found.product.first_factor if found.product else None
+    retyped: Edits = []
     if found.event.kind is ActionKind.COMPARES:
-        narrow = found.event.operands[0].site
-        declaration = re.compile(
-            rf"(?<![\w:])((?:unsigned\s+)?(?!const\b|return\b)[\w:]+)(?:\s+const)?\s+{re.escape(narrow.text)}\s*=[^,;]*;"
-        )
-        declared = list(
-            declaration.finditer(narrow.item.file.scan.code, narrow.item.start, narrow.span.start)
-        )
-        if not declared or (found.product and not edits):
+        declaration = sole_declaration(found.event.operands[0].site)
+        if declaration is None:
             return
-        edits.append(Edit(Span(narrow.source.path, *declared[-1].span(1)), wide))
-        if not found.product and (first := re.search(r"=\s*(blockIdx\.x|blockDim\.x)\s*\*", declared[-1][0])):
-            start, end = (declared[-1].start() + each for each in first.span(1))
-            edits.append(Edit(Span(narrow.source.path, start, end), f"static_cast<{wide}>({first[1]})"))
-    yield offer(f"Compute it as {wide}", edits, safe=found.is_plain_index, is_sure=True)
+        retyped = replace(declaration.type, declaration.retyped(wide))
+        factor = factor or (declaration.first_factor and declaration.first_factor.site)
+    widened = replace(factor, f"static_cast<{wide}>({factor.text})") if factor else []
+    yield offer(f"Compute it as {wide}", combined(widened, retyped), safe=found.is_plain_index, is_sure=True)

@@ -48,7 +48,7 @@ def launch_swapped(program: Program) -> Iterator[Finding]:
         first, second = (each.site for each in launch.configuration[:2])
         message = (
             f"This launches `{first.text}` blocks of `{second.text}` threads, and fails once that is above "
-            "1,024. "
+            "1,024. Going by their names and values, the two are swapped. "
             f"The grid comes first: write `<<<{second.text}, {first.text}>>>`."
         )
         yield Finding(launch.name_site.span, message, callers(launch), partial(_fixes, first, second))

@@ -35,7 +35,7 @@ missed. Both are unsafe, because it may be the buffer that is too small.
 from collections.abc import Iterator
 from functools import partial
 
-from cuda_ls.analysis.kernels.coverage import Overrun, guard_for, overruns
+from cuda_ls.analysis.kernels.coverage import Overrun, goes_by_name, guard_for, overruns
 from cuda_ls.analysis.pointer_names import accessed_name
 from cuda_ls.analysis.program import Program
 from cuda_ls.flow.events import Action
@@ -75,9 +75,12 @@ def missing_bounds_check(program: Program) -> Iterator[Finding]:
                 "the index first."
             )
         else:
+            basis = (
+                " (going by the name of the function that makes the grid)" if goes_by_name(overrun) else ""
+            )
             message = (
                 f"`{scene.launch.name}` is launched with more threads along {overrun.axis} than there are "
-                "elements, "
+                f"elements{basis}, "
                 f"and the spare ones {verb} past the end of `{name}`. Test the index first."
             )
         guards = [

@@ -16,18 +16,18 @@ there in a block of one warp too.
 Fix: uses `atomicAdd`. Unsafe, because a reduction is faster, and floats are then added in any order.
 """
 
-import re
 from collections.abc import Iterator
 from functools import partial
 
-from cuda_ls.analysis import Site
+from cuda_ls.analysis.cursor import Precedence
+from cuda_ls.analysis.kernels.fix_targets import addition_at
 from cuda_ls.analysis.kernels.races import racy_updates
 from cuda_ls.analysis.program import Program
 from cuda_ls.flow.accesses import Access
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
+from cuda_ls.lint.rewrite import as_operand, replace
 from cuda_ls.rules.wording import callers, launched
-from cuda_ls.text.edits import Edit
 
 _ADDABLE = ("int", "unsigned int", "unsigned long long", "float", "double")
 _WHO = {
@@ -49,24 +49,15 @@ def racy_update(program: Program) -> Iterator[Finding]:
 
 
 def _fixes(update: Access) -> Iterator[Fix | None]:
-    statement, target = update.statement, update.site.text
-    span = statement and statement.spelled
-    if not statement or not span or update.type.name not in _ADDABLE:
+    addition = update.statement and addition_at(update.statement)
+    if update.statement is None or addition is None or update.type.name not in _ADDABLE:
         return
-    name = re.escape(target)
-    own = rf"\(?{name}\)?"
-    added = re.fullmatch(rf"{own} ?(?:\+=|= ?{own} ?\+) ?(.+)", statement.text)
-    is_step = re.fullmatch(rf"{own} ?\+\+|\+\+ ?{own}", statement.text)
-    is_unused = statement.source.text[span.end :].lstrip().startswith(";") and _is_bare(statement)
-    if (added or is_step) and is_unused:
-        address = target[1:] if re.fullmatch(r"\*\w+", target) else f"&{target}"
-        yield offer("Use atomicAdd", [Edit(span, f"atomicAdd({address}, {added[1] if added else 1})")])
-
-
-def _is_bare(expression: Site) -> bool:
-    """An atomic gives the old value, where the expression may give the new one."""
-    return (
-        expression.item.parsed.expansion.text[: expression.start]
-        .rstrip()
-        .endswith((";", "{", "}", ")", "else"))
+    target, addend = addition
+    address = (
+        as_operand(target.children()[0], Precedence.ASSIGNMENT)
+        if target.operator == "*"
+        else f"&{as_operand(target)}"
     )
+    if addend is None or addend.spelled:
+        atomic = f"atomicAdd({address}, {addend.text if addend else 1})"
+        yield offer("Use atomicAdd", replace(update.statement, atomic))

@@ -24,13 +24,13 @@ import re
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.cursor import Precedence
+from cuda_ls.analysis.kernels.fix_targets import stride_in, subscripts_like
 from cuda_ls.analysis.kernels.strides import StrideFault, stride_faults
 from cuda_ls.analysis.program import Program
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
-from cuda_ls.lint.rewrite import replace
-from cuda_ls.text.edits import Edit
-from cuda_ls.text.source import Span
+from cuda_ls.lint.rewrite import combined, replace
 
 
 @rule("stride-loop-index", Severity.WARNING, per_arch=True)
@@ -65,18 +65,12 @@ def stride_loop_index(program: Program) -> Iterator[Finding]:
 
 def _use_counter(fault: StrideFault) -> Iterator[Fix | None]:
     assert fault.access and fault.loop.statement
-    first = re.fullmatch(r"[^\[]+\[\s*(\w+)\s*\]", fault.access.site.text)
-    span = fault.loop.statement.spelled
-    if first and span and not fault.access.via:
-        uses = re.compile(rf"\[\s*({first[1]})\s*\]").finditer(
-            fault.access.site.item.file.scan.code, span.start, span.end
-        )
-        edits = [Edit(Span(span.path, *each.span(1)), fault.counter.name) for each in uses]
-        yield offer(f"Index with `{fault.counter.name}`", edits)
+    name = fault.counter.name
+    if not fault.access.via and (subscripts := subscripts_like(fault.access.site, fault.loop.statement)):
+        yield offer(f"Index with `{name}`", combined(*(replace(subscript, name) for subscript in subscripts)))
 
 
 def _use_stride(fault: StrideFault) -> Iterator[Fix | None]:
-    step, name = fault.loop.step, fault.counter.name
-    if step and re.fullmatch(rf"{name} ?\+=[^,]+", step.text):
+    if written := fault.loop.step and stride_in(fault.loop.step, fault.counter.name):
         stride = f"blockDim.{fault.axis} * gridDim.{fault.axis}"
-        yield offer(f"Step by {stride}", replace(step, f"{name} += {stride}"), is_sure=True)
+        yield offer(f"Step by {stride}", replace(written, stride, Precedence.MULTIPLICATIVE), is_sure=True)

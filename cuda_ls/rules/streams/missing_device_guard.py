@@ -26,22 +26,23 @@ Fix: names an unnamed guard, or adds one for the op's first tensor. Unsafe, beca
 runs on another device, and that tensor may be on the CPU.
 """
 
-import re
 from collections.abc import Iterator
 from functools import partial
 from itertools import chain, count
 
 from cuda_ls.analysis import Site
+from cuda_ls.analysis.cursor import cursor_at
+from cuda_ls.analysis.function_trees import first_statement
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.streams.device_guards import GuardFault, guard_faults
 from cuda_ls.analysis.timeline import own_site
 from cuda_ls.flow.events import Action, Launch
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
+from cuda_ls.lint.rewrite import wrap
 from cuda_ls.lint.statements import add_before
 from cuda_ls.rules.streams.torch_edits import include
 from cuda_ls.rules.wording import one_for_each_cause
-from cuda_ls.text.edits import insert
 
 
 @rule("missing-device-guard", Severity.WARNING)
@@ -50,46 +51,38 @@ def missing_device_guard(program: Program) -> Iterator[Finding]:
 
 
 def _findings(program: Program) -> Iterator[tuple[object, Finding]]:
-    """One guard mends all of an op's launches."""
+    """Each finding with its cause. One guard mends all of an op's launches, so they share one."""
     for fault in guard_faults(program):
         event, function = fault.event, fault.summary.function
         if isinstance(event, Launch):
             message = (
-                f"`{event.name}` runs on the current device, and nothing in `{function.name}` makes that "
-                "the tensors' one: "
-                "with several GPUs it reads the wrong memory. Add a `c10::cuda::CUDAGuard`."
+                f"`{event.name}` runs on the current device, and nothing in `{function.name}` makes that the "
+                "tensors' one: with several GPUs it reads the wrong memory. Add a `c10::cuda::CUDAGuard`."
             )
             related = (Related(function.site.span, "Python calls this"),)
-            yield (
-                function,
-                Finding(event.name_site.span, message, related, partial(_add_guard, program, fault)),
-            )
-        elif isinstance(fault.query, Action):
+            fixes = partial(_add_guard, program, fault)
+            yield function, Finding(event.name_site.span, message, related, fixes)
+        elif fault.query:
             message = (
-                f"This guard comes after `{fault.query.name}`, which has answered for another device. Move "
-                "the guard up."
+                f"This guard comes after `{fault.query.name}`, which has answered for another device. "
+                "Move the guard up."
             )
-            yield (
-                event,
-                Finding(event.site.span, message, (Related(own_site(fault.query).span, "asked here"),)),
-            )
+            related = (Related(own_site(fault.query).span, "asked here"),)
+            yield event, Finding(event.site.span, message, related)
         else:
             message = (
-                "This guard has no name, so it ends at the semicolon and sets the device for nothing. Name "
-                "it."
+                "This guard has no name, so it ends at the semicolon and sets the device for nothing. "
+                "Name it."
             )
             yield event, Finding(event.site.span, message, (), partial(_name_guard, program, event))
 
 
 def _add_guard(program: Program, fault: GuardFault) -> Iterator[Fix | None]:
     function = fault.summary.function
-    tensor = next(each.name for each in fault.summary.locals if each.type.name == "Tensor")
-    text = function.item.parsed.expansion.text
-    start = len(text) - len(text[function.node.body_start + 1 :].lstrip())
-    edits = add_before(
-        Site(function.item, start, start + 1),
-        f"const c10::cuda::CUDAGuard {_guard_name(program, function.site)}({tensor}.device());",
-    )
+    tensor = next(local.name for local in fault.summary.locals if local.type.name == "Tensor")
+    first = first_statement(function)
+    guard = f"const c10::cuda::CUDAGuard {_guard_name(program, function.site)}({tensor}.device());"
+    edits = first and add_before(first, guard)
     header = include(program, function.site, "c10/cuda/CUDAGuard.h")
     yield offer(f"Guard the device of `{tensor}`", edits and [*header, *edits], is_sure=True)
 
@@ -100,11 +93,8 @@ def _guard_name(program: Program, near: Site) -> str:
 
 
 def _name_guard(program: Program, guard: Action) -> Iterator[Fix | None]:
-    span = guard.site.spelled
-    opening = re.search(r"Guard\s*(?=[({])", guard.site.source.text[span.start : span.end]) if span else None
-    if span and opening:
-        yield offer(
-            "Name the guard",
-            [insert(span.path, span.start + opening.end(), f" {_guard_name(program, guard.site)}")],
-            is_sure=True,
-        )
+    cursor = cursor_at(guard.site)
+    if cursor and (parts := cursor.children()):
+        # The first part of `Guard(device)` and of `Guard{device}` is the type.
+        edits = wrap(parts[0], "", f" {_guard_name(program, guard.site)}")
+        yield offer("Name the guard", edits, is_sure=True)

@@ -1,16 +1,16 @@
 """Edits that the rules about PyTorch share."""
 
-import re
-
 from cuda_ls.analysis import Site
+from cuda_ls.analysis.errors.visibility import Visibility
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.streams.default_stream import included_headers
 from cuda_ls.text.edits import Edit, insert
 
 
 def include(program: Program, near: Site, header: str) -> list[Edit]:
-    """Before the file's first include, unless it or one of its headers has that one."""
-    if any(header in source.text for source, _ in program.files.values()) or header in near.source.text:
+    """Include a header before the file's first `#include`, unless the file or one of its headers has it."""
+    if any(header in included_headers(file) for file in program.result(Visibility).files.values()):
         return []
-    source = near.source
-    first = re.search(r"(?m)^[ \t]*#[ \t]*include", source.text)
-    return [insert(source.path, first.start() if first else 0, f"#include <{header}>{source.newline}")]
+    source, directives = near.source, near.item.file.scan.directives
+    first = next((directive.start for directive in directives if directive.kind == "include"), 0)
+    return [insert(source.path, source.line_start(first), f"#include <{header}>{source.newline}")]

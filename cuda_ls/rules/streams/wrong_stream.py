@@ -30,17 +30,18 @@ from collections.abc import Iterator
 from functools import partial
 
 from cuda_ls.analysis import Site
+from cuda_ls.analysis.cursor import cursor_at
 from cuda_ls.analysis.memory.waits import stream_of
 from cuda_ls.analysis.program import Program
-from cuda_ls.analysis.streams.default_stream import Stray, strays
+from cuda_ls.analysis.streams.default_stream import Stray, blocks_host, strays
 from cuda_ls.cuda.host_library import DEFAULT_POLICY
 from cuda_ls.flow.events import Action, ActionKind, Launch, Transfer
+from cuda_ls.flow.values import Operand
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule
-from cuda_ls.lint.rewrite import replace
+from cuda_ls.lint.rewrite import Edits, add_argument_after, add_argument_before, combined, replace
 from cuda_ls.rules.streams.torch_edits import include
 from cuda_ls.rules.wording import callers, one_for_each_cause
-from cuda_ls.text.edits import Edit, insert
 from cuda_ls.text.source import Span
 
 _CURRENT = "at::cuda::getCurrentCUDAStream()"
@@ -52,7 +53,10 @@ def wrong_stream(program: Program) -> Iterator[Finding]:
 
 
 def _findings(program: Program) -> Iterator[tuple[Span, Finding]]:
-    """One for each function, with where its first call is written: a macro may make many functions."""
+    """One finding for each function, with its cause.
+
+    The cause is the place where the first call is written, since one macro may make many functions.
+    """
     functions: dict[Site, dict[Span, Stray]] = {}
     for stray in sorted(strays(program), key=lambda stray: len(stray.event.via)):
         site = _place(stray)
@@ -91,7 +95,8 @@ def _place(stray: Stray) -> Site:
         return event.site
     given = stream_of(event)
     # A helper that takes a stream is right; the caller that leaves it out is not.
-    if event.via and given and given.site.text.isidentifier() and given.site.text not in ("NULL", "nullptr"):
+    argument = given and cursor_at(given.site)
+    if event.via and argument and argument.identifier not in (None, "NULL"):
         return event.via[-1]
     return event.name_site
 
@@ -109,30 +114,26 @@ def _fixes(program: Program, found: list[Stray]) -> Iterator[Fix | None]:
     yield offer(f"Use {stream}", edits, is_sure=True)
 
 
-def _edits(event: Launch | Transfer | Action, stream: str) -> list[Edit] | None:
+def _edits(event: Launch | Transfer | Action, stream: str) -> Edits:
     if isinstance(event, Action):
-        policy = event.operands[0]
-        is_policy = event.kind is ActionKind.THRUST and policy.value.unseen_name == DEFAULT_POLICY
-        span = policy.site.spelled
-        if event.kind is not ActionKind.THRUST or span is None:
-            return None
-        text = f"thrust::cuda::par.on({stream})"
-        return [Edit(span, text) if is_policy else insert(span.path, span.start, f"{text}, ")]
+        return _set_policy(event.operands[0], stream) if event.kind is ActionKind.THRUST else None
     if given := stream_of(event):
         return replace(given.site, stream)
     if isinstance(event, Launch):
-        last = event.configuration[-1].site.spelled
-        return last and [insert(last.path, last.end, f"{', 0' * (3 - len(event.configuration))}, {stream}")]
-    call, name = event.site.spelled, event.name_site.spelled
-    waits = event.name.startswith("cudaMemcpy") and not event.name.endswith("Async")
-    if (
-        not call
-        or not name
-        or "Symbol" in event.name
-        or (waits and "DeviceToDevice" not in event.site.expanded)
-    ):
+        shared_bytes = "0, " * (3 - len(event.configuration))
+        return add_argument_after(event.configuration[-1].site, f"{shared_bytes}{stream}")
+    call = cursor_at(event.site)
+    # The host would no longer wait for a blocking copy, and a copy to or from a symbol may leave out
+    # arguments that come before the stream.
+    if call is None or not call.arguments or blocks_host(event) or "Symbol" in event.name:
         return None
-    return [
-        Edit(name, f"{event.name.removesuffix('Async')}Async"),
-        insert(call.path, call.end - 1, f", {stream}"),
-    ]
+    return combined(
+        replace(event.name_site, f"{event.name.removesuffix('Async')}Async"),
+        add_argument_after(call.arguments[-1], stream),
+    )
+
+
+def _set_policy(first: Operand, stream: str) -> Edits:
+    policy = f"thrust::cuda::par.on({stream})"
+    is_policy = first.value.unseen_name == DEFAULT_POLICY
+    return replace(first.site, policy) if is_policy else add_argument_before(first.site, policy)

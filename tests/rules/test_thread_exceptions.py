@@ -1,0 +1,63 @@
+"""Correct kernels that only a special case keeps the rules about threads silent on.
+
+Each comes with a faulty twin, which shows that the rule does look at such a kernel.
+"""
+
+import pytest
+
+from tests.support import Case, verify
+
+HEAD = "__shared__ float s[1024]; int t = threadIdx.x;"
+
+
+def kernel(statements, launch="k<<<1, 256>>>(x, keys, n, m);"):
+    parameters = "float *x, int *keys, int n, int m"
+    return Case(f"__global__ void k({parameters}) {{ {statements} }}\nvoid f({parameters}) {{ {launch} }}")
+
+
+@pytest.mark.parametrize("case", [
+    # The keys may send every write to the upper half.
+    kernel(f"{HEAD} s[keys[t] + t] = x[t]; x[t] = s[0]; __syncthreads();"),
+    kernel(f"{HEAD} s[t] = x[t]; x[t] = «s[0]»; __syncthreads();"),
+    # The two conditions may exclude each other.
+    kernel(f"{HEAD} if (n > 4) s[t] = x[t]; if (m > 4) x[t] = s[255 - t]; __syncthreads();"),
+    kernel(f"{HEAD} if (n > 4) s[t] = x[t]; if (n > 4) x[t] = «s[255 - t]»; __syncthreads();"),
+    # With a row and a column of unknown width, each thread has a slot of its own.
+    kernel(f"{HEAD} int row = t / n, column = t % m; s[row * 16 + column] = x[t]; x[t] = s[column * 16 + row]; __syncthreads();"),
+    kernel(f"{HEAD} s[t / n] = x[t]; x[t] = s[t / n]; __syncthreads();"),
+])  # fmt: skip
+def test_missing_barrier(tmp_path, case):
+    verify(tmp_path, "missing-barrier", case, "--arch sm_86")
+
+
+INDEX = "int i = blockIdx.x * blockDim.x + threadIdx.x;"
+ROUNDED = "k<<<(n + 255) / 256, 256>>>(x, keys, n, m);"
+PLANE = f"{INDEX} int row = blockIdx.y;"
+ROWS = "k<<<dim3((n + 255) / 256, m), 256>>>(x, keys, n, m);"
+
+
+@pytest.mark.parametrize("case", [
+    # The rows are padded to the width of the grid.
+    kernel(f"{PLANE} x[row * gridDim.x * blockDim.x + i] = 0;", ROWS),
+    kernel(f"{PLANE} x[row * n + i] = 0;", "k<<<dim3((n + 255) / 256, m), 256>>>(x, keys, (n + 255) / 256 * 256, n);"),
+    kernel(f"{PLANE} «x[row * n + i]» = 0;", ROWS),
+    # One thread is meant to write the element after the last.
+    kernel(f"{INDEX} if (i == n) x[i] = 0;", ROUNDED),
+    kernel(f"{INDEX} if (i <= n) {{ if (i == n) x[i] = 0; }}", ROUNDED),
+    kernel(f"{INDEX} if (i <= n) «x[i]» = 0;", ROUNDED),
+])  # fmt: skip
+def test_missing_bounds_check(tmp_path, case):
+    verify(tmp_path, "missing-bounds-check", case, "--arch sm_86")
+
+
+GROUP = "auto block = cg::this_thread_block(); __shared__ float s[256]; int t = block.thread_rank();"
+
+
+@pytest.mark.parametrize("case", [
+    # `thread_rank()` depends on all three axes, but the block is likely a single row.
+    Case(f"__global__ void k(float *x) {{ {GROUP} s[t] = x[t]; block.sync(); x[t] = s[threadIdx.x]; s[threadIdx.x] += 1; }}"),
+    Case(f"__global__ void k(float *x) {{ {GROUP} s[t] = x[t]; x[t] = s[threadIdx.x]; block.sync(); }}"),
+    Case(f"__global__ void k(float *x) {{ {GROUP} s[t] = x[t]; x[t] = «s[threadIdx.y]»; block.sync(); }}"),
+])  # fmt: skip
+def test_the_shape_of_a_block_that_we_see_no_launch_of(tmp_path, case):
+    verify(tmp_path, "missing-barrier", case, "--arch sm_86")
