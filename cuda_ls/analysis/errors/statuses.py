@@ -151,21 +151,27 @@ def _only_checks(summary: Summary) -> bool:
     )
 
 
+def _is_timing(call: CallSite) -> bool:
+    return call.api is not None and call.api.effect in (Effect.RECORDS, Effect.WAITS)
+
+
 def _is_followed_by(summary: Summary, start: CallSite, checks: set[CallSite]) -> bool:
     """The runtime keeps a failure as its last error. A check of that covers the run of calls before it."""
-    seen: set[FlowNode] = set()
-    pending = list(start.following)
+    seen: set[tuple[FlowNode, bool]] = set()
+    # A kernel would run on what a failed allocation or copy left, but takes nothing from an event or a wait.
+    only_timing = _is_timing(start)
+    pending = [(step, only_timing) for step in start.following]
     while pending:
-        step = pending.pop()
+        step, only_timing = pending.pop()
         if step in checks:
             return True
-        ends_run = isinstance(step, Launch) or (
-            isinstance(step, CallSite)
-            and ((step.family and is_read(summary, step)) or (step.callee and step.callee.launches))
-        )
-        if step not in seen and not ends_run:
-            seen.add(step)
-            pending += step.following
+        call = step if isinstance(step, CallSite) else None
+        launches = isinstance(step, Launch) or (call and call.callee and call.callee.launches)
+        ends_run = (launches and not only_timing) or (call and call.family and is_read(summary, call))
+        if (step, only_timing) not in seen and not ends_run:
+            seen.add((step, only_timing))
+            only_timing &= call is None or call.family is None or _is_timing(call)
+            pending += [(following, only_timing) for following in step.following]
     return False
 
 

@@ -18,6 +18,7 @@ from cuda_ls.analysis.kernels.device_programs import (
 from cuda_ls.analysis.kernels.evaluation import UnsureError
 from cuda_ls.analysis.kernels.guards import has_remainder, may_be_rounded
 from cuda_ls.analysis.kernels.launch_shapes import division_of
+from cuda_ls.analysis.kernels.remainders import Remainders
 from cuda_ls.analysis.kernels.scenes import Scene, builtin, extents, symbols
 from cuda_ls.analysis.memo import for_each
 from cuda_ls.analysis.program import Program
@@ -88,7 +89,7 @@ def _strides(device: DeviceProgram) -> bool:
 
 def _tail_is_handled(program: Program, launch: Launch, division: Division) -> bool:
     """The remainder, or where the tail starts, is computed near by."""
-    remainders = {each.plain for summary in program.host_code for each in summary.remainders}
+    remainders = {each.plain for summary in program.host_code for each in summary.facts(Remainders)}
     covered = operate("/", division.dividend, division.divisor).plain * division.divisor.plain
     return (
         division.dividend.plain in remainders

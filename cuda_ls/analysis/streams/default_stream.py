@@ -13,6 +13,7 @@ from cuda_ls.cuda.api import Effect
 from cuda_ls.cuda.host_library import DEFAULT_POLICY, STREAM_TYPES
 from cuda_ls.flow.events import Action, ActionKind, Event, Launch, Transfer
 from cuda_ls.flow.summary import Local, Summary
+from cuda_ls.flow.symbolic import NOWHERE
 from cuda_ls.flow.values import Value
 from cuda_ls.sema.entities import CONVERSION_FUNCTIONS
 from cuda_ls.sema.types import PROXY, Type, TypeKind
@@ -150,11 +151,16 @@ def _library_call_has_no_stream(call: Action) -> bool:
         return first.unseen_name == DEFAULT_POLICY or first.type.name == PROXY
     arguments = [operand.value for operand in call.operands[1:]]
     # Without storage, CUB only computes how much it needs.
-    if call.kind is not ActionKind.CUB or len(arguments) <= 2 or arguments[0].constant == 0:
+    if call.kind is not ActionKind.CUB or len(arguments) <= 2 or _is_null(arguments[0]):
         return False
     # The stream comes last, or before the flag `debug_synchronous` of older versions.
     last = arguments[-2] if arguments[-1].type.kind is TypeKind.BOOL else arguments[-1]
     return not _may_be_stream(last.type) and not any(value.type.name in STREAM_TYPES for value in arguments)
+
+
+def _is_null(value: Value) -> bool:
+    """A null pointer that came through a parameter is known only by its target."""
+    return value.constant == 0 or (value.pointer is not None and value.pointer.target.root.name == NOWHERE)
 
 
 def _may_be_stream(type: Type) -> bool:

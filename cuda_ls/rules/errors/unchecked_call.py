@@ -16,7 +16,8 @@ bare `cudaGetLastError()`, and the call whose error it clears; an allocation who
 null, and a device count that is next tested for zero; calls whose failure is an ordinary answer
 (`cudaStreamQuery`, `cudaEventQuery`, `cudaDeviceEnablePeerAccess`); a status that goes to a macro or function
 that we cannot see, or that `check-macros` names; and runtime calls that are followed, before any launch or
-checked call, by a check of `cudaGetLastError()`.
+checked call, by a check of `cudaGetLastError()`. If the calls only record events or wait, that check may
+also come after a launch.
 
 Fix: wraps the call in your own check, if there is one that suits this status type and this function. If there
 is none, it adds a macro that prints the error and exits. In a PyTorch extension it uses `C10_CUDA_CHECK`.
