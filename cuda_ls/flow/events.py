@@ -54,6 +54,8 @@ class Launch(FlowNode):
     region: Region = EVERYTHING
     held: tuple[Value | None, ...] = ()
     """For each argument, the struct that it points to, where we know its fields."""
+    given_types: tuple[Type, ...] = ()
+    """The types of the arguments of `<<<>>>`, before they are converted to the parameters' types."""
 
 
 @struct

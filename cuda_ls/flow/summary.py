@@ -11,7 +11,7 @@ from cuda_ls.flow.binding import Binding
 from cuda_ls.flow.events import Enclosure, Event, FlowNode, Indexing, Launch, OptIn, Transfer
 from cuda_ls.flow.regions import EVERYTHING, Region, RegionKind
 from cuda_ls.flow.symbolic import Buffer, Guards, Place, Symbol, SymInt
-from cuda_ls.flow.values import DoubleOperation, Fallible, Operand, StatusSource, Value
+from cuda_ls.flow.values import Fallible, Operand, StatusSource, Value
 from cuda_ls.sema.entities import Function, Instance
 from cuda_ls.sema.types import Type
 from cuda_ls.syntax import tree
@@ -35,14 +35,16 @@ class CallSite(FlowNode, Fallible):
     api: Api | None = None
     callee: Summary | None = None
     family: Family | None = None
-    """Of the status that it returns, if that can be a failure."""
+    """The library whose status it returns, if that status can be a failure."""
     may_check: bool = False
     """It is unseen, and looks like an error check."""
     statement: Site | None = None
     """The statement that drops or stores its status."""
     stored_in: Site | None = None
     ignored_by: CallSite | None = None
+    """A call that gets its status as an argument and does not look at it."""
     assertion: Assertion | None = None
+    """The `assert` that it stands in."""
     region: Region = EVERYTHING
     is_standard: bool = False
     """Its name is qualified with `std::`."""
@@ -53,7 +55,7 @@ class Assertion:
     site: Site
     statement: Site | None = None
     demands_success_of: CallSite | None = None
-    """If that is all that it tests."""
+    """A call whose success is all that the assertion tests."""
 
 
 @struct
@@ -66,7 +68,7 @@ class Inlined:
     guards: Guards
     region: Region
     bound: dict[Transfer | Launch, Transfer | Launch | None]
-    """Those that are bound already. None for one that cannot run."""
+    """The transfers and launches that are bound already. One that cannot run maps to None."""
 
 
 class Local(NamedTuple):
@@ -80,7 +82,7 @@ class Local(NamedTuple):
     shared: Buffer | None = None
     initial: SymInt | None = None
     statement: Site | None = None
-    """These two for an integer of device code."""
+    """The first value and the declaration are kept only for integers of device code."""
 
 
 @struct
@@ -100,71 +102,73 @@ class Statuses:
 
 @struct
 class Summary:
-    """A function walked once, with symbols for its inputs."""
+    """What one walk of a function found, with symbols standing for the function's inputs.
+
+    It holds what callers' walks or several passes need. What only one pass needs is kept in `facts`.
+    """
 
     instance: Instance | None
     context: Enclosure | None = None
-    entry: FlowNode = field(default_factory=FlowNode)
-    exit: FlowNode = field(default_factory=FlowNode)
+
+    # What a call of the function does. The walk of a caller puts in the arguments, and applies it.
     inputs: dict[Symbol, int] = field(default_factory=dict)
-    """The position of each parameter; -1 for `this`."""
+    """The position of each parameter. That of `this` is -1."""
     result: Value = field(default_factory=Value)
     returns: bool = True
+    """False if every path exits or throws."""
     writes: dict[Symbol, Value] = field(default_factory=dict)
     """What it leaves in globals and behind its pointers."""
-    calls_unseen: bool = False
-    is_damaged: bool = False
-    is_over_budget: bool = False
-    """Its walk was given up, so it says only that the function may do anything."""
-    height: int = 0
-    """The longest chain of calls below it."""
-    too_deep: Site | None = None
-    """A call at which a chain of calls passes the limit."""
-    checks_last_error: bool | None = None
-    """Filled in by the pass that first asks."""
+    statuses: Statuses = field(default_factory=Statuses)
 
+    # Its control flow.
+    entry: FlowNode = field(default_factory=FlowNode)
+    exit: FlowNode = field(default_factory=FlowNode)
+    region: Region = field(default_factory=lambda: Region(RegionKind.CALL))
+    events: list[Event | Inlined] = field(default_factory=list)
+    """Its accesses, transfers, launches and other actions, in the order of the text."""
+    jumps: list[tuple[tree.JumpKind, Value | None]] = field(default_factory=list)
+    """Each `return`, with its value, and each `goto` and `throw`."""
+
+    # The functions that it uses.
     calls: list[CallSite] = field(default_factory=list)
     callees: dict[Summary, None] = field(default_factory=dict)
-    """Those of `calls`, each once."""
+    """The summaries of the functions that it calls, each once."""
+    referenced: list[Instance] = field(default_factory=list)
+    """The functions that it may cause to run without a call that we follow, as by taking their address."""
+    has_device_lambda: bool = False
+
+    # Its work for the device. This includes the work of its callees, with the arguments put in.
     launches: list[Launch] = field(default_factory=list)
     transfers: list[Transfer] = field(default_factory=list)
     opt_ins: list[OptIn] = field(default_factory=list)
-    """These three also hold its callees', with the arguments put in."""
-    indexings: list[Indexing] = field(default_factory=list)
-    """Those of shared memory, and those whose index a guard bounds."""
-    region: Region = field(default_factory=lambda: Region(RegionKind.CALL))
-    events: list[Event | Inlined] = field(default_factory=list)
-    """In the order of the text."""
-    timeline: list[Event] | None = None
-    running: list[Event] | None = None
-    outline: list[Event] | None = None
-    """The same with its callees' put in; those that can run; those for callers.
-
-    Filled in when first asked for.
-    """
-    results: dict[object, tuple[object, Results]] = field(default_factory=dict)
-    """Kept by `analysis.memo`, each with the basis on which it holds."""
     registers: bool = False
-    """It pins ordinary host memory, or a callee does."""
-    stores: list[tuple[Place, Value]] = field(default_factory=list)
-    """The pointers that it puts into fields and globals."""
-    remainders: list[SymInt] = field(default_factory=list)
-    only_zeroed: dict[Symbol, bool] = field(default_factory=dict)
+    """It pins ordinary host memory, as `cudaHostRegister` does."""
+
+    # Its variables and memory.
     locals: list[Local] = field(default_factory=list)
     device_globals: list[Local] = field(default_factory=list)
+    """The variables in device memory that its device code names."""
+    stores: list[tuple[Place, Value]] = field(default_factory=list)
+    """The pointers that it puts into fields and globals."""
+    indexings: list[Indexing] = field(default_factory=list)
+    """The subscripts of shared memory, and the subscripts that a condition bounds."""
     reinterpreted: set[Symbol] = field(default_factory=set)
-    """Memory that is cast to another element type."""
-    referenced: list[Instance] = field(default_factory=list)
-    """Functions whose address is taken."""
-    has_device_lambda: bool = False
+    """The memory that it casts to another element type."""
 
-    statuses: Statuses = field(default_factory=Statuses)
+    # What the walk could not see.
+    calls_unseen: bool = False
     free_names: set[str] = field(default_factory=set)
-    """Names that nothing declares."""
-    jumps: list[tuple[tree.JumpKind, Value | None]] = field(default_factory=list)
+    """The names that nothing declares."""
+    is_damaged: bool = False
+    """A part of it did not parse."""
+    is_over_budget: bool = False
+    """Its walk was given up, so the summary says only that the function may do anything."""
+    height: int = 0
+    """The length of the longest chain of calls below it."""
+    too_deep: Site | None = None
+    """A call at which a chain of calls passes the limit."""
 
-    doubles: list[DoubleOperation] = field(default_factory=list)
-
+    remainders: list[SymInt] = field(default_factory=list)
     _facts: dict[type, object] = field(default_factory=dict)
 
     def facts(self, kind: type[_Facts]) -> _Facts:
@@ -177,28 +181,8 @@ class Summary:
     def has_facts(self, kind: type) -> bool:
         return kind in self._facts
 
-    @property
-    def read(self) -> set[StatusSource]:  # Moved to `statuses`.
-        return self.statuses.read
-
-    @property
-    def returned(self) -> set[StatusSource]:  # Moved to `statuses`.
-        return self.statuses.returned
-
-    @property
-    def families(self) -> set[Family]:  # Moved to `statuses`.
-        return self.statuses.families
-
-    @property
-    def alarms(self) -> list[Guards]:  # Moved to `statuses`.
-        return self.statuses.alarms
-
-    @property
-    def rejects_status(self) -> bool:  # Moved to `statuses`.
-        return self.statuses.is_rejected
-
     def context_at(self, site: Site) -> Enclosure | None:
-        """Of this function, or of the callee that holds the site."""
+        """The context of this function, or of the callee that holds the site."""
         pending, seen = [self], {self}
         for summary in pending:
             function = summary.function

@@ -16,6 +16,7 @@ KERNEL = "__global__ void k(float *x) { x[threadIdx.x] = 1.0f; }\n"
     "float top = FLT_MIN; for (int i = 0; i < n; i++) top = x[i] * x[0] > top ? x[i] + x[0] : top;",
     "float top = FLT_MIN; for (int i = 0; i < n; i++) top = fmaxf(top, x[i] < 0 ? -x[i] : x[i]);",
     "float top = «FLT_MIN»; for (int i = 0; i < n; i++) top = fmaxf(top, x[i] < 0 ? x[i] : -x[i]);",
+    "__half top = -FLT_MIN; for (int i = 0; i < n; i++) { __half a = fabsf(x[i]); top = fmaxf(top, a < top ? a : top); } cub::reduce(top, cub::Max());",
     "float top = FLT_MIN; for (int i = 0; i < n; i++) if (x[i] > top) x[i] = 0; else top = x[i];",
 ])  # fmt: skip
 def test_a_running_maximum(tmp_path, statements):

@@ -10,6 +10,7 @@ from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.surroundings import is_evaluated_in_place
 from cuda_ls.cuda import maths, reference
 from cuda_ls.flow.summary import Summary
+from cuda_ls.flow.walk.sides import result_may_name_side, unseen_result
 from cuda_ls.sema.entities import Function, Overloads
 from cuda_ls.sema.scopes import Scope
 from cuda_ls.sema.types import Type, TypeKind
@@ -42,6 +43,7 @@ def crossings(program: Program) -> Iterator[tuple[Crossing, Certainty]]:
                     and is_evaluated_in_place(crossing.site, program)
                     and not _may_be_another(program, summary, crossing)
                     and not _has_unseen_qualifier(crossing.function)
+                    and not _has_unseen_side(summary, crossing)
                     and not any(map(_has_switched_qualifier, (summary.function, crossing.function)))
                 ):
                     yield crossing, _certainty(program, summary, crossing)
@@ -76,6 +78,14 @@ def _has_unseen_qualifier(function: Function | None) -> bool:
         word not in parameters and function.scope.find(word) is None
         for word in _QUALIFIER_LIKE.findall(text, start, function.node.name.start)
     )
+
+
+def _has_unseen_side(summary: Summary, crossing: Crossing) -> bool:
+    """What stands for a result may name the side too. With a launch that is likely, however it is spelled."""
+    callee = crossing.function
+    if callee and crossing.kind is CrossingKind.PLAIN_LAUNCH and unseen_result(callee):
+        return True
+    return result_may_name_side(summary.function) or (callee is not None and result_may_name_side(callee))
 
 
 def _has_switched_qualifier(function: Function | None) -> bool:

@@ -48,9 +48,9 @@ def binary(walk: Walk, name: str, left: Operand, right: Operand, site: Site) -> 
             result.meaning = _product(walk, name, left, right, result, site)
             _note_inclusive_bound(walk, name, left, right, Operand(result, site))
         elif name in ("%", "&"):
-            walk.summary.remainders.append(a.integer)
             for observer in walk.observers:
                 observer.on_remainder(walk, a)
+            walk.summary.remainders.append(a.integer)
         elif name in ("/", ">>", "max"):
             result.meaning = _division(name, left, right, site)
     if a.statuses or b.statuses:
@@ -188,8 +188,6 @@ def note_double(
     result.operation = DoubleOperation(
         name, site, list(operands), is_constant, is_call, guards=walk.state.guards, region=walk.region
     )
-    if not walk.doubts:
-        walk.summary.doubles.append(result.operation)
     for observer in walk.observers:
         observer.on_double_operation(walk, result.operation)
     for operand in operands:

@@ -3,7 +3,7 @@
 from cuda_ls.cuda.api import MemorySpace
 from cuda_ls.flow.accesses import Access, AccessMode
 from cuda_ls.flow.events import ActionKind
-from cuda_ls.flow.marks import Loaded, Tiny
+from cuda_ls.flow.marks import MAGNITUDE, Loaded, Tiny
 from cuda_ls.flow.observer import UseKind
 from cuda_ls.flow.stored import StoredVariable
 from cuda_ls.flow.summary import CallSite
@@ -234,9 +234,6 @@ def _assign(walk: Walk, node: tree.Assign) -> Value:
             observer.on_assignment(walk, target, value)
     if place is None or type.kind in (TypeKind.UNKNOWN, TypeKind.OPAQUE, TypeKind.RECORD):
         walk.consume(value)
-    if place is not None and type.kind is TypeKind.REAL and not walk.on_device:
-        zeroed = walk.summary.only_zeroed
-        zeroed[place.root] = value.number == 0 and zeroed.get(place.root, True)
     if place is not None and type.kind is TypeKind.REAL:
         walk.write_real(place, value)
     elif place is not None:
@@ -313,6 +310,9 @@ def _conditional(walk: Walk, node: tree.Conditional) -> Value:
         result = join_values(*(arm.value for arm in (arms[::-1] if is_wider else arms)))
         if size := either(condition.integer, chosen.value.integer, other.value.integer):
             result = Value(result.type, size, statuses=result.statuses)
+        elif not result.type.is_integer and any(arm.value.meaning is MAGNITUDE for arm in arms):
+            result = result.copy()  # It is a half, or has a type that we do not know.
+            result.meaning = MAGNITUDE
         return result
     result = taken.copy()
     result.fixed, result.statuses = (

@@ -45,6 +45,7 @@ def walk_launch(walk: Walk, node: tree.Call, configuration: list[tree.Node]) -> 
     for argument in arguments:
         if isinstance(argument.value.meaning, Closure):
             walk_deferred(walk, argument.value.meaning)
+    given_types = tuple(argument.value.type for argument in arguments)
     if kernel:
         passed = pass_arguments(walk, kernel, arguments)
         arguments = [Operand(passed.get(index, value), site) for index, (value, site) in enumerate(arguments)]
@@ -53,6 +54,7 @@ def walk_launch(walk: Walk, node: tree.Call, configuration: list[tree.Node]) -> 
     for value, _ in arguments:
         if value.pointer:
             forget_pointee(walk, value.pointer)
+    launch.given_types = given_types
     launch.statement = walk.site(statement) if statement else None
     walk.emit(launch)
     return NOTHING

@@ -4,22 +4,48 @@ import re
 
 from cuda_ls.cuda import host_library
 from cuda_ls.flow.walk.trees import descendants, free_names, outermost_scope
-from cuda_ls.sema.entities import Function, Overloads
+from cuda_ls.sema.entities import Declared, Function, Overloads
+from cuda_ls.sema.library_types import library_type
 from cuda_ls.sema.resolver import Resolver
 from cuda_ls.syntax import tree
-from cuda_ls.syntax.masking import UNSEEN_ATTRIBUTE
+from cuda_ls.syntax.masking import MACRO_NAME, UNSEEN_ATTRIBUTE
 from cuda_ls.syntax.scan import DEVICE_CODE
 
 _HOST_API = re.compile(r"CUresult|cu(?:da|blas|fft|rand|sparse|solver|dnn|)[A-Z]|(?:nccl|nvrtc)[A-Z]")
 """Matches the start of a name in CUDA's libraries for the host."""
 
 
+def unseen_result(function: Function) -> str | None:
+    """The name that stands for its result, if we see no meaning for that, and the function names no side."""
+    result = function.node.returns
+    if function.attributes.keys() & {"__global__", "__device__", "__host__"}:
+        return None
+    if isinstance(result, tree.Damaged):  # A macro with arguments.
+        return next(iter(result.names), None)
+    if not isinstance(result, tree.Name) or result.scope or result.arguments is not None:
+        return None
+    is_known = (
+        any(parameter.name == result.name for parameter in function.template or ())
+        or function.scope.find(result.name)
+        or library_type(result.name)
+    )
+    return None if is_known else result.name
+
+
+def result_may_name_side(function: Function) -> bool:
+    """It is written as a macro, which may stand for `__global__ void`."""
+    name = unseen_result(function)
+    return name is not None and re.fullmatch(MACRO_NAME, name) is not None
+
+
 def is_read_as_device_code(function: Function) -> bool:
     """A macro that we cannot see may stand for `__device__`, or only export the function.
 
-    What the body uses tells which. A body that would do for both sides is read as device code.
+    What the body uses tells which. A body that would do for both sides is read as device code,
+    unless the macro is in the place of the result, where it is more often a type.
     """
-    is_in_doubt = UNSEEN_ATTRIBUTE in function.attributes and "constexpr" not in function.attributes
+    has_macro = UNSEEN_ATTRIBUTE in function.attributes
+    is_in_doubt = (has_macro or result_may_name_side(function)) and "constexpr" not in function.attributes
     if function.runs_on_device or not is_in_doubt or function.node.body is None:
         return function.runs_on_device
     block = function.node.body().block
@@ -32,7 +58,8 @@ def is_read_as_device_code(function: Function) -> bool:
         or any(all(not callee.runs_on_host and not callee.is_kernel for callee in group) for group in callees)
     ):
         return True
-    return not (
+    uses_device_variable = any(_is_device_variable(function, name) for name in free_names(block))
+    return (has_macro or uses_device_variable) and not (
         any(map(_is_host_syntax, nodes))
         or any(map(_is_host_name, undeclared))
         or any(not any(callee.may_run_on_device for callee in group) for group in callees)
@@ -54,6 +81,12 @@ def _resolve(
         elif entity is None:
             undeclared.append(name)
     return callees, undeclared
+
+
+def _is_device_variable(function: Function, name: tree.Name) -> bool:
+    entity = function.scope.find(name.name)
+    node = entity.node if isinstance(entity, Declared) else None
+    return isinstance(node, tree.VariableDecl) and "__device__" in node.attributes
 
 
 def _is_host_syntax(node: tree.Node) -> bool:

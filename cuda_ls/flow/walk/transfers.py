@@ -202,7 +202,10 @@ def _add_symbol(transfer: Transfer, symbol: Operand, node: tree.Node, offset: Op
     value, site = symbol
     is_address = takes_address(node)
     # The C++ overload takes `&variable` for a symbol of its own, unless it is cast to `const void *`.
-    is_cast = isinstance(node, tree.Cast) or (value.type.spelled and site.contains(value.type.spelled))
+    pointee = value.type.inner
+    is_cast = value.type.is_unseen or (
+        pointee is not None and pointee.kind is TypeKind.VOID and pointee.is_const
+    )
     transfer.symbol = site if is_cast or not is_address else None
     if is_address and value.pointer:
         transfer.memory.append(symbol)

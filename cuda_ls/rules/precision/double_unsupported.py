@@ -3,7 +3,8 @@
 The compiler carries on with one warning, "Double is not supported. Demoting to float". The host still writes
 8-byte values while the kernel reads 4-byte ones, so the results are garbage, and no call reports an error.
 What counts is the architecture that you build for, not the card: toolkits up to 6.0 build for `sm_10` unless
-told otherwise. Without a build file that architecture is only assumed, and this is a warning.
+told otherwise. Without a build file that architecture is only assumed, and this is a warning. So it is in a
+build that also has an architecture with doubles, unless your card is known to load the code without them.
 
 Bad (--toolkit 4.2 --gpu sm_13):
     __global__ void square(double *x) { x[threadIdx.x] *= x[threadIdx.x]; }
@@ -11,7 +12,8 @@ Good (--toolkit 4.2 --gpu sm_13 --arch sm_13):
     __global__ void square(double *x) { x[threadIdx.x] *= x[threadIdx.x]; }
 
 Not reported: doubles that stay on the host or may not be compiled, and anything while the architecture is
-unknown. In a template only the launch is marked.
+unknown. Nor is a build for both kinds of architecture, if the file asks for the card's compute capability or
+all your cards load code with doubles. In a template only the launch is marked.
 
 Fix: if the card is 1.3 or later, raise the architecture. On an older card no flag helps: the fix converts the
 kernel, the buffers that feed it and their `sizeof`s to `float`. It is not offered if one of them also goes to
@@ -22,8 +24,11 @@ from collections.abc import Iterator
 from functools import partial
 
 from cuda_ls.analysis import Site
+from cuda_ls.analysis.function_trees import function_trees
 from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.archs import FIRST_WITH_DOUBLE, Arch
+from cuda_ls.cuda.images import Images
+from cuda_ls.cuda.target import Target
 from cuda_ls.flow.summary import Local, Summary
 from cuda_ls.lint.finding import ChangeArch, Finding, Fix, Related, Severity
 from cuda_ls.lint.registry import rule
@@ -38,7 +43,14 @@ def double_unsupported(program: Program) -> Iterator[Finding]:
     if not archs or program.target.arch_is_borrowed:
         return
     target = program.target
-    severity = None if is_arch_certain(target) else Severity.WARNING
+    is_mixed = any(arch.has_double for arch in target.archs)
+    exposed = [gpu for gpu in target.gpus if _loads_demoted_code(target, gpu)]
+    if is_mixed:
+        # A test of the card's capability protects only the cards that have no doubles.
+        is_guarded = _asks_capability(program) and not any(gpu.has_double for gpu in exposed)
+        if is_guarded or (target.gpus and not exposed):
+            return
+    severity = None if is_arch_certain(target) and (exposed or not is_mixed) else Severity.WARNING
     cure, advice = _cure(program)
     demotes = f"which {named(target, archs)} demotes to `float`"
     misreads = ": the host writes 8 bytes where the kernel reads 4"
@@ -73,6 +85,24 @@ def double_unsupported(program: Program) -> Iterator[Finding]:
             message = f"This launch hands `double` to `{launch.name}`, {demotes}{misreads}. {advice}"
             related = (Related(passed[0].site.span, "the parameter"), *arch_source(target))
             yield Finding(launch.name_site.span, message, related, partial(fixes, kernel), severity)
+
+
+def _loads_demoted_code(target: Target, gpu: Arch) -> bool:
+    """The driver takes the newest cubin that suits the card, and else compiles the newest PTX."""
+    cubins = [arch for arch in target.cubin if Images(cubin=(arch,)).runs_on(gpu)]
+    loaded = max(cubins or [arch for arch in target.ptx if arch <= gpu], default=None)
+    source = max((arch for arch in target.archs if loaded and arch <= loaded), default=None)
+    return source is not None and not source.has_double
+
+
+def _asks_capability(program: Program) -> bool:
+    tree_of = program.result(function_trees)
+    return bool(program.mentions("cudaDevAttrComputeCapabilityMajor")) or any(
+        call.name == "cuDeviceComputeCapability"
+        or (call.name == "cudaGetDeviceProperties" and "major" in tree_of(summary).uses)
+        for summary in program.host_code
+        for call in summary.calls
+    )
 
 
 def _with_doubles(variables: list[Local]) -> list[Local]:
