@@ -170,6 +170,7 @@ def _reach(
         if root.is_generic:
             seen.update(instance.function.node for instance in list(reached)[counted:])
             counted = len(reached)
-        if not root.is_generic or root.function.node not in seen:
-            unit.reach([root], reached)
+            if root.function.node in seen:
+                continue
+        unit.reach([root], reached)
     return reached

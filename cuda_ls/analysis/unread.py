@@ -8,7 +8,7 @@ from typing import NamedTuple
 from cuda_ls.flow.unit import Unit
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.bodies import body_starts
-from cuda_ls.syntax.items import Item, Site
+from cuda_ls.syntax.items import Item, Parsed, Site
 
 
 class Unread(NamedTuple):
@@ -23,22 +23,26 @@ def unread_code(unit: Unit) -> Iterator[Unread]:
         read[root.function.item][root.function.node] = None
     for item in unit.items:
         if unit.is_own(item) and not item.parsed.limit:
-            yield from _unread_in(item, sorted(read[item], key=attrgetter("start")))
+            parsed, functions = item.parsed, list(read[item])
+            if parsed.unread is None or parsed.unread[0] != functions:
+                parsed.unread = functions, list(_unread_in(parsed, functions))
+            for start, end, function in parsed.unread[1]:
+                yield Unread(Site(item, start, end), function)
 
 
-def _unread_in(item: Item, functions: list[tree.FunctionDecl]) -> Iterator[Unread]:
-    text, done = item.parsed.expansion.text, 0
+def _unread_in(parsed: Parsed, functions: list[tree.FunctionDecl]) -> Iterator[tuple[int, int, str | None]]:
+    text, done = parsed.expansion.text, 0
     gaps = []
-    for function in functions:
+    for function in sorted(functions, key=attrgetter("start")):
         if function.body:
             gaps.append((done, function.start))
             done = max(done, function.end)
             for start, end in function.body().unread:
-                yield Unread(Site(item, start, end), function.name.name)
+                yield start, end, function.name.name
     for start, end in (*gaps, (done, len(text))):
         braces = body_starts(text, start, end) if start < end else []
-        if lost := braces and sorted(set(braces) - set(_suite_starts(item.parsed.declarations, text))):
-            yield Unread(Site(item, lost[0], lost[0] + 1), None)
+        if lost := braces and sorted(set(braces) - set(_suite_starts(parsed.declarations, text))):
+            yield lost[0], lost[0] + 1, None
 
 
 def _suite_starts(nodes: list[tree.Node], text: str) -> Iterator[int]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from cuda_ls import __version__
 from cuda_ls.cli.collector import collect_rarely
 from cuda_ls.text.errors import InputError
+from cuda_ls.workspace.stack import in_one_chunk
 
 if TYPE_CHECKING:
     from cuda_ls.project.options import Options
@@ -99,7 +100,7 @@ def main(argv: list[str] | None = None) -> int:
     try:
         if sys.stdout is None:
             raise InputError("standard output is closed")
-        status = _run(arguments)
+        status = in_one_chunk(lambda: _run(arguments))
         sys.stdout.flush()
         return status
     except InputError as error:

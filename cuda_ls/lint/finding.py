@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable
 from enum import StrEnum
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 from cuda_ls.cuda.archs import Arch
 from cuda_ls.text.edits import Edit
@@ -42,12 +42,15 @@ def offer(title: str, edits: list[Edit] | None, safe: bool = False, is_sure: boo
     return Fix(title, edits, safe, needs_vetting=not is_sure) if edits else None
 
 
+ArchAction = Literal["raise", "add", "drop", "choose"]
+"""To choose an arch is to build for it alone."""
+
+
 class ChangeArch(NamedTuple):
     """A fix to the target. The workspace finds the file in which it takes effect."""
 
     arch: Arch
-    action: str = "raise"
-    """Or `add`, `drop`, or `choose` for this one alone."""
+    action: ArchAction = "raise"
     is_choice: bool = False
 
 

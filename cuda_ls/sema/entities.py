@@ -165,7 +165,8 @@ class Instance:
 
     @property
     def is_generic(self) -> bool:
-        return any(isinstance(argument, Type) and argument.is_unseen for argument in self.all_arguments)
+        arguments = self.all_arguments
+        return bool(arguments) and any(isinstance(given, Type) and given.is_unseen for given in arguments)
 
 
 def is_constant(node: tree.VariableDecl) -> bool:

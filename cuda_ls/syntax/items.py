@@ -23,6 +23,8 @@ class Parsed:
     """The limit that kept the chunk from being read."""
     unparsed: int = 0
     """Characters that the parser made nothing of."""
+    unread: tuple[list[tree.FunctionDecl], list[tuple[int, int, str | None]]] | None = None
+    """Kept by `analysis.unread`: given that these functions are walked, the ranges that are not."""
 
 
 @struct

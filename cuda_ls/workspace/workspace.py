@@ -8,7 +8,7 @@ import cuda_ls.rules  # noqa: F401  Registers them.
 from cuda_ls.analysis.errors.checkers import DeclaredChecks
 from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.archs import parse_arch
-from cuda_ls.lint.finding import ChangeArch, Finding, Fix
+from cuda_ls.lint.finding import ArchAction, ChangeArch, Finding, Fix
 from cuda_ls.lint.registry import RULES
 from cuda_ls.lint.suppressions import UNUSED, suppressions
 from cuda_ls.project.settings import Project, Settings
@@ -25,7 +25,7 @@ from cuda_ls.workspace.listing import has_cuda_suffix, is_header
 from cuda_ls.workspace.neighbours import Neighbours
 from cuda_ls.workspace.report import Report
 from cuda_ls.workspace.selection import Selection
-from cuda_ls.workspace.stack import make_room
+from cuda_ls.workspace.stack import in_one_chunk, make_room
 from cuda_ls.workspace.units import Compilation, Compiler
 from cuda_ls.workspace.unread import note_deep_calls, note_unread
 
@@ -88,7 +88,7 @@ class Workspace:
         with self.recorder.recording() as inputs:
             with reporting_failure(report):
                 if not self._is_excluded(path):
-                    report = self._analyse(path, keep)
+                    report = in_one_chunk(lambda: self._analyse(path, keep))
             if settings := report.settings:
                 with reporting_failure(report):
                     self._select(report, settings)
@@ -204,7 +204,7 @@ class Workspace:
         choice = "choice" if request.is_choice else ""
         return self._arch_fix(self.built_as(path), str(request.arch), request.action, choice)
 
-    def _edit_build(self, path: str, arch: str, action: str, choice: str) -> Fix | None:
+    def _edit_build(self, path: str, arch: str, action: ArchAction, choice: str) -> Fix | None:
         from cuda_ls.workspace.arch_fixes import edit_build  # Most checks change no arch.
 
         return edit_build(self.project, ChangeArch(parse_arch(arch), action, bool(choice)), path)
