@@ -22,10 +22,6 @@ def _path(site: Site) -> list[Cursor]:
     return [cursor, *cursor.ancestors()] if cursor else []
 
 
-def enclosing(site: Site) -> list[tree.Node]:
-    return [cursor.node for cursor in _path(site)]
-
-
 def declaration(name: Site) -> tree.VariableDecl | None:
     """Of the variable that is declared at a site."""
     nodes = (cursor.node for cursor in _path(name)[:2])

@@ -3,6 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from cuda_ls.analysis.certainty import levels
+from cuda_ls.analysis.cursor import cursor_around
+from cuda_ls.analysis.function_trees import storage_name
 from cuda_ls.analysis.memo import for_each, host_functions
 from cuda_ls.analysis.memory.homes import CUDA_HOMES, origins
 from cuda_ls.analysis.program import Program
@@ -90,6 +93,32 @@ def _may_be_any(event: Event, roots: list[Symbol]) -> bool:
     return any(root.storage is None and not root.is_input for root in roots)
 
 
+def _may_release_any(release: Event, roots: list[Symbol]) -> bool:
+    """It releases a pointer that we have lost track of, such as what unseen code returns."""
+    if isinstance(release, Action) and not roots:
+        return release.operands[0].value.constant != 0
+    return any(root.storage is None and not root.is_input for root in roots)
+
+
+def _may_retry(summary: Summary, loop: Region, allocation: Transfer) -> bool:
+    """The loop's condition can see that the allocation failed: by a status, or by the pointer."""
+    condition = loop.site and cursor_around(loop.site)
+    if condition is None:
+        return False
+    calls = (call for level in levels(summary, allocation) for call in level.summary.calls)
+    if any(call.family and condition.site.contains(call.site) for call in calls):
+        return True
+    witnesses = {
+        counter.name
+        for counter in loop.counters
+        if counter.next and any(symbol.type and symbol.type.family for symbol in counter.next.symbols)
+    }
+    pointer = cursor_around(allocation.memory[0].site)
+    if pointer and (name := storage_name(pointer.without_address().node)):
+        witnesses.add(name)
+    return any(storage_name(part.node) in witnesses for part in condition.walk())
+
+
 class _Fate(NamedTuple):
     """What becomes of the memory in one function."""
 
@@ -107,7 +136,7 @@ def _fate(program: Program, summary: Summary, first_allocation: Transfer) -> _Fa
             return None
         roots = [origin for root, _ in memory_of(event) for origin in origins(root)]
         if is_action(event, ActionKind.RELEASES):
-            if any(root.storage is None and not root.is_input for root in roots):
+            if _may_release_any(event, roots):
                 return None
             fate.released.update(roots)
         elif is_action(event, ActionKind.RETURNS) or (
@@ -158,5 +187,7 @@ def _leaks(program: Program, summary: Summary) -> Iterator[Leak]:
                 continue
             if root not in fate.released:
                 yield Leak(summary, allocation, root.storage.home)
-            elif loop := _loop_without_release(events, allocation):
+            elif (loop := _loop_without_release(events, allocation)) and not _may_retry(
+                summary, loop, allocation
+            ):
                 yield Leak(summary, allocation, root.storage.home, loop)
