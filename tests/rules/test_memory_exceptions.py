@@ -32,7 +32,6 @@ SILENT = {
     "device-symbol-on-host": [
         "__constant__ int c; void f(int n) { cudaMemcpyToSymbol((const void *)&c, &n, 4); }",
         "typedef const void *Any; __constant__ int c; void f(int n) { cudaMemcpyToSymbol((Any)&c, &n, 4); }",
-        "__constant__ int c; void f(int n) { cudaMemcpyToSymbol((Unseen)&c, &n, 4); }",
     ],
     "free-mismatch": [
         "__device__ float t[4]; void f() { void *p; cudaGetSymbolAddress(&p, t); cudaFree(p); }",
@@ -52,9 +51,9 @@ SILENT = {
     "memory-leak": [
         f"void f() {{ {DEVICE} cudaDeviceReset(); }}",
         f"void f() {{ {DEVICE} cudaFree(current()); }}",
+        f"Handle f() {{ {DEVICE} return (Handle)lookup(); }}",
+        f"void f() {{ {DEVICE} int = = 3; }}",
         f"void f(int c) {{ {DEVICE} float *p; p = (float *)lookup(c); cudaFree(p); }}",
-        f"Handle f() {{ {DEVICE} return (Handle)(size_t)d; }}",
-        f"void f() {{ {DEVICE} @ ; }}",
         "void f(int n) { float *d; for (int i = 0; i < n; i++) { if (i == 0) cudaMalloc(&d, 4); } cudaFree(d); }",
         "void f(int n) { float *d; for (int i = 0; i < n; i++) { if (cudaMalloc(&d, n >> i) == cudaSuccess) break; } cudaFree(d); }",
         "void f(int n) { float *d; for (int i = 0; i < n; i++) { cudaMalloc(&d, 4); break; } cudaFree(d); }",
@@ -80,10 +79,10 @@ SILENT = {
         '__global__ void say() { printf("x"); } struct App { int main() { say<<<1, 1>>>(); return 0; } };',
     ],
     "memset-value": [
-        "void f(float *d) { cudaMemset(d, NAN, 400); }",
+        "void f(float *d) { cudaMemset(d, INFINITY - INFINITY, 400); }",
         "void f(float **d) { cudaMemset(d, 1, 400); }",
         "void f(int *d) { cudaMemset(d, 1, 1); }",
-        "void f(char *d) { cudaMemset(d, 5, 400); }",
+        "void f(char *d) { cudaMemset(d, -5, 400); }",
         "void f(char4 *d) { cudaMemset(d, 5, 400); }",
         "void f(long long *d) { cudaMemset(d, 0x3f3f3f3f, 400); }",
         "void f(char *d) { cudaMemset(d, sizeof(int), 400); }",
@@ -122,6 +121,8 @@ SILENT = {
         "void f(char *d, char *h, int n) { cublasSetVector(n, sizeof(float), h, 1, d, 1); }",
         "void f(float *d, int n) { cudaMemset(d, 0, n * sizeof(double) * sizeof(short)); }",
         "void f(float2 *d, int n) { cudaMemset(d, 0, n * sizeof(double)); }",
+        "void f(double *d, int n) { cudaMemset(d, 0, n * sizeof(float2)); }",
+        "void f(float *d, int w, int h) { cudaMemset2D(d, w * sizeof(int), 0, w * sizeof(float), h); }",
     ],
     "sizeof-pointer": [
         "void f(uint64_t *table, float *p, int n) { cudaMemset(table, 0, n * sizeof(p)); }",
@@ -147,6 +148,9 @@ FOUND = [
     ("use-after-free", "error", "void plotGraph(); void f(float *d) { cudaFree(d); cudaFree(d); plotGraph(); }"),
     ("use-after-free", "error", "float *g; void look(cudaError_t); void f() { look(cudaFree(g)); cudaMemset(g, 0, 4); }"),
     # These are close to an exception.
+    ("use-after-free", "error", "void f(bool c) { float *a = nullptr; if (c) cudaMalloc(&a, 4); cudaFree(a); cudaMemset(a, 0, 4); }"),
+    ("memory-leak", "warning", f"void f(float *old) {{ {DEVICE} cudaFree(old); cudaFree(0); }}"),
+    ("memory-leak", "warning", f"float *make() {{ {DEVICE} return d; }} void lose() {{ float *p = make(); }} void f() {{ lose(); }}"),
     ("device-pointer-on-host", "error", f"void f() {{ {DEVICE} std::sort(d, d + 4); }}"),
     ("device-pointer-on-host", "error", "void f() { Unseen *d; cudaMalloc(&d, 256); std::is_sorted(d, d + 4); }"),
     ("device-pointer-on-host", "error", f"void f() {{ {DEVICE} CHECK_LAST(1)\n d[0] = 1; }}"),

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cuda_ls.analysis.certainty import Certainty
+from cuda_ls.analysis.memo import for_each, host_functions
 from cuda_ls.analysis.memory.host_accesses import CPU_FUNCTIONS, Misuse, device_memory_on_host
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.references import references_around
@@ -62,16 +63,19 @@ def _used_on_device(program: Program) -> set[Span]:
     return {local.site.span for summary in program.device_code for local in summary.device_globals}
 
 
+@for_each(host_functions)
+def _allocations(program: Program, summary: Summary) -> Iterator[tuple[Summary, Transfer, Buffer]]:
+    for transfer in summary.transfers:
+        address = transfer.value if transfer.effect is Effect.ALLOCATES else None
+        if address and (variable := _variable(address.value)) and can_run(transfer):
+            yield summary, transfer, variable
+
+
 def allocations_into_symbols(program: Program) -> list[Allocation]:
     """The first for each variable."""
     found: dict[Buffer, Allocation] = {}
-    for summary, transfer in _transfers(program):
-        variable = (
-            _variable(transfer.value.value)
-            if transfer.effect is Effect.ALLOCATES and transfer.value
-            else None
-        )
-        if variable and variable not in found and variable not in program.result(_staged):
+    for summary, transfer, variable in _allocations(program):
+        if variable not in found and variable not in program.result(_staged):
             is_used = variable.site.span in program.result(_used_on_device)
             found[variable] = Allocation(summary, transfer, variable, is_used)
     return list(found.values())

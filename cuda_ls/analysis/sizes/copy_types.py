@@ -1,7 +1,7 @@
 """Copies between buffers of different element types."""
 
 from cuda_ls.analysis.sizes.faults import SMALL_COUNT, Fault, FaultKind, Memory
-from cuda_ls.analysis.sizes.layouts import is_byte, is_part, same_layout
+from cuda_ls.analysis.sizes.layouts import is_byte, same_layout
 from cuda_ls.analysis.sizes.zeroing import OnlyZeroed
 from cuda_ls.cuda.api import Effect
 from cuda_ls.flow.events import Transfer
@@ -31,7 +31,7 @@ def type_mismatch(summary: Summary, transfer: Transfer, known: list[Memory]) -> 
 
 def _are_different_scalars(first: Type, second: Type) -> bool:
     """Each is made of one kind of number, and the two kinds hold different bits."""
-    if same_layout(first, second) or is_part(first, second) or is_part(second, first):
+    if same_layout(first, second):
         return False
     mine, theirs = _sole_number(first), _sole_number(second)
     return bool(mine and theirs and not same_layout(mine, theirs))

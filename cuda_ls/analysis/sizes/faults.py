@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from enum import Enum, auto
+from functools import cached_property
 
 from cuda_ls.analysis.certainty import Certainty
 from cuda_ls.analysis.pointer_names import pointer_name
@@ -14,7 +15,7 @@ SMALL_COUNT = 16
 """Up to here, a bare number is as likely to be the bytes of a few elements."""
 
 
-@dataclass(frozen=True, slots=True)
+@dataclass(frozen=True)
 class Memory:
     """An operand whose element we know."""
 
@@ -22,7 +23,7 @@ class Memory:
     pointer: Pointer
     element: Type
 
-    @property
+    @cached_property
     def name(self) -> str:
         return pointer_name(self.operand.site)
 

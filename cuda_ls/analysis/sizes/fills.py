@@ -57,7 +57,7 @@ def unreachable_value(transfer: Transfer, known: list[Memory]) -> Fault | None:
     if not wanted or math.isnan(wanted):
         return None
     scalar = element.leaves[0] if element.leaves and len(element.leaves) == 1 else None
-    if scalar is None or scalar.kind is TypeKind.POINTER or (scalar.size == 1 and -128 <= wanted <= 255):
+    if scalar is None or (scalar.size == 1 and -128 <= wanted <= 255):
         return None
     if value.type.kind is not TypeKind.REAL and _is_meant_as_byte(
         transfer.value, int(wanted), bool(transfer.via)

@@ -79,7 +79,9 @@ def _goes_only_into_sizes(program: Program, fault: Fault, site: Site, retyped: C
 def _narrow_receiver(program: Program, site: Site) -> Cursor | None:
     """The declaration of the 32-bit variable that the value initialises."""
     variable = initialized_variable(site)
-    written = variable and variable.declared_type
+    if variable is None or not is_only_computed_with(site, variable.children()[-1].site):
+        return None  # In `int status = cudaMalloc(&d, n * n)`, the variable gets something else.
+    written = variable.declared_type
     type = program.host.type_named(written.site.expanded, site) if written else None
     return variable if type and type.is_integer and type.size == 4 else None
 
