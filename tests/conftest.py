@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -8,3 +9,9 @@ os.environ["CUDA_LS_NO_CACHE"] = "1"
 pytest.register_assert_rewrite("tests.support")
 settings.register_profile("seeded", derandomize=True, database=None, deadline=None)
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """Collects garbage as seldom as the product's own processes do, and never searches the tests for it."""
+    gc.freeze()
+    gc.set_threshold(100_000, 10, 10)
