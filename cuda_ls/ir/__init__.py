@@ -1,0 +1,1 @@
+"""The intermediate representation: structured, typed code that `lower` writes and `machine` runs."""
