@@ -15,7 +15,7 @@ import sys
 import tempfile
 import time
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from itertools import islice
 from pathlib import Path
 from statistics import median
@@ -28,6 +28,8 @@ THIS = [sys.executable, "-m", "cuda_ls"]
 _NO_CACHE = {"CUDA_LS_NO_CACHE": "1"}
 """Unlike the flag, it is harmless to a version that has no cache."""
 _ONE_FILE_RUNS = 5
+
+Clock = Callable[[], float]
 
 
 class Finding(NamedTuple):
@@ -53,8 +55,14 @@ class Row(NamedTuple):
         return f"| {self.measure} | {self.reference_seconds / self.seconds:.2f} | {times} | {self.findings} |"
 
 
-def check(command: list[str], folder: Path, variables: dict[str, str]) -> Run:
-    began = time.perf_counter()
+def processor_time() -> float:
+    """Of the commands that have ended, with their workers. Other work on the machine hardly changes it."""
+    times = os.times()
+    return times.children_user + times.children_system
+
+
+def check(command: list[str], folder: Path, variables: dict[str, str], clock: Clock) -> Run:
+    began = clock()
     process = subprocess.run(
         [*command, "check", "--format", "json", "."],
         cwd=folder,
@@ -62,7 +70,7 @@ def check(command: list[str], folder: Path, variables: dict[str, str]) -> Run:
         capture_output=True,
         text=True,
     )
-    seconds = time.perf_counter() - began
+    seconds = clock() - began
     if not process.stdout:
         raise SystemExit(f"{shlex.join(command)} failed in {folder.name}:\n{process.stderr}")
     records = json.loads(process.stdout)
@@ -93,7 +101,9 @@ def change_a_source(folder: Path) -> Path:
     return source
 
 
-def project_rows(other: list[str], project: Path, scratch: Path, runs: int) -> Iterator[Row]:
+def project_rows(
+    other: list[str], project: Path, scratch: Path, runs: int, clock: Clock = time.perf_counter
+) -> Iterator[Row]:
     """Our first check fills an empty cache, which is a little more work than `--no-cache`."""
     firsts, others, seconds, edited = [], [], [], []
     for _ in range(runs):
@@ -101,11 +111,11 @@ def project_rows(other: list[str], project: Path, scratch: Path, runs: int) -> I
             folder, cache = Path(temporary, project.name), {"CUDA_LS_CACHE_DIR": f"{temporary}/cache"}
             shutil.copytree(project, folder, symlinks=True, ignore=shutil.ignore_patterns(".git"))
             (folder / ".git").mkdir()
-            others.append(check(other, folder, _NO_CACHE))
-            firsts.append(check(THIS, folder, cache))
-            seconds.append(check(THIS, folder, cache))
+            others.append(check(other, folder, _NO_CACHE, clock))
+            firsts.append(check(THIS, folder, cache, clock))
+            seconds.append(check(THIS, folder, cache, clock))
             source = change_a_source(folder)
-            edited.append(check(THIS, folder, cache))
+            edited.append(check(THIS, folder, cache, clock))
     first, theirs = _fastest(firsts), _fastest(others)
     for measure, run, reference, base in (
         ("first check", first, "the other version", theirs),
@@ -127,10 +137,13 @@ def _generated(scratch: Path, lines: int) -> Path:
     return folder
 
 
-def one_file_row(other: list[str], scratch: Path) -> Row:
+def one_file_row(other: list[str], scratch: Path, clock: Clock) -> Row:
     """Its first run also writes the bytecode, which an installed package has."""
     folder = _generated(scratch, 100)
-    pairs = [(check(THIS, folder, _NO_CACHE), check(other, folder, _NO_CACHE)) for _ in range(_ONE_FILE_RUNS)]
+    pairs = [
+        (check(THIS, folder, _NO_CACHE, clock), check(other, folder, _NO_CACHE, clock))
+        for _ in range(_ONE_FILE_RUNS)
+    ]
     ours, theirs = (_fastest(list(runs)) for runs in zip(*pairs, strict=True))
     return Row(
         "a file of 100 lines", ours.seconds, "the other version", theirs.seconds, difference(ours, theirs)
@@ -174,17 +187,21 @@ def main() -> None:
     parser.add_argument("projects", type=Path, nargs="*", metavar="project")
     parser.add_argument("--runs", type=int, default=1, help="of each check; the fastest counts")
     parser.add_argument("--keystrokes", type=int, default=40)
+    parser.add_argument(
+        "--cpu", action="store_true", help="time checks in processor seconds (not on Windows)"
+    )
     arguments = parser.parse_args()
+    clock = processor_time if arguments.cpu else time.perf_counter
     with tempfile.TemporaryDirectory() as temporary:
         scratch = Path(temporary).resolve()
         for name in ("PYTHONDONTWRITEBYTECODE", *_NO_CACHE):
             os.environ.pop(name, None)
         os.environ |= {"PYTHONPYCACHEPREFIX": f"{scratch}/bytecode", "XDG_CACHE_HOME": f"{scratch}/cache"}
         print("| measure | times as fast | time | compared with | findings |\n|---|---|---|---|---|")
-        print(one_file_row(arguments.other, scratch), flush=True)
+        print(one_file_row(arguments.other, scratch, clock), flush=True)
         print(keystroke_row(arguments.other, scratch, arguments.keystrokes), flush=True)
         for project in arguments.projects:
-            for row in project_rows(arguments.other, project.resolve(), scratch, arguments.runs):
+            for row in project_rows(arguments.other, project.resolve(), scratch, arguments.runs, clock):
                 print(row, flush=True)
 
 
