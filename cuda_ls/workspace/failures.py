@@ -25,7 +25,11 @@ def reporting_failure(report: Report) -> Iterator[None]:
 
 def is_fault(error: str) -> bool:
     """It may not be due to the input, so another try may end otherwise."""
-    return error.startswith("internal error") or error.endswith(_NO_MEMORY)
+    return error.startswith("internal error") or is_lack_of_memory(error)
+
+
+def is_lack_of_memory(error: str) -> bool:
+    return error.endswith(_NO_MEMORY)
 
 
 def crash(what: str, path: str, error: Exception) -> str:

@@ -1,5 +1,6 @@
 """Checks files, as they are in the editor or on disk."""
 
+import gc
 import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
@@ -18,7 +19,7 @@ from cuda_ls.text.errors import InputError
 from cuda_ls.text.files import Files
 from cuda_ls.text.source import Source
 from cuda_ls.workspace.enums import speed_up_members
-from cuda_ls.workspace.failures import crash, is_fault, reporting_failure
+from cuda_ls.workspace.failures import crash, is_fault, is_lack_of_memory, reporting_failure
 from cuda_ls.workspace.index import Index
 from cuda_ls.workspace.inputs import Recorder
 from cuda_ls.workspace.listing import has_cuda_suffix, is_header
@@ -94,6 +95,8 @@ class Workspace:
                     self._select(report, settings)
         if any(map(is_fault, report.errors)):
             inputs.revoke()
+        if any(map(is_lack_of_memory, report.errors)):
+            gc.collect()  # The next file needs what this one took.
         report.inputs = inputs
         return report
 

@@ -189,11 +189,12 @@ def test_deep_recursion_costs_no_other_file(tmp_path, name):
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="caps memory")
-def test_running_out_of_memory_costs_only_its_file(tmp_path):
+@pytest.mark.parametrize("kilobytes", [130_000, 200_000])
+def test_running_out_of_memory_costs_only_its_file(tmp_path, kilobytes):
     doubling_calls = "".join(f"void f{n}(int *p) {{ f{n + 1}(p); f{n + 1}(p); }}\n" for n in range(3000))
     (tmp_path / "a.cu").write_text(doubling_calls)
     (tmp_path / "b.cu").write_text(FIRST)
-    done = check_under_caps(tmp_path, 200_000)
+    done = check_under_caps(tmp_path, kilobytes)
     assert "a.cu: not checked, because memory ran out" in done.stderr and "b.cu:1:" in done.stdout
 
 

@@ -1,7 +1,7 @@
 """Walks a whole function into its summary, and a lambda in place."""
 
 from cuda_ls.cuda.api import MemorySpace
-from cuda_ls.flow.budget import OverBudget
+from cuda_ls.flow.budget import OverBudget, require_spare_memory
 from cuda_ls.flow.events import Action, ActionKind, Enclosure
 from cuda_ls.flow.observer import UseKind
 from cuda_ls.flow.regions import RegionKind
@@ -28,6 +28,7 @@ def summarize(instance: Instance, cache: WalkCache, depth: int = 0) -> Summary |
     """None for a function without a body, in a cycle of calls, or too deep down."""
     summary, function = cache.summaries.get(instance), instance.function
     if summary is None and instance not in cache.being_walked and depth <= MAX_DEPTH and function.node.body:
+        require_spare_memory()
         cache.being_walked.add(instance)
         try:
             walk = Walk(function.item, Scope(instance.scope), cache, instance, depth)
