@@ -6,9 +6,11 @@ from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.simulation.faults import Outcome
 from cuda_ls.lint.finding import Finding, Severity
 
 Check = Callable[[Program], Iterable[Finding]]
+Witnessed = Callable[[Program, Outcome], Iterable[Finding]]
 
 
 class Rule(NamedTuple):
@@ -17,11 +19,13 @@ class Rule(NamedTuple):
     module: str
     """Its docstring is the rule's page."""
     check: Check | None
-    """None if it asks about the other rules' findings, and not about the program."""
+    """None if it needs a run, or asks about the other rules' findings."""
     per_arch: bool
     """It looks at device code, so it runs once for each text that the archs compile."""
     opt_in: bool = False
     """It is off unless it is selected."""
+    witnessed: Witnessed | None = None
+    """Words what a run of the program showed."""
 
     @property
     def documentation(self) -> str:
@@ -43,5 +47,16 @@ def rule(
     def register(check: Check) -> Check:
         RULES[name] = Rule(name, severity, check.__module__, check, per_arch, opt_in)
         return check
+
+    return register
+
+
+def simulated_rule(name: str, severity: Severity) -> Callable[[Witnessed], Witnessed]:
+    """Register a rule that reports the machine's witnesses, or that part of a rule registered above it."""
+
+    def register(witnessed: Witnessed) -> Witnessed:
+        known = RULES.get(name) or Rule(name, severity, witnessed.__module__, None, per_arch=False)
+        RULES[name] = known._replace(witnessed=witnessed)
+        return witnessed
 
     return register

@@ -55,13 +55,5 @@ def launched(launch: Launch | None) -> tuple[Related, ...]:
     return (Related(launch.name_site.span, "launched here"), *callers(launch)) if launch else ()
 
 
-def shape(extents: Iterable[int]) -> str:
-    """`16 x 16`, or `256`."""
-    numbers = list(extents)
-    while len(numbers) > 1 and numbers[-1] == 1:
-        numbers.pop()
-    return " x ".join(f"{extent:,}" for extent in numbers)
-
-
 def grouped(site: Site) -> str:
     return as_operand(site)

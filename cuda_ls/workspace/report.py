@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+from cuda_ls.analysis.simulation.kernel_runs import KernelRun
 from cuda_ls.lint.finding import ChangeArch, Finding, Fix
 from cuda_ls.project.settings import Settings
 from cuda_ls.text.edits import Edit
@@ -32,6 +33,8 @@ class Report:
     """Where the file's own damaged declarations are."""
     left_out: list[Span] = field(default_factory=list)
     """The file's `#if` branches that this build does not compile."""
+    runs: list[KernelRun] | None = None
+    """None until the program has been run."""
     vetted: dict[tuple[Edit, ...], bool] = field(default_factory=dict)
     """Many findings share one fix, and its trial is a whole check."""
     arch_changes: dict[ChangeArch, Fix | None] = field(default_factory=dict)

@@ -4,10 +4,13 @@ import gc
 import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
+from dataclasses import replace
 
 import cuda_ls.rules  # noqa: F401  Registers them.
 from cuda_ls.analysis.errors.checkers import DeclaredChecks
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.simulation.kernel_runs import kernel_runs
+from cuda_ls.analysis.simulation.run import simulate
 from cuda_ls.cuda.archs import parse_arch
 from cuda_ls.lint.finding import ArchAction, ChangeArch, Finding, Fix
 from cuda_ls.lint.registry import RULES
@@ -29,6 +32,7 @@ from cuda_ls.workspace.selection import Selection
 from cuda_ls.workspace.stack import in_one_chunk, make_room
 from cuda_ls.workspace.units import Compilation, Compiler
 from cuda_ls.workspace.unread import note_deep_calls, note_unread
+from cuda_ls.workspace.witnesses import with_witnesses
 
 __all__ = ["Report", "Workspace"]
 
@@ -45,6 +49,29 @@ class _RecordedIndex(Index):
 
     def header(self, name: str, includer: str) -> Source | None:
         return self._search(name, includer, self.root)
+
+
+def _add_witnesses(report: Report, programs: list[Program], settings: Settings) -> None:
+    """Of the texts that the archs compile, the newest is run."""
+    rules = [RULES[name] for name in sorted(settings.rules & RULES.keys()) if RULES[name].witnessed]
+    program = max(programs, key=lambda program: max(program.archs, default=()))
+    if not rules:
+        return
+    try:
+        outcome = simulate(program)
+        report.runs = kernel_runs(program, outcome)
+        witnessed = [
+            replace(finding, rule=rule.name, severity=finding.severity or rule.severity)
+            for rule in rules
+            if rule.witnessed
+            for finding in rule.witnessed(program, outcome)
+        ]
+    except MemoryError:
+        raise
+    except Exception as error:
+        report.errors.append(crash("the simulation", report.path, error))
+        return
+    report.findings = with_witnesses(report.findings, witnessed, report.sources)
 
 
 class Workspace:
@@ -171,6 +198,7 @@ class Workspace:
                 if finding.key not in found or len(finding.related) < len(found[finding.key].related):
                     found[finding.key] = finding
         report.findings = list(found.values())
+        _add_witnesses(report, programs, settings)
         if keep:
             self._compilations[path] = compilation
 

@@ -135,6 +135,21 @@ def _first_block_factor(value: Cursor) -> Cursor | None:
     return None
 
 
+def barrier_place(later: Site, earlier: Site | None) -> Site:
+    """The outermost statement around the later of two accesses that a barrier before it parts from the earlier.
+
+    If the earlier stands further down, it is from the round before, and the barrier stays inside that loop.
+    """
+    cursor = cursor_at(later)
+    for outer in cursor.ancestors() if cursor else ():
+        holds_both = isinstance(outer.node, tree.Loop) if earlier is None else outer.site.contains(earlier)
+        if holds_both or isinstance(outer.node, tree.FunctionDecl | tree.Lambda):
+            break
+        if isinstance(outer.node, tree.If | tree.Loop | tree.Switch):
+            later = outer.site
+    return later
+
+
 class Split(NamedTuple):
     """An `if` whose block can be ended before a barrier, and opened again after it."""
 

@@ -38,9 +38,12 @@ from collections.abc import Iterator
 
 from cuda_ls.analysis.kernels.block_shapes import shape_faults
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.simulation.faults import Outcome, OutOfBounds
+from cuda_ls.analysis.simulation.kernel_runs import shape
 from cuda_ls.lint.finding import Finding, Related, Severity
-from cuda_ls.lint.registry import rule
-from cuda_ls.rules.wording import callers, launched, shape
+from cuda_ls.lint.registry import rule, simulated_rule
+from cuda_ls.rules.kernels.witnessed import claimed, overrun
+from cuda_ls.rules.wording import callers, launched
 
 
 @rule("block-shape", Severity.WARNING, per_arch=True)
@@ -81,3 +84,11 @@ def block_shape(program: Program) -> Iterator[Finding]:
         )
         related = (Related(site.span, "the kernel relies on its block here"), *callers(scene.launch))
         yield Finding(scene.launch.name_site.span, message, related)
+
+
+@simulated_rule("block-shape", Severity.WARNING)
+def witnessed(program: Program, outcome: Outcome) -> Iterator[Finding]:
+    for witness in claimed(outcome, OutOfBounds, "block-shape"):
+        yield overrun(
+            witness, "The block has more threads than the shared array has elements. Make the two agree."
+        )

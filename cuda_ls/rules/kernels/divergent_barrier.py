@@ -38,8 +38,10 @@ from functools import partial
 from cuda_ls.analysis.kernels.divergence import Divergence, divergent_barriers
 from cuda_ls.analysis.kernels.fix_targets import split_at
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.simulation.faults import DivergentBarrier, Outcome
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
-from cuda_ls.lint.registry import rule
+from cuda_ls.lint.registry import rule, simulated_rule
+from cuda_ls.rules.kernels.witnessed import claimed, finding, given, sentence, who
 from cuda_ls.rules.wording import callers
 from cuda_ls.text.edits import Edit
 from cuda_ls.text.source import Span
@@ -88,3 +90,14 @@ def _fixes(found: Divergence) -> Iterator[Fix | None]:
             f"{text}{source.newline}{indent}if ({region.site.text}) {{",
         )
     yield offer("Move the barrier out of the branch", [edit])
+
+
+@simulated_rule("divergent-barrier", Severity.WARNING)
+def witnessed(program: Program, outcome: Outcome) -> Iterator[Finding]:
+    for witness in claimed(outcome, DivergentBarrier):
+        waiting, absent = who(witness.waiting, witness), who(witness.absent, witness, with_block=False)
+        message = (
+            f"{sentence(waiting)} waits at this barrier, and {absent} of that block does not come"
+            f"{given(witness)}: the kernel can hang, or read shared memory too early. Let every thread reach it."
+        )
+        yield finding(witness, message)

@@ -29,13 +29,16 @@ Fix: adds the barrier, outside any branch that not all threads take. Unsafe.
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis.kernels.fix_targets import barrier_place
 from cuda_ls.analysis.kernels.shared_hazards import Hazard, shared_hazards
 from cuda_ls.analysis.pointer_names import accessed_name
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.simulation.faults import Outcome, Race, Scope, site_of
 from cuda_ls.flow.accesses import Access
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
-from cuda_ls.lint.registry import rule
+from cuda_ls.lint.registry import rule, simulated_rule
 from cuda_ls.lint.statements import add_before
+from cuda_ls.rules.kernels.witnessed import claimed, finding, meeting
 from cuda_ls.rules.wording import callers
 
 
@@ -77,3 +80,23 @@ def _fixes(hazard: Hazard, barrier: str) -> Iterator[Fix | None]:
         if region.statement and region.statement.contains(site) and is_apart:
             site = region.statement
     yield offer(f"Add {barrier}", add_before(site, f"{barrier};"))
+
+
+@simulated_rule("missing-barrier", Severity.WARNING)
+def witnessed(program: Program, outcome: Outcome) -> Iterator[Finding]:
+    for race in claimed(outcome, Race, "missing-barrier"):
+        text, related = meeting(race)
+        barrier = "__syncwarp()" if race.scope is Scope.WARP else "__syncthreads()"
+        reason = ", because from sm_70 on a warp's lanes need not keep in step" * (race.scope is Scope.WARP)
+        message = f"{text}, and either may come first{reason}. Put `{barrier}` between the two."
+        yield finding(race, message, *related, fixes=partial(_witnessed_fixes, race, barrier))
+
+
+def _witnessed_fixes(race: Race, barrier: str) -> Iterator[Fix | None]:
+    ways = [[*touch.place.calls, touch.place.site] for touch in (race.first, race.second)]
+    theirs, mine = next(
+        (pair for pair in zip(*ways, strict=False) if pair[0] != pair[1]), (None, ways[1][-1])
+    )
+    yield offer(
+        f"Add {barrier}", add_before(barrier_place(site_of(mine), theirs and site_of(theirs)), f"{barrier};")
+    )

@@ -38,10 +38,13 @@ from functools import partial
 from cuda_ls.analysis.kernels.coverage import Overrun, goes_by_name, guard_for, overruns
 from cuda_ls.analysis.pointer_names import accessed_name
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.simulation.faults import Outcome, OutOfBounds
 from cuda_ls.flow.events import Action
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
-from cuda_ls.lint.registry import rule
+from cuda_ls.lint.registry import rule, simulated_rule
 from cuda_ls.lint.statements import add_following
+from cuda_ls.rules.kernels.witnessed import claimed
+from cuda_ls.rules.kernels.witnessed import overrun as witnessed_overrun
 from cuda_ls.rules.wording import launched, origin
 from cuda_ls.text.edits import Edit
 from cuda_ls.text.source import Span
@@ -109,3 +112,11 @@ def _stricter(comparison: Action) -> Edit | None:
     start = comparison.site.item.file.scan.code.find(comparison.name, left.end, right.start)
     sign = Span(left.path, start, start + len(comparison.name))
     return Edit(sign, _STRICTER[comparison.name]) if start >= 0 else None
+
+
+@simulated_rule("missing-bounds-check", Severity.WARNING)
+def witnessed(program: Program, outcome: Outcome) -> Iterator[Finding]:
+    for witness in claimed(outcome, OutOfBounds, "missing-bounds-check"):
+        yield witnessed_overrun(
+            witness, "The grid has more threads than there are elements: test the index first."
+        )

@@ -19,17 +19,22 @@ Fix: uses `atomicAdd`. Unsafe, because a reduction is faster, and floats are the
 from collections.abc import Iterator
 from functools import partial
 
+from cuda_ls.analysis import Site
 from cuda_ls.analysis.cursor import Precedence
 from cuda_ls.analysis.kernels.fix_targets import addition_at
 from cuda_ls.analysis.kernels.races import racy_updates
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.simulation.faults import Outcome, Race, statement_of
 from cuda_ls.flow.accesses import Access
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
-from cuda_ls.lint.registry import rule
+from cuda_ls.lint.registry import rule, simulated_rule
 from cuda_ls.lint.rewrite import as_operand, replace
+from cuda_ls.rules.kernels.witnessed import claimed, element, finding, given, sentence, who
 from cuda_ls.rules.wording import callers, launched
 
 _ADDABLE = ("int", "unsigned int", "unsigned long long", "float", "double")
+_WORD = 4
+"""Every type of this size has an `atomicAdd`."""
 _WHO = {
     "threads": "Several threads update `{}` at once",
     "blocks": "Threads of different blocks update `{}` at once",
@@ -49,8 +54,12 @@ def racy_update(program: Program) -> Iterator[Finding]:
 
 
 def _fixes(update: Access) -> Iterator[Fix | None]:
-    addition = update.statement and addition_at(update.statement)
-    if update.statement is None or addition is None or update.type.name not in _ADDABLE:
+    return _atomic(update.statement if update.type.name in _ADDABLE else None)
+
+
+def _atomic(statement: Site | None) -> Iterator[Fix | None]:
+    addition = statement and addition_at(statement)
+    if statement is None or addition is None:
         return
     target, addend = addition
     address = (
@@ -60,4 +69,19 @@ def _fixes(update: Access) -> Iterator[Fix | None]:
     )
     if addend is None or addend.spelled:
         atomic = f"atomicAdd({address}, {addend.text if addend else 1})"
-        yield offer("Use atomicAdd", replace(update.statement, atomic))
+        yield offer("Use atomicAdd", replace(statement, atomic))
+
+
+@simulated_rule("racy-update", Severity.WARNING)
+def witnessed(program: Program, outcome: Outcome) -> Iterator[Finding]:
+    for race in claimed(outcome, Race, "racy-update"):
+        one, other = (who(touch.thread, race) for touch in (race.first, race.second))
+        message = (
+            f"{sentence(one)} and {other} update {element(race.second)} at once{given(race)}, so one of the "
+            "updates can be lost. Use an atomic, or a reduction."
+        )
+        yield finding(
+            race,
+            message,
+            fixes=partial(_atomic, statement_of(race.place.site) if race.second.size == _WORD else None),
+        )

@@ -32,12 +32,14 @@ from functools import partial
 from cuda_ls.analysis.kernels.accumulators import Accumulation, into_global_memory, into_shared_memory
 from cuda_ls.analysis.pointer_names import accessed_name, pointer_name
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.simulation.faults import Outcome, UnwrittenRead
 from cuda_ls.flow.events import Action, Transfer
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
-from cuda_ls.lint.registry import rule
+from cuda_ls.lint.registry import rule, simulated_rule
 from cuda_ls.lint.rewrite import replace
 from cuda_ls.lint.statements import add_following
 from cuda_ls.rules.errors.fixes import checked_statement
+from cuda_ls.rules.kernels.witnessed import allocated, claimed, element, finding, given, sentence, who
 from cuda_ls.rules.wording import callers
 
 
@@ -83,3 +85,13 @@ def _fixes(program: Program, found: Accumulation) -> Iterator[Fix | None]:
         statement, definition = checked_statement(program, call, allocation.site, found.launch.context)
         edits = add_following(allocation.site, statement)
         yield offer("Clear it with cudaMemset", edits and [*definition, *edits])
+
+
+@simulated_rule("uninitialized-accumulator", Severity.WARNING)
+def witnessed(program: Program, outcome: Outcome) -> Iterator[Finding]:
+    for read in claimed(outcome, UnwrittenRead, "uninitialized-accumulator"):
+        message = (
+            f"{sentence(who(read.touch.thread, read))} updates {element(read.touch)}, which nothing has written"
+            f"{given(read)}: the result starts from whatever was there. Give it a first value."
+        )
+        yield finding(read, message, *allocated(read.touch))

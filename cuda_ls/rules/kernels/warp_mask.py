@@ -19,9 +19,11 @@ from functools import partial
 
 from cuda_ls.analysis.kernels.warp_masks import ALL_LANES, MaskFault, mask_faults
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.simulation.faults import LaneFault, Outcome, UndefinedLane
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
-from cuda_ls.lint.registry import rule
+from cuda_ls.lint.registry import rule, simulated_rule
 from cuda_ls.lint.rewrite import replace
+from cuda_ls.rules.kernels.witnessed import claimed, finding, given, sentence, who
 from cuda_ls.rules.wording import callers
 
 
@@ -56,3 +58,15 @@ def warp_mask(program: Program) -> Iterator[Finding]:
 def _fixes(fault: MaskFault) -> Iterator[Fix | None]:
     if fault.kind == "unnamed" and fault.arriving == ALL_LANES:
         yield offer("Name all 32 lanes", replace(fault.intrinsic.operands[0].site, "0xffffffff"))
+
+
+@simulated_rule("warp-mask", Severity.WARNING)
+def witnessed(program: Program, outcome: Outcome) -> Iterator[Finding]:
+    for witness in claimed(outcome, UndefinedLane, "warp-mask"):
+        thread = sentence(who(witness.thread, witness))
+        if witness.fault is LaneFault.OUTSIDE_MASK:
+            problem, advice = "gets here, but the mask has no bit for it", "Name every lane that calls it"
+        else:
+            problem = f"reads lane {witness.source}, which the mask names, but which does not get here"
+            advice = "Let every lane take part, with a neutral value"
+        yield finding(witness, f"{thread} {problem}{given(witness)}: the result is undefined. {advice}.")

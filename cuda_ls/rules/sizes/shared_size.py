@@ -35,6 +35,7 @@ from functools import partial
 
 from cuda_ls.analysis.kernels.dynamic_shared import demand
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.simulation.faults import Outcome, OutOfBounds
 from cuda_ls.analysis.sizes.layouts import is_byte, is_part, makes_up, sole_sizeof
 from cuda_ls.analysis.sizes.shared_memory import (
     SharedUse,
@@ -51,7 +52,9 @@ from cuda_ls.flow.events import Launch
 from cuda_ls.flow.summary import Local, Summary
 from cuda_ls.flow.symbolic import ZERO, Operation, SymInt
 from cuda_ls.lint.finding import Finding, Fixes, Related, Severity
-from cuda_ls.lint.registry import rule
+from cuda_ls.lint.registry import rule, simulated_rule
+from cuda_ls.rules.kernels.witnessed import claimed
+from cuda_ls.rules.kernels.witnessed import overrun as witnessed_overrun
 from cuda_ls.rules.sizes.common import shortfall
 from cuda_ls.rules.sizes.launch_fixes import in_bytes, one_per_thread
 from cuda_ls.rules.targets import arch_source, named
@@ -246,3 +249,13 @@ def _over_limit(program: Program, launch: Launch, kernel: Summary, use: SharedUs
     )
     related += tuple(Related(opt_in.site.span, "raised here") for opt_in in raised)
     return Finding(span, message, related, severity=_severity(least > DEFAULT_SHARED_LIMIT))
+
+
+@simulated_rule("shared-size", Severity.WARNING)
+def witnessed(program: Program, outcome: Outcome) -> Iterator[Finding]:
+    for witness in claimed(outcome, OutOfBounds, "shared-size"):
+        found = witnessed_overrun(
+            witness, "The launch's third argument must give the bytes for every thread."
+        )
+        found.severity = Severity.WARNING
+        yield found

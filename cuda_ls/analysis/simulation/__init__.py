@@ -1,0 +1,1 @@
+"""Runs a file on the machine, and hands rules the witnesses in terms of the source."""

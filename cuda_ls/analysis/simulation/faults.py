@@ -1,0 +1,84 @@
+"""The machine's witnesses, as rules see them."""
+
+from typing import cast
+
+from cuda_ls.analysis.cursor import Cursor, cursor_at
+from cuda_ls.analysis.program import Program
+from cuda_ls.ir import nodes as ir
+from cuda_ls.ir.types import Space as Space
+from cuda_ls.machine.witnesses import AccessKind as AccessKind
+from cuda_ls.machine.witnesses import DivergentBarrier as DivergentBarrier
+from cuda_ls.machine.witnesses import EndlessLoop as EndlessLoop
+from cuda_ls.machine.witnesses import Guard as Guard
+from cuda_ls.machine.witnesses import LaneFault as LaneFault
+from cuda_ls.machine.witnesses import LaunchRecord as LaunchRecord
+from cuda_ls.machine.witnesses import Loss as Loss
+from cuda_ls.machine.witnesses import LostValue as LostValue
+from cuda_ls.machine.witnesses import Misaligned as Misaligned
+from cuda_ls.machine.witnesses import NullAccess as NullAccess
+from cuda_ls.machine.witnesses import Outcome as Outcome
+from cuda_ls.machine.witnesses import OutOfBounds as OutOfBounds
+from cuda_ls.machine.witnesses import Place as Place
+from cuda_ls.machine.witnesses import Race as Race
+from cuda_ls.machine.witnesses import Scope as Scope
+from cuda_ls.machine.witnesses import Thread as Thread
+from cuda_ls.machine.witnesses import Touch as Touch
+from cuda_ls.machine.witnesses import Uncovered as Uncovered
+from cuda_ls.machine.witnesses import UndefinedLane as UndefinedLane
+from cuda_ls.machine.witnesses import UnwrittenRead as UnwrittenRead
+from cuda_ls.machine.witnesses import Witness as Witness
+from cuda_ls.syntax import tree
+from cuda_ls.syntax.expansion import IDENTIFIER
+from cuda_ls.syntax.items import Site
+from cuda_ls.text.source import Span
+
+
+def site_of(site: ir.Site | None) -> Site:
+    """The IR only carries the sites that lowering gave it."""
+    assert site is not None
+    return cast(Site, site)
+
+
+def statement_of(site: ir.Site | None) -> Site | None:
+    """The whole expression of the statement that holds a site, such as the assignment to it."""
+    cursor = cursor_at(site_of(site))
+    statement = cursor and cursor.enclosing(tree.Expression)
+    return statement.children()[0].site if statement else None
+
+
+def operator_span(site: ir.Site | None) -> tuple[Span, str] | None:
+    """Of a comparison or an assignment, with its spelling, if it can be edited."""
+    cursor = cursor_at(site_of(site))
+    if cursor is None or not isinstance(cursor.node, tree.Binary | tree.Assign) or not cursor.site.spelled:
+        return None
+    spelling = cursor.node.operator + "=" * isinstance(cursor.node, tree.Assign)
+    left, right = (child.with_parentheses.spelled for child in cursor.children())
+    start = cursor.item.file.scan.code.find(spelling, left.end, right.start) if left and right else -1
+    return (Span(cursor.site.span.path, start, start + len(spelling)), spelling) if start >= 0 else None
+
+
+def declaration_of(site: ir.Site | None) -> Cursor | None:
+    """The declaration of the local that a name refers to, if it has an initialiser."""
+    use = cursor_at(site_of(site))
+    function = use and use.enclosing(tree.FunctionDecl)
+    found = [
+        cursor
+        for cursor in (function.walk() if function and use else ())
+        if isinstance(cursor.node, tree.VariableDecl) and cursor.node.initial
+        if use and cursor.node.name == use.identifier and cursor.node.end <= use.node.start
+    ]
+    return found[-1] if found else None
+
+
+def is_lost_in_every_build(program: Program, lost: LostValue) -> bool:
+    """The IR lacks the branches that a template or an `#if` leaves out, and one of those may use the value."""
+    if lost.loss not in (Loss.UNUSED, Loss.UNREAD):
+        return True
+    if lost.declared is None or any(
+        site_of(site).item is not site_of(lost.declared).item for site in lost.writes
+    ):
+        return False
+    spans = {site_of(site).span for site in lost.writes}
+    code = site_of(lost.declared).item.file.scan.code
+    in_writes = sum(IDENTIFIER.findall(code, span.start, span.end).count(lost.name) for span in spans)
+    return program.mentions(lost.name, site_of(lost.declared)) == in_writes + 1

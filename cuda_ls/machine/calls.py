@@ -1,0 +1,195 @@
+"""Runs calls, of functions that we see and of those that we do not, and finds globals."""
+
+from typing import NamedTuple
+
+from cuda_ls.ir import nodes as ir
+from cuda_ls.ir.types import Kind, Space
+from cuda_ls.machine.allocations import Buffer
+from cuda_ls.machine.maths import unknown_function
+from cuda_ls.machine.state import Frame, Halt, Machine, OutOfSteps, handles
+from cuda_ls.machine.statements import declare
+from cuda_ls.machine.values import KNOWN, UNKNOWN, Unknown, Value
+from cuda_ls.machine.witnesses import Place
+
+_MAX_DEPTH = 40
+_FIRST_FUNCTION = 1 << 36
+_STEPS_PER_LOWERED_NODE = 12
+_INITIALIZER_STEPS = 20_000
+
+
+class FunctionFacts(NamedTuple):
+    body: ir.Body
+    in_memory: frozenset[ir.Variable]
+    size: int
+
+
+def function_facts(function: ir.Function) -> FunctionFacts:
+    body = function.body()
+    nodes = list(ir.descendants(body.code))
+    targets = [node.target for node in nodes if isinstance(node, ir.Address)]
+    return FunctionFacts(body, frozenset(t for t in targets if isinstance(t, ir.Variable)), len(nodes))
+
+
+class _Lost(Halt):
+    """The rest of the function cannot be followed."""
+
+
+def call(machine: Machine, function: ir.Function, arguments: list[Value], is_final: bool = False) -> Value:
+    """With `is_final`, the threads or the program end when it returns."""
+    session = machine.process.session
+    facts = session.fact(function_facts, function)
+    if function not in session.lowered:
+        session.lowered[function] = None
+        session.steps_left -= _STEPS_PER_LOWERED_NODE * facts.size
+    body, frame = facts.body, Frame(facts.in_memory)
+    if is_final and isinstance(body.code, ir.Block) and body.code.label:
+        machine.final_labels.add(body.code.label)
+    caller, first_local, guards = machine.frame, len(machine.locals), len(machine.guards)
+    machine.frame = frame
+    machine.depth += 1
+    machine.check_steps()
+    for position, parameter in enumerate(body.parameters):
+        declare(machine, parameter, arguments[position] if position < len(arguments) else Unknown(position))
+    _run_body(machine, body, arguments)
+    result = frame.registers.get(body.result) if body.result else 0
+    machine.depth -= 1
+    machine.frame = caller
+    del machine.locals[first_local:], machine.guards[guards:]
+    for allocation in frame.objects.values():
+        machine.memory.free(allocation)
+    return machine.process.unknown() if result is None else machine.settle(result)
+
+
+def _run_body(machine: Machine, body: ir.Body, arguments: list[Value]) -> None:
+    mask, region, loose, loops = machine.mask, machine.region, machine.loose, len(machine.loops)
+    was_summarising = machine.is_summarising
+    if body.result:
+        machine.frame.born[body.result] = mask
+    try:
+        if machine.depth > _MAX_DEPTH:
+            raise _Lost("its calls go too deep")
+        machine.run(body.code)
+    except _Lost:
+        if machine.width or machine.depth == 1:
+            raise
+        # The host goes on as if it had not seen this function.
+        machine.mask, machine.region, machine.loose = mask, region, loose
+        machine.is_summarising, machine.frame.registers = was_summarising, {}
+        del machine.loops[loops:]
+        run_unseen(machine, arguments, ir.Effect.GLOBALS)
+
+
+@handles(ir.Call)
+def _call(machine: Machine, node: ir.Call) -> Value:
+    function = callee(machine, node.callee)
+    arguments = [machine.run(argument) for argument in node.arguments]
+    if machine.mask is False:
+        return 0
+    if function is None:
+        run_unseen(machine, arguments, ir.Effect.GLOBALS | ir.Effect.BARRIER, node.site)
+        return Unknown(unknown_function(arguments).bits)
+    calls = machine.calls
+    if node.site:
+        machine.calls = (*calls, node.site)
+    result = call(machine, function, arguments)
+    machine.calls = calls
+    return result
+
+
+def callee(machine: Machine, node: ir.Expression) -> ir.Function | None:
+    if isinstance(node, ir.Address) and isinstance(node.target, ir.Function):
+        return node.target
+    number = (machine.uniform(machine.run(node)) or 0) - _FIRST_FUNCTION
+    functions = machine.process.functions
+    return functions[number] if 0 <= number < len(functions) else None
+
+
+@handles(ir.Opaque)
+def _opaque(machine: Machine, node: ir.Opaque) -> Value:
+    if ir.Effect.JUMP in node.effects:
+        raise _Lost(node.reason, machine.place(node.site).site)
+    inputs = [machine.run(operand) for operand in node.inputs]
+    outputs = [machine.run(operand) for operand in node.outputs]
+    if machine.mask is False:
+        return 0
+    if node.type and node.type.kind is Kind.POINTER:
+        machine.memory.escape(inputs)  # The result may point into them.
+    if machine.launch and not machine.launch.unseen and (outputs or node.effects):
+        machine.launch.unseen = node.reason, machine.place(node.site).site
+    run_unseen(machine, outputs, node.effects, node.site)
+    for allocation in machine.memory.reachable(inputs):
+        for observer in machine.observers:
+            observer.lost_access(machine, allocation)
+    return Unknown(unknown_function(inputs, machine.process.fresh()).bits)
+
+
+def run_unseen(
+    machine: Machine, outputs: list[Value], effects: ir.Effect, site: ir.Site | None = None
+) -> None:
+    process, memory = machine.process, machine.memory
+    reached = memory.reachable(outputs)
+    memory.escaped.update(reached)
+    is_pointer_lost = any(isinstance(value, Unknown) and not value.base for value in outputs)
+    if is_pointer_lost or effects & (ir.Effect.ESCAPED | ir.Effect.GLOBALS):
+        # The host's libraries are handed unknown handles all the time, and do not write the host's locals.
+        is_library = not machine.width and not effects
+        reached += [held for held in memory.escaped if not is_library or isinstance(held, Buffer)]
+    if ir.Effect.GLOBALS in effects:
+        process.are_globals_unknown = True
+        reached += [*process.globals.values(), *machine.shared.values()]
+    memory.forget(reached)
+    machine.written.update(reached)
+    machine.steps += len(reached)
+    for observer in machine.observers:
+        for allocation in reached:
+            observer.lost_access(machine, allocation)
+        if ir.Effect.BARRIER in effects:
+            observer.block_barrier(machine, site, is_opaque=True)
+
+
+@handles(ir.Address)
+def _address(machine: Machine, node: ir.Address) -> Value:
+    target, process = node.target, machine.process
+    if isinstance(target, ir.Variable):
+        if target not in machine.frame.objects:
+            declare(machine, target, None)  # A jump has passed its declaration.
+        return machine.frame.objects[target].address
+    if isinstance(target, ir.Function):
+        if target not in process.functions:
+            process.functions.append(target)
+        return _FIRST_FUNCTION + process.functions.index(target)
+    if target.space is Space.SHARED:
+        return _shared(machine, target).address
+    return (process.globals.get(target) or _create_global(machine, target)).address
+
+
+def _shared(machine: Machine, variable: ir.Global) -> Buffer:
+    is_dynamic = variable.size is None
+    key = None if is_dynamic else variable
+    if key not in machine.shared:
+        size = machine.launch.shared_bytes if is_dynamic and machine.launch else variable.size
+        buffer = machine.memory.allocate(Buffer, variable.name, Space.SHARED, size, Place(variable.site))
+        buffer.is_dynamic, buffer.copies = is_dynamic, len(machine.threads.blocks) if machine.threads else 1
+        machine.shared[key] = buffer
+    return machine.shared[key]
+
+
+def _create_global(machine: Machine, variable: ir.Global) -> Buffer:
+    process = machine.process
+    buffer = machine.memory.allocate(
+        Buffer, variable.name, variable.space, variable.size, Place(variable.site)
+    )
+    process.globals[variable] = buffer
+    is_on_device = variable.space in (Space.GLOBAL, Space.MANAGED)
+    may_have_changed = process.are_globals_unknown or (is_on_device and process.are_device_globals_unknown)
+    is_known = variable.is_defined and (variable.is_const or not may_have_changed)
+    buffer.reset(KNOWN if is_known else UNKNOWN)
+    if is_known and variable.initializer:
+        start_up = Machine(process, _INITIALIZER_STEPS)
+        try:
+            call(start_up, variable.initializer, [])
+        except (OutOfSteps, _Lost):
+            buffer.forget()
+        machine.steps += start_up.steps
+    buffer.is_const = variable.is_const
+    return buffer

@@ -1,0 +1,66 @@
+"""Finds accesses outside an allocation or an array, and through null."""
+
+import numpy as np
+
+from cuda_ls.ir import nodes as ir
+from cuda_ls.machine.state import Access, Halt, Machine, Observer
+from cuda_ls.machine.values import Array, Unknown, in_lane
+from cuda_ls.machine.witnesses import Guard, NullAccess, OutOfBounds, Witness
+
+
+class Bounds(Observer):
+    def access(self, machine: Machine, access: Access) -> None:
+        witness = _null(machine, access) if access.allocation is None else _overrun(machine, access)
+        if witness:
+            machine.report(witness)
+            raise Halt
+
+
+def _null(machine: Machine, access: Access) -> Witness | None:
+    if not machine.threads:
+        return None  # The host's pointers may be set by code that we do not see.
+    root = access.address
+    while isinstance(root, ir.Offset | ir.Convert):
+        root = root.base if isinstance(root, ir.Offset) else root.operand
+    assigned = machine.process.nulls.get(root.variable) if isinstance(root, ir.Read) else None
+    return NullAccess(access.place, machine.touch(access, 0), assigned)
+
+
+def _overrun(machine: Machine, access: Access) -> Witness | None:
+    for subscript, length in access.subscripts:
+        index = machine.settle(subscript)
+        if not isinstance(index, Unknown | float):
+            indices = machine.gather(index)
+            is_outside = (indices < 0) | (indices >= length)
+            if is_outside is True or (is_outside is not False and is_outside.any()):
+                witness = _witness(machine, access, np.atleast_1d(is_outside))
+                witness.dimension = in_lane(indices, int(np.argmax(is_outside))), length
+                return witness
+    if not access.is_outside:
+        return None
+    assert access.allocation and access.allocation.size is not None
+    offsets = np.atleast_1d(access.offsets)
+    return _witness(machine, access, (offsets < 0) | (offsets + access.size > access.allocation.size))
+
+
+def _witness(machine: Machine, access: Access, is_outside: Array) -> OutOfBounds:
+    witness = OutOfBounds(access.place, machine.touch(access, int(np.argmax(is_outside))))
+    lanes, threads = access.lanes, machine.threads
+    at_fault = np.zeros(1, int) if lanes is None else lanes[np.broadcast_to(is_outside, lanes.shape)]
+    witness.guard = _loose_guard(machine, at_fault)
+    if threads and lanes is not None:
+        elements, rank = access.offsets // access.size, threads.rank[lanes]
+        witness.is_thread_index = bool(np.all(elements == rank))
+        in_grid = rank + np.broadcast_to(threads.block_index(0), threads.count)[lanes] * threads.per_block
+        witness.is_spare_thread = bool(np.all(elements == in_grid)) and not is_outside.all()
+    return witness
+
+
+def _loose_guard(machine: Machine, at_fault: Array) -> Guard | None:
+    """The nearest comparison whose two sides are equal in just the threads that go wrong."""
+    for node, left, right in reversed(machine.guards):
+        is_equal = left == right
+        if is_equal if isinstance(is_equal, bool) else is_equal[at_fault].all():
+            lane = int(at_fault[0])
+            return Guard(node, in_lane(left, lane), in_lane(right, lane))
+    return None

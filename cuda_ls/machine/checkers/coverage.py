@@ -1,0 +1,159 @@
+"""Finds a launch that never reaches part of the range that its own guard describes.
+
+Two things must agree: the values that a guard such as `i < n` never sees, and the share of an array that the
+launch never touches. Either alone is common in correct code.
+"""
+
+from dataclasses import field
+
+import numpy as np
+
+from cuda_ls.ir import nodes as ir
+from cuda_ls.ir.types import Space
+from cuda_ls.machine.allocations import Allocation
+from cuda_ls.machine.state import Access, Machine, Observer, Process, root_name
+from cuda_ls.machine.values import Array, Bits
+from cuda_ls.machine.witnesses import AccessKind, Guard, Place, Uncovered
+from cuda_ls.text.structs import struct
+
+_MAX_BOUND = 1 << 20
+_MAX_GUARDS = 16
+_MAX_LOGGED = 1_500_000
+
+_Use = tuple[Allocation, bool]
+"""An array, and whether it is written."""
+
+
+@struct
+class _Range:
+    """The values that one guard has seen."""
+
+    place: Place
+    index: ir.Expression
+    bound: int
+    is_loop: bool
+    seen: Array | None
+    """None if only the highest is kept."""
+    highest: int = -1
+    is_dense: bool = False
+    is_steady: bool = True
+    """The bound has always been the same."""
+
+
+@struct
+class History:
+    """Of all launches, for another one may do the rest."""
+
+    suspects: list[tuple[_Use, object, Uncovered]] = field(default_factory=list)
+    partial_uses: dict[_Use, set[object]] = field(default_factory=dict)
+
+    def note_unseen(self, allocations: list[Allocation], signature: object) -> None:
+        for allocation in allocations:
+            for is_write in (False, True):
+                self.partial_uses.setdefault((allocation, is_write), set()).add(signature)
+
+    def witnesses(self) -> list[Uncovered]:
+        return [witness for use, signature, witness in self.suspects if self.partial_uses[use] == {signature}]
+
+
+def history(process: Process) -> History:
+    found: History = process.checkers.setdefault(History, History())
+    return found
+
+
+class Coverage(Observer):
+    def __init__(self, signature: object) -> None:
+        self.signature = signature
+        """Launches with the same one touch the same elements."""
+        self.ranges: dict[tuple[ir.Binary, Place], _Range] = {}
+        self.accesses: dict[_Use, list[Access]] = {}
+        self.lost: set[Allocation | None] = set()
+        self.logged = 0
+
+    def access(self, machine: Machine, access: Access) -> None:
+        allocation = access.allocation
+        if allocation and allocation.size and allocation.space in (Space.GLOBAL, Space.MANAGED):
+            self.logged += np.size(access.offsets)
+            if self.logged > _MAX_LOGGED:
+                self.lost.add(allocation)
+            else:
+                self.accesses.setdefault((allocation, access.kind is not AccessKind.READ), []).append(access)
+
+    def lost_access(self, machine: Machine, allocation: Allocation | None) -> None:
+        self.lost.add(allocation)
+
+    def compared(self, machine: Machine, node: ir.Binary, left: Bits, right: Bits) -> None:
+        index_node, index, bound = node.left, left, right
+        if node.operator in (ir.Operator.GREATER, ir.Operator.LESS_EQUAL):
+            index_node, index, bound = node.right, right, left
+        if not isinstance(bound, int) or bound < 2 or not machine.threads:
+            return
+        place = machine.place(node.site)
+        found = self.ranges.get((node, place))
+        if found is None:
+            if isinstance(index, int) or len(self.ranges) == _MAX_GUARDS:
+                return
+            seen = np.zeros(bound, bool) if bound <= _MAX_BOUND and machine.threads.is_whole_grid else None
+            found = self.ranges[node, place] = _Range(place, index_node, bound, bool(machine.loops), seen)
+        found.is_steady &= bound == found.bound
+        if found.is_steady:
+            _note(found, np.atleast_1d(machine.gather(index)))
+
+    def finish(self, machine: Machine) -> None:
+        record = history(machine.process)
+        record.note_unseen([allocation for allocation in self.lost if allocation], self.signature)
+        for use, accesses in self.accesses.items():
+            if _span(accesses) != (0, use[0].size):
+                record.partial_uses.setdefault(use, set()).add(self.signature)
+        if machine.witnesses or machine.launch is None or machine.launch.obstacle:
+            return
+        for (node, _), found in self.ranges.items():
+            gap = _gap(found, machine.launch.is_cut)
+            for use, accesses in self.accesses.items() if gap else ():
+                if gap and use[0] not in self.lost and _agrees(found, use[0], accesses, machine.is_exact):
+                    guard, text = (
+                        Guard(node, gap[0], found.bound),
+                        found.index.site.text if found.index.site else "",
+                    )
+                    name = root_name(accesses[0].address)
+                    witness = Uncovered(found.place, guard, text, gap[1], use[0].storage, name, found.is_loop)
+                    witness.launch = machine.launch
+                    record.partial_uses.setdefault(use, set()).add(self.signature)
+                    record.suspects.append((use, self.signature, witness))
+
+
+def _note(found: _Range, values: Array) -> None:
+    found.highest = max(found.highest, int(values.max()))
+    found.is_dense = found.is_dense or bool(np.any(np.diff(values) == 1))
+    if found.seen is not None:
+        found.seen[values[(values >= 0) & (values < found.bound)]] = True
+
+
+def _gap(found: _Range, is_cut: bool) -> tuple[int, int] | None:
+    """The first run of values that no thread has. One at the very start is a deliberate offset."""
+    if not found.is_steady or not found.is_dense or (is_cut and found.is_loop):
+        return None
+    if found.seen is None:
+        return (found.highest + 1, found.bound - 1) if 0 <= found.highest < found.bound - 1 else None
+    edges = np.flatnonzero(np.diff(found.seen, prepend=False, append=True))
+    return (int(edges[1]), int(edges[2]) - 1) if len(edges) > 2 else None
+
+
+def _span(accesses: list[Access]) -> tuple[int, int]:
+    low = min(int(np.min(access.offsets)) for access in accesses)
+    return low, max(int(np.max(access.offsets)) + access.size for access in accesses)
+
+
+def _agrees(found: _Range, allocation: Allocation, accesses: list[Access], is_exact: bool) -> bool:
+    """Whether the launch misses the same share of the array as of the guard's range."""
+    total, size = allocation.size or 0, accesses[0].size
+    if total % (found.bound * size) or any(access.size != size for access in accesses):
+        return False
+    if found.seen is not None and is_exact:
+        touched = np.unique(np.concatenate([np.atleast_1d(access.offsets) for access in accesses]))
+        return len(touched) * size * found.bound == int(np.count_nonzero(found.seen)) * total
+    # With blocks or rounds skipped, only the end can be told: of the outer axis, or of the inner one.
+    end, reached = _span(accesses)[1], found.highest + 1
+    return reached < found.bound and (
+        end * found.bound == reached * total or total - end == (found.bound - reached) * size
+    )

@@ -1,0 +1,81 @@
+"""Finds garbage that is used: it decides a branch or an address, or it reaches an output.
+
+Loading garbage is no fault, nor is computing with it: reductions do both in lanes whose result is dropped.
+"""
+
+import numpy as np
+
+from cuda_ls.ir import nodes as ir
+from cuda_ls.ir.types import Space
+from cuda_ls.machine.allocations import Allocation, Buffer
+from cuda_ls.machine.state import Access, Machine, Observer, Origin
+from cuda_ls.machine.values import FIRST_TAINT, UNWRITTEN, Array, Unknown, Value, is_tainted
+from cuda_ls.machine.witnesses import Place, UnwrittenRead
+
+_OUTPUTS = (Space.GLOBAL, Space.MANAGED)
+
+
+class Garbage(Observer):
+    def decided(self, machine: Machine, value: Unknown, site: ir.Site | None) -> None:
+        # A reduction for a maximum compares its partial results in every lane.
+        for state, lane in _taints(machine, value):
+            if machine.process.origin(state).is_unwritten:
+                _report(machine, machine.process.origin(state), lane, machine.place(site))
+
+    def stored(self, machine: Machine, access: Access, value: Value) -> None:
+        if access.allocation is None or access.allocation.space not in _OUTPUTS:
+            return
+        for state, lane in _taints(machine, value):
+            origin = machine.process.origin(state)
+            # Padding may be copied from one array to another.
+            is_copied = state % 2 == 0 and origin.allocation and origin.allocation.space in _OUTPUTS
+            if not is_copied:
+                _report(machine, origin, lane, access.place)
+
+
+def _taints(machine: Machine, value: Value) -> list[tuple[int, int]]:
+    """Each with the first lane that has it."""
+    if not isinstance(value, Unknown) or not is_tainted(value):
+        return []
+    states, positions = np.unique(machine.gather(value.state), return_index=True)
+    found = zip(states.tolist(), machine.active[positions].tolist(), strict=True)
+    return [(state, lane) for state, lane in found if FIRST_TAINT <= state < UNWRITTEN]
+
+
+def _report(machine: Machine, origin: Origin, lane: int, use: Place) -> None:
+    if not origin.is_harmless:
+        machine.report(origin.describe(lane, use))
+        origin.is_harmless = True  # Once is enough.
+
+
+def check_download(machine: Machine, access: Access, source: Buffer, target: Allocation) -> None:
+    """Of a copy from the device to the host."""
+    is_download = source.space is Space.GLOBAL and target.space is not Space.GLOBAL
+    if not is_download or machine.region or source.may_be_written or not isinstance(access.offsets, int):
+        return
+    start = access.offsets
+    states = (
+        np.array([source.uniform_state])
+        if source.states is None
+        else source.states[start : start + access.size]
+    )
+    is_garbage = states >= FIRST_TAINT
+    if not is_garbage.any():
+        return
+    first, end = (0, access.size) if source.states is None else _longest_run(is_garbage)
+    if end - first < source.record_size:
+        return
+    source.may_be_written = True
+    state = int(states[first])
+    if state != UNWRITTEN:
+        _report(machine, machine.process.origin(state), 0, access.place)
+        return
+    witness = UnwrittenRead(access.place, machine.touch(access, 0), access.place, launch=source.last_writer)
+    witness.unwritten = start + first, start + end
+    machine.report(witness)
+
+
+def _longest_run(flags: Array) -> tuple[int, int]:
+    edges = np.flatnonzero(np.diff(flags, prepend=False, append=False))
+    longest = int(np.argmax(edges[1::2] - edges[::2]))
+    return int(edges[2 * longest]), int(edges[2 * longest + 1])

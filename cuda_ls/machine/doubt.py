@@ -1,0 +1,98 @@
+"""Code that may or may not run, because it depends on a value that is not known.
+
+Both ways are run, and the locals that they leave are joined. Nothing that happens in doubt is a witness.
+"""
+
+from collections.abc import Callable
+
+from cuda_ls.machine.allocations import REST, Contents, read_cell, write_cell
+from cuda_ls.machine.state import Machine, Snapshot
+from cuda_ls.machine.values import Mask, Unknown, Value, invert, join, narrow, select, union
+
+
+def snapshot(machine: Machine) -> Snapshot:
+    machine.steps += sum(len(cells.contents) for cells in machine.locals) // 16 + len(machine.locals) // 2
+    contents = {cells: cells.contents.copy() for cells in machine.locals}
+    return Snapshot(machine.mask, machine.frame.registers.copy(), contents)
+
+
+def restore(machine: Machine, state: Snapshot) -> None:
+    machine.mask, machine.frame.registers = state.mask, state.registers
+    for cells, contents in state.locals.items():
+        cells.contents = contents
+
+
+def enter(machine: Machine) -> None:
+    machine.region = machine.process.fresh()
+
+
+def leave(machine: Machine, region: int, loose: int) -> None:
+    """Back to the certainty of before, unless some lanes may have jumped ahead since."""
+    machine.region = region if machine.loose <= loose else machine.process.fresh()
+
+
+def combine(machine: Machine, first: Snapshot, second: Snapshot) -> Snapshot:
+    if first.mask is False or second.mask is False:
+        return second if first.mask is False else first
+    merge = merger(machine, first.mask, second.mask)
+    registers = second.registers | first.registers
+    for variable, value in second.registers.items():
+        if registers[variable] is not value:
+            registers[variable] = merge(registers[variable], value)
+    contents = second.locals | first.locals
+    for cells, other in second.locals.items():
+        contents[cells] = _combine_contents(contents[cells], other, merge)
+    mask = union(first.mask, second.mask)
+    return Snapshot(mask, registers, contents)
+
+
+def merger(machine: Machine, first: Mask, second: Mask) -> Callable[[Value, Value], Value]:
+    """For two ways that these lanes may have taken."""
+    only_second = False if first is second else narrow(second, invert(first))
+    both = True if first is second else narrow(second, first)
+
+    def merge(one: Value, other: Value) -> Value:
+        machine.steps += 8 * machine.step_cost
+        joined = machine.settle(join(one, other)) if both is not False else one
+        if isinstance(joined, Unknown) and not joined.base:
+            machine.memory.escape((one, other))
+        return select(only_second, other, select(both, joined, one))
+
+    return merge
+
+
+def _combine_contents(first: Contents, second: Contents, merge: Callable[[Value, Value], Value]) -> Contents:
+    differing = [
+        (offset, cell[0])
+        for mine, theirs in ((first, second), (second, first))
+        for offset, cell in mine.items()
+        if theirs.get(offset) is not cell
+    ]
+    if not differing:
+        return first
+    result = first.copy()
+    for offset, type in dict.fromkeys(differing):
+        if offset != REST:
+            write_cell(
+                result, offset, type, merge(read_cell(first, offset, type), read_cell(second, offset, type))
+            )
+        elif first[REST][1] is not second[REST][1]:
+            result[REST] = type, Unknown(0)
+    return result
+
+
+def either(machine: Machine, ways: list[tuple[Mask, Callable[[], object]]]) -> None:
+    """Runs each way from the same start, for the lanes that may take it."""
+    region, loose, mask = machine.region, machine.loose, machine.mask
+    start = snapshot(machine)
+    result = start._replace(mask=False)
+    for lanes, run in ways:
+        copies = {cells: contents.copy() for cells, contents in start.locals.items()}
+        restore(machine, Snapshot(lanes, start.registers.copy(), copies))
+        enter(machine)
+        if lanes is not False:
+            run()
+        result = combine(machine, result, snapshot(machine))
+    restore(machine, result)
+    machine.mask = narrow(mask, result.mask)
+    leave(machine, region, loose)

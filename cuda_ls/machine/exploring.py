@@ -1,0 +1,158 @@
+"""Runs a kernel whose launch is not fully known, and keeps only what holds however the rest is chosen."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from cuda_ls.ir import nodes as ir
+from cuda_ls.ir.primitives import Primitive
+from cuda_ls.ir.types import Space
+from cuda_ls.machine.allocations import REST, Cells
+from cuda_ls.machine.calls import function_facts
+from cuda_ls.machine.host import is_pointer, unseen_buffer
+from cuda_ls.machine.launches import is_size, run_launch
+from cuda_ls.machine.memory import Memory
+from cuda_ls.machine.state import OpenLaunch, Process, Scenario, Session
+from cuda_ls.machine.values import Unknown, Value, base_of
+from cuda_ls.machine.witnesses import (
+    Dim3,
+    LaunchRecord,
+    Outcome,
+    OutOfBounds,
+    Place,
+    Race,
+    UnwrittenRead,
+    Witness,
+)
+
+_SIZES = (1_024, 256)
+"""Multiples of any likely block, tile and vector. Every open size gets the same, in case two must agree."""
+_TINY = 1
+"""A fault that a small size avoids may only show that the kernel is not meant for a large one."""
+_BLOCKS: dict[int, list[Dim3]] = {
+    1: [(256, 1, 1), (64, 1, 1), (32, 1, 1)],
+    2: [(16, 16, 1), (32, 8, 1), (32, 32, 1), (8, 8, 1), (4, 32, 1)],
+    3: [(8, 8, 4), (32, 4, 2), (4, 4, 4)],
+}
+"""The plausible ones, by the number of axes that the kernel uses."""
+
+
+def unlaunched(kernel: ir.Function) -> OpenLaunch:
+    return OpenLaunch(LaunchRecord(kernel, None, Place(None), (1, 1, 1), (1, 1, 1)), None, None, [], Memory())
+
+
+def explore(session: Session, launch: OpenLaunch) -> Outcome:
+    """Gives one record, and at most one witness."""
+    axes = _axes_used(session, launch.record.kernel)
+    blocks = [launch.block] if launch.block else _BLOCKS[axes] if axes else [(1, 1, 1)]
+    first: Outcome | None = None
+    outcome = Outcome()
+    for block in blocks:
+        outcome = _run(session, launch, block, _SIZES[0])
+        if launch.block is None and _does_not_fit(outcome):
+            continue
+        first = first or outcome
+        if not _agree(first, outcome) or not _holds_for_other_sizes(session, launch, block, outcome):
+            return _cleared(first)
+    return first or _cleared(outcome, "no plausible block fits it")
+
+
+def _does_not_fit(outcome: Outcome) -> bool:
+    """The block is not one that the kernel was written for."""
+    return any(isinstance(witness, OutOfBounds) for witness in outcome.witnesses)
+
+
+def _agree(first: Outcome, second: Outcome) -> bool:
+    keys = [[witness.key for witness in outcome.witnesses] for outcome in (first, second)]
+    return bool(keys[0]) and keys[0] == keys[1]
+
+
+def _holds_for_other_sizes(session: Session, launch: OpenLaunch, block: Dim3, outcome: Outcome) -> bool:
+    witness = outcome.witnesses[0]
+    if launch.block is None and not _holds_for_any_block(witness):
+        return False
+    if not outcome.launches[0].chosen:
+        return True
+    sizes = _SIZES[1:] if isinstance(witness, Race) else (*_SIZES[1:], _TINY)
+    return all(_agree(outcome, _run(session, launch, block, size)) for size in sizes)
+
+
+def _holds_for_any_block(witness: Witness) -> bool:
+    """To fill a tile or to meet at a barrier, a kernel may need a block that is not among ours."""
+    if isinstance(witness, UnwrittenRead):
+        return witness.variable is not None
+    return (
+        isinstance(witness, Race)
+        and witness.second.storage is not None
+        and (witness.second.storage.space is Space.SHARED)
+    )
+
+
+def _cleared(outcome: Outcome, obstacle: str = "") -> Outcome:
+    record = outcome.launches[0]
+    record.is_inconclusive, record.has_fault, record.obstacle = (
+        record.has_fault,
+        False,
+        obstacle or record.obstacle,
+    )
+    return Outcome([], [record])
+
+
+def _run(session: Session, launch: OpenLaunch, block: Dim3, size: int) -> Outcome:
+    process = Process(session, Scenario())
+    process.are_globals_unknown = True
+    record = replace(launch.record, grid=launch.grid or (1, 1, 1), block=block, chosen=[], has_fault=False)
+    record.is_explored, record.is_block_assumed = True, launch.block is None
+    arguments: list[Value] = []
+    for position, parameter in enumerate(session.fact(function_facts, record.kernel).body.parameters):
+        given = launch.arguments[position] if position < len(launch.arguments) else process.unknown()
+        if is_size(parameter) and isinstance(given, Unknown):
+            given = size
+            record.chosen.append((parameter.name, size))
+        arguments.append(_stand_in(process, launch.memory, given) if is_pointer(parameter) else given)
+    run_launch(process, record, arguments, None, is_one_block=True)
+    for witness in process.outcome.witnesses:
+        witness.chosen = record.chosen
+    return process.outcome
+
+
+def _stand_in(process: Process, memory: Memory, pointer: Value) -> Value:
+    """For a pointer of the host's run. Of a struct, the fields that are plain numbers carry over."""
+    if isinstance(pointer, int) and pointer == 0:
+        return 0
+    original = memory.at(pointer) if isinstance(pointer, int) else None
+    if not isinstance(original, Cells) or pointer != original.address:
+        return unseen_buffer(process, Space.GLOBAL).address
+    copy = process.memory.allocate(Cells, original.name, Space.HOST, original.size, original.place)
+    copy.forget()
+    for offset, (type, value) in original.contents.items():
+        if offset != REST and not isinstance(value, Unknown):
+            copy.contents[offset] = (
+                type,
+                unseen_buffer(process, Space.GLOBAL).address if base_of(value) else value,
+            )
+    return copy.address
+
+
+def _axes_used(session: Session, kernel: ir.Function) -> int:
+    axes = [
+        int(axis.value) + 1
+        for node in _all_nodes(session, kernel)
+        if isinstance(node, ir.Intrinsic) and node.primitive is Primitive.THREAD_INDEX
+        for axis in node.arguments
+        # The prelude asks for all three to work out a rank.
+        if isinstance(axis, ir.Constant) and (node.site or axis.value == 0)
+    ]
+    return max(axes, default=0)
+
+
+def _all_nodes(session: Session, kernel: ir.Function) -> Iterator[ir.Node]:
+    functions = [kernel]
+    for function in functions:
+        for node in ir.descendants(session.fact(function_facts, function).body.code):
+            yield node
+            if (
+                isinstance(node, ir.Address)
+                and isinstance(node.target, ir.Function)
+                and node.target not in functions
+            ):
+                functions.append(node.target)

@@ -1,0 +1,285 @@
+"""Runs the nodes that give a value."""
+
+import numpy as np
+
+from cuda_ls.ir import nodes as ir
+from cuda_ls.ir.types import BOOL, INT64, Kind, Layout, Scalar
+from cuda_ls.machine import doubt
+from cuda_ls.machine.accesses import Reference, evaluate_address, offset_address, refer, with_state
+from cuda_ls.machine.arithmetic import binary, convert, rounded
+from cuda_ls.machine.loop_facts import loop_facts
+from cuda_ls.machine.state import Access, Machine, Origin, handles
+from cuda_ls.machine.values import (
+    KNOWN,
+    UNKNOWN,
+    UNWRITTEN,
+    Mask,
+    Unknown,
+    Value,
+    invert,
+    is_tainted,
+    narrow,
+    select,
+    signed,
+    union,
+)
+from cuda_ls.machine.witnesses import AccessKind, Place, Touch, UnwrittenRead, Witness
+
+_ORDERINGS = (ir.Operator.LESS, ir.Operator.LESS_EQUAL, ir.Operator.GREATER, ir.Operator.GREATER_EQUAL)
+_MAX_COPIED_SCALARS = 256
+
+
+def type_of(node: ir.Expression) -> Scalar:
+    return node.type or INT64
+
+
+@handles(ir.Constant)
+def _constant(machine: Machine, node: ir.Constant) -> Value:
+    value, type = node.value, node.type
+    if isinstance(value, str) or type is None:
+        return 0
+    if type.kind is Kind.FLOAT:
+        return rounded(float(value), type)
+    return signed(int(value))
+
+
+@handles(ir.Read)
+def _read(machine: Machine, node: ir.Read) -> Value:
+    variable = node.variable
+    value = machine.frame.registers.get(variable)
+    if value is None:
+        if variable not in machine.frame.objects:
+            return machine.process.unknown()  # A jump has passed its declaration.
+        return _object(machine, node, variable, AccessKind.READ).read(type_of(node))
+    return _taint(machine, node, machine.settle(value)) if isinstance(value, Unknown) else value
+
+
+def _object(machine: Machine, node: ir.Expression, variable: ir.Variable, kind: AccessKind) -> Reference:
+    access = Access(machine.place(node.site), node, kind, type_of(node).size, 1)
+    return Reference(machine, access, machine.frame.objects[variable].address)
+
+
+def _taint(machine: Machine, node: ir.Read, value: Value) -> Value:
+    if not isinstance(value, Unknown) or (is_unset := value.state == UNWRITTEN) is False:
+        return value
+    if machine.region or not machine.threads or not node.variable.name or node.site is None:
+        return with_state(value, is_unset, UNKNOWN)
+    place = machine.place(node.site)
+
+    def describe(lane: int, use: Place) -> Witness:
+        touch = Touch(place, machine.thread(lane), AccessKind.READ, node.variable.name, None, 0, 0)
+        return UnwrittenRead(place, touch, use, variable=node.variable, launch=machine.launch)
+
+    return with_state(value, is_unset, machine.process.taint((node, machine), lambda: Origin(describe)))
+
+
+@handles(ir.Write)
+def _write(machine: Machine, node: ir.Write) -> Value:
+    value = machine.run(node.value)
+    variable, frame = node.variable, machine.frame
+    if variable in frame.objects:
+        _object(machine, node.value, variable, AccessKind.WRITE).write(variable.type or INT64, value)
+    else:
+        machine.assign(variable, value)
+    if isinstance(value, int) and value == 0 and variable.type and variable.type.kind is Kind.POINTER:
+        machine.process.nulls[variable] = machine.place(node.site)
+    return value
+
+
+@handles(ir.Binary)
+def _binary(machine: Machine, node: ir.Binary) -> Value:
+    left, right = machine.run(node.left), machine.run(node.right)
+    result = binary(node.operator, left, right, type_of(node.left))
+    is_guard = node.operator in _ORDERINGS and node.site and not machine.region
+    if is_guard and not isinstance(left, Unknown | float) and not isinstance(right, Unknown | float):
+        machine.guards.append((node, left, right))
+        for observer in machine.observers:
+            observer.compared(machine, node, left, right)
+    return result
+
+
+@handles(ir.Convert)
+def _convert(machine: Machine, node: ir.Convert) -> Value:
+    value = machine.run(node.operand)
+    return convert(value, type_of(node.operand), node.type) if node.type else 0
+
+
+@handles(ir.Sequence)
+def _sequence(machine: Machine, node: ir.Sequence) -> Value:
+    for statement in node.statements:
+        machine.run(statement)
+    return machine.run(node.value)
+
+
+@handles(ir.Offset)
+def _offset(machine: Machine, node: ir.Offset) -> Value:
+    return offset_address(machine.run(node.base), machine.run(node.index), node.stride)
+
+
+# Conditions
+
+
+def decide(machine: Machine, condition: ir.Expression) -> tuple[Mask, Mask]:
+    """The lanes in which it may be true, and those in which it may be false."""
+    if isinstance(condition, ir.Not):
+        return decide(machine, condition.operand)[::-1]
+    if isinstance(condition, ir.Logical):
+        return _decide_logical(machine, condition)
+    value = machine.settle(machine.run(condition))
+    mask = machine.mask
+    if isinstance(value, int | float):
+        return (mask, False) if value else (False, mask)
+    if not isinstance(value, Unknown):
+        holds = value != 0
+        true = narrow(mask, holds)
+        return true, False if true is mask else mask if true is False else narrow(mask, ~holds)
+    if not machine.region and mask is not False:
+        for observer in machine.observers:
+            observer.decided(machine, value, condition.site)
+    is_open, is_true = value.state != KNOWN, value.bits != 0
+    return narrow(mask, is_open | is_true), narrow(mask, is_open | invert(is_true))
+
+
+def _decide_logical(machine: Machine, node: ir.Logical) -> tuple[Mask, Mask]:
+    mask = machine.mask
+    goes_on, stops = decide(machine, node.left)[:: 1 if node.is_and else -1]
+    results: list[tuple[Mask, Mask]] = [(False, False)]
+
+    def right() -> None:
+        results[0] = decide(machine, node.right)
+
+    if overlap(goes_on, stops):
+        doubt.either(machine, [(goes_on, right), (stops, lambda: None)])
+    elif goes_on is not False:
+        machine.mask = goes_on
+        right()
+    machine.mask = mask
+    true, false = results[0]
+    if node.is_and:
+        return narrow(mask, true), narrow(mask, union(stops, false))
+    return narrow(mask, union(stops, true)), narrow(mask, false)
+
+
+def overlap(first: Mask, second: Mask) -> bool:
+    return first is not False and second is not False and bool(np.any(first & second))
+
+
+@handles(ir.Not)
+def _not(machine: Machine, node: ir.Not) -> Value:
+    return binary(ir.Operator.EQUAL, machine.run(node.operand), 0, BOOL)
+
+
+@handles(ir.Logical)
+def _logical(machine: Machine, node: ir.Logical) -> Value:
+    true, false = decide(machine, node)
+    if overlap(true, false):
+        return select(narrow(true, false), machine.process.unknown(), select(true, 1, 0))
+    return 1 if false is False else select(true, 1, 0)
+
+
+@handles(ir.Select)
+def _select(machine: Machine, node: ir.Select) -> Value:
+    guards = len(machine.guards)
+    true, false = decide(machine, node.condition)
+    value = _choose(machine, node, true, false)
+    del machine.guards[guards:]
+    return value
+
+
+def _choose(machine: Machine, node: ir.Select, true: Mask, false: Mask) -> Value:
+    if true is False or false is False:
+        return machine.run(node.other if true is False else node.chosen)
+    values: list[Value] = []
+    if overlap(true, false):
+        chosen = (true, lambda: values.append(machine.run(node.chosen)))
+        doubt.either(machine, [chosen, (false, lambda: values.append(machine.run(node.other)))])
+        return doubt.merger(machine, true, false)(*values)
+    mask = machine.mask
+    for lanes, arm in ((true, node.chosen), (false, node.other)):
+        machine.mask = lanes
+        values.append(machine.run(arm))
+    machine.mask = mask
+    return machine.settle(select(true, *values))
+
+
+# Memory
+
+
+def note_waiting(machine: Machine) -> None:
+    """An atomic or a volatile load in a loop that does not count may be a lock, or a wait."""
+    if machine.loops and machine.process.session.fact(loop_facts, machine.loops[-1]).may_wait:
+        machine.has_own_order = True
+
+
+@handles(ir.Load)
+def _load(machine: Machine, node: ir.Load) -> Value:
+    type = type_of(node)
+    if node.is_volatile:
+        note_waiting(machine)
+    return refer(machine, node.address, node.site, AccessKind.READ, type.size, node.is_volatile).read(type)
+
+
+@handles(ir.Store)
+def _store(machine: Machine, node: ir.Store) -> Value:
+    type, value = node.type or type_of(node.value), machine.run(node.value)
+    refer(machine, node.address, node.site, AccessKind.WRITE, type.size, node.is_volatile).write(type, value)
+    return value
+
+
+@handles(ir.Update)
+def _update(machine: Machine, node: ir.Update) -> Value:
+    type, operand = type_of(node), machine.run(node.operand)
+    read, write = (
+        Access(machine.place(node.site), node.address, kind, type.size, type.size, is_update=True)
+        for kind in (AccessKind.READ, AccessKind.WRITE)
+    )
+    read.is_volatile = write.is_volatile = node.is_volatile
+    address = evaluate_address(machine, node.address, read)
+    write.root = read.root
+    old = Reference(machine, read, address).read(type)
+    common = type_of(node.operand)
+    if node.operator in (ir.Operator.SHIFT_LEFT, ir.Operator.SHIFT_RIGHT):
+        common = type if type.size >= 4 else Scalar(Kind.SIGNED, 4)
+    new = convert(binary(node.operator, convert(old, type, common), operand, common), common, type)
+    Reference(machine, write, address).write(type, new)
+    return old if node.gives_previous else new
+
+
+@handles(ir.Copy)
+def _copy(machine: Machine, node: ir.Copy) -> Value:
+    read, write = (
+        Access(machine.place(site), address, kind, node.size, node.alignment, is_volatile=node.is_volatile)
+        for site, address, kind in (
+            (node.source_site or node.site, node.source, AccessKind.READ),
+            (node.site, node.target, AccessKind.WRITE),
+        )
+    )
+    source = Reference(machine, read, evaluate_address(machine, node.source, read))
+    target = Reference(machine, write, evaluate_address(machine, node.target, write))
+    copy_scalars(source, target, node.layout or plain_layout(node.size, node.alignment))
+    return 0
+
+
+def plain_layout(size: int, alignment: int) -> Layout | None:
+    """Of bytes whose types are not known. None if they are too many to copy one by one."""
+    word = Scalar(Kind.UNSIGNED, min(alignment, 8))
+    if size > _MAX_COPIED_SCALARS * word.size:
+        return None
+    return tuple((offset, word) for offset in range(0, size, word.size))
+
+
+def copy_scalars(source: Reference, target: Reference, layout: Layout | None) -> None:
+    machine = source.machine
+    if layout is None:
+        machine.memory.escape([source.address])
+        machine.memory.forget(machine.memory.pointees(target.address))
+        return
+    machine.steps += 4 * machine.step_cost * len(layout)
+    values = [source.read(type, offset) for offset, type in layout]
+    # Fields that were never set, beside some that were, are padding.
+    is_padded = any(map(is_tainted, values)) and not all(map(is_tainted, values))
+    is_private = target.access.allocation in machine.locals
+    for (offset, type), value in zip(layout, values, strict=True):
+        if is_padded and not is_private and isinstance(value, Unknown):
+            value = with_state(value, (value.state > UNKNOWN) & (value.state & 1 == 0), UNKNOWN)
+        target.write(type, value, offset)

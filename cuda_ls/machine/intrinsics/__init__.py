@@ -1,0 +1,1 @@
+"""The primitives that the prelude builds the libraries from."""

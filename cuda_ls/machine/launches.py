@@ -1,0 +1,209 @@
+"""Runs a launch: all of its blocks if that is cheap, and else a few that stand for them."""
+
+import math
+from contextlib import suppress
+
+from cuda_ls.ir import nodes as ir
+from cuda_ls.ir.types import Kind, Space
+from cuda_ls.machine.accesses import NotIndependent
+from cuda_ls.machine.allocations import Allocation, Buffer, Cells
+from cuda_ls.machine.calls import call, callee, function_facts, run_unseen
+from cuda_ls.machine.checkers.alignment import Alignment
+from cuda_ls.machine.checkers.barriers import Barriers
+from cuda_ls.machine.checkers.bounds import Bounds
+from cuda_ls.machine.checkers.coverage import Coverage, history
+from cuda_ls.machine.checkers.races import Races
+from cuda_ls.machine.checkers.unwritten import Garbage
+from cuda_ls.machine.loops import MANY_LANES
+from cuda_ls.machine.state import Halt, Machine, OpenLaunch, OutOfSteps, Process, handles
+from cuda_ls.machine.threads import Threads, all_blocks, sample_blocks
+from cuda_ls.machine.values import Unknown, Value
+from cuda_ls.machine.witnesses import Dim3, LaunchRecord, Race, UndefinedLane, UnwrittenRead, Witness
+
+MAX_LANES = 1 << 17
+_MAX_BLOCK = 1_024
+_MAX_SHARED_BYTES = 256 << 10
+_WHOLE_STEPS = 250_000
+_SAMPLE_STEPS = 120_000
+_SITE_STEPS = 120_000
+"""When the launches of one kernel from one place have cost so much, further ones are skipped."""
+_SAMPLE_SITE_STEPS = 30_000
+
+
+@handles(ir.Launch)
+def _launch(host: Machine, node: ir.Launch) -> Value:
+    kernel = callee(host, node.kernel)
+    grid, block = (_dimensions(host, sizes) for sizes in (node.grid, node.block))
+    shared_bytes = host.uniform(host.run(node.shared_bytes))
+    arguments = [host.settle(host.run(argument)) for argument in node.arguments]
+    if host.deferred is not None:
+        raise NotIndependent
+    if host.mask is False:
+        return 0
+    host.process.launch_count += 1
+    if kernel is None or host.threads:
+        history(host.process).note_unseen(host.memory.reachable(arguments), node)
+        run_unseen(host, arguments, ir.Effect.ESCAPED)
+        return 0
+    record = LaunchRecord(
+        kernel, node, host.place(node.site), grid or (1, 1, 1), block or (1, 1, 1), shared_bytes
+    )
+    record.chosen = list(host.process.chosen.items())
+    is_open = grid is None or block is None
+    if not host.is_summarising and (is_open or _has_unknown_size(host, kernel, arguments)):
+        host.process.open_launches.append(OpenLaunch(record, grid, block, arguments, host.memory))
+    _start(host, record, arguments, is_open)
+    return 0
+
+
+def _dimensions(host: Machine, sizes: list[ir.Expression]) -> Dim3 | None:
+    x, y, z = (host.uniform(host.run(size)) for size in sizes)
+    return None if x is None or y is None or z is None else (x, y, z)
+
+
+def _has_unknown_size(host: Machine, kernel: ir.Function, arguments: list[Value]) -> bool:
+    parameters = host.process.session.fact(function_facts, kernel).body.parameters
+    return any(
+        is_size(parameter) and isinstance(argument, Unknown)
+        for parameter, argument in zip(parameters, arguments, strict=False)
+    )
+
+
+def is_size(parameter: ir.Variable) -> bool:
+    type = parameter.type
+    return type is not None and type.kind in (Kind.SIGNED, Kind.UNSIGNED) and type.size >= 4
+
+
+def _start(host: Machine, record: LaunchRecord, arguments: list[Value], is_open: bool) -> None:
+    process, session = host.process, host.process.session
+    given = _device_memory(host, arguments)
+    known = tuple(argument for argument in arguments if isinstance(argument, int))
+    signature = (record.kernel, record.grid, record.block, record.shared_bytes, known)
+    site = (record.kernel, record.node, process.scenario)
+    is_small = math.prod(record.grid) * math.prod(record.block) <= MAX_LANES
+    is_spent = session.spent.get(site, 0) > (_SITE_STEPS if is_small else _SAMPLE_SITE_STEPS)
+    if is_open or host.is_summarising or is_spent or signature in session.sampled:
+        history(process).note_unseen(given, signature)
+        _forget_outputs(process, given, None)
+        return
+    before = session.steps_left
+    machine = run_launch(process, record, arguments, signature)
+    session.spent[site] = session.spent.get(site, 0) + before - session.steps_left
+    if machine is None or record.has_fault or record.obstacle or machine.has_own_order:
+        history(process).note_unseen(given, signature)
+        _forget_outputs(process, given, None)
+    elif machine.threads and not machine.threads.is_whole_grid:
+        session.sampled.add(signature)
+        _forget_outputs(process, given, machine)
+    elif host.region:
+        process.memory.forget(
+            held for held in machine.written if isinstance(held, Buffer) and held.region < host.region
+        )
+
+
+def _device_memory(host: Machine, arguments: list[Value]) -> list[Allocation]:
+    """What a kernel with these arguments can reach."""
+    variables = [buffer.address for buffer in host.process.globals.values() if buffer.space is not Space.HOST]
+    reached = host.memory.reachable([*arguments, *variables])
+    return [held for held in [*reached, *host.memory.escaped] if held.space in (Space.GLOBAL, Space.MANAGED)]
+
+
+def _forget_outputs(process: Process, given: list[Allocation], sample: Machine | None) -> None:
+    """Blocks that did not run may have written anything, but for what those that ran only read."""
+    inputs = sample.read - sample.written if sample else set()
+    process.memory.forget(held for held in given if held not in inputs)
+    process.are_device_globals_unknown = True
+
+
+def run_launch(
+    process: Process,
+    record: LaunchRecord,
+    arguments: list[Value],
+    signature: object,
+    is_one_block: bool = False,
+) -> Machine | None:
+    """Adds the record and the witness, if any, to the outcome."""
+    process.outcome.launches.append(record)
+    record.obstacle = _refusal(record) or ("" if process.session.steps_left > 0 else OutOfSteps().reason)
+    if record.obstacle:
+        return None
+    parameters = process.session.fact(function_facts, record.kernel).body.parameters
+    pairs = zip(parameters, arguments, strict=False)
+    record.arguments = [(own.name, value) for own, value in pairs if is_size(own) and isinstance(value, int)]
+    lanes = math.prod(record.grid) * math.prod(record.block)
+    machine = None
+    if lanes <= MAX_LANES and not is_one_block:
+        machine = _run_blocks(process, record, all_blocks(record.grid), arguments, signature)
+    if machine is None or (
+        lanes > MANY_LANES and record.obstacle == OutOfSteps().reason and not machine.witnesses
+    ):
+        process.memory.forget(machine.written if machine else ())
+        blocks = [(0, 0, 0)] if is_one_block else sample_blocks(record.grid)
+        machine = _run_blocks(process, record, blocks, arguments, signature)
+    if witness := _cause(machine):
+        record.has_fault = True
+        process.outcome.witnesses.append(witness)
+    return machine
+
+
+def _refusal(record: LaunchRecord) -> str:
+    if min(*record.grid, *record.block) < 1:
+        return "its grid or its block is empty"
+    if math.prod(record.block) > _MAX_BLOCK or max(record.grid[1:]) > 65_535 or record.grid[0] >= 1 << 31:
+        return "no card can launch its grid and block"
+    return "" if 0 <= (record.shared_bytes or 0) <= _MAX_SHARED_BYTES else "no card has its shared memory"
+
+
+def _run_blocks(
+    process: Process, record: LaunchRecord, blocks: list[Dim3], arguments: list[Value], signature: object
+) -> Machine:
+    session, threads = process.session, Threads(record.grid, record.block, blocks)
+    machine = Machine(process, _WHOLE_STEPS if threads.is_whole_grid else _SAMPLE_STEPS, threads)
+    machine.launch, machine.is_exact = record, threads.is_whole_grid and not record.is_explored
+    machine.given = _device_memory(machine, arguments)
+    races = Races(threads, session.warps_keep_in_step)
+    machine.observers = [Bounds(), Alignment(), Barriers(), Garbage(), races, Coverage(signature)]
+    record.blocks_run, record.obstacle, record.is_cut = len(blocks), "", False
+    try:
+        call(machine, record.kernel, [_own_copy(machine, argument) for argument in arguments], is_final=True)
+    except Halt as halt:
+        record.obstacle, record.obstacle_site = halt.reason, halt.site
+    for observer in machine.observers:
+        with suppress(Halt):
+            observer.finish(machine)
+    machine.observers = []  # Their logs are large, and the witnesses keep the machine alive.
+    for allocation in (*machine.shared.values(), *machine.locals):
+        process.memory.free(allocation)
+    for allocation in machine.written:
+        allocation.last_writer = record
+    session.steps_left -= machine.steps
+    return machine
+
+
+def _own_copy(machine: Machine, argument: Value) -> Value:
+    """A struct is passed by value, so each thread may change its own."""
+    original = machine.memory.at(argument) if isinstance(argument, int) else None
+    if not isinstance(original, Cells) or not isinstance(argument, int):
+        return argument
+    copy = machine.memory.allocate(Cells, original.name, Space.LOCAL, original.size, original.place)
+    copy.contents, copy.may_be_written = original.contents.copy(), True
+    machine.locals.append(copy)
+    return argument - original.address + copy.address
+
+
+def _cause(machine: Machine) -> Witness | None:
+    """The first fault spoils all that follows, so a launch has one witness."""
+    witnesses = machine.witnesses
+    if machine.has_own_order:
+        witnesses = [witness for witness in witnesses if not isinstance(witness, Race | UnwrittenRead)]
+    elif machine.has_fence:
+        witnesses = [witness for witness in witnesses if not _is_global_read(witness)]
+    # Garbage may come of a race or of a wrong index, and those are found later than it is.
+    return min(
+        witnesses, key=lambda witness: isinstance(witness, UnwrittenRead | UndefinedLane), default=None
+    )
+
+
+def _is_global_read(witness: Witness) -> bool:
+    storage = witness.touch.storage if isinstance(witness, UnwrittenRead) else None
+    return storage is not None and storage.space in (Space.GLOBAL, Space.MANAGED)

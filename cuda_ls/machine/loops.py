@@ -1,0 +1,193 @@
+"""Runs loops. A long one is cut to its first rounds and its last, and what is skipped counts as unknown."""
+
+from cuda_ls.ir import nodes as ir
+from cuda_ls.machine import doubt
+from cuda_ls.machine.checkers.progress import check_progress
+from cuda_ls.machine.counting import Increments, advance, increments_since, remaining_rounds
+from cuda_ls.machine.expressions import decide, overlap
+from cuda_ls.machine.filling import fill
+from cuda_ls.machine.loop_facts import loop_facts
+from cuda_ls.machine.state import Machine, OutOfSteps, handles
+from cuda_ls.machine.values import (
+    UNKNOWN,
+    Mask,
+    Unknown,
+    Value,
+    base_of,
+    bits_of,
+    fingerprint,
+    narrow,
+    state_of,
+    union,
+    worst,
+    wrap64,
+)
+
+_FIRST_ROUNDS = 2
+"""Two rounds show a race between one round and the next."""
+_FEW_ROUNDS = 2
+"""Skipping so many would cost as much as running them."""
+_MAX_PASSES = 3
+_MAX_SKIPS = 3
+MANY_LANES = 8_192
+"""Rather than cut a loop with more lanes than this, a launch starts again with a few of its blocks."""
+
+# What a loop may cost before it is cut, in steps.
+_INEXACT_KERNEL_STEPS = 6_000
+"""Once blocks or rounds have been skipped, more rounds add little."""
+_HOST_STEPS = 1_500
+_LAUNCHING_STEPS = 20_000
+_INPUT_STEPS = 400_000
+"""For a host loop that makes the integers which a kernel may use as indices."""
+
+
+@handles(ir.Loop)
+def _loop(machine: Machine, node: ir.Loop) -> Value:
+    machine.loops.append(node)
+    guards = len(machine.guards)
+    _Loop(machine, node).run()
+    del machine.guards[guards:]
+    machine.loops.pop()
+    return 0
+
+
+class _Loop:
+    def __init__(self, machine: Machine, node: ir.Loop) -> None:
+        self.machine, self.node = machine, node
+        self.facts = machine.process.session.fact(loop_facts, node)
+        self.finished: Mask = False
+        self.rounds = self.skips = 0
+        self.start_steps, self.start_stores = machine.steps, machine.known_stores
+        self.start_launches = machine.process.launch_count
+        self.share = (machine.limit - machine.steps) * 2 // 3
+        self.previous: dict[ir.Variable, Value] = {}
+        """The registers at the start of the round before."""
+
+    def run(self) -> None:
+        machine, mask, guards = self.machine, self.machine.mask, len(self.machine.guards)
+        if not self.node.tests_first:
+            self._round()
+        while machine.mask is not False:
+            machine.check_steps()
+            del machine.guards[guards:]
+            if self.rounds >= _FIRST_ROUNDS:
+                self._cut_if_long()
+            if self._test():
+                self._round()
+        machine.mask = narrow(mask, self.finished)
+
+    def _test(self) -> bool:
+        machine, condition = self.machine, self.node.condition
+        if machine.mask is False:
+            return False
+        true, false = decide(machine, condition) if condition else (machine.mask, False)
+        if overlap(true, false):
+            # The host's first round is worth running as it is, for the launches in it.
+            if not machine.width and not machine.is_summarising and not self.rounds:
+                doubt.either(machine, [(true, self._round), (false, lambda: None)])
+            self._summarise_rest()
+            return False
+        self.finished, machine.mask = union(self.finished, false), true
+        if true is not False and self.rounds and self.facts.deciding:
+            check_progress(machine, self.node, self.facts.deciding, self.previous)
+        return true is not False
+
+    def _round(self) -> None:
+        machine = self.machine
+        self.previous = machine.frame.registers.copy()
+        machine.run(self.node.body)
+        if self.node.step and machine.mask is not False:
+            machine.run(self.node.step)
+        self.rounds += 1
+
+    def _cut_if_long(self) -> None:
+        machine = self.machine
+        spent, allowance = machine.steps - self.start_steps, self._allowance()
+        if self.rounds > _FIRST_ROUNDS and spent <= allowance:
+            return
+        increments = increments_since(machine, self.facts, self.previous)
+        test = self.facts.comparison
+        remaining = remaining_rounds(machine, test, increments) if test and increments else None
+        expected = spent + spent // self.rounds * (remaining or 0)
+        is_filling = remaining and expected > _HOST_STEPS and self._makes_inputs() and not self.skips
+        if is_filling and remaining and fill(machine, self.node, self.facts, increments, remaining):
+            return
+        is_nearly_done = remaining is not None and remaining <= _FEW_ROUNDS
+        if expected <= allowance or (is_nearly_done and not self.skips):
+            return
+        if machine.threads and machine.width > MANY_LANES and machine.threads.is_whole_grid:
+            raise OutOfSteps
+        if remaining is None or self.skips == _MAX_SKIPS:
+            self._summarise_rest()
+        elif remaining:
+            self._skip(increments, remaining - 1)
+
+    def _makes_inputs(self) -> bool:
+        machine = self.machine
+        is_before_launches = not machine.width and not machine.process.launch_count
+        return is_before_launches and not machine.is_summarising and machine.known_stores > self.start_stores
+
+    def _allowance(self) -> int:
+        machine = self.machine
+        if machine.width:
+            return self.share if machine.is_exact else min(self.share, _INEXACT_KERNEL_STEPS)
+        if machine.process.launch_count > self.start_launches:
+            return min(self.share, _LAUNCHING_STEPS)
+        return min(self.share, _INPUT_STEPS if self._makes_inputs() else _HOST_STEPS)
+
+    def _skip(self, increments: Increments, rounds: int) -> None:
+        machine = self.machine
+        self._summarise()
+        advance(machine, increments, rounds)
+        self.skips += 1
+        self.rounds, self.start_steps = 0, machine.steps
+
+    def _summarise_rest(self) -> None:
+        machine = self.machine
+        self._summarise()
+        if self.node.condition:
+            self.finished = union(self.finished, machine.mask)
+        machine.mask = False
+
+    def _summarise(self) -> None:
+        """Stands for any number of rounds: one runs in doubt, with all that the loop changes unknown."""
+        machine = self.machine
+        machine.is_exact = False
+        if machine.launch:
+            machine.launch.is_cut = True
+        was_summarising, machine.is_summarising = machine.is_summarising, True
+        for _ in range(_MAX_PASSES):
+            before = self._knowledge()
+            self._forget_assigned()
+            doubt.either(machine, [(machine.mask, self._any_round), (machine.mask, lambda: None)])
+            if self._knowledge() == before:
+                break
+        machine.is_summarising = was_summarising
+
+    def _any_round(self) -> None:
+        machine = self.machine
+        machine.check_steps()
+        if self.node.condition:
+            machine.mask = decide(machine, self.node.condition)[0]
+        if machine.mask is not False:
+            self._round()
+
+    def _forget_assigned(self) -> None:
+        machine = self.machine
+        for variable in self.facts.assigned:
+            if variable in machine.frame.registers:
+                old = machine.settle(machine.frame.registers[variable])
+                base = base_of(old) if variable in self.facts.inductions else 0
+                if not base:
+                    machine.memory.escape([old])
+                bits = fingerprint(wrap64(bits_of(old) + machine.process.fresh()))
+                machine.assign(variable, Unknown(bits, worst(state_of(old), UNKNOWN), base))
+
+    def _knowledge(self) -> tuple[int, int]:
+        """It changes if a pass has made something in memory unknown, which the next may depend on."""
+        known = sum(
+            not isinstance(value, Unknown | float)
+            for cells in self.machine.locals
+            for _, value in cells.contents.values()
+        )
+        return known, self.machine.memory.losses

@@ -1,0 +1,160 @@
+"""Decides which runs to make of a file, and which of their witnesses count."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from cuda_ls.ir import nodes as ir
+from cuda_ls.machine import launches  # noqa: F401  With the next line, registers what runs each node.
+from cuda_ls.machine.calls import function_facts
+from cuda_ls.machine.checkers.lost_values import lost_values
+from cuda_ls.machine.exploring import explore, unlaunched
+from cuda_ls.machine.host import run_entry, run_main
+from cuda_ls.machine.intrinsics import atomics, numbers, storage, warps  # noqa: F401
+from cuda_ls.machine.state import OpenLaunch, Process, Scenario, Session
+from cuda_ls.machine.witnesses import Dim3, Outcome, OutOfBounds, Race, Witness
+
+FILE_STEPS = 2_500_000
+_MAX_ARGUMENTS = 9
+_FRIENDLY = (1_024, 2_048, 4_096)
+"""Multiples of any likely block, tile and vector, and different, so that swapped sizes show."""
+_SMALL = [(256, 128, 64), (32, 16, 8), (2, 4, 1)]
+"""For programs that refuse the friendly ones."""
+_RAGGED = tuple(size - 3 for size in _FRIENDLY)
+
+
+def simulate(
+    main: ir.Function | None,
+    entries: list[tuple[ir.Function, list[ir.Function]]],
+    kernels: list[ir.Function],
+    warps_keep_in_step: bool = False,
+    poll: Callable[[], None] = lambda: None,
+) -> Outcome:
+    """Each of `entries` is a host function, with the kernels that it launches.
+
+    It is run if `main` does not get to them. Those of `kernels` that no run gets to are run alone.
+    """
+    simulation = _Simulation(Session(FILE_STEPS, poll, warps_keep_in_step))
+    with np.errstate(all="ignore"):
+        if main:
+            simulation.run_program(main)
+        for function, launched in entries:
+            if not simulation.reached().issuperset(launched) and simulation.session.steps_left > 0:
+                simulation.keep(run_entry(simulation.session, function))
+        simulation.explore_rest(kernels)
+    for function in simulation.session.lowered:
+        if function.site:
+            simulation.outcome.witnesses += lost_values(function.body(), function.is_kernel)
+    return simulation.outcome
+
+
+class _Simulation:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.outcome = Outcome()
+        self.open_launches: dict[ir.Function, OpenLaunch] = {}
+        self._runs: dict[Scenario, Process] = {}
+
+    def reached(self) -> set[ir.Function]:
+        return {record.kernel for record in self.outcome.launches} | self.open_launches.keys()
+
+    def keep(self, process: Process, counts: Callable[[Witness], bool] = lambda _: True) -> None:
+        self.outcome.launches += process.outcome.launches
+        for launch in process.open_launches:
+            known = self.open_launches.get(launch.record.kernel)
+            if known is None or (launch.block and not known.block):
+                self.open_launches[launch.record.kernel] = launch
+        for witness in process.outcome.witnesses:
+            if not counts(witness):
+                if witness.launch:
+                    witness.launch.has_fault, witness.launch.is_inconclusive = False, True
+            elif all(witness.key != other.key for other in self.outcome.witnesses):
+                self.outcome.witnesses.append(witness)
+
+    def _run(self, main: ir.Function, scenario: Scenario) -> Process:
+        if scenario not in self._runs:
+            self._runs[scenario] = run_main(self.session, main, scenario)
+        return self._runs[scenario]
+
+    def _shows(self, main: ir.Function, scenario: Scenario, witness: Witness) -> bool:
+        self.session.sampled.clear()
+        return any(witness.key == other.key for other in self._run(main, scenario).outcome.witnesses)
+
+    def _keep_run(self, main: ir.Function, process: Process, counts: Callable[[Witness], bool]) -> None:
+        other_card = process.scenario._replace(is_smaller_card=True)
+        self.keep(
+            process,
+            lambda witness: (
+                counts(witness) and (not process.has_asked_card or self._shows(main, other_card, witness))
+            ),
+        )
+
+    def run_program(self, main: ir.Function) -> None:
+        """With no arguments, then with unknown ones, and then with chosen ones if sizes come from them."""
+        plain = self._run(main, Scenario())
+        self._keep_run(main, plain, lambda _: True)
+        if not self._reads_arguments(main):
+            return
+        for count in range(2, _MAX_ARGUMENTS + 1):
+            process = self._run(main, Scenario(count))
+            if process.launch_count and not process.wants_arguments:
+                self._keep_run(main, process, lambda _: True)
+                if process.parsed_arguments and process.open_launches:
+                    self._choose_sizes(main, count)
+                if process.parsed_arguments or not plain.launch_count or count > 2:
+                    return
+
+    def _reads_arguments(self, main: ir.Function) -> bool:
+        body = self.session.fact(function_facts, main).body
+        nodes = ir.descendants(body.code)
+        return any(isinstance(node, ir.Read) and node.variable in body.parameters for node in nodes)
+
+    def _choose_sizes(self, main: ir.Function, count: int) -> None:
+        for sizes in (_FRIENDLY, *_SMALL):
+            process = self._run(main, Scenario(count, sizes))
+            if any(record.blocks_run for record in process.outcome.launches):
+                break
+        self._keep_run(main, process, lambda witness: self._is_general(main, process, witness))
+        if sizes is _FRIENDLY and not process.outcome.witnesses:
+            ragged = self._run(main, Scenario(count, _RAGGED))
+            ragged.outcome.launches = [w.launch for w in ragged.outcome.witnesses if w.launch]
+            self._keep_run(main, ragged, lambda witness: self._is_rounded_up(main, process, witness))
+
+    def _is_general(self, main: ir.Function, process: Process, witness: Witness) -> bool:
+        """Whether a fault is more than a sign that the program is not meant for the chosen sizes."""
+        scenario = process.scenario
+        if scenario.numbers != _FRIENDLY and not isinstance(witness, Race):
+            return False
+        others = [_larger(scenario)]
+        array = witness.touch.storage if isinstance(witness, OutOfBounds) else None
+        if array and array.name:
+            others.append(scenario._replace(numbers=_SMALL[1]))  # Its size is fixed, so it may be a limit.
+        return all(self._shows(main, other, witness) for other in others)
+
+    def _is_rounded_up(self, main: ir.Function, friendly: Process, witness: Witness) -> bool:
+        """A ragged size counts where the grid follows the size, and is the same as for the next multiple."""
+        record = witness.launch
+        if not isinstance(witness, OutOfBounds) or record is None:
+            return False
+
+        def grids(process: Process) -> set[Dim3]:
+            return {other.grid for other in process.outcome.launches if other.node is record.node}
+
+        larger = grids(self._run(main, _larger(friendly.scenario)))
+        return record.grid in grids(friendly) and bool(larger) and record.grid not in larger
+
+    def explore_rest(self, kernels: list[ir.Function]) -> None:
+        ran = [record for record in self.outcome.launches if record.blocks_run]
+        with_holes = {launch.record for launch in self.open_launches.values()}
+        settled = {record.kernel for record in ran if record.has_fault or record not in with_holes}
+        reached = self.reached()
+        pending = [*self.open_launches.values(), *(unlaunched(k) for k in kernels if k not in reached)]
+        for launch in pending:
+            if launch.record.kernel not in settled:
+                outcome = explore(self.session, launch)
+                self.outcome.launches += outcome.launches
+                self.outcome.witnesses += outcome.witnesses
+
+
+def _larger(scenario: Scenario) -> Scenario:
+    return scenario._replace(numbers=tuple(4 * size for size in scenario.numbers))

@@ -1,0 +1,396 @@
+"""The state of a run: one `Process` for the program, and a `Machine` for its host and for each launch."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from dataclasses import field
+from typing import Any, NamedTuple, TypeVar
+
+import numpy as np
+
+from cuda_ls.ir import nodes as ir
+from cuda_ls.machine.allocations import Allocation, Buffer, Cells, Contents
+from cuda_ls.machine.memory import Memory
+from cuda_ls.machine.threads import Threads
+from cuda_ls.machine.values import (
+    FIRST_TAINT,
+    KNOWN,
+    UNKNOWN,
+    UNWRITTEN,
+    Array,
+    Bits,
+    Mask,
+    Unknown,
+    Value,
+    fingerprint,
+    in_lane,
+    select,
+)
+from cuda_ls.machine.witnesses import AccessKind, Dim3, LaunchRecord, Outcome, Place, Thread, Touch, Witness
+from cuda_ls.text.structs import struct
+
+_Handler = TypeVar("_Handler", bound=Callable[..., Any])
+_Key = TypeVar("_Key")
+_Fact = TypeVar("_Fact")
+_HANDLERS: dict[type, Callable[[Machine, Any], Value]] = {}
+
+
+def handles(kind: type) -> Callable[[_Handler], _Handler]:
+    """Registers the function that runs nodes of this kind."""
+
+    def register(handler: _Handler) -> _Handler:
+        _HANDLERS[kind] = handler
+        return handler
+
+    return register
+
+
+class Halt(Exception):
+    """The launch, or the host's run, cannot go on. With no reason, it is because a fault was found."""
+
+    def __init__(self, reason: str = "", site: ir.Site | None = None) -> None:
+        self.reason, self.site = reason, site
+
+
+class OutOfSteps(Halt):
+    def __init__(self) -> None:
+        super().__init__("it takes too many steps")
+
+
+class Scenario(NamedTuple):
+    """What the machine takes for the things that only the real run decides."""
+
+    argument_count: int = 1
+    numbers: tuple[int, ...] = ()
+    """For the arguments of `main`, in order. With none they are unknown."""
+    is_smaller_card: bool = False
+
+
+@struct
+class Access:
+    """One load, store or atomic, by all the lanes that run."""
+
+    place: Place
+    address: ir.Node
+    kind: AccessKind
+    size: int
+    alignment: int
+    allocation: Allocation | None = None
+    """None if the pointer is null."""
+    lanes: Array | None = None
+    """None on the host."""
+    offsets: Bits = 0
+    """One for each of `lanes`, or one for them all."""
+    is_outside: bool = False
+    is_misaligned: bool = False
+    is_volatile: bool = False
+    is_update: bool = False
+    is_copy: bool = False
+    subscripts: list[tuple[Value, int]] = field(default_factory=list)
+    """The indices into arrays within the object, with their lengths."""
+    root: Value = 0
+    """The pointer that the address starts from."""
+    step: int = 0
+    """When it happened."""
+    stored: Bits = 0
+    """A fingerprint of what each lane writes."""
+
+
+class Observer:
+    """A checker. It is told only of what certainly happens, unless a method says otherwise."""
+
+    def access(self, machine: Machine, access: Access) -> None:
+        """Before it takes effect."""
+
+    def stored(self, machine: Machine, access: Access, value: Value) -> None:
+        """Of a buffer."""
+
+    def lost_access(self, machine: Machine, allocation: Allocation | None) -> None:
+        """One in doubt, or at an unknown place."""
+
+    def decided(self, machine: Machine, value: Unknown, site: ir.Site | None) -> None:
+        """A branch or an address depends on a value that is not known."""
+
+    def compared(self, machine: Machine, node: ir.Binary, left: Bits, right: Bits) -> None:
+        """Two integers, by their order."""
+
+    def block_barrier(self, machine: Machine, site: ir.Site | None, is_opaque: bool) -> None:
+        """Also one in doubt, as are the next two."""
+
+    def warp_barrier(self, machine: Machine) -> None:
+        """Of the lanes that run."""
+
+    def grid_barrier(self, machine: Machine) -> None:
+        """Of a cooperative launch."""
+
+    def finish(self, machine: Machine) -> None:
+        """The launch has ended, or has been halted."""
+
+
+class Snapshot(NamedTuple):
+    """One way through code in doubt."""
+
+    mask: Mask
+    registers: dict[ir.Variable, Value]
+    locals: dict[Cells, Contents]
+
+
+@struct
+class Exit:
+    """The lanes that wait at the end of a labelled block."""
+
+    region: int
+    certain: Mask = False
+    doubtful: Snapshot | None = None
+
+
+@struct
+class Frame:
+    in_memory: frozenset[ir.Variable]
+    registers: dict[ir.Variable, Value] = field(default_factory=dict)
+    born: dict[ir.Variable, Mask] = field(default_factory=dict)
+    """The lanes that ran when each register was declared. No other lane can read it."""
+    objects: dict[ir.Variable, Allocation] = field(default_factory=dict)
+    exits: dict[ir.Label, Exit] = field(default_factory=dict)
+
+
+class Session:
+    """What the runs of one file share."""
+
+    def __init__(self, steps: int, poll: Callable[[], None], warps_keep_in_step: bool) -> None:
+        self.steps_left = steps
+        """A step is about a microsecond's work. Counting them, and not time, makes results repeat."""
+        self.poll = poll
+        """Raises to cancel."""
+        self.warps_keep_in_step = warps_keep_in_step
+        """As they do below sm_70."""
+        self.lowered: dict[ir.Function, None] = {}
+        """Those that have run, in order."""
+        self.spent: dict[object, int] = {}
+        """On the launches from each place."""
+        self.sampled: set[object] = set()
+        """The launches of which a few blocks have run. Running them again would show the same."""
+        self._facts: dict[tuple[object, object], Any] = {}
+
+    def fact(self, compute: Callable[[_Key], _Fact], key: _Key) -> _Fact:
+        """Of the code alone, so computed once."""
+        if (compute, key) not in self._facts:
+            self._facts[compute, key] = compute(key)
+        return self._facts[compute, key]  # type: ignore[no-any-return]
+
+
+@struct
+class Origin:
+    """Where garbage came from."""
+
+    describe: Callable[[int, Place], Witness]
+    """Given the lane that uses it, and where."""
+    allocation: Allocation | None = None
+    is_unwritten: bool = True
+    is_harmless: bool = False
+
+
+class OpenLaunch(NamedTuple):
+    """One whose grid, block or sizes are unknown."""
+
+    record: LaunchRecord
+    grid: Dim3 | None
+    block: Dim3 | None
+    arguments: list[Value]
+    memory: Memory
+
+
+class Process:
+    def __init__(self, session: Session, scenario: Scenario) -> None:
+        self.session, self.scenario = session, scenario
+        self.memory = Memory()
+        self.outcome = Outcome()
+        self.globals: dict[ir.Global, Buffer] = {}
+        self.functions: list[ir.Function] = []
+        """Those whose address was taken."""
+        self.are_globals_unknown = False
+        self.are_device_globals_unknown = False
+        self.command_line: list[Allocation] = []
+        self.argument_table: Buffer | None = None
+        self.wants_arguments = False
+        self.parsed_arguments: list[int] = []
+        self.has_asked_card = False
+        self.launch_count = 0
+        self.open_launches: list[OpenLaunch] = []
+        self.chosen: dict[str, int] = {}
+        self.nulls: dict[ir.Variable, Place] = {}
+        self.origins: list[Origin] = []
+        self.checkers: dict[type, Any] = {}
+        """The state of those that look beyond one launch."""
+        self._taints: dict[object, int] = {}
+        self._counter = 0
+
+    def fresh(self) -> int:
+        self._counter += 1
+        return self._counter
+
+    def unknown(self) -> Unknown:
+        return Unknown(fingerprint(self.fresh()))
+
+    def taint(self, key: object, make: Callable[[], Origin]) -> int:
+        """The state for garbage from this source. When the numbers run out, it is merely unknown."""
+        if key not in self._taints:
+            state = FIRST_TAINT + 2 * len(self.origins)
+            if state + 1 >= UNWRITTEN:
+                return UNKNOWN
+            self._taints[key] = state
+            self.origins.append(make())
+        return self._taints[key]
+
+    def origin(self, state: int) -> Origin:
+        return self.origins[(state - FIRST_TAINT) // 2]
+
+
+class Machine:
+    def __init__(self, process: Process, limit: int, threads: Threads | None = None, width: int = 0) -> None:
+        self.process, self.memory = process, process.memory
+        self.threads = threads
+        """None on the host."""
+        self.width = threads.count if threads else width
+        """The number of lanes. The host has none, unless it runs the rounds of a loop side by side."""
+        self.steps, self.limit = 0, limit
+        self.step_cost = 2 + self.width // 1500 if self.width else 1
+        self.mask: Mask = True
+        self.region = 0
+        """0 where the code certainly runs. Each stretch in doubt gets a number above all before it."""
+        self.loose = 0
+        """How many blocks have been left in doubt, and have not ended yet."""
+        self.frame = Frame(frozenset())
+        self.depth = 0
+        self.calls: tuple[ir.Site, ...] = ()
+        self.locals: list[Cells] = []
+        self.final_labels: set[ir.Label] = set()
+        """Leaving one of these ends the thread, or the program."""
+        self.returned: Mask = False
+        self.guards: list[tuple[ir.Binary, Bits, Bits]] = []
+        """The comparisons on the way here."""
+        self.loops: list[ir.Loop] = []
+        self.observers: list[Observer] = []
+        self.witnesses: list[Witness] = []
+        self.launch: LaunchRecord | None = None
+        self.shared: dict[ir.Global | None, Buffer] = {}
+        self.given: list[Allocation] = []
+        """The global memory that a launch can reach."""
+        self.deferred: list[Callable[[], None]] | None = None
+        """The stores of rounds that run side by side, which count only if all goes well."""
+        self.read: set[Allocation] = set()
+        self.written: set[Allocation] = set()
+        self.known_stores = 0
+        """Of integers into buffers: data that may become indices."""
+        self.is_exact = True
+        """Every block and every round has run so far."""
+        self.is_summarising = False
+        self.has_fence = False
+        self.has_own_order = False
+        """Its threads wait for each other by means that lockstep does not follow."""
+        self._active: tuple[Mask, Array] | None = None
+
+    def run(self, node: ir.Node) -> Value:
+        self.steps += self.step_cost
+        return _HANDLERS[type(node)](self, node)
+
+    def assign(self, variable: ir.Variable, value: Value) -> None:
+        """To a register, in the lanes that run."""
+        frame = self.frame
+        if self.mask is not frame.born.get(variable) and variable in frame.registers:
+            value = select(self.mask, value, frame.registers[variable])
+        frame.registers[variable] = value
+
+    def check_steps(self) -> None:
+        self.process.session.poll()
+        if self.steps > self.limit:
+            raise OutOfSteps
+
+    @property
+    def active(self) -> Array:
+        """The lanes that run."""
+        if self._active is None or self._active[0] is not self.mask:
+            lanes = np.arange(self.width) if self.mask is True else np.flatnonzero(self.mask)
+            self._active = self.mask, lanes
+        return self._active[1]
+
+    def gather(self, bits: Bits) -> Bits:
+        """Of the lanes that run."""
+        return bits if isinstance(bits, int) or self.mask is True else bits.take(self.active)
+
+    def scatter(self, bits: Bits) -> Bits:
+        """The reverse. Idle lanes copy a busy one, so that they look no different."""
+        if isinstance(bits, int) or self.mask is True:
+            return bits
+        wide = np.full(self.width, bits[0])
+        wide[self.active] = bits
+        return wide
+
+    def settle(self, value: Value) -> Value:
+        """Simpler, if the lanes that run all have one state."""
+        if not isinstance(value, Unknown) or isinstance(value.state, int) or self.mask is False:
+            return value
+        states = np.asarray(self.gather(value.state))
+        if (lowest := int(states.min())) != states.max():
+            return value
+        return value.bits if lowest == KNOWN else Unknown(value.bits, lowest, value.base)
+
+    def uniform(self, value: Value) -> int | None:
+        """The integer that all lanes which run agree on."""
+        value = self.settle(value)
+        if isinstance(value, Unknown | float) or self.mask is False:
+            return None
+        lanes = self.gather(value)
+        return lanes if isinstance(lanes, int) else int(lanes[0]) if lanes.min() == lanes.max() else None
+
+    def place(self, site: ir.Site | None) -> Place:
+        """Within the prelude, the user's call stands for the site."""
+        if site is None and self.calls:
+            return Place(self.calls[-1], self.calls[:-1])
+        return Place(site, self.calls)
+
+    def thread(self, lane: int) -> Thread:
+        assert self.threads
+        return self.threads.thread(lane)
+
+    def touch(self, access: Access, position: int) -> Touch:
+        """The part of the lane at this position among those of the access."""
+        offset = access.offsets if isinstance(access.offsets, int) else int(access.offsets[position])
+        thread = (
+            self.thread(int(access.lanes[position])) if self.threads and access.lanes is not None else None
+        )
+        storage = access.allocation.storage if access.allocation else None
+        return Touch(
+            access.place,
+            thread,
+            access.kind,
+            root_name(access.address) or (storage.name if storage else ""),
+            storage,
+            offset,
+            access.size,
+            access.is_update,
+            access.is_copy,
+            access.allocation is None or self._starts_at(access, position) == access.allocation.address,
+        )
+
+    def _starts_at(self, access: Access, position: int) -> int | None:
+        if isinstance(access.root, Unknown | float):
+            return None
+        return in_lane(access.root, 0 if access.lanes is None else int(access.lanes[position]))
+
+    def report(self, witness: Witness) -> None:
+        witness.launch = witness.launch or self.launch
+        self.witnesses.append(witness)
+
+
+def root_name(address: ir.Node) -> str:
+    """Of the user's variable that an address is computed from."""
+    while isinstance(address, ir.Offset | ir.Convert):
+        address = address.base if isinstance(address, ir.Offset) else address.operand
+    if address.site is None:
+        return ""
+    if isinstance(address, ir.Read):
+        return address.variable.name if address.variable.name != "this" else ""
+    if isinstance(address, ir.Address):
+        return address.target.name
+    return address.site.text if isinstance(address, ir.Load) else ""

@@ -1,0 +1,166 @@
+"""Runs declarations, blocks, jumps and branches."""
+
+from functools import partial
+
+from cuda_ls.ir import nodes as ir
+from cuda_ls.ir.types import UINT8, Space
+from cuda_ls.machine import doubt
+from cuda_ls.machine.accesses import Reference
+from cuda_ls.machine.allocations import REST, Allocation, Buffer, Cells
+from cuda_ls.machine.expressions import decide, overlap
+from cuda_ls.machine.state import Access, Exit, Machine, handles
+from cuda_ls.machine.values import UNSET, UNWRITTEN, Mask, Unknown, Value, invert, narrow, signed, union
+from cuda_ls.machine.witnesses import AccessKind
+
+_MAX_HOST_CELLS = 512
+"""In bytes. A larger local of the host is an array of data, which a buffer holds better."""
+
+
+@handles(ir.Declare)
+def _declare(machine: Machine, node: ir.Declare) -> Value:
+    declare(machine, node.variable, machine.run(node.value) if node.value else None)
+    return 0
+
+
+def declare(machine: Machine, variable: ir.Variable, value: Value | None) -> None:
+    frame = machine.frame
+    if variable.type and variable not in frame.in_memory:
+        frame.registers[variable] = UNSET if value is None else value
+        frame.born[variable] = machine.mask
+        return
+    allocation = frame.objects.get(variable) or _allocate(machine, variable)
+    if isinstance(allocation, Cells):
+        allocation.contents, allocation.born = {REST: (UINT8, UNSET)}, machine.mask
+    elif isinstance(allocation, Buffer):
+        allocation.reset(UNWRITTEN)
+        allocation.region = machine.region
+    if variable.size is None:
+        allocation.forget()
+    if variable.type and value is not None:
+        access = Access(machine.place(variable.site), ir.Node(), AccessKind.WRITE, variable.type.size, 1)
+        Reference(machine, access, allocation.address).write(variable.type, value)
+
+
+def _allocate(machine: Machine, variable: ir.Variable) -> Allocation:
+    is_small = machine.width or (variable.size or 0) <= _MAX_HOST_CELLS
+    kind: type[Allocation] = Cells if is_small else Buffer
+    space = Space.LOCAL if machine.threads else Space.HOST
+    allocation = machine.memory.allocate(
+        kind, variable.name, space, variable.size, machine.place(variable.site)
+    )
+    machine.frame.objects[variable] = allocation
+    if isinstance(allocation, Cells):
+        machine.locals.append(allocation)
+    return allocation
+
+
+@handles(ir.Discard)
+def _discard(machine: Machine, node: ir.Discard) -> Value:
+    return 0
+
+
+@handles(ir.Block)
+def _block(machine: Machine, node: ir.Block) -> Value:
+    if node.label is None:
+        _run_all(machine, node.statements)
+        return 0
+    mask, region, loose = machine.mask, machine.region, machine.loose
+    exit = machine.frame.exits[node.label] = Exit(region)
+    _run_all(machine, node.statements)
+    if exit.doubtful:
+        machine.loose -= 1
+        doubt.restore(machine, doubt.combine(machine, doubt.snapshot(machine), exit.doubtful))
+    machine.mask = narrow(mask, union(machine.mask, exit.certain))
+    if machine.region != region:
+        doubt.leave(machine, region, loose)
+    return 0
+
+
+def _run_all(machine: Machine, statements: list[ir.Node]) -> None:
+    for statement in statements:
+        if machine.mask is False:
+            return
+        machine.run(statement)
+
+
+@handles(ir.Leave)
+def _leave(machine: Machine, node: ir.Leave) -> Value:
+    exit = machine.frame.exits[node.label]
+    if node.label in machine.final_labels:
+        machine.returned = union(machine.returned, machine.mask)
+    if machine.region == exit.region:
+        exit.certain = union(exit.certain, machine.mask)
+    elif node.label in machine.final_labels and not machine.threads:
+        pass  # The program ends here, so what follows is run for the inputs that do not end it.
+    elif exit.doubtful:
+        exit.doubtful = doubt.combine(machine, exit.doubtful, doubt.snapshot(machine))
+    else:
+        exit.doubtful = doubt.snapshot(machine)
+        machine.loose += 1
+    machine.mask = False
+    return 0
+
+
+@handles(ir.If)
+def _if(machine: Machine, node: ir.If) -> Value:
+    guards = len(machine.guards)
+    true, false = decide(machine, node.condition)
+    mask, own_guards = machine.mask, len(machine.guards)
+    arms = ((true, node.then), (false, node.otherwise or _NOTHING))
+    if overlap(true, false):
+        doubt.either(machine, [(lanes, partial(machine.run, arm)) for lanes, arm in arms])
+    else:
+        _run_apart(machine, arms, own_guards)
+    # After an early return, the condition still guards what follows.
+    del machine.guards[guards if machine.mask is mask else own_guards :]
+    return 0
+
+
+_NOTHING = ir.Block([])
+
+
+def _run_apart(machine: Machine, arms: tuple[tuple[Mask, ir.Node], ...], guards: int) -> None:
+    mask, region, loose = machine.mask, machine.region, machine.loose
+    ends: list[Mask] = []
+    for lanes, arm in arms:
+        # Doubt that arises in one arm is no concern of the other arm's lanes.
+        machine.mask, machine.region = lanes, region
+        if lanes is not False and arm is not _NOTHING:
+            machine.run(arm)
+            del machine.guards[guards:]
+        ends.append(machine.mask)
+    is_whole = all(end is lanes for end, (lanes, _) in zip(ends, arms, strict=True))
+    machine.mask = mask if is_whole else narrow(mask, union(*ends))
+    doubt.leave(machine, region, loose)
+
+
+@handles(ir.Switch)
+def _switch(machine: Machine, node: ir.Switch) -> Value:
+    value = machine.settle(machine.run(node.value))
+    if isinstance(value, Unknown | float):
+        ways = [partial(_fall_through, machine, node.cases[first:]) for first in range(len(node.cases))]
+        if not any(case.is_default for case in node.cases):
+            ways.append(partial(_fall_through, machine, []))
+        doubt.either(machine, [(machine.mask, way) for way in ways])
+        return 0
+    mask = machine.mask
+    entries: list[Mask] = []
+    unmatched = mask
+    for case in node.cases:
+        matches: Mask = False
+        for number in case.values:
+            matches = matches | (value == signed(number))
+        entries.append(narrow(mask, matches))
+        unmatched = narrow(unmatched, invert(matches))
+    machine.mask = False
+    for case, lanes in zip(node.cases, entries, strict=True):
+        if case.is_default:
+            lanes, unmatched = union(lanes, unmatched), False
+        machine.mask = narrow(mask, union(machine.mask, lanes))
+        _run_all(machine, [case.body])
+    machine.mask = narrow(mask, union(machine.mask, unmatched))
+    return 0
+
+
+def _fall_through(machine: Machine, cases: list[ir.Case]) -> None:
+    _run_all(machine, [case.body for case in cases])

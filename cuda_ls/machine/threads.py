@@ -1,0 +1,65 @@
+"""The threads of the blocks that run, a lane each."""
+
+import itertools
+import math
+from functools import cached_property
+
+import numpy as np
+
+from cuda_ls.machine.values import Array, Bits
+from cuda_ls.machine.witnesses import Dim3, Thread
+
+WARP_SIZE = 32
+
+
+class Threads:
+    def __init__(self, grid: Dim3, block: Dim3, blocks: list[Dim3]) -> None:
+        self.grid, self.block, self.blocks = grid, block, blocks
+        self.per_block = math.prod(block)
+        self.count = self.per_block * len(blocks)
+        self.is_whole_grid = len(blocks) == math.prod(grid)
+        self.slot: Array = np.repeat(np.arange(len(blocks)), self.per_block)
+        """Each lane's block, as an index of `blocks`."""
+        self.rank: Array = np.tile(np.arange(self.per_block), len(blocks))
+        """Within its block."""
+        self._indices: dict[tuple[bool, int], Bits] = {}
+
+    @cached_property
+    def lane_id(self) -> Array:
+        return self.rank & (WARP_SIZE - 1)
+
+    @cached_property
+    def warp(self) -> Array:
+        """Numbered through all the blocks."""
+        return self.group(WARP_SIZE)
+
+    def group(self, width: int) -> Array:
+        return np.asarray(self.slot * -(-self.per_block // width) + self.rank // width)
+
+    def thread_index(self, axis: int) -> Bits:
+        if (False, axis) not in self._indices:
+            along = np.arange(self.per_block) // math.prod(self.block[:axis]) % self.block[axis]
+            self._indices[False, axis] = np.tile(along, len(self.blocks)) if self.block[axis] > 1 else 0
+        return self._indices[False, axis]
+
+    def block_index(self, axis: int) -> Bits:
+        if (True, axis) not in self._indices:
+            along = [block[axis] for block in self.blocks]
+            self._indices[True, axis] = np.repeat(along, self.per_block) if len(set(along)) > 1 else along[0]
+        return self._indices[True, axis]
+
+    def thread(self, lane: int) -> Thread:
+        slot, rank = divmod(lane, self.per_block)
+        x, y, _ = self.block
+        return Thread((rank % x, rank // x % y, rank // (x * y)), self.blocks[slot])
+
+
+def all_blocks(grid: Dim3) -> list[Dim3]:
+    return [(x, y, z) for z, y, x in itertools.product(*map(range, reversed(grid)))]
+
+
+def sample_blocks(grid: Dim3) -> list[Dim3]:
+    """The first, its neighbours, the last along each axis, and the last of all."""
+    x, y, z = (length - 1 for length in grid)
+    near = [(0, 0, 0), (min(1, x), 0, 0), (0, min(1, y), 0), (0, 0, min(1, z))]
+    return sorted({*near, (x, 0, 0), (0, y, 0), (0, 0, z), (x, y, z)}, key=lambda block: block[::-1])

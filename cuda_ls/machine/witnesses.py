@@ -1,0 +1,230 @@
+"""What a run reports. Nothing here needs NumPy."""
+
+import enum
+from dataclasses import field
+from typing import NamedTuple
+
+from cuda_ls.ir.nodes import Binary, Function, Launch, Site, Variable
+from cuda_ls.ir.types import Space
+from cuda_ls.text.structs import struct
+
+Dim3 = tuple[int, int, int]
+
+
+class Place(NamedTuple):
+    site: Site | None
+    calls: tuple[Site, ...] = ()
+    """The user's calls that lead to it, outermost first."""
+
+
+class Thread(NamedTuple):
+    within_block: Dim3
+    block: Dim3
+
+
+class Storage(NamedTuple):
+    """An allocation, as it was when it was accessed."""
+
+    name: str
+    space: Space
+    size: int | None
+    place: Place
+    is_dynamic: bool = False
+    """It is the shared memory that the launch sizes."""
+
+
+class AccessKind(enum.Enum):
+    READ = enum.auto()
+    WRITE = enum.auto()
+    ATOMIC_ADD = enum.auto()
+    ATOMIC = enum.auto()
+    """Any other."""
+
+
+class Touch(NamedTuple):
+    """One thread's part in an access."""
+
+    place: Place
+    thread: Thread | None
+    """None on the host."""
+    kind: AccessKind
+    name: str
+    """The variable through which it goes."""
+    storage: Storage | None
+    offset: int
+    size: int
+    is_update: bool = False
+    """It is one half of `a[i] += x`."""
+    is_copy: bool = False
+    """It is `cudaMemcpy` or its like."""
+    is_from_start: bool = True
+    """`name` points to the start of the allocation."""
+
+
+@struct
+class LaunchRecord:
+    kernel: Function
+    node: Launch | None
+    """None if nothing that ran launches the kernel."""
+    place: Place
+    grid: Dim3
+    block: Dim3
+    shared_bytes: int | None = None
+    arguments: list[tuple[str, int]] = field(default_factory=list)
+    """The integer ones."""
+    chosen: list[tuple[str, int]] = field(default_factory=list)
+    """The numbers that the program leaves open, with what the machine took for them."""
+    is_explored: bool = False
+    """The launch is not fully known, so one block ran, on memory of unknown size."""
+    is_block_assumed: bool = False
+    blocks_run: int = 0
+    is_cut: bool = False
+    """Rounds of a long loop were skipped."""
+    obstacle: str = ""
+    """Why it was not simulated, or not to its end."""
+    obstacle_site: Site | None = None
+    unseen: tuple[str, Site | None] | None = None
+    """The first code in it that may write memory, and that we do not see."""
+    has_fault: bool = False
+    is_inconclusive: bool = False
+    """It showed a fault, but only for some of the sizes that were chosen."""
+
+
+@struct
+class Witness:
+    place: Place
+    launch: LaunchRecord | None = field(default=None, kw_only=True)
+    chosen: list[tuple[str, int]] = field(default_factory=list, kw_only=True)
+
+    @property
+    def key(self) -> tuple[type, object]:
+        """The same in two runs that show the same fault."""
+        return type(self), self.place.site
+
+
+class Guard(NamedTuple):
+    """A comparison that a thread passed, with its operands in that thread."""
+
+    node: Binary
+    left: int
+    right: int
+
+
+@struct
+class OutOfBounds(Witness):
+    touch: Touch
+    dimension: tuple[int, int] | None = None
+    """The index and the length, if it is one dimension of an array that is overrun."""
+    guard: Guard | None = None
+    """It is off by one: every thread at fault has its two sides equal."""
+    is_spare_thread: bool = False
+    """The access is dense in the thread's index, and the grid has more threads than there are elements."""
+    is_thread_index: bool = False
+    """The element is the thread's rank in its block."""
+
+
+@struct
+class NullAccess(Witness):
+    touch: Touch
+    assigned: Place | None = None
+    """Where the pointer last became null."""
+
+
+@struct
+class Misaligned(Witness):
+    touch: Touch
+    alignment: int
+
+
+class Scope(enum.Enum):
+    """The smallest group that holds both threads of a race."""
+
+    WARP = enum.auto()
+    BLOCK = enum.auto()
+    GRID = enum.auto()
+
+
+@struct
+class Race(Witness):
+    first: Touch
+    second: Touch
+    scope: Scope
+    is_simultaneous: bool
+    """One statement makes both accesses in one round, so no barrier can stand between them."""
+    is_on_written_element: bool
+    """Both threads write the element, as they do when they add to one sum."""
+
+
+@struct
+class DivergentBarrier(Witness):
+    waiting: Thread
+    absent: Thread
+
+
+@struct
+class UnwrittenRead(Witness):
+    touch: Touch
+    use: Place
+    variable: Variable | None = None
+    """The local scalar, if it is one."""
+    unwritten: tuple[int, int] | None = None
+    """Of a copy: the range of bytes that nothing wrote."""
+
+
+class LaneFault(enum.Enum):
+    PARTIAL = enum.auto()
+    """A reduction's result outside the lane that has all of it."""
+    ABSENT_SOURCE = enum.auto()
+    OUTSIDE_MASK = enum.auto()
+    """The caller is not in its own mask."""
+
+
+@struct
+class UndefinedLane(Witness):
+    fault: LaneFault
+    thread: Thread
+    use: Place
+    source: int = 0
+    """The lane that takes no part."""
+    is_named: bool = False
+    """The mask names that lane."""
+
+
+@struct
+class Uncovered(Witness):
+    guard: Guard
+    """Its left is the first value that no thread has, and its right is the bound."""
+    index_text: str
+    last_missing: int
+    storage: Storage
+    name: str
+    is_loop: bool
+
+
+@struct
+class EndlessLoop(Witness):
+    thread: Thread
+    variable: Variable
+    value: int
+
+
+class Loss(enum.Enum):
+    UNCALLED = enum.auto()
+    DISCARDED = enum.auto()
+    OVERWRITTEN = enum.auto()
+    UNUSED = enum.auto()
+    UNREAD = enum.auto()
+
+
+@struct
+class LostValue(Witness):
+    loss: Loss
+    name: str = ""
+    declared: Site | None = None
+    writes: list[Site] = field(default_factory=list)
+
+
+@struct
+class Outcome:
+    witnesses: list[Witness] = field(default_factory=list)
+    launches: list[LaunchRecord] = field(default_factory=list)

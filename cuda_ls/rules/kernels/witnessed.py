@@ -1,0 +1,172 @@
+"""Which rule reports each of the machine's witnesses, and the wording that those rules share."""
+
+from collections.abc import Iterator
+from typing import TypeVar
+
+from cuda_ls.analysis.kernels.fix_targets import addition_at
+from cuda_ls.analysis.simulation import faults
+from cuda_ls.analysis.simulation.faults import AccessKind, Outcome, Space, Touch, Witness, site_of
+from cuda_ls.analysis.simulation.kernel_runs import geometry, sizes
+from cuda_ls.lint.finding import Finding, Fix, Fixes, Related, offer
+from cuda_ls.text.edits import Edit
+
+_Kind = TypeVar("_Kind", bound=Witness)
+_OTHER_WAY = {"<=": "<", ">": ">=", ">=": ">", "<": "<="}
+_VERBS = {AccessKind.READ: "reads", AccessKind.WRITE: "writes"}
+
+
+def claimed(outcome: Outcome, kind: type[_Kind], specific_rule: str | None = None) -> Iterator[_Kind]:
+    """The witnesses of a kind that belong to a specific rule, or else to the kind's general one."""
+    for witness in outcome.witnesses:
+        if isinstance(witness, kind) and witness.place.site and _specific_rule(witness) == specific_rule:
+            yield witness
+
+
+def _specific_rule(witness: Witness) -> str | None:
+    match witness:
+        case faults.OutOfBounds():
+            return _bounds_rule(witness)
+        case faults.Race():
+            return _race_rule(witness)
+        case faults.UnwrittenRead(touch=touch) if touch.is_update:
+            return "uninitialized-accumulator"
+        case faults.UndefinedLane() if witness.is_named or witness.fault is faults.LaneFault.OUTSIDE_MASK:
+            return "warp-mask"
+    return None
+
+
+def _bounds_rule(witness: faults.OutOfBounds) -> str | None:
+    storage = witness.touch.storage
+    if storage is None or witness.touch.thread is None or witness.touch.offset < 0:
+        return None
+    if storage.space is not Space.SHARED:
+        return "missing-bounds-check" if witness.is_spare_thread and not witness.dimension else None
+    if witness.guard or not witness.is_thread_index:
+        return None
+    return "shared-size" if storage.is_dynamic else "block-shape"
+
+
+def _race_rule(race: faults.Race) -> str | None:
+    statement = faults.statement_of(race.first.place.site)
+    is_one_statement = statement is not None and statement == faults.statement_of(race.second.place.site)
+    is_sum = statement is not None and is_one_statement and addition_at(statement) is not None
+    if race.is_on_written_element and (is_sum or (race.first.is_update and race.is_simultaneous)):
+        return "racy-update"
+    is_shared = race.second.storage is not None and race.second.storage.space is Space.SHARED
+    return "missing-barrier" if is_shared and not race.is_simultaneous else None
+
+
+def finding(witness: Witness, message: str, *related: Related, fixes: Fixes = tuple) -> Finding:
+    """On the access, leading to the calls and the launch."""
+    calls = [Related(site.span, "called from here") for site in reversed(witness.place.calls)]
+    record = witness.launch
+    if record and record.place.site:
+        calls.append(Related(record.place.site.span, f"launched here, with {geometry(record)}"))
+    return Finding(site_of(witness.place.site).span, message, (*related, *calls), fixes)
+
+
+def who(thread: faults.Thread | None, witness: Witness, with_block: bool = True) -> str:
+    """`thread (0, 6) of block (0, 4)`"""
+    record = witness.launch
+    if thread is None or record is None:
+        return "the host"
+    text = f"thread {_coordinates(thread.within_block, record.block)}"
+    is_alone = record.grid == (1, 1, 1) or record.is_explored or not with_block
+    return text if is_alone else f"{text} of block {_coordinates(thread.block, record.grid)}"
+
+
+def _coordinates(index: tuple[int, int, int], extents: tuple[int, int, int]) -> str:
+    axes = max((axis + 1 for axis in range(3) if extents[axis] > 1), default=1)
+    return str(index[0]) if axes == 1 else f"({', '.join(map(str, index[:axes]))})"
+
+
+def sentence(text: str) -> str:
+    return text[0].upper() + text[1:]
+
+
+def verb(touch: Touch) -> str:
+    return _VERBS.get(touch.kind, "updates")
+
+
+def element(touch: Touch) -> str:
+    """`C[3150]`, counted in what the access moves."""
+    storage = touch.storage
+    if storage is None or (storage.size == touch.size and touch.offset == 0 and storage.name):
+        return f"`{touch.name}`"
+    if not touch.name:
+        return f"byte {touch.offset:,} of an array"
+    if touch.offset % touch.size:
+        return f"byte {touch.offset:,} of `{touch.name}`"
+    if not touch.is_from_start:
+        return f"element {touch.offset // touch.size:,} of the array that `{touch.name}` points into"
+    return f"`{touch.name}[{touch.offset // touch.size}]`"
+
+
+def given(witness: Witness) -> str:
+    """` (M = 70, N = 45)`"""
+    record = witness.launch
+    parts = [sizes(record, witness.chosen)]
+    if record and record.is_block_assumed:
+        parts.append("for any plausible block")
+    text = "; ".join(filter(None, parts))
+    return f" ({text})" if text else ""
+
+
+def allocated(touch: Touch) -> tuple[Related, ...]:
+    storage = touch.storage
+    if storage is None or storage.place.site is None:
+        return ()
+    note = "declared here" if storage.name else f"{storage.size or 0:,} bytes are allocated here"
+    callers = [Related(site.span, "allocated through this call") for site in storage.place.calls[-1:]]
+    return Related(storage.place.site.span, note), *(() if storage.name else callers)
+
+
+def overrun(witness: faults.OutOfBounds, advice: str) -> Finding:
+    """The advice gives way to better, where a guard is off by one."""
+    touch, guard = witness.touch, witness.guard
+    related = allocated(touch)
+    cause = f". {advice}"
+    if guard and guard.node.site:
+        test, operator = guard.node.site.text, faults.operator_span(guard.node.site)
+        cause = f": `{test}` lets {guard.left:,} through."
+        cause += f" Use `{_OTHER_WAY[operator[1]]}`." if operator and operator[1] in _OTHER_WAY else ""
+        related = (Related(guard.node.site.span, "this lets one value too many through"), *related)
+    message = sentence(_overrun_text(witness)) + given(witness) + cause
+    return finding(witness, message, *related, fixes=lambda: [_stricter(guard)])
+
+
+def _overrun_text(witness: faults.OutOfBounds) -> str:
+    touch = witness.touch
+    subject, size = f"{who(touch.thread, witness)} {verb(touch)}", (touch.storage and touch.storage.size) or 0
+    if witness.dimension:
+        index, length = witness.dimension
+        return (
+            f"{subject} `{site_of(touch.place.site).text}` with index {index:,} in a dimension of {length:,}"
+        )
+    if touch.is_copy:
+        return f"this {verb(touch)} bytes {touch.offset:,} to {touch.offset + touch.size - 1:,} of {size:,}"
+    if touch.offset < 0:
+        return f"{subject} {element(touch)}, before the start"
+    count = f"{size // touch.size:,} elements" if size % touch.size == 0 else f"{size:,} bytes"
+    return f"{subject} {element(touch)}, {'just ' * (touch.offset == size)}past the end of its {count}"
+
+
+def _stricter(guard: faults.Guard | None) -> Fix | None:
+    operator = guard and faults.operator_span(guard.node.site)
+    if not operator or operator[1] not in _OTHER_WAY:
+        return None
+    span, spelling = operator
+    return offer(f"Use `{_OTHER_WAY[spelling]}`", [Edit(span, _OTHER_WAY[spelling])])
+
+
+def meeting(race: faults.Race) -> tuple[str, tuple[Related, ...]]:
+    """The two threads of a race, with the place of the first."""
+    first, second, with_block = race.first, race.second, race.scope is faults.Scope.GRID
+    one, other = who(first.thread, race, with_block), who(second.thread, race, with_block)
+    both_write = AccessKind.READ not in (first.kind, second.kind)
+    deed = "writes another value to it" if both_write else f"{verb(first)} it"
+    text = f"{sentence(other)} {verb(second)} {element(second)} while {one} {deed}{given(race)}"
+    is_elsewhere = first.place.site is not None and first.place.site != second.place.site
+    return text, (
+        Related(site_of(first.place.site).span, f"{one} {verb(first)} it here"),
+    ) if is_elsewhere else ()
