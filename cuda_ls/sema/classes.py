@@ -143,7 +143,7 @@ def _inherits(base: Type, derived: Type) -> bool:
 
 def _definition(inside: Context, node: tree.Record) -> Definition:
     members: dict[str, DataMember] = {}
-    alignment = _requested_alignment(node.attributes)
+    alignment = requested_alignment(node.attributes)
     packing = inside.item.macros.at(PACKED, inside.item.clock_at(inside.item.start))
     is_known = not (
         (packing and packing.body is not None)
@@ -154,7 +154,7 @@ def _definition(inside: Context, node: tree.Record) -> Definition:
         member = member.statement if isinstance(member, tree.Maybe) else member
         if isinstance(member, tree.VariableDecl) and "static" not in member.attributes:
             bits = inside.integer(member.width) if member.width else None
-            own_alignment = _requested_alignment(member.attributes)
+            own_alignment = requested_alignment(member.attributes)
             is_known &= own_alignment is not None and (not member.width or bool(bits and member.name))
             name = member.name or f"anonymous at {member.start}"
             members[name] = DataMember(inside.type_of(member.type), bits, own_alignment or 1)
@@ -164,7 +164,7 @@ def _definition(inside: Context, node: tree.Record) -> Definition:
     return Definition(members, alignment or 1, has_virtual, is_known and alignment is not None)
 
 
-def _requested_alignment(attributes: dict[str, str]) -> int | None:
+def requested_alignment(attributes: dict[str, str]) -> int | None:
     """None for an attribute that may change the layout in a way that we do not read."""
     text = "".join(attributes[name] for name in _ALIGNING & attributes.keys())
     text = text.replace("aligned", "").strip("() ")

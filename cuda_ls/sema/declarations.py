@@ -151,6 +151,9 @@ def _declare_name(node: tree.Alias | tree.VariableDecl, item: Item, scope: Scope
 
 def _use(node: tree.Using, item: Item, scope: Scope) -> None:
     target = _find_path(node.target, scope)
+    if node.is_namespace and isinstance(target, Declared) and isinstance(target.node, tree.Alias):
+        aliased = target.node.type
+        target = _find_path(aliased, target.scope) if isinstance(aliased, tree.Name) else None
     if not node.is_namespace:
         if target is not None:
             scope.names.setdefault(node.target.name, Declared(node, item, scope))

@@ -37,6 +37,8 @@ class Variable(Entity):
     value: Constant | None = None
     """Use `constants.value_of`, which evaluates a constant's initialiser when it is first needed."""
     is_evaluated: bool = False
+    scope: Scope | None = None
+    """Where it is declared."""
 
 
 @struct

@@ -12,6 +12,8 @@ class Layout(NamedTuple):
     """In bytes, for each subobject in its order. A bit-field's is that of its first bit's byte."""
     data_size: int
     """The size without the padding at the end. An empty class has none."""
+    first_bits: tuple[int, ...] = ()
+    """The offsets in bits."""
 
 
 class Subobject(NamedTuple):
@@ -41,11 +43,12 @@ def lay_out(
         # g++ lets a member use the padding at the end of a base, unless that base is plain old data.
         if not is_union and start != _first_bit(subobject, padding_starts):
             return None
-        offsets.append(start // 8)
+        offsets.append(start)
         end = max(end, start + (8 * subobject.size if subobject.bits is None else subobject.bits))
         padding_starts = start + 8 * subobject.base.data_size if subobject.base else end
     data_size = _round_up(padding_starts if not is_union else end, 8) // 8
-    return Layout(_round_up(max(_round_up(end, 8) // 8, 1), alignment), alignment, tuple(offsets), data_size)
+    size = _round_up(max(_round_up(end, 8) // 8, 1), alignment)
+    return Layout(size, alignment, tuple(bit // 8 for bit in offsets), data_size, tuple(offsets))
 
 
 def _first_bit(subobject: Subobject, free_bit: int) -> int:

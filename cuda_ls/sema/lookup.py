@@ -101,7 +101,8 @@ def _resolve(context: Context, entity: Declared) -> Entity:
 
 def variable_of(context: Context, node: tree.VariableDecl, is_local: bool = True) -> Variable:
     initializer = Initializer(node.initial, context.item, context.scope) if node.initial else None
-    return Variable(context.declared_type(node), context.site(node), node, is_local, initializer)
+    type = context.declared_type(node)
+    return Variable(type, context.site(node), node, is_local, initializer, scope=context.scope)
 
 
 def enum_type(context: Context, node: tree.Enum, declared: Declared | None = None) -> Type:

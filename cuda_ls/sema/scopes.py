@@ -63,3 +63,9 @@ class Scope(Entity):
                 inner = scope.names[name] = Scope(scope)
             scope = inner
         return scope
+
+
+class LibraryScope(Scope):
+    """The global scope of the prelude, or of a unit that sees it. Such code is run, so it must be exact."""
+
+    __slots__ = ()

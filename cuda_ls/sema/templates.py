@@ -3,13 +3,15 @@
 from cuda_ls.sema.arithmetic import converted
 from cuda_ls.sema.context import Context
 from cuda_ls.sema.entities import Function, Instance
-from cuda_ls.sema.scopes import Scope
+from cuda_ls.sema.scopes import LibraryScope, Scope
 from cuda_ls.sema.types import UNKNOWN, VOID, Argument, Constant, Pack, Type, argument_key, opaque
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Item
 
 MAX_INSTANCES = 12
 """Of one function template. Further ones lose their values, and later their types too."""
+MAX_EXACT_INSTANCES = 512
+"""The same, for code that is run."""
 
 Parameters = list[tree.TemplateParameter]
 
@@ -66,8 +68,9 @@ def with_defaults(
 
 def instantiate(function: Function, arguments: tuple[Argument, ...]) -> Instance:
     key = tuple(map(argument_key, arguments))
-    if key not in function.instances and len(function.instances) >= MAX_INSTANCES:
-        keeps_types = len(function.instances) < MAX_INSTANCES * 3 // 2
+    count = len(function.instances)
+    if key not in function.instances and count >= MAX_INSTANCES and count >= (most := _most(function)):
+        keeps_types = count < most * 3 // 2
         arguments = tuple(
             argument if isinstance(argument, Type) and keeps_types else UNKNOWN for argument in arguments
         )
@@ -75,6 +78,10 @@ def instantiate(function: Function, arguments: tuple[Argument, ...]) -> Instance
     if key not in function.instances:
         function.instances[key] = substituted(function, arguments)
     return function.instances[key]
+
+
+def _most(function: Function) -> int:
+    return MAX_EXACT_INSTANCES if isinstance(function.scope.outermost, LibraryScope) else MAX_INSTANCES
 
 
 def substituted(function: Function, arguments: tuple[Argument, ...]) -> Instance:

@@ -17,6 +17,7 @@ _PREDICATES: dict[str, Callable[[Type], bool]] = {
     "is_unsigned": lambda type: type.kind in (TypeKind.BOOL, TypeKind.UNSIGNED),
     "is_pointer": lambda type: type.kind is TypeKind.POINTER and not type.name,
     "is_void": lambda type: type.kind is TypeKind.VOID,
+    "is_array": lambda type: type.kind is TypeKind.ARRAY,
     "is_const": lambda type: type.is_const,
     "is_reference": lambda type: type.kind is TypeKind.REFERENCE,
 }
@@ -26,6 +27,7 @@ _TRANSFORMS: dict[str, Callable[[Type], Type]] = {
     "remove_reference": lambda type: type.value_type,
     "remove_cvref": lambda type: type.value_type.unqualified,
     "remove_pointer": lambda type: type.inner if type.inner and type.kind is TypeKind.POINTER else type,
+    "remove_extent": lambda type: type.inner if type.inner and type.kind is TypeKind.ARRAY else type,
     "decay": lambda type: type.value_type.decayed.unqualified,
 }
 

@@ -14,12 +14,12 @@ from cuda_ls.syntax.items import Item
 
 
 class TranslationUnit:
-    def __init__(self, items: list[Item]) -> None:
+    def __init__(self, items: list[Item], scope: Scope | None = None) -> None:
         self.items = items
-        self.scope = Scope()
+        self.scope = scope or Scope()
         self.functions: dict[Function, None] = {}
         """Every free function, in order."""
-        self._classes: list[Class] = []
+        self.classes: list[Class] = []
         self._explicit: list[tuple[tree.Instantiation, Item, Scope]] = []
         for item in items:
             self._declare(item.parsed.declarations, item, self.scope.namespace(item.namespace))
@@ -33,7 +33,7 @@ class TranslationUnit:
             elif isinstance(declared := declare(node, item, scope), Function):
                 self.functions[declared] = None
             elif declared:
-                self._classes.append(declared)
+                self.classes.append(declared)
 
     def resolver(self, item: Item) -> Resolver:
         """For what stands in an item, outside any class or function."""
@@ -43,7 +43,7 @@ class TranslationUnit:
         """The functions that some items define. Templates come last, with unknown arguments."""
         functions = [function for function in self.functions if is_wanted(function.item)]
         generic: list[Function] = []
-        for declared in self._classes:
+        for declared in self.classes:
             if is_wanted(declared.item) or any(is_wanted(item) for _, item in declared.defined_outside):
                 methods = (method for method in methods_of(declared) if is_wanted(method.item))
                 (generic if declared.node.template else functions).extend(methods)

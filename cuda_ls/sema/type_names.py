@@ -16,6 +16,7 @@ from cuda_ls.sema.types import (
     UNKNOWN,
     Argument,
     Pack,
+    Signature,
     Type,
     TypeKind,
     array_of,
@@ -91,13 +92,23 @@ def _derived(context: Context, node: tree.Derived) -> Type:
     if node.kind is Derivation.REFERENCE:
         return reference_to(inner, node.is_rvalue)
     if node.kind is Derivation.FUNCTION:
-        return opaque("function")
+        return _function(context.elsewhere(context.item, context.scope), inner, node)
     length = context.integer(node.length) if node.length else None
     return array_of(
         inner,
         length if length is None or length >= 0 else None,
         context.site(node.length) if node.length else None,
     )
+
+
+def _function(context: Context, returns: Type, node: tree.Derived) -> Type:
+    def signature() -> Signature:
+        parameters = node.parameters() if node.parameters else []
+        return Signature(returns, [context.type_of(parameter).decayed for parameter in parameters])
+
+    type = opaque("function")
+    type.signature = signature
+    return type
 
 
 def _decltype(context: Context, operand: tree.Node) -> Type:

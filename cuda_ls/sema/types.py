@@ -62,6 +62,7 @@ class Type(Entity):
         "qualifiers",
         "record",
         "scalar_size",
+        "signature",
         "spelled",
         "written",
     )
@@ -93,6 +94,8 @@ class Type(Entity):
         self.bound: Site | None = None
         """Where an array's length is written, if that is no constant that we know."""
         self.enumeration: Enumeration | None = None
+        self.signature: Callable[[], Signature] | None = None
+        """Of a function."""
         self.written: Site | None = None
         """Where a floating type's own name stands, behind any typedefs."""
         self.spelled: Site | None = None
@@ -101,6 +104,7 @@ class Type(Entity):
     def copy(self) -> Type:
         copy = Type(self.kind, self.name, self.scalar_size, self.inner, self.record, self.arguments, self.key)
         copy.qualifiers, copy.is_rvalue, copy.enumeration = self.qualifiers, self.is_rvalue, self.enumeration
+        copy.signature = self.signature
         copy.length, copy.bound, copy.spelled, copy.written = (
             self.length,
             self.bound,
@@ -262,6 +266,11 @@ class Type(Entity):
         if contained := self.contained:
             return f"{self.name}<{contained}>"
         return self.name
+
+
+class Signature(NamedTuple):
+    returns: Type
+    parameters: list[Type]
 
 
 @struct

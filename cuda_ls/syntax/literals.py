@@ -8,6 +8,9 @@ _REAL = re.compile(r"(0x[0-9a-f.]+p[+-]?\d+|(?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)([
 _REAL_TYPES = {"": "double", "f": "float", "l": "long double"}
 _CHARACTER = re.compile(r"(\w*)'(?:\\x([0-9a-fA-F]{1,8})|\\([0-7]{1,3})|\\(.)|(.))'")
 _CHARACTER_TYPES = {"": "char", "u8": "char", "u": "unsigned short", "U": "unsigned int", "L": "int"}
+_STRING = re.compile(r'"((?:[^"\\]|\\.)*+)"')
+_STRINGS = re.compile(rf"(?:{_STRING.pattern}\s*+)++")
+_STRING_PIECE = re.compile(r"\\x[0-9a-fA-F]++|\\[0-7]{1,3}|\\?.")
 _ESCAPES = dict(zip("abfnrtv", "\a\b\f\n\r\t\v", strict=True))
 
 
@@ -23,6 +26,15 @@ def parse_character(text: str) -> tuple[int | None, str]:
         return value - 256 if type == "char" and value > 127 else value, type
     character = plain or _ESCAPES.get(escaped, escaped)
     return ord(character) if character.isascii() or type != "char" else None, type
+
+
+def parse_string(text: str) -> bytes | None:
+    """Of adjacent literals, with the closing zero. None for wide and raw ones, or with an unseen macro."""
+    if not _STRINGS.fullmatch(text):
+        return None
+    pieces = [piece for body in _STRING.findall(text) for piece in _STRING_PIECE.findall(body)]
+    values = [parse_character(f"'{piece}'")[0] for piece in pieces]
+    return None if None in values else bytes([*((value or 0) % 256 for value in values), 0])
 
 
 @lru_cache(maxsize=2**12)

@@ -1,10 +1,12 @@
 """Variables, functions and lambdas."""
 
+from functools import partial
+
 from tree_sitter import Node as Syntax
 
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.lower_base import Lowering, lowers
-from cuda_ls.syntax.lower_types import apply_declarator, qualifiers_of, specifier
+from cuda_ls.syntax.lower_types import apply_declarator, function_type, qualifiers_of, specifier
 from cuda_ls.syntax.tree import Derivation
 
 _KEYWORD_KINDS = {"storage_class_specifier", "type_qualifier", "virtual", "explicit_function_specifier"}
@@ -152,7 +154,7 @@ def parameters(lowering: Lowering, group: Syntax | None) -> list[tree.VariableDe
         declarator = node.child_by_field_name("declarator")
         type, name, function = apply_declarator(lowering, base, declarator)
         if function:
-            type = tree.Derived(type.start, type.end, Derivation.FUNCTION, type)
+            type = function_type(lowering, type, function)
             type = tree.Derived(type.start, type.end, Derivation.POINTER, type)
         if not (isinstance(type, tree.Builtin) and type.name == "void"):
             attributes = {
@@ -222,6 +224,7 @@ def _definition(lowering: Lowering, node: Syntax) -> tree.Node:
         )
     function = function_head(lowering, node, returns if base else None, name, declarator, attributes)
     if block is None:
+        function.is_defaulted = node.named_children[-1].type == "default_method_clause"
         return function
     function.body_start, function.body = block.start_byte, _LazyBody(lowering, node, block)
     return function
@@ -300,6 +303,9 @@ def _lambda(lowering: Lowering, node: Syntax) -> tree.Node:
         by_copy,
         unread,
     )
+    for child in declarator.named_children if declarator else ():
+        if child.type == "trailing_return_type":
+            lowered.returns = partial(lowering.lower, child.named_children[0])
     if not was_in_function:
         lowering.lambdas.append(lowered)
     return lowered

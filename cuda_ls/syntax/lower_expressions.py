@@ -171,12 +171,25 @@ def _conditional(lowering: Lowering, node: Syntax) -> tree.Node:
 def _fold(lowering: Lowering, node: Syntax) -> tree.Node:
     """It runs for each element of a pack, which may be empty. Its value is unknown."""
     start, end = node.start_byte, node.end_byte
+    exactly = cache(partial(_exact_fold, lowering, node))
     if not lowering.holds_code(start, end):
-        return lowering.damaged(node, is_error=False)
-    unknown = tree.Damaged(start, start, [], is_error=False)
+        damaged = lowering.damaged(node, is_error=False)
+        damaged.exactly = exactly
+        return damaged
+    unknown = tree.Damaged(start, start, [], is_error=False, exactly=exactly)
     operands = [lowering.lower(operand) for operand in node.named_children]
     done = operands[0] if len(operands) == 1 else tree.Binary(start, end, ",", operands[0], operands[-1])
     return tree.Conditional(start, end, unknown, done, unknown)
+
+
+def _exact_fold(lowering: Lowering, node: Syntax) -> tree.Node:
+    start, end = node.start_byte, node.end_byte
+    if node.type == "parameter_pack_expansion":
+        return _exact_expansion(lowering, node)
+    sides = [node.child_by_field_name(name) for name in ("left", "right")]
+    left, right = (lowering.lower(side) if side and side.is_named else None for side in sides)
+    operator = lowering.source(node.child_by_field_name("operator"))
+    return tree.Fold(start, end, _SPELLED_OUT.get(operator, operator), left, right)
 
 
 @lowers("call_expression")
@@ -237,9 +250,12 @@ def _alignof(lowering: Lowering, node: Syntax) -> tree.Node:
 
 @lowers("parameter_pack_expansion")
 def _pack_expansion(lowering: Lowering, node: Syntax) -> tree.Node:
+    is_code = lowering.holds_code(node.start_byte, node.end_byte)
+    return _fold(lowering, node) if is_code else _exact_expansion(lowering, node)
+
+
+def _exact_expansion(lowering: Lowering, node: Syntax) -> tree.Node:
     start, end = node.start_byte, node.end_byte
-    if lowering.holds_code(start, end):
-        return _fold(lowering, node)
     return tree.PackExpansion(start, end, lowering.field(node, "pattern"), lowering.doubt(start, end).names)
 
 
@@ -292,13 +308,16 @@ def _new(lowering: Lowering, node: Syntax) -> tree.Node:
                 lowering.field(declarator.named_children[1], "length"),
             )
     arguments = lowering.optional(node, "arguments")
+    placement = node.child_by_field_name("placement")
+    place = next(iter(placement.named_children), None) if placement else None
     return tree.New(
         node.start_byte,
         node.end_byte,
         type,
         length,
         arguments if isinstance(arguments, tree.Braces) else None,
-        node.child_by_field_name("placement") is not None,
+        placement is not None,
+        partial(lowering.lower, place) if place and not lowering.source(place).endswith("nothrow") else None,
     )
 
 
@@ -318,4 +337,9 @@ def _asm(lowering: Lowering, node: Syntax) -> tree.Node:
     for output in outputs:
         lowering.note_change(output)
     text = lowering.source(node.child_by_field_name("assembly_code"))
-    return tree.Asm(node.start_byte, node.end_byte, text, outputs, operands("input_operands"))
+    group = node.child_by_field_name("output_operands")
+    constraints = tuple(
+        lowering.source(operand.child_by_field_name("constraint")).translate(FROM_STAND_INS)
+        for operand in (group.named_children if group else ())
+    )
+    return tree.Asm(node.start_byte, node.end_byte, text, outputs, operands("input_operands"), constraints)

@@ -5,7 +5,7 @@ from tree_sitter import Node as Syntax
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.lower_base import Lowering, lowers
 from cuda_ls.syntax.lower_declarations import function_head
-from cuda_ls.syntax.lower_types import apply_declarator, specifier
+from cuda_ls.syntax.lower_types import apply_declarator, function_type, specifier
 from cuda_ls.syntax.tree import Derivation
 
 _CONTAINERS = {
@@ -127,7 +127,7 @@ def _typedef(lowering: Lowering, node: Syntax) -> tree.Node:
     for declarator in node.children_by_field_name("declarator"):
         type, name, function = apply_declarator(lowering, base, declarator)
         if name:
-            type = tree.Derived(type.start, type.end, Derivation.FUNCTION, type) if function else type
+            type = function_type(lowering, type, function) if function else type
             declared.append(tree.Alias(name.start_byte, name.end_byte, lowering.source(name), type))
             if type is base and isinstance(base, tree.Record) and base.name is None:
                 base.name = tree.Name(name.start_byte, name.end_byte, lowering.source(name))

@@ -94,7 +94,7 @@ def apply_declarator(
         if depth % MAX_NESTING == 0:
             type = tree.Damaged(type.start, type.end, [], is_error=False)
         if function and kind:
-            type, function = tree.Derived(type.start, type.end, Derivation.FUNCTION, type), None
+            type, function = function_type(lowering, type, function), None
         if kind is Derivation.FUNCTION:
             function = declarator
         elif kind:
@@ -104,6 +104,15 @@ def apply_declarator(
             inner = next(iter(declarator.named_children), None)
         declarator = inner
     return type, declarator, function
+
+
+def function_type(lowering: Lowering, returns: tree.Node, declarator: Syntax) -> tree.Derived:
+    def parameters() -> list[tree.Node]:
+        group = declarator.child_by_field_name("parameters")
+        types = [_type_descriptor(lowering, child) for child in group.named_children] if group else []
+        return [type for type in types if not (isinstance(type, tree.Builtin) and type.name == "void")]
+
+    return tree.Derived(returns.start, returns.end, Derivation.FUNCTION, returns, parameters=parameters)
 
 
 def _derive(lowering: Lowering, inner: tree.Node, kind: Derivation, declarator: Syntax) -> tree.Derived:

@@ -27,6 +27,8 @@ class Damaged(Node):
 
     names: list[str]
     is_error: bool = True
+    exactly: Callable[[], Node] | None = None
+    """The `Fold` or `PackExpansion` that it stands for, for those who know the packs."""
 
 
 @struct
@@ -73,6 +75,8 @@ class Derived(Specifier):
     length: Node | None = None
     is_rvalue: bool = False
     """Of a reference: it is `&&`."""
+    parameters: Callable[[], list[Node]] | None = None
+    """The types of a function's."""
 
 
 @struct
@@ -204,6 +208,15 @@ class PackExpansion(Node):
 
 
 @struct
+class Fold(Node):
+    """`(left op ... op right)`, of which one side may be missing."""
+
+    operator: str
+    left: Node | None
+    right: Node | None
+
+
+@struct
 class Braces(Node):
     """An initialiser list, or a constructor's arguments."""
 
@@ -227,6 +240,8 @@ class New(Node):
     arguments: Braces | None
     is_placed: bool
     """It is `new (place) T`."""
+    place: Callable[[], Node] | None = None
+    """Unless it is `std::nothrow`."""
 
 
 @struct
@@ -240,6 +255,8 @@ class Asm(Node):
     text: str
     outputs: list[Node]
     inputs: list[Node]
+    constraints: tuple[str, ...] = ()
+    """Of the outputs, such as `"+r"`."""
 
 
 class Capture(NamedTuple):
@@ -261,6 +278,8 @@ class Lambda(Node):
     """It has `[=]`."""
     unread: list[tuple[int, int]] = field(default_factory=list)
     """As of a `Body`."""
+    returns: Callable[[], Node] | None = None
+    """The type after `->`."""
 
 
 # Declarations
@@ -328,6 +347,8 @@ class FunctionDecl(Node):
     """The last parameter, if it is `T... rest`. It is not among `parameters`."""
     qualifiers: Qualifiers = UNQUALIFIED
     """Of a method's object."""
+    is_defaulted: bool = False
+    """It has `= default`."""
 
 
 @struct

@@ -1,0 +1,280 @@
+"""Dispatches on the kind of an expression."""
+
+from collections.abc import Callable
+from typing import Any
+
+from cuda_ls.ir import nodes as ir
+from cuda_ls.ir.primitives import Primitive
+from cuda_ls.ir.types import POINTER, Space
+from cuda_ls.lower import assignments, calls, code, operators, packs, places, storage, unseen
+from cuda_ls.lower.assembly import assembly
+from cuda_ls.lower.conversions import as_scalar, condition, conversion_function, convert
+from cuda_ls.lower.discards import discard
+from cuda_ls.lower.frame import Frame
+from cuda_ls.lower.initialization import (
+    Arguments,
+    default_initialize,
+    elements_at,
+    initialize,
+    needs_construction,
+    referred,
+    value_initialize,
+)
+from cuda_ls.lower.lambdas import closure
+from cuda_ls.lower.launches import launch
+from cuda_ls.lower.layouts import is_number, is_object, scalar_of, size_of
+from cuda_ls.lower.operands import (
+    Braced,
+    Operand,
+    Unsupported,
+    address_of,
+    after,
+    effects_of,
+    in_memory,
+    load,
+    number,
+    rvalue,
+    unseen_value,
+    void,
+)
+from cuda_ls.sema.ambiguities import as_meant
+from cuda_ls.sema.type_names import names_type
+from cuda_ls.sema.types import BOOL, BUILTIN, SIZE_T, UNKNOWN, VOID, Type, TypeKind, array_of, pointer_to
+from cuda_ls.syntax import tree
+from cuda_ls.syntax.items import Site
+
+_MAX_ELEMENTS = 4096
+
+
+def expression(frame: Frame, node: tree.Node, is_used: bool = True) -> Operand:
+    node = packs.exact_form(as_meant(frame.context, node))
+    try:
+        if isinstance(node, tree.Assign):
+            return _assign(frame, node, is_used)
+        if isinstance(node, tree.Unary):
+            return _unary(frame, node, is_used)
+        if isinstance(node, tree.Binary) and node.operator == ",":
+            return after(effects(frame, node.left, node), expression(frame, node.right, is_used))
+        return _HANDLERS.get(type(node), _unknown_kind)(frame, node)
+    except Unsupported as error:
+        return unseen.not_understood(frame, node, str(error))
+
+
+def effects(frame: Frame, node: tree.Node, comma: tree.Binary | None = None) -> list[ir.Node]:
+    """`comma` is the expression whose left operand it is."""
+    if isinstance(node, tree.Block):  # A declaration in a condition.
+        return frame.statement(node)
+    operand = expression(frame, node, is_used=False)
+    return discard(frame, node, operand, comma) + effects_of(operand)
+
+
+def _unknown_kind(frame: Frame, node: tree.Node) -> Operand:
+    is_error = isinstance(node, tree.Damaged) and node.is_error
+    reason = "the code does not parse" if is_error else "this kind of expression is not understood"
+    return unseen.not_understood(frame, node, reason, ir.Effect.JUMP if is_error else None)
+
+
+def _literal(frame: Frame, node: tree.Literal) -> Operand:
+    site = frame.site(node)
+    if node.type == "string":
+        return storage.string(frame, node)
+    type = BUILTIN.get(node.type) or pointer_to(VOID)
+    if node.value is None or isinstance(node.value, str):
+        return unseen_value("the compiler chooses this character's value", site, type)
+    return number(type, node.value, site)
+
+
+def _assign(frame: Frame, node: tree.Assign, is_used: bool) -> Operand:
+    target, source, site = frame.expression(node.target), frame.expression(node.value), frame.site(node)
+    if node.operator:
+        return assignments.compound(frame, node.operator, target, source, site)
+    return assignments.assign(frame, target, source, site, is_used)
+
+
+def _unary(frame: Frame, node: tree.Unary, is_used: bool) -> Operand:
+    operand, site = frame.expression(node.operand), frame.site(node)
+    if len(node.operator) > 1:
+        return assignments.step(frame, node.operator, operand, site, is_used)
+    return operators.unary(frame, node.operator, operand, site)
+
+
+def _binary(frame: Frame, node: tree.Binary) -> Operand:
+    left, right = frame.expression(node.left), frame.expression(node.right)
+    return operators.binary(frame, node.operator, left, right, frame.site(node))
+
+
+def _fold(frame: Frame, node: tree.Fold) -> Operand:
+    site, operator = frame.site(node), node.operator
+    folded = packs.fold(frame, node, lambda left, right: operators.binary(frame, operator, left, right, site))
+    return folded or (void([], site) if operator == "," else number(BOOL, operator == "&&", site))
+
+
+def _index(frame: Frame, node: tree.Index) -> Operand:
+    base, index, site = frame.expression(node.base), frame.expression(node.index), frame.site(node)
+    found = operators.overloaded(frame, "[]", [base, index], site) if base.type.record else None
+    return found or places.subscript(frame, base, index, site)
+
+
+def _conditional(frame: Frame, node: tree.Conditional) -> Operand:
+    test, site = condition(frame, frame.expression(node.condition)), frame.site(node)
+    arms = [frame.expression(node.chosen), frame.expression(node.other)]
+    type = _type_of_arms(frame, *arms)
+    if type.kind is TypeKind.VOID:
+        return void(
+            [ir.If(test, ir.Block(effects_of(arms[0])), ir.Block(effects_of(arms[1])), site=site)], site
+        )
+    is_lvalue = all(arm.is_lvalue and arm.type.key == type.key and not arm.bits for arm in arms)
+    result = Operand(type if is_lvalue else type.unqualified, site, is_lvalue=is_lvalue)
+    if is_object(type):
+        result.address = _select(test, [address_of(referred(frame, arm, type)) for arm in arms], site)
+        return result
+    result.value = _select(test, [convert(frame, arm, type) for arm in arms], site)
+    if is_lvalue and all(arm.address for arm in arms):
+        result.address = _select(test, [address_of(arm) for arm in arms], site)
+    return result
+
+
+def _select(test: ir.Expression, arms: list[ir.Expression], site: Site | None) -> ir.Expression:
+    known = code.integer_in(test)
+    return ir.Select(arms[0].type, test, arms[0], arms[1], site=site) if known is None else arms[not known]
+
+
+def _type_of_arms(frame: Frame, chosen: Operand, other: Operand) -> Type:
+    first, second = chosen.type.decayed, other.type.decayed
+    if TypeKind.VOID in (first.kind, second.kind):
+        return VOID
+    if first.key == second.key:
+        return first.qualified(second.qualifiers)
+    if first.record or second.record:
+        converts = first.record and conversion_function(frame, first, second)
+        return (
+            second
+            if converts or (not first.record and not conversion_function(frame, second, first))
+            else first
+        )
+    if first.inner or second.inner:
+        return second if chosen.typed.is_null or not first.inner else first
+    return operators.common_type(first, second) if is_number(first) and is_number(second) else UNKNOWN
+
+
+def _cast(frame: Frame, node: tree.Cast) -> Operand:
+    return calls.cast(
+        frame, frame.expression(node.operand), frame.context.type_of(node.type), frame.site(node)
+    )
+
+
+def _size(frame: Frame, node: tree.SizeOf | tree.AlignOf) -> Operand:
+    site = frame.site(node)
+    if names_type(frame.context, node.operand):
+        type = frame.context.type_of(node.operand).value_type
+    else:
+        operand = frame.expression(node.operand)
+        content = getattr(operand, "content", ())
+        type = operand.type if content == () else array_of(BUILTIN["char"], len(content) if content else None)
+    known = type.size if isinstance(node, tree.SizeOf) else type.alignment
+    return (
+        unseen_value(f"the size of `{type}` is unknown", site, SIZE_T)
+        if known is None
+        else number(SIZE_T, known, site)
+    )
+
+
+def _pack_size(frame: Frame, node: tree.SizeOfPack) -> Operand:
+    known = frame.context.integer(node)
+    if known is None:
+        return unseen_value("the length of a pack is unknown", frame.site(node), SIZE_T)
+    return number(SIZE_T, known, frame.site(node))
+
+
+def _braces(frame: Frame, node: tree.Braces) -> Operand:
+    nodes = node.all_elements() if (node.length or 0) <= _MAX_ELEMENTS else None
+    elements = None if nodes is None else packs.spread(frame, nodes)
+    kind = Arguments if node.in_parentheses else Braced
+    return kind(UNKNOWN, frame.site(node), elements=elements, designators=node.designators)
+
+
+def _new(frame: Frame, node: tree.New) -> Operand:
+    type, site = frame.context.type_of(node.type), frame.site(node)
+    count = convert(frame, frame.expression(node.length), SIZE_T) if node.length else None
+    source = frame.expression(node.arguments) if node.arguments else None
+    stride = size_of(type)
+    if stride is None:
+        given = [rvalue(SIZE_T, count, site)] if count else []
+        return unseen.operation(
+            f"the size of `{type}` is unknown", given + ([source] if source else []), pointer_to(type), site
+        )
+    setup: list[ir.Node] = []
+    count = count and code.reusable(count, setup)
+    if node.place:
+        made = convert(frame, frame.expression(node.place()), pointer_to(VOID))
+    else:
+        space = code.size(Space.GLOBAL if frame.on_device else Space.HOST)
+        made = ir.Intrinsic(
+            POINTER, Primitive.ALLOCATE, [code.times(count or code.size(1), stride, site), space], site=site
+        )
+    if source is None and not needs_construction(type):
+        return after(setup, rvalue(pointer_to(type), made, site))
+    address = code.saved(made, setup)
+    if count:
+        setup += _new_array(frame, address, type, count, source, site)
+    else:
+        target = in_memory(type, address, site)
+        setup += initialize(frame, target, source) if source else default_initialize(frame, target)
+    return after(setup, rvalue(pointer_to(type), address, site))
+
+
+def _new_array(
+    frame: Frame,
+    address: ir.Expression,
+    element: Type,
+    count: ir.Expression,
+    source: Operand | None,
+    site: Site | None,
+) -> list[ir.Node]:
+    if needs_construction(element):
+        each = value_initialize if source else default_initialize
+        statements = code.repeat(count, lambda at: each(frame, elements_at(address, element, at, site)), site)
+    else:
+        statements = [code.zeros(address, code.times(count, size_of(element) or 1, site), site)]
+    if isinstance(source, Braced) and source.elements != []:
+        listed = array_of(element, len(source.elements) if source.elements else None)
+        statements += initialize(frame, in_memory(listed, address, site), source)
+    return statements
+
+
+def _delete(frame: Frame, node: tree.Delete) -> Operand:
+    site = frame.site(node)
+    pointer = code.cast(load(as_scalar(frame, frame.expression(node.operand))), POINTER)
+    return rvalue(VOID, ir.Intrinsic(scalar_of(VOID), Primitive.FREE, [pointer], site=site), site)
+
+
+def _statement_expression(frame: Frame, node: tree.Block) -> Operand:
+    """GNU's `({ ...; value; })`."""
+    last = node.statements[-1] if node.statements else None
+    if not isinstance(last, tree.Expression):
+        return void(frame.statement(node), frame.site(node))
+    with frame.inner_scope():
+        statements = [each for statement in node.statements[:-1] for each in frame.statement(statement)]
+        return after(statements, frame.expression(last.value))
+
+
+_HANDLERS: dict[type, Callable[[Frame, Any], Operand]] = {
+    tree.Literal: _literal,
+    tree.Name: places.name,
+    tree.Member: places.member,
+    tree.Index: _index,
+    tree.Binary: _binary,
+    tree.Fold: _fold,
+    tree.Conditional: _conditional,
+    tree.Call: lambda frame, node: calls.call(frame, node) if node.launch is None else launch(frame, node),
+    tree.Cast: _cast,
+    tree.SizeOf: _size,
+    tree.AlignOf: _size,
+    tree.SizeOfPack: _pack_size,
+    tree.Braces: _braces,
+    tree.New: _new,
+    tree.Delete: _delete,
+    tree.Asm: assembly,
+    tree.Lambda: closure,
+    tree.Block: _statement_expression,
+}

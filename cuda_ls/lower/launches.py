@@ -1,0 +1,76 @@
+"""`kernel<<<grid, block, bytes, stream>>>(arguments)`"""
+
+from cuda_ls.ir import nodes as ir
+from cuda_ls.ir.types import POINTER, UINT32
+from cuda_ls.lower import code, unseen
+from cuda_ls.lower.calls import candidates_for
+from cuda_ls.lower.conversions import convert
+from cuda_ls.lower.frame import Frame
+from cuda_ls.lower.initialization import referred
+from cuda_ls.lower.invocation import all_parameter_types, pass_all, with_defaults
+from cuda_ls.lower.operands import Braced, Operand, address_of, effects_of, load, void
+from cuda_ls.lower.packs import spread, with_empty_packs
+from cuda_ls.sema.entities import Overloads
+from cuda_ls.sema.library_types import library_type
+from cuda_ls.sema.types import SIZE_T, UNKNOWN, UNSIGNED, VOID
+from cuda_ls.syntax import tree
+from cuda_ls.syntax.items import Site
+
+
+def launch(frame: Frame, node: tree.Call) -> Operand:
+    site = frame.site(node)
+    configuration = [frame.expression(part) for part in node.launch or ()]
+    arguments = spread(frame, node.arguments)
+    resolved = _kernel(frame, node.callee, arguments, site) if len(configuration) > 1 else None
+    if resolved is None:
+        name = frame.context.site(node.callee).text
+        call = unseen.Unseen(f"the kernel `{name}` is unseen", site, ir.Effect.GLOBALS)
+        for part in configuration:
+            call.reads(part)
+        for argument in arguments:
+            call.takes(argument, by_reference=False)
+        return call.result(VOID)
+    grid, block, *rest = configuration
+    shared = convert(frame, rest[0], SIZE_T) if rest else code.size(0)
+    shapes = dimensions(frame, grid), dimensions(frame, block)
+    sites = grid.site, block.site, rest[0].site if rest else None
+    launched = ir.Launch(resolved[0], *shapes, shared, resolved[1], *sites, site=site)
+    return void([*(effect for stream in rest[1:] for effect in effects_of(stream)), launched], site)
+
+
+def _kernel(
+    frame: Frame, callee: tree.Node, arguments: list[Operand], site: Site | None
+) -> tuple[ir.Expression, list[ir.Expression]] | None:
+    """Its address, and the values that it is passed."""
+    found = frame.context.lookup(callee) if isinstance(callee, tree.Name) else None
+    if isinstance(callee, tree.Name) and isinstance(found, Overloads):
+        candidates = candidates_for(frame, callee, found, arguments)
+        if len(candidates) != 1:
+            return None
+        instance = with_empty_packs(candidates[0], len(arguments))
+        complete = with_defaults(frame, instance, arguments, site)
+        address = ir.Address(POINTER, frame.function(instance), site=frame.site(callee))
+        return address, pass_all(frame, complete, all_parameter_types(frame, instance))
+    pointer = frame.expression(callee)
+    signature = (pointer.type.inner or pointer.type).signature
+    if signature is None or len(types := signature().parameters) != len(arguments):
+        return None
+    return code.cast(load(pointer), POINTER), pass_all(frame, arguments, types)
+
+
+def dimensions(frame: Frame, shape: Operand) -> list[ir.Expression]:
+    one = ir.Constant(UINT32, 1)
+    if shape.type.is_arithmetic:
+        return [convert(frame, shape, UNSIGNED), one, one]
+    if (
+        isinstance(shape, Braced)
+        and shape.elements
+        and all(each.type.is_arithmetic for each in shape.elements)
+    ):
+        return [*(convert(frame, element, UNSIGNED) for element in shape.elements), one, one][:3]
+    setup: list[ir.Node] = []
+    address = code.reusable(address_of(referred(frame, shape, library_type("dim3") or UNKNOWN)), setup)
+    x, y, z = (
+        ir.Load(UINT32, code.displaced(address, 4 * axis, shape.site), site=shape.site) for axis in range(3)
+    )
+    return [code.after(setup, x), y, z]

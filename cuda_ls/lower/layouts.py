@@ -1,0 +1,165 @@
+"""How the types of C++ lie in the machine's registers and memory."""
+
+from typing import NamedTuple
+from weakref import WeakKeyDictionary
+
+from cuda_ls.ir.types import BOOL, INT64, POINTER, Kind, Layout, Scalar
+from cuda_ls.sema import layout as abi
+from cuda_ls.sema.types import Record, Type, TypeKind
+
+UNSEEN = INT64
+"""Stands for a value of a type that we do not see. It is never known."""
+_MAX_SCALARS = 64
+_KINDS = {
+    TypeKind.SIGNED: Kind.SIGNED,
+    TypeKind.UNSIGNED: Kind.UNSIGNED,
+    TypeKind.ENUM: Kind.SIGNED,
+    TypeKind.STATUS: Kind.SIGNED,
+    TypeKind.REAL: Kind.FLOAT,
+    TypeKind.HALF: Kind.FLOAT,
+}
+_FIXED = {
+    TypeKind.BOOL: BOOL,
+    TypeKind.POINTER: POINTER,
+    TypeKind.REFERENCE: POINTER,
+    TypeKind.OPAQUE: UNSEEN,
+    TypeKind.UNKNOWN: UNSEEN,
+}
+_INVENTED: WeakKeyDictionary[Record, abi.Layout | None] = WeakKeyDictionary()
+
+
+class Bits(NamedTuple):
+    """Where a bit-field lies within a unit of its own type."""
+
+    shift: int
+    width: int
+
+
+class Part(NamedTuple):
+    """A base class or a field."""
+
+    name: str
+    """Empty for a base."""
+    type: Type
+    offset: int
+    bits: Bits | None = None
+
+
+def scalar_of(type: Type) -> Scalar | None:
+    """None for `void`, a struct or an array."""
+    if type.enumeration and type.enumeration.underlying and type.enumeration.underlying.is_integer:
+        return scalar_of(type.enumeration.underlying)
+    kind = _KINDS.get(type.kind)
+    return Scalar(kind, min(type.scalar_size or 4, 8)) if kind else _FIXED.get(type.kind)
+
+
+def is_object(type: Type) -> bool:
+    return type.kind is TypeKind.RECORD or type.kind is TypeKind.ARRAY
+
+
+def is_number(type: Type) -> bool:
+    return type.is_arithmetic or type.kind is TypeKind.HALF
+
+
+def is_empty(type: Type) -> bool:
+    return bool(type.record and (placed := _placement(type.record)) and not placed.data_size)
+
+
+def size_of(type: Type) -> int | None:
+    """Unlike `sizeof`, it has an answer for a struct of which only some members are seen."""
+    if type.record:
+        placed = _placement(type.record)
+        return placed.size if placed else None
+    if type.kind is TypeKind.ARRAY and type.inner:
+        element = size_of(type.inner)
+        return None if element is None or type.length is None else element * type.length
+    return type.scalar_size
+
+
+def alignment_of(type: Type) -> int:
+    record = type.element.record
+    placed = _placement(record) if record else None
+    return placed.alignment if placed else type.alignment or 1
+
+
+def _placement(record: Record) -> abi.Layout | None:
+    """Where the true layout is unknown, any will do that all accesses agree on."""
+    if record.layout:
+        return record.layout
+    if record not in _INVENTED:
+        _INVENTED[record] = None
+        widths = [None] * len(record.bases) + [member.bits for member in record.definition.members.values()]
+        subobjects = [
+            abi.Subobject(size_of(type) or UNSEEN.size, alignment_of(type), bits or None)
+            for type, bits in zip(record.subobjects, widths, strict=True)
+        ]
+        has_own_table = record.definition.has_virtual
+        _INVENTED[record] = abi.lay_out(subobjects, record.is_union, has_own_vtable=has_own_table)
+    return _INVENTED[record]
+
+
+def parts_of(type: Type) -> list[Part]:
+    """The bases, and then the fields."""
+    record = type.record
+    placed = _placement(record) if record else None
+    if record is None or placed is None:
+        return []
+    parts = [Part("", base, offset) for base, offset in zip(record.bases, placed.offsets, strict=False)]
+    first_bits = placed.first_bits[len(parts) :]
+    for (name, member), bit in zip(record.definition.members.items(), first_bits, strict=True):
+        unit = 8 * (member.type.scalar_size or 1) if member.bits else 8
+        bits = Bits(bit % unit, member.bits) if member.bits else None
+        parts.append(Part(name, member.type, bit // unit * unit // 8, bits))
+    return parts
+
+
+def field_of(type: Type, name: str) -> Part | None:
+    """Also an inherited one, or one of an anonymous member."""
+    parts = parts_of(type)
+    for part in parts:
+        if part.name == name:
+            return part
+    for part in parts:
+        if not part.name.isidentifier() and (found := field_of(part.type, name)):
+            return found._replace(offset=part.offset + found.offset)
+    return None
+
+
+def base_offset(derived: Type, base: Type) -> int | None:
+    """0 for the class itself, and None if it has no such base."""
+    if derived.key == base.key:
+        return 0
+    for part in parts_of(derived) if derived.record and derived.record.bases else ():
+        if not part.name and (within := base_offset(part.type, base)) is not None:
+            return part.offset + within
+    return None
+
+
+def scalars_of(type: Type) -> Layout | None:
+    """None if there are too many. A union has those of its largest member."""
+    if scalar := scalar_of(type):
+        return () if type.is_unseen else ((0, scalar),)
+    if type.kind is TypeKind.ARRAY and type.inner:
+        if (type.length or 0) > _MAX_SCALARS:
+            return None
+        stride = size_of(type.inner) or 0
+        parts = [Part("", type.inner, index * stride) for index in range(type.length or 0)]
+    else:
+        parts = parts_of(type)
+    if type.record and type.record.is_union and parts:
+        parts = [max(parts, key=lambda part: size_of(part.type) or 0)]
+    found: dict[int, Scalar] = {}
+    for part in parts:
+        inner = scalars_of(part.type)
+        if inner is None or len(found) + len(inner) > _MAX_SCALARS:
+            return None
+        found.update((part.offset + offset, scalar) for offset, scalar in inner)
+    return tuple(found.items())
+
+
+def holds_pointer(type: Type, depth: int = 0) -> bool:
+    """Something may be written through a copy of it."""
+    element = type.element
+    if element.inner:
+        return not element.inner.is_const or (depth < 4 and holds_pointer(element.inner, depth + 1))
+    return depth < 8 and any(holds_pointer(part.type, depth + 1) for part in parts_of(element))

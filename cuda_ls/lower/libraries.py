@@ -1,0 +1,147 @@
+"""Calls of functions that nothing declares, not even the prelude: maths, and what stays opaque."""
+
+from cuda_ls.cuda import maths
+from cuda_ls.cuda.cooperation import may_synchronise
+from cuda_ls.cuda.host_library import ENFORCES, SYSTEM_CALLS, THRUST_ALGORITHM
+from cuda_ls.cuda.statuses import FAMILY_OF_DESCRIBER, family_of_function
+from cuda_ls.ir import nodes as ir
+from cuda_ls.ir.primitives import Primitive
+from cuda_ls.lower import operands, unseen
+from cuda_ls.lower.conversions import as_scalar, convert
+from cuda_ls.lower.frame import Frame
+from cuda_ls.lower.initialization import constructed
+from cuda_ls.lower.invocation import succeeding
+from cuda_ls.lower.layouts import is_number, scalar_of
+from cuda_ls.lower.operands import Braced, Operand, number, rvalue
+from cuda_ls.lower.operators import common_type
+from cuda_ls.lower.prelude import PRIMITIVES
+from cuda_ls.lower.primitives import built_in, intrinsic
+from cuda_ls.sema.library_names import function_result
+from cuda_ls.sema.library_types import library_type
+from cuda_ls.sema.templates import arguments_of
+from cuda_ls.sema.traits import numeric_limit
+from cuda_ls.sema.types import DOUBLE, FLOAT, INT, UNKNOWN, VOID, Type, TypeKind
+from cuda_ls.syntax import tree
+from cuda_ls.syntax.items import Site
+
+_READERS = frozenset(
+    """printf fprintf vprintf vfprintf puts fputs putchar putc fputc perror fflush fwrite fopen fclose fseek
+    ftell rewind feof ferror fgetc getc getchar strcmp strncmp strcasecmp strncasecmp strlen strchr
+    memcmp getenv strerror system srand srandom srand48 clock sleep usleep setw setprecision setfill to_string
+    isdigit isalpha isspace tolower toupper access remove omp_get_wtime omp_set_num_threads strrchr strstr
+    """.split()  # noqa: SIM905
+).union(FAMILY_OF_DESCRIBER, {"cudaGetErrorName"})
+"""They write nothing that the program can see."""
+_C_FUNCTIONS = SYSTEM_CALLS | {"time", "strtok", "strdup", "getopt", "getopt_long", "stat", "memchr"}
+_NAMESPACES = frozenset(
+    {"std", "thrust", "cub", "cuda", "nvcuda", "cooperative_groups", "at", "c10", "torch"}
+)
+
+
+def is_maths(name: str) -> bool:
+    plain = name in maths.KEEP_INTEGERS or name in maths.OVERLOADED or name in maths.FLOAT_INTRINSICS
+    return plain or name.removesuffix("f") in maths.OVERLOADED
+
+
+def call_undeclared(frame: Frame, name: tree.Name, arguments: list[Operand], site: Site | None) -> Operand:
+    written = arguments_of(frame.context, name)
+    explicit = written[0] if written and isinstance(written[0], Type) else None
+    if frame.in_prelude and name.scope and name.scope.name == PRIMITIVES:
+        return built_in(frame, name.name, explicit or VOID, arguments, site)
+    if (limit := numeric_limit(frame.context, name)) and isinstance(limit.value, (int, float)):
+        return number(limit.type, limit.value, site)
+    if name.name in ("move", "forward") and len(arguments) == 1:
+        return _forwarded(arguments[0], explicit)
+    if is_maths(name.name) and (found := _maths(frame, name.name, explicit, arguments, site)):
+        return found
+    made = library_type(name.name.removeprefix("make_")) if name.name.startswith("make_") else None
+    if made and made.record and len(arguments) == len(made.record.fields):
+        return constructed(frame, made, arguments, site)
+    returns = function_result(name.name, written, [argument.type for argument in arguments])
+    return _opaque(frame, name, arguments, returns, site)
+
+
+def _forwarded(operand: Operand, type: Type | None) -> Operand:
+    moved = operand.at(operand.site)
+    stays = type is not None and type.kind is TypeKind.REFERENCE and not type.is_rvalue
+    moved.is_lvalue = operand.is_lvalue and stays
+    return moved
+
+
+def _maths(
+    frame: Frame, name: str, explicit: Type | None, given: list[Operand], site: Site | None
+) -> Operand | None:
+    if len(given) == 1 and isinstance(given[0], Braced) and given[0].elements:  # `std::max({a, b, c})`
+        result: Operand | None = given[0].elements[0]
+        for element in given[0].elements[1:]:
+            result = result and _maths(frame, name, explicit, [result, element], site)
+        return result
+    if not given or any(isinstance(each, Braced) or each.type.inner for each in given):
+        return None
+    if name in maths.KEEP_INTEGERS and len(given) > 2:
+        return None
+    given = [as_scalar(frame, operand) for operand in given]
+    type = explicit or _maths_type(name, [operand.type for operand in given])
+    if not is_number(type):
+        return intrinsic(frame, Primitive.UNKNOWN, UNKNOWN, given, site)
+    plain = name if name in maths.OVERLOADED else name.removeprefix("__").removesuffix("f")
+    plain = f"f{plain}" if name in maths.KEEP_INTEGERS and not type.is_integer else plain
+    values = [ir.Constant(None, plain), *(convert(frame, operand, type) for operand in given)]
+    return rvalue(type, ir.Intrinsic(scalar_of(type), Primitive.MATHS, values, site=site), site)
+
+
+def _maths_type(name: str, types: list[Type]) -> Type:
+    if name not in maths.KEEP_INTEGERS and name not in maths.OVERLOADED:
+        return FLOAT
+    common = common_type(types[0], types[0 if name in maths.INTEGER_SECOND_ARGUMENT else -1])
+    return (
+        DOUBLE if name in maths.OVERLOADED and any(type.is_integer for type in (types[0], common)) else common
+    )
+
+
+def _opaque(
+    frame: Frame, name: tree.Name, arguments: list[Operand], returns: Type, site: Site | None
+) -> Operand:
+    word, family = name.name, family_of_function(name.name)
+    only_reads = word in _READERS or bool(ENFORCES.fullmatch(word) and not _takes_pointers(arguments))
+    is_c = only_reads or bool(family) or word in _C_FUNCTIONS or word.startswith("__")
+    is_library = is_c or not frame.side.lacks_header or name.qualified.partition("::")[0] in _NAMESPACES
+    effects = ir.Effect.NONE if is_library else unseen.anything(frame)
+    if frame.on_device and not only_reads and may_synchronise(word):
+        effects |= ir.Effect.BARRIER
+    call = unseen.Unseen(f"`{word}` is unseen", site, effects)
+    call.keeps_pointers = not is_c and not (is_library and THRUST_ALGORITHM.match(word))
+    for argument in arguments:
+        if only_reads:
+            call.reads(argument)
+        else:
+            call.takes(argument, by_reference=not is_c)
+    if family:
+        returns = library_type(family.types[0]) or INT
+    return succeeding(call, returns, site)
+
+
+def _takes_pointers(arguments: list[Operand]) -> bool:
+    return any(each.type.inner and not each.type.inner.is_const for each in arguments)
+
+
+def call_unseen_method(
+    frame: Frame, owner: Operand, name: str, arguments: list[Operand], site: Site | None
+) -> Operand:
+    """Of a class that we do not see, or one that the prelude's class lacks."""
+    members = owner.type.members
+    is_library = members.outermost is frame.side.shared.library if members else not frame.side.lacks_header
+    effects = ir.Effect.NONE if is_library else unseen.anything(frame)
+    call = unseen.Unseen(
+        f"`{name}` is unseen", site, effects | (ir.Effect.BARRIER if frame.on_device else effects)
+    )
+    call.keeps_pointers = True
+    call.takes(owner if owner.is_lvalue or not owner.type.is_unseen else _as_lvalue(owner), by_reference=True)
+    for argument in arguments:
+        call.takes(argument, by_reference=True)
+    return call.result(UNKNOWN)
+
+
+def _as_lvalue(temporary: Operand) -> Operand:
+    """A temporary of an unseen class may refer to whatever has escaped."""
+    return Operand(temporary.type, temporary.site, operands.load(temporary), is_lvalue=True)

@@ -1,0 +1,168 @@
+"""Declarations of local variables."""
+
+from cuda_ls.ir import nodes as ir
+from cuda_ls.ir.primitives import Primitive
+from cuda_ls.ir.types import POINTER, UINT64, Space
+from cuda_ls.lower import code, storage, unseen
+from cuda_ls.lower.conversions import convert
+from cuda_ls.lower.frame import Frame
+from cuda_ls.lower.initialization import default_initialize, initialize, referred, sole
+from cuda_ls.lower.layouts import is_object, scalars_of, size_of
+from cuda_ls.lower.operands import (
+    Braced,
+    Operand,
+    Text,
+    Unsupported,
+    address_of,
+    effects_of,
+    in_memory,
+    load,
+    new_variable,
+)
+from cuda_ls.sema.deduction import deduce_auto
+from cuda_ls.sema.entities import Class, Initializer, Variable
+from cuda_ls.sema.lookup import find
+from cuda_ls.sema.type_names import declared_type
+from cuda_ls.sema.types import SIZE_T, UNKNOWN, Type, TypeKind, array_of
+from cuda_ls.syntax import tree
+from cuda_ls.syntax.items import Site
+
+
+def local(frame: Frame, node: tree.VariableDecl) -> list[ir.Node]:
+    context = frame.context
+    if "extern" in node.attributes and storage.space_of(node) is None:
+        outer = context.scope.outermost.member(node.name)
+        frame.declare(
+            node.name, outer or Variable(context.declared_type(node), context.site(node), node, False)
+        )
+        return []
+    variable = Variable(_written_type(frame, node), context.site(node), node)
+    is_repeated = frame.is_doubtful and isinstance(context.scope.names.get(node.name), Variable)
+    frame.declare(node.name, variable)
+    variable.scope = context.scope
+    # Another `#if` branch may give it another value.
+    variable.is_evaluated = frame.is_doubtful
+    if node.initial:
+        variable.initializer = Initializer(node.initial, context.item, context.scope)
+    if is_repeated:
+        variable.type = UNKNOWN if is_object(variable.type) else variable.type
+    if "static" in node.attributes or storage.space_of(node) is not None:
+        return _static(frame, variable, node)
+    source = frame.expression(node.initial) if node.initial else None
+    try:
+        return define(frame, variable, source)
+    except Unsupported as error:
+        return _not_understood(frame, variable, node, str(error))
+
+
+def _written_type(frame: Frame, node: tree.VariableDecl) -> Type:
+    """Unknown for a class template whose arguments are to be deduced."""
+    written = node.type
+    named = (
+        find(frame.context, written) if isinstance(written, tree.Name) and written.arguments is None else None
+    )
+    parameters = named.node.template if isinstance(named, Class) and not named.injected else None
+    if parameters and not parameters[0].default:
+        return UNKNOWN
+    return declared_type(frame.context, node, deduces_auto=False)
+
+
+def _not_understood(frame: Frame, variable: Variable, node: tree.VariableDecl, reason: str) -> list[ir.Node]:
+    frame.places.pop(variable, None)
+    effects = effects_of(unseen.not_understood(frame, node, reason))
+    site = frame.site(node)
+    made = unseen.Unseen(reason, site).result(variable.type.value_type)
+    variable.type = made.type
+    return effects + define(frame, variable, made)
+
+
+def _static(frame: Frame, variable: Variable, node: tree.VariableDecl) -> list[ir.Node]:
+    if (tree.has_auto(node.type) and node.initial) or (
+        isinstance(node.initial, (tree.Braces, tree.Literal)) and _lacks_length(variable.type)
+    ):
+        variable.type = _complete(frame, variable, frame.expression(node.initial))
+    is_computed = node.initial is not None and any(
+        isinstance(inner, (tree.Call, tree.New)) for inner in unseen.nodes_in(node.initial)
+    )
+    mentioned = unseen.variables_in(frame, node.initial) if node.initial else {}
+    is_computed |= any(each in frame.places for each in mentioned)
+    is_computed &= "constexpr" not in node.attributes and not frame.on_device
+    place = storage.static_place(frame, variable, is_initialized=not is_computed)
+    return storage.guarded(frame, variable, place, frame.site(node)) if is_computed else []
+
+
+def _lacks_length(type: Type) -> bool:
+    return type.kind is TypeKind.ARRAY and type.length is None and type.bound is None
+
+
+def _complete(frame: Frame, variable: Variable, source: Operand) -> Type:
+    """With what the initialiser tells: the type behind `auto`, or an array's length."""
+    node, type = variable.node, variable.type
+    if node and tree.has_auto(node.type):
+        deduced = deduce_auto(frame.context, node.type, sole(source).typed)
+        return deduced.qualified(tree.CONST) if "constexpr" in node.attributes else deduced
+    if not (_lacks_length(type) and type.inner):
+        return type
+    if isinstance(source, Text) and source.content:
+        return array_of(type.inner, len(source.content))
+    elements = (source.elements if isinstance(source, Braced) else None) or []
+    is_flat = is_object(type.inner) and all(not is_object(each.type) and each.value for each in elements)
+    each = len(scalars_of(type.inner) or ()) if is_flat and type.inner.members is None else 1
+    return array_of(type.inner, -(-len(elements) // each) if elements and each else None)
+
+
+def define(frame: Frame, variable: Variable, source: Operand | None) -> list[ir.Node]:
+    """Gives a local its storage and its first value."""
+    if source:
+        variable.type = _complete(frame, variable, source)
+    type, name = variable.type, variable.node.name if variable.node and not frame.in_prelude else ""
+    site = frame.site(variable.node) if variable.node else None
+    if type.kind is TypeKind.REFERENCE:
+        if source is None:
+            raise Unsupported("a reference has no initialiser")
+        return _reference(frame, variable, referred(frame, sole(source), type.value_type), name, site)
+    if type.kind is TypeKind.ARRAY and type.bound and source is None:
+        return _variable_length(frame, variable, name, site)
+    if source and source.variable and is_object(type) and source.type.key == type.key:
+        # The temporary becomes the variable, which saves a copy as C++ does.
+        source.variable.name, source.variable.site = name, site
+        frame.places[variable] = in_memory(type, ir.Address(POINTER, source.variable, site=site), site)
+        return effects_of(source)
+    stored, place = new_variable(type, name, site)
+    frame.places[variable] = place
+    if is_object(type):
+        first = initialize(frame, place, source) if source else default_initialize(frame, place)
+        return [ir.Declare(stored, site=site), *first]
+    if type.is_unseen and source is None:
+        source = Braced(UNKNOWN, site, elements=[])
+    return [ir.Declare(stored, convert(frame, source, type) if source else None, site=site)]
+
+
+def _reference(
+    frame: Frame, variable: Variable, bound: Operand, name: str, site: Site | None
+) -> list[ir.Node]:
+    type = variable.type.value_type
+    if bound.variable and bound.value:
+        frame.places[variable] = Operand(type, site, bound.value, bound.address, True, bound.variable)
+        return []
+    pointer = ir.Variable(name, POINTER, POINTER.size, site)
+    frame.places[variable] = in_memory(type, code.read(pointer, site), site)
+    return [ir.Declare(pointer, address_of(bound), site=site)]
+
+
+def _variable_length(frame: Frame, variable: Variable, name: str, site: Site | None) -> list[ir.Node]:
+    type, written = variable.type, variable.node.type if variable.node else None
+    stride = size_of(type.inner or UNKNOWN)
+    address: ir.Expression = ir.Opaque(POINTER, f"the length of `{name}` is unknown", [], [], site=site)
+    if isinstance(written, tree.Derived) and written.length and stride and not frame.on_device:
+        size = code.times(convert(frame, frame.expression(written.length), SIZE_T), stride, site)
+        address = ir.Intrinsic(
+            POINTER, Primitive.ALLOCATE, [size, code.constant(UINT64, Space.HOST)], site=site
+        )
+    return _reference(frame, variable, in_memory(type, address, site), name, site)
+
+
+def loaded_once(place: Operand, name: str) -> tuple[ir.Node, Operand]:
+    """A scalar in memory that does not change, as a register."""
+    stored, register = new_variable(place.type, name, place.site)
+    return ir.Declare(stored, load(place), site=place.site), register
