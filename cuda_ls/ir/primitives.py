@@ -60,6 +60,8 @@ class Primitive(enum.Enum):
     """(target, target's pitch, source, source's pitch, bytes in a row, rows)"""
     FILL = enum.auto()
     """(target, value, count): stores `count` scalars of the value's type."""
+    USE = enum.auto()
+    """(address, bytes): a library computes with all of these bytes."""
     CLOBBER = enum.auto()
     """(address): the allocation counts as written, with unknown contents."""
     ESCAPE = enum.auto()

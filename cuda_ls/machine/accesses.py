@@ -14,10 +14,12 @@ from cuda_ls.machine.state import Access, Halt, Machine, Origin
 from cuda_ls.machine.values import (
     ADDRESS_BITS,
     KNOWN,
+    NOT_INTEGER,
     UNKNOWN,
     UNWRITTEN,
     Array,
     Bits,
+    Floats,
     Unknown,
     Value,
     base_of,
@@ -26,6 +28,7 @@ from cuda_ls.machine.values import (
     fingerprint,
     narrow,
     select,
+    signed,
     state_of,
     worst,
     wrap64,
@@ -42,24 +45,31 @@ class NotIndependent(Halt):
 
 
 def offset_address(base: Value, index: Value, stride: int) -> Value:
+    if type(base) is int and type(index) is int:
+        return signed(base + index * stride)
     bits = wrap64(bits_of(base) + wrap64(bits_of(index) * stride))
     if isinstance(base, Unknown) or isinstance(index, Unknown):
         return Unknown(bits, computed(worst(state_of(base), state_of(index))), base_of(base))
     return bits
 
 
-def evaluate_address(machine: Machine, node: ir.Node, access: Access) -> Value:
-    """Also notes the subscripts that the allocation's own bounds do not cover."""
-    if not isinstance(node, ir.Offset):
-        access.root = machine.run(node)
-        return access.root
+Address = tuple[Value, Value, tuple[tuple[Value, int], ...]]
+"""With the pointer that it starts from, and the subscripts that the allocation's bounds do not cover."""
+
+
+def evaluate_address(machine: Machine, node: ir.Node) -> Address:
+    if type(node) is not ir.Offset:
+        root = machine.run(node)
+        return root, root, ()
     machine.steps += machine.step_cost
-    base = evaluate_address(machine, node.base, access)
+    base, root, subscripts = evaluate_address(machine, node.base)
     index = machine.run(node.index)
     # An array of one at the end of a struct is the old way to write a flexible one.
-    if node.extent and node.extent > 1 and isinstance(node.base, ir.Offset) and not _is_first_row(node.base):
-        access.subscripts.append((index, node.extent))
-    return offset_address(base, index, node.stride)
+    length = node.extent or 0
+    may_overrun = length > 1 and not (type(index) is int and 0 <= index < length)
+    if may_overrun and isinstance(node.base, ir.Offset) and not _is_first_row(node.base):
+        subscripts = (*subscripts, (index, length))
+    return offset_address(base, index, node.stride), root, subscripts
 
 
 def _is_first_row(node: ir.Offset) -> bool:
@@ -91,7 +101,7 @@ class Reference:
         """Within a buffer's contents, which hold all blocks' copies."""
         if machine.mask is False:
             return
-        if isinstance(address, Unknown | float):
+        if isinstance(address, NOT_INTEGER):
             self._lose(address)
         else:
             self._locate(address)
@@ -176,11 +186,12 @@ class Reference:
             if allocation.data is not None and not machine.memory.track(allocation):
                 allocation.forget()
             bits, state = allocation.load(self.positions + at if at else self.positions, type.size)
-            is_input = type.kind is Kind.FLOAT and allocation.space is Space.GLOBAL and machine.threads
-            if is_input and isinstance(state, int) and state == KNOWN and not isinstance(self.positions, int):
-                # An input that happens to be all zeros must not hide a race between its elements.
-                bits = fingerprint(self.positions + at)
+            if type.kind is Kind.FLOAT and isinstance(bits, int) and not isinstance(self.positions, int):
+                bits = np.full(len(self.positions), bits)
             value = from_bits(machine.scatter(bits), machine.scatter(state), type)
+            if isinstance(value, Floats) and allocation.space is Space.GLOBAL:
+                # An input that happens to be all zeros must not hide a race between its elements.
+                value.bits = fingerprint(bits_of(self.address) + at)
         else:
             assert isinstance(allocation, Cells)
             value = self._read_cells(allocation, type, at)
@@ -258,7 +269,7 @@ class Reference:
 
     def _write_cells(self, cells: Cells, type: Scalar, value: Value, at: int) -> None:
         machine = self.machine
-        is_foreign = bool(machine.width) and cells not in machine.locals
+        is_foreign = bool(machine.width) and cells.owner is not machine
         if is_foreign and not machine.threads:
             raise NotIndependent
         elements = self._elements()
@@ -280,10 +291,12 @@ class Reference:
             if isinstance(value, Unknown):
                 memory.escape([value])
         machine.known_stores += type.kind is not Kind.FLOAT and not isinstance(value, Unknown)
+        machine.float_stores += isinstance(value, float) and value.is_integer()
         if not machine.region:
             for observer in machine.observers:
                 observer.stored(machine, self.access, value)
-            own = bits if type.size == 8 else bits & ((1 << 8 * type.size) - 1)
+            own = machine.gather(value.bits) if isinstance(value, Floats) else bits
+            own = own if type.size == 8 else own & ((1 << 8 * type.size) - 1)
             self.access.stored = wrap64(self.access.stored * 31 + own) if at else own
         # The blocks that do not run would overwrite the contents anyway.
         is_partial = (
@@ -323,14 +336,27 @@ def with_state(value: Unknown, lanes: bool | Array, state: int) -> Unknown:
     return Unknown(value.bits, np.where(lanes, state, value.state).astype(np.uint8), value.base)
 
 
-def refer(
-    machine: Machine,
-    node: ir.Node,
-    site: ir.Site | None,
-    kind: AccessKind,
-    size: int,
-    is_volatile: bool = False,
-) -> Reference:
-    """To one scalar."""
-    access = Access(machine.place(site), node, kind, size, size, is_volatile=is_volatile)
-    return Reference(machine, access, evaluate_address(machine, node, access))
+def refer(machine: Machine, access: Access, address: Address) -> Reference:
+    _, access.root, access.subscripts = address
+    return Reference(machine, access, address[0])
+
+
+def read_local(machine: Machine, address: Value, scalar: Scalar) -> Value | None:
+    """The short way for the commonest access: a local's scalar that was stored with this type."""
+    if type(address) is int and type(cells := machine.memory.at(address)) is Cells:
+        cell = cells.contents.get(address - cells.address)
+        if cell and cell[0] == scalar and address >= cells.address:
+            value = cell[1]
+            if type(value) is not Unknown or (type(value.state) is int and value.state != UNWRITTEN):
+                return value
+    return None
+
+
+def write_local(machine: Machine, address: Value, scalar: Scalar, value: Value) -> bool:
+    """The same for a store."""
+    if type(address) is int and type(cells := machine.memory.at(address)) is Cells and cells.owner is machine:
+        offset = address - cells.address
+        if 0 <= offset <= (cells.size or 0) - scalar.size:
+            cells.store(offset, scalar, value, machine.mask)
+            return True
+    return False

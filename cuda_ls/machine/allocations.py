@@ -137,6 +137,8 @@ class Cells(Allocation):
         self.contents: Contents = {REST: (UINT8, UNSET)}
         self.born: Mask = True
         """The lanes that have one."""
+        self.owner: object = None
+        """The machine whose lanes those are."""
 
     def forget(self) -> None:
         self.contents = {REST: (UINT8, Unknown(self.address))}

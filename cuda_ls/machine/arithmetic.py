@@ -12,9 +12,11 @@ from cuda_ls.ir.nodes import Operator
 from cuda_ls.ir.types import Kind, Scalar
 from cuda_ls.machine.values import (
     KNOWN,
+    NOT_INTEGER,
     UNKNOWN,
     Array,
     Bits,
+    Floats,
     Unknown,
     Value,
     base_of,
@@ -71,7 +73,7 @@ def binary(op: Operator, left: Value, right: Value, type: Scalar) -> Value:
     """`type` is that of the left operand."""
     if type.kind is Kind.FLOAT:
         return _float_binary(op, left, right, type)
-    if not isinstance(left, Unknown | float) and not isinstance(right, Unknown | float):
+    if not isinstance(left, NOT_INTEGER) and not isinstance(right, NOT_INTEGER):
         return _integer_binary(op, left, right, type)
     result = _integer_binary(op, bits_of(left), bits_of(right), type)
     state = computed(worst(worst(state_of(left), state_of(right)), state_of(result)))
@@ -130,6 +132,9 @@ def _float_binary(op: Operator, left: Value, right: Value, type: Scalar) -> Valu
             return int(COMPARISONS[op](left, right))
         if op in _WRAPPING or right:
             return rounded(_WRAPPING.get(op, operator.truediv)(left, right), type)
+    if op in COMPARISONS and isinstance(left, Floats | float) and isinstance(right, Floats | float):
+        numbers = [side if isinstance(side, float) else side.numbers for side in (left, right)]
+        return np.asarray(COMPARISONS[op](*numbers), np.int64)
     one, other = bits_of(left), bits_of(right)
     # Sums and products do not depend on the order, so every lane of a butterfly ends with the same bits.
     if op is Operator.ADD:
@@ -152,9 +157,9 @@ def convert(value: Value, source: Scalar, target: Scalar) -> Value:
     if isinstance(value, float):
         return _convert_float(value, target)
     if target.kind is Kind.FLOAT:
-        if isinstance(value, int):
-            return rounded(float(_unsigned(value) if is_unsigned64(source) else value), target)
-        return Unknown(bits_of(value), worst(state_of(value), UNKNOWN))
+        return _to_float(value, source, target)
+    if isinstance(value, Floats) and target.kind is Kind.BOOL:
+        return np.asarray(value.numbers != 0, np.int64)
     bits = bits_of(value)
     if target.kind is Kind.BOOL:
         bits = int(bits != 0) if isinstance(bits, int) else (bits != 0).astype(np.int64)
@@ -163,6 +168,17 @@ def convert(value: Value, source: Scalar, target: Scalar) -> Value:
     if isinstance(value, Unknown):
         return Unknown(bits, value.state, value.base if target.size == 8 else 0)
     return bits
+
+
+def _to_float(value: Bits | Unknown, source: Scalar, target: Scalar) -> Value:
+    if isinstance(value, int):
+        return rounded(float(_unsigned(value) if is_unsigned64(source) else value), target)
+    if target.size in _FLOAT_FORMATS and isinstance(value, Floats):
+        return Floats(value.bits, value.numbers.astype(_FLOAT_FORMATS[target.size]))
+    if target.size in _FLOAT_FORMATS and not isinstance(value, Unknown):
+        numbers = _unsigned(value) if is_unsigned64(source) else value
+        return Floats(value, numbers.astype(_FLOAT_FORMATS[target.size]))
+    return Unknown(bits_of(value), worst(state_of(value), UNKNOWN))
 
 
 def _convert_float(number: float, target: Scalar) -> Value:
@@ -180,6 +196,8 @@ def to_bits(value: Value, type: Scalar) -> tuple[Bits, Bits]:
     if isinstance(value, float) and type.size in _FLOAT_FORMATS:
         number = to_float32(value) if type.size == 4 else value
         return int.from_bytes(struct.pack(_FLOAT_FORMATS[type.size], number), "little", signed=True), KNOWN
+    if isinstance(value, Floats) and value.numbers.itemsize == type.size:
+        return value.numbers.view(f"i{type.size}").astype(np.int64), KNOWN
     return bits_of(value), state_of(value)
 
 
@@ -190,6 +208,8 @@ def from_bits(bits: Bits, state: Bits, type: Scalar) -> Value:
     if is_known and isinstance(bits, int) and type.size in _FLOAT_FORMATS:
         raw = (bits & ((1 << 8 * type.size) - 1)).to_bytes(type.size, "little")
         return float(struct.unpack(_FLOAT_FORMATS[type.size], raw)[0])
+    if is_known and not isinstance(bits, int) and type.size in _FLOAT_FORMATS:
+        return Floats(bits, bits.astype(f"i{type.size}").view(_FLOAT_FORMATS[type.size]))
     return Unknown(bits, worst(state, UNKNOWN))
 
 

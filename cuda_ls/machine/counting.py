@@ -9,7 +9,7 @@ from cuda_ls.machine.arithmetic import wrap
 from cuda_ls.machine.expressions import decide
 from cuda_ls.machine.loop_facts import LoopFacts
 from cuda_ls.machine.state import Machine
-from cuda_ls.machine.values import Bits, Unknown, Value
+from cuda_ls.machine.values import NOT_INTEGER, Bits, Value
 
 Increments = dict[ir.Variable, tuple[Bits, Bits]]
 """Each induction variable's value, and how far a round moves it."""
@@ -25,7 +25,7 @@ def increments_since(machine: Machine, facts: LoopFacts, previous: dict[ir.Varia
                 machine.settle(machine.frame.registers[variable]),
                 machine.settle(previous[variable]),
             )
-            if not isinstance(now, Unknown | float) and not isinstance(before, Unknown | float):
+            if not isinstance(now, NOT_INTEGER) and not isinstance(before, NOT_INTEGER):
                 found[variable] = now, wrap(now - before, INT64._replace(size=(variable.type or INT64).size))
     return found
 
@@ -52,7 +52,7 @@ def remaining_rounds(machine: Machine, test: ir.Binary, increments: Increments) 
 def _gap(machine: Machine, test: ir.Binary, increments: Increments, ahead: int) -> Bits | None:
     advance(machine, increments, ahead)
     left, right = (machine.settle(machine.run(side)) for side in (test.left, test.right))
-    if isinstance(left, Unknown | float) or isinstance(right, Unknown | float):
+    if isinstance(left, NOT_INTEGER) or isinstance(right, NOT_INTEGER):
         return None
     return machine.gather(wrap(right - left, INT64))
 

@@ -5,12 +5,22 @@ import numpy as np
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import BOOL, INT64, Kind, Layout, Scalar
 from cuda_ls.machine import doubt
-from cuda_ls.machine.accesses import Reference, evaluate_address, offset_address, refer, with_state
+from cuda_ls.machine.accesses import (
+    Reference,
+    evaluate_address,
+    offset_address,
+    read_local,
+    refer,
+    with_state,
+    write_local,
+)
+from cuda_ls.machine.allocations import Cells
 from cuda_ls.machine.arithmetic import binary, convert, rounded
 from cuda_ls.machine.loop_facts import loop_facts
 from cuda_ls.machine.state import Access, Machine, Origin, handles
 from cuda_ls.machine.values import (
     KNOWN,
+    NOT_INTEGER,
     UNKNOWN,
     UNWRITTEN,
     Mask,
@@ -40,7 +50,7 @@ def _constant(machine: Machine, node: ir.Constant) -> Value:
         return 0
     if type.kind is Kind.FLOAT:
         return rounded(float(value), type)
-    return signed(int(value))
+    return signed(int(value)) if type.size == 8 else int(value)
 
 
 @handles(ir.Read)
@@ -91,7 +101,7 @@ def _binary(machine: Machine, node: ir.Binary) -> Value:
     left, right = machine.run(node.left), machine.run(node.right)
     result = binary(node.operator, left, right, type_of(node.left))
     is_guard = node.operator in _ORDERINGS and node.site and not machine.region
-    if is_guard and not isinstance(left, Unknown | float) and not isinstance(right, Unknown | float):
+    if is_guard and not isinstance(left, NOT_INTEGER) and not isinstance(right, NOT_INTEGER):
         machine.guards.append((node, left, right))
         for observer in machine.observers:
             observer.compared(machine, node, left, right)
@@ -213,50 +223,61 @@ def note_waiting(machine: Machine) -> None:
 
 @handles(ir.Load)
 def _load(machine: Machine, node: ir.Load) -> Value:
-    type = type_of(node)
+    type, address = type_of(node), evaluate_address(machine, node.address)
+    if not address[2] and (value := read_local(machine, address[0], type)) is not None:
+        return value
     if node.is_volatile:
         note_waiting(machine)
-    return refer(machine, node.address, node.site, AccessKind.READ, type.size, node.is_volatile).read(type)
+    return refer(machine, _access(machine, node, AccessKind.READ), address).read(type)
 
 
 @handles(ir.Store)
 def _store(machine: Machine, node: ir.Store) -> Value:
-    type, value = node.type or type_of(node.value), machine.run(node.value)
-    refer(machine, node.address, node.site, AccessKind.WRITE, type.size, node.is_volatile).write(type, value)
+    type, value = type_of(node), machine.run(node.value)
+    address = evaluate_address(machine, node.address)
+    if address[2] or not write_local(machine, address[0], type, value):
+        refer(machine, _access(machine, node, AccessKind.WRITE), address).write(type, value)
     return value
+
+
+def _access(machine: Machine, node: ir.Load | ir.Store | ir.Update, kind: AccessKind) -> Access:
+    size = type_of(node).size
+    access = Access(machine.place(node.site), node.address, kind, size, size)
+    access.is_volatile, access.is_update = node.is_volatile, isinstance(node, ir.Update)
+    return access
 
 
 @handles(ir.Update)
 def _update(machine: Machine, node: ir.Update) -> Value:
     type, operand = type_of(node), machine.run(node.operand)
-    read, write = (
-        Access(machine.place(node.site), node.address, kind, type.size, type.size, is_update=True)
-        for kind in (AccessKind.READ, AccessKind.WRITE)
-    )
-    read.is_volatile = write.is_volatile = node.is_volatile
-    address = evaluate_address(machine, node.address, read)
-    write.root = read.root
-    old = Reference(machine, read, address).read(type)
+    address = evaluate_address(machine, node.address)
+    old = None if address[2] else read_local(machine, address[0], type)
+    if old is None:
+        old = refer(machine, _access(machine, node, AccessKind.READ), address).read(type)
     common = type_of(node.operand)
     if node.operator in (ir.Operator.SHIFT_LEFT, ir.Operator.SHIFT_RIGHT):
         common = type if type.size >= 4 else Scalar(Kind.SIGNED, 4)
-    new = convert(binary(node.operator, convert(old, type, common), operand, common), common, type)
-    Reference(machine, write, address).write(type, new)
+    if common == type:
+        new = binary(node.operator, old, operand, type)
+    else:
+        new = convert(binary(node.operator, convert(old, type, common), operand, common), common, type)
+    if not write_local(machine, address[0], type, new):
+        refer(machine, _access(machine, node, AccessKind.WRITE), address).write(type, new)
     return old if node.gives_previous else new
 
 
 @handles(ir.Copy)
 def _copy(machine: Machine, node: ir.Copy) -> Value:
-    read, write = (
-        Access(machine.place(site), address, kind, node.size, node.alignment, is_volatile=node.is_volatile)
-        for site, address, kind in (
-            (node.source_site or node.site, node.source, AccessKind.READ),
-            (node.site, node.target, AccessKind.WRITE),
-        )
+    def side(site: ir.Site | None, address: ir.Expression, kind: AccessKind) -> Reference:
+        access = Access(machine.place(site), address, kind, node.size, node.alignment)
+        access.is_volatile = node.is_volatile
+        return refer(machine, access, evaluate_address(machine, address))
+
+    source = side(node.source_site or node.site, node.source, AccessKind.READ)
+    target = side(node.site, node.target, AccessKind.WRITE)
+    copy_scalars(
+        source, target, plain_layout(node.size, node.alignment) if node.layout is None else node.layout
     )
-    source = Reference(machine, read, evaluate_address(machine, node.source, read))
-    target = Reference(machine, write, evaluate_address(machine, node.target, write))
-    copy_scalars(source, target, node.layout or plain_layout(node.size, node.alignment))
     return 0
 
 
@@ -278,7 +299,7 @@ def copy_scalars(source: Reference, target: Reference, layout: Layout | None) ->
     values = [source.read(type, offset) for offset, type in layout]
     # Fields that were never set, beside some that were, are padding.
     is_padded = any(map(is_tainted, values)) and not all(map(is_tainted, values))
-    is_private = target.access.allocation in machine.locals
+    is_private = isinstance(target.access.allocation, Cells)
     for (offset, type), value in zip(layout, values, strict=True):
         if is_padded and not is_private and isinstance(value, Unknown):
             value = with_state(value, (value.state > UNKNOWN) & (value.state & 1 == 0), UNKNOWN)

@@ -12,7 +12,7 @@ from cuda_ls.machine.state import Halt, Machine, Process, Scenario, Session
 from cuda_ls.machine.values import KNOWN, UNKNOWN, Value
 from cuda_ls.machine.witnesses import OutOfBounds, Place, UnwrittenRead
 
-_MAIN_STEPS = 600_000
+_MAIN_STEPS = 1_000_000
 _ENTRY_STEPS = 40_000
 
 

@@ -186,7 +186,7 @@ def _own_copy(machine: Machine, argument: Value) -> Value:
     if not isinstance(original, Cells) or not isinstance(argument, int):
         return argument
     copy = machine.memory.allocate(Cells, original.name, Space.LOCAL, original.size, original.place)
-    copy.contents, copy.may_be_written = original.contents.copy(), True
+    copy.contents, copy.may_be_written, copy.owner = original.contents.copy(), True, machine
     machine.locals.append(copy)
     return argument - original.address + copy.address
 

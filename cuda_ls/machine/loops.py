@@ -9,6 +9,7 @@ from cuda_ls.machine.filling import fill
 from cuda_ls.machine.loop_facts import loop_facts
 from cuda_ls.machine.state import Machine, OutOfSteps, handles
 from cuda_ls.machine.values import (
+    NOT_INTEGER,
     UNKNOWN,
     Mask,
     Unknown,
@@ -33,11 +34,12 @@ MANY_LANES = 8_192
 """Rather than cut a loop with more lanes than this, a launch starts again with a few of its blocks."""
 
 # What a loop may cost before it is cut, in steps.
+_SHORT_STEPS = 400
 _INEXACT_KERNEL_STEPS = 6_000
 """Once blocks or rounds have been skipped, more rounds add little."""
 _HOST_STEPS = 1_500
 _LAUNCHING_STEPS = 20_000
-_INPUT_STEPS = 400_000
+_INPUT_STEPS = 600_000
 """For a host loop that makes the integers which a kernel may use as indices."""
 
 
@@ -57,7 +59,9 @@ class _Loop:
         self.facts = machine.process.session.fact(loop_facts, node)
         self.finished: Mask = False
         self.rounds = self.skips = 0
+        self.is_estimated = False
         self.start_steps, self.start_stores = machine.steps, machine.known_stores
+        self.start_floats = machine.float_stores
         self.start_launches = machine.process.launch_count
         self.share = (machine.limit - machine.steps) * 2 // 3
         self.previous: dict[ir.Variable, Value] = {}
@@ -103,13 +107,16 @@ class _Loop:
     def _cut_if_long(self) -> None:
         machine = self.machine
         spent, allowance = machine.steps - self.start_steps, self._allowance()
-        if self.rounds > _FIRST_ROUNDS and spent <= allowance:
+        # Most loops end before it is worth working out how long they are.
+        if spent <= (allowance if self.is_estimated else min(allowance, _SHORT_STEPS * machine.step_cost)):
             return
+        self.is_estimated = True
         increments = increments_since(machine, self.facts, self.previous)
         test = self.facts.comparison
         remaining = remaining_rounds(machine, test, increments) if test and increments else None
         expected = spent + spent // self.rounds * (remaining or 0)
-        is_filling = remaining and expected > _HOST_STEPS and self._makes_inputs() and not self.skips
+        has_data = self._is_before_launches() and machine.float_stores > self.start_floats
+        is_filling = expected > _HOST_STEPS and (self._makes_inputs() or has_data) and not self.skips
         if is_filling and remaining and fill(machine, self.node, self.facts, increments, remaining):
             return
         is_nearly_done = remaining is not None and remaining <= _FEW_ROUNDS
@@ -122,10 +129,12 @@ class _Loop:
         elif remaining:
             self._skip(increments, remaining - 1)
 
-    def _makes_inputs(self) -> bool:
+    def _is_before_launches(self) -> bool:
         machine = self.machine
-        is_before_launches = not machine.width and not machine.process.launch_count
-        return is_before_launches and not machine.is_summarising and machine.known_stores > self.start_stores
+        return not machine.width and not machine.process.launch_count and not machine.is_summarising
+
+    def _makes_inputs(self) -> bool:
+        return self._is_before_launches() and self.machine.known_stores > self.start_stores
 
     def _allowance(self) -> int:
         machine = self.machine
@@ -140,7 +149,7 @@ class _Loop:
         self._summarise()
         advance(machine, increments, rounds)
         self.skips += 1
-        self.rounds, self.start_steps = 0, machine.steps
+        self.rounds, self.start_steps, self.is_estimated = 0, machine.steps, False
 
     def _summarise_rest(self) -> None:
         machine = self.machine
@@ -186,7 +195,7 @@ class _Loop:
     def _knowledge(self) -> tuple[int, int]:
         """It changes if a pass has made something in memory unknown, which the next may depend on."""
         known = sum(
-            not isinstance(value, Unknown | float)
+            not isinstance(value, NOT_INTEGER)
             for cells in self.machine.locals
             for _, value in cells.contents.values()
         )

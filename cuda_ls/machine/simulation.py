@@ -12,7 +12,7 @@ from cuda_ls.machine.exploring import explore, unlaunched
 from cuda_ls.machine.host import run_entry, run_main
 from cuda_ls.machine.intrinsics import atomics, numbers, storage, warps  # noqa: F401
 from cuda_ls.machine.state import OpenLaunch, Process, Scenario, Session
-from cuda_ls.machine.witnesses import Dim3, Outcome, OutOfBounds, Race, Witness
+from cuda_ls.machine.witnesses import Dim3, Misaligned, Outcome, OutOfBounds, Race, Witness
 
 FILE_STEPS = 2_500_000
 _MAX_ARGUMENTS = 9
@@ -68,7 +68,7 @@ class _Simulation:
             if not counts(witness):
                 if witness.launch:
                     witness.launch.has_fault, witness.launch.is_inconclusive = False, True
-            elif all(witness.key != other.key for other in self.outcome.witnesses):
+            elif not any(_is_same_cause(witness, other) for other in self.outcome.witnesses):
                 self.outcome.witnesses.append(witness)
 
     def _run(self, main: ir.Function, scenario: Scenario) -> Process:
@@ -154,6 +154,13 @@ class _Simulation:
                 outcome = explore(self.session, launch)
                 self.outcome.launches += outcome.launches
                 self.outcome.witnesses += outcome.witnesses
+
+
+def _is_same_cause(first: Witness, second: Witness) -> bool:
+    """An array that is too small or badly placed trips every kernel that it is given to."""
+    if isinstance(first, OutOfBounds | Misaligned) and isinstance(second, type(first)):
+        return first.key == second.key or first.touch.storage == second.touch.storage
+    return first.key == second.key
 
 
 def _larger(scenario: Scenario) -> Scenario:

@@ -15,6 +15,7 @@ from cuda_ls.machine.threads import Threads
 from cuda_ls.machine.values import (
     FIRST_TAINT,
     KNOWN,
+    NOT_INTEGER,
     UNKNOWN,
     UNWRITTEN,
     Array,
@@ -86,7 +87,7 @@ class Access:
     is_volatile: bool = False
     is_update: bool = False
     is_copy: bool = False
-    subscripts: list[tuple[Value, int]] = field(default_factory=list)
+    subscripts: tuple[tuple[Value, int], ...] = ()
     """The indices into arrays within the object, with their lengths."""
     root: Value = 0
     """The pointer that the address starts from."""
@@ -282,6 +283,8 @@ class Machine:
         self.written: set[Allocation] = set()
         self.known_stores = 0
         """Of integers into buffers: data that may become indices."""
+        self.float_stores = 0
+        """Of whole numbers as floats, such as a mask."""
         self.is_exact = True
         """Every block and every round has run so far."""
         self.is_summarising = False
@@ -338,7 +341,7 @@ class Machine:
     def uniform(self, value: Value) -> int | None:
         """The integer that all lanes which run agree on."""
         value = self.settle(value)
-        if isinstance(value, Unknown | float) or self.mask is False:
+        if isinstance(value, NOT_INTEGER) or self.mask is False:
             return None
         lanes = self.gather(value)
         return lanes if isinstance(lanes, int) else int(lanes[0]) if lanes.min() == lanes.max() else None
@@ -374,7 +377,7 @@ class Machine:
         )
 
     def _starts_at(self, access: Access, position: int) -> int | None:
-        if isinstance(access.root, Unknown | float):
+        if isinstance(access.root, NOT_INTEGER):
             return None
         return in_lane(access.root, 0 if access.lanes is None else int(access.lanes[position]))
 

@@ -5,12 +5,21 @@ from functools import partial
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import UINT8, Space
 from cuda_ls.machine import doubt
-from cuda_ls.machine.accesses import Reference
+from cuda_ls.machine.accesses import write_local
 from cuda_ls.machine.allocations import REST, Allocation, Buffer, Cells
 from cuda_ls.machine.expressions import decide, overlap
-from cuda_ls.machine.state import Access, Exit, Machine, handles
-from cuda_ls.machine.values import UNSET, UNWRITTEN, Mask, Unknown, Value, invert, narrow, signed, union
-from cuda_ls.machine.witnesses import AccessKind
+from cuda_ls.machine.state import Exit, Machine, handles
+from cuda_ls.machine.values import (
+    NOT_INTEGER,
+    UNSET,
+    UNWRITTEN,
+    Mask,
+    Value,
+    invert,
+    narrow,
+    signed,
+    union,
+)
 
 _MAX_HOST_CELLS = 512
 """In bytes. A larger local of the host is an array of data, which a buffer holds better."""
@@ -37,8 +46,7 @@ def declare(machine: Machine, variable: ir.Variable, value: Value | None) -> Non
     if variable.size is None:
         allocation.forget()
     if variable.type and value is not None:
-        access = Access(machine.place(variable.site), ir.Node(), AccessKind.WRITE, variable.type.size, 1)
-        Reference(machine, access, allocation.address).write(variable.type, value)
+        write_local(machine, allocation.address, variable.type, value)
 
 
 def _allocate(machine: Machine, variable: ir.Variable) -> Allocation:
@@ -50,6 +58,7 @@ def _allocate(machine: Machine, variable: ir.Variable) -> Allocation:
     )
     machine.frame.objects[variable] = allocation
     if isinstance(allocation, Cells):
+        allocation.owner = machine
         machine.locals.append(allocation)
     return allocation
 
@@ -137,7 +146,7 @@ def _run_apart(machine: Machine, arms: tuple[tuple[Mask, ir.Node], ...], guards:
 @handles(ir.Switch)
 def _switch(machine: Machine, node: ir.Switch) -> Value:
     value = machine.settle(machine.run(node.value))
-    if isinstance(value, Unknown | float):
+    if isinstance(value, NOT_INTEGER):
         ways = [partial(_fall_through, machine, node.cases[first:]) for first in range(len(node.cases))]
         if not any(case.is_default for case in node.cases):
             ways.append(partial(_fall_through, machine, []))

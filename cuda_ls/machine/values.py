@@ -1,7 +1,7 @@
 """What an expression is worth in each lane.
 
 An integer is a Python `int` if all lanes agree, and else an array. All 64-bit integers are held signed.
-A float is known only where all lanes agree, which serves the host's `ceil(n / 256.0)`.
+Floats are computed only where all lanes agree, which serves the host's `ceil(n / 256.0)`.
 """
 
 import struct
@@ -39,7 +39,18 @@ class Unknown:
         """Of a pointer whose offset alone is unknown: an address in its allocation."""
 
 
+class Floats(Unknown):
+    """Known floats that differ between lanes. They can be stored and compared, but arithmetic loses them."""
+
+    __slots__ = ("numbers",)
+
+    def __init__(self, bits: Bits, numbers: Array) -> None:
+        super().__init__(bits)
+        self.numbers = numbers
+
+
 Value = int | float | Array | Unknown
+NOT_INTEGER = (Unknown, float)
 
 UNSET = Unknown(0, UNWRITTEN)
 

@@ -17,9 +17,11 @@ def _never_cancel() -> None:
 def simulate(program: Program, poll: Callable[[], None] = _never_cancel) -> Outcome:
     """`poll` is called often, and may raise to cancel."""
     kernels = [summary.instance for summary in program.kernels if summary.instance]
-    if not kernels and not program.launches:
+    hosts = {summary.instance: summary for summary in program.host_code if summary.instance}
+    main = next((instance for instance, summary in hosts.items() if _is_main(summary)), None)
+    if not kernels and not program.launches and not main:
         return Outcome()
-    # Only a file with kernels pays for these imports. We never multiply matrices, so BLAS needs no threads.
+    # Only a file with something to run pays for these imports. We never multiply matrices, so BLAS needs no threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from cuda_ls.lower.program import Lowering
     from cuda_ls.machine import simulation
@@ -29,8 +31,6 @@ def simulate(program: Program, poll: Callable[[], None] = _never_cancel) -> Outc
     def lowered(instances: list[Instance]) -> list[ir.Function]:
         return [lowering.device_function(instance) for instance in instances if not instance.is_generic]
 
-    hosts = {summary.instance: summary for summary in program.host_code if summary.instance}
-    main = next((instance for instance, summary in hosts.items() if _is_main(summary)), None)
     entries = [
         (lowering.host_function(instance), lowered(launched))
         for instance, launched in _launchers(program, hosts)
@@ -57,7 +57,9 @@ def _launchers(program: Program, hosts: dict[Instance, Summary]) -> list[tuple[I
         for instance, summary in hosts.items()
     }
     callees = {
-        instance: [callee.instance for callee in summary.callees if callee.instance and callee.instance in hosts]
+        instance: [
+            callee.instance for callee in summary.callees if callee.instance and callee.instance in hosts
+        ]
         for instance, summary in hosts.items()
     }
     called = {callee for own in callees.values() for callee in own}

@@ -4,7 +4,7 @@ import numpy as np
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.machine.state import Access, Halt, Machine, Observer
-from cuda_ls.machine.values import Array, Unknown, in_lane
+from cuda_ls.machine.values import NOT_INTEGER, Array, in_lane
 from cuda_ls.machine.witnesses import Guard, NullAccess, OutOfBounds, Witness
 
 
@@ -29,7 +29,7 @@ def _null(machine: Machine, access: Access) -> Witness | None:
 def _overrun(machine: Machine, access: Access) -> Witness | None:
     for subscript, length in access.subscripts:
         index = machine.settle(subscript)
-        if not isinstance(index, Unknown | float):
+        if not isinstance(index, NOT_INTEGER):
             indices = machine.gather(index)
             is_outside = (indices < 0) | (indices >= length)
             if is_outside is True or (is_outside is not False and is_outside.any()):

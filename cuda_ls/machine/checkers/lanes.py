@@ -8,6 +8,7 @@ from cuda_ls.machine.state import Halt, Machine, Origin
 from cuda_ls.machine.threads import Threads
 from cuda_ls.machine.values import (
     FIRST_TAINT,
+    NOT_INTEGER,
     UNKNOWN,
     UNWRITTEN,
     Array,
@@ -23,11 +24,7 @@ from cuda_ls.machine.witnesses import LaneFault, Place, UndefinedLane, Witness
 
 
 def check_mask(machine: Machine, threads: Threads, site: ir.Site | None, mask: Value) -> None:
-    if (
-        machine.region
-        or isinstance(mask, Unknown | float)
-        or (isinstance(mask, int) and ~mask & 0xFFFFFFFF == 0)
-    ):
+    if machine.region or isinstance(mask, NOT_INTEGER) or (isinstance(mask, int) and ~mask & 0xFFFFFFFF == 0):
         return
     outside = narrow(machine.mask, (mask >> threads.lane_id) & 1 == 0)
     if outside is not False:
@@ -80,7 +77,7 @@ def from_absent(
     def describe(lane: int, use: Place) -> Witness:
         reader = lane if lanes[lane] else first
         source = int(sources[reader])
-        is_named = not isinstance(mask, Unknown | float) and bool(in_lane(mask, reader) >> source & 1)
+        is_named = not isinstance(mask, NOT_INTEGER) and bool(in_lane(mask, reader) >> source & 1)
         thread = machine.thread(reader)
         return UndefinedLane(place, LaneFault.ABSENT_SOURCE, thread, use, source, is_named, launch=launch)
 

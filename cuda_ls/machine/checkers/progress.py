@@ -4,7 +4,7 @@ import numpy as np
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.machine.state import Halt, Machine
-from cuda_ls.machine.values import Mask, Unknown, Value, in_lane, narrow
+from cuda_ls.machine.values import NOT_INTEGER, Mask, Unknown, Value, in_lane, narrow
 from cuda_ls.machine.witnesses import EndlessLoop
 
 
@@ -17,7 +17,7 @@ def check_progress(
     for variable in deciding:
         now = machine.settle(machine.frame.registers.get(variable, Unknown(0)))
         before = machine.settle(previous.get(variable, Unknown(0)))
-        if isinstance(now, Unknown | float) or isinstance(before, Unknown | float):
+        if isinstance(now, NOT_INTEGER) or isinstance(before, NOT_INTEGER):
             return
         if now is not before:
             stuck = narrow(stuck, now == before)
@@ -25,7 +25,7 @@ def check_progress(
             return
     lane, counter = int(np.argmax(stuck)), deciding[0]
     value = machine.settle(machine.frame.registers[counter])
-    assert not isinstance(value, Unknown | float)
+    assert not isinstance(value, NOT_INTEGER)
     place = machine.place(loop.condition.site if loop.condition else loop.site)
     machine.report(EndlessLoop(place, machine.thread(lane), counter, in_lane(value, lane)))
     raise Halt

@@ -7,7 +7,7 @@ import numpy as np
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import Space
-from cuda_ls.machine.allocations import Allocation, Buffer
+from cuda_ls.machine.allocations import Buffer
 from cuda_ls.machine.state import Access, Machine, Observer, Origin
 from cuda_ls.machine.values import FIRST_TAINT, UNWRITTEN, Array, Unknown, Value, is_tainted
 from cuda_ls.machine.witnesses import Place, UnwrittenRead
@@ -48,10 +48,10 @@ def _report(machine: Machine, origin: Origin, lane: int, use: Place) -> None:
         origin.is_harmless = True  # Once is enough.
 
 
-def check_download(machine: Machine, access: Access, source: Buffer, target: Allocation) -> None:
-    """Of a copy from the device to the host."""
-    is_download = source.space is Space.GLOBAL and target.space is not Space.GLOBAL
-    if not is_download or machine.region or source.may_be_written or not isinstance(access.offsets, int):
+def check_written(machine: Machine, access: Access, source: Buffer) -> None:
+    """Of device memory that the host copies back, or hands to a library."""
+    is_exact = not machine.region and not source.may_be_written
+    if source.space is not Space.GLOBAL or not is_exact or not isinstance(access.offsets, int):
         return
     start = access.offsets
     states = (

@@ -13,7 +13,7 @@ from cuda_ls.machine.expressions import note_waiting, type_of
 from cuda_ls.machine.intrinsics.table import implements
 from cuda_ls.machine.maths import unknown_function
 from cuda_ls.machine.state import Access, Machine
-from cuda_ls.machine.values import Array, Unknown, Value
+from cuda_ls.machine.values import NOT_INTEGER, Array, Unknown, Value
 from cuda_ls.machine.witnesses import AccessKind
 
 _MAX_SERIAL_LANES = 4_096
@@ -42,7 +42,7 @@ def _atomic(machine: Machine, node: ir.Intrinsic, arguments: list[Value]) -> Val
     known = [
         np.broadcast_to(machine.gather(value), len(machine.active))
         for value in (address, old, *operands)
-        if machine.width and not isinstance(value, Unknown | float)
+        if machine.width and not isinstance(value, NOT_INTEGER)
     ]
     is_serial = kind is AccessKind.ATOMIC
     if len(known) < len(arguments) + 1 or machine.region or (is_serial and _is_too_slow(machine, type)):

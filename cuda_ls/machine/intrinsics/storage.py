@@ -8,7 +8,7 @@ from cuda_ls.ir.types import UINT8, Scalar, Space
 from cuda_ls.machine.accesses import NotIndependent, Reference
 from cuda_ls.machine.allocations import REST, Buffer, Cells
 from cuda_ls.machine.arithmetic import to_bits
-from cuda_ls.machine.checkers.unwritten import check_download
+from cuda_ls.machine.checkers.unwritten import check_written
 from cuda_ls.machine.expressions import copy_scalars, plain_layout, type_of
 from cuda_ls.machine.intrinsics.table import implements
 from cuda_ls.machine.state import Access, Machine
@@ -119,8 +119,8 @@ def _move(machine: Machine, source: Reference, target: Reference) -> None:
     if not source.is_located or not target.is_located:
         _lose(machine, target.address, source.address)
         return
-    if isinstance(old, Buffer) and new and not machine.width:
-        check_download(machine, source.access, old, new)
+    if isinstance(old, Buffer) and new and new.space is not Space.GLOBAL and not machine.width:
+        check_written(machine, source.access, old)
     if isinstance(old, Buffer) and isinstance(new, Buffer) and not machine.width:
         _move_bytes(machine, old, int(source.positions), new, int(target.positions), size)
     else:
@@ -152,6 +152,15 @@ def _move_bytes(machine: Machine, old: Buffer, start: int, new: Buffer, to: int,
         new.states[to : to + size] = old.states[start : start + size]
     else:
         memory.forget([new])
+
+
+@implements(Primitive.USE)
+def _use(machine: Machine, node: ir.Intrinsic, arguments: list[Value]) -> Value:
+    if size := _size(machine, arguments[1]):
+        access = Access(machine.place(node.site), node.arguments[0], AccessKind.READ, size, 1, is_copy=True)
+        if Reference(machine, access, arguments[0]).is_located and isinstance(access.allocation, Buffer):
+            check_written(machine, access, access.allocation)
+    return 0
 
 
 @implements(Primitive.COPY_ROWS)
@@ -191,7 +200,7 @@ def _fill_at_once(machine: Machine, target: Reference, type: Scalar, value: Valu
         return False
     is_cleared = bits == 0 and state == KNOWN and target.access.size == allocation.size
     if isinstance(allocation, Cells):
-        if is_cleared and machine.mask is allocation.born and allocation in machine.locals:
+        if is_cleared and machine.mask is allocation.born and allocation.owner is machine:
             allocation.contents = {REST: (UINT8, 0)}
             return True
         return False

@@ -13,6 +13,7 @@ from cuda_ls.machine.state import Halt, Machine
 from cuda_ls.machine.threads import WARP_SIZE, Threads
 from cuda_ls.machine.values import (
     KNOWN,
+    NOT_INTEGER,
     UNKNOWN,
     Array,
     Bits,
@@ -150,7 +151,7 @@ def _group_sum(machine: Machine, node: ir.Intrinsic, arguments: list[Value]) -> 
 @implements(Primitive.PARTIAL)
 def _partial(machine: Machine, node: ir.Intrinsic, arguments: list[Value]) -> Value:
     value, is_whole = arguments
-    if isinstance(is_whole, Unknown | float):
+    if isinstance(is_whole, NOT_INTEGER):
         return Unknown(bits_of(value))
     return lanes.partial(machine, node.site, value, is_whole == 0, is_reduction=True)
 
@@ -173,7 +174,7 @@ def _shuffle(machine: Machine, node: ir.Intrinsic, arguments: list[Value]) -> Va
     _converge(machine, node, mask)
     machine.steps += 15 * machine.step_cost
     width = machine.uniform(segment)
-    if isinstance(operand, Unknown | float) or width not in (1, 2, 4, 8, 16, 32):
+    if isinstance(operand, NOT_INTEGER) or width not in (1, 2, 4, 8, 16, 32):
         # Lanes that ask for one lane of one warp get one value.
         return Unknown(_group_sums(machine, threads.warp, bits_of(value)) + bits_of(operand))
     own = threads.lane_id

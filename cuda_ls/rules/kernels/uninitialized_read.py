@@ -50,7 +50,7 @@ def uninitialized_read(program: Program, outcome: Outcome) -> Iterator[Finding]:
             part = "all" if end - start == touch.size else f"bytes {start:,} to {end - 1:,}"
             after = f"`{read.launch.kernel.name}` did not write" if read.launch else "nothing has written"
             message = (
-                f"This copies back memory that {after}: {part} of the {touch.size:,} bytes{given(read)}."
+                f"This reads device memory that {after}: {part} of the {touch.size:,} bytes{given(read)}."
             )
         else:
             reader = sentence(who(touch.thread, read))
