@@ -3,12 +3,16 @@
     python benchmarks/lowering.py [--host] [--places] PROJECT...
 
 An opaque node matters if it has effects or outputs, or if its value can reach an address or a branch. Callees
-count. A kernel template counts as lowered only if some file that has it gives its arguments, and all of its
-instances are lowered. With --host, it is asked of each `main` that leads to a launch: there an opaque node
+count. A kernel is judged in the translation unit where it fares best, since a file that is only meant to be
+included lacks declarations by itself. A template counts only if that unit gives its arguments, and all of its
+instances there are lowered.
+
+With --host, it is asked of each `main` that leads to a launch: there an opaque node
 matters if it may jump or write any global, or if its value can reach the shape of a launch.
 """
 
 import argparse
+import math
 import os
 import sys
 import time
@@ -164,6 +168,10 @@ def survey_main(lowering, host, outcomes):
                 outcomes[_place(main.site)] = obstacles(main, on_host=True)
 
 
+def _badness(obstacles):
+    return math.inf if obstacles is None else len(obstacles)
+
+
 def report(project, outcomes, what, shows_places):
     reasons, places = Counter(), {}
     for place, found in outcomes.items():
@@ -190,10 +198,13 @@ def main():
         workspace, outcomes, start = Workspace(), {}, time.process_time()
         for path in sorted(project.resolve().rglob("*.cu")):
             host, device = units_of(workspace, str(path))
+            found = {}
             if options.host:
-                survey_main(Lowering(host, device), host, outcomes)
+                survey_main(Lowering(host, device), host, found)
             else:
-                survey_kernels(Lowering(host, device), host, device, outcomes)
+                survey_kernels(Lowering(host, device), host, device, found)
+            for place, stops in found.items():
+                outcomes[place] = min(stops, outcomes.get(place), key=_badness)
         report(project, outcomes, "programs" if options.host else "kernels", options.places)
         print(f"  in {time.process_time() - start:.1f} s, with parsing")
 

@@ -8,10 +8,10 @@ from cuda_ls.lower import code, operands, unseen
 from cuda_ls.lower.frame import Frame
 from cuda_ls.lower.layouts import scalar_of
 from cuda_ls.lower.operands import Operand, effects_of, load, store, void
+from cuda_ls.lower.spelling import literals_at
 from cuda_ls.sema.types import VOID
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
-from cuda_ls.syntax.scan import FROM_STAND_INS
 
 _ON_REGISTERS = frozenset(
     """abs add addc and bfe bfi bfind bmsk brev clz cnot copysign cos cvt div dp2a dp4a ex2 fma fns lg2 lop3
@@ -27,37 +27,60 @@ _WRITE_NOTHING = frozenset(
 _WRITE_MEMORY = frozenset({"st", "stmatrix", "atom", "red", "cvta", "discard"})
 _SILENT = ("cp.async.commit_group", "cp.async.wait_group", "cp.async.wait_all")
 _COPIES = ("cp.async.ca", "cp.async.cg")
+_LANE_REGISTERS = ("%laneid", "%lanemask_lt", "%lanemask_le")
+_UNREAD = "unread"
 _JUMPS = frozenset({"exit", "ret", "trap"})
 
 
 def assembly(frame: Frame, node: tree.Asm) -> Operand:
-    site, text = frame.site(node), asm_text(node.text.translate(FROM_STAND_INS))
+    site = frame.site(node)
+    written = Site(frame.context.item, node.text_start, node.text_start + len(node.text))
+    literals = literals_at(written, frame.side.sources)
+    text = asm_text(literals) if literals else _UNREAD
     setup: list[ir.Node] = []
     outputs = [operands.reusable(frame.expression(output), setup) for output in node.outputs]
     inputs = [frame.expression(each) for each in node.inputs]
     inputs += [output for output, kind in zip(outputs, node.constraints, strict=False) if "+" in kind]
     found = [opcode for opcode in opcodes(text) if not opcode.startswith(_SILENT)]
-    families = {opcode.partition(".")[0] for opcode in found}
-    if not frame.on_device and text:
-        families.add("host")
-    if families <= _ON_REGISTERS and not _reads_special_register(text):
-        values = [code.reusable(load(each), setup) for each in inputs]
-        results = [code.unknown(scalar_of(output.type), values, site) for output in outputs]
-    elif text.replace(",", " ").replace(";", " ").replace("%%", "%").split()[1:] == ["%0", "%laneid"]:
-        results = [code.cast(_lane(site), scalar_of(output.type) or UINT32) for output in outputs]
+    families = {opcode.partition(".")[0] for opcode in found} if frame.on_device or not text else {_UNREAD}
+    results: list[ir.Expression]
+    if families <= _ON_REGISTERS:
+        value = _special_register(text, site)
+        values = [code.reusable(load(each), setup) for each in inputs] + _hidden_inputs(text, site)
+        types = [scalar_of(output.type) or UINT32 for output in outputs]
+        # The position tells an instruction's results apart, and those of other instructions.
+        results = [
+            code.cast(value, type)
+            if value
+            else code.unknown(type, [*values, code.size(node.start + at)], site)
+            for at, type in enumerate(types)
+        ]
     else:
-        reason = f"the PTX `{found[0]}` is not followed" if found else "the PTX is not followed"
+        first = next((each for each in found if each.partition(".")[0] not in _ON_REGISTERS), _UNREAD)
+        reason = "the assembly is not followed" if first == _UNREAD else f"the PTX `{first}` is not followed"
         setup += _operation(reason, found, families, inputs, site)
         # Each thread may get another value.
-        results = [
-            ir.Opaque(scalar_of(output.type), reason, [_lane(site)], [], site=site) for output in outputs
-        ]
+        results = [ir.Opaque(scalar_of(each.type), reason, [_lane(site)], [], site=site) for each in outputs]
     stores = [store(output, result, site) for output, result in zip(outputs, results, strict=True)]
     return void([*setup, *stores], site)
 
 
-def _reads_special_register(text: str) -> bool:
-    return any(piece[:1].isalpha() for piece in text.split("%")[1:])
+def _special_register(text: str, site: Site | None) -> ir.Expression | None:
+    """The value of a single `mov` from one that tells the lane."""
+    words = text.replace(",", " ").replace(";", " ").replace("%%", "%").split()
+    if len(words) != 3 or not words[0].startswith("mov.") or words[2] not in _LANE_REGISTERS:
+        return None
+    if words[2] == "%laneid":
+        return _lane(site)
+    first = ir.Constant(UINT32, 1 if words[2] == "%lanemask_lt" else 2)
+    bit = ir.Binary(UINT32, ir.Operator.SHIFT_LEFT, first, _lane(site), site=site)
+    return ir.Binary(UINT32, ir.Operator.SUBTRACT, bit, ir.Constant(UINT32, 1), site=site)
+
+
+def _hidden_inputs(text: str, site: Site | None) -> list[ir.Expression]:
+    """A register that is named, such as the clock, may differ for each thread and at each time."""
+    names_register = any(piece[:1].isalpha() for piece in text.split("%")[1:])
+    return [_lane(site), code.unknown(UINT32, [], site)] if names_register else []
 
 
 def _lane(site: Site | None) -> ir.Expression:

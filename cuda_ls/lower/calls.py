@@ -153,9 +153,7 @@ def _call_object(frame: Frame, callee: Operand, arguments: list[Operand], site: 
             return _unresolved(frame, "operator()", callee, arguments, site)
         return _dispatch(frame, candidates[0], callee, arguments, site, is_virtual=True)
     if callee.type.is_unseen and not callee.type.signature:
-        return libraries.call_unseen_method(
-            frame, callee, callee.site.text if callee.site else "?", arguments, site
-        )
+        return libraries.call_unseen_method(frame, callee, "operator()", arguments, site)
     return invocation.call_pointer(frame, as_scalar(frame, callee), arguments, site)
 
 

@@ -8,7 +8,7 @@ from cuda_ls.sema.lookup import resolve
 from cuda_ls.sema.scopes import LibraryScope, Scope
 from cuda_ls.sema.templates import instantiate
 from cuda_ls.sema.translation_unit import TranslationUnit
-from cuda_ls.sema.types import Argument, Pack, Type, TypeKind, array_of, pointer_to, reference_to
+from cuda_ls.sema.types import Address, Argument, Pack, Type, TypeKind, array_of, pointer_to, reference_to
 from cuda_ls.syntax.items import Item
 
 
@@ -42,14 +42,15 @@ def _namesakes(unit: TranslationUnit, function: Function) -> list[Function]:
 
 
 def _arguments(unit: TranslationUnit, arguments: tuple[Argument, ...]) -> tuple[Argument, ...]:
-    return tuple(
-        Pack(_arguments(unit, argument.arguments))
-        if isinstance(argument, Pack)
-        else _type(unit, argument).qualified(argument.qualifiers)
-        if isinstance(argument, Type)
-        else argument
-        for argument in arguments
-    )
+    return tuple(_argument(unit, argument) for argument in arguments)
+
+
+def _argument(unit: TranslationUnit, argument: Argument) -> Argument:
+    if isinstance(argument, Pack):
+        return Pack(_arguments(unit, argument.arguments))
+    if isinstance(argument, Address) and isinstance(argument.function, Instance):
+        return Address(argument.type, None, counterpart(unit, argument.function))
+    return _type(unit, argument).qualified(argument.qualifiers) if isinstance(argument, Type) else argument
 
 
 def _type(unit: TranslationUnit, type: Type) -> Type:

@@ -172,11 +172,7 @@ def _size(frame: Frame, node: tree.SizeOf | tree.AlignOf) -> Operand:
         content = getattr(operand, "content", ())
         type = operand.type if content == () else array_of(BUILTIN["char"], len(content) if content else None)
     known = type.size if isinstance(node, tree.SizeOf) else type.alignment
-    return (
-        unseen_value(f"the size of `{type}` is unknown", site, SIZE_T)
-        if known is None
-        else number(SIZE_T, known, site)
-    )
+    return unseen_value(unseen.unsized(type), site, SIZE_T) if known is None else number(SIZE_T, known, site)
 
 
 def _pack_size(frame: Frame, node: tree.SizeOfPack) -> Operand:
@@ -201,7 +197,7 @@ def _new(frame: Frame, node: tree.New) -> Operand:
     if stride is None:
         given = [rvalue(SIZE_T, count, site)] if count else []
         return unseen.operation(
-            f"the size of `{type}` is unknown", given + ([source] if source else []), pointer_to(type), site
+            unseen.unsized(type), given + ([source] if source else []), pointer_to(type), site
         )
     setup: list[ir.Node] = []
     count = count and code.reusable(count, setup)

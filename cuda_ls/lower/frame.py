@@ -22,6 +22,7 @@ from cuda_ls.sema.translation_unit import TranslationUnit
 from cuda_ls.sema.types import VOID, Type
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Item, Site
+from cuda_ls.text.source import Source
 from cuda_ls.text.structs import struct
 
 
@@ -52,6 +53,7 @@ class Side:
     shared: Shared
     lacks_header: bool
     """A name that nothing declares may be the project's own."""
+    sources: dict[str, Source]
     device: Side | None = None
     """None on the device itself."""
     functions: dict[Instance, ir.Function] = field(default_factory=dict)

@@ -132,9 +132,8 @@ def call_unseen_method(
     members = owner.type.members
     is_library = members.outermost is frame.side.shared.library if members else not frame.side.lacks_header
     effects = ir.Effect.NONE if is_library else unseen.anything(frame)
-    call = unseen.Unseen(
-        f"`{name}` is unseen", site, effects | (ir.Effect.BARRIER if frame.on_device else effects)
-    )
+    reason = unseen.why_unknown(owner) if owner.type.is_unseen else f"`{owner.type}::{name}` is unseen"
+    call = unseen.Unseen(reason, site, effects | (ir.Effect.BARRIER if frame.on_device else effects))
     call.keeps_pointers = True
     call.takes(owner if owner.is_lvalue or not owner.type.is_unseen else _as_lvalue(owner), by_reference=True)
     for argument in arguments:

@@ -150,7 +150,8 @@ def load(operand: Operand) -> ir.Expression:
     if address is None or scalar is None:
         raise Unsupported(f"a value of `{type}` is not understood here")
     if type.is_unseen:
-        return ir.Opaque(scalar, f"the type `{type}` is unseen", [address], [], site=site)
+        reason = address.reason if isinstance(address, ir.Opaque) else f"the type `{type}` is unseen"
+        return ir.Opaque(scalar, reason, [address], [], site=site)
     loaded = ir.Load(scalar, address, type.is_volatile, site=site)
     return _extracted(loaded, scalar, operand.bits, site) if operand.bits else loaded
 
@@ -170,7 +171,10 @@ def store(target: Operand, value: ir.Expression, site: Site | None) -> ir.Expres
         return ir.Write(value.type, target.variable, value, site=site)
     if target.type.is_unseen:
         inputs = [target.address or load(target), value]
-        return ir.Opaque(UNSEEN, f"the type `{target.type}` is unseen", inputs, [], site=site)
+        reason = (
+            inputs[0].reason if isinstance(inputs[0], ir.Opaque) else f"the type `{target.type}` is unseen"
+        )
+        return ir.Opaque(UNSEEN, reason, inputs, [], site=site)
     if target.address is None:
         raise Unsupported("the target of an assignment is not understood")
     if target.bits:

@@ -98,7 +98,7 @@ def logical(is_and: bool, left: ir.Expression, right: ir.Expression, site: Site 
 def _with_unseen(operator: str, left: Operand, right: Operand, site: Site | None) -> Operand:
     """It may be a stream, which `>>` reads into the right operand."""
     unknown = left if left.type.is_unseen else right
-    operation = unseen.Unseen(f"the type of `{unknown.site.text if unknown.site else '?'}` is unseen", site)
+    operation = unseen.Unseen(unseen.why_unknown(unknown), site)
     operation.reads(left)
     if operator == ">>" and left.type.is_unseen:
         operation.takes(right, by_reference=True)

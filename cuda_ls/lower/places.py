@@ -35,7 +35,17 @@ from cuda_ls.sema.lookup import resolve
 from cuda_ls.sema.overloads import instances_named
 from cuda_ls.sema.scopes import Entity
 from cuda_ls.sema.templates import parameter_types
-from cuda_ls.sema.types import UNKNOWN, UNSIGNED, Constant, Signature, Type, TypeKind, opaque, pointer_to
+from cuda_ls.sema.types import (
+    UNKNOWN,
+    UNSIGNED,
+    Address,
+    Constant,
+    Signature,
+    Type,
+    TypeKind,
+    opaque,
+    pointer_to,
+)
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
@@ -56,6 +66,8 @@ def name(frame: Frame, node: tree.Name) -> Operand:
 def _entity(frame: Frame, entity: Entity | None, node: tree.Name, site: Site | None) -> Operand:
     if isinstance(entity, Variable):
         return variable(frame, entity, site)
+    if isinstance(entity, Address) and isinstance(entity.function, Instance):
+        return _function(frame, [entity.function], site)
     if isinstance(entity, Constant):
         return _constant(entity, node.name, site)
     if isinstance(entity, Overloads):
@@ -156,7 +168,8 @@ def member_of(frame: Frame, owner: Operand, name: tree.Name, site: Site | None) 
 def field(owner: Operand, name: str, site: Site | None) -> Operand:
     part = field_of(owner.type, name)
     if part is None:
-        unknown = unseen.Unseen(f"the member `{name}` of `{owner.type}` is unseen", site)
+        reason = unseen.why_unknown(owner) if owner.type.is_unseen else f"`{owner.type}::{name}` is unseen"
+        unknown = unseen.Unseen(reason, site)
         unknown.reads(owner)
         result = unknown.result(UNKNOWN)
         result.is_lvalue = True
@@ -187,7 +200,7 @@ def _within_unseen(operands: list[Operand], site: Site | None) -> Operand:
     """An element of what may be a pointer or a container, so it may be in any memory that has escaped."""
     if not operands[0].type.is_unseen:
         raise Unsupported(f"`{operands[0].type}` is no pointer")
-    access = unseen.Unseen(f"the type of `{site.text if site else '?'}` is unseen", site, ir.Effect.ESCAPED)
+    access = unseen.Unseen(unseen.why_unknown(operands[0]), site, ir.Effect.ESCAPED)
     for operand in operands:
         access.reads(operand)
     result = access.result(UNKNOWN)

@@ -9,7 +9,7 @@ from cuda_ls.lower.frame import Frame
 from cuda_ls.lower.initialization import materialize, needs_construction
 from cuda_ls.lower.layouts import is_object, scalar_of, scalars_of, size_of
 from cuda_ls.lower.operands import Operand, Text, Unsupported, address_of, after, load, number, rvalue
-from cuda_ls.sema.types import BOOL, BUILTIN, INT, SIZE_T, Type, pointer_to
+from cuda_ls.sema.types import BOOL, BUILTIN, INT, SIZE_T, Type, TypeKind, pointer_to
 from cuda_ls.syntax.items import Site
 
 
@@ -38,7 +38,11 @@ def built_in(frame: Frame, name: str, type: Type, arguments: list[Operand], site
 def _symbol(symbol: Operand, site: Site | None) -> Operand:
     """The address of a device variable, which old code names by a string."""
     bytes = pointer_to(BUILTIN["char"])
-    if symbol.is_lvalue and symbol.address:
+    is_global = isinstance(symbol.address, ir.Address) and isinstance(symbol.address.target, ir.Global)
+    pointee = symbol.type.inner if symbol.type.kind is TypeKind.POINTER and not is_global else None
+    if pointee and pointee.kind is TypeKind.VOID:
+        return rvalue(bytes, load(symbol), site)
+    if symbol.is_lvalue and symbol.address and not (pointee and pointee.key == "char" and pointee.is_const):
         return rvalue(bytes, symbol.address, site)
     named = unseen.Unseen("a symbol is not named by its variable", site, ir.Effect.GLOBALS)
     named.takes(symbol, by_reference=False)

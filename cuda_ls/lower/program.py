@@ -7,6 +7,7 @@ from cuda_ls.lower.counterparts import counterpart, with_prelude
 from cuda_ls.lower.frame import Shared, Side
 from cuda_ls.lower.functions import function_of
 from cuda_ls.lower.prelude import Library
+from cuda_ls.lower.spelling import sources_of
 from cuda_ls.sema.entities import Instance
 from cuda_ls.sema.translation_unit import TranslationUnit
 
@@ -28,10 +29,10 @@ class Lowering:
     def _device(self) -> Side:
         library, items = Library(), self._device_items
         lacks_header = any(item.file.lacks_header for item in items)
-        return Side(with_prelude(items, library), Shared(library), lacks_header)
+        return Side(with_prelude(items, library), Shared(library), lacks_header, sources_of(items))
 
     @cached_property
     def _host(self) -> Side:
         device, items = self._device, self._host_items
         unit = device.unit if items is self._device_items else with_prelude(items, device.shared.library)
-        return Side(unit, device.shared, device.lacks_header, device)
+        return Side(unit, device.shared, device.lacks_header, sources_of(items), device)

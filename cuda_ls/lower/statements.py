@@ -14,6 +14,7 @@ from cuda_ls.lower.initialization import initialize, referred
 from cuda_ls.lower.layouts import UNSEEN, is_object
 from cuda_ls.lower.operands import Operand, Unsupported, address_of, effects_of, store
 from cuda_ls.lower.results import deduce_result
+from cuda_ls.sema.ambiguities import as_declarations
 from cuda_ls.sema.arithmetic import promoted
 from cuda_ls.sema.declarations import declare
 from cuda_ls.sema.entities import Overloads
@@ -56,6 +57,12 @@ def _block(frame: Frame, node: tree.Block) -> list[ir.Node]:
         return sequence(frame, node.statements)
     with frame.inner_scope():
         return sequence(frame, node.statements)
+
+
+def _expression(frame: Frame, node: tree.Expression) -> list[ir.Node]:
+    if declarations := as_declarations(frame.context, node.value):
+        return [each for declaration in declarations for each in variables.local(frame, declaration)]
+    return frame.effects(node.value)
 
 
 def _declaration(frame: Frame, node: tree.Node) -> list[ir.Node]:
@@ -183,7 +190,7 @@ def _is_own_local(operand: Operand) -> bool:
 
 _HANDLERS: dict[type, Callable[[Frame, Any], list[ir.Node]]] = {
     tree.Block: _block,
-    tree.Expression: lambda frame, node: frame.effects(node.value),
+    tree.Expression: _expression,
     tree.VariableDecl: variables.local,
     tree.Maybe: _maybe,
     tree.If: _if,

@@ -10,6 +10,7 @@ from cuda_ls.lower.frame import Frame
 from cuda_ls.lower.initialization import default_initialize, initialize, needs_construction, referred, sole
 from cuda_ls.lower.layouts import alignment_of, size_of
 from cuda_ls.lower.operands import Operand, Text, address_of, in_memory, load, number, store
+from cuda_ls.lower.spelling import literals_at
 from cuda_ls.lower.unseen import reason_of
 from cuda_ls.sema.classes import requested_alignment
 from cuda_ls.sema.entities import Variable
@@ -107,11 +108,8 @@ def first_value(frame: Frame, variable: Variable, address: ir.Expression) -> lis
 
 def string(frame: Frame, node: tree.Literal) -> Operand:
     own, site = frame.context.site(node), frame.site(node)
-    # Only the file has the true characters, which the expanded text has stand-ins for.
-    span = own.written
-    is_at_hand = span is not None and span.path == own.source.path
-    spelled = own.source.text[span.start : span.end] if span and is_at_hand else own.expanded
-    content = parse_string(spelled) if is_at_hand else None
+    literals = literals_at(own, frame.side.sources)
+    spelled, content = literals or own.expanded, parse_string(literals) if literals else None
     space = Space.CONSTANT if frame.on_device else Space.HOST
     known, key = frame.side.shared.globals, (spelled, content, space)
     if key not in known:

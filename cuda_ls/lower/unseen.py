@@ -129,6 +129,18 @@ def reason_of(error: Exception, name: str) -> str:
     )
 
 
+def why_unknown(operand: Operand) -> str:
+    """For an operand of an unseen type: the first thing that was not seen."""
+    evaluated = operand.value or operand.address
+    while isinstance(evaluated, ir.Sequence):
+        evaluated = evaluated.value
+    if isinstance(evaluated, ir.Opaque):
+        return evaluated.reason
+    if operand.type.kind is TypeKind.OPAQUE:
+        return f"the type `{operand.type}` is unseen"
+    return f"the type of `{operand.site.text}` is unknown" if operand.site else "a type is unknown"
+
+
 def anything(frame: Frame) -> ir.Effect:
     """What the project's own code may do where we do not see it."""
     return ir.Effect.GLOBALS | ir.Effect.BARRIER if frame.on_device else ir.Effect.GLOBALS
@@ -146,6 +158,12 @@ def operation(reason: str, operands: list[Operand], type: Type, site: Site | Non
     return unseen.result(type)
 
 
+def unsized(type: Type) -> str:
+    if type.element.kind is TypeKind.OPAQUE:
+        return f"the type `{type.element}` is unseen"
+    return "a type is unknown" if type.element.is_unseen else f"the size of `{type}` is unknown"
+
+
 def stride_of(element: Type) -> int | None:
     return 1 if element.kind is TypeKind.VOID else size_of(element)
 
@@ -154,7 +172,7 @@ def somewhere_in(
     base: ir.Expression, inputs: list[ir.Expression], element: Type, site: Site | None
 ) -> ir.Opaque:
     """The address of an element whose size is unknown. What is written there is not followed."""
-    reason = f"the size of `{element}` is unknown"
+    reason = unsized(element)
     if element.is_const:
         return ir.Opaque(POINTER, reason, [base, *inputs], [], site=site)
     return ir.Opaque(POINTER, reason, inputs, [base], site=site)

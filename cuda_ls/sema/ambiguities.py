@@ -3,8 +3,9 @@
 from dataclasses import replace
 
 from cuda_ls.sema.context import Context
-from cuda_ls.sema.entities import Field, Variable
+from cuda_ls.sema.entities import Class, Declared, Field, Variable
 from cuda_ls.sema.library_types import library_type
+from cuda_ls.sema.lookup import find
 from cuda_ls.sema.types import UNKNOWN, Constant, Type
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.operators import PRECEDENCE
@@ -26,6 +27,50 @@ def as_meant(context: Context, node: tree.Node) -> tree.Node:
         return node
     chain = _with_casts(context, _chain(context, node, ""))
     return node if _operands(node) == [operand for _, operand in chain] else _regrouped(context, chain)
+
+
+def as_declarations(context: Context, node: tree.Node) -> list[tree.VariableDecl]:
+    """The variables of `tile<32> warp = ...`, which the grammar may read as two comparisons."""
+    if not isinstance(node, tree.Binary) or node.operator not in (">", ","):
+        return []
+    (_, name), *rest = _chain(context, node, "")
+    template = find(context, name) if isinstance(name, tree.Name) and rest[0][0] == "<" else None
+    is_alias = isinstance(template, Declared) and isinstance(template.node, tree.Alias)
+    operators = [operator for operator, _ in rest]
+    if not (isinstance(name, tree.Name) and ">" in operators and (is_alias or isinstance(template, Class))):
+        return []
+    closing = operators.index(">")
+    starts = [0, *(position for position in range(closing) if operators[position] == ",")]
+    ends = [*starts[1:], closing]
+    arguments = [_regrouped(context, rest[start:end]) for start, end in zip(starts, ends, strict=True)]
+    declared = [_declarator(replace(name, arguments=arguments), operand) for _, operand in rest[closing:]]
+    return [each for each in declared if each] if all(declared) else []
+
+
+def _declarator(
+    type: tree.Node, node: tree.Node, initial: tree.Node | None = None
+) -> tree.VariableDecl | None:
+    start, end = type.start, node.end
+    if isinstance(node, tree.Assign):
+        return _declarator(type, node.target, node.value)
+    if isinstance(node, tree.Call):
+        arguments = tree.Braces(
+            node.callee.end, end, node.arguments, len(node.arguments), in_parentheses=True
+        )
+        return _declarator(type, node.callee, arguments)
+    if isinstance(node, tree.Index):
+        return _declarator(
+            tree.Derived(start, end, tree.Derivation.ARRAY, type, node.index), node.base, initial
+        )
+    if isinstance(node, tree.Unary) and node.operator in ("*", "&"):
+        return _declarator(
+            tree.Derived(start, end, tree.Derivation(node.operator), type), node.operand, initial
+        )
+    return (
+        tree.VariableDecl(node.start, end, node.name, type, initial, {})
+        if isinstance(node, tree.Name)
+        else None
+    )
 
 
 def _operands(node: tree.Node) -> list[tree.Node]:

@@ -4,16 +4,18 @@ from cuda_ls.sema.classes import class_type
 from cuda_ls.sema.context import Context
 from cuda_ls.sema.declarations import tag
 from cuda_ls.sema.deduction import deduce_auto
-from cuda_ls.sema.entities import Class, Declared, Field, Variable
+from cuda_ls.sema.entities import Class, Declared, Field, Overloads, Variable
 from cuda_ls.sema.library_types import library_instance
 from cuda_ls.sema.lookup import enum_type, lookup, resolve
-from cuda_ls.sema.scopes import Entity, Scope
+from cuda_ls.sema.overloads import instances_named
+from cuda_ls.sema.scopes import Entity, LibraryScope, Scope
 from cuda_ls.sema.templates import arguments_of
 from cuda_ls.sema.traits import trait_type, trait_value
 from cuda_ls.sema.types import (
     BUILTIN,
     INVALID,
     UNKNOWN,
+    Address,
     Argument,
     Pack,
     Signature,
@@ -181,7 +183,19 @@ def template_argument(context: Context, node: tree.Node) -> Argument:
             type = constant or _named(context, node, found)
             return type.qualified(node.qualifiers) if isinstance(type, Type) and type is not INVALID else type
     constant = context.evaluate(node)
-    return constant if constant and constant.integer is not None else UNKNOWN
+    return constant if constant and constant.integer is not None else _function_argument(context, node)
+
+
+def _function_argument(context: Context, node: tree.Node) -> Argument:
+    """Only code that is run gets an instance for each function."""
+    name = node.operand if isinstance(node, tree.Unary) and node.operator == "&" else node
+    if not isinstance(name, tree.Name) or not isinstance(context.scope.outermost, LibraryScope):
+        return UNKNOWN
+    found = lookup(context, name)
+    instances = instances_named(context, found, name) if isinstance(found, Overloads) else []
+    if len(instances) == 1:
+        return Address(UNKNOWN, None, instances[0])
+    return found if isinstance(found, Address) else UNKNOWN
 
 
 def _expanded(context: Context, node: tree.PackExpansion) -> Argument:

@@ -287,6 +287,14 @@ class Constant(Entity):
 
 
 @struct
+class Address(Constant):
+    """A function as a template's argument."""
+
+    function: object
+    """An `entities.Instance`."""
+
+
+@struct
 class Pack(Entity):
     """What a template's parameter with `...` stands for."""
 
@@ -299,6 +307,8 @@ Argument = Type | Constant | Pack
 def argument_key(argument: Argument) -> str:
     if isinstance(argument, Pack):
         return f"<{','.join(map(argument_key, argument.arguments))}>"
+    if isinstance(argument, Address):
+        return f"&{id(argument.function)}"
     return argument.exact_key if isinstance(argument, Type) else str(argument.value)
 
 

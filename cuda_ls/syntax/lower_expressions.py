@@ -336,10 +336,13 @@ def _asm(lowering: Lowering, node: Syntax) -> tree.Node:
     outputs = operands("output_operands")
     for output in outputs:
         lowering.note_change(output)
-    text = lowering.source(node.child_by_field_name("assembly_code"))
+    code = node.child_by_field_name("assembly_code")
     group = node.child_by_field_name("output_operands")
     constraints = tuple(
-        lowering.source(operand.child_by_field_name("constraint")).translate(FROM_STAND_INS)
+        lowering.source(operand.child_by_field_name("constraint"))
         for operand in (group.named_children if group else ())
     )
-    return tree.Asm(node.start_byte, node.end_byte, text, outputs, operands("input_operands"), constraints)
+    start, inputs = (code or node).start_byte, operands("input_operands")
+    return tree.Asm(
+        node.start_byte, node.end_byte, lowering.source(code), outputs, inputs, constraints, start
+    )

@@ -257,6 +257,7 @@ class Asm(Node):
     inputs: list[Node]
     constraints: tuple[str, ...] = ()
     """Of the outputs, such as `"+r"`."""
+    text_start: int = 0
 
 
 class Capture(NamedTuple):

@@ -31,6 +31,7 @@ void $() { __ir::FENCE(true); }
 void __threadfence_block() { __ir::FENCE(false); }
 
 //: __nanosleep __prof_trigger cudaGridDependencySynchronize cudaTriggerProgrammaticLaunchCompletion
+//: cudaGraphSetConditional
 void $(...) {}
 
 //: __activemask

@@ -58,10 +58,11 @@ __half $(unsigned short bits) { return __ir::UNKNOWN<__half>(bits); }
 __nv_bfloat16 $(unsigned short bits) { return __ir::UNKNOWN<__nv_bfloat16>(bits); }
 
 //: __dadd_rn __dsub_rn __dmul_rn __ddiv_rn __fma_rn __dsqrt_rn __drcp_rn __hiloint2double norm3d cuCabs
+//: __dadd_rd __dadd_ru __dsub_rd __dsub_ru __dmul_rd __dmul_ru __ddiv_rd __ddiv_ru nan
 template <class... Operands> double $(Operands... operands) { return __ir::UNKNOWN<double>(operands...); }
 
 //: __fadd_rz __fadd_rd __fadd_ru __fmul_rz __fmul_rd __fmul_ru __fdiv_rz __fmaf_rz __fsqrt_rz __tanhf saturate
-//: norm3df rnorm3df cuCabsf
+//: norm3df rnorm3df cuCabsf __fsub_rd __fsub_ru __fdiv_rd __fdiv_ru nanf
 template <class... Operands> float $(Operands... operands) { return __ir::UNKNOWN<float>(operands...); }
 
 //: __hadd __hsub __hmul __hdiv __hfma __hneg __habs __hmax __hmin __hadd_rn __hmul_rn __hfma_relu hexp hexp2
@@ -106,7 +107,12 @@ struct $ {
 };
 
 //: __half_raw __nv_bfloat16_raw
-struct $ { unsigned short x; };
+struct $ {
+    unsigned short x;
+    $() = default;
+    template <class T> $(T value) { x = std::is_integral_v<T> ? value : __ir::UNKNOWN<unsigned short>(value); }
+    template <class T> operator T() const { return __ir::UNKNOWN<T>(x); }
+};
 
 //: curandState curandState_t curandStateXORWOW curandStateXORWOW_t curandStateMRG32k3a curandStateMRG32k3a_t
 typedef __random_state<6> $;

@@ -3,7 +3,8 @@
 //: cudaStream_t cudaEvent_t cudaArray_t cudaMipmappedArray_t cudaGraph_t cudaGraphExec_t cudaGraphNode_t
 //: cudaMemPool_t cudaGraphicsResource_t CUstream CUevent CUcontext CUmodule CUfunction cublasHandle_t
 //: cublasLtHandle_t cusparseHandle_t cusolverDnHandle_t cudnnHandle_t curandGenerator_t ncclComm_t
-typedef struct $_object *$;
+// Nothing that the program can see is written through a handle.
+typedef const struct $_object *$;
 
 //: cudaTextureObject_t cudaSurfaceObject_t
 typedef unsigned long long $;
