@@ -7,6 +7,7 @@ from cuda_ls.lower.initialization import Arguments, constructed, materialize, re
 from cuda_ls.lower.layouts import base_offset, is_number, is_object
 from cuda_ls.lower.operands import (
     Braced,
+    Named,
     Operand,
     Unsupported,
     address_of,
@@ -170,6 +171,8 @@ def cast(frame: Frame, operand: Operand, type: Type, site: Site | None) -> Opera
         return void(effects_of(operand), site)
     if type.kind is TypeKind.REFERENCE:
         return _cast_to_reference(frame, operand, type, site)
+    if isinstance(operand, Named) and operand.value and type.inner:
+        return Named(type, site, operand.value, instances=operand.instances)
     if not is_object(type):
         return rvalue(type, convert(frame, operand, type), site)
     if isinstance(operand, Braced) or operand.type.key == type.key:

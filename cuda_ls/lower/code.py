@@ -46,6 +46,8 @@ def new_register(type: Scalar | None) -> ir.Variable:
 
 
 def displaced(address: ir.Expression, offset: int, site: Site | None = None) -> ir.Expression:
+    if (known := integer_in(address)) is not None:  # As in `offsetof`.
+        return constant(POINTER, known + offset, site)
     return ir.Offset(POINTER, address, ir.Constant(INT64, offset), 1, site=site) if offset else address
 
 

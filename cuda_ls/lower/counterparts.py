@@ -1,26 +1,13 @@
 """Lowering has units of its own, which see the prelude. This finds another unit's functions in them."""
 
-from cuda_ls.lower.prelude import Library
 from cuda_ls.sema.classes import class_type
 from cuda_ls.sema.entities import Function, Instance, Overloads
 from cuda_ls.sema.item_binder import class_of
 from cuda_ls.sema.lookup import resolve
-from cuda_ls.sema.scopes import LibraryScope, Scope
 from cuda_ls.sema.templates import instantiate
 from cuda_ls.sema.translation_unit import TranslationUnit
 from cuda_ls.sema.types import Address, Argument, Pack, Type, TypeKind, array_of, pointer_to, reference_to
 from cuda_ls.syntax.items import Item
-
-
-def with_prelude(items: list[Item], library: Library) -> TranslationUnit:
-    scope = LibraryScope()
-    scope.used = (library,)
-    unit = TranslationUnit(items, scope)
-    for name, entity in scope.names.items():
-        # The project adds to a library's namespace.
-        if isinstance(entity, Scope) and isinstance(original := library.names.get(name), Scope):
-            entity.used += (original,)
-    return unit
 
 
 def counterpart(unit: TranslationUnit, instance: Instance) -> Instance:

@@ -21,7 +21,7 @@ from cuda_ls.lower.initialization import (
     value_initialize,
 )
 from cuda_ls.lower.lambdas import closure
-from cuda_ls.lower.launches import launch
+from cuda_ls.lower.launches import is_launch, launch
 from cuda_ls.lower.layouts import is_number, is_object, scalar_of, size_of
 from cuda_ls.lower.operands import (
     Braced,
@@ -37,7 +37,7 @@ from cuda_ls.lower.operands import (
     unseen_value,
     void,
 )
-from cuda_ls.sema.ambiguities import as_meant
+from cuda_ls.sema.ambiguities import as_comparisons, as_meant
 from cuda_ls.sema.type_names import names_type
 from cuda_ls.sema.types import BOOL, BUILTIN, SIZE_T, UNKNOWN, VOID, Type, TypeKind, array_of, pointer_to
 from cuda_ls.syntax import tree
@@ -48,6 +48,8 @@ _MAX_ELEMENTS = 4096
 
 def expression(frame: Frame, node: tree.Node, is_used: bool = True) -> Operand:
     node = packs.exact_form(as_meant(frame.context, node))
+    if isinstance(node, (tree.Binary, tree.Call)) and _may_be_comparisons(node):
+        node = as_comparisons(frame.context, node)
     try:
         if isinstance(node, tree.Assign):
             return _assign(frame, node, is_used)
@@ -58,6 +60,14 @@ def expression(frame: Frame, node: tree.Node, is_used: bool = True) -> Operand:
         return _HANDLERS.get(type(node), _unknown_kind)(frame, node)
     except Unsupported as error:
         return unseen.not_understood(frame, node, str(error))
+
+
+def _may_be_comparisons(node: tree.Node) -> bool:
+    if isinstance(node, tree.Binary):
+        return _may_be_comparisons(node.right) or _may_be_comparisons(node.left)
+    callee = node.callee if isinstance(node, tree.Call) else node
+    name = callee.name if isinstance(callee, tree.Member) else callee
+    return isinstance(name, tree.Name) and any(isinstance(each, tree.Binary) for each in name.arguments or ())
 
 
 def effects(frame: Frame, node: tree.Node, comma: tree.Binary | None = None) -> list[ir.Node]:
@@ -262,7 +272,7 @@ _HANDLERS: dict[type, Callable[[Frame, Any], Operand]] = {
     tree.Binary: _binary,
     tree.Fold: _fold,
     tree.Conditional: _conditional,
-    tree.Call: lambda frame, node: calls.call(frame, node) if node.launch is None else launch(frame, node),
+    tree.Call: lambda frame, node: (launch if is_launch(frame, node) else calls.call)(frame, node),
     tree.Cast: _cast,
     tree.SizeOf: _size,
     tree.AlignOf: _size,

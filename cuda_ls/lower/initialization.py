@@ -23,6 +23,7 @@ from cuda_ls.lower.operands import (
     store,
     temporary,
 )
+from cuda_ls.lower.prelude import is_prelude
 from cuda_ls.lower.virtuals import table_pointers
 from cuda_ls.sema.calls import THIS
 from cuda_ls.sema.context import Typed
@@ -48,6 +49,8 @@ def initialize(frame: Frame, target: Operand, source: Operand) -> list[ir.Node]:
     if same := as_base(source, type):
         is_moved = same.variable is not None
         return copy_bytes(target, same) if is_moved else copy_object(frame, target, same, assigns=False)
+    if source.type.is_unseen:
+        return copy_bytes(target, unseen.operation(unseen.why_unknown(source), [source], type, source.site))
     if conversion_function(frame, source.type, type):
         return initialize(frame, target, by_conversion_function(frame, source, type))
     return construct(frame, target, [source])
@@ -113,7 +116,8 @@ def _call_constructor(
         return effects_of(frame.invoke(candidates[0], target, arguments, target.site))
     if not arguments:
         return initialize_members(frame, target, {})
-    call = unseen.Unseen(f"no one constructor of `{target.type}` fits", target.site, unseen.anything(frame))
+    effects = ir.Effect.NONE if is_prelude(constructors.functions[0].item) else unseen.anything(frame)
+    call = unseen.Unseen(f"no one constructor of `{target.type}` fits", target.site, effects)
     call.keeps_pointers = True
     call.writes(address_of(target))
     for argument in arguments:

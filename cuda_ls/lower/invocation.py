@@ -93,11 +93,17 @@ def call(
     """`slot` is that of a virtual function, where the object's class decides."""
     function = instance.function
     types = all_parameter_types(frame, instance)
-    if slot is None and (function.node.body is None or function.is_ambiguous or len(arguments) > len(types)):
+    if slot is None and (function.node.body is None or function.is_ambiguous):
         return _call_unseen(frame, instance, this, arguments, site)
     values = pass_all(frame, with_defaults(frame, instance, arguments, site), types, is_constructor(function))
     callee: ir.Expression = ir.Address(POINTER, frame.function(instance), site=site)
     setup = effects_of(this) if this and not takes_object(function) else []
+    if len(arguments) > len(types):  # What `va_arg` reads is unknown.
+        extra = unseen.Unseen(f"`{function.name}` is variadic", site)
+        extra.keeps_pointers = True
+        for argument in arguments[len(types) :]:
+            extra.takes(argument, by_reference=False)
+        setup += effects_of(extra.result(VOID))
     if takes_object(function):
         address = address_of(object_for(function, this))
         if slot is not None:
@@ -140,9 +146,7 @@ def _call_unseen(
 
 
 def reason_for(function: Function) -> str:
-    if function.node.body is None:
-        return f"`{function.name}` is unseen"
-    return f"`{function.name}` " + ("has several definitions" if function.is_ambiguous else "is variadic")
+    return f"`{function.name}` " + ("has several definitions" if function.node.body else "is unseen")
 
 
 def hand_over(call: unseen.Unseen, argument: Operand, parameter: Type | None) -> None:

@@ -1,4 +1,4 @@
-"""`kernel<<<grid, block, bytes, stream>>>(arguments)`"""
+"""`kernel<<<grid, block, bytes, stream>>>(arguments)`, and the runtime's functions that do the same."""
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import POINTER, UINT32
@@ -7,19 +7,34 @@ from cuda_ls.lower.calls import candidates_for
 from cuda_ls.lower.conversions import convert
 from cuda_ls.lower.frame import Frame
 from cuda_ls.lower.initialization import referred
-from cuda_ls.lower.invocation import all_parameter_types, pass_all, with_defaults
-from cuda_ls.lower.operands import Braced, Operand, address_of, effects_of, load, void
+from cuda_ls.lower.invocation import all_parameter_types, pass_all, succeeding, with_defaults
+from cuda_ls.lower.operands import (
+    Braced,
+    Named,
+    Operand,
+    address_of,
+    after,
+    effects_of,
+    in_memory,
+    load,
+    number,
+    void,
+)
 from cuda_ls.lower.packs import spread, with_empty_packs
 from cuda_ls.sema.entities import Overloads
 from cuda_ls.sema.library_types import library_type
-from cuda_ls.sema.types import SIZE_T, UNKNOWN, UNSIGNED, VOID
+from cuda_ls.sema.types import SIZE_T, UNKNOWN, UNSIGNED, VOID, pointer_to
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
+_LAUNCHERS = ("cudaLaunchKernel", "cudaLaunchCooperativeKernel")
+
 
 def launch(frame: Frame, node: tree.Call) -> Operand:
+    if node.launch is None:
+        return _by_api(frame, node)
     site = frame.site(node)
-    configuration = [frame.expression(part) for part in node.launch or ()]
+    configuration = [frame.expression(part) for part in node.launch]
     arguments = spread(frame, node.arguments)
     resolved = _kernel(frame, node.callee, arguments, site) if len(configuration) > 1 else None
     if resolved is None:
@@ -30,12 +45,51 @@ def launch(frame: Frame, node: tree.Call) -> Operand:
         for argument in arguments:
             call.takes(argument, by_reference=False)
         return call.result(VOID)
+    return void(_launched(frame, resolved[0], configuration, resolved[1], site), site)
+
+
+def is_launch(frame: Frame, node: tree.Call) -> bool:
+    callee = node.callee
+    is_by_api = (
+        isinstance(callee, tree.Name) and callee.name in _LAUNCHERS and not frame.context.lookup(callee)
+    )
+    return node.launch is not None or (is_by_api and len(node.arguments) > 3)
+
+
+def _by_api(frame: Frame, node: tree.Call) -> Operand:
+    """`cudaLaunchKernel(kernel, grid, block, arguments, bytes, stream)`, with an array of their addresses."""
+    site = frame.site(node)
+    kernel, grid, block, table, *rest = given = spread(frame, node.arguments)
+    status = library_type("cudaError_t") or UNKNOWN
+    if not (isinstance(kernel, Named) and kernel.value and kernel.instances):
+        call = unseen.Unseen("it is not clear which kernel is launched", site, ir.Effect.GLOBALS)
+        for operand in given:
+            call.takes(operand, by_reference=False)
+        return succeeding(call, status, site)
+    setup: list[ir.Node] = []
+    start = code.reusable(convert(frame, table, pointer_to(VOID)), setup)
+    types = all_parameter_types(frame, kernel.instances[0])
+    arguments = [
+        in_memory(type, ir.Load(POINTER, code.displaced(start, 8 * index, site), site=table.site), table.site)
+        for index, type in enumerate(types)
+    ]
+    setup += _launched(frame, kernel.value, [grid, block, *rest], pass_all(frame, arguments, types), site)
+    return after(setup, number(status, 0, site))
+
+
+def _launched(
+    frame: Frame,
+    kernel: ir.Expression,
+    configuration: list[Operand],
+    values: list[ir.Expression],
+    site: Site | None,
+) -> list[ir.Node]:
     grid, block, *rest = configuration
     shared = convert(frame, rest[0], SIZE_T) if rest else code.size(0)
     shapes = dimensions(frame, grid), dimensions(frame, block)
     sites = grid.site, block.site, rest[0].site if rest else None
-    launched = ir.Launch(resolved[0], *shapes, shared, resolved[1], *sites, site=site)
-    return void([*(effect for stream in rest[1:] for effect in effects_of(stream)), launched], site)
+    launched = ir.Launch(kernel, *shapes, shared, values, *sites, site=site)
+    return [*(effect for stream in rest[1:] for effect in effects_of(stream)), launched]
 
 
 def _kernel(

@@ -2,8 +2,8 @@
 
 from cuda_ls.cuda import maths
 from cuda_ls.cuda.cooperation import may_synchronise
-from cuda_ls.cuda.host_library import ENFORCES, SYSTEM_CALLS, THRUST_ALGORITHM
-from cuda_ls.cuda.statuses import FAMILY_OF_DESCRIBER, family_of_function
+from cuda_ls.cuda.host_library import ENFORCES, THRUST_ALGORITHM
+from cuda_ls.cuda.statuses import family_of_function
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.primitives import Primitive
 from cuda_ls.lower import operands, unseen
@@ -12,6 +12,7 @@ from cuda_ls.lower.frame import Frame
 from cuda_ls.lower.initialization import constructed
 from cuda_ls.lower.invocation import succeeding
 from cuda_ls.lower.layouts import is_number, scalar_of
+from cuda_ls.lower.library_names import NAMESPACES, is_c_function, is_library_class, only_reads_arguments
 from cuda_ls.lower.operands import Braced, Operand, number, rvalue
 from cuda_ls.lower.operators import common_type
 from cuda_ls.lower.prelude import PRIMITIVES
@@ -23,19 +24,6 @@ from cuda_ls.sema.traits import numeric_limit
 from cuda_ls.sema.types import DOUBLE, FLOAT, INT, UNKNOWN, VOID, Type, TypeKind
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
-
-_READERS = frozenset(
-    """printf fprintf vprintf vfprintf puts fputs putchar putc fputc perror fflush fwrite fopen fclose fseek
-    ftell rewind feof ferror fgetc getc getchar strcmp strncmp strcasecmp strncasecmp strlen strchr
-    memcmp getenv strerror system srand srandom srand48 clock sleep usleep setw setprecision setfill to_string
-    isdigit isalpha isspace tolower toupper access remove omp_get_wtime omp_set_num_threads strrchr strstr
-    """.split()  # noqa: SIM905
-).union(FAMILY_OF_DESCRIBER, {"cudaGetErrorName"})
-"""They write nothing that the program can see."""
-_C_FUNCTIONS = SYSTEM_CALLS | {"time", "strtok", "strdup", "getopt", "getopt_long", "stat", "memchr"}
-_NAMESPACES = frozenset(
-    {"std", "thrust", "cub", "cuda", "nvcuda", "cooperative_groups", "at", "c10", "torch"}
-)
 
 
 def is_maths(name: str) -> bool:
@@ -103,14 +91,17 @@ def _opaque(
     frame: Frame, name: tree.Name, arguments: list[Operand], returns: Type, site: Site | None
 ) -> Operand:
     word, family = name.name, family_of_function(name.name)
-    only_reads = word in _READERS or bool(ENFORCES.fullmatch(word) and not _takes_pointers(arguments))
-    is_c = only_reads or bool(family) or word in _C_FUNCTIONS or word.startswith("__")
-    is_library = is_c or not frame.side.lacks_header or name.qualified.partition("::")[0] in _NAMESPACES
+    only_reads = only_reads_arguments(word) or bool(
+        ENFORCES.fullmatch(word) and not _takes_pointers(arguments)
+    )
+    is_c = only_reads or bool(family) or is_c_function(word)
+    is_library = is_c or not frame.side.lacks_header or name.qualified.partition("::")[0] in NAMESPACES
     effects = ir.Effect.NONE if is_library else unseen.anything(frame)
     if frame.on_device and not only_reads and may_synchronise(word):
         effects |= ir.Effect.BARRIER
-    call = unseen.Unseen(f"`{word}` is unseen", site, effects)
-    call.keeps_pointers = not is_c and not (is_library and THRUST_ALGORITHM.match(word))
+    is_deferred = bool(family) and "Graph" in word  # A graph does its work when it is launched.
+    call = unseen.Unseen(f"`{word}` is unseen", site, effects | ir.Effect.ESCAPED if is_deferred else effects)
+    call.keeps_pointers = is_deferred or not (is_c or (is_library and THRUST_ALGORITHM.match(word)))
     for argument in arguments:
         if only_reads:
             call.reads(argument)
@@ -130,7 +121,9 @@ def call_unseen_method(
 ) -> Operand:
     """Of a class that we do not see, or one that the prelude's class lacks."""
     members = owner.type.members
-    is_library = members.outermost is frame.side.shared.library if members else not frame.side.lacks_header
+    is_library = is_library_class(owner.type) or not frame.side.lacks_header
+    if members:
+        is_library = members.outermost is frame.side.shared.library
     effects = ir.Effect.NONE if is_library else unseen.anything(frame)
     reason = unseen.why_unknown(owner) if owner.type.is_unseen else f"`{owner.type}::{name}` is unseen"
     call = unseen.Unseen(reason, site, effects | (ir.Effect.BARRIER if frame.on_device else effects))

@@ -36,6 +36,7 @@ from cuda_ls.sema.overloads import instances_named
 from cuda_ls.sema.scopes import Entity
 from cuda_ls.sema.templates import parameter_types
 from cuda_ls.sema.types import (
+    INT,
     UNKNOWN,
     UNSIGNED,
     Address,
@@ -55,6 +56,7 @@ _THREAD_VARIABLES = {
     "blockDim": Primitive.BLOCK_SIZE,
     "gridDim": Primitive.GRID_SIZE,
 }
+_PREDEFINED_TEXTS = ("__FILE__", "__func__", "__FUNCTION__", "__PRETTY_FUNCTION__")
 _AXES = ("x", "y", "z")
 
 
@@ -104,6 +106,11 @@ def _undeclared(frame: Frame, node: tree.Name) -> Operand:
     if node.name in _THREAD_VARIABLES:
         axes = [_thread_variable(node.name, axis, site) for axis in range(len(_AXES))]
         return constructed(frame, library_type("dim3") or UNKNOWN, axes, site)
+    if node.name == "__LINE__":
+        span = frame.context.site(node).span
+        return number(INT, frame.context.item.file.source.line_of(span.start) + 1, site)
+    if node.name in _PREDEFINED_TEXTS:
+        return storage.text(frame, node.name, None, site)
     if known := frame.context.evaluate(node):
         return _constant(known, node.name, site)
     if family := family_of_constant(node.name):

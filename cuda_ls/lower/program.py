@@ -3,11 +3,12 @@
 from functools import cached_property
 
 from cuda_ls.ir import nodes as ir
-from cuda_ls.lower.counterparts import counterpart, with_prelude
+from cuda_ls.lower.counterparts import counterpart
 from cuda_ls.lower.frame import Shared, Side
 from cuda_ls.lower.functions import function_of
 from cuda_ls.lower.prelude import Library
 from cuda_ls.lower.spelling import sources_of
+from cuda_ls.lower.units import with_prelude
 from cuda_ls.sema.entities import Instance
 from cuda_ls.sema.translation_unit import TranslationUnit
 

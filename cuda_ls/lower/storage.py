@@ -109,7 +109,11 @@ def first_value(frame: Frame, variable: Variable, address: ir.Expression) -> lis
 def string(frame: Frame, node: tree.Literal) -> Operand:
     own, site = frame.context.site(node), frame.site(node)
     literals = literals_at(own, frame.side.sources)
-    spelled, content = literals or own.expanded, parse_string(literals) if literals else None
+    return text(frame, literals or own.expanded, parse_string(literals) if literals else None, site)
+
+
+def text(frame: Frame, spelled: str, content: bytes | None, site: Site | None) -> Operand:
+    """Without `content`, its characters are unknown."""
     space = Space.CONSTANT if frame.on_device else Space.HOST
     known, key = frame.side.shared.globals, (spelled, content, space)
     if key not in known:

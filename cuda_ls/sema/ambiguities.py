@@ -6,7 +6,7 @@ from cuda_ls.sema.context import Context
 from cuda_ls.sema.entities import Class, Declared, Field, Variable
 from cuda_ls.sema.library_types import library_type
 from cuda_ls.sema.lookup import find
-from cuda_ls.sema.types import UNKNOWN, Constant, Type
+from cuda_ls.sema.types import UNKNOWN, Address, Constant, Type
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.operators import PRECEDENCE
 
@@ -71,6 +71,42 @@ def _declarator(
         if isinstance(node, tree.Name)
         else None
     )
+
+
+def as_comparisons(context: Context, node: tree.Node) -> tree.Node:
+    """The grammar may read `a < b && c > (d)` as a call of a template, although `a` is a variable."""
+    chain = _chain(context, node, "")
+    mended: _Chain = []
+    is_open = False
+    for operator, operand in chain:
+        if is_open:  # It read the sign of `c > -d` as an operator.
+            operator, operand = ">", tree.Unary(*_extent(context, operand, operand), operator, operand)
+        parts = _compared(context, operator, operand)
+        is_open = len(parts) > 1 and not isinstance(operand, tree.Call)
+        mended += parts
+    return node if len(mended) == len(chain) or is_open else _regrouped(context, mended)
+
+
+def _compared(context: Context, before: str, node: tree.Node) -> _Chain:
+    left = node.callee if isinstance(node, tree.Call) else node
+    name = left.name if isinstance(left, tree.Member) else left
+    if not isinstance(name, tree.Name) or len(name.arguments or ()) != 1 or not name.arguments:
+        return [(before, node)]
+    bare = replace(name, arguments=None, end=name.start + len(name.qualified))
+    first = replace(left, name=bare, end=bare.end) if isinstance(left, tree.Member) else bare
+    if isinstance(first, tree.Name) and not _is_plain_value(find(context, first)):
+        return [(before, node)]
+    if isinstance(first, tree.Member) and not context.typed(first).type.is_arithmetic:
+        return [(before, node)]
+    right = [(">", argument) for argument in node.arguments] if isinstance(node, tree.Call) else []
+    return [(before, first), *_chain(context, name.arguments[0], "<"), *right]
+
+
+def _is_plain_value(entity: object) -> bool:
+    if isinstance(entity, Declared):
+        is_variable = isinstance(entity.node, tree.VariableDecl) and not entity.node.template
+        return is_variable or entity.enumerator is not None
+    return isinstance(entity, (Variable, Field, Constant)) and not isinstance(entity, Address)
 
 
 def _operands(node: tree.Node) -> list[tree.Node]:

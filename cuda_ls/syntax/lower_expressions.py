@@ -243,6 +243,21 @@ def _sizeof(lowering: Lowering, node: Syntax) -> tree.Node:
     return tree.SizeOf(node.start_byte, node.end_byte, lowering.lower(node.named_children[-1]))
 
 
+@lowers("offsetof_expression")
+def _offsetof(lowering: Lowering, node: Syntax) -> tree.Node:
+    def exactly() -> tree.Node:
+        start, end = node.start_byte, node.end_byte
+        pointer = tree.Derived(start, end, tree.Derivation.POINTER, lowering.field(node, "type"))
+        null = tree.Cast(start, end, pointer, tree.Literal(start, end, 0, "null"))
+        name = tree.Name(start, end, lowering.source(node.child_by_field_name("member")))
+        address = tree.Unary(start, end, "&", tree.Member(start, end, null, name, through_pointer=True))
+        return tree.Cast(start, end, tree.Builtin(start, end, "unsigned long"), address)
+
+    damaged = lowering.damaged(node, is_error=False)
+    damaged.exactly = exactly
+    return damaged
+
+
 @lowers("alignof_expression")
 def _alignof(lowering: Lowering, node: Syntax) -> tree.Node:
     return tree.AlignOf(node.start_byte, node.end_byte, lowering.field(node, "type"))

@@ -28,7 +28,7 @@ class Damaged(Node):
     names: list[str]
     is_error: bool = True
     exactly: Callable[[], Node] | None = None
-    """The `Fold` or `PackExpansion` that it stands for, for those who know the packs."""
+    """What it stands for, where only code that is run needs that: a `Fold`, for example."""
 
 
 @struct

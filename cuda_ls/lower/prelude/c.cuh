@@ -76,6 +76,13 @@ double $(const char *text, char **end) {
     return atof(text);
 }
 
+//: sscanf
+template <class T> int sscanf(const char *text, const char *format, T *value) {
+    if (std::is_arithmetic_v<T> && sizeof(T) > 1) *value = __ir::PARSE_NUMBER<T>(text);
+    else __ir::CLOBBER(value);
+    return 1;
+}
+
 //: rand
 int rand() { return __ir::UNKNOWN<int>(); }
 

@@ -29,7 +29,11 @@ template <class T, T Value> struct integral_constant {
     constexpr operator T() const { return Value; }
     constexpr T operator()() const { return Value; }
 };
-template <bool Value> using bool_constant = integral_constant<bool, Value>;
+// Not an alias, through which no argument would be deduced.
+template <bool Value> struct bool_constant : integral_constant<bool, Value> {
+    bool_constant() = default;
+    bool_constant(integral_constant<bool, Value> same) {}
+};
 typedef bool_constant<true> true_type;
 typedef bool_constant<false> false_type;
 
