@@ -1,10 +1,9 @@
 """Runs calls, of functions that we see and of those that we do not, and finds globals."""
 
-from typing import NamedTuple
-
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import Kind, Space
 from cuda_ls.machine.allocations import Buffer
+from cuda_ls.machine.code_facts import function_facts
 from cuda_ls.machine.maths import unknown_function
 from cuda_ls.machine.state import Frame, Halt, Machine, OutOfSteps, handles
 from cuda_ls.machine.statements import declare
@@ -13,21 +12,7 @@ from cuda_ls.machine.witnesses import Place
 
 _MAX_DEPTH = 40
 _FIRST_FUNCTION = 1 << 36
-_STEPS_PER_LOWERED_NODE = 12
 _INITIALIZER_STEPS = 20_000
-
-
-class FunctionFacts(NamedTuple):
-    body: ir.Body
-    in_memory: frozenset[ir.Variable]
-    size: int
-
-
-def function_facts(function: ir.Function) -> FunctionFacts:
-    body = function.body()
-    nodes = list(ir.descendants(body.code))
-    targets = [node.target for node in nodes if isinstance(node, ir.Address)]
-    return FunctionFacts(body, frozenset(t for t in targets if isinstance(t, ir.Variable)), len(nodes))
 
 
 class _Lost(Halt):
@@ -36,11 +21,7 @@ class _Lost(Halt):
 
 def call(machine: Machine, function: ir.Function, arguments: list[Value], is_final: bool = False) -> Value:
     """With `is_final`, the threads or the program end when it returns."""
-    session = machine.process.session
-    facts = session.fact(function_facts, function)
-    if function not in session.lowered:
-        session.lowered[function] = None
-        session.steps_left -= _STEPS_PER_LOWERED_NODE * facts.size
+    facts = function_facts(machine.process.session, function)
     body, frame = facts.body, Frame(facts.in_memory)
     if is_final and isinstance(body.code, ir.Block) and body.code.label:
         machine.final_labels.add(body.code.label)
@@ -62,7 +43,7 @@ def call(machine: Machine, function: ir.Function, arguments: list[Value], is_fin
 
 def _run_body(machine: Machine, body: ir.Body, arguments: list[Value]) -> None:
     mask, region, loose, loops = machine.mask, machine.region, machine.loose, len(machine.loops)
-    was_summarising = machine.is_summarising
+    was_summarising, patience = machine.is_summarising, machine.patience
     if body.result:
         machine.frame.born[body.result] = mask
     try:
@@ -74,7 +55,7 @@ def _run_body(machine: Machine, body: ir.Body, arguments: list[Value]) -> None:
             raise
         # The host goes on as if it had not seen this function.
         machine.mask, machine.region, machine.loose = mask, region, loose
-        machine.is_summarising, machine.frame.registers = was_summarising, {}
+        machine.is_summarising, machine.patience, machine.frame.registers = was_summarising, patience, {}
         del machine.loops[loops:]
         run_unseen(machine, arguments, ir.Effect.GLOBALS)
 

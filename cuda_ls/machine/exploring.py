@@ -1,13 +1,12 @@
 """Runs a kernel whose launch is not fully known, and keeps only what holds however the rest is chosen."""
 
-from collections.abc import Iterator
 from dataclasses import replace
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.primitives import Primitive
 from cuda_ls.ir.types import Space
 from cuda_ls.machine.allocations import REST, Cells
-from cuda_ls.machine.calls import function_facts
+from cuda_ls.machine.code_facts import call_tree, function_facts
 from cuda_ls.machine.host import is_pointer, unseen_buffer
 from cuda_ls.machine.launches import is_size, run_launch
 from cuda_ls.machine.memory import Memory
@@ -103,7 +102,7 @@ def _run(session: Session, launch: OpenLaunch, block: Dim3, size: int) -> Outcom
     record = replace(launch.record, grid=launch.grid or (1, 1, 1), block=block, chosen=[], has_fault=False)
     record.is_explored, record.is_block_assumed = True, launch.block is None
     arguments: list[Value] = []
-    for position, parameter in enumerate(session.fact(function_facts, record.kernel).body.parameters):
+    for position, parameter in enumerate(function_facts(session, record.kernel).body.parameters):
         given = launch.arguments[position] if position < len(launch.arguments) else process.unknown()
         if is_size(parameter) and isinstance(given, Unknown):
             given = size
@@ -136,23 +135,11 @@ def _stand_in(process: Process, memory: Memory, pointer: Value) -> Value:
 def _axes_used(session: Session, kernel: ir.Function) -> int:
     axes = [
         int(axis.value) + 1
-        for node in _all_nodes(session, kernel)
+        for facts in call_tree(session, [kernel])
+        for node in ir.descendants(facts.body.code)
         if isinstance(node, ir.Intrinsic) and node.primitive is Primitive.THREAD_INDEX
         for axis in node.arguments
         # The prelude asks for all three to work out a rank.
         if isinstance(axis, ir.Constant) and (node.site or axis.value == 0)
     ]
     return max(axes, default=0)
-
-
-def _all_nodes(session: Session, kernel: ir.Function) -> Iterator[ir.Node]:
-    functions = [kernel]
-    for function in functions:
-        for node in ir.descendants(session.fact(function_facts, function).body.code):
-            yield node
-            if (
-                isinstance(node, ir.Address)
-                and isinstance(node.target, ir.Function)
-                and node.target not in functions
-            ):
-                functions.append(node.target)

@@ -298,9 +298,11 @@ def copy_scalars(source: Reference, target: Reference, layout: Layout | None) ->
     machine.steps += 4 * machine.step_cost * len(layout)
     values = [source.read(type, offset) for offset, type in layout]
     # Fields that were never set, beside some that were, are padding.
-    is_padded = any(map(is_tainted, values)) and not all(map(is_tainted, values))
-    is_private = isinstance(target.access.allocation, Cells)
+    origin = source.access.allocation
+    is_padded = any(map(is_tainted, values)) and (
+        len(origin.contents) > 1 if isinstance(origin, Cells) else not all(map(is_tainted, values))
+    )
     for (offset, type), value in zip(layout, values, strict=True):
-        if is_padded and not is_private and isinstance(value, Unknown):
+        if is_padded and isinstance(value, Unknown):
             value = with_state(value, (value.state > UNKNOWN) & (value.state & 1 == 0), UNKNOWN)
         target.write(type, value, offset)

@@ -5,15 +5,17 @@ from contextlib import suppress
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import Kind, Space
 from cuda_ls.machine.allocations import Buffer
-from cuda_ls.machine.calls import call, function_facts
+from cuda_ls.machine.calls import call
 from cuda_ls.machine.checkers.bounds import Bounds
 from cuda_ls.machine.checkers.coverage import history
+from cuda_ls.machine.code_facts import function_facts
 from cuda_ls.machine.state import Halt, Machine, Process, Scenario, Session
 from cuda_ls.machine.values import KNOWN, UNKNOWN, Value
 from cuda_ls.machine.witnesses import OutOfBounds, Place, UnwrittenRead
 
-_MAIN_STEPS = 1_000_000
-_ENTRY_STEPS = 40_000
+_MAIN_STEPS = 80_000
+"""Besides those for making inputs."""
+_ENTRY_STEPS = 20_000
 
 
 def run_main(session: Session, main: ir.Function, scenario: Scenario) -> Process:
@@ -28,7 +30,7 @@ def run_main(session: Session, main: ir.Function, scenario: Scenario) -> Process
         table.store(8 * position, 8, text.address, KNOWN)
     # Reading past the last argument only shows that the program wants more of them.
     table.is_const, process.argument_table = True, table
-    _run(process, main, [count, table.address], _MAIN_STEPS)
+    _run(process, main, [count, table.address], _MAIN_STEPS + session.input_steps * 3 // 2)
     return process
 
 
@@ -38,7 +40,7 @@ def run_entry(session: Session, function: ir.Function) -> Process:
     process.are_globals_unknown = True
     arguments: list[Value] = [
         unseen_buffer(process, Space.MANAGED).address if is_pointer(parameter) else process.unknown()
-        for parameter in session.fact(function_facts, function).body.parameters
+        for parameter in function_facts(session, function).body.parameters
     ]
     _run(process, function, arguments, _ENTRY_STEPS)
     return process

@@ -7,27 +7,30 @@ from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import Kind, Space
 from cuda_ls.machine.accesses import NotIndependent
 from cuda_ls.machine.allocations import Allocation, Buffer, Cells
-from cuda_ls.machine.calls import call, callee, function_facts, run_unseen
+from cuda_ls.machine.calls import call, callee, run_unseen
 from cuda_ls.machine.checkers.alignment import Alignment
 from cuda_ls.machine.checkers.barriers import Barriers
 from cuda_ls.machine.checkers.bounds import Bounds
 from cuda_ls.machine.checkers.coverage import Coverage, history
 from cuda_ls.machine.checkers.races import Races
 from cuda_ls.machine.checkers.unwritten import Garbage
+from cuda_ls.machine.code_facts import function_facts
 from cuda_ls.machine.loops import MANY_LANES
 from cuda_ls.machine.state import Halt, Machine, OpenLaunch, OutOfSteps, Process, handles
 from cuda_ls.machine.threads import Threads, all_blocks, sample_blocks
-from cuda_ls.machine.values import Unknown, Value
+from cuda_ls.machine.values import Unknown, Value, base_of
 from cuda_ls.machine.witnesses import Dim3, LaunchRecord, Race, UndefinedLane, UnwrittenRead, Witness
 
 MAX_LANES = 1 << 17
 _MAX_BLOCK = 1_024
 _MAX_SHARED_BYTES = 256 << 10
 _WHOLE_STEPS = 250_000
-_SAMPLE_STEPS = 120_000
-_SITE_STEPS = 120_000
-"""When the launches of one kernel from one place have cost so much, further ones are skipped."""
-_SAMPLE_SITE_STEPS = 30_000
+_SAMPLE_STEPS = 100_000
+# When a kernel's launches have cost so much, further ones are skipped.
+_EXACT_KERNEL_STEPS = 60_000
+_SAMPLED_SITE_STEPS = 3_000
+_SAMPLES = 2
+"""The first of a list of block sizes is often one warp, which hides races between warps."""
 
 
 @handles(ir.Launch)
@@ -62,7 +65,7 @@ def _dimensions(host: Machine, sizes: list[ir.Expression]) -> Dim3 | None:
 
 
 def _has_unknown_size(host: Machine, kernel: ir.Function, arguments: list[Value]) -> bool:
-    parameters = host.process.session.fact(function_facts, kernel).body.parameters
+    parameters = function_facts(host.process.session, kernel).body.parameters
     return any(
         is_size(parameter) and isinstance(argument, Unknown)
         for parameter, argument in zip(parameters, arguments, strict=False)
@@ -77,28 +80,42 @@ def is_size(parameter: ir.Variable) -> bool:
 def _start(host: Machine, record: LaunchRecord, arguments: list[Value], is_open: bool) -> None:
     process, session = host.process, host.process.session
     given = _device_memory(host, arguments)
-    known = tuple(argument for argument in arguments if isinstance(argument, int))
-    signature = (record.kernel, record.grid, record.block, record.shared_bytes, known)
-    site = (record.kernel, record.node, process.scenario)
-    is_small = math.prod(record.grid) * math.prod(record.block) <= MAX_LANES
-    is_spent = session.spent.get(site, 0) > (_SITE_STEPS if is_small else _SAMPLE_SITE_STEPS)
-    if is_open or host.is_summarising or is_spent or signature in session.sampled:
-        history(process).note_unseen(given, signature)
-        _forget_outputs(process, given, None)
-        return
-    before = session.steps_left
-    machine = run_launch(process, record, arguments, signature)
-    session.spent[site] = session.spent.get(site, 0) + before - session.steps_left
+    known = [argument for argument in arguments if isinstance(argument, int)]
+    signature = (record.kernel, record.grid, record.block, record.shared_bytes, *known)
+    sizes = (record.grid, record.block, *(number for number in known if not base_of(number)))
+    costs = session.launch_costs.setdefault(
+        (record.kernel, record.node, process.scenario.focus and process), {}
+    )
+    machine = None
+    if not is_open and not host.is_summarising and _is_worth_running(process, record, sizes, costs):
+        before = session.steps_left
+        machine = run_launch(process, record, arguments, signature)
+        if machine and machine.is_exact:
+            process.exact_steps[record.kernel] += before - session.steps_left
+        else:
+            costs[sizes] = before - session.steps_left
     if machine is None or record.has_fault or record.obstacle or machine.has_own_order:
         history(process).note_unseen(given, signature)
         _forget_outputs(process, given, None)
     elif machine.threads and not machine.threads.is_whole_grid:
-        session.sampled.add(signature)
         _forget_outputs(process, given, machine)
     elif host.region:
-        process.memory.forget(
-            held for held in machine.written if isinstance(held, Buffer) and held.region < host.region
-        )
+        older = [held for held in machine.written if isinstance(held, Buffer) and held.region < host.region]
+        process.memory.forget(older)
+
+
+def _is_worth_running(
+    process: Process, record: LaunchRecord, sizes: object, costs: dict[object, int]
+) -> bool:
+    """A launch that ran exactly feeds the next. One that did not would only show the same again."""
+    if process.scenario.focus not in (None, record.kernel) and _lanes(record) > MANY_LANES:
+        return False
+    is_spent = len(costs) >= _SAMPLES and sum(costs.values()) > _SAMPLED_SITE_STEPS
+    return sizes not in costs and not is_spent and process.exact_steps[record.kernel] <= _EXACT_KERNEL_STEPS
+
+
+def _lanes(record: LaunchRecord) -> int:
+    return math.prod(record.grid) * math.prod(record.block)
 
 
 def _device_memory(host: Machine, arguments: list[Value]) -> list[Allocation]:
@@ -127,11 +144,10 @@ def run_launch(
     record.obstacle = _refusal(record) or ("" if process.session.steps_left > 0 else OutOfSteps().reason)
     if record.obstacle:
         return None
-    parameters = process.session.fact(function_facts, record.kernel).body.parameters
+    parameters = function_facts(process.session, record.kernel).body.parameters
     pairs = zip(parameters, arguments, strict=False)
     record.arguments = [(own.name, value) for own, value in pairs if is_size(own) and isinstance(value, int)]
-    lanes = math.prod(record.grid) * math.prod(record.block)
-    machine = None
+    lanes, machine = _lanes(record), None
     if lanes <= MAX_LANES and not is_one_block:
         machine = _run_blocks(process, record, all_blocks(record.grid), arguments, signature)
     if machine is None or (

@@ -3,6 +3,7 @@
 from cuda_ls.ir import nodes as ir
 from cuda_ls.machine import doubt
 from cuda_ls.machine.checkers.progress import check_progress
+from cuda_ls.machine.code_facts import may_launch
 from cuda_ls.machine.counting import Increments, advance, increments_since, remaining_rounds
 from cuda_ls.machine.expressions import decide, overlap
 from cuda_ls.machine.filling import fill
@@ -35,20 +36,19 @@ MANY_LANES = 8_192
 
 # What a loop may cost before it is cut, in steps.
 _SHORT_STEPS = 400
-_INEXACT_KERNEL_STEPS = 6_000
+_INEXACT_KERNEL_STEPS = 3_000
 """Once blocks or rounds have been skipped, more rounds add little."""
-_HOST_STEPS = 1_500
-_LAUNCHING_STEPS = 20_000
-_INPUT_STEPS = 600_000
-"""For a host loop that makes the integers which a kernel may use as indices."""
+_DATA_STEPS = 1_000
+_LAUNCHING_STEPS = 12_000
 
 
 @handles(ir.Loop)
 def _loop(machine: Machine, node: ir.Loop) -> Value:
     machine.loops.append(node)
-    guards = len(machine.guards)
+    guards, patience = len(machine.guards), machine.patience
     _Loop(machine, node).run()
     del machine.guards[guards:]
+    machine.patience = patience
     machine.loops.pop()
     return 0
 
@@ -62,15 +62,21 @@ class _Loop:
         self.is_estimated = False
         self.start_steps, self.start_stores = machine.steps, machine.known_stores
         self.start_floats = machine.float_stores
-        self.start_launches = machine.process.launch_count
+        self.handles_data = not machine.width and not may_launch(machine.process.session, node)
         self.share = (machine.limit - machine.steps) * 2 // 3
         self.previous: dict[ir.Variable, Value] = {}
         """The registers at the start of the round before."""
 
     def run(self) -> None:
         machine, mask, guards = self.machine, self.machine.mask, len(self.machine.guards)
+        is_outermost = self.handles_data and machine.patience is None
+        if is_outermost:
+            machine.patience = lambda: machine.steps - self.start_steps <= self._allowance()
         if not self.node.tests_first:
             self._round()
+        # Cutting each loop of a nest on its own would multiply their costs.
+        if machine.is_summarising or (machine.patience and not machine.patience()):
+            self._summarise_rest()
         while machine.mask is not False:
             machine.check_steps()
             del machine.guards[guards:]
@@ -79,6 +85,8 @@ class _Loop:
             if self._test():
                 self._round()
         machine.mask = narrow(mask, self.finished)
+        if is_outermost and self._makes_inputs():
+            machine.process.session.input_steps -= machine.steps - self.start_steps
 
     def _test(self) -> bool:
         machine, condition = self.machine, self.node.condition
@@ -116,7 +124,7 @@ class _Loop:
         remaining = remaining_rounds(machine, test, increments) if test and increments else None
         expected = spent + spent // self.rounds * (remaining or 0)
         has_data = self._is_before_launches() and machine.float_stores > self.start_floats
-        is_filling = expected > _HOST_STEPS and (self._makes_inputs() or has_data) and not self.skips
+        is_filling = expected > _DATA_STEPS and (self._makes_inputs() or has_data) and not self.skips
         if is_filling and remaining and fill(machine, self.node, self.facts, increments, remaining):
             return
         is_nearly_done = remaining is not None and remaining <= _FEW_ROUNDS
@@ -124,7 +132,7 @@ class _Loop:
             return
         if machine.threads and machine.width > MANY_LANES and machine.threads.is_whole_grid:
             raise OutOfSteps
-        if remaining is None or self.skips == _MAX_SKIPS:
+        if remaining is None or self.skips == _MAX_SKIPS or self.handles_data:
             self._summarise_rest()
         elif remaining:
             self._skip(increments, remaining - 1)
@@ -140,9 +148,9 @@ class _Loop:
         machine = self.machine
         if machine.width:
             return self.share if machine.is_exact else min(self.share, _INEXACT_KERNEL_STEPS)
-        if machine.process.launch_count > self.start_launches:
+        if not self.handles_data:
             return min(self.share, _LAUNCHING_STEPS)
-        return min(self.share, _INPUT_STEPS if self._makes_inputs() else _HOST_STEPS)
+        return min(self.share, max(machine.process.session.input_steps * self._makes_inputs(), _DATA_STEPS))
 
     def _skip(self, increments: Increments, rounds: int) -> None:
         machine = self.machine
@@ -153,7 +161,8 @@ class _Loop:
 
     def _summarise_rest(self) -> None:
         machine = self.machine
-        self._summarise()
+        if machine.mask is not False:
+            self._summarise()
         if self.node.condition:
             self.finished = union(self.finished, machine.mask)
         machine.mask = False

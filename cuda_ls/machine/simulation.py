@@ -6,15 +6,20 @@ import numpy as np
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.machine import launches  # noqa: F401  With the next line, registers what runs each node.
-from cuda_ls.machine.calls import function_facts
 from cuda_ls.machine.checkers.lost_values import lost_values
+from cuda_ls.machine.code_facts import function_facts
 from cuda_ls.machine.exploring import explore, unlaunched
 from cuda_ls.machine.host import run_entry, run_main
 from cuda_ls.machine.intrinsics import atomics, numbers, storage, warps  # noqa: F401
 from cuda_ls.machine.state import OpenLaunch, Process, Scenario, Session
 from cuda_ls.machine.witnesses import Dim3, Misaligned, Outcome, OutOfBounds, Race, Witness
 
-FILE_STEPS = 2_500_000
+_PROGRAM_STEPS = 900_000
+_STEPS_PER_KERNEL = 30_000
+_MAX_KERNELS = 100
+"""More add nothing to the file's budget."""
+_CHEAP_RUN_STEPS = 300_000
+"""A program that has sizes of its own is run with other sizes too only if it costs no more."""
 _MAX_ARGUMENTS = 9
 _FRIENDLY = (1_024, 2_048, 4_096)
 """Multiples of any likely block, tile and vector, and different, so that swapped sizes show."""
@@ -34,15 +39,18 @@ def simulate(
 
     It is run if `main` does not get to them. Those of `kernels` that no run gets to are run alone.
     """
-    simulation = _Simulation(Session(FILE_STEPS, poll, warps_keep_in_step))
+    simulation = _Simulation(Session(_PROGRAM_STEPS, poll, warps_keep_in_step))
     with np.errstate(all="ignore"):
         if main:
             simulation.run_program(main)
+        # However much `main` has spent, the kernels that it did not get to have their share.
+        session = simulation.session
+        session.steps_left = max(session.steps_left, 0) + _STEPS_PER_KERNEL * min(len(kernels), _MAX_KERNELS)
         for function, launched in entries:
             if not simulation.reached().issuperset(launched) and simulation.session.steps_left > 0:
                 simulation.keep(run_entry(simulation.session, function))
         simulation.explore_rest(kernels)
-    for function in simulation.session.lowered:
+    for function in simulation.session.functions:
         if function.site:
             simulation.outcome.witnesses += lost_values(function.body(), function.is_kernel)
     return simulation.outcome
@@ -77,8 +85,8 @@ class _Simulation:
         return self._runs[scenario]
 
     def _shows(self, main: ir.Function, scenario: Scenario, witness: Witness) -> bool:
-        self.session.sampled.clear()
-        return any(witness.key == other.key for other in self._run(main, scenario).outcome.witnesses)
+        process = self._run(main, scenario._replace(focus=witness.launch.kernel if witness.launch else main))
+        return any(witness.key == other.key for other in process.outcome.witnesses)
 
     def _keep_run(self, main: ir.Function, process: Process, counts: Callable[[Witness], bool]) -> None:
         other_card = process.scenario._replace(is_smaller_card=True)
@@ -95,24 +103,25 @@ class _Simulation:
         self._keep_run(main, plain, lambda _: True)
         if not self._reads_arguments(main):
             return
+        is_cheap = _PROGRAM_STEPS - self.session.steps_left <= _CHEAP_RUN_STEPS
         for count in range(2, _MAX_ARGUMENTS + 1):
             process = self._run(main, Scenario(count))
             if process.launch_count and not process.wants_arguments:
                 self._keep_run(main, process, lambda _: True)
-                if process.parsed_arguments and process.open_launches:
+                if process.parsed_arguments and _needs_sizes(plain, process, is_cheap):
                     self._choose_sizes(main, count)
                 if process.parsed_arguments or not plain.launch_count or count > 2:
                     return
 
     def _reads_arguments(self, main: ir.Function) -> bool:
-        body = self.session.fact(function_facts, main).body
+        body = function_facts(self.session, main).body
         nodes = ir.descendants(body.code)
         return any(isinstance(node, ir.Read) and node.variable in body.parameters for node in nodes)
 
     def _choose_sizes(self, main: ir.Function, count: int) -> None:
         for sizes in (_FRIENDLY, *_SMALL):
             process = self._run(main, Scenario(count, sizes))
-            if any(record.blocks_run for record in process.outcome.launches):
+            if any(record.blocks_run for record in process.outcome.launches) or process.open_launches:
                 break
         self._keep_run(main, process, lambda witness: self._is_general(main, process, witness))
         if sizes is _FRIENDLY and not process.outcome.witnesses:
@@ -140,7 +149,7 @@ class _Simulation:
         def grids(process: Process) -> set[Dim3]:
             return {other.grid for other in process.outcome.launches if other.node is record.node}
 
-        larger = grids(self._run(main, _larger(friendly.scenario)))
+        larger = grids(self._run(main, _larger(friendly.scenario)._replace(focus=record.kernel)))
         return record.grid in grids(friendly) and bool(larger) and record.grid not in larger
 
     def explore_rest(self, kernels: list[ir.Function]) -> None:
@@ -154,6 +163,14 @@ class _Simulation:
                 outcome = explore(self.session, launch)
                 self.outcome.launches += outcome.launches
                 self.outcome.witnesses += outcome.witnesses
+
+
+def _needs_sizes(plain: Process, with_arguments: Process, is_cheap: bool) -> bool:
+    """Whether the arguments leave a launch open that is known without them, or that only they lead to."""
+    opened = {launch.record.node for launch in with_arguments.open_launches}
+    if not plain.launch_count:
+        return bool(opened)
+    return is_cheap and bool(opened - {launch.record.node for launch in plain.open_launches})
 
 
 def _is_same_cause(first: Witness, second: Witness) -> bool:

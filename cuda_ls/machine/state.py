@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 from dataclasses import field
 from typing import Any, NamedTuple, TypeVar
@@ -29,6 +30,9 @@ from cuda_ls.machine.values import (
 )
 from cuda_ls.machine.witnesses import AccessKind, Dim3, LaunchRecord, Outcome, Place, Thread, Touch, Witness
 from cuda_ls.text.structs import struct
+
+_INPUT_STEPS = 500_000
+"""For all the host's loops that make the integers which a kernel may use as indices."""
 
 _Handler = TypeVar("_Handler", bound=Callable[..., Any])
 _Key = TypeVar("_Key")
@@ -65,6 +69,8 @@ class Scenario(NamedTuple):
     numbers: tuple[int, ...] = ()
     """For the arguments of `main`, in order. With none they are unknown."""
     is_smaller_card: bool = False
+    focus: ir.Function | None = None
+    """The kernel whose witness is to be confirmed. Other large launches are skipped."""
 
 
 @struct
@@ -160,17 +166,17 @@ class Session:
 
     def __init__(self, steps: int, poll: Callable[[], None], warps_keep_in_step: bool) -> None:
         self.steps_left = steps
-        """A step is about a microsecond's work. Counting them, and not time, makes results repeat."""
+        """A step is about two microseconds' work. Counting them, and not time, makes results repeat."""
         self.poll = poll
         """Raises to cancel."""
         self.warps_keep_in_step = warps_keep_in_step
         """As they do below sm_70."""
-        self.lowered: dict[ir.Function, None] = {}
-        """Those that have run, in order."""
-        self.spent: dict[object, int] = {}
-        """On the launches from each place."""
-        self.sampled: set[object] = set()
-        """The launches of which a few blocks have run. Running them again would show the same."""
+        self.functions: dict[ir.Function, Any] = {}
+        """The facts of those that have been lowered."""
+        self.launching: dict[ir.Loop, bool] = {}
+        self.input_steps = _INPUT_STEPS
+        self.launch_costs: dict[object, dict[object, int]] = {}
+        """For each place, what the launches from it have cost, by their sizes."""
         self._facts: dict[tuple[object, object], Any] = {}
 
     def fact(self, compute: Callable[[_Key], _Fact], key: _Key) -> _Fact:
@@ -217,6 +223,7 @@ class Process:
         self.parsed_arguments: list[int] = []
         self.has_asked_card = False
         self.launch_count = 0
+        self.exact_steps: Counter[ir.Function] = Counter()
         self.open_launches: list[OpenLaunch] = []
         self.chosen: dict[str, int] = {}
         self.nulls: dict[ir.Variable, Place] = {}
@@ -288,6 +295,8 @@ class Machine:
         self.is_exact = True
         """Every block and every round has run so far."""
         self.is_summarising = False
+        self.patience: Callable[[], bool] | None = None
+        """Whether the outermost host loop that only handles data can afford more."""
         self.has_fence = False
         self.has_own_order = False
         """Its threads wait for each other by means that lockstep does not follow."""
