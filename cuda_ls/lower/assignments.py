@@ -2,7 +2,7 @@
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import INT64
-from cuda_ls.lower import code, operands, unseen
+from cuda_ls.lower import code, operands
 from cuda_ls.lower.conversions import as_index, as_scalar, convert
 from cuda_ls.lower.copies import copy_object, is_copy
 from cuda_ls.lower.frame import Frame
@@ -10,6 +10,7 @@ from cuda_ls.lower.initialization import referred
 from cuda_ls.lower.layouts import is_number, is_object, scalar_of
 from cuda_ls.lower.operands import Braced, Operand, Unsupported, after, load, number, rvalue, store, void
 from cuda_ls.lower.operators import binary, common_type, overloaded
+from cuda_ls.lower.pointers import stride_of
 from cuda_ls.sema.arithmetic import SHIFTS, promoted
 from cuda_ls.sema.types import INT, TypeKind
 from cuda_ls.syntax.items import Site
@@ -62,7 +63,7 @@ def _update(
     ):
         return None
     if type.inner:
-        stride = unseen.stride_of(type.inner)
+        stride = stride_of(type.inner)
         if stride is None:
             return None
         value = code.times(code.cast(as_index(frame, source), INT64), stride, site)

@@ -6,12 +6,17 @@ from cuda_ls.ir.types import POINTER
 from cuda_ls.lower import code, unseen
 from cuda_ls.lower.frame import Frame
 from cuda_ls.lower.layouts import UNSEEN, base_offset, scalar_of
-from cuda_ls.lower.operands import Braced, Named, Operand, Unsupported, address_of, load, rvalue
+from cuda_ls.lower.operands import Braced, Named, Operand, Unsupported, address_of, effects_of, load, rvalue
+from cuda_ls.lower.pointers import somewhere_in
+from cuda_ls.sema.calls import member_named
 from cuda_ls.sema.context import Typed
 from cuda_ls.sema.conversions import Rank, conversion
 from cuda_ls.sema.entities import CONVERSION_FUNCTIONS, Instance, Overloads
 from cuda_ls.sema.templates import instantiate, parameter_types
 from cuda_ls.sema.types import BOOL, Type, TypeKind
+
+PLAIN_LAMBDA = "the lambda"
+"""The member of a closure without captures that a pointer to it calls."""
 
 
 def convert(frame: Frame, operand: Operand, type: Type) -> ir.Expression:
@@ -27,6 +32,9 @@ def convert(frame: Frame, operand: Operand, type: Type) -> ir.Expression:
         return convert(frame, operand.elements[0], type) if operand.elements else code.constant(scalar, 0)
     if isinstance(operand, Named) and not operand.value:
         return _one_overload(frame, operand, type)
+    if source.record and isinstance(plain := member_named(source, PLAIN_LAMBDA), Overloads):
+        address = ir.Address(POINTER, frame.function(instantiate(plain.functions[0], ())), site=operand.site)
+        return code.after(effects_of(operand), code.cast(address, scalar))
     if source.record:
         return convert(frame, by_conversion_function(frame, operand, type), type)
     value = load(operand)
@@ -54,7 +62,7 @@ def _to_class(pointer: ir.Expression, source: Type, target: Type, operand: Opera
     up, down = base_offset(source, target), base_offset(target, source)
     if up is None and down is None and target.size is None and source.size:
         # Our layout of the class is made up, and the bytes were laid out by another type.
-        return unseen.somewhere_in(pointer, [], target, operand.site)
+        return somewhere_in(pointer, [], target, operand.site)
     offset = up if up is not None else -(down or 0)
     if not offset:
         return pointer

@@ -10,7 +10,6 @@ from cuda_ls.lower.layouts import (
     is_object,
     parts_of,
     scalars_of,
-    size_of,
 )
 from cuda_ls.lower.operands import (
     Operand,
@@ -39,17 +38,28 @@ def is_copy(type: Type, source: Operand) -> bool:
 
 
 def copy_bytes(target: Operand, source: Operand) -> list[ir.Node]:
-    type, size = target.type, size_of(target.type)
+    type, size = target.type, target.type.size
     if is_empty(type):
         return effects_of(source) + effects_of(target)
-    to, origin = address_of(target), address_of(source)
     if size is None:
-        return [ir.Opaque(None, f"the size of `{type}` is unknown", [], [to, origin], site=target.site)]
+        return _copy_seen_parts(target, source)
+    to, origin = address_of(target), address_of(source)
     is_volatile = type.is_volatile or source.type.is_volatile
-    alignment = alignment_of(type) if type.size else 1
+    alignment = alignment_of(type)
     return [
         ir.Copy(to, origin, size, alignment, scalars_of(type), source.site, is_volatile, site=target.site)
     ]
+
+
+def _copy_seen_parts(target: Operand, source: Operand) -> list[ir.Node]:
+    """Nothing is ever known of the others."""
+    statements: list[ir.Node] = []
+    source, target = reusable(source, statements), reusable(target, statements)
+    for part in parts_of(target.type):
+        if part.type.size or part.type.record:
+            unit = part._replace(bits=None)
+            statements += copy_bytes(part_of(target, unit, target.site), part_of(source, unit, source.site))
+    return statements
 
 
 def _copiers(frame: Frame, type: Type, assigns: bool) -> list[Function]:

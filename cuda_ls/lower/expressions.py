@@ -1,6 +1,7 @@
 """Dispatches on the kind of an expression."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from cuda_ls.ir import nodes as ir
@@ -14,7 +15,6 @@ from cuda_ls.lower.frame import Frame
 from cuda_ls.lower.initialization import (
     Arguments,
     default_initialize,
-    elements_at,
     initialize,
     needs_construction,
     referred,
@@ -22,7 +22,7 @@ from cuda_ls.lower.initialization import (
 )
 from cuda_ls.lower.lambdas import closure
 from cuda_ls.lower.launches import is_launch, launch
-from cuda_ls.lower.layouts import is_number, is_object, scalar_of, size_of
+from cuda_ls.lower.layouts import is_number, is_object, scalar_of
 from cuda_ls.lower.operands import (
     Braced,
     Operand,
@@ -37,6 +37,7 @@ from cuda_ls.lower.operands import (
     unseen_value,
     void,
 )
+from cuda_ls.lower.pointers import moved, unsized
 from cuda_ls.sema.ambiguities import as_comparisons, as_meant
 from cuda_ls.sema.type_names import names_type
 from cuda_ls.sema.types import BOOL, BUILTIN, SIZE_T, UNKNOWN, VOID, Type, TypeKind, array_of, pointer_to
@@ -102,7 +103,12 @@ def _assign(frame: Frame, node: tree.Assign, is_used: bool) -> Operand:
 
 
 def _unary(frame: Frame, node: tree.Unary, is_used: bool) -> Operand:
-    operand, site = frame.expression(node.operand), frame.site(node)
+    inner = node.operand
+    if node.operator[0] == "x" and isinstance(inner, (tree.Unary, tree.Cast)) and inner.start == node.start:
+        # The grammar reads `-i++` as `(-i)++`.
+        stepped = replace(node, start=inner.operand.start, operand=inner.operand)
+        return expression(frame, replace(inner, end=node.end, operand=stepped))
+    operand, site = frame.expression(inner), frame.site(node)
     if len(node.operator) > 1:
         return assignments.step(frame, node.operator, operand, site, is_used)
     return operators.unary(frame, node.operator, operand, site)
@@ -182,7 +188,7 @@ def _size(frame: Frame, node: tree.SizeOf | tree.AlignOf) -> Operand:
         content = getattr(operand, "content", ())
         type = operand.type if content == () else array_of(BUILTIN["char"], len(content) if content else None)
     known = type.size if isinstance(node, tree.SizeOf) else type.alignment
-    return unseen_value(unseen.unsized(type), site, SIZE_T) if known is None else number(SIZE_T, known, site)
+    return unseen_value(unsized(type), site, SIZE_T) if known is None else number(SIZE_T, known, site)
 
 
 def _pack_size(frame: Frame, node: tree.SizeOfPack) -> Operand:
@@ -203,21 +209,19 @@ def _new(frame: Frame, node: tree.New) -> Operand:
     type, site = frame.context.type_of(node.type), frame.site(node)
     count = convert(frame, frame.expression(node.length), SIZE_T) if node.length else None
     source = frame.expression(node.arguments) if node.arguments else None
-    stride = size_of(type)
-    if stride is None:
+    stride = type.size
+    if stride is None and (count or not type.record):
         given = [rvalue(SIZE_T, count, site)] if count else []
-        return unseen.operation(
-            unseen.unsized(type), given + ([source] if source else []), pointer_to(type), site
-        )
+        return unseen.operation(unsized(type), given + ([source] if source else []), pointer_to(type), site)
     setup: list[ir.Node] = []
     count = count and code.reusable(count, setup)
     if node.place:
         made = convert(frame, frame.expression(node.place()), pointer_to(VOID))
     else:
         space = code.size(Space.GLOBAL if frame.on_device else Space.HOST)
-        made = ir.Intrinsic(
-            POINTER, Primitive.ALLOCATE, [code.times(count or code.size(1), stride, site), space], site=site
-        )
+        size = load(unseen_value(unsized(type), site, SIZE_T))
+        size = code.times(count or code.size(1), stride, site) if stride else size
+        made = ir.Intrinsic(POINTER, Primitive.ALLOCATE, [size, space], site=site)
     if source is None and not needs_construction(type):
         return after(setup, rvalue(pointer_to(type), made, site))
     address = code.saved(made, setup)
@@ -239,9 +243,11 @@ def _new_array(
 ) -> list[ir.Node]:
     if needs_construction(element):
         each = value_initialize if source else default_initialize
-        statements = code.repeat(count, lambda at: each(frame, elements_at(address, element, at, site)), site)
+        statements = code.repeat(
+            count, lambda at: each(frame, in_memory(element, moved(address, at, element, site), site)), site
+        )
     else:
-        statements = [code.zeros(address, code.times(count, size_of(element) or 1, site), site)]
+        statements = [code.zeros(address, code.times(count, element.size or 1, site), site)]
     if isinstance(source, Braced) and source.elements != []:
         listed = array_of(element, len(source.elements) if source.elements else None)
         statements += initialize(frame, in_memory(listed, address, site), source)

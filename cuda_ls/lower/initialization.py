@@ -3,12 +3,11 @@
 from collections import deque
 
 from cuda_ls.ir import nodes as ir
-from cuda_ls.ir.types import POINTER
 from cuda_ls.lower import code, operands, unseen
 from cuda_ls.lower.conversions import as_base, by_conversion_function, conversion_function, convert
 from cuda_ls.lower.copies import constructors_of, copy_bytes, copy_object, is_copy
 from cuda_ls.lower.frame import Frame
-from cuda_ls.lower.layouts import Part, is_empty, is_number, is_object, parts_of, size_of
+from cuda_ls.lower.layouts import Part, is_empty, is_number, is_object, parts_of
 from cuda_ls.lower.operands import (
     Braced,
     Operand,
@@ -137,16 +136,26 @@ def value_initialize(frame: Frame, target: Operand) -> list[ir.Node]:
         return initialize(frame, target, Braced(UNKNOWN, site, elements=[]))
     constructors = constructors_of(type.element)
     candidates = choose(frame.context, constructors, (), []) if constructors else []
-    size = size_of(type)
-    if is_empty(type) or not size or any(not each.function.node.is_defaulted for each in candidates):
+    if any(not each.function.node.is_defaulted for each in candidates):
         return default_initialize(frame, target)
-    return [code.zeros(address_of(target), code.size(size), site), *default_initialize(frame, target)]
+    return _zeroed(target) + default_initialize(frame, target)
+
+
+def _zeroed(target: Operand) -> list[ir.Node]:
+    type, site = target.type, target.site
+    if type.size is None:
+        return [
+            each
+            for part in parts_of(type)
+            for each in _zeroed(part_of(target, part._replace(bits=None), site))
+        ]
+    return [] if is_empty(type) else [code.zeros(address_of(target), code.size(type.size), site)]
 
 
 def default_initialize(frame: Frame, target: Operand) -> list[ir.Node]:
     """As `T target;`."""
     type = target.type
-    if not needs_construction(type):
+    if not needs_construction(type) or (type.kind is TypeKind.ARRAY and type.size is None):
         return []
     if type.kind is TypeKind.ARRAY:
         count = code.size(type.length or 0)
@@ -291,7 +300,7 @@ def _aggregate(frame: Frame, target: Operand, pending: deque[Operand]) -> list[i
     parts = parts_of(type)[: 1 if type.record and type.record.is_union else None]
     statements: list[ir.Node] = []
     if any(part.bits for part in parts) or (type.record and type.record.is_union):
-        statements.append(code.zeros(address_of(target), code.size(size_of(type) or 0), site))
+        statements += _zeroed(target)
     for part in parts:
         member = part_of(target, part, site)
         if not pending:
@@ -313,8 +322,8 @@ def _array(frame: Frame, target: Operand, pending: deque[Operand]) -> list[ir.No
         count += 1
         if len(pending) == before:
             raise Unsupported("an initialiser list is not understood")
-    if length and count < length:
-        start = code.displaced(address_of(target), count * (size_of(element) or 0), target.site)
+    if length and count < length and element.size:
+        start = code.displaced(address_of(target), count * element.size, target.site)
         rest = operands.in_memory(array_of(element, length - count), start, target.site)
         statements += value_initialize(frame, rest)
     return statements
@@ -338,7 +347,3 @@ def constructed(frame: Frame, type: Type, arguments: list[Operand], site: Site |
     """`T(arguments)`, for a class."""
     variable, place = new_variable(type.unqualified, "", site)
     return temporary(place.type, variable, construct(frame, place, arguments), site)
-
-
-def elements_at(address: ir.Expression, element: Type, index: ir.Expression, site: Site | None) -> Operand:
-    return operands.in_memory(element, ir.Offset(POINTER, address, index, size_of(element) or 1), site)

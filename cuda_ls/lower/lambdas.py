@@ -4,6 +4,7 @@ from dataclasses import replace
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.lower import places, unseen
+from cuda_ls.lower.conversions import PLAIN_LAMBDA
 from cuda_ls.lower.frame import Capture, Frame
 from cuda_ls.lower.initialization import initialize
 from cuda_ls.lower.layouts import is_object, parts_of
@@ -41,6 +42,9 @@ def closure(frame: Frame, node: tree.Lambda) -> Operand:
         Capture(variable, member, variable.node is not None and variable.node.name in node.changed)
         for variable, member in zip(captured, members, strict=True)
     ]
+    if not captured:
+        plain = replace(function.node, name=tree.Name(node.start, node.start + 1, PLAIN_LAMBDA, arguments=[]))
+        add_function(plain, frame.context.item, own, scope, None)
     variable, place = new_variable(type, "", site)
     statements: list[ir.Node] = []
     for part, (_, source) in zip(parts_of(type), captured.values(), strict=True):

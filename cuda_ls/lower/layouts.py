@@ -65,13 +65,13 @@ def is_empty(type: Type) -> bool:
     return bool(type.record and (placed := _placement(type.record)) and not placed.data_size)
 
 
-def size_of(type: Type) -> int | None:
-    """Unlike `sizeof`, it has an answer for a struct of which only some members are seen."""
+def _room_for(type: Type) -> int | None:
+    """Its size, or the made-up one of a struct that is seen only in part. No bound may rest on that."""
     if type.record:
         placed = _placement(type.record)
         return placed.size if placed else None
     if type.kind is TypeKind.ARRAY and type.inner:
-        element = size_of(type.inner)
+        element = _room_for(type.inner)
         return None if element is None or type.length is None else element * type.length
     return type.scalar_size
 
@@ -90,7 +90,7 @@ def _placement(record: Record) -> abi.Layout | None:
         _INVENTED[record] = None
         widths = [None] * len(record.bases) + [member.bits for member in record.definition.members.values()]
         subobjects = [
-            abi.Subobject(size_of(type) or UNSEEN.size, alignment_of(type), bits or None)
+            abi.Subobject(_room_for(type) or UNSEEN.size, alignment_of(type), bits or None)
             for type, bits in zip(record.subobjects, widths, strict=True)
         ]
         has_own_table = record.definition.has_virtual
@@ -136,18 +136,20 @@ def base_offset(derived: Type, base: Type) -> int | None:
 
 
 def scalars_of(type: Type) -> Layout | None:
-    """None if there are too many. A union has those of its largest member."""
+    """None if there are too many, or some are unseen. A union has those of its largest member."""
+    if type.size is None:
+        return None
     if scalar := scalar_of(type):
-        return () if type.is_unseen else ((0, scalar),)
+        return ((0, scalar),)
     if type.kind is TypeKind.ARRAY and type.inner:
         if (type.length or 0) > _MAX_SCALARS:
             return None
-        stride = size_of(type.inner) or 0
+        stride = type.inner.size or 0
         parts = [Part("", type.inner, index * stride) for index in range(type.length or 0)]
     else:
         parts = parts_of(type)
     if type.record and type.record.is_union and parts:
-        parts = [max(parts, key=lambda part: size_of(part.type) or 0)]
+        parts = [max(parts, key=lambda part: part.type.size or 0)]
     found: dict[int, Scalar] = {}
     for part in parts:
         inner = scalars_of(part.type)

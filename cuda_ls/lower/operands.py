@@ -5,7 +5,8 @@ from __future__ import annotations
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import POINTER, Kind, Scalar
 from cuda_ls.lower import code
-from cuda_ls.lower.layouts import UNSEEN, Bits, Part, is_object, scalar_of, size_of
+from cuda_ls.lower.layouts import UNSEEN, Bits, Part, is_object, scalar_of
+from cuda_ls.lower.pointers import moved, unsized
 from cuda_ls.sema.context import Typed
 from cuda_ls.sema.entities import Instance
 from cuda_ls.sema.types import UNKNOWN, VOID, Constant, Type, TypeKind, pointer_to
@@ -111,7 +112,7 @@ def in_memory(type: Type, address: ir.Expression, site: Site | None) -> Operand:
 
 def new_variable(type: Type, name: str, site: Site | None) -> tuple[ir.Variable, Operand]:
     scalar = scalar_of(type)
-    variable = ir.Variable(name, scalar, size_of(type) or (scalar.size if scalar else None), site)
+    variable = ir.Variable(name, scalar, type.size or (scalar.size if scalar else None), site)
     if scalar:
         return variable, in_register(type, variable, site)
     return variable, Operand(type, site, None, ir.Address(POINTER, variable, site=site), True)
@@ -126,6 +127,8 @@ def temporary(type: Type, variable: ir.Variable, statements: list[ir.Node], site
 def part_of(owner: Operand, part: Part, site: Site | None) -> Operand:
     """A reference member is the pointer that it is stored as."""
     address = code.displaced(address_of(owner), part.offset, site)
+    if part.type.size is None and not part.type.record:  # Its neighbours would be in its way.
+        address = ir.Opaque(POINTER, unsized(part.type), [address], [], site=site)
     type = pointer_to(part.type.value_type) if part.type.kind is TypeKind.REFERENCE else part.type
     return Operand(
         type.qualified(owner.type.qualifiers), site, None, address, owner.is_lvalue, bits=part.bits
@@ -134,8 +137,7 @@ def part_of(owner: Operand, part: Part, site: Site | None) -> Operand:
 
 def element_of(array: Operand, index: ir.Expression) -> Operand:
     element = array.type.inner or UNKNOWN
-    stride = size_of(element) or UNSEEN.size
-    address = ir.Offset(POINTER, address_of(array), index, stride, array.type.length, site=array.site)
+    address = moved(address_of(array), index, element, array.site, extent=array.type.length)
     return Operand(element, array.site, None, address, True)
 
 

@@ -9,6 +9,7 @@ from cuda_ls.lower.conversions import as_index, as_scalar, condition, conversion
 from cuda_ls.lower.frame import Frame
 from cuda_ls.lower.layouts import UNSEEN, is_number, scalar_of
 from cuda_ls.lower.operands import Operand, Unsupported, load, number, rvalue
+from cuda_ls.lower.pointers import moved, stride_of
 from cuda_ls.lower.primitives import intrinsic
 from cuda_ls.sema import arithmetic
 from cuda_ls.sema.arithmetic import COMPARISONS, SHIFTS, promoted
@@ -140,13 +141,11 @@ def _on_pointers(frame: Frame, operator: str, left: Operand, right: Operand, sit
         return _distance(load(left), load(right), left.type.inner, site)
     pointer, index = (left, right) if left.type.inner else (right, left)
     element, sign = pointer.type.inner or UNKNOWN, 1 if operator == "+" else -1
-    return rvalue(
-        pointer.type, places.moved(load(pointer), as_index(frame, index), element, site, sign), site
-    )
+    return rvalue(pointer.type, moved(load(pointer), as_index(frame, index), element, site, sign), site)
 
 
 def _distance(end: ir.Expression, start: ir.Expression, element: Type, site: Site | None) -> Operand:
-    stride = unseen.stride_of(element)
+    stride = stride_of(element)
     value: ir.Expression = ir.Binary(
         INT64, ir.Operator.SUBTRACT, code.cast(end, INT64), code.cast(start, INT64), site=site
     )

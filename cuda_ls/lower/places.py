@@ -26,6 +26,7 @@ from cuda_ls.lower.operands import (
     unseen_value,
 )
 from cuda_ls.lower.parameters import this_object
+from cuda_ls.lower.pointers import moved, somewhere_in
 from cuda_ls.sema.calls import member_named, methods_for
 from cuda_ls.sema.constexpr import Interpreter
 from cuda_ls.sema.entities import Field, Instance, Overloads, Variable
@@ -42,7 +43,6 @@ from cuda_ls.sema.types import (
     Address,
     Constant,
     Signature,
-    Type,
     TypeKind,
     opaque,
     pointer_to,
@@ -199,7 +199,7 @@ def dereference(frame: Frame, pointer: Operand, site: Site | None) -> Operand:
         return pointer
     address = load(pointer)
     if element.is_unseen:
-        address = unseen.somewhere_in(address, [], element, site)
+        address = somewhere_in(address, [], element, site)
     return in_memory(element, address, site)
 
 
@@ -224,20 +224,6 @@ def subscript(frame: Frame, base: Operand, index: Operand, site: Site | None) ->
     if element is None:
         return _within_unseen([base, index], site)
     return in_memory(element, moved(load(base), as_index(frame, index), element, site, extent=extent), site)
-
-
-def moved(
-    pointer: ir.Expression,
-    index: ir.Expression,
-    element: Type,
-    site: Site | None,
-    sign: int = 1,
-    extent: int | None = None,
-) -> ir.Expression:
-    stride = unseen.stride_of(element)
-    if stride is None:
-        return unseen.somewhere_in(pointer, [index], element, site)
-    return ir.Offset(POINTER, pointer, index, sign * stride, extent or None, site=site)
 
 
 def address(operand: Operand, site: Site | None) -> Operand:

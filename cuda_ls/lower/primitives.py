@@ -7,7 +7,7 @@ from cuda_ls.lower import code, operands, unseen
 from cuda_ls.lower.copies import is_plain
 from cuda_ls.lower.frame import Frame
 from cuda_ls.lower.initialization import materialize, needs_construction
-from cuda_ls.lower.layouts import is_object, scalar_of, scalars_of, size_of
+from cuda_ls.lower.layouts import is_object, scalar_of, scalars_of
 from cuda_ls.lower.operands import Operand, Text, Unsupported, address_of, after, load, number, rvalue
 from cuda_ls.sema.types import BOOL, BUILTIN, INT, SIZE_T, Type, TypeKind, pointer_to
 from cuda_ls.syntax.items import Site
@@ -25,7 +25,7 @@ def built_in(frame: Frame, name: str, type: Type, arguments: list[Operand], site
     if name == "heap":
         return number(INT, Space.GLOBAL if frame.on_device else Space.HOST, site)
     if name == "size":
-        size = size_of(type)
+        size = type.size
         return (
             number(SIZE_T, size, site) if size else operands.unseen_value(f"`{type}` is unseen", site, SIZE_T)
         )

@@ -65,6 +65,13 @@ def _expression(frame: Frame, node: tree.Expression) -> list[ir.Node]:
     return frame.effects(node.value)
 
 
+def _record(frame: Frame, node: tree.Record) -> list[ir.Node]:
+    is_alone = frame.context.item.parsed.expansion.text[node.end :].lstrip().startswith(";")
+    if node.name is None and is_alone:
+        return variables.local(frame, tree.VariableDecl(node.start, node.end, "", node, None, {}))
+    return _declaration(frame, node)
+
+
 def _declaration(frame: Frame, node: tree.Node) -> list[ir.Node]:
     """A local prototype must not hide the definition."""
     scope = frame.context.scope
@@ -198,5 +205,6 @@ _HANDLERS: dict[type, Callable[[Frame, Any], list[ir.Node]]] = {
     tree.Switch: _switch,
     tree.Jump: _jump,
     tree.Try: lambda frame, node: frame.statement(node.body),
-    **dict.fromkeys((tree.Record, tree.Enum, tree.Alias, tree.Using, tree.FunctionDecl), _declaration),
+    tree.Record: _record,
+    **dict.fromkeys((tree.Enum, tree.Alias, tree.Using, tree.FunctionDecl), _declaration),
 }

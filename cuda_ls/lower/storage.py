@@ -6,9 +6,10 @@ from functools import cache
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import POINTER, UINT8, Space
 from cuda_ls.lower import code
+from cuda_ls.lower.deduced_types import completed, lacks_length
 from cuda_ls.lower.frame import Frame
 from cuda_ls.lower.initialization import default_initialize, initialize, needs_construction, referred, sole
-from cuda_ls.lower.layouts import alignment_of, size_of
+from cuda_ls.lower.layouts import alignment_of
 from cuda_ls.lower.operands import Operand, Text, address_of, in_memory, load, number, store
 from cuda_ls.lower.spelling import literals_at
 from cuda_ls.lower.unseen import reason_of
@@ -36,6 +37,9 @@ def space_of(node: tree.VariableDecl) -> Space | None:
 def static_place(frame: Frame, variable: Variable, is_initialized: bool = True) -> Operand:
     """Without `is_initialized`, giving it its first value is left to the caller."""
     statics = frame.side.shared.statics
+    if variable not in statics and variable.initializer and lacks_length(variable.type):
+        node, item, scope = variable.initializer
+        variable.type = completed(frame, variable, frame.elsewhere(item, scope, None).expression(node))
     if variable not in statics or _has_copy_on_each_side(variable):
         stored = _global(frame, variable, is_initialized)
         type = variable.type
@@ -69,7 +73,7 @@ def _global(frame: Frame, variable: Variable, is_initialized: bool) -> ir.Global
     if key not in known:
         is_dynamic = space is Space.SHARED and _is_extern(variable)
         alignment = max(alignment_of(type), requested_alignment(node.attributes) or _DYNAMIC_ALIGNMENT)
-        size = None if is_dynamic else size_of(type)
+        size = None if is_dynamic else type.size
         stored = known[key] = ir.Global(node.name, space, size, alignment, site, is_const=type.is_const)
         stored.is_defined = bool(node.initial) or not (_is_extern(variable) or _is_member(variable))
         stored.is_defined &= not site.item.uncertain or not node.initial

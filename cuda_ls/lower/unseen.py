@@ -4,10 +4,9 @@ from collections.abc import Iterator
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.primitives import Primitive
-from cuda_ls.ir.types import POINTER
 from cuda_ls.lower import code
 from cuda_ls.lower.frame import Frame
-from cuda_ls.lower.layouts import holds_pointer, is_object, scalar_of, size_of
+from cuda_ls.lower.layouts import holds_pointer, is_object, scalar_of
 from cuda_ls.lower.operands import (
     Braced,
     Named,
@@ -156,26 +155,6 @@ def operation(reason: str, operands: list[Operand], type: Type, site: Site | Non
         else:
             unseen.takes(operand, by_reference=False)
     return unseen.result(type)
-
-
-def unsized(type: Type) -> str:
-    if type.element.kind is TypeKind.OPAQUE:
-        return f"the type `{type.element}` is unseen"
-    return "a type is unknown" if type.element.is_unseen else f"the size of `{type}` is unknown"
-
-
-def stride_of(element: Type) -> int | None:
-    return 1 if element.kind is TypeKind.VOID else size_of(element)
-
-
-def somewhere_in(
-    base: ir.Expression, inputs: list[ir.Expression], element: Type, site: Site | None
-) -> ir.Opaque:
-    """The address of an element whose size is unknown. What is written there is not followed."""
-    reason = unsized(element)
-    if element.is_const:
-        return ir.Opaque(POINTER, reason, [base, *inputs], [], site=site)
-    return ir.Opaque(POINTER, reason, inputs, [base], site=site)
 
 
 def nodes_in(node: tree.Node) -> Iterator[tree.Node]:

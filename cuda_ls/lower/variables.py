@@ -3,15 +3,15 @@
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.primitives import Primitive
 from cuda_ls.ir.types import POINTER, UINT64, Space
-from cuda_ls.lower import code, storage, unseen
+from cuda_ls.lower import code, places, storage, unseen
 from cuda_ls.lower.conversions import convert
+from cuda_ls.lower.deduced_types import completed
 from cuda_ls.lower.frame import Frame
 from cuda_ls.lower.initialization import default_initialize, initialize, referred, sole
-from cuda_ls.lower.layouts import is_object, scalars_of, size_of
+from cuda_ls.lower.layouts import is_object
 from cuda_ls.lower.operands import (
     Braced,
     Operand,
-    Text,
     Unsupported,
     address_of,
     effects_of,
@@ -19,11 +19,11 @@ from cuda_ls.lower.operands import (
     load,
     new_variable,
 )
-from cuda_ls.sema.deduction import deduce_auto
+from cuda_ls.sema.classes import anonymous_fields
 from cuda_ls.sema.entities import Class, Initializer, Variable
 from cuda_ls.sema.lookup import find
 from cuda_ls.sema.type_names import declared_type
-from cuda_ls.sema.types import SIZE_T, UNKNOWN, Type, TypeKind, array_of
+from cuda_ls.sema.types import SIZE_T, UNKNOWN, Type, TypeKind
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
@@ -37,22 +37,60 @@ def local(frame: Frame, node: tree.VariableDecl) -> list[ir.Node]:
         )
         return []
     variable = Variable(_written_type(frame, node), context.site(node), node)
-    is_repeated = frame.is_doubtful and isinstance(context.scope.names.get(node.name), Variable)
+    earlier = context.scope.names.get(node.name) if frame.is_doubtful else None
+    if isinstance(earlier, Variable) and earlier in frame.places and _is_same(earlier.type, variable.type):
+        return (
+            initialize(frame, frame.places[earlier], frame.expression(node.initial)) if node.initial else []
+        )
     frame.declare(node.name, variable)
     variable.scope = context.scope
-    # Another `#if` branch may give it another value.
-    variable.is_evaluated = frame.is_doubtful
+    variable.is_evaluated = frame.is_doubtful  # Another `#if` branch may give it another value.
     if node.initial:
         variable.initializer = Initializer(node.initial, context.item, context.scope)
-    if is_repeated:
-        variable.type = UNKNOWN if is_object(variable.type) else variable.type
+    if isinstance(earlier, Variable) and not _is_same(earlier.type, variable.type):
+        variable.type = UNKNOWN
     if "static" in node.attributes or storage.space_of(node) is not None:
         return _static(frame, variable, node)
-    source = frame.expression(node.initial) if node.initial else None
     try:
-        return define(frame, variable, source)
+        statements = _automatic(frame, variable, node)
     except Unsupported as error:
-        return _not_understood(frame, variable, node, str(error))
+        statements = _not_understood(frame, variable, node, str(error))
+    _declare_anonymous_members(frame, variable, node)
+    return statements
+
+
+def _is_same(first: Type, second: Type) -> bool:
+    return first.key == second.key and first.kind is not TypeKind.REFERENCE
+
+
+def _automatic(frame: Frame, variable: Variable, node: tree.VariableDecl) -> list[ir.Node]:
+    initial, type = node.initial, variable.type
+    if initial is None:
+        return define(frame, variable, None)
+    may_name_itself = node.name in frame.context.site(initial).expanded and type.size is not None
+    if (
+        not may_name_itself
+        or type.kind is TypeKind.REFERENCE
+        or tree.has_auto(node.type)
+        or variable not in unseen.variables_in(frame, initial)
+    ):
+        return define(frame, variable, frame.expression(initial))
+    # As in `int *p = malloc(sizeof *p)`.
+    site = frame.site(node)
+    stored, frame.places[variable] = new_variable(type, node.name, site)
+    return [
+        ir.Declare(stored, site=site),
+        *initialize(frame, frame.places[variable], frame.expression(initial)),
+    ]
+
+
+def _declare_anonymous_members(frame: Frame, whole: Variable, node: tree.VariableDecl) -> None:
+    """Those of `union { int i; float f; };` are variables of the block."""
+    for member in () if node.name else anonymous_fields(node):
+        place = places.field(frame.places[whole], member.name, frame.site(member))
+        variable = Variable(place.type, frame.context.site(member), member)
+        frame.declare(member.name, variable)
+        frame.places[variable] = place
 
 
 def _written_type(frame: Frame, node: tree.VariableDecl) -> Type:
@@ -77,10 +115,8 @@ def _not_understood(frame: Frame, variable: Variable, node: tree.VariableDecl, r
 
 
 def _static(frame: Frame, variable: Variable, node: tree.VariableDecl) -> list[ir.Node]:
-    if (tree.has_auto(node.type) and node.initial) or (
-        isinstance(node.initial, (tree.Braces, tree.Literal)) and _lacks_length(variable.type)
-    ):
-        variable.type = _complete(frame, variable, frame.expression(node.initial))
+    if tree.has_auto(node.type) and node.initial:
+        variable.type = completed(frame, variable, frame.expression(node.initial))
     is_computed = node.initial is not None and any(
         isinstance(inner, (tree.Call, tree.New)) for inner in unseen.nodes_in(node.initial)
     )
@@ -91,30 +127,10 @@ def _static(frame: Frame, variable: Variable, node: tree.VariableDecl) -> list[i
     return storage.guarded(frame, variable, place, frame.site(node)) if is_computed else []
 
 
-def _lacks_length(type: Type) -> bool:
-    return type.kind is TypeKind.ARRAY and type.length is None and type.bound is None
-
-
-def _complete(frame: Frame, variable: Variable, source: Operand) -> Type:
-    """With what the initialiser tells: the type behind `auto`, or an array's length."""
-    node, type = variable.node, variable.type
-    if node and tree.has_auto(node.type):
-        deduced = deduce_auto(frame.context, node.type, sole(source).typed)
-        return deduced.qualified(tree.CONST) if "constexpr" in node.attributes else deduced
-    if not (_lacks_length(type) and type.inner):
-        return type
-    if isinstance(source, Text) and source.content:
-        return array_of(type.inner, len(source.content))
-    elements = (source.elements if isinstance(source, Braced) else None) or []
-    is_flat = is_object(type.inner) and all(not is_object(each.type) and each.value for each in elements)
-    each = len(scalars_of(type.inner) or ()) if is_flat and type.inner.members is None else 1
-    return array_of(type.inner, -(-len(elements) // each) if elements and each else None)
-
-
 def define(frame: Frame, variable: Variable, source: Operand | None) -> list[ir.Node]:
     """Gives a local its storage and its first value."""
     if source:
-        variable.type = _complete(frame, variable, source)
+        variable.type = completed(frame, variable, source)
     type, name = variable.type, variable.node.name if variable.node and not frame.in_prelude else ""
     site = frame.site(variable.node) if variable.node else None
     if type.kind is TypeKind.REFERENCE:
@@ -152,7 +168,7 @@ def _reference(
 
 def _variable_length(frame: Frame, variable: Variable, name: str, site: Site | None) -> list[ir.Node]:
     type, written = variable.type, variable.node.type if variable.node else None
-    stride = size_of(type.inner or UNKNOWN)
+    stride = (type.inner or UNKNOWN).size
     address: ir.Expression = ir.Opaque(POINTER, f"the length of `{name}` is unknown", [], [], site=site)
     if isinstance(written, tree.Derived) and written.length and stride and not frame.on_device:
         size = code.times(convert(frame, frame.expression(written.length), SIZE_T), stride, site)

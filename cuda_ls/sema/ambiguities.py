@@ -32,7 +32,7 @@ def as_meant(context: Context, node: tree.Node) -> tree.Node:
 def as_declarations(context: Context, node: tree.Node) -> list[tree.VariableDecl]:
     """The variables of `tile<32> warp = ...`, which the grammar may read as two comparisons."""
     if not isinstance(node, tree.Binary) or node.operator not in (">", ","):
-        return []
+        return _function_pointer(context, node)
     (_, name), *rest = _chain(context, node, "")
     template = find(context, name) if isinstance(name, tree.Name) and rest[0][0] == "<" else None
     is_alias = isinstance(template, Declared) and isinstance(template.node, tree.Alias)
@@ -45,6 +45,24 @@ def as_declarations(context: Context, node: tree.Node) -> list[tree.VariableDecl
     arguments = [_regrouped(context, rest[start:end]) for start, end in zip(starts, ends, strict=True)]
     declared = [_declarator(replace(name, arguments=arguments), operand) for _, operand in rest[closing:]]
     return [each for each in declared if each] if all(declared) else []
+
+
+def _function_pointer(context: Context, node: tree.Node) -> list[tree.VariableDecl]:
+    """`int (*f)(long) = g` may be read as an assignment to a call."""
+    call, initial = (node.target, node.value) if isinstance(node, tree.Assign) else (node, None)
+    head = call.callee if isinstance(call, tree.Call) else None
+    if not (isinstance(call, tree.Call) and isinstance(head, tree.Call) and len(head.arguments) == 1):
+        return []
+    returns, (pointer,) = head.callee, head.arguments
+    if not (isinstance(pointer, tree.Unary) and pointer.operator == "*"):
+        return []
+    function = tree.Derived(
+        call.start, call.end, tree.Derivation.FUNCTION, returns, parameters=lambda: call.arguments
+    )
+    declared = _declarator(function, pointer, initial)
+    return (
+        [declared] if declared and (isinstance(returns, tree.Builtin) or _is_type(context, returns)) else []
+    )
 
 
 def _declarator(

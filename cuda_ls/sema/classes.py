@@ -5,7 +5,8 @@ from dataclasses import replace
 from cuda_ls.sema.context import Context
 from cuda_ls.sema.declarations import add_function, declare
 from cuda_ls.sema.deduction import flattened, match_exactly, unique_arguments
-from cuda_ls.sema.entities import CONSTRUCTORS, Class, Field
+from cuda_ls.sema.entities import CONSTRUCTORS, FRIENDS, Class, Field
+from cuda_ls.sema.scopes import LibraryScope, Scope
 from cuda_ls.sema.templates import bind, by_parameter, generic_arguments, with_defaults
 from cuda_ls.sema.types import (
     UNKNOWN,
@@ -20,6 +21,7 @@ from cuda_ls.sema.types import (
     opaque,
 )
 from cuda_ls.syntax import tree
+from cuda_ls.syntax.items import Item
 from cuda_ls.syntax.masking import UNSEEN_ATTRIBUTE
 from cuda_ls.syntax.preprocess import PACKED
 
@@ -121,6 +123,8 @@ def _define(context: Context, type: Type, primary: Class, chosen: _Chosen) -> No
             scope.names[member.name] = Field(type, member, item)
         else:
             declare(member, item, scope, type)
+    if isinstance(scope.outermost, LibraryScope):
+        _declare_for_running(node, item, scope, type)
     for function, where in declared.defined_outside:
         outer = bind((function.template or [])[: len(parameters)], own, scope) if parameters else scope
         add_function(function, where, scope, outer, type, len(parameters))
@@ -129,6 +133,23 @@ def _define(context: Context, type: Type, primary: Class, chosen: _Chosen) -> No
     bases = [inside.type_of(base) for base in node.bases]
     record.bases = tuple(UNKNOWN if _inherits(base, type) else base for base in bases)
     scope.used = tuple(base.record.scope for base in record.bases if base.record and base.record.scope)
+
+
+def _declare_for_running(node: tree.Record, item: Item, scope: Scope, owner: Type) -> None:
+    """Friends, and the fields of anonymous members."""
+    for member in node.members:
+        if isinstance(member, tree.Friend):
+            friends = scope.namespace((FRIENDS,))
+            add_function(member.function, item, friends, scope, None)
+        elif isinstance(member, tree.VariableDecl) and not member.name:
+            scope.names.update((each.name, Field(owner, each, item)) for each in anonymous_fields(member))
+
+
+def anonymous_fields(member: tree.VariableDecl) -> list[tree.VariableDecl]:
+    """Those that an anonymous struct or union adds to the scope around it."""
+    inner = member.type.members if isinstance(member.type, tree.Record) else []
+    fields = [each for each in inner if isinstance(each, tree.VariableDecl)]
+    return [found for each in fields for found in ([each] if each.name else anonymous_fields(each))]
 
 
 def _inherits(base: Type, derived: Type) -> bool:

@@ -14,6 +14,8 @@ from cuda_ls.text.structs import struct
 
 CONSTRUCTORS = "constructors of the class"
 """Their name in the class's scope, where the class's own name stands for its type."""
+FRIENDS = "friends of the class"
+"""The name of a scope within it, which only argument-dependent lookup searches."""
 CONVERSION_FUNCTIONS = "operator conversion"
 
 

@@ -5,8 +5,8 @@ from typing import NamedTuple
 from cuda_ls.sema.context import Context, Typed
 from cuda_ls.sema.conversions import ELLIPSIS, Conversion, Rank, conversion
 from cuda_ls.sema.deduction import Deduction, match_exactly, unique_arguments
-from cuda_ls.sema.entities import Function, Instance, Overloads
-from cuda_ls.sema.scopes import Entity
+from cuda_ls.sema.entities import FRIENDS, Function, Instance, Overloads
+from cuda_ls.sema.scopes import Entity, LibraryScope, Scope
 from cuda_ls.sema.templates import (
     arguments_of,
     by_parameter,
@@ -49,7 +49,20 @@ def choose(
         for candidate in viable
         if not any(other is not candidate and _is_better(context, other, candidate) for other in viable)
     ]
-    return [_kept(context, instance) for instance in best]
+    kept = [_kept(context, instance) for instance in best]
+    is_run = len(kept) == 2 and isinstance(context.scope.outermost, LibraryScope)
+    return _without_twin(context, kept) if is_run else kept
+
+
+def _without_twin(context: Context, candidates: list[Instance]) -> list[Instance]:
+    """After a conversion, our ranking cannot tell `f(const T &)` from `f(T &&)`. The first will do."""
+    types = [parameter_types(context, each) for each in candidates]
+    if [each.key for each in types[0]] != [each.key for each in types[1]]:
+        return candidates
+    copying = [
+        each for each, own in zip(candidates, types, strict=True) if not any(type.is_rvalue for type in own)
+    ]
+    return copying if len(copying) == 1 else candidates
 
 
 def _kept(context: Context, chosen: Instance) -> Instance:
@@ -70,9 +83,10 @@ def with_associated(found: Entity | None, name: str, arguments: list[Typed]) -> 
     count = len(functions)
     for argument in arguments:
         members = (argument.type.inner or argument.type).members
-        beside = members.parent.find(name) if members and members.parent else None
-        if isinstance(beside, Overloads):
-            functions |= dict.fromkeys(function for function in beside.functions if not function.owner)
+        for scope in (members.parent, members.member(FRIENDS)) if members else ():
+            beside = scope.find(name) if isinstance(scope, Scope) else None
+            if isinstance(beside, Overloads):
+                functions |= dict.fromkeys(function for function in beside.functions if not function.owner)
     return Overloads(list(functions)) if len(functions) > count else found
 
 

@@ -15,7 +15,9 @@ def lowered(text, name="main"):
     unit = unit_of(text)
     *_, instance = (each for each in unit.definitions_in(lambda _: True) if each.function.name == name)
     lowering = Lowering(unit, unit)
-    return (lowering.device_function if instance.function.runs_on_device else lowering.host_function)(instance)
+    return (lowering.device_function if instance.function.runs_on_device else lowering.host_function)(
+        instance
+    )
 
 
 def printed(text, name="f"):

@@ -167,9 +167,9 @@ template <class Group, class T, class Operation> T inclusive_scan(const Group &g
 template <class Group, class T> T inclusive_scan(const Group &group, T value) {
     return inclusive_scan(group, value, plus<T>());
 }
-template <class Group, class T> T exclusive_scan(const Group &group, T value, ...) {
-    return __ir::UNKNOWN<T>(value, __block_rank());
-}
-template <class Group, class T> T exclusive_scan(const Group &group, T value, plus<T> operation = plus<T>()) {
+template <class Group, class T> T exclusive_scan(const Group &group, T value) {
     return inclusive_scan(group, value) - value;
+}
+template <class Group, class T, class Operation> T exclusive_scan(const Group &group, T value, Operation operation) {
+    return std::is_same_v<Operation, plus<T>> ? exclusive_scan(group, value) : __ir::UNKNOWN<T>(value, __block_rank());
 }

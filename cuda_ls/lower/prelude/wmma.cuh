@@ -47,7 +47,7 @@ template <class Fragment, class T>
 void store_matrix_sync(T *matrix, const Fragment &tile, unsigned stride, layout_t order) {
     __syncwarp();
     for (int round = 0; round < Fragment::num_elements; round++) {
-        matrix[Fragment::place(round, stride, order)] = __ir::UNKNOWN<T>(tile.x[round], __lane());
+        matrix[Fragment::place(round, stride, order)] = __ir::UNKNOWN<T>(tile.x[round], __block_rank());
     }
     __syncwarp();
 }
