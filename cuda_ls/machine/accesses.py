@@ -184,7 +184,7 @@ class Reference:
         if isinstance(allocation, Buffer):
             machine.read.add(allocation)
             if allocation.data is not None and not machine.memory.track(allocation):
-                allocation.forget()
+                machine.memory.forget([allocation])
             bits, state = allocation.load(self.positions + at if at else self.positions, type.size)
             if type.kind is Kind.FLOAT and isinstance(bits, int) and not isinstance(self.positions, int):
                 bits = np.full(len(self.positions), bits)
@@ -290,8 +290,9 @@ class Reference:
             buffer.pointers.update(allocation.address for allocation in memory.pointees(value))
             if isinstance(value, Unknown):
                 memory.escape([value])
-        machine.known_stores += type.kind is not Kind.FLOAT and not isinstance(value, Unknown)
-        machine.float_stores += isinstance(value, float) and value.is_integer()
+        is_integer = type.kind is not Kind.FLOAT and not isinstance(value, Unknown)
+        machine.index_stores += is_integer and not buffer.name
+        machine.known_stores += is_integer or (isinstance(value, float) and value.is_integer())
         if not machine.region:
             for observer in machine.observers:
                 observer.stored(machine, self.access, value)

@@ -49,6 +49,10 @@ class Allocation:
         """All of it counts as written, with unknown contents."""
         raise NotImplementedError
 
+    @property
+    def is_forgotten(self) -> bool:
+        raise NotImplementedError
+
     def held_pointers(self) -> Iterable[Value]:
         raise NotImplementedError
 
@@ -79,6 +83,11 @@ class Buffer(Allocation):
 
     def forget(self) -> None:
         self.reset(UNKNOWN)
+        self.pointers = set()
+
+    @property
+    def is_forgotten(self) -> bool:
+        return self.data is None and self.uniform_state == UNKNOWN and not self.pointers
 
     def held_pointers(self) -> Iterable[Value]:
         return self.pointers
@@ -127,6 +136,8 @@ class Buffer(Allocation):
 Contents = dict[int, tuple[Scalar, Value]]
 """What was stored at each offset. The entry at `REST` is the value of every other byte."""
 REST = -1
+BLANK: Contents = {REST: (UINT8, UNSET)}
+_FORGOTTEN: Contents = {REST: (UINT8, Unknown(0))}
 
 
 class Cells(Allocation):
@@ -134,14 +145,20 @@ class Cells(Allocation):
 
     def __init__(self, number: int, name: str, space: Space, size: int | None, place: Place) -> None:
         super().__init__(number, name, space, size, place)
-        self.contents: Contents = {REST: (UINT8, UNSET)}
+        self.contents = BLANK
+        self.writable: Contents | None = None
+        """`contents`, unless a snapshot shares them."""
         self.born: Mask = True
         """The lanes that have one."""
         self.owner: object = None
         """The machine whose lanes those are."""
 
     def forget(self) -> None:
-        self.contents = {REST: (UINT8, Unknown(self.address))}
+        self.contents = _FORGOTTEN
+
+    @property
+    def is_forgotten(self) -> bool:
+        return self.contents is _FORGOTTEN
 
     def held_pointers(self) -> Iterable[Value]:
         return [value for type, value in self.contents.values() if type.size == 8]
@@ -149,6 +166,8 @@ class Cells(Allocation):
     def store(self, offset: int, type: Scalar, value: Value, mask: Mask) -> None:
         if mask is not self.born:
             value = select(mask, value, read_cell(self.contents, offset, type))
+        if self.writable is not self.contents:
+            self.writable = self.contents = self.contents.copy()
         write_cell(self.contents, offset, type, value)
 
 

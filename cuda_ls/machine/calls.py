@@ -98,7 +98,7 @@ def _opaque(machine: Machine, node: ir.Opaque) -> Value:
     if machine.launch and not machine.launch.unseen and (outputs or node.effects):
         machine.launch.unseen = node.reason, machine.place(node.site).site
     run_unseen(machine, outputs, node.effects, node.site)
-    for allocation in machine.memory.reachable(inputs):
+    for allocation in machine.memory.reachable(inputs) if machine.threads else ():
         for observer in machine.observers:
             observer.lost_access(machine, allocation)
     return Unknown(unknown_function(inputs, machine.process.fresh()).bits)
@@ -120,7 +120,7 @@ def run_unseen(
         reached += [*process.globals.values(), *machine.shared.values()]
     memory.forget(reached)
     machine.written.update(reached)
-    machine.steps += len(reached)
+    machine.steps += len(reached) // 4
     for observer in machine.observers:
         for allocation in reached:
             observer.lost_access(machine, allocation)

@@ -7,12 +7,14 @@ from collections.abc import Callable
 
 from cuda_ls.machine.allocations import REST, Contents, read_cell, write_cell
 from cuda_ls.machine.state import Machine, Snapshot
-from cuda_ls.machine.values import Mask, Unknown, Value, invert, join, narrow, select, union
+from cuda_ls.machine.values import Mask, Unknown, Value, base_of, invert, join, narrow, select, union
 
 
 def snapshot(machine: Machine) -> Snapshot:
-    machine.steps += sum(len(cells.contents) for cells in machine.locals) // 16 + len(machine.locals) // 2
-    contents = {cells: cells.contents.copy() for cells in machine.locals}
+    machine.steps += len(machine.locals) // 4
+    for cells in machine.locals:
+        cells.writable = None
+    contents = {cells: cells.contents for cells in machine.locals}
     return Snapshot(machine.mask, machine.frame.registers.copy(), contents)
 
 
@@ -41,7 +43,8 @@ def combine(machine: Machine, first: Snapshot, second: Snapshot) -> Snapshot:
             registers[variable] = merge(registers[variable], value)
     contents = second.locals | first.locals
     for cells, other in second.locals.items():
-        contents[cells] = _combine_contents(contents[cells], other, merge)
+        if contents[cells] is not other:
+            contents[cells] = _combine_contents(contents[cells], other, merge)
     mask = union(first.mask, second.mask)
     return Snapshot(mask, registers, contents)
 
@@ -54,7 +57,7 @@ def merger(machine: Machine, first: Mask, second: Mask) -> Callable[[Value, Valu
     def merge(one: Value, other: Value) -> Value:
         machine.steps += 8 * machine.step_cost
         joined = machine.settle(join(one, other)) if both is not False else one
-        if isinstance(joined, Unknown) and not joined.base:
+        if isinstance(joined, Unknown) and not joined.base and (base_of(one) or base_of(other)):
             machine.memory.escape((one, other))
         return select(only_second, other, select(both, joined, one))
 
@@ -87,8 +90,7 @@ def either(machine: Machine, ways: list[tuple[Mask, Callable[[], object]]]) -> N
     start = snapshot(machine)
     result = start._replace(mask=False)
     for lanes, run in ways:
-        copies = {cells: contents.copy() for cells, contents in start.locals.items()}
-        restore(machine, Snapshot(lanes, start.registers.copy(), copies))
+        restore(machine, Snapshot(lanes, start.registers.copy(), start.locals))
         enter(machine)
         if lanes is not False:
             run()

@@ -123,6 +123,7 @@ def _stand_in(process: Process, memory: Memory, pointer: Value) -> Value:
         return unseen_buffer(process, Space.GLOBAL).address
     copy = process.memory.allocate(Cells, original.name, Space.HOST, original.size, original.place)
     copy.forget()
+    copy.contents = copy.contents.copy()
     for offset, (type, value) in original.contents.items():
         if offset != REST and not isinstance(value, Unknown):
             copy.contents[offset] = (

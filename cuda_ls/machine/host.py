@@ -30,7 +30,7 @@ def run_main(session: Session, main: ir.Function, scenario: Scenario) -> Process
         table.store(8 * position, 8, text.address, KNOWN)
     # Reading past the last argument only shows that the program wants more of them.
     table.is_const, process.argument_table = True, table
-    _run(process, main, [count, table.address], _MAIN_STEPS + session.input_steps * 3 // 2)
+    _run(process, main, [count, table.address], _MAIN_STEPS)
     return process
 
 
@@ -65,6 +65,7 @@ def _run(process: Process, function: ir.Function, arguments: list[Value], steps:
         call(host, function, arguments, is_final=True)
         is_finished = True
     session.steps_left -= host.steps
+    process.is_exhausted = host.steps > host.limit
     for witness in host.witnesses:
         storage = witness.touch.storage if isinstance(witness, OutOfBounds) else None
         if storage and process.argument_table and storage == process.argument_table.storage:

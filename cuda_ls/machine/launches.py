@@ -24,8 +24,7 @@ from cuda_ls.machine.witnesses import Dim3, LaunchRecord, Race, UndefinedLane, U
 MAX_LANES = 1 << 17
 _MAX_BLOCK = 1_024
 _MAX_SHARED_BYTES = 256 << 10
-_WHOLE_STEPS = 250_000
-_SAMPLE_STEPS = 100_000
+_SAMPLE_STEPS = 80_000
 # When a kernel's launches have cost so much, further ones are skipped.
 _EXACT_KERNEL_STEPS = 60_000
 _SAMPLED_SITE_STEPS = 3_000
@@ -148,12 +147,14 @@ def run_launch(
     pairs = zip(parameters, arguments, strict=False)
     record.arguments = [(own.name, value) for own, value in pairs if is_size(own) and isinstance(value, int)]
     lanes, machine = _lanes(record), None
-    if lanes <= MAX_LANES and not is_one_block:
+    if lanes <= (MAX_LANES if process.session.tries_many_lanes else MANY_LANES) and not is_one_block:
         machine = _run_blocks(process, record, all_blocks(record.grid), arguments, signature)
     if machine is None or (
         lanes > MANY_LANES and record.obstacle == OutOfSteps().reason and not machine.witnesses
     ):
-        process.memory.forget(machine.written if machine else ())
+        if machine:
+            process.memory.forget(machine.written)
+            process.session.tries_many_lanes = False  # This program's sizes are too large.
         blocks = [(0, 0, 0)] if is_one_block else sample_blocks(record.grid)
         machine = _run_blocks(process, record, blocks, arguments, signature)
     if witness := _cause(machine):
@@ -174,7 +175,9 @@ def _run_blocks(
     process: Process, record: LaunchRecord, blocks: list[Dim3], arguments: list[Value], signature: object
 ) -> Machine:
     session, threads = process.session, Threads(record.grid, record.block, blocks)
-    machine = Machine(process, _WHOLE_STEPS if threads.is_whole_grid else _SAMPLE_STEPS, threads)
+    machine = Machine(process, _SAMPLE_STEPS, threads)
+    if threads.is_whole_grid and not record.is_explored:
+        machine.limit = session.whole_steps
     machine.launch, machine.is_exact = record, threads.is_whole_grid and not record.is_explored
     machine.given = _device_memory(machine, arguments)
     races = Races(threads, session.warps_keep_in_step)

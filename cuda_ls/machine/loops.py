@@ -38,6 +38,7 @@ MANY_LANES = 8_192
 _SHORT_STEPS = 400
 _INEXACT_KERNEL_STEPS = 3_000
 """Once blocks or rounds have been skipped, more rounds add little."""
+_NEST_FACTOR = 4
 _DATA_STEPS = 1_000
 _LAUNCHING_STEPS = 12_000
 
@@ -60,8 +61,9 @@ class _Loop:
         self.finished: Mask = False
         self.rounds = self.skips = 0
         self.is_estimated = False
-        self.start_steps, self.start_stores = machine.steps, machine.known_stores
-        self.start_floats = machine.float_stores
+        self.start_steps = machine.steps
+        self.start_stores, self.start_indices = machine.known_stores, machine.index_stores
+        self.launches_run = 0
         self.handles_data = not machine.width and not may_launch(machine.process.session, node)
         self.share = (machine.limit - machine.steps) * 2 // 3
         self.previous: dict[ir.Variable, Value] = {}
@@ -69,9 +71,8 @@ class _Loop:
 
     def run(self) -> None:
         machine, mask, guards = self.machine, self.machine.mask, len(self.machine.guards)
-        is_outermost = self.handles_data and machine.patience is None
-        if is_outermost:
-            machine.patience = lambda: machine.steps - self.start_steps <= self._allowance()
+        if machine.patience is None and (self.handles_data or machine.width):
+            machine.patience = self._is_patient
         if not self.node.tests_first:
             self._round()
         # Cutting each loop of a nest on its own would multiply their costs.
@@ -85,8 +86,6 @@ class _Loop:
             if self._test():
                 self._round()
         machine.mask = narrow(mask, self.finished)
-        if is_outermost and self._makes_inputs():
-            machine.process.session.input_steps -= machine.steps - self.start_steps
 
     def _test(self) -> bool:
         machine, condition = self.machine, self.node.condition
@@ -106,7 +105,10 @@ class _Loop:
 
     def _round(self) -> None:
         machine = self.machine
-        self.previous = machine.frame.registers.copy()
+        self.previous, self.launches_run = (
+            machine.frame.registers.copy(),
+            len(machine.process.outcome.launches),
+        )
         machine.run(self.node.body)
         if self.node.step and machine.mask is not False:
             machine.run(self.node.step)
@@ -123,15 +125,20 @@ class _Loop:
         test = self.facts.comparison
         remaining = remaining_rounds(machine, test, increments) if test and increments else None
         expected = spent + spent // self.rounds * (remaining or 0)
-        has_data = self._is_before_launches() and machine.float_stores > self.start_floats
-        is_filling = expected > _DATA_STEPS and (self._makes_inputs() or has_data) and not self.skips
-        if is_filling and remaining and fill(machine, self.node, self.facts, increments, remaining):
+        is_filling = (
+            self._is_before_launches() and machine.known_stores > self.start_stores and not self.skips
+        )
+        if (
+            is_filling
+            and remaining
+            and expected > _DATA_STEPS
+            and fill(machine, self.node, self.facts, increments, remaining)
+        ):
             return
         is_nearly_done = remaining is not None and remaining <= _FEW_ROUNDS
         if expected <= allowance or (is_nearly_done and not self.skips):
             return
-        if machine.threads and machine.width > MANY_LANES and machine.threads.is_whole_grid:
-            raise OutOfSteps
+        self._prefer_sample()
         if remaining is None or self.skips == _MAX_SKIPS or self.handles_data:
             self._summarise_rest()
         elif remaining:
@@ -141,16 +148,35 @@ class _Loop:
         machine = self.machine
         return not machine.width and not machine.process.launch_count and not machine.is_summarising
 
-    def _makes_inputs(self) -> bool:
-        return self._is_before_launches() and self.machine.known_stores > self.start_stores
+    def _is_patient(self) -> bool:
+        """Of the outermost loop of a nest, when an inner one starts."""
+        machine = self.machine
+        factor = _NEST_FACTOR if machine.width and not machine.is_exact else 1
+        is_patient = machine.steps - self.start_steps <= factor * self._allowance()
+        if not is_patient:
+            self._prefer_sample()
+        return is_patient
+
+    def _prefer_sample(self) -> None:
+        machine = self.machine
+        if machine.threads and machine.width > MANY_LANES and machine.threads.is_whole_grid:
+            raise OutOfSteps
 
     def _allowance(self) -> int:
-        machine = self.machine
+        machine, session = self.machine, self.machine.process.session
         if machine.width:
             return self.share if machine.is_exact else min(self.share, _INEXACT_KERNEL_STEPS)
         if not self.handles_data:
-            return min(self.share, _LAUNCHING_STEPS)
-        return min(self.share, max(machine.process.session.input_steps * self._makes_inputs(), _DATA_STEPS))
+            has_just_simulated = len(machine.process.outcome.launches) > self.launches_run
+            return min(self.share, _LAUNCHING_STEPS if has_just_simulated else _SHORT_STEPS)
+        if not self._is_before_launches() or machine.index_stores == self.start_indices:
+            return min(self.share, _DATA_STEPS)
+        # Making inputs has a budget of its own.
+        fresh = max(machine.steps - max(self.start_steps, machine.charged), 0)
+        session.input_steps -= fresh
+        machine.limit += fresh
+        machine.charged = machine.steps
+        return machine.steps - self.start_steps + session.input_steps
 
     def _skip(self, increments: Increments, rounds: int) -> None:
         machine = self.machine

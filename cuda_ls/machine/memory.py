@@ -86,7 +86,7 @@ class Memory:
 
     def forget(self, allocations: Iterable[Allocation]) -> None:
         for allocation in list(allocations):
-            if not allocation.is_const:
+            if not allocation.is_const and not allocation.is_forgotten:
                 self.escape(allocation.held_pointers())
                 allocation.forget()
 

@@ -16,6 +16,8 @@ from cuda_ls.machine.witnesses import Dim3, Misaligned, Outcome, OutOfBounds, Ra
 
 _PROGRAM_STEPS = 900_000
 _STEPS_PER_KERNEL = 30_000
+_FEW_KERNELS = 2
+_LEAST_WHOLE_STEPS = 40_000
 _MAX_KERNELS = 100
 """More add nothing to the file's budget."""
 _CHEAP_RUN_STEPS = 300_000
@@ -40,11 +42,14 @@ def simulate(
     It is run if `main` does not get to them. Those of `kernels` that no run gets to are run alone.
     """
     simulation = _Simulation(Session(_PROGRAM_STEPS, poll, warps_keep_in_step))
+    session = simulation.session
+    session.whole_steps = max(
+        session.whole_steps * _FEW_KERNELS // max(len(kernels), _FEW_KERNELS), _LEAST_WHOLE_STEPS
+    )
     with np.errstate(all="ignore"):
         if main:
             simulation.run_program(main)
         # However much `main` has spent, the kernels that it did not get to have their share.
-        session = simulation.session
         session.steps_left = max(session.steps_left, 0) + _STEPS_PER_KERNEL * min(len(kernels), _MAX_KERNELS)
         for function, launched in entries:
             if not simulation.reached().issuperset(launched) and simulation.session.steps_left > 0:
@@ -101,16 +106,16 @@ class _Simulation:
         """With no arguments, then with unknown ones, and then with chosen ones if sizes come from them."""
         plain = self._run(main, Scenario())
         self._keep_run(main, plain, lambda _: True)
-        if not self._reads_arguments(main):
+        if plain.is_exhausted or not self._reads_arguments(main):
             return
         is_cheap = _PROGRAM_STEPS - self.session.steps_left <= _CHEAP_RUN_STEPS
         for count in range(2, _MAX_ARGUMENTS + 1):
             process = self._run(main, Scenario(count))
-            if process.launch_count and not process.wants_arguments:
+            if (process.launch_count or process.is_exhausted) and not process.wants_arguments:
                 self._keep_run(main, process, lambda _: True)
                 if process.parsed_arguments and _needs_sizes(plain, process, is_cheap):
                     self._choose_sizes(main, count)
-                if process.parsed_arguments or not plain.launch_count or count > 2:
+                if process.parsed_arguments or process.is_exhausted or not plain.launch_count or count > 2:
                     return
 
     def _reads_arguments(self, main: ir.Function) -> bool:

@@ -31,6 +31,7 @@ from cuda_ls.machine.values import (
 from cuda_ls.machine.witnesses import AccessKind, Dim3, LaunchRecord, Outcome, Place, Thread, Touch, Witness
 from cuda_ls.text.structs import struct
 
+_WHOLE_STEPS = 300_000
 _INPUT_STEPS = 500_000
 """For all the host's loops that make the integers which a kernel may use as indices."""
 
@@ -174,6 +175,9 @@ class Session:
         self.functions: dict[ir.Function, Any] = {}
         """The facts of those that have been lowered."""
         self.launching: dict[ir.Loop, bool] = {}
+        self.whole_steps = _WHOLE_STEPS
+        """What a launch may cost if all of its blocks run."""
+        self.tries_many_lanes = True
         self.input_steps = _INPUT_STEPS
         self.launch_costs: dict[object, dict[object, int]] = {}
         """For each place, what the launches from it have cost, by their sizes."""
@@ -220,6 +224,7 @@ class Process:
         self.command_line: list[Allocation] = []
         self.argument_table: Buffer | None = None
         self.wants_arguments = False
+        self.is_exhausted = False
         self.parsed_arguments: list[int] = []
         self.has_asked_card = False
         self.launch_count = 0
@@ -262,6 +267,8 @@ class Machine:
         self.width = threads.count if threads else width
         """The number of lanes. The host has none, unless it runs the rounds of a loop side by side."""
         self.steps, self.limit = 0, limit
+        self.charged = 0
+        """The step up to which the making of inputs has been paid for."""
         self.step_cost = 2 + self.width // 1500 if self.width else 1
         self.mask: Mask = True
         self.region = 0
@@ -289,14 +296,14 @@ class Machine:
         self.read: set[Allocation] = set()
         self.written: set[Allocation] = set()
         self.known_stores = 0
-        """Of integers into buffers: data that may become indices."""
-        self.float_stores = 0
-        """Of whole numbers as floats, such as a mask."""
+        """Of whole numbers into buffers."""
+        self.index_stores = 0
+        """Those that put an integer on the heap, where a kernel's indices come from."""
         self.is_exact = True
         """Every block and every round has run so far."""
         self.is_summarising = False
         self.patience: Callable[[], bool] | None = None
-        """Whether the outermost host loop that only handles data can afford more."""
+        """Whether the outermost loop of the nest can afford more."""
         self.has_fence = False
         self.has_own_order = False
         """Its threads wait for each other by means that lockstep does not follow."""

@@ -3,10 +3,10 @@
 from functools import partial
 
 from cuda_ls.ir import nodes as ir
-from cuda_ls.ir.types import UINT8, Space
+from cuda_ls.ir.types import Space
 from cuda_ls.machine import doubt
 from cuda_ls.machine.accesses import write_local
-from cuda_ls.machine.allocations import REST, Allocation, Buffer, Cells
+from cuda_ls.machine.allocations import BLANK, Allocation, Buffer, Cells
 from cuda_ls.machine.expressions import decide, overlap
 from cuda_ls.machine.state import Exit, Machine, handles
 from cuda_ls.machine.values import (
@@ -39,7 +39,7 @@ def declare(machine: Machine, variable: ir.Variable, value: Value | None) -> Non
         return
     allocation = frame.objects.get(variable) or _allocate(machine, variable)
     if isinstance(allocation, Cells):
-        allocation.contents, allocation.born = {REST: (UINT8, UNSET)}, machine.mask
+        allocation.contents, allocation.born = BLANK, machine.mask
     elif isinstance(allocation, Buffer):
         allocation.reset(UNWRITTEN)
         allocation.region = machine.region

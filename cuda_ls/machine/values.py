@@ -122,6 +122,9 @@ def join(first: Value, second: Value) -> Value:
         return first
     one, other = bits_of(first), bits_of(second)
     states = state_of(first), state_of(second)
+    if type(one) is type(other) is int and isinstance(states[0], int) and isinstance(states[1], int):
+        least = max(min(states[0], states[1]), UNKNOWN)
+        return Unknown(one if one == other else wrap64(one + other), least, _common_base(first, second))
     is_equal = (one == other) & (states[0] == KNOWN) & (states[1] == KNOWN)
     state = np.where(is_equal, KNOWN, np.maximum(np.minimum(*states), UNKNOWN)).astype(np.uint8)
     # The sum does not depend on the order, as `a > b ? a : b` does not.

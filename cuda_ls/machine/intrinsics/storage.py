@@ -53,7 +53,7 @@ def _resize(machine: Machine, node: ir.Intrinsic, arguments: list[Value]) -> Val
         if isinstance(buffer, Buffer):
             buffer.size = _size(machine, arguments[1]) if machine.region <= buffer.region else None
             if buffer.size is None:
-                buffer.forget()
+                machine.memory.forget([buffer])
     return 0
 
 
