@@ -19,6 +19,12 @@ FILES = {
     "cudaError_t go() { wide<<<1, THREADS>>>(); return cudaGetLastError(); }\n",
     "shared.cuh": "#ifndef QUIET\ninline void pick() { cudaSetDevice(0); }\n#endif\n"
     "__global__ void fade(float *x) { x[0] *= 0.1f; }\n",
+    "fill.cu": '#include "fill.cuh"\ncudaError_t start() {\n    float *x;\n'
+    "    if (cudaMalloc(&x, 64 * sizeof(float))) abort();\n"
+    "    fill<<<1, 128>>>(x, 64);\n    return cudaFree(x);\n}\n"
+    "__global__ void mark(int *y) { int a[8] = {}; for (int k = 0; k <= 8; k++) y[k] = a[k]; }\n",
+    "fill.cuh": "__global__ void fill(float *x, int n) {\n"
+    "    if (threadIdx.x < n) x[threadIdx.x + 1] = 0;\n}\n",
     "size.h": "#define THREADS 1024\n",
     "include/size.h": "#define THREADS 2048\n",
     "far/away/size.h": "#define THREADS 4096\n",
@@ -35,6 +41,9 @@ _SWAPS = [
     ("caller.cu", "{ clear<<<", "{ other<<<"),
     ("sized.cu", '#include "shared.cuh"', "// No kernels."),
     ("shared.cuh", "0.1f;", "0.1;"),
+    ("fill.cu", "(&x, 64", "(&x, 96"),
+    ("fill.cu", "k <= 8", "k < 8"),
+    ("fill.cuh", "x + 1]", "x]"),
     ("size.h", "1024", "1056"),
     ("include/size.h", "2048", "0512"),
 ]

@@ -4,7 +4,7 @@ import os
 import sys
 from argparse import Namespace
 
-from cuda_ls.cli.formats import FORMATS, statistics
+from cuda_ls.cli.formats import FORMATS, simulated, statistics
 from cuda_ls.cli.paths import Chosen, choose_files
 from cuda_ls.cli.records import Outcome, printable
 from cuda_ls.cli.workers import Wanted, check_files
@@ -48,6 +48,8 @@ def run(workspace: Workspace, arguments: Namespace) -> int:
 
     outcome = outcome._replace(applied=applied)
     text = statistics(outcome, arguments.format == "json") if arguments.statistics else form.write(outcome)
+    if arguments.statistics and arguments.format == "json":
+        outcome.notices.extend(simulated(outcome))  # Programs expect only rules in the array.
     # With `--fix`, standard output carries the fixed standard input.
     output = sys.stderr if stdin and arguments.fix else sys.stdout
     if text:

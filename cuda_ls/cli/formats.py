@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cuda_ls.cli.ranking import by_importance
 from cuda_ls.cli.records import Outcome, in_repository, printable
-from cuda_ls.cli.render import report, summary
+from cuda_ls.cli.render import counted, report, summary
 from cuda_ls.text.source import readable
 
 _ANNOTATIONS = {"error": "error", "warning": "warning", "hint": "notice"}
@@ -101,4 +101,11 @@ def statistics(outcome: Outcome, as_json: bool) -> str:
     if as_json:
         return _dumps([{"rule": rule, "count": count} for rule, count in counts])
     width = len(str(counts[0][1])) if counts else 0
-    return "\n".join([*(f"{count:{width}}  {rule}" for rule, count in counts), summary(outcome)])
+    lines = [f"{count:{width}}  {rule}" for rule, count in counts]
+    return "\n".join([*lines, *simulated(outcome), summary(outcome)])
+
+
+def simulated(outcome: Outcome) -> list[str]:
+    """No line if there is no kernel, or no rule that needs a run."""
+    count = f"{outcome.simulated:,} of {counted(outcome.kernels, 'kernel')} simulated."
+    return [count] if outcome.kernels else []

@@ -56,7 +56,7 @@ def _parser() -> argparse.ArgumentParser:
     formats = "text", "json", "concise", "github", "gitlab", "sarif"
     check.add_argument("--format", choices=formats, default="text", type=str.lower)
     check.add_argument(
-        "--statistics", action="store_true", help="print only the count of each rule's findings"
+        "--statistics", action="store_true", help="print only the counts of findings and of simulated kernels"
     )
     check.add_argument("--select", action="append", metavar="RULES", help="run only these rules")
     check.add_argument("--extend-select", action="append", metavar="RULES", help="run these rules too")

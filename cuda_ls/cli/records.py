@@ -70,6 +70,9 @@ class Outcome(NamedTuple):
     errors: list[str]
     notices: list[str]
     applied: int = 0
+    kernels: int = 0
+    simulated: int = 0
+    """The kernels that the check of at least one file has run."""
 
     @property
     def records(self) -> list[Record]:

@@ -11,6 +11,7 @@ from cuda_ls.cli.records import Found, Outcome, record
 from cuda_ls.lint.finding import Finding
 from cuda_ls.project.options import Options
 from cuda_ls.text.errors import InputError
+from cuda_ls.text.source import Span
 from cuda_ls.workspace.offers import fixes_of_all
 from cuda_ls.workspace.stored_reports import Fixes, load_report, store_report
 from cuda_ls.workspace.workspace import Report, Workspace
@@ -42,6 +43,8 @@ class Result(NamedTuple):
     """The keys of the findings that are not in `found`, since another file was to build their fixes."""
     shown: list[object]
     """The keys of those that are."""
+    kernels: list[tuple[Span, bool]]
+    """Each with whether it was simulated."""
 
 
 _FirstSeen = dict[object, str]
@@ -71,7 +74,8 @@ class _Worker:
 
 def _result(workspace: Workspace, report: Report, fixes: Fixes, wanted: Wanted) -> Result:
     accepted: list[object] = [finding.key for finding in report.accepted]
-    result = Result(report.path, [], accepted, report.errors, report.notices, [], [])
+    kernels = [(run.span, run.has_run) for run in report.runs or ()]
+    result = Result(report.path, [], accepted, report.errors, report.notices, [], [], kernels)
     entries = workspace.selection.entries(report) if wanted.fingerprints else []
     for index, finding in enumerate(report.findings):
         if wanted.fixes and finding not in fixes:
@@ -96,12 +100,16 @@ def check_files(workspace: Workspace, paths: list[str], jobs: int | None, wanted
 def outcome_of(results: list[Result]) -> Outcome:
     """A header's finding appears once, as the first of the files that reveal it has it."""
     unique = {each.key: each for result in reversed(results) for each in result.found}
+    real = cache(os.path.realpath)
+    kernels = [((real(span.path), span.start), ran) for result in results for span, ran in result.kernels]
     return Outcome(
         [result.path for result in results],
         [unique[key] for key in sorted(unique)],
         len({key for result in results for key in result.accepted}),
         [error for result in results for error in result.errors],
         [notice for result in results for notice in result.notices],
+        kernels=len({kernel for kernel, _ in kernels}),
+        simulated=len({kernel for kernel, ran in kernels if ran}),
     )
 
 

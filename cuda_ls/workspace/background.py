@@ -11,7 +11,7 @@ import pickle
 import sys
 from collections.abc import Callable
 from dataclasses import replace
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from cuda_ls.lint.finding import Finding
 from cuda_ls.project.options import Options
@@ -21,6 +21,9 @@ from cuda_ls.workspace.inputs import Inputs, Record
 from cuda_ls.workspace.listing import may_hold_cuda, sources_under
 from cuda_ls.workspace.stack import make_room
 from cuda_ls.workspace.symbol_index import read_entry
+
+if TYPE_CHECKING:
+    from cuda_ls.workspace.report import KernelRun
 
 LENGTH_BYTES = 8
 _FILES_PER_SWEEP = 20
@@ -34,6 +37,7 @@ class Indexing(NamedTuple):
 class Checked(NamedTuple):
     inputs: Record
     findings: list[Finding]
+    runs: "list[KernelRun] | None"
 
 
 class Checking(NamedTuple):
@@ -76,7 +80,8 @@ def _plan_checking(job: Checking, paths: list[str]) -> _Plan:
         else:
             report = workspace.check(path)
             store_report(workspace, report, {}, report.inputs)
-        return Checked(report.inputs.record(), [replace(finding, fixes=tuple) for finding in report.findings])
+        findings = [replace(finding, fixes=tuple) for finding in report.findings]
+        return Checked(report.inputs.record(), findings, report.runs)
 
     paths = [path for path in paths if may_hold_cuda(path) and not project.is_excluded(path)]
     with workspace.recorder.moment():

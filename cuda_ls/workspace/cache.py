@@ -32,7 +32,7 @@ _MARKERS = {
 }
 _PRUNED = "pruned"
 _ENTRY = re.compile(r"[0-9a-f]{64}(?:\.[0-9a-f]+)?")
-_LIBRARIES = ("tree_sitter", "tree_sitter_cuda", "pathspec")
+_LIBRARIES = ("tree_sitter", "tree_sitter_cuda", "pathspec", "numpy")
 
 
 def cache_folder(chosen: str | None) -> str:

@@ -18,7 +18,7 @@ def reporting_failure(report: Report) -> Iterator[None]:
     except RecursionError:
         report.errors.append(f"{report.path}: not checked, because it nests too deeply")
     except MemoryError:
-        report.errors.append(f"{report.path}: {_NO_MEMORY}")
+        report.errors.append(lack_of_memory(report.path))
     except Exception as error:
         report.errors.append(crash("the analysis", report.path, error))
 
@@ -26,6 +26,10 @@ def reporting_failure(report: Report) -> Iterator[None]:
 def is_fault(error: str) -> bool:
     """It may not be due to the input, so another try may end otherwise."""
     return error.startswith("internal error") or is_lack_of_memory(error)
+
+
+def lack_of_memory(path: str) -> str:
+    return f"{path}: {_NO_MEMORY}"
 
 
 def is_lack_of_memory(error: str) -> bool:

@@ -76,7 +76,8 @@ def fix_all(
     applied, earlier = 0, None
     for _ in range(MAX_PASSES):
         with workspace.assuming(sources):
-            report = workspace.check(path)
+            # No fix of a witness is safe.
+            report = workspace.check(path) if unsafe else workspace.check_without_run(path)
             if earlier and report.is_worse_read_than(earlier):
                 raise InputError(f"{path}: not fixed, because the result would not parse")
             earlier = report

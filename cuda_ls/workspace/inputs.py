@@ -174,6 +174,16 @@ class Recorder:
                     real = None if answer == _UNSETTLED else self._answer(question)
                     inputs.note(question, _UNSETTLED if real is None else real)
 
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """For other work that is done in the middle of a recording, and that may change the files."""
+        outer = self.current, self._now
+        self.current = self._now = None
+        try:
+            yield
+        finally:
+            self.current, self._now = outer
+
     @property
     def is_assuming(self) -> bool:
         return self._trial is not None

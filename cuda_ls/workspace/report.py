@@ -1,13 +1,22 @@
 """The result of checking one file."""
 
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from cuda_ls.analysis.simulation.kernel_runs import KernelRun
+from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.simulation.kernel_runs import KernelRun as KernelRun
 from cuda_ls.lint.finding import ChangeArch, Finding, Fix
 from cuda_ls.project.settings import Settings
 from cuda_ls.text.edits import Edit
 from cuda_ls.text.source import Source, Span
 from cuda_ls.workspace.inputs import Inputs
+
+
+class DueRun(NamedTuple):
+    program: Program
+    settings: Settings
+    findings: tuple[Finding, ...]
+    """All that the rules found without it, the suppressed ones too."""
 
 
 @dataclass(slots=True)
@@ -31,13 +40,24 @@ class Report:
     damaged_in_headers: int = 0
     unparsed: list[Span] = field(default_factory=list)
     """Where the file's own damaged declarations are."""
+    unparsed_in_headers: list[Span] = field(default_factory=list)
     left_out: list[Span] = field(default_factory=list)
     """The file's `#if` branches that this build does not compile."""
     runs: list[KernelRun] | None = None
     """None until the program has been run."""
+    due_run: DueRun | None = None
+    """What is left to do, if the check has stopped short of the run."""
+    before_run: "Report | None" = None
+    """This report without what a run has added."""
     vetted: dict[tuple[Edit, ...], bool] = field(default_factory=dict)
     """Many findings share one fix, and its trial is a whole check."""
     arch_changes: dict[ChangeArch, Fix | None] = field(default_factory=dict)
+
+    def found_by_run(self) -> list[Finding]:
+        """Those that a check without a run lacks, accepted or not."""
+        first = self.before_run or self
+        known = {finding.key for finding in first.findings + first.accepted}
+        return [finding for finding in self.findings + self.accepted if finding.key not in known]
 
     def is_worse_read_than(self, other: "Report") -> bool:
         return (

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from cuda_ls.analysis.simulation.kernel_runs import KernelRun
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity
 from cuda_ls.text.edits import Edit
 from cuda_ls.text.source import Span
@@ -18,19 +19,20 @@ def store_report(workspace: Workspace, report: Report, fixes: Fixes, inputs: Inp
     """`inputs` are those of the check and of the fixes."""
     if not any(map(is_fault, report.errors)) and (name := _name(workspace, report.path)):
         findings = [(_plain(finding), fixes.get(finding)) for finding in report.findings]
-        value = findings, list(map(_plain, report.accepted)), report.errors, report.notices
+        value = findings, list(map(_plain, report.accepted)), report.errors, report.notices, report.runs
         workspace.recorder.store(name, inputs, value)
 
 
 def load_report(workspace: Workspace, path: str) -> tuple[Report, Fixes] | None:
-    """Its findings, errors and notices, if a new check would give the same."""
+    """Its findings, errors, notices and runs, if a new check would give the same."""
     name = _name(workspace, path)
     stored = workspace.recorder.load(name) if name else None
     if stored is None:
         return None
-    inputs, (findings, accepted, errors, notices) = stored
+    inputs, (findings, accepted, errors, notices, runs) = stored
     report = Report(path, accepted=[_finding(*plain) for plain in accepted], inputs=inputs)
     report.errors, report.notices = errors, notices
+    report.runs = runs and [KernelRun(Span(*span), *rest) for span, *rest in runs]
     fixes: Fixes = {}
     for plain, built in findings:
         report.findings.append(finding := _finding(*plain))

@@ -49,15 +49,22 @@ class Batch:
 def vet(workspace: Workspace, report: Report, candidates: list[Candidate]) -> None:
     """Notes in `report.vetted` whether each fix ends its finding and adds none.
 
-    A group that does harm is halved until the fix to blame stands alone.
+    A group that does harm is halved until the fix to blame stands alone. The program is run only for the
+    fixes of findings that took a run to find.
     """
     untried = {tuple(fix.edits): Candidate(finding, fix) for finding, fix in candidates}
-    pending = deque(_groups([untried[edits] for edits in untried if edits not in report.vetted]))
+    due = [untried[edits] for edits in untried if edits not in report.vetted]
+    by_run = set(report.found_by_run())
+    pending = deque(
+        _groups([each for each in due if each.finding not in by_run])
+        + _groups([each for each in due if each.finding in by_run])
+    )
     for _ in range(MAX_TRIALS):
         if not pending:
             return
         group = pending.popleft()
-        helpful = _try(workspace, report, group)
+        runs = group[0].finding in by_run
+        helpful = _try(workspace, report if runs else report.before_run or report, group, runs)
         if helpful is None and len(group) > 1:
             pending += [group[: len(group) // 2], group[len(group) // 2 :]]
         else:
@@ -79,10 +86,10 @@ def _groups(candidates: list[Candidate]) -> list[list[Candidate]]:
     return [list(members.values()) for _, members in groups]
 
 
-def _try(workspace: Workspace, before: Report, group: list[Candidate]) -> set[Finding] | None:
+def _try(workspace: Workspace, before: Report, group: list[Candidate], runs: bool) -> set[Finding] | None:
     """The findings that the group's fixes end. None if they do harm."""
     edits = merged(edit for _, fix in group for edit in fix.edits)
-    after = workspace.check_with(before.path, workspace.edited(edits))
+    after = workspace.check_with(before.path, workspace.edited(edits), runs)
     if after.is_worse_read_than(before):
         return None
     old, new = before.findings + before.accepted, after.findings + after.accepted
@@ -93,10 +100,10 @@ def _try(workspace: Workspace, before: Report, group: list[Candidate]) -> set[Fi
     # Counts would let one fix's success hide another's harm, so findings are matched by their places.
     moved = _Moves(edits)
     remaining = {(finding.rule, finding.span.path, finding.span.start) for finding in new}
-    places = {finding: (finding.rule, finding.span.path, moved.start_of(finding.span)) for finding in old}
+    places = {each.key: (each.rule, each.span.path, moved.start_of(each.span)) for each in old}
     if remaining - set(places.values()):
         return None
-    return {finding for finding, _ in group if places[finding] not in remaining}
+    return {finding for finding, _ in group if places[finding.key] not in remaining}
 
 
 class _Moves:

@@ -27,6 +27,7 @@ def note_unread(report: Report, compilation: Compilation) -> None:
             report.unparsed.append(Span(path, item.start, item.end))
         elif item.parsed.has_error:
             report.damaged_in_headers += 1
+            report.unparsed_in_headers.append(Span(item.file.source.path, item.start, item.end))
     units = list(dict.fromkeys([host, *(unit for unit, _ in compilation.devices)]))
     report.errors += dict.fromkeys(
         f"{path}:{item.file.source.line_of(item.start) + 1}: not checked, because {item.parsed.limit}"

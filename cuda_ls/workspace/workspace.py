@@ -4,13 +4,10 @@ import gc
 import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
-from dataclasses import replace
 
 import cuda_ls.rules  # noqa: F401  Registers them.
 from cuda_ls.analysis.errors.checkers import DeclaredChecks
 from cuda_ls.analysis.program import Program
-from cuda_ls.analysis.simulation.kernel_runs import kernel_runs
-from cuda_ls.analysis.simulation.run import simulate
 from cuda_ls.cuda.archs import parse_arch
 from cuda_ls.lint.finding import ArchAction, ChangeArch, Finding, Fix
 from cuda_ls.lint.registry import RULES
@@ -28,11 +25,11 @@ from cuda_ls.workspace.inputs import Recorder
 from cuda_ls.workspace.listing import has_cuda_suffix, is_header
 from cuda_ls.workspace.neighbours import Neighbours
 from cuda_ls.workspace.report import Report
+from cuda_ls.workspace.running import due_run, simulated_rules, with_run
 from cuda_ls.workspace.selection import Selection
 from cuda_ls.workspace.stack import in_one_chunk, make_room
 from cuda_ls.workspace.units import Compilation, Compiler
 from cuda_ls.workspace.unread import note_deep_calls, note_unread
-from cuda_ls.workspace.witnesses import with_witnesses
 
 __all__ = ["Report", "Workspace"]
 
@@ -51,35 +48,14 @@ class _RecordedIndex(Index):
         return self._search(name, includer, self.root)
 
 
-def _add_witnesses(report: Report, programs: list[Program], settings: Settings) -> None:
-    """Of the texts that the archs compile, the newest is run."""
-    rules = [RULES[name] for name in sorted(settings.rules & RULES.keys()) if RULES[name].witnessed]
-    program = max(programs, key=lambda program: max(program.archs, default=()))
-    if not rules:
-        return
-    try:
-        outcome = simulate(program)
-        report.runs = kernel_runs(program, outcome)
-        witnessed = [
-            replace(finding, rule=rule.name, severity=finding.severity or rule.severity)
-            for rule in rules
-            if rule.witnessed
-            for finding in rule.witnessed(program, outcome)
-        ]
-    except MemoryError:
-        raise
-    except Exception as error:
-        report.errors.append(crash("the simulation", report.path, error))
-        return
-    report.findings = with_witnesses(report.findings, witnessed, report.sources)
-
-
 class Workspace:
     def __init__(self, files: Files | None = None) -> None:
         self.files = files or Files()
         self.project = Project(
             self.files, tuple(sorted(RULES)), frozenset(name for name in RULES if RULES[name].opt_in)
         )
+        self.poll: Callable[[], None] = lambda: None
+        """Called often during a run. To cancel that, it raises a `BaseException` which is no `Exception`."""
         self.compiler = Compiler()
         self.selection = Selection(self.project, self.compiler.scan)
         self._indexes: dict[str, Index] = {}
@@ -112,11 +88,31 @@ class Workspace:
 
     def check(self, path: str, keep: bool = False) -> Report:
         """With `keep`, the next check redoes only what changed, and outdates this report's fixes."""
+        with self.recorder.moment():
+            return self.run(self.check_without_run(path, keep))
+
+    def check_without_run(self, path: str, keep: bool = False) -> Report:
+        """The quick half of `check`."""
+        return self._reported(
+            path, lambda: Report(path) if self._is_excluded(path) else self._analyse(path, keep)
+        )
+
+    def run(self, first: Report) -> Report:
+        """The other half, on the model that the first has built. That must still be current."""
+        if first.due_run is None:
+            return first
+
+        def work() -> Report:
+            self.recorder.use(first.inputs)
+            return with_run(first, self.poll)
+
+        return self._reported(first.path, work)
+
+    def _reported(self, path: str, work: Callable[[], Report]) -> Report:
         report = Report(path)
         with self.recorder.recording() as inputs:
             with reporting_failure(report):
-                if not self._is_excluded(path):
-                    report = in_one_chunk(lambda: self._analyse(path, keep))
+                report = in_one_chunk(work)
             if settings := report.settings:
                 with reporting_failure(report):
                     self._select(report, settings)
@@ -124,7 +120,7 @@ class Workspace:
             inputs.revoke()
         if any(map(is_lack_of_memory, report.errors)):
             gc.collect()  # The next file needs what this one took.
-        report.inputs = inputs
+        report.errors, report.inputs = list(dict.fromkeys(report.errors)), inputs
         return report
 
     def is_current(self, report: Report) -> bool:
@@ -198,7 +194,7 @@ class Workspace:
                 if finding.key not in found or len(finding.related) < len(found[finding.key].related):
                     found[finding.key] = finding
         report.findings = list(found.values())
-        _add_witnesses(report, programs, settings)
+        report.due_run = due_run(report, programs, settings)
         if keep:
             self._compilations[path] = compilation
 
@@ -212,10 +208,13 @@ class Workspace:
                 naming = self.neighbours.mentioning(os.path.basename(path), report.path)
                 includers += [each for each in naming if each not in includers]
         is_complete = len(includers) <= MAX_INCLUDERS + 1
-        reports = [report, *(self._analyse(path) for path in includers[1:] if is_complete)]
+        others = (self._analyse(path) for path in includers[1:] if is_complete)
+        reports = [report, *(each if report.due_run else with_run(each, self.poll) for each in others)]
         is_complete &= not any(each.errors for each in reports)
         found = [finding for each in reports for finding in each.findings if finding.span.path == report.path]
         conclusive = conclusive_rules(settings.rules, settings.target) if is_complete else set()
+        if report.due_run:
+            conclusive -= {rule.name for rule in simulated_rules(settings)}
         return list(unused(source, comments, found, report.unparsed + report.left_out, conclusive))
 
     def built_as(self, path: str) -> str:
@@ -248,6 +247,6 @@ class Workspace:
         """As if these were the files' texts."""
         return self.recorder.assuming(sources)
 
-    def check_with(self, path: str, sources: dict[str, Source]) -> Report:
+    def check_with(self, path: str, sources: dict[str, Source], runs: bool = True) -> Report:
         with self.assuming(sources):
-            return self.check(path)
+            return self.check(path) if runs else self.check_without_run(path)

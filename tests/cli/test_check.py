@@ -215,6 +215,7 @@ def test_the_examples_show_each_kind_of_mistake(run):
     assert {rule for (rule,) in found(run, examples, fields=["rule"])} == {
         "double-promotion",
         "double-slow",
+        "out-of-bounds",
         "sizeof-mismatch",
         "unchecked-call",
         "unchecked-launch",

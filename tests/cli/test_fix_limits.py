@@ -75,8 +75,8 @@ def checks(monkeypatch):
                             yield Finding(span, word, fixes=lambda fix=fix: [fix])
 
     monkeypatch.setitem(RULES, "memset-value", RULES["memset-value"]._replace(check=check))
-    done, real = [], Workspace.check
-    monkeypatch.setattr(Workspace, "check", lambda *arguments: done.append(1) or real(*arguments))
+    done, real = [], Workspace.check_without_run
+    monkeypatch.setattr(Workspace, "check_without_run", lambda *arguments: done.append(1) or real(*arguments))
     return done
 
 

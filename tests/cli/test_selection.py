@@ -102,8 +102,10 @@ def test_a_qualifier_macro_makes_device_code_known(run):
 
 
 def test_statistics(run):
-    files = {"a.cu": "__global__ void k();\nvoid f() { cudaSetDevice(0); cudaSetDevice(1); k<<<1, 1>>>(); }"}
-    out = "2  unchecked-call\n1  unchecked-launch\n3 warnings in 1 file.\n"
+    files = {
+        "a.cu": "__global__ void k() {}\nvoid f() { cudaSetDevice(0); cudaSetDevice(1); k<<<1, 1>>>(); }"
+    }
+    out = "2  unchecked-call\n1  unchecked-launch\n1 of 1 kernel simulated.\n3 warnings in 1 file.\n"
     assert run("check", "--statistics", files=files) == (1, out, "")
     assert json.loads(run("check", "--statistics", "--format", "json")[1])[0] == {
         "rule": "unchecked-call",
