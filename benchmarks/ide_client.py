@@ -163,6 +163,17 @@ class Client:
     def diagnostics(self, uri):
         return self.request("textDocument/diagnostic", {"textDocument": {"uri": uri}})["items"]
 
+    def wait_for_pull(self, uri, is_expected):
+        """As an editor does, it pulls again only when it is asked to."""
+
+        def refreshes():
+            return len(self.sent("workspace/diagnostic/refresh"))
+
+        seen = refreshes()
+        while not is_expected(self.diagnostics(uri)):
+            self.until(lambda seen=seen: refreshes() > seen)
+            seen = refreshes()
+
     def wait_for_push(self, uri, is_expected):
         """Until the last diagnostics that were pushed for a file are as expected."""
 

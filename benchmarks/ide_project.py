@@ -9,6 +9,7 @@ import argparse
 import tempfile
 from collections import Counter
 from pathlib import Path
+from queue import Empty
 
 from benchmarks.changing_project import FILES, ChangingProject
 from benchmarks.ide_client import CAPABILITIES, Client, position
@@ -25,7 +26,7 @@ class ProjectReplay:
         self.client, self.project, self.pushes = client, ChangingProject(root, seed), pushes
         self.opened, self.seen = {}, Counter()
         client.start(root, {} if pushes else CAPABILITIES)
-        for name in ("launch.cu", "main.cu", "sized.cu", "kernel.cu"):
+        for name in ("launch.cu", "main.cu", "sized.cu", "kernel.cu", "fill.cu"):
             self._open_or_close(name)
 
     def run(self, steps):
@@ -80,18 +81,21 @@ class ProjectReplay:
         for name, uri in self.opened.items():
             if not is_build_file(name):
                 expected = fresh.get(uri, set())
-                if self.pushes:
-                    client.wait_for_push(uri, lambda found, expected=expected: _places(found) == expected)
-                else:
-                    assert _places(client.diagnostics(uri)) == expected, f"{name}: expected {expected}"
+                wait = client.wait_for_push if self.pushes else client.wait_for_pull
+                try:
+                    wait(uri, lambda found, expected=expected: _places(found) == expected)
+                except Empty:
+                    raise AssertionError(f"{name}: expected {expected}") from None
 
     def _compare_closed(self):
-        """These are checked as they are saved."""
+        """These are checked as they are saved. The open ones are as the client has just been told."""
         fresh = self._fresh(list(filter(may_hold_cuda, sources_under(str(self.project.root)))), {})
         reports = self.client.request("workspace/diagnostic", {"previousResultIds": []})["items"]
         found = {report["uri"]: _places(report["items"]) for report in reports if report["items"]}
         for uri in {*fresh, *found} - set(self.opened.values()):
             assert found.get(uri) == fresh.get(uri), f"{uri}: found {found.get(uri)}, not {fresh.get(uri)}"
+        for uri in self.opened.values():
+            assert found.get(uri, set()) == _places(self.client.diagnostics(uri)), uri
 
 
 def _places(diagnostics):

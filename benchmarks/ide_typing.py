@@ -3,18 +3,22 @@
 Usage: python -m benchmarks.ide_typing PATH... [--edits N] [--files N] [--seed N]
 
 It fails on an internal error, on a request without exactly one answer, and on findings that differ from a
-cold run's. Those are compared after every 50th edit, as soon as the line that is being typed is whole, if the
-text parses as well as the file did. The same files come round again and again, so memory should level off.
+cold run's. Those are compared after every 50th edit, as soon as the line that is being typed is whole, if
+nothing else is half typed. The same files come round again and again, so memory should level off.
 """
 
 import argparse
 import random
 import re
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
+from queue import Empty
 
 from benchmarks.ide_client import Client, position
 from cuda_ls.project.options import parse_options
+from cuda_ls.server.half_typed import is_half_typed
+from cuda_ls.syntax.scan import scan
 from cuda_ls.text.source import Source
 from cuda_ls.workspace.listing import sources_under
 from cuda_ls.workspace.workspace import Workspace
@@ -45,7 +49,6 @@ class Replay:
     def visit(self, path, edits):
         uri = self.client.open(path)
         original, end = self.client.texts[uri], self.counts["edits"] + edits
-        damaged = cold_report(path, original).damaged
         while self.counts["edits"] < end:
             before = self.counts["edits"]
             self.order.choices([self._retype, self._move, self._slip, self._change_number], [3, 2, 2, 3])[0](
@@ -53,7 +56,8 @@ class Replay:
             )
             if before // COMPARE_EVERY < self.counts["edits"] // COMPARE_EVERY:
                 cold = cold_report(path, self.client.texts[uri])
-                if cold.damaged <= damaged:
+                source = cold.sources[cold.path]
+                if not is_half_typed(source, scan(source.text).code, original, cold.unparsed):
                     self._compare(uri, cold)
                 else:
                     self._edit(uri, 0, len(self.client.texts[uri]), original)
@@ -150,9 +154,14 @@ class Replay:
             for each in cold.findings
             if each.span.path == cold.path
         ]
-        found = [
-            (each["range"]["start"], each["code"], each["message"]) for each in self.client.diagnostics(uri)
-        ]
+        found = []
+
+        def has_settled(diagnostics):
+            found[:] = [(each["range"]["start"], each["code"], each["message"]) for each in diagnostics]
+            return found == expected
+
+        with suppress(Empty):
+            self.client.wait_for_pull(uri, has_settled)
         self.counts["comparisons"] += 1
         self.counts["findings compared"] += len(expected)
         if found != expected:

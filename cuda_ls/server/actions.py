@@ -111,22 +111,34 @@ def code_actions(session: Session, path: str, params: lsp.CodeActionParams, clie
     return actions
 
 
-def _quick_fixes(session: Session, path: str, params: lsp.CodeActionParams, client: Client) -> list[Action]:
+def needs_run(session: Session, path: str, params: lsp.CodeActionParams, client: Client) -> bool:
+    """Whether it asks about a finding of the last run, which has no fixes until the next."""
+    touched = _touched(session, path, params, client) if path in session.documents else []
+    return any(report.due_run and finding in report.found_by_run() for finding, report in touched)
+
+
+def _touched(
+    session: Session, path: str, params: lsp.CodeActionParams, client: Client
+) -> list[tuple[Finding, Report]]:
     document = session.documents[path]
     asked = [
         span_of(document.source, place, client.encoding)
         for place in (params.range, *(d.range for d in params.context.diagnostics if d.source == "cuda-ls"))
     ]
-    touched = [
+    return [
         pair
         for pair in session.findings(path)
         if any(span.start <= pair[0].span.end and pair[0].span.start <= span.end for span in asked)
-    ]
+    ][:_MAX_FINDINGS]
+
+
+def _quick_fixes(session: Session, path: str, params: lsp.CodeActionParams, client: Client) -> list[Action]:
+    touched = _touched(session, path, params, client)
     offers: dict[tuple[Edit, ...], tuple[Finding, Fix, bool]] = {}
-    for finding, report in touched[:_MAX_FINDINGS]:
+    for finding, report in touched:
         for index, fix in enumerate(session.fixes(finding, report)):
             offers.setdefault(tuple(fix.edits), (finding, fix, index == 0 and not fix.is_choice))
-    for finding, report in touched[:_MAX_FINDINGS]:
+    for finding, report in touched:
         for fix in _silencing(session, finding, report):
             offers.setdefault(tuple(fix.edits), (finding, fix, False))
     return [action for offer in offers.values() if (action := _action(session, *offer, client))]

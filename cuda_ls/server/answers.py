@@ -250,14 +250,15 @@ def _tokens(asked: Asked, _: object) -> lsp.SemanticTokens:
 
 
 def _lenses(asked: Asked, _: object) -> list[lsp.CodeLens]:
-    compiled = asked.server.session.compiled.get(asked.path)
-    found = lenses(asked.library, asked.path, compiled.report.kernels if compiled else ())
+    session = asked.server.session
+    compiled, runs = session.compiled.get(asked.path), session.kernel_runs(asked.path)
+    found = lenses(asked.library, asked.path, compiled.report.kernels if compiled else (), runs)
     return [lsp.CodeLens(asked.range(lens.span), _command(asked, lens)) for lens in found]
 
 
 def _command(asked: Asked, lens: Lens) -> lsp.Command:
     if not lens.launches:
-        return lsp.Command(lens.title, EXPLAIN, arguments=[readable(lens.explanation)])
+        return lsp.Command(readable(lens.title), EXPLAIN, arguments=[readable(lens.explanation)])
     titles = [
         readable(
             f"{os.path.basename(site.span.path)}:{site.line + 1} <<<{shortened(site.configuration, 40)}>>>"

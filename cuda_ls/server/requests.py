@@ -16,6 +16,7 @@ from cuda_ls.server.actions import (
     find_fix,
     fix_all_edits,
     fix_all_edits_or_none,
+    needs_run,
     workspace_edit,
 )
 from cuda_ls.server.applying import apply
@@ -33,6 +34,10 @@ def add_actions(server: Server) -> None:
     )
     async def actions(params: lsp.CodeActionParams) -> list[Action]:
         path = path_of(params.text_document.uri)
+        # Editors also ask unbidden at each key, and that is no reason to start a run.
+        is_bidden = params.context.trigger_kind != lsp.CodeActionTriggerKind.Automatic
+        if is_bidden and await server.ask(lambda: needs_run(session, path, params, server.client)):
+            await server.run_now(path)
         return await server.ask(lambda: code_actions(session, path, params, server.client))
 
     @server.feature(lsp.CODE_ACTION_RESOLVE)

@@ -8,10 +8,16 @@ from cuda_ls.lint.finding import Finding, Fix
 from cuda_ls.project.options import Options, canonical_key, parse_options
 from cuda_ls.project.settings import is_build_file
 from cuda_ls.server.documents import Document
+from cuda_ls.server.half_typed import is_half_typed
+from cuda_ls.server.last_run import LastRun, last_run
 from cuda_ls.server.problems import Problems
+from cuda_ls.server.worker import GaveWayError, Worker
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.source import Source
+from cuda_ls.workspace.background import Checked
+from cuda_ls.workspace.inputs import Inputs
 from cuda_ls.workspace.offers import fixes_of
+from cuda_ls.workspace.report import KernelRun
 from cuda_ls.workspace.symbol_index import SymbolIndex
 from cuda_ls.workspace.workspace import Report, Workspace
 
@@ -38,6 +44,7 @@ class Compiled(NamedTuple):
 class Session:
     def __init__(self, checkpoint: Callable[[], None]) -> None:
         self.workspace = Workspace()
+        self.workspace.poll = checkpoint
         self.project = self.workspace.project
         self.project.overrides_label = "the editor's settings"
         self.workspace.neighbours.follows_typing = True
@@ -48,10 +55,14 @@ class Session:
         self.check_seconds = 0.0
         """What the last check took."""
         self.compiled: dict[str, Compiled] = {}
+        self.as_saved: dict[str, Checked] = {}
+        """What the check of the whole workspace has found, if the client asks for that."""
         self.symbols = SymbolIndex(self.workspace.files)
         self._checkpoint = checkpoint
         self._library: Library | None = None
         self._reports: dict[str, Report] = {}
+        self._last_runs: dict[str, LastRun] = {}
+        self._edits = self._refreshes = 0
         self._edited_since: dict[str, set[str]] = {}
         """For a report that has held since the last refresh: the documents that were edited after that."""
         self._being_typed: set[str] = set()
@@ -115,6 +126,7 @@ class Session:
         self.documents[path] = document
         self.workspace.files.buffers[path] = document.source
         if earlier:
+            self._edits += 1
             self._being_typed.add(path)
         if earlier is None or is_build_file(path):
             self.refresh()
@@ -130,12 +142,14 @@ class Session:
         if self._library:
             self._library.forget(path)
         self.compiled.pop(path, None)
+        self._last_runs.pop(path, None)
         self._being_typed.discard(path)
         self.refresh()
 
     def refresh(self) -> None:
         """Anything may have changed. What has not is found again in the workspace's caches."""
         self.workspace.refresh()
+        self._refreshes += 1
         if self._library:
             self._library.refresh()
         self._reports = {path: report for path, report in self._reports.items() if path in self.documents}
@@ -144,11 +158,14 @@ class Session:
         self._forget_fixes()
 
     def _is_saved(self, path: str) -> bool:
+        return self._saved_text(path) == self.documents[path].source.text
+
+    def _saved_text(self, path: str) -> str | None:
         try:
             saved = self.workspace.files.read_saved(path)
         except InputError:
-            return False
-        return saved is not None and saved.text == self.documents[path].source.text
+            return None
+        return saved.text if saved else None
 
     def _forget_fixes(self) -> None:
         """A fix and its trial consult more than the check did."""
@@ -158,16 +175,71 @@ class Session:
             report.arch_changes.clear()
 
     def report(self, path: str) -> Report:
-        """As a fresh check would give it."""
+        """As a fresh check would give it, except that the last run stands in until `run` has been called."""
         report, edited = self._reports.get(path), self._edited_since.get(path)
         if report and edited == set():
             return report
         if report is None or path in (edited or ()) or not self.workspace.is_current(report):
             start = time.monotonic()
-            report = self._reports[path] = self.workspace.check(path, keep=path in self.documents)
+            first = self.workspace.check_without_run(path, keep=path in self.documents)
+            report = self._reports[path] = self._with_last_run(first)
             self.check_seconds = time.monotonic() - start
         self._edited_since[path] = set()
         return report
+
+    def _with_last_run(self, first: Report) -> Report:
+        last, saved = self._last_runs.pop(first.path, None), self.as_saved.get(first.path)
+        if first.due_run is None:
+            return first
+        # A finding that was on show must not vanish because the user opens its file.
+        if last is None and saved and self.workspace.recorder.holds(Inputs(saved.inputs)):
+            last = last_run(first, saved.findings, saved.runs)
+        if last is None:
+            return first
+        last = self._last_runs[first.path] = last.moved_to(first.sources)
+        return last.added_to(first, self.workspace.selection)
+
+    def awaiting_run(self, path: str) -> Report | None:
+        """An open document's report, if it is up to date but for the run, and no code in it is half typed."""
+        report = self._reports.get(path) if path in self.documents else None
+        if report is None or report.due_run is None or self._edited_since.get(path) != set():
+            return None
+        unparsed = report.unparsed + report.unparsed_in_headers
+        for name in self._being_typed & report.sources.keys():
+            source = report.sources[name]
+            code = self.workspace.compiler.scan(source).code
+            if is_half_typed(source, code, self._saved_text(name) or "", unparsed):
+                return None
+        return report
+
+    def run(self, earlier: Report, worker: Worker) -> Report:
+        """Serves the worker's other jobs meanwhile. Raises `GaveWayError` if one of them is an edit."""
+        workspace, path, first = self.workspace, earlier.path, earlier.before_run or earlier
+        edits, refreshes = self._edits, self._refreshes
+
+        def let_others_pass() -> None:
+            while worker.waiting:
+                workspace.poll = self._checkpoint
+                with workspace.recorder.paused():
+                    worker.serve_next()
+                workspace.poll = let_others_pass
+                if self._edits != edits or self._reports.get(path) is not earlier:
+                    raise GaveWayError
+
+        workspace.poll = let_others_pass
+        try:
+            report = self._reports[path] = workspace.run(first)
+        finally:
+            workspace.poll = self._checkpoint
+        self._last_runs[path] = last_run(first, report.findings + report.accepted, report.runs)
+        if self._refreshes != refreshes:  # The run may have read files that the first half did not.
+            self._edited_since.pop(path, None)
+        return report
+
+    def kernel_runs(self, path: str) -> list[KernelRun]:
+        """Of the kernels in a file. An open includer's come last, since it launches them."""
+        reports = sorted(self.reports(about=path), key=lambda report: report.path != path)
+        return [run for report in reports for run in report.runs or () if run.span.path == path]
 
     def reports(self, about: str | None = None) -> list[Report]:
         """Of the open documents. With `about`, only those that may have findings in that one."""

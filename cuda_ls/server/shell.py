@@ -26,12 +26,14 @@ from cuda_ls.server.collector import Collector
 from cuda_ls.server.diagnostics import diagnostic, diagnostics
 from cuda_ls.server.documents import Document, as_source, changed, path_of, uri_of
 from cuda_ls.server.problems import Told
+from cuda_ls.server.runs import Runs
 from cuda_ls.server.session import Session
 from cuda_ls.server.transport import Protocol
 from cuda_ls.server.worker import GaveWayError, Worker
 from cuda_ls.text.differences import difference
 from cuda_ls.text.source import Source, readable
 from cuda_ls.workspace.listing import is_header
+from cuda_ls.workspace.report import Report
 
 _Result = TypeVar("_Result")
 
@@ -77,7 +79,8 @@ class _View(NamedTuple):
 
     document: Document
     diagnostics: list[lsp.Diagnostic]
-    target: dict[str, object] | None
+    target: dict[str, object] | None = None
+    awaits_run: bool = False
 
 
 class BackgroundJob(typing.Protocol):
@@ -99,6 +102,7 @@ class Server(LanguageServer):
         self.protocol.server = self
         self._worker = Worker()
         self.session = Session(self._worker.checkpoint)
+        self.runs = Runs(self.session, self._worker, self._show_run)
         self.client = Client()
         self.collector = Collector()
         self.client_pulls = self.client_pulls_workspace = self.client_refreshes = False
@@ -110,7 +114,7 @@ class Server(LanguageServer):
         self._features_are_stale = False
         self._tasks: set[asyncio.Task[None]] = set()
         self._views: dict[str, _View] = {}
-        self._pulled: dict[str, list[lsp.Diagnostic]] = {}
+        self._pulled: dict[str, _View] = {}
         """What the client has pulled since each document's last view."""
         self._closed_builds: dict[str, list[lsp.Diagnostic]] = {}
         self._told = Told()
@@ -239,18 +243,11 @@ class Server(LanguageServer):
                 await self.let_completion_pass()
                 self._is_stale = False
                 self._has_changed.clear()
-                needs_refresh = False
-                for path in sorted(self.documents, key=lambda path: path != self._last_changed):
-                    if path != self._last_changed:
-                        await self._wait_for_pause()
-                    if self._is_stale:
-                        break
-                    with self.collector.checking():
-                        view = await self.ask(partial(self._view, path))
-                        if view and self.documents.get(path) is view.document:
-                            needs_refresh |= self._show(path, view)
-                if needs_refresh and self.client_refreshes:
-                    self.workspace_diagnostic_refresh(None)
+                typed = self._last_changed
+                await self._update_documents([typed])
+                if others := [path for path in self.documents if path != typed]:
+                    await self._wait_for_pause()
+                    await self._update_documents(others)
                 if self._is_stale:
                     continue
                 builds, problems, slow_work = await self.ask(
@@ -270,6 +267,31 @@ class Server(LanguageServer):
             if self._idle:
                 self._idle.cancel()
             self._idle = asyncio.get_running_loop().call_later(_IDLE_SECONDS, self._when_idle)
+
+    async def _update_documents(self, paths: list[str]) -> None:
+        needs_refresh = False
+        for path in paths:
+            if self._is_stale:
+                break
+            with self.collector.checking():
+                view = await self.ask(partial(self._view, path))
+                if view and self.documents.get(path) is view.document:
+                    needs_refresh |= self._show(path, view)
+                    if view.awaits_run:
+                        self.spawn(self._run_after_pause(path))
+        if needs_refresh and self.client_refreshes:
+            self.workspace_diagnostic_refresh(None)
+
+    async def _run_after_pause(self, path: str) -> None:
+        typed_at = self._typed_at
+        await asyncio.sleep(typed_at + self.runs.pause_for(path) - time.monotonic())
+        if self._typed_at == typed_at:
+            await self.runs.now(path)
+
+    def _show_run(self, lenses_differ: bool) -> None:
+        self.change(lambda: None)
+        if lenses_differ:
+            self._ask_to_refresh("codeLens")
 
     async def _wait_for_pause(self) -> None:
         """Checking another document at each key would hold up the next key. It ends early on a change."""
@@ -294,16 +316,27 @@ class Server(LanguageServer):
 
     async def pull(self, path: str) -> list[lsp.Diagnostic]:
         """An open document's diagnostics, for a client that asks."""
-        self._pulled[path] = await self.ask(lambda: diagnostics(self.session, path, self.client.encoding))
-        return self._pulled[path]
+        if not self.client_refreshes:  # It would never learn what the run finds.
+            await self.run_now(path)
+        view = await self.ask(partial(self._view, path))
+        if view is None:
+            return []
+        self._pulled[path] = view
+        return view.diagnostics
+
+    async def run_now(self, path: str) -> None:
+        """Of the documents that may have findings in this one."""
+        for report in await self.ask(partial(self.session.reports, path)):
+            await self.runs.now(report.path)
 
     def _view(self, path: str) -> _View | None:
         session = self.session
         if path not in session.documents:
             return None
         found = diagnostics(session, path, self.client.encoding)
-        settings = None if is_build_file(path) else session.report(path).settings
-        return _View(session.documents[path], found, describe(settings) if settings else None)
+        report = Report(path) if is_build_file(path) else session.report(path)
+        target = describe(report.settings) if report.settings else None
+        return _View(session.documents[path], found, target, report.due_run is not None)
 
     def _show(self, path: str, view: _View) -> bool:
         """True if a client that pulls has no reason of its own to ask again."""
@@ -317,9 +350,10 @@ class Server(LanguageServer):
             self.text_document_publish_diagnostics(
                 lsp.PublishDiagnosticsParams(document.uri, view.diagnostics, document.version)
             )
-        # Between two views, it may have pulled the findings of an edit that was then undone.
-        differs |= self._pulled.pop(path, view.diagnostics) != view.diagnostics
-        return self.client_pulls and is_same_text and differs
+        # Between two views, it may have pulled before the run, or during an edit that was then undone.
+        pulled = self._pulled.pop(path, view)
+        is_outdated = pulled.document is document and pulled.diagnostics != view.diagnostics
+        return self.client_pulls and (is_outdated or (is_same_text and differs))
 
     def _view_closed_builds(self) -> dict[str, list[lsp.Diagnostic]]:
         """A wrong flag is reported only where it is written, and must be seen with just a source open."""

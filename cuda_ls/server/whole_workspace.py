@@ -41,7 +41,7 @@ class WorkspaceDiagnostics:
     def __init__(self, server: Server) -> None:
         self.server = server
         self.background = Background(server, "Checking", self._make_job, self._keep_only, self._store)
-        self._checked: dict[str, Checked] = {}
+        self._checked = server.session.as_saved
         self._converted: dict[str, tuple[list[Finding], list[lsp.Diagnostic], str]] = {}
         self._by_file: dict[str, list[Finding]] | None = None
 
@@ -54,7 +54,8 @@ class WorkspaceDiagnostics:
         return job if project.folders else None
 
     def _keep_only(self, paths: set[str]) -> None:
-        self._checked = {path: checked for path, checked in self._checked.items() if path in paths}
+        for path in self._checked.keys() - paths:
+            del self._checked[path]
         self._by_file = None
 
     def _store(self, checked: dict[str, Checked]) -> None:

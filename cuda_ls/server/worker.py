@@ -2,9 +2,10 @@
 
 import asyncio
 import threading
+from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from cuda_ls.text.structs import struct
 from cuda_ls.workspace.stack import STACK_BYTES
@@ -12,8 +13,11 @@ from cuda_ls.workspace.stack import STACK_BYTES
 _Result = TypeVar("_Result")
 
 
-class GaveWayError(Exception):
-    """A job stopped at a checkpoint. What it has cached so far is kept."""
+class GaveWayError(BaseException):
+    """A job stopped at a checkpoint. What it has cached so far is kept.
+
+    It is no `Exception`, since the analysis takes each of those for a crash.
+    """
 
 
 @struct
@@ -30,13 +34,31 @@ class Worker:
         threading.stack_size(usual)
         self._running = _Ticket()
         self._urgent: set[_Ticket] = set()
+        self.waiting: deque[tuple[Callable[[], Any], _Ticket, Future[Any]]] = deque()
 
     def submit(self, job: Callable[[], _Result], ticket: _Ticket | None = None) -> Future[_Result]:
-        def run() -> _Result:
-            self._running = ticket or _Ticket()
-            return job()
+        done: Future[_Result] = Future()
+        self.waiting.append((job, ticket or _Ticket(), done))
+        self._thread.submit(self.serve_next)
+        return done
 
-        return self._thread.submit(run)
+    def serve_next(self) -> None:
+        """A long job calls this to let the next one pass, and then goes on where it was."""
+        if not self.waiting:
+            return
+        job, ticket, done = self.waiting.popleft()
+        if done.set_running_or_notify_cancel():
+            try:
+                done.set_result(self._do(job, ticket))
+            except BaseException as error:
+                done.set_exception(error)
+
+    def _do(self, job: Callable[[], _Result], ticket: _Ticket) -> _Result:
+        outer, self._running = self._running, ticket
+        try:
+            return job()
+        finally:
+            self._running = outer
 
     async def ask(self, job: Callable[[], _Result], gives_way: bool = False) -> _Result:
         """A job that is cancelled never starts or, if it has started, stops at its next `checkpoint`.

@@ -109,7 +109,20 @@ def test_the_host_does_not_count_in_a_function_that_only_the_device_runs(project
 
 
 def titles(project):
-    return [each["command"]["title"] for each in project.ask("codeLens")]
+    """Whether or not the run has ended."""
+    found = [each["command"]["title"] for each in project.ask("codeLens")]
+    return [title for title in found if "simulated" not in title.lower()]
+
+
+def run_lens(project):
+    """As an editor does, it asks again only when it is told to."""
+    client = project.client
+    while True:
+        client.heard.clear()
+        found = [each for each in project.ask("codeLens") if "simulated" in each["command"]["title"].lower()]
+        if found:
+            return found[0]
+        client.until(lambda: client.sent("workspace/codeLens/refresh"))
 
 
 def test_lenses(project):
@@ -129,10 +142,27 @@ def test_lenses(project):
     )
 
 
+@pytest.mark.parametrize(("body", "line"), [(" {\n\n}", 1), ("\n{\n\n}", 2), (" {}", 0)])
+def test_the_lens_of_a_run_has_a_line_of_its_own_and_explains(project, body, line):
+    lens = run_lens(project.open(f"__global__ void k(int n){body}\nvoid f() {{ k<<<3, 32>>>(70); }}\n"))
+    assert lens["range"]["start"] == {"line": line, "character": 0}
+    assert lens["command"]["title"] == "Simulated with 3 blocks of 32, n = 70: no fault"
+    project.client.request("workspace/executeCommand", lens["command"])
+    assert "Every block ran." in project.client.sent("window/showMessage")[-1]["message"]
+
+
+def test_a_long_summary_keeps_its_verdict(project):
+    name = "count" * 20
+    text = f"__global__ void k(int {name}) {{}}\nvoid f() {{ k<<<1, 1>>>(1); }}"
+    command = run_lens(project.open(text))["command"]
+    assert len(command["title"]) == 100 and command["title"].endswith(" = 1: no fault")
+    assert name in command["arguments"][0]
+
+
 def test_lenses_start_at_the_margin_and_fit_a_line(project):
     text = PROGRAM.replace("128>>>", "128, unknown()>>>") + "void g() { k<<<1, 33>>>(0); }"
     lenses = project.configure(arch=["sm_75", "sm_90a"]).open(text).ask("codeLens")
-    assert [each["range"]["start"] for each in lenses] == [{"line": 1, "character": 0}] * 2
+    assert [each["range"]["start"] for each in lenses[:2]] == [{"line": 1, "character": 0}] * 2
     assert len(" | ".join(titles(project))) <= 100
     assert "some shared memory not counted" in lenses[1]["command"]["arguments"][0]
     project.configure().open(PROGRAM.replace("128>>>", "128, unknown()>>>"), name="b.cu")
@@ -141,7 +171,7 @@ def test_lenses_start_at_the_margin_and_fit_a_line(project):
 
 def test_choosing_a_lens(project):
     client = project.client
-    launches, occupancy = project.open(PROGRAM + "void g() { k<<<1, 32>>>(0); }").ask("codeLens")
+    launches, occupancy, *_ = project.open(PROGRAM + "void g() { k<<<1, 32>>>(0); }").ask("codeLens")
     client.replies["window/showMessageRequest"] = lambda question: question["actions"][1]
     client.replies["window/showDocument"] = lambda _: {"success": True}
     for lens in (launches, occupancy):

@@ -25,8 +25,8 @@ class Editing:
         ChangingProject(root, seed=0)
         self.session = Session(lambda: None)
         self.session.configure({"detectMachine": False}, [str(root)])
-        check = self.session.workspace.check
-        self.session.workspace.check = lambda path, keep=False: (
+        check = self.session.workspace.check_without_run
+        self.session.workspace.check_without_run = lambda path, keep=False: (
             self.checked.append(os.path.basename(path)) or check(path, keep)
         )
 
@@ -63,7 +63,7 @@ def test_random_edits_to_a_project(tmp_path, pushes, seed, steps):
     with Client() as client:
         replay = ProjectReplay(client, tmp_path, seed, pushes)
         replay.run(steps)
-    assert len(replay.seen) >= 3
+    assert len(replay.seen) >= 4 and replay.seen["out-of-bounds"]
 
 
 def test_an_unsaved_edit_to_a_caller_reaches_the_launch(editing):

@@ -52,7 +52,7 @@ def test_the_index(root):
         titles = [
             each["command"]["title"] for each in client.request("textDocument/codeLens", client.at(uri, 0))
         ]
-        assert titles == ["1 launch", "occupancy 100% on sm_86 (registers not counted)"]
+        assert titles[:2] == ["1 launch", "occupancy 100% on sm_86 (registers not counted)"]
 
         client.replace(uri, 0, 0, "int unsaved;\n")
         assert symbols("unsaved") == [("unsaved", None)] and symbols("sync_all")

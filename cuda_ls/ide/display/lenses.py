@@ -1,20 +1,25 @@
-"""What stands above a kernel: its launches, and the occupancy that they get."""
+"""A kernel's lenses: its launches, the occupancy that they get, and what was simulated."""
 
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, NamedTuple
 
+from cuda_ls.analysis.simulation.kernel_runs import KernelRun
 from cuda_ls.cuda.archs import Arch
 from cuda_ls.cuda.occupancy import Occupancy, occupancy
 from cuda_ls.cuda.target import Target
 from cuda_ls.ide.display.kernels import LaunchSite, Shape, launches_of
 from cuda_ls.ide.display.spelling import byte_count, counted
 from cuda_ls.ide.index.library import Library
+from cuda_ls.sema.entities import Function
+from cuda_ls.syntax.items import Site
 from cuda_ls.text.source import Span
 
 if TYPE_CHECKING:
     from cuda_ls.ide.display.compiler import Kernel
 
 _LIMITS = {"warps": "block size", "blocks": "block count"}
+_MAX_TITLE, _KEPT_OF_END = 100, 24
+"""A summary ends with its verdict, so a long one loses its middle."""
 _REGISTERS, _SHARED = "registers", "some shared memory"
 
 
@@ -34,7 +39,10 @@ class _Case(NamedTuple):
     uncounted: list[str]
 
 
-def lenses(library: Library, path: str, compiled: Sequence["Kernel"] = ()) -> list[Lens]:
+def lenses(
+    library: Library, path: str, compiled: Sequence["Kernel"] = (), runs: Sequence[KernelRun] = ()
+) -> list[Lens]:
+    """Of several runs of a kernel, the last that got to run it is shown."""
     analysis = library.analysis(path)
     if analysis is None:
         return []
@@ -44,6 +52,7 @@ def lenses(library: Library, path: str, compiled: Sequence["Kernel"] = ()) -> li
         for function in unit.functions
         if function.is_kernel and function.node.body and unit.is_own(function.item)
     }
+    shown = {run.span: run for run in sorted(runs, key=lambda run: run.has_run)}
     found = []
     for name, kernel in sorted(kernels.items(), key=lambda pair: pair[0]):
         # Editors that draw a lens above its first column would push it off the screen.
@@ -65,7 +74,20 @@ def lenses(library: Library, path: str, compiled: Sequence["Kernel"] = ()) -> li
                     explanation=" ".join(f"{_registers(variant)}." for variant in own),
                 )
             )
+        if run := shown.get(name):
+            found.append(_run_lens(run, kernel))
     return found
+
+
+def _run_lens(run: KernelRun, kernel: Function) -> Lens:
+    """It stands just inside the body, since the line above the kernel has no room left."""
+    source = kernel.site.source
+    _, start, end = Site(kernel.item, kernel.node.body_start, kernel.node.end).span
+    inside = source.offset(min(source.line_of(start) + 1, source.line_of(end)), 0)
+    title = run.summary
+    if len(title) > _MAX_TITLE:
+        title = f"{title[: _MAX_TITLE - _KEPT_OF_END - 1]}…{title[-_KEPT_OF_END:]}"
+    return Lens(Span(source.path, inside, inside), title, explanation=f"{run.summary}. {run.details}")
 
 
 def _heaviest(kernels: Sequence["Kernel"]) -> "Kernel":
