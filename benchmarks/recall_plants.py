@@ -153,7 +153,7 @@ KINDS = {
     "launch-check": Kind(dropped_launch_checks, ("unchecked-launch",)),
     "sizeof": Kind(wrong_sizeofs, ("sizeof-mismatch", "sizeof-pointer", "size-overrun", "shared-size")),
     "direction": Kind(flipped_directions, ("memcpy-direction",)),
-    "barrier": Kind(deleted_barriers, ("missing-barrier",)),
+    "barrier": Kind(deleted_barriers, ("missing-barrier", "data-race", "racy-update")),
     "guard": Kind(deleted_guards, ("missing-bounds-check",)),
     "suffix": Kind(stripped_suffixes, ("double-promotion",)),
 }

@@ -84,5 +84,7 @@ class Primitive(enum.Enum):
     """(typical value): a number that depends on the card, such as its count of multiprocessors."""
 
     # Control
+    CAPTURE = enum.auto()
+    """A stream starts to record a graph, so work no longer runs in the order of its calls."""
     EXIT = enum.auto()
     """The program or the thread ends: `exit`, `abort`, `throw`, `__trap`, a failed `assert`."""

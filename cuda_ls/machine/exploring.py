@@ -13,6 +13,7 @@ from cuda_ls.machine.memory import Memory
 from cuda_ls.machine.state import OpenLaunch, Process, Scenario, Session
 from cuda_ls.machine.values import Unknown, Value, base_of
 from cuda_ls.machine.witnesses import (
+    AccessKind,
     Dim3,
     LaunchRecord,
     Outcome,
@@ -71,6 +72,8 @@ def _holds_for_other_sizes(session: Session, launch: OpenLaunch, block: Dim3, ou
         return False
     if not outcome.launches[0].chosen:
         return True
+    if isinstance(witness, Race) and not _needs_barrier(witness):
+        return False
     sizes = _SIZES[1:] if isinstance(witness, Race) else (*_SIZES[1:], _TINY)
     return all(_agree(outcome, _run(session, launch, block, size)) for size in sizes)
 
@@ -79,11 +82,13 @@ def _holds_for_any_block(witness: Witness) -> bool:
     """To fill a tile or to meet at a barrier, a kernel may need a block that is not among ours."""
     if isinstance(witness, UnwrittenRead):
         return witness.variable is not None
-    return (
-        isinstance(witness, Race)
-        and witness.second.storage is not None
-        and (witness.second.storage.space is Space.SHARED)
-    )
+    return isinstance(witness, Race) and _needs_barrier(witness)
+
+
+def _needs_barrier(race: Race) -> bool:
+    """Other races also come of sizes that do not fit together, such as a pitch that is shorter than a row."""
+    is_shared = race.second.storage is not None and race.second.storage.space is Space.SHARED
+    return is_shared and AccessKind.READ in (race.first.kind, race.second.kind)
 
 
 def _cleared(outcome: Outcome, obstacle: str = "") -> Outcome:

@@ -30,10 +30,14 @@ _SMALL = [(256, 128, 64), (32, 16, 8), (2, 4, 1)]
 _RAGGED = tuple(size - 3 for size in _FRIENDLY)
 
 
+Kernels = dict[ir.Function, Callable[[], Dim3 | None]]
+"""Each with a way to learn its block, should no run show it."""
+
+
 def simulate(
     main: ir.Function | None,
     entries: list[tuple[ir.Function, list[ir.Function]]],
-    kernels: list[ir.Function],
+    kernels: Kernels,
     warps_keep_in_step: bool = False,
     poll: Callable[[], None] = lambda: None,
 ) -> Outcome:
@@ -141,8 +145,9 @@ class _Simulation:
             return False
         others = [_larger(scenario)]
         array = witness.touch.storage if isinstance(witness, OutOfBounds) else None
-        if array and array.name:
-            others.append(scenario._replace(numbers=_SMALL[1]))  # Its size is fixed, so it may be a limit.
+        # An array of fixed size may set a limit, and one of several numbers may be a radius or a step.
+        if (array and array.name) or len(process.chosen) > 1:
+            others.append(scenario._replace(numbers=_SMALL[1]))
         return all(self._shows(main, other, witness) for other in others)
 
     def _is_rounded_up(self, main: ir.Function, friendly: Process, witness: Witness) -> bool:
@@ -157,7 +162,7 @@ class _Simulation:
         larger = grids(self._run(main, _larger(friendly.scenario)._replace(focus=record.kernel)))
         return record.grid in grids(friendly) and bool(larger) and record.grid not in larger
 
-    def explore_rest(self, kernels: list[ir.Function]) -> None:
+    def explore_rest(self, kernels: Kernels) -> None:
         ran = [record for record in self.outcome.launches if record.blocks_run]
         with_holes = {launch.record for launch in self.open_launches.values()}
         settled = {record.kernel for record in ran if record.has_fault or record not in with_holes}
@@ -165,7 +170,8 @@ class _Simulation:
         pending = [*self.open_launches.values(), *(unlaunched(k) for k in kernels if k not in reached)]
         for launch in pending:
             if launch.record.kernel not in settled:
-                outcome = explore(self.session, launch)
+                block = launch.block or kernels.get(launch.record.kernel, lambda: None)()
+                outcome = explore(self.session, launch._replace(block=block))
                 self.outcome.launches += outcome.launches
                 self.outcome.witnesses += outcome.witnesses
 

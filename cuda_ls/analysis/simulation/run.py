@@ -2,11 +2,14 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 
+from cuda_ls.analysis.kernels.scenes import extents
+from cuda_ls.analysis.other_files import launchers_of
 from cuda_ls.analysis.program import Program
 from cuda_ls.flow.summary import Summary
 from cuda_ls.ir import nodes as ir
-from cuda_ls.machine.witnesses import Outcome
+from cuda_ls.machine.witnesses import Dim3, Outcome
 from cuda_ls.sema.entities import Instance
 
 
@@ -16,10 +19,9 @@ def _never_cancel() -> None:
 
 def simulate(program: Program, poll: Callable[[], None] = _never_cancel) -> Outcome:
     """`poll` is called often, and may raise to cancel."""
-    kernels = [summary.instance for summary in program.kernels if summary.instance]
     hosts = {summary.instance: summary for summary in program.host_code if summary.instance}
     main = next((instance for instance, summary in hosts.items() if _is_main(summary)), None)
-    if not kernels and not program.launches and not main:
+    if not program.kernels and not program.launches and not main:
         return Outcome()
     # Only a file with something to run pays for these imports. We never multiply matrices, so BLAS needs no threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -36,10 +38,29 @@ def simulate(program: Program, poll: Callable[[], None] = _never_cancel) -> Outc
         for instance, launched in _launchers(program, hosts)
         if instance is not main and not instance.is_generic
     ]
+    kernels = {
+        lowering.device_function(summary.instance): partial(_block_elsewhere, program, summary)
+        for summary in program.kernels
+        if summary.instance and not summary.instance.is_generic
+    }
     is_before_volta = bool(program.archs) and all(arch.major < 7 for arch in program.archs)
     return simulation.simulate(
-        lowering.host_function(main) if main else None, entries, lowered(kernels), is_before_volta, poll
+        lowering.host_function(main) if main else None, entries, kernels, is_before_volta, poll
     )
+
+
+def _block_elsewhere(program: Program, kernel: Summary) -> Dim3 | None:
+    """From a launch that no run gets to, in this file or another."""
+    launches = [launch for launch in program.launches if program.kernel_of(launch) is kernel]
+    for other, declared in () if launches else launchers_of(program, kernel.function):
+        launches += [
+            launch for launch in other.launches if launch.kernel and launch.kernel.function in declared
+        ]
+    for launch in launches:
+        x, y, z = (extent and extent.constant for extent in extents(launch, 1))
+        if isinstance(x, int) and isinstance(y, int) and isinstance(z, int):
+            return x, y, z
+    return None
 
 
 def _is_main(summary: Summary) -> bool:
