@@ -16,7 +16,7 @@ _SWEEP_WHEN_IDLE, _SWEEP_AT_ONCE = 1.5, 3
 
 class Collector:
     def __init__(self) -> None:
-        self._alive = self._frozen = 0
+        self._alive = self._frozen = self._pauses = 0
         self._has_model = False
         self.has_lost_model = False
 
@@ -29,18 +29,32 @@ class Collector:
 
     @contextmanager
     def checking(self) -> Iterator[None]:
+        with self.paused():
+            try:
+                yield
+            finally:
+                self._freeze_if_large()
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """What a run builds then dies young, and is freed without a scan of the model."""
+        self._pauses += 1
         gc.disable()
         try:
             yield
         finally:
-            if (built := gc.get_count()[0]) > _WORTH_FREEZING:
-                gc.freeze()
-                self._frozen += built
-                if not self._has_model:  # The first replaces no other.
-                    self._alive, self._has_model = self._frozen, True
-                if self._frozen > _SWEEP_AT_ONCE * self._alive:
-                    self._sweep()
-            gc.enable()
+            self._pauses -= 1
+            if not self._pauses:
+                gc.enable()
+
+    def _freeze_if_large(self) -> None:
+        if (built := gc.get_count()[0]) > _WORTH_FREEZING:
+            gc.freeze()
+            self._frozen += built
+            if not self._has_model:  # The first replaces no other.
+                self._alive, self._has_model = self._frozen, True
+            if self._frozen > _SWEEP_AT_ONCE * self._alive:
+                self._sweep()
 
     def idle(self) -> None:
         if (self.has_lost_model and self._has_model) or self._frozen > _SWEEP_WHEN_IDLE * self._alive:

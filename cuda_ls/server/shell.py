@@ -102,9 +102,9 @@ class Server(LanguageServer):
         self.protocol.server = self
         self._worker = Worker()
         self.session = Session(self._worker.checkpoint)
-        self.runs = Runs(self.session, self._worker, self._show_run)
         self.client = Client()
         self.collector = Collector()
+        self.runs = Runs(self.session, self._worker, self.collector, self._show_run)
         self.client_pulls = self.client_pulls_workspace = self.client_refreshes = False
         self.documents: dict[str, Document] = {}
         """As of the last message. The session's copy lags while the worker is busy."""

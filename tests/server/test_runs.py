@@ -1,6 +1,7 @@
 """The run that follows a check. The tests decide when it happens, so none depends on the clock."""
 
 import asyncio
+import gc
 import sys
 from pathlib import Path
 from unittest.mock import Mock
@@ -161,6 +162,17 @@ async def test_a_request_is_served_during_the_run_which_then_goes_on(editing):
     editing.meanwhile += editing.session.refresh, editing.shown
     await editing.pause()
     assert editing.served.result() == [] and editing.shown() == WITNESS and editing.simulations == 1
+
+
+async def test_garbage_is_not_collected_during_a_run(editing):
+    def check():
+        with editing.server.collector.checking():
+            pass
+
+    editing.open(BLUR)
+    editing.meanwhile += check, gc.isenabled
+    await editing.pause()
+    assert not editing.served.result() and gc.isenabled()
 
 
 @pytest.mark.parametrize("closes", [False, True])
