@@ -4,7 +4,7 @@ from cuda_ls.lower import invocation, libraries, places, unseen
 from cuda_ls.lower.conversions import as_base, as_scalar, convert
 from cuda_ls.lower.frame import Frame
 from cuda_ls.lower.initialization import Arguments, constructed, materialize, referred
-from cuda_ls.lower.layouts import base_offset, is_number, is_object
+from cuda_ls.lower.layouts import base_offset, field_of, is_number, is_object
 from cuda_ls.lower.operands import (
     Braced,
     Named,
@@ -134,7 +134,7 @@ def _method(
     base = frame.context.lookup(name.scope) if name.scope else None
     owner = (as_base(owner, base) if isinstance(base, Type) and members_of(base) else None) or owner
     entity = member_named(owner.type, name.name)
-    if entity is None:
+    if entity is None and not field_of(owner.type, name.name):
         return libraries.call_unseen_method(frame, owner, name.name, arguments, site)
     if not isinstance(entity, Overloads):
         return _call_object(frame, places.member_of(frame, owner, name, frame.site(callee)), arguments, site)

@@ -8,6 +8,7 @@ from cuda_ls.lower.layouts import (
     base_offset,
     is_empty,
     is_object,
+    is_polymorphic,
     parts_of,
     scalars_of,
 )
@@ -62,7 +63,7 @@ def _copy_seen_parts(target: Operand, source: Operand) -> list[ir.Node]:
     return statements
 
 
-def _copiers(frame: Frame, type: Type, assigns: bool) -> list[Function]:
+def copiers(frame: Frame, type: Type, assigns: bool) -> list[Function]:
     """The class's own copy and move constructors, or assignment operators."""
     found = type.members.names.get("operator=" if assigns else CONSTRUCTORS) if type.members else None
     return [
@@ -80,8 +81,8 @@ def is_plain(frame: Frame, type: Type, assigns: bool) -> bool:
     if type.record is None or type.members is None:
         return True
     return (
-        not _copiers(frame, type, assigns)
-        and not type.record.is_polymorphic
+        not copiers(frame, type, assigns)
+        and not is_polymorphic(type)
         and all(is_plain(frame, part.type, assigns) for part in parts_of(type))
     )
 
@@ -93,7 +94,7 @@ def copy_object(frame: Frame, target: Operand, source: Operand, assigns: bool) -
         return [store(target, load(source), site)]
     if is_plain(frame, type, assigns):
         return copy_bytes(target, source)
-    if chosen := choose(frame.context, Overloads(_copiers(frame, type, assigns)), (), [source.typed]):
+    if chosen := choose(frame.context, Overloads(copiers(frame, type, assigns)), (), [source.typed]):
         return effects_of(frame.invoke(chosen[0], target, [source], site))
     statements: list[ir.Node] = []
     source, target = reusable(source, statements), reusable(target, statements)

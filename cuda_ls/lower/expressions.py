@@ -38,19 +38,36 @@ from cuda_ls.lower.operands import (
     void,
 )
 from cuda_ls.lower.pointers import moved, unsized
-from cuda_ls.sema.ambiguities import as_comparisons, as_meant
+from cuda_ls.sema.ambiguities import as_meant
 from cuda_ls.sema.type_names import names_type
 from cuda_ls.sema.types import BOOL, BUILTIN, SIZE_T, UNKNOWN, VOID, Type, TypeKind, array_of, pointer_to
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
+from cuda_ls.syntax.rereading import reread
 
 _MAX_ELEMENTS = 4096
 
 
 def expression(frame: Frame, node: tree.Node, is_used: bool = True) -> Operand:
+    if frame.is_in_expression or isinstance(node, (tree.Braces, tree.Block)):
+        return _operand(frame, node, is_used)
+    text, comparisons = frame.context.item.parsed.expansion.text, []
+    meant: tree.Node | None = node
+    frame.is_in_expression = True
+    try:
+        while meant:
+            try:
+                return _operand(frame, meant, is_used)
+            except places.Misparsed as error:
+                comparisons.append(error.offset)
+                meant = reread(text, node, comparisons)
+    finally:
+        frame.is_in_expression = False
+    return unseen.not_understood(frame, node, "a comparison is not understood")
+
+
+def _operand(frame: Frame, node: tree.Node, is_used: bool) -> Operand:
     node = packs.exact_form(as_meant(frame.context, node))
-    if isinstance(node, (tree.Binary, tree.Call)) and _may_be_comparisons(node):
-        node = as_comparisons(frame.context, node)
     try:
         if isinstance(node, tree.Assign):
             return _assign(frame, node, is_used)
@@ -61,14 +78,6 @@ def expression(frame: Frame, node: tree.Node, is_used: bool = True) -> Operand:
         return _HANDLERS.get(type(node), _unknown_kind)(frame, node)
     except Unsupported as error:
         return unseen.not_understood(frame, node, str(error))
-
-
-def _may_be_comparisons(node: tree.Node) -> bool:
-    if isinstance(node, tree.Binary):
-        return _may_be_comparisons(node.right) or _may_be_comparisons(node.left)
-    callee = node.callee if isinstance(node, tree.Call) else node
-    name = callee.name if isinstance(callee, tree.Member) else callee
-    return isinstance(name, tree.Name) and any(isinstance(each, tree.Binary) for each in name.arguments or ())
 
 
 def effects(frame: Frame, node: tree.Node, comma: tree.Binary | None = None) -> list[ir.Node]:

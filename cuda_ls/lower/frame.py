@@ -60,6 +60,10 @@ class Side:
     results: dict[Instance, Type] = field(default_factory=dict)
     """Return types that were deduced."""
 
+    def is_of_library(self, type: Type) -> bool:
+        """Of a class that is seen. Those without a scope are the vector types and their kin."""
+        return type.members is None or type.members.outermost is self.shared.library
+
 
 @struct
 class Target:
@@ -91,6 +95,7 @@ class Frame(ABC):
         self.continues: list[Target] = []
         self.labels: dict[str, Target] = {}
         """Those further on in the enclosing blocks."""
+        self.is_in_expression = False
         self.is_doubtful = False
         """Within an `#if` branch that may not be compiled."""
 

@@ -5,9 +5,9 @@ from collections import deque
 from cuda_ls.ir import nodes as ir
 from cuda_ls.lower import code, operands, unseen
 from cuda_ls.lower.conversions import as_base, by_conversion_function, conversion_function, convert
-from cuda_ls.lower.copies import constructors_of, copy_bytes, copy_object, is_copy
+from cuda_ls.lower.copies import constructors_of, copiers, copy_bytes, copy_object, is_copy
 from cuda_ls.lower.frame import Frame
-from cuda_ls.lower.layouts import Part, is_empty, is_number, is_object, parts_of
+from cuda_ls.lower.layouts import Part, is_empty, is_number, is_object, is_polymorphic, parts_of
 from cuda_ls.lower.operands import (
     Braced,
     Operand,
@@ -22,7 +22,6 @@ from cuda_ls.lower.operands import (
     store,
     temporary,
 )
-from cuda_ls.lower.prelude import is_prelude
 from cuda_ls.lower.virtuals import table_pointers
 from cuda_ls.sema.calls import THIS
 from cuda_ls.sema.context import Typed
@@ -110,12 +109,19 @@ def _from_other_class(frame: Frame, target: Operand, source: Operand) -> list[ir
 def _call_constructor(
     frame: Frame, target: Operand, constructors: Overloads, arguments: list[Operand]
 ) -> list[ir.Node]:
+    if len(arguments) == 1 and not isinstance(arguments[0], Braced):
+        if conversion_function(frame, arguments[0].type, target.type):
+            return initialize(frame, target, arguments[0])
+        # One that copies would need the very conversion that is being looked for.
+        copying = copiers(frame, target.type, assigns=False)
+        constructors = Overloads([each for each in constructors.functions if each not in copying])
     candidates = choose(frame.context, constructors, (), [argument.typed for argument in arguments])
+    candidates = [each for each in candidates if not (arguments and each.function.node.is_defaulted)]
     if len(candidates) == 1 and not candidates[0].function.node.is_defaulted:
         return effects_of(frame.invoke(candidates[0], target, arguments, target.site))
     if not arguments:
         return initialize_members(frame, target, {})
-    effects = ir.Effect.NONE if is_prelude(constructors.functions[0].item) else unseen.anything(frame)
+    effects = ir.Effect.NONE if frame.side.is_of_library(target.type) else unseen.anything(frame)
     call = unseen.Unseen(f"no one constructor of `{target.type}` fits", target.site, effects)
     call.keeps_pointers = True
     call.writes(address_of(target))
@@ -171,7 +177,7 @@ def needs_construction(type: Type) -> bool:
         return type.name == "dim3"
     return (
         _has_own_constructor(type)
-        or type.record.is_polymorphic
+        or is_polymorphic(type)
         or any(
             part.bits or _default_of(type, part) or needs_construction(part.type) for part in parts_of(type)
         )

@@ -105,10 +105,11 @@ def call(
             extra.takes(argument, by_reference=False)
         setup += effects_of(extra.result(VOID))
     if takes_object(function):
-        address = address_of(object_for(function, this))
+        owner = object_for(function, this)
+        address = address_of(owner)
         if slot is not None:
             address = code.reusable(address, setup)
-            callee = overrider(address, slot, site)
+            callee = overrider(address, owner.type, slot, site)
         values.insert(0, address)
     return after(setup, result_of(callee, values, frame.return_type(instance), site))
 

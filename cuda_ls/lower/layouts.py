@@ -61,8 +61,20 @@ def is_number(type: Type) -> bool:
     return type.is_arithmetic or type.kind is TypeKind.HALF
 
 
+def is_number_like(type: Type) -> bool:
+    """A library's pair of floating-point numbers that has operators."""
+    return type.members is None and type.name.startswith(("__half2", "__nv_bfloat162", "complex<"))
+
+
 def is_empty(type: Type) -> bool:
     return bool(type.record and (placed := _placement(type.record)) and not placed.data_size)
+
+
+def is_polymorphic(type: Type) -> bool:
+    """Also where a base's layout is unknown."""
+    return bool(
+        type.record and (type.record.definition.has_virtual or any(map(is_polymorphic, type.record.bases)))
+    )
 
 
 def _room_for(type: Type) -> int | None:
@@ -93,7 +105,7 @@ def _placement(record: Record) -> abi.Layout | None:
             abi.Subobject(_room_for(type) or UNSEEN.size, alignment_of(type), bits or None)
             for type, bits in zip(record.subobjects, widths, strict=True)
         ]
-        has_own_table = record.definition.has_virtual
+        has_own_table = record.definition.has_virtual and not any(map(is_polymorphic, record.bases))
         _INVENTED[record] = abi.lay_out(subobjects, record.is_union, has_own_vtable=has_own_table)
     return _INVENTED[record]
 

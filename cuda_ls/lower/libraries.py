@@ -11,7 +11,7 @@ from cuda_ls.lower.conversions import as_scalar, convert
 from cuda_ls.lower.frame import Frame
 from cuda_ls.lower.initialization import constructed
 from cuda_ls.lower.invocation import succeeding
-from cuda_ls.lower.layouts import is_number, scalar_of
+from cuda_ls.lower.layouts import is_number, is_number_like, scalar_of
 from cuda_ls.lower.library_names import NAMESPACES, is_c_function, is_library_class, only_reads_arguments
 from cuda_ls.lower.operands import Braced, Operand, number, rvalue
 from cuda_ls.lower.operators import common_type
@@ -120,13 +120,13 @@ def call_unseen_method(
     frame: Frame, owner: Operand, name: str, arguments: list[Operand], site: Site | None
 ) -> Operand:
     """Of a class that we do not see, or one that the prelude's class lacks."""
-    members = owner.type.members
-    is_library = is_library_class(owner.type) or not frame.side.lacks_header
-    if members:
-        is_library = members.outermost is frame.side.shared.library
+    type, side = owner.type, frame.side
+    is_library = side.is_of_library(type) if type.record else is_library_class(type) or not side.lacks_header
     effects = ir.Effect.NONE if is_library else unseen.anything(frame)
+    if frame.on_device and not is_number_like(type):
+        effects |= ir.Effect.BARRIER
     reason = unseen.why_unknown(owner) if owner.type.is_unseen else f"`{owner.type}::{name}` is unseen"
-    call = unseen.Unseen(reason, site, effects | (ir.Effect.BARRIER if frame.on_device else effects))
+    call = unseen.Unseen(reason, site, effects)
     call.keeps_pointers = True
     call.takes(owner if owner.is_lvalue or not owner.type.is_unseen else _as_lvalue(owner), by_reference=True)
     for argument in arguments:

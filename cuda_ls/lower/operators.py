@@ -7,7 +7,7 @@ from cuda_ls.ir.types import INT64, POINTER
 from cuda_ls.lower import code, operands, places, unseen
 from cuda_ls.lower.conversions import as_index, as_scalar, condition, conversion_function, convert
 from cuda_ls.lower.frame import Frame
-from cuda_ls.lower.layouts import UNSEEN, is_number, scalar_of
+from cuda_ls.lower.layouts import UNSEEN, is_number, is_number_like, scalar_of
 from cuda_ls.lower.operands import Operand, Unsupported, load, number, rvalue
 from cuda_ls.lower.pointers import moved, stride_of
 from cuda_ls.lower.primitives import intrinsic
@@ -20,8 +20,6 @@ from cuda_ls.sema.entities import Instance
 from cuda_ls.sema.templates import parameter_types
 from cuda_ls.sema.types import BOOL, BUILTIN, FLOAT, INT, UNKNOWN, Type, TypeKind
 from cuda_ls.syntax.items import Site
-
-_HALF_PAIRS = ("__half2", "__nv_bfloat162")
 
 
 def overloaded(frame: Frame, operator: str, given: list[Operand], site: Site | None) -> Operand | None:
@@ -78,9 +76,10 @@ def binary(frame: Frame, operator: str, left: Operand, right: Operand, site: Sit
         return operands.after(operands.effects_of(left), right)
     if operator in ("&&", "||"):
         return logical(operator == "&&", condition(frame, left), condition(frame, right), site)
-    if left.type.name in _HALF_PAIRS:
+    pair = next((each.type for each in (left, right) if is_number_like(each.type)), None)
+    if pair and not left.type.is_unseen:
         return intrinsic(
-            frame, Primitive.UNKNOWN, BOOL if operator in COMPARISONS else left.type, [left, right], site
+            frame, Primitive.UNKNOWN, BOOL if operator in COMPARISONS else pair, [left, right], site
         )
     if (left.type.is_unseen and not right.type.inner) or (right.type.is_unseen and not left.type.inner):
         return _with_unseen(operator, left, right, site)
@@ -172,7 +171,7 @@ def unary(frame: Frame, operator: str, operand: Operand, site: Site | None) -> O
             if known is None
             else number(BOOL, not known, site)
         )
-    if operand.type.is_unseen or operand.type.name in _HALF_PAIRS:
+    if operand.type.is_unseen or is_number_like(operand.type):
         return intrinsic(frame, Primitive.UNKNOWN, operand.type, [operand], site)
     return _sign(frame, operator, as_scalar(frame, operand), site)
 

@@ -60,8 +60,19 @@ _PREDEFINED_TEXTS = ("__FILE__", "__func__", "__FUNCTION__", "__PRETTY_FUNCTION_
 _AXES = ("x", "y", "z")
 
 
+class Misparsed(Exception):
+    """The grammar read `a < b && c >= d` as a template with arguments. The whole expression is read again."""
+
+    def __init__(self, frame: Frame, name: tree.Name) -> None:
+        end = name.arguments[0].start if name.arguments else name.end
+        self.offset = frame.context.item.parsed.expansion.text.rindex("<", name.start, end)
+
+
 def name(frame: Frame, node: tree.Name) -> Operand:
     entity = frame.context.lookup(node)
+    is_template = isinstance(entity, Variable) and entity.node is not None and bool(entity.node.template)
+    if node.arguments and isinstance(entity, (Variable, Field, Constant)) and not is_template:
+        raise Misparsed(frame, node)
     return _undeclared(frame, node) if entity is None else _entity(frame, entity, node, frame.site(node))
 
 
@@ -158,6 +169,8 @@ def member(frame: Frame, node: tree.Member) -> Operand:
         and node.name.name in _AXES
         and not frame.context.lookup(base)
     ):
+        if node.name.arguments:
+            raise Misparsed(frame, node.name)
         return _thread_variable(base.name, _AXES.index(node.name.name), site)
     return member_of(frame, owner_of(frame, node), node.name, site)
 
@@ -167,6 +180,8 @@ def member_of(frame: Frame, owner: Operand, name: tree.Name, site: Site | None) 
         return subscript(frame, owner, number(UNSIGNED, int(name.name), site), site)
     own = field_name(owner.type, name)
     entity = member_named(owner.type, own)
+    if name.arguments and field_of(owner.type, own):
+        raise Misparsed(frame, name)
     if entity is None or isinstance(entity, Field):
         return field(owner, own, site)
     return after(effects_of(owner), _entity(frame, resolve(frame.context, entity, name), name, site))

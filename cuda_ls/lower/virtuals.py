@@ -6,7 +6,7 @@ from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import POINTER, Space
 from cuda_ls.lower import code
 from cuda_ls.lower.frame import Frame
-from cuda_ls.lower.layouts import base_offset
+from cuda_ls.lower.layouts import is_polymorphic, parts_of
 from cuda_ls.lower.operands import Operand, address_of
 from cuda_ls.sema.entities import Function, Overloads
 from cuda_ls.sema.templates import instantiate, parameter_types
@@ -24,9 +24,9 @@ def _signature(frame: Frame, function: Function) -> _Signature:
 def _table(frame: Frame, type: Type) -> dict[_Signature, Function]:
     """The final overriders, with those that the first base declares at the front."""
     record = type.record
-    if record is None or record.scope is None or not record.is_polymorphic:
+    if record is None or record.scope is None or not is_polymorphic(type):
         return {}
-    table = _table(frame, record.bases[0]) if record.bases else {}
+    table = next((_table(frame, base) for base in record.bases if is_polymorphic(base)), {})
     for overloads in record.scope.names.values():
         for function in overloads.functions if isinstance(overloads, Overloads) else ():
             if not function.template and not function.name.startswith("~"):
@@ -36,15 +36,23 @@ def _table(frame: Frame, type: Type) -> dict[_Signature, Function]:
     return table
 
 
+def _table_offsets(type: Type) -> list[int]:
+    """Of the pointers to tables that an object holds. It shares its own with a base that has one."""
+    bases = [part for part in parts_of(type) if not part.name] if is_polymorphic(type) else []
+    inherited = [part.offset + offset for part in bases for offset in _table_offsets(part.type)]
+    return inherited or [0] * is_polymorphic(type)
+
+
 def table_pointers(frame: Frame, target: Operand) -> list[ir.Node]:
     """Marks a new object as one of its class. Where there are several bases, its class is left unknown."""
     type, site = target.type, target.site
-    if not (type.record and type.record.is_polymorphic):
-        return []
+    offsets = _table_offsets(type)
+    if offsets != [0]:
+        unknown = ir.Opaque(POINTER, f"`{type}` has several bases", [], [], site=site)
+        return [
+            ir.Store(POINTER, code.displaced(address_of(target), at), unknown, site=site) for at in offsets
+        ]
     functions = list(_table(frame, type).values())
-    is_simple = all(base_offset(type, each.owner or type) == 0 for each in functions)
-    if not is_simple or any(base.record and base.record.is_polymorphic for base in type.record.bases[1:]):
-        return [ir.Opaque(None, f"`{type}` has several bases", [], [address_of(target)], site=site)]
     known, key = frame.side.shared.globals, (type.key, frame.on_device)
 
     @cache
@@ -67,6 +75,6 @@ def slot_of(frame: Frame, function: Function) -> int | None:
     return next((slot for slot, each in enumerate(table.values()) if each is function), None)
 
 
-def overrider(address: ir.Expression, slot: int, site: Site | None) -> ir.Expression:
-    table = ir.Load(POINTER, address, site=site)
+def overrider(address: ir.Expression, type: Type, slot: int, site: Site | None) -> ir.Expression:
+    table = ir.Load(POINTER, code.displaced(address, _table_offsets(type)[0], site), site=site)
     return ir.Load(POINTER, code.displaced(table, 8 * slot, site), site=site)

@@ -6,7 +6,7 @@ from cuda_ls.sema.context import Context
 from cuda_ls.sema.entities import Class, Declared, Field, Variable
 from cuda_ls.sema.library_types import library_type
 from cuda_ls.sema.lookup import find
-from cuda_ls.sema.types import UNKNOWN, Address, Constant, Type
+from cuda_ls.sema.types import UNKNOWN, Constant, Type
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.operators import PRECEDENCE
 
@@ -32,7 +32,7 @@ def as_meant(context: Context, node: tree.Node) -> tree.Node:
 def as_declarations(context: Context, node: tree.Node) -> list[tree.VariableDecl]:
     """The variables of `tile<32> warp = ...`, which the grammar may read as two comparisons."""
     if not isinstance(node, tree.Binary) or node.operator not in (">", ","):
-        return _function_pointer(context, node)
+        return _in_parentheses(context, node)
     (_, name), *rest = _chain(context, node, "")
     template = find(context, name) if isinstance(name, tree.Name) and rest[0][0] == "<" else None
     is_alias = isinstance(template, Declared) and isinstance(template.node, tree.Alias)
@@ -47,22 +47,26 @@ def as_declarations(context: Context, node: tree.Node) -> list[tree.VariableDecl
     return [each for each in declared if each] if all(declared) else []
 
 
-def _function_pointer(context: Context, node: tree.Node) -> list[tree.VariableDecl]:
-    """`int (*f)(long) = g` may be read as an assignment to a call."""
-    call, initial = (node.target, node.value) if isinstance(node, tree.Assign) else (node, None)
-    head = call.callee if isinstance(call, tree.Call) else None
-    if not (isinstance(call, tree.Call) and isinstance(head, tree.Call) and len(head.arguments) == 1):
+def _in_parentheses(context: Context, node: tree.Node) -> list[tree.VariableDecl]:
+    """`int (*f)(long) = g` and `float (&rows)[4] = a` may be read as assignments to what a call gives."""
+    head, initial = (node.target, node.value) if isinstance(node, tree.Assign) else (node, None)
+    suffixes: list[tree.Index | tree.Call] = []
+    while isinstance(head, (tree.Index, tree.Call)):
+        suffixes.append(head)
+        head = head.base if isinstance(head, tree.Index) else head.callee
+    if len(suffixes) < 2 or not (isinstance(head, tree.Builtin) or _is_type(context, head)):
         return []
-    returns, (pointer,) = head.callee, head.arguments
-    if not (isinstance(pointer, tree.Unary) and pointer.operator == "*"):
+    inner = suffixes.pop()
+    if not (isinstance(inner, tree.Call) and [type(each) for each in inner.arguments] == [tree.Unary]):
         return []
-    function = tree.Derived(
-        call.start, call.end, tree.Derivation.FUNCTION, returns, parameters=lambda: call.arguments
-    )
-    declared = _declarator(function, pointer, initial)
-    return (
-        [declared] if declared and (isinstance(returns, tree.Builtin) or _is_type(context, returns)) else []
-    )
+    for suffix in suffixes:
+        head = tree.Derived(node.start, suffix.end, tree.Derivation.ARRAY, head)
+        if isinstance(suffix, tree.Index):
+            head.length = suffix.index
+        else:
+            head.kind, head.parameters = tree.Derivation.FUNCTION, suffix.arguments.copy
+    declared = _declarator(head, inner.arguments[0], initial)
+    return [declared] if declared else []
 
 
 def _declarator(
@@ -89,42 +93,6 @@ def _declarator(
         if isinstance(node, tree.Name)
         else None
     )
-
-
-def as_comparisons(context: Context, node: tree.Node) -> tree.Node:
-    """The grammar may read `a < b && c > (d)` as a call of a template, although `a` is a variable."""
-    chain = _chain(context, node, "")
-    mended: _Chain = []
-    is_open = False
-    for operator, operand in chain:
-        if is_open:  # It read the sign of `c > -d` as an operator.
-            operator, operand = ">", tree.Unary(*_extent(context, operand, operand), operator, operand)
-        parts = _compared(context, operator, operand)
-        is_open = len(parts) > 1 and not isinstance(operand, tree.Call)
-        mended += parts
-    return node if len(mended) == len(chain) or is_open else _regrouped(context, mended)
-
-
-def _compared(context: Context, before: str, node: tree.Node) -> _Chain:
-    left = node.callee if isinstance(node, tree.Call) else node
-    name = left.name if isinstance(left, tree.Member) else left
-    if not isinstance(name, tree.Name) or len(name.arguments or ()) != 1 or not name.arguments:
-        return [(before, node)]
-    bare = replace(name, arguments=None, end=name.start + len(name.qualified))
-    first = replace(left, name=bare, end=bare.end) if isinstance(left, tree.Member) else bare
-    if isinstance(first, tree.Name) and not _is_plain_value(find(context, first)):
-        return [(before, node)]
-    if isinstance(first, tree.Member) and not context.typed(first).type.is_arithmetic:
-        return [(before, node)]
-    right = [(">", argument) for argument in node.arguments] if isinstance(node, tree.Call) else []
-    return [(before, first), *_chain(context, name.arguments[0], "<"), *right]
-
-
-def _is_plain_value(entity: object) -> bool:
-    if isinstance(entity, Declared):
-        is_variable = isinstance(entity.node, tree.VariableDecl) and not entity.node.template
-        return is_variable or entity.enumerator is not None
-    return isinstance(entity, (Variable, Field, Constant)) and not isinstance(entity, Address)
 
 
 def _operands(node: tree.Node) -> list[tree.Node]:

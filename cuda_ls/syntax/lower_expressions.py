@@ -118,6 +118,8 @@ def _string(lowering: Lowering, node: Syntax) -> tree.Node:
 def _binary(lowering: Lowering, node: Syntax) -> tree.Node:
     left, operator, right = node.children
     name = _SPELLED_OUT.get(operator.type, operator.type)
+    if name == ">":  # It may stand for a `<`: see `rereading`.
+        name = lowering.text[operator.start_byte]
     lowered = tree.Binary(node.start_byte, node.end_byte, name, lowering.lower(left), lowering.lower(right))
     lowered.may_be_misparsed = _may_be_cast(lowered.left, left) or _may_be_cast(lowered.right, right)
     if name == ">>":  # Perhaps `std::cin >> n`.

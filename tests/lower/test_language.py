@@ -98,6 +98,19 @@ CASES = {
         "struct S { int n; }; int main() { int a = 1, b = 5; S s{1}; REPORT(b > (a) && a < (b + 1) && b > (a - 1) && a); REPORT(s.n < (b + 1) && a > (b - 1)); }",
         [1, 0],
     ),
+    "comparisons that parse as an assignment to a template": (
+        "int f(bool a, bool b) { return 2 * a + b; } int main() { int2 p{1, 5}; int w = 3, h = -1; REPORT(w >= 0 && p.x < w && h >= 0 && h < w); REPORT(h < 0 || w >= 9 || w < h || h >= w); REPORT(f(h < w, w > (4))); }",
+        [0, 1, 2],
+    ),
+    "declarators in parentheses": (
+        "typedef int T; int main() { int a[6] = {0, 1, 2, 3}; int (*rows)[2] = (int (*)[2])a; T (&all)[6] = a; T (*more)[1][3]; REPORT(rows[1][1] + sizeof all + sizeof *more); }",
+        [39],
+    ),
+    "virtual functions of a class that is seen in part": (
+        "struct A { Thing t; virtual int f() { return 1; } }; struct B : A { int f() { return 2; } }; int main() { B b; A &a = b; REPORT(a.f()); }",
+        [2],
+    ),
+    "a class that is made by conversion": ("struct S { int n; S(const S &o) : n(0) {} template <class T> S(T t) : n(t) {} }; int main() { S s = 'a'; REPORT(s.n); }", [97]),
     "a namespace's alias": ("namespace a { int f() { return 1; } } namespace b = a; using namespace b; int main() { REPORT(f()); }", [1]),
     "a type that branches choose": (
         '#include "missing.h"\n#ifdef WIDE\ntypedef long word;\n#else\ntypedef short word;\n#endif\nint main() { REPORT(sizeof(word)); }',

@@ -122,6 +122,11 @@ def test_no_bound_rests_on_a_made_up_size():
     assert {node.stride for node in nodes if isinstance(node, ir.Offset)} == {1, 4}
 
 
+def test_the_class_of_an_object_with_several_virtual_bases_is_unknown():
+    text = "struct A { virtual void a() {} }; struct B { virtual void b() {} }; struct C : A, B {}; void f() { C c; }"
+    assert printed(text)[-2:] == [f"p64*&c{at} = opaque(`C` has several bases)" for at in ("", ".8")]
+
+
 def test_a_kernel_without_a_body_may_write_through_its_pointers():
     assert effects("k<<<1, 1>>>(p);", "__global__ void k(int *out);") == "*out barrier globals"
 

@@ -128,6 +128,8 @@ def test_narrow_types_and_textures_are_not_opaque():
             half2 v = __hfma2(p[0], p[1], __float2half2_rn(1)) * -p[2];
             v += __shfl_xor_sync(~0, v, 1);
             atomicAdd(p, v);
+            thrust::complex<float> z(1, 2);
+            z *= 2.0f * z;
             *q = __float2bfloat16(__half22float2(v).x + __low2float(v) + float(*e)) + *q;
             *q = __nv_bfloat16_raw{((__nv_bfloat16_raw)*q).x};
             *e = __nv_fp8_e4m3(tex2D<float4>(t, 1, 2).x + tex2D(image, 1, 2) + curand_uniform(s));

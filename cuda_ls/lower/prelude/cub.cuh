@@ -20,7 +20,7 @@ template <class T, int Threads> struct BlockCollective {
     void meet(bool reads) {
         if (Threads > 32 && storage && __lane() == 0) storage->parts[__block_rank() / 32 % sizeof(TempStorage)] = 0;
         if (Threads > 32) __ir::SYNC_BLOCK();
-        else __ir::order();
+        else __syncwarp(__activemask());
         if (Threads > 32 && storage && reads) {
             char part = storage->parts[min(__block_threads() - 1, Threads - 1u) / 32];
         }

@@ -97,6 +97,12 @@ cudaError_t $(void *handle, ...) {
     return cudaSuccess;
 }
 
+//: cudaStreamBeginCapture cudaStreamBeginCaptureToGraph
+cudaError_t $(...) {
+    __ir::CAPTURE();
+    return cudaSuccess;
+}
+
 //: cudaEventElapsedTime
 cudaError_t cudaEventElapsedTime(float *milliseconds, ...) {
     *milliseconds = __ir::UNKNOWN<float>();

@@ -217,6 +217,8 @@ template <class T, class Deleter = void> struct $ {
     element_type *held;
     $() { held = nullptr; }
     $(element_type *pointer, ...) { held = pointer; }
+    template <class U> $(const unique_ptr<U> &other) { held = other.held; }
+    template <class U> $(const shared_ptr<U> &other) { held = other.held; }
     element_type *get() const { return held; }
     element_type *operator->() const { return held; }
     element_type &operator*() const { return *held; }
