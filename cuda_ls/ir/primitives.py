@@ -70,6 +70,8 @@ class Primitive(enum.Enum):
     # Values
     UNKNOWN = enum.auto()
     """(any...): an unknown function of the arguments alone. With none it is a new unknown each time."""
+    RANDOM = enum.auto()
+    """`rand`. Any number is one that some seed gives, so the machine takes a fixed sequence."""
     MATHS = enum.auto()
     """(name, operands...): a pure function by its C name, with no `f` suffix, such as "ceil" or "sin".
 

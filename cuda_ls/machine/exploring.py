@@ -113,7 +113,7 @@ def _run(session: Session, launch: OpenLaunch, block: Dim3, size: int) -> Outcom
             given = size
             record.chosen.append((parameter.name, size))
         arguments.append(_stand_in(process, launch.memory, given) if is_pointer(parameter) else given)
-    run_launch(process, record, arguments, None, is_one_block=True)
+    run_launch(process, record, arguments, None, is_sample=True)
     for witness in process.outcome.witnesses:
         witness.chosen = record.chosen
     return process.outcome

@@ -30,6 +30,8 @@ _EXACT_KERNEL_STEPS = 60_000
 _SAMPLED_SITE_STEPS = 3_000
 _SAMPLES = 2
 """The first of a list of block sizes is often one warp, which hides races between warps."""
+_CHUNKS = 6
+"""Of launches on parts of one array, only the last may overrun it."""
 
 
 @handles(ir.Launch)
@@ -77,22 +79,11 @@ def is_size(parameter: ir.Variable) -> bool:
 
 
 def _start(host: Machine, record: LaunchRecord, arguments: list[Value], is_open: bool) -> None:
-    process, session = host.process, host.process.session
+    process = host.process
     given = _device_memory(host, arguments)
     known = [argument for argument in arguments if isinstance(argument, int)]
     signature = (record.kernel, record.grid, record.block, record.shared_bytes, *known)
-    sizes = (record.grid, record.block, *(number for number in known if not base_of(number)))
-    costs = session.launch_costs.setdefault(
-        (record.kernel, record.node, process.scenario.focus and process), {}
-    )
-    machine = None
-    if not is_open and not host.is_summarising and _is_worth_running(process, record, sizes, costs):
-        before = session.steps_left
-        machine = run_launch(process, record, arguments, signature)
-        if machine and machine.is_exact:
-            process.exact_steps[record.kernel] += before - session.steps_left
-        else:
-            costs[sizes] = before - session.steps_left
+    machine = None if is_open or host.is_summarising else _run_if_new(process, record, arguments, signature)
     if machine is None or record.has_fault or record.obstacle or machine.has_own_order:
         history(process).note_unseen(given, signature)
         _forget_outputs(process, given, None)
@@ -103,14 +94,31 @@ def _start(host: Machine, record: LaunchRecord, arguments: list[Value], is_open:
         process.memory.forget(older)
 
 
-def _is_worth_running(
-    process: Process, record: LaunchRecord, sizes: object, costs: dict[object, int]
-) -> bool:
+def _run_if_new(
+    process: Process, record: LaunchRecord, arguments: list[Value], signature: object
+) -> Machine | None:
     """A launch that ran exactly feeds the next. One that did not would only show the same again."""
-    if process.scenario.focus not in (None, record.kernel) and _lanes(record) > MANY_LANES:
-        return False
-    is_spent = len(costs) >= _SAMPLES and sum(costs.values()) > _SAMPLED_SITE_STEPS
-    return sizes not in costs and not is_spent and process.exact_steps[record.kernel] <= _EXACT_KERNEL_STEPS
+    session, scenario = process.session, process.scenario
+    if scenario.focus not in (None, record.kernel) and _lanes(record) > MANY_LANES:
+        return None
+    known = [argument for argument in arguments if isinstance(argument, int)]
+    numbers = tuple(
+        number - held.address if (held := process.memory.at(number)) else number for number in known
+    )
+    sizes = (record.grid, record.block, numbers)
+    is_chunk = any(base_of(number) and offset for number, offset in zip(known, numbers, strict=True))
+    place = (record.kernel, record.node, is_chunk, scenario.numbers, scenario.focus and process)
+    costs = session.launch_costs.setdefault(place, {})
+    is_spent = len(costs) >= (_CHUNKS if is_chunk else _SAMPLES) and sum(costs.values()) > _SAMPLED_SITE_STEPS
+    if sizes in costs or is_spent:
+        return None
+    before, is_sample = session.steps_left, process.exact_steps[record.kernel] > _EXACT_KERNEL_STEPS
+    machine = run_launch(process, record, arguments, signature, is_sample)
+    if machine and machine.is_exact:
+        process.exact_steps[record.kernel] += before - session.steps_left
+    if is_sample or not (machine and machine.is_exact):
+        costs[sizes] = before - session.steps_left
+    return machine
 
 
 def _lanes(record: LaunchRecord) -> int:
@@ -136,7 +144,7 @@ def run_launch(
     record: LaunchRecord,
     arguments: list[Value],
     signature: object,
-    is_one_block: bool = False,
+    is_sample: bool = False,
 ) -> Machine | None:
     """Adds the record and the witness, if any, to the outcome."""
     process.outcome.launches.append(record)
@@ -147,7 +155,7 @@ def run_launch(
     pairs = zip(parameters, arguments, strict=False)
     record.arguments = [(own.name, value) for own, value in pairs if is_size(own) and isinstance(value, int)]
     lanes, machine = _lanes(record), None
-    if lanes <= (MAX_LANES if process.session.tries_many_lanes else MANY_LANES) and not is_one_block:
+    if lanes <= (MAX_LANES if process.session.tries_many_lanes else MANY_LANES) and not is_sample:
         machine = _run_blocks(process, record, all_blocks(record.grid), arguments, signature)
     if machine is None or (
         lanes > MANY_LANES and record.obstacle == OutOfSteps().reason and not machine.witnesses
@@ -155,7 +163,7 @@ def run_launch(
         if machine:
             process.memory.forget(machine.written)
             process.session.tries_many_lanes = False  # This program's sizes are too large.
-        blocks = [(0, 0, 0)] if is_one_block else sample_blocks(record.grid)
+        blocks = [(0, 0, 0)] if record.is_explored else sample_blocks(record.grid)
         machine = _run_blocks(process, record, blocks, arguments, signature)
     if witness := _cause(machine):
         record.has_fault = True

@@ -25,6 +25,7 @@ class Memory:
         """Those that a pointer which we have lost may lead to."""
         self.losses = 0
         """How often a store in doubt has cost known contents."""
+        self.has_dropped_contents = False
         self._count = FIRST_ALLOCATION
         self._tracked: list[Buffer] = []
 
@@ -52,6 +53,7 @@ class Memory:
         self._tracked = [other for other in self._tracked if other.data is not None and other is not buffer]
         in_use = sum(len(other.data) for other in self._tracked if other.data is not None)
         if needed > MAX_TRACKED_BYTES or in_use + needed > MAX_TOTAL_TRACKED_BYTES:
+            self.has_dropped_contents = True
             return False
         buffer.track(needed)
         self._tracked.append(buffer)

@@ -1,6 +1,7 @@
 """Decides which runs to make of a file, and which of their witnesses count."""
 
-from collections.abc import Callable
+import math
+from collections.abc import Callable, Mapping
 
 import numpy as np
 
@@ -12,7 +13,16 @@ from cuda_ls.machine.exploring import explore, unlaunched
 from cuda_ls.machine.host import run_entry, run_main
 from cuda_ls.machine.intrinsics import atomics, numbers, storage, warps  # noqa: F401
 from cuda_ls.machine.state import OpenLaunch, Process, Scenario, Session
-from cuda_ls.machine.witnesses import Dim3, Misaligned, Outcome, OutOfBounds, Race, Witness
+from cuda_ls.machine.witnesses import (
+    Dim3,
+    Misaligned,
+    Outcome,
+    OutOfBounds,
+    Race,
+    Uncovered,
+    UnwrittenRead,
+    Witness,
+)
 
 _PROGRAM_STEPS = 900_000
 _STEPS_PER_KERNEL = 30_000
@@ -25,12 +35,13 @@ _CHEAP_RUN_STEPS = 300_000
 _MAX_ARGUMENTS = 9
 _FRIENDLY = (1_024, 2_048, 4_096)
 """Multiples of any likely block, tile and vector, and different, so that swapped sizes show."""
-_SMALL = [(256, 128, 64), (32, 16, 8), (2, 4, 1)]
+_MODEST = (256, 128, 64)
+_SMALL = [_MODEST, (32, 16, 8), (2, 4, 1)]
 """For programs that refuse the friendly ones."""
 _RAGGED = tuple(size - 3 for size in _FRIENDLY)
 
 
-Kernels = dict[ir.Function, Callable[[], Dim3 | None]]
+Kernels = Mapping[ir.Function, Callable[[], Dim3 | None]]
 """Each with a way to learn its block, should no run show it."""
 
 
@@ -133,6 +144,12 @@ class _Simulation:
             if any(record.blocks_run for record in process.outcome.launches) or process.open_launches:
                 break
         self._keep_run(main, process, lambda witness: self._is_general(main, process, witness))
+        if sizes is _FRIENDLY and not process.outcome.witnesses and not _is_exact(process):
+            modest = self._run(main, Scenario(count, _MODEST))
+            modest.outcome.launches = [w.launch for w in modest.outcome.witnesses if w.launch]
+            self._keep_run(
+                main, modest, lambda witness: self._is_unwritten_for_any_size(main, modest, witness)
+            )
         if sizes is _FRIENDLY and not process.outcome.witnesses:
             ragged = self._run(main, Scenario(count, _RAGGED))
             ragged.outcome.launches = [w.launch for w in ragged.outcome.witnesses if w.launch]
@@ -149,6 +166,13 @@ class _Simulation:
         if (array and array.name) or len(process.chosen) > 1:
             others.append(scenario._replace(numbers=_SMALL[1]))
         return all(self._shows(main, other, witness) for other in others)
+
+    def _is_unwritten_for_any_size(self, main: ir.Function, process: Process, witness: Witness) -> bool:
+        """A run that is small enough to keep all contents adds the faults that only contents show."""
+        if not isinstance(witness, UnwrittenRead | Uncovered):
+            return False
+        others = [tuple(2 * size for size in _MODEST)] + [_SMALL[1]] * (len(process.chosen) > 1)
+        return all(self._shows(main, process.scenario._replace(numbers=sizes), witness) for sizes in others)
 
     def _is_rounded_up(self, main: ir.Function, friendly: Process, witness: Witness) -> bool:
         """A ragged size counts where the grid follows the size, and is the same as for the next multiple."""
@@ -174,6 +198,12 @@ class _Simulation:
                 outcome = explore(self.session, launch._replace(block=block))
                 self.outcome.launches += outcome.launches
                 self.outcome.witnesses += outcome.witnesses
+
+
+def _is_exact(process: Process) -> bool:
+    return not process.memory.has_dropped_contents and all(
+        record.blocks_run == math.prod(record.grid) for record in process.outcome.launches
+    )
 
 
 def _needs_sizes(plain: Process, with_arguments: Process, is_cheap: bool) -> bool:

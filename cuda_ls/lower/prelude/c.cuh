@@ -84,7 +84,7 @@ template <class T> int sscanf(const char *text, const char *format, T *value) {
 }
 
 //: rand
-int rand() { return __ir::UNKNOWN<int>(); }
+int rand() { return __ir::RANDOM<int>(); }
 
 //: random lrand48 clock clock64
 long $() { return __ir::UNKNOWN<long>(); }

@@ -1,5 +1,7 @@
 """Pure functions, and the numbers that only the real run decides."""
 
+import numpy as np
+
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.primitives import Primitive
 from cuda_ls.ir.types import INT64, Kind
@@ -8,7 +10,7 @@ from cuda_ls.machine.arithmetic import convert, reinterpret
 from cuda_ls.machine.expressions import type_of
 from cuda_ls.machine.intrinsics.table import implements
 from cuda_ls.machine.state import Halt, Machine
-from cuda_ls.machine.values import Value
+from cuda_ls.machine.values import Value, fingerprint
 
 
 @implements(Primitive.UNKNOWN)
@@ -16,6 +18,14 @@ def _unknown(machine: Machine, node: ir.Intrinsic, arguments: list[Value]) -> Va
     if node.type and node.type.kind is Kind.POINTER:
         machine.memory.escape(arguments)
     return maths.unknown_function(arguments) if arguments else machine.process.unknown()
+
+
+@implements(Primitive.RANDOM)
+def _random(machine: Machine, node: ir.Intrinsic, arguments: list[Value]) -> Value:
+    if machine.is_summarising:
+        return machine.process.unknown()
+    seed = fingerprint(machine.process.fresh())
+    return fingerprint(np.arange(machine.width) + seed if machine.width else seed) >> 16 & 0x7FFFFFFF
 
 
 @implements(Primitive.MATHS)
