@@ -2,6 +2,7 @@
 
 from cuda_ls.lower import invocation, libraries, places, unseen
 from cuda_ls.lower.conversions import as_base, as_scalar, convert
+from cuda_ls.lower.dispatch import dispatch
 from cuda_ls.lower.frame import Frame
 from cuda_ls.lower.initialization import Arguments, constructed, materialize, referred
 from cuda_ls.lower.layouts import base_offset, field_of, is_number, is_object
@@ -38,6 +39,8 @@ def call(frame: Frame, node: tree.Call) -> Operand:
     if isinstance(callee, tree.Member):
         owner = places.owner_of(frame, callee)
         return _method(frame, owner, callee, spread(frame, node.arguments), site)
+    if dispatched := dispatch(frame, node):
+        return dispatched
     arguments = spread(frame, node.arguments)
     if isinstance(callee, TYPE_NODES):
         return _functional_cast(frame, frame.context.type_of(callee), arguments, site)
@@ -135,7 +138,9 @@ def _method(
     owner = (as_base(owner, base) if isinstance(base, Type) and members_of(base) else None) or owner
     entity = member_named(owner.type, name.name)
     if entity is None and not field_of(owner.type, name.name):
-        return libraries.call_unseen_method(frame, owner, name.name, arguments, site)
+        written = arguments_of(frame.context, name)
+        query = libraries.tensor_query(owner, name.name, written, arguments, site)
+        return query or libraries.call_unseen_method(frame, owner, name.name, arguments, site)
     if not isinstance(entity, Overloads):
         return _call_object(frame, places.member_of(frame, owner, name, frame.site(callee)), arguments, site)
     typed = [argument.typed for argument in arguments]

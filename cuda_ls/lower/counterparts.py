@@ -16,7 +16,9 @@ def counterpart(unit: TranslationUnit, instance: Instance) -> Instance:
     if function.scope.outermost is unit.scope:
         return instance
     span = function.site.span
-    own = next((each for each in _namesakes(unit, function) if each.site.span == span), None)
+    # One use of a macro may define several overloads.
+    alike = [each for each in _namesakes(unit, function) if each.site.span == span]
+    own = min(alike, key=lambda each: abs(each.node.start - function.node.start), default=None)
     return instantiate(own, _arguments(unit, instance.arguments)) if own else instance
 
 

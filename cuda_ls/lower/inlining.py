@@ -76,6 +76,7 @@ def expand(
     arguments = with_defaults(frame, instance, arguments, site)
     names = [parameter.name for parameter in function.node.parameters]
     names += [""] * (len(types) - len(names))
+    arguments = _before_changes(arguments, types, statements) if plan.statements else arguments
     places = [
         _argument(frame, argument, type, name, plan, statements)
         for argument, type, name in zip(arguments, types, names, strict=False)
@@ -89,6 +90,22 @@ def expand(
     if plan.returned is None:
         return void(statements, site)
     return after(statements, _result(inside, inside.expression(plan.returned), instance).at(site))
+
+
+def _before_changes(arguments: list[Operand], types: list[Type], setup: list[ir.Node]) -> list[Operand]:
+    """A variable that is passed by value and by reference too is read before the body can change it."""
+    pairs = list(zip(arguments, types, strict=False))
+    changed = {argument.variable for argument, type in pairs if type.kind is TypeKind.REFERENCE}
+    values = [
+        rvalue(argument.type, code.saved(argument.value, setup), argument.site)
+        if argument.value
+        and argument.variable
+        and argument.variable in changed
+        and type.kind is not TypeKind.REFERENCE
+        else argument
+        for argument, type in pairs
+    ]
+    return values + arguments[len(values) :]
 
 
 def _argument(

@@ -12,16 +12,23 @@ from cuda_ls.lower.frame import Frame
 from cuda_ls.lower.initialization import constructed
 from cuda_ls.lower.invocation import succeeding
 from cuda_ls.lower.layouts import is_number, is_number_like, scalar_of
-from cuda_ls.lower.library_names import NAMESPACES, is_c_function, is_library_class, only_reads_arguments
+from cuda_ls.lower.library_names import (
+    NAMESPACES,
+    TENSOR_SIZES,
+    is_c_function,
+    is_library_class,
+    is_reading_algorithm,
+    only_reads_arguments,
+)
 from cuda_ls.lower.operands import Braced, Operand, number, rvalue
 from cuda_ls.lower.operators import common_type
 from cuda_ls.lower.prelude import PRIMITIVES
 from cuda_ls.lower.primitives import built_in, intrinsic
-from cuda_ls.sema.library_names import function_result
+from cuda_ls.sema.library_names import function_result, method_result
 from cuda_ls.sema.library_types import library_type
 from cuda_ls.sema.templates import arguments_of
 from cuda_ls.sema.traits import numeric_limit
-from cuda_ls.sema.types import DOUBLE, FLOAT, INT, UNKNOWN, VOID, Type, TypeKind
+from cuda_ls.sema.types import BUILTIN, DOUBLE, FLOAT, INT, UNKNOWN, VOID, Argument, Type, TypeKind
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
@@ -91,29 +98,41 @@ def _opaque(
     frame: Frame, name: tree.Name, arguments: list[Operand], returns: Type, site: Site | None
 ) -> Operand:
     word, family = name.name, family_of_function(name.name)
-    only_reads = only_reads_arguments(word) or bool(
-        ENFORCES.fullmatch(word) and not _takes_pointers(arguments)
-    )
+    only_reads = only_reads_arguments(word) or _is_check(word, arguments)
     is_c = only_reads or bool(family) or is_c_function(word)
     is_library = is_c or not frame.side.lacks_header or name.qualified.partition("::")[0] in NAMESPACES
-    effects = ir.Effect.NONE if is_library else unseen.anything(frame)
+    is_deferred = bool(family) and "Graph" in word  # A graph does its work when it is launched.
+    effects = ir.Effect.ESCAPED if is_deferred else ir.Effect.NONE if is_library else unseen.anything(frame)
     if frame.on_device and not only_reads and may_synchronise(word):
         effects |= ir.Effect.BARRIER
-    is_deferred = bool(family) and "Graph" in word  # A graph does its work when it is launched.
-    call = unseen.Unseen(f"`{word}` is unseen", site, effects | ir.Effect.ESCAPED if is_deferred else effects)
+    call = unseen.Unseen(f"`{word}` is unseen", site, effects)
     call.keeps_pointers = is_deferred or not (is_c or (is_library and THRUST_ALGORITHM.match(word)))
     for argument in arguments:
-        if only_reads:
+        if only_reads or (is_reading_algorithm(word) and argument.type.inner):
             call.reads(argument)
         else:
             call.takes(argument, by_reference=not is_c)
-    if family:
-        returns = library_type(family.types[0]) or INT
-    return succeeding(call, returns, site)
+    return succeeding(call, (library_type(family.types[0]) or INT) if family else returns, site)
 
 
-def _takes_pointers(arguments: list[Operand]) -> bool:
-    return any(each.type.inner and not each.type.inner.is_const for each in arguments)
+def _is_check(name: str, arguments: list[Operand]) -> bool:
+    """Of a status, as `checkCudaErrors` is, or of a condition."""
+    is_of_status = bool(arguments) and arguments[0].type.kind is TypeKind.STATUS
+    takes_data = any(each.type.inner and not each.type.inner.is_const for each in arguments)
+    return not takes_data and (is_of_status or bool(ENFORCES.fullmatch(name)))
+
+
+def tensor_query(
+    owner: Operand, name: str, written: tuple[Argument, ...], arguments: list[Operand], site: Site | None
+) -> Operand | None:
+    """A tensor's size or data: unknown, but of a type that templates can be deduced from."""
+    type = BUILTIN["long"] if name in TENSOR_SIZES else method_result(owner.type, name, written)
+    if type.is_unseen or not (owner.type.name == "Tensor" or (owner.type is UNKNOWN and name == "data_ptr")):
+        return None
+    query = unseen.Unseen(f"a tensor's `{name}` is unknown", site)
+    for operand in (owner, *arguments):
+        query.reads(operand)
+    return query.result(type)
 
 
 def call_unseen_method(

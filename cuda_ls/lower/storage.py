@@ -68,7 +68,7 @@ def _global(frame: Frame, variable: Variable, is_initialized: bool) -> ir.Global
     written = space_of(node)
     space = written if written is not None else Space.GLOBAL if on_device else Space.HOST
     is_template = bool(node.template) or ("static" in node.attributes and _is_member(variable))
-    key = (variable if variable.is_local or is_template else site.span, space)
+    key = (variable if variable.is_local or is_template else site.span, node.name, space)
     known = frame.side.shared.globals
     if key not in known:
         is_dynamic = space is Space.SHARED and _is_extern(variable)

@@ -21,8 +21,10 @@ from cuda_ls.lower.operands import (
     rvalue,
     temporary,
 )
+from cuda_ls.lower.prelude import is_prelude
 from cuda_ls.sema.calls import THIS
-from cuda_ls.sema.entities import Field, Overloads, Variable
+from cuda_ls.sema.entities import Class, Declared, Field, Overloads, Variable, is_constant
+from cuda_ls.sema.scopes import Entity
 from cuda_ls.sema.types import UNKNOWN, Type, TypeKind
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
@@ -54,15 +56,14 @@ class Unseen:
     def takes(self, operand: Operand, by_reference: bool) -> None:
         type = operand.type
         is_changed = by_reference and operand.is_lvalue and not type.is_const
+        if _may_hold_escaped(operand):
+            self._node.effects |= ir.Effect.ESCAPED
         if isinstance(operand, Braced):
             for element in operand.elements or ():
                 self.takes(element, by_reference=False)
         elif isinstance(operand, Named) or _is_callable(type):
             self._calls_back(operand)
         elif type.is_unseen:
-            self._node.effects |= (
-                ir.Effect.ESCAPED if operand.is_lvalue or operand.variable else ir.Effect.NONE
-            )
             self.reads(operand)
         elif is_changed and operand.variable and operand.value:
             self._assigned.append(operand.variable)
@@ -75,7 +76,8 @@ class Unseen:
             self.reads(operand)
 
     def _calls_back(self, function: Operand) -> None:
-        self._node.effects |= ir.Effect.GLOBALS
+        if not _is_self_contained(function.type):
+            self._node.effects |= ir.Effect.GLOBALS
         if function.address and holds_pointer(function.type):
             self.writes(function.address)
         else:
@@ -111,6 +113,42 @@ class Unseen:
         is_reference = type.kind is TypeKind.REFERENCE
         given = in_memory(type.value_type, value, site) if is_reference else rvalue(type, value, site)
         return after(statements + later, given)
+
+
+def _may_hold_escaped(operand: Operand) -> bool:
+    """A pointer that is stored in an object of an unseen type escapes, and whoever gets the object has it."""
+    type = operand.type
+    if type.is_unseen:
+        return operand.is_lvalue
+    held = type.inner or type
+    return held.size is None and held.kind is not TypeKind.VOID and not held.signature
+
+
+def _is_self_contained(functor: Type) -> bool:
+    """Its call operator names no global variable, and no function of the project's."""
+    found = functor.members.member("operator()") if functor.members else None
+    if not isinstance(found, Overloads) or not all(function.node.body for function in found.functions):
+        return False
+    named = [
+        function.scope.find(name)
+        for function in found.functions
+        for name in (names_in(function.node.body().block) if function.node.body else ())
+    ]
+    return not any(_may_reach_globals(entity) for entity in named)
+
+
+def _may_reach_globals(entity: Entity | None) -> bool:
+    if isinstance(entity, Overloads):
+        return not all(is_prelude(function.item) for function in entity.functions)
+    if isinstance(entity, Declared):
+        return isinstance(entity.node, tree.VariableDecl) and (
+            not is_constant(entity.node) or isinstance(entity.node.type, tree.Derived)
+        )
+    if isinstance(entity, Variable):
+        return _is_callable(entity.type.value_type) or (
+            entity.node is not None and "static" in entity.node.attributes
+        )
+    return isinstance(entity, Class) and not is_prelude(entity.item)
 
 
 def _is_callable(type: Type) -> bool:

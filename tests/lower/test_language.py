@@ -111,6 +111,10 @@ CASES = {
         [2],
     ),
     "a class that is made by conversion": ("struct S { int n; S(const S &o) : n(0) {} template <class T> S(T t) : n(t) {} }; int main() { S s = 'a'; REPORT(s.n); }", [97]),
+    "what one use of a macro defines": (
+        "#define TWO(x) int x##_low = 1, x##_high = 2;\nTWO(a)\nint main() { a_low++; REPORT(a_low * 10 + a_high); }",
+        [22],
+    ),
     "a namespace's alias": ("namespace a { int f() { return 1; } } namespace b = a; using namespace b; int main() { REPORT(f()); }", [1]),
     "a type that branches choose": (
         '#include "missing.h"\n#ifdef WIDE\ntypedef long word;\n#else\ntypedef short word;\n#endif\nint main() { REPORT(sizeof(word)); }',

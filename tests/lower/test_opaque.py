@@ -38,7 +38,10 @@ def effects(code, before="", side=""):
         ("g(n, p, p);", "void g(int, const int *, int *);", "*p globals"),
         ("g(n);", "void g(int &);", "globals n"),
         ("g(1, p);", "void g(int, ...) {}", "*p escape"),
-        ("std::sort(c, c, [](int a, int b) { return a < b; });", "", "globals"),
+        ("std::sort(c, c, [](int a, int b) { return a < b; });", "", ""),
+        ("std::generate(c, c, [] { return next++; });", "int next;", "globals"),
+        ("std::accumulate(p, p + 2, 0); checkCudaErrors(cudaFree(p));", MISSING, ""),
+        ("cudaMemcpy3DParms job; cudaMemcpy3D(&job);", "", "*job escaped"),
         ("thrust::device_ptr<int> d(p);", "", "*p escape"),
         ("std::map<int, int> m; m.clear();", MISSING, "escaped"),
         ("Thing t; t.clear();", MISSING, "escaped globals"),
@@ -125,6 +128,17 @@ def test_no_bound_rests_on_a_made_up_size():
 def test_the_class_of_an_object_with_several_virtual_bases_is_unknown():
     text = "struct A { virtual void a() {} }; struct B { virtual void b() {} }; struct C : A, B {}; void f() { C c; }"
     assert printed(text)[-2:] == [f"p64*&c{at} = opaque(`C` has several bases)" for at in ("", ".8")]
+
+
+def test_a_dispatch_runs_its_lambda_for_one_type():
+    text = """template <class T> __global__ void k(T *p, long n) { p[n] = 0; }
+        void f(at::Tensor x) {
+            AT_DISPATCH_FLOATING_TYPES_AND_HALF(x.scalar_type(), "f", ([&] {
+                k<<<1, 1>>>(x.data_ptr<scalar_t>(), x.numel());
+            }));
+        }"""
+    stores = [node for node in nodes_of(lowered(text, "f")) if isinstance(node, ir.Store)]
+    assert [str(node.type) for node in stores] == ["f32"]
 
 
 def test_a_kernel_without_a_body_may_write_through_its_pointers():

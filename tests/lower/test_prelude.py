@@ -89,6 +89,7 @@ ON_THE_DEVICE = {
     "a block's reduction": ("using R = cub::BlockReduce<int, 64>; __shared__ typename R::TempStorage s; int sum = R(s).Sum(t); if (t == 0) r = sum;", [2016, 0]),
     "a block's scan": ("using S = cub::BlockScan<int, 64>; __shared__ S::TempStorage s; int v[2], all; cub::BlockLoad<int, 64, 2>().Load(data, v); S(s).ExclusiveSum(v, v, all); r = v[1] + all;", [8128, 10903]),
     "a warp's scan": ("__shared__ cub::WarpScan<int>::TempStorage s[2]; cub::WarpScan<int>(s[t / 32]).InclusiveSum(1, r);", [1, 6]),
+    "one variable as operand and result": ("cub::WarpScan<int>::TempStorage s; int v = 1; cub::WarpScan<int>(s).ExclusiveSum(v, r, v); r += v;", [32, 37]),
     "asynchronous copies": (
         "__shared__ int s[128]; auto b = cg::this_thread_block(); cg::memcpy_async(b, s, data, 256); __pipeline_memcpy_async(s + 64 + t, data + t, 4); __pipeline_commit(); __pipeline_wait_prior(0); cg::wait(b); r = s[t] + s[127 - t];",
         [63, 63],

@@ -4,7 +4,10 @@
 //: cudaMemPool_t cudaGraphicsResource_t CUstream CUevent CUcontext CUmodule CUfunction cublasHandle_t
 //: cublasLtHandle_t cusparseHandle_t cusolverDnHandle_t cudnnHandle_t curandGenerator_t ncclComm_t
 // Nothing that the program can see is written through a handle.
-typedef const struct $_object *$;
+typedef const struct __handle *$;
+
+//: __handle
+struct __handle {};
 
 //: cudaTextureObject_t cudaSurfaceObject_t
 typedef unsigned long long $;

@@ -133,6 +133,14 @@ template <class T, int Space> struct basic_vector {
     }
     template <class U> void take(const U *source, size_t length) {
         allocate(length);
+        copy_from(source, length);
+    }
+    template <class U> void replace(const U *source, size_t length) {
+        if (length > count) reallocate(length);
+        copy_from(source, length);
+        reallocate(length);
+    }
+    template <class U> void copy_from(const U *source, size_t length) {
         if (__ir::is_plain<T>() && std::is_same_v<T, U>) __ir::COPY(first, source, length * __ir::size<T>());
         else for (size_t i = 0; i < length; i++) new (first + i) T(source[i]);
     }
@@ -178,7 +186,7 @@ template <class T, int Space> struct basic_vector {
         reallocate(length);
         make(first, length, value);
     }
-    template <class U> void assign(const U *from, const U *to) { take(from, to - from); }
+    template <class U> void assign(const U *from, const U *to) { replace(from, to - from); }
     void swap(basic_vector &other) {
         std::swap(first, other.first);
         std::swap(count, other.count);
@@ -205,7 +213,7 @@ template <class T, class Allocator = void> struct $ : std::basic_vector<T, 0> {
     }
     $(const std::basic_vector<T, 0> &other) { this->take(other.first, other.count); }
     $(const std::basic_vector<T, 2> &other) { this->take(other.first, other.count); }
-    void operator=(const $ &other) { this->take(other.first, other.count); }
+    void operator=(const $ &other) { this->replace(other.first, other.count); }
     void operator=($ &&other) { this->swap(other); }
     bool operator==(const $ &other) const { return __ir::UNKNOWN<bool>(); }
     bool operator!=(const $ &other) const { return __ir::UNKNOWN<bool>(); }

@@ -15,7 +15,8 @@ template <class T, class Allocator = void> struct $ : std::basic_vector<T, 2> {
     template <class U> $(const U *from, const U *to) { this->take(from, to - from); }
     $(const $ &other) { this->take(other.first, other.count); }
     $(const std::basic_vector<T, 0> &other) { this->take(other.first, other.count); }
-    void operator=(const $ &other) { this->take(other.first, other.count); }
+    void operator=(const std::basic_vector<T, 0> &other) { this->replace(other.first, other.count); }
+    void operator=(const $ &other) { this->replace(other.first, other.count); }
 };
 
 //: thrust::raw_pointer_cast
