@@ -44,6 +44,9 @@ def _bit_cast(machine: Machine, node: ir.Intrinsic, arguments: list[Value]) -> V
 @implements(Primitive.PARSE_NUMBER)
 def _parse_number(machine: Machine, node: ir.Intrinsic, arguments: list[Value]) -> Value:
     process = machine.process
+    if process.command_line and machine.uniform(arguments[0]) == 0:
+        process.wants_arguments = True
+        raise Halt("it needs more arguments")
     texts = [text for text in machine.memory.pointees(arguments[0]) if text in process.command_line]
     if not texts or type_of(node).kind is Kind.FLOAT:
         return process.unknown()
