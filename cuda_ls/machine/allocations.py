@@ -137,7 +137,7 @@ Contents = dict[int, tuple[Scalar, Value]]
 """What was stored at each offset. The entry at `REST` is the value of every other byte."""
 REST = -1
 BLANK: Contents = {REST: (UINT8, UNSET)}
-_FORGOTTEN: Contents = {REST: (UINT8, Unknown(0))}
+FORGOTTEN: Contents = {REST: (UINT8, Unknown(0))}
 
 
 class Cells(Allocation):
@@ -154,11 +154,11 @@ class Cells(Allocation):
         """The machine whose lanes those are."""
 
     def forget(self) -> None:
-        self.contents = _FORGOTTEN
+        self.contents = FORGOTTEN
 
     @property
     def is_forgotten(self) -> bool:
-        return self.contents is _FORGOTTEN
+        return self.contents is FORGOTTEN
 
     def held_pointers(self) -> Iterable[Value]:
         return [value for type, value in self.contents.values() if type.size == 8]

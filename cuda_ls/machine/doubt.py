@@ -5,7 +5,7 @@ Both ways are run, and the locals that they leave are joined. Nothing that happe
 
 from collections.abc import Callable
 
-from cuda_ls.machine.allocations import REST, Contents, read_cell, write_cell
+from cuda_ls.machine.allocations import FORGOTTEN, REST, Contents, read_cell, write_cell
 from cuda_ls.machine.state import Machine, Snapshot
 from cuda_ls.machine.values import Mask, Unknown, Value, base_of, invert, join, narrow, select, union
 
@@ -43,7 +43,11 @@ def combine(machine: Machine, first: Snapshot, second: Snapshot) -> Snapshot:
             registers[variable] = merge(registers[variable], value)
     contents = second.locals | first.locals
     for cells, other in second.locals.items():
-        if contents[cells] is not other:
+        if FORGOTTEN is other or FORGOTTEN is contents[cells]:
+            held = (*other.values(), *contents[cells].values())
+            machine.memory.escape(value for type, value in held if type.size == 8)
+            contents[cells] = FORGOTTEN
+        elif contents[cells] is not other:
             contents[cells] = _combine_contents(contents[cells], other, merge)
     mask = union(first.mask, second.mask)
     return Snapshot(mask, registers, contents)

@@ -148,7 +148,9 @@ def run_launch(
 ) -> Machine | None:
     """Adds the record and the witness, if any, to the outcome."""
     process.outcome.launches.append(record)
-    record.obstacle = _refusal(record) or ("" if process.session.steps_left > 0 else OutOfSteps().reason)
+    record.obstacle = _refusal(record) or (
+        "" if process.session.steps_left > 0 else "the file's budget of steps is spent"
+    )
     if record.obstacle:
         return None
     parameters = function_facts(process.session, record.kernel).body.parameters
@@ -157,9 +159,7 @@ def run_launch(
     lanes, machine = _lanes(record), None
     if lanes <= (MAX_LANES if process.session.tries_many_lanes else MANY_LANES) and not is_sample:
         machine = _run_blocks(process, record, all_blocks(record.grid), arguments, signature)
-    if machine is None or (
-        lanes > MANY_LANES and record.obstacle == OutOfSteps().reason and not machine.witnesses
-    ):
+    if machine is None or (lanes > MANY_LANES and record.is_unfinished and not machine.witnesses):
         if machine:
             process.memory.forget(machine.written)
             process.session.tries_many_lanes = False  # This program's sizes are too large.
@@ -190,11 +190,12 @@ def _run_blocks(
     machine.given = _device_memory(machine, arguments)
     races = Races(threads, session.warps_keep_in_step)
     machine.observers = [Bounds(), Alignment(), Barriers(), Garbage(), races, Coverage(signature)]
-    record.blocks_run, record.obstacle, record.is_cut = len(blocks), "", False
+    record.blocks_run, record.obstacle, record.is_cut, record.is_unfinished = len(blocks), "", False, False
     try:
         call(machine, record.kernel, [_own_copy(machine, argument) for argument in arguments], is_final=True)
     except Halt as halt:
         record.obstacle, record.obstacle_site = halt.reason, halt.site
+        record.is_unfinished = isinstance(halt, OutOfSteps)
     for observer in machine.observers:
         with suppress(Halt):
             observer.finish(machine)

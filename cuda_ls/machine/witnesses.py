@@ -80,6 +80,8 @@ class LaunchRecord:
     blocks_run: int = 0
     is_cut: bool = False
     """Rounds of a long loop were skipped."""
+    is_unfinished: bool = False
+    """It ran until its steps were spent."""
     obstacle: str = ""
     """Why it was not simulated, or not to its end."""
     obstacle_site: Site | None = None

@@ -18,9 +18,16 @@ DOWN = "__shfl_down_sync(~0u, x, d)"
         (program("a[t] = «b[t]» * 2;"), "`b[0]`", None),
         (program("if («b[t]» > 0) a[t] = 1;"), "`b[0]`", None),
         (program("a[t] = a[«((int *)b)[t]»];"), "`b[0]`", None),
-        (program("if (t % 8) b[t] = 1;", after=DOWNLOAD % f"«{COPY}»"), "`k` did not write: bytes 0 to 3", None),
         (
-            program("a[t] = «b[t]» + 1;", host="float h[256] = {}; cudaMemcpy(b, h, 100 * sizeof(float), cudaMemcpyHostToDevice);"),
+            program("if (t % 8) b[t] = 1;", after=DOWNLOAD % f"«{COPY}»"),
+            "`k` did not write: bytes 0 to 3",
+            None,
+        ),
+        (
+            program(
+                "a[t] = «b[t]» + 1;",
+                host="float h[256] = {}; cudaMemcpy(b, h, 100 * sizeof(float), cudaMemcpyHostToDevice);",
+            ),
             "Thread 100",
             None,
         ),
@@ -39,9 +46,16 @@ def test_garbage_is_used(tmp_path, code, says, fixed):
         program("float x; if (a[t] > 0) x = 1; b[t] = x;"),
         program("__shared__ float s[256]; s[(int)a[t]] = 1; __syncthreads(); b[t] = s[t];"),
         program("a[t] = b[t] + 1;", host="fill(b);"),
-        program("a[t] = b[t] + 1;", host="float **lost = table(); lost[0][0] = 1;", before="float **table();"),
-        program("a[t] = b[t] + 1;", host="if (flag()) cudaMemset(b, 0, n * sizeof(float));", before="bool flag();"),
-        program("a[t] = b[t] + 1;", host="cudaStream_t s = 0; cudaStreamBeginCapture(s, cudaStreamCaptureModeGlobal);"),
+        program(
+            "a[t] = b[t] + 1;", host="float **lost = table(); lost[0][0] = 1;", before="float **table();"
+        ),
+        program(
+            "a[t] = b[t] + 1;", host="if (flag()) cudaMemset(b, 0, n * sizeof(float));", before="bool flag();"
+        ),
+        program(
+            "a[t] = b[t] + 1;",
+            host="cudaStream_t s = 0; cudaStreamBeginCapture(s, cudaStreamCaptureModeGlobal);",
+        ),
         program("b[i] = 1;", "<<<1024, 256>>>", n=1 << 18, after=DOWNLOAD % COPY),
         program("for (int j = t; j < n; j += 256) b[j] = 1;", n=1 << 19, after=DOWNLOAD % COPY),
         program(
@@ -86,7 +100,11 @@ def test_lanes_that_take_no_part(tmp_path):
 @pytest.mark.parametrize(
     ("code", "says", "fixed"),
     [
-        (program("float x = 0; for (int j = 0; j < n; j++) «x = a[j]»; b[t] = x;"), "Each round", "x += a[j]"),
+        (
+            program("float x = 0; for (int j = 0; j < n; j++) «x = a[j]»; b[t] = x;"),
+            "Each round",
+            "x += a[j]",
+        ),
         (program("float v = 0; for (int j = 0; j < n; j++) «v += a[j]»;"), "nothing ever uses it", None),
         (program("__shared__ float s[256]; «s[t]» = a[t]; b[t] = a[t];"), "never read", None),
         (program("«__syncthreads»; b[t] = 1;"), "does not call it", "__syncthreads();"),
@@ -106,6 +124,8 @@ def test_a_value_is_lost(tmp_path, code, says, fixed):
         "float x = 0; for (int j = 0; j < n; j++) { x = a[j]; if (a[t] > 0) break; } b[t] = x;",
         "float v = 0; for (int j = 0; j < n; j++) v += a[j]; (void)v;",
         "float v = 0; for (int j = 0; j < n; j++) v += a[j];\n#ifdef STORE\nb[t] = v;\n#endif\n",
+        "__shared__ float s[256]; s[t] = a[t];\n#define USE if constexpr (sizeof(int) == 2) b[t] = s[t];\nUSE",
+        "__shared__ float v; if (!t) v = a[0]; __syncthreads(); b[t] = v;",
         "__shared__ volatile float s[256]; s[t] = a[t];",
         "__shared__ float s[256]; s[t] = a[t]; if constexpr (sizeof(int) == 2) b[t] = s[t];",
         "for (int j = 0; j < n; j = 0) { if (a[t] > 0) break; }",
@@ -130,7 +150,9 @@ def test_part_of_the_range_is_never_reached(tmp_path, code, says):
 @pytest.mark.parametrize(
     "code",
     [
-        program("if (i < n) a[i] *= 2;", "<<<3, 256>>>", n=1000, after="k<<<1, 256>>>(a + 768, b, c, n - 768);"),
+        program(
+            "if (i < n) a[i] *= 2;", "<<<3, 256>>>", n=1000, after="k<<<1, 256>>>(a + 768, b, c, n - 768);"
+        ),
         program("if (i < n) { a[i] *= 2; a[i + 512] *= 2; }", "<<<2, 256>>>", n=1024),
         program("if (2 * i < n) a[2 * i] *= 2;", "<<<2, 256>>>", n=1024),
         program("if (i + 256 < n) a[i + 256] *= 2;", "<<<3, 256>>>", n=1024),

@@ -136,7 +136,7 @@ def _first_block_factor(value: Cursor) -> Cursor | None:
 
 
 def barrier_place(later: Site, earlier: Site | None) -> Site:
-    """The outermost statement around the later of two accesses that a barrier before it parts from the earlier.
+    """The outermost statement that holds the later of two accesses, and not the earlier.
 
     If the earlier stands further down, it is from the round before, and the barrier stays inside that loop.
     """

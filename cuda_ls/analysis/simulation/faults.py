@@ -71,14 +71,15 @@ def declaration_of(site: ir.Site | None) -> Cursor | None:
 
 
 def is_lost_in_every_build(program: Program, lost: LostValue) -> bool:
-    """The IR lacks the branches that a template or an `#if` leaves out, and one of those may use the value."""
+    """A branch that a template or an `#if` leaves out of the IR may use the value."""
     if lost.loss not in (Loss.UNUSED, Loss.UNREAD):
         return True
     if lost.declared is None or any(
         site_of(site).item is not site_of(lost.declared).item for site in lost.writes
     ):
         return False
-    spans = {site_of(site).span for site in lost.writes}
-    code = site_of(lost.declared).item.file.scan.code
-    in_writes = sum(IDENTIFIER.findall(code, span.start, span.end).count(lost.name) for span in spans)
-    return program.mentions(lost.name, site_of(lost.declared)) == in_writes + 1
+    # The file's text has the branches of an `#if`, and the expanded text has the uses within macros.
+    declared, writes = site_of(lost.declared), {site_of(site) for site in lost.writes}
+    in_writes = sum(IDENTIFIER.findall(site.expanded).count(lost.name) for site in writes)
+    expanded = IDENTIFIER.findall(declared.item.parsed.expansion.text).count(lost.name)
+    return max(expanded, program.mentions(lost.name, declared)) == in_writes + 1

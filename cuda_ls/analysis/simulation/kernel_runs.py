@@ -55,7 +55,7 @@ def kernel_runs(program: Program, outcome: Outcome) -> list[KernelRun]:
 
 
 def _describe(span: Span, records: list[LaunchRecord]) -> KernelRun:
-    ran = [record for record in records if record.has_fault or not record.obstacle]
+    ran = [record for record in records if record.has_fault or record.is_unfinished or not record.obstacle]
     if not ran:
         reason = "nothing in this file gives its template arguments"
         if records:
@@ -63,8 +63,9 @@ def _describe(span: Span, records: list[LaunchRecord]) -> KernelRun:
         return KernelRun(
             span, False, f"Not simulated: {reason}", "Only the rules that need no run checked it."
         )
-    record = max(ran, key=lambda record: (record.has_fault, not record.is_explored))
+    record = max(ran, key=lambda record: (record.has_fault, not record.is_unfinished, not record.is_explored))
     verdict = "a fault" if record.has_fault else "inconclusive" if record.is_inconclusive else "no fault"
+    verdict += " as far as it ran" * (record.is_unfinished and not record.has_fault)
     blocks = f"a block of {shape(record.block)}" if record.is_explored else geometry(record)
     blocks += " (assumed)" * record.is_block_assumed
     numbers = sizes(record, record.chosen)
@@ -75,13 +76,15 @@ def _describe(span: Span, records: list[LaunchRecord]) -> KernelRun:
 def _details(record: LaunchRecord, launches: int) -> Iterable[str]:
     total = math.prod(record.grid)
     if record.is_explored:
-        yield "Its launch is not fully known, so one block ran, and the bounds of global memory were not checked."
+        yield "Its launch is not fully known, so one block ran, and global memory's bounds were not checked."
     else:
         yield (
             "Every block ran."
             if record.blocks_run == total
             else f"{record.blocks_run} of {total:,} blocks ran."
         )
+    if record.is_unfinished:
+        yield "It was stopped before its end, because it takes too many steps."
     if record.is_cut:
         yield "A loop was cut short, because it is long or depends on data."
     if record.unseen:

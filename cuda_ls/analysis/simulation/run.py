@@ -23,7 +23,7 @@ def simulate(program: Program, poll: Callable[[], None] = _never_cancel) -> Outc
     main = next((instance for instance, summary in hosts.items() if _is_main(summary)), None)
     if not program.kernels and not program.launches and not main:
         return Outcome()
-    # Only a file with something to run pays for these imports. We never multiply matrices, so BLAS needs no threads.
+    # Only a file with something to run pays for these imports, and BLAS need not start its threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     from cuda_ls.lower.program import Lowering
     from cuda_ls.machine import simulation

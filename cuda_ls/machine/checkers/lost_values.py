@@ -1,6 +1,6 @@
 """Finds values that are computed and certainly lost. The code alone shows them, so this watches no run."""
 
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterator
 
 from cuda_ls.ir import nodes as ir
@@ -77,17 +77,24 @@ def _loads(node: ir.Node) -> bool:
 
 
 def _unread_tiles(nodes: list[ir.Node]) -> Iterator[LostValue]:
-    stores = {
-        _root(node.address): node for node in nodes if isinstance(node, ir.Store) and not node.is_volatile
-    }
-    uses: dict[ir.Global, list[ir.Address]] = defaultdict(list)
+    stores: dict[object, list[ir.Store]] = defaultdict(list)
     for node in nodes:
-        if isinstance(node, ir.Address) and isinstance(node.target, ir.Global):
-            uses[node.target].append(node)
-    for tile, addresses in uses.items():
+        if (
+            isinstance(node, ir.Store)
+            and not node.is_volatile
+            and isinstance(root := _root(node.address), ir.Address)
+        ):
+            stores[root.target].append(node)
+    uses = Counter(node.target for node in nodes if isinstance(node, ir.Address))
+    for tile, count in uses.items():
         # Dynamic shared memory may be read under another name.
-        if tile.space is Space.SHARED and tile.size and all(address in stores for address in addresses):
-            sites = [site for address in addresses if (site := stores[address].site)]
+        if (
+            isinstance(tile, ir.Global)
+            and tile.space is Space.SHARED
+            and tile.size
+            and count == len(stores[tile])
+        ):
+            sites = [store.site for store in stores[tile] if store.site]
             yield LostValue(Place(sites[0] if sites else None), Loss.UNREAD, tile.name, tile.site, sites)
 
 

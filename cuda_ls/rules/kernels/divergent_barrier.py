@@ -25,6 +25,8 @@ Good:
         if (i < n) x[i] = tile[255 - threadIdx.x];
     }
 
+Where the launch was simulated, the finding names a thread that waits and one that does not come.
+
 Not reported: a condition that is the same for the whole block under every launch that we see, one that we
 cannot trace to `threadIdx`, and threads that have returned, which count only below sm_70. Barriers under one
 test make one finding.
@@ -98,6 +100,7 @@ def witnessed(program: Program, outcome: Outcome) -> Iterator[Finding]:
         waiting, absent = who(witness.waiting, witness), who(witness.absent, witness, with_block=False)
         message = (
             f"{sentence(waiting)} waits at this barrier, and {absent} of that block does not come"
-            f"{given(witness)}: the kernel can hang, or read shared memory too early. Let every thread reach it."
+            f"{given(witness)}: the kernel can hang, or read shared memory too early. "
+            "Let every thread reach it."
         )
         yield finding(witness, message)

@@ -23,8 +23,8 @@ Good:
     }
     cudaError_t run(float *y) { first<<<1, 32>>>(y); return cudaGetLastError(); }
 
-Not reported: an unknown offset, a pointer whose allocation the run did not see, an access behind a test of its
-alignment, and `memcpy`.
+Not reported: an unknown offset, a pointer whose allocation the run did not see, an access behind a test of
+its alignment, and `memcpy`.
 
 Fix: none.
 """
@@ -43,8 +43,8 @@ def misaligned_access(program: Program, outcome: Outcome) -> Iterator[Finding]:
     for witness in claimed(outcome, Misaligned):
         touch = witness.touch
         message = (
-            f"{sentence(who(touch.thread, witness))} {verb(touch)} {touch.size} bytes at byte {touch.offset:,} of "
-            f"the array, which is no multiple of {witness.alignment}{given(witness)}: the kernel stops with "
-            '"misaligned address". Round the offset up, or use narrower accesses.'
+            f"{sentence(who(touch.thread, witness))} {verb(touch)} {touch.size} bytes at byte "
+            f"{touch.offset:,} of the array, which is no multiple of {witness.alignment}{given(witness)}: "
+            'the kernel stops with "misaligned address". Round the offset up, or use narrower accesses.'
         )
         yield finding(witness, message, *allocated(touch))

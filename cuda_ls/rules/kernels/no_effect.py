@@ -16,8 +16,8 @@ Good:
         y[threadIdx.x] = sum;
     }
 
-Not reported: a cast to `void`, stores to `volatile`, and a value that another build or another instance of the
-template may use.
+Not reported: a cast to `void`, stores to `volatile`, and a value that another build or another instance of
+the template may use.
 
 Fix: adds to the sum, or calls the function. Both are unsafe.
 """
@@ -36,7 +36,7 @@ from cuda_ls.text.edits import Edit
 
 _MESSAGES = {
     Loss.UNCALLED: "`{text}` names the function, and does not call it. Write `{text}()`.",
-    Loss.DISCARDED: "`{text}` is thrown away. If it stands before a comma, only what follows the comma counts.",
+    Loss.DISCARDED: "`{text}` is thrown away. Of `a, b`, only `b` counts.",
     Loss.OVERWRITTEN: "Each round overwrites `{name}`, so only the last one counts. Did you mean `+=`?",
     Loss.UNUSED: "The loop gathers its result in `{name}`, and nothing ever uses it. Store it.",
     Loss.UNREAD: "The shared `{name}` is filled and never read. Read from it, or remove it.",
@@ -51,8 +51,8 @@ def no_effect(program: Program, outcome: Outcome) -> Iterator[Finding]:
             yield finding(lost, message, fixes=partial(_fixes, lost))
     for loop in claimed(outcome, EndlessLoop):
         message = (
-            f"In {who(loop.thread, loop)}, a round of this loop leaves `{loop.variable.name}` at {loop.value:,}"
-            f"{given(loop)}, so the loop never ends and the kernel hangs. Correct its step or its test."
+            f"In {who(loop.thread, loop)}, a round of this loop leaves `{loop.variable.name}` at "
+            f"{loop.value:,}{given(loop)}, so it never ends: the kernel hangs. Correct its step or test."
         )
         yield finding(loop, message)
 

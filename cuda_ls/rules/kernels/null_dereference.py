@@ -30,8 +30,8 @@ def null_dereference(program: Program, outcome: Outcome) -> Iterator[Finding]:
         touch, assigned = witness.touch, witness.assigned and witness.assigned.site
         pointer = f"`{touch.name}`, which" if touch.name else "a pointer that"
         message = (
-            f"{sentence(who(touch.thread, witness))} {verb(touch)} through {pointer} is null{given(witness)}: the "
-            'kernel stops with "illegal address". Set the pointer, or test it first.'
+            f"{sentence(who(touch.thread, witness))} {verb(touch)} through {pointer} is null"
+            f'{given(witness)}: the kernel stops with "illegal address". Set the pointer, or test it first.'
         )
         yield finding(
             witness, message, *([Related(assigned.span, "it becomes null here")] if assigned else ())

@@ -26,8 +26,8 @@ Good:
         return cudaFree(x);
     }
 
-Not reported: padding that is really there, `a[0][i]` as a flat walk over a 2D array, an index or a branch that
-depends on unknown data, and the end of an allocation that the run did not see being made.
+Not reported: padding that is really there, `a[0][i]` as a flat walk over a 2D array, an index or a branch
+that depends on unknown data, and the end of an allocation that the run did not see being made.
 
 Fix: corrects a comparison that is off by one. Unsafe, because it may be the array that is too small.
 """

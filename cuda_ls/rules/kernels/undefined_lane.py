@@ -18,8 +18,8 @@ Good:
     }
     cudaError_t run(float *x) { normalize<<<1, 32>>>(x); return cudaGetLastError(); }
 
-Not reported: a result that reaches no output, one that is broadcast first, a scan, and a single shuffle, which
-gives the last lanes their own value.
+Not reported: a result that reaches no output, one that is broadcast first, a scan, and a single shuffle,
+which gives the last lanes their own value.
 
 Fix: none, because it may be the guard that is missing, or the broadcast.
 """

@@ -91,7 +91,7 @@ def _fixes(program: Program, found: Accumulation) -> Iterator[Fix | None]:
 def witnessed(program: Program, outcome: Outcome) -> Iterator[Finding]:
     for read in claimed(outcome, UnwrittenRead, "uninitialized-accumulator"):
         message = (
-            f"{sentence(who(read.touch.thread, read))} updates {element(read.touch)}, which nothing has written"
-            f"{given(read)}: the result starts from whatever was there. Give it a first value."
+            f"{sentence(who(read.touch.thread, read))} updates {element(read.touch)}, which nothing has "
+            f"written{given(read)}: the result starts from whatever was there. Give it a first value."
         )
         yield finding(read, message, *allocated(read.touch))
