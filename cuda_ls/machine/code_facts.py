@@ -19,6 +19,7 @@ class FunctionFacts(NamedTuple):
 
 def function_facts(session: Session, function: ir.Function) -> FunctionFacts:
     if function not in session.functions:
+        session.poll()
         body = function.body()
         nodes = list(ir.descendants(body.code))
         session.steps_left -= _STEPS_PER_LOWERED_NODE * len(nodes)

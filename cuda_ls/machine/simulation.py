@@ -71,6 +71,7 @@ def simulate(
                 simulation.keep(run_entry(simulation.session, function))
         simulation.explore_rest(kernels)
     for function in simulation.session.functions:
+        poll()
         if function.site:
             simulation.outcome.witnesses += lost_values(function.body(), function.is_kernel)
     return simulation.outcome

@@ -18,7 +18,10 @@ _CAUSES = frozenset(
 def with_witnesses(
     findings: list[Finding], witnessed: list[Finding], sources: dict[str, Source]
 ) -> list[Finding]:
-    """A witness that leads to the lines of a cause becomes part of that finding."""
+    """A witness that leads to the lines of a cause becomes a note of that finding.
+
+    The finding keeps its own message, which is on the screen before the run has ended.
+    """
 
     def lines(finding: Finding) -> set[tuple[str, int]]:
         spans = [finding.span, *(related.span for related in finding.related)]

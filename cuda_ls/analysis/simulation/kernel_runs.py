@@ -47,11 +47,12 @@ def _listed(pairs: list[tuple[str, int]]) -> str:
 
 def kernel_runs(program: Program, outcome: Outcome) -> list[KernelRun]:
     """One for all the instances of a template."""
-    records: dict[Span, list[LaunchRecord]] = {summary.function.site.span: [] for summary in program.kernels}
+    defined = [summary.function.site.span for summary in program.kernels if summary.function.node.body]
+    records: dict[Span, list[LaunchRecord]] = {span: [] for span in sorted(defined)}
     for record in outcome.launches:
-        if record.kernel.site:
-            records.setdefault(record.kernel.site.span, []).append(record)
-    return [_describe(span, own) for span, own in sorted(records.items())]
+        if record.kernel.site and record.kernel.site.span in records:
+            records[record.kernel.site.span].append(record)
+    return [_describe(span, own) for span, own in records.items()]
 
 
 def _describe(span: Span, records: list[LaunchRecord]) -> KernelRun:

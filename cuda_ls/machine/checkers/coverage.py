@@ -18,7 +18,7 @@ from cuda_ls.text.structs import struct
 
 _MAX_BOUND = 1 << 20
 _MAX_GUARDS = 16
-_MAX_LOGGED = 1_500_000
+_MAX_LOGGED = 1_000_000
 
 _Use = tuple[Allocation, bool]
 """An array, and whether it is written."""

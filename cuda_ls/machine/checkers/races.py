@@ -16,10 +16,11 @@ from cuda_ls.machine.threads import Threads
 from cuda_ls.machine.values import Array, Bits
 from cuda_ls.machine.witnesses import AccessKind, Race, Scope
 
-_MAX_LOGGED = 1_500_000
+_MAX_LOGGED = 1_000_000
 """Accesses by single threads. Past it, races are missed."""
+_MAX_ROWS = 450_000
 _MAX_DENSE_CELLS = 1 << 21
-_MAX_CONTESTED = 200_000
+_MAX_CONTESTED = 100_000
 _MAX_CELLS_PER_ACCESS = 32
 
 
@@ -132,6 +133,8 @@ class Races(Observer):
                 for part in range(min(access.size // unit, _MAX_CELLS_PER_ACCESS))
             ]
         counts = np.array([len(lanes) for _, lanes, _ in columns])
+        counts = counts[: max(int(np.searchsorted(np.cumsum(counts), _MAX_ROWS)), 1)]
+        del columns[len(counts) :]
         cell, lane = (np.concatenate([np.asarray(column[part]) for column in columns]) for part in (0, 1))
         cell -= cell.min()
         if is_shared:
