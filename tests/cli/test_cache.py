@@ -51,12 +51,12 @@ def entries(folder):
     return [path for path in folder.iterdir() if len(path.name) == 64]
 
 
-@pytest.mark.parametrize("seed", [1, 2])
+@pytest.mark.parametrize("seed", [2, 3, 7])
 def test_after_random_edits_cached_and_fresh_results_are_equal(run, tmp_path, checked, seed):
     project, outputs, spared = ChangingProject(tmp_path, seed), set(), 0
     order = project.order
     for _ in range(25):
-        if order.random() < 0.25:
+        if order.random() < 0.4:
             project.create_or_delete()
         else:
             project.save(project.edit())
