@@ -65,6 +65,15 @@ class Program:
             self._passes[run] = run(self)
         return self._passes[run]  # type: ignore[return-value]
 
+    def release(self) -> None:
+        """Breaks the cycles that hold most of it, after which it must not be used.
+
+        Reference counts then free that part, several times as fast as the cycle collector would.
+        """
+        for unit in {self.host, self.device}:
+            unit.release()
+        vars(self).clear()
+
     @cached_property
     def host_code(self) -> list[Summary]:
         """The file's host functions, and what they call in its headers."""

@@ -13,6 +13,7 @@ from cuda_ls.flow.regions import EVERYTHING, Region, RegionKind
 from cuda_ls.flow.symbolic import Buffer, Guards, Place, Symbol, SymInt
 from cuda_ls.flow.values import Fallible, Operand, StatusSource, Value
 from cuda_ls.sema.entities import Function, Instance
+from cuda_ls.sema.scopes import Scope
 from cuda_ls.sema.types import Type
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
@@ -154,6 +155,8 @@ class Summary:
     """The subscripts of shared memory, and the subscripts that a condition bounds."""
     reinterpreted: set[Symbol] = field(default_factory=set)
     """The memory that it casts to another element type."""
+    scopes_with_constants: set[Scope] = field(default_factory=set)
+    """For `release`: a constant's initialiser leads back to its scope."""
 
     # What the walk could not see.
     calls_unseen: bool = False
@@ -180,6 +183,18 @@ class Summary:
 
     def has_facts(self, kind: type) -> bool:
         return kind in self._facts
+
+    def release(self) -> None:
+        """Breaks its cycles, after which it must not be used."""
+        self._facts.clear()
+        for symbol in self.inputs:
+            symbol.release()
+        for scope in self.scopes_with_constants:
+            scope.names.clear()
+        steps: list[FlowNode] = [self.entry, *self.calls]
+        for step in steps:
+            steps += step.following
+            step.following.clear()
 
     def context_at(self, site: Site) -> Enclosure | None:
         """The context of this function, or of the callee that holds the site."""

@@ -78,6 +78,14 @@ class Symbol:
             child.parent, child.step, child._steps = parent, step, parent._steps + 1
         return child
 
+    def release(self) -> None:
+        """Lets go of its descendants, each of which makes a cycle with its parent."""
+        family = [self]
+        for symbol in family:
+            if symbol._children:
+                family += symbol._children.values()
+                symbol._children = None
+
     @property
     def root(self) -> Symbol:
         return self.parent.root if self.parent else self

@@ -88,6 +88,15 @@ class Unit(TranslationUnit):
             return None
         return Resolver(item, instance.scope).integer(call.arguments[0])
 
+    def release(self) -> None:
+        """Breaks most of its cycles, after which it must not be used."""
+        for summary in self.cache.summaries.values():
+            summary.release()
+        for function in self.functions:
+            function.instances.clear()
+        for scope in {self.scope, *(function.scope for function in self.functions)}:
+            scope.names.clear()
+
     def update(self, items: list[Item], macros: MacroTable) -> bool:
         """Take over an edit within functions' bodies, and keep every summary that it cannot affect.
 

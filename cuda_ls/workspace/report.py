@@ -52,6 +52,13 @@ class Report:
     vetted: dict[tuple[Edit, ...], bool] = field(default_factory=dict)
     """Many findings share one fix, and its trial is a whole check."""
     arch_changes: dict[ChangeArch, Fix | None] = field(default_factory=dict)
+    programs: list[Program] = field(default_factory=list)
+    """Those that were built for this report alone."""
+
+    def release(self) -> None:
+        """Frees their memory quickly. No fix can be built afterwards."""
+        while self.programs:
+            self.programs.pop().release()
 
     def found_by_run(self) -> list[Finding]:
         """Those that a check without a run lacks, accepted or not."""

@@ -90,6 +90,7 @@ def _try(workspace: Workspace, before: Report, group: list[Candidate], runs: boo
     """The findings that the group's fixes end. None if they do harm."""
     edits = merged(edit for _, fix in group for edit in fix.edits)
     after = workspace.check_with(before.path, workspace.edited(edits), runs)
+    after.release()
     if after.is_worse_read_than(before):
         return None
     old, new = before.findings + before.accepted, after.findings + after.accepted

@@ -197,6 +197,8 @@ class Workspace:
         report.due_run = due_run(report, programs, settings)
         if keep:
             self._compilations[path] = compilation
+        else:
+            report.programs = list(programs)
 
     def _unused_suppressions(self, report: Report, settings: Settings) -> list[Finding]:
         """A comment in a header is in use if any file that includes the header needs it."""

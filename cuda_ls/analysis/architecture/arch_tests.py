@@ -248,7 +248,8 @@ def _mentions(
     span = Site(
         item, node.name.end if head_only else node.start, node.body_start if head_only else node.end
     ).span
-    return any(
+    text = item.file.scan.code[span.start : span.end]
+    return any(name in text for name in names) and any(
         name in names and (prefix == "::" or not (prefix or name in own))
-        for prefix, name in _PREFIXED_NAME.findall(item.file.scan.code, span.start, span.end)
+        for prefix, name in _PREFIXED_NAME.findall(text)
     )

@@ -121,7 +121,8 @@ class Checkers:
     def _count_uses(self, name: str) -> Counter[str]:
         """Count the uses of a check by the first word of their argument, which is the function checked."""
         name = name.rpartition("::")[2]
-        use = re.compile(rf"\b{re.escape(name)}\b(?:\s*\(\s*(\w+))?")
+        literal = re.escape(name)  # A pattern that starts with it is searched for far faster.
+        use = re.compile(rf"{literal}(?<!\w{literal})\b(?:\s*\(\s*(\w+))?")
         return Counter(
             word for _, code in self.program.files.values() if name in code for word in use.findall(code)
         )

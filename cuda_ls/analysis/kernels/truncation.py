@@ -42,12 +42,12 @@ def truncations(program: Program) -> list[Truncation]:
 
 @for_each(launched_programs)
 def _short_grids(program: Program, device: DeviceProgram) -> Iterator[Truncation]:
-    if "gridDim" in names_in(device.summary.function) or _strides(device):
-        return  # The kernel shares the work out by the grid's size, whatever that is.
     for launch in device.launches:
         for position, axis in enumerate("xyz" if len(launch.configuration) > 1 else ""):
             division = division_of(launch, 0, axis)
             if division and _may_leave_a_tail(launch, division, position):
+                if "gridDim" in names_in(device.summary.function) or _strides(device):
+                    return  # The kernel shares the work out by the grid's size, whatever that is.
                 scene = Scene(device.summary, device.dependence, launch, (1, 1, 1))
                 if _counts_the_data(device, scene, division, axis):
                     yield Truncation(launch, division, _is_under_ceil(division))

@@ -106,7 +106,6 @@ class Walk(Listener):
     ) -> None:
         self.cache = cache
         self.observers = cache.observers
-        self._resolver = Resolver(item, scope, self)
         self.item = item
         self.scope = scope
         self.depth = depth
@@ -142,8 +141,7 @@ class Walk(Listener):
     @property
     def sema(self) -> Resolver:
         """Answers questions about names and types at the place that the walk has reached."""
-        self._resolver.scope = self.scope
-        return self._resolver
+        return Resolver(self.item, self.scope, self)  # A kept one would make a cycle with the walk.
 
     @property
     def context(self) -> Enclosure:

@@ -1,5 +1,6 @@
 """What a caller takes over from its callee's summary."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 from cuda_ls.cuda.api import Effect
@@ -113,27 +114,26 @@ def _launch(binding: Binding, launch: Launch, guards: Guards, site: Site) -> Lau
 
 def _write_back(walk: Walk, callee: Summary, binding: Binding) -> None:
     """Everything is read before anything is written."""
-    writes: list[tuple[Place, Value]] = []
-
-    def collect(place: Place, symbol: Symbol, value: Value) -> None:
-        is_memory = not place.steps and symbol.step == POINTEE and symbol.is_input
-        if value.identity is not symbol and not is_memory:
-            if target := binding.place(place):
-                writes.append((target, binding.value(value)))
-            return
-        if (
-            value.identity is not symbol
-            and symbol.parent
-            and (pointer := binding.symbol(symbol.parent).pointer)
-        ):
-            writes.append((pointer.target, unknown_value(UNKNOWN)))
-        for step, field in (value.fields or {}).items():
-            collect(place.then(step), symbol.child(step), field)
-
-    for root in _visible_to_callers(callee):
-        collect(Place(root), root, callee.writes[root])
+    writes = [
+        write
+        for root in _visible_to_callers(callee)
+        for write in _writes(binding, Place(root), root, callee.writes[root])
+    ]
     for place, value in writes:
         walk.write(place, value)
+
+
+def _writes(binding: Binding, place: Place, symbol: Symbol, value: Value) -> Iterator[tuple[Place, Value]]:
+    """In the caller's terms, the parts of `value` that differ from `symbol`, which the place held before."""
+    is_memory = not place.steps and symbol.step == POINTEE and symbol.is_input
+    if value.identity is not symbol and not is_memory:
+        if target := binding.place(place):
+            yield target, binding.value(value)
+        return
+    if value.identity is not symbol and symbol.parent and (pointer := binding.symbol(symbol.parent).pointer):
+        yield pointer.target, unknown_value(UNKNOWN)
+    for step, field in (value.fields or {}).items():
+        yield from _writes(binding, place.then(step), symbol.child(step), field)
 
 
 def _visible_to_callers(callee: Summary) -> list[Symbol]:

@@ -83,6 +83,7 @@ def _variable(walk: Walk, node: tree.VariableDecl) -> None:
     )
     if node.initial and is_constant(node):
         variable.initializer = Initializer(node.initial, walk.item, walk.scope)
+        walk.summary.scopes_with_constants.add(walk.scope)
     _note_declaration(walk, node, variable, value, source)
     if is_auto and source and source.value.operation and not source.value.operation.has_double_input:
         variable.type = UNKNOWN  # The author never asked for a double.
