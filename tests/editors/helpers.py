@@ -102,6 +102,12 @@ def write_tour(project: Path) -> str:
     return "tour/tour.cu"
 
 
+def write_blur(project: Path) -> str:
+    """The example that takes a run, with settings of its own."""
+    shutil.copytree(CHECKOUT / "examples", project / "examples")
+    return "examples/blur.cu"
+
+
 def write_nvcc(folder: Path) -> tuple[Path, Path]:
     """A stand-in for nvcc that gives `scale` 7 registers, and the file that it leaves when it has compiled."""
     nvcc, trace = folder / "tools/nvcc", folder / "compiled"

@@ -20,6 +20,7 @@ from tests.editors.helpers import (
     program,
     run,
     unavailable,
+    write_blur,
     write_nvcc,
     write_project,
     write_tour,
@@ -78,6 +79,19 @@ def test_quick_fixes_reach_the_disk(neovim: Neovim) -> None:
     expected = fixed_by_command_line(neovim.folder / "expected", "unchecked-call")
     assert (neovim.project / "square.cu").read_bytes() == expected
     assert (neovim.project / "CMakeLists.txt").read_text() == CMAKE.replace("sm_10", "sm_13")
+
+
+def test_a_run_shows_its_lens_and_its_finding_which_is_then_fixed(neovim: Neovim) -> None:
+    neovim.play(
+        """
+        eventually({ 'out-of-bounds in[row * N + x]' }, findings)
+        eventually_holds('N = 45: a fault', virtual_text)
+        quick_fix('out-of-bounds', 'Use `<`')
+        eventually({}, findings)
+        eventually_holds('N = 45: no fault', virtual_text)
+        """,
+        write_blur(neovim.project),
+    )
 
 
 def test_a_build_file_opened_alone_shows_its_findings(neovim: Neovim) -> None:

@@ -21,6 +21,7 @@ from tests.editors.helpers import (
     program,
     run,
     unavailable,
+    write_blur,
     write_nvcc,
     write_project,
     write_tour,
@@ -86,6 +87,7 @@ def test_from_nothing_to_quick_fixes_in_an_untrusted_workspace(vsix: Path, tmp_p
         eventually(
             (project / "square.cu").read_bytes, fixed_by_command_line(tmp_path / "expected", "unchecked-call")
         )
+        mend_what_a_run_finds(window, project / write_blur(project))
     assert not trace.exists()
 
 
@@ -203,6 +205,21 @@ def test_no_edit_surprises(vsix: Path, tmp_path: Path) -> None:
         window.problems.get_by_text("sizeof-mismatch").click()
         preview = page.frame_locator("iframe.webview").frame_locator("#active-frame")
         expect(preview.get_by_role("heading", level=1)).to_have_text("sizeof-mismatch")
+
+
+def mend_what_a_run_finds(window, file: Path) -> None:
+    """With the installed server, this also shows that its wheel has all that a run needs."""
+    from tests.editors.code_server import expect
+
+    window.command("View: Close All Editors")
+    window.page.keyboard.press("Control+p")
+    window.pick(str(file), file.name)
+    lens = window.page.locator(".codelens-decoration").get_by_text("Simulated with 3 x 5 blocks")
+    expect(lens).to_contain_text("a fault")
+    window.quick_fix("out-of-bounds", "Use `<`")
+    expect(lens).to_contain_text("no fault")
+    lens.click()
+    expect(window.notification("Simulated with")).to_be_visible()
 
 
 def edit_without_clangd(window) -> None:

@@ -10,11 +10,13 @@ import pytest
 from lsprotocol import types as lsp
 
 from benchmarks.ide_client import CAPABILITIES, Client
+from cuda_ls.ide.display.lenses import lenses
 from cuda_ls.server.documents import Document
 from cuda_ls.server.shell import Server
 from cuda_ls.server.worker import GaveWayError
 from cuda_ls.text.source import Source
 from cuda_ls.workspace import running
+from cuda_ls.workspace.inputs import Inputs
 
 BLUR = (Path(__file__).parents[2] / "examples/blur.cu").read_text()
 KERNEL, MAIN = BLUR.replace("int main", '‸#include "k.cuh"\nint main').split("‸")
@@ -29,13 +31,13 @@ class Editing:
         self.root, self.server, self.simulations = root, Server(), 0
         self.server.protocol.set_writer(Mock())
         self.server.change = Mock()
-        self.session, self.meanwhile = self.server.session, []
+        self.session, self.meanwhile, self.undisturbed = self.server.session, [], 0
         self.configure()
         simulate = running.simulate
 
         def interrupted(program, poll):
             self.simulations += 1
-            while self.meanwhile:
+            while self.meanwhile and self.simulations > self.undisturbed:
                 self.served = self.server._worker.submit(self.meanwhile.pop(0))
                 poll()
             return simulate(program, poll)
@@ -189,6 +191,37 @@ async def test_a_setting_that_changes_during_the_run_counts(editing):
     editing.meanwhile += lambda: editing.configure(ignore="double-promotion"), editing.shown
     await editing.pause()
     assert editing.served.result() == editing.shown() == []
+
+
+async def test_a_file_that_only_the_run_has_read_changes_meanwhile(editing):
+    def shrink_the_launch():
+        (editing.root / "a.cu").write_text(MAIN.replace("(M + 15) / 16", "1"))
+        editing.session.refresh()
+        editing.shown("k.cuh")
+
+    (editing.root / "a.cu").write_text(MAIN)
+    editing.configure(select=["unused-suppression", "out-of-bounds"])
+    editing.open(KERNEL.replace("N + x];", "N + x];  // cuda-ls: ignore[out-of-bounds]"), "k.cuh")
+    # The first half then has no reason to read the includer.
+    editing.session.report(editing.path("k.cuh")).inputs = Inputs()
+    editing.undisturbed, editing.meanwhile = 1, [shrink_the_launch]
+    for _ in range(2):
+        await editing.server.run_now(editing.path("k.cuh"))
+    assert editing.shown("k.cuh") == [("unused-suppression", "out-of-bounds")]
+
+
+async def test_a_run_does_not_start_on_the_model_of_an_older_text(editing):
+    editing.open(BLUR)
+    editing.shown()
+    editing.type("One", "1")
+    await editing.server.runs.now(editing.path())
+    assert editing.simulations == 0
+
+
+async def test_the_lens_prefers_the_includer_that_got_to_run_the_kernel(ran):
+    (run,) = ran.session.kernel_runs(ran.path())
+    runs = [run, run._replace(has_run=False, summary="Not simulated")]
+    assert lenses(ran.session.library, ran.path(), runs=runs)[-1].title == run.summary
 
 
 async def test_a_trial_ends_when_its_request_is_cancelled(ran):
