@@ -31,6 +31,8 @@ def run(workspace: Workspace, arguments: Namespace) -> int:
     form = FORMATS[arguments.format]
     is_fixing = arguments.fix or arguments.diff
     wanted = Wanted(is_fixing or (form.has_fixes and not arguments.statistics), form.has_fingerprints)
+    if arguments.diff and not arguments.unsafe_fixes:  # It prints only fixes, and those of a run are unsafe.
+        wanted = wanted._replace(runs=False)
     outcome = _with_choice(check_files(workspace, paths, arguments.jobs, wanted), chosen)
     applied = 0
     if is_fixing:

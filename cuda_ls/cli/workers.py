@@ -30,6 +30,7 @@ class Wanted(NamedTuple):
 
     fixes: bool
     fingerprints: bool
+    runs: bool = True
 
 
 class Result(NamedTuple):
@@ -60,7 +61,7 @@ class _Worker:
     def check(self, path: str) -> Result:
         workspace = self.workspace
         with workspace.recorder.recording() as inputs:
-            report = workspace.check(path)
+            report = workspace.check(path) if self.wanted.runs else workspace.check_without_run(path)
             own = [finding for finding in report.findings if not self._is_shown_by_another(finding, path)]
             fixes = fixes_of_all(workspace, own, report) if self.wanted.fixes else {}
             store_report(workspace, report, fixes, inputs)

@@ -92,7 +92,7 @@ def test_other_fixes_are_tried_and_made_without_a_run(run, runs):
     assert all(fixes for (fixes,) in found(run, files={"a.cu": text}, fields=["fixes"]))
     assert len(runs) == 1
     runs.clear()
-    assert "CHECK(cudaSetDevice(0))" in run("check", "--diff")[1] and len(runs) == 1
+    assert "CHECK(cudaSetDevice(0))" in run("check", "--diff")[1] and not runs
 
 
 def test_a_fix_of_a_finding_that_a_witness_backs_is_tried_among_others(run):
