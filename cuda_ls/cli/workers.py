@@ -65,6 +65,7 @@ class _Worker:
             own = [finding for finding in report.findings if not self._is_shown_by_another(finding, path)]
             fixes = fixes_of_all(workspace, own, report) if self.wanted.fixes else {}
             store_report(workspace, report, fixes, inputs)
+        report.release()
         return _result(workspace, report, fixes, self.wanted)
 
     def _is_shown_by_another(self, finding: Finding, path: str) -> bool:
