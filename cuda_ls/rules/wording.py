@@ -3,13 +3,11 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import replace
 
-from cuda_ls.analysis import Site
 from cuda_ls.analysis.certainty import Certainty
 from cuda_ls.cuda.api import MemorySpace
 from cuda_ls.flow.events import Event, Launch
 from cuda_ls.flow.symbolic import Buffer, BufferKind
 from cuda_ls.lint.finding import Finding, Related, Severity
-from cuda_ls.lint.rewrite import as_operand
 
 MEMORY = {
     MemorySpace.DEVICE: "device memory",
@@ -53,7 +51,3 @@ def origin(buffer: Buffer | None) -> tuple[Related, ...]:
 
 def launched(launch: Launch | None) -> tuple[Related, ...]:
     return (Related(launch.name_site.span, "launched here"), *callers(launch)) if launch else ()
-
-
-def grouped(site: Site) -> str:
-    return as_operand(site)

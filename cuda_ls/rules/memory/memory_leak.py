@@ -23,7 +23,7 @@ Good:
 
 Not reported: a path that leaves early, as on an error, and what is allocated there; a pointer that is
 returned, stored, or given to code that we cannot see; a loop that tries again until the allocation succeeds;
-and a function that resets the device.
+and a function that resets the device, or that releases a pointer which we cannot follow.
 
 Fix: releases the memory at the end of its block. Unsafe, because the device may still be using it there.
 """

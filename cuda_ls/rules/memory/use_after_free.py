@@ -18,7 +18,8 @@ One release makes one finding, at the first use. It is a warning where the point
 library that we cannot see into, or where a loop or a flag may keep the use from following the release.
 
 Not reported: a release under a condition that does not also decide the use, a pointer that is set anew or
-that unseen code may set anew, and one that a kernel gets but never follows.
+that unseen code may set anew, one that a kernel gets but never follows, and two variables of which either may
+be null while the other holds the memory.
 
 Fix: none, because only the author knows which use is the last.
 """
