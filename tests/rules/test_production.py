@@ -23,6 +23,8 @@ def wide(statements, host="", **expected):
     wide(f"size_t i = «{INDEX}» + threadIdx.x; x[i] = 0;", "void f(float *x, char *text) { size_t n = text ? strtoull(text, 0, 10) : 9; k<<<n / 256, 256>>>(x, n, 1); }"),
     wide(f"size_t i = {INDEX} + threadIdx.x; if (i >= width) return; x[i] = 0;", "void f(float *x, size_t n) { k<<<(n + 255) / 256, 256>>>(x, n, n); }"),
     wide(f"size_t i = «{INDEX}» + threadIdx.x; if (i >= n) return; x[i] = 0; if (i < width) x[i] = 1;"),
+    wide(f"int i = {INDEX} + threadIdx.x; if (i < n) x[i] = 0;", TORCH + "void f(at::Tensor t) { int n = t.size(0); k<<<(n + 255) / 256, 256>>>(t.data_ptr<float>(), n, 1); }"),
+    wide(f"int i = «{INDEX}» + threadIdx.x; if (i < n) x[i] = 0;", TORCH + "void f(at::Tensor t) { int64_t n = t.size(0); k<<<(n + 255) / 256, 256>>>(t.data_ptr<float>(), n, 1); }"),
     wide("size_t label = n; x[blockIdx.x * width + label] = 0; for (int r = 0; r < n; r++) x[r] = 0;"),
 ])  # fmt: skip
 def test_index_overflow(tmp_path, each):

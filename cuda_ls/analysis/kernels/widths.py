@@ -202,12 +202,20 @@ class _Bounds:
     def __init__(self, device: DeviceProgram, launch: Launch | None) -> None:
         self.launch = launch
         self.binding = launch_binding(launch, device.summary) if launch else None
+        self.inputs = device.summary.inputs
 
     def given(self, size: SymInt) -> SymInt:
         return self.binding.size(size) if self.binding else size
 
     def of(self, size: SymInt) -> int:
-        return self._most(self.given(size))
+        most, atom = self._most(self.given(size)), size.atom
+        position = self.inputs.get(atom, -1) if type(atom) is Symbol else -1
+        if self.launch and 0 <= position < len(self.launch.given_types):
+            # A count that the host kept in 32 bits is no larger, wherever it came from.
+            passed = self.launch.given_types[position]
+            if passed.is_integer and passed.size == 4:
+                return min(most, 2**31 - 1 if passed.kind is TypeKind.SIGNED else 2**32 - 1)
+        return most
 
     def _most(self, size: SymInt) -> int:
         if size.constant is not None:
