@@ -37,6 +37,7 @@ _UNSEEN_ATTRIBUTES = [
 ]
 _BRACED = r"(?:[^;{}]|\{[^;{}]*\})*+\}"
 _MORE_PARAMETERS = rf"(?:[^;(){{}}]|{ARGUMENTS}|\{{{_BRACED})*+"
+_STRING_MACROS = r"(?:\w++\s*+(?:\([^()]*+\))?\s*+)++"
 _RARE_GAPS = [
     # A default argument in braces.
     re.compile(rf"[\w>&]\s*(=\s*\{{(?:\s*\}}(?=\s*,)|{_BRACED}(?=\s*(?:,{_MORE_PARAMETERS})?\))))"),
@@ -44,7 +45,9 @@ _RARE_GAPS = [
     re.compile(r"\(\s*((?:::\s*)?(?:\w+(?:<[^;(){}]*>)?\s*::\s*)+)\*\s*\)"),
     re.compile(r"(?:^|;)\s*((?:extern\s+)?template\s+(?:class|struct)\b[^;{]*);"),
     re.compile(r"[*>]\s*(=\s*(?:nullptr|0|true))\s*[>,]"),
-    re.compile(r'"[^"]*+"(?:\s*+((?:\w++\s*+(?:\([^()]*+\))?\s*+)++)(?="))?'),
+    # Macros among the pieces of a string: between two, after the last, and before the first.
+    re.compile(rf'"[^"]*+"(?:\s*+({_STRING_MACROS}(?=")|(?<!"){_STRING_MACROS}(?=[,)])))?'),
+    re.compile(rf'[(,]\s*+((?:{MACRO_NAME}\s++(?!"))++)(?={MACRO_NAME}\s*+")'),
     re.compile(r"\bextern\s+(\w+\s*\([^;]*\))\s*;"),
     re.compile(r"\b(switch\s*\(0\)\s*case\s+0\s*:(?:\s*default\s*:)?)"),
     re.compile(rf"(?<![\w.:])({MACRO_NAME})\s+(?:if|for|while)\s*\("),

@@ -52,7 +52,7 @@ class CudaParser:
 
     def _parse_best(self, masked: Masked) -> Parse:
         best = Parse(self._tree(masked.text), masked, [])
-        if not best.root.has_error or len(masked.text) > _MAX_REPAIRED_LENGTH:
+        if not _error_size(best.root)[0] or len(masked.text) > _MAX_REPAIRED_LENGTH:
             return best
         # Their patterns take a while to compile, and most files need none.
         from cuda_ls.syntax.guesses import mask_guesses
@@ -163,15 +163,30 @@ def _error_ranges(root: Node) -> list[Range]:
     return [(node.start_byte, node.end_byte) for node in _errors(root)]
 
 
-def _is_error_in_body(root: Node) -> bool:
-    """The text starts with a function or a class whose head is sound."""
-    node = root.named_children[0] if root.named_children and not root.is_error else None
+def _first_declaration(root: Node) -> Node | None:
+    node = root.named_child(0) if root.named_child_count and not root.is_error else None
     while node and node.type == "template_declaration":
         node = node.named_children[-1]
+    return node
+
+
+def _misread_records(root: Node) -> list[Node]:
+    """The grammar takes `struct EXPORT Name { ... }` for a function that has no parameter list."""
+    node = _first_declaration(root)
+    if node is None or node.type != "function_definition":
+        return []
+    type, name = node.child_by_field_name("type"), node.child_by_field_name("declarator")
+    is_record = type is not None and type.type in ("struct_specifier", "class_specifier")
+    return [name] if is_record and name and name.type == "identifier" else []
+
+
+def _is_error_in_body(root: Node) -> bool:
+    """The text starts with a function or a class whose head is sound."""
+    node = _first_declaration(root)
     body = node.child_by_field_name("body") if node else None
     return body is not None and body.start_byte <= _errors(root)[0].start_byte <= body.end_byte
 
 
 def _error_size(root: Node) -> tuple[int, int]:
-    errors = _errors(root)
+    errors = _errors(root) + _misread_records(root)
     return len(errors), sum(node.end_byte - node.start_byte for node in errors)
