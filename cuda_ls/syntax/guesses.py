@@ -62,6 +62,7 @@ _RARE_GAPS = [
     re.compile(r"[)\]]\s*(constexpr|consteval)\s*(?:\{|->)"),
     re.compile(rf"\bnamespace\s+\w+\s+({MACRO_NAME}\s*{ARGUMENTS})\s*\{{"),
 ]
+_SPACED_OPERATOR = re.compile(r"\boperator\s*+[(\[]([ \t]++)([)\]])")
 _DECLTYPE_CAST = re.compile(rf"\bdecltype\s*{ARGUMENTS}(?=\((?![*&]))")
 _SIZED_CAST = re.compile(r"(?<![\w.])(?:unsigned|signed|short|long)(?=\s*\()")
 _PRIMITIVE_OF_LENGTH = {4: "char", 5: "float", 6: "double", 8: "uint32_t"}
@@ -94,6 +95,7 @@ def mask_guesses(masked: Masked) -> Masked:
     text, marks = _rewrite_bodies(masked.text), list(masked.marks)
     text = _MACRO_RETURN_TYPE.sub(lambda head: head[1] + UNKNOWN_TEXT * len(head[2]), text)
     text = _DECLTYPE_CAST.sub(lambda type: UNKNOWN_TEXT * len(type[0]), text)
+    text = _SPACED_OPERATOR.sub(lambda name: text[name.start() : name.start(1)] + name[2] + name[1], text)
     text = _SIZED_CAST.sub(lambda name: _PRIMITIVE_OF_LENGTH[len(name[0])], text)
     for pattern in _UNSEEN_ATTRIBUTES:
         found = list(pattern.finditer(text))

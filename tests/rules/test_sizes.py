@@ -1,6 +1,6 @@
 import pytest
 
-from tests.support import Case, body, verify
+from tests.support import Case, body, check_text, verify
 
 BOUNDED = "template <class T> __global__ void k(T *p, int n) { int i = threadIdx.x; if (i < n) p[i] = T(); }"
 HELPER = "void get(void **p, size_t bytes) { «cudaMalloc»(p, bytes); }"
@@ -140,3 +140,19 @@ def test_each_mistake_is_reported_under_its_cause_alone(tmp_path, rule, case):
 @pytest.mark.parametrize("case", SHARED)
 def test_shared_size(tmp_path, case):
     verify(tmp_path, "shared-size", case, "--arch sm_86")
+
+
+@pytest.mark.parametrize(("source", "held", "use", "is_wrong"), [
+    ("void", "int", "", False),
+    ("int", "int", "", True),
+    ("void", "double2", "", True),
+    ("void", "int", "k<<<1, 32>>>(d, n);", True),
+    ("void", "int", "d[0] = 1;", True),
+])  # fmt: skip
+def test_a_buffer_may_carry_wider_data_that_it_never_reads(tmp_path, source, held, use, is_wrong):
+    statements = (
+        f"{source} *h; {held} *d; cudaMallocManaged(&d, n * sizeof(long long));"
+        f" cudaMemcpy(d, h, n * sizeof(long long), cudaMemcpyDefault); {use}"
+    )
+    report = check_text(tmp_path, body(statements, BOUNDED), "--select sizeof-mismatch")[1]
+    assert bool(report.findings) == is_wrong

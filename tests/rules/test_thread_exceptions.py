@@ -30,6 +30,20 @@ def test_missing_barrier(tmp_path, case):
     verify(tmp_path, "missing-barrier", case, "--arch sm_86")
 
 
+VOLATILE = "__shared__ volatile float s[512]; int t = threadIdx.x; s[t] = x[t];"
+
+
+@pytest.mark.parametrize(("arch", "statements", "says"), [
+    ("sm_60", "s[t] = s[t] + s[t + 16]; s[t] += s[t + 8]; if (t % 32 == 0) x[t] = s[t];", ""),
+    ("sm_86", "s[t] = s[t] + «s[t + 16]»; if (t % 32 == 0) x[t] = s[t];", "__syncwarp()"),
+    ("sm_60", "if (t < 32) s[t] += «s[t + 32]»;", "__syncthreads()"),
+    ("sm_60", "x[t] = «s[t + 1]»;", "__syncthreads()"),
+])  # fmt: skip
+def test_the_top_lanes_of_a_reduction_in_each_warp_are_spare(tmp_path, arch, statements, says):
+    case = Case(kernel(f"{VOLATILE}\n{statements}").code, says=says)
+    verify(tmp_path, "missing-barrier", case, f"--arch {arch}")
+
+
 INDEX = "int i = blockIdx.x * blockDim.x + threadIdx.x;"
 ROUNDED = "k<<<(n + 255) / 256, 256>>>(x, keys, n, m);"
 PLANE = f"{INDEX} int row = blockIdx.y;"

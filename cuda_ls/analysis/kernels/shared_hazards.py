@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from cuda_ls.analysis.kernels.dependence import UNKNOWN
-from cuda_ls.analysis.kernels.device_programs import DeviceProgram, device_programs, is_shared
+from cuda_ls.analysis.kernels.device_programs import DeviceProgram, device_programs, is_shared, offset_of
 from cuda_ls.analysis.kernels.evaluation import UnsureError
 from cuda_ls.analysis.kernels.guards import is_upper_bound
 from cuda_ls.analysis.kernels.meetings import Meetings
@@ -174,14 +174,31 @@ class _Search:
         self.trials += 1
         for scene in self.scenes:
             pairs = self._witnesses(self._meetings_in(scene), first, second, loop)
+            if pairs and self._is_step_of_warp_tree(first, second):
+                pairs = [pair for pair in pairs if not _is_across_warps(pair)]
             if not pairs or self._rests_on_a_guess(scene, first, second, loop):
                 continue
-            across = next((pair for pair in pairs if pair[0] // WARP_SIZE != pair[1] // WARP_SIZE), None)
+            across = next(filter(_is_across_warps, pairs), None)
             if across and (scene.knows_block or self.has_many_warps or not warp_waits):
                 return Hazard(first, second, loop, across)
             if not warp_waits and self.warps_split and first.writes and second.reads:
                 return Hazard(first, second, loop, pairs[0], is_within_warp=True)
         return None
+
+    def _is_step_of_warp_tree(self, first: Access, second: Access) -> bool:
+        """`s[t] += s[t + 8]` on volatile memory. The top lanes reach into the next warp, but are spare."""
+        write, read = (first, second) if first.writes and second.reads else (second, first)
+        own, other = offset_of(write), offset_of(read)
+        shift = (other - own).constant if own is not None and other is not None else None
+        if not read.type.is_volatile or not 0 < (shift or 0) < WARP_SIZE * (read.type.size or 0):
+            return False
+        return any(
+            each.writes
+            and each.place == write.place
+            and each.statement
+            and each.statement.contains(read.site)
+            for each in self.device.accesses
+        )
 
     def _rests_on_a_guess(self, scene: Scene, first: Access, second: Access, loop: Region | None) -> bool:
         """No two threads meet if unknown guards let only few through, or if an unknown block is small."""
@@ -199,6 +216,10 @@ class _Search:
             return list(meetings.witnesses(first, second, loop))
         except UnsureError:
             return []
+
+
+def _is_across_warps(pair: tuple[int, int]) -> bool:
+    return pair[0] // WARP_SIZE != pair[1] // WARP_SIZE
 
 
 def _polls(read: Access) -> bool:

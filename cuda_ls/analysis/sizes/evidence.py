@@ -6,6 +6,7 @@ from cuda_ls.analysis.extents import indexed_counts, is_length_field
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.sizes.faults import Memory, memories
 from cuda_ls.cuda.api import Effect
+from cuda_ls.flow.accesses import Access
 from cuda_ls.flow.events import Transfer
 from cuda_ls.flow.summary import Summary
 from cuda_ls.flow.symbolic import (
@@ -45,6 +46,23 @@ class Evidence:
     def is_reinterpreted(self, memory: Memory) -> bool:
         """The function casts it to another element type."""
         return memory.pointer.target.root in self.summary.reinterpreted
+
+    def only_carries(self, memory: Memory, bytes: SymInt) -> bool:
+        """It is made for that many bytes of untyped data, and nothing here takes them for its elements."""
+        pointer, root = memory.pointer, memory.pointer.target.root
+        if not (pointer.buffer and pointer.buffer.bytes and pointer.buffer.bytes.plain == bytes.plain):
+            return False
+        copies = [each for each in self.transfers_of(pointer) if each.effect is Effect.COPIES]
+        given = (each.value.pointer for launch in self.summary.launches for each in launch.arguments)
+        return (
+            bool(copies)
+            and all(len(memories(copy)) < len(copy.memory) for copy in copies)
+            and not any(each and each.target.root is root for each in given)
+            and not any(
+                isinstance(each, Access) and each.place.root is root and (each.reads or each.writes)
+                for each in self.summary.events
+            )
+        )
 
     def has_length(self, transfer: Transfer, memory: Memory, count: SymInt) -> bool:
         """Something other than this transfer says that the memory has `count` elements."""

@@ -56,6 +56,8 @@ def sizeof_mismatch(
         is_raw and (first.pointer.is_object or counted.size == first.size)
     ):
         return None
+    if counted.size > first.size and evidence.only_carries(first, count):
+        return None
     fault = Fault(FaultKind.SIZEOF_MISMATCH, transfer, first, sizeof=sizeof)
     if counted.size == first.size or any(
         memory.size == first.size and evidence.has_length(transfer, memory, times) for memory in known

@@ -24,7 +24,8 @@ computed. That also finds a write after a write.
 Not reported: an access for which we cannot name two threads and an address, other than to CUB's storage;
 alternating buffers; and accesses between which a barrier may lie, as in a branch, inline assembly or a call
 that we cannot see. Where we do not know the block or a guard's bound, the two threads must meet whether it is
-small or large. Accesses that one barrier would part make one finding.
+small or large. In a reduction on `volatile` memory with steps below 32, only lanes of one warp count.
+Accesses that one barrier would part make one finding.
 
 Fix: adds the barrier, outside any branch that not all threads take. Unsafe.
 """

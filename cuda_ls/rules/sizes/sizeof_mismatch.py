@@ -11,8 +11,8 @@ Good:
     cudaError_t make(double **d, int n) { return cudaMalloc(d, n * sizeof(double)); }
 
 Not reported: types of the same layout; counts that make up the difference, such as `2 * n * sizeof(float)`;
-and byte buffers, or a struct counted in its members' type, unless the program indexes exactly that many
-elements.
+a buffer that is made for wider data behind a `void *`, and only carries it; and byte buffers, or a struct
+counted in its members' type, unless the program indexes exactly that many elements.
 
 Fix: corrects the `sizeof` where it is written, if every use of that count wants the same type. Otherwise it
 converts the count in this call alone. It is safe where an allocation grows, or a copy then covers its buffers
