@@ -10,6 +10,8 @@ from cuda_ls.syntax.scan import Directive, Scan
 
 _QUALIFIER = re.compile(rf"\b(?:{QUALIFIERS})\b")
 _KEYWORD = re.compile(rf"\b(?:{QUALIFIERS}|threadIdx|blockIdx|blockDim|gridDim)\b")
+SPECIFIERS = frozenset({"const", "constexpr", "explicit", "inline", "mutable", "noexcept", "volatile"})
+"""A macro with such a name stands in for the keyword, for a compiler that lacks it."""
 
 
 class Emulation(NamedTuple):

@@ -9,7 +9,7 @@ from typing import Protocol
 from cuda_ls.cuda.headers import includes_driver_header, is_system_header, library_macros, macros_of_header
 from cuda_ls.cuda.predefined import is_of_other_backend
 from cuda_ls.syntax.conditions import evaluate
-from cuda_ls.syntax.emulation import Emulation, find_emulation, replaces_keyword
+from cuda_ls.syntax.emulation import SPECIFIERS, Emulation, find_emulation, replaces_keyword
 from cuda_ls.syntax.expansion import IDENTIFIER
 from cuda_ls.syntax.limits import MAX_DOUBTFUL_READINGS, MAX_INCLUDE_DEPTH, MAX_READINGS
 from cuda_ls.syntax.macros import Macro, MacroTable, is_qualifiers, parse_definition
@@ -186,7 +186,8 @@ class Preprocessor:
                 is_fallback = any(
                     group.outcome is None and group.fallback_for == macro.name for group in groups[-_NEAR:]
                 )
-                if not (is_of_other_backend(macro.body or "") or (self._is_cuda and replaces_keyword(macro))):
+                is_stand_in = macro.name in SPECIFIERS or (self._is_cuda and replaces_keyword(macro))
+                if not (is_stand_in or is_of_other_backend(macro.body or "")):
                     self.macros.define_maybe(macro, span, is_fallback)
             elif directive.start in emulation.aliases or self._is_left_to_includer(file, macro, groups):
                 # The CUDA build may have a definition that we did not see.

@@ -293,3 +293,12 @@ def test_an_allocation_into_a_device_variable_is_the_one_finding(tmp_path, devic
 def test_one_cause_is_one_finding_that_points_to_the_other_lines(tmp_path, code):
     (finding,) = findings(tmp_path, code)
     assert finding.related[-1].span.start > finding.span.end
+
+
+@pytest.mark.parametrize(("keyword", "expected"), [("constexpr", 0), ("const", 0), ("static", 1)])
+def test_a_keyword_that_is_defined_away_for_an_old_compiler_keeps_its_meaning(tmp_path, keyword, expected):
+    code = (
+        f'#include "missing.h"\n#if OLD_COMPILER\n#define {keyword}\n#endif\n'
+        f"{keyword} int width = 8;\n__global__ void k(int *x) {{ *x = width; }}"
+    )
+    assert len(check_text(tmp_path, code, "--select execution-space")[1].findings) == expected
