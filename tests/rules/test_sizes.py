@@ -11,6 +11,7 @@ VECTOR = (
 CASES = {
     "sizeof-mismatch": [
         Case(body("bool *done; «cudaMalloc»(&done, n * sizeof(int));")),
+        body("double *h = new double[n]; cudaHostRegister(&h, n * sizeof(double), 0);"),
         Case(body("short *a, *b; «cudaMemcpy2D»(a, m * sizeof(int), b, n * sizeof(short), n * sizeof(short), 4, cudaMemcpyDefault);"), fixed="a, m * sizeof(short)"),
         Case(body("float *a, *b; cudaMemcpy2D(a, sizeof(float), b, 2 * sizeof(float2), sizeof(float), n, cudaMemcpyDefault);")),
         Case(body("double *d; «cudaMalloc»((void **)&d, n * sizeof(float));"), says="only half of it is allocated", fixed="n * sizeof(double))"),

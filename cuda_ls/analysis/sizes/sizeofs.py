@@ -56,7 +56,9 @@ def sizeof_mismatch(
         is_raw and (first.pointer.is_object or counted.size == first.size)
     ):
         return None
-    if counted.size > first.size and evidence.only_carries(first, count):
+    if _is_pointee_meant(first, counted, times) or (
+        counted.size > first.size and evidence.only_carries(first, count)
+    ):
         return None
     fault = Fault(FaultKind.SIZEOF_MISMATCH, transfer, first, sizeof=sizeof)
     if counted.size == first.size or any(
@@ -70,6 +72,12 @@ def sizeof_mismatch(
         elements and any(evidence.has_length(transfer, memory, elements) for memory in known)
     )
     return None if comes_out_right else fault
+
+
+def _is_pointee_meant(memory: Memory, counted: Type, times: SymInt) -> bool:
+    """As in `f(&p, n * sizeof(*p))`: the `&` is wrong, and another `sizeof` would only hide that."""
+    pointee = memory.element.inner if memory.element.kind is TypeKind.POINTER else None
+    return bool(memory.pointer.is_object and pointee and pointee.key == counted.key and times.plain != ONE)
 
 
 def _is_wrong_by_types(transfer: Transfer, counted: Type, held: Type, times: SymInt) -> bool | None:
