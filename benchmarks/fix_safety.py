@@ -62,7 +62,7 @@ def fix(folder: Path, flags: list[str]) -> list[Change]:
     before = {
         Path(path): Path(path).read_bytes() for path in sources_under(str(folder)) if os.path.isfile(path)
     }
-    command = [sys.executable, "-m", "cuda_ls", "check", "--fix", "--format", "concise", *flags]
+    command = [sys.executable, "-P", "-m", "cuda_ls", "check", "--fix", "--format", "concise", *flags]
     result = subprocess.run(command, cwd=folder, capture_output=True, text=True, check=False)
     for line in result.stderr.splitlines():
         if not line.startswith("cuda-ls: changed "):
@@ -148,6 +148,7 @@ def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("paths", nargs="+", type=Path, help="folders, or programs of one file")
     parser.add_argument("--unsafe-fixes", action="store_true", help="apply those too")
+    parser.add_argument("--jobs", "-j", help="for cuda-ls; nvcc runs one file at a time")
     parser.add_argument("--includers", type=int, default=2, help="the most sources to compile for a header")
     parser.add_argument("--nvcc-flags", default="", help="for every build, as in --nvcc-flags=-std=c++20")
     parser.add_argument("--also", action="append", default=[], help="another build, as in --also=-DNDEBUG")
@@ -160,13 +161,15 @@ def parse_arguments() -> argparse.Namespace:
 
 def main() -> int:
     arguments = parse_arguments()
+    flags = ["--unsafe-fixes"] if arguments.unsafe_fixes else []
+    flags += ["--jobs", arguments.jobs] if arguments.jobs else []
     total: Counter[str] = Counter()
     hunks: list[str] = []
     for original in arguments.paths:
         with tempfile.TemporaryDirectory() as scratch:
             top = Path(scratch).resolve()
             folder = copy(original.resolve(), top)
-            changes = fix(folder, ["--unsafe-fixes"] if arguments.unsafe_fixes else [])
+            changes = fix(folder, flags)
             hunks += [hunk for change in changes for hunk in change.hunks(top)] if arguments.sample else []
             verdicts = {} if arguments.no_compile else judge(folder, changes, arguments)
             counts = Counter(verdict for verdict, _ in verdicts.values()) + Counter(changed=len(changes))
