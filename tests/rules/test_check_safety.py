@@ -212,3 +212,16 @@ def test_no_fix_where_an_include_would_be_in_a_scope_or_the_check_would_not_run(
 ])  # fmt: skip
 def test_calls_with_no_status_or_an_expected_failure_are_not_reported(tmp_path, statements):
     verify(tmp_path, "unchecked-call", function(statements))
+
+
+@pytest.mark.parametrize(("header", "call", "is_safe"), [
+    ("cuda_runtime.h", "cudaSetDevice(0)", True),
+    ("stdio.h", "cudaSetDevice(0)", False),
+    ("cuda.h", "cudaSetDevice(0)", False),
+    ("cuda.h", "cuCtxSynchronize()", True),
+    ("stdio.h", "cuCtxSynchronize()", False),
+])  # fmt: skip
+def test_a_new_macro_in_c_needs_the_header_that_the_call_did_without(tmp_path, header, call, is_safe):
+    code = f"#include <{header}>\nint main() {{\n    {call};\n}}\n"
+    workspace, report = check_text(tmp_path, code, name="main.c")
+    assert [fix.safe for fix in fixes_of(workspace, report.findings[0], report)] == [is_safe]

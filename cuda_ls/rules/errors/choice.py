@@ -11,7 +11,7 @@ from cuda_ls.analysis.errors.reactions import Reaction
 from cuda_ls.analysis.errors.statuses import checks_last_error
 from cuda_ls.analysis.errors.visibility import Visibility
 from cuda_ls.analysis.program import Program
-from cuda_ls.cuda.statuses import RUNTIME, Family
+from cuda_ls.cuda.statuses import DRIVER, RUNTIME, Family
 from cuda_ls.flow.events import Enclosure
 from cuda_ls.rules.errors.check_macro import define_macro, may_add_directives
 from cuda_ls.rules.errors.torch_checks import CHECK, LAUNCH_CHECK, is_torch_habit, torch_includes
@@ -50,6 +50,7 @@ def status_check(
         name, definition = define_macro(program, family, site, context.on_device)
         checker = Checker(name, (), is_one_statement=True)
         reaction, is_certain = Reaction.EXITS, _may_exit(program, site, context)
+        is_certain &= _has_status_type(program, family, site)
     else:
         return None
     # A comma between template arguments would split a macro's argument.
@@ -138,6 +139,14 @@ def _may_exit(program: Program, site: Site, context: Enclosure) -> bool:
         and not context.on_device
         and context.returns.family is None
     )
+
+
+def _has_status_type(program: Program, family: Family, site: Site) -> bool:
+    """C may call a function that nothing declares. The libraries' calls need their handles' types."""
+    if not program.path.endswith(".c") or family not in (RUNTIME, DRIVER):
+        return True
+    headers = {"cuda.h"} if family is DRIVER else {"cuda_runtime.h", "cuda_runtime_api.h"}
+    return program.result(Visibility).has_header(headers, site)
 
 
 def _is_included(program: Program) -> bool:

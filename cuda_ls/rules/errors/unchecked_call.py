@@ -23,11 +23,11 @@ Fix: wraps the call in your own check, if there is one that suits this status ty
 is none, it adds a macro that prints the error and exits. In a PyTorch extension it uses `C10_CUDA_CHECK`.
 
 It is safe where the check is your own and every build and every includer has it there, or where the new macro
-goes into the file that has `main`. It is unsafe otherwise, and wherever the program may live with the
-failure: the call's output is tested, or goes to code that may test it; a later test of a status or of the
-last error lets the program go on; the call is a question or a hint, like `cudaGetDeviceCount` or
-`cudaMemAdvise`; or it is part of teardown or of error handling. No macro is added to a file that is included
-between braces.
+goes into the file that has `main` (and, in C, that includes CUDA's header). It is unsafe otherwise, and
+wherever the program may live with the failure: the call's output is tested, or goes to code that may test it;
+a later test of a status or of the last error lets the program go on; the call is a question or a hint, like
+`cudaGetDeviceCount` or `cudaMemAdvise`; or it is part of teardown or of error handling. No macro is added to
+a file that is included between braces.
 """
 
 from collections.abc import Iterator
