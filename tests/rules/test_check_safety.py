@@ -48,6 +48,7 @@ SAFE = [
     function(SET, FUNCTION),
     function(SET, "void check(cudaError_t);\n#define CHECK(call) check(call)\n"),
     function(SET, '#include <cstdio>\n#define CHECK(call) if (call) { puts("call " #call); abort(); }\n'),
+    function("CHECK(cudaEventRecord(b)); CHECK(cudaEventSynchronize(b)); float ms; «cudaEventElapsedTime»(&ms, a, b);"),
     program(SET),
     program(LAUNCH),
     (function(SET, '#include "check.h"\n'), {"check.h": f"#ifndef CHECK_H\n#define CHECK_H\n{CHECK}#endif\n"}),
@@ -137,6 +138,8 @@ TOLERATED = [
     function(LAUNCH) + "bool has_second() { if (cudaSetDevice(1) != cudaSuccess) return false; return true; }",
     function("«k»<<<(n + 31) / 32, 32>>>();"),
     function(f"(void)cudaSetDevice(1); {SET}", "void check(cudaError_t e) { if (e) abort(); if (cudaGetLastError()) abort(); }\n"),
+    # The event may not be ready.
+    function("CHECK(cudaEventSynchronize(b)); CHECK(cudaEventRecord(b)); float ms; «cudaEventElapsedTime»(&ms, a, b);"),
     # Teardown.
     f"{CHECK}struct S {{ ~S() {{ {SYNC} }} }};",
     f"{CHECK}struct S {{ ~S() {{ assert(!«cudaDeviceSynchronize»()); }} }};",

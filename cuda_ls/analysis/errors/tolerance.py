@@ -22,6 +22,7 @@ from cuda_ls.syntax.expansion import IDENTIFIER
 from cuda_ls.syntax.items import Site
 
 _LAST_ERROR = ("cudaGetLastError", "cudaPeekAtLastError")
+_ELAPSED_TIME = ("cudaEventElapsedTime", "cuEventElapsedTime")
 _ORDINARY_SIZE = 1024
 
 
@@ -42,6 +43,8 @@ class Tolerance:
     def of_call(self, call: CallSite, check: Reaction) -> bool:
         summary = self._owners[call]
         if may_fail_harmlessly(call.api.name if call.api else "") or self._outputs.fate(summary, call):
+            return True
+        if _may_be_too_early(summary, call):
             return True
         names = [storage_name(target.node) for target in self._outputs.targets(summary, call) if target]
         stored_in = call.stored_in and cursor_at(call.stored_in)
@@ -196,6 +199,18 @@ class Tolerance:
             for launch in summary.launches if summary.function.name == "main" else ():
                 found[launch.site].append(launch)
         return found
+
+
+def _may_be_too_early(summary: Summary, call: CallSite) -> bool:
+    """It asks for the time of an event that nothing has waited for, and may be told "not ready"."""
+
+    def has(step: FlowNode, effect: Effect) -> bool:
+        return isinstance(step, CallSite) and step.api is not None and step.api.effect is effect
+
+    if call.api is None or call.api.name not in _ELAPSED_TIME:
+        return False
+    before = steps_leading_to(summary, [call], lambda step: has(step, Effect.WAITS))
+    return any(has(step, Effect.RECORDS) for step in before)
 
 
 def _variable_name(node: tree.Node) -> str | None:

@@ -26,8 +26,8 @@ It is safe where the check is your own and every build and every includer has it
 goes into the file that has `main` (and, in C, that includes CUDA's header). It is unsafe otherwise, and
 wherever the program may live with the failure: the call's output is tested, or goes to code that may test it;
 a later test of a status or of the last error lets the program go on; the call is a question or a hint, like
-`cudaGetDeviceCount` or `cudaMemAdvise`; or it is part of teardown or of error handling. No macro is added to
-a file that is included between braces.
+`cudaGetDeviceCount` or `cudaMemAdvise`; it asks for the time of an event that nothing waited for; or it is
+part of teardown or of error handling. No macro is added to a file that is included between braces.
 """
 
 from collections.abc import Iterator
