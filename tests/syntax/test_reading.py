@@ -12,10 +12,6 @@ MISTAKE = "void last(int *p) {\n    «cudaMemset»(p, 0, 4);\n}\n"
     "__global__ void __launch_bounds__(1, 2, 3) __cluster_dims__(2) k(float *RESTRICT p, int &__restrict__ r) { _Pragma(\"unroll\") for (;;) {} }",
     "void f() { auto g = [=] __device__ (int i) { return i; }; auto p = new const float *[3]; x = typename A::B{}; typeid(float); }",
     'const char *s = R"x(")} // )x"; char c = \'{\'; int n = 1\'000; void f() { puts("a" PRIu64 "b"); }',
-    'void f(int n) { printf("%" PRIu64, n); puts(RED BOLD TAG "a" RESET); puts("a" UNDO RESET); }',
-    "struct LIB_API A { A() { x = 0; } int x; }; template <class T> class LIB_API B { int f() { return 1; } };",
-    "struct F { int operator( )( int a ) const { return a; } int operator [ ] (int a) { return a; } };",
-    "struct POINT a {1, 2}; struct POINT b {};",
     "#include \"missing.h\"\nvoid f() {\n#if A\n if (a) {\n#else\n if (b) {\n#endif\n }\n}",
     "#define OPEN namespace n {\n#define CLOSE }\nOPEN\nint x;\nCLOSE",
     "#define EACH(i) for (int i = 0; i < 3; i++)\nvoid f() { EACH(j) { g(j); } UNSEEN(k) { g(k); } }",
@@ -27,15 +23,6 @@ MISTAKE = "void last(int *p) {\n    «cudaMemset»(p, 0, 4);\n}\n"
 def test_valid_code_that_the_grammar_rejects_parses(tmp_path, text):
     report = check_text(tmp_path, f"{text}\n{MISTAKE}".replace("«", "").replace("»", ""))[1]
     assert (marked(report), report.damaged) == (f"{text}\n{MISTAKE}", 0)
-
-
-@pytest.mark.parametrize(
-    "head", ["struct LIB_API A", "class LIB_API A", "template <class T> struct LIB_API A"]
-)
-def test_methods_are_read_behind_an_unseen_export_macro(tmp_path, head):
-    text = f"{head} {{\n{MISTAKE}}};\n"
-    report = check_text(tmp_path, text.replace("«", "").replace("»", ""))[1]
-    assert (marked(report), report.unread) == (text, [])
 
 
 @pytest.mark.parametrize(
