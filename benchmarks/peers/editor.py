@@ -24,13 +24,24 @@ class Editor(Client):
     def text(self) -> str:
         return self.texts[self.uri]
 
-    def type(self, keystroke: Keystroke) -> float:
+    def type(self, keystroke: Keystroke, debounces: bool = False) -> float:
         change = self.change(self.uri, *keystroke)
         began = time.perf_counter()
         # `wantDiagnostics` turns clangd's debounce off.
-        self.notify("textDocument/didChange", {**change, "wantDiagnostics": True})
+        self.notify("textDocument/didChange", change if debounces else {**change, "wantDiagnostics": True})
         self.shown = self._published()
         return time.perf_counter() - began
+
+    def type_and_await_run(self, keystroke: Keystroke) -> float:
+        """Until a finding has come or gone, which the first diagnostics must not show yet."""
+        before, began = len(self.shown), time.perf_counter()
+        self.type(keystroke)
+        if len(self.shown) != before:
+            raise SystemExit(f"the edit {keystroke} changed a finding without a run")
+        self.wait_for_push(self.uri, lambda found: len(found) != before)
+        seconds = time.perf_counter() - began
+        self.shown = self.sent("textDocument/publishDiagnostics")[-1]["diagnostics"]
+        return seconds
 
     def memory(self) -> int:
         return resident_bytes(psutil.Process(self.process.pid))

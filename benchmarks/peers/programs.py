@@ -84,6 +84,73 @@ float sorted_sum(const float *input, int n) {
 
 """
 
+_PRODUCT = """
+#define TILE 16
+
+__global__ void multiply(const float *a, const float *b, float *c, int m, int n, int depth) {
+    __shared__ float left[TILE][TILE];
+    __shared__ float right[TILE][TILE];
+    int x = threadIdx.x, y = threadIdx.y;
+    int row = blockIdx.y * TILE + y, column = blockIdx.x * TILE + x;
+    float sum = 0.0f;
+    for (int first = 0; first < depth; first += TILE) {
+        left[y][x] = row < m && first + x < depth ? a[row * depth + first + x] : 0.0f;
+        right[y][x] = first + y < depth && column < n ? b[(first + y) * n + column] : 0.0f;
+        __syncthreads();
+        for (int k = 0; k < TILE; k++) {
+            int at = k @;
+            sum += left[y][k] * right[at][x];
+        }
+        __syncthreads();
+    }
+    if (row < m && column < n) {
+        c[row * n + column] = sum;
+    }
+}
+
+int main() {
+    int m = 70, n = 45, depth = 91;
+    float *a, *b, *c;
+    CHECK(cudaMalloc(&a, m * depth * sizeof(float)));
+    CHECK(cudaMalloc(&b, depth * n * sizeof(float)));
+    CHECK(cudaMalloc(&c, m * n * sizeof(float)));
+    CHECK(cudaMemset(a, 0, m * depth * sizeof(float)));
+    CHECK(cudaMemset(b, 0, depth * n * sizeof(float)));
+    dim3 grid((n + TILE - 1) / TILE, (m + TILE - 1) / TILE);
+    multiply<<<grid, dim3(TILE, TILE)>>>(a, b, c, m, n, depth);
+    CHECK(cudaGetLastError());
+    CHECK(cudaFree(a));
+    CHECK(cudaFree(b));
+    CHECK(cudaFree(c));
+}
+"""
+
+_SUM = (
+    _STAGE.replace("@", "1")
+    .replace("float value =", "int at = i @;\n    float value =")
+    .replace("input[i]", "input[at]")
+    + """
+int main() {
+    int n = 100000;
+    float *input = (float *)malloc(n * sizeof(float));
+    float *sums = (float *)malloc(n * sizeof(float));
+    for (int i = 0; i < n; i++) {
+        input[i] = i % 7;
+    }
+    run_1(input, sums, n);
+    printf("%f\\n", sums[0]);
+    free(input);
+    free(sums);
+}
+"""
+)
+
+WHOLE_PROGRAMS = {
+    name: COMMON + text.replace("@", "+ 0")
+    for name, text in (("a reduction", _SUM), ("a tiled product", _PRODUCT))
+}
+"""Each has one index that ends in `+ 0`."""
+
 _LINES_OF_A_SOURCE = 400
 _SOURCES_OF_A_FOLDER = 25
 
@@ -125,5 +192,14 @@ def in_macro(text: str) -> Iterator[Keystroke]:
     start, length = text.index("DECAY 0.5f") + len("DECAY 0.5"), 1
     for n in count(1):
         new = f"{n}3" if n % 2 else f"{n}3f"
+        yield start, start + length, new
+        length = len(new)
+
+
+def in_index(text: str) -> Iterator[Keystroke]:
+    """In turn, an index goes past the end and comes back. Only a run finds that."""
+    start, length = text.index("+ 0;") + len("+ "), 1
+    for n in count(1):
+        new = f"{n % 2} * {n} / {n}"
         yield start, start + length, new
         length = len(new)

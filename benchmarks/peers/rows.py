@@ -14,6 +14,7 @@ from cuda_ls.workspace.listing import may_hold_cuda, sources_under
 
 _PROJECT_LINES = 20_000
 _UNTIL_INDEXING_SECONDS = 3
+_MOST_BYTES = 150 * 10**6
 _NOISE = 1.25
 """Two medians of the same keystrokes differ by up to this much."""
 
@@ -37,11 +38,14 @@ class Bench:
         return tools.Clang(self.toolkit, self.scratch)
 
     def file(self, lines: int, thrust: bool = False) -> Path:
-        """Alone in its project."""
-        folder = self.scratch / f"file-{lines}-{thrust}"
+        text = programs.program(lines, programs.THRUST * thrust + programs.COMMON)
+        return self.alone(f"file-{lines}-{thrust}", text)
+
+    def alone(self, project: str, text: str) -> Path:
+        folder = self.scratch / project
         (folder / ".git").mkdir(parents=True, exist_ok=True)
         (folder / "cuda-ls.toml").write_text('arch = "sm_86"\n')
-        (folder / "main.cu").write_text(programs.program(lines, programs.THRUST * thrust + programs.COMMON))
+        (folder / "main.cu").write_text(text)
         return folder / "main.cu"
 
     def session(
@@ -71,6 +75,26 @@ def keystroke(bench: Bench) -> Iterator[Row]:
     slow = [quantiles(times, n=20, method="inclusive")[-1] for times in (ours, theirs)]
     yield Row("the 95th percentile of both", slow[0], "clangd", slow[1], 5)
     yield Row("memory after those keystrokes", our_memory, "clangd", their_memory, 3, "B")
+    yield Row("the same", our_memory, "the limit", _MOST_BYTES, 1, "B")
+
+
+def run(bench: Bench) -> Iterator[Row]:
+    for name, text in programs.WHOLE_PROGRAMS.items():
+        path = bench.alone(name, text)
+        with (
+            tools.cuda_ls_server(path.parent, path) as ours,
+            bench.clang.server(path.parent, path) as usual,
+            bench.clang.server(path.parent, path) as eager,
+        ):
+            times = [
+                (ours.type_and_await_run(each), usual.type(each, debounces=True), eager.type(each))
+                for each in islice(programs.in_index(text), 30)
+            ]
+            memory = ours.memory()
+        until_run, debounced, at_once = map(median, zip(*times, strict=True))
+        yield Row(f"keystroke to the run's finding, {name}", until_run, "clangd", debounced, 1)
+        yield Row("the same", until_run, "clangd without its debounce", at_once)
+        yield Row("memory after those runs", memory, "the limit", _MOST_BYTES, 1, "B")
 
 
 def large(bench: Bench) -> Iterator[Row]:
@@ -150,4 +174,4 @@ def scale(bench: Bench) -> Iterator[Row]:
     yield Row(f"memory in the {seconds:.0f} s that this takes", peak, "the limit", 10**9, 1, "B")
 
 
-ROWS = {each.__name__: each for each in (keystroke, large, macro, start, small, project, scale)}
+ROWS = {each.__name__: each for each in (keystroke, run, large, macro, start, small, project, scale)}
