@@ -27,7 +27,7 @@ from cuda_ls.sema.library_types import library_instance
 from cuda_ls.sema.lookup import members_of
 from cuda_ls.sema.overloads import choose, with_associated
 from cuda_ls.sema.scopes import AMBIGUOUS, Entity
-from cuda_ls.sema.templates import arguments_of, parameter_types
+from cuda_ls.sema.templates import arguments_of, instantiate, parameter_types
 from cuda_ls.sema.type_names import TYPE_NODES
 from cuda_ls.sema.types import UNKNOWN, Type, TypeKind, pointer_to
 from cuda_ls.syntax import tree
@@ -62,6 +62,8 @@ def candidates_for(
     frame: Frame, name: tree.Name, found: Entity | None, arguments: list[Operand]
 ) -> list[Instance]:
     """The project's functions overload the prelude's, and replace those with the same parameters."""
+    if sole := _sole_candidate(frame, name, found, arguments):
+        return [sole]
     typed = [argument.typed for argument in arguments]
     found = found if name.scope else with_associated(found, name.name, typed)
     if not isinstance(found, Overloads):
@@ -81,6 +83,24 @@ def candidates_for(
     defined = [each for each in best if not is_prelude(each.function.item) and each.function.node.body]
     library = [each for each in best if is_prelude(each.function.item)]
     return (defined or library[:1]) if library else best
+
+
+def _sole_candidate(
+    frame: Frame, name: tree.Name, found: Entity | None, arguments: list[Operand]
+) -> Instance | None:
+    """Most names have one function, which takes plain arguments as they are. That needs no ranking."""
+    if not isinstance(found, Overloads) or len(found.functions) != 1 or name.arguments is not None:
+        return None
+    (function,) = found.functions
+    if function.template or frame.side.shared.library.names.get(name.name, found) is not found:
+        return None
+    instance, count = instantiate(function, ()), len(function.node.parameters)
+    fits = (len(arguments) == count or (len(arguments) > count and function.node.is_variadic)) and all(
+        (type.is_arithmetic and each.type.is_arithmetic)
+        or (type.key in (each.type.key, "void*") and each.type.inner)
+        for each, type in zip(arguments, parameter_types(frame.context, instance), strict=False)
+    )
+    return instance if fits else None
 
 
 def _named(

@@ -2,7 +2,7 @@
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import BOOL as BOOL_SCALAR
-from cuda_ls.ir.types import POINTER
+from cuda_ls.ir.types import POINTER, Scalar
 from cuda_ls.lower import code, unseen
 from cuda_ls.lower.frame import Frame
 from cuda_ls.lower.layouts import UNSEEN, base_offset, scalar_of
@@ -22,14 +22,14 @@ PLAIN_LAMBDA = "the lambda"
 def convert(frame: Frame, operand: Operand, type: Type) -> ir.Expression:
     """To a scalar. It does whatever a cast may, since the code is taken to compile."""
     source, scalar = operand.type, scalar_of(type)
+    if scalar and (source.is_integer or source.is_real) and (type.is_integer or type.is_real):
+        return code.cast(operand.value or load(operand), scalar)
     if scalar is None:
         raise Unsupported(f"a conversion to `{type}` is not understood")
     if type.is_unseen and (not source.is_unseen or isinstance(operand, Braced)):
         return load(unseen.operation(f"the type `{type}` is unseen", [operand], type, operand.site))
     if isinstance(operand, Braced):
-        if operand.elements is None or len(operand.elements) > 1:
-            raise Unsupported(f"a list is no `{type}`")
-        return convert(frame, operand.elements[0], type) if operand.elements else code.constant(scalar, 0)
+        return _from_list(frame, operand, type, scalar)
     if isinstance(operand, Named) and not operand.value:
         return _one_overload(frame, operand, type)
     if source.record and isinstance(plain := member_named(source, PLAIN_LAMBDA), Overloads):
@@ -43,6 +43,12 @@ def convert(frame: Frame, operand: Operand, type: Type) -> ir.Expression:
     if source.inner and type.inner and type.inner.record:
         return _to_class(value, source.inner, type.inner, operand)
     return code.cast(value, scalar)
+
+
+def _from_list(frame: Frame, listed: Braced, type: Type, scalar: Scalar) -> ir.Expression:
+    if listed.elements is None or len(listed.elements) > 1:
+        raise Unsupported(f"a list is no `{type}`")
+    return convert(frame, listed.elements[0], type) if listed.elements else code.constant(scalar, 0)
 
 
 def condition(frame: Frame, operand: Operand) -> ir.Expression:

@@ -15,6 +15,8 @@ def discard(frame: Frame, node: tree.Node, operand: Operand, comma: tree.Binary 
     """`comma` is the expression whose left operand it is. Otherwise it is a statement."""
     if frame.in_prelude or not isinstance(node, _PLAIN) or operand.type.is_volatile:
         return []
+    if isinstance(node, tree.Unary) and len(node.operator) > 1:
+        return []
     if not all(isinstance(inner, _PLAIN) for inner in nodes_in(node)):
         return []
     evaluated = operand.value or operand.address

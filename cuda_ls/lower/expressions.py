@@ -49,7 +49,7 @@ _MAX_ELEMENTS = 4096
 
 
 def expression(frame: Frame, node: tree.Node, is_used: bool = True) -> Operand:
-    if frame.is_in_expression or isinstance(node, (tree.Braces, tree.Block)):
+    if frame.is_in_expression or type(node) in (tree.Braces, tree.Block):
         return _operand(frame, node, is_used)
     text, comparisons = frame.context.item.parsed.expansion.text, []
     meant: tree.Node | None = node
@@ -67,14 +67,16 @@ def expression(frame: Frame, node: tree.Node, is_used: bool = True) -> Operand:
 
 
 def _operand(frame: Frame, node: tree.Node, is_used: bool) -> Operand:
-    node = packs.exact_form(as_meant(frame.context, node))
     try:
+        if handler := _PLAIN_HANDLERS.get(type(node)):
+            return handler(frame, node)
+        node = packs.exact_form(as_meant(frame.context, node))
+        if isinstance(node, tree.Binary):
+            return _binary(frame, node, is_used)
         if isinstance(node, tree.Assign):
             return _assign(frame, node, is_used)
         if isinstance(node, tree.Unary):
             return _unary(frame, node, is_used)
-        if isinstance(node, tree.Binary) and node.operator == ",":
-            return after(effects(frame, node.left, node), expression(frame, node.right, is_used))
         return _HANDLERS.get(type(node), _unknown_kind)(frame, node)
     except Unsupported as error:
         return unseen.not_understood(frame, node, str(error))
@@ -123,7 +125,9 @@ def _unary(frame: Frame, node: tree.Unary, is_used: bool) -> Operand:
     return operators.unary(frame, node.operator, operand, site)
 
 
-def _binary(frame: Frame, node: tree.Binary) -> Operand:
+def _binary(frame: Frame, node: tree.Binary, is_used: bool) -> Operand:
+    if node.operator == ",":
+        return after(effects(frame, node.left, node), expression(frame, node.right, is_used))
     left, right = frame.expression(node.left), frame.expression(node.right)
     return operators.binary(frame, node.operator, left, right, frame.site(node))
 
@@ -279,20 +283,23 @@ def _statement_expression(frame: Frame, node: tree.Block) -> Operand:
         return after(statements, frame.expression(last.value))
 
 
-_HANDLERS: dict[type, Callable[[Frame, Any], Operand]] = {
+_PLAIN_HANDLERS: dict[type, Callable[[Frame, Any], Operand]] = {
     tree.Literal: _literal,
     tree.Name: places.name,
     tree.Member: places.member,
     tree.Index: _index,
-    tree.Binary: _binary,
+    tree.Call: lambda frame, node: (launch if is_launch(frame, node) else calls.call)(frame, node),
+    tree.Braces: _braces,
+}
+"""For the commonest kinds, which never stand for another."""
+_HANDLERS: dict[type, Callable[[Frame, Any], Operand]] = {
+    **_PLAIN_HANDLERS,
     tree.Fold: _fold,
     tree.Conditional: _conditional,
-    tree.Call: lambda frame, node: (launch if is_launch(frame, node) else calls.call)(frame, node),
     tree.Cast: _cast,
     tree.SizeOf: _size,
     tree.AlignOf: _size,
     tree.SizeOfPack: _pack_size,
-    tree.Braces: _braces,
     tree.New: _new,
     tree.Delete: _delete,
     tree.Asm: assembly,

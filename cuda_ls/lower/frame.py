@@ -58,7 +58,7 @@ class Side:
     """None on the device itself."""
     functions: dict[Instance, ir.Function] = field(default_factory=dict)
     results: dict[Instance, Type] = field(default_factory=dict)
-    """Return types that were deduced."""
+    """Return types, with `auto` deduced."""
 
     def is_of_library(self, type: Type) -> bool:
         """Of a class that is seen. Those without a scope are the vector types and their kin."""

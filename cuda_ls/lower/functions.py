@@ -64,10 +64,10 @@ class FunctionFrame(Frame):
 
     def return_type(self, instance: Instance) -> Type:
         written, results = instance.function.node.returns, self.side.results
-        if written is None or not _is_deduced(written) or instance.function.node.body is None:
-            return written_return_type(self.context, instance)
-        if instance not in results:
+        if instance not in results and written and _is_deduced(written) and instance.function.node.body:
             function_of(self.side, instance).body()
+        elif instance not in results:
+            results[instance] = written_return_type(self.context, instance)
         return results[instance]
 
 
@@ -79,7 +79,9 @@ def _is_deduced(written: tree.Node) -> bool:
 def _body(side: Side, instance: Instance) -> ir.Body:
     function = instance.function
     frame = FunctionFrame(side, function.item, instance.scope)
-    side.results[instance] = UNKNOWN  # What a function that calls itself sees.
+    is_deduced = function.node.returns is not None and _is_deduced(function.node.returns)
+    if is_deduced:
+        side.results[instance] = UNKNOWN  # What a function that calls itself sees.
     parameters: list[ir.Variable] = []
     try:
         lowered = _code(frame, instance, parameters)
@@ -90,7 +92,8 @@ def _body(side: Side, instance: Instance) -> ir.Body:
         pointers: list[ir.Expression] = [code.read(each) for each in parameters if each.type == POINTER]
         effects = unseen.anything(frame) | ir.Effect.JUMP
         lowered = [ir.Opaque(None, reason, [], pointers, effects, site=frame.site(function.node.name))]
-    side.results[instance] = frame.returns or VOID
+    if is_deduced:
+        side.results[instance] = frame.returns or VOID
     hidden, result = result_variables(frame)
     return ir.Body(hidden + parameters, ir.Block(lowered, frame.exit.label), result)
 

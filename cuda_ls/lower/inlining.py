@@ -130,7 +130,11 @@ def _argument(
 
 def _result(inside: Frame, returned: Operand, instance: Instance) -> Operand:
     written = instance.function.node.returns
-    type = returned.type.decayed if written and tree.has_auto(written) else inside.return_type(instance)
+    type = (
+        returned.type.decayed
+        if isinstance(written, tree.Builtin) and written.name == "auto"
+        else inside.return_type(instance)
+    )
     if type.kind is TypeKind.REFERENCE:
         return referred(inside, returned, type.value_type)
     if is_object(type):

@@ -1,7 +1,7 @@
 """How the types of C++ lie in the machine's registers and memory."""
 
+from functools import cache
 from typing import NamedTuple
-from weakref import WeakKeyDictionary
 
 from cuda_ls.ir.types import BOOL, INT64, POINTER, Kind, Layout, Scalar
 from cuda_ls.sema import layout as abi
@@ -25,7 +25,7 @@ _FIXED = {
     TypeKind.OPAQUE: UNSEEN,
     TypeKind.UNKNOWN: UNSEEN,
 }
-_INVENTED: WeakKeyDictionary[Record, abi.Layout | None] = WeakKeyDictionary()
+_OBJECTS = frozenset({TypeKind.RECORD, TypeKind.ARRAY})
 
 
 class Bits(NamedTuple):
@@ -45,16 +45,26 @@ class Part(NamedTuple):
     bits: Bits | None = None
 
 
+class _Placement(NamedTuple):
+    layout: abi.Layout | None
+    parts: list[Part]
+    fields: dict[str, Part]
+
+
 def scalar_of(type: Type) -> Scalar | None:
     """None for `void`, a struct or an array."""
     if type.enumeration and type.enumeration.underlying and type.enumeration.underlying.is_integer:
-        return scalar_of(type.enumeration.underlying)
-    kind = _KINDS.get(type.kind)
-    return Scalar(kind, min(type.scalar_size or 4, 8)) if kind else _FIXED.get(type.kind)
+        type = type.enumeration.underlying
+    return _scalar(type.kind, type.scalar_size)
+
+
+@cache
+def _scalar(kind: TypeKind, size: int | None) -> Scalar | None:
+    return Scalar(_KINDS[kind], min(size or 4, 8)) if kind in _KINDS else _FIXED.get(kind)
 
 
 def is_object(type: Type) -> bool:
-    return type.kind is TypeKind.RECORD or type.kind is TypeKind.ARRAY
+    return type.kind in _OBJECTS
 
 
 def is_number(type: Type) -> bool:
@@ -67,7 +77,7 @@ def is_number_like(type: Type) -> bool:
 
 
 def is_empty(type: Type) -> bool:
-    return bool(type.record and (placed := _placement(type.record)) and not placed.data_size)
+    return bool(type.record and (placed := _placement(type.record).layout) and not placed.data_size)
 
 
 def is_polymorphic(type: Type) -> bool:
@@ -80,7 +90,7 @@ def is_polymorphic(type: Type) -> bool:
 def _room_for(type: Type) -> int | None:
     """Its size, or the made-up one of a struct that is seen only in part. No bound may rest on that."""
     if type.record:
-        placed = _placement(type.record)
+        placed = _placement(type.record).layout
         return placed.size if placed else None
     if type.kind is TypeKind.ARRAY and type.inner:
         element = _room_for(type.inner)
@@ -90,34 +100,39 @@ def _room_for(type: Type) -> int | None:
 
 def alignment_of(type: Type) -> int:
     record = type.element.record
-    placed = _placement(record) if record else None
+    placed = _placement(record).layout if record else None
     return placed.alignment if placed else type.alignment or 1
 
 
-def _placement(record: Record) -> abi.Layout | None:
+def _placement(record: Record) -> _Placement:
+    if not isinstance(record.placement, _Placement):
+        record.placement = _Placement(None, [], {})  # What a class that holds itself sees.
+        layout = record.layout or _invented(record)
+        parts = _parts(record, layout) if layout else []
+        fields: dict[str, Part] = {}
+        for holder in (part for part in reversed(parts) if not part.name.isidentifier()):
+            inner = _placement(holder.type.record).fields if holder.type.record else {}
+            fields |= {
+                name: part._replace(offset=holder.offset + part.offset) for name, part in inner.items()
+            }
+        record.placement = _Placement(layout, parts, fields | {part.name: part for part in parts})
+    return record.placement
+
+
+def _invented(record: Record) -> abi.Layout | None:
     """Where the true layout is unknown, any will do that all accesses agree on."""
-    if record.layout:
-        return record.layout
-    if record not in _INVENTED:
-        _INVENTED[record] = None
-        widths = [None] * len(record.bases) + [member.bits for member in record.definition.members.values()]
-        subobjects = [
-            abi.Subobject(_room_for(type) or UNSEEN.size, alignment_of(type), bits or None)
-            for type, bits in zip(record.subobjects, widths, strict=True)
-        ]
-        has_own_table = record.definition.has_virtual and not any(map(is_polymorphic, record.bases))
-        _INVENTED[record] = abi.lay_out(subobjects, record.is_union, has_own_vtable=has_own_table)
-    return _INVENTED[record]
+    widths = [None] * len(record.bases) + [member.bits for member in record.definition.members.values()]
+    subobjects = [
+        abi.Subobject(_room_for(type) or UNSEEN.size, alignment_of(type), bits or None)
+        for type, bits in zip(record.subobjects, widths, strict=True)
+    ]
+    has_own_table = record.definition.has_virtual and not any(map(is_polymorphic, record.bases))
+    return abi.lay_out(subobjects, record.is_union, has_own_vtable=has_own_table)
 
 
-def parts_of(type: Type) -> list[Part]:
-    """The bases, and then the fields."""
-    record = type.record
-    placed = _placement(record) if record else None
-    if record is None or placed is None:
-        return []
-    parts = [Part("", base, offset) for base, offset in zip(record.bases, placed.offsets, strict=False)]
-    first_bits = placed.first_bits[len(parts) :]
+def _parts(record: Record, layout: abi.Layout) -> list[Part]:
+    parts = [Part("", base, offset) for base, offset in zip(record.bases, layout.offsets, strict=False)]
+    first_bits = layout.first_bits[len(parts) :]
     for (name, member), bit in zip(record.definition.members.items(), first_bits, strict=True):
         unit = 8 * (member.type.scalar_size or 1) if member.bits else 8
         bits = Bits(bit % unit, member.bits) if member.bits else None
@@ -125,16 +140,14 @@ def parts_of(type: Type) -> list[Part]:
     return parts
 
 
+def parts_of(type: Type) -> list[Part]:
+    """The bases, and then the fields."""
+    return _placement(type.record).parts if type.record else []
+
+
 def field_of(type: Type, name: str) -> Part | None:
     """Also an inherited one, or one of an anonymous member."""
-    parts = parts_of(type)
-    for part in parts:
-        if part.name == name:
-            return part
-    for part in parts:
-        if not part.name.isidentifier() and (found := field_of(part.type, name)):
-            return found._replace(offset=part.offset + found.offset)
-    return None
+    return _placement(type.record).fields.get(name) if type.record else None
 
 
 def base_offset(derived: Type, base: Type) -> int | None:

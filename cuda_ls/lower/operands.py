@@ -35,9 +35,10 @@ class Operand:
 
     @property
     def typed(self) -> Typed:
-        is_literal = self.site is None or not self.site.expanded.isidentifier() or bool(self.type.inner)
-        is_null = code.integer_in(self.value) == 0 and not self.is_lvalue and is_literal
-        return Typed(self.type, self.is_lvalue, is_null and self.type.key in _NULL_TYPES)
+        is_null = not self.is_lvalue and self.type.key in _NULL_TYPES and code.integer_in(self.value) == 0
+        if is_null and self.site and self.type.is_integer:
+            is_null = not self.site.expanded.isidentifier()  # A template's argument is no literal.
+        return Typed(self.type, self.is_lvalue, is_null)
 
     @property
     def constant(self) -> Constant | None:
@@ -50,7 +51,7 @@ class Operand:
         """Another mention of the same variable."""
         value = self.value
         if isinstance(value, ir.Read):
-            value = code.read(value.variable, site)
+            value = ir.Read(value.type, value.variable, site=site)
         return Operand(self.type, site, value, self.address, self.is_lvalue, self.variable, self.bits)
 
 

@@ -21,6 +21,9 @@ from cuda_ls.sema.templates import parameter_types
 from cuda_ls.sema.types import BOOL, BUILTIN, FLOAT, INT, UNKNOWN, Type, TypeKind
 from cuda_ls.syntax.items import Site
 
+_NUMBERS = BUILTIN.keys() - {"void"}
+_OPERATORS = {operator.value: operator for operator in ir.Operator}
+
 
 def overloaded(frame: Frame, operator: str, given: list[Operand], site: Site | None) -> Operand | None:
     """None if the built-in operator applies."""
@@ -57,10 +60,10 @@ def _are_numbers(frame: Frame, given: list[Operand]) -> bool:
 
 
 def common_type(left: Type, right: Type) -> Type:
-    if TypeKind.HALF not in (left.kind, right.kind):
-        return arithmetic.common_type(left, right)
-    if left.key == right.key:
+    if left.key == right.key and not left.is_integer and is_number(left):
         return left.unqualified
+    if left.is_arithmetic and right.is_arithmetic:
+        return arithmetic.common_type(left, right)
     return arithmetic.common_type(*(FLOAT if type.kind is TypeKind.HALF else type for type in (left, right)))
 
 
@@ -70,8 +73,12 @@ def operand_type(operand: Operand) -> Type:
 
 
 def binary(frame: Frame, operator: str, left: Operand, right: Operand, site: Site | None) -> Operand:
-    if found := overloaded(frame, operator, [left, right], site):
-        return found
+    if left.type.key in _NUMBERS and right.type.key in _NUMBERS and operator in _OPERATORS:
+        return _on_numbers(frame, operator, left, right, site)
+    return overloaded(frame, operator, [left, right], site) or _built_in(frame, operator, left, right, site)
+
+
+def _built_in(frame: Frame, operator: str, left: Operand, right: Operand, site: Site | None) -> Operand:
     if operator == ",":
         return operands.after(operands.effects_of(left), right)
     if operator in ("&&", "||"):
@@ -86,6 +93,8 @@ def binary(frame: Frame, operator: str, left: Operand, right: Operand, site: Sit
     left, right = as_scalar(frame, left), as_scalar(frame, right)
     if left.type.inner or right.type.inner:
         return _on_pointers(frame, operator, left, right, site)
+    if not (is_number(left.type) and is_number(right.type) and operator in _OPERATORS):
+        raise Unsupported(f"`{operator}` on `{left.type}` and `{right.type}` is not understood")
     return _on_numbers(frame, operator, left, right, site)
 
 
@@ -108,10 +117,8 @@ def _with_unseen(operator: str, left: Operand, right: Operand, site: Site | None
 
 
 def _on_numbers(frame: Frame, operator: str, left: Operand, right: Operand, site: Site | None) -> Operand:
-    if not (is_number(left.type) and is_number(right.type)):
-        raise Unsupported(f"`{operator}` on `{left.type}` and `{right.type}` is not understood")
-    first, second = left.constant, right.constant
-    known = arithmetic.binary(operator, first, second) if first and second else None
+    first = left.constant
+    known = arithmetic.binary(operator, first, second) if first and (second := right.constant) else None
     if known and isinstance(known.value, (int, float)):
         return number(known.type, known.value, site)
     if operator in SHIFTS:
@@ -120,14 +127,7 @@ def _on_numbers(frame: Frame, operator: str, left: Operand, right: Operand, site
         type = other = common_type(operand_type(left), operand_type(right))
     result = BOOL if operator in COMPARISONS else type
     values = convert(frame, left, type), convert(frame, right, other)
-    return rvalue(result, ir.Binary(scalar_of(result), _operator(operator), *values, site=site), site)
-
-
-def _operator(text: str) -> ir.Operator:
-    try:
-        return ir.Operator(text)
-    except ValueError:
-        raise Unsupported(f"`{text}` is not understood") from None
+    return rvalue(result, ir.Binary(scalar_of(result), _OPERATORS[operator], *values, site=site), site)
 
 
 def _on_pointers(frame: Frame, operator: str, left: Operand, right: Operand, site: Site | None) -> Operand:

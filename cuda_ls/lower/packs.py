@@ -67,6 +67,8 @@ def expand(frame: Frame, pattern: tree.Node) -> list[Operand]:
 
 def exact_form(node: tree.Node) -> tree.Node:
     """The fold or the expansion that the tree has only a stand-in for."""
+    if not isinstance(node, (tree.Damaged, tree.Conditional)):
+        return node
     marked = node.condition if isinstance(node, tree.Conditional) and _is_stand_in(node) else node
     return marked.exactly() if isinstance(marked, tree.Damaged) and marked.exactly else node
 

@@ -70,10 +70,17 @@ class Misparsed(Exception):
 
 def name(frame: Frame, node: tree.Name) -> Operand:
     entity = frame.context.lookup(node)
-    is_template = isinstance(entity, Variable) and entity.node is not None and bool(entity.node.template)
-    if node.arguments and isinstance(entity, (Variable, Field, Constant)) and not is_template:
+    if node.arguments and _takes_no_arguments(entity):
         raise Misparsed(frame, node)
+    if isinstance(entity, Variable):
+        return variable(frame, entity, frame.site(node))
     return _undeclared(frame, node) if entity is None else _entity(frame, entity, node, frame.site(node))
+
+
+def _takes_no_arguments(entity: Entity | None) -> bool:
+    if isinstance(entity, Variable):
+        return entity.node is None or not entity.node.template
+    return isinstance(entity, (Field, Constant))
 
 
 def _entity(frame: Frame, entity: Entity | None, node: tree.Name, site: Site | None) -> Operand:
@@ -101,7 +108,10 @@ def _constant(constant: Constant, name: str, site: Site | None) -> Operand:
 
 def variable(frame: Frame, entity: Variable, site: Site | None) -> Operand:
     place = frame.places.get(entity)
-    known = Interpreter(frame.context).value_of(entity) if entity.type.is_arithmetic else None
+    may_be_constant = entity.initializer and entity.type.qualifiers and entity.type.is_arithmetic
+    if place and not may_be_constant:
+        return place.at(site)
+    known = Interpreter(frame.context).value_of(entity) if may_be_constant else None
     if place is None and (entity in frame.side.shared.statics or not entity.is_local):
         place = storage.static_place(frame, entity)
     if known and isinstance(known.value, (int, float)):

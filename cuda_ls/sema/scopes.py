@@ -41,7 +41,7 @@ class Scope(Entity):
     def find(self, name: str) -> Entity | None:
         """Unqualified lookup: from this scope outwards."""
         scope: Scope | None = self
-        while scope:
+        while scope is not None:
             if found := scope.member(name) if scope.used else scope.names.get(name):
                 return found
             scope = scope.parent

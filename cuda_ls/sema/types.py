@@ -349,6 +349,8 @@ class Record:
         """None for a library's struct, which has only fields."""
         self.is_union = is_union
         self.bases: tuple[Type, ...] = ()
+        self.placement: object = None
+        """Kept by `lower.layouts`."""
         self._definition: Definition | None = None
         self._fields: dict[str, Type] = {}
         self._layout: tuple[Layout | None] | None = None

@@ -68,6 +68,17 @@ def split(code: str, is_balanced: bool, earlier: Split | None = None) -> Split:
     return Split(code, is_balanced, chunks, (head, 0))
 
 
+def namespace_at(cut: Split, offset: int) -> tuple[str, ...]:
+    """Between two chunks, namespaces may close and open."""
+    position = bisect_left(cut.chunks, offset + 1, key=attrgetter("end"))
+    if position < len(cut.chunks) and cut.chunks[position].start <= offset:
+        return cut.chunks[position].scopes[-1]
+    _, end, scopes = cut.chunks[position - 1] if position else Chunk(0, 0, ((),))
+    if _BRACE.search(cut.code, end, offset):
+        *_, (_, _, scopes) = _pieces(cut.code[end:offset], cut.is_balanced, 0, scopes)
+    return scopes[-1]
+
+
 def _chunks(code: str, is_balanced: bool, after: Chunk) -> Iterator[Chunk]:
     pieces = _pieces(code, is_balanced, after.end, after.scopes)
     visible = (

@@ -28,6 +28,7 @@ def parse_character(text: str) -> tuple[int | None, str]:
     return ord(character) if character.isascii() or type != "char" else None, type
 
 
+@lru_cache(maxsize=2**8)
 def parse_string(text: str) -> bytes | None:
     """Of adjacent literals, with the closing zero. None for wide and raw ones, or with an unseen macro."""
     if not _STRINGS.fullmatch(text):

@@ -6,6 +6,7 @@ from operator import itemgetter
 from typing import NamedTuple
 
 from cuda_ls.syntax import lower_expressions, lower_statements, tree
+from cuda_ls.syntax.chunks import Split, namespace_at
 from cuda_ls.syntax.expansion import IDENTIFIER, Lookup, expand
 from cuda_ls.syntax.items import Item, Parsed
 from cuda_ls.syntax.layout import Layouts, Variants
@@ -118,7 +119,7 @@ class Reader:
                     if start <= body < directive.start:
                         inner.append(directive.start - start)
                     elif header:
-                        self._collect(header, namespace, unit)
+                        self._include(header, directive.start, layout.cut, outer, unit)
                 setting = setting._replace(includes=tuple(inner))
             maybe = []
             while doubtful and doubtful[-1][0] < end:
@@ -136,9 +137,15 @@ class Reader:
             if parsed.expansion.tokens > FEW_TOKENS:
                 unit.tokens += parsed.expansion.tokens
             items.append(Item(parsed, file, start, end, namespace, uncertain, macros, len(items)))
-        for _, header in reversed(includes):
+        for directive, header in reversed(includes):
             if header:
-                self._collect(header, outer, unit)
+                self._include(header, directive.start, layout.cut, outer, unit)
+
+    def _include(
+        self, header: Inclusion, offset: int, cut: Split, outer: tuple[str, ...], unit: _Collection
+    ) -> None:
+        names = [_expanded_name(name, unit.macros) for name in namespace_at(cut, offset)]
+        self._collect(header, (*outer, *names), unit)
 
     def _parse_cached(
         self, variants: Variants, file: Inclusion, start: int, macros: MacroTable, setting: _Setting

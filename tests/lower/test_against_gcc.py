@@ -46,5 +46,9 @@ def by_machine(program, number):
 def test_integer_programs(tmp_path):
     rng = random.Random(SEED)
     programs = [Program(rng, number).text for number in range(PROGRAMS)]
+    unknown = 0
     for number, (program, results) in enumerate(zip(programs, by_gcc(tmp_path, programs), strict=True)):
-        assert by_machine(program, number) == [results[0], *results], program
+        on_host, *on_device = by_machine(program, number)
+        assert on_host in (results[0], None) and on_device == results, program
+        unknown += on_host is None  # The host's loops may be cut short.
+    assert unknown <= PROGRAMS // 4

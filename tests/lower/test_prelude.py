@@ -55,11 +55,15 @@ ON_THE_HOST = {
 }  # fmt: skip
 
 
+def host_program(code):
+    before = "__device__ int table[2]; __global__ void store(int *p, int2 v) { *p = v.x + v.y; }"
+    return f"{before} int main() {{ {code} }}"
+
+
 @pytest.mark.parametrize("name", ON_THE_HOST)
 def test_on_the_host(name):
     code, expected = ON_THE_HOST[name]
-    before = "__device__ int table[2]; __global__ void store(int *p, int2 v) { *p = v.x + v.y; }"
-    assert reported(f"{before} int main() {{ {code} }}") == expected
+    assert reported(host_program(code)) == expected
 
 
 def program(code, shown=(0, 37)):

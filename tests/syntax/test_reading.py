@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.support import check_text, marked
+from tests.support import check_text, marked, workspace_for
 
 MISTAKE = "void last(int *p) {\n    «cudaMemset»(p, 0, 4);\n}\n"
 
@@ -46,3 +46,13 @@ def test_a_half_typed_line_disturbs_only_its_own_function(tmp_path, line):
     text = f"{MISTAKE.replace('last', 'first')}void typing(int x) {{\n    x++;\n    {line}\n    x--;\n}}\n{MISTAKE}"
     report = check_text(tmp_path, text.replace("«", "").replace("»", ""), "--select unchecked-call")[1]
     assert marked(report) == text
+
+
+def test_a_header_is_in_the_namespace_that_is_open_at_its_include(tmp_path):
+    text = '#include "a.h"\nnamespace n {\n#include "b.h"\nint x;\n#include "c.h"\n}\n#include "d.h"\nnamespace m { int y; }'
+    for name in "abcd":
+        (tmp_path / f"{name}.h").write_text(f"int {name};")
+    (tmp_path / "main.cu").write_text(text)
+    items = workspace_for(tmp_path).neighbours.program(str(tmp_path / "main.cu")).host.items
+    found = {item.parsed.expansion.text: item.namespace for item in items}
+    assert [found[f"int {name};"] for name in "abcd"] == [(), ("n",), ("n",), ()]
