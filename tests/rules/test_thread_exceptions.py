@@ -44,6 +44,14 @@ def test_the_top_lanes_of_a_reduction_in_each_warp_are_spare(tmp_path, arch, sta
     verify(tmp_path, "missing-barrier", case, f"--arch {arch}")
 
 
+def test_spare_lanes_with_elements_of_unknown_size(tmp_path):
+    code = (
+        f"template <class T> __global__ void k(T *x) {{ {VOLATILE.replace('float', 'T')}"
+        " s[t] += s[t + 16]; __syncthreads(); x[t] = s[t & ~31]; }"
+    )
+    verify(tmp_path, "missing-barrier", code, "--arch sm_60")
+
+
 INDEX = "int i = blockIdx.x * blockDim.x + threadIdx.x;"
 ROUNDED = "k<<<(n + 255) / 256, 256>>>(x, keys, n, m);"
 PLANE = f"{INDEX} int row = blockIdx.y;"

@@ -21,7 +21,7 @@ from cuda_ls.cuda.cooperation import FIRST_WITH_INDEPENDENT_THREADS
 from cuda_ls.flow.accesses import Access
 from cuda_ls.flow.events import Action, ActionKind, Event
 from cuda_ls.flow.regions import Region
-from cuda_ls.flow.symbolic import Symbol, SymInt
+from cuda_ls.flow.symbolic import Symbol, SymInt, bytes_of
 
 _BARRIERS = (ActionKind.BLOCK_BARRIER, ActionKind.COLLECTIVE, ActionKind.UNSEEN, ActionKind.SKIPPED)
 _MAX_BLOCKS = 3
@@ -189,8 +189,8 @@ class _Search:
         """`s[t] += s[t + 8]` on volatile memory. The top lanes reach into the next warp, but are spare."""
         write, read = (first, second) if first.writes and second.reads else (second, first)
         own, other = offset_of(write), offset_of(read)
-        shift = (other - own).constant if own is not None and other is not None else None
-        if not read.type.is_volatile or not 0 < (shift or 0) < WARP_SIZE * (read.type.size or 0):
+        shift = (other - own).over(bytes_of(read.type)) if own is not None and other is not None else None
+        if not read.type.is_volatile or shift is None or not 0 < (shift.constant or 0) < WARP_SIZE:
             return False
         return any(
             each.writes
