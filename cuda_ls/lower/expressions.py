@@ -91,6 +91,9 @@ def effects(frame: Frame, node: tree.Node, comma: tree.Binary | None = None) -> 
 
 
 def _unknown_kind(frame: Frame, node: tree.Node) -> Operand:
+    text = frame.context.item.parsed.expansion.text
+    if isinstance(node, tree.Damaged) and node.is_expression and (meant := reread(text, node, [])):
+        return expression(frame, meant)
     is_error = isinstance(node, tree.Damaged) and node.is_error
     reason = "the code does not parse" if is_error else "this kind of expression is not understood"
     return unseen.not_understood(frame, node, reason, ir.Effect.JUMP if is_error else None)

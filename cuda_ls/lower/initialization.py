@@ -27,9 +27,11 @@ from cuda_ls.sema.calls import THIS
 from cuda_ls.sema.context import Typed
 from cuda_ls.sema.conversions import conversion
 from cuda_ls.sema.entities import Field, Instance, Overloads, Variable
+from cuda_ls.sema.item_binder import class_of
 from cuda_ls.sema.overloads import choose
 from cuda_ls.sema.templates import instantiate, parameter_types
 from cuda_ls.sema.types import BUILTIN, INT, SIZE_T, UNKNOWN, Type, TypeKind, array_of, pointer_to
+from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
 
@@ -90,11 +92,25 @@ def construct(frame: Frame, target: Operand, arguments: list[Operand]) -> list[i
         return initialize(frame, target, arguments[0])
     if not arguments:
         return value_initialize(frame, target)
-    if constructors := constructors_of(type):
+    constructors, typed = constructors_of(type), [argument.typed for argument in arguments]
+    base = _base_with_constructors(frame, type)
+    if base and not (constructors and choose(frame.context, constructors, (), typed)):
+        return initialize_members(frame, target, {base.key: Arguments(UNKNOWN, site, elements=arguments)})
+    if constructors:
         return _call_constructor(frame, target, constructors, arguments)
     if len(arguments) == 1 and (arguments[0].type.is_unseen or arguments[0].type.record):
         return _from_other_class(frame, target, arguments[0])
     return _aggregate(frame, target, deque(arguments))
+
+
+def _base_with_constructors(frame: Frame, type: Type) -> Type | None:
+    """The one of `using Base::Base;`."""
+    declared = class_of(type) if type.record and type.record.bases else None
+    if declared is None or type.members is None:
+        return None
+    targets = [member.target for member in declared.node.members if isinstance(member, tree.Using)]
+    base = next((each.scope for each in targets if each.scope and each.scope.name == each.name), None)
+    return frame.context.elsewhere(declared.item, type.members).type_of(base) if base else None
 
 
 def _from_other_class(frame: Frame, target: Operand, source: Operand) -> list[ir.Node]:
@@ -255,7 +271,7 @@ def _from_list(frame: Frame, target: Operand, source: Braced) -> list[ir.Node]:
         return initialize(frame, target, elements[0])
     if constructor := _list_constructor(frame, type, elements):
         return effects_of(frame.invoke(constructor, target, [source], target.site))
-    if _has_own_constructor(type):
+    if _has_own_constructor(type) or _base_with_constructors(frame, type):
         return construct(frame, target, elements)
     if source.designators:
         return _designated(frame, target, source.designators, elements)

@@ -1,5 +1,7 @@
 """Calls of functions that nothing declares, not even the prelude: maths, and what stays opaque."""
 
+import math
+
 from cuda_ls.cuda import maths
 from cuda_ls.cuda.cooperation import may_synchronise
 from cuda_ls.cuda.host_library import ENFORCES, THRUST_ALGORITHM
@@ -45,6 +47,8 @@ def call_undeclared(frame: Frame, name: tree.Name, arguments: list[Operand], sit
         return built_in(frame, name.name, explicit or VOID, arguments, site)
     if (limit := numeric_limit(frame.context, name)) and isinstance(limit.value, (int, float)):
         return number(limit.type, limit.value, site)
+    if name.scope and name.scope.name == "numeric_limits" and not arguments:
+        return _other_limit(frame, name.scope, name.name, site)
     if name.name in ("move", "forward") and len(arguments) == 1:
         return _forwarded(arguments[0], explicit)
     if is_maths(name.name) and (found := _maths(frame, name.name, explicit, arguments, site)):
@@ -54,6 +58,13 @@ def call_undeclared(frame: Frame, name: tree.Name, arguments: list[Operand], sit
         return constructed(frame, made, arguments, site)
     returns = function_result(name.name, written, [argument.type for argument in arguments])
     return _opaque(frame, name, arguments, returns, site)
+
+
+def _other_limit(frame: Frame, limits: tree.Name, name: str, site: Site | None) -> Operand:
+    type = next((each for each in arguments_of(frame.context, limits) if isinstance(each, Type)), UNKNOWN)
+    if name == "infinity" and type.is_real:
+        return number(type, math.inf, site)
+    return intrinsic(frame, Primitive.UNKNOWN, type, [], site)
 
 
 def _forwarded(operand: Operand, type: Type | None) -> Operand:
@@ -103,7 +114,7 @@ def _opaque(
     is_library = is_c or not frame.side.lacks_header or name.qualified.partition("::")[0] in NAMESPACES
     is_deferred = bool(family) and "Graph" in word  # A graph does its work when it is launched.
     effects = ir.Effect.ESCAPED if is_deferred else ir.Effect.NONE if is_library else unseen.anything(frame)
-    if frame.on_device and not only_reads and may_synchronise(word):
+    if frame.on_device and not only_reads and may_synchronise(word) and "std::" not in name.qualified:
         effects |= ir.Effect.BARRIER
     call = unseen.Unseen(f"`{word}` is unseen", site, effects)
     call.keeps_pointers = is_deferred or not (is_c or (is_library and THRUST_ALGORITHM.match(word)))
@@ -141,7 +152,8 @@ def call_unseen_method(
     """Of a class that we do not see, or one that the prelude's class lacks."""
     type, side = owner.type, frame.side
     is_library = side.is_of_library(type) if type.record else is_library_class(type) or not side.lacks_header
-    effects = ir.Effect.NONE if is_library else unseen.anything(frame)
+    holds_code = type.name == "function"  # `std::function` runs what the project put into it.
+    effects = ir.Effect.NONE if is_library and not holds_code else unseen.anything(frame)
     if frame.on_device and not is_number_like(type):
         effects |= ir.Effect.BARRIER
     reason = unseen.why_unknown(owner) if owner.type.is_unseen else f"`{owner.type}::{name}` is unseen"

@@ -37,9 +37,11 @@ from cuda_ls.sema.overloads import instances_named
 from cuda_ls.sema.scopes import Entity
 from cuda_ls.sema.templates import parameter_types
 from cuda_ls.sema.types import (
+    BOOL,
     INT,
     UNKNOWN,
     UNSIGNED,
+    VOID,
     Address,
     Constant,
     Signature,
@@ -57,6 +59,13 @@ _THREAD_VARIABLES = {
     "gridDim": Primitive.GRID_SIZE,
 }
 _PREDEFINED_TEXTS = ("__FILE__", "__func__", "__FUNCTION__", "__PRETTY_FUNCTION__")
+_KEYWORDS = {
+    "true": (BOOL, 1),
+    "false": (BOOL, 0),
+    "nullptr": (pointer_to(VOID), 0),
+    "NULL": (pointer_to(VOID), 0),
+}
+"""They are names where the grammar took `T x(n, false);` for a function."""
 _AXES = ("x", "y", "z")
 
 
@@ -127,6 +136,8 @@ def _undeclared(frame: Frame, node: tree.Name) -> Operand:
     if node.name in _THREAD_VARIABLES:
         axes = [_thread_variable(node.name, axis, site) for axis in range(len(_AXES))]
         return constructed(frame, library_type("dim3") or UNKNOWN, axes, site)
+    if node.name in _KEYWORDS:
+        return number(*_KEYWORDS[node.name], site)
     if node.name == "__LINE__":
         span = frame.context.site(node).span
         return number(INT, frame.context.item.file.source.line_of(span.start) + 1, site)

@@ -16,6 +16,7 @@ from cuda_ls.lower.unseen import reason_of
 from cuda_ls.sema.classes import requested_alignment
 from cuda_ls.sema.entities import Variable
 from cuda_ls.sema.expressions import STRING
+from cuda_ls.sema.lookup import resolve
 from cuda_ls.sema.types import BOOL, ClassScope, TypeKind, pointer_to
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
@@ -27,7 +28,7 @@ _SPACES = {
     "__managed__": Space.MANAGED,
     "__device__": Space.GLOBAL,
 }
-_DYNAMIC_ALIGNMENT = 16
+_WIDEST_ACCESS = 16
 
 
 def space_of(node: tree.VariableDecl) -> Space | None:
@@ -36,7 +37,7 @@ def space_of(node: tree.VariableDecl) -> Space | None:
 
 def static_place(frame: Frame, variable: Variable, is_initialized: bool = True) -> Operand:
     """Without `is_initialized`, giving it its first value is left to the caller."""
-    statics = frame.side.shared.statics
+    statics, variable = frame.side.shared.statics, _defined_outside(frame, variable)
     if variable not in statics and variable.initializer and lacks_length(variable.type):
         node, item, scope = variable.initializer
         variable.type = completed(frame, variable, frame.elsewhere(item, scope, None).expression(node))
@@ -72,7 +73,7 @@ def _global(frame: Frame, variable: Variable, is_initialized: bool) -> ir.Global
     known = frame.side.shared.globals
     if key not in known:
         is_dynamic = space is Space.SHARED and _is_extern(variable)
-        alignment = max(alignment_of(type), requested_alignment(node.attributes) or _DYNAMIC_ALIGNMENT)
+        alignment = max(alignment_of(type), _requested_alignment(frame, variable, node))
         size = None if is_dynamic else type.size
         stored = known[key] = ir.Global(node.name, space, size, alignment, site, is_const=type.is_const)
         stored.is_defined = bool(node.initial) or not (_is_extern(variable) or _is_member(variable))
@@ -82,6 +83,20 @@ def _global(frame: Frame, variable: Variable, is_initialized: bool) -> ir.Global
                 node.name, site, cache(lambda: _initializer(frame, variable, stored))
             )
     return known[key]
+
+
+def _requested_alignment(frame: Frame, variable: Variable, node: tree.VariableDecl) -> int:
+    context = frame.context.elsewhere(variable.site.item, variable.scope or frame.context.scope)
+    return requested_alignment(context, node.attributes) or _WIDEST_ACCESS
+
+
+def _defined_outside(frame: Frame, member: Variable) -> Variable:
+    """A static member's definition, such as `int Counter::count = 0;`, if there is one."""
+    scope = member.scope
+    if not (isinstance(scope, ClassScope) and member.node and not member.initializer):
+        return member
+    found = resolve(frame.context, scope.find(f"{scope.owner.name}::{member.node.name}"))
+    return found if isinstance(found, Variable) and found.type.key == member.type.key else member
 
 
 def _is_member(variable: Variable) -> bool:

@@ -24,6 +24,7 @@ from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Item
 from cuda_ls.syntax.masking import UNSEEN_ATTRIBUTE
 from cuda_ls.syntax.preprocess import PACKED
+from cuda_ls.syntax.rereading import reread
 
 _MAX_INSTANCES = 256
 _ALIGNING = frozenset({"__align__", "__builtin_align__", "alignas", "__attribute__", "__declspec"})
@@ -164,7 +165,7 @@ def _inherits(base: Type, derived: Type) -> bool:
 
 def _definition(inside: Context, node: tree.Record) -> Definition:
     members: dict[str, DataMember] = {}
-    alignment = requested_alignment(node.attributes)
+    alignment = requested_alignment(inside, node.attributes)
     packing = inside.item.macros.at(PACKED, inside.item.clock_at(inside.item.start))
     is_known = not (
         (packing and packing.body is not None)
@@ -175,7 +176,7 @@ def _definition(inside: Context, node: tree.Record) -> Definition:
         member = member.statement if isinstance(member, tree.Maybe) else member
         if isinstance(member, tree.VariableDecl) and "static" not in member.attributes:
             bits = inside.integer(member.width) if member.width else None
-            own_alignment = requested_alignment(member.attributes)
+            own_alignment = requested_alignment(inside, member.attributes)
             is_known &= own_alignment is not None and (not member.width or bool(bits and member.name))
             name = member.name or f"anonymous at {member.start}"
             members[name] = DataMember(inside.type_of(member.type), bits, own_alignment or 1)
@@ -185,8 +186,23 @@ def _definition(inside: Context, node: tree.Record) -> Definition:
     return Definition(members, alignment or 1, has_virtual, is_known and alignment is not None)
 
 
-def requested_alignment(attributes: dict[str, str]) -> int | None:
+def requested_alignment(context: Context, attributes: dict[str, str]) -> int | None:
     """None for an attribute that may change the layout in a way that we do not read."""
     text = "".join(attributes[name] for name in _ALIGNING & attributes.keys())
-    text = text.replace("aligned", "").strip("() ")
-    return int(text) if text.isdecimal() and len(text) < 10 else None if text else 1
+    bare = text.replace("aligned", "").strip("() ")
+    if not bare or (bare.isdecimal() and len(bare) < 10):
+        return int(bare or 1)
+    return _computed_alignment(context, text) if isinstance(context.scope.outermost, LibraryScope) else None
+
+
+def _computed_alignment(context: Context, arguments: str) -> int | None:
+    """Attributes are blanked before parsing, so that of `alignas(sizeof(T) * N)` is parsed only now."""
+    text = context.item.parsed.expansion.text
+    start = text.find(arguments)
+    node = reread(text, tree.Node(start, start + len(arguments)), [])
+    if isinstance(node, tree.Call) and isinstance(node.callee, tree.Name) and node.callee.name == "aligned":
+        node = next(iter(node.arguments), None)
+    if isinstance(node, tree.Name) and context.integer(node) is None:
+        return context.type_of(node).alignment
+    alignment = context.integer(node) if node else None
+    return alignment if alignment and alignment > 0 else None

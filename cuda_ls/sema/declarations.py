@@ -3,10 +3,13 @@
 from dataclasses import replace
 
 from cuda_ls.sema.entities import Class, Declared, Function, Overloads
-from cuda_ls.sema.scopes import AMBIGUOUS, Entity, Scope
+from cuda_ls.sema.scopes import AMBIGUOUS, Entity, LibraryScope, Scope
 from cuda_ls.sema.types import Type
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Item
+from cuda_ls.syntax.masking import UNSEEN_ATTRIBUTE
+
+_UNDEFINED = "undefined"
 
 
 def tag(name: str) -> str:
@@ -111,14 +114,29 @@ def _declare_class(node: tree.Record, item: Item, scope: Scope) -> Class | None:
     name, declared = node.name.name, Class(node, item, scope)
     earlier = scope.names.get(tag(name))
     if node.name.arguments is not None:
+        if earlier is None and node.name.scope is None and isinstance(scope.outermost, LibraryScope):
+            earlier = scope.names[name] = scope.names[tag(name)] = _undefined_template(node, item, scope)
         if isinstance(earlier, Class):
             earlier.specializations.append(declared)
     elif node.name.scope is None:
+        if isinstance(earlier, Class) and _UNDEFINED in earlier.node.attributes:
+            declared.specializations, earlier = earlier.specializations, None
         scope.names[tag(name)] = AMBIGUOUS if earlier else declared
         shadow = scope.names.get(name)
         if not (isinstance(shadow, Declared) and isinstance(shadow.node, tree.VariableDecl)):
             scope.names[name] = scope.names[tag(name)]
     return declared
+
+
+def _undefined_template(specialization: tree.Record, item: Item, scope: Scope) -> Class:
+    """The tree has nothing for `template <class T> struct Traits;`. This one takes any arguments."""
+    name = specialization.name and replace(specialization.name, arguments=None)
+    anything = tree.TemplateParameter("...", is_type=True, default=None, is_pack=True)
+    attributes = {_UNDEFINED: "", UNSEEN_ATTRIBUTE: ""}
+    node = tree.Record(
+        specialization.start, specialization.start, name, False, [], [], attributes, [anything]
+    )
+    return Class(node, item, scope)
 
 
 def _declare_enum(node: tree.Enum, item: Item, scope: Scope) -> None:

@@ -144,7 +144,7 @@ def _as_expression(
         inner = inner.child_by_field_name("declarator")
         if inner and inner.type in ("identifier", "qualified_identifier"):
             return tree.Binary(start, end, "*", product, lowering.lower(inner))
-    return tree.Damaged(start, end, [], is_error=False)
+    return tree.Damaged(start, end, [], is_error=False, is_expression=True)
 
 
 def parameters(lowering: Lowering, group: Syntax | None) -> list[tree.VariableDecl]:

@@ -27,6 +27,8 @@ class Damaged(Node):
 
     names: list[str]
     is_error: bool = True
+    is_expression: bool = False
+    """It parses if it is read by itself, as the `a[i]` of `dim3 grid(a[i]);` does."""
     exactly: Callable[[], Node] | None = None
     """What it stands for, where only code that is run needs that: a `Fold`, for example."""
 

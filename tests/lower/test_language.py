@@ -115,6 +115,17 @@ CASES = {
         "#define TWO(x) int x##_low = 1, x##_high = 2;\nTWO(a)\nint main() { a_low++; REPORT(a_low * 10 + a_high); }",
         [22],
     ),
+    "arguments that parse as parameters": ("struct S { int v; S(int a, bool b, int *p) : v(a + b + !p) {} }; int main() { int n[] = {4}, i = 0; S s(n[i], true, nullptr); REPORT(s.v); }", [6]),
+    "an alignment that is computed": (
+        "template <class T, int N> struct alignas(sizeof(T) * N) V { T v[N]; }; struct W { alignas(float4) char c; __attribute__((aligned(2 * 16))) char d; }; int main() { REPORT(alignof(V<short, 4>)); REPORT(sizeof(W)); }",
+        [8, 64],
+    ),
+    "a template that only its specialisations define": (
+        "template <class T> struct A; template <> struct A<int> { using type = short; }; template <class T> struct A<T *> { static const int n = 3; }; template <int N> struct B; template <> struct B<0> { char c; }; template <int N> struct B { char c[N]; }; int main() { REPORT(sizeof(A<int>::type) + A<char *>::n + sizeof(B<0>) + sizeof(B<10>)); }",
+        [16],
+    ),
+    "inherited constructors": ("struct A { int v; A(int a, int b) : v(a * b) {} }; struct B : A { using A::A; int w = 1; }; int main() { B b(2, 3), c{4, 5}; REPORT(b.v + c.v + c.w); }", [27]),
+    "a static member": ("struct C { static int n; static int next() { return ++n; } }; int C::n = 4; int main() { C::next(); REPORT(C().n); }", [5]),
     "a namespace's alias": ("namespace a { int f() { return 1; } } namespace b = a; using namespace b; int main() { REPORT(f()); }", [1]),
     "a type that branches choose": (
         '#include "missing.h"\n#ifdef WIDE\ntypedef long word;\n#else\ntypedef short word;\n#endif\nint main() { REPORT(sizeof(word)); }',

@@ -44,6 +44,7 @@ def effects(code, before="", side=""):
         ("cudaMemcpy3DParms job; cudaMemcpy3D(&job);", "", "*job escaped"),
         ("thrust::device_ptr<int> d(p);", "", "*p escape"),
         ("std::map<int, int> m; m.clear();", MISSING, "escaped"),
+        ("std::function<void()> g; g();", "", "escaped globals"),
         ("Thing t; t.clear();", MISSING, "escaped globals"),
         ("cudaGraphAddNode(p);", "", "*p escape escaped"),
         ("((real *)p)[n] = 0;", "", "*p"),

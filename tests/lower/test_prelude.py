@@ -36,6 +36,7 @@ ON_THE_HOST = {
         "std::array<int, 4> a = {1, 2}; int b[4]; std::iota(std::begin(b), std::end(b), 5); std::copy(b, b + 2, a.begin() + 2); std::fill(b, b + 4, 1); int s = 0; for (int x : a) s = s * 10 + x; REPORT(s + b[3]); REPORT(std::max({1, 5, 2}) + std::min<long>(1, 2) + std::clamp(9, 0, 3));",
         [1257, 9],
     ),
+    "insertion": ("std::vector<int> a{1}, b{2, 3}; a.insert(a.end(), b.begin(), b.end()); a.insert(a.begin(), 2, 7); int s = 0; for (int x : a) s = s * 10 + x; REPORT(s);", [77123]),
     "pairs and limits": ("auto [a, b] = std::make_pair(1, 2L); REPORT(a + b); REPORT(std::numeric_limits<short>::max());", [3, 32767]),
     "owning pointers": ("auto p = std::make_unique<int[]>(3); auto q = std::make_shared<int>(4); std::unique_ptr<int> r; r.reset(new int(1)); REPORT(p[2] + *q + *r.get() + !r);", [5]),
     "the C library's memory": ("int *p = (int *)calloc(2, 4), q[2]; p[1] = 3; p = (int *)std::realloc(p, 12); p[2] = 1; memcpy(q, p + 1, 8); memset(p, 1, 2); REPORT(q[0] + q[1] + p[0]); free(p);", [261]),
@@ -81,6 +82,7 @@ ON_THE_DEVICE = {
     "votes": ("r = __popc(__ballot_sync(~0, t > 40)) + 100 * __all_sync(~0, t < 40) + 1000 * __syncthreads_count(t & 1);", [32100, 32023]),
     "a warp's sum": ("r = __reduce_add_sync(~0, 1);", [32, 32]),
     "atomics": ("atomicAdd(data, 3); atomicSub(data + 1, 1u); atomicMax(data + 2, t); __syncthreads(); r = data[0] + data[1] + data[2];", [192, 192]),
+    "atomic references": ("cuda::atomic_ref<int, cuda::thread_scope_device> a(data[0]); a.fetch_add(2); (*(cuda::atomic<int> *)(data + 1))++; __syncthreads(); r = a + data[1];", [193, 193]),
     "cached loads": ("int4 v = __ldg((int4 *)data + t); __stcs(data + 4 * t, v.y); r = __ldcs(data + 4 * t);", [1, 149]),
     "integer intrinsics": ("r = __ffs(t) + __clz(1) + __mul24(-1, t) + __umulhi(1u << 31, 4) + __funnelshift_l(1u << 31, 1, 1);", [36, 0]),
     "tiles": (
@@ -134,7 +136,7 @@ def test_narrow_types_and_textures_are_not_opaque():
             v += __shfl_xor_sync(~0, v, 1);
             atomicAdd(p, v);
             thrust::complex<float> z(1, 2);
-            z *= 2.0f * z;
+            z *= std::numeric_limits<float>::infinity() * z * std::numeric_limits<float>::epsilon();
             *q = __float2bfloat16(__half22float2(v).x + __low2float(v) + float(*e)) + *q;
             *q = __nv_bfloat16_raw{((__nv_bfloat16_raw)*q).x};
             *e = __nv_fp8_e4m3(tex2D<float4>(t, 1, 2).x + tex2D(image, 1, 2) + curand_uniform(s));

@@ -18,6 +18,7 @@ int posix_memalign(void *result, size_t alignment, size_t bytes) {
 //: calloc
 void *calloc(size_t count, size_t size) {
     size_t bytes = count * size;
+    if (size && bytes / size != count) return nullptr;
     return memset(malloc(bytes), 0, bytes);
 }
 

@@ -58,3 +58,44 @@ void memcpy_async(const Group &group, void *target, const void *source, size_t b
 
 //: cuda::ceil_div
 template <class T, class U> T ceil_div(T count, U each) { return (count + each - 1) / each; }
+
+//: cuda::atomic_ref cuda::atomic cuda::atomic_operations
+// Whatever order is asked for, each operation is taken to be a fence.
+template <class T, class Holder> struct atomic_operations {
+    T *address() const {
+        __threadfence();
+        return ((Holder *)this)->place();
+    }
+    T load(...) const { return atomicAdd(address(), 0); }
+    operator T() const { return load(); }
+    void store(T value, ...) const { atomicExch(address(), value); }
+    T exchange(T value, ...) const { return atomicExch(address(), value); }
+    T fetch_add(T value, ...) const { return atomicAdd(address(), value); }
+    T fetch_sub(T value, ...) const { return atomicSub(address(), value); }
+    T fetch_min(T value, ...) const { return atomicMin(address(), value); }
+    T fetch_max(T value, ...) const { return atomicMax(address(), value); }
+    T fetch_and(T value, ...) const { return atomicAnd(address(), value); }
+    T fetch_or(T value, ...) const { return atomicOr(address(), value); }
+    T operator+=(T value) const { return fetch_add(value) + value; }
+    T operator++() const { return fetch_add(1) + 1; }
+    T operator++(int) const { return fetch_add(1); }
+    bool compare_exchange_strong(T &expected, T value, ...) const {
+        T wanted = expected;
+        expected = atomicCAS(address(), wanted, value);
+        return expected == wanted;
+    }
+    bool compare_exchange_weak(T &expected, T value, ...) const { return compare_exchange_strong(expected, value); }
+};
+template <class T, int Scope = 0> struct atomic_ref : atomic_operations<T, atomic_ref<T, Scope>> {
+    T *target;
+    atomic_ref(T &referred) { target = &referred; }
+    T *place() { return target; }
+    void operator=(T value) const { this->store(value); }
+};
+template <class T, int Scope = 0> struct atomic : atomic_operations<T, atomic<T, Scope>> {
+    T held;
+    atomic() = default;
+    atomic(T first) { held = first; }
+    T *place() { return &held; }
+    void operator=(T value) { this->store(value); }
+};

@@ -187,6 +187,20 @@ template <class T, int Space> struct basic_vector {
         make(first, length, value);
     }
     template <class U> void assign(const U *from, const U *to) { replace(from, to - from); }
+    T *make_room(const T *place, size_t length) {
+        size_t at = place - first, later = count - at;
+        reallocate(count + length);
+        for (size_t i = later; i > 0; i--) new (first + (at + length + i - 1)) T(std::move(first[at + i - 1]));
+        return first + at;
+    }
+    void insert(const T *place, T value) { make(make_room(place, 1), 1, value); }
+    void insert(const T *place, size_t length, T value) { make(make_room(place, length), length, value); }
+    template <class U> void insert(const T *place, const U *from, const U *to) {
+        size_t length = to - from;
+        T *room = make_room(place, length);
+        make(room, length);
+        std::copy_n(from, length, room);
+    }
     void swap(basic_vector &other) {
         std::swap(first, other.first);
         std::swap(count, other.count);
