@@ -171,7 +171,6 @@ class Summary:
     too_deep: Site | None = None
     """A call at which a chain of calls passes the limit."""
 
-    remainders: list[SymInt] = field(default_factory=list)
     _facts: dict[type, object] = field(default_factory=dict)
 
     def facts(self, kind: type[_Facts]) -> _Facts:

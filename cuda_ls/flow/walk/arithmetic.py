@@ -50,7 +50,6 @@ def binary(walk: Walk, name: str, left: Operand, right: Operand, site: Site) -> 
         elif name in ("%", "&"):
             for observer in walk.observers:
                 observer.on_remainder(walk, a)
-            walk.summary.remainders.append(a.integer)
         elif name in ("/", ">>", "max"):
             result.meaning = _division(name, left, right, site)
     if a.statuses or b.statuses:
