@@ -1,6 +1,7 @@
 """Runs the targets of tests/robustness/targets.py on fresh input, guided by coverage. Needs atheris."""
 
 import argparse
+import random
 import re
 import subprocess
 import sys
@@ -11,7 +12,11 @@ from functools import partial
 from pathlib import Path
 
 _READERS = ["cuda_ls.text", "cuda_ls.cuda", "cuda_ls.syntax", "cuda_ls.project", "cuda_ls.workspace.baseline"]
-_LIMITS = ["-timeout=20", "-rss_limit_mb=1500", "-max_len=4096"]
+_LOWERING = ["cuda_ls.lower"]
+"""Watching the machine too would slow it down many times."""
+_LIMITS = ["-timeout=20", "-rss_limit_mb=1500", "-max_len=8192"]
+_PLACE = re.compile(r"\) in (\w+), line (\d+)|cuda-ls failed in `.*?`: (\w+)")
+"""Of a failure that the product has caught, and only tells of."""
 
 
 def attempt(name: str, check: Callable[[str], None], faults: dict[Path, int], data: bytes) -> None:
@@ -20,19 +25,34 @@ def attempt(name: str, check: Callable[[str], None], faults: dict[Path, int], da
         check(data.decode("utf-8", "surrogateescape"))
     except Exception as error:
         frame = traceback.extract_tb(error.__traceback__)[-1]
-        path = Path(f"{name}-fault-{Path(frame.filename).stem}-{frame.lineno}")
+        told = _PLACE.search(str(error))
+        place = filter(None, told.groups()) if told else (Path(frame.filename).stem, str(frame.lineno))
+        path = Path("-".join([name, "fault", *place]))
         if path not in faults:
-            print(f"fault: {path}: {error!r:.200}", flush=True)
+            print(f"fault: {path}: {error!r:.300}", flush=True)
         if len(data) < faults.get(path, sys.maxsize):
             faults[path] = path.write_bytes(data)
 
 
-def fuzz(name: str, seconds: int, scratch: Path) -> None:
+def mutate(data: bytes, max_size: int, seed: int) -> bytes:
+    """Mostly slips, since code that does not parse is not run."""
+    import atheris
+
+    from tests.robustness.slips import slipped
+
+    rng = random.Random(seed)
+    if rng.random() < 0.1:
+        return atheris.Mutate(data, max_size)
+    return slipped(data.decode("utf-8", "surrogateescape"), rng).encode("utf-8", "surrogateescape")[:max_size]
+
+
+def fuzz(name: str, seconds: int, scratch: Path, more_seeds: list[Path]) -> None:
     """Never returns: libFuzzer ends the process."""
     import atheris
 
     # The readers of builds are imported only when they are needed, so this stays in force.
-    with atheris.instrument_imports(include=_READERS, enable_loader_override=False):
+    watched = _LOWERING if name in ("lowering", "machine") else _READERS
+    with atheris.instrument_imports(include=watched, enable_loader_override=False):
         from tests.robustness.targets import ANY_FILE, TARGETS
 
         target, corpus, folder = TARGETS[name], scratch / "corpus", scratch / "project"
@@ -40,6 +60,8 @@ def fuzz(name: str, seconds: int, scratch: Path) -> None:
         folder.mkdir()
         for number, seed in enumerate(target.seeds):
             (corpus / str(number)).write_bytes(seed.encode("utf-8", "surrogateescape"))
+        for number, path in enumerate(path for root in more_seeds for path in sorted(root.rglob("*.cu"))):
+            (corpus / f"more-{number}").write_bytes(path.read_bytes())
         words = (word.encode("utf-8", "surrogateescape")[:60] for word in (*target.words, *ANY_FILE))
         (scratch / "words").write_text(
             "".join('"\\x' + word.hex(" ").replace(" ", "\\x") + '"\n' for word in words)
@@ -51,7 +73,9 @@ def fuzz(name: str, seconds: int, scratch: Path) -> None:
             *_LIMITS,
         ]
         atheris.Setup(
-            [sys.argv[0], str(corpus), *options], partial(attempt, name, partial(target.check, folder), {})
+            [sys.argv[0], str(corpus), *options],
+            partial(attempt, name, partial(target.check, folder), {}),
+            **({"custom_mutator": mutate} if target.needs_valid_code else {}),
         )
         atheris.Fuzz()
 
@@ -60,10 +84,18 @@ def main() -> int:
     parser = argparse.ArgumentParser(prog="python -m benchmarks.fuzz", description=__doc__)
     parser.add_argument("targets", nargs="*", metavar="TARGET", help="(default: all)")
     parser.add_argument("--seconds", type=int, default=60, help="for each target")
+    parser.add_argument(
+        "--seeds",
+        type=Path,
+        action="append",
+        default=[],
+        metavar="FOLDER",
+        help="also start from its .cu files",
+    )
     parser.add_argument("--child", type=Path, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
     if arguments.child:
-        fuzz(arguments.targets[0], arguments.seconds, arguments.child)
+        fuzz(arguments.targets[0], arguments.seconds, arguments.child, arguments.seeds)
     from tests.robustness.targets import TARGETS
 
     if unknown := set(arguments.targets) - TARGETS.keys():
@@ -78,6 +110,7 @@ def main() -> int:
                 name,
                 f"--seconds={arguments.seconds}",
                 f"--child={scratch}",
+                *(f"--seeds={folder}" for folder in arguments.seeds),
             ]
             done = subprocess.run(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace")
         inputs = max(map(int, re.findall(r"(?m)^#(\d+)", done.stdout)), default=0)

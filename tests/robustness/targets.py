@@ -12,6 +12,10 @@ from cuda_ls.cuda import flags
 from cuda_ls.cuda.arch_lists import Host, UnknownArch
 from cuda_ls.cuda.archs import Arch
 from cuda_ls.cuda.toolkits import Toolkit
+from cuda_ls.ir import nodes as ir
+from cuda_ls.ir.printer import show
+from cuda_ls.lower.program import Lowering
+from cuda_ls.lower.unseen import FAULT
 from cuda_ls.project.builds.shell import split_posix, split_windows
 from cuda_ls.project.options import KEYS
 from cuda_ls.project.retargeting import Retargeting
@@ -30,9 +34,12 @@ from cuda_ls.text.files import Files
 from cuda_ls.text.source import Source
 from cuda_ls.workspace.baseline import Baseline, baseline_text, read_entries
 from cuda_ls.workspace.offers import fixes_of
+from tests.lower.helpers import nodes_of
 from tests.project.helpers import CMAKE, RULE, RULES, TORCH, vcproj, vcxproj
 from tests.project.test_edits import OTHERS
 from tests.project.test_real_tools import CMAKE_LISTS, COMMANDS, MAKEFILES
+from tests.robustness.programs import RUNNABLE
+from tests.sema.helpers import unit_of
 from tests.support import CHECK, workspace_for
 
 
@@ -42,6 +49,8 @@ class Target(NamedTuple):
     seeds: list[str]
     words: list[str]
     """Pieces that are worth putting in anywhere."""
+    needs_valid_code: bool = False
+    """Damaged code seldom gets as far, so it is also given slips that still parse."""
 
 
 def masking(_folder, text):
@@ -94,6 +103,33 @@ def source(folder, text):
     for span in (each.span for each in (*report.findings, *edits) if each.span.path == path):
         assert 0 <= span.start <= span.end <= len(checked.text)
     assert [error for error in report.errors + again.errors if "internal error" in error] == []
+
+
+def lowering(_folder, text):
+    """Lowering turns its own failures into opaque nodes, so a check would not show them."""
+    with contextlib.suppress(TooLarge):
+        unit = unit_of(text)
+        lower = Lowering(unit, unit)
+        for instance in (each for each in unit.definitions_in(lambda _: True) if not each.is_generic):
+            on_device = instance.function.runs_on_device
+            function = (lower.device_function if on_device else lower.host_function)(instance)
+            reasons = [node.reason for node in nodes_of(function) if isinstance(node, ir.Opaque)]
+            failures = [reason for reason in reasons if reason.startswith(FAULT)]
+            assert not failures, failures
+            assert show(function)
+
+
+def machine(folder, text):
+    """A run ends with no crash, and its findings and their fixes lie in the text."""
+    path, workspace = str(folder / "a.cu"), workspace_for(folder, "--arch sm_90")
+    workspace.files.buffers[path] = Source(path, text)
+    report = workspace.check(path)
+    edits = [
+        edit for each in report.findings for fix in fixes_of(workspace, each, report) for edit in fix.edits
+    ]
+    for span in (each.span for each in (*report.findings, *edits) if each.span.path == path):
+        assert 0 <= span.start <= span.end <= len(text)
+    assert not any("internal error" in error for error in report.errors), report.errors
 
 
 def compiler_flags(_folder, text):
@@ -216,6 +252,8 @@ TARGETS = {
     "macros": Target(macros, _MACROS, _CUDA_WORDS),
     "conditions": Target(conditions, _CONDITIONS, _CUDA_WORDS),
     "source": Target(source, _PROGRAMS, _CUDA_WORDS),
+    "lowering": Target(lowering, RUNNABLE, _CUDA_WORDS, needs_valid_code=True),
+    "machine": Target(machine, RUNNABLE, _CUDA_WORDS, needs_valid_code=True),
     "flags": Target(compiler_flags, COMMANDS, _FLAG_WORDS),
     "make": _build("Makefile", [RULE, *MAKEFILES.values()], ["$(", "$(eval ", "$(call ", "\nifeq ", "\nendif\n", "\ndefine ", "\ninclude "]),
     "cmake": _build("CMakeLists.txt", CMAKE_LISTS.values(), ["${", "$<", "\nif(", "\nendif()\n", "\nlist(", "\nstring(", "\nmath(EXPR ", " RANGE "]),

@@ -1,4 +1,5 @@
 import json
+import random
 import tomllib
 
 import pytest
@@ -6,6 +7,9 @@ import tomlkit
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from tests.lower.helpers import outcome_of
+from tests.robustness.programs import RUNNABLE
+from tests.robustness.slips import slipped
 from tests.robustness.targets import ANY_FILE, TARGETS
 
 EXAMPLES = 40
@@ -42,6 +46,21 @@ def test_text_that_is_cut_short_or_not_ascii(tmp_path, name):
     for at in range(0, len(seed), len(seed) // 6 + 1):
         target.check(tmp_path, seed[:at])
         target.check(tmp_path, seed[:at] + odd + seed[at:])
+
+
+@pytest.mark.parametrize("name", [name for name, target in TARGETS.items() if target.needs_valid_code])
+def test_slips(tmp_path, name):
+    target, rng = TARGETS[name], random.Random(1)
+    for _ in range(EXAMPLES):
+        target.check(tmp_path, slipped(rng.choice(target.seeds), rng))
+
+
+@pytest.mark.parametrize("text", RUNNABLE, ids=range(len(RUNNABLE)))
+def test_the_seeds_of_the_machine_are_correct_and_run(text):
+    """A run ends at its first fault, and the slips after it would test nothing."""
+    outcome = outcome_of(text)
+    assert outcome.witnesses == []
+    assert {(bool(each.blocks_run), each.obstacle) for each in outcome.launches} == {(True, "")}
 
 
 @st.composite
