@@ -11,6 +11,7 @@ from cuda_ls.machine.values import KNOWN, UNKNOWN, Unknown, Value
 from cuda_ls.machine.witnesses import Place
 
 _MAX_DEPTH = 40
+_RECURSION_STEPS = 10_000
 _FIRST_FUNCTION = 1 << 36
 _INITIALIZER_STEPS = 20_000
 
@@ -28,12 +29,19 @@ def call(machine: Machine, function: ir.Function, arguments: list[Value], is_fin
     caller, first_local, guards = machine.frame, len(machine.locals), len(machine.guards)
     machine.frame = frame
     machine.depth += 1
+    machine.outer_registers += len(caller.registers)
+    is_outermost = function not in machine.entered
+    began = machine.entered.setdefault(function, machine.steps)
     machine.check_steps()
     for position, parameter in enumerate(body.parameters):
         declare(machine, parameter, arguments[position] if position < len(arguments) else Unknown(position))
-    _run_body(machine, body, arguments)
+    is_too_deep = machine.depth > _MAX_DEPTH or machine.steps - began > _RECURSION_STEPS
+    _run_body(machine, body, arguments, is_too_deep)
+    if is_outermost:
+        del machine.entered[function]
     result = frame.registers.get(body.result) if body.result else 0
     machine.depth -= 1
+    machine.outer_registers -= len(caller.registers)
     machine.frame = caller
     del machine.locals[first_local:], machine.guards[guards:]
     for allocation in frame.objects.values():
@@ -41,15 +49,18 @@ def call(machine: Machine, function: ir.Function, arguments: list[Value], is_fin
     return machine.process.unknown() if result is None else machine.settle(result)
 
 
-def _run_body(machine: Machine, body: ir.Body, arguments: list[Value]) -> None:
+def _run_body(machine: Machine, body: ir.Body, arguments: list[Value], is_too_deep: bool) -> None:
     mask, region, loose, loops = machine.mask, machine.region, machine.loose, len(machine.loops)
     was_summarising, patience = machine.is_summarising, machine.patience
     if body.result:
         machine.frame.born[body.result] = mask
     try:
-        if machine.depth > _MAX_DEPTH:
+        if is_too_deep:
             raise _Lost("its calls go too deep")
-        machine.run(body.code)
+        try:
+            machine.run(body.code)
+        except RecursionError:
+            raise _Lost("its calls go too deep") from None
     except _Lost:
         if machine.width or machine.depth == 1:
             raise

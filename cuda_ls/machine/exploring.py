@@ -30,7 +30,7 @@ _TINY = 1
 """A fault that a small size avoids may only show that the kernel is not meant for a large one."""
 _BLOCKS: dict[int, list[Dim3]] = {
     1: [(256, 1, 1), (64, 1, 1), (32, 1, 1)],
-    2: [(16, 16, 1), (32, 8, 1), (32, 32, 1), (8, 8, 1), (4, 32, 1)],
+    2: [(16, 16, 1), (32, 8, 1), (32, 32, 1), (8, 8, 1), (4, 32, 1), (32, 2, 1)],
     3: [(8, 8, 4), (32, 4, 2), (4, 4, 4)],
 }
 """The plausible ones, by the number of axes that the kernel uses."""

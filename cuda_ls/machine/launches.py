@@ -15,9 +15,8 @@ from cuda_ls.machine.checkers.coverage import Coverage, history
 from cuda_ls.machine.checkers.races import Races
 from cuda_ls.machine.checkers.unwritten import Garbage
 from cuda_ls.machine.code_facts import function_facts
-from cuda_ls.machine.loops import MANY_LANES
 from cuda_ls.machine.state import Halt, Machine, OpenLaunch, OutOfSteps, Process, handles
-from cuda_ls.machine.threads import Threads, all_blocks, sample_blocks
+from cuda_ls.machine.threads import MANY_LANES, Threads, all_blocks, sample_blocks
 from cuda_ls.machine.values import Unknown, Value, base_of
 from cuda_ls.machine.witnesses import Dim3, LaunchRecord, Race, UndefinedLane, UnwrittenRead, Witness
 

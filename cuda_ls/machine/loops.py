@@ -9,6 +9,7 @@ from cuda_ls.machine.expressions import decide, overlap
 from cuda_ls.machine.filling import fill
 from cuda_ls.machine.loop_facts import loop_facts
 from cuda_ls.machine.state import Machine, OutOfSteps, handles
+from cuda_ls.machine.threads import MANY_LANES
 from cuda_ls.machine.values import (
     NOT_INTEGER,
     UNKNOWN,
@@ -31,8 +32,6 @@ _FEW_ROUNDS = 2
 """Skipping so many would cost as much as running them."""
 _MAX_PASSES = 3
 _MAX_SKIPS = 3
-MANY_LANES = 8_192
-"""Rather than cut a loop with more lanes than this, a launch starts again with a few of its blocks."""
 
 # What a loop may cost before it is cut, in steps.
 _SHORT_STEPS = 400

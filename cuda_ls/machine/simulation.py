@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 import numpy as np
 
 from cuda_ls.ir import nodes as ir
-from cuda_ls.machine import launches  # noqa: F401  With the next line, registers what runs each node.
+from cuda_ls.machine import launches, loops  # noqa: F401  With the intrinsics, they register what runs each node.
 from cuda_ls.machine.checkers.lost_values import lost_values
 from cuda_ls.machine.code_facts import function_facts
 from cuda_ls.machine.exploring import explore, unlaunched

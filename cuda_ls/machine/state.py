@@ -31,6 +31,8 @@ from cuda_ls.machine.values import (
 from cuda_ls.machine.witnesses import AccessKind, Dim3, LaunchRecord, Outcome, Place, Thread, Touch, Witness
 from cuda_ls.text.structs import struct
 
+_MAX_LANE_VALUES = 5_000_000
+"""In registers and locals, at 8 bytes each."""
 _WHOLE_STEPS = 300_000
 _INPUT_STEPS = 500_000
 """For all the host's loops that make the integers which a kernel may use as indices."""
@@ -277,6 +279,9 @@ class Machine:
         """How many blocks have been left in doubt, and have not ended yet."""
         self.frame = Frame(frozenset())
         self.depth = 0
+        self.outer_registers = 0
+        self.entered: dict[ir.Function, int] = {}
+        """The functions that are running, each with the step at which its outermost call began."""
         self.calls: tuple[ir.Site, ...] = ()
         self.locals: list[Cells] = []
         self.final_labels: set[ir.Label] = set()
@@ -322,8 +327,15 @@ class Machine:
 
     def check_steps(self) -> None:
         self.process.session.poll()
-        if self.steps > self.limit:
+        if self.steps > self.limit or (self.width and self._held_values() * self.width > _MAX_LANE_VALUES):
             raise OutOfSteps
+
+    def _held_values(self) -> int:
+        return (
+            self.outer_registers
+            + len(self.frame.registers)
+            + sum(len(cells.contents) for cells in self.locals)
+        )
 
     @property
     def active(self) -> Array:

@@ -9,6 +9,7 @@ from cuda_ls.machine.accesses import write_local
 from cuda_ls.machine.allocations import BLANK, Allocation, Buffer, Cells
 from cuda_ls.machine.expressions import decide, overlap
 from cuda_ls.machine.state import Exit, Machine, handles
+from cuda_ls.machine.threads import MANY_LANES
 from cuda_ls.machine.values import (
     NOT_INTEGER,
     UNSET,
@@ -89,6 +90,8 @@ def _run_all(machine: Machine, statements: list[ir.Node]) -> None:
     for statement in statements:
         if machine.mask is False:
             return
+        if machine.width > MANY_LANES:
+            machine.check_steps()
         machine.run(statement)
 
 

@@ -10,6 +10,8 @@ from cuda_ls.machine.values import Array, Bits
 from cuda_ls.machine.witnesses import Dim3, Thread
 
 WARP_SIZE = 32
+MANY_LANES = 8_192
+"""A launch with more, if it proves costly, starts again with a few of its blocks."""
 
 
 class Threads:

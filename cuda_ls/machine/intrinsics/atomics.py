@@ -6,7 +6,7 @@ import numpy as np
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.primitives import Primitive
-from cuda_ls.ir.types import Scalar
+from cuda_ls.ir.types import Scalar, Space
 from cuda_ls.machine.accesses import Reference
 from cuda_ls.machine.arithmetic import is_unsigned64, wrap
 from cuda_ls.machine.expressions import note_waiting, type_of
@@ -50,6 +50,8 @@ def _atomic(machine: Machine, node: ir.Intrinsic, arguments: list[Value]) -> Val
         target.write(type, unknown_function(operands if replaces else [old, *operands]))
         ticket = np.arange(machine.width) if machine.width else 0
         return Unknown(unknown_function([ticket], machine.process.fresh()).bits)
+    if machine.threads and access.allocation and access.allocation.space is Space.SHARED:
+        known[0] = np.broadcast_to(target.positions, len(machine.active))  # Each block has its own.
     before, final = _in_turn(_OPERATIONS[node.primitive], *known) if is_serial else _added(*known)
     machine.steps += len(before) if is_serial else machine.width // 20
     target.write(type, machine.scatter(wrap(final, type)))
