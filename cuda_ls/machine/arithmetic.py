@@ -41,6 +41,12 @@ COMPARISONS: dict[Operator, Callable[[Any, Any], Any]] = {
     Operator.GREATER: operator.gt,
     Operator.GREATER_EQUAL: operator.ge,
 }
+_OF_FLOATS: dict[Operator, Callable[[float, float], float]] = {
+    Operator.ADD: operator.add,
+    Operator.SUBTRACT: operator.sub,
+    Operator.MULTIPLY: operator.mul,
+    Operator.DIVIDE: operator.truediv,
+}
 _WRAPPING: dict[Operator, Callable[[Any, Any], Any]] = {
     Operator.ADD: operator.add,
     Operator.SUBTRACT: operator.sub,
@@ -130,8 +136,8 @@ def _float_binary(op: Operator, left: Value, right: Value, type: Scalar) -> Valu
     if isinstance(left, float) and isinstance(right, float):
         if op in COMPARISONS:
             return int(COMPARISONS[op](left, right))
-        if op in _WRAPPING or right:
-            return rounded(_WRAPPING.get(op, operator.truediv)(left, right), type)
+        if op in _OF_FLOATS and (right or op is not Operator.DIVIDE):
+            return rounded(_OF_FLOATS[op](left, right), type)
     if op in COMPARISONS and isinstance(left, Floats | float) and isinstance(right, Floats | float):
         numbers = [side if isinstance(side, float) else side.numbers for side in (left, right)]
         return np.asarray(COMPARISONS[op](*numbers), np.int64)

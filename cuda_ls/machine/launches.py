@@ -106,7 +106,13 @@ def _run_if_new(
     )
     sizes = (record.grid, record.block, numbers)
     is_chunk = any(base_of(number) and offset for number, offset in zip(known, numbers, strict=True))
-    place = (record.kernel, record.node, is_chunk, scenario.numbers, scenario.focus and process)
+    place = (
+        record.kernel.site,
+        record.node.site if record.node else None,
+        is_chunk,
+        scenario.numbers,
+        scenario.focus and process,
+    )
     costs = session.launch_costs.setdefault(place, {})
     is_spent = len(costs) >= (_CHUNKS if is_chunk else _SAMPLES) and sum(costs.values()) > _SAMPLED_SITE_STEPS
     if sizes in costs or is_spent:

@@ -1,6 +1,7 @@
 """Decides which runs to make of a file, and which of their witnesses count."""
 
 import math
+from collections import Counter
 from collections.abc import Callable, Mapping
 
 import numpy as np
@@ -28,6 +29,8 @@ _PROGRAM_STEPS = 900_000
 _STEPS_PER_KERNEL = 30_000
 _FEW_KERNELS = 2
 _LEAST_WHOLE_STEPS = 40_000
+_MAX_INSTANCES = 2
+"""Of one template, where sizes have to be chosen."""
 _MAX_KERNELS = 100
 """More add nothing to the file's budget."""
 _CHEAP_RUN_STEPS = 300_000
@@ -57,17 +60,21 @@ def simulate(
     It is run if `main` does not get to them. Those of `kernels` that no run gets to are run alone.
     """
     simulation = _Simulation(Session(_PROGRAM_STEPS, poll, warps_keep_in_step))
-    session = simulation.session
+    session, definitions = simulation.session, len({kernel.site for kernel in kernels})
     session.whole_steps = max(
-        session.whole_steps * _FEW_KERNELS // max(len(kernels), _FEW_KERNELS), _LEAST_WHOLE_STEPS
+        session.whole_steps * _FEW_KERNELS // max(definitions, _FEW_KERNELS), _LEAST_WHOLE_STEPS
     )
     with np.errstate(all="ignore"):
         if main:
             simulation.run_program(main)
         # However much `main` has spent, the kernels that it did not get to have their share.
-        session.steps_left = max(session.steps_left, 0) + _STEPS_PER_KERNEL * min(len(kernels), _MAX_KERNELS)
+        session.steps_left = max(session.steps_left, 0) + _STEPS_PER_KERNEL * min(definitions, _MAX_KERNELS)
         for function, launched in entries:
-            if not simulation.reached().issuperset(launched) and simulation.session.steps_left > 0:
+            reached = {kernel.site for kernel in simulation.reached()}
+            if (
+                not reached.issuperset(kernel.site for kernel in launched)
+                and simulation.session.steps_left > 0
+            ):
                 simulation.keep(run_entry(simulation.session, function))
         simulation.explore_rest(kernels)
     for function in simulation.session.functions:
@@ -193,9 +200,12 @@ class _Simulation:
         settled = {record.kernel for record in ran if record.has_fault or record not in with_holes}
         reached = self.reached()
         pending = [*self.open_launches.values(), *(unlaunched(k) for k in kernels if k not in reached)]
+        instances = Counter(kernel.site for kernel in settled)
         for launch in pending:
-            if launch.record.kernel not in settled:
-                block = launch.block or kernels.get(launch.record.kernel, lambda: None)()
+            kernel = launch.record.kernel
+            if kernel not in settled and instances[kernel.site] < _MAX_INSTANCES:
+                instances[kernel.site] += 1
+                block = launch.block or kernels.get(kernel, lambda: None)()
                 outcome = explore(self.session, launch._replace(block=block))
                 self.outcome.launches += outcome.launches
                 self.outcome.witnesses += outcome.witnesses
