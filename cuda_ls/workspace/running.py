@@ -6,6 +6,7 @@ from dataclasses import replace
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.simulation.kernel_runs import kernel_runs
 from cuda_ls.analysis.simulation.run import simulate
+from cuda_ls.lint.finding import Finding, Fixes
 from cuda_ls.lint.registry import RULES, Rule
 from cuda_ls.project.settings import Settings
 from cuda_ls.workspace.failures import crash, lack_of_memory
@@ -36,7 +37,9 @@ def with_run(first: Report, poll: Callable[[], None]) -> Report:
         outcome = simulate(program, poll)
         report.runs = kernel_runs(program, outcome)
         witnessed = [
-            replace(finding, rule=rule.name, severity=finding.severity or rule.severity)
+            replace(
+                finding, rule=rule.name, severity=finding.severity or rule.severity, fixes=_built(finding)
+            )
             for rule in simulated_rules(settings)
             if rule.witnessed
             for finding in rule.witnessed(program, outcome)
@@ -47,3 +50,12 @@ def with_run(first: Report, poll: Callable[[], None]) -> Report:
     except Exception as error:
         report.errors.append(crash("the simulation", report.path, error))
     return report
+
+
+def _built(finding: Finding) -> Fixes:
+    """Until it is built, a fix keeps its witness alive, and with that all the lowered code."""
+    try:
+        fixes = tuple(finding.fixes())
+    except Exception:  # It is reported if the fixes are asked for, and costs only them.
+        return finding.fixes
+    return lambda: fixes

@@ -120,7 +120,7 @@ class Workspace:
             inputs.revoke()
         if any(map(is_lack_of_memory, report.errors)):
             gc.collect()  # The next file needs what this one took.
-        report.errors, report.inputs = list(dict.fromkeys(report.errors)), inputs
+        report.inputs = inputs
         return report
 
     def is_current(self, report: Report) -> bool:

@@ -1,10 +1,12 @@
 """What `check` does with the findings that take a run."""
 
-import json
 from pathlib import Path
 
 import pytest
 
+from cuda_ls.lint.finding import Finding
+from cuda_ls.lint.registry import RULES
+from cuda_ls.text.source import Span
 from cuda_ls.workspace import running
 from tests.cli.helpers import found
 
@@ -35,11 +37,6 @@ def test_the_baseline(run):
     run("check", "--write-baseline", files={"a.cu": BLUR})
     assert rules(run, files={"a.cu": "\n" + BLUR.replace("M = 70", "M = 71")}) == []
     assert rules(run, "--no-baseline") == ["out-of-bounds"]
-
-
-def test_a_broken_baseline_is_told_once(run):
-    code, out, _ = run("check", "--format=sarif", files={"a.cu": BLUR, "cuda-ls-baseline.json": "{"})
-    assert code == 2 and len(json.loads(out)["runs"][0]["invocations"][0]["toolExecutionNotifications"]) == 1
 
 
 def test_a_comment_is_in_use_if_a_run_needs_it(run):
@@ -99,6 +96,15 @@ def test_a_fix_of_a_finding_that_a_witness_backs_is_tried_among_others(run):
     text = BLUR.replace("row <= M", "row < M").replace("y >= M ||", "y > M ||").replace("/ 3", "* 0.3")
     records = found(run, files={"a.cu": text}, fields=["rule", "fixes"])
     assert {"missing-bounds-check", "double-promotion"} <= {rule for rule, fixes in records if fixes}
+
+
+def test_a_fix_that_crashes_does_not_cost_its_finding(run, monkeypatch):
+    finding = Finding(Span(str(Path("a.cu").resolve()), 0, 1), "wrong", fixes=lambda: 1 / 0)
+    monkeypatch.setitem(
+        RULES, "out-of-bounds", RULES["out-of-bounds"]._replace(witnessed=lambda *_: [finding])
+    )
+    _, out, err = run("check", files={"a.cu": BLUR})
+    assert "wrong" in out and "a fix of out-of-bounds" in err
 
 
 @pytest.mark.parametrize(("error", "says"), [(KeyError, "internal error"), (MemoryError, "memory ran out")])

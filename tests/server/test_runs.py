@@ -3,6 +3,7 @@
 import asyncio
 import gc
 import sys
+import weakref
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -131,6 +132,17 @@ async def test_a_finding_keeps_its_evidence_and_has_fresh_fixes(editing):
     assert editing.fixes()
 
 
+async def test_a_finding_does_not_keep_the_lowered_code_alive(editing, monkeypatch):
+    outcomes, simulate = [], running.simulate
+    monkeypatch.setattr(running, "simulate", lambda *given: outcomes.append(simulate(*given)) or outcomes[0])
+    editing.open(BLUR)
+    await editing.pause()
+    kernel = outcomes.pop().launches[0].kernel
+    body, kernel = weakref.ref(kernel.body), None
+    gc.collect()
+    assert body() is None and editing.fixes()
+
+
 async def test_the_last_run_has_no_fixes(ran):
     assert ran.fixes() == ["Use `<`"]
     ran.type("// One", "\n// One")
@@ -191,6 +203,13 @@ async def test_a_setting_that_changes_during_the_run_counts(editing):
     editing.meanwhile += lambda: editing.configure(ignore="double-promotion"), editing.shown
     await editing.pause()
     assert editing.served.result() == editing.shown() == []
+
+
+async def test_what_a_request_reads_during_the_run_is_not_the_run_s_input(editing):
+    editing.open(BLUR)
+    editing.meanwhile.append(lambda: editing.session.source(editing.path("b.cu")))
+    await editing.pause()
+    assert ("text", editing.path("b.cu")) not in editing.session.report(editing.path()).inputs.record()
 
 
 async def test_a_file_that_only_the_run_has_read_changes_meanwhile(editing):
