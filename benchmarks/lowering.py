@@ -7,8 +7,8 @@ count. A kernel is judged in the translation unit where it fares best, since a f
 included lacks declarations by itself. A template counts only if that unit gives its arguments, and all of its
 instances there are lowered.
 
-With --host, it is asked of each `main` that leads to a launch: there an opaque node
-matters if it may jump or write any global, or if its value can reach the shape of a launch.
+With --host, it is asked of each `main` that leads to a launch: there an opaque node matters if it may jump or
+write any global, or if its value can reach the shape of a launch. Each is also run, to see if it gets to one.
 """
 
 import argparse
@@ -22,6 +22,7 @@ from pathlib import Path
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.lower.program import Lowering
+from cuda_ls.machine.simulation import simulate
 from cuda_ls.workspace.workspace import Workspace
 
 UNINSTANTIATED = "nothing gives the template's arguments"
@@ -160,12 +161,14 @@ def _is_concrete(instance):
     return not instance.is_generic and instance.function.node.body
 
 
-def survey_main(lowering, host, outcomes):
+def survey_main(lowering, host, outcomes, launching):
     for instance in host.roots():
         if instance.function.name == "main" and instance.function.node.body:
             main = lowering.host_function(instance)
             if any(each.is_kernel for each in reached([main])):
                 outcomes[_place(main.site)] = obstacles(main, on_host=True)
+                if simulate(main, [], {}).launches:
+                    launching.add(_place(main.site))
 
 
 def _badness(obstacles):
@@ -195,17 +198,19 @@ def main():
     options = parser.parse_args()
     sys.setrecursionlimit(10_000)
     for project in options.projects:
-        workspace, outcomes, start = Workspace(), {}, time.process_time()
+        workspace, outcomes, launching, start = Workspace(), {}, set(), time.process_time()
         for path in sorted(project.resolve().rglob("*.cu")):
             host, device = units_of(workspace, str(path))
             found = {}
             if options.host:
-                survey_main(Lowering(host, device), host, found)
+                survey_main(Lowering(host, device), host, found, launching)
             else:
                 survey_kernels(Lowering(host, device), host, device, found)
             for place, stops in found.items():
                 outcomes[place] = min(stops, outcomes.get(place), key=_badness)
         report(project, outcomes, "programs" if options.host else "kernels", options.places)
+        if options.host:
+            print(f"  {len(launching)} of them get to a launch on the machine")
         print(f"  in {time.process_time() - start:.1f} s, with parsing")
 
 

@@ -5,39 +5,31 @@ from dataclasses import replace
 from typing import Any
 
 from cuda_ls.ir import nodes as ir
-from cuda_ls.ir.primitives import Primitive
-from cuda_ls.ir.types import POINTER, Space
-from cuda_ls.lower import assignments, calls, code, operators, packs, places, storage, unseen
+from cuda_ls.lower import allocation, assignments, calls, code, operators, packs, places, storage, unseen
 from cuda_ls.lower.assembly import assembly
-from cuda_ls.lower.conversions import as_scalar, condition, conversion_function, convert
+from cuda_ls.lower.conversions import condition, conversion_function, convert
 from cuda_ls.lower.discards import discard
 from cuda_ls.lower.frame import Frame
 from cuda_ls.lower.initialization import (
     Arguments,
-    default_initialize,
-    initialize,
-    needs_construction,
     referred,
-    value_initialize,
 )
 from cuda_ls.lower.lambdas import closure
 from cuda_ls.lower.launches import is_launch, launch
-from cuda_ls.lower.layouts import is_number, is_object, scalar_of
+from cuda_ls.lower.layouts import is_number, is_object
 from cuda_ls.lower.operands import (
     Braced,
     Operand,
+    Text,
     Unsupported,
     address_of,
     after,
     effects_of,
-    in_memory,
-    load,
     number,
-    rvalue,
     unseen_value,
     void,
 )
-from cuda_ls.lower.pointers import moved, unsized
+from cuda_ls.lower.pointers import unsized
 from cuda_ls.sema.ambiguities import as_meant
 from cuda_ls.sema.type_names import names_type
 from cuda_ls.sema.types import BOOL, BUILTIN, SIZE_T, UNKNOWN, VOID, Type, TypeKind, array_of, pointer_to
@@ -201,8 +193,9 @@ def _size(frame: Frame, node: tree.SizeOf | tree.AlignOf) -> Operand:
         type = frame.context.type_of(node.operand).value_type
     else:
         operand = frame.expression(node.operand)
-        content = getattr(operand, "content", ())
-        type = operand.type if content == () else array_of(BUILTIN["char"], len(content) if content else None)
+        type = operand.type
+        if isinstance(operand, Text):
+            type = array_of(BUILTIN["char"], len(operand.content) if operand.content else None)
     known = type.size if isinstance(node, tree.SizeOf) else type.alignment
     return unseen_value(unsized(type), site, SIZE_T) if known is None else number(SIZE_T, known, site)
 
@@ -219,61 +212,6 @@ def _braces(frame: Frame, node: tree.Braces) -> Operand:
     elements = None if nodes is None else packs.spread(frame, nodes)
     kind = Arguments if node.in_parentheses else Braced
     return kind(UNKNOWN, frame.site(node), elements=elements, designators=node.designators)
-
-
-def _new(frame: Frame, node: tree.New) -> Operand:
-    type, site = frame.context.type_of(node.type), frame.site(node)
-    count = convert(frame, frame.expression(node.length), SIZE_T) if node.length else None
-    source = frame.expression(node.arguments) if node.arguments else None
-    stride = type.size
-    if stride is None and (count or not type.record):
-        given = [rvalue(SIZE_T, count, site)] if count else []
-        return unseen.operation(unsized(type), given + ([source] if source else []), pointer_to(type), site)
-    setup: list[ir.Node] = []
-    count = count and code.reusable(count, setup)
-    if node.place:
-        made = convert(frame, frame.expression(node.place()), pointer_to(VOID))
-    else:
-        space = code.size(Space.GLOBAL if frame.on_device else Space.HOST)
-        size = load(unseen_value(unsized(type), site, SIZE_T))
-        size = code.times(count or code.size(1), stride, site) if stride else size
-        made = ir.Intrinsic(POINTER, Primitive.ALLOCATE, [size, space], site=site)
-    if source is None and not needs_construction(type):
-        return after(setup, rvalue(pointer_to(type), made, site))
-    address = code.saved(made, setup)
-    if count:
-        setup += _new_array(frame, address, type, count, source, site)
-    else:
-        target = in_memory(type, address, site)
-        setup += initialize(frame, target, source) if source else default_initialize(frame, target)
-    return after(setup, rvalue(pointer_to(type), address, site))
-
-
-def _new_array(
-    frame: Frame,
-    address: ir.Expression,
-    element: Type,
-    count: ir.Expression,
-    source: Operand | None,
-    site: Site | None,
-) -> list[ir.Node]:
-    if needs_construction(element):
-        each = value_initialize if source else default_initialize
-        statements = code.repeat(
-            count, lambda at: each(frame, in_memory(element, moved(address, at, element, site), site)), site
-        )
-    else:
-        statements = [code.zeros(address, code.times(count, element.size or 1, site), site)]
-    if isinstance(source, Braced) and source.elements != []:
-        listed = array_of(element, len(source.elements) if source.elements else None)
-        statements += initialize(frame, in_memory(listed, address, site), source)
-    return statements
-
-
-def _delete(frame: Frame, node: tree.Delete) -> Operand:
-    site = frame.site(node)
-    pointer = code.cast(load(as_scalar(frame, frame.expression(node.operand))), POINTER)
-    return rvalue(VOID, ir.Intrinsic(scalar_of(VOID), Primitive.FREE, [pointer], site=site), site)
 
 
 def _statement_expression(frame: Frame, node: tree.Block) -> Operand:
@@ -303,8 +241,8 @@ _HANDLERS: dict[type, Callable[[Frame, Any], Operand]] = {
     tree.SizeOf: _size,
     tree.AlignOf: _size,
     tree.SizeOfPack: _pack_size,
-    tree.New: _new,
-    tree.Delete: _delete,
+    tree.New: allocation.new,
+    tree.Delete: allocation.delete,
     tree.Asm: assembly,
     tree.Lambda: closure,
     tree.Block: _statement_expression,

@@ -19,11 +19,18 @@ from cuda_ls.sema.entities import Function, Instance, Variable
 from cuda_ls.sema.resolver import Resolver
 from cuda_ls.sema.scopes import Entity, Scope
 from cuda_ls.sema.translation_unit import TranslationUnit
-from cuda_ls.sema.types import VOID, Type
+from cuda_ls.sema.types import VOID, Pack, Type
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Item, Site
 from cuda_ls.text.source import Source
 from cuda_ls.text.structs import struct
+
+
+@struct
+class ParameterPack(Pack):
+    """Its arguments are the parameters' types."""
+
+    variables: list[Variable]
 
 
 class Capture(NamedTuple):

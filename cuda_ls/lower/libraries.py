@@ -152,6 +152,7 @@ def call_unseen_method(
     """Of a class that we do not see, or one that the prelude's class lacks."""
     type, side = owner.type, frame.side
     is_library = side.is_of_library(type) if type.record else is_library_class(type) or not side.lacks_header
+    is_library |= type is UNKNOWN and owner.site is not None and owner.site.expanded.startswith("std::")
     holds_code = type.name == "function"  # `std::function` runs what the project put into it.
     effects = ir.Effect.NONE if is_library and not holds_code else unseen.anything(frame)
     if frame.on_device and not is_number_like(type):

@@ -2,23 +2,15 @@
 
 from collections.abc import Callable
 
-from cuda_ls.lower.frame import Frame
+from cuda_ls.lower.frame import Frame, ParameterPack
 from cuda_ls.lower.operands import Operand, Unsupported
 from cuda_ls.lower.unseen import names_in
-from cuda_ls.sema.entities import Instance, Variable
+from cuda_ls.sema.entities import Instance
 from cuda_ls.sema.resolver import Resolver
 from cuda_ls.sema.scopes import Entity
 from cuda_ls.sema.templates import instantiate
 from cuda_ls.sema.types import UNKNOWN, Pack, Type
 from cuda_ls.syntax import tree
-from cuda_ls.text.structs import struct
-
-
-@struct
-class ParameterPack(Pack):
-    """Its arguments are the parameters' types."""
-
-    variables: list[Variable]
 
 
 def with_empty_packs(instance: Instance, count: int) -> Instance:

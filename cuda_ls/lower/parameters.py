@@ -1,12 +1,11 @@
 """What a function's body starts with: its parameters, `this`, and a constructor's initialisers."""
 
 from cuda_ls.ir import nodes as ir
-from cuda_ls.lower.frame import Frame
+from cuda_ls.lower.frame import Frame, ParameterPack
 from cuda_ls.lower.initialization import construct, initialize_members
 from cuda_ls.lower.invocation import is_constructor
 from cuda_ls.lower.layouts import field_of
 from cuda_ls.lower.operands import Braced, Operand, in_memory, load, rvalue
-from cuda_ls.lower.packs import ParameterPack
 from cuda_ls.sema.calls import THIS
 from cuda_ls.sema.entities import Function, Variable
 from cuda_ls.sema.types import UNKNOWN, Type, pointer_to

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.primitives import Primitive
 from cuda_ls.lower import code
-from cuda_ls.lower.frame import Frame
+from cuda_ls.lower.frame import Frame, ParameterPack
 from cuda_ls.lower.layouts import holds_pointer, is_object, scalar_of
 from cuda_ls.lower.operands import (
     Braced,
@@ -222,7 +222,7 @@ def variables_in(frame: Frame, node: tree.Node) -> dict[Variable, None]:
         entity = scope.find(name)
         is_method = isinstance(entity, Overloads) and any(each.owner for each in entity.functions)
         entity = scope.find(THIS) if is_method or isinstance(entity, Field) else entity
-        for variable in getattr(entity, "variables", [entity]):
+        for variable in entity.variables if isinstance(entity, ParameterPack) else [entity]:
             if isinstance(variable, Variable):
                 found[variable] = None
     return found

@@ -21,7 +21,7 @@ from cuda_ls.lower.operands import (
 )
 from cuda_ls.sema.classes import anonymous_fields
 from cuda_ls.sema.entities import Class, Initializer, Variable
-from cuda_ls.sema.lookup import find
+from cuda_ls.sema.lookup import find, variable_of
 from cuda_ls.sema.type_names import declared_type
 from cuda_ls.sema.types import SIZE_T, UNKNOWN, Type, TypeKind
 from cuda_ls.syntax import tree
@@ -32,11 +32,13 @@ def local(frame: Frame, node: tree.VariableDecl) -> list[ir.Node]:
     context = frame.context
     if "extern" in node.attributes and storage.space_of(node) is None:
         outer = context.scope.outermost.member(node.name)
-        frame.declare(
-            node.name, outer or Variable(context.declared_type(node), context.site(node), node, False)
-        )
+        frame.declare(node.name, outer or variable_of(context, node, is_local=False))
         return []
-    variable = Variable(_written_type(frame, node), context.site(node), node)
+    if _deduces_class(frame, node.type):
+        variable = Variable(UNKNOWN, context.site(node), node)
+        frame.declare(node.name, variable)
+        return _not_understood(frame, variable, node, "the arguments of a class template are not deduced")
+    variable = Variable(declared_type(context, node, deduces_auto=False), context.site(node), node)
     earlier = context.scope.names.get(node.name) if frame.is_doubtful else None
     if isinstance(earlier, Variable) and earlier in frame.places and _is_same(earlier.type, variable.type):
         return (
@@ -93,16 +95,12 @@ def _declare_anonymous_members(frame: Frame, whole: Variable, node: tree.Variabl
         frame.places[variable] = place
 
 
-def _written_type(frame: Frame, node: tree.VariableDecl) -> Type:
-    """Unknown for a class template whose arguments are to be deduced."""
-    written = node.type
-    named = (
-        find(frame.context, written) if isinstance(written, tree.Name) and written.arguments is None else None
-    )
+def _deduces_class(frame: Frame, written: tree.Node) -> bool:
+    """It is a class template whose arguments are left to be deduced, which we do not do."""
+    is_bare = isinstance(written, tree.Name) and written.arguments is None
+    named = find(frame.context, written) if isinstance(written, tree.Name) and is_bare else None
     parameters = named.node.template if isinstance(named, Class) and not named.injected else None
-    if parameters and not parameters[0].default:
-        return UNKNOWN
-    return declared_type(frame.context, node, deduces_auto=False)
+    return bool(parameters and not parameters[0].default)
 
 
 def _not_understood(frame: Frame, variable: Variable, node: tree.VariableDecl, reason: str) -> list[ir.Node]:

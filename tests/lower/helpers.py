@@ -48,7 +48,7 @@ def outcome_of(text):
     """Of its `main`, in which nothing may be opaque."""
     main = lowered(REPORT + text)
     assert [node.reason for node in opaque_in(main)] == []
-    return simulate(main, [], [])
+    return simulate(main, [], {})
 
 
 def reported(text):

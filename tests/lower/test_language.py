@@ -126,6 +126,26 @@ CASES = {
     ),
     "inherited constructors": ("struct A { int v; A(int a, int b) : v(a * b) {} }; struct B : A { using A::A; int w = 1; }; int main() { B b(2, 3), c{4, 5}; REPORT(b.v + c.v + c.w); }", [27]),
     "a static member": ("struct C { static int n; static int next() { return ++n; } }; int C::n = 4; int main() { C::next(); REPORT(C().n); }", [5]),
+    "conditionals of any type": (
+        "struct S { int v; S(int v) : v(v) {} }; struct N { operator long() const { return 7; } }; int n; void up() { n++; } int main() { S a(1), b(2); int *p = n ? nullptr : &n; n ? (void)0 : up(); (n ? b : a).v += 10; REPORT((n ? b : 3).v + (n ? N() : 0L) + *p); }",
+        [20],
+    ),
+    "conversion functions": (
+        "struct P { int v; }; struct S { operator P() const { return {4}; } }; struct W { int v; W(int v) : v(v) {} operator int() const { return v; } }; int operator+(W, W) { return 0; } int get(const P &p) { return p.v; } int main() { P p(S{}); REPORT(p.v + get(S{}) + (W(1) + 2)); }",
+        [11],
+    ),
+    "a range with iterators of its own": (
+        "struct R { struct I { int at; int operator*() const { return at; } void operator++() { at += 2; } bool operator!=(I o) const { return at < o.at; } }; I begin() { return {1}; } I end() { return {6}; } }; int main() { int s = 0; for (int x : R()) s += x; REPORT(s); }",
+        [9],
+    ),
+    "arrays that their initialisers count": ("struct P { int a, b; }; int main() { dim3 d[] = {1, 2}; P p[] = {P{1, 2}, {3, 4}}; static auto n = sizeof d + sizeof p; REPORT(n); }", [40]),
+    "local types": ("int main() { enum E : unsigned char { Big = 200 }; struct S { E e; } s{Big}; union U { char c; int i; } u, v; u.i = s.e; v = u; s.~S(); do { v.i++; } while (0); REPORT(v.i); }", [201]),
+    "references to arrays and bases": (
+        "struct A { int a; }; struct B : A {}; template <int N> int last(const int (&x)[N]) { return x[N - 1]; } int main() { B b; static_cast<A &>(b).a = 3; int x[] = {1, 2}; auto f = [](const auto &...all) { return ((void)all, ...), sizeof...(all); }; REPORT(b.a + last(x) + f(1, b)); }",
+        [7],
+    ),
+    "a throw ends the program": ("int main() { try { REPORT(1); throw 2; } catch (...) {} REPORT(3); }", [1]),
+    "the project adds to a library's namespace": ("namespace std { int own() { return 1; } } int main() { std::vector<int> v(2); REPORT(std::own() + v.size() + cuda::std::clamp(5, 0, 1)); }", [4]),
     "a namespace's alias": ("namespace a { int f() { return 1; } } namespace b = a; using namespace b; int main() { REPORT(f()); }", [1]),
     "a type that branches choose": (
         '#include "missing.h"\n#ifdef WIDE\ntypedef long word;\n#else\ntypedef short word;\n#endif\nint main() { REPORT(sizeof(word)); }',

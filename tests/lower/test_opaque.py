@@ -30,6 +30,7 @@ def effects(code, before="", side=""):
     [
         ('printf("%d %p", n, p); std::cout << n << p;', MISSING, ""),
         ("std::cin >> n;", "", "n"),
+        ("std::cout.precision(3);", MISSING, "escaped"),
         ("cublasSwhatever(n, p, c);", MISSING, "*p"),
         ("glFoo(n, p); std::sort(p, p + 2);", MISSING, "*p"),
         ("foo(n, p, c);", "", "*p c escape n p"),
@@ -45,6 +46,19 @@ def effects(code, before="", side=""):
         ("thrust::device_ptr<int> d(p);", "", "*p escape"),
         ("std::map<int, int> m; m.clear();", MISSING, "escaped"),
         ("std::function<void()> g; g();", "", "escaped globals"),
+        ("g(unseen, p);", "void g(int, int *) {} void g(long, int *) {}", "*p globals p"),
+        ("std::vector<int> v(UNSEEN);", MISSING, "escape"),
+        ("S s(UNSEEN);", "struct S { S(int) {} S(long) {} };", "escape globals"),
+        ("S s; s.g(p);", "struct S { void g(const int *) const; };", "globals"),
+        ("g(n);", "void g(Index &) {}", "escape"),
+        ("Thing t; t[n] = *t; for (auto x : t) x.y = 1;", "", "escaped"),
+        ("cudaLaunchKernel(c, 1, 1, (void **)p);", "", "*p globals"),
+        (
+            "Box b(p);",
+            "template <class T> struct Box { Box(T) {} };",
+            "*p escape globals p",
+        ),
+        ("int m = S{}; float4 v = {.q = n};", "struct S {};", "globals n"),
         ("Thing t; t.clear();", MISSING, "escaped globals"),
         ("cudaGraphAddNode(p);", "", "*p escape escaped"),
         ("((real *)p)[n] = 0;", "", "*p"),
@@ -140,6 +154,16 @@ def test_a_dispatch_runs_its_lambda_for_one_type():
         }"""
     stores = [node for node in nodes_of(lowered(text, "f")) if isinstance(node, ir.Store)]
     assert [str(node.type) for node in stores] == ["f32"]
+
+
+def test_a_variable_that_branches_declare_with_different_types_is_unknown():
+    text = f"{MISSING}int f() {{\n#ifdef A\nchar a[1];\n#else\nchar a[2];\n#endif\nreturn sizeof a; }}"
+    assert printed(text)[-1] == "%1 = i32(opaque(a type is unknown))"
+
+
+def test_a_long_table_is_written_but_unknown():
+    text = f"int f() {{ int table[] = {{{'1, ' * 5000}}}; return table[0]; }}"
+    assert printed(text)[:2] == ["bytes[20000] table", "opaque(a table is too long to follow; writes &table)"]
 
 
 def test_a_kernel_without_a_body_may_write_through_its_pointers():

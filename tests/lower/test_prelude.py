@@ -83,6 +83,7 @@ ON_THE_DEVICE = {
     "a warp's sum": ("r = __reduce_add_sync(~0, 1);", [32, 32]),
     "atomics": ("atomicAdd(data, 3); atomicSub(data + 1, 1u); atomicMax(data + 2, t); __syncthreads(); r = data[0] + data[1] + data[2];", [192, 192]),
     "atomic references": ("cuda::atomic_ref<int, cuda::thread_scope_device> a(data[0]); a.fetch_add(2); (*(cuda::atomic<int> *)(data + 1))++; __syncthreads(); r = a + data[1];", [193, 193]),
+    "the built-in variables": ("uint3 own = threadIdx; dim3 all(blockDim); r = own.x + all.x + (threadIdx.x < 9 && own.x >= 0);", [65, 101]),
     "cached loads": ("int4 v = __ldg((int4 *)data + t); __stcs(data + 4 * t, v.y); r = __ldcs(data + 4 * t);", [1, 149]),
     "integer intrinsics": ("r = __ffs(t) + __clz(1) + __mul24(-1, t) + __umulhi(1u << 31, 4) + __funnelshift_l(1u << 31, 1, 1);", [36, 0]),
     "tiles": (

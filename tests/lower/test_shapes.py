@@ -74,6 +74,16 @@ def test_both_sides_share_kernels_and_globals():
     assert len({target for target in targets if isinstance(target, ir.Global)}) == 1
 
 
+def test_a_kernel_sees_the_device_text_of_its_arguments():
+    text = """struct S { __host__ __device__ static int get() { return SIDE; } }; __host__ __device__ int side() { return SIDE; }
+        template <int (*F)(), class... T> __global__ void k(int *p, T *...t) { *p = F() + (t->get() + ...); }
+        int main() { k<side><<<1, 1>>>(nullptr, (S *)0); }"""
+    host, device = (unit_of(f"#define SIDE {side}\n{text}") for side in (77, 88))
+    main = next(each for each in host.definitions_in(lambda _: True) if each.function.name == "main")
+    values = {getattr(node, "value", 0) for node in nodes_of(Lowering(host, device).host_function(main))}
+    assert values & {77, 88} == {88}
+
+
 def test_lowering_leaves_the_units_alone():
     unit = unit_of("template <int N> int f() { return N; } int main() { return f<1>(); }")
     nodes_of(Lowering(unit, unit).host_function(unit.definitions_in(lambda _: True)[0]))

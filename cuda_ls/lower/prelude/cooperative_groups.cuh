@@ -14,7 +14,8 @@ struct thread_group {
     }
 };
 
-//: cooperative_groups::thread_block cooperative_groups::this_thread_block cooperative_groups::block_tile_memory
+//: cooperative_groups::thread_block cooperative_groups::this_thread_block
+//: cooperative_groups::block_tile_memory
 struct thread_block {
     static void sync() { __ir::SYNC_BLOCK(); }
     static unsigned thread_rank() { return __block_rank(); }
@@ -69,11 +70,19 @@ template <unsigned Size, class Parent = void> struct thread_block_tile {
     template <class T> static T shfl(T value, int rank) {
         return Size > 32 ? __ir::UNKNOWN<T>(value, __block_rank()) : __shfl_sync(lanes(), value, rank, Size);
     }
-    template <class T> static T shfl_up(T value, unsigned by) { return __shfl_up_sync(lanes(), value, by, Size); }
-    template <class T> static T shfl_down(T value, unsigned by) { return __shfl_down_sync(lanes(), value, by, Size); }
-    template <class T> static T shfl_xor(T value, int bits) { return __shfl_xor_sync(lanes(), value, bits, Size); }
+    template <class T> static T shfl_up(T value, unsigned by) {
+        return __shfl_up_sync(lanes(), value, by, Size);
+    }
+    template <class T> static T shfl_down(T value, unsigned by) {
+        return __shfl_down_sync(lanes(), value, by, Size);
+    }
+    template <class T> static T shfl_xor(T value, int bits) {
+        return __shfl_xor_sync(lanes(), value, bits, Size);
+    }
     static unsigned ballot(bool holds) { return __ballot_sync(lanes(), holds) >> (__lane() & ~(Size - 1)); }
-    static int any(bool holds) { return Size > 32 ? __ir::GROUP_SUM<int>((int)holds, Size) != 0 : ballot(holds) != 0; }
+    static int any(bool holds) {
+        return Size > 32 ? __ir::GROUP_SUM<int>((int)holds, Size) != 0 : ballot(holds) != 0;
+    }
     static int all(bool holds) { return !any(!holds); }
     template <class T> static unsigned match_any(T value) {
         return __match_any_sync(lanes(), value) >> (__lane() & ~(Size - 1));
@@ -82,7 +91,9 @@ template <unsigned Size, class Parent = void> struct thread_block_tile {
 template <unsigned Size, class Parent> thread_block_tile<Size> tiled_partition(const Parent &parent) {
     return thread_block_tile<Size>(parent.size());
 }
-template <class Parent> thread_group tiled_partition(const Parent &parent, unsigned size) { return {size, false}; }
+template <class Parent> thread_group tiled_partition(const Parent &parent, unsigned size) {
+    return {size, false};
+}
 thread_block_tile<1> this_thread() { return thread_block_tile<1>(1); }
 
 //: cooperative_groups::coalesced_group cooperative_groups::coalesced_threads
@@ -101,12 +112,16 @@ struct coalesced_group {
         for (unsigned passed = 0; passed < rank && passed < 32; passed++) rest &= rest - 1;
         return rest ? __ffs(rest) - 1 : __lane();
     }
-    template <class T> T shfl(T value, unsigned rank) const { return __shfl_sync(members, value, lane_of(rank)); }
+    template <class T> T shfl(T value, unsigned rank) const {
+        return __shfl_sync(members, value, lane_of(rank));
+    }
     template <class T> T shfl_up(T value, unsigned by) const { return shfl(value, thread_rank() - by); }
     template <class T> T shfl_down(T value, unsigned by) const { return shfl(value, thread_rank() + by); }
     int any(bool holds) const { return __any_sync(members, holds); }
     int all(bool holds) const { return __all_sync(members, holds); }
-    unsigned ballot(bool holds) const { return __ir::UNKNOWN<unsigned>(__ballot_sync(members, holds), members); }
+    unsigned ballot(bool holds) const {
+        return __ir::UNKNOWN<unsigned>(__ballot_sync(members, holds), members);
+    }
 };
 coalesced_group coalesced_threads() { return {__activemask()}; }
 template <class Parent, class T> coalesced_group labeled_partition(const Parent &parent, T label) {
@@ -157,7 +172,8 @@ template <class T, class Operation> T reduce(const coalesced_group &group, T val
 }
 
 //: cooperative_groups::inclusive_scan cooperative_groups::exclusive_scan
-template <class Group, class T, class Operation> T inclusive_scan(const Group &group, T value, Operation operation) {
+template <class Group, class T, class Operation>
+T inclusive_scan(const Group &group, T value, Operation operation) {
     for (unsigned by = 1; by < group.size(); by *= 2) {
         T earlier = group.size() > 32 ? __ir::UNKNOWN<T>(value, __block_rank()) : group.shfl_up(value, by);
         if (group.thread_rank() >= by) value = operation(earlier, value);
@@ -170,6 +186,8 @@ template <class Group, class T> T inclusive_scan(const Group &group, T value) {
 template <class Group, class T> T exclusive_scan(const Group &group, T value) {
     return inclusive_scan(group, value) - value;
 }
-template <class Group, class T, class Operation> T exclusive_scan(const Group &group, T value, Operation operation) {
-    return std::is_same_v<Operation, plus<T>> ? exclusive_scan(group, value) : __ir::UNKNOWN<T>(value, __block_rank());
+template <class Group, class T, class Operation>
+T exclusive_scan(const Group &group, T value, Operation operation) {
+    return std::is_same_v<Operation, plus<T>>
+        ? exclusive_scan(group, value) : __ir::UNKNOWN<T>(value, __block_rank());
 }

@@ -18,7 +18,8 @@ template <class T, int Threads> struct BlockCollective {
     TempStorage *storage;
 
     void meet(bool reads) {
-        if (Threads > 32 && storage && __lane() == 0) storage->parts[__block_rank() / 32 % sizeof(TempStorage)] = 0;
+        if (Threads > 32 && storage && __lane() == 0)
+            storage->parts[__block_rank() / 32 % sizeof(TempStorage)] = 0;
         if (Threads > 32) __ir::SYNC_BLOCK();
         else __syncwarp(__activemask());
         if (Threads > 32 && storage && reads) {
@@ -50,7 +51,9 @@ struct BlockReduce : BlockCollective<T, X * Y * Z> {
     T Sum(T value, int valid) { return in_first(this->sum(__block_rank() < valid ? value : T())); }
     template <int Count> T Sum(T (&items)[Count]) { return Sum(this->total(items)); }
     T Reduce(T value, ...) { return in_first(this->unknown(value)); }
-    template <int Count> T Reduce(T (&items)[Count], ...) { return in_first(this->unknown(this->total(items))); }
+    template <int Count> T Reduce(T (&items)[Count], ...) {
+        return in_first(this->unknown(this->total(items)));
+    }
 };
 
 //: cub::BlockScan
@@ -61,7 +64,8 @@ struct BlockScan : BlockCollective<T, X * Y * Z> {
 
     T before(T value) {
         this->meet(true);
-        return __ir::is_scalar<T>() ? (T)(__ir::GROUP_PREFIX_SUM<T>(value, X * Y * Z) - value) : this->unknown(value);
+        return __ir::is_scalar<T>()
+            ? (T)(__ir::GROUP_PREFIX_SUM<T>(value, X * Y * Z) - value) : this->unknown(value);
     }
     void ExclusiveSum(T value, T &result) { result = before(value); }
     void InclusiveSum(T value, T &result) { result = before(value) + value; }
@@ -83,8 +87,12 @@ struct BlockScan : BlockCollective<T, X * Y * Z> {
         }
         return this->sum(own);
     }
-    template <int Count> void ExclusiveSum(T (&items)[Count], T (&results)[Count]) { scan(items, results, false); }
-    template <int Count> void InclusiveSum(T (&items)[Count], T (&results)[Count]) { scan(items, results, true); }
+    template <int Count> void ExclusiveSum(T (&items)[Count], T (&results)[Count]) {
+        scan(items, results, false);
+    }
+    template <int Count> void InclusiveSum(T (&items)[Count], T (&results)[Count]) {
+        scan(items, results, true);
+    }
     template <int Count> void ExclusiveSum(T (&items)[Count], T (&results)[Count], T &all) {
         all = scan(items, results, false);
     }
@@ -96,14 +104,17 @@ struct BlockScan : BlockCollective<T, X * Y * Z> {
 //: cub::BlockLoadAlgorithm cub::BLOCK_LOAD_DIRECT cub::BLOCK_LOAD_STRIPED cub::BLOCK_LOAD_VECTORIZE
 //: cub::BLOCK_LOAD_TRANSPOSE cub::BLOCK_LOAD_WARP_TRANSPOSE cub::BlockLoad
 enum BlockLoadAlgorithm {
-    BLOCK_LOAD_DIRECT, BLOCK_LOAD_STRIPED, BLOCK_LOAD_VECTORIZE, BLOCK_LOAD_TRANSPOSE, BLOCK_LOAD_WARP_TRANSPOSE
+    BLOCK_LOAD_DIRECT, BLOCK_LOAD_STRIPED, BLOCK_LOAD_VECTORIZE, BLOCK_LOAD_TRANSPOSE,
+    BLOCK_LOAD_WARP_TRANSPOSE
 };
-template <class T, int X, int Count, int Algorithm = BLOCK_LOAD_DIRECT, int Y = 1, int Z = 1> struct BlockLoad {
+template <class T, int X, int Count, int Algorithm = BLOCK_LOAD_DIRECT, int Y = 1, int Z = 1>
+struct BlockLoad {
     struct TempStorage { char unused; };
     BlockLoad(...) {}
     template <class Input> void Load(Input input, T (&items)[Count], int valid = INT_MAX) {
         for (int i = 0; i < Count; i++) {
-            int at = Algorithm == BLOCK_LOAD_STRIPED ? i * X * Y * Z + __block_rank() : __block_rank() * Count + i;
+            int at = Algorithm == BLOCK_LOAD_STRIPED
+                ? i * X * Y * Z + __block_rank() : __block_rank() * Count + i;
             if (at < valid) items[i] = input[at];
             else if (Algorithm >= BLOCK_LOAD_TRANSPOSE) items[i] = __ir::UNKNOWN<T>(at);
         }
@@ -112,7 +123,8 @@ template <class T, int X, int Count, int Algorithm = BLOCK_LOAD_DIRECT, int Y = 
     template <class Input> void Load(Input input, T (&items)[Count], int valid, T filler) {
         Load(input, items, valid);
         for (int i = 0; i < Count; i++) {
-            int at = Algorithm == BLOCK_LOAD_STRIPED ? i * X * Y * Z + __block_rank() : __block_rank() * Count + i;
+            int at = Algorithm == BLOCK_LOAD_STRIPED
+                ? i * X * Y * Z + __block_rank() : __block_rank() * Count + i;
             if (at >= valid) items[i] = filler;
         }
     }
@@ -121,15 +133,18 @@ template <class T, int X, int Count, int Algorithm = BLOCK_LOAD_DIRECT, int Y = 
 //: cub::BlockStoreAlgorithm cub::BLOCK_STORE_DIRECT cub::BLOCK_STORE_STRIPED cub::BLOCK_STORE_VECTORIZE
 //: cub::BLOCK_STORE_TRANSPOSE cub::BLOCK_STORE_WARP_TRANSPOSE cub::BlockStore
 enum BlockStoreAlgorithm {
-    BLOCK_STORE_DIRECT, BLOCK_STORE_STRIPED, BLOCK_STORE_VECTORIZE, BLOCK_STORE_TRANSPOSE, BLOCK_STORE_WARP_TRANSPOSE
+    BLOCK_STORE_DIRECT, BLOCK_STORE_STRIPED, BLOCK_STORE_VECTORIZE, BLOCK_STORE_TRANSPOSE,
+    BLOCK_STORE_WARP_TRANSPOSE
 };
-template <class T, int X, int Count, int Algorithm = BLOCK_STORE_DIRECT, int Y = 1, int Z = 1> struct BlockStore {
+template <class T, int X, int Count, int Algorithm = BLOCK_STORE_DIRECT, int Y = 1, int Z = 1>
+struct BlockStore {
     struct TempStorage { char unused; };
     BlockStore(...) {}
     template <class Output> void Store(Output output, T (&items)[Count], int valid = INT_MAX) {
         if (Algorithm >= BLOCK_STORE_TRANSPOSE) __ir::order();
         for (int i = 0; i < Count; i++) {
-            int at = Algorithm == BLOCK_STORE_STRIPED ? i * X * Y * Z + __block_rank() : __block_rank() * Count + i;
+            int at = Algorithm == BLOCK_STORE_STRIPED
+                ? i * X * Y * Z + __block_rank() : __block_rank() * Count + i;
             if (at < valid) output[at] = items[i];
         }
     }

@@ -10,8 +10,8 @@ template <class T> void __use_matrix(const T *matrix, long rows, long columns, l
 
 //: cublasSgemm cublasDgemm cublasHgemm
 template <class T>
-cublasStatus_t $(cublasHandle_t handle, int turn_a, int turn_b, int m, int n, int k, const T *alpha, const T *a,
-                 int lda, const T *b, int ldb, const T *beta, T *c, int ldc) {
+cublasStatus_t $(cublasHandle_t handle, int turn_a, int turn_b, int m, int n, int k, const T *alpha,
+                 const T *a, int lda, const T *b, int ldb, const T *beta, T *c, int ldc) {
     __use_matrix(a, turn_a ? k : m, turn_a ? m : k, lda);
     __use_matrix(b, turn_b ? n : k, turn_b ? k : n, ldb);
     __ir::CLOBBER(c);
@@ -20,8 +20,8 @@ cublasStatus_t $(cublasHandle_t handle, int turn_a, int turn_b, int m, int n, in
 
 //: cublasSgemv cublasDgemv
 template <class T>
-cublasStatus_t $(cublasHandle_t handle, int turn, int m, int n, const T *alpha, const T *a, int lda, const T *x,
-                 int x_step, const T *beta, T *y, int y_step) {
+cublasStatus_t $(cublasHandle_t handle, int turn, int m, int n, const T *alpha, const T *a, int lda,
+                 const T *x, int x_step, const T *beta, T *y, int y_step) {
     __use_matrix(a, m, n, lda);
     __use_matrix(x, 1, turn ? m : n, x_step);
     __ir::CLOBBER(y);
@@ -54,8 +54,8 @@ template <class T> cublasStatus_t $(cublasHandle_t handle, int n, const T *alpha
 }
 
 //: cublasSetMatrix cublasGetMatrix cublasSetMatrixAsync cublasGetMatrixAsync
-cublasStatus_t $(size_t rows, size_t columns, size_t size, const void *source, size_t source_leading, void *target,
-                 size_t target_leading, ...) {
+cublasStatus_t $(size_t rows, size_t columns, size_t size, const void *source, size_t source_leading,
+                 void *target, size_t target_leading, ...) {
     if (source_leading == rows && target_leading == rows) __ir::COPY(target, source, rows * columns * size);
     else __ir::COPY_ROWS(target, target_leading * size, source, source_leading * size, rows * size, columns);
     return CUBLAS_STATUS_SUCCESS;

@@ -46,7 +46,9 @@ int __any(bool holds) { return __any_sync(__activemask(), holds); }
 int __all(bool holds) { return __all_sync(__activemask(), holds); }
 
 //: __match_any_sync __match_all_sync
-template <class T> unsigned __match_any_sync(unsigned mask, T value) { return __ir::MATCH<unsigned>(mask, value); }
+template <class T> unsigned __match_any_sync(unsigned mask, T value) {
+    return __ir::MATCH<unsigned>(mask, value);
+}
 template <class T> unsigned __match_all_sync(unsigned mask, T value, int *agree) {
     bool same = __match_any_sync(mask, value) == __ballot_sync(mask, true);
     *agree = same;
@@ -68,7 +70,9 @@ template <class T> T __shfl_xor_sync(unsigned mask, T value, int bits, int width
 }
 
 //: __shfl __shfl_up __shfl_down __shfl_xor
-template <class T> T $(T value, int other, int width = 32) { return $_sync(__activemask(), value, other, width); }
+template <class T> T $(T value, int other, int width = 32) {
+    return $_sync(__activemask(), value, other, width);
+}
 
 //: __reduce_add_sync
 template <class T> T __reduce_add_sync(unsigned mask, T value) {
@@ -85,7 +89,9 @@ template <class T> T $(unsigned mask, T value) {
 template <class T, class U> T $(T *address, U operand) { return __ir::ATOMIC_ADD<T>(address, (T)operand); }
 
 //: atomicSub atomicSub_block atomicSub_system
-template <class T, class U> T $(T *address, U operand) { return __ir::ATOMIC_ADD<T>(address, (T)(0u - operand)); }
+template <class T, class U> T $(T *address, U operand) {
+    return __ir::ATOMIC_ADD<T>(address, (T)(0u - operand));
+}
 
 //: atomicMin atomicMin_block atomicMin_system
 template <class T, class U> T $(T *address, U operand) { return __ir::ATOMIC_MIN<T>(address, (T)operand); }
@@ -157,7 +163,9 @@ int $(unsigned long value) { return __ffsll(value) - 1; }
 
 //: __brev __brevll
 unsigned __brev(unsigned value) { return __ir::MATHS<unsigned>("brev", value); }
-unsigned long long __brevll(unsigned long long value) { return __ir::MATHS<unsigned long long>("brev", value); }
+unsigned long long __brevll(unsigned long long value) {
+    return __ir::MATHS<unsigned long long>("brev", value);
+}
 
 //: __mulhi __umulhi __mul64hi __umul64hi
 int __mulhi(int a, int b) { return __ir::MATHS<int>("mulhi", a, b); }

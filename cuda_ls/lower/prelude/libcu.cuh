@@ -84,7 +84,9 @@ template <class T, class Holder> struct atomic_operations {
         expected = atomicCAS(address(), wanted, value);
         return expected == wanted;
     }
-    bool compare_exchange_weak(T &expected, T value, ...) const { return compare_exchange_strong(expected, value); }
+    bool compare_exchange_weak(T &expected, T value, ...) const {
+        return compare_exchange_strong(expected, value);
+    }
 };
 template <class T, int Scope = 0> struct atomic_ref : atomic_operations<T, atomic_ref<T, Scope>> {
     T *target;

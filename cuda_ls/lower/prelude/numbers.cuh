@@ -61,7 +61,8 @@ __nv_bfloat16 $(unsigned short bits) { return __ir::UNKNOWN<__nv_bfloat16>(bits)
 //: __dadd_rd __dadd_ru __dsub_rd __dsub_ru __dmul_rd __dmul_ru __ddiv_rd __ddiv_ru nan
 template <class... Operands> double $(Operands... operands) { return __ir::UNKNOWN<double>(operands...); }
 
-//: __fadd_rz __fadd_rd __fadd_ru __fmul_rz __fmul_rd __fmul_ru __fdiv_rz __fmaf_rz __fsqrt_rz __tanhf saturate
+//: __fadd_rz __fadd_rd __fadd_ru __fmul_rz __fmul_rd __fmul_ru __fdiv_rz __fmaf_rz __fsqrt_rz __tanhf
+//: saturate
 //: norm3df rnorm3df cuCabsf __fsub_rd __fsub_ru __fdiv_rd __fdiv_ru nanf
 template <class... Operands> float $(Operands... operands) { return __ir::UNKNOWN<float>(operands...); }
 
@@ -71,7 +72,9 @@ template <class... Operands> float $(Operands... operands) { return __ir::UNKNOW
 //: __hge2 h2exp h2exp2 h2log h2sqrt h2rsqrt h2rcp h2sin h2cos h2tanh __lowhigh2highlow __low2half2
 //: __high2half2 __lows2half2 __highs2half2 cuCadd cuCsub cuCmul cuCdiv cuCfma cuConj cuCaddf cuCsubf cuCmulf
 //: cuCdivf cuCfmaf cuConjf
-template <class T, class... Others> T $(T first, Others... others) { return __ir::UNKNOWN<T>(first, others...); }
+template <class T, class... Others> T $(T first, Others... others) {
+    return __ir::UNKNOWN<T>(first, others...);
+}
 
 //: __heq __hne __hlt __hle __hgt __hge __hisnan __hisinf __hbeq2 __hbne2
 template <class... Operands> bool $(Operands... operands) { return __ir::UNKNOWN<bool>(operands...); }
@@ -110,7 +113,9 @@ struct $ {
 struct $ {
     unsigned short x;
     $() = default;
-    template <class T> $(T value) { x = std::is_integral_v<T> ? value : __ir::UNKNOWN<unsigned short>(value); }
+    template <class T> $(T value) {
+        x = std::is_integral_v<T> ? value : __ir::UNKNOWN<unsigned short>(value);
+    }
     template <class T> operator T() const { return __ir::UNKNOWN<T>(x); }
 };
 
@@ -130,7 +135,8 @@ template <class T, class State> T __next_random(State *state) {
 }
 
 //: curand_init
-template <class State> void curand_init(unsigned long seed, unsigned long sequence, unsigned long offset, State *state) {
+template <class State>
+void curand_init(unsigned long seed, unsigned long sequence, unsigned long offset, State *state) {
     __ir::FILL(state, __ir::UNKNOWN<unsigned long>(seed, sequence, offset), sizeof(State) / 8);
 }
 

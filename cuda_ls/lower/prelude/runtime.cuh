@@ -137,14 +137,15 @@ cudaError_t cudaGetDevice(int *device) {
 //: cudaComputeMode cudaComputeModeDefault cudaComputeModeExclusive cudaComputeModeProhibited
 //: cudaComputeModeExclusiveProcess
 enum cudaComputeMode {
-    cudaComputeModeDefault, cudaComputeModeExclusive, cudaComputeModeProhibited, cudaComputeModeExclusiveProcess
+    cudaComputeModeDefault, cudaComputeModeExclusive, cudaComputeModeProhibited,
+    cudaComputeModeExclusiveProcess
 };
 
 //: cudaDeviceProp
 struct cudaDeviceProp {
     char name[256];
-    size_t totalGlobalMem, totalConstMem, sharedMemPerBlock, sharedMemPerBlockOptin, sharedMemPerMultiprocessor;
-    size_t memPitch, textureAlignment, texturePitchAlignment;
+    size_t totalGlobalMem, totalConstMem, sharedMemPerBlock, sharedMemPerBlockOptin;
+    size_t sharedMemPerMultiprocessor, memPitch, textureAlignment, texturePitchAlignment;
     int major, minor, warpSize, multiProcessorCount, maxThreadsPerBlock, maxThreadsPerMultiProcessor;
     int maxThreadsDim[3], maxGridSize[3], maxBlocksPerMultiProcessor, regsPerBlock, regsPerMultiprocessor;
     int clockRate, memoryClockRate, memoryBusWidth, l2CacheSize, persistingL2CacheMaxSize, computeMode;
@@ -214,7 +215,8 @@ cudaError_t $(int *blocks, ...) {
 
 //: cudaOccupancyMaxPotentialBlockSize
 template <class Kernel>
-cudaError_t cudaOccupancyMaxPotentialBlockSize(int *grid, int *block, Kernel kernel, size_t bytes = 0, int most = 0) {
+cudaError_t cudaOccupancyMaxPotentialBlockSize(int *grid, int *block, Kernel kernel, size_t bytes = 0,
+                                               int most = 0) {
     *grid = __ir::DEVICE_PROPERTY<int>(216);
     *block = __ir::DEVICE_PROPERTY<int>(most > 0 && most < 1024 ? most : 1024);
     return cudaSuccess;

@@ -87,7 +87,9 @@ template <class T, class U> void fill_n(T *first, size_t count, const U &value) 
     if (__ir::is_scalar<T>()) __ir::FILL(first, (T)value, count);
     else for (size_t i = 0; i < count; i++) first[i] = value;
 }
-template <class T, class U> void fill(T *first, T *last, const U &value) { fill_n(first, last - first, value); }
+template <class T, class U> void fill(T *first, T *last, const U &value) {
+    fill_n(first, last - first, value);
+}
 
 //: std::copy std::copy_n
 template <class T, class U> U *copy_n(const T *first, size_t count, U *target) {
@@ -188,9 +190,9 @@ template <class T, int Space> struct basic_vector {
     }
     template <class U> void assign(const U *from, const U *to) { replace(from, to - from); }
     T *make_room(const T *place, size_t length) {
-        size_t at = place - first, later = count - at;
+        size_t at = place - first, earlier = count;
         reallocate(count + length);
-        for (size_t i = later; i > 0; i--) new (first + (at + length + i - 1)) T(std::move(first[at + i - 1]));
+        for (size_t i = earlier; i > at; i--) new (first + (length + i - 1)) T(std::move(first[i - 1]));
         return first + at;
     }
     void insert(const T *place, T value) { make(make_room(place, 1), 1, value); }

@@ -16,7 +16,8 @@ template <class Use, int M, int N, int K, class T, class Layout = void> struct f
     static constexpr bool is_accumulator = std::is_same_v<Use, accumulator>;
     static constexpr int rows = std::is_same_v<Use, matrix_b> ? K : M;
     static constexpr int columns = std::is_same_v<Use, matrix_a> ? K : N;
-    static constexpr int num_elements = std::is_same_v<T, __half> && !is_accumulator ? 16 : rows * columns / 32;
+    static constexpr int num_elements = std::is_same_v<T, __half> && !is_accumulator
+        ? 16 : rows * columns / 32;
     static constexpr layout_t layout = std::is_same_v<Layout, col_major> ? mem_col_major : mem_row_major;
     typedef T element_type;
     T x[num_elements];
