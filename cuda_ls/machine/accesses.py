@@ -10,6 +10,7 @@ from cuda_ls.ir.types import Kind, Scalar, Space
 from cuda_ls.machine.allocations import Allocation, Buffer, Cells, read_cell
 from cuda_ls.machine.arithmetic import from_bits, to_bits
 from cuda_ls.machine.maths import unknown_function
+from cuda_ls.machine.open_memory import choose
 from cuda_ls.machine.state import Access, Halt, Machine, Origin
 from cuda_ls.machine.values import (
     ADDRESS_BITS,
@@ -195,7 +196,14 @@ class Reference:
         else:
             assert isinstance(allocation, Cells)
             value = self._read_cells(allocation, type, at)
-        return self._taint(machine.settle(value), allocation) if isinstance(value, Unknown) else value
+        return self._open(value, allocation, type, at) if isinstance(value, Unknown) else value
+
+    def _open(self, value: Unknown, allocation: Allocation, type: Scalar, at: int) -> Value:
+        machine, offset = self.machine, self.access.offsets
+        chosen = (
+            choose(machine, self.access, allocation, offset + at, type) if isinstance(offset, int) else None
+        )
+        return self._taint(machine.settle(value), allocation) if chosen is None else chosen
 
     def _read_lost(self, type: Scalar, at: int) -> Value:
         memory = self.machine.memory

@@ -37,6 +37,8 @@ class Allocation:
         """None if unknown."""
         self.is_dynamic = False
         self.is_const = False
+        self.is_open = False
+        """It was filled before the run began."""
         self.may_be_written = False
         """Something that we did not follow may have written any of it."""
         self.last_writer: LaunchRecord | None = None

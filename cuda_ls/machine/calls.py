@@ -183,5 +183,5 @@ def _create_global(machine: Machine, variable: ir.Global) -> Buffer:
         except (OutOfSteps, _Lost):
             buffer.forget()
         machine.steps += start_up.steps
-    buffer.is_const = variable.is_const
+    buffer.is_const, buffer.is_open = variable.is_const, not is_known
     return buffer

@@ -1,5 +1,6 @@
 """Runs a kernel whose launch is not fully known, and keeps only what holds however the rest is chosen."""
 
+from collections import defaultdict
 from dataclasses import replace
 
 from cuda_ls.ir import nodes as ir
@@ -7,9 +8,10 @@ from cuda_ls.ir.primitives import Primitive
 from cuda_ls.ir.types import Space
 from cuda_ls.machine.allocations import REST, Cells
 from cuda_ls.machine.code_facts import call_tree, function_facts
-from cuda_ls.machine.host import is_pointer, unseen_buffer
+from cuda_ls.machine.host import is_pointer
 from cuda_ls.machine.launches import is_size, run_launch
 from cuda_ls.machine.memory import Memory
+from cuda_ls.machine.open_memory import unseen_buffer
 from cuda_ls.machine.state import OpenLaunch, Process, Scenario, Session
 from cuda_ls.machine.values import Unknown, Value, base_of
 from cuda_ls.machine.witnesses import (
@@ -103,7 +105,7 @@ def _cleared(outcome: Outcome, obstacle: str = "") -> Outcome:
 
 def _run(session: Session, launch: OpenLaunch, block: Dim3, size: int) -> Outcome:
     process = Process(session, Scenario())
-    process.are_globals_unknown = True
+    process.are_globals_unknown, process.open_size = True, size
     record = replace(launch.record, grid=launch.grid or (1, 1, 1), block=block, chosen=[], has_fault=False)
     record.is_explored, record.is_block_assumed = True, launch.block is None
     arguments: list[Value] = []
@@ -128,7 +130,7 @@ def _stand_in(process: Process, memory: Memory, pointer: Value) -> Value:
         return unseen_buffer(process, Space.GLOBAL).address
     copy = process.memory.allocate(Cells, original.name, Space.HOST, original.size, original.place)
     copy.forget()
-    copy.contents = copy.contents.copy()
+    copy.contents, copy.is_open = copy.contents.copy(), True
     for offset, (type, value) in original.contents.items():
         if offset != REST and not isinstance(value, Unknown):
             copy.contents[offset] = (
@@ -139,13 +141,12 @@ def _stand_in(process: Process, memory: Memory, pointer: Value) -> Value:
 
 
 def _axes_used(session: Session, kernel: ir.Function) -> int:
-    axes = [
-        int(axis.value) + 1
-        for facts in call_tree(session, [kernel])
-        for node in ir.descendants(facts.body.code)
-        if isinstance(node, ir.Intrinsic) and node.primitive is Primitive.THREAD_INDEX
-        for axis in node.arguments
-        # The prelude asks for all three to work out a rank.
-        if isinstance(axis, ir.Constant) and (node.site or axis.value == 0)
-    ]
-    return max(axes, default=0)
+    axes: dict[ir.Site | None, set[int]] = defaultdict(set)
+    for facts in call_tree(session, [kernel]):
+        for node in ir.descendants(facts.body.code):
+            if isinstance(node, ir.Intrinsic) and node.primitive is Primitive.THREAD_INDEX:
+                axes[node.site] |= {
+                    int(axis.value) for axis in node.arguments if isinstance(axis, ir.Constant)
+                }
+    # A library call asks for all three at once, to work out a rank.
+    return max((min(asked, default=0) + 1 for asked in axes.values()), default=0)

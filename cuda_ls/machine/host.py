@@ -9,8 +9,9 @@ from cuda_ls.machine.calls import call
 from cuda_ls.machine.checkers.bounds import Bounds
 from cuda_ls.machine.checkers.coverage import history
 from cuda_ls.machine.code_facts import function_facts
+from cuda_ls.machine.open_memory import unseen_buffer
 from cuda_ls.machine.state import Halt, Machine, Process, Scenario, Session
-from cuda_ls.machine.values import KNOWN, UNKNOWN, Value
+from cuda_ls.machine.values import KNOWN, Value
 from cuda_ls.machine.witnesses import OutOfBounds, Place, UnwrittenRead
 
 _MAIN_STEPS = 80_000
@@ -48,12 +49,6 @@ def run_entry(session: Session, function: ir.Function) -> Process:
 
 def is_pointer(parameter: ir.Variable) -> bool:
     return parameter.type is not None and parameter.type.kind is Kind.POINTER
-
-
-def unseen_buffer(process: Process, space: Space) -> Buffer:
-    buffer = process.memory.allocate(Buffer, "", space, None, Place(None))
-    buffer.reset(UNKNOWN)
-    return buffer
 
 
 def _run(process: Process, function: ir.Function, arguments: list[Value], steps: int) -> None:

@@ -220,6 +220,7 @@ def _own_copy(machine: Machine, argument: Value) -> Value:
         return argument
     copy = machine.memory.allocate(Cells, original.name, Space.LOCAL, original.size, original.place)
     copy.contents, copy.may_be_written, copy.owner = original.contents.copy(), True, machine
+    copy.is_open = original.is_open
     machine.locals.append(copy)
     return argument - original.address + copy.address
 

@@ -233,6 +233,9 @@ class Process:
         self.exact_steps: Counter[ir.Function] = Counter()
         self.open_launches: list[OpenLaunch] = []
         self.chosen: dict[str, int] = {}
+        self.open_size: int | None = None
+        """What a kernel that runs without its host takes for a size in memory."""
+        self.open_values: dict[int, int] = {}
         self.nulls: dict[ir.Variable, Place] = {}
         self.origins: list[Origin] = []
         self.checkers: dict[type, Any] = {}

@@ -6,7 +6,9 @@ from tests.machine.programs import finds, is_silent, program, summaries, witness
 
 ARGV = "int main(int argc, char **argv)"
 ROUNDED_UP = "<<<(n + 255) / 256, 256>>>"
-REVERSE = "__global__ void k(float *a, int n) { __shared__ float s[256]; int j[1] = {(int)threadIdx.x}; %s }\n"
+REVERSE = (
+    "__global__ void k(float *a, int n) { __shared__ float s[256]; int j[1] = {(int)threadIdx.x}; %s }\n"
+)
 
 
 def sized(kernel, launch=ROUNDED_UP, n="atoi(argv[1])", **more):
@@ -31,7 +33,9 @@ def test_a_fault_must_hold_for_larger_sizes(tmp_path):
 
 
 def test_a_fixed_array_may_limit_a_size(tmp_path):
-    is_silent(tmp_path, sized("float r[64]; for (int j = 0; j < n; j++) r[j] = a[j]; if (i < n) b[i] = r[n / 2];"))
+    is_silent(
+        tmp_path, sized("float r[64]; for (int j = 0; j < n; j++) r[j] = a[j]; if (i < n) b[i] = r[n / 2];")
+    )
 
 
 def test_a_small_size_shows_what_a_large_one_has_no_room_for(tmp_path):
@@ -54,7 +58,12 @@ def test_a_check_that_may_exit_leaves_the_rest_certain(tmp_path):
 
 def test_a_fault_must_hold_on_another_card(tmp_path):
     host = "cudaDeviceProp p; cudaGetDeviceProperties(&p, 0);"
-    code = program("int j[1] = {(int)blockIdx.x}; if (!t) b[j[0]] = 1;", "<<<p.multiProcessorCount, 32>>>", n=80, host=host)
+    code = program(
+        "int j[1] = {(int)blockIdx.x}; if (!t) b[j[0]] = 1;",
+        "<<<p.multiProcessorCount, 32>>>",
+        n=80,
+        host=host,
+    )
     is_silent(tmp_path, code)
     assert "past the end" in witnesses(tmp_path, code.replace("n = 80", "n = 4"))
 
@@ -80,20 +89,49 @@ def test_an_unlaunched_kernel_may_be_meant_for_another_block(tmp_path, body):
 def test_open_sizes_are_chosen_at_the_launch(tmp_path):
     launch = "void run(float *a, int n) { k<<<n, 256>>>(a, n); }"
     race = "for (int r = 0; r < n; r += 128) { «s[j[0]]» = a[r + j[0]]; __syncthreads(); a[r + j[0]] = s[255 - j[0]]; }"
-    finds(tmp_path, "missing-barrier", REVERSE % race.replace("a[r + j[0]] = ", "a[n * n + j[0]] += ") + launch, "n = 1,024 chosen")
-    is_silent(tmp_path, REVERSE % "for (int r = j[0]; r < n; r += 256) s[r] = 1; __syncthreads(); a[j[0]] = s[0];" + launch)
+    finds(
+        tmp_path,
+        "missing-barrier",
+        REVERSE % race.replace("a[r + j[0]] = ", "a[n * n + j[0]] += ") + launch,
+        "n = 1,024 chosen",
+    )
+    is_silent(
+        tmp_path,
+        REVERSE % "for (int r = j[0]; r < n; r += 256) s[r] = 1; __syncthreads(); a[j[0]] = s[0];" + launch,
+    )
     is_silent(tmp_path, REVERSE % "a[j[0] / 16 * n + j[0] % 16 * 128] = j[0];" + launch)
+
+
+def test_a_rank_does_not_make_a_block_three_dimensional(tmp_path):
+    code = "__global__ void k(float *a) { a[cooperative_groups::this_thread_block().thread_rank()] = 1; }"
+    assert "a block of 256 (assumed)" in summaries(tmp_path, code)[0]
+
+
+def test_a_size_that_the_kernel_loads_is_chosen_too(tmp_path):
+    code = """struct P { const int *count; float *x; };
+    __global__ void k(P p) {
+        __shared__ float s[256]; int j[1] = {(int)threadIdx.x};
+        if (j[0] >= *p.count) return;
+        s[j[0]] = p.x[j[0]]; p.x[j[0]] = «s[j[0] ^ 1]»;
+    }"""
+    finds(tmp_path, "missing-barrier", code, "*p.count = 1,024 chosen")
 
 
 @pytest.mark.parametrize(
     ("code", "summary"),
     [
-        (program("if (i < n) b[i] = 1;", "<<<dim3(3, 1), 32>>>", n=70), "Simulated with 3 blocks of 32, n = 70: no fault"),
+        (
+            program("if (i < n) b[i] = 1;", "<<<dim3(3, 1), 32>>>", n=70),
+            "Simulated with 3 blocks of 32, n = 70: no fault",
+        ),
         (program("b[t] = a[t - 1];"), "Simulated with 1 block of 256, n = 256: a fault"),
         (REVERSE % "a[j[0]] = n;", "Simulated with a block of 256 (assumed), n = 1,024 chosen: no fault"),
         (program("b[t] = 1;", "<<<1, 2048>>>"), "Not simulated: no card can launch its grid and block"),
         (program("assert(n < 100); b[t] = 1;"), "Not simulated: it fails one of its own checks (line 4)"),
-        ("template <int N> __global__ void k(float *a) { a[N] = 0; }", "Not simulated: nothing in this file gives its template arguments"),
+        (
+            "template <int N> __global__ void k(float *a) { a[N] = 0; }",
+            "Not simulated: nothing in this file gives its template arguments",
+        ),
     ],
 )
 def test_the_user_is_told_what_was_run(tmp_path, code, summary):
