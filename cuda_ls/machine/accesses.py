@@ -138,6 +138,8 @@ class Reference:
         for observer in machine.observers:
             if machine.region:
                 observer.lost_access(machine, allocation)
+                if self.is_located and not machine.is_summarising:
+                    observer.possible_access(machine, access)
             else:
                 observer.access(machine, access)
 

@@ -51,7 +51,7 @@ def call(machine: Machine, function: ir.Function, arguments: list[Value], is_fin
 
 def _run_body(machine: Machine, body: ir.Body, arguments: list[Value], is_too_deep: bool) -> None:
     mask, region, loose, loops = machine.mask, machine.region, machine.loose, len(machine.loops)
-    was_summarising, patience = machine.is_summarising, machine.patience
+    was_summarising, patience, path = machine.is_summarising, machine.patience, machine.path
     if body.result:
         machine.frame.born[body.result] = mask
     try:
@@ -65,7 +65,7 @@ def _run_body(machine: Machine, body: ir.Body, arguments: list[Value], is_too_de
         if machine.width or machine.depth == 1:
             raise
         # The host goes on as if it had not seen this function.
-        machine.mask, machine.region, machine.loose = mask, region, loose
+        machine.mask, machine.region, machine.loose, machine.path = mask, region, loose, path
         machine.is_summarising, machine.patience, machine.frame.registers = was_summarising, patience, {}
         del machine.loops[loops:]
         run_unseen(machine, arguments, ir.Effect.GLOBALS)

@@ -1,5 +1,6 @@
 """Chooses the sizes and pointers that a kernel reads from memory which the run did not see being filled."""
 
+from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import Kind, Scalar, Space
 from cuda_ls.machine.allocations import Allocation, Buffer
 from cuda_ls.machine.state import Access, Machine, Process
@@ -19,6 +20,8 @@ def choose(machine: Machine, access: Access, allocation: Allocation, offset: int
     process, record = machine.process, machine.launch
     if process.open_size is None or record is None or not allocation.is_open or allocation in machine.written:
         return None
+    if not _is_field(access.address):
+        return None  # The elements of an array differ.
     key = allocation.address + offset
     if type.kind is Kind.POINTER and key not in process.open_values:
         process.open_values[key] = unseen_buffer(process, Space.GLOBAL).address
@@ -26,3 +29,9 @@ def choose(machine: Machine, access: Access, allocation: Allocation, offset: int
         process.open_values[key] = process.open_size
         record.chosen.append((access.place.site.text if access.place.site else "a size", process.open_size))
     return process.open_values.get(key) if type.kind is not Kind.FLOAT and type.size >= 4 else None
+
+
+def _is_field(address: ir.Node) -> bool:
+    while isinstance(address, ir.Offset) and isinstance(address.index, ir.Constant):
+        address = address.base
+    return not isinstance(address, ir.Offset)

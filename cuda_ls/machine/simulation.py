@@ -14,6 +14,7 @@ from cuda_ls.machine.exploring import explore, unlaunched
 from cuda_ls.machine.host import run_entry, run_main
 from cuda_ls.machine.intrinsics import atomics, numbers, storage, warps  # noqa: F401
 from cuda_ls.machine.state import OpenLaunch, Process, Scenario, Session
+from cuda_ls.machine.threads import WARP_SIZE
 from cuda_ls.machine.witnesses import (
     Dim3,
     Misaligned,
@@ -121,7 +122,12 @@ class _Simulation:
         self.keep(
             process,
             lambda witness: (
-                counts(witness) and (not process.has_asked_card or self._shows(main, other_card, witness))
+                counts(witness)
+                and (
+                    isinstance(witness, Race)
+                    or not process.has_asked_card
+                    or self._shows(main, other_card, witness)
+                )
             ),
         )
 
@@ -200,6 +206,8 @@ class _Simulation:
         settled = {record.kernel for record in ran if record.has_fault or record not in with_holes}
         reached = self.reached()
         pending = [*self.open_launches.values(), *(unlaunched(k) for k in kernels if k not in reached)]
+        # A block of one warp hides most races.
+        pending.sort(key=lambda launch: launch.block is not None and math.prod(launch.block) <= WARP_SIZE)
         instances = Counter(kernel.site for kernel in settled)
         for launch in pending:
             kernel = launch.record.kernel

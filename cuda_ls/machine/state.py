@@ -112,6 +112,9 @@ class Observer:
     def access(self, machine: Machine, access: Access) -> None:
         """Before it takes effect."""
 
+    def possible_access(self, machine: Machine, access: Access) -> None:
+        """One in doubt, at a known place."""
+
     def stored(self, machine: Machine, access: Access, value: Value) -> None:
         """Of a buffer."""
 
@@ -135,6 +138,14 @@ class Observer:
 
     def finish(self, machine: Machine) -> None:
         """The launch has ended, or has been halted."""
+
+
+@struct
+class Arm:
+    """One way through a branch in doubt."""
+
+    branch: int
+    has_jumped: bool = False
 
 
 class Snapshot(NamedTuple):
@@ -278,6 +289,7 @@ class Machine:
         self.mask: Mask = True
         self.region = 0
         """0 where the code certainly runs. Each stretch in doubt gets a number above all before it."""
+        self.path: tuple[Arm, ...] = ()
         self.loose = 0
         """How many blocks have been left in doubt, and have not ended yet."""
         self.frame = Frame(frozenset())

@@ -8,7 +8,11 @@ S = "__shared__ float s[256]; s[t] = a[t]; "
 @pytest.mark.parametrize(
     ("code", "says", "fixed"),
     [
-        (program(S + "int j = t + 1; if (j == 256) j = 0; b[t] = «s[j]»;"), "while thread", "__syncthreads(); b[t]"),
+        (
+            program(S + "int j = t + 1; if (j == 256) j = 0; b[t] = «s[j]»;"),
+            "while thread",
+            "__syncthreads(); b[t]",
+        ),
         (program(S + "if (n > 1000) __syncthreads(); b[t] = «s[255 - t]»;"), "Thread 0 reads `s[255]`", ""),
         (program(S + "__threadfence_block(); b[t] = «s[255 - t]»;"), "Put `__syncthreads()`", ""),
         (program(S + "int j[1] = {t ^ 1}; b[t] = «s[j[0]]»;"), "Put `__syncwarp()`", "__syncwarp(); b[t]"),
@@ -26,7 +30,9 @@ S = "__shared__ float s[256]; s[t] = a[t]; "
             "{ __syncthreads(); s[t]",
         ),
         (
-            program("__shared__ int s[1]; if (!t) s[0] = 0; __syncthreads(); atomicAdd(s, 1); if (!t) c[0] = «s[0]»;"),
+            program(
+                "__shared__ int s[1]; if (!t) s[0] = 0; __syncthreads(); atomicAdd(s, 1); if (!t) c[0] = «s[0]»;"
+            ),
             "updates it",
             "",
         ),
@@ -41,8 +47,14 @@ def test_a_barrier_is_missing(tmp_path, code, says, fixed):
     [
         (program("if (t + 1 < n) «a[t]» = a[t + 1];"), "Put `__syncthreads()`"),
         (program("«b[t]» = a[i];", "<<<2, 128>>>"), "of block 1"),
-        (program("float x = a[(i + 128) % n]; __syncthreads(); «a[i]» = x;", "<<<2, 128>>>"), "Blocks run in any order"),
-        (program("__shared__ float s[256]; «s[t / 2]» = a[t]; __syncthreads(); b[t] = s[t / 2];"), "another value"),
+        (
+            program("float x = a[(i + 128) % n]; __syncthreads(); «a[i]» = x;", "<<<2, 128>>>"),
+            "Blocks run in any order",
+        ),
+        (
+            program("__shared__ float s[256]; «s[t / 2]» = a[t]; __syncthreads(); b[t] = s[t / 2];"),
+            "another value",
+        ),
         (program("«b[t / 2]» = a[t];", host="cudaMemset(a, 0, n * sizeof(float));"), "another value"),
         (program("char *p = (char *)c; if (t == 0) c[0] = 1; if (t == 40) b[0] = «p[3]»;"), "Thread 40"),
     ],
@@ -81,7 +93,9 @@ WARP_SUM = "float x = a[t % 32]; for (int d = 16; d; d /= 2) x {}; b[0] = x;"
             "<<<2, 128>>>",
         ),
         program("if (t == 0) { while (atomicCAS(c, 0, 1)) {} a[0] = i; atomicExch(c, 0); }", "<<<2, 128>>>"),
-        program("float x = a[(i + 128) % n]; cooperative_groups::this_grid().sync(); a[i] = x;", "<<<2, 128>>>"),
+        program(
+            "float x = a[(i + 128) % n]; cooperative_groups::this_grid().sync(); a[i] = x;", "<<<2, 128>>>"
+        ),
         program("if (t == 0) b[0] = 0; __syncthreads(); if (t == 200) b[0] = a[0];"),
         # Blocks pass different numbers of barriers.
         program(
@@ -93,6 +107,32 @@ WARP_SUM = "float x = a[t % 32]; for (int d = 16; d; d /= 2) x {}; b[0] = x;"
 )
 def test_ordered_accesses_are_left_alone(tmp_path, code):
     is_silent(tmp_path, code)
+
+
+def test_a_barrier_is_missing_under_a_branch_on_data(tmp_path):
+    tile = "__shared__ float s[256]; int j[1] = {255 - t}; "
+    finds(
+        tmp_path, "missing-barrier", program(tile + "if (a[t] > 0) s[t] = 1; if (a[t] > 1) b[t] = «s[j[0]]»;")
+    )
+    rounds = "for (int r = 0; r < a[0]; r++) { «s[t]» = a[t]; __syncthreads(); b[t] = s[j[0]]; }"
+    finds(tmp_path, "missing-barrier", program(tile + rounds))
+
+
+@pytest.mark.parametrize(
+    "kernel",
+    [
+        "if (a[0] > 0) s[t] = 1; else b[t] = s[j[0]];",
+        "if (a[0] > 0) { s[t] = 1; return; } b[t] = s[j[0]];",
+        "if (a[t / 32] > 0) { s[j[0] % 32] = a[t]; __syncwarp(); b[t] = s[t % 32]; }",
+        "if (a[t] > 0) s[j[0] / 256] += 1;",
+        "if (a[t] > 0) s[t] = 1; if (a[t] > 1) b[t] = s[255 - j[0] ^ 1];",
+    ],
+)
+def test_an_unknown_condition_may_keep_two_accesses_apart(tmp_path, kernel):
+    is_silent(
+        tmp_path,
+        program("__shared__ float s[256]; int j[1] = {255 - t}; s[t] = 0; __syncthreads(); " + kernel),
+    )
 
 
 def test_a_warp_keeps_in_step_below_volta_or_under_volatile(tmp_path):

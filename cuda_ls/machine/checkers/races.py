@@ -11,7 +11,7 @@ import numpy as np
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import Space
 from cuda_ls.machine.allocations import Allocation
-from cuda_ls.machine.state import Access, Halt, Machine, Observer
+from cuda_ls.machine.state import Access, Arm, Halt, Machine, Observer
 from cuda_ls.machine.threads import Threads
 from cuda_ls.machine.values import Array, Bits
 from cuda_ls.machine.witnesses import AccessKind, Race, Scope
@@ -29,6 +29,8 @@ class _Entry(NamedTuple):
     barriers: Bits
     """How many of the block's barriers each lane had passed."""
     warp_barriers: Bits
+    path: tuple[Arm, ...] | None = None
+    """None unless it is in doubt."""
 
 
 class _Table(NamedTuple):
@@ -59,6 +61,14 @@ class Races(Observer):
         self.logged += len(access.lanes)
         self.logs.setdefault(allocation, []).append(_Entry(access, self.barriers, self.warp_barriers))
 
+    def possible_access(self, machine: Machine, access: Access) -> None:
+        allocation = access.allocation
+        is_plain = access.kind in (AccessKind.READ, AccessKind.WRITE) and not access.is_volatile
+        if allocation and allocation.space is Space.SHARED and is_plain and self.logged <= _MAX_LOGGED:
+            self.logged += len(machine.active)
+            entry = _Entry(access, self.barriers, self.warp_barriers, machine.path)
+            self.logs.setdefault(allocation, []).append(entry)
+
     def block_barrier(self, machine: Machine, site: ir.Site | None, is_opaque: bool) -> None:
         arrived = np.broadcast_to(machine.mask, machine.width).reshape(-1, self.threads.per_block).any(axis=1)
         if arrived.all():
@@ -83,15 +93,18 @@ class Races(Observer):
             if is_shared or not only_shared:
                 entries = self.logs.pop(allocation)
                 self.logged -= sum(len(np.asarray(entry.access.lanes)) for entry in entries)
-                if (is_shared or not machine.has_fence) and (race := self._race(machine, entries, is_shared)):
-                    found.append(race)
+                certain = [entry for entry in entries if entry.path is None]
+                race = self._race(machine, certain, is_shared) if is_shared or not machine.has_fence else None
+                if race is None and len(certain) < len(entries):
+                    race = self._race(machine, entries, is_shared)
+                found += [race] if race else []
         if found:
             machine.report(min(found, key=lambda pair: pair[0])[1])
             raise Halt
 
     def _race(self, machine: Machine, entries: list[_Entry], is_shared: bool) -> tuple[int, Race] | None:
         """The earliest, with the step at which it is complete."""
-        kinds = np.array([entry.access.kind.value for entry in entries])
+        kinds = np.array([entry.access.kind.value for entry in entries], int)
         is_write, is_read = kinds == AccessKind.WRITE.value, kinds == AccessKind.READ.value
         # Reading what atomics are changing is a common way to poll, but not for a sum in shared memory.
         is_sum = (kinds == AccessKind.ATOMIC_ADD.value) & is_shared & is_read.any()
@@ -105,8 +118,11 @@ class Races(Observer):
         machine.steps += 300 + len(table.cell) // 2
         search = _Search(self.threads, entries, table, is_write, is_read, is_sum)
         scopes = [Scope.BLOCK] if self.warps_keep_in_step else [Scope.BLOCK, Scope.WARP]
-        for scope in scopes if is_shared else [Scope.GRID, *scopes]:
-            if rows := search.conflict(scope):
+        is_certain = all(entry.path is None for entry in entries)
+        scopes = (scopes if is_shared else [Scope.GRID, *scopes]) if is_certain else [Scope.BLOCK]
+        for scope in scopes:
+            rows = search.conflict(scope) if is_certain else search.conflict_in_doubt()
+            if rows and _can_both_happen(*(entries[table.entry[row]] for row in rows)):
                 accesses = [entries[table.entry[row]].access for row in rows]
                 first, second = (
                     machine.touch(access, int(table.position[row]))
@@ -141,6 +157,12 @@ class Races(Observer):
             cell += self.threads.slot.take(lane) * (int(cell.max()) + 1)
         position = np.arange(len(cell)) - np.repeat(np.cumsum(counts) - counts, counts)
         return _Table(cell, lane, np.repeat([number for _, _, number in columns], counts), position)
+
+
+def _can_both_happen(first: _Entry, second: _Entry) -> bool:
+    later = second.path or ()
+    branches = {arm.branch for arm in later}
+    return not any(arm.has_jumped or arm.branch in branches for arm in first.path or () if arm not in later)
 
 
 def _contested(table: _Table, is_writer: Array) -> _Table:
@@ -202,10 +224,19 @@ class _Search:
         if not races.any() and self.is_sum.any():
             rival = _rivals(group, member, self.is_sum)
             races = (rival >= 0) & (rival < rows) & self.is_read & counts
-        if not races.any():
-            return None
-        row = int(np.argmin(np.where(races, np.maximum(rows, rival), len(rows))))
-        return min(row, int(rival[row])), max(row, int(rival[row]))
+        return _earliest(races, rival)
+
+    def conflict_in_doubt(self) -> tuple[int, int] | None:
+        """An unknown condition may pick one thread or one warp, which races with no other.
+
+        So this takes only a cell that a single thread may write, and that a thread of another warp may read.
+        """
+        table, warp = self.table, self.threads.warp.take(self.table.lane)
+        group = _numbered(table.cell, self.threads.slot.take(table.lane), self.barriers)
+        has_two_writers = np.zeros(int(group.max()) + 1, bool)
+        has_two_writers[group[self.is_write & (_rivals(group, table.lane, self.is_write) >= 0)]] = True
+        rival = _rivals(group, warp, self.is_write)
+        return _earliest((rival >= 0) & self.is_read & ~has_two_writers[group], rival)
 
     def both_write(self, first: int, second: int) -> bool:
         table = self.table
@@ -218,6 +249,13 @@ class _Search:
         first_write = np.full(int(thread.max()) + 1, len(rows))
         np.minimum.at(first_write, thread[self.is_write], rows[self.is_write])
         return np.asarray(self.is_read & (first_write[thread] < rows))
+
+
+def _earliest(races: Array, rival: Array) -> tuple[int, int] | None:
+    if not races.any():
+        return None
+    row = int(np.argmin(np.where(races, np.maximum(np.arange(len(rival)), rival), len(rival))))
+    return min(row, int(rival[row])), max(row, int(rival[row]))
 
 
 def _at(bits: Bits, index: Array) -> Bits:
