@@ -1,7 +1,8 @@
 """The translation units that lowering reads: a file's own items, with the prelude behind them."""
 
 from cuda_ls.lower.prelude import Library
-from cuda_ls.sema.entities import Declared
+from cuda_ls.sema.entities import Declared, Overloads
+from cuda_ls.sema.library_names import THREAD_VARIABLES
 from cuda_ls.sema.scopes import AMBIGUOUS, LibraryScope, Scope
 from cuda_ls.sema.translation_unit import TranslationUnit
 from cuda_ls.syntax import tree
@@ -16,8 +17,22 @@ def with_prelude(items: list[Item], library: Library) -> TranslationUnit:
         # The project adds to a library's namespace.
         if isinstance(entity, Scope) and isinstance(original := library.names.get(name), Scope):
             entity.used += (original,)
+    _drop_stand_ins(scope, library)
     _settle_typedefs(unit)
     return unit
+
+
+def _drop_stand_ins(scope: Scope, library: Library) -> None:
+    """A project may declare `threadIdx` or `__syncthreads` for an editor or the CPU. nvcc has its own."""
+    for name in THREAD_VARIABLES:
+        scope.names.pop(name, None)
+    for name, entity in list(scope.names.items()):
+        is_doubtful = isinstance(entity, Overloads) and all(each.item.uncertain for each in entity.functions)
+        is_host_only = isinstance(entity, Overloads) and not any(
+            each.runs_on_device for each in entity.functions
+        )
+        if is_doubtful and is_host_only and isinstance(library.names.get(name), Overloads):
+            del scope.names[name]
 
 
 def _settle_typedefs(unit: TranslationUnit) -> None:

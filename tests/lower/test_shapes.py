@@ -84,6 +84,14 @@ def test_a_kernel_sees_the_device_text_of_its_arguments():
     assert values & {77, 88} == {88}
 
 
+def test_stand_ins_for_the_built_ins_are_passed_over():
+    before = '#include "missing.h"\n#ifdef EDITOR\nvoid __threadfence() {}\n#endif\nextern dim3 threadIdx;\n'
+    assert printed(before + "__device__ unsigned f() { __threadfence(); return threadIdx.x; }") == [
+        "FENCE(1:b8)",
+        "%1 = THREAD_INDEX(0)",
+    ]
+
+
 def test_lowering_leaves_the_units_alone():
     unit = unit_of("template <int N> int f() { return N; } int main() { return f<1>(); }")
     nodes_of(Lowering(unit, unit).host_function(unit.definitions_in(lambda _: True)[0]))
