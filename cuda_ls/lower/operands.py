@@ -113,7 +113,7 @@ def in_memory(type: Type, address: ir.Expression, site: Site | None) -> Operand:
 
 def new_variable(type: Type, name: str, site: Site | None) -> tuple[ir.Variable, Operand]:
     scalar = scalar_of(type)
-    variable = ir.Variable(name, scalar, type.size or (scalar.size if scalar else None), site)
+    variable = ir.Variable(name, scalar, type.size, site)
     if scalar:
         return variable, in_register(type, variable, site)
     return variable, Operand(type, site, None, ir.Address(POINTER, variable, site=site), True)

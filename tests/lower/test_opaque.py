@@ -166,6 +166,11 @@ def test_a_long_table_is_written_but_unknown():
     assert printed(text)[:2] == ["bytes[20000] table", "opaque(a table is too long to follow; writes &table)"]
 
 
+def test_a_parameter_of_an_unseen_type_has_no_size():
+    parameters = lowered("__global__ void f(Span s, long n) {}", "f").body().parameters
+    assert [(str(each.type), each.size) for each in parameters] == [("i64", None), ("i64", 8)]
+
+
 def test_a_kernel_without_a_body_may_write_through_its_pointers():
     assert effects("k<<<1, 1>>>(p);", "__global__ void k(int *out);") == "*out barrier globals"
 
