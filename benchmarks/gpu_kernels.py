@@ -229,9 +229,12 @@ else {{ const unsigned mask = live & ~chosen;\nh = 1; {code}}}"""
         name, source = self.rng.choice(sorted(_SHUFFLE_SOURCES.items()))
         setup = self.fill("const int width = <2|4|8|16|32|32>, by = <0|1|2|3|7|16|31|(int)(@ & 31)>;")
         value = self.fill("(<int|unsigned|long long|u64>)@")
+        # The machine may forget what a lane reads from itself, which must not hide what the others read.
+        only_others = self.rng.choice(["", "source != lane && "])
         return self.under_mask(f"""{setup}
+const int source = {source};
 const auto got = __{name}_sync(mask, {value}, by, width);
-if (mask >> ({source}) & 1) h += got;
+if ({only_others}mask >> source & 1) h += got;
 """)
 
     def vote(self) -> str:
