@@ -1,5 +1,6 @@
 """Runs a kernel whose launch is not fully known, and keeps only what holds however the rest is chosen."""
 
+import math
 from collections import defaultdict
 from dataclasses import replace
 
@@ -13,6 +14,7 @@ from cuda_ls.machine.launches import is_size, run_launch
 from cuda_ls.machine.memory import Memory
 from cuda_ls.machine.open_memory import unseen_buffer
 from cuda_ls.machine.state import OpenLaunch, Process, Scenario, Session
+from cuda_ls.machine.threads import WARP_SIZE
 from cuda_ls.machine.values import Unknown, Value, base_of
 from cuda_ls.machine.witnesses import (
     AccessKind,
@@ -49,6 +51,8 @@ def explore(session: Session, launch: OpenLaunch) -> Outcome:
     first: Outcome | None = None
     outcome = Outcome()
     for block in blocks:
+        if first and math.prod(block) <= WARP_SIZE and _is_wrong_for_one_warp_too(session, first):
+            continue
         outcome = _run(session, launch, block, _SIZES[0])
         if launch.block is None and _does_not_fit(outcome):
             continue
@@ -56,6 +60,12 @@ def explore(session: Session, launch: OpenLaunch) -> Outcome:
         if not _agree(first, outcome) or not _holds_for_other_sizes(session, launch, block, outcome):
             return _cleared(first)
     return first or _cleared(outcome, "no plausible block fits it")
+
+
+def _is_wrong_for_one_warp_too(session: Session, outcome: Outcome) -> bool:
+    """Code that is meant for one warp would still have to sync it, though the race may not show there."""
+    race = outcome.witnesses[0]
+    return isinstance(race, Race) and not race.is_warp_synced and not session.warps_keep_in_step
 
 
 def _does_not_fit(outcome: Outcome) -> bool:

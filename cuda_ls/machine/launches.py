@@ -74,7 +74,7 @@ def _has_unknown_size(host: Machine, kernel: ir.Function, arguments: list[Value]
 
 def is_size(parameter: ir.Variable) -> bool:
     type = parameter.type
-    return type is not None and type.kind in (Kind.SIGNED, Kind.UNSIGNED) and type.size >= 4
+    return type is not None and type.kind in (Kind.SIGNED, Kind.UNSIGNED) and (parameter.size or 0) >= 4
 
 
 def _start(host: Machine, record: LaunchRecord, arguments: list[Value], is_open: bool) -> None:

@@ -20,8 +20,8 @@ def choose(machine: Machine, access: Access, allocation: Allocation, offset: int
     process, record = machine.process, machine.launch
     if process.open_size is None or record is None or not allocation.is_open or allocation in machine.written:
         return None
-    if not _is_field(access.address):
-        return None  # The elements of an array differ.
+    if access.is_update or not _is_field(access.address):
+        return None  # A counter changes, and the elements of an array differ.
     key = allocation.address + offset
     if type.kind is Kind.POINTER and key not in process.open_values:
         process.open_values[key] = unseen_buffer(process, Space.GLOBAL).address

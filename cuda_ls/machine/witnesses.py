@@ -155,6 +155,8 @@ class Race(Witness):
     """One statement makes both accesses in one round, so no barrier can stand between them."""
     is_on_written_element: bool
     """Both threads write the element, as they do when they add to one sum."""
+    is_warp_synced: bool = False
+    """A warp's barrier lies between the two, which would do if the block were one warp."""
 
 
 @struct

@@ -71,6 +71,8 @@ def test_a_fault_must_hold_on_another_card(tmp_path):
 def test_an_unlaunched_kernel_shows_what_holds_for_every_block(tmp_path):
     race = "s[j[0]] = a[j[0]]; a[j[0]] = «s[j[0] ^ 1]»;"
     finds(tmp_path, "missing-barrier", REVERSE % race, "for any plausible block")
+    partials = "if (j[0] % 32 == 0) s[j[0] / 32] = a[j[0]]; if (j[0] < blockDim.x / 32) a[j[0]] = «s[j[0]]»;"
+    finds(tmp_path, "missing-barrier", REVERSE % partials)
 
 
 @pytest.mark.parametrize(
@@ -78,6 +80,8 @@ def test_an_unlaunched_kernel_shows_what_holds_for_every_block(tmp_path):
     [
         "s[j[0] % 32] = a[j[0]]; a[j[0]] = s[j[0] % 32];",
         "s[j[0]] = a[j[0]]; __syncthreads(); a[j[0]] = s[255 - j[0]];",
+        "s[j[0] % 32] = a[j[0] % 32]; __syncwarp(); a[j[0] + 32] = s[31 - j[0] % 32];",
+        "if (j[0] == 0) s[0] = a[0]; __syncwarp(); a[j[0] + 1] = s[0];",
         "a[j[0] - 1] = 1;",
         "a[0] = j[0];",
     ],

@@ -83,6 +83,9 @@ WARP_SUM = "float x = a[t % 32]; for (int d = 16; d; d /= 2) x {}; b[0] = x;"
         program("b[0] = 1;"),
         program("b[0] = a[0] * 2 + n;"),
         program("c[0] = 1; b[t] = c[0];"),
+        program(
+            "__shared__ float s[32]; int j[1] = {t % 32}; s[j[0]] = a[j[0]]; __syncwarp(); b[t] = s[31 - j[0]];"
+        ),
         program(WARP_SUM.format("+= __shfl_xor_sync(~0u, x, d)")),
         program(WARP_SUM.format("= fmaxf(x, __shfl_xor_sync(~0u, x, d))")),
         # Threads that order themselves.

@@ -131,9 +131,9 @@ class Races(Observer):
                 is_simultaneous = accesses[0] is accesses[1] or (
                     first.is_update and first.place == second.place
                 )
-                return accesses[1].step, Race(
-                    second.place, first, second, scope, is_simultaneous, search.both_write(*rows)
-                )
+                race = Race(second.place, first, second, scope, is_simultaneous, search.both_write(*rows))
+                race.is_warp_synced = bool(search.warp_barriers[rows[0]] != search.warp_barriers[rows[1]])
+                return accesses[1].step, race
         return None
 
     def _table(self, entries: list[_Entry], is_shared: bool) -> _Table:
@@ -220,7 +220,7 @@ class _Search:
         rows = np.arange(len(group))
         rival = _rivals(group, member, self.is_write & counts)
         is_same_value = self.is_write & (self.value == self.value[rival]) & (self.size == self.size[rival])
-        races = (rival >= 0) & counts & ~is_same_value & ~self._reads_own_write(group)
+        races = (rival >= 0) & counts & ~is_same_value & ~self._reads_own_write(group, member)
         if not races.any() and self.is_sum.any():
             rival = _rivals(group, member, self.is_sum)
             races = (rival >= 0) & (rival < rows) & self.is_read & counts
@@ -243,9 +243,9 @@ class _Search:
         writers = table.lane[self.is_write & (table.cell == table.cell[first])]
         return bool(table.lane[first] in writers and table.lane[second] in writers)
 
-    def _reads_own_write(self, group: Array) -> Array:
+    def _reads_own_write(self, group: Array, member: Array) -> Array:
         """Such a read is safe if all the writes agree. If they do not, that is the race."""
-        thread, rows = _numbered(group, self.table.lane), np.arange(len(group))
+        thread, rows = _numbered(group, member), np.arange(len(group))
         first_write = np.full(int(thread.max()) + 1, len(rows))
         np.minimum.at(first_write, thread[self.is_write], rows[self.is_write])
         return np.asarray(self.is_read & (first_write[thread] < rows))
