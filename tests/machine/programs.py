@@ -49,7 +49,9 @@ def witnesses(folder, code, flags=""):
     _, report = check_text(folder, code, flags)
     assert report.runs
     texts = [finding.message for finding in report.findings if finding.rule not in HABITS]
-    notes = [note.message for finding in report.findings if finding.rule not in HABITS for note in finding.related]
+    notes = [
+        note.message for finding in report.findings if finding.rule not in HABITS for note in finding.related
+    ]
     return " ".join(texts + notes)
 
 

@@ -9,17 +9,29 @@ TILE = "__shared__ float s[16][16]; s[t / 16][t % 16] = a[t]; __syncthreads();"
     ("code", "says", "fixed"),
     [
         (program("b[t] = «a[t - 1]»;"), "Thread 0 reads `a[-1]`, before the start", None),
-        (program("float x = 0; for (int j = 0; j <= n; j++) x += «a[j]»; b[t] = x;"), "`j <= n` lets 256", "j < n"),
+        (
+            program("float x = 0; for (int j = 0; j <= n; j++) x += «a[j]»; b[t] = x;"),
+            "`j <= n` lets 256",
+            "j < n",
+        ),
         (program("float r[4] = {}; «r[t % 5]» = a[t]; b[t] = r[0];"), "Thread 4 writes `r[4]`", None),
         (program(TILE + "b[t] = «s[t / 32][t % 16 + 1]»;"), "index 16 in a dimension of 16", None),
-        (program("float *row = a + 128; b[t] = «row[t]»;"), "element 256 of the array that `row` points", None),
+        (
+            program("float *row = a + 128; b[t] = «row[t]»;"),
+            "element 256 of the array that `row` points",
+            None,
+        ),
         (program("b[t] = «((float4 *)a)[t].x»;"), "Thread 64 reads", None),
         (program("float *p = t % 2 ? a : b + 1; «p[t + (t == 254)]» = 1;"), "Thread 254", None),
         # The last block of a grid that is too large to run whole.
         (program("b[i] = «a[i + 1]»;", "<<<16384, 256>>>", n=1 << 22), "Thread 255 of block 16383", None),
         # The last round of a loop that is too long to run whole.
         (program("for (int j = t; j < n; j += 256) b[j] = «a[j + 1]»;", n=1 << 22), "`a[4194304]`", None),
-        (program("for (float *p = a + t; p < a + n; p += 256) b[t] = «p[1]»;", n=1 << 22), "Thread 255", None),
+        (
+            program("for (float *p = a + t; p < a + n; p += 256) b[t] = «p[1]»;", n=1 << 22),
+            "Thread 255",
+            None,
+        ),
         # Indices that the host computed.
         (
             program(
@@ -51,7 +63,11 @@ TILE = "__shared__ float s[16][16]; s[t / 16][t % 16] = a[t]; __syncthreads();"
         ),
         # One launch's output is the next one's input.
         (
-            program("b[t] = «a[c[t]]»;", before="__global__ void up(int *c) { c[threadIdx.x] += threadIdx.x + 1; }", host="up<<<1, 256>>>(c);"),
+            program(
+                "b[t] = «a[c[t]]»;",
+                before="__global__ void up(int *c) { c[threadIdx.x] += threadIdx.x + 1; }",
+                host="up<<<1, 256>>>(c);",
+            ),
             "`a[256]`",
             None,
         ),
@@ -76,7 +92,9 @@ def test_an_overrun_has_a_witness(tmp_path, code, says, fixed):
         program("for (int j = 0; j < 1000; j++) { if (a[t] > j) break; b[t] = a[j]; }"),
         program("int j = 0; for (int r = 0; r < 1000000; r++) { b[t] = a[j]; if (++j == n) j = 0; }"),
         program("float *end = a + n; if (a + t < end) b[t] = end[-1];"),
-        program("R *r = (R *)a; if (t < 200) b[t] = r->items[t];", before="struct R { int n; float items[1]; };"),
+        program(
+            "R *r = (R *)a; if (t < 200) b[t] = r->items[t];", before="struct R { int n; float items[1]; };"
+        ),
         "__global__ void k(float *a) { a[threadIdx.x - 1] = 0; }\nvoid run(float *a) { k<<<1, 256>>>(a + 1); }",
     ],
 )
@@ -89,7 +107,9 @@ def test_the_specific_rules_take_the_witness(tmp_path):
     assert "Thread 44 of block 1 reads `a[300]`" in witnesses(tmp_path, spare)
     hidden = "int at[1] = {t}; %s; «s[at[0]]» = a[t]; b[t] = s[t];"
     finds(tmp_path, "block-shape", program(hidden % "__shared__ float s[128]"), "more threads than")
-    finds(tmp_path, "shared-size", program(hidden % "extern __shared__ float s[]", "<<<1, 256, 512>>>"), "third")
+    finds(
+        tmp_path, "shared-size", program(hidden % "extern __shared__ float s[]", "<<<1, 256, 512>>>"), "third"
+    )
     code = program("int at[1] = {i}; «b[at[0]]» = 1;", "<<<2, 256>>>", n=300)
     finds(tmp_path, "missing-bounds-check", code, "Thread 44 of block 1")
 
@@ -117,11 +137,16 @@ def test_a_mask_of_floats_decides_a_branch(tmp_path):
 
 
 def test_alignment(tmp_path):
-    code = program("if (t < 8) b[t] = «((float4 *)(a + 2))[t]».x + 1; if (t < 8) ((float4 *)c)[t] = ((float4 *)a)[t];")
+    code = program(
+        "if (t < 8) b[t] = «((float4 *)(a + 2))[t]».x + 1; if (t < 8) ((float4 *)c)[t] = ((float4 *)a)[t];"
+    )
     is_silent(tmp_path, code.replace("«", "").replace("»", ""))
     wide = program("if (t < 8) ((float4 *)b)[t] = «((float4 *)(a + 2))[t]»;")
     finds(tmp_path, "misaligned-access", wide, "16 bytes at byte 8", None)
-    is_silent(tmp_path, program("if (t < 8 && (size_t)(a + 2) % 16 == 0) ((float4 *)b)[t] = ((float4 *)(a + 2))[t];"))
+    is_silent(
+        tmp_path,
+        program("if (t < 8 && (size_t)(a + 2) % 16 == 0) ((float4 *)b)[t] = ((float4 *)(a + 2))[t];"),
+    )
     is_silent(tmp_path, program("float4 v; if (t < 8) { memcpy(&v, a + 2 + t, 16); b[t] = v.x; }"))
     unseen = "__global__ void k(float *a) { ((float4 *)(a + 2))[threadIdx.x] = float4{}; }\nvoid run(float *a) { k<<<1, 32>>>(a); }"
     is_silent(tmp_path, unseen)
