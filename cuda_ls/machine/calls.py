@@ -51,7 +51,7 @@ def call(machine: Machine, function: ir.Function, arguments: list[Value], is_fin
 
 def _run_body(machine: Machine, body: ir.Body, arguments: list[Value], is_too_deep: bool) -> None:
     mask, region, loose, loops = machine.mask, machine.region, machine.loose, len(machine.loops)
-    was_summarising, patience, path = machine.is_summarising, machine.patience, machine.path
+    was_summarising, patience = machine.is_summarising, machine.patience
     if body.result:
         machine.frame.born[body.result] = mask
     try:
@@ -65,7 +65,7 @@ def _run_body(machine: Machine, body: ir.Body, arguments: list[Value], is_too_de
         if machine.width or machine.depth == 1:
             raise
         # The host goes on as if it had not seen this function.
-        machine.mask, machine.region, machine.loose, machine.path = mask, region, loose, path
+        machine.mask, machine.region, machine.loose = mask, region, loose
         machine.is_summarising, machine.patience, machine.frame.registers = was_summarising, patience, {}
         del machine.loops[loops:]
         run_unseen(machine, arguments, ir.Effect.GLOBALS)
@@ -129,6 +129,7 @@ def run_unseen(
     if ir.Effect.GLOBALS in effects:
         process.are_globals_unknown = True
         reached += [*process.globals.values(), *machine.shared.values()]
+    machine.may_lock |= ir.Effect.BARRIER in effects
     memory.forget(reached)
     machine.written.update(reached)
     machine.steps += len(reached) // 4

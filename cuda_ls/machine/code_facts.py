@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cuda_ls.ir import nodes as ir
-from cuda_ls.ir.types import Space
 from cuda_ls.machine.state import Session
 
 _STEPS_PER_LOWERED_NODE = 8
@@ -16,7 +15,6 @@ class FunctionFacts(NamedTuple):
     callees: list[ir.Function]
     """Also those whose address it takes, but for kernels."""
     has_launch: bool
-    has_shared: bool
 
 
 def function_facts(session: Session, function: ir.Function) -> FunctionFacts:
@@ -27,9 +25,8 @@ def function_facts(session: Session, function: ir.Function) -> FunctionFacts:
         session.steps_left -= _STEPS_PER_LOWERED_NODE * len(nodes)
         targets = [node.target for node in nodes if isinstance(node, ir.Address)]
         in_memory = frozenset(target for target in targets if isinstance(target, ir.Variable))
-        has_shared = any(isinstance(target, ir.Global) and target.space is Space.SHARED for target in targets)
         has_launch = any(isinstance(node, ir.Launch) for node in nodes)
-        session.functions[function] = FunctionFacts(body, in_memory, _callees(nodes), has_launch, has_shared)
+        session.functions[function] = FunctionFacts(body, in_memory, _callees(nodes), has_launch)
     facts: FunctionFacts = session.functions[function]
     return facts
 
@@ -44,10 +41,6 @@ def call_tree(session: Session, roots: list[ir.Function]) -> Iterator[FunctionFa
     for function in functions:
         yield (facts := function_facts(session, function))
         functions += [callee for callee in facts.callees if callee not in functions]
-
-
-def uses_shared_memory(session: Session, kernel: ir.Function) -> bool:
-    return any(facts.has_shared for facts in call_tree(session, [kernel]))
 
 
 def may_launch(session: Session, loop: ir.Loop) -> bool:

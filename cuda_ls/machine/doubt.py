@@ -1,13 +1,12 @@
 """Code that may or may not run, because it depends on a value that is not known.
 
-Both ways are run, and the locals that they leave are joined. Nothing that happens in doubt is a witness, but
-for a missing barrier.
+Both ways are run, and the locals that they leave are joined. What happens in doubt is no witness by itself.
 """
 
 from collections.abc import Callable
 
 from cuda_ls.machine.allocations import FORGOTTEN, REST, Contents, read_cell, write_cell
-from cuda_ls.machine.state import Arm, Machine, Snapshot
+from cuda_ls.machine.state import Machine, Snapshot
 from cuda_ls.machine.values import Mask, Unknown, Value, base_of, invert, join, narrow, select, union
 
 
@@ -94,15 +93,11 @@ def either(machine: Machine, ways: list[tuple[Mask, Callable[[], object]]]) -> N
     region, loose, mask = machine.region, machine.loose, machine.mask
     start = snapshot(machine)
     result = start._replace(mask=False)
-    path, branch = machine.path, machine.process.fresh()
     for lanes, run in ways:
         restore(machine, Snapshot(lanes, start.registers.copy(), start.locals))
         enter(machine)
-        arm = Arm(branch)
-        machine.path = (*path, arm)
         if lanes is not False:
             run()
-        arm.has_jumped, machine.path = machine.mask is False, path
         result = combine(machine, result, snapshot(machine))
     restore(machine, result)
     machine.mask = narrow(mask, result.mask)

@@ -18,7 +18,7 @@ from cuda_ls.machine.code_facts import function_facts
 from cuda_ls.machine.state import Halt, Machine, OpenLaunch, OutOfSteps, Process, handles
 from cuda_ls.machine.threads import MANY_LANES, Threads, all_blocks, sample_blocks
 from cuda_ls.machine.values import Unknown, Value, base_of
-from cuda_ls.machine.witnesses import Dim3, LaunchRecord, Race, UndefinedLane, UnwrittenRead, Witness
+from cuda_ls.machine.witnesses import Dim3, LaunchRecord, Race, Scope, UndefinedLane, UnwrittenRead, Witness
 
 MAX_LANES = 1 << 17
 _MAX_BLOCK = 1_024
@@ -193,6 +193,8 @@ def _run_blocks(
         machine.limit = session.whole_steps
     machine.launch, machine.is_exact = record, threads.is_whole_grid and not record.is_explored
     machine.given = _device_memory(machine, arguments)
+    parameters, chosen = function_facts(session, record.kernel).body.parameters, dict(record.chosen)
+    machine.chosen_parameters = {own for own in parameters if record.is_explored and own.name in chosen}
     races = Races(threads, session.warps_keep_in_step)
     machine.observers = [Bounds(), Alignment(), Barriers(), Garbage(), races, Coverage(signature)]
     record.blocks_run, record.obstacle, record.is_cut, record.is_unfinished = len(blocks), "", False, False
@@ -230,12 +232,18 @@ def _cause(machine: Machine) -> Witness | None:
     witnesses = machine.witnesses
     if machine.has_own_order:
         witnesses = [witness for witness in witnesses if not isinstance(witness, Race | UnwrittenRead)]
-    elif machine.has_fence:
+    if machine.may_lock:
+        witnesses = [witness for witness in witnesses if not _needs_lock(witness)]
+    if machine.has_fence:
         witnesses = [witness for witness in witnesses if not _is_global_read(witness)]
     # Garbage may come of a race or of a wrong index, and those are found later than it is.
     return min(
         witnesses, key=lambda witness: isinstance(witness, UnwrittenRead | UndefinedLane), default=None
     )
+
+
+def _needs_lock(witness: Witness) -> bool:
+    return isinstance(witness, Race) and (witness.is_on_written_element or witness.scope is Scope.GRID)
 
 
 def _is_global_read(witness: Witness) -> bool:

@@ -3,7 +3,7 @@
 from cuda_ls.ir import nodes as ir
 from cuda_ls.machine import doubt
 from cuda_ls.machine.checkers.progress import check_progress
-from cuda_ls.machine.code_facts import may_launch, uses_shared_memory
+from cuda_ls.machine.code_facts import may_launch
 from cuda_ls.machine.counting import Increments, advance, increments_since, remaining_rounds
 from cuda_ls.machine.expressions import decide, overlap
 from cuda_ls.machine.filling import fill
@@ -92,32 +92,15 @@ class _Loop:
             return False
         true, false = decide(machine, condition) if condition else (machine.mask, False)
         if overlap(true, false):
-            self._try_first_rounds(true, false)
+            # The host's first round is worth running as it is, for the launches in it.
+            if not (machine.width or self.handles_data or machine.is_summarising or self.rounds):
+                doubt.either(machine, [(true, self._round), (false, lambda: None)])
             self._summarise_rest()
             return False
         self.finished, machine.mask = union(self.finished, false), true
         if true is not False and self.rounds and self.facts.deciding:
             check_progress(machine, self.node, self.facts.deciding, self.previous)
         return true is not False
-
-    def _try_first_rounds(self, true: Mask, false: Mask) -> None:
-        """They are worth running as they are, for the host's launches or a kernel's missing barriers."""
-        machine, condition = self.machine, self.node.condition
-        wanted = 0 if machine.width or self.handles_data else 1
-        if machine.launch and uses_shared_memory(machine.process.session, machine.launch.kernel):
-            wanted = _FIRST_ROUNDS
-
-        def go_on() -> None:
-            self._round()
-            if condition and machine.mask is not False:
-                self._try_first_rounds(*decide(machine, condition))
-
-        if (
-            self.rounds < wanted
-            and not machine.is_summarising
-            and (not machine.patience or machine.patience())
-        ):
-            doubt.either(machine, [(true, go_on), (false, lambda: None)])
 
     def _round(self) -> None:
         machine = self.machine

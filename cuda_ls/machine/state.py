@@ -140,14 +140,6 @@ class Observer:
         """The launch has ended, or has been halted."""
 
 
-@struct
-class Arm:
-    """One way through a branch in doubt."""
-
-    branch: int
-    has_jumped: bool = False
-
-
 class Snapshot(NamedTuple):
     """One way through code in doubt."""
 
@@ -289,7 +281,6 @@ class Machine:
         self.mask: Mask = True
         self.region = 0
         """0 where the code certainly runs. Each stretch in doubt gets a number above all before it."""
-        self.path: tuple[Arm, ...] = ()
         self.loose = 0
         """How many blocks have been left in doubt, and have not ended yet."""
         self.frame = Frame(frozenset())
@@ -324,7 +315,10 @@ class Machine:
         self.is_summarising = False
         self.patience: Callable[[], bool] | None = None
         """Whether the outermost loop of the nest can afford more."""
+        self.chosen_parameters: set[ir.Variable] = set()
         self.has_fence = False
+        self.may_lock = False
+        """It has called code that we do not see."""
         self.has_own_order = False
         """Its threads wait for each other by means that lockstep does not follow."""
         self._active: tuple[Mask, Array] | None = None

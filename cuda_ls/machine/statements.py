@@ -22,6 +22,7 @@ from cuda_ls.machine.values import (
     union,
 )
 
+_PLAIN = (ir.Read, ir.Constant, ir.Binary, ir.Convert, ir.Not, ir.Logical)
 _MAX_HOST_CELLS = 512
 """In bytes. A larger local of the host is an array of data, which a buffer holds better."""
 
@@ -118,6 +119,8 @@ def _if(machine: Machine, node: ir.If) -> Value:
     guards = len(machine.guards)
     true, false = decide(machine, node.condition)
     mask, own_guards = machine.mask, len(machine.guards)
+    if machine.chosen_parameters and _may_select_a_mode(machine, node):
+        true = false = mask
     arms = ((true, node.then), (false, node.otherwise or _NOTHING))
     if overlap(true, false):
         doubt.either(machine, [(lanes, partial(machine.run, arm)) for lanes, arm in arms])
@@ -129,6 +132,21 @@ def _if(machine: Machine, node: ir.If) -> Value:
 
 
 _NOTHING = ir.Block([])
+
+
+def _may_select_a_mode(machine: Machine, node: ir.If) -> bool:
+    """It compares a chosen number with constants. Two such modes may never be on together."""
+    parameters = machine.process.session.fact(_tested_alone, node)
+    return bool(parameters) and parameters <= machine.chosen_parameters
+
+
+def _tested_alone(node: ir.If) -> set[ir.Variable]:
+    """The variables of a condition that has nothing else but constants. An early return only checks them."""
+    parts = list(ir.descendants(node.condition))
+    is_plain = all(isinstance(part, _PLAIN) for part in parts)
+    if not is_plain or any(isinstance(part, ir.Leave) for part in ir.descendants(node.then)):
+        return set()
+    return {part.variable for part in parts if isinstance(part, ir.Read)}
 
 
 def _run_apart(machine: Machine, arms: tuple[tuple[Mask, ir.Node], ...], guards: int) -> None:

@@ -29,7 +29,7 @@ def with_witnesses(
 
     merged = list(findings)
     for witness in witnessed:
-        own = lines(witness)
+        own = set() if witness.rule == "no-effect" else lines(witness)  # A lost value has no other cause.
         causes = [i for i, finding in enumerate(findings) if finding.rule in _CAUSES and own & lines(finding)]
         if causes:
             cause = merged[min(causes, key=lambda index: findings[index].rule != witness.rule)]

@@ -13,6 +13,7 @@ S = "__shared__ float s[256]; s[t] = a[t]; "
             "while thread",
             "__syncthreads(); b[t]",
         ),
+        (program(S + "__syncthreads(); «s[t]» = s[255 - t]; b[t] = s[t];"), "Read into a variable", None),
         (program(S + "if (n > 1000) __syncthreads(); b[t] = «s[255 - t]»;"), "Thread 0 reads `s[255]`", ""),
         (program(S + "__threadfence_block(); b[t] = «s[255 - t]»;"), "Put `__syncthreads()`", ""),
         (program(S + "int j[1] = {t ^ 1}; b[t] = «s[j[0]]»;"), "Put `__syncwarp()`", "__syncwarp(); b[t]"),
@@ -114,21 +115,18 @@ def test_ordered_accesses_are_left_alone(tmp_path, code):
 
 def test_a_barrier_is_missing_under_a_branch_on_data(tmp_path):
     tile = "__shared__ float s[256]; int j[1] = {255 - t}; "
-    finds(
-        tmp_path, "missing-barrier", program(tile + "if (a[t] > 0) s[t] = 1; if (a[t] > 1) b[t] = «s[j[0]]»;")
-    )
-    rounds = "for (int r = 0; r < a[0]; r++) { «s[t]» = a[t]; __syncthreads(); b[t] = s[j[0]]; }"
-    finds(tmp_path, "missing-barrier", program(tile + rounds))
+    finds(tmp_path, "missing-barrier", program(tile + "s[t] = a[t]; if (a[t] > 1) b[t] = «s[j[0]]»;"))
 
 
 @pytest.mark.parametrize(
     "kernel",
     [
+        "if (a[t] == 1) s[t] = s[j[0]];",
         "if (a[0] > 0) s[t] = 1; else b[t] = s[j[0]];",
         "if (a[0] > 0) { s[t] = 1; return; } b[t] = s[j[0]];",
-        "if (a[t / 32] > 0) { s[j[0] % 32] = a[t]; __syncwarp(); b[t] = s[t % 32]; }",
+        "if (a[t / 32] > 0) s[j[0] % 32] = a[t]; __syncwarp(); b[t] = t < 32 ? s[t] : 0;",
         "if (a[t] > 0) s[j[0] / 256] += 1;",
-        "if (a[t] > 0) s[t] = 1; if (a[t] > 1) b[t] = s[255 - j[0] ^ 1];",
+        "s[t] = 1; if (a[t] > 1) b[t] = s[255 - j[0] ^ 1];",
     ],
 )
 def test_an_unknown_condition_may_keep_two_accesses_apart(tmp_path, kernel):

@@ -57,7 +57,7 @@ REDUCE = "typedef cub::BlockReduce<float, 256> R; __shared__ R::TempStorage tmp;
     kernel("bool ok = false; if (n) ok = x[0]; if (ok) s[t] = x[i]; x[i] = «s[0]»;"),
     kernel("s[t] = 0; «atomicAdd(&s[keys[i]], 1.f)»;"),
     kernel("x[i] = turn(x[i]); x[i] = turn(x[i]);", before=f"__device__ float turn(float v) {{ __shared__ float b[256]; «b[threadIdx.x]» = v; {SYNC} return b[255 - threadIdx.x]; }}"),
-    kernel(WARP % "s[t] += «s[t + 16]»;", says="from sm_70 on", fixed="__syncwarp(); s[t] += s[t + 16]"),
+    kernel(WARP % "x[t] += «s[t + 16]»;", says="from sm_70 on", fixed="__syncwarp(); x[t] += s[t + 16]"),
     kernel(f"{REDUCE} float b = R(tmp).«Sum»(a);", says="CUB"),
     kernel(f"s[t] = x[i]; {SYNC} volatile float *v = s; if (t < 32) {{ v[t] += v[t + 32]; v[t] += v[t + 16]; }}", flags="--arch sm_61"),
     kernel(WARP % "__syncwarp(); float v = s[t + 16]; __syncwarp(); s[t] += v;"),

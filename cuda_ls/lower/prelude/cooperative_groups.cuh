@@ -158,13 +158,13 @@ template <class T> struct bit_xor { T operator()(T a, T b) const { return a ^ b;
 //: cooperative_groups::reduce
 template <unsigned Size, class Parent, class T, class Operation>
 T reduce(const thread_block_tile<Size, Parent> &tile, T value, Operation operation) {
-    if (Size > 32) return __ir::UNKNOWN<T>(value, __block_rank());
+    if (Size > 32) return tile.sync(), __ir::UNKNOWN<T>(value, __block_rank());
     for (int bits = Size / 2; bits > 0; bits /= 2) value = operation(value, tile.shfl_xor(value, bits));
     return value;
 }
 template <unsigned Size, class Parent, class T, class U>
 U reduce(const thread_block_tile<Size, Parent> &tile, T value, plus<U> operation) {
-    if (Size <= 32) __ballot_sync(tile.lanes(), true);
+    tile.sync();
     return __ir::GROUP_SUM<U>((U)value, Size);
 }
 template <class T, class Operation> T reduce(const coalesced_group &group, T value, Operation operation) {

@@ -11,7 +11,7 @@ import numpy as np
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import Space
 from cuda_ls.machine.allocations import Allocation
-from cuda_ls.machine.state import Access, Arm, Halt, Machine, Observer
+from cuda_ls.machine.state import Access, Halt, Machine, Observer
 from cuda_ls.machine.threads import Threads
 from cuda_ls.machine.values import Array, Bits
 from cuda_ls.machine.witnesses import AccessKind, Race, Scope
@@ -29,8 +29,7 @@ class _Entry(NamedTuple):
     barriers: Bits
     """How many of the block's barriers each lane had passed."""
     warp_barriers: Bits
-    path: tuple[Arm, ...] | None = None
-    """None unless it is in doubt."""
+    is_certain: bool = True
 
 
 class _Table(NamedTuple):
@@ -66,7 +65,7 @@ class Races(Observer):
         is_plain = access.kind in (AccessKind.READ, AccessKind.WRITE) and not access.is_volatile
         if allocation and allocation.space is Space.SHARED and is_plain and self.logged <= _MAX_LOGGED:
             self.logged += len(machine.active)
-            entry = _Entry(access, self.barriers, self.warp_barriers, machine.path)
+            entry = _Entry(access, self.barriers, self.warp_barriers, is_certain=False)
             self.logs.setdefault(allocation, []).append(entry)
 
     def block_barrier(self, machine: Machine, site: ir.Site | None, is_opaque: bool) -> None:
@@ -93,9 +92,9 @@ class Races(Observer):
             if is_shared or not only_shared:
                 entries = self.logs.pop(allocation)
                 self.logged -= sum(len(np.asarray(entry.access.lanes)) for entry in entries)
-                certain = [entry for entry in entries if entry.path is None]
+                certain = [entry for entry in entries if entry.is_certain]
                 race = self._race(machine, certain, is_shared) if is_shared or not machine.has_fence else None
-                if race is None and len(certain) < len(entries):
+                if race is None and 0 < len(certain) < len(entries):
                     race = self._race(machine, entries, is_shared)
                 found += [race] if race else []
         if found:
@@ -118,11 +117,11 @@ class Races(Observer):
         machine.steps += 300 + len(table.cell) // 2
         search = _Search(self.threads, entries, table, is_write, is_read, is_sum)
         scopes = [Scope.BLOCK] if self.warps_keep_in_step else [Scope.BLOCK, Scope.WARP]
-        is_certain = all(entry.path is None for entry in entries)
+        is_certain = all(entry.is_certain for entry in entries)
         scopes = (scopes if is_shared else [Scope.GRID, *scopes]) if is_certain else [Scope.BLOCK]
         for scope in scopes:
             rows = search.conflict(scope) if is_certain else search.conflict_in_doubt()
-            if rows and _can_both_happen(*(entries[table.entry[row]] for row in rows)):
+            if rows:
                 accesses = [entries[table.entry[row]].access for row in rows]
                 first, second = (
                     machine.touch(access, int(table.position[row]))
@@ -159,12 +158,6 @@ class Races(Observer):
         return _Table(cell, lane, np.repeat([number for _, _, number in columns], counts), position)
 
 
-def _can_both_happen(first: _Entry, second: _Entry) -> bool:
-    later = second.path or ()
-    branches = {arm.branch for arm in later}
-    return not any(arm.has_jumped or arm.branch in branches for arm in first.path or () if arm not in later)
-
-
 def _contested(table: _Table, is_writer: Array) -> _Table:
     """The rows of the cells that are written, and that more than one thread touches."""
     cell = table.cell
@@ -196,6 +189,7 @@ class _Search:
         self.threads, self.table = threads, table
         self.is_write, self.is_read, self.is_sum = (flags[table.entry] for flags in (writes, reads, sums))
         self.is_volatile = np.array([entry.access.is_volatile for entry in entries])[table.entry]
+        self.is_certain = np.array([entry.is_certain for entry in entries])[table.entry]
         self.size = np.array([entry.access.size for entry in entries])[table.entry]
         self.barriers, self.warp_barriers, self.value = np.zeros((3, len(table.cell)), np.int64)
         bounds = np.searchsorted(table.entry, np.arange(len(entries) + 1))
@@ -227,16 +221,17 @@ class _Search:
         return _earliest(races, rival)
 
     def conflict_in_doubt(self) -> tuple[int, int] | None:
-        """An unknown condition may pick one thread or one warp, which races with no other.
+        """An unknown condition may pick threads that never meet: one warp, or the cells of one colour.
 
-        So this takes only a cell that a single thread may write, and that a thread of another warp may read.
+        So one of the two accesses must be certain, and the cell's only writer must be in another warp.
         """
         table, warp = self.table, self.threads.warp.take(self.table.lane)
         group = _numbered(table.cell, self.threads.slot.take(table.lane), self.barriers)
         has_two_writers = np.zeros(int(group.max()) + 1, bool)
         has_two_writers[group[self.is_write & (_rivals(group, table.lane, self.is_write) >= 0)]] = True
         rival = _rivals(group, warp, self.is_write)
-        return _earliest((rival >= 0) & self.is_read & ~has_two_writers[group], rival)
+        is_one_certain = self.is_certain | self.is_certain[rival]
+        return _earliest((rival >= 0) & self.is_read & is_one_certain & ~has_two_writers[group], rival)
 
     def both_write(self, first: int, second: int) -> bool:
         table = self.table

@@ -12,6 +12,7 @@ Bad:
         float *x;
         if (cudaMalloc(&x, 1000 * sizeof(float)) || cudaMemset(x, 0, 1000 * sizeof(float))) abort();
         scale<<<3, 256>>>(x, 1000);
+        if (cudaGetLastError() != cudaSuccess) abort();
         return cudaFree(x);
     }
 Good:
@@ -23,6 +24,7 @@ Good:
         float *x;
         if (cudaMalloc(&x, 1000 * sizeof(float)) || cudaMemset(x, 0, 1000 * sizeof(float))) abort();
         scale<<<4, 256>>>(x, 1000);
+        if (cudaGetLastError() != cudaSuccess) abort();
         return cudaFree(x);
     }
 

@@ -37,7 +37,7 @@ from cuda_ls.analysis.kernels.fix_targets import barrier_place
 from cuda_ls.analysis.kernels.shared_hazards import Hazard, shared_hazards
 from cuda_ls.analysis.pointer_names import accessed_name
 from cuda_ls.analysis.program import Program
-from cuda_ls.analysis.simulation.faults import Outcome, Race, Scope, site_of
+from cuda_ls.analysis.simulation.faults import Outcome, Race, Scope, site_of, statement_of
 from cuda_ls.flow.accesses import Access
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule, simulated_rule
@@ -92,8 +92,14 @@ def witnessed(program: Program, outcome: Outcome) -> Iterator[Finding]:
         text, related = meeting(race)
         barrier = "__syncwarp()" if race.scope is Scope.WARP else "__syncthreads()"
         reason = ", because from sm_70 on a warp's lanes need not keep in step" * (race.scope is Scope.WARP)
-        message = f"{text}, and either may come first{reason}. Put `{barrier}` between the two."
-        yield finding(race, message, *related, fixes=partial(_witnessed_fixes, race, barrier))
+        problem, statement = f"{text}, and either may come first{reason}.", statement_of(race.place.site)
+        if statement and statement == statement_of(race.first.place.site):
+            yield finding(
+                race, f"{problem} Read into a variable, call `{barrier}`, and then write.", *related
+            )
+        else:
+            fixes = partial(_witnessed_fixes, race, barrier)
+            yield finding(race, f"{problem} Put `{barrier}` between the two.", *related, fixes=fixes)
 
 
 def _witnessed_fixes(race: Race, barrier: str) -> Iterator[Fix | None]:

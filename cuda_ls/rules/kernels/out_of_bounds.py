@@ -12,6 +12,7 @@ Bad:
         float *x;
         if (cudaMalloc(&x, 256 * sizeof(float)) || cudaMemset(x, 0, 256 * sizeof(float))) abort();
         difference<<<1, 256>>>(x, d);
+        if (cudaGetLastError() != cudaSuccess) abort();
         return cudaFree(x);
     }
 Good:
@@ -23,6 +24,7 @@ Good:
         float *x;
         if (cudaMalloc(&x, 256 * sizeof(float)) || cudaMemset(x, 0, 256 * sizeof(float))) abort();
         difference<<<1, 256>>>(x, d);
+        if (cudaGetLastError() != cudaSuccess) abort();
         return cudaFree(x);
     }
 
