@@ -40,7 +40,7 @@ _MAX_ARGUMENTS = 9
 _FRIENDLY = (1_024, 2_048, 4_096)
 """Multiples of any likely block, tile and vector, and different, so that swapped sizes show."""
 _MODEST = (256, 128, 64)
-_SMALL = [_MODEST, (32, 16, 8), (2, 4, 1)]
+_SMALL = [_MODEST, (32, 16, 8), (16, 8, 4), (2, 4, 1)]
 """For programs that refuse the friendly ones."""
 _RAGGED = tuple(size - 3 for size in _FRIENDLY)
 
@@ -172,14 +172,32 @@ class _Simulation:
     def _is_general(self, main: ir.Function, process: Process, witness: Witness) -> bool:
         """Whether a fault is more than a sign that the program is not meant for the chosen sizes."""
         scenario = process.scenario
-        if scenario.numbers != _FRIENDLY and not isinstance(witness, Race):
-            return False
+        if scenario.numbers != _FRIENDLY:
+            return self._holds_next_to(main, scenario, witness)
         others = [_larger(scenario)]
         array = witness.touch.storage if isinstance(witness, OutOfBounds) else None
         # An array of fixed size may set a limit, and one of several numbers may be a radius or a step.
         if (array and array.name) or len(process.chosen) > 1:
             others.append(scenario._replace(numbers=_SMALL[1]))
         return all(self._shows(main, other, witness) for other in others)
+
+    def _holds_next_to(self, main: ir.Function, scenario: Scenario, witness: Witness) -> bool:
+        """Of small sizes. They count if the program's own checks refused the larger ones."""
+        has_own_checks = not self._run(main, scenario._replace(numbers=_FRIENDLY)).launch_count
+        if not has_own_checks and not isinstance(witness, Race):
+            return False
+        # The second is for a number that is an exponent.
+        neighbours = [
+            tuple(2 * size for size in scenario.numbers),
+            tuple(size - 2 for size in scenario.numbers),
+        ]
+        for sizes in neighbours:
+            other = scenario._replace(numbers=sizes)
+            if self._run(
+                main, other._replace(focus=witness.launch.kernel if witness.launch else main)
+            ).launch_count:
+                return self._shows(main, other, witness)
+        return False
 
     def _is_unwritten_for_any_size(self, main: ir.Function, process: Process, witness: Witness) -> bool:
         """A run that is small enough to keep all contents adds the faults that only contents show."""

@@ -28,6 +28,18 @@ def test_a_ragged_size_counts_only_where_the_grid_is_rounded_up(tmp_path):
     is_silent(tmp_path, sized(plain, host="if (n % 256) exit(1);"))
 
 
+def test_the_programs_own_checks_decide_the_size(tmp_path):
+    code = sized(
+        "if (i < n) b[i] = «a[i + 1]»;", n="atoi(argv[1]); if (n < 10 || n > 28) exit(1); n = 1 << n"
+    )
+    finds(tmp_path, "out-of-bounds", code, "argv[1] = 16 chosen")
+
+
+def test_with_no_options_the_defaults_hold(tmp_path):
+    options = '256; while (getopt(argc, argv, "n:") != -1) n = atoi(optarg)'
+    finds(tmp_path, "out-of-bounds", sized("b[i] = «a[i + 1]»;", n=options), "n = 256")
+
+
 def test_a_fault_must_hold_for_larger_sizes(tmp_path):
     is_silent(tmp_path, sized("int j[1] = {i}; b[j[0]] = 1;", "<<<8, 256>>>"))
 

@@ -84,6 +84,9 @@ template <class T> int sscanf(const char *text, const char *format, T *value) {
     return 1;
 }
 
+//: getopt getopt_long getopt_long_only
+int $(int count, ...) { return count > 1 ? __ir::UNKNOWN<int>() : -1; }
+
 //: rand
 int rand() { return __ir::RANDOM<int>(); }
 
