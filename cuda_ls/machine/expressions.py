@@ -31,6 +31,7 @@ from cuda_ls.machine.values import (
     narrow,
     select,
     signed,
+    state_of,
     union,
 )
 from cuda_ls.machine.witnesses import AccessKind, Place, Touch, UnwrittenRead, Witness
@@ -299,9 +300,8 @@ def copy_scalars(source: Reference, target: Reference, layout: Layout | None) ->
     values = [source.read(type, offset) for offset, type in layout]
     # Fields that were never set, beside some that were, are padding.
     origin = source.access.allocation
-    is_padded = any(map(is_tainted, values)) and (
-        len(origin.contents) > 1 if isinstance(origin, Cells) else not all(map(is_tainted, values))
-    )
+    fields = [value for _, value in origin.contents.values()] if isinstance(origin, Cells) else values
+    is_padded = any(map(is_tainted, values)) and any(np.any(state_of(value) <= UNKNOWN) for value in fields)
     for (offset, type), value in zip(layout, values, strict=True):
         if is_padded and isinstance(value, Unknown):
             value = with_state(value, (value.state > UNKNOWN) & (value.state & 1 == 0), UNKNOWN)

@@ -2,17 +2,31 @@
 
 from dataclasses import replace
 
-from cuda_ls.lint.finding import Finding, Related
+from cuda_ls.lint.finding import Finding, Related, Severity
 from cuda_ls.text.source import Source
 
-_CAUSES = frozenset(
-    """alloc-address block-shape copy-type-mismatch device-symbol-on-host divergent-barrier grid-truncation
-    host-pointer-on-device index-overflow launch-limits launch-swapped memcpy-direction memset-value
-    missing-barrier missing-bounds-check racy-update shared-size size-in-elements size-overflow size-overrun
-    sizeof-mismatch sizeof-pointer stride-loop-index uninitialized-accumulator use-after-free
-    warp-mask""".split()  # noqa: SIM905
-)
-"""The rules whose mistakes make a run go wrong. They name the cause, where a witness shows the effect."""
+# The rules whose mistakes make a run go wrong. They name the cause, where a witness shows the effect.
+_OF_THREADS = {
+    *("block-shape", "divergent-barrier", "grid-truncation", "index-overflow", "launch-limits"),
+    *("launch-swapped", "missing-barrier", "missing-bounds-check", "racy-update", "shared-size"),
+    *("stride-loop-index", "uninitialized-accumulator", "warp-mask"),
+}
+_OF_MEMORY = {
+    *("alloc-address", "copy-type-mismatch", "device-symbol-on-host", "host-pointer-on-device"),
+    *("memcpy-direction", "memset-value", "size-in-elements", "size-overflow", "size-overrun"),
+    *("sizeof-mismatch", "sizeof-pointer", "use-after-free"),
+}
+_WHATEVER_THE_MEMORY = {
+    *("data-race", "divergent-barrier", "missing-barrier", "racy-update", "undefined-lane", "warp-mask"),
+}
+
+
+def _can_explain(finding: Finding, witness: Finding) -> bool:
+    if finding.severity is Severity.HINT or witness.rule == "no-effect":
+        return False
+    return finding.rule in _OF_THREADS or (
+        finding.rule in _OF_MEMORY and witness.rule not in _WHATEVER_THE_MEMORY
+    )
 
 
 def with_witnesses(
@@ -29,12 +43,16 @@ def with_witnesses(
 
     merged = list(findings)
     for witness in witnessed:
-        own = set() if witness.rule == "no-effect" else lines(witness)  # A lost value has no other cause.
-        causes = [i for i, finding in enumerate(findings) if finding.rule in _CAUSES and own & lines(finding)]
+        own = lines(witness)
+        causes = [
+            index
+            for index, finding in enumerate(findings)
+            if _can_explain(finding, witness) and own & lines(finding)
+        ]
         if causes:
-            cause = merged[min(causes, key=lambda index: findings[index].rule != witness.rule)]
+            index = min(causes, key=lambda index: findings[index].rule != witness.rule)
             evidence = Related(witness.span, witness.message)
-            merged[merged.index(cause)] = replace(cause, related=(*cause.related, evidence))
+            merged[index] = replace(merged[index], related=(*merged[index].related, evidence))
         elif all(witness.key != finding.key for finding in merged):
             merged.append(witness)
     return merged

@@ -16,6 +16,7 @@ DOWN = "__shfl_down_sync(~0u, x, d)"
         (program("float x; if (t) x = 1; b[t] = «x» + 1;"), "Thread 0 uses `x`", "float x = 0;"),
         (program("float r[2]; r[0] = 1; b[t] = «r[t % 2]»;"), "Thread 1 uses `r[1]`", None),
         (program("a[t] = «b[t]» * 2;"), "`b[0]`", None),
+        (program("float2 v = «((float2 *)b)[t / 2]», w = v; a[t] = w.x + 1;"), "nothing has written", None),
         (program("if («b[t]» > 0) a[t] = 1;"), "`b[0]`", None),
         (program("a[t] = a[«((int *)b)[t]»];"), "`b[0]`", None),
         (

@@ -1,0 +1,28 @@
+"""A witness and the finding that names its cause are one finding. Other mistakes stay apart."""
+
+from tests.machine.programs import HABITS, program
+from tests.support import check_text
+
+
+def found(folder, code):
+    return {
+        finding.rule: finding
+        for finding in check_text(folder, code)[1].findings
+        if finding.rule not in HABITS
+    }
+
+
+def test_the_witness_becomes_a_note_of_its_cause(tmp_path):
+    findings = found(tmp_path, program("if (i <= n) b[i] = 1;", "<<<2, 256>>>", n=300))
+    assert findings.keys() == {"missing-bounds-check"}
+    assert "Thread 44 of block 1 writes `b[300]`" in findings["missing-bounds-check"].related[-1].message
+
+
+def test_a_harmless_size_does_not_hide_an_unwritten_read(tmp_path):
+    code = program("a[t] = b[t] + 1;").replace("&b, n * sizeof(float)", "&b, n * sizeof(int)")
+    assert found(tmp_path, code).keys() == {"sizeof-mismatch", "uninitialized-read"}
+
+
+def test_a_mistake_about_memory_does_not_hide_a_race(tmp_path):
+    code = program("b[t / 2] = a[t];").replace("    k<<<", "    cudaMemset(c, 1, n * sizeof(int)); k<<<")
+    assert found(tmp_path, code).keys() == {"memset-value", "data-race"}
