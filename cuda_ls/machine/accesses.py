@@ -324,7 +324,7 @@ class Reference:
         if machine.deferred is None:
             buffer.store(positions, type.size, bits, state)
         else:
-            machine.deferred.append(partial(buffer.store, positions, type.size, bits, state))
+            machine.deferred.append((buffer, partial(buffer.store, positions, type.size, bits, state)))
 
     def _weaken(self, buffer: Buffer, positions: Bits, size: int, state: Bits) -> Bits:
         """A store in doubt leaves the old value or the new one."""

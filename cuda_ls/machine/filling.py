@@ -33,7 +33,8 @@ def fill(host: Machine, loop: ir.Loop, facts: LoopFacts, increments: Increments,
             host.memory.free(cells)
     if lanes.read & lanes.written or lanes.mask is not True:
         return False
-    for store in lanes.deferred:
-        store()
+    for buffer, store in lanes.deferred:
+        if buffer.data is not None:  # Else a later store has lost its contents.
+            store()
     advance(host, increments, rounds)
     return True

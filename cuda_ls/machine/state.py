@@ -302,7 +302,7 @@ class Machine:
         self.shared: dict[ir.Global | None, Buffer] = {}
         self.given: list[Allocation] = []
         """The global memory that a launch can reach."""
-        self.deferred: list[Callable[[], None]] | None = None
+        self.deferred: list[tuple[Buffer, Callable[[], None]]] | None = None
         """The stores of rounds that run side by side, which count only if all goes well."""
         self.read: set[Allocation] = set()
         self.written: set[Allocation] = set()

@@ -125,6 +125,13 @@ def test_the_last_of_many_chunks_is_run(tmp_path):
     finds(tmp_path, "out-of-bounds", program("", n=1 << 17, before=kernel, host=host))
 
 
+def test_a_fill_may_lose_the_array_that_it_fills(tmp_path):
+    host = (
+        "int *h = new int[9000]; for (int j = 0; j < 9000; j++) { h[j] = j; if (j > 5000) h[clock()] = 0; }"
+    )
+    is_silent(tmp_path, program("b[t] = 1;", host=host))
+
+
 def test_null(tmp_path):
     code = program("float *p = a; if (t == 3) p = 0; b[t] = «p[t]»;")
     finds(tmp_path, "null-dereference", code, "Thread 3 reads through `p`", None)

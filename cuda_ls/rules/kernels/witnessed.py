@@ -144,7 +144,8 @@ def _overrun_text(witness: faults.OutOfBounds) -> str:
             f"{subject} `{site_of(touch.place.site).text}` with index {index:,} in a dimension of {length:,}"
         )
     if touch.is_copy:
-        return f"this {verb(touch)} bytes {touch.offset:,} to {touch.offset + touch.size - 1:,} of {size:,}"
+        subject = subject if touch.thread else f"this {verb(touch)}"
+        return f"{subject} bytes {touch.offset:,} to {touch.offset + touch.size - 1:,} of {size:,}"
     if touch.offset < 0:
         return f"{subject} {element(touch)}, before the start"
     count = f"{size // touch.size:,} elements" if size % touch.size == 0 else f"{size:,} bytes"
