@@ -157,6 +157,8 @@ class Race(Witness):
     """Both threads write the element, as they do when they add to one sum."""
     is_warp_synced: bool = False
     """A warp's barrier lies between the two, which would do if the block were one warp."""
+    others: list[Place] = field(default_factory=list)
+    """Further reads of the array that race before the next barrier."""
 
 
 @struct

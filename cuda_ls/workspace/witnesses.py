@@ -21,6 +21,10 @@ _WHATEVER_THE_MEMORY = {
 }
 
 
+_FROM_AFAR = {("alloc-address", "null-dereference"), ("memset-value", "uninitialized-accumulator")}
+"""These causes are calls that leave the memory untouched, so no witness leads to their line."""
+
+
 def _can_explain(finding: Finding, witness: Finding) -> bool:
     if finding.severity is Severity.HINT or witness.rule == "no-effect":
         return False
@@ -47,7 +51,8 @@ def with_witnesses(
         causes = [
             index
             for index, finding in enumerate(findings)
-            if _can_explain(finding, witness) and own & lines(finding)
+            if _can_explain(finding, witness)
+            and (own & lines(finding) or (finding.rule, witness.rule) in _FROM_AFAR)
         ]
         if causes:
             index = min(causes, key=lambda index: findings[index].rule != witness.rule)

@@ -155,6 +155,7 @@ def test_part_of_the_range_is_never_reached(tmp_path, code, says):
             "if (i < n) a[i] *= 2;", "<<<3, 256>>>", n=1000, after="k<<<1, 256>>>(a + 768, b, c, n - 768);"
         ),
         program("if (i < n) { a[i] *= 2; a[i + 512] *= 2; }", "<<<2, 256>>>", n=1024),
+        program("unsigned j = i; j %= 300000; if (j < n) atomicAdd(a + j, 1);", "<<<1200, 256>>>", n=300000),
         program("if (2 * i < n) a[2 * i] *= 2;", "<<<2, 256>>>", n=1024),
         program("if (i + 256 < n) a[i + 256] *= 2;", "<<<3, 256>>>", n=1024),
     ],

@@ -26,3 +26,19 @@ def test_a_harmless_size_does_not_hide_an_unwritten_read(tmp_path):
 def test_a_mistake_about_memory_does_not_hide_a_race(tmp_path):
     code = program("b[t / 2] = a[t];").replace("    k<<<", "    cudaMemset(c, 1, n * sizeof(int)); k<<<")
     assert found(tmp_path, code).keys() == {"memset-value", "data-race"}
+
+
+def test_a_call_that_leaves_the_memory_untouched_explains_the_witness(tmp_path):
+    code = program("atomicAdd(c, 1);").replace(
+        "cudaMemset(c, 0, n * sizeof(int))", "cudaMemset(c, n * sizeof(int), 0)"
+    )
+    assert found(tmp_path, code).keys() == {"memset-value"}
+
+
+def test_the_steps_of_one_unsynced_reduction_are_one_finding(tmp_path):
+    steps = "s[j[0]] += s[j[0] + 16];\ns[j[0]] += s[j[0] + 8];\ns[j[0]] += s[j[0] + 4];"
+    code = program(
+        f"__shared__ float s[256]; int j[1] = {{t}}; s[t] = a[t]; __syncthreads();\nif (t < 32) {{ {steps} }}"
+    )
+    notes = [note.message for note in found(tmp_path, code)["missing-barrier"].related]
+    assert notes.count("this read races too") >= 2

@@ -35,6 +35,8 @@ class _Range:
     seen: Array | None
     """None if only the highest is kept."""
     highest: int = -1
+    highest_in_last: int = -1
+    """In the last block. If another has a higher one, those that did not run may have any."""
     is_dense: bool = False
     is_steady: bool = True
     """The bound has always been the same."""
@@ -97,7 +99,10 @@ class Coverage(Observer):
             found = self.ranges[node, place] = _Range(place, index_node, bound, bool(machine.loops), seen)
         found.is_steady &= bound == found.bound
         if found.is_steady:
-            _note(found, np.atleast_1d(machine.gather(index)))
+            values = np.atleast_1d(machine.gather(index))
+            _note(found, values)
+            in_last_block = machine.active[-len(values) :] >= machine.width - machine.threads.per_block
+            found.highest_in_last = max(found.highest_in_last, int(values[in_last_block].max(initial=-1)))
 
     def finish(self, machine: Machine) -> None:
         record = history(machine.process)
@@ -134,7 +139,8 @@ def _gap(found: _Range, is_cut: bool) -> tuple[int, int] | None:
     if not found.is_steady or not found.is_dense or (is_cut and found.is_loop):
         return None
     if found.seen is None:
-        return (found.highest + 1, found.bound - 1) if 0 <= found.highest < found.bound - 1 else None
+        stops_short = 0 <= found.highest == found.highest_in_last < found.bound - 1
+        return (found.highest + 1, found.bound - 1) if stops_short else None
     edges = np.flatnonzero(np.diff(found.seen, prepend=False, append=True))
     return (int(edges[1]), int(edges[2]) - 1) if len(edges) > 2 else None
 

@@ -132,6 +132,8 @@ class Races(Observer):
                 )
                 race = Race(second.place, first, second, scope, is_simultaneous, search.both_write(*rows))
                 race.is_warp_synced = bool(search.warp_barriers[rows[0]] != search.warp_barriers[rows[1]])
+                places = dict.fromkeys(entries[number].access.place for number in search.racing_entries)
+                race.others = [place for place in places if place not in (first.place, second.place)]
                 return accesses[1].step, race
         return None
 
@@ -187,6 +189,8 @@ class _Search:
         self, threads: Threads, entries: list[_Entry], table: _Table, writes: Array, reads: Array, sums: Array
     ) -> None:
         self.threads, self.table = threads, table
+        self.racing_entries: list[int] = []
+        """The reads in any of the conflicts that were last looked for."""
         self.is_write, self.is_read, self.is_sum = (flags[table.entry] for flags in (writes, reads, sums))
         self.is_volatile = np.array([entry.access.is_volatile for entry in entries])[table.entry]
         self.is_certain = np.array([entry.is_certain for entry in entries])[table.entry]
@@ -218,6 +222,7 @@ class _Search:
         if not races.any() and self.is_sum.any():
             rival = _rivals(group, member, self.is_sum)
             races = (rival >= 0) & (rival < rows) & self.is_read & counts
+        self.racing_entries = np.unique(table.entry[races & self.is_read]).tolist()
         return _earliest(races, rival)
 
     def conflict_in_doubt(self) -> tuple[int, int] | None:

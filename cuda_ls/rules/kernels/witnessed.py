@@ -12,6 +12,7 @@ from cuda_ls.text.edits import Edit
 
 _Kind = TypeVar("_Kind", bound=Witness)
 _OTHER_WAY = {"<=": "<", ">": ">=", ">=": ">", "<": "<="}
+_MAX_OTHERS = 6
 _VERBS = {AccessKind.READ: "reads", AccessKind.WRITE: "writes"}
 
 
@@ -167,7 +168,9 @@ def meeting(race: faults.Race) -> tuple[str, tuple[Related, ...]]:
     both_write = AccessKind.READ not in (first.kind, second.kind)
     deed = "writes another value to it" if both_write else f"{verb(first)} it"
     text = f"{sentence(other)} {verb(second)} {element(second)} while {one} {deed}{given(race)}"
-    is_elsewhere = first.place.site is not None and first.place.site != second.place.site
-    return text, (
-        Related(site_of(first.place.site).span, f"{one} {verb(first)} it here"),
-    ) if is_elsewhere else ()
+    related = [
+        Related(place.site.span, "this read races too") for place in race.others[:_MAX_OTHERS] if place.site
+    ]
+    if first.place.site is not None and first.place.site != second.place.site:
+        related.insert(0, Related(first.place.site.span, f"{one} {verb(first)} it here"))
+    return text, tuple(related)
