@@ -12,6 +12,7 @@ from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import Space
 from cuda_ls.machine.allocations import Allocation
 from cuda_ls.machine.state import Access, Machine, Observer, Process, root_name
+from cuda_ls.machine.threads import Threads
 from cuda_ls.machine.values import Array, Bits
 from cuda_ls.machine.witnesses import AccessKind, Guard, Place, Uncovered
 from cuda_ls.text.structs import struct
@@ -35,8 +36,8 @@ class _Range:
     seen: Array | None
     """None if only the highest is kept."""
     highest: int = -1
-    highest_in_last: int = -1
-    """In the last block. If another has a higher one, those that did not run may have any."""
+    is_linear: bool = True
+    """In the block's index, so that the blocks which ran stand for the others."""
     is_dense: bool = False
     is_steady: bool = True
     """The bound has always been the same."""
@@ -101,8 +102,8 @@ class Coverage(Observer):
         if found.is_steady:
             values = np.atleast_1d(machine.gather(index))
             _note(found, values)
-            in_last_block = machine.active[-len(values) :] >= machine.width - machine.threads.per_block
-            found.highest_in_last = max(found.highest_in_last, int(values[in_last_block].max(initial=-1)))
+            if found.seen is None and found.is_linear and not found.is_loop:
+                found.is_linear = _is_linear(machine.threads, machine.active, values)
 
     def finish(self, machine: Machine) -> None:
         record = history(machine.process)
@@ -134,12 +135,21 @@ def _note(found: _Range, values: Array) -> None:
         found.seen[values[(values >= 0) & (values < found.bound)]] = True
 
 
+def _is_linear(threads: Threads, lanes: Array, values: Array) -> bool:
+    highest = np.full(len(threads.blocks), -1)
+    np.maximum.at(highest, threads.slot.take(lanes), values)
+    of_block = dict(zip(threads.blocks, highest.tolist(), strict=True))
+    start = of_block[0, 0, 0]
+    steps = [of_block.get(neighbour, start) - start for neighbour in ((1, 0, 0), (0, 1, 0), (0, 0, 1))]
+    return bool(np.all(np.array(threads.blocks) @ steps + start == highest))
+
+
 def _gap(found: _Range, is_cut: bool) -> tuple[int, int] | None:
     """The first run of values that no thread has. One at the very start is a deliberate offset."""
     if not found.is_steady or not found.is_dense or (is_cut and found.is_loop):
         return None
     if found.seen is None:
-        stops_short = 0 <= found.highest == found.highest_in_last < found.bound - 1
+        stops_short = found.is_linear and not found.is_loop and 0 <= found.highest < found.bound - 1
         return (found.highest + 1, found.bound - 1) if stops_short else None
     edges = np.flatnonzero(np.diff(found.seen, prepend=False, append=True))
     return (int(edges[1]), int(edges[2]) - 1) if len(edges) > 2 else None
