@@ -11,7 +11,8 @@ from cuda_ls.machine.allocations import Allocation, Buffer, Cells, read_cell
 from cuda_ls.machine.arithmetic import from_bits, to_bits
 from cuda_ls.machine.maths import unknown_function
 from cuda_ls.machine.open_memory import choose
-from cuda_ls.machine.state import Access, Halt, Machine, Origin
+from cuda_ls.machine.process import Origin
+from cuda_ls.machine.state import Access, Halt, Machine
 from cuda_ls.machine.values import (
     ADDRESS_BITS,
     KNOWN,

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cuda_ls.ir import nodes as ir
-from cuda_ls.machine.state import Session
+from cuda_ls.machine.process import Session
 
 _STEPS_PER_LOWERED_NODE = 8
 

@@ -7,13 +7,12 @@ from dataclasses import replace
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.primitives import Primitive
 from cuda_ls.ir.types import Space
-from cuda_ls.machine.allocations import REST, Cells
+from cuda_ls.machine.allocations import FORGOTTEN, REST, Cells
 from cuda_ls.machine.code_facts import call_tree, function_facts
 from cuda_ls.machine.host import is_pointer
 from cuda_ls.machine.launches import is_size, run_launch
-from cuda_ls.machine.memory import Memory
 from cuda_ls.machine.open_memory import unseen_buffer
-from cuda_ls.machine.state import OpenLaunch, Process, Scenario, Session
+from cuda_ls.machine.process import OpenLaunch, Process, Scenario, Session
 from cuda_ls.machine.threads import WARP_SIZE
 from cuda_ls.machine.values import Unknown, Value, base_of
 from cuda_ls.machine.witnesses import (
@@ -41,7 +40,7 @@ _BLOCKS: dict[int, list[Dim3]] = {
 
 
 def unlaunched(kernel: ir.Function) -> OpenLaunch:
-    return OpenLaunch(LaunchRecord(kernel, None, Place(None), (1, 1, 1), (1, 1, 1)), None, None, [], Memory())
+    return OpenLaunch(LaunchRecord(kernel, None, Place(None), (1, 1, 1), (1, 1, 1)), None, None, [], {})
 
 
 def explore(session: Session, launch: OpenLaunch) -> Outcome:
@@ -124,29 +123,25 @@ def _run(session: Session, launch: OpenLaunch, block: Dim3, size: int) -> Outcom
         if is_size(parameter) and isinstance(given, Unknown):
             given = size
             record.chosen.append((parameter.name, size))
-        arguments.append(_stand_in(process, launch.memory, given) if is_pointer(parameter) else given)
+        arguments.append(_stand_in(process, launch, given) if is_pointer(parameter) else given)
     run_launch(process, record, arguments, None, is_sample=True)
     for witness in process.outcome.witnesses:
         witness.chosen = record.chosen
+    process.release()
     return process.outcome
 
 
-def _stand_in(process: Process, memory: Memory, pointer: Value) -> Value:
+def _stand_in(process: Process, launch: OpenLaunch, pointer: Value) -> Value:
     """For a pointer of the host's run. Of a struct, the fields that are plain numbers carry over."""
     if isinstance(pointer, int) and pointer == 0:
         return 0
-    original = memory.at(pointer) if isinstance(pointer, int) else None
-    if not isinstance(original, Cells) or pointer != original.address:
+    if not isinstance(pointer, int) or pointer not in launch.structs:
         return unseen_buffer(process, Space.GLOBAL).address
-    copy = process.memory.allocate(Cells, original.name, Space.HOST, original.size, original.place)
-    copy.forget()
-    copy.contents, copy.is_open = copy.contents.copy(), True
-    for offset, (type, value) in original.contents.items():
-        if offset != REST and not isinstance(value, Unknown):
-            copy.contents[offset] = (
-                type,
-                unseen_buffer(process, Space.GLOBAL).address if base_of(value) else value,
-            )
+    copy = process.memory.allocate(Cells, "", Space.HOST, None, Place(None))
+    copy.contents, copy.is_open = FORGOTTEN.copy(), True
+    for offset, (type, value) in launch.structs[pointer].items():
+        if offset != REST and not isinstance(value, Unknown) and not base_of(value):
+            copy.contents[offset] = type, value
     return copy.address
 
 

@@ -17,7 +17,8 @@ from cuda_ls.machine.accesses import (
 from cuda_ls.machine.allocations import Cells
 from cuda_ls.machine.arithmetic import binary, convert, rounded
 from cuda_ls.machine.loop_facts import loop_facts
-from cuda_ls.machine.state import Access, Machine, Origin, handles
+from cuda_ls.machine.process import Origin
+from cuda_ls.machine.state import Access, Machine, handles
 from cuda_ls.machine.values import (
     KNOWN,
     NOT_INTEGER,

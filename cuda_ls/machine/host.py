@@ -10,7 +10,8 @@ from cuda_ls.machine.checkers.bounds import Bounds
 from cuda_ls.machine.checkers.coverage import history
 from cuda_ls.machine.code_facts import function_facts
 from cuda_ls.machine.open_memory import unseen_buffer
-from cuda_ls.machine.state import Halt, Machine, Process, Scenario, Session
+from cuda_ls.machine.process import Process, Scenario, Session
+from cuda_ls.machine.state import Halt, Machine
 from cuda_ls.machine.values import KNOWN, Value
 from cuda_ls.machine.witnesses import OutOfBounds, Place, UnwrittenRead
 
@@ -44,6 +45,7 @@ def run_entry(session: Session, function: ir.Function) -> Process:
         for parameter in function_facts(session, function).body.parameters
     ]
     _run(process, function, arguments, _ENTRY_STEPS)
+    process.release()
     return process
 
 

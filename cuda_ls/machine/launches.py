@@ -15,7 +15,8 @@ from cuda_ls.machine.checkers.coverage import Coverage, history
 from cuda_ls.machine.checkers.races import Races
 from cuda_ls.machine.checkers.unwritten import Garbage
 from cuda_ls.machine.code_facts import function_facts
-from cuda_ls.machine.state import Halt, Machine, OpenLaunch, OutOfSteps, Process, handles
+from cuda_ls.machine.process import OpenLaunch, Process
+from cuda_ls.machine.state import Halt, Machine, OutOfSteps, handles
 from cuda_ls.machine.threads import MANY_LANES, Threads, all_blocks, sample_blocks
 from cuda_ls.machine.values import Unknown, Value, base_of
 from cuda_ls.machine.witnesses import Dim3, LaunchRecord, Race, Scope, UndefinedLane, UnwrittenRead, Witness
@@ -54,7 +55,9 @@ def _launch(host: Machine, node: ir.Launch) -> Value:
     record.chosen = list(host.process.chosen.items())
     is_open = grid is None or block is None
     if not host.is_summarising and (is_open or _has_unknown_size(host, kernel, arguments)):
-        host.process.open_launches.append(OpenLaunch(record, grid, block, arguments, host.memory))
+        held = [allocation for argument in arguments for allocation in host.memory.pointees(argument)]
+        structs = {cells.address: cells.contents.copy() for cells in held if isinstance(cells, Cells)}
+        host.process.open_launches.append(OpenLaunch(record, grid, block, arguments, structs))
     _start(host, record, arguments, is_open)
     return 0
 

@@ -3,7 +3,8 @@
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import Kind, Scalar, Space
 from cuda_ls.machine.allocations import Allocation, Buffer
-from cuda_ls.machine.state import Access, Machine, Process
+from cuda_ls.machine.process import Process
+from cuda_ls.machine.state import Access, Machine
 from cuda_ls.machine.values import UNKNOWN
 from cuda_ls.machine.witnesses import Place
 

@@ -1,8 +1,7 @@
-"""The state of a run: one `Process` for the program, and a `Machine` for its host and for each launch."""
+"""The `Machine`: the lanes of the host or of one launch, and what its checkers are told."""
 
 from __future__ import annotations
 
-from collections import Counter
 from collections.abc import Callable
 from dataclasses import field
 from typing import Any, NamedTuple, TypeVar
@@ -11,35 +10,26 @@ import numpy as np
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.machine.allocations import Allocation, Buffer, Cells, Contents
-from cuda_ls.machine.memory import Memory
+from cuda_ls.machine.process import Process
 from cuda_ls.machine.threads import Threads
 from cuda_ls.machine.values import (
-    FIRST_TAINT,
     KNOWN,
     NOT_INTEGER,
-    UNKNOWN,
-    UNWRITTEN,
     Array,
     Bits,
     Mask,
     Unknown,
     Value,
-    fingerprint,
     in_lane,
     select,
 )
-from cuda_ls.machine.witnesses import AccessKind, Dim3, LaunchRecord, Outcome, Place, Thread, Touch, Witness
+from cuda_ls.machine.witnesses import AccessKind, LaunchRecord, Place, Thread, Touch, Witness
 from cuda_ls.text.structs import struct
 
 _MAX_LANE_VALUES = 5_000_000
 """In registers and locals, at 8 bytes each."""
-_WHOLE_STEPS = 300_000
-_INPUT_STEPS = 500_000
-"""For all the host's loops that make the integers which a kernel may use as indices."""
 
 _Handler = TypeVar("_Handler", bound=Callable[..., Any])
-_Key = TypeVar("_Key")
-_Fact = TypeVar("_Fact")
 _HANDLERS: dict[type, Callable[[Machine, Any], Value]] = {}
 
 
@@ -63,17 +53,6 @@ class Halt(Exception):
 class OutOfSteps(Halt):
     def __init__(self) -> None:
         super().__init__("it takes too many steps")
-
-
-class Scenario(NamedTuple):
-    """What the machine takes for the things that only the real run decides."""
-
-    argument_count: int = 1
-    numbers: tuple[int, ...] = ()
-    """For the arguments of `main`, in order. With none they are unknown."""
-    is_smaller_card: bool = False
-    focus: ir.Function | None = None
-    """The kernel whose witness is to be confirmed. Other large launches are skipped."""
 
 
 @struct
@@ -165,106 +144,6 @@ class Frame:
     """The lanes that ran when each register was declared. No other lane can read it."""
     objects: dict[ir.Variable, Allocation] = field(default_factory=dict)
     exits: dict[ir.Label, Exit] = field(default_factory=dict)
-
-
-class Session:
-    """What the runs of one file share."""
-
-    def __init__(self, steps: int, poll: Callable[[], None], warps_keep_in_step: bool) -> None:
-        self.steps_left = steps
-        """A step is about two microseconds' work. Counting them, and not time, makes results repeat."""
-        self.poll = poll
-        """Raises to cancel."""
-        self.warps_keep_in_step = warps_keep_in_step
-        """As they do below sm_70."""
-        self.functions: dict[ir.Function, Any] = {}
-        """The facts of those that have been lowered."""
-        self.launching: dict[ir.Loop, bool] = {}
-        self.whole_steps = _WHOLE_STEPS
-        """What a launch may cost if all of its blocks run."""
-        self.tries_many_lanes = True
-        self.input_steps = _INPUT_STEPS
-        self.launch_costs: dict[object, dict[object, int]] = {}
-        """For each place, what the launches from it have cost, by their sizes."""
-        self._facts: dict[tuple[object, object], Any] = {}
-
-    def fact(self, compute: Callable[[_Key], _Fact], key: _Key) -> _Fact:
-        """Of the code alone, so computed once."""
-        if (compute, key) not in self._facts:
-            self._facts[compute, key] = compute(key)
-        return self._facts[compute, key]  # type: ignore[no-any-return]
-
-
-@struct
-class Origin:
-    """Where garbage came from."""
-
-    describe: Callable[[int, Place], Witness]
-    """Given the lane that uses it, and where."""
-    allocation: Allocation | None = None
-    is_unwritten: bool = True
-    is_harmless: bool = False
-
-
-class OpenLaunch(NamedTuple):
-    """One whose grid, block or sizes are unknown."""
-
-    record: LaunchRecord
-    grid: Dim3 | None
-    block: Dim3 | None
-    arguments: list[Value]
-    memory: Memory
-
-
-class Process:
-    def __init__(self, session: Session, scenario: Scenario) -> None:
-        self.session, self.scenario = session, scenario
-        self.memory = Memory()
-        self.outcome = Outcome()
-        self.globals: dict[ir.Global, Buffer] = {}
-        self.functions: list[ir.Function] = []
-        """Those whose address was taken."""
-        self.are_globals_unknown = False
-        self.are_device_globals_unknown = False
-        self.command_line: list[Allocation] = []
-        self.argument_table: Buffer | None = None
-        self.wants_arguments = False
-        self.is_exhausted = False
-        self.parsed_arguments: list[int] = []
-        self.has_asked_card = False
-        self.launch_count = 0
-        self.exact_steps: Counter[ir.Function] = Counter()
-        self.open_launches: list[OpenLaunch] = []
-        self.chosen: dict[str, int] = {}
-        self.open_size: int | None = None
-        """What a kernel that runs without its host takes for a size in memory."""
-        self.open_values: dict[int, int] = {}
-        self.nulls: dict[ir.Variable, Place] = {}
-        self.origins: list[Origin] = []
-        self.checkers: dict[type, Any] = {}
-        """The state of those that look beyond one launch."""
-        self._taints: dict[object, int] = {}
-        self._counter = 0
-
-    def fresh(self) -> int:
-        self._counter += 1
-        return self._counter
-
-    def unknown(self) -> Unknown:
-        return Unknown(fingerprint(self.fresh()))
-
-    def taint(self, key: object, make: Callable[[], Origin]) -> int:
-        """The state for garbage from this source. When the numbers run out, it is merely unknown."""
-        if key not in self._taints:
-            state = FIRST_TAINT + 2 * len(self.origins)
-            if state + 1 >= UNWRITTEN:
-                return UNKNOWN
-            self._taints[key] = state
-            self.origins.append(make())
-        return self._taints[key]
-
-    def origin(self, state: int) -> Origin:
-        return self.origins[(state - FIRST_TAINT) // 2]
 
 
 class Machine:

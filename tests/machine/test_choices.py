@@ -123,6 +123,21 @@ def test_a_rank_does_not_make_a_block_three_dimensional(tmp_path):
     assert "a block of 256 (assumed)" in summaries(tmp_path, code)[0]
 
 
+def test_a_field_that_the_host_sets_is_not_chosen(tmp_path):
+    code = """struct P { int shift, n; float *x; };
+    __global__ void k(P p) {
+        __shared__ float s[256]; int j[1] = {(int)threadIdx.x};
+        s[j[0]] = p.x[j[0] + p.n]; p.x[j[0]] = s[(j[0] + p.shift / 32) % 256];
+    }
+    void run(float *x, int n) { P p = {0, n, x}; k<<<n, 256>>>(p); }"""
+    is_silent(tmp_path, code)
+    finds(
+        tmp_path,
+        "missing-barrier",
+        code.replace("{0,", "{32,").replace("= s[(", "= «s[(").replace("256];\n    }", "256]»;\n    }"),
+    )
+
+
 def test_a_size_that_the_kernel_loads_is_chosen_too(tmp_path):
     code = """struct P { const int *count; float *x; };
     __global__ void k(P p) {
@@ -139,6 +154,10 @@ def test_a_size_that_the_kernel_loads_is_chosen_too(tmp_path):
         (
             program("if (i < n) b[i] = 1;", "<<<dim3(3, 1), 32>>>", n=70),
             "Simulated with 3 blocks of 32, n = 70: no fault",
+        ),
+        (
+            program("f(b);", before="__device__ void f(float *);"),
+            "Simulated with 1 block of 256, n = 256: no fault in the code that is seen",
         ),
         (program("b[t] = a[t - 1];"), "Simulated with 1 block of 256, n = 256: a fault"),
         (REVERSE % "a[j[0]] = n;", "Simulated with a block of 256 (assumed), n = 1,024 chosen: no fault"),

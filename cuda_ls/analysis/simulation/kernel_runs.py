@@ -66,7 +66,10 @@ def _describe(span: Span, records: list[LaunchRecord]) -> KernelRun:
         )
     record = max(ran, key=lambda record: (record.has_fault, not record.is_unfinished, not record.is_explored))
     verdict = "a fault" if record.has_fault else "inconclusive" if record.is_inconclusive else "no fault"
-    verdict += " as far as it ran" * (record.is_unfinished and not record.has_fault)
+    if not record.has_fault:
+        verdict += (
+            " as far as it ran" if record.is_unfinished else " in the code that is seen" * bool(record.unseen)
+        )
     blocks = f"a block of {shape(record.block)}" if record.is_explored else geometry(record)
     blocks += " (assumed)" * record.is_block_assumed
     numbers = sizes(record, record.chosen)

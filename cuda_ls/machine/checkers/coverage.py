@@ -11,7 +11,8 @@ import numpy as np
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import Space
 from cuda_ls.machine.allocations import Allocation
-from cuda_ls.machine.state import Access, Machine, Observer, Process, root_name
+from cuda_ls.machine.process import Process
+from cuda_ls.machine.state import Access, Machine, Observer, root_name
 from cuda_ls.machine.threads import Threads
 from cuda_ls.machine.values import Array, Bits
 from cuda_ls.machine.witnesses import AccessKind, Guard, Place, Uncovered

@@ -4,7 +4,8 @@ import numpy as np
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.machine.accesses import with_state
-from cuda_ls.machine.state import Halt, Machine, Origin
+from cuda_ls.machine.process import Origin
+from cuda_ls.machine.state import Halt, Machine
 from cuda_ls.machine.threads import Threads
 from cuda_ls.machine.values import (
     FIRST_TAINT,

@@ -8,7 +8,8 @@ import numpy as np
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import Space
 from cuda_ls.machine.allocations import Buffer
-from cuda_ls.machine.state import Access, Machine, Observer, Origin
+from cuda_ls.machine.process import Origin
+from cuda_ls.machine.state import Access, Machine, Observer
 from cuda_ls.machine.values import FIRST_TAINT, UNWRITTEN, Array, Unknown, Value, is_tainted
 from cuda_ls.machine.witnesses import Place, UnwrittenRead
 

@@ -28,6 +28,8 @@ Good:
         return cudaGetLastError();
     }
 
+A simulated launch also shows a shared array that has fewer elements than the block has threads.
+
 Not reported: a block of unknown size, a count of valid threads that is passed to CUB, and a reduction that
 deals with odd counts.
 

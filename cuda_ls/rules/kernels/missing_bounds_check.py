@@ -22,6 +22,9 @@ Good:
         return cudaGetLastError();
     }
 
+Where the launch was simulated, the finding names the first spare thread. Any other overrun that the run
+shows is `out-of-bounds`.
+
 Not reported: a buffer that is padded to the grid, a count that is a multiple of the block, an index that is
 clamped or wraps, a buffer that the launch passes as null, an access after a macro that we cannot see (it may
 return), and a kernel whose launch we do not see. Where we do not see the allocation, neither are rows with a

@@ -8,6 +8,8 @@ Bad:
 Good:
     __global__ void total(const float *x, float *sum) { atomicAdd(sum, x[threadIdx.x]); }
 
+Where the launch was simulated, two threads that meet are enough, however the index was computed.
+
 Not reported: an update that one thread makes, a launch of one thread, a kernel that may take a lock or wait
 for its turn, an offset that each block loads, and an index from data, unless it has fewer values than there
 are threads. If we see no launch, the kernel must index other memory by thread or block, and the race must be

@@ -20,6 +20,8 @@ Good:
         out[threadIdx.x] = bins[threadIdx.x];
     }
 
+A simulated launch also shows this of local arrays, and of memory that was only partly cleared.
+
 Not reported: memory that anything writes first, even in part, or that goes to code that we cannot see.
 
 Fix: uses `zeros` for `empty`, or adds a checked `cudaMemset` after the allocation. Unsafe, because the right

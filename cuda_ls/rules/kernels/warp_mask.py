@@ -8,6 +8,9 @@ Bad:
 Good:
     __global__ void spread(int *x) { x[threadIdx.x] = __shfl_sync(0xffffffff, x[threadIdx.x], 0); }
 
+A simulated launch also shows a lane that is not in its own mask, and a shuffle from a named lane that is
+absent, if the value reaches an output.
+
 Not reported: a mask that is computed, a branch that whole warps take, lanes that return or do nothing more,
 a condition that depends on data, and a mask of the first 2, 4, 8 or 16 lanes if the block may be that small.
 

@@ -23,6 +23,8 @@ Good (--arch sm_86):
     }
     cudaError_t run(float *x) { flip<<<1, 256, 256 * sizeof(float)>>>(x); return cudaGetLastError(); }
 
+A simulated launch also shows dynamic memory that has fewer elements than the block has threads.
+
 Not reported: sizes that we do not know; memory that is carved into several types, or that an argument may
 switch off; and a kernel whose address goes to code that we cannot see.
 
