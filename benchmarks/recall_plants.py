@@ -154,6 +154,6 @@ KINDS = {
     "sizeof": Kind(wrong_sizeofs, ("sizeof-mismatch", "sizeof-pointer", "size-overrun", "shared-size")),
     "direction": Kind(flipped_directions, ("memcpy-direction",)),
     "barrier": Kind(deleted_barriers, ("missing-barrier", "data-race", "racy-update")),
-    "guard": Kind(deleted_guards, ("missing-bounds-check",)),
+    "guard": Kind(deleted_guards, ("missing-bounds-check", "out-of-bounds")),
     "suffix": Kind(stripped_suffixes, ("double-promotion",)),
 }

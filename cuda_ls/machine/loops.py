@@ -198,6 +198,8 @@ class _Loop:
         machine.is_exact = False
         if machine.launch:
             machine.launch.is_cut = True
+        for observer in machine.observers if not machine.region else ():
+            observer.cutting(machine, self.node)
         was_summarising, machine.is_summarising = machine.is_summarising, True
         for _ in range(_MAX_PASSES):
             before = self._knowledge()

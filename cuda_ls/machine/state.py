@@ -103,6 +103,9 @@ class Observer:
     def decided(self, machine: Machine, value: Unknown, site: ir.Site | None) -> None:
         """A branch or an address depends on a value that is not known."""
 
+    def cutting(self, machine: Machine, loop: ir.Loop) -> None:
+        """Rounds are about to be skipped, and what they change will be unknown."""
+
     def compared(self, machine: Machine, node: ir.Binary, left: Bits, right: Bits) -> None:
         """Two integers, by their order."""
 

@@ -17,6 +17,13 @@ DOWN = "__shfl_down_sync(~0u, x, d)"
         (program("float r[2]; r[0] = 1; b[t] = «r[t % 2]»;"), "Thread 1 uses `r[1]`", None),
         (program("a[t] = «b[t]» * 2;"), "`b[0]`", None),
         (program("float2 v = «((float2 *)b)[t / 2]», w = v; a[t] = w.x + 1;"), "nothing has written", None),
+        (
+            program(
+                "float r[2] = {}; for (int j = 0; j < n; j++) r[j % 2] += «b[j]»; a[t] = r[0];", n=1 << 20
+            ),
+            "`b[0]`",
+            None,
+        ),
         (program("if («b[t]» > 0) a[t] = 1;"), "`b[0]`", None),
         (program("a[t] = a[«((int *)b)[t]»];"), "`b[0]`", None),
         (

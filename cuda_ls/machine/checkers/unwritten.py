@@ -33,6 +33,17 @@ class Garbage(Observer):
             if not is_copied:
                 _report(machine, origin, lane, access.place)
 
+    def cutting(self, machine: Machine, loop: ir.Loop) -> None:
+        """A local array loses its taints here. A sum over an input that nobody wrote at all is no padding."""
+        if not machine.process.origins:
+            return
+        held = (value for cells in machine.locals for _, value in cells.contents.values())
+        for state, lane in (taint for value in held for taint in _taints(machine, value)):
+            origin = machine.process.origin(state)
+            source = origin.allocation
+            if state % 2 and isinstance(source, Buffer) and source.space in _OUTPUTS and source.data is None:
+                _report(machine, origin, lane, machine.place(loop.site))
+
 
 def _taints(machine: Machine, value: Value) -> list[tuple[int, int]]:
     """Each with the first lane that has it."""
