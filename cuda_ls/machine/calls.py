@@ -11,6 +11,8 @@ from cuda_ls.machine.values import KNOWN, UNKNOWN, Unknown, Value
 from cuda_ls.machine.witnesses import Place
 
 _MAX_DEPTH = 40
+_MAX_UNSEEN = 6
+"""A kernel that calls more functions which we do not see is mostly a library's, and a run shows nothing."""
 _RECURSION_STEPS = 10_000
 _FIRST_FUNCTION = 1 << 36
 _INITIALIZER_STEPS = 20_000
@@ -108,6 +110,10 @@ def _opaque(machine: Machine, node: ir.Opaque) -> Value:
         machine.memory.escape(inputs)  # The result may point into them.
     if machine.launch and not machine.launch.unseen and (outputs or node.effects):
         machine.launch.unseen = node.reason, machine.place(node.site).site
+    if machine.launch and machine.launch.unseen and ir.Effect.BARRIER in node.effects:
+        machine.unseen_calls.add(node.reason)
+        if len(machine.unseen_calls) > _MAX_UNSEEN:
+            raise Halt(*machine.launch.unseen)
     run_unseen(machine, outputs, node.effects, node.site)
     for allocation in machine.memory.reachable(inputs) if machine.threads else ():
         for observer in machine.observers:

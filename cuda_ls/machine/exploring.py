@@ -32,6 +32,7 @@ _SIZES = (1_024, 256)
 _TINY = 1
 """A fault that a small size avoids may only show that the kernel is not meant for a large one."""
 _BLOCKS: dict[int, list[Dim3]] = {
+    0: [(1, 1, 1)],
     1: [(256, 1, 1), (64, 1, 1), (32, 1, 1)],
     2: [(16, 16, 1), (32, 8, 1), (32, 32, 1), (8, 8, 1), (4, 32, 1), (32, 2, 1)],
     3: [(8, 8, 4), (32, 4, 2), (4, 4, 4)],
@@ -45,8 +46,7 @@ def unlaunched(kernel: ir.Function) -> OpenLaunch:
 
 def explore(session: Session, launch: OpenLaunch) -> Outcome:
     """Gives one record, and at most one witness."""
-    axes = _axes_used(session, launch.record.kernel)
-    blocks = [launch.block] if launch.block else _BLOCKS[axes] if axes else [(1, 1, 1)]
+    blocks = [launch.block] if launch.block else _BLOCKS[_axes_used(session, launch.record.kernel)]
     first: Outcome | None = None
     outcome = Outcome()
     for block in blocks:

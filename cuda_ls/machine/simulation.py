@@ -92,6 +92,8 @@ class _Results:
                 instances[kernel.site] += 1
                 block = launch.block or kernels.get(kernel, lambda: None)()
                 outcome = explore(session, launch._replace(block=block))
+                if outcome.launches[0].obstacle:
+                    instances[kernel.site] = _MAX_INSTANCES  # The others would stop there too.
                 self.outcome.launches += outcome.launches
                 self.outcome.witnesses += outcome.witnesses
 

@@ -199,6 +199,7 @@ class Machine:
         """Whether the outermost loop of the nest can afford more."""
         self.chosen_parameters: set[ir.Variable] = set()
         self.has_fence = False
+        self.unseen_calls: set[str] = set()
         self.may_lock = False
         """It has called code that we do not see."""
         self.has_own_order = False

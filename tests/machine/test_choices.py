@@ -159,6 +159,13 @@ def test_a_size_that_the_kernel_loads_is_chosen_too(tmp_path):
             program("f(b);", before="__device__ void f(float *);"),
             "Simulated with 1 block of 256, n = 256: no fault in the code that is seen",
         ),
+        (
+            program(
+                "".join(f"f{i}(b);" for i in range(7)),
+                before="".join(f"__device__ void f{i}(float *);" for i in range(7)),
+            ),
+            "Not simulated: `f0` is unseen (line 4)",
+        ),
         (program("b[t] = a[t - 1];"), "Simulated with 1 block of 256, n = 256: a fault"),
         (REVERSE % "a[j[0]] = n;", "Simulated with a block of 256 (assumed), n = 1,024 chosen: no fault"),
         (program("b[t] = 1;", "<<<1, 2048>>>"), "Not simulated: no card can launch its grid and block"),
