@@ -271,8 +271,6 @@ class Launch(Node):
     shared_bytes: Expression
     arguments: list[Expression]
     grid_site: Site | None = None
-    block_site: Site | None = None
-    shared_site: Site | None = None
 
 
 class Effect(enum.Flag):
@@ -368,6 +366,20 @@ class Case(Node):
 class Switch(Node):
     value: Expression
     cases: list[Case]
+
+
+def root_pointer(address: Node) -> Node:
+    """What an address is computed from, through subscripts, fields and casts."""
+    while isinstance(address, Offset | Convert):
+        address = address.base if isinstance(address, Offset) else address.operand
+    return address
+
+
+def without_fields(address: Node) -> Node:
+    """What is left of an address without its last constant offsets."""
+    while isinstance(address, Offset) and isinstance(address.index, Constant):
+        address = address.base
+    return address
 
 
 def children(node: Node) -> list[Node]:

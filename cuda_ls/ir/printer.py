@@ -19,10 +19,6 @@ def show(function: ir.Function) -> str:
     return "\n".join([head, *printer.nested(body.code)])
 
 
-def show_node(node: ir.Node) -> str:
-    return "\n".join(_Printer().lines(node))
-
-
 class _Printer:
     def __init__(self) -> None:
         self._names: dict[object, str] = {}

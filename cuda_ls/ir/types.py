@@ -28,8 +28,6 @@ INT32 = Scalar(Kind.SIGNED, 4)
 UINT32 = Scalar(Kind.UNSIGNED, 4)
 INT64 = Scalar(Kind.SIGNED, 8)
 UINT64 = Scalar(Kind.UNSIGNED, 8)
-FLOAT32 = Scalar(Kind.FLOAT, 4)
-FLOAT64 = Scalar(Kind.FLOAT, 8)
 POINTER = Scalar(Kind.POINTER, 8)
 
 Layout = tuple[tuple[int, Scalar], ...]

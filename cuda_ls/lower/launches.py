@@ -87,8 +87,7 @@ def _launched(
     grid, block, *rest = configuration
     shared = convert(frame, rest[0], SIZE_T) if rest else code.size(0)
     shapes = dimensions(frame, grid), dimensions(frame, block)
-    sites = grid.site, block.site, rest[0].site if rest else None
-    launched = ir.Launch(kernel, *shapes, shared, values, *sites, site=site)
+    launched = ir.Launch(kernel, *shapes, shared, values, grid.site, site=site)
     return [*(effect for stream in rest[1:] for effect in effects_of(stream)), launched]
 
 

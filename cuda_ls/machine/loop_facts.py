@@ -94,9 +94,7 @@ def _is_increment(variable: ir.Variable, value: ir.Expression, changing: set[ir.
 
 
 def _is_field_of_local(address: ir.Expression) -> bool:
-    while isinstance(address, ir.Offset) and isinstance(address.index, ir.Constant):
-        address = address.base
-    return isinstance(address, ir.Address | ir.Read)
+    return isinstance(ir.without_fields(address), ir.Address | ir.Read)
 
 
 def _is_invariant(node: ir.Node, changing: set[ir.Variable]) -> bool:

@@ -21,7 +21,7 @@ def choose(machine: Machine, access: Access, allocation: Allocation, offset: int
     process, record = machine.process, machine.launch
     if process.open_size is None or record is None or not allocation.is_open or allocation in machine.written:
         return None
-    if access.is_update or not _is_field(access.address):
+    if access.is_update or isinstance(ir.without_fields(access.address), ir.Offset):
         return None  # A counter changes, and the elements of an array differ.
     key = allocation.address + offset
     if type.kind is Kind.POINTER and key not in process.open_values:
@@ -30,9 +30,3 @@ def choose(machine: Machine, access: Access, allocation: Allocation, offset: int
         process.open_values[key] = process.open_size
         record.chosen.append((access.place.site.text if access.place.site else "a size", process.open_size))
     return process.open_values.get(key) if type.kind is not Kind.FLOAT and type.size >= 4 else None
-
-
-def _is_field(address: ir.Node) -> bool:
-    while isinstance(address, ir.Offset) and isinstance(address.index, ir.Constant):
-        address = address.base
-    return not isinstance(address, ir.Offset)

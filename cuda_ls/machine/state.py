@@ -308,8 +308,7 @@ class Machine:
 
 def root_name(address: ir.Node) -> str:
     """Of the user's variable that an address is computed from."""
-    while isinstance(address, ir.Offset | ir.Convert):
-        address = address.base if isinstance(address, ir.Offset) else address.operand
+    address = ir.root_pointer(address)
     if address.site is None:
         return ""
     if isinstance(address, ir.Read):

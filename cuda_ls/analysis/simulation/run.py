@@ -7,20 +7,17 @@ from functools import partial
 from cuda_ls.analysis.kernels.scenes import extents
 from cuda_ls.analysis.other_files import launchers_of
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.references import is_main
 from cuda_ls.flow.summary import Summary
 from cuda_ls.ir import nodes as ir
 from cuda_ls.machine.witnesses import Dim3, Outcome
 from cuda_ls.sema.entities import Instance
 
 
-def _never_cancel() -> None:
-    pass
-
-
-def simulate(program: Program, poll: Callable[[], None] = _never_cancel) -> Outcome:
+def simulate(program: Program, poll: Callable[[], None] = lambda: None) -> Outcome:
     """`poll` is called often, and may raise to cancel."""
     hosts = {summary.instance: summary for summary in program.host_code if summary.instance}
-    main = next((instance for instance, summary in hosts.items() if _is_main(summary)), None)
+    main = next((instance for instance, summary in hosts.items() if is_main(summary.function)), None)
     if not program.kernels and not program.launches and not main:
         return Outcome()
     # Only a file with something to run pays for these imports, and BLAS need not start its threads.
@@ -61,10 +58,6 @@ def _block_elsewhere(program: Program, kernel: Summary) -> Dim3 | None:
         if isinstance(x, int) and isinstance(y, int) and isinstance(z, int):
             return x, y, z
     return None
-
-
-def _is_main(summary: Summary) -> bool:
-    return summary.function.node.name.qualified == "main" and summary.function.owner is None
 
 
 def _launchers(program: Program, hosts: dict[Instance, Summary]) -> list[tuple[Instance, list[Instance]]]:

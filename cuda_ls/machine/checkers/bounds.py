@@ -19,9 +19,7 @@ class Bounds(Observer):
 def _null(machine: Machine, access: Access) -> Witness | None:
     if not machine.threads:
         return None  # The host's pointers may be set by code that we do not see.
-    root = access.address
-    while isinstance(root, ir.Offset | ir.Convert):
-        root = root.base if isinstance(root, ir.Offset) else root.operand
+    root = ir.root_pointer(access.address)
     assigned = machine.process.nulls.get(root.variable) if isinstance(root, ir.Read) else None
     return NullAccess(access.place, machine.touch(access, 0), assigned)
 

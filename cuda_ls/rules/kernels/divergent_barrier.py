@@ -25,7 +25,8 @@ Good:
         if (i < n) x[i] = tile[255 - threadIdx.x];
     }
 
-Where the launch was simulated, the finding names a thread that waits and one that does not come.
+Where the launch was simulated, the finding or its last note names a thread that waits and one that does not
+come.
 
 Not reported: a condition that is the same for the whole block under every launch that we see, one that we
 cannot trace to `threadIdx`, and threads that have returned, which count only below sm_70. Barriers under one

@@ -18,8 +18,8 @@ Good:
         x[threadIdx.x] = tile[255 - threadIdx.x];
     }
 
-Where the kernel was simulated, the finding names the two threads and the element, whatever way the index was
-computed. That also finds a write after a write.
+Where the kernel was simulated, the finding or its last note names the two threads and the element, however
+the index was computed. That also finds a write after a write.
 
 Not reported: an access for which we cannot name two threads and an address, other than to CUB's storage;
 alternating buffers; and accesses between which a barrier may lie, as in a branch, inline assembly or a call

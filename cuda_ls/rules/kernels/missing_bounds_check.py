@@ -22,8 +22,8 @@ Good:
         return cudaGetLastError();
     }
 
-Where the launch was simulated, the finding names the first spare thread. Any other overrun that the run
-shows is `out-of-bounds`.
+Where the launch was simulated, the finding or its last note names the first spare thread. Any other overrun
+that the run shows is `out-of-bounds`.
 
 Not reported: a buffer that is padded to the grid, a count that is a multiple of the block, an index that is
 clamped or wraps, a buffer that the launch passes as null, an access after a macro that we cannot see (it may
@@ -42,17 +42,12 @@ from cuda_ls.analysis.kernels.coverage import Overrun, goes_by_name, guard_for, 
 from cuda_ls.analysis.pointer_names import accessed_name
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.simulation.faults import Outcome, OutOfBounds
-from cuda_ls.flow.events import Action
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule, simulated_rule
 from cuda_ls.lint.statements import add_following
-from cuda_ls.rules.kernels.witnessed import claimed
+from cuda_ls.rules.kernels.witnessed import claimed, stricter
 from cuda_ls.rules.kernels.witnessed import overrun as witnessed_overrun
 from cuda_ls.rules.wording import launched, origin
-from cuda_ls.text.edits import Edit
-from cuda_ls.text.source import Span
-
-_STRICTER = {"<=": "<", ">": ">=", ">=": ">", "<": "<="}
 
 
 @rule("missing-bounds-check", Severity.WARNING, per_arch=True)
@@ -98,23 +93,14 @@ def missing_bounds_check(program: Program) -> Iterator[Finding]:
 
 def _fixes(overrun: Overrun) -> Iterator[Fix | None]:
     if overrun.guard:
-        edits = [edit for comparison in overrun.comparisons if (edit := _stricter(comparison))]
+        edits = [edit for comparison in overrun.comparisons if (edit := stricter(comparison.site))]
         if edits and len(edits) == len(overrun.comparisons):
-            yield offer(f"Use `{_STRICTER[overrun.comparisons[0].name]}`", edits)
+            yield offer(f"Use `{edits[0].text}`", edits)
         return
     index, count, may_return = guard_for(overrun)
     if index and index.statement and count and may_return:
         guard = f"if ({index.name} >= {count}) return;"
         yield offer(f"Add `{guard}`", add_following(index.site, guard))
-
-
-def _stricter(comparison: Action) -> Edit | None:
-    left, right = (operand.site.spelled for operand in comparison.operands[:2])
-    if left is None or right is None or comparison.site.spelled is None:
-        return None
-    start = comparison.site.item.file.scan.code.find(comparison.name, left.end, right.start)
-    sign = Span(left.path, start, start + len(comparison.name))
-    return Edit(sign, _STRICTER[comparison.name]) if start >= 0 else None
 
 
 @simulated_rule("missing-bounds-check", Severity.WARNING)

@@ -3,11 +3,12 @@
 from collections.abc import Iterator
 from typing import TypeVar
 
+from cuda_ls.analysis import Site
 from cuda_ls.analysis.kernels.fix_targets import addition_at
 from cuda_ls.analysis.simulation import faults
 from cuda_ls.analysis.simulation.faults import AccessKind, Outcome, Space, Touch, Witness, site_of
 from cuda_ls.analysis.simulation.kernel_runs import geometry, sizes
-from cuda_ls.lint.finding import Finding, Fix, Fixes, Related, offer
+from cuda_ls.lint.finding import Finding, Fixes, Related, offer
 from cuda_ls.text.edits import Edit
 
 _Kind = TypeVar("_Kind", bound=Witness)
@@ -126,14 +127,14 @@ def overrun(witness: faults.OutOfBounds, advice: str) -> Finding:
     """The advice gives way to better, where a guard is off by one."""
     touch, guard = witness.touch, witness.guard
     related = allocated(touch)
-    cause = f". {advice}"
+    cause, fix = f". {advice}", None
     if guard and guard.node.site:
-        test, operator = guard.node.site.text, faults.operator_span(guard.node.site)
-        cause = f": `{test}` lets {guard.left:,} through."
-        cause += f" Use `{_OTHER_WAY[operator[1]]}`." if operator and operator[1] in _OTHER_WAY else ""
+        cause = f": `{guard.node.site.text}` lets {guard.left:,} through."
+        if edit := stricter(site_of(guard.node.site)):
+            cause, fix = f"{cause} Use `{edit.text}`.", offer(f"Use `{edit.text}`", [edit])
         related = (Related(guard.node.site.span, "this lets one value too many through"), *related)
     message = sentence(_overrun_text(witness)) + given(witness) + cause
-    return finding(witness, message, *related, fixes=lambda: [_stricter(guard)])
+    return finding(witness, message, *related, fixes=lambda: [fix])
 
 
 def _overrun_text(witness: faults.OutOfBounds) -> str:
@@ -153,12 +154,10 @@ def _overrun_text(witness: faults.OutOfBounds) -> str:
     return f"{subject} {element(touch)}, {'just ' * (touch.offset == size)}past the end of its {count}"
 
 
-def _stricter(guard: faults.Guard | None) -> Fix | None:
-    operator = guard and faults.operator_span(guard.node.site)
-    if not operator or operator[1] not in _OTHER_WAY:
-        return None
-    span, spelling = operator
-    return offer(f"Use `{_OTHER_WAY[spelling]}`", [Edit(span, _OTHER_WAY[spelling])])
+def stricter(comparison: Site) -> Edit | None:
+    """Makes a comparison go the other way where its two sides are equal."""
+    operator = faults.operator_span(comparison)
+    return Edit(operator[0], _OTHER_WAY[operator[1]]) if operator and operator[1] in _OTHER_WAY else None
 
 
 def meeting(race: faults.Race) -> tuple[str, tuple[Related, ...]]:
