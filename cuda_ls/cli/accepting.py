@@ -9,8 +9,8 @@ from cuda_ls.cli.render import counted
 from cuda_ls.cli.workers import Result, Wanted, outcome_of, results_of
 from cuda_ls.cli.writing import write_all
 from cuda_ls.project.settings import is_build_file
-from cuda_ls.project.view import is_within
 from cuda_ls.text.errors import InputError
+from cuda_ls.text.paths import is_within
 from cuda_ls.text.source import Source
 from cuda_ls.workspace.baseline import Baseline, Entry, baseline_text
 from cuda_ls.workspace.listing import is_header

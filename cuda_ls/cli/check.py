@@ -1,24 +1,26 @@
 """`cuda-ls check`."""
 
-import os
 import sys
 from argparse import Namespace
 
 from cuda_ls.cli.formats import FORMATS, simulated, statistics
-from cuda_ls.cli.paths import Chosen, choose_files
+from cuda_ls.cli.paths import Chosen, choose_files, named_by
 from cuda_ls.cli.records import Outcome, printable
 from cuda_ls.cli.workers import Wanted, check_files
 from cuda_ls.text.errors import InputError
+from cuda_ls.text.paths import canonical
 from cuda_ls.text.source import MAX_FILE_BYTES, Source
 from cuda_ls.workspace.workspace import Workspace
 
 
 def run(workspace: Workspace, arguments: Namespace) -> int:
     _refuse_conflicts(arguments)
-    stdin = os.path.abspath(arguments.stdin_filename) if "-" in arguments.paths else None
+    stdin = canonical(arguments.stdin_filename) if "-" in arguments.paths else None
     if stdin:
         workspace.files.buffers[stdin] = Source.decode(stdin, sys.stdin.buffer.read(MAX_FILE_BYTES + 1))
-    named = [stdin if stdin and name == "-" else os.path.abspath(name) for name in arguments.paths]
+    named = [
+        path for name in arguments.paths for path in ([stdin] if stdin and name == "-" else named_by(name))
+    ]
     chosen = choose_files(workspace, named)
     paths = chosen.paths
     workspace.selection.uses_baseline = not (arguments.no_baseline or arguments.write_baseline)

@@ -2,11 +2,13 @@
 
 import os
 import stat
+from glob import glob
 from typing import NamedTuple
 
 from cuda_ls.cli.records import shown
 from cuda_ls.project.view import list_folder
 from cuda_ls.text.errors import InputError
+from cuda_ls.text.paths import canonical
 from cuda_ls.workspace.listing import is_source, may_hold_cuda, sources_under
 from cuda_ls.workspace.workspace import Workspace
 
@@ -19,6 +21,12 @@ class Chosen(NamedTuple):
     errors: list[str]
     """What was asked for, and cannot be checked."""
     notices: list[str]
+
+
+def named_by(argument: str) -> list[str]:
+    """The shells of Windows leave wildcards to the program."""
+    matches = [] if os.path.lexists(argument) else glob(argument, recursive=True)
+    return sorted(map(canonical, matches or [argument]))
 
 
 def choose_files(workspace: Workspace, named: list[str]) -> Chosen:

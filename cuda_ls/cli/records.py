@@ -7,7 +7,7 @@ from functools import cache
 from typing import TYPE_CHECKING, NamedTuple, TypedDict
 
 from cuda_ls.lint.finding import Finding, Fix
-from cuda_ls.project.view import ancestors
+from cuda_ls.text.paths import absolute, ancestors, shortened, working_folder
 from cuda_ls.text.source import Source, Span, readable
 from cuda_ls.workspace.workspace import Report, Workspace
 
@@ -99,18 +99,18 @@ def printable(text: str) -> str:
 
 def in_repository(path: str) -> str:
     """As CI services name a file: from the top of the repository, whichever folder the job runs in."""
-    return os.path.abspath(path).removeprefix(_top(os.getcwd())).replace(os.sep, "/")
+    return shortened(absolute(working_folder(), path), _top(working_folder()))
 
 
 @cache
 def _top(folder: str) -> str:
     tops = (each for each in ancestors(folder) if os.path.exists(os.path.join(each, ".git")))
-    return os.path.join(next(tops, folder), "")
+    return next(tops, folder)
 
 
 def shown(path: str) -> str:
     """Relative, if it is under the current folder."""
-    return path.removeprefix(os.path.join(os.getcwd(), ""))
+    return shortened(path, working_folder())
 
 
 def record(workspace: Workspace, report: Report, finding: Finding, fixes: list[Fix]) -> Record:

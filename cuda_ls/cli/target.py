@@ -7,6 +7,7 @@ import sys
 from cuda_ls.project.describe import describe
 from cuda_ls.project.settings import Settings
 from cuda_ls.text.errors import InputError
+from cuda_ls.text.paths import canonical, relative
 from cuda_ls.workspace.workspace import Workspace
 
 
@@ -15,9 +16,7 @@ def run(workspace: Workspace, path: str, as_json: bool) -> int:
     if not os.path.exists(path):
         raise InputError(f"{path}: no such file or folder")
     # A folder has the target of a header in it: what the sources nearest to it agree on.
-    settings = workspace.settings(
-        os.path.abspath(os.path.join(path, "*.cuh") if os.path.isdir(path) else path)
-    )
+    settings = workspace.settings(canonical(os.path.join(path, "*.cuh") if os.path.isdir(path) else path))
     if settings.errors:
         raise InputError("\n".join(settings.errors))
     for notice in settings.notices:
@@ -34,7 +33,7 @@ def _text(settings: Settings) -> str:
         rows["note"] = target.unknown_reason
     else:
         rows = {"arch": f"unknown: {target.unknown_reason}"}
-    rows["as for"] = settings.built_like and os.path.relpath(settings.built_like, settings.root)
+    rows["as for"] = settings.built_like and relative(settings.built_like, settings.root)
     if target.contradiction:
         build, origin = target.contradiction
         rows["conflict"] = f"the build compiles for {', '.join(map(str, build))} ({origin.label})"

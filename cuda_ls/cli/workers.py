@@ -11,6 +11,7 @@ from cuda_ls.cli.records import Found, Outcome, record
 from cuda_ls.lint.finding import Finding
 from cuda_ls.project.options import Options
 from cuda_ls.text.errors import InputError
+from cuda_ls.text.paths import real
 from cuda_ls.text.source import Span
 from cuda_ls.workspace.offers import fixes_of_all
 from cuda_ls.workspace.stored_reports import Fixes, load_report, store_report
@@ -21,6 +22,8 @@ if TYPE_CHECKING:
 
 _WORTH_A_PROCESS = 50_000
 """Bytes of source. Below that, starting one takes longer than the work."""
+_MAX_JOBS = 61 if sys.platform == "win32" else sys.maxsize
+"""Windows can wait for no more processes."""
 _MAX_BATCH = 8
 _PROGRESS_AFTER_SECONDS = 1
 
@@ -94,16 +97,16 @@ def _result(workspace: Workspace, report: Report, fixes: Fixes, wanted: Wanted) 
 def check_files(workspace: Workspace, paths: list[str], jobs: int | None, wanted: Wanted) -> Outcome:
     """A file that symbolic links give several names is reported under the first."""
     outcome = outcome_of(results_of(workspace, paths, jobs, wanted))
-    real = cache(os.path.realpath)
-    unique = {(real(each.key[0]), *each.key[1:]): each for each in reversed(outcome.found)}
+    target = cache(real)
+    unique = {(target(each.key[0]), *each.key[1:]): each for each in reversed(outcome.found)}
     return outcome._replace(found=sorted(unique.values(), key=lambda each: each.key))
 
 
 def outcome_of(results: list[Result]) -> Outcome:
     """A header's finding appears once, as the first of the files that reveal it has it."""
     unique = {each.key: each for result in reversed(results) for each in result.found}
-    real = cache(os.path.realpath)
-    kernels = [((real(span.path), span.start), ran) for result in results for span, ran in result.kernels]
+    target = cache(real)
+    kernels = [((target(span.path), span.start), ran) for result in results for span, ran in result.kernels]
     return Outcome(
         [result.path for result in results],
         [unique[key] for key in sorted(unique)],
@@ -141,7 +144,7 @@ def _check_all(
     workspace: Workspace, paths: list[str], jobs: int | None, wanted: Wanted, first_seen_in: _FirstSeen
 ) -> Iterator[Result]:
     size = 0 if workspace.files.buffers else sum(map(os.path.getsize, paths))
-    jobs = min(jobs or _cores(), len(paths), size // _WORTH_A_PROCESS)
+    jobs = min(jobs or _cores(), len(paths), size // _WORTH_A_PROCESS, _MAX_JOBS)
     if jobs > 1:
         return _in_pool(workspace, paths, jobs, wanted, first_seen_in)
     return map(_Worker(workspace, wanted, first_seen_in).check, sweeping(paths))

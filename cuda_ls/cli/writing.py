@@ -12,6 +12,7 @@ from io import BytesIO
 from cuda_ls.cli.records import shown
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.files import Files
+from cuda_ls.text.paths import real
 from cuda_ls.text.source import Source
 
 _STOPPING = [getattr(signal, name) for name in ("SIGINT", "SIGTERM", "SIGHUP") if hasattr(signal, name)]
@@ -25,7 +26,7 @@ def write_all(changes: list[tuple[Source | None, Source]]) -> None:
     """
     by_target: dict[str, tuple[Source | None, Source]] = {}
     for old, new in changes:
-        _, first = by_target.setdefault(os.path.realpath(new.path), (old, new))
+        _, first = by_target.setdefault(real(new.path), (old, new))
         if first.text != new.text:
             names = f"{shown(first.path)} and {shown(new.path)}"
             raise InputError(f"{names} are one file and would change differently, so nothing was written")

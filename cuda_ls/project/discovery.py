@@ -12,8 +12,9 @@ from cuda_ls.project.builds.database import Database
 from cuda_ls.project.layout import CMAKE_LISTS, MAKEFILES, Layout
 from cuda_ls.project.slow import SlowWork
 from cuda_ls.project.survey import Survey
-from cuda_ls.project.view import View, is_within
+from cuda_ls.project.view import View
 from cuda_ls.text.files import Files
+from cuda_ls.text.paths import is_within, real
 from cuda_ls.text.source import Source
 
 _LARGE_DATABASE_BYTES = 2**20
@@ -106,7 +107,7 @@ def _build_keys(layout: Layout, host: Host, view: View) -> Iterator[BuildKey]:
     for cache, top in reversed(layout.caches):
         source = view.read(cache)
         home = re.search(r"(?m)^CMAKE_HOME_DIRECTORY:\w+=([^\r\n]*)", source.text) if source else None
-        homes[os.path.realpath(home[1] if home and os.path.isdir(home[1]) else top)] = cache, top
+        homes[real(home[1] if home and os.path.isdir(home[1]) else top)] = cache, top
     lists = [path for path in reversed(layout.builds) if os.path.basename(path) == CMAKE_LISTS]
     makefiles = [path for path in reversed(layout.builds) if os.path.basename(path) in MAKEFILES]
     for path in layout.builds:
@@ -119,13 +120,11 @@ def _build_keys(layout: Layout, host: Host, view: View) -> Iterator[BuildKey]:
             yield key(path)
         elif path == lists[-1]:
             tops = [lists[0], *(inner for inner in lists[1:] if _is_project(view.read(inner)))]
-            caches = {top: homes.get(os.path.realpath(os.path.dirname(top)), (None,))[0] for top in tops}
+            caches = {top: homes.get(real(os.path.dirname(top)), (None,))[0] for top in tops}
             yield from (key(top, caches[top]) for top in sorted(tops, key=lambda top: caches[top] is None))
     for home_folder, (cache, top) in homes.items() if not lists else ():
         # A build folder may lie beside a project that it has nothing to do with.
-        if is_within(os.path.realpath(layout.root), home_folder) or is_within(
-            home_folder, os.path.realpath(layout.root)
-        ):
+        if is_within(real(layout.root), home_folder) or is_within(home_folder, real(layout.root)):
             yield key(os.path.join(top, CMAKE_LISTS), cache)
 
 

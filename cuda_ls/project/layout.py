@@ -5,8 +5,9 @@ import re
 from typing import NamedTuple
 
 from cuda_ls.project.config import CONFIG_NAME, CONFIG_NAMES
-from cuda_ls.project.view import Listing, ancestors, list_folder, modified
+from cuda_ls.project.view import Listing, list_folder, modified
 from cuda_ls.text.files import Files
+from cuda_ls.text.paths import ancestors, canonical, real
 
 DATABASE, CACHE, CMAKE_LISTS = "compile_commands.json", "CMakeCache.txt", "CMakeLists.txt"
 MAKEFILES = ("GNUmakefile", "makefile", "Makefile")
@@ -51,7 +52,8 @@ def _builds_among(folder: str, names: frozenset[str]) -> list[str]:
 
 def _is_shared(folder: str) -> bool:
     """A stray Makefile in the home or the temporary folder has no say over every project below it."""
-    return folder in (os.path.expanduser("~"), "/tmp", os.environ.get("TEMP"))
+    shared = os.path.expanduser("~"), "/tmp", os.environ.get("TEMP")
+    return any(folder == canonical(path) for path in shared if path)
 
 
 class Layout(NamedTuple):
@@ -148,7 +150,7 @@ class Layouts:
 
         # The one in the project's folder is often a link to the one in the build folder.
         for path in newest_first(DATABASE):
-            if all(os.path.realpath(path) != os.path.realpath(known) for known, _ in layout.databases):
+            if all(real(path) != real(known) for known, _ in layout.databases):
                 layout.databases.append((path, top))
         layout.caches.extend((path, top) for path in newest_first(CACHE))
 

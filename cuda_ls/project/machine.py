@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from cuda_ls.cuda.archs import Arch, find_arch
 from cuda_ls.cuda.cards import find_card
 from cuda_ls.cuda.toolkits import Toolkit
-from cuda_ls.project.view import is_within
+from cuda_ls.text.paths import canonical, is_within, real
 
 TIME_LIMIT_SECONDS = 5
 USUAL_TOOLKIT_FOLDERS = ("/usr/local/cuda", "/opt/cuda")
@@ -45,7 +45,7 @@ def path_outside(workspace: Sequence[str]) -> str:
 
 def is_outside(path: str, workspace: Sequence[str]) -> bool:
     return os.path.isabs(path) and not any(
-        is_within(path, top) or is_within(os.path.realpath(path), os.path.realpath(top)) for top in workspace
+        is_within(canonical(path), top) or is_within(real(path), real(top)) for top in workspace
     )
 
 

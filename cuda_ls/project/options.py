@@ -11,6 +11,7 @@ from cuda_ls.cuda.images import Images
 from cuda_ls.cuda.toolkits import Toolkit, parse_toolkit
 from cuda_ls.project.patterns import Patterns, parse_patterns
 from cuda_ls.text.errors import InputError, unknown_value
+from cuda_ls.text.paths import canonical
 
 EDITOR_KEYS = ("arch", "gpu", "toolkit", "fast-math", "define", "include", "select", "ignore")
 """Those that a person may want for themselves. The others describe the project."""
@@ -168,7 +169,7 @@ def _name(key: str, text: str, form: re.Pattern[str]) -> str:
 
 
 def _absolute(folder: str, path: str) -> str:
-    return os.path.abspath(os.path.join(folder, path.replace("\\", "/")))
+    return canonical(os.path.join(folder, path.replace("\\", "/")))
 
 
 def parse_rule_name(text: str, rule_names: tuple[str, ...]) -> str:

@@ -6,6 +6,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 from cuda_ls.text.errors import InputError
+from cuda_ls.text.paths import ignores_case, is_within, relative
 
 if TYPE_CHECKING:
     from pathspec import GitIgnoreSpec
@@ -15,17 +16,25 @@ class Patterns(NamedTuple):
     folder: str
     """What they are relative to."""
     lines: tuple[str, ...]
+    is_folded: bool
+    """The lines are in lower case, because the file system ignores case."""
 
     def match(self, path: str) -> bool:
-        relative = path.removeprefix(os.path.join(self.folder, ""))
-        return relative != path and _compiled(self.lines).match_file(relative)
+        if path == self.folder or not is_within(path, self.folder):
+            return False
+        name = relative(path, self.folder)
+        return _compiled(self.lines).match_file(name.lower() if self.is_folded else name)
 
 
 def parse_patterns(values: tuple[str, ...], folder: str) -> Patterns:
     """Also as a shell or Windows writes a path: `./src`, `src\\old`, or absolute."""
-    top = os.path.join(folder, "").replace("\\", "/")
+    is_folded = ignores_case(folder)
+    top, *written = (
+        (text.lower() if is_folded else text).replace("\\", "/")
+        for text in (os.path.join(folder, ""), *values)
+    )
     start = re.compile(rf"^(!?)(?:\./|{re.escape(top)})")
-    lines = tuple(start.sub(r"\1/", value.strip().replace("\\", "/")) for value in values)
+    lines = tuple(start.sub(r"\1/", text.strip()) for text in written)
     for value, line in zip(values, lines, strict=True):
         if line == "!" or ".." in line.split("/"):
             raise InputError(f"the pattern `{value}` names nothing under {folder}")
@@ -33,7 +42,7 @@ def parse_patterns(values: tuple[str, ...], folder: str) -> Patterns:
         _compiled(lines)
     except (ValueError, re.error) as error:
         raise InputError(f"broken pattern in `{', '.join(values)}`: {error}") from error
-    return Patterns(folder, lines)
+    return Patterns(folder, lines, is_folded)
 
 
 @lru_cache(maxsize=1024)

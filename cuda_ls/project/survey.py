@@ -13,7 +13,8 @@ from cuda_ls.project.builds.database import Database
 from cuda_ls.project.builds.preambles import unfollowed_preamble
 from cuda_ls.project.builds.summary import Summary, shared_by, summarize
 from cuda_ls.project.layout import CACHE, HEADER_SUFFIXES, Layout
-from cuda_ls.project.view import View, ancestors, is_within
+from cuda_ls.project.view import View
+from cuda_ls.text.paths import ancestors, is_within, real
 
 _MAX_NEIGHBOURS = 64
 # Files that a checkout or a script writes together say nothing by their order.
@@ -91,7 +92,7 @@ class Survey:
         host, root = self.host, view.root
         if not is_within(database.path, root):
             root = view.root = database.project
-        cache = view.read(os.path.join(os.path.dirname(os.path.realpath(database.path)), CACHE))
+        cache = view.read(os.path.join(os.path.dirname(real(database.path)), CACHE))
         if cache:
             from cuda_ls.project.builds.cmake.configured import cached_toolkit
 
@@ -147,8 +148,8 @@ class Survey:
         for folder in ancestors(os.path.dirname(path)):
             if not any(is_within(folder, top) for top in tops):
                 break
-            near = [source for source in named if source.startswith(folder + os.sep)]
-            beside = [source for source in near if os.sep not in source[len(folder) + 1 :]]
+            near = [source for source in named if is_within(source, folder)]
+            beside = [source for source in near if os.path.dirname(source) == folder]
             if near := beside or ([] if is_source else near):
                 return sorted(near)[:: len(near) // _MAX_NEIGHBOURS + 1]
         return []

@@ -10,6 +10,7 @@ from typing import NamedTuple
 from cuda_ls.project.allowance import Allowance
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.files import Files, Stamp
+from cuda_ls.text.paths import is_link, is_within, relative
 from cuda_ls.text.source import Source, Span
 
 _MAX_FOLDERS_PER_GLOB = 2000
@@ -37,22 +38,6 @@ def list_folder(folder: str) -> Listing:
         return Listing(time)
     folders = frozenset(name for name, is_folder in entries.items() if is_folder)
     return Listing(time, frozenset(entries) - folders, folders)
-
-
-def absolute(folder: str, path: str) -> str:
-    return os.path.normpath(os.path.join(folder, path))
-
-
-def is_within(path: str, folder: str) -> bool:
-    return path == folder or path.startswith(folder.rstrip(os.sep) + os.sep)
-
-
-def ancestors(folder: str) -> Iterator[str]:
-    """The folder itself, then each one above it."""
-    yield folder
-    while (parent := os.path.dirname(folder)) != folder:
-        yield parent
-        folder = parent
 
 
 class View:
@@ -126,13 +111,13 @@ class View:
     def _walk(self, folder: str) -> Iterator[str]:
         yield folder
         for name in sorted(self.listing(folder).folders):
-            if not name.startswith(".") and not os.path.islink(inner := os.path.join(folder, name)):
+            if not name.startswith(".") and not is_link(inner := os.path.join(folder, name)):
                 yield from self._walk(inner)
 
     def where_is(self, path: str) -> str:
         """A short name for a file."""
         is_near = is_within(path, os.path.dirname(os.path.dirname(self.root)))
-        return os.path.relpath(path, self.root).replace(os.sep, "/") if is_near else path
+        return relative(path, self.root) if is_near else path
 
     def where(self, span: Span) -> str:
         """Such as `src/CMakeLists.txt:7`."""

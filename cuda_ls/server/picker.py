@@ -1,6 +1,5 @@
 """The target picker: what can be chosen, what each choice would write, and the commands that write it."""
 
-import os
 from collections.abc import Awaitable, Callable, Iterator
 from difflib import SequenceMatcher
 from typing import Any, TypedDict
@@ -16,6 +15,7 @@ from cuda_ls.server.session import Session
 from cuda_ls.server.shell import Server
 from cuda_ls.text.edits import Edit, apply_edits
 from cuda_ls.text.errors import InputError
+from cuda_ls.text.paths import shortened
 from cuda_ls.text.source import Source, readable
 
 _PREFIX = "cuda-ls.server."
@@ -63,7 +63,7 @@ def _writes(session: Session, edits: list[Edit], root: str) -> Iterator[str]:
             [source.line_text(line).strip() for line in range(len(source.line_starts))]
             for source in (old, apply_edits(old, edits))
         )
-        name = os.path.relpath(path, root) if path.startswith(root) else path
+        name = shortened(path, root)
         for kind, first, last, start, end in SequenceMatcher(None, before, after).get_opcodes():
             if kind == "delete":
                 yield from (

@@ -119,6 +119,10 @@ def serve_stdio(protocol: Protocol, before_exit: Callable[[], None]) -> NoReturn
     asyncio.set_event_loop(loop)
     protocol.set_writer(StdoutWriter(sys.stdout.buffer))
     sys.stdout = sys.stderr  # A stray `print` must not reach the client.
+    # On Windows, a library that looks at standard input as it loads would wait until our read has ended.
+    messages = os.fdopen(os.dup(sys.stdin.fileno()), "rb")
+    with open(os.devnull, "rb") as nothing:
+        os.dup2(nothing.fileno(), sys.stdin.fileno())
 
     def unreadable(error: Exception, _: object) -> None:
         loop.call_soon_threadsafe(protocol.refuse, None, lsp.ErrorCodes.ParseError, f"not JSON: {error}")
@@ -126,7 +130,7 @@ def serve_stdio(protocol: Protocol, before_exit: Callable[[], None]) -> NoReturn
     def read() -> None:
         relay = _Relay(lambda data: loop.call_soon_threadsafe(protocol.receive, data))
         try:
-            run(Event(), sys.stdin.buffer, cast(JsonRPCProtocol, relay), error_handler=unreadable)
+            run(Event(), messages, cast(JsonRPCProtocol, relay), error_handler=unreadable)
         finally:
             loop.call_soon_threadsafe(loop.stop)
 

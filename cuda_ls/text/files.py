@@ -7,6 +7,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from cuda_ls.text.errors import InputError
+from cuda_ls.text.paths import real
 from cuda_ls.text.source import MAX_FILE_BYTES, Source
 
 _CLOCK_TICK_NS = 50 * 10**6
@@ -106,7 +107,7 @@ class Files:
         return source
 
     def _alias(self, path: str, saved: Saved) -> Source | None:
-        """The buffer of a file that is open under another name: through a link, or in other letter case."""
+        """The buffer of a file that is open under another name, through a link."""
         if self.buffers.keys() != self._identified:
             self._identified = set(self.buffers)
             stamps = {name: saved_stamp(name) for name in self.buffers}
@@ -116,7 +117,7 @@ class Files:
             return None
         buffer, known = self.buffers[name], self._aliases.get(path)
         # Saving may part two hard links, and an inode may have been reused.
-        if os.path.realpath(name).lower() != os.path.realpath(path).lower():
+        if real(name) != real(path):
             return None
         if known is None or known[0] is not buffer:
             known = self._aliases[path] = buffer, Source(path, buffer.bom + buffer.text, buffer.codec)

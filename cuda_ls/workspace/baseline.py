@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from cuda_ls.lint.fingerprints import Fingerprint
 from cuda_ls.text.errors import InputError
+from cuda_ls.text.paths import absolute, relative
 from cuda_ls.text.source import Source, readable
 
 VERSION = 1
@@ -72,7 +73,7 @@ def read_entries(source: Source) -> list[Entry]:
         if version != VERSION:
             raise ValueError(version)
         return [
-            Entry(os.path.normpath(os.path.join(folder, path)), rule, *_parse_line(line))
+            Entry(absolute(folder, path), rule, *_parse_line(line))
             for path, rules in table["findings"].items()
             for rule, lines in rules.items()
             for line in lines
@@ -91,7 +92,7 @@ def baseline_text(path: str, entries: list[Entry]) -> str:
     """One finding a line, in an order that moving the code does not change."""
     table: dict[str, dict[str, list[str]]] = {}
     for each in sorted(entries):
-        name = os.path.relpath(each.path, os.path.dirname(path)).replace(os.sep, "/")
+        name = relative(each.path, os.path.dirname(path))
         line = " ".join([*each.fingerprint, each.label]).rstrip()
         table.setdefault(name, {}).setdefault(each.rule, []).append(line)
     return json.dumps({"version": VERSION, "findings": dict(sorted(table.items()))}, indent=2) + "\n"

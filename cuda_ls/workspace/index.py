@@ -5,13 +5,14 @@ import re
 from collections import defaultdict
 from collections.abc import Iterable
 from contextlib import suppress
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 from weakref import WeakKeyDictionary
 
 from cuda_ls.syntax.expansion import words_of
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.files import Files, Identity, saved_stamp
+from cuda_ls.text.paths import absolute, shared_folder, through
 from cuda_ls.text.source import Source
 from cuda_ls.workspace.listing import sources_under
 
@@ -30,12 +31,12 @@ class _Include(NamedTuple):
 
 
 def _beside(includer: str, include: _Include) -> str:
-    return os.path.normpath(os.path.join(os.path.dirname(includer), *include))
+    return absolute(os.path.dirname(includer), "".join(include))
 
 
 def nearness(first: str, second: str) -> int:
     """The length of the folder that two paths share."""
-    return os.path.commonprefix([first + os.sep, second + os.sep]).rfind(os.sep)  # noqa: RUF071
+    return len(shared_folder(first, second))
 
 
 class Index:
@@ -49,6 +50,7 @@ class Index:
         self._included: WeakKeyDictionary[Source, set[str]] = WeakKeyDictionary()
         self._buffered: set[str] = set()
         self._open: list[str] = []
+        self._absolute, self._through = cache(absolute), cache(through)
 
     @cached_property
     def paths(self) -> list[str]:
@@ -76,6 +78,13 @@ class Index:
             return self.files.read(path)
         except InputError:
             return None
+
+    def read_in(self, folder: str, name: str) -> Source | None:
+        """The file that an `#include` finds in a folder, under the name that the project lists it by."""
+        source = self.read(self._absolute(folder, name))
+        if source and (path := self._through(self.root, source.path)) != source.path:
+            return self.read(path)
+        return source
 
     def header(self, name: str, includer: str) -> Source | None:
         """The nearest file whose path ends in the name, in any letter case.

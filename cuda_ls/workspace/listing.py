@@ -5,8 +5,9 @@ import stat
 from collections.abc import Callable, Iterator
 
 from cuda_ls.project.layout import CACHE, CMAKE_LISTS, HEADER_SUFFIXES
-from cuda_ls.project.view import ancestors, list_folder
+from cuda_ls.project.view import list_folder
 from cuda_ls.syntax.scan import CUDA
+from cuda_ls.text.paths import ancestors, is_link, is_within, real
 from cuda_ls.text.source import MAX_FILE_BYTES, codec_of
 from cuda_ls.workspace.git_ignores import GitIgnores
 
@@ -52,7 +53,7 @@ def sources_under(
 ) -> Iterator[str]:
     """Sorted. Hidden folders, build trees and what git ignores are left out. Linked folders are followed."""
     ignores = GitIgnores(folder)
-    tops = [os.path.realpath(folder)]
+    tops = [real(folder)]
     for count, (current, folders, names) in enumerate(os.walk(folder, onerror=unreadable, followlinks=True)):
         if count == max_folders:
             return
@@ -65,7 +66,7 @@ def sources_under(
             if not name.startswith(".")
             and not _is_cmake_folder(name, CACHE in names)
             and not ignores.match(path := os.path.join(current, name), is_folder=True)
-            and (not os.path.islink(path) or _leads_elsewhere(path, tops))
+            and (not is_link(path) or _leads_elsewhere(path, tops))
         ]
         paths = (os.path.join(current, name) for name in sorted(filter(is_source, names)))
         yield from (path for path in paths if not ignores.match(path))
@@ -100,8 +101,8 @@ def _is_cmake_folder(name: str, is_beside_cache: bool) -> bool:
 
 def _leads_elsewhere(link: str, tops: list[str]) -> bool:
     """Adds the link's target to `tops`, unless it lies in or around one of those, which are listed anyway."""
-    target = os.path.join(os.path.realpath(link), "")
-    if any(target.startswith(os.path.join(top, "")) or top.startswith(target) for top in tops):
+    target = real(link)
+    if any(is_within(target, top) or is_within(top, target) for top in tops):
         return False
     tops.append(target)
     return True

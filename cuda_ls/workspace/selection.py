@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING
 from cuda_ls.lint.finding import Finding, Severity
 from cuda_ls.lint.suppressions import suppressions, unsuppressed
 from cuda_ls.project.settings import Project, Settings, is_build_file
-from cuda_ls.project.view import ancestors
 from cuda_ls.syntax.scan import Scan
 from cuda_ls.text.errors import InputError
+from cuda_ls.text.paths import ancestors
 from cuda_ls.text.source import Source
 from cuda_ls.workspace.report import Report
 

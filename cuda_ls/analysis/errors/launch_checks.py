@@ -1,6 +1,5 @@
 """Which launches are followed by a look at the last error: in their function, or in all of its callers."""
 
-import os
 import re
 from collections.abc import Iterator
 from functools import partial
@@ -21,6 +20,7 @@ from cuda_ls.flow.summary import CallSite, Summary
 from cuda_ls.sema.entities import Function
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.expansion import IDENTIFIER
+from cuda_ls.text.paths import shared_folder
 
 _MAX_FILES_ASKED = 8
 """How many files are searched for the callers of one function."""
@@ -104,13 +104,13 @@ def _callers_check(program: Program, function: Callee, path: str, seen: set[Call
         nearness = None
         for other in program.sources.mentioning(function.name, path)[:_MAX_FILES_ASKED]:
             # A repository of many programs has the same name in each: only the nearest callers are its own.
-            if found and nearness != os.path.commonpath([path, other]):
+            if found and nearness != shared_folder(path, other):
                 break
             if not program.sources.can_refer(other, function.name, function.scope, function.path or path):
                 continue
             if (callers := _callers_in(program.sources.calls_to(function.name, other), function)) is not None:
                 found.append((other, callers))
-                nearness = os.path.commonpath([path, other])
+                nearness = shared_folder(path, other)
     return bool(found) and all(
         _callers_check(program, caller, where, seen) for where, callers in found for caller in sorted(callers)
     )

@@ -14,6 +14,7 @@ from cuda_ls.syntax.items import Site
 from cuda_ls.syntax.macros import Macro, parse_definition
 from cuda_ls.syntax.preprocess import Inclusion
 from cuda_ls.syntax.scan import Directive, scan
+from cuda_ls.text.paths import absolute
 
 Conditions = frozenset[str]
 """The `#if` branches around a place, each as the directives that lead to it."""
@@ -141,8 +142,8 @@ class Visibility:
     def _read_earlier(self, directive: Directive, includer: Inclusion) -> Inclusion | None:
         """The header that an `#include` names, if its guard kept it from being read again."""
         name = os.path.normpath(directive.argument[1:-1])
-        beside = os.path.normpath(os.path.join(os.path.dirname(includer.source.path), name))
-        matches = [file for path, file in self.files.items() if path.endswith(os.sep + name)]
+        beside = absolute(os.path.dirname(includer.source.path), name)
+        matches = [file for path, file in self.files.items() if path.lower().endswith(os.sep + name.lower())]
         return self.files.get(beside) or (matches[0] if len(matches) == 1 else None)
 
     def includers(self, path: str) -> Iterator[tuple[str, bool]]:

@@ -19,8 +19,9 @@ from cuda_ls.project.builds.doubts import Doubts, Sides, is_known
 from cuda_ls.project.builds.preambles import read_preamble, unfollowed_preamble
 from cuda_ls.project.builds.shell import split_posix, split_windows
 from cuda_ls.project.builds.traced import TooComplex, start_of, written
-from cuda_ls.project.view import View, absolute
+from cuda_ls.project.view import View
 from cuda_ls.text.edits import Edit
+from cuda_ls.text.paths import absolute
 from cuda_ls.text.source import Span
 
 ANY_SOURCE = "*"

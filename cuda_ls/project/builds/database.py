@@ -9,7 +9,8 @@ from cuda_ls.cuda import flags
 from cuda_ls.cuda.arch_lists import Host
 from cuda_ls.project.builds.compilation import Command, Compilation, interpret
 from cuda_ls.project.builds.shell import split_posix, split_windows
-from cuda_ls.project.view import View, absolute, ancestors
+from cuda_ls.project.view import View
+from cuda_ls.text.paths import absolute, ancestors, is_within
 from cuda_ls.text.source import Span
 
 _WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\")
@@ -74,22 +75,19 @@ class Database:
             if parent not in self._places:
                 self._places[parent] = self._place(parent, name)
             here, moved = self._places[parent]
-            self.entries.setdefault(os.path.join(here, name), []).append(Entry(folder, command, moved))
+            self.entries.setdefault(absolute(here, name), []).append(Entry(folder, command, moved))
 
     def _joined(self, folder: str, name: str = ".") -> str:
         for part in (folder, name):
             if _WINDOWS_PATH.match(part):
                 folder, name = folder.replace("\\", "/"), name.replace("\\", "/")
         path = name if _WINDOWS_PATH.match(name) else os.path.join(folder, name)
-        return (
-            os.path.normpath(path)
-            if _WINDOWS_PATH.match(path)
-            else absolute(os.path.dirname(self.path), path)
-        )
+        is_foreign = _WINDOWS_PATH.match(path) and not os.path.isabs(path)
+        return os.path.normpath(path) if is_foreign else absolute(os.path.dirname(self.path), path)
 
     def _place(self, folder: str, name: str) -> tuple[str, tuple[str, str] | None]:
         """Where a folder is here. The database may come from a container, another machine or a symlink."""
-        if not folder.startswith(self.project + os.sep) and folder != self.project:
+        if not is_within(folder, self.project):
             exists = os.path.isdir(folder)
             for top in reversed(list(ancestors(folder))):
                 here = absolute(self.project, folder[len(top) :].lstrip(os.sep))
@@ -109,7 +107,8 @@ class Database:
             words = [word if word.startswith("-D") else word.replace("\\", "/") for word in words]
         folder = self._joined(entry.folder)
         if entry.moved and entry.moved[0].strip(os.sep):
-            there = re.compile(rf"^(@|-I|[\w-]+=)?{re.escape(entry.moved[0])}(?=[\\/]|$)")
+            top = r"[\\/]".join(map(re.escape, entry.moved[0].split(os.sep)))
+            there = re.compile(rf"^(@|-I|[\w-]+=)?{top}(?=[\\/]|$)", re.IGNORECASE if windows else 0)
             here = entry.moved[1]
             folder, *words = (there.sub(lambda old: (old[1] or "") + here, w) for w in (folder, *words))
         place = Span(self.path, 0, 0)

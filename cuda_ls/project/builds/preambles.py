@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from cuda_ls.cuda import flags
 from cuda_ls.cuda.predefined import ANY_NAME, Preamble
 from cuda_ls.project.builds.doubts import HOLE, Doubts, is_known
-from cuda_ls.project.view import View, absolute
+from cuda_ls.project.view import View
+from cuda_ls.text.paths import absolute
 from cuda_ls.text.source import Source
 
 _DEFINE_FLAG = re.compile(r"(?<![\w-])-D\s*(\w+)")

@@ -21,8 +21,9 @@ from cuda_ls.project.builds.compilation import (
 from cuda_ls.project.builds.doubts import Doubts, both, is_known
 from cuda_ls.project.builds.shell import split_windows
 from cuda_ls.project.builds.traced import concat, group, split, strip, substitute, written
-from cuda_ls.project.view import View, absolute, ancestors
+from cuda_ls.project.view import View
 from cuda_ls.text.edits import Edit, insert
+from cuda_ls.text.paths import absolute, ancestors
 from cuda_ls.text.source import Source, Span
 
 _TAG = re.compile(r"""<(?:"[^"]*"|'[^']*'|[^>"'])*>""")

@@ -9,7 +9,7 @@ from cuda_ls.project.builds.cmake.state import State, elements, is_false, versio
 from cuda_ls.project.builds.cmake.syntax import Argument
 from cuda_ls.project.builds.doubts import HOLE, both, either, is_known
 from cuda_ls.project.builds.traced import group
-from cuda_ls.project.view import is_within
+from cuda_ls.text.paths import is_within
 
 _ORDERS = {
     "EQUAL": operator.eq,

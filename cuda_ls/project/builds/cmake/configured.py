@@ -8,7 +8,8 @@ from typing import Any
 from cuda_ls.cuda.toolkits import Toolkit, toolkit_in
 from cuda_ls.project.builds.doubts import Doubts
 from cuda_ls.project.builds.traced import group, substitute, written
-from cuda_ls.project.view import View, absolute
+from cuda_ls.project.view import View
+from cuda_ls.text.paths import absolute
 from cuda_ls.text.source import Source, Span
 
 PRESET_FILES = ("CMakeUserPresets.json", "CMakePresets.json")

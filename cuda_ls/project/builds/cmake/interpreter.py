@@ -18,7 +18,8 @@ from cuda_ls.project.builds.compilation import Effort, Findings
 from cuda_ls.project.builds.doubts import Doubts, Fork, is_known
 from cuda_ls.project.builds.flow import Signal
 from cuda_ls.project.builds.traced import TooComplex, join
-from cuda_ls.project.view import View, absolute, is_within
+from cuda_ls.project.view import View
+from cuda_ls.text.paths import absolute, is_within
 from cuda_ls.text.source import Span
 
 _MAX_DEPTH, _MAX_ROUNDS = 30, 1000

@@ -12,7 +12,8 @@ from cuda_ls.project.builds.compilation import CUDA_SWITCH, Effort
 from cuda_ls.project.builds.doubts import Doubts, Fork, is_known
 from cuda_ls.project.builds.flow import Flow
 from cuda_ls.project.builds.traced import concat, join, split
-from cuda_ls.project.view import View, absolute
+from cuda_ls.project.view import View
+from cuda_ls.text.paths import absolute
 from cuda_ls.text.source import Span
 
 Tables = list[dict[str, str]]

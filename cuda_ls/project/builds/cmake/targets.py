@@ -24,8 +24,8 @@ from cuda_ls.project.builds.compilation import (
 from cuda_ls.project.builds.doubts import Sides, is_known
 from cuda_ls.project.builds.shell import split_posix
 from cuda_ls.project.builds.traced import concat, join, start_of
-from cuda_ls.project.view import absolute
 from cuda_ls.text.edits import Edit, insert
+from cuda_ls.text.paths import absolute
 from cuda_ls.text.source import Span
 
 ARCHITECTURES = "CMAKE_CUDA_ARCHITECTURES"

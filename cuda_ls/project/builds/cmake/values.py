@@ -10,6 +10,7 @@ from cuda_ls.project.builds.cmake.state import State, elements
 from cuda_ls.project.builds.doubts import is_known
 from cuda_ls.project.builds.shell import split_posix
 from cuda_ls.project.builds.traced import concat, group, join, replace, strip, substitute
+from cuda_ls.text.paths import relative
 
 
 def run_set(state: State, words: list[str]) -> None:
@@ -183,7 +184,7 @@ def run_file(state: State, words: list[str]) -> None:
             if "*" in pattern or "." in name:
                 found += state.view.glob(os.path.join(folder, "**" * (action != "GLOB"), name))
         if "RELATIVE" in rest:
-            found = [os.path.relpath(path, rest[rest.index("RELATIVE") + 1]) for path in found]
+            found = [relative(path, state.path(rest[rest.index("RELATIVE") + 1])) for path in found]
         doubts = [state.doubts.derived(pattern) for pattern in rest[1:] if not is_known(pattern)]
         state.set(rest[0], ";".join([*sorted(set(found)), *doubts]))
     elif action in ("READ", "STRINGS"):
@@ -191,7 +192,7 @@ def run_file(state: State, words: list[str]) -> None:
     elif action in ("TO_CMAKE_PATH", "TO_NATIVE_PATH", "REAL_PATH"):
         state.set(rest[1], state.path(rest[0]) if action == "REAL_PATH" else rest[0])
     elif action == "RELATIVE_PATH":
-        _compute(state, rest[0], lambda: os.path.relpath(rest[2], rest[1]), *rest)
+        _compute(state, rest[0], lambda: relative(state.path(rest[2]), state.path(rest[1])), *rest)
 
 
 def run_aux_source_directory(state: State, words: list[str]) -> None:

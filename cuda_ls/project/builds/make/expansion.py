@@ -9,7 +9,8 @@ from cuda_ls.project.builds.doubts import Doubts, Fork, is_known
 from cuda_ls.project.builds.flow import Flow
 from cuda_ls.project.builds.make.syntax import closing, split_arguments
 from cuda_ls.project.builds.traced import TooComplex, concat, group, join, replace, start_of, strip
-from cuda_ls.project.view import View, absolute, is_within
+from cuda_ls.project.view import View
+from cuda_ls.text.paths import absolute, is_within, relative
 
 _MAX_DEPTH = 60
 _CALL = re.compile(r"([a-z-]+)[ \t]+")
@@ -265,11 +266,7 @@ class Expander:
             return [self.doubts.one_of(reason, pattern, "")]
         start = "./" if pattern.startswith("./") else ""
         found = self.view.glob(path.replace("**", "*"))
-        return (
-            found
-            if os.path.isabs(pattern)
-            else [start + os.path.relpath(path, self.folder) for path in found]
-        )
+        return found if os.path.isabs(pattern) else [start + relative(path, self.folder) for path in found]
 
     def _choose(self, name: str, arguments: list[str]) -> str:
         test, *rest = arguments

@@ -9,7 +9,8 @@ from cuda_ls.project.builds.doubts import HOLE, Doubts, Sides, is_known
 from cuda_ls.project.builds.make.expansion import Expander, filled, stem, words
 from cuda_ls.project.builds.make.syntax import BrokenMakefile, Line, parse, split_arguments, top_level
 from cuda_ls.project.builds.traced import concat, group, replace, start_of, strip, written
-from cuda_ls.project.view import View, absolute
+from cuda_ls.project.view import View
+from cuda_ls.text.paths import absolute, relative
 from cuda_ls.text.source import Span
 
 _PREFIXES = re.compile(r"(?:(?:override|export|private|define)\s+(?![:+?!]*=))*")
@@ -102,7 +103,7 @@ class Makefile:
     def _include(self, path: str) -> bool:
         source = self.view.read(path)
         if source and path not in self._files:
-            self.assign(Assignment("MAKEFILE_LIST", "+=", os.path.relpath(path, self.folder)))
+            self.assign(Assignment("MAKEFILE_LIST", "+=", relative(path, self.folder)))
             self._files.append(path)
             self._run(parse(written(source)))
             self._files.pop()

@@ -1,6 +1,7 @@
 """Make's second phase: from goals, through rules, to the commands that compile CUDA."""
 
 import os
+import posixpath
 import re
 from collections.abc import Iterator, Sequence
 from functools import cache, partial
@@ -23,8 +24,9 @@ from cuda_ls.project.builds.make.makefile import Assignment, Inherited, Makefile
 from cuda_ls.project.builds.make.syntax import BrokenMakefile, closing
 from cuda_ls.project.builds.shell import split_script
 from cuda_ls.project.builds.traced import TooComplex, group, start_of, substitute
-from cuda_ls.project.view import View, absolute, is_within
+from cuda_ls.project.view import View
 from cuda_ls.text.edits import Edit
+from cuda_ls.text.paths import absolute, is_within, relative
 from cuda_ls.text.source import Span
 
 _MAX_CHAIN, _MAX_DEPTH = 2, 100
@@ -154,8 +156,8 @@ class Walk:
             for folder in (".", *(folder for _, folder in self._search_paths)):
                 base = absolute(self.makefile.folder, folder)
                 for path in self.view.glob(absolute(base, pattern.replace("%", "*"))):
-                    name = path if os.path.isabs(pattern) else os.path.relpath(path, base)
-                    if path not in seen and (part := stem(os.path.normpath(pattern), name)):
+                    name = path if os.path.isabs(pattern) else relative(path, base)
+                    if path not in seen and (part := stem(posixpath.normpath(pattern), name)):
                         seen.add(path)
                         yield filled(rule.targets[0], part)
 

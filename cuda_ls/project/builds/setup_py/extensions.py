@@ -26,8 +26,9 @@ from cuda_ls.project.builds.setup_py.library import Library
 from cuda_ls.project.builds.setup_py.values import Builtin, Memory, Scope, Value, flattened
 from cuda_ls.project.builds.shell import split_posix, split_script
 from cuda_ls.project.builds.traced import start_of
-from cuda_ls.project.view import View, absolute
+from cuda_ls.project.view import View
 from cuda_ls.text.edits import Edit, insert
+from cuda_ls.text.paths import absolute
 from cuda_ls.text.source import Span
 
 ARCH_LIST = "TORCH_CUDA_ARCH_LIST"

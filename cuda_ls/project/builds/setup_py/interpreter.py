@@ -25,7 +25,8 @@ from cuda_ls.project.builds.setup_py.values import (
     is_unknown,
 )
 from cuda_ls.project.builds.traced import TooComplex, concat, written
-from cuda_ls.project.view import View, absolute
+from cuda_ls.project.view import View
+from cuda_ls.text.paths import absolute
 from cuda_ls.text.source import Source, Span
 
 _MAX_DEPTH = 20

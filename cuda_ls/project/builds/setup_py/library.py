@@ -11,7 +11,8 @@ from cuda_ls.cuda.arch_lists import Host
 from cuda_ls.project.builds import traced
 from cuda_ls.project.builds.doubts import is_known
 from cuda_ls.project.builds.setup_py.values import Number, Scope, Value, as_text, flattened
-from cuda_ls.project.view import View, absolute
+from cuda_ls.project.view import View
+from cuda_ls.text.paths import absolute, relative
 
 CONSTANTS: dict[str, Value] = {
     "os.name": os.name,
@@ -117,7 +118,7 @@ class Library:
             "os.path.dirname": os.path.dirname,
             "os.path.basename": os.path.basename,
             "os.path.splitext": os.path.splitext,
-            "os.path.relpath": lambda path, start=".": os.path.relpath(self._path(path), self._path(start)),
+            "os.path.relpath": lambda path, start=".": relative(self._path(path), self._path(start)),
             "glob.glob": self._glob,
             "shlex.split": _split,
             "pathlib.Path": lambda *parts: os.path.join(*parts or ["."]),
@@ -140,7 +141,7 @@ class Library:
 
     def _glob(self, pattern: str, recursive: bool = False) -> list[str]:
         found = self._view.glob(self._path(pattern if recursive else pattern.replace("**", "*")))
-        return found if os.path.isabs(pattern) else [os.path.relpath(path, self._folder) for path in found]
+        return found if os.path.isabs(pattern) else [relative(path, self._folder) for path in found]
 
     def property(self, owner: Value, name: str) -> Value:
         """Of a path or a version. None if there is none of that name."""
@@ -180,7 +181,7 @@ class Library:
             "joinpath": lambda *parts: os.path.join(owner, *parts),
             "glob": lambda pattern: self._glob(os.path.join(owner, pattern), recursive=True),
             "rglob": lambda pattern: self._glob(os.path.join(owner, "**", pattern), recursive=True),
-            "relative_to": lambda start: os.path.relpath(self._path(owner), self._path(start)),
+            "relative_to": lambda start: relative(self._path(owner), self._path(start)),
             "exists": lambda: self._exists(owner),
             **dict.fromkeys(("resolve", "absolute"), lambda: self._path(owner)),
             **dict.fromkeys(("decode", "as_posix"), lambda *_: owner),
