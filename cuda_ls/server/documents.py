@@ -11,6 +11,7 @@ from urllib.parse import quote
 from lsprotocol import types as lsp
 from pygls.uris import from_fs_path, to_fs_path
 
+from cuda_ls.text.paths import canonical
 from cuda_ls.text.source import BOM, Encoding, Source, Span
 
 
@@ -22,10 +23,13 @@ class Document(NamedTuple):
 
 def path_of(uri: str) -> str:
     """A buffer that is no file gets a path in a folder that does not exist."""
-    path = to_fs_path(uri) if uri.startswith("file:") else None
-    return os.path.abspath(
-        path or os.path.join(os.sep, "cuda-ls-unsaved", quote(uri, safe="", errors="replace"))
-    )
+    path = to_fs_path(uri.replace("file://localhost/", "file:///", 1)) if uri.startswith("file:") else None
+    return canonical(path or os.path.join(os.sep, "cuda-ls-unsaved", quote(uri, safe="", errors="replace")))
+
+
+def opened_as(uri: str, documents: dict[str, Document]) -> str:
+    """The path that a document got when it was opened. Since then its file may have got another case."""
+    return next((path for path, document in documents.items() if document.uri == uri), None) or path_of(uri)
 
 
 def uri_of(path: str, documents: dict[str, Document]) -> str:

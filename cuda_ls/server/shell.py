@@ -20,17 +20,17 @@ from pygls.protocol.language_server import lsp_method
 from cuda_ls import __version__
 from cuda_ls.project.describe import describe
 from cuda_ls.project.settings import is_build_file
-from cuda_ls.project.view import is_within
 from cuda_ls.server.actions import Client
 from cuda_ls.server.collector import Collector
 from cuda_ls.server.diagnostics import diagnostic, diagnostics
-from cuda_ls.server.documents import Document, as_source, changed, path_of, uri_of
+from cuda_ls.server.documents import Document, as_source, changed, opened_as, path_of, uri_of
 from cuda_ls.server.problems import Told
 from cuda_ls.server.runs import Runs
 from cuda_ls.server.session import Session
 from cuda_ls.server.transport import Protocol
 from cuda_ls.server.worker import GaveWayError, Worker
 from cuda_ls.text.differences import difference
+from cuda_ls.text.paths import is_within
 from cuda_ls.text.source import Source, readable
 from cuda_ls.workspace.listing import is_header
 from cuda_ls.workspace.report import Report
@@ -64,14 +64,14 @@ class _Protocol(Protocol):
 
     @lsp_method(lsp.TEXT_DOCUMENT_DID_CHANGE)
     def lsp_text_document__did_change(self, params: lsp.DidChangeTextDocumentParams) -> None:
-        if document := self.server.documents.get(path_of(params.text_document.uri)):
+        if document := self.server.documents.get(opened_as(params.text_document.uri, self.server.documents)):
             source = changed(document.source, params.content_changes, self.server.client.encoding)
             self.server.put(Document(document.uri, params.text_document.version, source))
             self.server.prepare_completion(document.source)
 
     @lsp_method(lsp.TEXT_DOCUMENT_DID_CLOSE)
     def lsp_text_document__did_close(self, params: lsp.DidCloseTextDocumentParams) -> None:
-        self.server.close(path_of(params.text_document.uri))
+        self.server.close(opened_as(params.text_document.uri, self.server.documents))
 
 
 class _View(NamedTuple):
