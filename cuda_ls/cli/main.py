@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING
 
 from cuda_ls import __version__
 from cuda_ls.cli.collector import collect_rarely
+from cuda_ls.cli.streams import prepare_streams
 from cuda_ls.text.errors import InputError
+from cuda_ls.text.paths import working_folder
 from cuda_ls.workspace.stack import in_one_chunk
 
 if TYPE_CHECKING:
@@ -94,6 +96,7 @@ def _parser() -> argparse.ArgumentParser:
 
 
 def main(argv: list[str] | None = None) -> int:
+    prepare_streams()
     arguments = _parser().parse_args(argv)
     if arguments.command != "server":
         collect_rarely()
@@ -158,5 +161,5 @@ def _options(arguments: argparse.Namespace, rule_names: tuple[str, ...]) -> "Opt
     from cuda_ls.project.options import KEYS, parse_options
 
     return parse_options(
-        {key: getattr(arguments, key.replace("-", "_"), None) for key in KEYS}, os.getcwd(), rule_names
+        {key: getattr(arguments, key.replace("-", "_"), None) for key in KEYS}, working_folder(), rule_names
     )

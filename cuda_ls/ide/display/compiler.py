@@ -19,7 +19,7 @@ from cuda_ls.cuda.archs import Arch, find_arch
 from cuda_ls.cuda.target import Target
 from cuda_ls.project.machine import is_outside, path_outside
 from cuda_ls.project.settings import Settings
-from cuda_ls.project.view import is_within
+from cuda_ls.text.paths import canonical, is_within
 
 TIME_LIMIT_SECONDS = 120
 _WRAPPER = "cuda_ls_unit.cu"
@@ -74,7 +74,7 @@ class _CannotCompileError(Exception):
 
 def compile_report(nvcc: str, path: str, settings: Settings) -> CompileReport:
     """Compile the saved file's device pass, in a temporary folder, or warn why that cannot be done."""
-    path = os.path.abspath(path)
+    path = canonical(path)
     try:
         with tempfile.TemporaryDirectory(prefix="cuda-ls-", ignore_cleanup_errors=True) as folder:
             return _Compilation(nvcc, path, settings, folder).report()
@@ -192,7 +192,8 @@ class _Compilation:
 
     def _real(self, printed: str) -> str:
         first, *rest = re.split(r"[/\\]", printed, maxsplit=1)
-        return os.path.normpath(os.path.join(self.links[first], *rest) if first in self.links else printed)
+        path = os.path.join(self.links[first], *rest) if first in self.links else printed
+        return canonical(path) if os.path.isabs(path) else os.path.normpath(path)
 
 
 def _end_with_children(pid: int) -> None:
