@@ -50,7 +50,7 @@ class Headers:
         own = [os.path.dirname(includer)] if quoted else []
         # A copy of the toolkit's or the system's headers on the include path is not the project's code.
         for folder in own + ([] if is_system else list(self.folders)):
-            if source := self.index.read(os.path.normpath(os.path.join(folder, name))):
+            if source := self.index.read_in(folder, name):
                 return source
         return None if is_system else self.index.header(name, includer)
 

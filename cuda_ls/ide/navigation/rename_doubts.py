@@ -6,8 +6,8 @@ from collections import defaultdict
 
 from cuda_ls.ide.index.words import directive_at, spellings
 from cuda_ls.ide.navigation.references import Search, Use
-from cuda_ls.project.view import is_within
 from cuda_ls.syntax.scan import Scan
+from cuda_ls.text.paths import is_within
 from cuda_ls.text.source import Source, Span
 
 
