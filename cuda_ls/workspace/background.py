@@ -29,9 +29,18 @@ LENGTH_BYTES = 8
 _FILES_PER_SWEEP = 20
 
 
+Plan = tuple[list[str], list[str], Callable[[str], object]]
+"""The files that a job covers, those that it must redo, and what to do with each."""
+
+
 class Indexing(NamedTuple):
     folders: list[str]
     known: dict[str, Stamp]
+
+    def plan(self) -> Plan:
+        paths = _sources(self.folders)
+        stale = [path for path in paths if self.known.get(path) != Files().stamp(path)]
+        return paths, stale, lambda path: read_entry(Files(), path)
 
 
 class Checked(NamedTuple):
@@ -47,16 +56,15 @@ class Checking(NamedTuple):
     overrides_label: str
     use_machine: bool
 
-
-_Plan = tuple[list[str], list[str], Callable[[str], object]]
-
-
-def _plan_indexing(job: Indexing, paths: list[str]) -> _Plan:
-    stale = [path for path in paths if job.known.get(path) != Files().stamp(path)]
-    return paths, stale, lambda path: read_entry(Files(), path)
+    def plan(self) -> Plan:
+        return _plan_checking(self, _sources(self.folders))
 
 
-def _plan_checking(job: Checking, paths: list[str]) -> _Plan:
+def _sources(folders: list[str]) -> list[str]:
+    return sorted({path for folder in folders for path in sources_under(folder, MAX_FOLDERS)})
+
+
+def _plan_checking(job: Checking, paths: list[str]) -> Plan:
     from cuda_ls.workspace.cache import open_cache
 
     cache = open_cache()
@@ -92,11 +100,7 @@ def main() -> None:
     if hasattr(os, "nice"):
         os.nice(10)
     make_room()
-    job = pickle.load(sys.stdin.buffer)
-    paths = sorted({path for folder in job.folders for path in sources_under(folder, MAX_FOLDERS)})
-    paths, stale, work = (
-        _plan_indexing(job, paths) if isinstance(job, Indexing) else _plan_checking(job, paths)
-    )
+    paths, stale, work = pickle.load(sys.stdin.buffer).plan()
     gc.disable()
     _send(paths)
     _send(stale)
