@@ -1,12 +1,12 @@
 """Applies every fix of a file, pass by pass, in memory."""
 
-import os
 from collections.abc import Callable, Iterable
 from functools import cache
 from typing import NamedTuple
 
 from cuda_ls.text.edits import Edit
 from cuda_ls.text.errors import InputError
+from cuda_ls.text.paths import is_within, real
 from cuda_ls.text.source import Source
 from cuda_ls.workspace.listing import is_ignored, is_source
 from cuda_ls.workspace.offers import fixes_of_all
@@ -47,13 +47,13 @@ class Writable:
     def _is_beside(self, checked: str, path: str) -> bool:
         root = self._project.root(path)
         if not is_source(path):  # A build file or a configuration, which may stand above the checked project.
-            return checked.startswith(os.path.join(root, "")) and _is_within(path, root)
+            return is_within(checked, root) and _is_within(path, root)
         return self._project.root(checked) == root and _is_within(path, root) and not is_ignored(path, root)
 
 
 def _is_within(path: str, folder: str) -> bool:
     """Also once symbolic links are followed."""
-    return os.path.realpath(path).startswith(os.path.join(os.path.realpath(folder), ""))
+    return is_within(real(path), real(folder))
 
 
 def fix_all(
