@@ -66,6 +66,7 @@ def evaluate_address(machine: Machine, node: ir.Node) -> Address:
     machine.steps += machine.step_cost
     base, root, subscripts = evaluate_address(machine, node.base)
     index = machine.run(node.index)
+    machine.meter.indexed(machine, node.index.site, index)
     # An array of one at the end of a struct is the old way to write a flexible one.
     length = node.extent or 0
     may_overrun = length > 1 and not (type(index) is int and 0 <= index < length)

@@ -59,6 +59,7 @@ class _Loop:
         self.facts = machine.process.session.fact(loop_facts, node)
         self.finished: Mask = False
         self.rounds = self.skips = 0
+        self.skipped: int | None = 0
         self.is_estimated = False
         self.start_steps = machine.steps
         self.start_stores, self.start_indices = machine.known_stores, machine.index_stores
@@ -85,6 +86,7 @@ class _Loop:
             if self._test():
                 self._round()
         machine.mask = narrow(mask, self.finished)
+        machine.meter.left_loop(machine, self.skipped)
 
     def _test(self) -> bool:
         machine, condition = self.machine, self.node.condition
@@ -108,6 +110,7 @@ class _Loop:
             machine.frame.registers.copy(),
             len(machine.process.outcome.launches),
         )
+        machine.meter.began_round(machine)
         machine.run(self.node.body)
         if self.node.step and machine.mask is not False:
             machine.run(self.node.step)
@@ -182,11 +185,13 @@ class _Loop:
         self._summarise()
         advance(machine, increments, rounds)
         self.skips += 1
+        self.skipped = (self.skipped or 0) + rounds
         self.rounds, self.start_steps, self.is_estimated = 0, machine.steps, False
 
     def _summarise_rest(self) -> None:
         machine = self.machine
         if machine.mask is not False:
+            self.skipped = None
             self._summarise()
         if self.node.condition:
             self.finished = union(self.finished, machine.mask)

@@ -122,6 +122,25 @@ class Observer:
         """The launch has ended, or has been halted."""
 
 
+class Meter:
+    """Is told of the work that the lanes do. These events are frequent, so no other checker hears them."""
+
+    def indexed(self, machine: Machine, site: ir.Site | None, value: Value) -> None:
+        """A subscript, or the first value of a variable."""
+
+    def calculated(self, machine: Machine) -> None:
+        """One floating-point operation."""
+
+    def branched(self, machine: Machine, node: ir.If, true: Mask, false: Mask) -> None:
+        """Before either arm runs."""
+
+    def began_round(self, machine: Machine) -> None:
+        """Of the innermost loop."""
+
+    def left_loop(self, machine: Machine, skipped: int | None) -> None:
+        """With the number of rounds that did not run, if that is known."""
+
+
 class Snapshot(NamedTuple):
     """One way through code in doubt."""
 
@@ -179,6 +198,7 @@ class Machine:
         """The comparisons on the way here."""
         self.loops: list[ir.Loop] = []
         self.observers: list[Observer] = []
+        self.meter = Meter()
         self.witnesses: list[Witness] = []
         self.launch: LaunchRecord | None = None
         self.shared: dict[ir.Global | None, Buffer] = {}

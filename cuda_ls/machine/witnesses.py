@@ -1,11 +1,13 @@
 """What a run reports. Nothing here needs NumPy."""
 
 import enum
+from collections.abc import Callable
 from dataclasses import field
 from typing import NamedTuple
 
 from cuda_ls.ir.nodes import Binary, Function, Launch, Site, Variable
 from cuda_ls.ir.types import Space
+from cuda_ls.machine.speed.profile import Profile
 from cuda_ls.text.structs import struct
 
 Dim3 = tuple[int, int, int]
@@ -90,6 +92,8 @@ class LaunchRecord:
     has_fault: bool = False
     is_inconclusive: bool = False
     """It showed a fault, but only for some of the sizes that were chosen."""
+    profile: Callable[[], Profile] | None = None
+    """Adds up what was counted. That is put off, since only one launch of each kernel is shown."""
 
 
 @struct
