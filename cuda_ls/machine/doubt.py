@@ -3,10 +3,12 @@
 Both ways are run, and the locals that they leave are joined. What happens in doubt is no witness by itself.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 
+from cuda_ls.ir import nodes as ir
 from cuda_ls.machine.allocations import FORGOTTEN, REST, Contents, read_cell, write_cell
-from cuda_ls.machine.state import Machine, Snapshot
+from cuda_ls.machine.state import Assumption, Exit, Machine, Snapshot
 from cuda_ls.machine.values import Mask, Unknown, Value, base_of, invert, join, narrow, select, union
 
 
@@ -88,17 +90,67 @@ def _combine_contents(first: Contents, second: Contents, merge: Callable[[Value,
     return result
 
 
-def either(machine: Machine, ways: list[tuple[Mask, Callable[[], object]]]) -> None:
+Branch = ir.If | ir.Loop | ir.Select | ir.Logical
+
+
+def either(
+    machine: Machine, ways: list[tuple[Mask, Callable[[], object]]], branch: Branch | None = None
+) -> None:
     """Runs each way from the same start, for the lanes that may take it."""
-    region, loose, mask = machine.region, machine.loose, machine.mask
+    region, loose, mask, assumed = machine.region, machine.loose, machine.mask, machine.assumptions
     start = snapshot(machine)
     result = start._replace(mask=False)
-    for lanes, run in ways:
+    tests = list(_open_tests(machine, branch)) if branch and machine.threads else []
+    stayed: list[Assumption] = []
+    for way, (lanes, run) in enumerate(ways):
         restore(machine, Snapshot(lanes, start.registers.copy(), start.locals))
         enter(machine)
+        if machine.threads:
+            machine.assumptions = (*assumed, _assumption(machine, branch, tests, mask, way))
         if lanes is not False:
             run()
+        stayed += machine.assumptions[len(assumed) + 1 :]
         result = combine(machine, result, snapshot(machine))
     restore(machine, result)
-    machine.mask = narrow(mask, result.mask)
+    machine.mask, machine.assumptions = narrow(mask, result.mask), (*assumed, *stayed)
     leave(machine, region, loose)
+
+
+def _open_tests(machine: Machine, branch: Branch) -> Iterator[tuple[ir.Expression, Unknown]]:
+    pending = [branch.left if isinstance(branch, ir.Logical) else branch.condition]
+    for test in pending:
+        if isinstance(test, ir.Not):
+            pending.append(test.operand)
+        elif isinstance(test, ir.Logical):
+            pending += [test.left, test.right]
+        elif test and test in machine.open_tests:
+            yield test, machine.open_tests[test]
+
+
+def _assumption(
+    machine: Machine, branch: Branch | None, tests: list[tuple[ir.Expression, Unknown]], mask: Mask, way: int
+) -> Assumption:
+    assumption = Assumption(branch, tests, mask, machine.region)
+    if isinstance(branch, ir.If) and not tests and branch.condition.site:
+        # It tests chosen numbers. Only the way that they take agrees with what else is computed from them.
+        assumption.is_uniform = machine.branchings[branch][way] is not False
+        assumption.mode = branch.condition.site.text, way
+    return assumption
+
+
+def jump(machine: Machine, label: ir.Label, exit: Exit) -> None:
+    """The lanes that run may leave for the end of a block. What follows assumes that they did not."""
+    if exit.doubtful:
+        exit.doubtful = combine(machine, exit.doubtful, snapshot(machine))
+    else:
+        exit.doubtful = snapshot(machine)
+        machine.loose += 1
+    reasons = [each for each in machine.assumptions if each.region > exit.region and each.exit is None]
+    machine.assumptions += tuple(replace(each, exit=label, mode=None) for each in reasons)
+
+
+def arrive(machine: Machine, label: ir.Label, jumped: Snapshot) -> None:
+    """At the end of a block that lanes may have left early."""
+    machine.loose -= 1
+    machine.assumptions = tuple(each for each in machine.assumptions if each.exit is not label)
+    restore(machine, combine(machine, snapshot(machine), jumped))

@@ -10,7 +10,7 @@ from cuda_ls.ir.types import Space
 from cuda_ls.machine.allocations import FORGOTTEN, REST, Cells
 from cuda_ls.machine.code_facts import call_tree, function_facts
 from cuda_ls.machine.host import is_pointer
-from cuda_ls.machine.launches import is_size, run_launch
+from cuda_ls.machine.kernels import is_size, run_launch
 from cuda_ls.machine.open_memory import unseen_buffer
 from cuda_ls.machine.process import OpenLaunch, Process, Scenario, Session
 from cuda_ls.machine.threads import WARP_SIZE

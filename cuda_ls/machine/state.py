@@ -150,6 +150,32 @@ class Snapshot(NamedTuple):
 
 
 @struct
+class Assumption:
+    """That the lanes which run went one way, at a branch that the run cannot decide."""
+
+    branch: ir.Node | None
+    tests: list[tuple[ir.Expression, Unknown]]
+    """The parts of its condition that are not known."""
+    mask: Mask
+    """The lanes that came to the branch."""
+    region: int
+    is_uniform: bool = False
+    """Something besides its tests shows that all of a block goes one way."""
+    exit: ir.Label | None = None
+    """The way is the one that did not jump to this label."""
+    mode: object = None
+    """The same for all branches that test the same chosen numbers in the same way."""
+
+
+class Branching(NamedTuple):
+    """How the lanes last went at a branch or a loop's test."""
+
+    true: Mask
+    false: Mask
+    step: int
+
+
+@struct
 class Exit:
     """The lanes that wait at the end of a labelled block."""
 
@@ -184,6 +210,10 @@ class Machine:
         """0 where the code certainly runs. Each stretch in doubt gets a number above all before it."""
         self.loose = 0
         """How many blocks have been left in doubt, and have not ended yet."""
+        self.assumptions: tuple[Assumption, ...] = ()
+        """Those that put a kernel's code in doubt."""
+        self.open_tests: dict[ir.Expression, Unknown] = {}
+        self.branchings: dict[ir.If | ir.Loop, Branching] = {}
         self.frame = Frame(frozenset())
         self.depth = 0
         self.outer_registers = 0
@@ -199,6 +229,8 @@ class Machine:
         self.loops: list[ir.Loop] = []
         self.observers: list[Observer] = []
         self.meter = Meter()
+        self.watchers: dict[ir.Operator, Callable[[Machine, ir.Binary, Value, Value], None]] = {}
+        """Those who are told the operands of an operator."""
         self.witnesses: list[Witness] = []
         self.launch: LaunchRecord | None = None
         self.shared: dict[ir.Global | None, Buffer] = {}
