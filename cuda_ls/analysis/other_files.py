@@ -10,6 +10,7 @@ from cuda_ls.analysis.program import Program
 from cuda_ls.flow.events import Launch
 from cuda_ls.flow.summary import Summary
 from cuda_ls.sema.entities import Function
+from cuda_ls.text.paths import shared_folder
 
 _MAX_FILES_ASKED = 4
 
@@ -29,7 +30,7 @@ def programs_naming(program: Program, name: str, pattern: str) -> Iterator[Progr
     nearest = None
     for path in islice(paths, _MAX_FILES_ASKED):
         # A repository of many programs has the same name in each: only the nearest are this one's.
-        folder = os.path.commonpath([program.path, path])
+        folder = shared_folder(program.path, path)
         if nearest not in (None, folder):
             return
         nearest = folder
