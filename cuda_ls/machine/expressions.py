@@ -102,6 +102,8 @@ def _write(machine: Machine, node: ir.Write) -> Value:
 def _binary(machine: Machine, node: ir.Binary) -> Value:
     left, right = machine.run(node.left), machine.run(node.right)
     result = binary(node.operator, left, right, type_of(node.left))
+    if node.operator in machine.watchers:
+        machine.watchers[node.operator](machine, node, left, right)
     is_guard = node.operator in _ORDERINGS and node.site and not machine.region
     if is_guard and not isinstance(left, NOT_INTEGER) and not isinstance(right, NOT_INTEGER):
         machine.guards.append((node, left, right))
@@ -145,6 +147,7 @@ def decide(machine: Machine, condition: ir.Expression) -> tuple[Mask, Mask]:
         holds = value != 0
         true = narrow(mask, holds)
         return true, False if true is mask else mask if true is False else narrow(mask, ~holds)
+    machine.open_tests[condition] = value
     if not machine.region and mask is not False:
         for observer in machine.observers:
             observer.decided(machine, value, condition.site)
@@ -161,7 +164,7 @@ def _decide_logical(machine: Machine, node: ir.Logical) -> tuple[Mask, Mask]:
         results[0] = decide(machine, node.right)
 
     if overlap(goes_on, stops):
-        doubt.either(machine, [(goes_on, right), (stops, lambda: None)])
+        doubt.either(machine, [(goes_on, right), (stops, lambda: None)], node)
     elif goes_on is not False:
         machine.mask = goes_on
         right()
@@ -204,7 +207,7 @@ def _choose(machine: Machine, node: ir.Select, true: Mask, false: Mask) -> Value
     values: list[Value] = []
     if overlap(true, false):
         chosen = (true, lambda: values.append(machine.run(node.chosen)))
-        doubt.either(machine, [chosen, (false, lambda: values.append(machine.run(node.other)))])
+        doubt.either(machine, [chosen, (false, lambda: values.append(machine.run(node.other)))], node)
         return doubt.merger(machine, true, false)(*values)
     mask = machine.mask
     for lanes, arm in ((true, node.chosen), (false, node.other)):

@@ -4,6 +4,8 @@ from collections import Counter
 from collections.abc import Callable
 from typing import Any, NamedTuple, TypeVar
 
+from cuda_ls.cuda.archs import Arch
+from cuda_ls.cuda.cooperation import FIRST_WITH_INDEPENDENT_THREADS
 from cuda_ls.ir import nodes as ir
 from cuda_ls.machine.allocations import Allocation, Buffer, Contents
 from cuda_ls.machine.memory import Memory
@@ -40,14 +42,15 @@ class Session:
     """What the runs of one file share."""
 
     def __init__(
-        self, steps: int, whole_steps: int, poll: Callable[[], None], warps_keep_in_step: bool
+        self, steps: int, whole_steps: int, poll: Callable[[], None], archs: tuple[Arch, ...]
     ) -> None:
         self.steps_left = steps
         """A step is about two microseconds' work. Counting them, and not time, makes results repeat."""
         self.poll = poll
         """Raises to cancel."""
-        self.warps_keep_in_step = warps_keep_in_step
-        """As they do below sm_70."""
+        before_volta = [arch < FIRST_WITH_INDEPENDENT_THREADS for arch in archs]
+        self.warps_keep_in_step = bool(archs) and all(before_volta)
+        self.barriers_miss_returned = any(before_volta)
         self.functions: dict[ir.Function, Any] = {}
         """The facts of those that have been lowered."""
         self.launching: dict[ir.Loop, bool] = {}

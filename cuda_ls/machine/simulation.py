@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping
 
 import numpy as np
 
+from cuda_ls.cuda.archs import Arch
 from cuda_ls.ir import nodes as ir
 from cuda_ls.machine import launches, loops  # noqa: F401  These two lines register what runs each node.
 from cuda_ls.machine.checkers.lost_values import lost_values
@@ -34,13 +35,13 @@ def simulate(
     main: ir.Function | None,
     entries: list[tuple[ir.Function, list[ir.Function]]],
     kernels: Kernels,
-    warps_keep_in_step: bool = False,
+    archs: tuple[Arch, ...] = (),
     poll: Callable[[], None] = lambda: None,
 ) -> Outcome:
     """Each of `entries` is a host function, with the kernels that it launches."""
     definitions = len({kernel.site for kernel in kernels})
     whole_steps = max(2 * _MOST_WHOLE_STEPS // max(definitions, 2), _LEAST_WHOLE_STEPS)
-    session = Session(_PROGRAM_STEPS, whole_steps, poll, warps_keep_in_step)
+    session = Session(_PROGRAM_STEPS, whole_steps, poll, archs)
     results = _Results()
     with np.errstate(all="ignore"):
         for process in MainRuns(session, main).counted() if main else ():

@@ -8,7 +8,7 @@ from cuda_ls.machine import doubt
 from cuda_ls.machine.accesses import write_local
 from cuda_ls.machine.allocations import BLANK, Allocation, Buffer, Cells
 from cuda_ls.machine.expressions import decide, overlap
-from cuda_ls.machine.state import Exit, Machine, handles
+from cuda_ls.machine.state import Branching, Exit, Machine, handles
 from cuda_ls.machine.threads import MANY_LANES
 from cuda_ls.machine.values import (
     NOT_INTEGER,
@@ -79,8 +79,7 @@ def _block(machine: Machine, node: ir.Block) -> Value:
     exit = machine.frame.exits[node.label] = Exit(region)
     _run_all(machine, node.statements)
     if exit.doubtful:
-        machine.loose -= 1
-        doubt.restore(machine, doubt.combine(machine, doubt.snapshot(machine), exit.doubtful))
+        doubt.arrive(machine, node.label, exit.doubtful)
     machine.mask = narrow(mask, union(machine.mask, exit.certain))
     if machine.region != region:
         doubt.leave(machine, region, loose)
@@ -105,11 +104,8 @@ def _leave(machine: Machine, node: ir.Leave) -> Value:
         exit.certain = union(exit.certain, machine.mask)
     elif node.label in machine.final_labels and not machine.threads:
         pass  # The program ends here, so what follows is run for the inputs that do not end it.
-    elif exit.doubtful:
-        exit.doubtful = doubt.combine(machine, exit.doubtful, doubt.snapshot(machine))
     else:
-        exit.doubtful = doubt.snapshot(machine)
-        machine.loose += 1
+        doubt.jump(machine, node.label, exit)
     machine.mask = False
     return 0
 
@@ -119,11 +115,12 @@ def _if(machine: Machine, node: ir.If) -> Value:
     guards = len(machine.guards)
     true, false = decide(machine, node.condition)
     mask, own_guards = machine.mask, len(machine.guards)
+    machine.branchings[node] = Branching(true, false, machine.steps)
     if machine.chosen_parameters and _may_select_a_mode(machine, node):
         true = false = mask
     arms = ((true, node.then), (false, node.otherwise or _NOTHING))
     if overlap(true, false):
-        doubt.either(machine, [(lanes, partial(machine.run, arm)) for lanes, arm in arms])
+        doubt.either(machine, [(lanes, partial(machine.run, arm)) for lanes, arm in arms], node)
     else:
         _run_apart(machine, arms, own_guards)
     # After an early return, the condition still guards what follows.

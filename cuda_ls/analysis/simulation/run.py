@@ -40,9 +40,8 @@ def simulate(program: Program, poll: Callable[[], None] = lambda: None) -> Outco
         for summary in program.kernels
         if summary.instance and not summary.instance.is_generic
     }
-    is_before_volta = bool(program.archs) and all(arch.major < 7 for arch in program.archs)
     return simulation.simulate(
-        lowering.host_function(main) if main else None, entries, kernels, is_before_volta, poll
+        lowering.host_function(main) if main else None, entries, kernels, program.archs, poll
     )
 
 
