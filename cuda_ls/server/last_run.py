@@ -33,7 +33,7 @@ class LastRun(NamedTuple):
         def places(related: Iterable[Related]) -> tuple[Related, ...]:
             return tuple(Related(span, message) for old, message in related if (span := moves.of(old)))
 
-        runs = [run._replace(span=span) for run in self.runs if (span := moves.of(run.span))]
+        runs = [now for run in self.runs if (now := run.moved(moves.of))]
         return LastRun(sources, moved(self.findings), moved(self.evidence), runs)
 
     def added_to(self, first: Report, selection: Selection) -> Report:

@@ -19,7 +19,9 @@ def store_report(workspace: Workspace, report: Report, fixes: Fixes, inputs: Inp
     """`inputs` are those of the check and of the fixes."""
     if not any(map(is_fault, report.errors)) and (name := _name(workspace, report.path)):
         findings = [(_plain(finding), fixes.get(finding)) for finding in report.findings]
-        value = findings, list(map(_plain, report.accepted)), report.errors, report.notices, report.runs
+        # Only an open document shows what was counted, and that is run again.
+        runs = report.runs and [run._replace(counted=None) for run in report.runs]
+        value = findings, list(map(_plain, report.accepted)), report.errors, report.notices, runs
         workspace.recorder.store(name, inputs, value)
 
 

@@ -1,10 +1,11 @@
 """What was run of each kernel, in a sentence."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import NamedTuple
 
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.simulation.counts import Counted, counted, typical_launch
 from cuda_ls.analysis.simulation.faults import site_of
 from cuda_ls.ir import nodes as ir
 from cuda_ls.machine.witnesses import LaunchRecord, Outcome
@@ -19,6 +20,12 @@ class KernelRun(NamedTuple):
     has_run: bool
     summary: str
     details: str
+    counted: Counted | None = None
+
+    def moved(self, move: Callable[[Span], Span | None]) -> "KernelRun | None":
+        """After edits. What stood in the edited text is dropped."""
+        span = move(self.span)
+        return span and self._replace(span=span, counted=self.counted and self.counted.moved(move))
 
 
 def shape(extents: Iterable[int]) -> str:
@@ -39,6 +46,13 @@ def sizes(record: LaunchRecord | None, chosen: list[tuple[str, int]]) -> str:
     given = [pair for pair in (record.arguments if record else ()) if pair not in chosen and pair[0]]
     parts = [_listed(given), chosen and f"{_listed(chosen)} chosen"]
     return "; ".join(part for part in parts if part)
+
+
+def basis(record: LaunchRecord) -> str:
+    """`3 x 5 blocks of 16 x 16, M = 70`"""
+    blocks = f"a block of {shape(record.block)}" if record.is_explored else geometry(record)
+    blocks += " (assumed)" * record.is_block_assumed
+    return ", ".join(filter(None, [blocks, sizes(record, record.chosen)]))
 
 
 def _listed(pairs: list[tuple[str, int]]) -> str:
@@ -70,11 +84,10 @@ def _describe(span: Span, records: list[LaunchRecord]) -> KernelRun:
         verdict += (
             " as far as it ran" if record.is_unfinished else " in the code that is seen" * bool(record.unseen)
         )
-    blocks = f"a block of {shape(record.block)}" if record.is_explored else geometry(record)
-    blocks += " (assumed)" * record.is_block_assumed
-    numbers = sizes(record, record.chosen)
-    summary = f"Simulated with {blocks}{', ' * bool(numbers)}{numbers}: {verdict}"
-    return KernelRun(span, True, summary, " ".join(_details(record, len(ran))))
+    summary = f"Simulated with {basis(record)}: {verdict}"
+    typical = typical_launch(ran)
+    counts = typical and counted(typical, basis(typical))
+    return KernelRun(span, True, summary, " ".join(_details(record, len(ran))), counts)
 
 
 def _details(record: LaunchRecord, launches: int) -> Iterable[str]:

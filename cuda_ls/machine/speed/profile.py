@@ -51,6 +51,8 @@ class Traffic(NamedTuple):
     """The excess of `example`."""
     example: Lanes
     """The byte offsets of the costliest request."""
+    phase: int
+    """How many consecutive lanes of `example` the hardware serves together."""
     merged: Merged | None
     neighbour: Neighbour | None
     is_in_loop: bool

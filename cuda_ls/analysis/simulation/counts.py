@@ -1,0 +1,104 @@
+"""The launch whose counts stand for a kernel, and which of its accesses are wasteful."""
+
+import math
+from collections.abc import Callable, Iterable
+from typing import NamedTuple, TypeVar
+
+from cuda_ls.machine.speed.profile import BANK_BYTES as BANK_BYTES
+from cuda_ls.machine.speed.profile import BANKS as BANKS
+from cuda_ls.machine.speed.profile import SECTOR_BYTES as SECTOR_BYTES
+from cuda_ls.machine.speed.profile import Branch as Branch
+from cuda_ls.machine.speed.profile import Index as Index
+from cuda_ls.machine.speed.profile import LocalArray as LocalArray
+from cuda_ls.machine.speed.profile import Neighbour as Neighbour
+from cuda_ls.machine.speed.profile import Profile as Profile
+from cuda_ls.machine.speed.profile import Traffic as Traffic
+from cuda_ls.machine.witnesses import Dim3, LaunchRecord
+from cuda_ls.text.source import Span
+
+_WASTEFUL = 1.9
+"""Twice the least, but for the odd request at an edge."""
+_LEAST_WASTED_SECTORS = 2
+
+_Placed = TypeVar("_Placed", Traffic, Branch, Index, LocalArray)
+
+
+class Counted(NamedTuple):
+    profile: Profile
+    basis: str
+    """The launch and its sizes, in words."""
+    grid: Dim3 | None
+    """None if it is not known. Then the sums are those of one block."""
+    block: Dim3
+    dynamic_shared: int | None
+    is_block_assumed: bool
+    least_chosen: int | None
+    """The smallest of the sizes that were chosen."""
+
+    @property
+    def certainty(self) -> tuple[bool, bool, bool]:
+        return not self.is_block_assumed, self.least_chosen is None, self.grid is not None
+
+    def moved(self, move: Callable[[Span], Span | None]) -> "Counted":
+        def kept(things: tuple[_Placed, ...]) -> tuple[_Placed, ...]:
+            return tuple(thing._replace(span=span) for thing in things if (span := move(thing.span)))
+
+        old = self.profile
+        new = old._replace(
+            traffic=kept(old.traffic),
+            branches=kept(old.branches),
+            indices=kept(old.indices),
+            local_arrays=kept(old.local_arrays),
+        )
+        return self._replace(profile=new)
+
+    def wasteful(self) -> list[Traffic]:
+        """The worst first."""
+        found = [each for each in self.profile.traffic if is_wasteful(each) and not self._may_be_dense(each)]
+        return sorted(found, key=lambda each: (-round(each.excess), each.least - each.cost))
+
+    def _may_be_dense(self, traffic: Traffic) -> bool:
+        """The stride may be a chosen size, such as the `incx` of BLAS, which is mostly 1.
+
+        If the elements in between are accessed too, it is the length of a row.
+        """
+        if self.least_chosen is None or traffic.neighbour:
+            return False
+        return max(map(abs, strides(traffic)), default=0) >= self.least_chosen
+
+
+def typical_launch(records: Iterable[LaunchRecord]) -> LaunchRecord | None:
+    """Of one kernel's: the largest of those that rest on the fewest choices."""
+
+    def rank(record: LaunchRecord) -> tuple[int, ...]:
+        is_sound = not record.has_fault and not record.is_inconclusive
+        known = not record.is_block_assumed, not record.chosen, not record.is_explored
+        return is_sound, *known, math.prod(record.grid) * math.prod(record.block)
+
+    return max((record for record in records if record.profile), key=rank, default=None)
+
+
+def counted(record: LaunchRecord, basis: str) -> Counted:
+    assert record.profile
+    return Counted(
+        record.profile(),
+        basis,
+        None if record.is_explored and record.grid == (1, 1, 1) else record.grid,
+        record.block,
+        record.shared_bytes,
+        record.is_block_assumed,
+        min((size for _, size in record.chosen), default=None),
+    )
+
+
+def is_wasteful(traffic: Traffic) -> bool:
+    """Even if the compiler merges it with its neighbours."""
+    excess = min(traffic.excess, traffic.merged.excess) if traffic.merged else traffic.excess
+    is_much = traffic.is_shared or traffic.cost - traffic.least >= _LEAST_WASTED_SECTORS * traffic.requests
+    return traffic.is_certain and excess >= _WASTEFUL and is_much
+
+
+def strides(traffic: Traffic) -> list[int]:
+    """The bytes from each active lane of the example to the next."""
+    offsets = [offset for offset in traffic.example if offset is not None]
+    return [after - before for before, after in zip(offsets, offsets[1:], strict=False)]
