@@ -1,7 +1,7 @@
 """The instructions in the text of an `asm` statement."""
 
 import re
-from collections.abc import Iterator
+from typing import NamedTuple
 
 _STRING = re.compile(r'R"([^\s()]*)\((.*?)\)\1"|"((?:\\.|[^"\\])*)"', re.DOTALL)
 _ESCAPE = re.compile(r"\\(.)", re.DOTALL)
@@ -17,17 +17,36 @@ def asm_text(literals: str) -> str:
     )
 
 
-def opcodes(text: str) -> Iterator[str]:
-    """The first word of each statement, after its labels and its predicate."""
+class Instruction(NamedTuple):
+    opcode: str
+    operands: list[list[str]]
+    """The tokens of each, without the brackets of an address or a vector."""
+    is_predicated: bool
+
+
+def instructions(text: str) -> list[Instruction]:
     tokens = [match["token"] for match in _TOKEN.finditer(text) if match["token"]]
-    expects_opcode, in_predicate = True, False
+    found: list[Instruction] = []
+    expects_opcode, in_predicate, is_predicated, depth = True, False, False, 0
     for token, following in zip(tokens, [*tokens[1:], ";"], strict=False):
         if token == ";":
-            expects_opcode = True
-        elif not expects_opcode or token in "{}:!" or following == ":":
+            expects_opcode, is_predicated, depth = True, False, 0
+        elif not expects_opcode:
+            depth += (token in ("[", "{")) - (token in ("]", "}"))
+            if (token == "," and not depth) or not found[-1].operands:
+                found[-1].operands.append([])
+            if token not in ("[", "]", "{", "}", ","):
+                found[-1].operands[-1].append(token)
+        elif token in "{}:!" or following == ":":
             continue
         elif token == "@" or in_predicate:
-            in_predicate = token == "@"
+            in_predicate, is_predicated = token == "@", True
         else:
             expects_opcode = False
-            yield token
+            found.append(Instruction(token, [], is_predicated))
+    return found
+
+
+def opcodes(text: str) -> list[str]:
+    """The first word of each statement, after its labels and its predicate."""
+    return [instruction.opcode for instruction in instructions(text)]

@@ -85,8 +85,54 @@ class Primitive(enum.Enum):
     DEVICE_PROPERTY = enum.auto()
     """(typical value): a number that depends on the card, such as its count of multiprocessors."""
 
+    # Asynchronous copies within a kernel
+    COPY_ASYNC = enum.auto()
+    """(target, source, bytes, bytes that are read): the rest is filled with zeros."""
+    COMMIT_COPIES = enum.auto()
+    """The thread's copies since the last commit become a group."""
+    AWAIT_COPIES = enum.auto()
+    """(how many of the newest groups may stay in flight). With no argument, it waits for the oldest."""
+    SHARED_OFFSET = enum.auto()
+    """(address): the small number by which PTX names a place in shared memory."""
+    SHARED_ADDRESS = enum.auto()
+    """(offset): the reverse."""
+    AWAIT_GRID = enum.auto()
+    """A programmatic dependent launch waits for the kernel before it."""
+
+    # Streams
+    CREATE_STREAM = enum.auto()
+    """(flags): a handle."""
+    CREATE_EVENT = enum.auto()
+    START_WORK = enum.auto()
+    """(stream): the accesses up to `END_WORK` are the device's, in the order of this stream."""
+    END_WORK = enum.auto()
+    """(whether the call is a synchronous one)"""
+    RECORD_EVENT = enum.auto()
+    """(event, stream)"""
+    ORDER_STREAM = enum.auto()
+    """(stream, event): the stream waits, and the host does not."""
+    SYNC_STREAM = enum.auto()
+    """(stream)"""
+    SYNC_EVENT = enum.auto()
+    """(event)"""
+    SYNC_DEVICE = enum.auto()
+    MAY_WAIT = enum.auto()
+    """A library may wait for any work, or order it."""
+    CHANGE_MEMORY = enum.auto()
+    """CUDA allocates or frees, outside the order of any stream."""
+    PIN = enum.auto()
+    """(address): gives it back. The host and the device may both use the allocation, at any time."""
+    RELEASE = enum.auto()
+    """(address): as `FREE`, but any later use is a fault."""
+    BEGIN_CAPTURE = enum.auto()
+    """(stream, mode): work is recorded for a graph, so it no longer runs in the order of its calls."""
+    RELAX_CAPTURE = enum.auto()
+    """It is no longer known what a capture forbids."""
+    END_CAPTURE = enum.auto()
+    ALLOW_OVERLAP = enum.auto()
+    """(flag): the next launch is a programmatic dependent one."""
+
     # Control
     CAPTURE = enum.auto()
-    """A stream starts to record a graph, so work no longer runs in the order of its calls."""
     EXIT = enum.auto()
     """The program or the thread ends: `exit`, `abort`, `throw`, `__trap`, a failed `assert`."""

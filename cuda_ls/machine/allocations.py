@@ -1,6 +1,7 @@
 """The two kinds of memory: a `Buffer` that threads share, and `Cells` of which each lane has its own."""
 
 from collections.abc import Iterable
+from typing import NamedTuple
 
 import numpy as np
 
@@ -28,6 +29,12 @@ from cuda_ls.machine.witnesses import LaunchRecord, Place, Storage
 _WORDS = {1: np.uint8, 2: np.uint16, 4: np.uint32, 8: np.int64}
 
 
+class End(NamedTuple):
+    place: Place | None
+    """Of the release. None for a local."""
+    region: int = 0
+
+
 class Allocation:
     def __init__(self, number: int, name: str, space: Space, size: int | None, place: Place) -> None:
         self.number = number
@@ -41,6 +48,9 @@ class Allocation:
         """It was filled before the run began."""
         self.may_be_written = False
         """Something that we did not follow may have written any of it."""
+        self.is_pinned = False
+        """Or managed: the host uses it in place, as the device does."""
+        self.end: End | None = None
         self.last_writer: LaunchRecord | None = None
 
     @property

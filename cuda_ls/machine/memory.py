@@ -6,7 +6,7 @@ from typing import TypeVar
 import numpy as np
 
 from cuda_ls.ir.types import Space
-from cuda_ls.machine.allocations import Allocation, Buffer
+from cuda_ls.machine.allocations import Allocation, Buffer, Cells, End
 from cuda_ls.machine.values import ADDRESS_BITS, FIRST_ALLOCATION, Unknown, Value
 from cuda_ls.machine.witnesses import Place
 
@@ -26,6 +26,7 @@ class Memory:
         self.losses = 0
         """How often a store in doubt has cost known contents."""
         self.has_dropped_contents = False
+        self._ended: dict[int, Allocation] = {}
         self._count = FIRST_ALLOCATION
         self._tracked: list[Buffer] = []
 
@@ -39,9 +40,21 @@ class Memory:
         self.escaped.discard(allocation)
         if isinstance(allocation, Buffer):
             allocation.forget()
+        if allocation.end:
+            self._ended[allocation.number] = allocation
+
+    def end_local(self, allocation: Allocation) -> None:
+        """One of the user's is remembered, in case a pointer to it is used later."""
+        if allocation.name and allocation.place.site:
+            allocation.end = End(None)
+            allocation.forget()
+            if isinstance(allocation, Cells):
+                allocation.owner = allocation.writable = None
+        self.free(allocation)
 
     def at(self, address: int) -> Allocation | None:
-        return self.allocations.get(address >> ADDRESS_BITS)
+        number = address >> ADDRESS_BITS
+        return self.allocations.get(number) or self._ended.get(number)
 
     def track(self, buffer: Buffer) -> bool:
         """Gives the buffer contents, if they fit."""
