@@ -104,6 +104,8 @@ def _binary(machine: Machine, node: ir.Binary) -> Value:
     result = binary(node.operator, left, right, type_of(node.left))
     if node.operator in machine.watchers:
         machine.watchers[node.operator](machine, node, left, right)
+    if type(result) is Unknown and type_of(node).kind is Kind.FLOAT:
+        machine.meter.calculated(machine)
     is_guard = node.operator in _ORDERINGS and node.site and not machine.region
     if is_guard and not isinstance(left, NOT_INTEGER) and not isinstance(right, NOT_INTEGER):
         machine.guards.append((node, left, right))
@@ -266,6 +268,8 @@ def _update(machine: Machine, node: ir.Update) -> Value:
         new = binary(node.operator, old, operand, type)
     else:
         new = convert(binary(node.operator, convert(old, type, common), operand, common), common, type)
+    if common.kind is Kind.FLOAT:
+        machine.meter.calculated(machine)
     if not write_local(machine, address[0], type, new):
         refer(machine, _access(machine, node, AccessKind.WRITE), address).write(type, new)
     return old if node.gives_previous else new

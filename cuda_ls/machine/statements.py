@@ -3,7 +3,7 @@
 from functools import partial
 
 from cuda_ls.ir import nodes as ir
-from cuda_ls.ir.types import Space
+from cuda_ls.ir.types import Kind, Space
 from cuda_ls.machine import doubt
 from cuda_ls.machine.accesses import write_local
 from cuda_ls.machine.allocations import BLANK, Allocation, Buffer, Cells
@@ -23,13 +23,17 @@ from cuda_ls.machine.values import (
 )
 
 _PLAIN = (ir.Read, ir.Constant, ir.Binary, ir.Convert, ir.Not, ir.Logical)
+_INTEGERS = (Kind.SIGNED, Kind.UNSIGNED)
 _MAX_HOST_CELLS = 512
 """In bytes. A larger local of the host is an array of data, which a buffer holds better."""
 
 
 @handles(ir.Declare)
 def _declare(machine: Machine, node: ir.Declare) -> Value:
-    declare(machine, node.variable, machine.run(node.value) if node.value else None)
+    variable, value = node.variable, machine.run(node.value) if node.value else None
+    if value is not None and variable.name and variable.type and variable.type.kind in _INTEGERS:
+        machine.meter.indexed(machine, variable.site, value)
+    declare(machine, variable, value)
     return 0
 
 
@@ -122,6 +126,7 @@ def _if(machine: Machine, node: ir.If) -> Value:
     if overlap(true, false):
         doubt.either(machine, [(lanes, partial(machine.run, arm)) for lanes, arm in arms], node)
     else:
+        machine.meter.branched(machine, node, true, false)
         _run_apart(machine, arms, own_guards)
     # After an early return, the condition still guards what follows.
     del machine.guards[guards if machine.mask is mask else own_guards :]
