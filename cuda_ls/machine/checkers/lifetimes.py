@@ -53,8 +53,8 @@ def returned_locals(body: ir.Body) -> Iterator[ReturnedLocal]:
     if body.result is None or body.result.type is None or body.result.type.kind is not Kind.POINTER:
         return
     for node in ir.descendants(body.code):
-        if isinstance(node, ir.Write) and node.variable is body.result and node.value.site:
+        if isinstance(node, ir.Write) and node.variable is body.result:
             root = ir.root_pointer(node.value)
             local = root.target if isinstance(root, ir.Address) else None
             if isinstance(local, ir.Variable) and local.name and local.size:
-                yield ReturnedLocal(Place(node.value.site), local.name, Place(local.site))
+                yield ReturnedLocal(Place(node.site), local.name, Place(local.site))

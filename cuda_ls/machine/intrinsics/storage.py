@@ -4,14 +4,16 @@ import numpy as np
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.primitives import Primitive
-from cuda_ls.ir.types import UINT8, Scalar, Space
+from cuda_ls.ir.types import UINT8, UINT32, Scalar, Space
 from cuda_ls.machine.accesses import NotIndependent, Reference
 from cuda_ls.machine.allocations import REST, Buffer, Cells
 from cuda_ls.machine.arithmetic import to_bits
 from cuda_ls.machine.checkers.unwritten import check_written
 from cuda_ls.machine.expressions import copy_scalars, plain_layout, type_of
 from cuda_ls.machine.intrinsics.table import implements
+from cuda_ls.machine.maths import unknown_function
 from cuda_ls.machine.state import Access, Machine
+from cuda_ls.machine.streams.timeline import timeline
 from cuda_ls.machine.values import ADDRESS_BITS, KNOWN, UNKNOWN, Value, bits_of
 from cuda_ls.machine.witnesses import AccessKind
 
@@ -60,17 +62,26 @@ def _resize(machine: Machine, node: ir.Intrinsic, arguments: list[Value]) -> Val
 @implements(Primitive.FREE)
 def _free(machine: Machine, node: ir.Intrinsic, arguments: list[Value]) -> Value:
     _refuse_side_by_side(machine)
+    _may_wait(machine, arguments[0])
     if isinstance(arguments[0], int) and not machine.region:
         for buffer in machine.memory.pointees(arguments[0]):
             machine.memory.free(buffer)
     return 0
 
 
+def _may_wait(machine: Machine, address: Value) -> None:
+    """A library that is given device memory may wait, unless the prelude says which stream it works on."""
+    if machine.width or (order := timeline(machine.process)).work:
+        return
+    if not all(held.space is Space.HOST for held in machine.memory.pointees(address)):
+        order.wait_for_all()
+
+
 @implements(Primitive.CLOBBER, Primitive.ESCAPE)
 def _clobber(machine: Machine, node: ir.Intrinsic, arguments: list[Value]) -> Value:
-    memory = machine.memory
     if node.primitive is Primitive.ESCAPE:
-        memory.escape(arguments)
+        machine.memory.escape(arguments)
+    _may_wait(machine, arguments[0])
     _lose(machine, arguments[0])
     return arguments[0]
 
@@ -112,13 +123,30 @@ def _alignment(*references: Reference) -> int:
 
 @implements(Primitive.COPY)
 def _copy(machine: Machine, node: ir.Intrinsic, arguments: list[Value]) -> Value:
-    size = _size(machine, arguments[2])
-    if size is None:
-        _lose(machine, arguments[0], arguments[1])
-    elif size:
-        source, target = (_range(machine, node, side, arguments[side], size) for side in (1, 0))
-        _move(machine, source, target)
+    copy(machine, node, *arguments)
     return 0
+
+
+def copy(machine: Machine, node: ir.Intrinsic, to: Value, start: Value, count: Value) -> Reference | None:
+    """Gives the target, if the size is known."""
+    size = _size(machine, count)
+    if size is None:
+        _lose(machine, to, start)
+    if not size:
+        return None
+    source, target = _range(machine, node, 1, start, size), _range(machine, node, 0, to, size)
+    _move(machine, source, target)
+    return target
+
+
+def overwrite(machine: Machine, node: ir.Intrinsic, to: Value, count: Value) -> Reference | None:
+    """The same, with contents that are not known."""
+    if (size := _size(machine, count)) is None:
+        _lose(machine, to)
+        return None
+    target = _range(machine, node, 0, to, size)
+    _fill_one_by_one(machine, target, UINT32, unknown_function([to]), size // UINT32.size)
+    return target
 
 
 def _move(machine: Machine, source: Reference, target: Reference) -> None:
@@ -163,6 +191,7 @@ def _move_bytes(machine: Machine, old: Buffer, start: int, new: Buffer, to: int,
 
 @implements(Primitive.USE)
 def _use(machine: Machine, node: ir.Intrinsic, arguments: list[Value]) -> Value:
+    _may_wait(machine, arguments[0])
     if size := _size(machine, arguments[1]):
         access = Access(machine.place(node.site), node.arguments[0], AccessKind.READ, size, 1, is_copy=True)
         if Reference(machine, access, arguments[0]).is_located and isinstance(access.allocation, Buffer):
