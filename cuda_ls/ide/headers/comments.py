@@ -16,7 +16,8 @@ _LEFT_OUT = re.compile(
     r"|(?:[\\@](?:ingroup|rst|endrst|note_\w+|notefnerr)\b|NOLINT|clang-format).*|[-=+*/#~]{4,}"
 )
 _PARAGRAPH = re.compile(
-    r"\n\s*\n|\n\s*(?=- )|(?=[\\@](?:brief|details|t?param|returns?|note|warning|deprecated|sa|see|par|pre|post|throws?)\b)"
+    r"\n\s*\n|\n\s*(?=- )"
+    r"|(?=[\\@](?:brief|details|t?param|returns?|note|warning|deprecated|sa|see|par|pre|post|throws?)\b)"
 )
 _WORD = re.compile(r"(?<![\\@])\b\w")
 _COMMAND = re.compile(r"[\\@](\w+)(?:\[[^\]]*\])?\s*")

@@ -68,7 +68,13 @@ class _Header:
         return False
 
     def _add_member(
-        self, statement: Statement, token: Token, symbol: Symbol, scope: str, owner: str | None, is_public: bool
+        self,
+        statement: Statement,
+        token: Token,
+        symbol: Symbol,
+        scope: str,
+        owner: str | None,
+        is_public: bool,
     ) -> None:
         """What users cannot name is left out, unless it is a type, through which others may be reached."""
         if symbol.name == owner and symbol.kind == "method":
@@ -158,7 +164,9 @@ class _Header:
             for part in split(tokens_of(statement.text)):
                 if is_name(part[0]):
                     label = Signature(shortened(spelled(part), _LONGEST_LABEL))
-                    self._add(statement, part[0], Symbol(part[0].text, "enumerator", (label,), enum), scopes[0])
+                    self._add(
+                        statement, part[0], Symbol(part[0].text, "enumerator", (label,), enum), scopes[0]
+                    )
                     last = self.symbols[-1]
                     self.symbols += [last._replace(name=_within(scope, part[0].text)) for scope in scopes[1:]]
             if statement.delimiter != "{":

@@ -127,7 +127,9 @@ def _variables(tokens: list[Token], template: Template, kind: Kind, owner: str |
             kind == "alias" or token is not head[at]
         )
         type = "" if is_called else type + "".join(each.text for each in head[at:] if each.text[0] == "[")
-        label = f"{template.text}{'typedef ' * (kind == 'alias')}{type_text([*shared * bool(position), *part])}"
+        label = (
+            f"{template.text}{'typedef ' * (kind == 'alias')}{type_text([*shared * bool(position), *part])}"
+        )
         own: Kind = "field" if owner and kind == "variable" else kind
         # `typedef struct name name;` leads nowhere.
         type = "" if type == token.text else type

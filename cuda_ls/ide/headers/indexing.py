@@ -23,9 +23,17 @@ from cuda_ls.workspace.cache import open_cache
 
 _COMPILER = {
     **{name: body or "1" for name, body in compiler_macros(None, True).items() if not name.endswith("_H__")},
-    **{"__cplusplus": "201703L", "__GNUC__": "12", "__GNUC_MINOR__": "2", "__GNUC_PATCHLEVEL__": "0"},
-    **{"__CUDACC_VER_MAJOR__": "13", "__CUDACC_VER_MINOR__": "0", "__SIZE_TYPE__": "unsigned long"},
-    **{"__PTRDIFF_TYPE__": "long", "__STDC_HOSTED__": "1", "__STDC__": "1", "_GNU_SOURCE": "1"},
+    "__cplusplus": "201703L",
+    "__GNUC__": "12",
+    "__GNUC_MINOR__": "2",
+    "__GNUC_PATCHLEVEL__": "0",
+    "__CUDACC_VER_MAJOR__": "13",
+    "__CUDACC_VER_MINOR__": "0",
+    "__SIZE_TYPE__": "unsigned long",
+    "__PTRDIFF_TYPE__": "long",
+    "__STDC_HOSTED__": "1",
+    "__STDC__": "1",
+    "_GNU_SOURCE": "1",
     **dict.fromkeys(("__cpp_exceptions", "__cpp_rtti", "__cpp_if_constexpr", "__GXX_RTTI"), "201606L"),
     **dict.fromkeys(("__cpp_deduction_guides", "__cpp_inline_variables", "__CUDACC_RDC__"), "201703L"),
 }

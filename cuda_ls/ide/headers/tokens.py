@@ -8,7 +8,17 @@ _TOKEN = re.compile(r'operator\s*(?:\(\s*\)|\[\s*\]|[^\w\s(:]+)|\w+|::|->|\.\.\.
 _BRACKET = re.compile(r"->|<<|[<>]=|[(\[{<>}\])]")
 _INNERMOST = re.compile(r"\([^()]*\)|<[\w\s:,*&]*>")
 _ATTRIBUTES = frozenset(
-    ("__attribute__", "__attribute", "__declspec", "_Pragma", "alignas", "__asm__", "asm", "noexcept", "throw")
+    (
+        "__attribute__",
+        "__attribute",
+        "__declspec",
+        "_Pragma",
+        "alignas",
+        "__asm__",
+        "asm",
+        "noexcept",
+        "throw",
+    )
 )
 _LOOSE_SPACE = re.compile(r" (?=[,)>]|\.\.\.)|(?<=[(<]) |(?<=::) |(?<=[\w>])(?<!const)(?<!typename) (?=::)")
 
