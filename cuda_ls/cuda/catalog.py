@@ -6,6 +6,7 @@ from typing import Literal, NamedTuple, Protocol
 Kind = Literal[
     "namespace", "struct", "enum", "enumerator", "alias", "function", "method", "field", "variable", "macro"
 ]
+Side = Literal["host", "device", "both"]
 
 
 class Signature(NamedTuple):
@@ -38,10 +39,12 @@ class Symbol(NamedTuple):
     documentation: str = ""
     """Markdown."""
     place: Place | None = None
-    side: Literal["host", "device", "both"] = "both"
+    side: Side = "both"
 
 
 class Catalog(Protocol):
     def members(self, scope: str) -> Mapping[str, Symbol]:
-        """What a namespace, a class or a scoped enum itself declares, by plain name. `""` is the global scope,
-        and holds the macros. The same object comes back for as long as nothing changes."""
+        """What a namespace, a class or a scoped enum itself declares, by plain name.
+
+        `""` is the global scope, and holds the macros. Values may be made only when they are asked for.
+        """

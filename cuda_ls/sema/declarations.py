@@ -173,7 +173,9 @@ def _use(node: tree.Using, item: Item, scope: Scope) -> None:
         aliased = target.node.type
         target = _find_path(aliased, target.scope) if isinstance(aliased, tree.Name) else None
     if not node.is_namespace:
-        if target is not None:
+        if target is None:
+            scope.borrowed += (node.target.qualified,)
+        else:
             scope.names.setdefault(node.target.name, Declared(node, item, scope))
     elif not isinstance(target, Scope):
         scope.unseen += (node.target.qualified,)

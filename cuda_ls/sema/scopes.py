@@ -19,7 +19,7 @@ AMBIGUOUS = Entity()
 class Scope(Entity):
     """A namespace, a class's members, a template's parameters or a block."""
 
-    __slots__ = ("names", "parent", "unseen", "used")
+    __slots__ = ("borrowed", "names", "parent", "unseen", "used")
 
     def __init__(self, parent: Scope | None = None) -> None:
         self.parent = parent
@@ -28,6 +28,8 @@ class Scope(Entity):
         """Base classes, and namespaces after `using namespace`."""
         self.unseen: tuple[str, ...] = ()
         """The same, by name, where we cannot see them."""
+        self.borrowed: tuple[str, ...] = ()
+        """The qualified names after a `using`, where we cannot see what they stand for."""
 
     def member(self, name: str, depth: int = 0) -> Entity | None:
         """Qualified lookup: in this scope and those that it uses."""

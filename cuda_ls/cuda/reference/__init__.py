@@ -1,32 +1,23 @@
 """What an editor shows about CUDA's names: signatures, a summary, the usual pitfall and NVIDIA's page.
 
-The rows are in the text files of this folder:
-
-    [function device guide:warp-vote-functions]    the kind, side and page of the rows below
-    $T = int | float                               a variable, until it is set again
-    $op, $word = Min, lesser | Max, greater        variables that change together
-    $T atomic$op($T *address, $T val)              a declaration for each value of its variables
-    void __st{cg|cs}(T *address, T value)          a declaration for each alternative
-        Keeps the $word value.                     the summary of the declarations above it
-        ! The pitfall.
-        >= 9.0                                     the lowest arch, where `features` does not give it
-
-A short summary may follow its declaration after two spaces. Bare names after an `enum` are its values. A
-name that is declared again gains an overload, and keeps its first text.
+The text files of this folder hold `rows`. A section, such as `[function device guide:warp-vote-functions]`,
+gives their kind, side and page. A text may end in `>= 9.0`: the lowest arch, where `features` does not give
+it. Bare names after an `enum` are its values. A name that is declared again gains an overload, and keeps its
+first text.
 """
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
-from itertools import product
 from typing import Literal, NamedTuple, cast
 
 from cuda_ls.cuda.archs import Arch, parse_arch
+from cuda_ls.cuda.catalog import Side, Signature
 from cuda_ls.cuda.features import feature_of
 from cuda_ls.cuda.removals import REMOVALS
+from cuda_ls.cuda.rows import Row, rows
 
 Kind = Literal["function", "builtin", "qualifier", "type", "constant", "error"]
-Side = Literal["host", "device", "both"]
 
 _PAGES = {
     "runtime": "cuda-runtime-api/group__CUDART__{}.html",
@@ -34,20 +25,7 @@ _PAGES = {
     "guide": "cuda-programming-guide/05-appendices/cpp-language-extensions.html#{}",
     "page": "{}",
 }
-_BLOCK = re.compile(
-    r"(?m)^(?:\[(.*)\]|(\$\w+(?:, \$\w+)*) = (.*(?:\n  .*)*)|(?!#)((?:\S.*\n)*?\S.*?)\n?  +(.*(?:\n  .*)*))"
-)
-_VARIABLE = re.compile(r"\$\{?(\w+)\}?")
-_ALTERNATIVES = re.compile(r"\{([^{}|]*\|[^{}]*)\}")
 _PARAMETER = re.compile(r"(?:[^,( ]|\([^)]*\))(?:[^,(]|\([^)]*\))*")
-
-_Binding = dict[str, str]
-
-
-class Signature(NamedTuple):
-    label: str
-    parameters: tuple[str, ...]
-    """Each as it stands in the label: type, name and any default."""
 
 
 class Entry(NamedTuple):
@@ -64,15 +42,9 @@ class Entry(NamedTuple):
     url: str
 
 
-class _Row(NamedTuple):
-    section: list[str]
-    text: str
-    binding: _Binding
-    labels: list[str]
-
-
 class _Table(NamedTuple):
-    rows: dict[str, _Row]
+    rows: dict[str, tuple[Row, list[str]]]
+    """Each name's first row, and all its declarations."""
     enums: dict[str, list[str]]
 
 
@@ -100,42 +72,20 @@ def _table() -> _Table:
 
 
 def _read(content: str, table: _Table) -> None:
-    section: list[str] = []
-    variables: dict[str, list[_Binding]] = {}
-    enum = ""
-    for header, names, values, declarations, text in _BLOCK.findall(content):
-        if header:
-            section, enum = header.split(), ""
-        elif names:
-            keys = _VARIABLE.findall(names)
-            choices = [map(str.strip, value.split(",", len(keys) - 1)) for value in values.split("|")]
-            bindings = [dict(zip(keys, choice, strict=True)) for choice in choices]
-            variables |= dict.fromkeys(keys, bindings)
-        for declaration in declarations.splitlines():
-            for label, binding in _expand(declaration, variables):
-                name, _ = _split(label)
-                if label.startswith("enum "):
-                    enum = name
-                    table.enums[enum] = []
-                elif enum and label.startswith(f"typedef {enum} "):
-                    table.enums[name] = table.enums[enum]
-                elif enum and label.startswith(name):
-                    table.enums[enum].append(name)
-                    label = f"{enum} {label}"
-                table.rows.setdefault(name, _Row(section, text, binding, [])).labels.append(label)
-
-
-def _expand(declaration: str, variables: dict[str, list[_Binding]]) -> Iterator[tuple[str, _Binding]]:
-    groups = {id(variables[name]): variables[name] for name in _VARIABLE.findall(declaration)}
-    for choice in product(*groups.values()):
-        binding = {name: value for values in choice for name, value in values.items()}
-        parts = _ALTERNATIVES.split(_substitute(declaration, binding))
-        for pieces in product(*(part.split("|") for part in parts)):
-            yield "".join(pieces), binding
-
-
-def _substitute(text: str, binding: _Binding) -> str:
-    return _VARIABLE.sub(lambda found: binding[found[1]], text) if binding else text
+    enum, section = "", None
+    for row in rows(content):
+        label, (name, _) = row.label, _split(row.label)
+        if row.section is not section:
+            enum, section = "", row.section
+        if label.startswith("enum "):
+            enum = name
+            table.enums[enum] = []
+        elif enum and label.startswith(f"typedef {enum} "):
+            table.enums[name] = table.enums[enum]
+        elif enum and label.startswith(name):
+            table.enums[enum].append(name)
+            label = f"{enum} {label}"
+        table.rows.setdefault(name, (row, []))[1].append(label)
 
 
 def _split(label: str) -> tuple[str, str]:
@@ -146,8 +96,9 @@ def _split(label: str) -> tuple[str, str]:
 
 @cache
 def _entry(name: str) -> Entry:
-    (kind, side, page), text, binding, labels = _table().rows[name]
-    text, _, stated_arch = " ".join(_substitute(text, binding).split()).partition(" >= ")
+    row, labels = _table().rows[name]
+    kind, side, page = row.section
+    text, _, stated_arch = row.text.partition(" >= ")
     summary, _, pitfall = text.partition(" ! ")
     signatures = tuple(Signature(label, tuple(_PARAMETER.findall(_split(label)[1]))) for label in labels)
     manual, _, part = page.partition(":")

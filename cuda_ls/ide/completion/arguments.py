@@ -7,7 +7,7 @@ from cuda_ls.cuda import api, reference
 from cuda_ls.cuda.api import MemorySpace
 from cuda_ls.flow.values import Value
 from cuda_ls.ide.completion.signatures import Callee
-from cuda_ls.ide.completion.suggestion import Rank, Suggestion, of_entry
+from cuda_ls.ide.completion.suggestion import Rank, Suggestion, of_entry, of_symbol
 from cuda_ls.ide.index.cursor import Cursor
 from cuda_ls.ide.index.library import Library
 from cuda_ls.sema.resolver import Resolver
@@ -30,13 +30,16 @@ _SIDE_BY_CUSTOM = re.compile(
 
 def for_parameter(library: Library, cursor: Cursor, callee: Callee) -> Iterator[Suggestion]:
     index, target = len(callee.bracket.separators), cursor.analysis.settings.target
-    for signature in callee.entry.signatures if callee.entry else ():
+    described = callee.entry or callee.symbol
+    for signature in described.signatures if described else ():
         words = (
             re.findall(r"\w+", signature.parameters[index].partition("=")[0])
             if index < len(signature.parameters)
             else []
         )
         values = [value for word in words[:-1] for value in reference.enum_values(word)]
+        if callee.symbol:
+            yield from _library_enumerators(library, cursor, words[:-1])
         expected = _copy_kind(cursor, callee) if "cudaMemcpyKind" in words else None
         for entry in filter(None, map(reference.lookup, values)):
             if entry.kind != "error":  # What is passed as a status is nearly always a variable.
@@ -47,6 +50,12 @@ def for_parameter(library: Library, cursor: Cursor, callee: Callee) -> Iterator[
             yield from enumerators(Resolver(function.item, function.scope).type_of(type), type.qualified)
             for entry in filter(None, map(reference.lookup, reference.enum_values(type.name))):
                 yield of_entry(entry, target, Rank.CUDA if entry.kind == "error" else Rank.FITTING)
+
+
+def _library_enumerators(library: Library, cursor: Cursor, types: list[str]) -> Iterator[Suggestion]:
+    for symbol in library.catalogs(cursor.analysis)[0].members("").values():
+        if symbol.kind == "enumerator" and symbol.type in types:
+            yield of_symbol(symbol.name, symbol, Rank.FITTING)
 
 
 def enumerators(type: Type, written: str) -> Iterator[Suggestion]:

@@ -1,8 +1,8 @@
 """What may be typed at the cursor, the likeliest first."""
 
+import re
 from collections.abc import Iterator
 from functools import lru_cache, partial
-from operator import attrgetter
 from typing import NamedTuple
 
 from cuda_ls.cuda import reference
@@ -13,15 +13,17 @@ from cuda_ls.flow.symbolic import THREAD_SYMBOLS
 from cuda_ls.flow.walk.memory import field_type
 from cuda_ls.flow.walk.names import buffer_of
 from cuda_ls.ide.completion.arguments import for_parameter
+from cuda_ls.ide.completion.libraries import of_libraries
 from cuda_ls.ide.completion.signatures import callee_at
 from cuda_ls.ide.completion.snippets import snippets
-from cuda_ls.ide.completion.suggestion import Details, Rank, Suggestion, of_entry
+from cuda_ls.ide.completion.suggestion import MAX_SUGGESTIONS, Details, Rank, Suggestion, commonness, of_entry
 from cuda_ls.ide.display import manual
 from cuda_ls.ide.display.macro_text import written_body
 from cuda_ls.ide.display.spelling import shortened, signature, variable, with_literals
 from cuda_ls.ide.index.cursor import Cursor, cursor_at
 from cuda_ls.ide.index.library import Library
-from cuda_ls.ide.index.subject import Access, access_at
+from cuda_ls.ide.index.library_names import LibraryNames
+from cuda_ls.ide.index.subject import Access
 from cuda_ls.ide.index.words import KEYWORDS, letters_in_order, word_at
 from cuda_ls.sema.calls import THIS
 from cuda_ls.sema.entities import Class, Declared, Field, Overloads, Variable, is_constant
@@ -32,7 +34,6 @@ from cuda_ls.syntax.items import Site
 from cuda_ls.syntax.macros import Definition
 from cuda_ls.text.source import Span
 
-MAX_SUGGESTIONS = 60
 _MAX_BASES = 8
 _KEYWORDS = [Suggestion(keyword, "keyword", Rank.KEYWORD) for keyword in KEYWORDS]
 
@@ -53,15 +54,28 @@ def complete(library: Library, path: str, offset: int) -> Completion | None:
     cursor = None if typed[:1].isdigit() else cursor_at(library, source, span.start)
     if cursor is None:
         return None
-    access = access_at(cursor, len(cursor.text))
+    names = LibraryNames(library, cursor)
+    access = names.access
     if not access and not typed and cursor.text.endswith((">", ":")):  # Half of a `->` or `::`.
         return None
+    if access and access.type.is_unseen and access.scope is None and (type := names.project_type):
+        access = Access(type, type.members, access.text)
     offered = list(_members(library, cursor, access) if access else _names(library, cursor))
-    chosen = _closest(offered, typed, keeps_order=access is not None)
+    written = _written(source.text, typed) - {typed}
+    if not library.cuda_only:
+        context = cursor.look(access.text).context if access and access.text else cursor.sight.context
+        wants_types = not access or cursor.text.rstrip().endswith("::")
+        offered += of_libraries(names, typed, context, written, wants_types)
+    chosen = _closest(offered, typed, written, keeps_order=access is not None)
     return Completion(span, chosen[:MAX_SUGGESTIONS], len(chosen) > MAX_SUGGESTIONS)
 
 
-def _closest(offered: list[Suggestion], typed: str, keeps_order: bool) -> list[Suggestion]:
+def _written(text: str, typed: str) -> set[str]:
+    """The file's words that start with the typed text."""
+    return set(re.findall(rf"{re.escape(typed)}(?<!\w{re.escape(typed)})\w*", text)) if typed else set()
+
+
+def _closest(offered: list[Suggestion], typed: str, written: set[str], keeps_order: bool) -> list[Suggestion]:
     """Ranks names that start with the typed text, then those that contain it, then fuzzy matches."""
     letters, lowered = letters_in_order(typed).match, typed.lower()
     ignored = "" if typed.startswith("_") else "_"
@@ -71,6 +85,13 @@ def _closest(offered: list[Suggestion], typed: str, keeps_order: bool) -> list[S
         for suggestion in offered
         if suggestion.rank is Rank.EXPECTED and letters(suggestion.label)
     }
+
+    def order(suggestion: Suggestion) -> tuple[object, ...]:
+        label, rank = suggestion.label, suggestion.rank
+        if rank >= Rank.CUDA:
+            return rank, *commonness(label, typed, written)
+        return (rank,) if keeps_order else (rank, len(label) if typed else 0, label)
+
     for closeness in range(3):
         if closeness == 0:
             group = [suggestion for label, suggestion in left if label.lstrip(ignored).startswith(lowered)]
@@ -78,9 +99,7 @@ def _closest(offered: list[Suggestion], typed: str, keeps_order: bool) -> list[S
             group = [suggestion for label, suggestion in left if lowered in label]
         else:
             group = [suggestion for label, suggestion in left if letters(label)]
-        if not keeps_order:
-            group.sort(key=lambda suggestion: (len(suggestion.label) if typed else 0, suggestion.label))
-        for suggestion in sorted(group, key=attrgetter("rank")):
+        for suggestion in sorted(group, key=order):
             found.setdefault(suggestion.label, suggestion)
         if len(found) > MAX_SUGGESTIONS:
             break
@@ -122,7 +141,7 @@ def _visible(scope: Scope | None) -> dict[str, Entity]:
 def _names(library: Library, cursor: Cursor) -> Iterator[Suggestion]:
     context, visible = cursor.sight.context, _visible(cursor.sight.scope)
     target = cursor.analysis.settings.target
-    if cursor.brackets and (callee := callee_at(cursor, cursor.brackets[-1])):
+    if cursor.brackets and (callee := callee_at(library, cursor, cursor.brackets[-1])):
         yield from for_parameter(library, cursor, callee)
     for suggestion in _of_entities(visible, context):
         if suggestion.kind == "kernel" or not library.cuda_only:

@@ -4,10 +4,12 @@ import re
 from typing import NamedTuple
 
 from cuda_ls.cuda import reference
+from cuda_ls.cuda.catalog import Symbol
 from cuda_ls.ide.display import manual
 from cuda_ls.ide.display.spelling import Signature, signature
 from cuda_ls.ide.index.cursor import LAUNCH, Bracket, Cursor, cursor_at
 from cuda_ls.ide.index.library import Library
+from cuda_ls.ide.index.library_names import LibraryNames
 from cuda_ls.ide.index.subject import entity_named
 from cuda_ls.ide.index.words import KEYWORDS
 from cuda_ls.sema.classes import class_type
@@ -24,7 +26,7 @@ _LAUNCH = Signature(
     "block gets, and the stream.",
 )
 _CALLEE = re.compile(r"\b(\w+)\s*(?:<[^;{}]*?>\s*)?(<< ?<[^;]*>> ?>\s*)?\Z")
-_DECLARED_AS = re.compile(r"\b(\w+)\s+\Z")
+_DECLARED_AS = re.compile(r"\b(\w+)(?:\s+|<(?:[^;<>(){}]|<[^;<>(){}]*>)*>\s*)\Z")
 _LOOK_BACK = 400
 
 
@@ -34,6 +36,8 @@ class Callee(NamedTuple):
     functions: list[Function]
     entry: reference.Entry | None
     is_launch: bool = False
+    symbol: Symbol | None = None
+    """Of a library."""
 
 
 class Help(NamedTuple):
@@ -42,7 +46,7 @@ class Help(NamedTuple):
     parameter: int
 
 
-def callee_at(cursor: Cursor, bracket: Bracket) -> Callee | None:
+def callee_at(library: Library, cursor: Cursor, bracket: Bracket) -> Callee | None:
     floor = max(bracket.start - _LOOK_BACK, cursor.text.rfind(";", 0, bracket.start) + 1)
     found = _callee_name(cursor, floor, bracket.start) if bracket.kind == "(" else None
     if found is None or found[1] in KEYWORDS:
@@ -52,6 +56,10 @@ def callee_at(cursor: Cursor, bracket: Bracket) -> Callee | None:
     if declared and declared[1] not in KEYWORDS:  # `dim3 grid(`
         name, start = declared[1], declared.start()
     functions = _functions(entity_named(cursor, name, start))
+    if not functions and not library.cuda_only:
+        symbol = LibraryNames(library, cursor, start).symbol(name)
+        if symbol and not manual.is_in_reference(symbol):
+            return Callee(name, bracket, [], None, symbol=symbol)
     is_member = cursor.text[floor:start].rstrip().endswith((".", "->"))
     return Callee(name, bracket, functions, None if is_member else reference.lookup(name), bool(found[2]))
 
@@ -83,7 +91,7 @@ def signature_help(library: Library, path: str, offset: int) -> Help | None:
             break
         if bracket.kind == LAUNCH:
             return Help([_LAUNCH], 0, index)
-        callee = callee_at(cursor, bracket)
+        callee = callee_at(library, cursor, bracket)
         if callee and (signatures := _signatures(library, cursor, callee)):
             fitting = (
                 n
@@ -107,6 +115,12 @@ def _signatures(library: Library, cursor: Cursor, callee: Callee) -> list[Signat
             Signature(overload.label, overload.parameters, about)
             for overload in entry.signatures
             if overload.parameters or entry.kind == "function"
+        ]
+    if symbol := callee.symbol:
+        found += [
+            Signature(overload.label, overload.parameters, symbol.documentation)
+            for overload in symbol.signatures
+            if overload.parameters or symbol.kind in ("function", "method")
         ]
     macro = cursor.unit.macros.current(callee.name)
     if not found and macro and macro.parameters is not None and not library.cuda_only:

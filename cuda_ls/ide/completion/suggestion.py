@@ -2,14 +2,16 @@
 
 from collections.abc import Callable
 from enum import IntEnum
-from functools import cache
+from functools import cache, partial
 from typing import NamedTuple
 
-from cuda_ls.cuda import reference
+from cuda_ls.cuda import libraries, reference
+from cuda_ls.cuda.catalog import Symbol
 from cuda_ls.cuda.target import Target
 from cuda_ls.ide.display import manual
 from cuda_ls.text.edits import Edit
 
+MAX_SUGGESTIONS = 60
 _KINDS = {"builtin": "variable", "qualifier": "keyword", "error": "constant"}
 
 
@@ -24,6 +26,7 @@ class Rank(IntEnum):
     PROJECT = 3
     SNIPPET = 4
     CUDA = 5
+    """Of CUDA, or of a library."""
     KEYWORD = 6
     DOUBTFUL = 7
     """The target lacks it, or it suits only one of the sides that this code runs on."""
@@ -47,6 +50,12 @@ class Suggestion(NamedTuple):
     """Computed lazily, since only some suggestions are sent to the editor."""
 
 
+def commonness(name: str, typed: str, written: set[str]) -> tuple[object, ...]:
+    """Sorts what has the typed case first, then what the file already uses, then what projects use most."""
+    ranks = libraries.ranks()
+    return not name.startswith(typed), name not in written, ranks.get(name, len(ranks)), len(name), name
+
+
 def of_entry(entry: reference.Entry, target: Target, rank: Rank) -> Suggestion:
     def details() -> Details:
         needs = f"needs {entry.lowest_arch}: " if manual.archs_lacking(entry, target) else ""
@@ -54,3 +63,8 @@ def of_entry(entry: reference.Entry, target: Target, rank: Rank) -> Suggestion:
         return Details(needs + label, manual.explanation(entry, target))
 
     return Suggestion(entry.name, _KINDS.get(entry.kind, entry.kind), rank, cache(details))
+
+
+def of_symbol(name: str, symbol: Symbol, rank: Rank) -> Suggestion:
+    label = symbol.signatures[0].label if symbol.signatures else ""
+    return Suggestion(name, symbol.kind, rank, partial(Details, label, symbol.documentation))

@@ -25,6 +25,7 @@ from cuda_ls.ide.display.spelling import (
 from cuda_ls.ide.index.analysis import Analysis
 from cuda_ls.ide.index.declarations import Declaration, place_of
 from cuda_ls.ide.index.library import Library
+from cuda_ls.ide.index.library_names import library_symbol_at
 from cuda_ls.ide.index.mentions import Mention
 from cuda_ls.ide.index.subject import Subject, subject_at
 from cuda_ls.sema.entities import Class, Declared, Function, Variable
@@ -65,6 +66,10 @@ def _describe(library: Library, analysis: Analysis, subject: Subject) -> str | N
         return _macro(library, analysis, subject, subject.macro.macro) if is_general else None
     if subject.declarations:
         return _declaration(library, analysis, subject, subject.declarations[0])
+    if is_general and (symbol := library_symbol_at(library, analysis, subject.span.start)):
+        known = library_type(symbol.name)
+        if not manual.is_in_reference(symbol):
+            return paragraphs(manual.library_page(symbol), _layout(known) if known else None)
     if mention and mention.owner:
         owner = analysis.source.text[max(subject.span.start - 10, 0) : subject.span.start].rstrip(".")
         entry = next(

@@ -3,7 +3,8 @@
 from typing import Literal
 
 from cuda_ls.cuda.archs import Arch
-from cuda_ls.cuda.reference import Entry
+from cuda_ls.cuda.catalog import Symbol
+from cuda_ls.cuda.reference import Entry, lookup
 from cuda_ls.cuda.removals import REMOVALS, UNSYNCED_WARP_FUNCTIONS
 from cuda_ls.cuda.target import Target
 from cuda_ls.ide.display.markdown import block, paragraphs
@@ -32,9 +33,23 @@ def standing(name: str, target: Target) -> Literal["current", "deprecated", "rem
 
 
 def page(entry: Entry, target: Target) -> str:
-    labels = [signature.label for signature in entry.signatures] or [entry.name]
+    return paragraphs(_declarations(entry), explanation(entry, target))
+
+
+def is_in_reference(symbol: Symbol) -> bool:
+    """Then the reference says more of it, also where `std` only borrows the name."""
+    return lookup(symbol.type.removeprefix("::") if symbol.type.startswith("::") else symbol.name) is not None
+
+
+def library_page(symbol: Symbol) -> str:
+    scope = symbol.name.rpartition("::")[0]
+    return paragraphs(_declarations(symbol, f"// In {scope}\n" * bool(scope)), symbol.documentation)
+
+
+def _declarations(named: Entry | Symbol, heading: str = "") -> str:
+    labels = [signature.label for signature in named.signatures] or [named.name]
     more = [f"// and {len(labels) - _SIGNATURES_SHOWN} more"] * (len(labels) > _SIGNATURES_SHOWN)
-    return paragraphs(block("\n".join(labels[:_SIGNATURES_SHOWN] + more)), explanation(entry, target))
+    return block(heading + "\n".join(labels[:_SIGNATURES_SHOWN] + more))
 
 
 def explanation(entry: Entry, target: Target) -> str:

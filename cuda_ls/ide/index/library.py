@@ -1,12 +1,16 @@
 """The analyses of a workspace's files, kept up to date."""
 
 from collections.abc import Callable
+from weakref import WeakKeyDictionary
 
+from cuda_ls.cuda import libraries
+from cuda_ls.cuda.catalog import Catalog
 from cuda_ls.ide.index.analysis import Analysis
 from cuda_ls.syntax.scan import Scan
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.source import Source
 from cuda_ls.workspace.index import Index
+from cuda_ls.workspace.listing import is_header
 from cuda_ls.workspace.symbol_index import SymbolIndex
 from cuda_ls.workspace.workspace import Workspace
 
@@ -26,6 +30,7 @@ class Library:
         self._analyses: dict[str, Analysis] = {}
         self._current: set[str] = set()
         self._indexes: dict[str, Index] = {}
+        self._described: WeakKeyDictionary[Analysis, Catalog] = WeakKeyDictionary()
 
     def refresh(self) -> None:
         """Files or settings have changed."""
@@ -71,6 +76,12 @@ class Library:
         self._current.add(path)
         return analysis
 
+    def catalogs(self, analysis: Analysis) -> list[Catalog]:
+        """Of the libraries that a file includes. Our own descriptions come first."""
+        if analysis not in self._described:
+            self._described[analysis] = libraries.Described(_libraries_of(analysis))
+        return [self._described[analysis]]
+
     def analysis_but_for_line(self, source: Source, offset: int) -> Analysis | None:
         """The last analysis, if nothing but the line at an offset has changed since."""
         earlier = self._analyses.get(source.path) if source.path in self._current else None
@@ -85,3 +96,15 @@ class Library:
     def _is_unchanged(self, analysis: Analysis, apart_from: str = "") -> bool:
         read, sources = self.index(analysis.source.path).read, analysis.compilation.sources
         return all(read(path) is source for path, source in sources.items() if path != apart_from)
+
+
+def _libraries_of(analysis: Analysis) -> frozenset[str]:
+    main = analysis.compilation.readings[analysis.compilation.host]
+    files = [main]
+    for file in files:
+        files += [header for _, header in file.includes if header]
+    directives = (each for file in files for each in file.scan.directives if each.kind == "include")
+    included = libraries.included({each.argument.strip('<">') for each in directives})
+    # What a header's includer includes is not known here, nor what a missing header does.
+    is_incomplete = main.lacks_header or is_header(analysis.source.path)
+    return included | libraries.used_in(main.scan.code) if is_incomplete else included
