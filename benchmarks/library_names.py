@@ -108,6 +108,10 @@ def cut(text, use):
 
 
 def ask_cuda_ls(library, path, uses):
+    library.installed(library.analysis(path))
+    while job := library.headers.next_job():
+        _, headers, work = job.plan()
+        library.headers.store({header: work(header) for header in headers})
     buffers, text = library.workspace.files.buffers, library.analysis(path).source.text
     hovers = [hover(library, path, use["offset"]) is not None for use in uses]
     for use, has_hover in zip(uses, hovers, strict=True):
@@ -148,6 +152,7 @@ def ask_clangd(library, path, uses, options):
 
 def score(options):
     by_path, totals, library = {}, Counter(), new_library()
+    library.workspace.project.use_machine = options.source == "headers"
     for use in json.loads(options.uses.read_text()):
         by_path.setdefault(use["path"], []).append(use)
     for path, uses in by_path.items():

@@ -5,6 +5,7 @@ from weakref import WeakKeyDictionary
 
 from cuda_ls.cuda import libraries
 from cuda_ls.cuda.catalog import Catalog
+from cuda_ls.ide.headers.installed import InstalledHeaders
 from cuda_ls.ide.index.analysis import Analysis
 from cuda_ls.syntax.scan import Scan
 from cuda_ls.text.errors import InputError
@@ -27,6 +28,7 @@ class Library:
         """Called between the steps of a long answer. It raises if the answer is no longer wanted."""
         self.until_saved: dict[object, object] = {}
         """Results that are too slow to compute at each keystroke. They are kept until a file is saved."""
+        self.headers = InstalledHeaders(workspace)
         self._analyses: dict[str, Analysis] = {}
         self._current: set[str] = set()
         self._indexes: dict[str, Index] = {}
@@ -37,6 +39,11 @@ class Library:
         self._current.clear()
         self._indexes.clear()
         self.until_saved.clear()
+        self.headers.refresh()
+
+    def installed(self, analysis: Analysis) -> Catalog | None:
+        """What the installed headers that a file includes declare, as far as they are indexed."""
+        return self.headers.catalog(analysis)
 
     def forget(self, path: str) -> None:
         self._analyses.pop(path, None)
@@ -80,7 +87,7 @@ class Library:
         """Of the libraries that a file includes. Our own descriptions come first."""
         if analysis not in self._described:
             self._described[analysis] = libraries.Described(_libraries_of(analysis))
-        return [self._described[analysis]]
+        return [self._described[analysis], *filter(None, [self.installed(analysis)])]
 
     def analysis_but_for_line(self, source: Source, offset: int) -> Analysis | None:
         """The last analysis, if nothing but the line at an offset has changed since."""
