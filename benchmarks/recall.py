@@ -13,7 +13,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from precision import checkouts
-from recall_plants import KINDS, Plant
+from recall_plants import KINDS, Plant, planted
 
 from cuda_ls.cli.collector import collect_rarely, sweeping
 from cuda_ls.lint.registry import RULES
@@ -31,12 +31,6 @@ class Site(NamedTuple):
     project: Path
     source: Source
     plant: Plant
-
-    def planted(self) -> Source:
-        """Every other line keeps its number."""
-        (start, end, new), text = self.plant, self.source.text
-        lost = self.source.line_of(end) - self.source.line_of(start) - new.count("\n")
-        return self.source.with_text(text[:start] + new + self.source.newline * lost + text[end:])
 
     def __str__(self) -> str:
         path = Path(self.source.path).relative_to(self.project.parent)
@@ -87,7 +81,7 @@ def misses(project: Path, sites: list[Site]) -> dict[Site, bool]:
     def is_caught(site: Site, path: str) -> bool:
         if (site.kind, path) not in before:
             before[site.kind, path] = _findings(workspace, path)
-        with workspace.assuming({site.source.path: site.planted()}):
+        with workspace.assuming({site.source.path: planted(site.source, site.plant)}):
             return bool(_findings(workspace, path) - before[site.kind, path])
 
     for site in sweeping(sorted(sites, key=lambda each: (each.source.path, each.kind, each.plant))):
@@ -123,11 +117,11 @@ def main() -> None:
     print("| kind | sites | planted | caught | share | misses that the build leaves out |")
     print("|---|---|---|---|---|---|")
     for kind in kinds:
-        planted = sum(site.kind == kind for site in sample)
-        caught = planted - sum(site.kind == kind for site in missed)
-        share = f"{caught / planted:.0%}" if planted else "-"
+        count = sum(site.kind == kind for site in sample)
+        caught = count - sum(site.kind == kind for site in missed)
+        share = f"{caught / count:.0%}" if count else "-"
         left_out = sum(is_left_out for site, is_left_out in missed.items() if site.kind == kind)
-        print(f"| {kind} | {totals[kind]:,} | {planted} | {caught} | {share} | {left_out} |")
+        print(f"| {kind} | {totals[kind]:,} | {count} | {caught} | {share} | {left_out} |")
     for site in sorted(missed, key=lambda each: each.kind) if arguments.misses else ():
         print(f"{site}: missed {site.kind}{', in code that the build leaves out' * missed[site]}")
 

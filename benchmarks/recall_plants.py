@@ -8,11 +8,20 @@ import struct
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from cuda_ls.text.source import Source
+
 
 class Plant(NamedTuple):
     start: int
     end: int
     text: str
+
+
+def planted(source: Source, plant: Plant) -> Source:
+    """Every other line keeps its number."""
+    (start, end, new), text = plant, source.text
+    lost = source.line_of(end) - source.line_of(start) - new.count("\n")
+    return source.with_text(text[:start] + new + source.newline * lost + text[end:])
 
 
 _WRAPPED_CALL = re.compile(
@@ -31,7 +40,7 @@ _LITERAL = re.compile(r"(?<![\w.])((?:\d+\.\d*|\.\d+)(?:[eE][-+]?\d+)?|\d+[eE][-
 _VARIABLE = r"(?!sizeof\b)[a-z_]\w*(?:(?:\.|->)\w+|\[[^\[\]]*\])*"
 
 
-def _closing(code: str, opening: int) -> int:
+def closing(code: str, opening: int) -> int:
     """The offset after the bracket that matches the one at `opening`."""
     depth, pair = 0, "()" if code[opening] == "(" else "{}"
     for bracket in re.compile(f"[{pair}]").finditer(code, opening):
@@ -41,15 +50,15 @@ def _closing(code: str, opening: int) -> int:
     return len(code)
 
 
-def _bodies(code: str, qualifier: str) -> Iterator[tuple[int, int]]:
+def bodies(code: str, qualifier: str) -> Iterator[tuple[int, int]]:
     for head in re.finditer(rf"\b{qualifier}\b[^;{{}}=]*\([^;{{}}]*\)[\s\w]*(?=\{{)", code):
-        yield head.end(), _closing(code, head.end())
+        yield head.end(), closing(code, head.end())
 
 
 def dropped_checks(code: str) -> Iterator[Plant]:
     """`CHECK(call(...));` loses its wrapper, unless the call is a release or a query."""
     for found in _WRAPPED_CALL.finditer(code):
-        end, call_end = _closing(code, found.end(1) - 1), _closing(code, found.end())
+        end, call_end = closing(code, found.end(1) - 1), closing(code, found.end())
         is_statement = re.compile(r"\s*;").match(code, end) and code[call_end:end].lstrip()[:1] in "),"
         if is_statement and not _MAY_GO_UNCHECKED.search(found[2]):
             yield Plant(found.start(1), end, code[found.start(2) : call_end])
@@ -107,15 +116,15 @@ def deleted_barriers(code: str) -> Iterator[Plant]:
 
 def deleted_guards(code: str) -> Iterator[Plant]:
     """A kernel's `if (i >= n) return;` or `if (i < n)`, where `i` is set from `blockIdx` and `threadIdx`."""
-    for start, end in _bodies(code, "__global__"):
+    for start, end in bodies(code, "__global__"):
         assignments = re.compile(r"\b(\w+)\s*=(?=[^;]*blockIdx)(?=[^;]*threadIdx)[^=;,]*;")
         names = "|".join(assignments.findall(code, start, end))
         guards = re.compile(rf"\bif\s*(?=\(\s*(?:{names})\s*([<>])=?\s*[A-Za-z_(])")
         for found in guards.finditer(code, start, end) if names else ():
-            after = _closing(code, found.end())
+            after = closing(code, found.end())
             leaves = re.compile(r"\s*(?:return\s*;|\{\s*return\s*;\s*\})").match(code, after)
             block = re.compile(r"\s*\{").match(code, after)
-            body_end = _closing(code, block.end() - 1) if block else code.find(";", after) + 1
+            body_end = closing(code, block.end() - 1) if block else code.find(";", after) + 1
             if bool(leaves) == (found[1] == ">") and not re.compile(r"\s*else\b").match(code, body_end):
                 yield Plant(found.start(), body_end if leaves else after, "")
 
@@ -127,7 +136,7 @@ def stripped_suffixes(code: str) -> Iterator[Plant]:
     `constexpr`. nvcc narrows a lone operation with a literal that a float holds exactly, so such a literal
     counts only in a chain such as `0.5f * x + y`, and never if it is 0 or 1.
     """
-    for start, end in sorted(set(_bodies(code, "__(?:global|device)__"))):
+    for start, end in sorted(set(bodies(code, "__(?:global|device)__"))):
         for found in _LITERAL.finditer(code, start, end):
             before = re.split(r"[;{}]", code[max(start, found.start() - 400) : found.start()])[-1]
             after = re.split(r"[;{}]", code[found.end() : found.end() + 400])[0]
