@@ -9,6 +9,7 @@ const CUDA =
 const buildFiles = buildFileNames.map((name) => ({ scheme: "file", pattern: `**/${name}` }));
 export const served = [
   ...[...CUDA_LANGUAGES, "c", "cpp"].map((language) => ({ scheme: "file", language })),
+  ...CUDA_LANGUAGES.map((language) => ({ scheme: "untitled", language })),
   ...buildFiles,
 ];
 
