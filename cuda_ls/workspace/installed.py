@@ -11,13 +11,14 @@ from cuda_ls.project.machine import USUAL_TOOLKIT_FOLDERS, find_program
 from cuda_ls.text.paths import canonical, real
 
 _IN_A_TOOLKIT = ("include", "include/cccl", "targets/*/include", "targets/*/include/cccl")
-_IN_A_PREFIX = (*_IN_A_TOOLKIT, "Library/include", "Library/include/cccl")
+_IN_CONDA = (*_IN_A_TOOLKIT, "Library/include", "Library/include/cccl")
 _SITES = (
     "lib/python3*/site-packages",
     "lib/python3*/dist-packages",
     "local/lib/python3*/dist-packages",
     "Lib/site-packages",
 )
+_TOOLKITS_IN_A_PREFIX = (".", *(f"{site}/nvidia/cu[0-9]*" for site in _SITES))
 _IN_A_SITE = (
     "nvidia/*/include",
     "nvidia/*/include/cccl",
@@ -40,7 +41,6 @@ def include_folders(root: str, of_the_build: Iterable[str]) -> tuple[str, ...]:
     found = [
         *of_the_build,
         *(folder for folders in listed for folder in folders),
-        *_under(toolkit_home(root), _IN_A_TOOLKIT),
         *library_folders(root),
         *_system_folders(),
     ]
@@ -48,25 +48,28 @@ def include_folders(root: str, of_the_build: Iterable[str]) -> tuple[str, ...]:
 
 
 def toolkit_home(root: str) -> str | None:
+    """Also the one that pip or conda has put together."""
     nvcc = find_program("nvcc", [root])
     homes = (
         *map(os.environ.get, ("CUDA_HOME", "CUDA_PATH")),
         nvcc and os.path.dirname(os.path.dirname(real(nvcc))),
         *USUAL_TOOLKIT_FOLDERS,
+        *(home for prefix in _environments(root) for home in _under(prefix, _TOOLKITS_IN_A_PREFIX)),
     )
     marks = [f"{folder}/cuda_runtime.h" for folder in _IN_A_TOOLKIT]
     return next((home for home in homes if _under(home, marks)), None)
 
 
 def library_folders(root: str) -> list[str]:
-    """Those of pip's and conda's packages, the project's own environment first."""
-    found = []
+    """The toolkit's, and then those of pip's and conda's packages, the project's own environment first."""
+    found = _under(toolkit_home(root), _IN_A_TOOLKIT)
     for prefix in dict.fromkeys(_environments(root)):
         for site in _under(prefix, _SITES):
             found += _under(site, _IN_A_SITE)
-        if os.path.isdir(os.path.join(prefix, "conda-meta")):
-            found += _under(prefix, _IN_A_PREFIX)
-    return found
+        is_conda = os.path.isdir(os.path.join(prefix, "conda-meta"))
+        found += _under(prefix, [*(_IN_CONDA if is_conda else ()), "include/python3*"])
+    # Debian's toolkit is among the system's headers, which must come after the C++ library's.
+    return [folder for folder in dict.fromkeys(map(real, found)) if folder != f"{_SYSTEM_PREFIX}/include"]
 
 
 def _environments(root: str) -> Iterator[str]:
@@ -75,7 +78,7 @@ def _environments(root: str) -> Iterator[str]:
     if python := shutil.which("python3") or shutil.which("python"):
         folder = os.path.dirname(python)
         yield from (folder, os.path.dirname(folder))  # On Windows, it stands at the top.
-    yield from (os.path.expanduser("~/.local"), sys.prefix)
+    yield from (os.path.expanduser("~/.local"), sys.prefix, sys.base_prefix)
 
 
 def _system_folders() -> list[str]:
