@@ -44,7 +44,7 @@ class Mutant(NamedTuple):
     label: str = ""
 
 
-def _sources(program: Path) -> Iterator[Source]:
+def cuda_sources(program: Path) -> Iterator[Source]:
     files = Files()
     for path in filter(may_hold_cuda, sources_under(str(program))):
         with suppress(InputError):
@@ -55,13 +55,19 @@ def _sources(program: Path) -> Iterator[Source]:
 def drawn(program: Path, count: int, seed: int, with_host: bool) -> Iterator[Mutant]:
     """The operators take turns, so that the commonest does not decide the result."""
     by_operator = defaultdict(set)
-    for source in _sources(program):
+    for source in cuda_sources(program):
         path = Path(source.path).relative_to(program).as_posix()
         for operator, plant in slips(scan(source.text).code, with_host):
             by_operator[operator].add(Mutant(program.name, path, operator, plant))
     lots = random.Random(f"{seed} {program.name}")
     shuffled = [lots.sample(sorted(each), len(each)) for each in map(by_operator.__getitem__, OPERATORS)]
     return islice(filter(None, chain.from_iterable(zip_longest(*shuffled))), count)
+
+
+def workspace_of(folder: Path) -> Workspace:
+    workspace = Workspace()
+    workspace.project.folders, workspace.selection.uses_baseline = [str(folder)], False
+    return workspace
 
 
 def alarms(workspace: Workspace, path: str) -> dict[tuple[str, str, int], str]:
@@ -90,9 +96,8 @@ def users(source: Source, others: list[Source]) -> list[str]:
 
 def outcomes(program: Path, mutants: list[Mutant]) -> Iterator[tuple[Mutant, str, str]]:
     """Each with its place, and with an alarm that the program itself does not draw, if there is one."""
-    workspace = Workspace()
-    workspace.project.folders, workspace.selection.uses_baseline = [str(program)], False
-    sources = {source.path: source for source in _sources(program)}
+    workspace = workspace_of(program)
+    sources = {source.path: source for source in cuda_sources(program)}
     before = cache(lambda path: alarms(workspace, path))
 
     def new_alarms(mutated: Source) -> Iterator[str]:

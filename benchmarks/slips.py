@@ -76,7 +76,9 @@ def _in_expression(code: str, start: int, end: int) -> Iterator[tuple[str, Plant
         new = value + 1 if value < 2 else lots.choice((value * 2, value // 2))
         yield "number", Plant(*found.span(), str(new))
     integers = set(_DECLARED.findall(code, 0, start))
-    nearby = integers.intersection(re.findall(r"\w+", code[max(0, start - _NEARBY) : start].rpartition(";")[0]))
+    nearby = integers.intersection(
+        re.findall(r"\w+", code[max(0, start - _NEARBY) : start].rpartition(";")[0])
+    )
     for found in matches(r"(?<![\w.])(?<!int )[A-Za-z_]\w*"):
         if found[0] in integers and (others := sorted(nearby - {found[0]})):
             yield "name", Plant(*found.span(), lots.choice(others))
