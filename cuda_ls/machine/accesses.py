@@ -1,6 +1,7 @@
 """Loads and stores: from an address in each lane to the bytes, past the checkers."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -110,11 +111,21 @@ class Reference:
             self._locate(address)
 
     def _lose(self, address: Value) -> None:
-        machine = self.machine
+        machine, allocation = self.machine, self.machine.memory.at(base_of(address))
+        guess = self._anywhere_in(allocation) if isinstance(allocation, Buffer) and machine.threads else None
         for observer in machine.observers:
             if isinstance(address, Unknown) and not machine.region:
                 observer.decided(machine, address, self.access.place.site)
-            observer.lost_access(machine, machine.memory.at(base_of(address)))
+            if isinstance(address, Unknown) and guess:
+                observer.scattered(machine, guess, address)
+            observer.lost_access(machine, allocation)
+
+    def _anywhere_in(self, buffer: Buffer) -> Access:
+        """As if its unknown index were 0."""
+        offset, machine = base_of(self.address) - buffer.address, self.machine
+        return replace(
+            self.access, allocation=buffer, lanes=machine.active, offsets=offset, step=machine.steps
+        )
 
     def _locate(self, address: Bits) -> None:
         machine, access = self.machine, self.access
@@ -308,6 +319,7 @@ class Reference:
         if not machine.region:
             for observer in machine.observers:
                 observer.stored(machine, self.access, value)
+        if machine.threads:
             own = machine.gather(value.bits) if isinstance(value, Floats) else bits
             own = own if type.size == 8 else own & ((1 << 8 * type.size) - 1)
             self.access.stored = wrap64(self.access.stored * 31 + own) if at else own

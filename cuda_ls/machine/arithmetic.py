@@ -83,8 +83,17 @@ def binary(op: Operator, left: Value, right: Value, type: Scalar) -> Value:
         return _integer_binary(op, left, right, type)
     result = _integer_binary(op, bits_of(left), bits_of(right), type)
     state = computed(worst(worst(state_of(left), state_of(right)), state_of(result)))
+    if op in COMPARISONS:
+        return Unknown(_telling(bits_of(result), state, bits_of(left) + fingerprint(bits_of(right))), state)
     base = (base_of(left) or base_of(right)) if type.size == 8 and op in _WRAPPING else 0
     return Unknown(bits_of(result), state, base)
+
+
+def _telling(truth: Bits, state: Bits, operands: Bits) -> Bits:
+    """The bits of a condition. Where it is unknown, they still tell lanes apart whose operands differ."""
+    if isinstance(state, int):
+        return truth if state == KNOWN else wrap64(operands)
+    return np.where(state == KNOWN, truth, wrap64(operands))
 
 
 def _integer_binary(op: Operator, left: Bits, right: Bits, type: Scalar) -> Value:
@@ -168,7 +177,8 @@ def convert(value: Value, source: Scalar, target: Scalar) -> Value:
         return np.asarray(value.numbers != 0, np.int64)
     bits = bits_of(value)
     if target.kind is Kind.BOOL:
-        bits = int(bits != 0) if isinstance(bits, int) else (bits != 0).astype(np.int64)
+        truth = int(bits != 0) if isinstance(bits, int) else (bits != 0).astype(np.int64)
+        bits = _telling(truth, state_of(value), bits)
     elif target.size < 8:
         bits = wrap(bits, target)
     if isinstance(value, Unknown):

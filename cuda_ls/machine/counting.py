@@ -38,7 +38,7 @@ def advance(machine: Machine, increments: Increments, rounds: Bits) -> None:
 def remaining_rounds(machine: Machine, test: ir.Binary, increments: Increments) -> int | None:
     """How many more all the lanes that run will make."""
     registers, region = machine.frame.registers.copy(), machine.region
-    doubt.enter(machine)  # These rounds are only tried.
+    doubt.enter(machine, region)  # These rounds are only tried.
     now, next = (_gap(machine, test, increments, ahead) for ahead in (0, 1))
     remaining = None
     if now is not None and next is not None:

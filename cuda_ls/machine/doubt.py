@@ -26,13 +26,16 @@ def restore(machine: Machine, state: Snapshot) -> None:
         cells.contents = contents
 
 
-def enter(machine: Machine) -> None:
+def enter(machine: Machine, outer: int) -> None:
     machine.region = machine.process.fresh()
+    machine.outer_regions[machine.region] = outer
 
 
 def leave(machine: Machine, region: int, loose: int) -> None:
     """Back to the certainty of before, unless some lanes may have jumped ahead since."""
-    machine.region = region if machine.loose <= loose else machine.process.fresh()
+    machine.region = region
+    if machine.loose > loose:
+        enter(machine, region)
 
 
 def combine(machine: Machine, first: Snapshot, second: Snapshot) -> Snapshot:
@@ -104,7 +107,7 @@ def either(
     stayed: list[Assumption] = []
     for way, (lanes, run) in enumerate(ways):
         restore(machine, Snapshot(lanes, start.registers.copy(), start.locals))
-        enter(machine)
+        enter(machine, region)
         if machine.threads:
             machine.assumptions = (*assumed, _assumption(machine, branch, tests, mask, way))
         if lanes is not False:
@@ -145,8 +148,11 @@ def jump(machine: Machine, label: ir.Label, exit: Exit) -> None:
     else:
         exit.doubtful = snapshot(machine)
         machine.loose += 1
-    reasons = [each for each in machine.assumptions if each.region > exit.region and each.exit is None]
-    machine.assumptions += tuple(replace(each, exit=label, mode=None) for each in reasons)
+    reasons = {each.region: each for each in machine.assumptions if each.region > exit.region}
+    known = {each.region for each in machine.assumptions if each.exit is label}
+    machine.assumptions += tuple(
+        replace(reasons[at], exit=label, mode=None) for at in sorted(reasons.keys() - known)
+    )
 
 
 def arrive(machine: Machine, label: ir.Label, jumped: Snapshot) -> None:

@@ -1,39 +1,55 @@
 """Runs a kernel whose launch is not fully known, and keeps only what holds however the rest is chosen."""
 
 import math
-from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import replace
+from functools import cache, partial
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.primitives import Primitive
 from cuda_ls.ir.types import Space
 from cuda_ls.machine.allocations import FORGOTTEN, REST, Cells
-from cuda_ls.machine.code_facts import call_tree, function_facts
+from cuda_ls.machine.code_facts import function_facts
 from cuda_ls.machine.host import is_pointer
+from cuda_ls.machine.kernel_code import KernelCode, kernel_code
 from cuda_ls.machine.kernels import is_size, run_launch
 from cuda_ls.machine.open_memory import unseen_buffer
 from cuda_ls.machine.process import OpenLaunch, Process, Scenario, Session
+from cuda_ls.machine.streams.witnesses import PendingRead
 from cuda_ls.machine.threads import WARP_SIZE
+from cuda_ls.machine.uniformity import BLOCK_AXES, SIZE, THREAD
 from cuda_ls.machine.values import Unknown, Value, base_of
 from cuda_ls.machine.witnesses import (
     AccessKind,
+    Collision,
     Dim3,
+    DivergentBarrier,
     LaunchRecord,
+    MaskFault,
     Outcome,
     OutOfBounds,
+    Parting,
     Place,
     Race,
+    Scope,
     UnwrittenRead,
     Witness,
+    WrongMask,
 )
 
 _SIZES = (1_024, 256)
 """Multiples of any likely block, tile and vector. Every open size gets the same, in case two must agree."""
 _TINY = 1
 """A fault that a small size avoids may only show that the kernel is not meant for a large one."""
+_RAGGED = 7
+"""It ends within the first block, along any axis."""
+_BLOCKS_ALONG_AXIS = 4
+_LARGER_BLOCKS: list[Dim3] = [(512, 1, 1), (1_024, 1, 1)]
+_SMALL_BLOCKS = (0x3, 0xF, 0xFF, 0xFFFF)
+"""As masks. One of these may name all the threads that there are."""
 _BLOCKS: dict[int, list[Dim3]] = {
     0: [(1, 1, 1)],
-    1: [(256, 1, 1), (64, 1, 1), (32, 1, 1)],
+    1: [(256, 1, 1), (128, 1, 1), (64, 1, 1), (32, 1, 1)],
     2: [(16, 16, 1), (32, 8, 1), (32, 32, 1), (8, 8, 1), (4, 32, 1), (32, 2, 1)],
     3: [(8, 8, 4), (32, 4, 2), (4, 4, 4)],
 }
@@ -45,78 +61,133 @@ def unlaunched(kernel: ir.Function) -> OpenLaunch:
 
 
 def explore(session: Session, launch: OpenLaunch) -> Outcome:
-    """Gives one record, and at most one witness."""
-    blocks = [launch.block] if launch.block else _BLOCKS[_axes_used(session, launch.record.kernel)]
-    first: Outcome | None = None
-    outcome = Outcome()
+    """Gives one record."""
+    code = kernel_code(session, launch.record.kernel)
+    axes = max(code.axes(Primitive.THREAD_INDEX), default=-1) + 1
+    runs = _runs(session, launch, [launch.block] if launch.block else _BLOCKS[axes])
+    first = next(runs, None)
+    if first is None:
+        return _with(_run(session, launch, _BLOCKS[axes][-1], _SIZES[0]), [], "no plausible block fits it")
+    witnesses = [witness for witness in first.witnesses if _may_hold(code, witness)]
+    if witnesses and launch.block is None:
+        larger = _LARGER_BLOCKS if axes == 1 and first.launches[0].is_underfilled else []
+        tried = [first, *runs, *_runs(session, launch, larger)]
+        first, *others = [outcome for outcome in tried if not outcome.launches[0].is_underfilled] or tried
+        witnesses = [
+            witness
+            for witness in first.witnesses
+            if _may_hold(code, witness)
+            and all(_shows(other, witness) or _is_excused(session, code, other, witness) for other in others)
+        ]
+    record = first.launches[0]
+    again = cache(partial(_run, session, launch, record.block))
+    witnesses = [
+        witness
+        for witness in witnesses
+        if all(_shows(again(size), witness) for size in (_other_sizes(witness) if record.chosen else ()))
+    ]
+    if record.chosen and _may_end_within_block(code, record):
+        ragged = [each for each in again(_RAGGED).witnesses if isinstance(each, DivergentBarrier)]
+        witnesses += [each for each in ragged if _is_meant_for_any_size(each) and not _shows(first, each)]
+    return _with(first, witnesses)
+
+
+def _runs(session: Session, launch: OpenLaunch, blocks: list[Dim3]) -> Iterator[Outcome]:
+    """A block that we assume, and that overruns an array, is not one that the kernel was written for."""
     for block in blocks:
-        if first and math.prod(block) <= WARP_SIZE and _is_wrong_for_one_warp_too(session, first):
-            continue
         outcome = _run(session, launch, block, _SIZES[0])
-        if launch.block is None and _does_not_fit(outcome):
-            continue
-        first = first or outcome
-        if not _agree(first, outcome) or not _holds_for_other_sizes(session, launch, block, outcome):
-            return _cleared(first)
-    return first or _cleared(outcome, "no plausible block fits it")
+        if launch.block or not any(isinstance(witness, OutOfBounds) for witness in outcome.witnesses):
+            yield outcome
 
 
-def _is_wrong_for_one_warp_too(session: Session, outcome: Outcome) -> bool:
-    """Code that is meant for one warp would still have to sync it, though the race may not show there."""
-    race = outcome.witnesses[0]
-    return isinstance(race, Race) and not race.is_warp_synced and not session.warps_keep_in_step
+def _shows(outcome: Outcome, witness: Witness) -> bool:
+    return any(other.key == witness.key for other in outcome.witnesses)
 
 
-def _does_not_fit(outcome: Outcome) -> bool:
-    """The block is not one that the kernel was written for."""
-    return any(isinstance(witness, OutOfBounds) for witness in outcome.witnesses)
-
-
-def _agree(first: Outcome, second: Outcome) -> bool:
-    keys = [[witness.key for witness in outcome.witnesses] for outcome in (first, second)]
-    return bool(keys[0]) and keys[0] == keys[1]
-
-
-def _holds_for_other_sizes(session: Session, launch: OpenLaunch, block: Dim3, outcome: Outcome) -> bool:
-    witness = outcome.witnesses[0]
-    if launch.block is None and not _holds_for_any_block(witness):
+def _is_excused(session: Session, code: KernelCode, other: Outcome, witness: Witness) -> bool:
+    """A block of one warp hides a fault only if the kernel may be meant for it, and would then be right."""
+    if math.prod(other.launches[0].block) > WARP_SIZE:
         return False
-    if not outcome.launches[0].chosen:
-        return True
-    if isinstance(witness, Race) and not _needs_barrier(witness):
+    is_unsynced = isinstance(witness, Race) and not witness.update and not witness.is_warp_synced
+    return code.tells_warps_apart or (is_unsynced and not session.warps_keep_in_step)
+
+
+def _may_hold(code: KernelCode, witness: Witness) -> bool:
+    """Whether it is more than a sign of a block, a grid or sizes that the kernel is not meant for."""
+    record = witness.launch
+    assert record
+    match witness:
+        case Race():
+            return _race_may_hold(code, record, witness)
+        case DivergentBarrier():
+            return not (record.chosen and witness.may_suit_block)
+        case WrongMask(fault=MaskFault.UNNAMED, mask=mask) if record.is_block_assumed:
+            return mask not in _SMALL_BLOCKS
+        case UnwrittenRead() if record.is_block_assumed:
+            return witness.variable is not None
+    return not record.is_block_assumed or isinstance(witness, WrongMask | Collision | PendingRead)
+
+
+def _race_may_hold(code: KernelCode, record: LaunchRecord, race: Race) -> bool:
+    """Most come also of sizes that do not fit together, such as a pitch that is shorter than a row."""
+    if race.update is None:
+        is_shared = race.second.storage is not None and race.second.storage.space is Space.SHARED
+        if is_shared and {race.first.kind, race.second.kind} != {AccessKind.WRITE}:
+            return True
+        is_grid_guessed = race.scope is Scope.GRID and record.is_grid_assumed
+        return not (record.chosen or record.is_block_assumed or is_grid_guessed)
+    sources = code.sources(race.update.address)
+    if (record.chosen and sources & SIZE) or (record.is_block_assumed and sources & THREAD):
         return False
-    sizes = _SIZES[1:] if isinstance(witness, Race) else (*_SIZES[1:], _TINY)
-    return all(_agree(outcome, _run(session, launch, block, size)) for size in sizes)
+    if race.scope is not Scope.GRID:
+        # Unless the kernel gives threads their own data, its block may be one thread.
+        return not record.is_block_assumed or bool(code.addressing & THREAD)
+    assert race.first.thread and race.second.thread
+    pairs = zip(BLOCK_AXES, race.first.thread.block, race.second.thread.block, strict=True)
+    apart = sum(axis for axis, one, other in pairs if one != other)
+    return not record.is_grid_assumed or code.addressing & apart == apart
 
 
-def _holds_for_any_block(witness: Witness) -> bool:
-    """To fill a tile or to meet at a barrier, a kernel may need a block that is not among ours."""
-    if isinstance(witness, UnwrittenRead):
-        return witness.variable is not None
-    return isinstance(witness, Race) and _needs_barrier(witness)
+def _other_sizes(witness: Witness) -> tuple[int, ...]:
+    """Those for which it must show too."""
+    if isinstance(witness, Collision):
+        return ()
+    is_of_block = isinstance(witness, Race | DivergentBarrier)
+    return _SIZES[1:] if is_of_block else (*_SIZES[1:], _TINY)
 
 
-def _needs_barrier(race: Race) -> bool:
-    """Other races also come of sizes that do not fit together, such as a pitch that is shorter than a row."""
-    is_shared = race.second.storage is not None and race.second.storage.space is Space.SHARED
-    return is_shared and AccessKind.READ in (race.first.kind, race.second.kind)
+def _is_meant_for_any_size(barrier: DivergentBarrier) -> bool:
+    """A guard shows that. A loop does not, where a host that we cannot follow may see to a multiple."""
+    is_launched = barrier.launch is not None and barrier.launch.node is not None
+    return not barrier.may_suit_block and not (is_launched and barrier.parting is Parting.LOOP)
 
 
-def _cleared(outcome: Outcome, obstacle: str = "") -> Outcome:
+def _may_end_within_block(code: KernelCode, record: LaunchRecord) -> bool:
+    """Whether a barrier may stand under a test of a count that is no multiple of the block.
+
+    Whoever includes a header may launch its kernel with multiples only.
+    """
+    site = code.kernel.site
+    if not code.has_barrier or (record.node is None and not (site and site.span.path.endswith(".cu"))):
+        return False
+    tests = (node.condition for node in code.nodes if isinstance(node, ir.If | ir.Loop) and node.condition)
+    return any(code.sources(test) & (THREAD | SIZE) == THREAD | SIZE for test in tests)
+
+
+def _with(outcome: Outcome, witnesses: list[Witness], obstacle: str = "") -> Outcome:
     record = outcome.launches[0]
-    record.is_inconclusive, record.has_fault, record.obstacle = (
-        record.has_fault,
-        False,
-        obstacle or record.obstacle,
-    )
-    return Outcome([], [record])
+    record.is_inconclusive = record.has_fault and not witnesses
+    record.has_fault, record.obstacle = bool(witnesses), obstacle or record.obstacle
+    return Outcome(witnesses, [record])
 
 
 def _run(session: Session, launch: OpenLaunch, block: Dim3, size: int) -> Outcome:
     process = Process(session, Scenario())
     process.are_globals_unknown, process.open_size = True, size
-    record = replace(launch.record, grid=launch.grid or (1, 1, 1), block=block, chosen=[], has_fault=False)
-    record.is_explored, record.is_block_assumed = True, launch.block is None
+    axes = kernel_code(session, launch.record.kernel).axes(Primitive.BLOCK_INDEX)
+    x, y, z = launch.grid or (_BLOCKS_ALONG_AXIS if axis in axes else 1 for axis in range(3))
+    record = replace(launch.record, grid=(x, y, z), block=block, chosen=[], has_fault=False, is_explored=True)
+    record.is_grid_assumed, record.is_block_assumed = launch.grid is None, launch.block is None
     arguments: list[Value] = []
     for position, parameter in enumerate(function_facts(session, record.kernel).body.parameters):
         given = launch.arguments[position] if position < len(launch.arguments) else process.unknown()
@@ -143,15 +214,3 @@ def _stand_in(process: Process, launch: OpenLaunch, pointer: Value) -> Value:
         if offset != REST and not isinstance(value, Unknown) and not base_of(value):
             copy.contents[offset] = type, value
     return copy.address
-
-
-def _axes_used(session: Session, kernel: ir.Function) -> int:
-    axes: dict[ir.Site | None, set[int]] = defaultdict(set)
-    for facts in call_tree(session, [kernel]):
-        for node in ir.descendants(facts.body.code):
-            if isinstance(node, ir.Intrinsic) and node.primitive is Primitive.THREAD_INDEX:
-                axes[node.site] |= {
-                    int(axis.value) for axis in node.arguments if isinstance(axis, ir.Constant)
-                }
-    # A library call asks for all three at once, to work out a rank.
-    return max((min(asked, default=0) + 1 for asked in axes.values()), default=0)

@@ -7,18 +7,25 @@ from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import Kind, Space
 from cuda_ls.machine.allocations import Allocation, Cells
 from cuda_ls.machine.calls import call
+from cuda_ls.machine.causes import causes
 from cuda_ls.machine.checkers.alignment import Alignment
 from cuda_ls.machine.checkers.barriers import Barriers
 from cuda_ls.machine.checkers.bounds import Bounds
 from cuda_ls.machine.checkers.coverage import Coverage
+from cuda_ls.machine.checkers.filling import Filling
+from cuda_ls.machine.checkers.lifetimes import Lifetimes
+from cuda_ls.machine.checkers.masks import Masks
 from cuda_ls.machine.checkers.races import Races
 from cuda_ls.machine.checkers.unwritten import Garbage
+from cuda_ls.machine.checkers.updates import Updates
 from cuda_ls.machine.code_facts import function_facts
 from cuda_ls.machine.process import Process
+from cuda_ls.machine.speed.meter import Profiler
 from cuda_ls.machine.state import Halt, Machine, OutOfSteps
-from cuda_ls.machine.threads import MANY_LANES, Threads, all_blocks, sample_blocks
+from cuda_ls.machine.streams.launching import Footprints
+from cuda_ls.machine.threads import MANY_LANES, Threads, all_blocks, first_blocks, sample_blocks
 from cuda_ls.machine.values import Value
-from cuda_ls.machine.witnesses import Dim3, LaunchRecord, Race, Scope, UndefinedLane, UnwrittenRead, Witness
+from cuda_ls.machine.witnesses import Dim3, LaunchRecord
 
 MAX_LANES = 1 << 17
 _MAX_BLOCK = 1_024
@@ -49,7 +56,7 @@ def run_launch(
     signature: object,
     is_sample: bool = False,
 ) -> Machine | None:
-    """Adds the record and the witness, if any, to the outcome."""
+    """Adds the record and the witnesses to the outcome."""
     process.outcome.launches.append(record)
     record.obstacle = _refusal(record) or (
         "" if process.session.steps_left > 0 else "the file's budget of steps is spent"
@@ -66,11 +73,11 @@ def run_launch(
         if machine:
             process.memory.forget(machine.written)
             process.session.tries_many_lanes = False  # This program's sizes are too large.
-        blocks = [(0, 0, 0)] if record.is_explored else sample_blocks(record.grid)
+        blocks = first_blocks(record.grid) if record.is_explored else sample_blocks(record.grid)
         machine = _run_blocks(process, record, blocks, arguments, signature)
-    if witness := _cause(machine):
-        record.has_fault = True
-        process.outcome.witnesses.append(witness)
+    witnesses = causes(machine)
+    record.has_fault = bool(witnesses)
+    process.outcome.witnesses += witnesses
     return machine
 
 
@@ -93,8 +100,14 @@ def _run_blocks(
     machine.given = device_memory(machine, arguments)
     parameters, chosen = function_facts(session, record.kernel).body.parameters, dict(record.chosen)
     machine.chosen_parameters = {own for own in parameters if record.is_explored and own.name in chosen}
-    races = Races(threads, session.warps_keep_in_step)
-    machine.observers = [Bounds(), Alignment(), Barriers(), Garbage(), races, Coverage(signature)]
+    machine.observers = [Bounds(), Alignment(), Barriers(threads), Masks(threads), Garbage(), Races(threads)]
+    machine.observers += [
+        Updates(threads),
+        Coverage(signature),
+        *([Filling()] if record.is_block_assumed else []),
+    ]
+    machine.meter = profiler = Profiler(threads)
+    machine.observers += [profiler, Lifetimes(), Footprints(machine)]
     record.blocks_run, record.obstacle, record.is_cut, record.is_unfinished = len(blocks), "", False, False
     try:
         call(machine, record.kernel, [_own_copy(machine, argument) for argument in arguments], is_final=True)
@@ -123,27 +136,3 @@ def _own_copy(machine: Machine, argument: Value) -> Value:
     copy.is_open = original.is_open
     machine.locals.append(copy)
     return argument - original.address + copy.address
-
-
-def _cause(machine: Machine) -> Witness | None:
-    """The first fault spoils all that follows, so a launch has one witness."""
-    witnesses = machine.witnesses
-    if machine.has_own_order:
-        witnesses = [witness for witness in witnesses if not isinstance(witness, Race | UnwrittenRead)]
-    if machine.may_lock:
-        witnesses = [witness for witness in witnesses if not _needs_lock(witness)]
-    if machine.has_fence:
-        witnesses = [witness for witness in witnesses if not _is_global_read(witness)]
-    # Garbage may come of a race or of a wrong index, and those are found later than it is.
-    return min(
-        witnesses, key=lambda witness: isinstance(witness, UnwrittenRead | UndefinedLane), default=None
-    )
-
-
-def _needs_lock(witness: Witness) -> bool:
-    return isinstance(witness, Race) and (witness.is_on_written_element or witness.scope is Scope.GRID)
-
-
-def _is_global_read(witness: Witness) -> bool:
-    storage = witness.touch.storage if isinstance(witness, UnwrittenRead) else None
-    return storage is not None and storage.space in (Space.GLOBAL, Space.MANAGED)

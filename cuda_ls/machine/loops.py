@@ -7,8 +7,9 @@ from cuda_ls.machine.code_facts import may_launch
 from cuda_ls.machine.counting import Increments, advance, increments_since, remaining_rounds
 from cuda_ls.machine.expressions import decide, overlap
 from cuda_ls.machine.filling import fill
+from cuda_ls.machine.kernel_code import running_code
 from cuda_ls.machine.loop_facts import loop_facts
-from cuda_ls.machine.state import Machine, OutOfSteps, handles
+from cuda_ls.machine.state import Branching, Machine, OutOfSteps, Round, handles
 from cuda_ls.machine.threads import MANY_LANES
 from cuda_ls.machine.values import (
     NOT_INTEGER,
@@ -61,7 +62,7 @@ class _Loop:
         self.rounds = self.skips = 0
         self.skipped: int | None = 0
         self.is_estimated = False
-        self.start_steps = machine.steps
+        self.began = self.start_steps = machine.steps
         self.start_stores, self.start_indices = machine.known_stores, machine.index_stores
         self.launches_run = 0
         self.handles_data = not machine.width and not may_launch(machine.process.session, node)
@@ -93,10 +94,13 @@ class _Loop:
         if machine.mask is False:
             return False
         true, false = decide(machine, condition) if condition else (machine.mask, False)
+        machine.branchings[self.node] = Branching(true, false, machine.steps)
         if overlap(true, false):
             # The host's first round is worth running as it is, for the launches in it.
             if not (machine.width or self.handles_data or machine.is_summarising or self.rounds):
                 doubt.either(machine, [(true, self._round), (false, lambda: None)])
+            elif machine.threads and not machine.is_summarising and running_code(machine).cooperates:
+                self._rounds_in_doubt(true, false, _FIRST_ROUNDS)
             self._summarise_rest()
             return False
         self.finished, machine.mask = union(self.finished, false), true
@@ -104,8 +108,20 @@ class _Loop:
             check_progress(machine, self.node, self.facts.deciding, self.previous)
         return true is not False
 
+    def _rounds_in_doubt(self, true: Mask, false: Mask, count: int) -> None:
+        """Their indices are still known, which shows how the threads of a block work together."""
+        machine, condition = self.machine, self.node.condition
+
+        def go_on() -> None:
+            self._round()
+            if count > 1 and condition and machine.mask is not False and self._is_patient():
+                self._rounds_in_doubt(*decide(machine, condition), count - 1)
+
+        doubt.either(machine, [(true, go_on), (false, lambda: None)], self.node)
+
     def _round(self) -> None:
-        machine = self.machine
+        machine, outer = self.machine, self.machine.rounds
+        machine.rounds = (*outer, Round(self.node, self.began, machine.steps))
         self.previous, self.launches_run = (
             machine.frame.registers.copy(),
             len(machine.process.outcome.launches),
@@ -115,6 +131,7 @@ class _Loop:
         if self.node.step and machine.mask is not False:
             machine.run(self.node.step)
         self.rounds += 1
+        machine.rounds = outer
 
     def _cut_if_long(self) -> None:
         machine = self.machine

@@ -100,6 +100,9 @@ class Observer:
     def lost_access(self, machine: Machine, allocation: Allocation | None) -> None:
         """One in doubt, or at an unknown place."""
 
+    def scattered(self, machine: Machine, access: Access, address: Unknown) -> None:
+        """One at an unknown place in a known allocation. Also in doubt."""
+
     def decided(self, machine: Machine, value: Unknown, site: ir.Site | None) -> None:
         """A branch or an address depends on a value that is not known."""
 
@@ -114,6 +117,9 @@ class Observer:
 
     def warp_barrier(self, machine: Machine) -> None:
         """Of the lanes that run."""
+
+    def masked_call(self, machine: Machine, node: ir.Intrinsic, mask: Value) -> None:
+        """Of a warp intrinsic that names its lanes. Also in doubt."""
 
     def grid_barrier(self, machine: Machine) -> None:
         """Of a cooperative launch."""
@@ -167,6 +173,14 @@ class Assumption:
     """The same for all branches that test the same chosen numbers in the same way."""
 
 
+class Round(NamedTuple):
+    loop: ir.Loop
+    began: int
+    """The step at which the loop did."""
+    step: int
+    """That at which this round did."""
+
+
 class Branching(NamedTuple):
     """How the lanes last went at a branch or a loop's test."""
 
@@ -208,6 +222,8 @@ class Machine:
         self.mask: Mask = True
         self.region = 0
         """0 where the code certainly runs. Each stretch in doubt gets a number above all before it."""
+        self.outer_regions: dict[int, int] = {}
+        """For each stretch in doubt, the one that it lies in."""
         self.loose = 0
         """How many blocks have been left in doubt, and have not ended yet."""
         self.assumptions: tuple[Assumption, ...] = ()
@@ -227,6 +243,7 @@ class Machine:
         self.guards: list[tuple[ir.Binary, Bits, Bits]] = []
         """The comparisons on the way here."""
         self.loops: list[ir.Loop] = []
+        self.rounds: tuple[Round, ...] = ()
         self.observers: list[Observer] = []
         self.meter = Meter()
         self.watchers: dict[ir.Operator, Callable[[Machine, ir.Binary, Value, Value], None]] = {}
@@ -251,6 +268,8 @@ class Machine:
         """Whether the outermost loop of the nest can afford more."""
         self.chosen_parameters: set[ir.Variable] = set()
         self.has_fence = False
+        self.collectives: set[Place] = set()
+        """The calls of CUB's block collectives."""
         self.unseen_calls: set[str] = set()
         self.may_lock = False
         """It has called code that we do not see."""
@@ -268,6 +287,13 @@ class Machine:
         if self.mask is not frame.born.get(variable) and variable in frame.registers:
             value = select(self.mask, value, frame.registers[variable])
         frame.registers[variable] = value
+
+    def is_within(self, region: int) -> bool:
+        """Whether the code that runs now can only be reached through that region."""
+        own = self.region
+        while own > region:
+            own = self.outer_regions.get(own, 0)
+        return own == region
 
     def check_steps(self) -> None:
         self.process.session.poll()

@@ -10,6 +10,7 @@ from cuda_ls.machine.values import Array, Bits
 from cuda_ls.machine.witnesses import Dim3, Thread
 
 WARP_SIZE = 32
+ALL_LANES = (1 << WARP_SIZE) - 1
 MANY_LANES = 8_192
 """A launch with more, if it proves costly, starts again with a few of its blocks."""
 
@@ -60,8 +61,15 @@ def all_blocks(grid: Dim3) -> list[Dim3]:
     return [(x, y, z) for z, y, x in itertools.product(*map(range, reversed(grid)))]
 
 
+def first_blocks(grid: Dim3) -> list[Dim3]:
+    """The first, and its neighbours."""
+    x, y, z = (min(1, length - 1) for length in grid)
+    return list(dict.fromkeys([(0, 0, 0), (x, 0, 0), (0, y, 0), (0, 0, z)]))
+
+
 def sample_blocks(grid: Dim3) -> list[Dim3]:
     """The first, its neighbours, the last along each axis, and the last of all."""
     x, y, z = (length - 1 for length in grid)
-    near = [(0, 0, 0), (min(1, x), 0, 0), (0, min(1, y), 0), (0, 0, min(1, z))]
-    return sorted({*near, (x, 0, 0), (0, y, 0), (0, 0, z), (x, y, z)}, key=lambda block: block[::-1])
+    return sorted(
+        {*first_blocks(grid), (x, 0, 0), (0, y, 0), (0, 0, z), (x, y, z)}, key=lambda block: block[::-1]
+    )

@@ -5,7 +5,7 @@ from collections.abc import Callable
 from dataclasses import field
 from typing import NamedTuple
 
-from cuda_ls.ir.nodes import Binary, Function, Launch, Site, Variable
+from cuda_ls.ir.nodes import Binary, Function, Launch, Loop, Site, Store, Update, Variable
 from cuda_ls.ir.types import Space
 from cuda_ls.machine.speed.profile import Profile
 from cuda_ls.text.structs import struct
@@ -77,8 +77,11 @@ class LaunchRecord:
     chosen: list[tuple[str, int]] = field(default_factory=list)
     """The numbers that the program leaves open, with what the machine took for them."""
     is_explored: bool = False
-    """The launch is not fully known, so one block ran, on memory of unknown size."""
+    """The launch is not fully known, so the first blocks ran, on memory of unknown size."""
     is_block_assumed: bool = False
+    is_grid_assumed: bool = False
+    is_underfilled: bool = False
+    """It read shared memory beyond all that it wrote, as in a block that is too small."""
     blocks_run: int = 0
     is_cut: bool = False
     """Rounds of a long loop were skipped."""
@@ -163,12 +166,69 @@ class Race(Witness):
     """A warp's barrier lies between the two, which would do if the block were one warp."""
     others: list[Place] = field(default_factory=list)
     """Further reads of the array that race before the next barrier."""
+    update: Update | Store | None = None
+    """The assignment, if both threads make it to read and change the element."""
+    is_in_collective: bool = False
+    """Both accesses are those of CUB to its storage."""
+    loop: Loop | None = None
+    """The second access is in a later round of it than the first."""
+
+    @property
+    def needs_barrier(self) -> bool:
+        is_shared = self.second.storage is not None and self.second.storage.space is Space.SHARED
+        return is_shared and not self.is_simultaneous and self.update is None
+
+
+@struct
+class Collision(Witness):
+    """More threads update an array than their unknown indices have values."""
+
+    touch: Touch
+    update: Update | Store
+    threads: int
+    values: int
+
+
+class Parting(enum.Enum):
+    """How threads come to miss a barrier."""
+
+    BRANCH = enum.auto()
+    LOOP = enum.auto()
+    JUMP = enum.auto()
+    RETURN = enum.auto()
 
 
 @struct
 class DivergentBarrier(Witness):
-    waiting: Thread
-    absent: Thread
+    parting: Parting
+    test: Site | None
+    threads: tuple[Thread, Thread] | None
+    """One that waits, and one that does not come. None if their data decide."""
+    may_suit_block: bool = False
+    """The test is as `threadIdx.x < n`, where the block may be made to fit `n`."""
+    others: list[Place] = field(default_factory=list)
+    """The further barriers that the same test keeps threads from."""
+
+
+class MaskFault(enum.Enum):
+    WIDTH = enum.auto()
+    VALUE = enum.auto()
+    """A float or a bool stands where the mask belongs."""
+    UNNAMED = enum.auto()
+    """A lane calls that is not in the mask."""
+    ABSENT = enum.auto()
+    """One that is in the mask does not call."""
+
+
+@struct
+class WrongMask(Witness):
+    fault: MaskFault
+    thread: Thread
+    mask: int = 0
+    arriving: int = 0
+    """The lanes of the thread's warp that call, as a mask."""
+    source: int | None = None
+    """The absent lane that the thread reads."""
 
 
 @struct
@@ -185,8 +245,6 @@ class LaneFault(enum.Enum):
     PARTIAL = enum.auto()
     """A reduction's result outside the lane that has all of it."""
     ABSENT_SOURCE = enum.auto()
-    OUTSIDE_MASK = enum.auto()
-    """The caller is not in its own mask."""
 
 
 @struct
@@ -196,8 +254,6 @@ class UndefinedLane(Witness):
     use: Place
     source: int = 0
     """The lane that takes no part."""
-    is_named: bool = False
-    """The mask names that lane."""
 
 
 @struct

@@ -18,6 +18,7 @@ _OF_MEMORY = {
 }
 _WHATEVER_THE_MEMORY = {
     *("data-race", "divergent-barrier", "missing-barrier", "racy-update", "undefined-lane", "warp-mask"),
+    "async-copy-wait",
 }
 
 
@@ -28,6 +29,8 @@ _FROM_AFAR = {("alloc-address", "null-dereference"), ("memset-value", "uninitial
 def _can_explain(finding: Finding, witness: Finding) -> bool:
     if finding.severity is Severity.HINT or witness.rule == "no-effect":
         return False
+    if witness.rule in ("stream-race", "capture-violation", "missing-sync"):
+        return finding.rule == "wrong-stream"
     return finding.rule in _OF_THREADS or (
         finding.rule in _OF_MEMORY and witness.rule not in _WHATEVER_THE_MEMORY
     )

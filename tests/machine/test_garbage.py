@@ -99,10 +99,11 @@ def test_a_block_reduction_is_whole_only_in_thread_zero(tmp_path):
 
 
 def test_lanes_that_take_no_part(tmp_path):
-    hidden = "int j[1] = {t}; unsigned m[1] = {%s}; if (j[0] < 16) b[t] = «__shfl_sync(m[0], a[t], %d)»;"
-    finds(tmp_path, "undefined-lane", program(hidden % ("0xffff", 20)), "from lane 20")
+    hidden = "int j[1] = {t}; unsigned m[1] = {%s}; if (j[0] < 16) b[t] = «__shfl_sync»(m[0], a[t], %d);"
+    whole_call = hidden.replace("»", "").removesuffix(";") + "»;"
+    finds(tmp_path, "undefined-lane", program(whole_call % ("0xffff", 20)), "from lane 20")
     finds(tmp_path, "warp-mask", program(hidden % ("~0u", 20)), "which the mask names")
-    finds(tmp_path, "warp-mask", program(hidden % ("0xff", 0)), "Thread 8 gets here")
+    finds(tmp_path, "warp-mask", program(hidden % ("0xff", 0)), "leaves out thread 8")
 
 
 @pytest.mark.parametrize(

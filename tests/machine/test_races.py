@@ -10,11 +10,15 @@ S = "__shared__ float s[256]; s[t] = a[t]; "
     [
         (
             program(S + "int j = t + 1; if (j == 256) j = 0; b[t] = «s[j]»;"),
-            "while thread",
+            "before thread",
             "__syncthreads(); b[t]",
         ),
         (program(S + "__syncthreads(); «s[t]» = s[255 - t]; b[t] = s[t];"), "Read into a variable", None),
-        (program(S + "if (n > 1000) __syncthreads(); b[t] = «s[255 - t]»;"), "Thread 0 reads `s[255]`", ""),
+        (
+            program(S + "if (n > 1000) __syncthreads(); b[t] = «s[255 - t]»;"),
+            "Thread 0 can read `s[255]`",
+            "",
+        ),
         (program(S + "__threadfence_block(); b[t] = «s[255 - t]»;"), "Put `__syncthreads()`", ""),
         (program(S + "int j[1] = {t ^ 1}; b[t] = «s[j[0]]»;"), "Put `__syncwarp()`", "__syncwarp(); b[t]"),
         (
@@ -27,14 +31,14 @@ S = "__shared__ float s[256]; s[t] = a[t]; "
                 "__shared__ float s[256]; int j[1] = {255 - t}; float x = 0;"
                 "for (int r = 0; r < 4; r++) { «s[t]» = a[t] + r; __syncthreads(); x += s[j[0]]; } b[t] = x;"
             ),
-            "writes",
+            "still reading it in the previous round",
             "{ __syncthreads(); s[t]",
         ),
         (
             program(
                 "__shared__ int s[1]; if (!t) s[0] = 0; __syncthreads(); atomicAdd(s, 1); if (!t) c[0] = «s[0]»;"
             ),
-            "updates it",
+            "has updated it",
             "",
         ),
     ],
@@ -65,7 +69,7 @@ def test_a_race_that_no_barrier_mends(tmp_path, code, says):
 
 
 def test_an_update_is_racy(tmp_path):
-    code = program("int j[1] = {t / 2}; «a[j[0]] += 1»;")
+    code = program("int j[1] = {t / 2}; «a[j[0]]» += 1;")
     finds(tmp_path, "racy-update", code, "update `a[0]` at once", "atomicAdd(&a[j[0]], 1)")
 
 
@@ -136,16 +140,16 @@ def test_an_unknown_condition_may_keep_two_accesses_apart(tmp_path, kernel):
     )
 
 
-def test_a_warp_keeps_in_step_below_volta_or_under_volatile(tmp_path):
+def test_a_warp_keeps_in_step_only_below_volta(tmp_path):
     exchange = "int j[1] = {t ^ 1}; __shared__ %s float s[256]; s[t] = a[t]; b[t] = s[j[0]];"
     assert "__syncwarp()" in witnesses(tmp_path, program(exchange % ""), "--arch sm_70")
     is_silent(tmp_path, program(exchange % ""), "--arch sm_61")
-    is_silent(tmp_path, program(exchange % "volatile"))
+    assert "__syncwarp()" in witnesses(tmp_path, program(exchange % "volatile"))
 
 
 def test_a_barrier_that_some_threads_skip(tmp_path):
     hidden = "int j[1] = {t}; "
-    code = program(hidden + "if (j[0] < 100) «__syncthreads()»; b[t] = 1;")
+    code = program(hidden + "if (j[0] < 100) «__syncthreads»(); b[t] = 1;")
     finds(tmp_path, "divergent-barrier", code, "thread 100 of that block does not come")
     is_silent(tmp_path, program(hidden + "if (j[0] >= 100) return; __syncthreads(); b[t] = 1;"))
     is_silent(tmp_path, program("if (blockIdx.x == 1) __syncthreads(); b[i] = 1;", "<<<2, 128>>>"))

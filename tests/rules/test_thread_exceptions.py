@@ -72,7 +72,7 @@ def test_missing_bounds_check(tmp_path, case):
     verify(tmp_path, "missing-bounds-check", case, "--arch sm_86")
 
 
-GROUP = "auto block = cg::this_thread_block(); __shared__ float s[256]; int t = block.thread_rank();"
+GROUP = "auto block = cooperative_groups::this_thread_block(); __shared__ float s[256]; int t = block.thread_rank();"
 
 
 @pytest.mark.parametrize("case", [

@@ -28,7 +28,7 @@ def blocks(grid, block=256, count="n"):
     kernel("for (int h = 128; h > 0; h /= 2) { if (t >= h) break; «__syncthreads»(); }", blocks(1), says="jump"),
     kernel("for (int r = 0; r < n; r++) { if (x[i] < 0.f) continue; «__syncthreads»(); }"),
     kernel("if (t < 128) wait();", blocks(1), "__device__ void wait() { «__syncthreads»(); }"),
-    kernel("auto block = cg::this_thread_block(); if (block.thread_rank() == 0) «block.sync()»;"),
+    kernel("auto block = cg::this_thread_block(); if (block.thread_rank() == 0) «block.sync()»;", before="namespace cg = cooperative_groups;"),
     kernel("if (i >= n) return; «__syncthreads»();", flags="--arch sm_61", says="Below sm_70"),
     kernel(f"if (i >= n) return; {SYNC}"),
     kernel(f"if (blockIdx.x < n) {SYNC} if (x[0] > 0.f) {SYNC} if (unknown()) {SYNC} for (int j = 0; j < n; j++) {SYNC}"),

@@ -154,6 +154,7 @@ class Split(NamedTuple):
     """An `if` whose block can be ended before a barrier, and opened again after it."""
 
     branch: Site
+    test: Site
     barrier: Site
     """Its whole statement."""
     is_last: bool
@@ -175,7 +176,7 @@ def split_at(barrier: Site) -> Split | None:
             position = statements.index(statement)
             before, after = statements[:position], statements[position + 1 :]
             if _gives_the_same_after(branch.child(test.condition), before) and _needs_none_of(after, before):
-                return Split(branch.site, statement.site, not after)
+                return Split(branch.site, branch.child(test.condition).site, statement.site, not after)
     return None
 
 

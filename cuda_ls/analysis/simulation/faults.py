@@ -5,8 +5,10 @@ from typing import cast
 from cuda_ls.analysis.cursor import Cursor, cursor_at
 from cuda_ls.analysis.program import Program
 from cuda_ls.ir import nodes as ir
+from cuda_ls.ir.types import Kind
 from cuda_ls.ir.types import Space as Space
 from cuda_ls.machine.witnesses import AccessKind as AccessKind
+from cuda_ls.machine.witnesses import Collision as Collision
 from cuda_ls.machine.witnesses import DivergentBarrier as DivergentBarrier
 from cuda_ls.machine.witnesses import EndlessLoop as EndlessLoop
 from cuda_ls.machine.witnesses import Guard as Guard
@@ -14,10 +16,12 @@ from cuda_ls.machine.witnesses import LaneFault as LaneFault
 from cuda_ls.machine.witnesses import LaunchRecord as LaunchRecord
 from cuda_ls.machine.witnesses import Loss as Loss
 from cuda_ls.machine.witnesses import LostValue as LostValue
+from cuda_ls.machine.witnesses import MaskFault as MaskFault
 from cuda_ls.machine.witnesses import Misaligned as Misaligned
 from cuda_ls.machine.witnesses import NullAccess as NullAccess
 from cuda_ls.machine.witnesses import Outcome as Outcome
 from cuda_ls.machine.witnesses import OutOfBounds as OutOfBounds
+from cuda_ls.machine.witnesses import Parting as Parting
 from cuda_ls.machine.witnesses import Place as Place
 from cuda_ls.machine.witnesses import Race as Race
 from cuda_ls.machine.witnesses import Scope as Scope
@@ -27,6 +31,7 @@ from cuda_ls.machine.witnesses import Uncovered as Uncovered
 from cuda_ls.machine.witnesses import UndefinedLane as UndefinedLane
 from cuda_ls.machine.witnesses import UnwrittenRead as UnwrittenRead
 from cuda_ls.machine.witnesses import Witness as Witness
+from cuda_ls.machine.witnesses import WrongMask as WrongMask
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.expansion import IDENTIFIER
 from cuda_ls.syntax.items import Site
@@ -44,6 +49,37 @@ def statement_of(site: ir.Site | None) -> Site | None:
     cursor = cursor_at(site_of(site))
     statement = cursor and cursor.enclosing(tree.Expression)
     return statement.children()[0].site if statement else None
+
+
+def callee_name(site: ir.Site | None) -> Site:
+    """Of the function or the method that is called there."""
+    cursor = cursor_at(site_of(site))
+    callee = cursor and cursor.callee
+    if callee and isinstance(callee.node, tree.Member):
+        callee = callee.child(callee.node.name)
+    return callee.site if callee else site_of(site)
+
+
+def arguments_at(site: ir.Site | None) -> list[Site]:
+    cursor = cursor_at(site_of(site))
+    return [argument.site for argument in cursor.arguments] if cursor else []
+
+
+def target_of(site: ir.Site | None) -> Site:
+    """The `a[i]` of `a[i] += x` or `a[i]++`. Any other site is its own."""
+    cursor = cursor_at(site_of(site))
+    changes = cursor and (
+        isinstance(cursor.node, tree.Assign) or cursor.operator in ("++", "--", "x++", "x--")
+    )
+    return cursor.children()[0].site if cursor and changes else site_of(site)
+
+
+def has_atomic_add(update: ir.Expression) -> bool:
+    """Of its type. There is none for a signed integer of 64 bits."""
+    type = update.type
+    return type is not None and (
+        type.size == 4 or (type.size == 8 and type.kind in (Kind.FLOAT, Kind.UNSIGNED))
+    )
 
 
 def operator_span(site: ir.Site | None) -> tuple[Span, str] | None:

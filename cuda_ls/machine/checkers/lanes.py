@@ -1,12 +1,11 @@
-"""Finds wrong masks, and marks the lanes in which a shuffle's or a reduction's result means nothing."""
+"""Marks the lanes in which a shuffle's or a reduction's result means nothing."""
 
 import numpy as np
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.machine.accesses import with_state
 from cuda_ls.machine.process import Origin
-from cuda_ls.machine.state import Halt, Machine
-from cuda_ls.machine.threads import Threads
+from cuda_ls.machine.state import Machine
 from cuda_ls.machine.values import (
     FIRST_TAINT,
     NOT_INTEGER,
@@ -21,19 +20,7 @@ from cuda_ls.machine.values import (
     narrow,
     state_of,
 )
-from cuda_ls.machine.witnesses import LaneFault, Place, UndefinedLane, Witness
-
-
-def check_mask(machine: Machine, threads: Threads, site: ir.Site | None, mask: Value) -> None:
-    if machine.region or isinstance(mask, NOT_INTEGER) or (isinstance(mask, int) and ~mask & 0xFFFFFFFF == 0):
-        return
-    outside = narrow(machine.mask, (mask >> threads.lane_id) & 1 == 0)
-    if outside is not False:
-        place = machine.place(site)
-        machine.report(
-            UndefinedLane(place, LaneFault.OUTSIDE_MASK, threads.thread(int(np.argmax(outside))), place)
-        )
-        raise Halt
+from cuda_ls.machine.witnesses import LaneFault, MaskFault, Place, UndefinedLane, Witness, WrongMask
 
 
 def _marked(value: Value, lanes: Mask, state: int) -> Value:
@@ -78,9 +65,10 @@ def from_absent(
     def describe(lane: int, use: Place) -> Witness:
         reader = lane if lanes[lane] else first
         source = int(sources[reader])
-        is_named = not isinstance(mask, NOT_INTEGER) and bool(in_lane(mask, reader) >> source & 1)
         thread = machine.thread(reader)
-        return UndefinedLane(place, LaneFault.ABSENT_SOURCE, thread, use, source, is_named, launch=launch)
+        if not isinstance(mask, NOT_INTEGER) and in_lane(mask, reader) >> source & 1:
+            return WrongMask(place, MaskFault.ABSENT, thread, source=source, launch=launch)
+        return UndefinedLane(place, LaneFault.ABSENT_SOURCE, thread, use, source, launch=launch)
 
     state = UNKNOWN
     if not machine.region:

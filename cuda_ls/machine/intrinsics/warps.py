@@ -7,8 +7,10 @@ from cuda_ls.ir.primitives import Primitive
 from cuda_ls.ir.types import UINT32, Kind
 from cuda_ls.machine.arithmetic import wrap
 from cuda_ls.machine.checkers import lanes
+from cuda_ls.machine.checkers.masks import wrong_mask
 from cuda_ls.machine.expressions import type_of
 from cuda_ls.machine.intrinsics.table import implements
+from cuda_ls.machine.reach import is_sure
 from cuda_ls.machine.state import Halt, Machine
 from cuda_ls.machine.threads import WARP_SIZE, Threads
 from cuda_ls.machine.values import (
@@ -25,6 +27,9 @@ from cuda_ls.machine.values import (
     state_of,
     worst,
 )
+from cuda_ls.machine.witnesses import MaskFault
+
+_WIDTHS = (1, 2, 4, 8, 16, 32)
 
 
 def _threads(machine: Machine) -> Threads:
@@ -49,6 +54,9 @@ def _geometry(machine: Machine, node: ir.Intrinsic, arguments: list[Value]) -> V
 
 @implements(Primitive.SYNC_BLOCK)
 def _sync_block(machine: Machine, node: ir.Intrinsic, arguments: list[Value]) -> Value:
+    """That of a collective is given the block which it is declared for."""
+    if arguments:
+        machine.collectives.add(machine.place(node.site))
     for observer in machine.observers:
         observer.block_barrier(machine, node.site, is_opaque=False)
     return 0
@@ -62,8 +70,9 @@ def _sync_warp(machine: Machine, node: ir.Intrinsic, arguments: list[Value]) -> 
 
 def _converge(machine: Machine, node: ir.Intrinsic, mask: Value) -> None:
     """Shuffles and votes promise no order of memory, but no card is known to break it."""
-    lanes.check_mask(machine, _threads(machine), node.site, mask)
     for observer in machine.observers:
+        if node.arguments:
+            observer.masked_call(machine, node, mask)
         observer.warp_barrier(machine)
 
 
@@ -174,7 +183,9 @@ def _shuffle(machine: Machine, node: ir.Intrinsic, arguments: list[Value]) -> Va
     _converge(machine, node, mask)
     machine.steps += 15 * machine.step_cost
     width = machine.uniform(segment)
-    if isinstance(operand, NOT_INTEGER) or width not in (1, 2, 4, 8, 16, 32):
+    if width is not None and width not in _WIDTHS and is_sure(machine):
+        machine.report(wrong_mask(machine, node.site, MaskFault.WIDTH, int(machine.active[0])))
+    if isinstance(operand, NOT_INTEGER) or width not in _WIDTHS:
         # Lanes that ask for one lane of one warp get one value.
         return Unknown(_group_sums(machine, threads.warp, bits_of(value)) + bits_of(operand))
     own = threads.lane_id

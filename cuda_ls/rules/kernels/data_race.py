@@ -29,17 +29,28 @@ from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.simulation.faults import AccessKind, Outcome, Race, Scope
 from cuda_ls.lint.finding import Finding, Severity
 from cuda_ls.lint.registry import simulated_rule
-from cuda_ls.rules.kernels.witnessed import claimed, finding, meeting
+from cuda_ls.rules.kernels.witnessed import (
+    claimed,
+    element,
+    finding,
+    given,
+    other_accesses,
+    rivals,
+    sentence,
+    verb,
+)
 
 
 @simulated_rule("data-race", Severity.WARNING)
 def data_race(program: Program, outcome: Outcome) -> Iterator[Finding]:
     for race in claimed(outcome, Race):
-        text, related = meeting(race)
+        (one, other), deed = rivals(race), f"{verb(race.first)} it"
         if AccessKind.READ not in (race.first.kind, race.second.kind):
+            deed = "writes another value to it"
             advice = "Give each thread its own element, or let only one write."
         elif race.scope is Scope.GRID:
             advice = "Blocks run in any order: write to another array, or split the kernel in two."
         else:
             advice = "Put `__syncthreads()` between the two, or write to another array."
-        yield finding(race, f"{text}, and either may come first. {advice}", *related)
+        text = f"{sentence(other)} {verb(race.second)} {element(race.second)} while {one} {deed}{given(race)}"
+        yield finding(race, f"{text}, and either may come first. {advice}", *other_accesses(race))

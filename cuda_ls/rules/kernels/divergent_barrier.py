@@ -25,12 +25,11 @@ Good:
         if (i < n) x[i] = tile[255 - threadIdx.x];
     }
 
-Where the launch was simulated, the finding or its last note names a thread that waits and one that does not
-come.
+The finding names a thread that waits and one that does not come, unless their data decide.
 
 Not reported: a condition that is the same for the whole block under every launch that we see, one that we
-cannot trace to `threadIdx`, and threads that have returned, which count only below sm_70. Barriers under one
-test make one finding.
+cannot trace to `threadIdx` or to a thread's own data, and threads that have returned, which count only below
+sm_70. Barriers under one test make one finding.
 
 Fix: ends the branch before the barrier, and opens it again after. Unsafe.
 """
@@ -38,46 +37,53 @@ Fix: ends the branch before the barrier, and opens it again after. Unsafe.
 from collections.abc import Iterator
 from functools import partial
 
-from cuda_ls.analysis.kernels.divergence import Divergence, divergent_barriers
+from cuda_ls.analysis import Site
 from cuda_ls.analysis.kernels.fix_targets import split_at
 from cuda_ls.analysis.program import Program
-from cuda_ls.analysis.simulation.faults import DivergentBarrier, Outcome
+from cuda_ls.analysis.simulation.faults import DivergentBarrier, Outcome, Parting, callee_name, site_of
+from cuda_ls.cuda.cooperation import BLOCK_BARRIERS
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
-from cuda_ls.lint.registry import rule, simulated_rule
+from cuda_ls.lint.registry import simulated_rule
 from cuda_ls.rules.kernels.witnessed import claimed, finding, given, sentence, who
-from cuda_ls.rules.wording import callers
 from cuda_ls.text.edits import Edit
 from cuda_ls.text.source import Span
 
 _CAUSES = {
-    "branch": "`{}` differs between the threads of a block, so only some reach this barrier",
-    "loop": "Threads leave the loop on `{}` in different rounds, so not all reach this barrier",
-    "jump": "Threads that jump on `{}` do not reach this barrier",
-    "return": "Below sm_70, threads that have returned are missed at this barrier",
+    Parting.BRANCH: "{} differs between the threads of a block, so only some reach this barrier",
+    Parting.LOOP: "Threads leave the loop on {} in different rounds, so not all reach this barrier",
+    Parting.JUMP: "Threads that jump on {} do not reach this barrier",
+    Parting.RETURN: "Below sm_70, threads that have returned are missed at this barrier",
 }
 
 
-@rule("divergent-barrier", Severity.WARNING, per_arch=True)
-def divergent_barrier(program: Program) -> Iterator[Finding]:
-    for found in divergent_barriers(program):
-        test = found.region.site if found.region else None
-        cause = _CAUSES[found.cause].format(test.text if test else "")
-        message = f"{cause}: the kernel can hang, or read shared memory too early. Let every thread reach it."
-        related = (Related(test.span, "the threads part here"),) if test else ()
-        others = [Related(barrier.site.span, "nor do all reach this barrier") for barrier in found.others]
-        yield Finding(
-            found.barrier.site.span,
-            message,
-            (*related, *others, *callers(found.barrier)),
-            partial(_fixes, found),
-        )
+@simulated_rule("divergent-barrier", Severity.WARNING)
+def divergent_barrier(program: Program, outcome: Outcome) -> Iterator[Finding]:
+    for witness in claimed(outcome, DivergentBarrier):
+        test, name = witness.test, callee_name(witness.place.site)
+        cause = sentence(_CAUSES[witness.parting].format(f"`{test.text}`" if test else "a condition"))
+        example = ""
+        if witness.threads:
+            waiting, absent = (
+                who(witness.threads[0], witness),
+                who(witness.threads[1], witness, with_block=False),
+            )
+            example = f" {sentence(waiting)} waits, and {absent} of that block does not come{given(witness)}."
+        effect = "the kernel can hang, or read shared memory too early"
+        message = f"{cause}: {effect}.{example} Let every thread reach it."
+        related = [Related(test.span, "the threads part here")] if test else []
+        related += [
+            Related(place.site.span, "nor do all reach this barrier")
+            for place in witness.others
+            if place.site
+        ]
+        at = name if name.expanded in BLOCK_BARRIERS else None
+        yield finding(witness, message, *related, fixes=partial(_fixes, witness, name), at=at)
 
 
-def _fixes(found: Divergence) -> Iterator[Fix | None]:
-    region, site = found.barrier.region, found.barrier.site
-    split = None if found.others or region is not found.region else split_at(site)
+def _fixes(witness: DivergentBarrier, site: Site) -> Iterator[Fix | None]:
+    split = None if witness.others or witness.test is None else split_at(site)
     branch, barrier = (split.branch.spelled, split.barrier.spelled) if split else (None, None)
-    if split is None or branch is None or barrier is None or region.site is None or not site.spelled:
+    if not (split and branch and barrier and site.spelled and split.test.contains(site_of(witness.test))):
         return
     source, code = site.source, site.item.file.scan.code
     indent, line = source.indent_at(branch.start), source.line_start(barrier.start)
@@ -90,18 +96,6 @@ def _fixes(found: Divergence) -> Iterator[Fix | None]:
     else:
         edit = Edit(
             Span(barrier.path, start, barrier.end),
-            f"{text}{source.newline}{indent}if ({region.site.text}) {{",
+            f"{text}{source.newline}{indent}if ({split.test.text}) {{",
         )
     yield offer("Move the barrier out of the branch", [edit])
-
-
-@simulated_rule("divergent-barrier", Severity.WARNING)
-def witnessed(program: Program, outcome: Outcome) -> Iterator[Finding]:
-    for witness in claimed(outcome, DivergentBarrier):
-        waiting, absent = who(witness.waiting, witness), who(witness.absent, witness, with_block=False)
-        message = (
-            f"{sentence(waiting)} waits at this barrier, and {absent} of that block does not come"
-            f"{given(witness)}: the kernel can hang, or read shared memory too early. "
-            "Let every thread reach it."
-        )
-        yield finding(witness, message)

@@ -18,14 +18,13 @@ Good:
         x[threadIdx.x] = tile[255 - threadIdx.x];
     }
 
-Where the kernel was simulated, the finding or its last note names the two threads and the element, however
-the index was computed. That also finds a write after a write.
+The finding names two threads and an element, however the index was computed. A write after a write counts
+too. So does warp-synchronous code, with or without `volatile`, unless every arch is below sm_70.
 
-Not reported: an access for which we cannot name two threads and an address, other than to CUB's storage;
-alternating buffers; and accesses between which a barrier may lie, as in a branch, inline assembly or a call
-that we cannot see. Where we do not know the block or a guard's bound, the two threads must meet whether it is
-small or large. In a reduction on `volatile` memory with steps below 32, only lanes of one warp count.
-Accesses that one barrier would part make one finding.
+Not reported: alternating buffers, and accesses between which a barrier may lie, as in a branch, inline
+assembly or a call that we cannot see. Where we do not know the block or a guard's bound, the two threads must
+meet whether it is small or large. In a reduction on `volatile` memory with steps below 32, only lanes of one
+warp count. Accesses that one barrier would part make one finding.
 
 Fix: adds the barrier, outside any branch that not all threads take. Unsafe.
 """
@@ -34,79 +33,58 @@ from collections.abc import Iterator
 from functools import partial
 
 from cuda_ls.analysis.kernels.fix_targets import barrier_place
-from cuda_ls.analysis.kernels.shared_hazards import Hazard, shared_hazards
-from cuda_ls.analysis.pointer_names import accessed_name
 from cuda_ls.analysis.program import Program
-from cuda_ls.analysis.simulation.faults import Outcome, Race, Scope, site_of, statement_of
-from cuda_ls.flow.accesses import Access
-from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
-from cuda_ls.lint.registry import rule, simulated_rule
+from cuda_ls.analysis.simulation import faults
+from cuda_ls.analysis.simulation.faults import AccessKind, Outcome, Race, Scope, site_of
+from cuda_ls.lint.finding import Finding, Fix, Severity, offer
+from cuda_ls.lint.registry import simulated_rule
 from cuda_ls.lint.statements import add_before
-from cuda_ls.rules.kernels.witnessed import claimed, finding, meeting
-from cuda_ls.rules.wording import callers
-
-
-@rule("missing-barrier", Severity.WARNING, per_arch=True)
-def missing_barrier(program: Program) -> Iterator[Finding]:
-    for hazard in shared_hazards(program):
-        first, second = hazard.first, hazard.second
-        barrier = "__syncwarp()" if hazard.is_within_warp else "__syncthreads()"
-        when = " in the previous round" if hazard.loop else ""
-        if isinstance(first, Access) and isinstance(second, Access) and hazard.threads:
-            name, (one, other) = accessed_name(second.site), hazard.threads
-            if first.writes and second.reads:
-                problem = f"Thread {other} can read `{name}` here before thread {one} has written it{when}"
-            else:
-                problem = (
-                    f"Thread {other} can overwrite `{name}` here while thread {one} is still reading it{when}"
-                )
-            note = "written here" if first.writes and second.reads else "read here"
-        else:
-            problem, note = (
-                f"This reuses CUB's storage while other threads may still be using it{when}",
-                "used here",
-            )
-        reason = (
-            ", because from sm_70 on a warp's lanes need not keep in step" if hazard.is_within_warp else ""
-        )
-        related = (Related(first.site.span, note), *callers(second))
-        message = f"{problem}{reason}. Put `{barrier}` between the two."
-        yield Finding(second.site.span, message, related, partial(_fixes, hazard.earlier or hazard, barrier))
-
-
-def _fixes(hazard: Hazard, barrier: str) -> Iterator[Fix | None]:
-    first, second = hazard.first, hazard.second
-    # The first call at which the ways to the two accesses part.
-    ways = [[*reversed(each.via), each.site] for each in (first, second)]
-    site = next((mine for theirs, mine in zip(*ways, strict=False) if mine != theirs), second.site)
-    for region in second.region.chain:
-        is_apart = not region.holds(first.region) or (hazard.loop and hazard.loop.holds(region.parent))
-        if region.statement and region.statement.contains(site) and is_apart:
-            site = region.statement
-    yield offer(f"Add {barrier}", add_before(site, f"{barrier};"))
+from cuda_ls.rules.kernels.witnessed import claimed, element, finding, given, other_accesses, rivals, sentence
 
 
 @simulated_rule("missing-barrier", Severity.WARNING)
-def witnessed(program: Program, outcome: Outcome) -> Iterator[Finding]:
+def missing_barrier(program: Program, outcome: Outcome) -> Iterator[Finding]:
     for race in claimed(outcome, Race, "missing-barrier"):
-        text, related = meeting(race)
         barrier = "__syncwarp()" if race.scope is Scope.WARP else "__syncthreads()"
         reason = ", because from sm_70 on a warp's lanes need not keep in step" * (race.scope is Scope.WARP)
-        problem, statement = f"{text}, and either may come first{reason}.", statement_of(race.place.site)
-        if statement and statement == statement_of(race.first.place.site):
-            yield finding(
-                race, f"{problem} Read into a variable, call `{barrier}`, and then write.", *related
-            )
-        else:
-            fixes = partial(_witnessed_fixes, race, barrier)
-            yield finding(race, f"{problem} Put `{barrier}` between the two.", *related, fixes=fixes)
+        problem = f"{_problem(race)}{' in the previous round' * bool(race.loop)}{given(race)}{reason}"
+        advice, at = f"Put `{barrier}` between the two", faults.target_of(race.place.site)
+        if _is_one_statement(race):
+            advice = f"Read into a variable, call `{barrier}`, and then write"
+        if race.is_in_collective:
+            at = faults.callee_name(race.place.site)
+        fixes = partial(_fixes, race, barrier)
+        yield finding(race, f"{problem}. {advice}.", *other_accesses(race), fixes=fixes, at=at)
 
 
-def _witnessed_fixes(race: Race, barrier: str) -> Iterator[Fix | None]:
+def _problem(race: Race) -> str:
+    if race.is_in_collective:
+        return "This reuses CUB's storage while other threads may still be using it"
+    (one, other), name = rivals(race), element(race.second)
+    if race.first.kind is AccessKind.READ:
+        return f"{sentence(other)} can overwrite {name} here while {one} is still reading it"
+    deed = {AccessKind.READ: "read", AccessKind.WRITE: "write"}.get(race.second.kind, "update")
+    done = "written" if race.first.kind is AccessKind.WRITE else "updated"
+    return f"{sentence(other)} can {deed} {name} here before {one} has {done} it"
+
+
+def _is_one_statement(race: Race) -> bool:
+    first, second = race.first.place, race.second.place
+    statement = faults.statement_of(second.site)
+    is_same = statement is not None and statement == faults.statement_of(first.site)
+    return is_same and first.calls == second.calls and not race.loop
+
+
+def _fixes(race: Race, barrier: str) -> Iterator[Fix | None]:
+    if _is_one_statement(race):
+        return
+    # The first call at which the ways to the two accesses part.
     ways = [[*touch.place.calls, touch.place.site] for touch in (race.first, race.second)]
     theirs, mine = next(
         (pair for pair in zip(*ways, strict=False) if pair[0] != pair[1]), (None, ways[1][-1])
     )
-    yield offer(
-        f"Add {barrier}", add_before(barrier_place(site_of(mine), theirs and site_of(theirs)), f"{barrier};")
-    )
+    if race.loop and race.loop.site:
+        theirs = race.loop.site
+        mine = next((site for site in ways[1] if site_of(theirs).contains(site_of(site))), mine)
+    place = barrier_place(site_of(mine), theirs and site_of(theirs))
+    yield offer(f"Add {barrier}", add_before(place, f"{barrier};"))

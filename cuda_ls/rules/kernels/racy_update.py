@@ -8,7 +8,7 @@ Bad:
 Good:
     __global__ void total(const float *x, float *sum) { atomicAdd(sum, x[threadIdx.x]); }
 
-Where the launch was simulated, two threads that meet are enough, however the index was computed.
+Two threads that meet are enough, however the index was computed.
 
 Not reported: an update that one thread makes, a launch of one thread, a kernel that may take a lock or wait
 for its turn, an offset that each block loads, and an index from data, unless it has fewer values than there
@@ -24,39 +24,44 @@ from functools import partial
 from cuda_ls.analysis import Site
 from cuda_ls.analysis.cursor import Precedence
 from cuda_ls.analysis.kernels.fix_targets import addition_at
-from cuda_ls.analysis.kernels.races import racy_updates
 from cuda_ls.analysis.program import Program
-from cuda_ls.analysis.simulation.faults import Outcome, Race, statement_of
-from cuda_ls.flow.accesses import Access
+from cuda_ls.analysis.simulation.faults import (
+    Collision,
+    Outcome,
+    Race,
+    Scope,
+    has_atomic_add,
+    statement_of,
+    target_of,
+)
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
-from cuda_ls.lint.registry import rule, simulated_rule
+from cuda_ls.lint.registry import simulated_rule
 from cuda_ls.lint.rewrite import as_operand, replace
-from cuda_ls.rules.kernels.witnessed import claimed, element, finding, given, sentence, who
-from cuda_ls.rules.wording import callers, launched
-
-_ADDABLE = ("int", "unsigned int", "unsigned long long", "float", "double")
-_WORD = 4
-"""Every type of this size has an `atomicAdd`."""
-_WHO = {
-    "threads": "Several threads update `{}` at once",
-    "blocks": "Threads of different blocks update `{}` at once",
-    "bins": "Threads whose data give the same index update `{}` at once",
-}
+from cuda_ls.rules.kernels.witnessed import claimed, element, finding, given, rivals
 
 
-@rule("racy-update", Severity.WARNING, per_arch=True)
-def racy_update(program: Program) -> Iterator[Finding]:
-    for update, scene, kind in racy_updates(program):
-        message = (
-            f"{_WHO[kind].format(update.site.text)}, so some of the updates are lost. Use an atomic, or a "
-            "reduction."
+@simulated_rule("racy-update", Severity.WARNING)
+def racy_update(program: Program, outcome: Outcome) -> Iterator[Finding]:
+    for race in claimed(outcome, Race, "racy-update"):
+        threads = "Threads of different blocks" if race.scope is Scope.GRID else "Several threads"
+        yield _finding(
+            race, f"{threads} update {element(race.second)} at once, as {' and '.join(rivals(race))} do"
         )
-        related = (*callers(update), *launched(scene.launch))
-        yield Finding(update.site.span, message, related, partial(_fixes, update))
+    for collision in claimed(outcome, Collision):
+        target = target_of(collision.place.site).text
+        yield _finding(
+            collision,
+            f"Threads whose data give the same index update `{target}` at once: "
+            f"{collision.threads:,} of them pick among {collision.values:,} elements",
+        )
 
 
-def _fixes(update: Access) -> Iterator[Fix | None]:
-    return _atomic(update.statement if update.type.name in _ADDABLE else None)
+def _finding(witness: Race | Collision, problem: str) -> Finding:
+    assert witness.update
+    site = witness.update.site or witness.place.site
+    message = f"{problem}{given(witness)}, so some of the updates are lost. Use an atomic, or a reduction."
+    statement = statement_of(site) if has_atomic_add(witness.update) else None
+    return finding(witness, message, fixes=partial(_atomic, statement), at=target_of(site))
 
 
 def _atomic(statement: Site | None) -> Iterator[Fix | None]:
@@ -72,18 +77,3 @@ def _atomic(statement: Site | None) -> Iterator[Fix | None]:
     if addend is None or addend.spelled:
         atomic = f"atomicAdd({address}, {addend.text if addend else 1})"
         yield offer("Use atomicAdd", replace(statement, atomic))
-
-
-@simulated_rule("racy-update", Severity.WARNING)
-def witnessed(program: Program, outcome: Outcome) -> Iterator[Finding]:
-    for race in claimed(outcome, Race, "racy-update"):
-        one, other = (who(touch.thread, race) for touch in (race.first, race.second))
-        message = (
-            f"{sentence(one)} and {other} update {element(race.second)} at once{given(race)}, so one of the "
-            "updates can be lost. Use an atomic, or a reduction."
-        )
-        yield finding(
-            race,
-            message,
-            fixes=partial(_atomic, statement_of(race.place.site) if race.second.size == _WORD else None),
-        )

@@ -4,7 +4,6 @@ from collections.abc import Iterator
 from typing import TypeVar
 
 from cuda_ls.analysis import Site
-from cuda_ls.analysis.kernels.fix_targets import addition_at
 from cuda_ls.analysis.simulation import faults
 from cuda_ls.analysis.simulation.faults import AccessKind, Outcome, Space, Touch, Witness, site_of
 from cuda_ls.analysis.simulation.kernel_runs import geometry, sizes
@@ -29,11 +28,9 @@ def _specific_rule(witness: Witness) -> str | None:
         case faults.OutOfBounds():
             return _bounds_rule(witness)
         case faults.Race():
-            return _race_rule(witness)
+            return "racy-update" if witness.update else "missing-barrier" if witness.needs_barrier else None
         case faults.UnwrittenRead(touch=touch) if touch.is_update:
             return "uninitialized-accumulator"
-        case faults.UndefinedLane() if witness.is_named or witness.fault is faults.LaneFault.OUTSIDE_MASK:
-            return "warp-mask"
     return None
 
 
@@ -48,23 +45,15 @@ def _bounds_rule(witness: faults.OutOfBounds) -> str | None:
     return "shared-size" if storage.is_dynamic else "block-shape"
 
 
-def _race_rule(race: faults.Race) -> str | None:
-    statement = faults.statement_of(race.first.place.site)
-    is_one_statement = statement is not None and statement == faults.statement_of(race.second.place.site)
-    is_sum = statement is not None and is_one_statement and addition_at(statement) is not None
-    if race.is_on_written_element and (is_sum or (race.first.is_update and race.is_simultaneous)):
-        return "racy-update"
-    is_shared = race.second.storage is not None and race.second.storage.space is Space.SHARED
-    return "missing-barrier" if is_shared and not race.is_simultaneous else None
-
-
-def finding(witness: Witness, message: str, *related: Related, fixes: Fixes = tuple) -> Finding:
-    """On the access, leading to the calls and the launch."""
+def finding(
+    witness: Witness, message: str, *related: Related, fixes: Fixes = tuple, at: Site | None = None
+) -> Finding:
+    """On the access, unless `at` says otherwise. It leads to the calls and the launch."""
     calls = [Related(site.span, "called from here") for site in reversed(witness.place.calls)]
     record = witness.launch
     if record and record.place.site:
         calls.append(Related(record.place.site.span, f"launched here, with {geometry(record)}"))
-    return Finding(site_of(witness.place.site).span, message, (*related, *calls), fixes)
+    return Finding((at or site_of(witness.place.site)).span, message, (*related, *calls), fixes)
 
 
 def who(thread: faults.Thread | None, witness: Witness, with_block: bool = True) -> str:
@@ -73,8 +62,14 @@ def who(thread: faults.Thread | None, witness: Witness, with_block: bool = True)
     if thread is None or record is None:
         return "the host"
     text = f"thread {_coordinates(thread.within_block, record.block)}"
-    is_alone = record.grid == (1, 1, 1) or record.is_explored or not with_block
+    is_alone = (
+        record.grid == (1, 1, 1) or (record.is_explored and not _spans_blocks(witness)) or not with_block
+    )
     return text if is_alone else f"{text} of block {_coordinates(thread.block, record.grid)}"
+
+
+def _spans_blocks(witness: Witness) -> bool:
+    return isinstance(witness, faults.Race) and witness.scope is faults.Scope.GRID
 
 
 def _coordinates(index: tuple[int, int, int], extents: tuple[int, int, int]) -> str:
@@ -160,16 +155,18 @@ def stricter(comparison: Site) -> Edit | None:
     return Edit(operator[0], _OTHER_WAY[operator[1]]) if operator and operator[1] in _OTHER_WAY else None
 
 
-def meeting(race: faults.Race) -> tuple[str, tuple[Related, ...]]:
-    """The two threads of a race, with the place of the first."""
-    first, second, with_block = race.first, race.second, race.scope is faults.Scope.GRID
-    one, other = who(first.thread, race, with_block), who(second.thread, race, with_block)
-    both_write = AccessKind.READ not in (first.kind, second.kind)
-    deed = "writes another value to it" if both_write else f"{verb(first)} it"
-    text = f"{sentence(other)} {verb(second)} {element(second)} while {one} {deed}{given(race)}"
+def rivals(race: faults.Race) -> tuple[str, str]:
+    """The threads of the first access and of the second."""
+    return who(race.first.thread, race, _spans_blocks(race)), who(
+        race.second.thread, race, _spans_blocks(race)
+    )
+
+
+def other_accesses(race: faults.Race) -> list[Related]:
+    first = race.first
     related = [
         Related(place.site.span, "this read races too") for place in race.others[:_MAX_OTHERS] if place.site
     ]
-    if first.place.site is not None and first.place.site != second.place.site:
-        related.insert(0, Related(first.place.site.span, f"{one} {verb(first)} it here"))
-    return text, tuple(related)
+    if first.place.site is not None and first.place.site != race.second.place.site:
+        related.insert(0, Related(first.place.site.span, f"{rivals(race)[0]} {verb(first)} it here"))
+    return related
