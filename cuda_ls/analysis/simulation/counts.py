@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable
+from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
 from cuda_ls.machine.speed.profile import BANK_BYTES as BANK_BYTES
@@ -101,4 +102,4 @@ def is_wasteful(traffic: Traffic) -> bool:
 def strides(traffic: Traffic) -> list[int]:
     """The bytes from each active lane of the example to the next."""
     offsets = [offset for offset in traffic.example if offset is not None]
-    return [after - before for before, after in zip(offsets, offsets[1:], strict=False)]
+    return [after - before for before, after in pairwise(offsets)]

@@ -1,4 +1,4 @@
-"""What a warp's request costs, as on every card from sm_70 on. Each row holds the byte offsets of 32 lanes."""
+"""What a warp's request costs on cards from sm_70 on. Each row holds the byte offsets of 32 lanes."""
 
 from typing import NamedTuple
 

@@ -25,6 +25,8 @@ class Merged(NamedTuple):
     """What an access would cost if the compiler joined it with those next to it."""
 
     width: int
+    cost: float
+    """Of one request."""
     excess: float
 
 

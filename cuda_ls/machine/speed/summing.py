@@ -7,7 +7,7 @@ import numpy as np
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.machine.speed.costs import IDLE, Costs, sectors, wavefronts
-from cuda_ls.machine.speed.logs import AccessKey, AccessLog, Arm, Logs, Nest, Request
+from cuda_ls.machine.speed.logs import AccessKey, AccessLog, Arm, Logs, Nest
 from cuda_ls.machine.speed.profile import (
     Branch,
     Index,
@@ -18,16 +18,13 @@ from cuda_ls.machine.speed.profile import (
     Profile,
     Traffic,
 )
+from cuda_ls.machine.speed.surroundings import Surroundings
 from cuda_ls.machine.threads import WARP_SIZE
 from cuda_ls.machine.values import Array
 from cuda_ls.machine.witnesses import AccessKind
 from cuda_ls.text.source import Span
 
 _VERBS = {AccessKind.READ: "read", AccessKind.WRITE: "write"}
-_MERGED_WIDTHS = (16, 8)
-
-_Pattern = tuple[int, bytes]
-"""A warp, and its lanes' offsets from the first one's."""
 
 
 def summed(logs: Logs, arrays: list[LocalArray], seen_indices: int) -> Profile:
@@ -48,7 +45,7 @@ def summed(logs: Logs, arrays: list[LocalArray], seen_indices: int) -> Profile:
         for site, log in logs.indices.items()
         if log.low != log.high
     ]
-    surroundings = _Surroundings(logs)
+    surroundings = Surroundings(logs)
     return Profile(
         _by_site([_traffic(key, log, scales[key.nest], surroundings) for key, log in logs.accesses.items()]),
         tuple(_branches(logs)),
@@ -81,7 +78,7 @@ def _costs(key: AccessKey, rows: Array, width: int) -> Costs:
     return wavefronts(rows, width, key.kind is AccessKind.READ) if key.is_shared else sectors(rows, width)
 
 
-def _traffic(key: AccessKey, log: AccessLog, scale: float, surroundings: "_Surroundings") -> Traffic:
+def _traffic(key: AccessKey, log: AccessLog, scale: float, surroundings: Surroundings) -> Traffic:
     requests = log.requests
     is_active = np.concatenate([request.sample.is_active for request in requests])
     rows = np.where(is_active, np.concatenate([request.offsets for request in requests]), IDLE)
@@ -93,13 +90,13 @@ def _traffic(key: AccessKey, log: AccessLog, scale: float, surroundings: "_Surro
     excess = costs.cost / costs.least
     worst = int(excess.argmax())
     neighbour, merged = log.neighbour, None
-    if excess[worst] > 1:
-        ends = np.cumsum([len(request.offsets) for request in requests])
-        has_own_neighbour, width = surroundings.of(key, requests[np.searchsorted(ends, worst, "right")])
-        neighbour = Neighbour.SAME_THREAD if has_own_neighbour and neighbour is None else neighbour
-        if width:
-            wide = _costs(key, np.where(is_active, rows // width * width, IDLE), width)
-            merged = Merged(width, float(wide.cost @ weights / (wide.least @ weights)))
+    if neighbour is None and excess[worst] > 1 and surroundings.has_adjacent(key):
+        neighbour = Neighbour.SAME_THREAD
+    if width := surroundings.merged_width(key):
+        wide = _costs(key, np.where(is_active, rows // width * width, IDLE), width)
+        merged = Merged(
+            width, float(wide.cost @ weights / count), float(wide.cost @ weights / (wide.least @ weights))
+        )
     return Traffic(
         key.site.span,
         key.site.text,
@@ -139,48 +136,6 @@ def _by_site(parts: list[Traffic]) -> tuple[Traffic, ...]:
             )
         )
     return tuple(found)
-
-
-def _start(request: Request) -> tuple[_Pattern, int]:
-    row = request.offsets[0][request.sample.is_active[0]]
-    return (request.sample.first_warp, (row - row[0]).tobytes()), int(row[0])
-
-
-class _Surroundings:
-    """What else a thread accesses near an element. The lanes of one warp tell."""
-
-    def __init__(self, logs: Logs) -> None:
-        self._accesses = logs.accesses
-        self._alike: dict[object, list[AccessKey]] = defaultdict(list)
-        for key, log in logs.accesses.items():
-            self._alike[log.array, key.kind, log.width].append(key)
-        self._starts: dict[AccessKey, dict[_Pattern, set[int]]] = {}
-
-    def _starts_of(self, key: AccessKey, pattern: _Pattern) -> set[int]:
-        if key not in self._starts:
-            log, starts = self._accesses[key], self._starts.setdefault(key, defaultdict(set))
-            for own, start in map(_start, log.requests):
-                starts[own].update(range(start, start + key.size, log.width))
-        return self._starts[key][pattern]
-
-    def of(self, key: AccessKey, request: Request) -> tuple[bool, int | None]:
-        """Whether it accesses an adjacent element too, and the width at which the compiler may join them."""
-        log, (pattern, start) = self._accesses[key], _start(request)
-        adjacent = {start - log.width, start + log.width}
-        others = [
-            other for other in self._alike[log.array, key.kind, log.width] if self._starts_of(other, pattern)
-        ]
-        starts = {each for other in others for each in self._starts_of(other, pattern)}
-        # Of a pointer into global memory, the compiler knows no more alignment than its type has.
-        is_aligned = key.is_shared or any(self._accesses[other].is_field for other in others)
-        is_run = bool(key.nest and adjacent & self._starts_of(key, pattern))
-        for width in _MERGED_WIDTHS if is_aligned and key.kind in _VERBS else ():
-            first = start // width * width
-            used = len(starts.intersection(range(first, first + width, log.width))) * log.width
-            is_filled = is_run or used >= (width * 3 // 4 if key.kind is AccessKind.READ else width)
-            if width > log.width and is_filled and not (np.frombuffer(pattern[1], np.int64) % width).any():
-                return True, width
-        return bool(adjacent & starts), None
 
 
 def _branches(logs: Logs) -> Iterator[Branch]:

@@ -1,0 +1,1 @@
+"""What makes a kernel slow, and could be mended."""
