@@ -17,10 +17,11 @@ template <class T, int Threads> struct BlockCollective {
     struct TempStorage { char parts[(Threads + 31) / 32]; };
     TempStorage *storage;
 
-    void meet(bool reads) {
+    // The barrier is told the block that the collective is declared for, or zeros if any will do.
+    void meet(bool reads, int x, int y, int z) {
         if (Threads > 32 && storage && __lane() == 0)
             storage->parts[__block_rank() / 32 % sizeof(TempStorage)] = 0;
-        if (Threads > 32) __ir::SYNC_BLOCK();
+        if (Threads > 32) __ir::SYNC_BLOCK(x, y, z);
         else __syncwarp(__activemask());
         if (Threads > 32 && storage && reads) {
             char part = storage->parts[min(__block_threads() - 1, Threads - 1u) / 32];
@@ -43,15 +44,16 @@ struct BlockReduce : BlockCollective<T, X * Y * Z> {
     BlockReduce() { this->storage = nullptr; }
     BlockReduce(TempStorage &shared) { this->storage = &shared; }
 
-    T in_first(T result) {
-        this->meet(__block_rank() == 0);
+    T in_first(T result, bool is_full = true) {
+        this->meet(__block_rank() == 0, X * is_full, Y * is_full, Z * is_full);
         return __ir::PARTIAL<T>(result, __block_rank() == 0);
     }
     T Sum(T value) { return in_first(this->sum(value)); }
-    T Sum(T value, int valid) { return in_first(this->sum(__block_rank() < valid ? value : T())); }
+    T Sum(T value, int valid) { return in_first(this->sum(__block_rank() < valid ? value : T()), false); }
     template <int Count> T Sum(T (&items)[Count]) { return Sum(this->total(items)); }
-    T Reduce(T value, ...) { return in_first(this->unknown(value)); }
-    template <int Count> T Reduce(T (&items)[Count], ...) {
+    template <class Op> T Reduce(T value, Op) { return in_first(this->unknown(value)); }
+    template <class Op> T Reduce(T value, Op, int valid) { return in_first(this->unknown(value), false); }
+    template <int Count, class Op> T Reduce(T (&items)[Count], Op) {
         return in_first(this->unknown(this->total(items)));
     }
 };
@@ -63,7 +65,7 @@ struct BlockScan : BlockCollective<T, X * Y * Z> {
     BlockScan(TempStorage &shared) { this->storage = &shared; }
 
     T before(T value) {
-        this->meet(true);
+        this->meet(true, X, Y, Z);
         return __ir::is_scalar<T>()
             ? (T)(__ir::GROUP_PREFIX_SUM<T>(value, X * Y * Z) - value) : this->unknown(value);
     }

@@ -53,7 +53,13 @@ void store_matrix_sync(T *matrix, const Fragment &tile, unsigned stride, layout_
     __syncwarp();
 }
 
-template <class Fragment> void mma_sync(Fragment &result, ...) { result.forget(); }
+// The update of one element stands for the sum: if nothing filled `addend`, the result is garbage.
+template <class Fragment, class A, class B, class C>
+void mma_sync(Fragment &result, const A &a, const B &b, C &addend, ...) {
+    typename C::element_type first = addend.x[0] += __ir::UNKNOWN<typename C::element_type>(__lane());
+    result.forget();
+    result.x[0] = __ir::UNKNOWN<typename Fragment::element_type>(first, __ir::UNKNOWN<int>());
+}
 
 //: nvcuda::wmma::precision::tf32
 typedef float tf32;
