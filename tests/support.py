@@ -6,6 +6,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from cuda_ls.lint.pages import language_of
 from cuda_ls.project.options import parse_options
 from cuda_ls.workspace.fixing import fix_all
 from cuda_ls.workspace.offers import fixes_of
@@ -36,7 +37,8 @@ def workspace_for(folder, flags=""):
     return workspace
 
 
-def check_text(folder, code, flags="", files=None, name="main.cu"):
+def check_text(folder, code, flags="", files=None, name=None):
+    name = name or ("main.py" if isinstance(code, str) and language_of(code) == "python" else "main.cu")
     for path, text in {name: code, **(files or {})}.items():
         (folder / path).parent.mkdir(parents=True, exist_ok=True)
         (folder / path).write_bytes(text if isinstance(text, bytes) else text.encode())

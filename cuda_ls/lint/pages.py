@@ -17,10 +17,15 @@ def examples(rule: Rule) -> list[tuple[str, str, str]]:
     ]
 
 
+def language_of(example: str) -> str:
+    return "python" if example.startswith("import ") else "cuda"
+
+
 def page(rule: Rule) -> str:
     def example(match: re.Match[str]) -> str:
         flags = f"With `{match[2]}`:\n\n" if match[2] else ""
-        return f"## {match[1]}\n\n{flags}```cuda\n{textwrap.dedent(match[3]).strip()}\n```\n\n"
+        code = textwrap.dedent(match[3]).strip()
+        return f"## {match[1]}\n\n{flags}```{language_of(code)}\n{code}\n```\n\n"
 
     text = _EXAMPLE.sub(example, rule.documentation + "\n")
     text = re.sub(r"(?m)^(Not reported|Fix): *(.)", lambda part: f"## {part[1]}\n\n{part[2].upper()}", text)

@@ -4,22 +4,30 @@ import gc
 import os
 from collections.abc import Callable
 from contextlib import AbstractContextManager, suppress
+from itertools import groupby
 
 import cuda_ls.rules  # noqa: F401  Registers them.
 from cuda_ls.analysis.errors.checkers import DeclaredChecks
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.python.arguments import PythonLaunches
 from cuda_ls.cuda.archs import parse_arch
+from cuda_ls.embedded.detection import is_python
 from cuda_ls.lint.finding import ArchAction, ChangeArch, Finding, Fix
 from cuda_ls.lint.registry import RULES
-from cuda_ls.lint.suppressions import UNUSED, suppressions
+from cuda_ls.lint.suppressions import UNUSED, suppressions, unsuppressed
 from cuda_ls.project.settings import Project, Settings
 from cuda_ls.rules.comments.unused_suppression import MAX_INCLUDERS, conclusive_rules, unused
+from cuda_ls.syntax.scan import Scan
 from cuda_ls.text.edits import Edit, apply_edits
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.files import Files
 from cuda_ls.text.source import Source
 from cuda_ls.workspace.enums import speed_up_members
 from cuda_ls.workspace.failures import crash, is_fault, is_lack_of_memory, reporting_failure
+from cuda_ls.workspace.host_files import HostFiles
+from cuda_ls.workspace.host_places import host_scan
+from cuda_ls.workspace.host_reports import HostChecks, HostReport
+from cuda_ls.workspace.host_settings import embedded_settings
 from cuda_ls.workspace.index import Index
 from cuda_ls.workspace.inputs import Recorder
 from cuda_ls.workspace.listing import has_cuda_suffix, is_header
@@ -49,22 +57,24 @@ class _RecordedIndex(Index):
 
 
 class Workspace:
-    def __init__(self, files: Files | None = None) -> None:
-        self.files = files or Files()
+    def __init__(self) -> None:
+        self.files = HostFiles()
         self.project = Project(
             self.files, tuple(sorted(RULES)), frozenset(name for name in RULES if RULES[name].opt_in)
         )
         self.poll: Callable[[], None] = lambda: None
         """Called often during a run. To cancel that, it raises a `BaseException` which is no `Exception`."""
         self.compiler = Compiler()
-        self.selection = Selection(self.project, self.compiler.scan)
+        self.selection = Selection(self.project, self._scan)
         self._indexes: dict[str, Index] = {}
         self._compilations: dict[str, Compilation] = {}
         self.recorder = Recorder(self.files)
         question = self.recorder.question
-        self.settings = question("settings", lambda path: self.project.settings(path, self.includer(path)))
-        self._root = question("root", self.project.root)
-        self._is_excluded = question("excluded", self.project.is_excluded)
+        self.settings = question("settings", self._settings)
+        self._root = question("root", self._root_of)
+        self._is_excluded = question(
+            "excluded", lambda path: self.project.is_excluded(self.files.outermost(path))
+        )
         self._baseline = question(
             "baseline", lambda path: self.selection.baseline_path(path, self.settings(path))
         )
@@ -75,6 +85,20 @@ class Workspace:
         self.neighbours = Neighbours(
             self.recorder, self.compiler, self.settings, lambda path: self._index(self._root(path))
         )
+        self._hosts = HostChecks(self.files, self.recorder, self.check_without_run, self.run)
+
+    def _settings(self, path: str) -> Settings:
+        if embedded := self.files.embedded(path):
+            return embedded_settings(self.project, embedded.host.path, embedded.embedding)
+        return self.project.settings(path, self.includer(path))
+
+    def _root_of(self, path: str) -> str:
+        """An embedded source is linked with nothing, so it has no neighbours."""
+        return os.path.dirname(path) if self.files.embedded(path) else self.project.root(path)
+
+    def _scan(self, source: Source) -> Scan:
+        is_host = is_python(source.path) or self.files.host(source)
+        return host_scan(self.files, source) if is_host else self.compiler.scan(source)
 
     def refresh(self) -> None:
         """Files were created, deleted or saved."""
@@ -83,8 +107,9 @@ class Workspace:
         self.project.refresh()
 
     def forget(self, path: str) -> None:
-        self.compiler.reader.forget(path)
-        self._compilations.pop(path, None)
+        for each in (path, *self._hosts.forget(path)):
+            self.compiler.reader.forget(each)
+            self._compilations.pop(each, None)
 
     def check(self, path: str, keep: bool = False) -> Report:
         """With `keep`, the next check redoes only what changed, and outdates this report's fixes."""
@@ -93,9 +118,15 @@ class Workspace:
 
     def check_without_run(self, path: str, keep: bool = False) -> Report:
         """The quick half of `check`."""
-        return self._reported(
-            path, lambda: Report(path) if self._is_excluded(path) else self._analyse(path, keep)
-        )
+
+        def work() -> Report:
+            return (
+                Report(path)
+                if self._is_excluded(path)
+                else self._hosts.check(self._analyse(path, keep), keep)
+            )
+
+        return self._reported(path, work)
 
     def run(self, first: Report) -> Report:
         """The other half, on the model that the first has built. That must still be current."""
@@ -104,6 +135,8 @@ class Workspace:
 
         def work() -> Report:
             self.recorder.use(first.inputs)
+            if isinstance(first, HostReport):
+                return self._hosts.run(first, with_run(first.own, self.poll))
             return with_run(first, self.poll)
 
         return self._reported(first.path, work)
@@ -128,8 +161,11 @@ class Workspace:
         return self.recorder.holds(report.inputs)
 
     def _select(self, report: Report, settings: Settings) -> None:
-        if UNUSED in settings.rules:
+        if UNUSED in settings.rules and not is_python(report.path):
             report.findings += self._unused_suppressions(report, settings)
+        if self.files.embedded(report.path):  # Patterns and the baseline are about its host.
+            report.findings = self._unsuppressed(report)
+            return
         # The selection asks the project directly, so its questions are put on record here.
         self._baseline(report.path)
         for path in {finding.span.path for finding in report.findings}:
@@ -137,6 +173,17 @@ class Workspace:
             with suppress(InputError):
                 self.files.read(path)  # A finding on a flag stands in a build file.
         self.selection.apply(report, settings)
+
+    def _unsuppressed(self, report: Report) -> list[Finding]:
+        kept = []
+        for path, group in groupby(
+            sorted(report.findings, key=lambda each: each.key), lambda each: each.span.path
+        ):
+            source = report.sources.get(path)
+            kept += unsuppressed(
+                list(group), suppressions(source, self.compiler.scan(source)) if source else []
+            )
+        return kept
 
     def _analyse(self, path: str, keep: bool = False) -> Report:
         """All that the rules find, before comments, patterns and the baseline have their say."""
@@ -150,7 +197,7 @@ class Workspace:
                 raise InputError(
                     f"{path} has NUL characters, so it is binary or was read in the wrong encoding"
                 )
-            if has_cuda_suffix(path) or self.compiler.scan(source).holds_cuda:
+            if has_cuda_suffix(path) or (not is_python(path) and self.compiler.scan(source).holds_cuda):
                 self._check(source, report, keep)
         return report
 
@@ -170,6 +217,8 @@ class Workspace:
         for program in programs:
             program.variants, program.pinned_types = programs, settings.pinned_types
             program.result(DeclaredChecks).declare(settings.check_macros)
+            if embedded := self.files.embedded(path):
+                program.result(PythonLaunches).declare(embedded.host.path, embedded.embedding.launches)
             _ = program.code  # A crash in the model is not any rule's.
         note_deep_calls(report, programs[0])
         found: dict[object, Finding] = {}

@@ -1,0 +1,1 @@
+"""Passes about launches from Python."""
