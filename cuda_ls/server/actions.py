@@ -1,7 +1,7 @@
 """Fixes as code actions and workspace edits."""
 
 import os
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from difflib import SequenceMatcher
 from itertools import accumulate, groupby
 from typing import NamedTuple
@@ -25,6 +25,7 @@ FIX_ALL = "source.fixAll.cuda-ls"
 FIX_ALL_COMMAND = "cuda-ls.server.fixAll"
 APPLY_FIX = "cuda-ls.server.applyFix"
 _FIX_ALL_TITLE = "Fix all safe cuda-ls findings in this file"
+_DOUBTFUL = "Not certain"
 _MAX_FINDINGS = 20
 """For one request: a selection may span the whole file."""
 
@@ -44,23 +45,36 @@ class Client(NamedTuple):
     applies_edits: bool = False
 
 
-def workspace_edit(session: Session, edits: list[Edit], client: Client) -> lsp.WorkspaceEdit:
-    """Raises `InputError` if the editor might put an edit in the wrong place."""
+def workspace_edit(
+    session: Session, edits: list[Edit], client: Client, doubts: Mapping[Span, str] | None = None
+) -> lsp.WorkspaceEdit:
+    """`doubts` says why the user should confirm some edits.
+
+    Raises `InputError` if the editor might put an edit in the wrong place.
+    """
+    doubts = doubts or {}
+    ids = {reason: str(number) for number, reason in enumerate(dict.fromkeys(doubts.values()))}
     if reason := _why_misplaced(session, edits):
         raise InputError(reason)
     plain: dict[str, list[lsp.TextEdit]] = {}
     changes: list[lsp.TextDocumentEdit | lsp.CreateFile] = []
     for path, group in groupby(merged(edits), lambda edit: edit.span.path):
         uri, document = uri_of(path, session.documents), session.documents.get(path)
+        own = list(group)
         plain[uri] = [
-            lsp.TextEdit(location(session, span, client.encoding).range, text) for span, text in group
+            lsp.TextEdit(location(session, span, client.encoding).range, text) for span, text in own
         ]
         if session.source(path) is None and client.creates_files:
             changes.append(lsp.CreateFile(uri, options=lsp.CreateFileOptions(ignore_if_exists=True)))
         identifier = lsp.OptionalVersionedTextDocumentIdentifier(uri, document.version if document else None)
-        changes.append(lsp.TextDocumentEdit(identifier, plain[uri]))
+        annotated = [
+            lsp.AnnotatedTextEdit(ids[doubts[span]], edit.range, text) if span in doubts else edit
+            for (span, text), edit in zip(own, plain[uri], strict=True)
+        ]
+        changes.append(lsp.TextDocumentEdit(identifier, annotated))
+    annotations = {id: lsp.ChangeAnnotation(_DOUBTFUL, True, readable(reason)) for reason, id in ids.items()}
     return (
-        lsp.WorkspaceEdit(document_changes=changes)
+        lsp.WorkspaceEdit(document_changes=changes, change_annotations=annotations or None)
         if client.versioned_edits or any(isinstance(change, lsp.CreateFile) for change in changes)
         else lsp.WorkspaceEdit(changes=plain)
     )

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable
+from functools import partial
 from typing import Any, NamedTuple
 
 from lsprotocol import types as lsp
@@ -14,17 +15,20 @@ from cuda_ls.ide.display.hover import hover
 from cuda_ls.ide.display.lenses import Lens, lenses
 from cuda_ls.ide.display.spelling import Signature, shortened
 from cuda_ls.ide.display.tokens import tokens
+from cuda_ls.ide.headers.include_paths import IncludePaths, include_paths
 from cuda_ls.ide.index.library import Library
 from cuda_ls.ide.navigation import structure
-from cuda_ls.ide.navigation.definitions import definitions
+from cuda_ls.ide.navigation.definitions import declarations, definitions
+from cuda_ls.ide.navigation.hierarchy import Calls, Routine, incoming_calls, outgoing_calls, routines_at
 from cuda_ls.ide.navigation.references import highlights, references
-from cuda_ls.ide.navigation.rename import renamable, rename
+from cuda_ls.ide.navigation.rename import refusal, renamable, rename
 from cuda_ls.ide.navigation.symbol_search import search_symbols
+from cuda_ls.ide.navigation.type_definitions import type_definitions
 from cuda_ls.server.actions import workspace_edit
 from cuda_ls.server.diagnostics import location
 from cuda_ls.server.documents import span_of, uri_of
 from cuda_ls.server.shell import Server
-from cuda_ls.server.vocabulary import EXPLAIN, SHOW_LAUNCHES, TOKEN_MODIFIERS, TOKEN_TYPES
+from cuda_ls.server.vocabulary import EXPLAIN, INCLUDE_TRIGGERS, SHOW_LAUNCHES, TOKEN_MODIFIERS, TOKEN_TYPES
 from cuda_ls.text.source import Source, Span, readable
 from cuda_ls.workspace.symbols import Symbol
 
@@ -82,7 +86,10 @@ def _hover(asked: Asked, params: lsp.HoverParams) -> lsp.Hover | None:
 
 
 def _completion(asked: Asked, params: lsp.CompletionParams) -> lsp.CompletionList | None:
-    found = complete(*asked.at(params.position))
+    if paths := include_paths(*asked.at(params.position)):
+        return lsp.CompletionList(paths.is_cut, _include_items(asked, paths))
+    is_for_includes = params.context is not None and params.context.trigger_character in INCLUDE_TRIGGERS
+    found = None if is_for_includes else complete(*asked.at(params.position))
     if found is None:
         return None
     takes_snippets = asked.server.capability("textDocument.completion.completionItem.snippetSupport")
@@ -92,6 +99,20 @@ def _completion(asked: Asked, params: lsp.CompletionParams) -> lsp.CompletionLis
     return lsp.CompletionList(
         found.is_cut, [_completion_item(asked, suggestion, order) for order, suggestion in enumerate(offered)]
     )
+
+
+def _include_items(asked: Asked, paths: IncludePaths) -> list[lsp.CompletionItem]:
+    replaced = asked.range(paths.span)
+    return [
+        lsp.CompletionItem(
+            name.rstrip('">'),
+            kind=_Item.Folder if name.endswith("/") else _Item.File,
+            sort_text=f"{order:03}",
+            filter_text=name,
+            text_edit=lsp.TextEdit(replaced, name),
+        )
+        for order, name in enumerate(map(readable, paths.names))
+    ]
 
 
 def _completion_item(asked: Asked, suggestion: Suggestion, order: int) -> lsp.CompletionItem:
@@ -143,8 +164,41 @@ def _signature(asked: Asked, signature: Signature, active: int) -> lsp.Signature
     )
 
 
-def _definition(asked: Asked, params: lsp.DefinitionParams) -> list[lsp.Location]:
-    return [asked.location(span) for span in definitions(*asked.at(params.position))]
+def _places(
+    find: Callable[[Library, str, int], list[Span]], asked: Asked, params: lsp.DefinitionParams
+) -> list[lsp.Location]:
+    return [asked.location(span) for span in find(*asked.at(params.position))]
+
+
+def _hierarchy_item(asked: Asked, routine: Routine) -> lsp.CallHierarchyItem:
+    path, symbol = routine
+    whole = asked.location(Span(path, symbol.first, symbol.last))
+    return lsp.CallHierarchyItem(
+        readable("::".join((*symbol.container, symbol.name))),
+        _KINDS[symbol.kind][1],
+        whole.uri,
+        whole.range,
+        asked.range(Span(path, symbol.start, symbol.end)),
+        detail=symbol.space or None,
+    )
+
+
+def _prepare_hierarchy(
+    asked: Asked, params: lsp.CallHierarchyPrepareParams
+) -> list[lsp.CallHierarchyItem] | None:
+    return [_hierarchy_item(asked, routine) for routine in routines_at(*asked.at(params.position))] or None
+
+
+def _calls(
+    find: Callable[[Library, str, int], Calls],
+    call: Callable[[lsp.CallHierarchyItem, list[lsp.Range]], object],
+    asked: Asked,
+    params: lsp.CallHierarchyIncomingCallsParams,
+) -> list[object]:
+    found = find(*asked.at(params.item.selection_range.start))
+    return [
+        call(_hierarchy_item(asked, routine), [*map(asked.range, spans)]) for routine, spans in found.items()
+    ]
 
 
 def _references(asked: Asked, params: lsp.ReferenceParams) -> list[lsp.Location]:
@@ -170,8 +224,13 @@ def _prepare_rename(asked: Asked, params: lsp.PrepareRenameParams) -> lsp.Range:
 
 
 def _rename(asked: Asked, params: lsp.RenameParams) -> lsp.WorkspaceEdit:
-    edits = rename(*asked.at(params.position), params.new_name)
-    return workspace_edit(asked.server.session, edits, asked.server.client)
+    server = asked.server
+    edits, doubts = rename(*asked.at(params.position), params.new_name)
+    can_ask = server.capability("workspace.workspaceEdit.changeAnnotationSupport") is not None
+    if doubts and not (can_ask and server.client.versioned_edits):
+        _, start, end = renamable(*asked.at(params.position))
+        raise refusal(asked.source.text[start:end], next(iter(doubts.values())))
+    return workspace_edit(server.session, edits, server.client, doubts)
 
 
 def _symbol_information(asked: Asked, path: str, symbol: Symbol) -> lsp.SymbolInformation:
@@ -273,7 +332,12 @@ ANSWERS: dict[str, Callable[[Asked, Any], object]] = {
     lsp.TEXT_DOCUMENT_HOVER: _hover,
     lsp.TEXT_DOCUMENT_COMPLETION: _completion,
     lsp.TEXT_DOCUMENT_SIGNATURE_HELP: _signature_help,
-    lsp.TEXT_DOCUMENT_DEFINITION: _definition,
+    lsp.TEXT_DOCUMENT_DEFINITION: partial(_places, definitions),
+    lsp.TEXT_DOCUMENT_DECLARATION: partial(_places, declarations),
+    lsp.TEXT_DOCUMENT_TYPE_DEFINITION: partial(_places, type_definitions),
+    lsp.TEXT_DOCUMENT_PREPARE_CALL_HIERARCHY: _prepare_hierarchy,
+    lsp.CALL_HIERARCHY_INCOMING_CALLS: partial(_calls, incoming_calls, lsp.CallHierarchyIncomingCall),
+    lsp.CALL_HIERARCHY_OUTGOING_CALLS: partial(_calls, outgoing_calls, lsp.CallHierarchyOutgoingCall),
     lsp.TEXT_DOCUMENT_REFERENCES: _references,
     lsp.TEXT_DOCUMENT_DOCUMENT_HIGHLIGHT: _highlights,
     lsp.TEXT_DOCUMENT_PREPARE_RENAME: _prepare_rename,

@@ -8,16 +8,19 @@ from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcContentModified, JsonRpcException
 
 from cuda_ls.project.settings import is_build_file
+from cuda_ls.server.background import Background
 from cuda_ls.server.documents import path_of
 from cuda_ls.server.shell import Server
-from cuda_ls.server.vocabulary import EXPLAIN, SHOW_LAUNCHES, TOKEN_MODIFIERS, TOKEN_TYPES
+from cuda_ls.server.vocabulary import EXPLAIN, INCLUDE_TRIGGERS, SHOW_LAUNCHES, TOKEN_MODIFIERS, TOKEN_TYPES
 from cuda_ls.server.worker import GaveWayError
 from cuda_ls.text.errors import InputError
 
 _INDEX_WAIT_SECONDS = 3
 _OF_CUDA = {
     lsp.TEXT_DOCUMENT_HOVER: None,
-    lsp.TEXT_DOCUMENT_COMPLETION: lsp.CompletionOptions(trigger_characters=[".", ">", ":"]),
+    lsp.TEXT_DOCUMENT_COMPLETION: lsp.CompletionOptions(
+        trigger_characters=[".", ">", ":", *INCLUDE_TRIGGERS]
+    ),
     lsp.TEXT_DOCUMENT_SIGNATURE_HELP: lsp.SignatureHelpOptions(["(", ",", "<"], [")", ">"]),
     lsp.TEXT_DOCUMENT_INLAY_HINT: None,
     lsp.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL: lsp.SemanticTokensLegend(TOKEN_TYPES, TOKEN_MODIFIERS),
@@ -25,6 +28,11 @@ _OF_CUDA = {
 }
 _GENERAL = (
     lsp.TEXT_DOCUMENT_DEFINITION,
+    lsp.TEXT_DOCUMENT_DECLARATION,
+    lsp.TEXT_DOCUMENT_TYPE_DEFINITION,
+    lsp.TEXT_DOCUMENT_PREPARE_CALL_HIERARCHY,
+    lsp.CALL_HIERARCHY_INCOMING_CALLS,
+    lsp.CALL_HIERARCHY_OUTGOING_CALLS,
     lsp.TEXT_DOCUMENT_REFERENCES,
     lsp.TEXT_DOCUMENT_DOCUMENT_HIGHLIGHT,
     lsp.TEXT_DOCUMENT_DOCUMENT_SYMBOL,
@@ -40,8 +48,10 @@ _UNASKED = (lsp.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL, lsp.TEXT_DOCUMENT_CODE_LENS,
 
 
 def add_features(server: Server) -> None:
+    headers = _header_indexing(server)
+    server.backgrounds.append(headers)
     for method, options in (_OF_CUDA | dict.fromkeys(_GENERAL)).items():
-        server.feature(method, options)(_handler(server, method))
+        server.feature(method, options)(_handler(server, method, headers))
 
     @server.command(EXPLAIN)
     def explain(text: str) -> None:
@@ -66,20 +76,52 @@ def add_features(server: Server) -> None:
         )
 
 
-def _handler(server: Server, method: str) -> Callable[[Any], Awaitable[object]]:
+def _header_indexing(server: Server) -> Background:
+    """Only a request starts it, so a client that wants just findings never pays for it."""
+
+    def make_job() -> object:
+        headers = server.session.library.headers
+        job = headers.next_job()
+        background.is_stale = headers.wants_more
+        return job
+
+    def store(found: dict[str, Any]) -> None:
+        server.session.library.headers.store(found)
+
+    background = Background(server, "Indexing headers", make_job, lambda _: None, store)
+    return background
+
+
+def _document_of(params: Any) -> str:
+    """Empty for a request about the whole workspace."""
+    document = getattr(params, "text_document", None) or getattr(params, "item", None)
+    return path_of(document.uri) if document else ""
+
+
+def _handler(server: Server, method: str, headers: Background) -> Callable[[Any], Awaitable[object]]:
     def answer(params: Any) -> object:
         from cuda_ls.server.answers import ANSWERS, Asked
 
         session = server.session
-        path = path_of(params.text_document.uri) if method != lsp.WORKSPACE_SYMBOL else ""
+        path = _document_of(params)
         if (session.cuda_only and method in _GENERAL) or is_build_file(path):
             return None
         try:
-            return ANSWERS[method](Asked(server, session.library, path), params)
+            result = ANSWERS[method](Asked(server, session.library, path), params)
         except InputError as error:
             raise JsonRpcException(str(error), lsp.LSPErrorCodes.RequestFailed) from None
+        if method in _UNASKED and not session.cuda_only and (analysis := session.library.analysis(path)):
+            session.library.installed(analysis)  # So that they are ready before the user asks.
+        headers.is_stale |= session.library.headers.wants_more
+        return result
 
     async def handle(params: Any) -> object:
+        result = await ask(params)
+        if headers.is_stale and not server.session.cuda_only:
+            headers.start()
+        return result
+
+    async def ask(params: Any) -> object:
         if method == lsp.WORKSPACE_SYMBOL:
             await asyncio.wait([server.indexing.start()], timeout=_INDEX_WAIT_SECONDS)
         if method == lsp.TEXT_DOCUMENT_COMPLETION:

@@ -30,7 +30,12 @@ _OPTIONAL: list[tuple[type, str, tuple[str, ...]]] = [
 """A field, and the capabilities of which it needs one."""
 
 _Item, _Symbol = lsp.CompletionItemKind, lsp.SymbolKind
-_FIRST_ITEM_KINDS = {_Item.Struct: _Item.Class, _Item.EnumMember: _Item.Value, _Item.Constant: _Item.Value}
+_FIRST_ITEM_KINDS = {
+    _Item.Struct: _Item.Class,
+    _Item.EnumMember: _Item.Value,
+    _Item.Constant: _Item.Value,
+    _Item.Folder: _Item.File,
+}
 _FIRST_SYMBOL_KINDS = {_Symbol.Struct: _Symbol.Class, _Symbol.EnumMember: _Symbol.Constant}
 _KINDS: list[tuple[type, dict[Any, Any], tuple[str, ...]]] = [
     (lsp.CompletionItem, _FIRST_ITEM_KINDS, ("textDocument.completion.completionItemKind",)),

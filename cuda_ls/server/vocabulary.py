@@ -14,3 +14,6 @@ TOKEN_MODIFIERS = [
     "managed",
     "pinned",
 ]
+
+INCLUDE_TRIGGERS = ("<", '"', "/")
+"""Characters that start a completion only in an `#include`."""

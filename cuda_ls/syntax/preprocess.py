@@ -8,6 +8,7 @@ from typing import Protocol
 
 from cuda_ls.cuda.headers import includes_driver_header, is_system_header, library_macros, macros_of_header
 from cuda_ls.cuda.predefined import is_of_other_backend
+from cuda_ls.syntax.assumptions import Assumptions, assumed_outcome
 from cuda_ls.syntax.conditions import evaluate
 from cuda_ls.syntax.emulation import SPECIFIERS, Emulation, find_emulation, replaces_keyword
 from cuda_ls.syntax.expansion import IDENTIFIER
@@ -83,6 +84,7 @@ class Preprocessor:
         """Of every condition, in order. Two runs with equal outcomes compile the same text."""
         self.tests_arch = False
         self.starts_in_header = False
+        self.assumed: Assumptions = {}
         self._is_cuda = any(macro.name == "__CUDACC__" for macro in predefined)
         self._counts: dict[str, int] = {}
         self._open_files: list[str] = []
@@ -140,6 +142,9 @@ class Preprocessor:
         return file
 
     def _test(self, directive: Directive, emulation: Emulation) -> bool | None:
+        outcome = assumed_outcome(self.assumed, self._open_files[-1], directive) if self.assumed else None
+        if outcome is not None:
+            return outcome
         outcome = self._condition(directive)
         if directive.start not in emulation.branches:
             return outcome

@@ -69,9 +69,14 @@ def _flags(workspace: Workspace, index: Index, path: str) -> Flags:
     # clang refuses an arch that the toolkit has dropped.
     lowest = min(target.toolkit.archs) if target.toolkit else None
     archs = [arch for arch in target.archs or target.gpus if lowest is None or arch >= lowest]
+    # Projects test these of nvcc, and clang leaves them undefined.
+    versions = [
+        f"__CUDACC_VER_{part}__={n}"
+        for part, n in zip(("MAJOR", "MINOR"), target.toolkit or (), strict=False)
+    ]
     return (
         f"--cuda-gpu-arch={max(archs) if archs else _USUAL_ARCH}",
-        *(f"-D{define}" for define in (*settings.defines, *preamble.opaque)),
+        *(f"-D{define}" for define in (*versions, *settings.defines, *preamble.opaque)),
         *(f"-I{folder}" for folder in folders),
         *(f"--include={header}" for header in preamble.headers),
     )

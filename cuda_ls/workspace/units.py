@@ -12,6 +12,7 @@ from cuda_ls.cuda.archs import Arch
 from cuda_ls.cuda.headers import is_system_header
 from cuda_ls.flow.unit import Unit
 from cuda_ls.project.settings import Settings
+from cuda_ls.syntax.assumptions import Assumptions
 from cuda_ls.syntax.macros import Macro, parse_definition
 from cuda_ls.syntax.preprocess import Inclusion, Preprocessor
 from cuda_ls.syntax.reader import Reader
@@ -101,6 +102,7 @@ class Compiler:
         index: Index,
         earlier: Compilation | None,
         host_only: bool = False,
+        assumed: Assumptions | None = None,
     ) -> Compilation:
         """`earlier` is used up: its units are updated in place where the edit allows."""
         headers = Headers(self.scan, index, settings.include_dirs)
@@ -114,6 +116,7 @@ class Compiler:
 
         def preprocess(of_device: dict[str, str | None]) -> tuple[Preprocessor, Inclusion]:
             preprocessor = _preprocessor(headers, source, settings, by_nvcc, of_device)
+            preprocessor.assumed = assumed or {}
             return preprocessor, preprocessor.read(source, pre_includes=settings.preamble.headers)
 
         readings: dict[Unit, Inclusion] = {}

@@ -91,3 +91,75 @@ def test_folding(project):
         for each in project.open(text).ask("foldingRange")
     ]
     assert folds == [(0, 1, "imports"), (2, 3, "comment"), (4, 9, None), (5, 6, "region"), (7, 8, "region")]
+
+
+ATTENTION = {
+    "attend.cuh": "void attend(float *);\n",
+    "attend.cu": '#include "attend.cuh"\nvoid attend(float *) {}\n',
+}
+
+
+def test_references_reach_into_branches_that_are_not_compiled(project):
+    text = '#ifdef CUDNN\n#include "attend.cuh"\n#endif\nvoid f(float *x) {\n#ifdef CUDNN\n ‸attend(x);\n#endif\n#if 0\n int attend;\n#endif\n}'
+    found = project.open(text, ATTENTION).ask("references", context={"includeDeclaration": True})
+    assert project.places(found) == ["attend.cu:2", "attend.cuh:1", "main.cu:6"]
+
+
+def test_a_librarys_name_is_highlighted_in_them_too(project):
+    found = project.open("void f() {\n ‸cudaFree(0);\n#if 0\n cudaFree(0);\n#endif\n}").ask(
+        "documentHighlight"
+    )
+    assert [each["range"]["start"]["line"] for each in found] == [1, 3]
+
+
+@pytest.mark.parametrize(
+    ("method", "text", "line"),
+    [
+        (
+            "definition",
+            "struct S {\n int n; };\nint n;\n#ifdef OFF\nint f() { S s; return s.‸n; }\n#endif",
+            2,
+        ),
+        ("declaration", "void g();\nvoid f() { ‸g(); }\nvoid g() {}", 1),
+        ("declaration", "struct A {\n void m();\n};\nvoid A::‸m() {}", 2),
+        ("declaration", "\nvoid g() {}\nvoid f() { ‸g(); }", 2),
+        ("typeDefinition", "\nstruct S {};\nvoid f(const S *s[2]) { use(‸s); }", 2),
+        ("typeDefinition", "struct S {};\ntypedef S T;\nT ‸make();", 2),
+        ("typeDefinition", "\nstruct S {};\nS *make();\nvoid f() { auto ‸s = make(); }", 2),
+        ("typeDefinition", "\nenum E { A };\nstruct S { E e; };\nint f(S s) { return s.‸e; }", 2),
+        ("typeDefinition", "void f(int ‸n) {}", None),
+    ],
+)
+def test_other_ways_to_go(project, method, text, line):
+    assert project.places(project.open(text).ask(method)) == [f"main.cu:{line}"] * bool(line)
+
+
+def calls(project, direction):
+    [item] = project.ask("prepareCallHierarchy")
+    found = project.client.request(f"callHierarchy/{direction}Calls", {"item": item})
+    return {
+        (project.name(other["uri"]), other["name"]): [
+            each["start"]["line"] + 1 for each in call["fromRanges"]
+        ]
+        for call in found
+        for other in [call.get("from") or call["to"]]
+    }
+
+
+def test_launches_count_as_calls(project):
+    text = f"{LAUNCH}#define GO scale<<<1, 1>>>(0)\nstruct S {{\n void m() {{ GO;\n auto k = &scale; }} }};"
+    assert calls(project.open(text, TWO_PROGRAMS, "a/main.cu"), "incoming") == {
+        ("a/main.cu", "run"): [2],
+        ("a/main.cu", "S::m"): [5, 6],
+        ("a/other.cu", "again"): [2],
+    }
+
+
+def test_outgoing_calls_lead_to_definitions_from_every_branch(project):
+    text = '#include "scale.cuh"\nvoid g() {}\nvoid h() {}\nvoid ‸f() {\n scale<<<1, 1>>>(0);\n use(h);\n#ifdef OFF\n g();\n#endif\n}\nvoid e() { h(); }'
+    found = calls(project.open(text, TWO_PROGRAMS, "a/main.cu"), "outgoing")
+    assert found == {("a/scale.cu", "scale"): [5], ("a/main.cu", "g"): [8]}
+
+
+def test_only_functions_have_a_call_hierarchy(project):
+    assert project.open("void f(int n) { ‸n++; }").ask("prepareCallHierarchy") is None

@@ -4,7 +4,8 @@ import re
 
 import pytest
 
-from benchmarks.ide_client import RefusedError, offset_of
+from benchmarks.ide_client import Client, RefusedError, offset_of
+from tests.ide.conftest import Project, capable
 
 
 def renamed(project, files, new_name="fresh"):
@@ -35,6 +36,23 @@ def renamed(project, files, new_name="fresh"):
         "typedef struct { int a; } «‸Pair»;\n«Pair» p[sizeof(«Pair»)];",
         "#define «‸TILE» 8\n#define AREA («TILE» * «TILE»)\n#if «TILE» > 9\nint a[«TILE»];\n#endif\nint b[AREA];",
         "/* 😀 */ int «‸é»;\r\nint f() { /* 😀 */ return «é»; }\r\n",
+        "void «‸g»() {}\nvoid f(S s) {\n#ifdef DEBUG\n «g»(); s.g(); { int g; g++; }\n#endif\n}",
+        "#if 0\nint «‸n»;\nint f() { return «n»; }\n#endif\nvoid g(int n) {}",
+        "#if A\nint «n»;\n#elif B\n#ifndef __CUDACC__\nlong «n»;\n#endif\n#else\nchar «‸n»;\n#endif\nnamespace o {\n#if A\nint n;\n#endif\n}",
+        "void f() {\n#ifdef A\n int «‸n» = 1;\n#else\n int «n» = 2;\n#endif\n use(«n»); }",
+        "struct A {\n#ifdef WIDE\n long «n»;\n#else\n int «‸n»;\n#endif\n};\nstruct B {\n#ifdef WIDE\n int n;\n#endif\n};",
+        "#ifdef A\nstruct S { int «n»; };\n#endif\nstruct T { int n; };\n#if defined(A)\nint f(S s, T t) { return s.«‸n» + t.n; }\n#endif",
+        '#define LOG printf("%d", «n»)\nvoid f(int «‸n») {\n#ifdef DEBUG\nLOG;\n#endif\n}',
+        "void «‸g»() {}\n#ifdef DEBUG\n#define TRACE «g»()\n#else\n#define TRACE\n#endif\nvoid f() { TRACE; }",
+        "#ifdef A\n#define «‸N» 1\nint a[«N»];\n#endif",
+        "template <class T> struct P { static constexpr size_t «‸size» = 16 / sizeof(T); };\ntemplate <class V> int f(V v) { return v.size() + P<V>::«size»; }",
+        "struct A { virtual void «m»() = 0; };\nstruct B : A { void «‸m»() {} };\nstruct C : A {};\nstruct D : C { void «m»() override {} };\nstruct E { void m(); };\nvoid f(A *a, D d, E e) { a->«m»(); d.«m»(); e.m(); }",
+        "struct A { void m(); };\nstruct B : A { void «‸m»() { A::m(); } };",
+        {
+            "main.cu": '#ifdef FAST\n#include "fast.cuh"\n#else\n#include "slow.cuh"\n#endif\nvoid f() { «‸step»(); }',
+            "fast.cuh": "inline void «step»() {}",
+            "slow.cuh": "inline void «step»() {}",
+        },
         {
             "a/main.cpp": 'extern "C" void «run»(int);\nint main() { «‸run»(1); }',
             "a/run.cu": 'extern "C" void «run»(int n) {}',
@@ -60,15 +78,13 @@ def test_renamed(project, files):
         ("void f() { ‸cudaFree(0); }", "no declaration"),
         ("int ‸main() {}", "calls it by that name"),
         ("void ‸g();\nvoid f() { g(); }", "definition is not in the project"),
-        ("void ‸g() {}\nvoid f() {\n#ifdef DEBUG\n g();\n#endif\n}", "main.cu:4, in a branch that is not compiled"),
         ("void ‸g() {}\n#define LATER g()", "main.cu:2, in a macro"),
         ("#define AT n\nvoid f(int ‸n) { AT; }\nvoid g(int n) { AT; }", "also stands for something else"),
-        ("#define LOG printf(\"%d\", n)\nvoid f(int ‸n) {\n#ifdef DEBUG\nLOG;\n#endif\n}", "main.cu:1"),
+        ("#define AT n\nvoid f(int ‸n) { AT; }\n#ifdef DEBUG\nvoid g(int n) { AT; }\n#endif", "also stands for something else"),
         ("void f(int ‸n) {\n#pragma omp parallel shared(n)\n{ g(); }\n}", "in a directive"),
         ("void ‸run_a() {}\n#define RUN(x) run_##x()\nvoid f() { RUN(a); }", "pastes"),
         ({"k.h": "void ‸run_a() {}\n#define RUN(x) run_##x()", "b.cu": '#include "k.h"\nvoid f() { RUN(a); }'}, "pastes"),
         ("struct A { int ‸n; };\ntemplate <class T> int f(T t) { return t.n; }", "at main.cu:2 is not known"),
-        ("struct A { virtual void ‸m(); };", "virtual"),
         ('extern "C" __global__ void ‸k() {}\nvoid f() { cuModuleGetFunction(&g, m, "k"); }', "look it up by name"),
         ("#ifndef N\n#define ‸N 4\n#endif\nint a[N];", "`-D`"),
         ("#define ‸NOMINMAX\n#include <windows.h>", "meant for a library"),
@@ -77,9 +93,8 @@ def test_renamed(project, files):
         ("#define fresh 1\nvoid f(int ‸n) {}", "`fresh` is a macro"),
         ("struct A { int ‸n; void m(int fresh) { n = fresh; } };", "already used"),
         ({"main.cu": '#include "h.h"\nint ‸n;', "h.h": "void fresh();"}, "already used at h.h:1"),
-        ("#if 0\nint ‸n;\n#endif", "this branch is not compiled"),
-        ("struct A { virtual void m() = 0; };\nstruct B : A { void ‸m() {} };", "virtual"),
-        ("struct B : Unseen { void ‸m() {} };", "virtual"),
+        ("struct A { virtual void ‸m(); };\nstruct B : A { void m(); void fresh(); };", "already used at main.cu:2"),
+        ("struct B : Unseen { void ‸m() {} };", "may override"),
         ("// ‸n", "no name here"),
     ],
 )  # fmt: skip
@@ -87,6 +102,34 @@ def test_refused(project, files, reason):
     with pytest.raises(RefusedError, match=re.escape(reason)) as refusal:
         renamed(project, {"main.cu": files} if isinstance(files, str) else files)
     assert refusal.value.code == -32803
+
+
+@pytest.fixture(scope="module")
+def confirming():
+    capabilities = capable()
+    capabilities["workspace"]["workspaceEdit"]["changeAnnotationSupport"] = {}
+    with Client() as client:
+        yield client.start(None, capabilities)
+
+
+@pytest.mark.parametrize(
+    ("text", "lines", "reason"),
+    [
+        ("void ‸g() {}\n#define LATER g()", {0: False, 1: True}, "main.cu:2, in a macro"),
+        ("struct A { int ‸n; };\ntemplate <class T> int f(T t) { return t.n; }", {0: False, 1: True}, "not known"),
+        ('extern "C" __global__ void ‸k() {}\nvoid f() { find("k"); }', {0: False, 1: True}, "by name"),
+        ("#ifndef N\n#define ‸N 4\n#endif\nint a[N];", {0: True, 1: True, 3: True}, "`-D`"),
+        ("struct A { int *‸begin(); };", {0: True}, "may call it by that name"),
+    ],
+)  # fmt: skip
+def test_doubtful_edits_are_offered_for_confirmation(confirming, tmp_path, text, lines, reason):
+    project = Project(confirming, tmp_path).open(text)
+    edit = project.ask("rename", newName="fresh")
+    [(id, annotation)] = edit["changeAnnotations"].items()
+    assert annotation["needsConfirmation"] and reason in annotation["description"]
+    edits = edit["documentChanges"][0]["edits"]
+    assert {each["range"]["start"]["line"]: each.get("annotationId") == id for each in edits} == lines
+    assert {project.covered(each["range"]) for each in edits} == {re.search(r"‸(\w+)", text)[1]}
 
 
 @pytest.mark.parametrize("name", ["", "2x", "a b", "class", "printf"])

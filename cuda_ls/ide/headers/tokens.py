@@ -20,7 +20,9 @@ _ATTRIBUTES = frozenset(
         "throw",
     )
 )
-_LOOSE_SPACE = re.compile(r" (?=[,)>]|\.\.\.)|(?<=[(<]) |(?<=::) |(?<=[\w>])(?<!const)(?<!typename) (?=::)")
+_LOOSE_SPACE = re.compile(
+    r" (?=[,)>]|\.\.\.)|(?<=[(<])(?<!<<) |(?<=::) |(?<=[\w>])(?<!const)(?<!typename) (?=::)"
+)
 
 
 class Token(NamedTuple):

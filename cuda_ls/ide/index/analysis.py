@@ -1,7 +1,7 @@
 """One file, compiled for questions about places in it."""
 
 from bisect import bisect_right
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 from cuda_ls.analysis.program import Program, Sources
@@ -12,6 +12,7 @@ from cuda_ls.ide.index.mentions import Mention, Observation, Sight
 from cuda_ls.ide.index.observer import observe
 from cuda_ls.project.settings import Settings
 from cuda_ls.sema.entities import Instance
+from cuda_ls.syntax.assumptions import Assumptions
 from cuda_ls.syntax.items import Item
 from cuda_ls.syntax.preprocess import Inclusion
 from cuda_ls.text.source import Source, Span
@@ -35,6 +36,9 @@ class Analysis:
         self.source = source
         self.settings = settings
         self.compilation = compilation
+        self.assumed: Assumptions = {}
+        self.variants: dict[object, Analysis] = {}
+        """The same text under other assumptions. `branches` fills it."""
         self._sources = sources
         self._checkpoint = checkpoint
         self._sights: dict[tuple[Unit, Item, str], Sight | None] = {
@@ -133,31 +137,53 @@ class Analysis:
         found = [mention for mention in candidates if mention.name == name and place_of(mention.site) == word]
         return max(found, key=lambda mention: bool(mention.declarations), default=None)
 
-    def observations(self, name: str = "", paths: set[str] | None = None) -> Iterator[Observation]:
-        """Observes the items that contain a name, in the given files or else in this one."""
+    def observations(
+        self, name: str = "", paths: set[str] | None = None, near: Sequence[Span] | None = None
+    ) -> Iterator[Observation]:
+        """Observes the items that contain a name, in the given files or else in this one.
+
+        With `near`, only those that overlap one of its spans.
+        """
         paths = paths or {self.source.path}
         done = set()
         for unit in self.compilation.readings:
             for item in unit.items:
                 key = item.file.source.path, item.start, item.parsed
-                if key[0] in paths and key not in done and name in item.parsed.expansion.text:
+                if key[0] not in paths or key in done or name not in item.parsed.expansion.text:
+                    continue
+                if near is None or any(
+                    path == key[0] and start < item.end and item.start < end for path, start, end in near
+                ):
                     done.add(key)
                     self._checkpoint()
                     yield self.observation(unit, item)
 
-    def mentions(self, name: str, paths: set[str] | None = None) -> list[Mention]:
+    def mentions(
+        self, name: str, paths: set[str] | None = None, near: Sequence[Span] | None = None
+    ) -> list[Mention]:
+        """Of every name, if it is empty."""
         return [
             mention
-            for seen in self.observations(name, paths)
+            for seen in self.observations(name, paths, near)
             for mention in seen.mentions
-            if mention.name == name
+            if name in ("", mention.name)
         ]
 
     def readings_of(self, path: str) -> list[tuple[Inclusion, Unit]]:
         """Each time that the file or one of its headers is read."""
-        found, pending = [], [(file, unit) for unit, file in self.compilation.readings.items()]
-        while pending:
-            file, unit = pending.pop(0)
-            found += [(file, unit)] * (file.source.path == path)
+        return self._readings.get(path, [])
+
+    @cached_property
+    def _readings(self) -> dict[str, list[tuple[Inclusion, Unit]]]:
+        found: dict[str, list[tuple[Inclusion, Unit]]] = {}
+        pending = [(file, unit) for unit, file in self.compilation.readings.items()]
+        for file, unit in pending:
+            found.setdefault(file.source.path, []).append((file, unit))
             pending += [(header, unit) for _, header in file.includes if header]
         return found
+
+    def compiles(self, span: Span) -> bool:
+        return any(
+            not any(start <= span.start < end for start, end in file.skipped)
+            for file, _ in self.readings_of(span.path)
+        )

@@ -122,3 +122,32 @@ def declarations_of(entity: Entity) -> tuple[Declaration, ...]:
     found = of_class(declared) if isinstance(declared, Class) else None
     found = of_declared(declared) if isinstance(declared, Declared) else found
     return (found,) if found else ()
+
+
+def full_name(declaration: Declaration) -> tuple[str, ...] | None:
+    """With its namespaces and classes. None for what is declared within a function."""
+    site, function = declaration.sites[0], declaration.function
+    if function and function.owner:
+        return (*site.item.namespace, function.owner.name, declaration.name)
+    path, nodes = site.item.namespace, site.item.parsed.declarations
+    while node := next((node for node in nodes if node.start <= site.start < node.end), None):
+        if isinstance(node, tree.FunctionDecl) and node is not declaration.node:
+            return None
+        is_around = isinstance(node, tree.Record) and node is not declaration.node
+        path += (node.name.name,) if isinstance(node, tree.Record) and is_around and node.name else ()
+        nodes = node.members if isinstance(node, tree.Record) and is_around else []
+    return (*path, declaration.name)
+
+
+def overridden(declaration: Declaration) -> list[Declaration]:
+    """The virtual methods of its bases that a method may override."""
+    method = declaration.function
+    scope = method.owner.members if method and method.owner else None
+    inherited = (base.member(declaration.name) for base in (scope.used if scope else ()))
+    found = [
+        of_function(each)
+        for entity in inherited
+        if isinstance(entity, Overloads)
+        for each in entity.functions
+    ]
+    return [each for each in found if "virtual" in each.attributes or overridden(each)]

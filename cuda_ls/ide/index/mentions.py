@@ -30,6 +30,8 @@ class Mention:
     """That type is a template's parameter, or an instance that we cannot choose."""
     declares: bool = False
     writes: bool = False
+    is_call: bool = False
+    """A function is called here, or a kernel is named, which it may be to launch it through a pointer."""
     is_guess: bool = False
     """It stands in text that has no tree, and was looked up as a plain name."""
 

@@ -112,6 +112,10 @@ class _Observer:
                 mention.value = self._value(reference)
                 mention.writes = reference.role is Role.WRITE
                 mention.declares = reference.role not in (Role.READ, Role.WRITE)
+                mention.is_call = not mention.declares and any(
+                    each.kind == "kernel" or (each.function and reference.call)
+                    for each in mention.declarations
+                )
                 if owner := reference.owner:
                     mention.owner = owner
                     is_named_here = reference.scope.find(owner.name) is not None

@@ -1,13 +1,18 @@
 """Where a name is defined, in whichever file."""
 
+from collections.abc import Callable
+from functools import partial
 from itertools import groupby
 
 from cuda_ls.cuda import reference
+from cuda_ls.cuda.catalog import Place
 from cuda_ls.ide.index.analysis import Analysis
+from cuda_ls.ide.index.branches import analysis_at, variants
 from cuda_ls.ide.index.declarations import Declaration, place_of
 from cuda_ls.ide.index.library import Library
+from cuda_ls.ide.index.library_names import library_symbol_at
 from cuda_ls.ide.index.subject import Subject, subject_at
-from cuda_ls.ide.index.words import KEYWORDS, macro_name_span
+from cuda_ls.ide.index.words import KEYWORDS, macro_name_span, word_at
 from cuda_ls.ide.navigation.structure import include_links
 from cuda_ls.syntax.macros import Definition
 from cuda_ls.text.source import Span
@@ -20,7 +25,20 @@ _LINKED = ("kernel", "function", "method", "variable")
 
 
 def definitions(library: Library, path: str, offset: int) -> list[Span]:
-    analysis = library.analysis(path)
+    return _places(library, path, offset, partial(defining_spans, library))
+
+
+def declarations(library: Library, path: str, offset: int) -> list[Span]:
+    """The prototypes, or else the definition."""
+    return _places(library, path, offset, lambda found: found.spans[found.is_defined :] or found.spans)
+
+
+def defining_spans(library: Library, declaration: Declaration) -> list[Span]:
+    return (not declaration.is_defined and linked_definitions(library, declaration)) or declaration.spans[:1]
+
+
+def _places(library: Library, path: str, offset: int, of: Callable[[Declaration], list[Span]]) -> list[Span]:
+    analysis = analysis_at(library, path, offset)
     if analysis is None:
         return []
     for link, header in include_links(library, path):
@@ -29,15 +47,23 @@ def definitions(library: Library, path: str, offset: int) -> list[Span]:
     subject = subject_at(analysis, offset)
     if subject is None or subject.name in KEYWORDS:
         return []
-    if subject.macro:
-        return list(filter(None, [macro_span(library, subject.macro)]))
+    if own := subject.macro and macro_span(library, subject.macro):
+        return [own]
     found = [
         span
         for declaration in subject.declarations or declarations_through_includer(library, subject)
-        for span in (not declaration.is_defined and linked_definitions(library, declaration))
-        or declaration.spans[:1]
+        for span in of(declaration)
     ]
-    return list(dict.fromkeys(found)) or _by_name(library, analysis, subject)
+    if found:
+        return list(dict.fromkeys(found))
+    if symbol := library_symbol_at(library, analysis, offset):
+        return installed_spans(library, symbol.place)
+    return [] if subject.macro else _by_name(library, analysis, subject)
+
+
+def installed_spans(library: Library, place: Place | None) -> list[Span]:
+    source = library.index(place.path).read(place.path) if place else None
+    return [word_at(source, source.offset(place.line, place.column))] if source and place else []
 
 
 def macro_span(library: Library, definition: Definition) -> Span | None:
@@ -50,6 +76,8 @@ def declarations_through_includer(library: Library, subject: Subject) -> tuple[D
     path = subject.span.path
     includer = None if reference.lookup(subject.name) else library.index(path).includer(path)
     analysis = library.analysis(includer) if includer else None
+    if analysis:
+        analysis = next((variant for variant, _ in variants(library, analysis, [subject.span])), analysis)
     mentions = analysis.mentions(subject.name, {path}) if analysis else []
     return next((mention.declarations for mention in mentions if place_of(mention.site) == subject.span), ())
 
@@ -78,7 +106,7 @@ def linked_definitions(library: Library, declaration: Declaration) -> list[Span]
     for group in _nearest_first(library, declaration.name, declaration.spans[0].path, _LINKED):
         by_header, by_linker, unseen = [], [], []
         for span, _ in group:
-            analysis = library.analysis(span.path)
+            analysis = analysis_at(library, span.path, span.start)
             mention = analysis.mention_at(span) if analysis else None
             for other in mention.declarations if mention else ():
                 if not spans.isdisjoint(other.spans):

@@ -1,15 +1,19 @@
 """Every use of one thing, across files.
 
 Each file is compiled on its own, so a thing is known by the places that declare it: two uses are of the same
-thing if their declarations share a place, or if the linker would join them.
+thing if their declarations share a place, or if the linker would join them. A branch that no target compiles
+is read as the configuration that it is meant for would read it.
 """
 
 import os
+from collections import defaultdict
 from collections.abc import Iterable
+from functools import partial
 from typing import NamedTuple
 
 from cuda_ls.ide.index.analysis import Analysis
-from cuda_ls.ide.index.declarations import Declaration, of_function, place_of
+from cuda_ls.ide.index.branches import analysis_at, variants
+from cuda_ls.ide.index.declarations import Declaration, full_name, of_function, overridden, place_of
 from cuda_ls.ide.index.library import Library
 from cuda_ls.ide.index.mentions import Mention
 from cuda_ls.ide.index.subject import Subject, subject_at
@@ -23,7 +27,8 @@ from cuda_ls.ide.navigation.definitions import (
 from cuda_ls.sema.entities import Overloads
 from cuda_ls.sema.types import TypeKind
 from cuda_ls.syntax.expansion import IDENTIFIER
-from cuda_ls.text.source import Span
+from cuda_ls.syntax.scan import Scan
+from cuda_ls.text.source import Source, Span
 from cuda_ls.workspace.index import nearness
 
 _INCLUDERS_TRIED = 3
@@ -39,6 +44,13 @@ class Use(NamedTuple):
     is_pasted: bool = False
     foreign_owner: str | None = None
     """It is a member of this type, which the project does not define."""
+    is_call: bool = False
+    expanded_at: Span | None = None
+    """If it is written in a macro's body: the use of that macro."""
+
+    @property
+    def shown(self) -> Span:
+        return self.expanded_at or self.span
 
 
 class Search:
@@ -58,6 +70,8 @@ class Search:
         self.reach: set[str] = set()
         """The files that declare it, and those that include them."""
         self.read: set[str] = set()
+        self._links: list[frozenset[Span]] = []
+        """Declarations that are alternatives to each other."""
 
     @property
     def uses(self) -> list[Use]:
@@ -77,7 +91,8 @@ class Search:
     def in_this_file(self) -> "Search":
         analysis, subject, path = self.analysis, self.subject, self.analysis.source.path
         if subject.macro:
-            self.declared = self._macro_definitions(analysis)
+            own = macro_span(self.library, subject.macro)
+            self.declared = {*self._macro_definitions(analysis), *filter(None, [own])}
         else:
             self.declared = {span for declaration in self.declarations for span in declaration.spans}
         observation = analysis.observation_at(subject.span.start) if self.is_local else None
@@ -86,6 +101,7 @@ class Search:
         )
         if mentions and not any(mention.site.macro for mention in mentions):
             self.seen += map(self._use, mentions)
+            self._read_branches(analysis, {path}, 0)
         else:
             self._read(analysis, {path})
         self.read.add(path)
@@ -130,9 +146,7 @@ class Search:
         ]
         for source, scan in filter(None, map(self.library.scanned, self.analysis.compilation.sources)):
             for spelling in spellings(source, scan, name):
-                directive = directive_at(scan, spelling.start)
-                macro = directive and directive.kind == "define" and IDENTIFIER.match(directive.argument)
-                if macro and macro[0] in used:
+                if _macro_around(scan, spelling.start) in used:
                     found.append(spelling)
         return found
 
@@ -186,11 +200,48 @@ class Search:
         return scanned is not None and not known.issuperset(spellings(*scanned, self.name))
 
     def _read(self, analysis: Analysis, paths: set[str]) -> None:
+        first = len(self.seen)
+        self._read_compiled(analysis, paths)
+        self._read_branches(analysis, paths, first)
+
+    def _read_branches(self, analysis: Analysis, paths: set[str], first: int) -> None:
+        """`first` is where the uses that this analysis compiles start in `seen`."""
+        scans = list(filter(None, map(self.library.scanned, sorted(paths))))
+        if self.is_local:
+            written = self.near_local(self.name)
+        else:
+            written = [span for scanned in scans for span in spellings(*scanned, self.name)]
+        understood = {use.span for use in self.seen[first:]}
+        # A macro that is defined in such a branch may be used outside it, and the other way round.
+        outside = self._macro_uses([span for span in written if span not in understood], scans)
+        for variant, share in variants(self.library, analysis, [*written, *self._macro_uses(written, scans)]):
+            self._read_compiled(variant, paths, [*share, *outside])
+        # What one place means in two configurations has one name in both.
+        meanings: dict[Span, set[frozenset[Span]]] = defaultdict(set)
+        for use in self.seen[first:]:
+            if len(use.meanings) == 1 and not use.expanded_at and not use.is_guess:
+                meanings[use.span].update(use.meanings)
+        self._links += (frozenset[Span]().union(*each) for each in meanings.values() if len(each) > 1)
+
+    def _macro_uses(self, spans: list[Span], scans: list[tuple[Source, Scan]]) -> list[Span]:
+        """Where the macros that hold some spans are named, and so on for those that hold these places."""
+        macros: set[str] = set()
+        pending = [] if self.subject.macro else list(spans)
+        for span in pending:
+            scanned = self.library.scanned(span.path)
+            macro = scanned and _macro_around(scanned[1], span.start)
+            if macro and macro not in macros:
+                macros.add(macro)
+                pending += (use for scanned in scans for use in spellings(*scanned, macro))
+        return pending[len(spans) :]
+
+    def _read_compiled(self, analysis: Analysis, paths: set[str], near: list[Span] | None = None) -> None:
         if self.subject.macro:
             self._read_macro(analysis, paths)
             return
-        mentions = analysis.mentions(self.name, paths)
+        mentions = analysis.mentions(self.name, paths, near)
         self.seen += map(self._use, mentions)
+        self._link_alternatives(analysis, mentions)
         undefined = {
             declaration.sites[0].span: declaration
             for mention in mentions
@@ -204,12 +255,27 @@ class Search:
                 linked = frozenset([*prototype.spans, *linked_definitions(self.library, prototype)])
                 self.seen.append(Use(prototype.spans[0], (linked,), declares=True))
 
+    def _link_alternatives(self, analysis: Analysis, mentions: list[Mention]) -> None:
+        """Where this configuration leaves the declarations out, one of the same full name stands for them."""
+        mine = [each for each in self.declarations if not each.is_local]
+        spans = [span for each in mine for span in each.spans]
+        if not any(map(analysis.compiles, spans)) and any(map(partial(self._may_read, analysis), spans)):
+            names = {full_name(each) for each in mine} - {None}
+            others = (each for mention in mentions for each in mention.declarations if not each.is_local)
+            self._links += (frozenset([*spans, *each.spans]) for each in others if full_name(each) in names)
+
+    def _may_read(self, analysis: Analysis, span: Span) -> bool:
+        path = analysis.source.path
+        return span.path in self.library.index(path).with_included(path)
+
     def _use(self, mention: Mention) -> Use:
         declarations: Iterable[Declaration] = mention.declarations
         is_one = mention.declares
         if self.thorough and isinstance(mention.entity, Overloads):
             declarations, is_one = [*declarations, *map(of_function, mention.entity.functions)], True
         meanings = [frozenset(declaration.spans) for declaration in declarations]
+        if mention.declares:
+            meanings += (frozenset(each.spans) for own in mention.declarations for each in overridden(own))
         if is_one and meanings:
             meanings = [frozenset[Span]().union(*meanings)]
         owner = mention.owner
@@ -227,6 +293,8 @@ class Search:
             mention.is_guess,
             mention.site.written is None,
             owner.name if owner and is_foreign else None,
+            mention.is_call,
+            mention.site.span if mention.site.macro else None,
         )
 
     def _macro_definitions(self, analysis: Analysis) -> set[Span]:
@@ -252,39 +320,52 @@ class Search:
                         self.seen.append(Use(span, (defined | {span} if declares else defined,), declares))
 
     def _join(self) -> None:
-        sole = {use.meanings[0] for use in self.seen if len(use.meanings) == 1}
+        sole = {use.meanings[0] for use in self.seen if len(use.meanings) == 1}.union(self._links)
         while joined := [meaning for meaning in sole if not meaning.isdisjoint(self.declared)]:
             self.declared.update(*joined)
             sole.difference_update(joined)
 
 
+def _macro_around(scan: Scan, offset: int) -> str | None:
+    directive = directive_at(scan, offset)
+    name = directive and directive.kind == "define" and IDENTIFIER.match(directive.argument)
+    return name[0] if name else None
+
+
+def search_at(library: Library, path: str, offset: int, thorough: bool = False) -> Search | None:
+    """Not started yet. None if there is no name."""
+    analysis, compiling = library.analysis(path), analysis_at(library, path, offset)
+    subject = subject_at(compiling, offset) if compiling else None
+    return Search(library, analysis, subject, thorough) if analysis and subject else None
+
+
 def references(library: Library, path: str, offset: int) -> list[Use]:
-    analysis = library.analysis(path)
-    subject = subject_at(analysis, offset) if analysis else None
-    if analysis is None or subject is None:
+    search = search_at(library, path, offset)
+    if search is None:
         return []
-    search = Search(library, analysis, subject).everywhere()
-    return search.uses if search.declared else _alike(analysis, subject)
+    return search.uses if search.everywhere().declared else _alike(library, search.analysis, search.subject)
 
 
 def highlights(library: Library, path: str, offset: int) -> list[Use]:
-    analysis = library.analysis(path)
-    subject = subject_at(analysis, offset) if analysis else None
+    analysis, compiling = library.analysis(path), analysis_at(library, path, offset)
+    subject = subject_at(compiling, offset) if compiling else None
     if analysis is None or subject is None:
         return []
     if not subject.declarations and not subject.macro:
-        return _alike(analysis, subject)
+        return _alike(library, analysis, subject)
     return [use for use in Search(library, analysis, subject).in_this_file().uses if use.span.path == path]
 
 
-def _alike(analysis: Analysis, subject: Subject) -> list[Use]:
+def _alike(library: Library, analysis: Analysis, subject: Subject) -> list[Use]:
     """For a library's name: its other uses in this file."""
     if subject.mention is None:
         return []
     owner = subject.mention.owner and subject.mention.owner.key
+    written = spellings(analysis.source, analysis.reading_at(0).scan, subject.name)
     spans = {
         place_of(mention.site)
-        for mention in analysis.mentions(subject.name)
+        for each, near in [(analysis, None), *variants(library, analysis, written)]
+        for mention in each.mentions(subject.name, near=near)
         if not mention.declarations and (mention.owner and mention.owner.key) == owner
     }
     return [Use(span, ()) for span in sorted(spans) if span.path == subject.span.path]

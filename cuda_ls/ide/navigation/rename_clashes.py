@@ -71,7 +71,7 @@ def _follows_dot(library: Library, span: Span) -> bool:
 def _clashes_of_member(
     search: Search, analyses: list[Analysis], taken: list[Span], new_name: str
 ) -> list[Span]:
-    """Where the class has the name already, or one of its methods uses it."""
+    """Where the class, or one that overrides the method, has the name already or uses it."""
     first, entity = search.declarations[0], search.subject.mention and search.subject.mention.entity
     owner = first.function.owner if first.function else entity.owner if isinstance(entity, Field) else None
     scope = members_of(owner)
@@ -84,7 +84,7 @@ def _clashes_of_member(
         Span(item.file.source.path, item.start, item.end)
         for analysis in analyses
         for item in analysis.compilation.host.items
-        if item.parsed is first.sites[0].item.parsed
+        if any(Span(item.file.source.path, item.start, item.end).contains(span) for span in search.declared)
         or class_name.search(item.parsed.expansion.text.partition("{")[0] + "{")
     }
     return [span for span in taken if any(item.contains(span) for item in items)]

@@ -40,7 +40,7 @@ def outline(library: Library, path: str) -> list[Symbol]:
 
 
 def include_links(library: Library, path: str) -> list[tuple[Span, str]]:
-    """Each included name that is a file of the project, with that file."""
+    """Each included name whose file is found, with that file."""
     analysis, scanned = library.analysis(path), library.scanned(path)
     if analysis is None or scanned is None:
         return []
@@ -49,12 +49,13 @@ def include_links(library: Library, path: str) -> list[tuple[Span, str]]:
     for directive in scanned[1].directives:
         text = directive.argument
         if directive.kind == "include" and len(text) > 2 and text[0] in '"<':
-            header = headers.find(text[1:-1].replace("\\", "/"), path, text[0] == '"')
-            if header:
+            name = text[1:-1].replace("\\", "/")
+            own = headers.find(name, path, text[0] == '"')
+            if header := own.path if own else library.headers.path_of(name, analysis.settings):
                 links.append(
                     (
                         Span(path, directive.argument_start + 1, directive.argument_start + len(text) - 1),
-                        header.path,
+                        header,
                     )
                 )
     return links
