@@ -69,12 +69,13 @@ def on_machine(kernel: Kernel) -> tuple[list[str | None], list[str]]:
 
     from cuda_ls.machine import simulation  # noqa: F401  Registers what runs each node.
     from cuda_ls.machine.host import run_main
-    from cuda_ls.machine.process import Scenario, Session
+    from cuda_ls.machine.process import Linker, Scenario, Session
     from cuda_ls.machine.values import KNOWN
     from tests.lower.helpers import lowered
 
     with np.errstate(all="ignore"):
-        process = run_main(Session(_STEPS, _STEPS, lambda: None, False), lowered(program(kernel)), Scenario())
+        main = lowered(program(kernel))
+        process = run_main(Session(_STEPS, _STEPS, lambda: None, (), Linker(main.path)), main, Scenario())
     faults = [type(witness).__name__ for witness in process.outcome.witnesses]
     results = next((buffer for buffer in process.globals.values() if buffer.name == "results"), None)
     if results is None or results.data is None:

@@ -22,7 +22,7 @@ from pathlib import Path
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.lower.program import Lowering
-from cuda_ls.machine.simulation import simulate
+from cuda_ls.machine.simulation import simulate_alone
 from cuda_ls.workspace.workspace import Workspace
 
 UNINSTANTIATED = "nothing gives the template's arguments"
@@ -167,7 +167,7 @@ def survey_main(lowering, host, outcomes, launching):
             main = lowering.host_function(instance)
             if any(each.is_kernel for each in reached([main])):
                 outcomes[_place(main.site)] = obstacles(main, on_host=True)
-                if simulate(main, [], {}).launches:
+                if simulate_alone(main).launches:
                     launching.add(_place(main.site))
 
 

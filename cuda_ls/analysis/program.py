@@ -27,6 +27,12 @@ class Sources(Protocol):
     def mentioning(self, name: str, path: str) -> list[str]:
         """The other files that have this identifier, nearest to `path` first."""
 
+    def defining(self, name: str, path: str) -> list[str]:
+        """Those of them that may define it."""
+
+    def using(self, name: str, path: str) -> list[str]:
+        """Those that have it within a body."""
+
     def text(self, path: str) -> str: ...
 
     def program(self, path: str) -> Program | None:

@@ -60,6 +60,7 @@ ENFORCES = re.compile(
     r"(?:\w+_)?(?:CHECK|ASSERT|ASSERTM|ENFORCE|EXPECTS|REQUIRE)(?:_(LE|LT|GE|GT|EQ|NE|VALUE))?"
 )
 """A macro that lets the program go on only if its condition holds."""
+THROWS = frozenset({"AT_ERROR", "C10_THROW_ERROR", "TORCH_FAIL", "AT_INDEX_ERROR"})
 CHECKING_MACRO = re.compile(r"CHECK|CHK|ASSERT|EXPECT|REQUIRE|ENFORCE|VERIFY|SAFE|CALL|TRY|ERR")
 """By custom, a macro with this in its name evaluates its first argument at once, on the host."""
 NEVER_ASKS_LAST_ERROR = re.compile(

@@ -6,7 +6,7 @@ import enum
 from collections.abc import Callable, Iterator
 from dataclasses import field, fields
 from functools import cache
-from typing import Protocol
+from typing import NamedTuple, Protocol
 
 from cuda_ls.ir.primitives import Primitive
 from cuda_ls.ir.types import Layout, Scalar, Space
@@ -50,6 +50,8 @@ class Variable:
     size: int | None
     """In bytes. None for an object of a class that we do not see."""
     site: Site | None = None
+    is_object_address: bool = False
+    """It is a parameter that stands for a struct."""
 
 
 @struct
@@ -70,6 +72,8 @@ class Global:
     is_defined: bool = True
     """False if its first value is unknown, as that of an `extern` is."""
     is_const: bool = False
+    linked_as: str = ""
+    """Its name in all of the program's files, unless each has its own."""
 
 
 @struct
@@ -84,6 +88,19 @@ class Body:
     """Holds the scalar result when `code` ends. The machine declares it."""
 
 
+class Symbol(NamedTuple):
+    """Names a function in the same way in every file."""
+
+    name: str
+    scope: str
+    """Its class, or else its namespace."""
+    parameters: tuple[str, ...]
+    template_arguments: tuple[str, ...]
+    on_device: bool
+    has_outputs: bool
+    """It may write through its arguments."""
+
+
 @struct
 class Function:
     """One instance of a template, for the host or for the device."""
@@ -94,6 +111,10 @@ class Function:
     body: Callable[[], Body]
     """Lowered when first asked for, and then kept. It never raises."""
     is_kernel: bool = False
+    path: str = ""
+    """Of the file that was compiled, which may have included it."""
+    external: Symbol | None = None
+    """If that file only declares it. Its body is then opaque."""
 
 
 # Values
@@ -271,6 +292,9 @@ class Launch(Node):
     shared_bytes: Expression
     arguments: list[Expression]
     grid_site: Site | None = None
+    stream: Expression | None = None
+    has_table: bool = False
+    """Its one argument is an array with the address of each of the kernel's, as `cudaLaunchKernel` takes."""
 
 
 class Effect(enum.Flag):
@@ -285,6 +309,8 @@ class Effect(enum.Flag):
     """Order the threads' accesses."""
     JUMP = enum.auto()
     """Go anywhere in the function, so that the rest of it cannot be run."""
+    WAITS = enum.auto()
+    """On the host: wait for the device, or order its streams. `GLOBALS` implies it."""
 
 
 @struct

@@ -7,6 +7,7 @@ from typing import Any
 from cuda_ls.ir import nodes as ir
 from cuda_ls.lower import allocation, assignments, calls, code, operators, packs, places, storage, unseen
 from cuda_ls.lower.assembly import assembly
+from cuda_ls.lower.checks import check
 from cuda_ls.lower.conversions import condition, conversion_function, convert
 from cuda_ls.lower.discards import discard
 from cuda_ls.lower.frame import Frame
@@ -89,6 +90,10 @@ def _unknown_kind(frame: Frame, node: tree.Node) -> Operand:
     is_error = isinstance(node, tree.Damaged) and node.is_error
     reason = "the code does not parse" if is_error else "this kind of expression is not understood"
     return unseen.not_understood(frame, node, reason, ir.Effect.JUMP if is_error else None)
+
+
+def _call(frame: Frame, node: tree.Call) -> Operand:
+    return launch(frame, node) if is_launch(frame, node) else check(frame, node) or calls.call(frame, node)
 
 
 def _literal(frame: Frame, node: tree.Literal) -> Operand:
@@ -229,7 +234,7 @@ _PLAIN_HANDLERS: dict[type, Callable[[Frame, Any], Operand]] = {
     tree.Name: places.name,
     tree.Member: places.member,
     tree.Index: _index,
-    tree.Call: lambda frame, node: (launch if is_launch(frame, node) else calls.call)(frame, node),
+    tree.Call: _call,
     tree.Braces: _braces,
 }
 """For the commonest kinds, which never stand for another."""

@@ -61,6 +61,7 @@ class Side:
     lacks_header: bool
     """A name that nothing declares may be the project's own."""
     sources: dict[str, Source]
+    path: str
     device: Side | None = None
     """None on the device itself."""
     functions: dict[Instance, ir.Function] = field(default_factory=dict)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from functools import cache
 
 from cuda_ls.ir import nodes as ir
+from cuda_ls.ir.primitives import Primitive
 from cuda_ls.ir.types import POINTER
 from cuda_ls.lower import code, expressions, inlining, invocation, statements, unseen
 from cuda_ls.lower.counterparts import counterpart
@@ -12,11 +13,12 @@ from cuda_ls.lower.frame import Frame, Side
 from cuda_ls.lower.initialization import initialize
 from cuda_ls.lower.lambdas import bind_captures
 from cuda_ls.lower.layouts import is_object
-from cuda_ls.lower.operands import Operand, effects_of, in_memory, new_variable
+from cuda_ls.lower.operands import Operand, address_of, effects_of, in_memory, new_variable, store
 from cuda_ls.lower.packs import with_empty_packs
 from cuda_ls.lower.parameters import bind_parameters, bind_this, constructor_prologue, this_object
 from cuda_ls.lower.prelude import is_prelude
 from cuda_ls.lower.results import prepare_result, result_variables
+from cuda_ls.lower.symbols import is_linked, symbol_of
 from cuda_ls.sema.entities import Instance
 from cuda_ls.sema.scopes import Scope
 from cuda_ls.sema.templates import written_return_type
@@ -30,7 +32,11 @@ def function_of(side: Side, instance: Instance) -> ir.Function:
         function = instance.function
         site = None if is_prelude(function.item) else function.site
         body = cache(lambda: _body(side, instance))
-        side.functions[instance] = ir.Function(function.name, site, body, function.is_kernel)
+        is_external = site and function.node.body is None and is_linked(function)
+        external = symbol_of(side, instance) if is_external else None
+        side.functions[instance] = ir.Function(
+            function.name, site, body, function.is_kernel, side.path, external
+        )
     return side.functions[instance]
 
 
@@ -113,7 +119,7 @@ def _code(frame: Frame, instance: Instance, parameters: list[ir.Variable]) -> li
     if not (node.returns and tree.has_auto(node.returns)):
         prepare_result(frame, frame.context.type_of(node.returns) if node.returns else VOID)
     if node.body is None or function.is_ambiguous:
-        return _unseen_body(frame, instance, places)
+        return _unseen_body(frame, instance, places, types)
     lowered = prologue + constructor_prologue(frame, function)
     body = frame.statement(node.body().block)
     return lowered + _without_last_return(frame, body)
@@ -145,22 +151,27 @@ def _receive_object(frame: Frame, instance: Instance, parameters: list[ir.Variab
 def _receive(frame: Frame, node: tree.VariableDecl, type: Type, parameters: list[ir.Variable]) -> Operand:
     site = frame.site(node)
     if type.kind is TypeKind.REFERENCE or is_object(type):
-        parameters.append(ir.Variable(node.name, POINTER, POINTER.size, site))
+        parameters.append(ir.Variable(node.name, POINTER, POINTER.size, site, is_object(type)))
         return in_memory(type.value_type, code.read(parameters[-1], site), site)
     variable, place = new_variable(type, node.name, site)
     parameters.append(variable)
     return place
 
 
-def _unseen_body(frame: Frame, instance: Instance, places: list[Operand]) -> list[ir.Node]:
-    """Of a kernel that is launched, or a function whose address is taken."""
+def _unseen_body(frame: Frame, instance: Instance, places: list[Operand], types: list[Type]) -> list[ir.Node]:
+    """It has no site, so what it does is laid at its call."""
     function = instance.function
-    site = frame.site(function.node.name)
-    call = unseen.Unseen(invocation.reason_for(function), site, unseen.anything(frame))
-    this = this_object(frame)
-    for place in [this, *places] if this else places:
-        call.takes(place, by_reference=place.variable is None)
-    result = frame.result
+    if any("noreturn" in (name + arguments).lower() for name, arguments in function.attributes.items()):
+        return [ir.Intrinsic(None, Primitive.EXIT, [])]
+    call = unseen.Unseen(invocation.reason_for(function), None, unseen.anything(frame))
+    if this := this_object(frame):
+        call.keeps_pointers = True
+        call.takes(this, by_reference=not function.node.qualifiers & tree.CONST)
+    for place, type in zip(places, types, strict=True):
+        invocation.hand_over(call, place, type)
+    result, returns = frame.result, frame.returns or VOID
     if result is None:
         return effects_of(call.result(VOID))
+    if returns.kind is TypeKind.REFERENCE:
+        return [store(result, address_of(call.result(returns)), None)]
     return initialize(frame, result, call.result(result.type))

@@ -7,6 +7,7 @@ from cuda_ls.lower.conversions import as_base, convert
 from cuda_ls.lower.frame import Frame
 from cuda_ls.lower.initialization import materialize, referred
 from cuda_ls.lower.layouts import is_object, scalar_of
+from cuda_ls.lower.library_names import may_wait
 from cuda_ls.lower.operands import (
     Operand,
     Unsupported,
@@ -93,7 +94,8 @@ def call(
     """`slot` is that of a virtual function, where the object's class decides."""
     function = instance.function
     types = all_parameter_types(frame, instance)
-    if slot is None and (function.node.body is None or function.is_ambiguous):
+    is_opaque = function.is_ambiguous or (function.node.body is None and is_prelude(function.item))
+    if slot is None and is_opaque:
         return _call_unseen(frame, instance, this, arguments, site)
     values = pass_all(frame, with_defaults(frame, instance, arguments, site), types, is_constructor(function))
     callee: ir.Expression = ir.Address(POINTER, frame.function(instance), site=site)
@@ -135,6 +137,8 @@ def _call_unseen(
     function = instance.function
     is_library = is_prelude(function.item)
     effects = ir.Effect.NONE if is_library else unseen.anything(frame)
+    if is_library and not frame.on_device and may_wait(function.name):
+        effects |= ir.Effect.WAITS
     call = unseen.Unseen(reason_for(function), site, effects)
     call.keeps_pointers = not is_library and takes_object(function)
     if this:

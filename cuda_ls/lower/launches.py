@@ -7,15 +7,12 @@ from cuda_ls.lower.calls import candidates_for
 from cuda_ls.lower.conversions import convert
 from cuda_ls.lower.frame import Frame
 from cuda_ls.lower.initialization import referred
-from cuda_ls.lower.invocation import all_parameter_types, pass_all, succeeding, with_defaults
+from cuda_ls.lower.invocation import all_parameter_types, pass_all, with_defaults
 from cuda_ls.lower.operands import (
     Braced,
-    Named,
     Operand,
     address_of,
     after,
-    effects_of,
-    in_memory,
     load,
     number,
     void,
@@ -45,7 +42,7 @@ def launch(frame: Frame, node: tree.Call) -> Operand:
         for argument in arguments:
             call.takes(argument, by_reference=False)
         return call.result(VOID)
-    return void(_launched(frame, resolved[0], configuration, resolved[1], site), site)
+    return void([_launched(frame, resolved[0], configuration, resolved[1], site)], site)
 
 
 def is_launch(frame: Frame, node: tree.Call) -> bool:
@@ -59,22 +56,11 @@ def is_launch(frame: Frame, node: tree.Call) -> bool:
 def _by_api(frame: Frame, node: tree.Call) -> Operand:
     """`cudaLaunchKernel(kernel, grid, block, arguments, bytes, stream)`, with an array of their addresses."""
     site = frame.site(node)
-    kernel, grid, block, table, *rest = given = spread(frame, node.arguments)
-    status = library_type("cudaError_t") or UNKNOWN
-    if not (isinstance(kernel, Named) and kernel.value and kernel.instances):
-        call = unseen.Unseen("it is not clear which kernel is launched", site, ir.Effect.GLOBALS)
-        for operand in given:
-            call.takes(operand, by_reference=False)
-        return succeeding(call, status, site)
-    setup: list[ir.Node] = []
-    start = code.reusable(convert(frame, table, pointer_to(VOID)), setup)
-    types = all_parameter_types(frame, kernel.instances[0])
-    arguments = [
-        in_memory(type, ir.Load(POINTER, code.displaced(start, 8 * index, site), site=table.site), table.site)
-        for index, type in enumerate(types)
-    ]
-    setup += _launched(frame, kernel.value, [grid, block, *rest], pass_all(frame, arguments, types), site)
-    return after(setup, number(status, 0, site))
+    kernel, grid, block, table, *rest = spread(frame, node.arguments)
+    address, start = (convert(frame, operand, pointer_to(VOID)) for operand in (kernel, table))
+    launched = _launched(frame, address, [grid, block, *rest], [start], site)
+    launched.has_table = True
+    return after([launched], number(library_type("cudaError_t") or UNKNOWN, 0, site))
 
 
 def _launched(
@@ -83,12 +69,12 @@ def _launched(
     configuration: list[Operand],
     values: list[ir.Expression],
     site: Site | None,
-) -> list[ir.Node]:
+) -> ir.Launch:
     grid, block, *rest = configuration
     shared = convert(frame, rest[0], SIZE_T) if rest else code.size(0)
+    stream = convert(frame, rest[1], pointer_to(VOID)) if rest[1:] else None
     shapes = dimensions(frame, grid), dimensions(frame, block)
-    launched = ir.Launch(kernel, *shapes, shared, values, grid.site, site=site)
-    return [*(effect for stream in rest[1:] for effect in effects_of(stream)), launched]
+    return ir.Launch(kernel, *shapes, shared, values, grid.site, stream, site=site)
 
 
 def _kernel(

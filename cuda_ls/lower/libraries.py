@@ -4,7 +4,7 @@ import math
 
 from cuda_ls.cuda import maths
 from cuda_ls.cuda.cooperation import may_synchronise
-from cuda_ls.cuda.host_library import ENFORCES, THRUST_ALGORITHM
+from cuda_ls.cuda.host_library import THRUST_ALGORITHM
 from cuda_ls.cuda.statuses import family_of_function
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.primitives import Primitive
@@ -20,6 +20,7 @@ from cuda_ls.lower.library_names import (
     is_c_function,
     is_library_class,
     is_reading_algorithm,
+    may_wait,
     only_reads_arguments,
 )
 from cuda_ls.lower.operands import Braced, Operand, number, rvalue
@@ -109,13 +110,15 @@ def _opaque(
     frame: Frame, name: tree.Name, arguments: list[Operand], returns: Type, site: Site | None
 ) -> Operand:
     word, family = name.name, family_of_function(name.name)
-    only_reads = only_reads_arguments(word) or _is_check(word, arguments)
+    only_reads = only_reads_arguments(word) or _checks_status(arguments)
     is_c = only_reads or bool(family) or is_c_function(word)
     is_library = is_c or not frame.side.lacks_header or name.qualified.partition("::")[0] in NAMESPACES
     is_deferred = bool(family) and "Graph" in word  # A graph does its work when it is launched.
     effects = ir.Effect.ESCAPED if is_deferred else ir.Effect.NONE if is_library else unseen.anything(frame)
     if frame.on_device and not only_reads and may_synchronise(word) and "std::" not in name.qualified:
         effects |= ir.Effect.BARRIER
+    if not frame.on_device and not only_reads and may_wait(name.qualified):
+        effects |= ir.Effect.WAITS
     call = unseen.Unseen(f"`{word}` is unseen", site, effects)
     call.keeps_pointers = is_deferred or not (is_c or (is_library and THRUST_ALGORITHM.match(word)))
     for argument in arguments:
@@ -126,11 +129,10 @@ def _opaque(
     return succeeding(call, (library_type(family.types[0]) or INT) if family else returns, site)
 
 
-def _is_check(name: str, arguments: list[Operand]) -> bool:
-    """Of a status, as `checkCudaErrors` is, or of a condition."""
-    is_of_status = bool(arguments) and arguments[0].type.kind is TypeKind.STATUS
+def _checks_status(arguments: list[Operand]) -> bool:
+    """As `checkCudaErrors` does."""
     takes_data = any(each.type.inner and not each.type.inner.is_const for each in arguments)
-    return not takes_data and (is_of_status or bool(ENFORCES.fullmatch(name)))
+    return not takes_data and bool(arguments) and arguments[0].type.kind is TypeKind.STATUS
 
 
 def tensor_query(
@@ -157,6 +159,8 @@ def call_unseen_method(
     effects = ir.Effect.NONE if is_library and not holds_code else unseen.anything(frame)
     if frame.on_device and not is_number_like(type):
         effects |= ir.Effect.BARRIER
+    if not frame.on_device and type.is_unseen and may_wait(name):
+        effects |= ir.Effect.WAITS
     reason = unseen.why_unknown(owner) if owner.type.is_unseen else f"`{owner.type}::{name}` is unseen"
     call = unseen.Unseen(reason, site, effects)
     call.keeps_pointers = True

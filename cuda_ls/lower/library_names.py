@@ -35,6 +35,13 @@ def only_reads_arguments(function: str) -> bool:
     return function in _READERS
 
 
+def may_wait(qualified: str) -> bool:
+    """For the device. Only the C and C++ libraries are known not to."""
+    name = qualified.rpartition("::")[2]
+    is_standard = qualified.startswith("std::") or (name in _C_FUNCTIONS and "thrust::" not in qualified)
+    return not (is_standard or name in _READERS)
+
+
 def is_reading_algorithm(name: str) -> bool:
     """It leaves its ranges as they are, and gives no iterator into them."""
     return name in _READING_ALGORITHMS

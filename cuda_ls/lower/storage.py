@@ -12,6 +12,7 @@ from cuda_ls.lower.initialization import default_initialize, initialize, needs_c
 from cuda_ls.lower.layouts import alignment_of
 from cuda_ls.lower.operands import Operand, Text, address_of, in_memory, load, number, store
 from cuda_ls.lower.spelling import literals_at
+from cuda_ls.lower.symbols import linked_name
 from cuda_ls.lower.unseen import reason_of
 from cuda_ls.sema.classes import requested_alignment
 from cuda_ls.sema.entities import Variable
@@ -76,6 +77,7 @@ def _global(frame: Frame, variable: Variable, is_initialized: bool) -> ir.Global
         alignment = max(alignment_of(type), _requested_alignment(frame, variable, node))
         size = None if is_dynamic else type.size
         stored = known[key] = ir.Global(node.name, space, size, alignment, site, is_const=type.is_const)
+        stored.linked_as = "" if space is Space.SHARED else linked_name(variable)
         stored.is_defined = bool(node.initial) or not (_is_extern(variable) or _is_member(variable))
         stored.is_defined &= not site.item.uncertain or not node.initial
         if is_initialized and space is not Space.SHARED and (node.initial or needs_construction(type)):

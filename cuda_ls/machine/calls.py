@@ -4,9 +4,12 @@ from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import Kind, Space
 from cuda_ls.machine.allocations import Buffer
 from cuda_ls.machine.code_facts import function_facts
+from cuda_ls.machine.inputs.terms import Open, lacking, resting_on
+from cuda_ls.machine.inputs.trace import OpenBuffer, trace_of
 from cuda_ls.machine.maths import unknown_function
 from cuda_ls.machine.state import Frame, Halt, Machine, OutOfSteps, handles
 from cuda_ls.machine.statements import declare
+from cuda_ls.machine.streams.timeline import timeline
 from cuda_ls.machine.values import KNOWN, UNKNOWN, Unknown, Value
 from cuda_ls.machine.witnesses import Place
 
@@ -14,6 +17,8 @@ _MAX_DEPTH = 40
 _MAX_UNSEEN = 6
 """A kernel that calls more functions which we do not see is mostly a library's, and a run shows nothing."""
 _RECURSION_STEPS = 10_000
+_MAX_LAUNCHERS = 2
+"""Instances of one template that are followed to their launches, of all that a dispatch may pick."""
 _FIRST_FUNCTION = 1 << 36
 _INITIALIZER_STEPS = 20_000
 
@@ -47,7 +52,7 @@ def call(machine: Machine, function: ir.Function, arguments: list[Value], is_fin
     machine.frame = caller
     del machine.locals[first_local:], machine.guards[guards:]
     for allocation in frame.objects.values():
-        machine.memory.free(allocation)
+        machine.memory.end_local(allocation)
     return machine.process.unknown() if result is None else machine.settle(result)
 
 
@@ -75,25 +80,53 @@ def _run_body(machine: Machine, body: ir.Body, arguments: list[Value], is_too_de
 
 @handles(ir.Call)
 def _call(machine: Machine, node: ir.Call) -> Value:
-    function = callee(machine, node.callee)
+    address = machine.run(node.callee) if not isinstance(node.callee, ir.Address) else 0
+    function = callee(machine, node.callee, address)
     arguments = [machine.run(argument) for argument in node.arguments]
     if machine.mask is False:
         return 0
+    trace = trace_of(machine)
     if function is None:
         run_unseen(machine, arguments, ir.Effect.GLOBALS | ir.Effect.BARRIER, node.site)
-        return Unknown(unknown_function(arguments).bits)
-    calls = machine.calls
+        result: Value = Unknown(unknown_function(arguments).bits)
+        return (
+            Open(result, inputs) if isinstance(result, Unknown) and (inputs := lacking([address])) else result
+        )
+    if function.external and _is_worth_linking(machine, function.external, arguments):
+        function = linked(machine, function)
+    launchers = trace.launchers.setdefault(function.site, set()) if trace and function.site else set()
+    if machine.region and len(launchers - {function}) >= _MAX_LAUNCHERS:
+        run_unseen(machine, arguments, ir.Effect.NONE)
+        return machine.process.unknown()
+    calls, launches = machine.calls, machine.process.launch_count
     if node.site:
         machine.calls = (*calls, node.site)
     result = call(machine, function, arguments)
     machine.calls = calls
+    if machine.process.launch_count > launches:
+        launchers.add(function)
+    for input in lacking([result]) | resting_on([result]) if trace and function.external else ():
+        input.callee = function.external
     return result
 
 
-def callee(machine: Machine, node: ir.Expression) -> ir.Function | None:
+def _is_worth_linking(machine: Machine, symbol: ir.Symbol, arguments: list[Value]) -> bool:
+    """Reading another file is costly, so a run with open inputs asks it only for what a launch needs."""
+    process, trace = machine.process, trace_of(machine)
+    if trace is None or symbol in trace.choice.linked or symbol.name in process.session.linker.leads:
+        return True
+    targets = [held for argument in arguments for held in machine.memory.pointees(argument)]
+    return symbol.has_outputs and any(not (isinstance(held, OpenBuffer) or held.is_const) for held in targets)
+
+
+def linked(machine: Machine, function: ir.Function) -> ir.Function:
+    return (function.external and machine.process.session.linker.definition(function.external)) or function
+
+
+def callee(machine: Machine, node: ir.Expression, address: Value) -> ir.Function | None:
     if isinstance(node, ir.Address) and isinstance(node.target, ir.Function):
         return node.target
-    number = (machine.uniform(machine.run(node)) or 0) - _FIRST_FUNCTION
+    number = (machine.uniform(address) or 0) - _FIRST_FUNCTION
     functions = machine.process.functions
     return functions[number] if 0 <= number < len(functions) else None
 
@@ -118,19 +151,25 @@ def _opaque(machine: Machine, node: ir.Opaque) -> Value:
     for allocation in machine.memory.reachable(inputs) if machine.threads else ():
         for observer in machine.observers:
             observer.lost_access(machine, allocation)
-    return Unknown(unknown_function(inputs, machine.process.fresh()).bits)
+    result = Unknown(unknown_function(inputs, machine.process.fresh()).bits)
+    if node.type and (trace := trace_of(machine)):
+        site = machine.place(node.site).site
+        return trace.opened(result, (node, machine.calls), site.text if site else "a size", node.type)
+    return result
 
 
 def run_unseen(
     machine: Machine, outputs: list[Value], effects: ir.Effect, site: ir.Site | None = None
 ) -> None:
     process, memory = machine.process, machine.memory
+    if not machine.width:
+        timeline(process).unseen_call(effects)
     reached = memory.reachable(outputs)
     memory.escaped.update(reached)
     is_pointer_lost = any(isinstance(value, Unknown) and not value.base for value in outputs)
     if is_pointer_lost or effects & (ir.Effect.ESCAPED | ir.Effect.GLOBALS):
         # The host's libraries are handed unknown handles all the time, and do not write the host's locals.
-        is_library = not machine.width and not effects
+        is_library = not machine.width and effects in ir.Effect.WAITS
         reached += [held for held in memory.escaped if not is_library or isinstance(held, Buffer)]
     if ir.Effect.GLOBALS in effects:
         process.are_globals_unknown = True
@@ -159,7 +198,18 @@ def _address(machine: Machine, node: ir.Address) -> Value:
         return _FIRST_FUNCTION + process.functions.index(target)
     if target.space is Space.SHARED:
         return _shared(machine, target).address
+    if target.linked_as and target not in process.globals:
+        target = _linked_global(machine, target)
     return (process.globals.get(target) or _create_global(machine, target)).address
+
+
+def _linked_global(machine: Machine, variable: ir.Global) -> ir.Global:
+    """Each file has a declaration of its own, and all mean one object."""
+    process, name = machine.process, (variable.linked_as, variable.space)
+    if name not in process.linked_globals:
+        is_wanted = not variable.is_defined and (variable.is_const or not process.are_globals_unknown)
+        process.linked_globals[name] = (is_wanted and process.session.linker.variable(variable)) or variable
+    return process.linked_globals[name]
 
 
 def _shared(machine: Machine, variable: ir.Global) -> Buffer:

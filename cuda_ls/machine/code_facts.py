@@ -26,6 +26,7 @@ def function_facts(session: Session, function: ir.Function) -> FunctionFacts:
         targets = [node.target for node in nodes if isinstance(node, ir.Address)]
         in_memory = frozenset(target for target in targets if isinstance(target, ir.Variable))
         has_launch = any(isinstance(node, ir.Launch) for node in nodes)
+        has_launch |= function.external is not None and function.name in session.linker.leads
         session.functions[function] = FunctionFacts(body, in_memory, _callees(nodes), has_launch)
     facts: FunctionFacts = session.functions[function]
     return facts

@@ -6,6 +6,7 @@ from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import BOOL, INT64, Kind, Layout, Scalar
 from cuda_ls.machine import doubt
 from cuda_ls.machine.accesses import (
+    Address,
     Reference,
     evaluate_address,
     offset_address,
@@ -16,6 +17,9 @@ from cuda_ls.machine.accesses import (
 )
 from cuda_ls.machine.allocations import Cells
 from cuda_ls.machine.arithmetic import binary, convert, rounded
+from cuda_ls.machine.inputs import terms
+from cuda_ls.machine.inputs.references import TracedReference
+from cuda_ls.machine.inputs.trace import Step, is_unexplained, trace_of
 from cuda_ls.machine.loop_facts import loop_facts
 from cuda_ls.machine.process import Origin
 from cuda_ls.machine.state import Access, Machine, handles
@@ -63,12 +67,20 @@ def _read(machine: Machine, node: ir.Read) -> Value:
         if variable not in machine.frame.objects:
             return machine.process.unknown()  # A jump has passed its declaration.
         return _object(machine, node, variable, AccessKind.READ).read(type_of(node))
-    return _taint(machine, node, machine.settle(value)) if isinstance(value, Unknown) else value
+    if not isinstance(value, Unknown):
+        return value
+    value, trace = _taint(machine, node, machine.settle(value)), trace_of(machine)
+    return trace.opened(value, variable, variable.name, type_of(node)) if trace else value
+
+
+def _refer(machine: Machine, access: Access, address: Address) -> Reference:
+    trace = trace_of(machine)
+    return TracedReference(machine, trace, access, address) if trace else refer(machine, access, address)
 
 
 def _object(machine: Machine, node: ir.Expression, variable: ir.Variable, kind: AccessKind) -> Reference:
     access = Access(machine.place(node.site), node, kind, type_of(node).size, 1)
-    return Reference(machine, access, machine.frame.objects[variable].address)
+    return _refer(machine, access, (machine.frame.objects[variable].address, 0, ()))
 
 
 def _taint(machine: Machine, node: ir.Read, value: Value) -> Value:
@@ -102,6 +114,10 @@ def _write(machine: Machine, node: ir.Write) -> Value:
 def _binary(machine: Machine, node: ir.Binary) -> Value:
     left, right = machine.run(node.left), machine.run(node.right)
     result = binary(node.operator, left, right, type_of(node.left))
+    if not machine.width and (trace := machine.process.trace):
+        result = trace.derived(
+            result, terms.by_operator(node.operator, type_of(node.left)), [left, right], node.type
+        )
     if node.operator in machine.watchers:
         machine.watchers[node.operator](machine, node, left, right)
     if type(result) is Unknown and type_of(node).kind is Kind.FLOAT:
@@ -117,7 +133,20 @@ def _binary(machine: Machine, node: ir.Binary) -> Value:
 @handles(ir.Convert)
 def _convert(machine: Machine, node: ir.Convert) -> Value:
     value = machine.run(node.operand)
-    return convert(value, type_of(node.operand), node.type) if node.type else 0
+    return _converted(machine, value, type_of(node.operand), node.type) if node.type else 0
+
+
+def _converted(machine: Machine, value: Value, source: Scalar, target: Scalar) -> Value:
+    result = convert(value, source, target)
+    if not machine.width and (trace := machine.process.trace):
+        return trace.derived(result, terms.by_conversion(source, target), [value], target)
+    return result
+
+
+def _computed(machine: Machine, operator: ir.Operator, left: Value, right: Value, type: Scalar) -> Value:
+    if trace_of(machine):
+        return terms.computed(operator, left, right, type)
+    return binary(operator, left, right, type)
 
 
 @handles(ir.Sequence)
@@ -143,6 +172,8 @@ def decide(machine: Machine, condition: ir.Expression) -> tuple[Mask, Mask]:
         return _decide_logical(machine, condition)
     value = machine.settle(machine.run(condition))
     mask = machine.mask
+    if not machine.width and (trace := machine.process.trace):
+        trace.decided(value, is_of_loop=any(condition is loop.condition for loop in machine.loops))
     if isinstance(value, int | float):
         return (mask, False) if value else (False, mask)
     if not isinstance(value, Unknown):
@@ -183,22 +214,31 @@ def overlap(first: Mask, second: Mask) -> bool:
 
 @handles(ir.Not)
 def _not(machine: Machine, node: ir.Not) -> Value:
-    return binary(ir.Operator.EQUAL, machine.run(node.operand), 0, BOOL)
+    return _computed(machine, ir.Operator.EQUAL, machine.run(node.operand), 0, BOOL)
 
 
 @handles(ir.Logical)
 def _logical(machine: Machine, node: ir.Logical) -> Value:
+    trace = trace_of(machine)
+    first = len(trace.doubts) if trace else 0
     true, false = decide(machine, node)
     if overlap(true, false):
+        if trace:
+            return terms.Open(machine.process.unknown(), terms.lacking(trace.doubts[first:]))
         return select(narrow(true, false), machine.process.unknown(), select(true, 1, 0))
     return 1 if false is False else select(true, 1, 0)
 
 
 @handles(ir.Select)
 def _select(machine: Machine, node: ir.Select) -> Value:
-    guards = len(machine.guards)
+    guards, trace = len(machine.guards), trace_of(machine)
+    depth, first = (len(trace.path), len(trace.doubts)) if trace else (0, 0)
     true, false = decide(machine, node.condition)
+    if trace and overlap(true, false):
+        trace.path.append(Step((node, machine.calls), 0, terms.lacking(trace.doubts[first:])))
     value = _choose(machine, node, true, false)
+    if trace:
+        del trace.path[depth:]
     del machine.guards[guards:]
     return value
 
@@ -231,11 +271,12 @@ def note_waiting(machine: Machine) -> None:
 @handles(ir.Load)
 def _load(machine: Machine, node: ir.Load) -> Value:
     type, address = type_of(node), evaluate_address(machine, node.address)
-    if not address[2] and (value := read_local(machine, address[0], type)) is not None:
+    value = None if address[2] else read_local(machine, address[0], type)
+    if value is not None and (machine.width or not machine.process.trace or not is_unexplained(value)):
         return value
     if node.is_volatile:
         note_waiting(machine)
-    return refer(machine, _access(machine, node, AccessKind.READ), address).read(type)
+    return _refer(machine, _access(machine, node, AccessKind.READ), address).read(type)
 
 
 @handles(ir.Store)
@@ -243,7 +284,7 @@ def _store(machine: Machine, node: ir.Store) -> Value:
     type, value = type_of(node), machine.run(node.value)
     address = evaluate_address(machine, node.address)
     if address[2] or not write_local(machine, address[0], type, value):
-        refer(machine, _access(machine, node, AccessKind.WRITE), address).write(type, value)
+        _refer(machine, _access(machine, node, AccessKind.WRITE), address).write(type, value)
     return value
 
 
@@ -260,18 +301,19 @@ def _update(machine: Machine, node: ir.Update) -> Value:
     address = evaluate_address(machine, node.address)
     old = None if address[2] else read_local(machine, address[0], type)
     if old is None:
-        old = refer(machine, _access(machine, node, AccessKind.READ), address).read(type)
+        old = _refer(machine, _access(machine, node, AccessKind.READ), address).read(type)
     common = type_of(node.operand)
     if node.operator in (ir.Operator.SHIFT_LEFT, ir.Operator.SHIFT_RIGHT):
         common = type if type.size >= 4 else Scalar(Kind.SIGNED, 4)
     if common == type:
-        new = binary(node.operator, old, operand, type)
+        new = _computed(machine, node.operator, old, operand, type)
     else:
-        new = convert(binary(node.operator, convert(old, type, common), operand, common), common, type)
+        widened = _converted(machine, old, type, common)
+        new = _converted(machine, _computed(machine, node.operator, widened, operand, common), common, type)
     if common.kind is Kind.FLOAT:
         machine.meter.calculated(machine)
     if not write_local(machine, address[0], type, new):
-        refer(machine, _access(machine, node, AccessKind.WRITE), address).write(type, new)
+        _refer(machine, _access(machine, node, AccessKind.WRITE), address).write(type, new)
     return old if node.gives_previous else new
 
 
@@ -280,7 +322,7 @@ def _copy(machine: Machine, node: ir.Copy) -> Value:
     def side(site: ir.Site | None, address: ir.Expression, kind: AccessKind) -> Reference:
         access = Access(machine.place(site), address, kind, node.size, node.alignment)
         access.is_volatile = node.is_volatile
-        return refer(machine, access, evaluate_address(machine, address))
+        return _refer(machine, access, evaluate_address(machine, address))
 
     source = side(node.source_site or node.site, node.source, AccessKind.READ)
     target = side(node.site, node.target, AccessKind.WRITE)

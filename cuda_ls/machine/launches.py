@@ -3,12 +3,23 @@
 from cuda_ls.ir import nodes as ir
 from cuda_ls.machine.accesses import NotIndependent
 from cuda_ls.machine.allocations import Allocation, Buffer, Cells
-from cuda_ls.machine.calls import callee, run_unseen
+from cuda_ls.machine.calls import callee, linked, run_unseen
 from cuda_ls.machine.checkers.coverage import history
 from cuda_ls.machine.code_facts import function_facts
+from cuda_ls.machine.inputs.arriving import (
+    Operands,
+    arrival_at,
+    for_kernel,
+    note_chosen,
+    note_goal,
+    require_launchable,
+)
+from cuda_ls.machine.inputs.terms import plain
+from cuda_ls.machine.inputs.trace import Trace, trace_of
 from cuda_ls.machine.kernels import device_memory, is_size, lane_count, run_launch
 from cuda_ls.machine.process import OpenLaunch, Process
-from cuda_ls.machine.state import Machine, handles
+from cuda_ls.machine.state import Halt, Machine, handles
+from cuda_ls.machine.streams.launching import from_table, launching
 from cuda_ls.machine.threads import MANY_LANES
 from cuda_ls.machine.values import Unknown, Value, base_of
 from cuda_ls.machine.witnesses import Dim3, LaunchRecord
@@ -24,35 +35,106 @@ _CHUNKS = 6
 
 @handles(ir.Launch)
 def _launch(host: Machine, node: ir.Launch) -> Value:
-    kernel = callee(host, node.kernel)
-    grid, block = (_dimensions(host, sizes) for sizes in (node.grid, node.block))
-    shared_bytes = host.uniform(host.run(node.shared_bytes))
+    address = host.run(node.kernel)
+    grid, block = ([host.run(size) for size in sizes] for sizes in (node.grid, node.block))
+    shared_bytes = host.run(node.shared_bytes)
+    stream = host.settle(host.run(node.stream)) if node.stream else 0
     arguments = [host.settle(host.run(argument)) for argument in node.arguments]
     if host.deferred is not None:
         raise NotIndependent
     if host.mask is False:
         return 0
     host.process.launch_count += 1
+    kernel = callee(host, node.kernel, address)
+    kernel = kernel and linked(host, kernel)
+    if kernel and node.has_table and not host.threads:
+        arguments = from_table(host, node, kernel, arguments[0])
+    given, trace = Operands(address, grid, block, shared_bytes, arguments), trace_of(host)
+    is_own = kernel is None or kernel.path == host.process.session.linker.path
+    if trace and trace.goal and trace.goal.launch == (node, host.calls) and not trace.arrival:
+        _arrive(host, trace, node, kernel if is_own else None, given)
+        return 0
+    is_put_off = bool(trace and is_own and _is_put_off(host, trace, node, kernel, given))
     if kernel is None or host.threads:
         history(host.process).note_unseen(host.memory.reachable(arguments), node)
         run_unseen(host, arguments, ir.Effect.ESCAPED)
-        return 0
+    else:
+        _submit(host, node, kernel, given, stream, is_own, is_put_off)
+    return 0
+
+
+def _is_put_off(
+    host: Machine, trace: Trace, node: ir.Launch, kernel: ir.Function | None, given: Operands
+) -> bool:
+    """With open inputs, each launch has runs of its own, in which it is the goal."""
+    if trace.goal is None:
+        if not (arrival_at(host, trace, kernel, given).lacking or host.is_summarising):
+            return False
+        note_goal(host, trace, node, kernel)
+    return True
+
+
+def _submit(
+    host: Machine,
+    node: ir.Launch,
+    kernel: ir.Function,
+    given: Operands,
+    stream: Value,
+    is_own: bool,
+    is_put_off: bool,
+) -> None:
+    record, grid, block = _record(host, node, kernel, given)
+    is_open = is_put_off or grid is None or block is None or not is_own
+    arguments = (
+        given.arguments if is_open or not trace_of(host) else for_kernel(host, kernel, given.arguments)
+    )
+    if is_own and not host.is_summarising and (is_open or _has_unknown_size(host, kernel, arguments)):
+        held = [allocation for argument in arguments for allocation in host.memory.pointees(argument)]
+        structs = {cells.address: cells.contents.copy() for cells in held if isinstance(cells, Cells)}
+        host.process.open_launches.append(
+            OpenLaunch(record, grid, block, list(map(plain, arguments)), structs)
+        )
+    with launching(host, record, stream, arguments):
+        _start(host, record, arguments, is_open)
+
+
+def _record(
+    host: Machine, node: ir.Launch, kernel: ir.Function, given: Operands
+) -> tuple[LaunchRecord, Dim3 | None, Dim3 | None]:
+    grid, block = (_dimensions(host, sizes) for sizes in (given.grid, given.block))
+    shared_bytes = host.uniform(plain(given.shared_bytes))
     record = LaunchRecord(
         kernel, node, host.place(node.site), grid or (1, 1, 1), block or (1, 1, 1), shared_bytes
     )
     record.chosen = list(host.process.chosen.items())
-    is_open = grid is None or block is None
-    if not host.is_summarising and (is_open or _has_unknown_size(host, kernel, arguments)):
-        held = [allocation for argument in arguments for allocation in host.memory.pointees(argument)]
-        structs = {cells.address: cells.contents.copy() for cells in held if isinstance(cells, Cells)}
-        host.process.open_launches.append(OpenLaunch(record, grid, block, arguments, structs))
-    _start(host, record, arguments, is_open)
-    return 0
+    return record, grid, block
 
 
-def _dimensions(host: Machine, sizes: list[ir.Expression]) -> Dim3 | None:
-    x, y, z = (host.uniform(host.run(size)) for size in sizes)
+def _dimensions(host: Machine, sizes: list[Value]) -> Dim3 | None:
+    x, y, z = (host.uniform(plain(size)) for size in sizes)
     return None if x is None or y is None or z is None else (x, y, z)
+
+
+def _arrive(
+    host: Machine, trace: Trace, node: ir.Launch, kernel: ir.Function | None, given: Operands
+) -> None:
+    """At the run's goal. It goes on only to see whether later launches fill a gap that this one leaves."""
+    process, arrival = host.process, arrival_at(host, trace, kernel, given)
+    arrival.lacking -= trace.choice.bound
+    if not arrival.lacking:
+        require_launchable(trace, given)
+    trace.arrival = arrival
+    if kernel is None or arrival.lacking or trace.wants_smaller_sizes:
+        raise Halt
+    record, grid, block = _record(host, node, kernel, given)
+    if grid is None or block is None:
+        raise Halt
+    note_chosen(host, trace, record, given.arguments)
+    arrival.record, process.open_size, count = record, trace.choice.size, len(record.chosen)
+    run_launch(process, record, for_kernel(host, kernel, given.arguments), record, is_sample=True)
+    arrival.has_chosen_more = len(record.chosen) > count
+    if not history(process).suspects:
+        raise Halt
 
 
 def _has_unknown_size(host: Machine, kernel: ir.Function, arguments: list[Value]) -> bool:

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple, TypeVar
 from cuda_ls.cuda.archs import Arch
 from cuda_ls.cuda.cooperation import FIRST_WITH_INDEPENDENT_THREADS
 from cuda_ls.ir import nodes as ir
+from cuda_ls.ir.types import Space
 from cuda_ls.machine.allocations import Allocation, Buffer, Contents
+from cuda_ls.machine.inputs.trace import Trace
 from cuda_ls.machine.memory import Memory
 from cuda_ls.machine.values import (
     FIRST_TAINT,
@@ -38,14 +40,31 @@ class Scenario(NamedTuple):
     """The kernel whose witness is to be confirmed. Other large launches are skipped."""
 
 
+class Linker:
+    """The program's other files. This one has none."""
+
+    def __init__(self, path: str) -> None:
+        self.path = path
+        """Of the file that is checked. The kernels of others are left to their own checks."""
+        self.leads: set[str] = set()
+        """The names of the functions that lie between an entry point and that file's launches."""
+
+    def definition(self, symbol: ir.Symbol) -> ir.Function | None:
+        return None
+
+    def variable(self, declared: ir.Global) -> ir.Global | None:
+        return None
+
+
 class Session:
     """What the runs of one file share."""
 
     def __init__(
-        self, steps: int, whole_steps: int, poll: Callable[[], None], archs: tuple[Arch, ...]
+        self, steps: int, whole_steps: int, poll: Callable[[], None], archs: tuple[Arch, ...], linker: Linker
     ) -> None:
         self.steps_left = steps
         """A step is about two microseconds' work. Counting them, and not time, makes results repeat."""
+        self.linker = linker
         self.poll = poll
         """Raises to cancel."""
         before_volta = [arch < FIRST_WITH_INDEPENDENT_THREADS for arch in archs]
@@ -97,6 +116,9 @@ class Process:
         self.memory = Memory()
         self.outcome = Outcome()
         self.globals: dict[ir.Global, Buffer] = {}
+        self.linked_globals: dict[tuple[str, Space], ir.Global] = {}
+        self.trace: Trace | None = None
+        """Of a run from an entry point whose inputs are open."""
         self.functions: list[ir.Function] = []
         """Those whose address was taken."""
         self.are_globals_unknown = False

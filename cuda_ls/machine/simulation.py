@@ -2,21 +2,26 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Set
 
 import numpy as np
 
 from cuda_ls.cuda.archs import Arch
 from cuda_ls.ir import nodes as ir
 from cuda_ls.machine import launches, loops  # noqa: F401  These two lines register what runs each node.
+from cuda_ls.machine.checkers.lifetimes import returned_locals
 from cuda_ls.machine.checkers.lost_values import lost_values
 from cuda_ls.machine.exploring import explore, unlaunched
-from cuda_ls.machine.host import run_entry
-from cuda_ls.machine.intrinsics import atomics, numbers, storage, warps  # noqa: F401
-from cuda_ls.machine.process import OpenLaunch, Process, Session
+from cuda_ls.machine.host import EntryPoint
+from cuda_ls.machine.inputs.choices import Choice
+from cuda_ls.machine.inputs.confirming import Trial
+from cuda_ls.machine.inputs.search import Search
+from cuda_ls.machine.inputs.trace import Goal
+from cuda_ls.machine.intrinsics import async_copies, atomics, numbers, storage, streams, warps  # noqa: F401
+from cuda_ls.machine.process import Linker, OpenLaunch, Process, Session
 from cuda_ls.machine.scenarios import MainRuns
 from cuda_ls.machine.threads import WARP_SIZE
-from cuda_ls.machine.witnesses import Dim3, Misaligned, Outcome, OutOfBounds, Witness
+from cuda_ls.machine.witnesses import Dim3, LaunchRecord, Misaligned, Outcome, OutOfBounds, Place, Witness
 
 _PROGRAM_STEPS = 900_000
 _STEPS_PER_KERNEL = 30_000
@@ -24,6 +29,8 @@ _MAX_KERNELS = 100
 """More add nothing to the file's budget."""
 _MOST_WHOLE_STEPS, _LEAST_WHOLE_STEPS = 300_000, 40_000
 """For a launch whose blocks all run. A file with one or two kernels gets the most."""
+_MAX_TURNS = 6
+"""Of the ways that lead to one launch."""
 _MAX_INSTANCES = 2
 """Of one template, where sizes have to be chosen."""
 
@@ -33,30 +40,39 @@ Kernels = Mapping[ir.Function, Callable[[], Dim3 | None]]
 
 def simulate(
     main: ir.Function | None,
-    entries: list[tuple[ir.Function, list[ir.Function]]],
+    entries: Callable[[Callable[[Set[object]], bool]], Iterable[EntryPoint]],
     kernels: Kernels,
+    linker: Linker,
     archs: tuple[Arch, ...] = (),
     poll: Callable[[], None] = lambda: None,
 ) -> Outcome:
-    """Each of `entries` is a host function, with the kernels that it launches."""
+    """`entries` is given a test of whether any of some launches is still to be reached."""
     definitions = len({kernel.site for kernel in kernels})
     whole_steps = max(2 * _MOST_WHOLE_STEPS // max(definitions, 2), _LEAST_WHOLE_STEPS)
-    session = Session(_PROGRAM_STEPS, whole_steps, poll, archs)
+    session = Session(_PROGRAM_STEPS, whole_steps, poll, archs, linker)
     results = _Results()
     with np.errstate(all="ignore"):
         for process in MainRuns(session, main).counted() if main else ():
             results.add(process)
-        # However much `main` has spent, the kernels that it did not get to have their share.
-        session.steps_left = max(session.steps_left, 0) + _STEPS_PER_KERNEL * min(definitions, _MAX_KERNELS)
-        for function, launched in entries:
-            reached = {kernel.site for kernel in results.reached()}
-            if session.steps_left > 0 and any(kernel.site not in reached for kernel in launched):
-                results.add(run_entry(session, function))
+        # However much `main` has spent, the launches and the kernels that it did not get to have their share.
+        share = _STEPS_PER_KERNEL * min(definitions, _MAX_KERNELS)
+        session.steps_left = max(session.steps_left, 0) + share
+        for entry in entries(
+            lambda sites: session.steps_left > 0 and not sites <= results.sites_with_numbers()
+        ):
+            if entry.function.name == "main":
+                for process in MainRuns(session, entry.function).counted():
+                    results.add(process)
+            else:
+                results.enter(session, entry)
+        session.steps_left = max(session.steps_left, share)
         results.explore_rest(session, kernels)
+    results.outcome.launches[:0] = results.missed
     for function in session.functions:
         poll()
-        if function.site:
+        if function.site and function.path == linker.path:
             results.outcome.witnesses += lost_values(function.body(), function.is_kernel)
+            results.outcome.witnesses += returned_locals(function.body())
     return results.outcome
 
 
@@ -64,24 +80,62 @@ class _Results:
     def __init__(self) -> None:
         self.outcome = Outcome()
         self.open_launches: dict[ir.Function, OpenLaunch] = {}
+        """The best known of each kernel."""
+        self.all_open_launches: list[OpenLaunch] = []
+        self.missed: list[LaunchRecord] = []
+        self.instances: dict[object, set[ir.Function | None]] = {}
+        """For each launch and template, those that have run with chosen inputs."""
 
     def reached(self) -> set[ir.Function]:
         return {record.kernel for record in self.outcome.launches} | self.open_launches.keys()
 
+    def sites_with_numbers(self) -> set[object]:
+        with_holes = {launch.record for launch in self.all_open_launches}
+        ran = [record for record in self.outcome.launches if record.blocks_run and record not in with_holes]
+        sites = [site for record in ran if record.node for site in (record.node.site, record.kernel.site)]
+        return {site.span for site in sites if site}
+
+    def enter(self, session: Session, entry: EntryPoint) -> None:
+        search = Search(session, entry)
+        self.add(survey := search.survey())
+        assert survey.trace
+        start, done = Choice(), self.sites_with_numbers()
+        for goal in _in_turn(survey.trace.goals):
+            site = goal.launch[0].site
+            instances = self.instances.setdefault((site, goal.kernel and goal.kernel.site), set())
+            if not site or site.span in done or goal.kernel in instances or len(instances) == _MAX_INSTANCES:
+                continue
+            run = search.reach(goal, start) or (search.reach(goal, Choice()) if start.bound else None)
+            if run is None:
+                self.missed += _missed(goal, search.obstacle)
+                continue
+            start, run = run.choice, Trial(search, goal).judged(run)
+            instances.add(goal.kernel)
+            self.outcome.launches += [run.record] if run.record else []
+            self._add_witnesses(run.witnesses)
+
     def add(self, process: Process) -> None:
         self.outcome.launches += process.outcome.launches
+        self.all_open_launches += process.open_launches
         for launch in process.open_launches:
             known = self.open_launches.get(launch.record.kernel)
             if known is None or (launch.block and not known.block):
                 self.open_launches[launch.record.kernel] = launch
-        for witness in process.outcome.witnesses:
+        self._add_witnesses(process.outcome.witnesses)
+
+    def _add_witnesses(self, witnesses: list[Witness]) -> None:
+        for witness in witnesses:
             if not any(_is_same_cause(witness, other) for other in self.outcome.witnesses):
                 self.outcome.witnesses.append(witness)
 
     def explore_rest(self, session: Session, kernels: Kernels) -> None:
         ran = [record for record in self.outcome.launches if record.blocks_run]
         with_holes = {launch.record for launch in self.open_launches.values()}
-        settled = {record.kernel for record in ran if record.has_fault or record not in with_holes}
+        settled = {
+            record.kernel
+            for record in ran
+            if record.has_fault or not (record in with_holes or _was_left_unclear(record))
+        }
         reached = self.reached()
         pending = [*self.open_launches.values(), *(unlaunched(k) for k in kernels if k not in reached)]
         # A block of one warp hides most races.
@@ -99,8 +153,39 @@ class _Results:
                 self.outcome.witnesses += outcome.witnesses
 
 
+def _missed(goal: Goal, obstacle: str) -> list[LaunchRecord]:
+    node, calls = goal.launch
+    if goal.kernel is None or not isinstance(node, ir.Launch):
+        return []
+    return [LaunchRecord(goal.kernel, node, Place(node.site, calls), (1, 1, 1), (1, 1, 1), obstacle=obstacle)]
+
+
+def _was_left_unclear(record: LaunchRecord) -> bool:
+    """The inputs that were chosen may not suit it, and then they hide what one block would show."""
+    return bool(record.chosen) and (
+        record.is_inconclusive or bool(record.obstacle and not record.is_unfinished)
+    )
+
+
+def _in_turn(goals: list[Goal]) -> list[Goal]:
+    """Each launch has a turn before any has a second."""
+    turns: Counter[object] = Counter()
+
+    def turn(goal: Goal) -> int:
+        turns[goal.launch[0].site] += 1
+        return turns[goal.launch[0].site]
+
+    numbered = [(turn(goal), goal) for goal in goals]
+    return [goal for number, goal in sorted(numbered, key=lambda pair: pair[0]) if number <= _MAX_TURNS]
+
+
 def _is_same_cause(first: Witness, second: Witness) -> bool:
     """An array that is too small or badly placed trips every kernel that it is given to."""
     if isinstance(first, OutOfBounds | Misaligned) and isinstance(second, type(first)):
         return first.key == second.key or first.touch.storage == second.touch.storage
     return first.key == second.key
+
+
+def simulate_alone(main: ir.Function) -> Outcome:
+    """A program of one file, as far as its `main` gets."""
+    return simulate(main, lambda _: (), {}, Linker(main.path))

@@ -3,11 +3,14 @@
 from functools import partial
 
 from cuda_ls.ir import nodes as ir
-from cuda_ls.ir.types import Kind, Space
+from cuda_ls.ir.types import INT64, Kind, Space
 from cuda_ls.machine import doubt
 from cuda_ls.machine.accesses import write_local
 from cuda_ls.machine.allocations import BLANK, Allocation, Buffer, Cells
 from cuda_ls.machine.expressions import decide, overlap
+from cuda_ls.machine.inputs.branches import fork, note_taken, wanted_arm
+from cuda_ls.machine.inputs.terms import computed, lacking
+from cuda_ls.machine.inputs.trace import Trace, trace_of
 from cuda_ls.machine.state import Branching, Exit, Machine, handles
 from cuda_ls.machine.threads import MANY_LANES
 from cuda_ls.machine.values import (
@@ -81,9 +84,14 @@ def _block(machine: Machine, node: ir.Block) -> Value:
         return 0
     mask, region, loose = machine.mask, machine.region, machine.loose
     exit = machine.frame.exits[node.label] = Exit(region)
+    trace = trace_of(machine)
+    depth = len(trace.path) if trace else 0
     _run_all(machine, node.statements)
     if exit.doubtful:
         doubt.arrive(machine, node.label, exit.doubtful)
+        if trace:  # What follows is reached whichever way those branches went.
+            del trace.path[depth:]
+            trace.jumps.pop(node.label, None)
     machine.mask = narrow(mask, union(machine.mask, exit.certain))
     if machine.region != region:
         doubt.leave(machine, region, loose)
@@ -109,6 +117,8 @@ def _leave(machine: Machine, node: ir.Leave) -> Value:
     elif node.label in machine.final_labels and not machine.threads:
         pass  # The program ends here, so what follows is run for the inputs that do not end it.
     else:
+        if trace := trace_of(machine):
+            trace.jumps[node.label] = trace.deciding()
         doubt.jump(machine, node.label, exit)
     machine.mask = False
     return 0
@@ -116,6 +126,9 @@ def _leave(machine: Machine, node: ir.Leave) -> Value:
 
 @handles(ir.If)
 def _if(machine: Machine, node: ir.If) -> Value:
+    if not machine.width and (trace := machine.process.trace):
+        _traced_if(machine, trace, node)
+        return 0
     guards = len(machine.guards)
     true, false = decide(machine, node.condition)
     mask, own_guards = machine.mask, len(machine.guards)
@@ -134,6 +147,18 @@ def _if(machine: Machine, node: ir.If) -> Value:
 
 
 _NOTHING = ir.Block([])
+
+
+def _traced_if(machine: Machine, trace: Trace, node: ir.If) -> None:
+    first_test, first_doubt, guards = len(trace.tests), len(trace.doubts), len(machine.guards)
+    true, false = decide(machine, node.condition)
+    arms = [partial(machine.run, node.then), partial(machine.run, node.otherwise or _NOTHING)]
+    if true and false:
+        fork(machine, trace, node, arms, lacking(trace.doubts[first_doubt:]))
+    elif true or false:
+        note_taken(machine, trace, node, 0 if true else 1, first_test)
+        arms[0 if true else 1]()
+    del machine.guards[guards:]
 
 
 def _may_select_a_mode(machine: Machine, node: ir.If) -> bool:
@@ -173,8 +198,13 @@ def _switch(machine: Machine, node: ir.Switch) -> Value:
         ways = [partial(_fall_through, machine, node.cases[first:]) for first in range(len(node.cases))]
         if not any(case.is_default for case in node.cases):
             ways.append(partial(_fall_through, machine, []))
-        doubt.either(machine, [(machine.mask, way) for way in ways])
+        if trace := trace_of(machine):
+            fork(machine, trace, node, ways, lacking([value]))
+        else:
+            doubt.either(machine, [(machine.mask, way) for way in ways])
         return 0
+    if trace := trace_of(machine):
+        _note_case(machine, trace, node, value)
     mask = machine.mask
     entries: list[Mask] = []
     unmatched = mask
@@ -192,6 +222,18 @@ def _switch(machine: Machine, node: ir.Switch) -> Value:
         _run_all(machine, [case.body])
     machine.mask = narrow(mask, union(machine.mask, unmatched))
     return 0
+
+
+def _note_case(machine: Machine, trace: Trace, node: ir.Switch, value: Value) -> None:
+    """As a test of the value against the case that is wanted, or else against the one that is taken."""
+    cases, first_test = node.cases, len(trace.tests)
+    default = next((arm for arm, case in enumerate(cases) if case.is_default), len(cases))
+    taken = next((arm for arm, case in enumerate(cases) if value in map(signed, case.values)), default)
+    wanted = wanted_arm(machine, trace, node)
+    labels = [cases[arm].values for arm in (wanted, taken, 0) if arm is not None and arm < len(cases)]
+    if label := next(filter(None, labels), None):
+        trace.decided(computed(ir.Operator.EQUAL, value, signed(label[0]), INT64))
+    note_taken(machine, trace, node, taken, first_test)
 
 
 def _fall_through(machine: Machine, cases: list[ir.Case]) -> None:

@@ -10,12 +10,13 @@ from cuda_ls.analysis.program import Program
 from cuda_ls.project.settings import Settings
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.structs import struct
+from cuda_ls.workspace.definitions import Definitions
 from cuda_ls.workspace.index import Index
 from cuda_ls.workspace.inputs import Inputs, Recorder
 from cuda_ls.workspace.referring import Referring
 from cuda_ls.workspace.units import Compilation, Compiler
 
-_MAX_COMPILATIONS = 6
+_MAX_COMPILATIONS = 8
 """They are large. Their call tables are small, and all are kept."""
 
 _Calls = dict[str, list[list[Any]]]
@@ -51,10 +52,19 @@ class Neighbours:
             "mentions", lambda name, path: index(path).mentioning(name, path)
         )
         self._can_refer = recorder.question("refers", Referring(recorder, compiler.scan, index).can_refer)
+        definitions = Definitions(recorder, compiler.scan, index)
+        self._defining = recorder.question("defines", definitions.defining)
+        self._using = recorder.question("uses", definitions.using)
         self._calls_to = recorder.question("calls", self._look_up_calls)
 
     def mentioning(self, name: str, path: str) -> list[str]:
         return self._mentioning(name, path)
+
+    def defining(self, name: str, path: str) -> list[str]:
+        return self._defining(name, path)
+
+    def using(self, name: str, path: str) -> list[str]:
+        return self._using(name, path)
 
     def can_refer(self, other: str, name: str, scope: str, path: str) -> bool:
         return self._can_refer(other, name, scope, path)

@@ -34,7 +34,8 @@ def with_run(first: Report, poll: Callable[[], None]) -> Report:
     report = replace(first, findings=list(findings), accepted=[], errors=list(first.errors), vetted={})
     report.due_run, report.before_run = None, replace(first, due_run=None)
     try:
-        outcome = simulate(program, poll)
+        report.sources = dict(report.sources)
+        outcome = simulate(program, poll, report.sources)
         report.runs = kernel_runs(program, outcome)
         witnessed = [
             replace(

@@ -4,7 +4,7 @@ from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.printer import show
 from cuda_ls.lower.program import Lowering
 from cuda_ls.lower.unseen import FAULT
-from cuda_ls.machine.simulation import simulate
+from cuda_ls.machine.simulation import simulate_alone
 from tests.sema.helpers import unit_of
 
 REPORT = "__global__ void report(long long value) {}\n#define REPORT(value) report<<<1, 1>>>(value)\n"
@@ -48,7 +48,7 @@ def outcome_of(text):
     """Of its `main`, in which nothing may be opaque."""
     main = lowered(REPORT + text)
     assert [node.reason for node in opaque_in(main)] == []
-    return simulate(main, [], {})
+    return simulate_alone(main)
 
 
 def reported(text):

@@ -166,7 +166,7 @@ def run(monkeypatch):
         if weighed:
             tracemalloc.start()
         try:
-            outcome = simulation.simulate(main, [], [])
+            outcome = simulation.simulate_alone(main)
             assert tracemalloc.get_traced_memory()[1] < MAX_BYTES
         except RecursionError:
             raise AssertionError("RecursionError") from None  # Its traceback takes a minute to print.

@@ -36,12 +36,12 @@ class Editing:
         self.configure()
         simulate = running.simulate
 
-        def interrupted(program, poll):
+        def interrupted(program, poll, sources):
             self.simulations += 1
             while self.meanwhile and self.simulations > self.undisturbed:
                 self.served = self.server._worker.submit(self.meanwhile.pop(0))
                 poll()
-            return simulate(program, poll)
+            return simulate(program, poll, sources)
 
         monkeypatch.setattr(running, "simulate", interrupted)
 

@@ -12,8 +12,8 @@ from cuda_ls.analysis.errors.statuses import (
     steps_leading_to,
     steps_of,
 )
+from cuda_ls.analysis.link_index import scope_of
 from cuda_ls.analysis.memo import for_each, functions
-from cuda_ls.analysis.other_files import scope_of
 from cuda_ls.analysis.program import Program
 from cuda_ls.flow.events import FlowNode, Launch
 from cuda_ls.flow.summary import CallSite, Summary

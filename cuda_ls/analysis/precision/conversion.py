@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Iterator
 from itertools import pairwise
 
-from cuda_ls.analysis.other_files import scope_of
+from cuda_ls.analysis.link_index import scope_of
 from cuda_ls.analysis.precision.observer import doubles_of
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.sizes.faults import memories

@@ -1,48 +1,68 @@
 """Finds a file's entry points and kernels, and has the machine run them."""
 
 import os
-from collections.abc import Callable
+from collections.abc import Callable, Iterator, Set
 from functools import partial
 
 from cuda_ls.analysis.kernels.scenes import extents
 from cuda_ls.analysis.other_files import launchers_of
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.references import is_main
+from cuda_ls.analysis.simulation.entry_points import Caller, outer_callers, own_callers
 from cuda_ls.flow.summary import Summary
-from cuda_ls.ir import nodes as ir
 from cuda_ls.machine.witnesses import Dim3, Outcome
-from cuda_ls.sema.entities import Instance
+from cuda_ls.text.source import Source
 
 
-def simulate(program: Program, poll: Callable[[], None] = lambda: None) -> Outcome:
-    """`poll` is called often, and may raise to cancel."""
-    hosts = {summary.instance: summary for summary in program.host_code if summary.instance}
-    main = next((instance for instance, summary in hosts.items() if is_main(summary.function)), None)
+def simulate(
+    program: Program, poll: Callable[[], None] = lambda: None, sources: dict[str, Source] | None = None
+) -> Outcome:
+    """`poll` is called often, and may raise to cancel. `sources` gains the other files that are used."""
+    hosts = [summary.instance for summary in program.host_code if summary.instance]
+    main = next((instance for instance in hosts if is_main(instance.function)), None)
     if not program.kernels and not program.launches and not main:
         return Outcome()
     # Only a file with something to run pays for these imports, and BLAS need not start its threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    from cuda_ls.lower.program import Lowering
+    from cuda_ls.analysis.simulation.linking import ProjectLinker
     from cuda_ls.machine import simulation
+    from cuda_ls.machine.host import EntryPoint
 
-    lowering = Lowering(program.host, program.device)
+    linker = ProjectLinker(program)
 
-    def lowered(instances: list[Instance]) -> list[ir.Function]:
-        return [lowering.device_function(instance) for instance in instances if not instance.is_generic]
+    def entries(is_wanted: Callable[[Set[object]], bool]) -> Iterator[EntryPoint]:
+        tried = {main}
+        for caller in _callers(program, main is not None, is_wanted):
+            if caller.instance not in tried and is_wanted(caller.targets):
+                tried.add(caller.instance)
+                linker.leads |= caller.through
+                lowering = linker.own if caller.program is program else linker.lowering_of(caller.program)
+                yield EntryPoint(
+                    lowering.host_function(caller.instance), lowering.constructor_for(caller.instance)
+                )
 
-    entries = [
-        (lowering.host_function(instance), lowered(launched))
-        for instance, launched in _launchers(program, hosts)
-        if instance is not main and not instance.is_generic
-    ]
     kernels = {
-        lowering.device_function(summary.instance): partial(_block_elsewhere, program, summary)
+        linker.own.device_function(summary.instance): partial(_block_elsewhere, program, summary)
         for summary in program.kernels
         if summary.instance and not summary.instance.is_generic
     }
-    return simulation.simulate(
-        lowering.host_function(main) if main else None, entries, kernels, program.archs, poll
-    )
+    start = linker.own.host_function(main) if main else None
+    outcome = simulation.simulate(start, entries, kernels, linker, program.archs, poll)
+    if sources is not None:
+        sources.update(linker.sources | sources)
+    return outcome
+
+
+def _callers(program: Program, has_main: bool, is_wanted: Callable[[Set[object]], bool]) -> Iterator[Caller]:
+    for caller in own_callers(program):
+        if not has_main and is_wanted(caller.targets):
+            yield from outer_callers(caller)
+        yield caller
+    for summary in () if has_main else program.kernels:
+        name = frozenset([summary.function.site.span])
+        is_launched = any(program.kernel_of(launch) is summary for launch in program.launches)
+        if summary.instance and not summary.instance.is_generic and not is_launched and is_wanted(name):
+            yield from outer_callers(Caller(program, summary.instance, name))
 
 
 def _block_elsewhere(program: Program, kernel: Summary) -> Dim3 | None:
@@ -57,30 +77,3 @@ def _block_elsewhere(program: Program, kernel: Summary) -> Dim3 | None:
         if isinstance(x, int) and isinstance(y, int) and isinstance(z, int):
             return x, y, z
     return None
-
-
-def _launchers(program: Program, hosts: dict[Instance, Summary]) -> list[tuple[Instance, list[Instance]]]:
-    """The outermost callers of launches, and then the functions that hold them, each with its kernels."""
-    direct = {
-        instance: [
-            kernel
-            for launch in summary.launches
-            if not launch.via and launch.kernel and (kernel := program.device.counterpart(launch.kernel))
-        ]
-        for instance, summary in hosts.items()
-    }
-    callees = {
-        instance: [
-            callee.instance for callee in summary.callees if callee.instance and callee.instance in hosts
-        ]
-        for instance, summary in hosts.items()
-    }
-    called = {callee for own in callees.values() for callee in own}
-    outermost = []
-    for root in hosts:
-        reached = [root] if root not in called else []
-        for instance in reached:
-            reached += [callee for callee in dict.fromkeys(callees[instance]) if callee not in reached]
-        outermost.append((root, [kernel for instance in reached for kernel in direct[instance]]))
-    inner = [(instance, kernels) for instance, kernels in direct.items() if instance in called]
-    return [(instance, kernels) for instance, kernels in outermost + inner if kernels]

@@ -6,8 +6,8 @@ from itertools import chain
 from typing import NamedTuple
 
 from cuda_ls.analysis.cursor import roots
+from cuda_ls.analysis.link_index import referrers
 from cuda_ls.analysis.memo import for_each, host_functions
-from cuda_ls.analysis.other_files import programs_naming
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.streams.default_stream import takes_tensors
 from cuda_ls.analysis.timeline import can_run, is_action, timeline
@@ -15,8 +15,6 @@ from cuda_ls.flow.events import Action, ActionKind, Event, Launch
 from cuda_ls.flow.summary import Summary
 from cuda_ls.syntax import tree
 
-_PASSED_OR_CALLED = r"NAME(?:\s*[,)]|\s*\([^;{}]*\)\s*;(?=[\s\S]*\{))"
-"""A quick search for the other files that are worth parsing."""
 _GUARDS = (ActionKind.GUARDS_DEVICE, ActionKind.SETS_DEVICE, ActionKind.UNNAMED_GUARD, ActionKind.SKIPPED)
 _MAX_HOPS = 3
 
@@ -97,7 +95,7 @@ def _asks_for_device(events: list[Event]) -> bool:
 
 def _is_called_by_python(program: Program, name: str, hops: int) -> bool:
     """It is bound, or a function that is bound reaches it through callers that set no guard."""
-    for other in chain([program], programs_naming(program, name, _PASSED_OR_CALLED)):
+    for other in chain([program], referrers(program, name)):
         if name in other.result(_bound_names):
             return True
         callers = other.host_code if hops and other is not program else []

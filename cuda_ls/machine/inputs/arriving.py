@@ -1,0 +1,101 @@
+"""What a run from an entry point does at a launch that rests on open inputs."""
+
+from functools import reduce
+from typing import NamedTuple
+
+from cuda_ls.ir import nodes as ir
+from cuda_ls.ir.types import INT64, Kind, Space
+from cuda_ls.machine.allocations import REST, Cells
+from cuda_ls.machine.code_facts import function_facts
+from cuda_ls.machine.host import is_pointer
+from cuda_ls.machine.inputs.branches import Strayed
+from cuda_ls.machine.inputs.choices import Test
+from cuda_ls.machine.inputs.terms import Chosen, Input, as_input, computed, in_order, lacking, plain
+from cuda_ls.machine.inputs.terms import resting_on as chosen_in
+from cuda_ls.machine.inputs.trace import Arrival, Goal, Trace
+from cuda_ls.machine.kernels import is_size
+from cuda_ls.machine.open_memory import unseen_buffer
+from cuda_ls.machine.state import Machine
+from cuda_ls.machine.values import Unknown, Value
+from cuda_ls.machine.witnesses import LaunchRecord
+
+_MAX_BLOCK, _MAX_GRID_YZ, _MAX_SHARED_BYTES = 1_024, 65_535, 48 << 10
+
+
+class Operands(NamedTuple):
+    """Of a launch, as the host computed them."""
+
+    kernel: Value
+    grid: list[Value]
+    block: list[Value]
+    shared_bytes: Value
+    arguments: list[Value]
+
+
+def arrival_at(host: Machine, trace: Trace, kernel: ir.Function | None, given: Operands) -> Arrival:
+    parameters = function_facts(host.process.session, kernel).body.parameters if kernel else []
+    numbers = [value for own, value in zip(parameters, given.arguments, strict=False) if is_size(own)]
+    for allocation in host.memory.reachable(given.arguments):
+        if isinstance(allocation, Cells):
+            cells = allocation.contents.values()
+            numbers += [value for type, value in cells if is_size(ir.Variable("", type, type.size))]
+        numbers.append(trace.sizes.get(allocation.address, 0))
+    numbers.append(given.shared_bytes)
+    return Arrival(
+        given.grid, given.block, numbers, lacking([given.kernel, *given.grid, *given.block, *numbers])
+    )
+
+
+def note_goal(host: Machine, trace: Trace, node: ir.Launch, kernel: ir.Function | None) -> None:
+    path = {step.branch: step.arm for step in trace.path}
+    trace.goals.append(Goal((node, host.calls), kernel, path))
+
+
+def require_launchable(trace: Trace, given: Operands) -> None:
+    """The card's limits are checks too."""
+    threads = reduce(lambda left, right: computed(ir.Operator.MULTIPLY, left, right, INT64), given.block)
+    limits = [(threads, _MAX_BLOCK), (given.shared_bytes, _MAX_SHARED_BYTES)]
+    limits += [(extent, _MAX_GRID_YZ) for extent in given.grid[1:]]
+    tests = [computed(ir.Operator.LESS_EQUAL, value, limit, INT64) for value, limit in limits]
+    tests += [computed(ir.Operator.GREATER, extent, 0, INT64) for extent in (*given.grid, *given.block)]
+    for test in tests:
+        if isinstance(test, Chosen):
+            trace.tests.append(Test(test.term, bool(test)))
+            if not test:
+                trace.strayed_at = len(trace.tests)
+                raise Strayed
+            trace.card_limits.append(trace.tests[-1])
+
+
+def rests_on(arrival: Arrival) -> list[Input]:
+    inputs = chosen_in([*arrival.grid, *arrival.block, *arrival.arguments])
+    return in_order(each for each in inputs if each.type.kind is not Kind.POINTER)
+
+
+def note_chosen(host: Machine, trace: Trace, record: LaunchRecord, arguments: list[Value]) -> None:
+    """An input is named after the kernel's parameter, if it is passed as one."""
+    assert trace.arrival
+    parameters = function_facts(host.process.session, record.kernel).body.parameters
+    names = {
+        input: own.name
+        for own, value in zip(parameters, arguments, strict=False)
+        if isinstance(value, Chosen) and is_size(own) and (input := as_input(value.term)) and own.name
+    }
+    choice = trace.choice
+    pairs = [(names.get(each, each.name), choice.number(each)) for each in rests_on(trace.arrival)]
+    record.chosen = list(dict.fromkeys(pairs))
+
+
+def for_kernel(host: Machine, kernel: ir.Function, arguments: list[Value]) -> list[Value]:
+    """A pointer that the host has lost stands for memory of its own."""
+    parameters = function_facts(host.process.session, kernel).body.parameters
+    given = [plain(argument) for argument in arguments]
+    for position, (own, value) in enumerate(zip(parameters, given, strict=False)):
+        if is_pointer(own) and isinstance(value, Unknown) and not value.base:
+            host.memory.store_anywhere()
+            given[position] = unseen_buffer(host.process, Space.GLOBAL).address
+        for cells in host.memory.pointees(value):
+            if isinstance(cells, Cells):
+                cells.is_open = isinstance(cells.contents[REST][1], Unknown)
+                cells.contents = {at: (type, plain(held)) for at, (type, held) in cells.contents.items()}
+    return given

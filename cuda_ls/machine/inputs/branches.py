@@ -1,0 +1,58 @@
+"""Branches in a run from an entry point. The survey takes every arm, and later runs those of their goal."""
+
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from cuda_ls.ir import nodes as ir
+from cuda_ls.machine import doubt
+from cuda_ls.machine.inputs.terms import Input
+from cuda_ls.machine.inputs.trace import Step, Trace
+from cuda_ls.machine.state import Halt, Machine
+
+
+class Strayed(Halt):
+    """The chosen inputs fail a test on the way to the goal."""
+
+
+def wanted_arm(machine: Machine, trace: Trace, node: ir.Node) -> int | None:
+    return trace.goal.path.get((node, machine.calls)) if trace.goal and not trace.arrival else None
+
+
+def note_taken(machine: Machine, trace: Trace, node: ir.Node, arm: int, first_test: int) -> None:
+    """Of a branch that the chosen inputs have decided."""
+    wanted = wanted_arm(machine, trace, node)
+    if wanted == arm:
+        trace.kept += trace.tests[first_test:]
+    elif wanted is not None:
+        if trace.strayed_at is None:
+            trace.strayed_at = len(trace.tests)
+        if len(trace.tests) > first_test:  # Else a later round of a loop may still go the right way.
+            raise Strayed
+
+
+def fork(
+    machine: Machine,
+    trace: Trace,
+    node: ir.Node,
+    arms: Sequence[Callable[[], object]],
+    inputs: frozenset[Input],
+) -> None:
+    """`inputs` are those that would decide it."""
+    wanted = wanted_arm(machine, trace, node)
+    if wanted is not None:
+        arms[wanted]()
+        return
+    path, depth = trace.path, len(trace.path)
+    survivors: list[list[Step]] = []
+
+    def take(arm: int) -> None:
+        path[depth:] = [Step((node, machine.calls), arm, inputs)]
+        arms[arm]()
+        if machine.mask is not False:
+            survivors.append(path[depth:])
+        del path[depth + 1 :]
+
+    doubt.either(machine, [(machine.mask, partial(take, arm)) for arm in range(len(arms))])
+    # If only one arm goes on, it was a check, and all that follows has passed it.
+    passed = survivors[0] if len(survivors) == 1 else []
+    path[depth:] = [Step(step.branch, step.arm) for step in passed]

@@ -1,0 +1,181 @@
+"""Runs a launch with the inputs that were found, and keeps only faults that do not rest on their choice."""
+
+from collections.abc import Iterator
+from itertools import islice
+
+from cuda_ls.machine.inputs.arriving import rests_on
+from cuda_ls.machine.inputs.choices import SIZES, Choice
+from cuda_ls.machine.inputs.search import Run, Search
+from cuda_ls.machine.inputs.sizes import Division, divisions, free_sizes, is_whole, limits
+from cuda_ls.machine.inputs.terms import Chosen, Input, as_input, in_order
+from cuda_ls.machine.inputs.trace import Goal
+from cuda_ls.machine.witnesses import (
+    DivergentBarrier,
+    OutOfBounds,
+    Race,
+    Uncovered,
+    UndefinedLane,
+    Witness,
+    WrongMask,
+)
+
+_MAX_VARIED = 10
+"""With more inputs, some relation between them that the code does not state is too likely."""
+_MAX_RETREATS = 2
+_FEW = 4
+_WARP = 32
+_RAGGED, _RAGGED_BY_VECTORS = 3, 8
+"""Less than a friendly size. The second is still a multiple of the widest vector."""
+
+
+class Trial:
+    """Of one goal."""
+
+    def __init__(self, search: Search, goal: Goal) -> None:
+        self.search, self.goal = search, goal
+        self._runs: list[tuple[Choice, Run | None]] = []
+
+    def judged(self, run: Run) -> Run:
+        """The run to show the user, with only the witnesses that count."""
+        for _ in range(_MAX_RETREATS + 1):
+            if not run.witnesses:
+                return self._with_other_sizes(run) or run
+            if _has_chosen_block(run):
+                break
+            others = [self._counterexample(run, witness) for witness in run.witnesses]
+            if kept := [
+                witness for witness, other in zip(run.witnesses, others, strict=True) if other is run
+            ]:
+                return run._replace(witnesses=kept)
+            if others[0] is None:
+                break
+            run = others[0]
+        if run.record:
+            run.record.has_fault, run.record.is_inconclusive = False, True
+        return run._replace(witnesses=[])
+
+    def _reach(self, choice: Choice) -> Run | None:
+        """None if the code refuses these inputs, and so does not excuse a fault with them."""
+        for earlier, run in self._runs:
+            if earlier == choice:
+                return run
+        run = self.search.reach(self.goal, choice)
+        run = run if run and (run.witnesses or (run.record and run.record.blocks_run)) else None
+        self._runs.append((choice, run))
+        return run
+
+    def _counterexample(self, run: Run, witness: Witness) -> Run | None:
+        """A run that lacks the fault. The run itself if there is none, and None if that is not known."""
+        inputs, arrival = _sizes(run), run.trace.arrival
+        is_varied = len(inputs) <= _MAX_VARIED and not (arrival and arrival.has_chosen_more)
+        is_varied |= _is_of_threads(witness)
+        for choice in islice(_variations(run, witness, inputs), None if is_varied else 1):
+            other = self._reach(choice) if choice._replace(held=run.choice.held) != run.choice else None
+            if other and not any(_is_same(witness, each) for each in other.witnesses):
+                return other
+        return run if is_varied and self.search.session.steps_left > 0 else None
+
+    def _with_other_sizes(self, friendly: Run) -> Run | None:
+        arrival, record = friendly.trace.arrival, friendly.record
+        if (
+            not arrival
+            or not record
+            or record.obstacle
+            or arrival.has_chosen_more
+            or _has_chosen_block(friendly)
+        ):
+            return None
+        return self._ragged(friendly, divisions(friendly.choice, arrival.grid)) or self._at_limits(friendly)
+
+    def _ragged(self, friendly: Run, divided: list[Division]) -> Run | None:
+        """A grid that is rounded up shows that the code means to handle any count."""
+        choice = friendly.choice
+        counted = in_order({each for division in divided for each in free_sizes(choice, division.count)})
+        run = self._reach(_less(choice, counted, _RAGGED)) if counted else None
+        # Another size may have to equal the count.
+        every = [each for each in _sizes(friendly) if each in counted or choice.number(each) == choice.size]
+        by_vectors = _less(choice, counted, _RAGGED_BY_VECTORS)
+
+        def counts(witness: Witness) -> bool:
+            others = [_less(choice, every, _RAGGED)] if set(every) != set(counted) else []
+            # A guard that the grid stops short of shows it too.
+            if not isinstance(witness, Uncovered):
+                if not all(division.rounds_up for division in divided):
+                    return False
+                others += [] if all(is_whole(by_vectors, division) for division in divided) else [by_vectors]
+            runs = map(self._reach, others)
+            return all(other and witness.key in [each.key for each in other.witnesses] for other in runs)
+
+        kept = list(filter(counts, run.witnesses)) if run else []
+        return run._replace(witnesses=kept) if run and kept else None
+
+    def _at_limits(self, friendly: Run) -> Run | None:
+        for input, number in limits(friendly.trace):
+            if input in _sizes(friendly) and friendly.choice.number(input) < number <= SIZES[0] ** 2:
+                run = self._reach(friendly.choice.holding({input: number}))
+                overruns = [each for each in run.witnesses if _overruns_array(each)] if run else []
+                if run and overruns and self._counterexample(run, overruns[0]) is run:
+                    return run._replace(witnesses=overruns[:1])
+        return None
+
+
+def _less(choice: Choice, inputs: list[Input], difference: int) -> Choice:
+    return choice.holding({each: choice.number(each) - difference for each in inputs})
+
+
+def _sizes(run: Run) -> list[Input]:
+    arrival = run.trace.arrival
+    inputs = rests_on(arrival) if arrival and run.record else in_order(run.choice.bound)
+    return [each for each in inputs if each.usual is None]
+
+
+def _variations(run: Run, witness: Witness, inputs: list[Input]) -> Iterator[Choice]:
+    """Those that are most likely to mend a fault come first."""
+    choice = run.choice
+    if _is_of_threads(witness):
+        yield choice.resized(choice.size // 4 if choice.size == SIZES[0] else choice.size * 4)
+        return
+    # An array of fixed size must hold whatever the host's own check lets through.
+    stated = _limited(run)
+    inputs = [each for each in inputs if not (each in stated and _overruns_array(witness))]
+    grid = run.trace.arrival.grid if run.trace.arrival else []
+    counts = {each for extent in grid if isinstance(extent, Chosen) for each in extent.inputs}
+    free = [each for each in inputs if each not in choice.pinned]
+    yield choice.holding({each: _FEW for each in free if each not in counts})
+    yield choice.holding(dict.fromkeys(free, choice.size * 4))
+    yield choice.holding(dict.fromkeys(free, 1))
+    if run.has_asked_card:
+        yield choice._replace(is_smaller_card=True)
+    for number in (1, choice.size * 8, _WARP, choice.size**2):
+        yield from (choice.holding({each: number}) for each in inputs)
+
+
+def _limited(run: Run) -> set[Input]:
+    return {each for each, number in limits(run.trace) if run.choice.number(each) <= number}
+
+
+def _is_same(first: Witness, second: Witness) -> bool:
+    if isinstance(first, Race) and isinstance(second, Race) and not _is_of_threads(first):
+        # Strides that do not fit together make threads meet elsewhere when one of them changes.
+        return first.key == second.key and first.second.offset == second.second.offset
+    return first.key == second.key
+
+
+def _is_of_threads(witness: Witness) -> bool:
+    """It is a fault in how threads work together, which small sizes merely hide."""
+    if isinstance(witness, Race):
+        return witness.needs_barrier
+    return isinstance(witness, DivergentBarrier | UndefinedLane | WrongMask)
+
+
+def _overruns_array(witness: Witness) -> bool:
+    storage = witness.touch.storage if isinstance(witness, OutOfBounds) else None
+    return storage is not None and bool(storage.name) and not storage.is_dynamic
+
+
+def _has_chosen_block(run: Run) -> bool:
+    """The kernel may need a block that only its real callers know."""
+    block = run.trace.arrival.block if run.trace.arrival else []
+    inputs = [as_input(extent.term) for extent in block if isinstance(extent, Chosen)]
+    stated = _limited(run)
+    return any(each and each not in stated for each in inputs)
