@@ -85,6 +85,11 @@ def _parser() -> argparse.ArgumentParser:
     target.add_argument("path", nargs="?", default=".", metavar="PATH")
     target.add_argument("--format", choices=("text", "json"), default="text", type=str.lower)
 
+    clangd = commands.add_parser(
+        "clangd-config", parents=[settings], help="print a .clangd for this project", allow_abbrev=False
+    )
+    clangd.add_argument("path", nargs="?", default=".", metavar="FOLDER")
+
     rule = commands.add_parser("rule", help="explain a rule, or list them all")
     rule.add_argument("name", nargs="?", metavar="NAME")
 
@@ -142,6 +147,10 @@ def _run(arguments: argparse.Namespace) -> int:
         from cuda_ls.cli import target
 
         return target.run(workspace, arguments.path, arguments.format == "json")
+    if arguments.command == "clangd-config":
+        from cuda_ls.cli import clangd_config
+
+        return clangd_config.run(workspace, arguments.path)
     from cuda_ls.cli import check
 
     return check.run(workspace, arguments)
