@@ -1,0 +1,41 @@
+"""The witnesses of calls that go against a library's contract. Nothing here needs NumPy."""
+
+import enum
+
+from cuda_ls.machine.witnesses import Storage, Witness
+from cuda_ls.text.structs import struct
+
+
+class Contract(enum.Enum):
+    """The prelude names these in lower case. Each is described by its numbers."""
+
+    DEVICE_MEMORY = enum.auto()
+    HOST_MEMORY = enum.auto()
+    LEADING_DIMENSION = enum.auto()
+    """(rows, columns, leading dimension)"""
+    ROOM = enum.auto()
+    """(rows, columns, leading dimension, the elements that there are)"""
+    POINTER_MODE = enum.auto()
+    """(whether the mode is that of the device)"""
+    TRANSFORM_TYPE = enum.auto()
+    """(the plan's `cufftType`)"""
+    TRANSFORM_ROOM = enum.auto()
+    """(the elements that it needs, those that there are, its last size, whether it is in place)"""
+    TILE_STRIDE = enum.auto()
+    """(stride, the multiple that it must be)"""
+    WHOLE_WARP = enum.auto()
+    """(the lanes that call it)"""
+    COOPERATIVE_LAUNCH = enum.auto()
+
+
+@struct
+class Breach(Witness):
+    contract: Contract
+    position: int
+    """Of the argument at fault, from 0. It is -1 for the call as a whole."""
+    numbers: tuple[int, ...] = ()
+    storage: Storage | None = None
+
+    @property
+    def key(self) -> tuple[type, object]:
+        return type(self), (self.place.site, self.contract)
