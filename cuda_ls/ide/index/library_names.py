@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Mapping
 
-from cuda_ls.cuda.catalog import Catalog, Symbol
+from cuda_ls.cuda.catalog import Catalog, Place, Symbol
 from cuda_ls.ide.index.analysis import Analysis
 from cuda_ls.ide.index.catalog_lookup import GLOBAL, CatalogLookup, Known, Use, derived, parsed_type
 from cuda_ls.ide.index.cursor import Cursor
@@ -54,6 +54,11 @@ class LibraryNames:
         yield {use.symbol.name.rpartition("::")[2]: use.symbol for _, use in self._borrowed}
         for reader, scope in self._scopes:
             yield reader.catalog.members(scope.symbol.name)
+
+    @property
+    def place_of_owner(self) -> Place | None:
+        """Where the headers define the class before the operator."""
+        return next(filter(None, (scope.symbol.place for _, scope in self._scopes)), None)
 
     def symbol(self, name: str) -> Symbol | None:
         """In our words where we have them, and with its place in the headers."""
