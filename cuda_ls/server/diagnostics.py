@@ -10,6 +10,7 @@ from lsprotocol import types as lsp
 from cuda_ls.lint.finding import Finding, Severity
 from cuda_ls.server.documents import range_of, uri_of
 from cuda_ls.server.session import Session
+from cuda_ls.text.notebooks import is_notebook
 from cuda_ls.text.source import Encoding, Source, Span, readable
 
 # Editors draw a Hint as three faint dots, which nobody notices.
@@ -30,6 +31,8 @@ def _pages() -> dict[str, str]:
 
 
 def location(session: Session, span: Span, encoding: Encoding) -> lsp.Location:
+    if (document := session.documents.get(span.path)) and document.cells:
+        return document.location(span, encoding)
     source = session.source(span.path) or Source(span.path, "")
     return lsp.Location(uri_of(span.path, session.documents), range_of(source, span, encoding))
 
@@ -51,10 +54,19 @@ def diagnostic(session: Session, finding: Finding, encoding: Encoding) -> lsp.Di
 
 
 def diagnostics(session: Session, path: str, encoding: Encoding) -> list[lsp.Diagnostic]:
-    if path not in session.documents:
+    if path not in session.documents or is_notebook(path):
         return []
     found = [diagnostic(session, finding, encoding) for finding, _ in session.findings(path)]
     return found + _from_nvcc(session, path, encoding)
+
+
+def cell_diagnostics(session: Session, path: str, encoding: Encoding) -> dict[str, list[lsp.Diagnostic]]:
+    """By the URI of each cell that has any."""
+    found: dict[str, list[lsp.Diagnostic]] = {}
+    for finding, _ in session.findings(path) if session.documents[path].cells else ():
+        uri = location(session, finding.span, encoding).uri
+        found.setdefault(uri, []).append(diagnostic(session, finding, encoding))
+    return found
 
 
 def _from_nvcc(session: Session, path: str, encoding: Encoding) -> list[lsp.Diagnostic]:

@@ -11,14 +11,50 @@ from urllib.parse import quote
 from lsprotocol import types as lsp
 from pygls.uris import from_fs_path, to_fs_path
 
+from cuda_ls.text.notebooks import Notebook
 from cuda_ls.text.paths import canonical
 from cuda_ls.text.source import BOM, Encoding, Source, Span
+
+
+class Cell(NamedTuple):
+    uri: str
+    version: int
+    text: str
+    is_code: bool = True
 
 
 class Document(NamedTuple):
     uri: str
     version: int
     source: Source
+    cells: tuple[Cell, ...] = ()
+    """Of a notebook. To the editor, each is a document with lines of its own."""
+
+    def extent(self, uri: str) -> Span:
+        """Of one of its cells, or else of the whole."""
+        spans = self.source.spans if isinstance(self.source, Notebook) else []
+        own = (span for span, cell in zip(spans, self.cells, strict=False) if cell.uri == uri)
+        return next(own, Span(self.source.path, 0, len(self.source.text)))
+
+    def span(self, uri: str, range: lsp.Range, encoding: Encoding) -> Span:
+        if not self.cells:
+            return span_of(self.source, range, encoding)
+        path, first, last = self.extent(uri)
+        _, start, end = span_of(as_source(path, self.source.text[first:last]), range, encoding)
+        return Span(path, first + start, first + end)
+
+    def location(self, span: Span, encoding: Encoding) -> lsp.Location:
+        """In a notebook, it ends with the cell in which it starts."""
+        if not (isinstance(self.source, Notebook) and self.cells):
+            return lsp.Location(self.uri, range_of(self.source, span, encoding))
+        index = self.source.cell_at(span.start)
+        path, first, last = self.source.spans[index]
+        within = Span(path, *(min(max(offset, first), last) - first for offset in span[1:]))
+        cell = as_source(path, self.source.cells[index])
+        return lsp.Location(self.cells[index].uri, range_of(cell, within, encoding))
+
+    def version_of(self, uri: str) -> int:
+        return next((cell.version for cell in self.cells if cell.uri == uri), self.version)
 
 
 def path_of(uri: str) -> str:
@@ -28,8 +64,14 @@ def path_of(uri: str) -> str:
 
 
 def opened_as(uri: str, documents: dict[str, Document]) -> str:
-    """The path that a document got when it was opened. Since then its file may have got another case."""
-    return next((path for path, document in documents.items() if document.uri == uri), None) or path_of(uri)
+    """The path that a document, or a cell's notebook, got when it was opened.
+
+    Since then its file may have got another case.
+    """
+    for path, document in documents.items():
+        if document.uri == uri or any(cell.uri == uri for cell in document.cells):
+            return path
+    return path_of(uri)
 
 
 def uri_of(path: str, documents: dict[str, Document]) -> str:

@@ -4,6 +4,7 @@ import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, NamedTuple
 
+from cuda_ls.embedded.detection import is_python
 from cuda_ls.lint.finding import Finding, Fix
 from cuda_ls.project.options import Options, canonical_key, parse_options
 from cuda_ls.project.settings import is_build_file
@@ -15,6 +16,7 @@ from cuda_ls.server.worker import GaveWayError, Worker
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.source import Source
 from cuda_ls.workspace.background import Checked
+from cuda_ls.workspace.host_reports import HostReport
 from cuda_ls.workspace.inputs import Inputs
 from cuda_ls.workspace.offers import fixes_of
 from cuda_ls.workspace.report import KernelRun
@@ -62,6 +64,8 @@ class Session:
         self._library: Library | None = None
         self._reports: dict[str, Report] = {}
         self._last_runs: dict[str, LastRun] = {}
+        self._broken: dict[str, int] = {}
+        """For a document, the statements of Python that did not parse when it was last checked."""
         self._edits = self._refreshes = 0
         self._edited_since: dict[str, set[str]] = {}
         """For a report that has held since the last refresh: the documents that were edited after that."""
@@ -81,7 +85,7 @@ class Session:
 
     def prepare(self, path: str, cursor: int | None = None) -> None:
         """For completion at a cursor, or else for hover. Not for a client that wants only findings."""
-        if self._library is None or is_build_file(path):
+        if self._library is None or is_build_file(path) or is_python(path):
             return
         from cuda_ls.ide.preparing import prepare_completion, prepare_hover
 
@@ -136,11 +140,13 @@ class Session:
                 edited.add(path)
 
     def close(self, path: str) -> None:
+        if self._library:
+            for each in (path, *(embedding.path for embedding in self.workspace.files.embeddings(path))):
+                self._library.forget(each)
         self.documents.pop(path, None)
         self.workspace.files.buffers.pop(path, None)
         self.workspace.forget(path)
-        if self._library:
-            self._library.forget(path)
+        self._broken.pop(path, None)
         self.compiled.pop(path, None)
         self._last_runs.pop(path, None)
         self._being_typed.discard(path)
@@ -161,10 +167,19 @@ class Session:
         return self._saved_text(path) == self.documents[path].source.text
 
     def _saved_text(self, path: str) -> str | None:
+        files = self.workspace.files
+        embedded = files.embedded(path)
         try:
-            saved = self.workspace.files.read_saved(path)
+            saved = files.read_saved(embedded.host.path if embedded else path)
+            host = files.host(saved) if embedded and saved else None
         except InputError:
             return None
+        if embedded:
+            return (
+                next((each.text.text for each in host.embeddings if each.path == path), None)
+                if host
+                else None
+            )
         return saved.text if saved else None
 
     def _forget_fixes(self) -> None:
@@ -182,10 +197,20 @@ class Session:
         if report is None or path in (edited or ()) or not self.workspace.is_current(report):
             start = time.monotonic()
             first = self.workspace.check_without_run(path, keep=path in self.documents)
-            report = self._reports[path] = self._with_last_run(first)
+            report = self._reports[path] = self._last_good(first, report) or self._with_last_run(first)
             self.check_seconds = time.monotonic() - start
         self._edited_since[path] = set()
         return report
+
+    def _last_good(self, first: Report, earlier: Report | None) -> Report | None:
+        """While Python is half typed, its strings and launches are not what they seem."""
+        path, broken = first.path, first.broken if isinstance(first, HostReport) else 0
+        if earlier is None or path not in self._being_typed or broken <= self._broken.get(path, 0):
+            self._broken[path] = broken
+            return None
+        sources = earlier.sources | {path: first.sources[path]}
+        kept = last_run(Report(path, sources=earlier.sources), earlier.findings, None).moved_to(sources)
+        return Report(path, kept.findings, sources=sources, settings=earlier.settings, inputs=first.inputs)
 
     def _with_last_run(self, first: Report) -> Report:
         last, saved = self._last_runs.pop(first.path, None), self.as_saved.get(first.path)
@@ -205,7 +230,9 @@ class Session:
         if report is None or report.due_run is None or self._edited_since.get(path) != set():
             return None
         unparsed = report.unparsed + report.unparsed_in_headers
-        for name in self._being_typed & report.sources.keys():
+        for name in report.sources:
+            if is_python(name) or self.workspace.files.outermost(name) not in self._being_typed:
+                continue
             source = report.sources[name]
             code = self.workspace.compiler.scan(source).code
             if is_half_typed(source, code, self._saved_text(name) or "", unparsed):
@@ -238,7 +265,9 @@ class Session:
 
     def kernel_runs(self, path: str) -> list[KernelRun]:
         """Of the kernels in a file. An open includer's come last, since it launches them."""
-        reports = sorted(self.reports(about=path), key=lambda report: report.path != path)
+        reports = sorted(
+            self.reports(about=self.workspace.files.outermost(path)), key=lambda report: report.path != path
+        )
         return [run for report in reports for run in report.runs or () if run.span.path == path]
 
     def reports(self, about: str | None = None) -> list[Report]:
@@ -311,7 +340,11 @@ class Session:
             set_up.update(self.project.settings(path).errors)
         code: set[str] = set()
         for report in self.reports():
-            for message in (*report.errors, *report.notices):
+            # What is wrong with the Python is for a Python server to say.
+            of_python = (
+                report.own.notices if isinstance(report, HostReport) and is_python(report.path) else []
+            )
+            for message in (*report.errors, *(each for each in report.notices if each not in of_python)):
                 if not any(message.startswith(f"{path}:") for path in report.sources):
                     set_up.add(message)
                 elif self._being_typed.isdisjoint(report.sources):

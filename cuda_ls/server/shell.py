@@ -6,7 +6,7 @@ import math
 import re
 import time
 import typing
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine, Iterator, Mapping
 from concurrent.futures import Future
 from contextlib import contextmanager, suppress
 from functools import partial
@@ -22,14 +22,16 @@ from cuda_ls.project.describe import describe
 from cuda_ls.project.settings import is_build_file
 from cuda_ls.server.actions import Client
 from cuda_ls.server.collector import Collector
-from cuda_ls.server.diagnostics import diagnostic, diagnostics
+from cuda_ls.server.diagnostics import cell_diagnostics, diagnostic, diagnostics
 from cuda_ls.server.documents import Document, as_source, changed, opened_as, path_of, uri_of
+from cuda_ls.server.notebooks import SYNC, changed_notebook, opened_notebook
 from cuda_ls.server.problems import Told
 from cuda_ls.server.runs import Runs
 from cuda_ls.server.session import Session
 from cuda_ls.server.transport import Protocol
 from cuda_ls.server.worker import GaveWayError, Worker
 from cuda_ls.text.differences import difference
+from cuda_ls.text.notebooks import is_notebook
 from cuda_ls.text.paths import is_within
 from cuda_ls.text.source import Source, readable
 from cuda_ls.workspace.listing import is_header
@@ -59,19 +61,41 @@ class _Protocol(Protocol):
 
     @lsp_method(lsp.TEXT_DOCUMENT_DID_OPEN)
     def lsp_text_document__did_open(self, params: lsp.DidOpenTextDocumentParams) -> None:
-        opened = params.text_document
-        self.server.put(Document(opened.uri, opened.version, as_source(path_of(opened.uri), opened.text)))
+        opened, path = params.text_document, path_of(params.text_document.uri)
+        if not is_notebook(path):  # That would be its JSON.
+            self.server.put(Document(opened.uri, opened.version, as_source(path, opened.text)))
 
     @lsp_method(lsp.TEXT_DOCUMENT_DID_CHANGE)
     def lsp_text_document__did_change(self, params: lsp.DidChangeTextDocumentParams) -> None:
-        if document := self.server.documents.get(opened_as(params.text_document.uri, self.server.documents)):
+        if (document := self._opened(params.text_document.uri)) and not is_notebook(document.source.path):
             source = changed(document.source, params.content_changes, self.server.client.encoding)
             self.server.put(Document(document.uri, params.text_document.version, source))
             self.server.prepare_completion(document.source)
 
     @lsp_method(lsp.TEXT_DOCUMENT_DID_CLOSE)
     def lsp_text_document__did_close(self, params: lsp.DidCloseTextDocumentParams) -> None:
-        self.server.close(opened_as(params.text_document.uri, self.server.documents))
+        if (document := self._opened(params.text_document.uri)) and not is_notebook(document.source.path):
+            self.server.close(document.source.path)
+
+    @lsp_method(lsp.NOTEBOOK_DOCUMENT_DID_OPEN)
+    def lsp_notebook_document__did_open(self, params: lsp.DidOpenNotebookDocumentParams) -> None:
+        self.server.put(opened_notebook(params))
+
+    @lsp_method(lsp.NOTEBOOK_DOCUMENT_DID_CHANGE)
+    def lsp_notebook_document__did_change(self, params: lsp.DidChangeNotebookDocumentParams) -> None:
+        if document := self._opened(params.notebook_document.uri):
+            self.server.put(changed_notebook(document, params, self.server.client.encoding))
+
+    @lsp_method(lsp.NOTEBOOK_DOCUMENT_DID_SAVE)
+    def lsp_notebook_document__did_save(self, _: lsp.DidSaveNotebookDocumentParams) -> None:
+        self.server.files_changed()
+
+    @lsp_method(lsp.NOTEBOOK_DOCUMENT_DID_CLOSE)
+    def lsp_notebook_document__did_close(self, params: lsp.DidCloseNotebookDocumentParams) -> None:
+        self.server.close(opened_as(params.notebook_document.uri, self.server.documents))
+
+    def _opened(self, uri: str) -> Document | None:
+        return self.server.documents.get(opened_as(uri, self.server.documents))
 
 
 class _View(NamedTuple):
@@ -81,6 +105,7 @@ class _View(NamedTuple):
     diagnostics: list[lsp.Diagnostic]
     target: dict[str, object] | None = None
     awaits_run: bool = False
+    cells: Mapping[str, list[lsp.Diagnostic]] = {}
 
 
 class BackgroundJob(typing.Protocol):
@@ -98,7 +123,7 @@ class Server(LanguageServer):
     indexing: BackgroundJob
 
     def __init__(self) -> None:
-        super().__init__("cuda-ls", __version__, protocol_cls=_Protocol)
+        super().__init__("cuda-ls", __version__, protocol_cls=_Protocol, notebook_document_sync=SYNC)
         self.protocol.server = self
         self._worker = Worker()
         self.session = Session(self._worker.checkpoint)
@@ -217,10 +242,10 @@ class Server(LanguageServer):
 
     def close(self, path: str) -> None:
         if document := self.documents.pop(path, None):
-            self._views.pop(path, None)
+            self._show_cells(self._views.pop(path, None), _View(document._replace(cells=()), []))
             self._pulled.pop(path, None)
             self.collector.has_lost_model = True
-            if not self.client_pulls:
+            if not self.client_pulls and not is_notebook(path):
                 self._closed_builds.pop(path, None)
                 self.text_document_publish_diagnostics(lsp.PublishDiagnosticsParams(document.uri, []))
             self.change(lambda: self.session.close(path), affects_all=True)
@@ -336,12 +361,16 @@ class Server(LanguageServer):
         found = diagnostics(session, path, self.client.encoding)
         report = Report(path) if is_build_file(path) else session.report(path)
         target = describe(report.settings) if report.settings else None
-        return _View(session.documents[path], found, target, report.due_run is not None)
+        cells = cell_diagnostics(session, path, self.client.encoding)
+        return _View(session.documents[path], found, target, report.due_run is not None, cells)
 
     def _show(self, path: str, view: _View) -> bool:
         """True if a client that pulls has no reason of its own to ask again."""
         earlier, document = self._views.get(path), view.document
         self._views[path] = view
+        if is_notebook(path):
+            self._show_cells(earlier, view)
+            return False
         if view.target and view.target != (earlier and earlier.target):
             self.protocol.notify("cuda-ls/target", {"uri": document.uri, **view.target})
         is_same_text = earlier is not None and earlier.document is document
@@ -354,6 +383,19 @@ class Server(LanguageServer):
         pulled = self._pulled.pop(path, view)
         is_outdated = pulled.document is document and pulled.diagnostics != view.diagnostics
         return self.client_pulls and (is_outdated or (is_same_text and differs))
+
+    def _show_cells(self, earlier: _View | None, view: _View) -> None:
+        """They are always pushed: an edit to one cell changes the findings of others."""
+        before, versions = (
+            earlier.cells if earlier else {},
+            {cell.uri: cell.version for cell in view.document.cells},
+        )
+        for uri in sorted({*before, *view.cells}):
+            is_edited = earlier is None or earlier.document.version_of(uri) != versions.get(uri)
+            if is_edited or before.get(uri) != view.cells.get(uri):
+                self.text_document_publish_diagnostics(
+                    lsp.PublishDiagnosticsParams(uri, view.cells.get(uri, []), versions.get(uri))
+                )
 
     def _view_closed_builds(self) -> dict[str, list[lsp.Diagnostic]]:
         """A wrong flag is reported only where it is written, and must be seen with just a source open."""

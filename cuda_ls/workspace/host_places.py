@@ -12,6 +12,7 @@ from cuda_ls.text.errors import InputError
 from cuda_ls.text.notebooks import where
 from cuda_ls.text.source import Source, Span
 from cuda_ls.workspace.host_files import HostFiles
+from cuda_ls.workspace.listing import is_header
 
 
 def in_host(files: HostFiles, span: Span) -> Span | None:
@@ -69,6 +70,12 @@ def _has_one_meaning(files: HostFiles, span: Span) -> bool:
         return True
     others = (each for each in files.embeddings(place.path) if each is not embedded.embedding)
     return embedded.embedding.is_exact and all(each.text.offset(place.start) is None for each in others)
+
+
+def is_shared(files: HostFiles, place: Span) -> bool:
+    """Whether a place in a host is in a string that several sources have, or in the cell of a header."""
+    users = [each for each in files.embeddings(place.path) if each.text.offset(place.start) is not None]
+    return len(users) > 1 or any(is_header(each.path) for each in users)
 
 
 def suppression(files: HostFiles, source: Source, finding: Finding) -> Fix | None:

@@ -7,10 +7,9 @@ from typing import TYPE_CHECKING
 
 from cuda_ls.lint.finding import ChangeArch, Finding, Fix, Related
 from cuda_ls.text.notebooks import where
-from cuda_ls.text.source import Span
 from cuda_ls.text.structs import struct
 from cuda_ls.workspace.host_files import HostFiles
-from cuda_ls.workspace.host_places import host_fix, host_message, in_host
+from cuda_ls.workspace.host_places import host_fix, host_message, in_host, is_shared
 from cuda_ls.workspace.inputs import Recorder
 from cuda_ls.workspace.report import Report
 
@@ -144,7 +143,7 @@ class HostChecks:
             is_ours = embedded and finding.span.start >= len(embedded.embedding.module.source.text) > 0
             if span is None or (is_ours and finding.rule not in _ABOUT_LAUNCHES):
                 continue
-            if finding.rule == "unused-suppression" and _is_shared(files, span):
+            if finding.rule == "unused-suppression" and is_shared(files, span):
                 continue
             yield replace(
                 finding,
@@ -168,12 +167,6 @@ def _with_broken(own: Report, host: "Host") -> Report:
     return replace(
         own, errors=own.errors + [f"{place}: not checked, because this is not valid Python"] * is_lost
     )
-
-
-def _is_shared(files: HostFiles, span: Span) -> bool:
-    """A comment in a header's cell or in a common string may serve another source."""
-    users = [each for each in files.embeddings(span.path) if each.text.offset(span.start) is not None]
-    return len(users) > 1 or any(not each.path.endswith(".cu") for each in users)
 
 
 def _moved_fixes(files: HostFiles, finding: Finding) -> Iterator[Fix | ChangeArch | None]:
