@@ -49,8 +49,11 @@ def _parser() -> argparse.ArgumentParser:
         "--no-cache", action="store_true", help="neither read nor write the cache (also CUDA_LS_NO_CACHE=1)"
     )
 
+    jobs = argparse.ArgumentParser(add_help=False)
+    jobs.add_argument("--jobs", "-j", type=int, metavar="N", help="processes to use (default: one a core)")
+
     check = commands.add_parser(
-        "check", parents=[settings, caching], help="check files and folders", allow_abbrev=False
+        "check", parents=[settings, caching, jobs], help="check files and folders", allow_abbrev=False
     )
     check.add_argument(
         "paths", nargs="*", default=["."], metavar="PATH", help="a file, a folder, or - for standard input"
@@ -76,8 +79,17 @@ def _parser() -> argparse.ArgumentParser:
     check.add_argument(
         "--stdin-filename", default="stdin.cu", metavar="PATH", help="the path that standard input has"
     )
-    check.add_argument("--jobs", "-j", type=int, metavar="N", help="processes to use (default: one a core)")
     check.add_argument("--exit-zero", action="store_true", help="exit 0 even if there are findings")
+
+    kernels = commands.add_parser(
+        "kernels",
+        parents=[settings, jobs],
+        help="list the kernels, and how they use memory",
+        allow_abbrev=False,
+    )
+    kernels.add_argument("paths", nargs="*", default=["."], metavar="PATH", help="a file or a folder")
+    kernels.add_argument("--format", choices=("text", "json", "html"), default="text", type=str.lower)
+    kernels.add_argument("--compile", action="store_true", help="run nvcc, for registers and spills")
 
     target = commands.add_parser(
         "target", parents=[settings], help="show what a file is built for", allow_abbrev=False
@@ -147,6 +159,10 @@ def _run(arguments: argparse.Namespace) -> int:
         from cuda_ls.cli import target
 
         return target.run(workspace, arguments.path, arguments.format == "json")
+    if arguments.command == "kernels":
+        from cuda_ls.cli.kernels import command
+
+        return command.run(workspace, arguments)
     if arguments.command == "clangd-config":
         from cuda_ls.cli import clangd_config
 

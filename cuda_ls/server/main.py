@@ -24,6 +24,7 @@ def serve(cache_dir: str | None = None, no_cache: bool = False) -> NoReturn:
     import_lsprotocol()
     from cuda_ls.server.features import add_features
     from cuda_ls.server.lifecycle import add_lifecycle
+    from cuda_ls.server.ptx import add_ptx
     from cuda_ls.server.requests import add_actions, add_commands
     from cuda_ls.server.shell import Server
     from cuda_ls.server.transport import serve_stdio
@@ -33,6 +34,7 @@ def serve(cache_dir: str | None = None, no_cache: bool = False) -> NoReturn:
     add_actions(server)
     add_commands(server)
     add_features(server)
+    add_ptx(server)
     logging.getLogger("pygls").setLevel(logging.CRITICAL)  # It logs refusals as errors.
     server.collector.start()
     sys.setswitchinterval(_SWITCH_SECONDS)

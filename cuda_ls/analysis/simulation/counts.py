@@ -5,15 +5,15 @@ from collections.abc import Callable, Iterable
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
-from cuda_ls.machine.speed.profile import BANK_BYTES as BANK_BYTES
-from cuda_ls.machine.speed.profile import BANKS as BANKS
-from cuda_ls.machine.speed.profile import SECTOR_BYTES as SECTOR_BYTES
-from cuda_ls.machine.speed.profile import Branch as Branch
-from cuda_ls.machine.speed.profile import Index as Index
-from cuda_ls.machine.speed.profile import LocalArray as LocalArray
-from cuda_ls.machine.speed.profile import Neighbour as Neighbour
-from cuda_ls.machine.speed.profile import Profile as Profile
-from cuda_ls.machine.speed.profile import Traffic as Traffic
+from cuda_ls.machine.profile import BANK_BYTES as BANK_BYTES
+from cuda_ls.machine.profile import BANKS as BANKS
+from cuda_ls.machine.profile import SECTOR_BYTES as SECTOR_BYTES
+from cuda_ls.machine.profile import Branch as Branch
+from cuda_ls.machine.profile import Index as Index
+from cuda_ls.machine.profile import LocalArray as LocalArray
+from cuda_ls.machine.profile import Neighbour as Neighbour
+from cuda_ls.machine.profile import Profile as Profile
+from cuda_ls.machine.profile import Traffic as Traffic
 from cuda_ls.machine.witnesses import Dim3, LaunchRecord
 from cuda_ls.text.source import Span
 

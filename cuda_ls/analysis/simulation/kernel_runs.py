@@ -22,6 +22,11 @@ class KernelRun(NamedTuple):
     details: str
     counted: Counted | None = None
 
+    @property
+    def rank(self) -> tuple[bool, ...]:
+        """Higher if it rests on fewer choices."""
+        return self.has_run, *(self.counted.certainty if self.counted else ())
+
     def moved(self, move: Callable[[Span], Span | None]) -> "KernelRun | None":
         """After edits. What stood in the edited text is dropped."""
         span = move(self.span)
@@ -69,6 +74,15 @@ def kernel_runs(program: Program, outcome: Outcome) -> list[KernelRun]:
     return [_describe(span, own) for span, own in records.items()]
 
 
+def best_runs(runs: Iterable[KernelRun]) -> dict[Span, KernelRun]:
+    """Several files may run one kernel. Of those with the highest rank, the last is shown."""
+    return {run.span: run for run in sorted(runs, key=lambda run: run.rank)}
+
+
+def best_counts(runs: Iterable[KernelRun]) -> list[Counted]:
+    return [run.counted for run in best_runs(runs).values() if run.counted]
+
+
 def _describe(span: Span, records: list[LaunchRecord]) -> KernelRun:
     ran = [record for record in records if record.has_fault or record.is_unfinished or not record.obstacle]
     if not ran:
@@ -86,7 +100,7 @@ def _describe(span: Span, records: list[LaunchRecord]) -> KernelRun:
         )
     summary = f"Simulated with {basis(record)}: {verdict}"
     typical = typical_launch(ran)
-    counts = typical and counted(typical, basis(typical))
+    counts = counted(typical, basis(typical)) if typical else None
     return KernelRun(span, True, summary, " ".join(_details(record, len(ran))), counts)
 
 

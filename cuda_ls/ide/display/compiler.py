@@ -1,9 +1,10 @@
-"""What nvcc and ptxas say about one file: their messages, and each kernel's registers.
+"""What nvcc and ptxas say about one file: their messages, each kernel's registers, and its PTX.
 
 nvcc hands its arguments to a shell, where `$(...)` in a path or a define would run. So it gets only plain
 words: the rest reaches it through a file that includes the source, and through links.
 """
 
+import codecs
 import os
 import re
 import signal
@@ -19,9 +20,11 @@ from cuda_ls.cuda.archs import Arch, find_arch
 from cuda_ls.cuda.target import Target
 from cuda_ls.project.machine import is_outside, path_outside
 from cuda_ls.project.settings import Settings
-from cuda_ls.text.paths import canonical, is_within
+from cuda_ls.text.errors import InputError
+from cuda_ls.text.paths import canonical, is_within, real, relative
 
 TIME_LIMIT_SECONDS = 120
+_NOT_COMPILED = "Not compiled"
 _WRAPPER = "cuda_ls_unit.cu"
 # The settings do not say whether the build passes these, so a file that needs them is not at fault.
 _SECOND_TRIES = (
@@ -41,6 +44,7 @@ _KERNEL = re.compile(
     r"""(?sx) Compiling\ entry\ function\ '(?P<symbol>[^']+)'\ for\ '(?P<arch>\w+)'
     (?P<properties>.*?) Used\ (?P<registers>\d+)\ registers (?P<usage>[^\n]*)"""
 )
+PTX_FILE = re.compile(r'(?m)^\s*\.file\s+(\d+)\s+"([^"\n]*)"')
 
 
 class Kernel(NamedTuple):
@@ -52,6 +56,7 @@ class Kernel(NamedTuple):
     spill_stores: int
     spill_loads: int
     shared: int
+    stack_frame: int = 0
 
 
 class Message(NamedTuple):
@@ -67,6 +72,12 @@ class CompileReport(NamedTuple):
     kernels: tuple[Kernel, ...] = ()
     messages: tuple[Message, ...] = ()
 
+    @property
+    def failures(self) -> list[Message]:
+        """Why it has no kernels."""
+        errors = [message for message in self.messages if message.severity == "error"]
+        return errors or [message for message in self.messages if message.text.startswith(_NOT_COMPILED)]
+
 
 class _CannotCompileError(Exception):
     pass
@@ -79,7 +90,16 @@ def compile_report(nvcc: str, path: str, settings: Settings) -> CompileReport:
         with tempfile.TemporaryDirectory(prefix="cuda-ls-", ignore_cleanup_errors=True) as folder:
             return _Compilation(nvcc, path, settings, folder).report()
     except (_CannotCompileError, OSError) as error:
-        return CompileReport(messages=(Message(path, 1, None, "warning", f"Not compiled: {error}."),))
+        return CompileReport(messages=(Message(path, 1, None, "warning", f"{_NOT_COMPILED}: {error}."),))
+
+
+def compile_to_ptx(nvcc: str, path: str, settings: Settings) -> str:
+    """Of the saved file, for the newest arch that `compile_report` takes."""
+    try:
+        with tempfile.TemporaryDirectory(prefix="cuda-ls-", ignore_cleanup_errors=True) as folder:
+            return _Compilation(nvcc, canonical(path), settings, folder).ptx()
+    except (_CannotCompileError, OSError) as error:
+        raise InputError(f"not compiled: {error}") from None
 
 
 class _Compilation:
@@ -89,9 +109,29 @@ class _Compilation:
         self.links: dict[str, str] = {}
 
     def report(self) -> CompileReport:
-        if not is_outside(self.nvcc, [self.settings.root]):
-            raise _CannotCompileError(f"{self.nvcc} lies in the project, whose programs are never run")
-        arguments = [*self._arch_flags(), *_language_flags(self.settings.target), *self._inputs()]
+        flags = [f"-gencode=arch={virtual},code={arch}" for virtual, arch in self._archs()]
+        output, messages = self._compile([*flags, "-fatbin", "-Xptxas=-v", "-o", "unit.fatbin"])
+        return CompileReport(tuple(_kernels(output)), messages)
+
+    def ptx(self) -> str:
+        flags = [f"-arch={virtual}" for virtual, _ in self._archs()[-1:]]
+        for path, line, _, severity, text in self._compile([*flags, "-ptx", "-lineinfo", "-o", "unit.ptx"])[
+            1
+        ]:
+            if severity == "error":
+                raise _CannotCompileError(f"{os.path.basename(path)}:{line}: {text}")
+        text = Path(self.folder, "unit.ptx").read_text("utf-8", "replace")
+        return PTX_FILE.sub(lambda found: f'.file {found[1]} "{self._named_in_ptx(found[2])}"', text)
+
+    def _named_in_ptx(self, printed: str) -> str:
+        """There a path is absolute, and is escaped as a string of C."""
+        path = canonical(os.fsdecode(codecs.escape_decode(printed.encode())[0]))
+        folder = real(self.folder)
+        return self._real(relative(path, folder) if is_within(path, folder) else path)
+
+    def _compile(self, flags: list[str]) -> tuple[str, tuple[Message, ...]]:
+        """All that nvcc printed, and the messages in it."""
+        arguments = [*flags, *_language_flags(self.settings.target), *self._inputs()]
         failed, output = self._run(arguments)
         for sign, flag in _SECOND_TRIES:
             if failed and re.search(sign, output):
@@ -102,10 +142,10 @@ class _Compilation:
         messages = tuple(dict.fromkeys(self._messages(output)))
         if failed and not any(message.severity == "error" for message in messages):
             raise _CannotCompileError(output.strip().partition("\n")[0].rstrip(".") or "nvcc failed")
-        return CompileReport(tuple(_kernels(output)), messages)
+        return output, messages
 
-    def _arch_flags(self) -> list[str]:
-        """Each arch costs a compilation, so this takes the lowest, and the user's cards' or the highest."""
+    def _archs(self) -> list[tuple[str, Arch]]:
+        """Each, with its virtual arch, costs a compilation: the lowest, and the cards' or the highest."""
         target = self.settings.target
         wanted = target.cubin or target.archs
         listed = set(map(find_arch, self._run(["--list-gpu-code"])[1].split())) - {None}
@@ -114,8 +154,7 @@ class _Compilation:
             raise _CannotCompileError(f"this nvcc does not know {', '.join(map(str, wanted))}")
         run = [newest for gpu in target.gpus for newest in [a for a in archs if a.plain <= gpu][-1:]]
         return [
-            f"-gencode=arch=compute_{max((v for v in target.archs if v <= arch), default=arch).digits},"
-            f"code={arch}"
+            (f"compute_{max((v for v in target.archs if v <= arch), default=arch).digits}", arch)
             for arch in sorted({*archs[:1], *(run or archs[-1:])})
         ]
 
@@ -127,7 +166,7 @@ class _Compilation:
         return [
             *(f"-D{define}" for define in defines if _PLAIN_DEFINE.fullmatch(define)),
             *(f"-I{self._plain(os.path.join(self.settings.root, d))}" for d in self.settings.include_dirs),
-            *("-fatbin", "-Xptxas=-v", "-o", "unit.fatbin", _WRAPPER),
+            _WRAPPER,
         ]
 
     def _include(self, path: str) -> str:
@@ -147,6 +186,8 @@ class _Compilation:
 
     def _run(self, arguments: list[str]) -> tuple[bool, str]:
         """Whether nvcc failed, and all that it printed."""
+        if not is_outside(self.nvcc, [self.settings.root]):
+            raise _CannotCompileError(f"{self.nvcc} lies in the project, whose programs are never run")
         changes = {
             "PATH": path_outside([self.settings.root]),
             "LC_ALL": "C",
@@ -229,8 +270,9 @@ def _kernels(output: str) -> Iterator[Kernel]:
     for found in _KERNEL.finditer(output):
         if arch := find_arch(found["arch"]):
             stores, loads = (count(f"spill {what}", found["properties"]) for what in ("stores", "loads"))
-            shared = count("smem", found["usage"])
-            yield Kernel(_demangle(found["symbol"]), arch, int(found["registers"]), stores, loads, shared)
+            shared, stack = count("smem", found["usage"]), count("stack frame", found["properties"])
+            name = _demangle(found["symbol"])
+            yield Kernel(name, arch, int(found["registers"]), stores, loads, shared, stack)
 
 
 def _demangle(symbol: str) -> str:

@@ -1,15 +1,17 @@
-"""Numbers that the code implies, to show within it: a launch's threads and warps, and a copy's bytes."""
+"""Numbers that the code implies, to show within it: a launch's threads, a copy's bytes, an access's waste."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.simulation.kernel_runs import KernelRun, best_counts
 from cuda_ls.cuda.api import Effect
 from cuda_ls.cuda.archs import WARP_SIZE
 from cuda_ls.flow.events import Transfer
 from cuda_ls.ide.display.kernels import launches_by_place, shape_of
 from cuda_ls.ide.display.spelling import byte_count, counted
+from cuda_ls.ide.display.traffic import waste_label
 from cuda_ls.ide.index.library import Library
 from cuda_ls.text.source import Span
 
@@ -21,10 +23,21 @@ class Hint(NamedTuple):
     label: str
 
 
-def hints(library: Library, span: Span) -> list[Hint]:
+def hints(library: Library, span: Span, runs: Sequence[KernelRun] = ()) -> list[Hint]:
     analysis = library.analysis(span.path)
     found = [*_launches(analysis.programs[0], span), *_copies(analysis.programs[0], span)] if analysis else []
+    found += _wasteful_accesses(runs, span.path)
     return sorted({hint for hint in found if span.start <= hint.offset <= span.end})
+
+
+def _wasteful_accesses(runs: Sequence[KernelRun], path: str) -> list[Hint]:
+    """Where several end at one place, the worst."""
+    found: dict[int, Hint] = {}
+    for counts in best_counts(runs):
+        for traffic in counts.wasteful():
+            if traffic.span.path == path:
+                found.setdefault(traffic.span.end, Hint(traffic.span.end, waste_label(traffic, counts)))
+    return list(found.values())
 
 
 def _overlaps(first: Span, second: Span) -> bool:

@@ -82,7 +82,7 @@ def launches_by_place(program: Program) -> dict[Span, list[Launch]]:
     return found
 
 
-def _sites(program: Program) -> list[LaunchSite]:
+def launch_sites(program: Program) -> list[LaunchSite]:
     groups: dict[tuple[Span, Function | str], list[Launch]] = {}
     for span, launches in program.result(launches_by_place).items():
         for launch in launches:
@@ -121,7 +121,7 @@ def launches_of(library: Library, analysis: Analysis, kernel: Function) -> list[
     program, own = analysis.programs[0], analysis.source.path
     sites = [
         site
-        for site in program.result(_sites)
+        for site in program.result(launch_sites)
         if site.kernel == kernel.name and site.definition in (None, kernel.site.span)
     ]
     others = set(library.symbols.launching(kernel.name)) - analysis.compilation.sources.keys()
@@ -129,7 +129,7 @@ def launches_of(library: Library, analysis: Analysis, kernel: Function) -> list[
         key = LaunchSite, path
         if key not in library.until_saved:
             other = library.analysis(path)
-            library.until_saved[key] = other.programs[0].result(_sites) if other else []
+            library.until_saved[key] = other.programs[0].result(launch_sites) if other else []
         found = library.until_saved[key]
         assert isinstance(found, list)
         sites += [

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuda_ls.machine.speed.profile import BANK_BYTES, BANKS, SECTOR_BYTES
+from cuda_ls.machine.profile import BANK_BYTES, BANKS, SECTOR_BYTES
 from cuda_ls.machine.threads import WARP_SIZE
 from cuda_ls.machine.values import Array
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.primitives import Primitive
-from cuda_ls.machine.speed.profile import LocalArray
+from cuda_ls.machine.profile import LocalArray
 
 LEAST_BYTES = 256
 _MAX_VISITS = 100_000

@@ -4,7 +4,7 @@ from dataclasses import field
 from typing import NamedTuple
 
 from cuda_ls.ir import nodes as ir
-from cuda_ls.machine.speed.profile import Neighbour
+from cuda_ls.machine.profile import Neighbour
 from cuda_ls.machine.speed.warps import Sample
 from cuda_ls.machine.values import Array
 from cuda_ls.machine.witnesses import AccessKind

@@ -7,9 +7,9 @@ import numpy as np
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import Space
 from cuda_ls.machine.allocations import Allocation
+from cuda_ls.machine.profile import Neighbour
 from cuda_ls.machine.speed.local_arrays import local_arrays
 from cuda_ls.machine.speed.logs import AccessKey, AccessLog, Arm, BranchLog, IndexLog, Logs, NestLog, Request
-from cuda_ls.machine.speed.profile import Neighbour
 from cuda_ls.machine.speed.summing import summed
 from cuda_ls.machine.speed.warps import Activity, Warps
 from cuda_ls.machine.state import Access, Machine, Meter, Observer

@@ -6,9 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from cuda_ls.ir import nodes as ir
-from cuda_ls.machine.speed.costs import IDLE, Costs, sectors, wavefronts
-from cuda_ls.machine.speed.logs import AccessKey, AccessLog, Arm, Logs, Nest
-from cuda_ls.machine.speed.profile import (
+from cuda_ls.machine.profile import (
     Branch,
     Index,
     Lanes,
@@ -18,6 +16,8 @@ from cuda_ls.machine.speed.profile import (
     Profile,
     Traffic,
 )
+from cuda_ls.machine.speed.costs import IDLE, Costs, sectors, wavefronts
+from cuda_ls.machine.speed.logs import AccessKey, AccessLog, Arm, Logs, Nest
 from cuda_ls.machine.speed.surroundings import Surroundings
 from cuda_ls.machine.threads import WARP_SIZE
 from cuda_ls.machine.values import Array

@@ -61,7 +61,7 @@ class Warps:
         if threads.is_whole_grid:
             return np.ones(len(self._starts))
         inner = [max(length - 1, 1) for length in threads.grid]
-        is_inner = (np.array(threads.blocks) < inner).all(axis=1)
+        is_inner = np.asarray((np.array(threads.blocks) < inner).all(axis=1))
         total, inner_count = math.prod(threads.grid), int(is_inner.sum())
         inner_total = total if is_inner.all() else math.prod(inner)
         outer_weight = (total - inner_total) / max(len(is_inner) - inner_count, 1)

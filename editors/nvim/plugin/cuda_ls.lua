@@ -11,6 +11,9 @@ local subcommands = {
   rule = function(name)
     require('cuda_ls.rules').explain(name)
   end,
+  ptx = function()
+    require('cuda_ls.ptx').show()
+  end,
   install = function()
     require('cuda_ls.install').run()
   end,

@@ -4,16 +4,9 @@ local server = require('cuda_ls.server')
 local M = {}
 
 local function show(rule)
-  if not rule then
-    return
+  if rule then
+    require('cuda_ls.window').open(rule.page, 'markdown', 'below')
   end
-  local buffer = vim.api.nvim_create_buf(false, true)
-  vim.api.nvim_buf_set_lines(buffer, 0, -1, true, vim.split(rule.page, '\n', { trimempty = true }))
-  vim.api.nvim_open_win(buffer, true, { split = 'below' })
-  vim.bo[buffer].filetype = 'markdown'
-  vim.bo[buffer].bufhidden = 'wipe'
-  vim.bo[buffer].modifiable = false
-  vim.keymap.set('n', 'q', '<C-w>q', { buffer = buffer })
 end
 
 ---@param name? string If nil, the rule reported on the cursor's line; asks unless there is just one.

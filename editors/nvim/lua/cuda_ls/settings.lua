@@ -74,19 +74,24 @@ local function set(client, key, value)
   end
 end
 
----Before a write. Asked any sooner, Neovim's question could take a key that was meant for the text.
+---Whether nvcc may run on a buffer's project. Asks the first time.
 ---@param client vim.lsp.Client
-function M.decide_compiling(client, buffer)
-  if not (wish_of(client.settings).compiles and files.is_source(buffer)) then
-    return
-  end
+function M.is_trusted(client, buffer)
   local folder = client.root_dir or vim.fs.dirname(vim.api.nvim_buf_get_name(buffer))
   if trusted[folder] == nil then
-    vim.api.nvim_echo({ { 'cuda-ls compiles on save only in a folder that you trust.\n' } }, false, {})
+    vim.api.nvim_echo({ { 'cuda-ls compiles only in a folder that you trust.\n' } }, false, {})
     trusted[folder] = vim.secure.read(folder) == true
     vim.cmd.redraw()
   end
-  set(client, 'compileOnSave', trusted[folder] or nil)
+  return trusted[folder]
+end
+
+---Before a write. Asked any sooner, Neovim's question could take a key that was meant for the text.
+---@param client vim.lsp.Client
+function M.decide_compiling(client, buffer)
+  if wish_of(client.settings).compiles and files.is_source(buffer) then
+    set(client, 'compileOnSave', M.is_trusted(client, buffer) or nil)
+  end
 end
 
 ---@param client vim.lsp.Client
