@@ -42,9 +42,7 @@ def launch(frame: Frame, node: tree.Call) -> Operand:
         for argument in arguments:
             call.takes(argument, by_reference=False)
         return call.result(VOID)
-    launched = _launched(frame, resolved[0], configuration, resolved[1], site)
-    launched.may_cooperate = frame.in_prelude
-    return void([launched], site)
+    return void([_launched(frame, resolved[0], configuration, resolved[1], site)], site)
 
 
 def is_launch(frame: Frame, node: tree.Call) -> bool:

@@ -92,7 +92,7 @@ def _layout(type: Type) -> Layout:
 
 
 def _scalars(argument: Operand, primitive: Primitive) -> list[ir.Expression]:
-    if isinstance(argument, Text) and argument.content and primitive in (Primitive.MATHS, Primitive.REQUIRE):
+    if isinstance(argument, Text) and argument.content and primitive is Primitive.MATHS:
         return [ir.Constant(None, argument.content[:-1].decode())]
     if not argument.type.record:
         return [load(argument)]

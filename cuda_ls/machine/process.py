@@ -136,6 +136,8 @@ class Process:
         self.open_size: int | None = None
         """What a kernel that runs without its host takes for a size in memory."""
         self.open_values: dict[int, int] = {}
+        self.reach: Counter[Allocation] = Counter()
+        """The end of the furthest access to each open buffer."""
         self.nulls: dict[ir.Variable, Place] = {}
         self.origins: list[Origin] = []
         self.checkers: dict[type, Any] = {}

@@ -210,9 +210,7 @@ template <class T, int Space> struct basic_vector {
 };
 
 //: std::vector thrust::host_vector
-// The device may reach what an allocator of the project's gives.
-template <class T, class Allocator = void>
-struct $ : std::basic_vector<T, std::is_same_v<Allocator, void> ? 0 : 2> {
+template <class T, class Allocator = void> struct $ : std::basic_vector<T, 0> {
     $() { this->allocate(0); }
     explicit $(size_t length) {
         this->allocate(length);
