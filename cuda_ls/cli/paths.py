@@ -6,6 +6,7 @@ from glob import glob
 from typing import NamedTuple
 
 from cuda_ls.cli.records import shown
+from cuda_ls.embedded.detection import is_python
 from cuda_ls.project.view import list_folder
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.paths import canonical
@@ -45,17 +46,18 @@ def choose_files(workspace: Workspace, named: list[str]) -> Chosen:
         if not is_standard_input and _is_folder(path):
             has_folder = True
             workspace.project.folders.append(path)
-            found = sources_under(path, unreadable=note_unreadable)
-            paths += [file for file in found if not _is_special(file) and may_hold_cuda(file)]
+            found = sources_under(
+                path, unreadable=note_unreadable, is_wanted=lambda name: is_source(name) or is_python(name)
+            )
+            paths += [file for file in found if may_hold_cuda(file) and not _is_special(file)]
         elif not is_standard_input and not os.path.isfile(path):
             raise InputError(f"{shown(path)}: no such file or folder{_nearest(path)}")
         elif (is_standard_input or may_hold_cuda(path)) and not is_excluded(path):
-            if _is_cpp(path):
+            if _is_cpp(path) or is_python(path):
                 paths.append(path)
             else:
                 errors.append(
-                    f"{shown(path)}: not checked, because it is not a CUDA, C or C++ file; "
-                    "CUDA within another language is not read"
+                    f"{shown(path)}: not checked, because it is not CUDA, C, C++, Python or a notebook"
                 )
     paths = [path for path in dict.fromkeys(paths) if not is_excluded(path)]
     if paths or errors:

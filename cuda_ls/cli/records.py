@@ -4,9 +4,10 @@ import os
 import re
 from collections import Counter
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple, TypedDict
+from typing import TYPE_CHECKING, NamedTuple, NotRequired, TypedDict
 
 from cuda_ls.lint.finding import Finding, Fix
+from cuda_ls.text.notebooks import Notebook
 from cuda_ls.text.paths import absolute, ancestors, shortened, working_folder
 from cuda_ls.text.source import Source, Span, readable
 from cuda_ls.workspace.workspace import Report, Workspace
@@ -23,6 +24,10 @@ class Place(TypedDict):
     column: int
     end_line: int
     end_column: int
+    cell: NotRequired[int]
+    """In a notebook. The lines are then those of the cell."""
+    file_line: NotRequired[int]
+    """In a notebook: the line of its JSON."""
 
 
 class RelatedRecord(Place):
@@ -56,8 +61,9 @@ class Found(NamedTuple):
     entry: "Entry | None"
 
     @property
-    def key(self) -> tuple[str, int, int, str]:
-        return self.record["path"], self.record["line"], self.record["column"], self.record["rule"]
+    def key(self) -> tuple[str, int, int, int, str]:
+        record = self.record
+        return record["path"], record.get("cell", 0), record["line"], record["column"], record["rule"]
 
 
 class Outcome(NamedTuple):
@@ -97,6 +103,12 @@ def printable(text: str) -> str:
     return _CONTROL.sub(" ", readable(text))
 
 
+def position(place: Place) -> str:
+    """What follows the path and its colon."""
+    cell = f"cell {place['cell']}:" if "cell" in place else ""
+    return f"{cell}{place['line']}:{place['column']}"
+
+
 def in_repository(path: str) -> str:
     """As CI services name a file: from the top of the repository, whichever folder the job runs in."""
     return shortened(absolute(working_folder(), path), _top(working_folder()))
@@ -117,13 +129,21 @@ def record(workspace: Workspace, report: Report, finding: Finding, fixes: list[F
     def place(span: Span) -> Place:
         source = report.sources.get(span.path) or workspace.files.read(span.path) or Source(span.path, "")
         (line, column), (end_line, end_column) = source.position(span.start), source.position(span.end)
-        return Place(
+        found = Place(
             path=shown(span.path),
             line=line + 1,
             column=column + 1,
             end_line=end_line + 1,
             end_column=end_column + 1,
         )
+        if isinstance(source, Notebook):
+            above = line - source.line_in_cell(span.start)
+            found["line"], found["end_line"] = line - above + 1, end_line - above + 1
+            found["cell"], found["file_line"] = (
+                source.cell_at(span.start) + 1,
+                source.line_in_file(span.start) + 1,
+            )
+        return found
 
     return Record(
         **place(finding.span),

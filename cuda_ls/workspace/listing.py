@@ -4,7 +4,8 @@ import os
 import stat
 from collections.abc import Callable, Iterator
 
-from cuda_ls.project.layout import CACHE, CMAKE_LISTS, HEADER_SUFFIXES
+from cuda_ls.embedded.detection import is_python, mentions_cuda
+from cuda_ls.project.layout import CACHE, CMAKE_LISTS, HEADER_SUFFIXES, is_build_file
 from cuda_ls.project.view import list_folder
 from cuda_ls.syntax.scan import CUDA
 from cuda_ls.text.paths import ancestors, is_link, is_within, real
@@ -45,11 +46,16 @@ def may_hold_cuda(path: str) -> bool:
             data = file.read(MAX_FILE_BYTES)
     except OSError as error:
         return not isinstance(error, FileNotFoundError)
+    if is_python(path):
+        return mentions_cuda(data) and not is_build_file(path)
     return CUDA.search(data.decode(codec_of(data), "replace")) is not None
 
 
 def sources_under(
-    folder: str, max_folders: int | None = None, unreadable: Callable[[OSError], None] | None = None
+    folder: str,
+    max_folders: int | None = None,
+    unreadable: Callable[[OSError], None] | None = None,
+    is_wanted: Callable[[str], bool] = is_source,
 ) -> Iterator[str]:
     """Sorted. Hidden folders, build trees and what git ignores are left out. Linked folders are followed."""
     ignores = GitIgnores(folder)
@@ -68,7 +74,7 @@ def sources_under(
             and not ignores.match(path := os.path.join(current, name), is_folder=True)
             and (not is_link(path) or _leads_elsewhere(path, tops))
         ]
-        paths = (os.path.join(current, name) for name in sorted(filter(is_source, names)))
+        paths = (os.path.join(current, name) for name in sorted(filter(is_wanted, names)))
         yield from (path for path in paths if not ignores.match(path))
 
 
