@@ -270,6 +270,12 @@ class Session:
         )
         return [run for report in reports for run in report.runs or () if run.span.path == path]
 
+    def runs_at_hand(self, path: str) -> list[KernelRun]:
+        """Of every kernel that may use a file's code. It checks nothing, so a hover need not wait."""
+        current = [report for name, report in self._reports.items() if self._edited_since.get(name) == set()]
+        reports = sorted(current, key=lambda report: report.path != path)
+        return [run for report in reports if path in report.sources for run in report.runs or ()]
+
     def reports(self, about: str | None = None) -> list[Report]:
         """Of the open documents. With `about`, only those that may have findings in that one."""
         reports = []

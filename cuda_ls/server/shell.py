@@ -316,7 +316,7 @@ class Server(LanguageServer):
     def _show_run(self, lenses_differ: bool) -> None:
         self.change(lambda: None)
         if lenses_differ:
-            self._ask_to_refresh("codeLens")
+            self._ask_to_refresh("codeLens", "inlayHint")
 
     async def _wait_for_pause(self) -> None:
         """Checking another document at each key would hold up the next key. It ends early on a change."""

@@ -2,6 +2,7 @@
 import { type CodeLens, type LogOutputChannel, type TextDocument, window } from "vscode";
 import {
   CancellationToken,
+  type InitializeParams,
   LanguageClient,
   type Location,
   type MessageSignature,
@@ -16,6 +17,12 @@ import { isBesideCppServer, serverSettings } from "./settings";
 import { withoutLinks } from "./text";
 
 class Client extends LanguageClient {
+  /** Hovers can show pictures here, which LSP has no way to say. */
+  protected override fillInitializeParams(params: InitializeParams): void {
+    super.fillInitializeParams(params);
+    params.capabilities.experimental = { markdownImages: true };
+  }
+
   /** A request that a restart cuts off is no failure to tell the user of. */
   override handleFailedRequest<Result>(
     type: MessageSignature,

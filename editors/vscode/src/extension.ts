@@ -3,6 +3,7 @@ import type { LanguageClient } from "vscode-languageclient/node";
 import { Colours } from "./colours";
 import { mentionsCuda } from "./documents";
 import { chooseTarget, fixAll } from "./edits";
+import { PTX_SCHEME, ptxDocuments, showPtx } from "./ptx";
 import { explainRule, RULE_SCHEME, rulePages, SHOW_RULE, showRule } from "./rules";
 import { Server } from "./server";
 import { onDidChangeSurroundings } from "./settings";
@@ -43,12 +44,14 @@ export function activate(context: ExtensionContext): void {
     commands.registerCommand("cuda-ls.chooseTarget", withClient(chooseTarget)),
     commands.registerCommand("cuda-ls.fixAll", withClient(fixAll)),
     commands.registerCommand("cuda-ls.explainRule", withClient(explainRule)),
+    commands.registerCommand("cuda-ls.showPtx", withClient(showPtx)),
     commands.registerCommand(SHOW_RULE, showRule),
     commands.registerCommand("cuda-ls.restart", () => server.restart()),
     commands.registerCommand("cuda-ls.showLog", () => {
       log.show();
     }),
     workspace.registerTextDocumentContentProvider(RULE_SCHEME, rulePages(server)),
+    workspace.registerTextDocumentContentProvider(PTX_SCHEME, ptxDocuments),
     workspace.onDidOpenTextDocument(startFor),
     workspace.onDidSaveTextDocument(startFor),
     workspace.onDidChangeConfiguration((change) => {
