@@ -21,6 +21,14 @@ class Related(NamedTuple):
     message: str
 
 
+class Cause(NamedTuple):
+    """Mistakes that would explain what a run showed."""
+
+    rules: frozenset[str]
+    call: Span | None
+    """Their finding stands in this code, or leads into it. None if it may stand anywhere."""
+
+
 class Fix(NamedTuple):
     """Edits over any files, applied all or none."""
 
@@ -67,6 +75,7 @@ class Finding:
     severity: Severity | None = None
     """None for the rule's own."""
     rule: str = ""
+    causes: tuple[Cause, ...] = ()
 
     @property
     def key(self) -> tuple[Span, str]:

@@ -147,6 +147,9 @@ class Reference:
         access.is_misaligned = bool(every_bit & (access.alignment - 1))
         self.is_located = allocation is not None and not access.is_outside and low >= start
         if isinstance(allocation, Buffer):
+            if allocation.is_open:
+                reach = machine.process.reach
+                reach[allocation] = max(reach[allocation], high + access.size - start)
             self._locate_in_buffer(allocation)
         for observer in machine.observers:
             if machine.region:

@@ -66,6 +66,8 @@ def merger(machine: Machine, first: Mask, second: Mask) -> Callable[[Value, Valu
     def merge(one: Value, other: Value) -> Value:
         machine.steps += 8 * machine.step_cost
         joined = machine.settle(join(one, other)) if both is not False else one
+        if not machine.width and (trace := machine.process.trace):
+            joined = trace.joined(one, other, joined)
         if isinstance(joined, Unknown) and not joined.base and (base_of(one) or base_of(other)):
             machine.memory.escape((one, other))
         return select(only_second, other, select(both, joined, one))
@@ -92,6 +94,9 @@ def _combine_contents(first: Contents, second: Contents, merge: Callable[[Value,
             result[REST] = type, Unknown(0)
     return result
 
+
+_EQUALITIES = (ir.Operator.EQUAL, ir.Operator.NOT_EQUAL)
+"""Such a test may hold in only one round of a loop."""
 
 Branch = ir.If | ir.Loop | ir.Select | ir.Logical
 
@@ -137,7 +142,9 @@ def _assumption(
     if isinstance(branch, ir.If) and not tests and branch.condition.site:
         # It tests chosen numbers. Only the way that they take agrees with what else is computed from them.
         assumption.is_uniform = machine.branchings[branch][way] is not False
-        assumption.mode = branch.condition.site.text, way
+        assumption.key = branch.condition.site.text, way
+    elif tests and all(isinstance(test, ir.Binary) and test.operator not in _EQUALITIES for test, _ in tests):
+        assumption.key = branch, way
     return assumption
 
 
@@ -150,9 +157,9 @@ def jump(machine: Machine, label: ir.Label, exit: Exit) -> None:
         machine.loose += 1
     reasons = {each.region: each for each in machine.assumptions if each.region > exit.region}
     known = {each.region for each in machine.assumptions if each.exit is label}
-    machine.assumptions += tuple(
-        replace(reasons[at], exit=label, mode=None) for at in sorted(reasons.keys() - known)
-    )
+    for region, reason in reasons.items():
+        if region not in known:
+            machine.assumptions += (replace(reason, exit=label, key=reason.key and (reason.key, label)),)
 
 
 def arrive(machine: Machine, label: ir.Label, jumped: Snapshot) -> None:

@@ -34,7 +34,9 @@ from cuda_ls.machine.witnesses import (
     Scope,
     UnwrittenRead,
     Witness,
+    WrongBlock,
     WrongMask,
+    WrongStride,
 )
 
 _SIZES = (1_024, 256)
@@ -50,7 +52,7 @@ _SMALL_BLOCKS = (0x3, 0xF, 0xFF, 0xFFFF)
 _BLOCKS: dict[int, list[Dim3]] = {
     0: [(1, 1, 1)],
     1: [(256, 1, 1), (128, 1, 1), (64, 1, 1), (32, 1, 1)],
-    2: [(16, 16, 1), (32, 8, 1), (32, 32, 1), (8, 8, 1), (4, 32, 1), (32, 2, 1)],
+    2: [(16, 16, 1), (32, 8, 1), (32, 32, 1), (16, 8, 1), (8, 8, 1), (4, 32, 1), (32, 2, 1)],
     3: [(8, 8, 4), (32, 4, 2), (4, 4, 4)],
 }
 """The plausible ones, by the number of axes that the kernel uses."""
@@ -93,9 +95,15 @@ def explore(session: Session, launch: OpenLaunch) -> Outcome:
 
 
 def _runs(session: Session, launch: OpenLaunch, blocks: list[Dim3]) -> Iterator[Outcome]:
-    """A block that we assume, and that overruns an array, is not one that the kernel was written for."""
+    """A kernel is not written for a block that overruns an array, nor for another than its collectives'."""
     for block in blocks:
         outcome = _run(session, launch, block, _SIZES[0])
+        declared = [
+            each.declared for each in outcome.witnesses if isinstance(each, WrongBlock) and each.declared
+        ]
+        if declared and launch.block is None:
+            yield _run(session, launch, declared[0], _SIZES[0])
+            return
         if launch.block or not any(isinstance(witness, OutOfBounds) for witness in outcome.witnesses):
             yield outcome
 
@@ -124,20 +132,24 @@ def _may_hold(code: KernelCode, witness: Witness) -> bool:
         case WrongMask(fault=MaskFault.UNNAMED, mask=mask) if record.is_block_assumed:
             return mask not in _SMALL_BLOCKS
         case UnwrittenRead() if record.is_block_assumed:
-            return witness.variable is not None
-    return not record.is_block_assumed or isinstance(witness, WrongMask | Collision | PendingRead)
+            return witness.variable is not None or (witness.touch.is_update and witness.touch.is_shared)
+    return not record.is_block_assumed or isinstance(
+        witness, WrongMask | WrongStride | Collision | PendingRead
+    )
 
 
 def _race_may_hold(code: KernelCode, record: LaunchRecord, race: Race) -> bool:
     """Most come also of sizes that do not fit together, such as a pitch that is shorter than a row."""
-    if race.update is None:
-        is_shared = race.second.storage is not None and race.second.storage.space is Space.SHARED
-        if is_shared and {race.first.kind, race.second.kind} != {AccessKind.WRITE}:
-            return True
-        is_grid_guessed = race.scope is Scope.GRID and record.is_grid_assumed
-        return not (record.chosen or record.is_block_assumed or is_grid_guessed)
-    sources = code.sources(race.update.address)
-    if (record.chosen and sources & SIZE) or (record.is_block_assumed and sources & THREAD):
+    sources = code.sources(race.addresses[0]) | code.sources(race.addresses[-1])
+    if (
+        race.update is None
+        and race.second.is_shared
+        and {race.first.kind, race.second.kind} != {AccessKind.WRITE}
+    ):
+        return True
+    if record.chosen and (sources & SIZE or not (race.update or race.needs_barrier)):
+        return False
+    if record.is_block_assumed and (sources & THREAD or not race.update):
         return False
     if race.scope is not Scope.GRID:
         # Unless the kernel gives threads their own data, its block may be one thread.
@@ -150,7 +162,7 @@ def _race_may_hold(code: KernelCode, record: LaunchRecord, race: Race) -> bool:
 
 def _other_sizes(witness: Witness) -> tuple[int, ...]:
     """Those for which it must show too."""
-    if isinstance(witness, Collision):
+    if isinstance(witness, Collision | WrongStride | WrongBlock):
         return ()
     is_of_block = isinstance(witness, Race | DivergentBarrier)
     return _SIZES[1:] if is_of_block else (*_SIZES[1:], _TINY)
@@ -184,7 +196,8 @@ def _with(outcome: Outcome, witnesses: list[Witness], obstacle: str = "") -> Out
 def _run(session: Session, launch: OpenLaunch, block: Dim3, size: int) -> Outcome:
     process = Process(session, Scenario())
     process.are_globals_unknown, process.open_size = True, size
-    axes = kernel_code(session, launch.record.kernel).axes(Primitive.BLOCK_INDEX)
+    code = kernel_code(session, launch.record.kernel)
+    axes = code.axes(Primitive.BLOCK_INDEX) | code.axes(Primitive.GRID_SIZE)
     x, y, z = launch.grid or (_BLOCKS_ALONG_AXIS if axis in axes else 1 for axis in range(3))
     record = replace(launch.record, grid=(x, y, z), block=block, chosen=[], has_fault=False, is_explored=True)
     record.is_grid_assumed, record.is_block_assumed = launch.grid is None, launch.block is None

@@ -17,6 +17,7 @@ from cuda_ls.machine.uniformity import THREAD, Uniformity
 Update = ir.Update | ir.Store
 
 _WARP_NUMBERS = ((ir.Operator.DIVIDE, WARP_SIZE), (ir.Operator.SHIFT_RIGHT, WARP_SIZE.bit_length() - 1))
+_LINEAR = (ir.Operator.ADD, ir.Operator.MULTIPLY)
 _IDEMPOTENT = (ir.Operator.OR, ir.Operator.AND)
 
 
@@ -40,6 +41,17 @@ class KernelCode:
         for node in self.nodes:
             if isinstance(node, ir.Offset):
                 found |= self.sources(node.index)
+        return found
+
+    @cached_property
+    def index_terms(self) -> set[ir.Node]:
+        """The sums and products that make up its indices. What is masked or divided may be a hash."""
+        pending = [self.defined(node.index) for node in self.nodes if isinstance(node, ir.Offset)]
+        found: set[ir.Node] = set()
+        for node in pending:
+            if isinstance(node, ir.Binary) and node.operator in _LINEAR and node not in found:
+                found.add(node)
+                pending += [self.defined(node.left), self.defined(node.right)]
         return found
 
     def axes(self, index: Primitive) -> set[int]:

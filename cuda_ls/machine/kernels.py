@@ -10,14 +10,16 @@ from cuda_ls.machine.calls import call
 from cuda_ls.machine.causes import causes
 from cuda_ls.machine.checkers.alignment import Alignment
 from cuda_ls.machine.checkers.barriers import Barriers
+from cuda_ls.machine.checkers.block_shapes import BlockShapes
 from cuda_ls.machine.checkers.bounds import Bounds
 from cuda_ls.machine.checkers.coverage import Coverage
-from cuda_ls.machine.checkers.filling import Filling
 from cuda_ls.machine.checkers.lifetimes import Lifetimes
 from cuda_ls.machine.checkers.masks import Masks
 from cuda_ls.machine.checkers.races import Races
+from cuda_ls.machine.checkers.strides import Strides
 from cuda_ls.machine.checkers.unwritten import Garbage
 from cuda_ls.machine.checkers.updates import Updates
+from cuda_ls.machine.checkers.wrapping import LARGEST_INT, check_product
 from cuda_ls.machine.code_facts import function_facts
 from cuda_ls.machine.process import Process
 from cuda_ls.machine.speed.meter import Profiler
@@ -58,7 +60,7 @@ def run_launch(
 ) -> Machine | None:
     """Adds the record and the witnesses to the outcome."""
     process.outcome.launches.append(record)
-    record.obstacle = _refusal(record) or (
+    record.obstacle = refusal(record) or (
         "" if process.session.steps_left > 0 else "the file's budget of steps is spent"
     )
     if record.obstacle:
@@ -81,7 +83,7 @@ def run_launch(
     return machine
 
 
-def _refusal(record: LaunchRecord) -> str:
+def refusal(record: LaunchRecord) -> str:
     if min(*record.grid, *record.block) < 1:
         return "its grid or its block is empty"
     if math.prod(record.block) > _MAX_BLOCK or max(record.grid[1:]) > 65_535 or record.grid[0] >= 1 << 31:
@@ -99,13 +101,18 @@ def _run_blocks(
     machine.launch, machine.is_exact = record, threads.is_whole_grid and not record.is_explored
     machine.given = device_memory(machine, arguments)
     parameters, chosen = function_facts(session, record.kernel).body.parameters, dict(record.chosen)
-    machine.chosen_parameters = {own for own in parameters if record.is_explored and own.name in chosen}
-    machine.observers = [Bounds(), Alignment(), Barriers(threads), Masks(threads), Garbage(), Races(threads)]
-    machine.observers += [
-        Updates(threads),
-        Coverage(signature),
-        *([Filling()] if record.is_block_assumed else []),
+    machine.chosen_parameters = {own for own in parameters if own.name in chosen}
+    machine.observers = [
+        Bounds(),
+        Alignment(),
+        Barriers(threads),
+        Masks(threads),
+        Garbage(),
+        Strides(threads),
     ]
+    machine.observers += [Races(threads), Updates(threads), BlockShapes(threads), Coverage(signature)]
+    if _may_wrap(record):
+        machine.watchers[ir.Operator.MULTIPLY] = check_product
     machine.meter = profiler = Profiler(threads)
     machine.observers += [profiler, Lifetimes(), Footprints(machine)]
     record.blocks_run, record.obstacle, record.is_cut, record.is_unfinished = len(blocks), "", False, False
@@ -124,6 +131,12 @@ def _run_blocks(
         allocation.last_writer = record
     session.steps_left -= machine.steps
     return machine
+
+
+def _may_wrap(record: LaunchRecord) -> bool:
+    """Only the program's own sizes count. That an `int` index wraps for some size is no news."""
+    largest = sorted([lane_count(record), *(size for _, size in record.arguments)])
+    return not record.chosen and not record.is_explored and math.prod(largest[-3:]) > LARGEST_INT
 
 
 def _own_copy(machine: Machine, argument: Value) -> Value:

@@ -59,7 +59,8 @@ class _Loop:
         self.machine, self.node = machine, node
         self.facts = machine.process.session.fact(loop_facts, node)
         self.finished: Mask = False
-        self.rounds = self.skips = 0
+        self.rounds = self.skips = self.count = 0
+        """`rounds` starts again after a skip, and `count` does not."""
         self.skipped: int | None = 0
         self.is_estimated = False
         self.began = self.start_steps = machine.steps
@@ -121,7 +122,7 @@ class _Loop:
 
     def _round(self) -> None:
         machine, outer = self.machine, self.machine.rounds
-        machine.rounds = (*outer, Round(self.node, self.began, machine.steps))
+        machine.rounds = (*outer, Round(self.node, self.began, self.count))
         self.previous, self.launches_run = (
             machine.frame.registers.copy(),
             len(machine.process.outcome.launches),
@@ -130,7 +131,10 @@ class _Loop:
         machine.run(self.node.body)
         if self.node.step and machine.mask is not False:
             machine.run(self.node.step)
-        self.rounds += 1
+        if not self.count and self.facts.comparison and not machine.region and machine.mask is not False:
+            for observer in machine.observers:
+                observer.first_round(machine, self.node, self.previous)
+        self.rounds, self.count = self.rounds + 1, self.count + 1
         machine.rounds = outer
 
     def _cut_if_long(self) -> None:

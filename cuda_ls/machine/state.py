@@ -9,6 +9,7 @@ from typing import Any, NamedTuple, TypeVar
 import numpy as np
 
 from cuda_ls.ir import nodes as ir
+from cuda_ls.ir.types import Space
 from cuda_ls.machine.allocations import Allocation, Buffer, Cells, Contents
 from cuda_ls.machine.process import Process
 from cuda_ls.machine.threads import Threads
@@ -84,6 +85,14 @@ class Access:
     stored: Bits = 0
     """A fingerprint of what each lane writes."""
 
+    @property
+    def is_shared(self) -> bool:
+        return self.allocation is not None and self.allocation.space is Space.SHARED
+
+    @property
+    def is_global(self) -> bool:
+        return self.allocation is not None and self.allocation.space in (Space.GLOBAL, Space.MANAGED)
+
 
 class Observer:
     """A checker. It is told only of what certainly happens, unless a method says otherwise."""
@@ -105,6 +114,9 @@ class Observer:
 
     def decided(self, machine: Machine, value: Unknown, site: ir.Site | None) -> None:
         """A branch or an address depends on a value that is not known."""
+
+    def first_round(self, machine: Machine, loop: ir.Loop, before: dict[ir.Variable, Value]) -> None:
+        """It has ended. These were the registers at its start."""
 
     def cutting(self, machine: Machine, loop: ir.Loop) -> None:
         """Rounds are about to be skipped, and what they change will be unknown."""
@@ -169,16 +181,15 @@ class Assumption:
     """Something besides its tests shows that all of a block goes one way."""
     exit: ir.Label | None = None
     """The way is the one that did not jump to this label."""
-    mode: object = None
-    """The same for all branches that test the same chosen numbers in the same way."""
+    key: object = None
+    """The same for assumptions that may well hold together, as one test does in two rounds."""
 
 
 class Round(NamedTuple):
     loop: ir.Loop
     began: int
     """The step at which the loop did."""
-    step: int
-    """That at which this round did."""
+    number: int
 
 
 class Branching(NamedTuple):

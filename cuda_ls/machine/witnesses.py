@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import field
 from typing import NamedTuple
 
-from cuda_ls.ir.nodes import Binary, Function, Launch, Loop, Site, Store, Update, Variable
+from cuda_ls.ir.nodes import Binary, Function, Launch, Loop, Node, Site, Store, Update, Variable, Write
 from cuda_ls.ir.types import Space
-from cuda_ls.machine.speed.profile import Profile
+from cuda_ls.machine.profile import Profile
 from cuda_ls.text.structs import struct
 
 Dim3 = tuple[int, int, int]
@@ -62,6 +62,10 @@ class Touch(NamedTuple):
     is_from_start: bool = True
     """`name` points to the start of the allocation."""
 
+    @property
+    def is_shared(self) -> bool:
+        return self.storage is not None and self.storage.space is Space.SHARED
+
 
 @struct
 class LaunchRecord:
@@ -82,6 +86,8 @@ class LaunchRecord:
     is_grid_assumed: bool = False
     is_underfilled: bool = False
     """It read shared memory beyond all that it wrote, as in a block that is too small."""
+    fits_dynamic_shared: bool = False
+    """Every access that it may make to that memory was followed, and is within it."""
     blocks_run: int = 0
     is_cut: bool = False
     """Rounds of a long loop were skipped."""
@@ -129,7 +135,13 @@ class OutOfBounds(Witness):
     is_spare_thread: bool = False
     """The access is dense in the thread's index, and the grid has more threads than there are elements."""
     is_thread_index: bool = False
-    """The element is the thread's rank in its block."""
+    """The element is the thread's rank in its block, or the dimension's index is one of `threadIdx`."""
+    highest: int | None = None
+    """Of the elements, if the threads each write their own and only the later ones overrun."""
+    shift: int = 0
+    """The element is the thread's rank and this much."""
+    is_switched: bool = False
+    """It stands under a test of chosen sizes alone."""
 
 
 @struct
@@ -162,6 +174,7 @@ class Race(Witness):
     """One statement makes both accesses in one round, so no barrier can stand between them."""
     is_on_written_element: bool
     """Both threads write the element, as they do when they add to one sum."""
+    addresses: tuple[Node, ...] = ()
     is_warp_synced: bool = False
     """A warp's barrier lies between the two, which would do if the block were one warp."""
     others: list[Place] = field(default_factory=list)
@@ -175,8 +188,7 @@ class Race(Witness):
 
     @property
     def needs_barrier(self) -> bool:
-        is_shared = self.second.storage is not None and self.second.storage.space is Space.SHARED
-        return is_shared and not self.is_simultaneous and self.update is None
+        return self.second.is_shared and not self.is_simultaneous and self.update is None
 
 
 @struct
@@ -239,6 +251,36 @@ class UnwrittenRead(Witness):
     """The local scalar, if it is one."""
     unwritten: tuple[int, int] | None = None
     """Of a copy: the range of bytes that nothing wrote."""
+    is_past_block: bool = False
+    """Threads write only the slots of their own ranks in this shared array, and it is beyond them."""
+
+
+@struct
+class WrongBlock(Witness):
+    declared: Dim3 | None
+    """The block of a collective. None for a reduction that halves an odd count."""
+
+
+class StrideFault(enum.Enum):
+    STEP = enum.auto()
+    START = enum.auto()
+    """The step is the grid's, but every block starts at the same place."""
+    INDEX = enum.auto()
+    """An access takes the thread's first index in every round."""
+
+
+@struct
+class WrongStride(Witness):
+    fault: StrideFault
+    loop: Loop
+    step: Write
+    axis: int
+
+
+@struct
+class WrappedIndex(Witness):
+    thread: Thread
+    factors: tuple[int, int]
 
 
 class LaneFault(enum.Enum):

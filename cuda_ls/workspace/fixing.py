@@ -76,12 +76,14 @@ def fix_all(
     applied, earlier = 0, None
     for _ in range(MAX_PASSES):
         with workspace.assuming(sources):
-            # No fix of a witness is safe.
-            report = workspace.check(path) if unsafe else workspace.check_without_run(path)
+            report = workspace.check_without_run(path)
             if earlier and report.is_worse_read_than(earlier):
                 raise InputError(f"{path}: not fixed, because the result would not parse")
             earlier = report
             edits, count = _compatible(workspace, report, unsafe, may_change)
+            if not edits:  # The run costs more, so it waits until the other fixes have settled.
+                report = workspace.run(report)
+                edits, count = _compatible(workspace, report, unsafe, may_change)
             if not edits:
                 return Fixed(sources, originals, applied)
             read = {

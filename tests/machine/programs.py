@@ -6,6 +6,7 @@ from unittest import mock
 from tests.support import Case, check_text, marked, verify
 
 HABITS = {"unchecked-call", "unchecked-launch", "double-promotion", "memory-leak"}
+HABITS |= {"bank-conflict", "local-memory", "partial-warp", "uncoalesced-access"}
 
 
 def program(kernel, launch="<<<1, 256>>>", n=256, before="", host="", after="", main="int main()"):
@@ -31,7 +32,7 @@ void fill(float *);
 """
 
 
-def _only_witnessed(findings, witnessed, sources):
+def _only_witnessed(findings, witnessed, _=None):
     return witnessed
 
 

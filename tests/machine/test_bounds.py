@@ -1,3 +1,5 @@
+import re
+
 import pytest
 
 from tests.machine.programs import finds, is_silent, program, witnesses
@@ -106,7 +108,8 @@ def test_the_specific_rules_take_the_witness(tmp_path):
     spare = program("b[i] = a[i];", "<<<2, 256>>>", n=300)
     assert "Thread 44 of block 1 reads `a[300]`" in witnesses(tmp_path, spare)
     hidden = "int at[1] = {t}; %s; «s[at[0]]» = a[t]; b[t] = s[t];"
-    finds(tmp_path, "block-shape", program(hidden % "__shared__ float s[128]"), "more threads than")
+    at_launch = re.sub("[«»]", "", program(hidden % "__shared__ float s[128]")).replace("k<<<", "«k»<<<")
+    finds(tmp_path, "block-shape", at_launch, "indexed up to 255")
     finds(
         tmp_path, "shared-size", program(hidden % "extern __shared__ float s[]", "<<<1, 256, 512>>>"), "third"
     )
@@ -130,6 +133,17 @@ def test_a_fill_may_lose_the_array_that_it_fills(tmp_path):
         "int *h = new int[9000]; for (int j = 0; j < 9000; j++) { h[j] = j; if (j > 5000) h[clock()] = 0; }"
     )
     is_silent(tmp_path, program("b[t] = 1;", host=host))
+
+
+def test_a_product_wraps(tmp_path):
+    def rows(index, n):
+        kernel = f"int row = blockIdx.x; if (!t) a[{index}] = 0;"
+        return program(kernel, "<<<n, 32>>>", n=n).replace("&a, n *", "&a, sizeof(char) * n * n *")
+
+    finds(tmp_path, "index-overflow", rows("«row * n»", 50_000), "49,999 * 50,000", None)
+    is_silent(tmp_path, rows("row * n", 40_000))
+    is_silent(tmp_path, rows("(size_t)row * n", 50_000))
+    is_silent(tmp_path, rows("(unsigned)row * 1000003 % n * 0 + row", 50_000))
 
 
 def test_null(tmp_path):

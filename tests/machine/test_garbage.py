@@ -78,8 +78,25 @@ def test_garbage_that_is_unused_or_may_be_written(tmp_path, code):
 
 
 def test_a_sum_starts_from_garbage(tmp_path):
-    code = program("float r[1]; «r[0] += a[t]»; b[t] = r[0];")
+    code = program("float r[1]; «r[0]» += a[t]; b[t] = r[0];")
     finds(tmp_path, "uninitialized-accumulator", code, "Thread 0 updates")
+    code = program("float sum; for (int j = 0; j < n; j++) «sum» += a[j]; b[t] = sum;")
+    finds(tmp_path, "uninitialized-accumulator", code, "updates `sum`", "float sum = 0;")
+
+
+def test_a_fragment_starts_from_garbage(tmp_path):
+    kernel = """using namespace nvcuda::wmma;
+    fragment<matrix_a, 16, 16, 16, half, row_major> x; fragment<matrix_b, 16, 16, 16, half, col_major> y;
+    fragment<accumulator, 16, 16, 16, float> sum; %s
+    load_matrix_sync(x, (half *)a, 16); load_matrix_sync(y, (half *)a, 16);
+    %s; store_matrix_sync(b, sum, 16, mem_row_major);"""
+    product, before = "mma_sync(sum, x, y, sum)", "#include <mma.h>"
+    finds(
+        tmp_path,
+        "uninitialized-accumulator",
+        program(kernel % ("", f"«{product}»"), "<<<1, 32>>>", before=before),
+    )
+    is_silent(tmp_path, program(kernel % ("fill_fragment(sum, 0.f);", product), "<<<1, 32>>>", before=before))
 
 
 def test_a_reduction_is_whole_only_in_its_first_lane(tmp_path):

@@ -13,9 +13,22 @@ def found(folder, code):
 
 
 def test_the_witness_becomes_a_note_of_its_cause(tmp_path):
-    findings = found(tmp_path, program("if (i <= n) b[i] = 1;", "<<<2, 256>>>", n=300))
-    assert findings.keys() == {"missing-bounds-check"}
-    assert "Thread 44 of block 1 writes `b[300]`" in findings["missing-bounds-check"].related[-1].message
+    findings = found(tmp_path, program("b[t] = 1;").replace("&b, n * sizeof(float)", "&b, n * sizeof(short)"))
+    assert findings.keys() == {"sizeof-mismatch"}
+    assert "Thread 128 writes `b[128]`" in findings["sizeof-mismatch"].related[-1].message
+
+
+def test_a_mistake_on_the_same_line_is_no_cause(tmp_path):
+    code = program("b[t] = a[t - 1];").replace(
+        "sizeof(float));\n    cudaMalloc(&b, n * sizeof(float)",
+        "sizeof(float)); cudaMalloc(&b, n * sizeof(double)",
+    )
+    assert found(tmp_path, code).keys() == {"sizeof-mismatch", "out-of-bounds"}
+
+
+def test_a_fault_of_order_hides_no_other(tmp_path):
+    kernel = "__shared__ float s[256]; s[t] = __shfl_sync(1, a[t], 0); b[t] = s[255 - t]; __syncthreads(); b[t] = a[t + 1];"
+    assert found(tmp_path, program(kernel)).keys() == {"warp-mask", "missing-barrier", "out-of-bounds"}
 
 
 def test_a_harmless_size_does_not_hide_an_unwritten_read(tmp_path):

@@ -129,7 +129,7 @@ def test_index_overflow(tmp_path, case):
     ("stride-loop-index", launched('for (int j = i; j < n; j += blockDim.x * gridDim.x) { «x[i]» = j; puts("x[i]"); }', "", fixed='x[j] = j; puts("x[i]")')),
     ("divergent-barrier", launched("if (i < n) { { int v = 1; } «__syncthreads»(); int v = 2; x[i] = v; }", "", fixed="if (i < n) { int v")),
     ("divergent-barrier", launched("if (i < n) { --n; «__syncthreads»(); x[i] = 0; }", "", fixed=None)),
-    ("divergent-barrier", launched("if (n) x[0] = 0; else if (i < n) { «__syncthreads»(); x[i] = 0; }", "", fixed=None)),
+    ("divergent-barrier", launched("if (n > 999) x[0] = 0; else if (i < n) { «__syncthreads»(); x[i] = 0; }", "", fixed=None)),
 ])  # fmt: skip
 def test_fixes_in_kernels_edit_the_tree(tmp_path, rule, case):
     verify(tmp_path, rule, case, "--arch sm_86")

@@ -8,20 +8,31 @@ from cuda_ls.analysis.extents import launch_binding
 from cuda_ls.analysis.kernels.dependence import BLOCK, DATA, THREAD, UNKNOWN
 from cuda_ls.analysis.kernels.device_programs import DeviceProgram, device_programs
 from cuda_ls.analysis.kernels.scenes import extents, symbols
-from cuda_ls.analysis.kernels.strides import grid_index
 from cuda_ls.analysis.memo import for_each
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.timeline import can_run
 from cuda_ls.flow.events import Action, ActionKind, Launch
 from cuda_ls.flow.marks import Product
 from cuda_ls.flow.regions import Counter, Region
-from cuda_ls.flow.symbolic import LENGTH, POINTEE, SHAPE, Atom, Operation, SizeOf, Symbol, SymInt, is_builtin
+from cuda_ls.flow.symbolic import (
+    LENGTH,
+    POINTEE,
+    SHAPE,
+    Atom,
+    Operation,
+    SizeOf,
+    Symbol,
+    SymInt,
+    is_builtin,
+    thread_size,
+)
 from cuda_ls.sema.types import UNKNOWN as UNKNOWN_TYPE
 from cuda_ls.sema.types import Type, TypeKind
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Item
 
 _LIMITS = {"threadIdx": 1023, "blockDim": 1024}
+_GRID_INDEX = thread_size("blockIdx", "x") * thread_size("blockDim", "x") + thread_size("threadIdx", "x")
 _LARGE = 2**40
 _LONGEST_EXTENT = 2**31 - 1
 """Of a CUDA array or of pitched memory: the largest pitch."""
@@ -74,7 +85,7 @@ def _widened(device: DeviceProgram, event: Action) -> Overflow | None:
     if not _can_reach(device, launches, product.size, product.is_signed):
         return None
     is_plain_index = any(
-        local.initial == event.operands[0].value.integer == grid_index("x")
+        local.initial == event.operands[0].value.integer == _GRID_INDEX
         and local.type.size == 8
         and local.statement
         and local.statement.contains(product.site)

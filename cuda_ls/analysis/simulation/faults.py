@@ -25,13 +25,18 @@ from cuda_ls.machine.witnesses import Parting as Parting
 from cuda_ls.machine.witnesses import Place as Place
 from cuda_ls.machine.witnesses import Race as Race
 from cuda_ls.machine.witnesses import Scope as Scope
+from cuda_ls.machine.witnesses import Storage as Storage
+from cuda_ls.machine.witnesses import StrideFault as StrideFault
 from cuda_ls.machine.witnesses import Thread as Thread
 from cuda_ls.machine.witnesses import Touch as Touch
 from cuda_ls.machine.witnesses import Uncovered as Uncovered
 from cuda_ls.machine.witnesses import UndefinedLane as UndefinedLane
 from cuda_ls.machine.witnesses import UnwrittenRead as UnwrittenRead
 from cuda_ls.machine.witnesses import Witness as Witness
+from cuda_ls.machine.witnesses import WrappedIndex as WrappedIndex
+from cuda_ls.machine.witnesses import WrongBlock as WrongBlock
 from cuda_ls.machine.witnesses import WrongMask as WrongMask
+from cuda_ls.machine.witnesses import WrongStride as WrongStride
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.expansion import IDENTIFIER
 from cuda_ls.syntax.items import Site
@@ -72,6 +77,11 @@ def target_of(site: ir.Site | None) -> Site:
         isinstance(cursor.node, tree.Assign) or cursor.operator in ("++", "--", "x++", "x--")
     )
     return cursor.children()[0].site if cursor and changes else site_of(site)
+
+
+def keyword_of(statement: ir.Site | None) -> Site:
+    site = site_of(statement)
+    return site._replace(end=site.start + len(IDENTIFIER.findall(site.expanded)[0]))
 
 
 def has_atomic_add(update: ir.Expression) -> bool:

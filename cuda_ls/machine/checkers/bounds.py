@@ -3,17 +3,26 @@
 import numpy as np
 
 from cuda_ls.ir import nodes as ir
+from cuda_ls.machine.kernel_code import running_code
 from cuda_ls.machine.state import Access, Halt, Machine, Observer
+from cuda_ls.machine.uniformity import SIZE, THREAD
 from cuda_ls.machine.values import NOT_INTEGER, Array, in_lane
-from cuda_ls.machine.witnesses import Guard, NullAccess, OutOfBounds, Witness
+from cuda_ls.machine.witnesses import AccessKind, Guard, NullAccess, OutOfBounds, Witness
 
 
 class Bounds(Observer):
     def access(self, machine: Machine, access: Access) -> None:
         witness = _null(machine, access) if access.allocation is None else _overrun(machine, access)
-        if witness:
+        if witness and not _is_of_guessed_size(machine, access):
             machine.report(witness)
             raise Halt
+
+
+def _is_of_guessed_size(machine: Machine, access: Access) -> bool:
+    """Where even the block is assumed, that says nothing, and the rest is still worth running."""
+    record = machine.launch
+    is_guessed = record is not None and record.is_block_assumed and bool(record.chosen)
+    return is_guessed and running_code(machine).sources(access.address) & (SIZE | THREAD) == SIZE
 
 
 def _null(machine: Machine, access: Access) -> Witness | None:
@@ -33,6 +42,8 @@ def _overrun(machine: Machine, access: Access) -> Witness | None:
             if is_outside is True or (is_outside is not False and is_outside.any()):
                 witness = _witness(machine, access, np.atleast_1d(is_outside))
                 witness.dimension = in_lane(indices, int(np.argmax(is_outside))), length
+                axes = map(machine.threads.thread_index, range(3)) if machine.threads else ()
+                witness.is_thread_index = any(np.array_equal(indices, machine.gather(own)) for own in axes)
                 return witness
     if not access.is_outside:
         return None
@@ -51,6 +62,17 @@ def _witness(machine: Machine, access: Access, is_outside: Array) -> OutOfBounds
         witness.is_thread_index = bool(np.all(elements == rank))
         in_grid = rank + np.broadcast_to(threads.block_index(0), threads.count)[lanes] * threads.per_block
         witness.is_spare_thread = bool(np.all(elements == in_grid)) and not is_outside.all()
+        is_first_round = not any(each.number for each in machine.rounds)
+        is_filling = access.kind is AccessKind.WRITE and is_first_round and not is_outside.all()
+        if is_filling or witness.is_thread_index:
+            witness.highest = int(np.max(elements))
+            shifts = np.unique(elements - rank)
+            witness.shift = int(shifts[0]) if len(shifts) == 1 else 0
+        is_chosen = machine.launch is not None and bool(machine.launch.chosen)
+        witness.is_switched = is_chosen and any(
+            isinstance(left, int) and isinstance(right, int) and running_code(machine).sources(node) & SIZE
+            for node, left, right in machine.guards
+        )
     return witness
 
 

@@ -36,19 +36,17 @@ class Races(Observer):
         self.warp_barriers: Bits = 0
 
     def access(self, machine: Machine, access: Access) -> None:
-        space = access.allocation.space if access.allocation else Space.HOST
         # In global memory, `volatile` marks a flag.
-        if space is Space.SHARED or (space not in (Space.LOCAL, Space.HOST) and not access.is_volatile):
+        if access.is_shared or (access.is_global and not access.is_volatile):
             self._log(machine, access)
 
     def possible_access(self, machine: Machine, access: Access) -> None:
-        if access.allocation and access.allocation.space is Space.SHARED:
+        if access.is_shared:
             self._log(machine, access)
 
     def scattered(self, machine: Machine, access: Access, address: Unknown) -> None:
         """An index from data may well be 0. Of a plain write, it may as well avoid what others touch."""
-        is_shared = access.allocation is not None and access.allocation.space is Space.SHARED
-        if not is_shared or access.kind is AccessKind.WRITE or machine.is_summarising:
+        if not access.is_shared or access.kind is AccessKind.WRITE or machine.is_summarising:
             return
         code = running_code(machine)
         if (
@@ -159,7 +157,7 @@ def _conflicts(
 def _worlds(machine: Machine, entries: list[Entry]) -> Iterator[tuple[Array, Array]]:
     """For each way that a whole block may take: the entries that may be on it, and those that are."""
     ways = [
-        frozenset(each.mode or each for each in entry.assumptions if is_uniform(machine, each))
+        frozenset(each.key or each for each in entry.assumptions if is_uniform(machine, each))
         for entry in entries
     ]
     is_sure = np.array([all(is_uniform(machine, each) for each in entry.assumptions) for entry in entries])
@@ -199,6 +197,7 @@ def _race(
         return None
     race = Race(second.place, first, second, scope, is_simultaneous, search.both_write(*rows))
     race.update, race.loop = update, loop
+    race.addresses = earlier.access.address, later.access.address
     race.is_in_collective = machine.collectives.issuperset([first.place, second.place])
     race.is_warp_synced = bool(search.warp_barriers[rows[0]] != search.warp_barriers[rows[1]])
     places = dict.fromkeys(entries[number].access.place for number in search.racing_entries)

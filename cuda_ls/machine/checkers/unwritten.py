@@ -8,15 +8,35 @@ import numpy as np
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import Space
 from cuda_ls.machine.allocations import Buffer
+from cuda_ls.machine.kernel_code import running_code
+from cuda_ls.machine.loop_facts import unconverted
 from cuda_ls.machine.process import Origin
+from cuda_ls.machine.reach import assumptions
 from cuda_ls.machine.state import Access, Machine, Observer
 from cuda_ls.machine.values import FIRST_TAINT, UNWRITTEN, Array, Unknown, Value, is_tainted
-from cuda_ls.machine.witnesses import Place, UnwrittenRead
+from cuda_ls.machine.witnesses import AccessKind, Place, UnwrittenRead
 
+_ADDING = (ir.Operator.ADD, ir.Operator.SUBTRACT)
 _OUTPUTS = (Space.GLOBAL, Space.MANAGED)
 
 
 class Garbage(Observer):
+    def access(self, machine: Machine, access: Access) -> None:
+        """A sum into an array that nothing has written at all is wrong, whoever adds to whichever element."""
+        array = access.allocation
+        if not isinstance(array, Buffer) or array.data is not None or array.uniform_state != UNWRITTEN:
+            return
+        if not array.may_be_written and not machine.is_summarising and _adds(machine, access):
+            touch = machine.touch(access, 0)._replace(is_update=True)
+            machine.report(UnwrittenRead(access.place, touch, access.place))
+
+    def possible_access(self, machine: Machine, access: Access) -> None:
+        if all(each.tests for each in assumptions(machine)):
+            self.access(machine, access)
+
+    def scattered(self, machine: Machine, access: Access, address: Unknown) -> None:
+        self.possible_access(machine, access)
+
     def decided(self, machine: Machine, value: Unknown, site: ir.Site | None) -> None:
         # A reduction for a maximum compares its partial results in every lane.
         for state, lane in _taints(machine, value):
@@ -43,6 +63,19 @@ class Garbage(Observer):
             source = origin.allocation
             if state % 2 and isinstance(source, Buffer) and source.space in _OUTPUTS and source.data is None:
                 _report(machine, origin, lane, machine.place(loop.site))
+
+
+def _adds(machine: Machine, access: Access) -> bool:
+    if access.kind is not AccessKind.READ:
+        return access.kind is AccessKind.ATOMIC_ADD
+    update = running_code(machine).updates.get(access.address)
+    if not isinstance(update, ir.Store):
+        return update is not None and update.operator in _ADDING
+    total = unconverted(update.value)
+    terms = [total.left, total.right] if isinstance(total, ir.Binary) and total.operator in _ADDING else []
+    return any(
+        isinstance(term, ir.Load) and term.address is access.address for term in map(unconverted, terms)
+    )
 
 
 def _taints(machine: Machine, value: Value) -> list[tuple[int, int]]:

@@ -3,7 +3,6 @@
 import numpy as np
 
 from cuda_ls.ir import nodes as ir
-from cuda_ls.ir.types import Space
 from cuda_ls.machine.kernel_code import KernelCode, Update, running_code
 from cuda_ls.machine.reach import (
     assumptions,
@@ -37,20 +36,22 @@ class Updates(Observer):
         is_same_element = np.diff(offsets[order]) == 0
         within_block = is_same_element & (np.diff(blocks[order]) == 0)
         scope, pairs = (Scope.BLOCK, within_block) if within_block.any() else (Scope.GRID, is_same_element)
-        if not pairs.any() or (scope is Scope.GRID and _is_shared(access)):
+        if not pairs.any() or (scope is Scope.GRID and access.is_shared):
             return
         if all(_lets_many_through(machine, each, scope) for each in assumptions(machine)):
             at = int(np.argmax(pairs))
             first, second = (machine.touch(access, int(positions[row])) for row in order[at : at + 2])
             self.reported.add(update)
-            machine.report(Race(access.place, first, second, scope, True, True, update=update))
+            machine.report(
+                Race(access.place, first, second, scope, True, True, (access.address,), update=update)
+            )
 
     def scattered(self, machine: Machine, access: Access, address: Unknown) -> None:
         """An index from data may be a permutation, but not if it has fewer values than there are threads."""
         update = self._update(machine, access)
         if update is None or not differs_within_block(machine, address):
             return
-        scope = Scope.BLOCK if _is_shared(access) else Scope.GRID
+        scope = Scope.BLOCK if access.is_shared else Scope.GRID
         doubts, code = assumptions(machine), running_code(machine)
         few = _count_values(code, index) if (index := data_index(code, access)) else None
         # A test of data may leave no more threads than the array has elements.
@@ -69,16 +70,12 @@ class Updates(Observer):
             machine.report(Collision(access.place, machine.touch(access, 0), update, threads, values))
 
     def _update(self, machine: Machine, access: Access) -> Update | None:
-        is_common = access.allocation is not None and access.allocation.space not in (Space.LOCAL, Space.HOST)
+        is_common = access.is_shared or access.is_global
         if access.kind is not AccessKind.WRITE or not is_common or machine.is_summarising:
             return None
         code = running_code(machine)
         update = code.updates.get(access.address)
         return None if update in self.reported or code.only_sets_bits(access.address) else update
-
-
-def _is_shared(access: Access) -> bool:
-    return access.allocation is not None and access.allocation.space is Space.SHARED
 
 
 def _lets_many_through(machine: Machine, assumption: Assumption, scope: Scope) -> bool:

@@ -7,6 +7,7 @@ from cuda_ls.ir.primitives import Primitive
 from cuda_ls.ir.types import UINT32, Kind
 from cuda_ls.machine.arithmetic import wrap
 from cuda_ls.machine.checkers import lanes
+from cuda_ls.machine.checkers.block_shapes import check_collective
 from cuda_ls.machine.checkers.masks import wrong_mask
 from cuda_ls.machine.expressions import type_of
 from cuda_ls.machine.intrinsics.table import implements
@@ -56,7 +57,7 @@ def _geometry(machine: Machine, node: ir.Intrinsic, arguments: list[Value]) -> V
 def _sync_block(machine: Machine, node: ir.Intrinsic, arguments: list[Value]) -> Value:
     """That of a collective is given the block which it is declared for."""
     if arguments:
-        machine.collectives.add(machine.place(node.site))
+        check_collective(machine, node.site, arguments)
     for observer in machine.observers:
         observer.block_barrier(machine, node.site, is_opaque=False)
     return 0

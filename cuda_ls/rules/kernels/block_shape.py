@@ -28,8 +28,6 @@ Good:
         return cudaGetLastError();
     }
 
-A simulated launch also shows a shared array that has fewer elements than the block has threads.
-
 Not reported: a block of unknown size, a count of valid threads that is passed to CUB, and a reduction that
 deals with odd counts.
 
@@ -38,59 +36,67 @@ Fix: none, because either the launch or the kernel may be wrong.
 
 from collections.abc import Iterator
 
-from cuda_ls.analysis.kernels.block_shapes import shape_faults
 from cuda_ls.analysis.program import Program
-from cuda_ls.analysis.simulation.faults import Outcome, OutOfBounds
+from cuda_ls.analysis.simulation.faults import (
+    Outcome,
+    OutOfBounds,
+    UnwrittenRead,
+    Witness,
+    WrongBlock,
+    callee_name,
+    site_of,
+)
 from cuda_ls.analysis.simulation.kernel_runs import shape
-from cuda_ls.lint.finding import Finding, Related, Severity
-from cuda_ls.lint.registry import rule, simulated_rule
-from cuda_ls.rules.kernels.witnessed import claimed, overrun
-from cuda_ls.rules.wording import callers, launched
+from cuda_ls.lint.finding import Finding, Severity
+from cuda_ls.lint.registry import simulated_rule
+from cuda_ls.rules.kernels.claims import claimed
+from cuda_ls.rules.kernels.witnessed import at_launch, finding
 
-
-@rule("block-shape", Severity.WARNING, per_arch=True)
-def block_shape(program: Program) -> Iterator[Finding]:
-    for scene, kind, site, name, numbers in shape_faults(program):
-        assert scene.launch
-        if kind == "shifted":
-            message = (
-                f"`{site.text}` reaches element {numbers[1]:,} of the shared array `{name}`, which has "
-                f"{numbers[0]:,}: one for each thread. Correct the index, or make room for its offset."
-            )
-            yield Finding(site.span, message, launched(scene.launch))
-            continue
-        if kind == "collective":
-            problem = f"`{name}` is declared for {shape(numbers)}: its result is wrong. Make the two agree."
-        elif kind == "halving":
-            problem = (
-                "the kernel's reduction halves that, and drops an element at each odd count. Use a power "
-                "of two."
-            )
-        elif kind == "rows":
-            problem = (
-                f"a row of the shared array `{name}` has only {numbers[0]:,} elements, so rows overlap. "
-                "Make the two agree."
-            )
-        elif kind == "overrun":
-            problem = (
-                f"the shared array `{name}` has {numbers[0]:,} elements, and is indexed up to "
-                f"{numbers[1]:,}. Make the two agree."
-            )
-        else:
-            problem = (
-                f"the kernel reads `{name}` up to index {numbers[1]:,}, which no thread writes. Make the "
-                "two agree."
-            )
-        message = (
-            f"`{scene.launch.name}` is launched with blocks of {shape(scene.block)} threads, but {problem}"
-        )
-        related = (Related(site.span, "the kernel relies on its block here"), *callers(scene.launch))
-        yield Finding(scene.launch.name_site.span, message, related)
+_AGREE = "Make the two agree."
 
 
 @simulated_rule("block-shape", Severity.WARNING)
-def witnessed(program: Program, outcome: Outcome) -> Iterator[Finding]:
-    for witness in claimed(outcome, OutOfBounds, "block-shape"):
-        yield overrun(
-            witness, "The block has more threads than the shared array has elements. Make the two agree."
+def block_shape(program: Program, outcome: Outcome) -> Iterator[Finding]:
+    for overrun in claimed(outcome, OutOfBounds, "block-shape"):
+        yield _overrun(overrun)
+    for read in claimed(outcome, UnwrittenRead, "block-shape"):
+        index = read.touch.offset // read.touch.size
+        yield _finding(
+            read, f"the kernel reads `{read.touch.name}[{index}]`, which no thread writes. {_AGREE}"
         )
+    for witness in claimed(outcome, WrongBlock):
+        if witness.declared:
+            name, declared = callee_name(witness.place.site).text, shape(witness.declared)
+            yield _finding(
+                witness, f"CUB's `{name}` is declared for {declared}: its result is wrong. {_AGREE}"
+            )
+        else:
+            problem = "the kernel's reduction halves that, and drops an element at each odd count"
+            yield _finding(witness, f"{problem}. Use a power of two.")
+
+
+def _overrun(witness: OutOfBounds) -> Finding:
+    storage, highest = witness.touch.storage, witness.highest or 0
+    assert storage and storage.size
+    array, length = f"the shared array `{storage.name}`", storage.size // witness.touch.size
+    if witness.dimension:
+        elements = witness.dimension[1]
+        return _finding(
+            witness, f"a row of {array} has only {elements:,} elements, so rows overlap. {_AGREE}"
+        )
+    if witness.shift and highest - witness.shift == length - 1 and 2 * witness.shift < length:
+        message = (
+            f"`{site_of(witness.place.site).text}` reaches element {highest:,} of {array}, which has "
+            f"{length:,}: one for each thread. Correct the index, or make room for its offset."
+        )
+        return finding(witness, message)
+    return _finding(witness, f"{array} has {length:,} elements, and is indexed up to {highest:,}. {_AGREE}")
+
+
+def _finding(witness: Witness, problem: str) -> Finding:
+    record = witness.launch
+    assert record
+    message = (
+        f"`{record.kernel.name}` is launched with blocks of {shape(record.block)} threads, but {problem}"
+    )
+    return at_launch(witness, message, "the kernel relies on its block here")

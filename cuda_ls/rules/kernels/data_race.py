@@ -29,16 +29,8 @@ from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.simulation.faults import AccessKind, Outcome, Race, Scope
 from cuda_ls.lint.finding import Finding, Severity
 from cuda_ls.lint.registry import simulated_rule
-from cuda_ls.rules.kernels.witnessed import (
-    claimed,
-    element,
-    finding,
-    given,
-    other_accesses,
-    rivals,
-    sentence,
-    verb,
-)
+from cuda_ls.rules.kernels.claims import claimed
+from cuda_ls.rules.kernels.witnessed import element, finding, given, other_accesses, rivals, sentence, verb
 
 
 @simulated_rule("data-race", Severity.WARNING)

@@ -44,7 +44,8 @@ from cuda_ls.analysis.simulation.faults import DivergentBarrier, Outcome, Partin
 from cuda_ls.cuda.cooperation import BLOCK_BARRIERS
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import simulated_rule
-from cuda_ls.rules.kernels.witnessed import claimed, finding, given, sentence, who
+from cuda_ls.rules.kernels.claims import claimed
+from cuda_ls.rules.kernels.witnessed import finding, given, sentence, who
 from cuda_ls.text.edits import Edit
 from cuda_ls.text.source import Span
 

@@ -41,7 +41,8 @@ from cuda_ls.analysis.simulation.faults import Outcome, Uncovered, declaration_o
 from cuda_ls.analysis.simulation.kernel_runs import geometry
 from cuda_ls.lint.finding import Finding, Related, Severity
 from cuda_ls.lint.registry import simulated_rule
-from cuda_ls.rules.kernels.witnessed import claimed, finding, given
+from cuda_ls.rules.kernels.claims import claimed
+from cuda_ls.rules.kernels.witnessed import finding, given
 
 
 @simulated_rule("incomplete-coverage", Severity.WARNING)

@@ -15,6 +15,8 @@ Good:
         if (i < n) x[i] = 0;
     }
 
+A simulated launch also shows any product in an index that wraps with the program's own sizes.
+
 Not reported: a product that the launches keep small, as with a count that is itself an `int`; the widening in
 a subscript or a pointer offset; a template's index type; a hash; and a loop along one axis of a tensor or of
 a `cudaExtent`.
@@ -30,10 +32,13 @@ from functools import partial
 from cuda_ls.analysis.kernels.fix_targets import sole_declaration
 from cuda_ls.analysis.kernels.widths import Overflow, overflows
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.simulation.faults import Outcome, WrappedIndex, site_of
 from cuda_ls.flow.events import ActionKind
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
-from cuda_ls.lint.registry import rule
+from cuda_ls.lint.registry import rule, simulated_rule
 from cuda_ls.lint.rewrite import Edits, combined, replace
+from cuda_ls.rules.kernels.claims import claimed
+from cuda_ls.rules.kernels.witnessed import finding, given, who
 
 
 @rule("index-overflow", Severity.WARNING, per_arch=True)
@@ -78,3 +83,14 @@ def _fixes(found: Overflow, wide: str) -> Iterator[Fix | None]:
         factor = factor or (declaration.first_factor and declaration.first_factor.site)
     widened = replace(factor, f"static_cast<{wide}>({factor.text})") if factor else []
     yield offer(f"Compute it as {wide}", combined(widened, retyped), safe=found.is_plain_index, is_sure=True)
+
+
+@simulated_rule("index-overflow", Severity.WARNING)
+def witnessed(program: Program, outcome: Outcome) -> Iterator[Finding]:
+    for witness in claimed(outcome, WrappedIndex):
+        one, other = witness.factors
+        message = (
+            f"`{site_of(witness.place.site).text}` is {one:,} * {other:,} in {who(witness.thread, witness)}"
+            f"{given(witness)}, which wraps in 32 bits: the index is wrong. Compute it in 64 bits."
+        )
+        yield finding(witness, message)

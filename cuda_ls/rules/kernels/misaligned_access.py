@@ -35,7 +35,8 @@ from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.simulation.faults import Misaligned, Outcome
 from cuda_ls.lint.finding import Finding, Severity
 from cuda_ls.lint.registry import simulated_rule
-from cuda_ls.rules.kernels.witnessed import allocated, claimed, finding, given, sentence, verb, who
+from cuda_ls.rules.kernels.claims import claimed
+from cuda_ls.rules.kernels.witnessed import allocated, finding, given, sentence, verb, who
 
 
 @simulated_rule("misaligned-access", Severity.WARNING)

@@ -39,12 +39,22 @@ from cuda_ls.analysis.simulation.faults import AccessKind, Outcome, Race, Scope,
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import simulated_rule
 from cuda_ls.lint.statements import add_before
-from cuda_ls.rules.kernels.witnessed import claimed, element, finding, given, other_accesses, rivals, sentence
+from cuda_ls.rules.kernels.claims import claimed
+from cuda_ls.rules.kernels.witnessed import element, finding, given, other_accesses, rivals, sentence
 
 
 @simulated_rule("missing-barrier", Severity.WARNING)
 def missing_barrier(program: Program, outcome: Outcome) -> Iterator[Finding]:
+    covered: set[object] = set()
     for race in claimed(outcome, Race, "missing-barrier"):
+        # Another block or another instance of a template may show the same race at its next access.
+        if (faults.statement_of(race.place.site) or race.place.site) in covered:
+            continue
+        covered |= {
+            faults.statement_of(place.site) or place.site
+            for place in (race.place, *race.others)
+            if place.site
+        }
         barrier = "__syncwarp()" if race.scope is Scope.WARP else "__syncthreads()"
         reason = ", because from sm_70 on a warp's lanes need not keep in step" * (race.scope is Scope.WARP)
         problem = f"{_problem(race)}{' in the previous round' * bool(race.loop)}{given(race)}{reason}"

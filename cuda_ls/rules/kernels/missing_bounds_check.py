@@ -45,8 +45,9 @@ from cuda_ls.analysis.simulation.faults import Outcome, OutOfBounds
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule, simulated_rule
 from cuda_ls.lint.statements import add_following
-from cuda_ls.rules.kernels.witnessed import claimed, stricter
+from cuda_ls.rules.kernels.claims import claimed
 from cuda_ls.rules.kernels.witnessed import overrun as witnessed_overrun
+from cuda_ls.rules.kernels.witnessed import stricter
 from cuda_ls.rules.wording import launched, origin
 
 

@@ -31,7 +31,8 @@ from cuda_ls.analysis.simulation.faults import EndlessLoop, Loss, LostValue, Out
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import simulated_rule
 from cuda_ls.lint.rewrite import wrap
-from cuda_ls.rules.kernels.witnessed import claimed, finding, given, who
+from cuda_ls.rules.kernels.claims import claimed
+from cuda_ls.rules.kernels.witnessed import finding, given, who
 from cuda_ls.text.edits import Edit
 
 _MESSAGES = {

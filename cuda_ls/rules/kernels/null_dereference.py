@@ -21,7 +21,8 @@ from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.simulation.faults import NullAccess, Outcome
 from cuda_ls.lint.finding import Finding, Related, Severity
 from cuda_ls.lint.registry import simulated_rule
-from cuda_ls.rules.kernels.witnessed import claimed, finding, given, sentence, verb, who
+from cuda_ls.rules.kernels.claims import claimed
+from cuda_ls.rules.kernels.witnessed import finding, given, sentence, verb, who
 
 
 @simulated_rule("null-dereference", Severity.WARNING)

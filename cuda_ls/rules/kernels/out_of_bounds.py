@@ -40,7 +40,8 @@ from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.simulation.faults import Outcome, OutOfBounds
 from cuda_ls.lint.finding import Finding, Severity
 from cuda_ls.lint.registry import simulated_rule
-from cuda_ls.rules.kernels.witnessed import claimed, overrun
+from cuda_ls.rules.kernels.claims import claimed
+from cuda_ls.rules.kernels.witnessed import overrun
 
 
 @simulated_rule("out-of-bounds", Severity.WARNING)

@@ -37,7 +37,8 @@ from cuda_ls.analysis.simulation.faults import (
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import simulated_rule
 from cuda_ls.lint.rewrite import as_operand, replace
-from cuda_ls.rules.kernels.witnessed import claimed, element, finding, given, rivals
+from cuda_ls.rules.kernels.claims import claimed
+from cuda_ls.rules.kernels.witnessed import element, finding, given, rivals
 
 
 @simulated_rule("racy-update", Severity.WARNING)

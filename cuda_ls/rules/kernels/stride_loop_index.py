@@ -20,57 +20,60 @@ and `blockDim.x` in a kernel that is launched with one block, or whose blocks ea
 Fix: steps by the grid's stride, or indexes with the loop's variable. Both are unsafe.
 """
 
-import re
 from collections.abc import Iterator
 from functools import partial
 
 from cuda_ls.analysis.cursor import Precedence
 from cuda_ls.analysis.kernels.fix_targets import stride_in, subscripts_like
-from cuda_ls.analysis.kernels.strides import StrideFault, stride_faults
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.simulation.faults import (
+    Outcome,
+    StrideFault,
+    WrongStride,
+    keyword_of,
+    site_of,
+    target_of,
+)
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
-from cuda_ls.lint.registry import rule
+from cuda_ls.lint.registry import simulated_rule
 from cuda_ls.lint.rewrite import combined, replace
+from cuda_ls.rules.kernels.claims import claimed
+from cuda_ls.rules.kernels.witnessed import finding
 
 
-@rule("stride-loop-index", Severity.WARNING, per_arch=True)
-def stride_loop_index(program: Program) -> Iterator[Finding]:
-    for fault in stride_faults(program):
-        loop, name, axis = fault.loop.statement, fault.counter.name, fault.axis
-        assert loop
-        keyword = loop._replace(end=loop.start + len(re.split(r"\W", loop.expanded, maxsplit=1)[0]))
-        if fault.access:
+@simulated_rule("stride-loop-index", Severity.WARNING)
+def stride_loop_index(program: Program, outcome: Outcome) -> Iterator[Finding]:
+    for witness in claimed(outcome, WrongStride):
+        keyword, name, axis = keyword_of(witness.loop.site), witness.step.variable.name, "xyz"[witness.axis]
+        if witness.fault is StrideFault.INDEX:
+            access = target_of(witness.place.site)
             message = (
-                f"`{fault.access.site.text}` is the same element in every round, so those beyond the grid's "
-                "first pass "
+                f"`{access.text}` is the same element in every round, so those beyond the grid's first pass "
                 f"are never reached. Index with `{name}`."
             )
-            related = (Related(keyword.span, f"`{name}` strides over the grid"),)
-            yield Finding(fault.access.site.span, message, related, partial(_use_counter, fault))
-        elif fault.starts_in_block:
+            loop = Related(keyword.span, f"`{name}` strides over the grid")
+            yield finding(witness, message, loop, fixes=partial(_use_counter, witness), at=access)
+        elif witness.fault is StrideFault.START:
             message = (
                 f"`{name}` strides over the whole grid, but starts at the same place in every block: most "
-                "elements are "
-                f"skipped. Start at `blockIdx.{axis} * blockDim.{axis} + threadIdx.{axis}`."
+                f"elements are skipped. Start at `blockIdx.{axis} * blockDim.{axis} + threadIdx.{axis}`."
             )
-            yield Finding(keyword.span, message)
+            yield finding(witness, message, at=keyword)
         else:
+            stride = f"blockDim.{axis} * gridDim.{axis}"
             message = (
                 f"`{name}` starts at the thread's index in the grid, but does not step by the grid's size: "
-                "elements are "
-                f"done twice or skipped. Step by `blockDim.{axis} * gridDim.{axis}`."
+                f"elements are done twice or skipped. Step by `{stride}`."
             )
-            yield Finding(keyword.span, message, (), partial(_use_stride, fault))
+            yield finding(witness, message, fixes=partial(_use_stride, witness, stride), at=keyword)
 
 
-def _use_counter(fault: StrideFault) -> Iterator[Fix | None]:
-    assert fault.access and fault.loop.statement
-    name = fault.counter.name
-    if not fault.access.via and (subscripts := subscripts_like(fault.access.site, fault.loop.statement)):
+def _use_counter(witness: WrongStride) -> Iterator[Fix | None]:
+    access, loop, name = target_of(witness.place.site), site_of(witness.loop.site), witness.step.variable.name
+    if loop.contains(access) and (subscripts := subscripts_like(access, loop)):
         yield offer(f"Index with `{name}`", combined(*(replace(subscript, name) for subscript in subscripts)))
 
 
-def _use_stride(fault: StrideFault) -> Iterator[Fix | None]:
-    if written := fault.loop.step and stride_in(fault.loop.step, fault.counter.name):
-        stride = f"blockDim.{fault.axis} * gridDim.{fault.axis}"
+def _use_stride(witness: WrongStride, stride: str) -> Iterator[Fix | None]:
+    if written := witness.step.site and stride_in(site_of(witness.step.site), witness.step.variable.name):
         yield offer(f"Step by {stride}", replace(written, stride, Precedence.MULTIPLICATIVE), is_sure=True)

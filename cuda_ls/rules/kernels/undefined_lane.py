@@ -30,7 +30,8 @@ from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.simulation.faults import LaneFault, Outcome, UndefinedLane
 from cuda_ls.lint.finding import Finding, Related, Severity
 from cuda_ls.lint.registry import simulated_rule
-from cuda_ls.rules.kernels.witnessed import claimed, finding, given, sentence, who
+from cuda_ls.rules.kernels.claims import claimed
+from cuda_ls.rules.kernels.witnessed import finding, given, sentence, who
 
 
 @simulated_rule("undefined-lane", Severity.WARNING)

@@ -30,11 +30,19 @@ from collections.abc import Iterator
 from functools import partial
 
 from cuda_ls.analysis.program import Program
-from cuda_ls.analysis.simulation.faults import Outcome, UnwrittenRead, site_of
-from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
+from cuda_ls.analysis.simulation.faults import Outcome, UnwrittenRead
+from cuda_ls.lint.finding import Finding, Related, Severity
 from cuda_ls.lint.registry import simulated_rule
-from cuda_ls.lint.rewrite import wrap
-from cuda_ls.rules.kernels.witnessed import allocated, claimed, element, finding, given, sentence, who
+from cuda_ls.rules.kernels.claims import claimed
+from cuda_ls.rules.kernels.witnessed import (
+    allocated,
+    element,
+    finding,
+    given,
+    sentence,
+    started_from_zero,
+    who,
+)
 
 
 @simulated_rule("uninitialized-read", Severity.WARNING)
@@ -55,9 +63,6 @@ def uninitialized_read(program: Program, outcome: Outcome) -> Iterator[Finding]:
         else:
             reader = sentence(who(touch.thread, read))
             message = f"{reader} uses {element(touch)}, which nothing has written{given(read)}."
-        yield finding(read, f"{message} The result is garbage.", *related, fixes=partial(_fixes, read))
-
-
-def _fixes(read: UnwrittenRead) -> Iterator[Fix | None]:
-    if read.variable and read.variable.site:
-        yield offer(f"Start `{read.variable.name}` from 0", wrap(site_of(read.variable.site), "", " = 0"))
+        yield finding(
+            read, f"{message} The result is garbage.", *related, fixes=partial(started_from_zero, read)
+        )

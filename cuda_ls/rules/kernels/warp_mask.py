@@ -28,7 +28,8 @@ from cuda_ls.cuda.cooperation import MASKED
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import simulated_rule
 from cuda_ls.lint.rewrite import replace
-from cuda_ls.rules.kernels.witnessed import claimed, finding, given, sentence, who
+from cuda_ls.rules.kernels.claims import claimed
+from cuda_ls.rules.kernels.witnessed import finding, given, sentence, who
 
 
 @simulated_rule("warp-mask", Severity.WARNING)

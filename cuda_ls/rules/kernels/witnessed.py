@@ -1,48 +1,19 @@
-"""Which rule reports each of the machine's witnesses, and the wording that those rules share."""
+"""The wording that the rules about the machine's witnesses share."""
 
 from collections.abc import Iterator
-from typing import TypeVar
 
 from cuda_ls.analysis import Site
 from cuda_ls.analysis.simulation import faults
-from cuda_ls.analysis.simulation.faults import AccessKind, Outcome, Space, Touch, Witness, site_of
+from cuda_ls.analysis.simulation.faults import AccessKind, Touch, Witness, site_of
 from cuda_ls.analysis.simulation.kernel_runs import geometry, sizes
-from cuda_ls.lint.finding import Finding, Fixes, Related, offer
+from cuda_ls.lint.finding import Finding, Fix, Fixes, Related, offer
+from cuda_ls.lint.rewrite import wrap
+from cuda_ls.rules.kernels.claims import causes_of
 from cuda_ls.text.edits import Edit
 
-_Kind = TypeVar("_Kind", bound=Witness)
 _OTHER_WAY = {"<=": "<", ">": ">=", ">=": ">", "<": "<="}
 _MAX_OTHERS = 6
 _VERBS = {AccessKind.READ: "reads", AccessKind.WRITE: "writes"}
-
-
-def claimed(outcome: Outcome, kind: type[_Kind], specific_rule: str | None = None) -> Iterator[_Kind]:
-    """The witnesses of a kind that belong to a specific rule, or else to the kind's general one."""
-    for witness in outcome.witnesses:
-        if isinstance(witness, kind) and witness.place.site and _specific_rule(witness) == specific_rule:
-            yield witness
-
-
-def _specific_rule(witness: Witness) -> str | None:
-    match witness:
-        case faults.OutOfBounds():
-            return _bounds_rule(witness)
-        case faults.Race():
-            return "racy-update" if witness.update else "missing-barrier" if witness.needs_barrier else None
-        case faults.UnwrittenRead(touch=touch) if touch.is_update:
-            return "uninitialized-accumulator"
-    return None
-
-
-def _bounds_rule(witness: faults.OutOfBounds) -> str | None:
-    storage = witness.touch.storage
-    if storage is None or witness.touch.thread is None or witness.touch.offset < 0:
-        return None
-    if storage.space is not Space.SHARED:
-        return "missing-bounds-check" if witness.is_spare_thread and not witness.dimension else None
-    if witness.guard or not witness.is_thread_index:
-        return None
-    return "shared-size" if storage.is_dynamic else "block-shape"
 
 
 def finding(
@@ -53,7 +24,20 @@ def finding(
     record = witness.launch
     if record and record.place.site:
         calls.append(Related(record.place.site.span, f"launched here, with {geometry(record)}"))
-    return Finding((at or site_of(witness.place.site)).span, message, (*related, *calls), fixes)
+    span = (at or site_of(witness.place.site)).span
+    return Finding(span, message, (*related, *calls), fixes, causes=tuple(causes_of(witness)))
+
+
+def at_launch(witness: Witness, message: str, note: str, *related: Related, fixes: Fixes = tuple) -> Finding:
+    """On the kernel's name in its launch, with a note at the access. With no launch, on the access."""
+    launch = witness.launch.place if witness.launch else None
+    if launch is None or launch.site is None:
+        return finding(witness, message, *related, fixes=fixes)
+    notes = [*related, Related(site_of(witness.place.site).span, note)]
+    notes += [Related(site.span, "with the arguments of this call") for site in reversed(launch.calls)]
+    return Finding(
+        faults.callee_name(launch.site).span, message, tuple(notes), fixes, causes=tuple(causes_of(witness))
+    )
 
 
 def who(thread: faults.Thread | None, witness: Witness, with_block: bool = True) -> str:
@@ -116,6 +100,11 @@ def allocated(touch: Touch) -> tuple[Related, ...]:
     note = "declared here" if storage.name else f"{storage.size or 0:,} bytes are allocated here"
     callers = [Related(site.span, "allocated through this call") for site in storage.place.calls[-1:]]
     return Related(storage.place.site.span, note), *(() if storage.name else callers)
+
+
+def started_from_zero(read: faults.UnwrittenRead) -> Iterator[Fix | None]:
+    if read.variable and read.variable.site:
+        yield offer(f"Start `{read.variable.name}` from 0", wrap(site_of(read.variable.site), "", " = 0"))
 
 
 def overrun(witness: faults.OutOfBounds, advice: str) -> Finding:

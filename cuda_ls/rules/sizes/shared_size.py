@@ -23,7 +23,7 @@ Good (--arch sm_86):
     }
     cudaError_t run(float *x) { flip<<<1, 256, 256 * sizeof(float)>>>(x); return cudaGetLastError(); }
 
-A simulated launch also shows dynamic memory that has fewer elements than the block has threads.
+Dynamic memory that has fewer elements than the block has threads counts too, however its size is written.
 
 Not reported: sizes that we do not know; memory that is carved into several types, or that an argument may
 switch off; and a kernel whose address goes to code that we cannot see.
@@ -33,9 +33,10 @@ end. A missing one becomes an element for each thread, which is unsafe: the kern
 """
 
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import partial
+from typing import NamedTuple
 
-from cuda_ls.analysis.kernels.dynamic_shared import demand
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.simulation.faults import Outcome, OutOfBounds
 from cuda_ls.analysis.sizes.layouts import is_byte, is_part, makes_up, sole_sizeof
@@ -55,11 +56,12 @@ from cuda_ls.flow.summary import Local, Summary
 from cuda_ls.flow.symbolic import ZERO, Operation, SymInt
 from cuda_ls.lint.finding import Finding, Fixes, Related, Severity
 from cuda_ls.lint.registry import rule, simulated_rule
-from cuda_ls.rules.kernels.witnessed import claimed
+from cuda_ls.rules.kernels.claims import claimed
 from cuda_ls.rules.kernels.witnessed import overrun as witnessed_overrun
 from cuda_ls.rules.sizes.common import shortfall
 from cuda_ls.rules.sizes.launch_fixes import in_bytes, one_per_thread
 from cuda_ls.rules.targets import arch_source, named
+from cuda_ls.rules.wording import callers
 
 
 @rule("shared-size", Severity.ERROR, per_arch=True)
@@ -69,23 +71,47 @@ def shared_size(program: Program) -> Iterator[Finding]:
         kernel: found for kernel, use in uses.items() if (found := _static_excess(program, kernel, use))
     }
     yield from too_large.values()
+    for launch, kernel, use in _launches(program):
+        if kernel not in too_large and (finding := _over_limit(program, launch, kernel, use)):
+            yield replace(finding, related=(*finding.related, *callers(launch)))
+
+
+@simulated_rule("shared-size", Severity.WARNING)
+def witnessed(program: Program, outcome: Outcome) -> Iterator[Finding]:
+    for launch, kernel, use in _launches(program):
+        if finding := _wrong_unit(program, launch, kernel, use, _demand(outcome, launch)):
+            yield replace(finding, related=(*finding.related, *callers(launch)))
+    for witness in claimed(outcome, OutOfBounds, "shared-size"):
+        found = witnessed_overrun(
+            witness, "The launch's third argument must give the bytes for every thread."
+        )
+        yield replace(found, severity=Severity.WARNING)
+
+
+def _launches(program: Program) -> Iterator[tuple[Launch, Summary, SharedUse]]:
+    uses = program.result(shared_uses)
     for launch in program.launches:
         kernel = program.kernel_of(launch)
-        if (
-            kernel in uses
-            and kernel
-            and kernel not in too_large
-            and len(launch.configuration) > 1
-            and ZERO not in launch.guards
-        ):
-            finding = _wrong_unit(program, launch, kernel, uses[kernel]) or _over_limit(
-                program, launch, kernel, uses[kernel]
-            )
-            if finding:
-                finding.related += tuple(
-                    Related(site.span, "with the arguments of this call") for site in launch.via
-                )
-                yield finding
+        if kernel and kernel in uses and len(launch.configuration) > 1 and ZERO not in launch.guards:
+            yield launch, kernel, uses[kernel]
+
+
+class _Demand(NamedTuple):
+    exceeds: bool
+    """A thread certainly goes past the bytes that the launch gives."""
+    fits: bool
+    """No thread can. Where the run cannot tell, neither holds."""
+
+
+def _demand(outcome: Outcome, launch: Launch) -> _Demand:
+    runs = [record for record in outcome.launches if record.place.site == launch.site]
+    overruns = [each for each in outcome.witnesses if isinstance(each, OutOfBounds) and each.launch in runs]
+    return _Demand(
+        any(
+            each.touch.storage and each.touch.storage.is_dynamic and not each.is_switched for each in overruns
+        ),
+        bool(runs) and all(record.fits_dynamic_shared for record in runs),
+    )
 
 
 def _severity(is_certain: bool) -> Severity:
@@ -114,17 +140,19 @@ def _static_excess(program: Program, kernel: Summary, use: SharedUse) -> Finding
     )
 
 
-def _wrong_unit(program: Program, launch: Launch, kernel: Summary, use: SharedUse) -> Finding | None:
+def _wrong_unit(
+    program: Program, launch: Launch, kernel: Summary, use: SharedUse, needed: _Demand
+) -> Finding | None:
     size = launch.configuration[2].value.integer if len(launch.configuration) > 2 else ZERO
     if not use.dynamic or size is None:
         return None
     element = use.dynamic[0].type.element
     if size == ZERO:
-        return _missing(program, launch, kernel, use)
+        return _missing(program, launch, kernel, use, needed)
     if use.is_partitioned or not element.size or is_byte(element):
         return None
     judge = _wrong_sizeof if size.sizeofs else _in_elements
-    return judge(program, launch, kernel, use, size)
+    return judge(program, launch, kernel, use, size, needed)
 
 
 def _at_launch(launch: Launch, array: Local, message: str, fixes: Fixes, is_certain: bool) -> Finding:
@@ -132,8 +160,10 @@ def _at_launch(launch: Launch, array: Local, message: str, fixes: Fixes, is_cert
     return Finding(launch.name_site.span, message, related, fixes, _severity(is_certain))
 
 
-def _missing(program: Program, launch: Launch, kernel: Summary, use: SharedUse) -> Finding | None:
-    array, needed = use.dynamic[0], demand(launch, kernel, ZERO)
+def _missing(
+    program: Program, launch: Launch, kernel: Summary, use: SharedUse, needed: _Demand
+) -> Finding | None:
+    array = use.dynamic[0]
     if needed.fits or may_switch_off_dynamic(launch, kernel):
         return None
     message = (
@@ -147,16 +177,13 @@ def _missing(program: Program, launch: Launch, kernel: Summary, use: SharedUse) 
 
 
 def _in_elements(
-    program: Program, launch: Launch, kernel: Summary, use: SharedUse, size: SymInt
+    program: Program, launch: Launch, kernel: Summary, use: SharedUse, size: SymInt, needed: _Demand
 ) -> Finding | None:
     array, given = use.dynamic[0], launch.configuration[2].site
     element = array.type.element
     assert element.size
     is_one_element = size.constant is not None and size.constant <= element.size
-    if is_one_element or size not in element_counts(launch, kernel, use):
-        return None
-    needed = demand(launch, kernel, size)
-    if needed.fits:
+    if is_one_element or needed.fits or size not in element_counts(launch, kernel, use):
         return None
     message = (
         f"The third launch argument counts bytes, but `{given.text}` is the number of `{element}` elements "
@@ -167,7 +194,7 @@ def _in_elements(
 
 
 def _wrong_sizeof(
-    program: Program, launch: Launch, kernel: Summary, use: SharedUse, size: SymInt
+    program: Program, launch: Launch, kernel: Summary, use: SharedUse, size: SymInt, needed: _Demand
 ) -> Finding | None:
     array, sole = use.dynamic[0], sole_sizeof(size)
     if sole is None:
@@ -184,7 +211,7 @@ def _wrong_sizeof(
     )
     if may_be_meant and times.plain not in element_counts(launch, kernel, use):
         return None
-    needed, is_short = demand(launch, kernel, size), counted.size < element.size
+    is_short = counted.size < element.size
     if is_short and needed.fits:
         return None
     message = (
@@ -251,13 +278,3 @@ def _over_limit(program: Program, launch: Launch, kernel: Summary, use: SharedUs
     )
     related += tuple(Related(opt_in.site.span, "raised here") for opt_in in raised)
     return Finding(span, message, related, severity=_severity(least > DEFAULT_SHARED_LIMIT))
-
-
-@simulated_rule("shared-size", Severity.WARNING)
-def witnessed(program: Program, outcome: Outcome) -> Iterator[Finding]:
-    for witness in claimed(outcome, OutOfBounds, "shared-size"):
-        found = witnessed_overrun(
-            witness, "The launch's third argument must give the bytes for every thread."
-        )
-        found.severity = Severity.WARNING
-        yield found
