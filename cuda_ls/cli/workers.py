@@ -2,9 +2,9 @@
 
 import os
 import sys
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from cuda_ls.cli.collector import collect_rarely, sweeping
 from cuda_ls.cli.records import Found, Outcome, record
@@ -34,6 +34,8 @@ class Wanted(NamedTuple):
     fixes: bool
     fingerprints: bool
     runs: bool = True
+    summarise: Callable[[Report], Sequence[Any]] | None = None
+    """Takes what else is wanted from a fresh report, while it still has its programs."""
 
 
 class Result(NamedTuple):
@@ -49,6 +51,7 @@ class Result(NamedTuple):
     """The keys of those that are."""
     kernels: list[tuple[Span, bool]]
     """Each with whether it was simulated."""
+    summary: Sequence[Any] = ()
 
 
 _FirstSeen = dict[object, str]
@@ -68,8 +71,9 @@ class _Worker:
             own = [finding for finding in report.findings if not self._is_shown_by_another(finding, path)]
             fixes = fixes_of_all(workspace, own, report) if self.wanted.fixes else {}
             store_report(workspace, report, fixes, inputs)
+        summary = self.wanted.summarise(report) if self.wanted.summarise else ()
         report.release()
-        return _result(workspace, report, fixes, self.wanted)
+        return _result(workspace, report, fixes, self.wanted)._replace(summary=summary)
 
     def _is_shown_by_another(self, finding: Finding, path: str) -> bool:
         """A header's or a build file's finding is printed once, so its fixes need to be built only once."""
