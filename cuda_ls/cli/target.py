@@ -41,6 +41,7 @@ def _text(settings: Settings) -> str:
         f"{gpu} (cannot load this build)" if target.runs_on(gpu) is False else str(gpu) for gpu in target.gpus
     ] or "unknown"
     rows["toolkit"] = values["toolkit"] or "unknown"
+    rows["platform"] = f"{target.platform} ({target.platform_source or 'default'})"
     rows["math"] = "fast" if target.fast_math else None
     rows["define"] = list(settings.defines)
     rows["include"] = list(settings.include_dirs)

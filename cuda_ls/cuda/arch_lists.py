@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from cuda_ls.cuda.archs import Arch, find_arch
 from cuda_ls.cuda.images import Images
+from cuda_ls.cuda.platforms import NATIVE_PLATFORM, Platform
 from cuda_ls.cuda.toolkits import Toolkit
 
 
@@ -22,6 +23,7 @@ class Host(NamedTuple):
     chosen_toolkit: Toolkit | None = None
     installed_toolkit: Toolkit | None = None
     cards: tuple[Arch, ...] = ()
+    platform: Platform = NATIVE_PLATFORM
 
     @property
     def toolkit(self) -> Toolkit | None:
@@ -88,7 +90,9 @@ _TORCH_NAMES = {
     "Ampere+Tegra": "8.7",
     "Ada": "8.9+PTX",
     "Hopper": "9.0+PTX",
+    "Blackwell": "10.0 10.3 12.0 12.1+PTX",
     "Blackwell+Tegra": "11.0",
+    "Rubin": "10.7+PTX",
 }
 
 
@@ -98,7 +102,7 @@ def pieces(text: str, pattern: str) -> list[str]:
 
 def mention(text: str, prefixes: str) -> Mention:
     """Compilers are strict where our own flags are not: they reject `SM_86`, `sm86` and `8.6`."""
-    arch = find_arch(text)
+    arch = find_arch(text.removeprefix("lto_"))
     if arch is None:
         raise UnknownArch(f"`{text}` is no architecture that cuda-ls knows")
     if not re.fullmatch(f"(?:{prefixes}){_NUMBER}", text):

@@ -42,7 +42,8 @@ _SPELLINGS = {
 }
 _OPTIONS = {spelling: name for name, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 ARCH_OPTIONS = ("arch", "code", "gencode", "offload", "no-offload")
-FAST_MATH = ("--use_fast_math", "-use_fast_math", "-ffast-math")
+FAST_MATH = {"nvcc": ("--use_fast_math", "-use_fast_math"), "clang": ("-ffast-math",)}
+"""nvcc at most forwards `-ffast-math` to the host compiler."""
 RELAXED_CONSTEXPR = ("--expt-relaxed-constexpr", "-expt-relaxed-constexpr")
 
 
@@ -119,8 +120,23 @@ def implied_macros(options: Sequence[Option]) -> list[str]:
 
 
 def _with_host_options(options: Sequence[Option]) -> Iterator[Option]:
-    for option in options:
-        yield from read_options(re.split(r"[,\s]+", option.value)) if option.name == "host" else [option]
+    """In the preprocessor's order: the host compiler's, nvcc's own, and those of `-Wp`."""
+    values = (option.value for option in options if option.name == "host")
+    words = (word for value in values for word in re.findall(r'(?:"[^"]*"|\\,|[^,\s])+', value))
+    host = [re.sub("^/(?=[DUI])", "-", word) for group in words for word in _host_words(group)]
+    passed = [
+        word
+        for switch in (*host, *(option.value for option in options if not option.name))
+        if switch.startswith("-Wp,")
+        for word in switch.split(",")[1:]
+    ]
+    yield from (*read_options(host), *options, *read_options(passed))
+
+
+def _host_words(group: str) -> list[str]:
+    """Quotes or a backslash keep nvcc from splitting at a comma."""
+    is_quoted = group.startswith('"') and group.endswith('"')
+    return (group[1:-1] if is_quoted else group).replace("\\,", ",").split()
 
 
 def read_requests(options: Sequence[Option], compiler: Compiler, host: Host) -> list[Request]:
@@ -157,6 +173,7 @@ def _shorthand(option: Option, host: Host) -> Request:
 
 def _gencode(option: Option) -> Request:
     parts = pieces(option.value, r"""(?:\[[^]]*]|"[^"]*"|[^,])+""")
+    parts = [part[1:-1] if part.startswith('"') else part for part in parts]
     values = {part[:5]: part[5:] for part in parts}
     if len(parts) != 2 or set(values) != {"arch=", "code="}:
         raise UnknownArch(f"nvcc rejects `-gencode {option.value}`; the form is `arch=compute_86,code=sm_86`")

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cuda_ls.cuda.archs import Arch
+from cuda_ls.cuda.platforms import Platform
 from cuda_ls.cuda.toolkits import Toolkit
 
 ANY_NAME = r"\w*"
@@ -40,6 +41,36 @@ MAY_BE_PREDEFINED = "|".join(
     )
 )
 """A pattern for macros that depend on the compiler's version, its options or its own headers."""
+
+_OF_PLATFORM: dict[Platform, dict[str, str | None]] = {
+    Platform.LINUX: {
+        **dict.fromkeys(("__linux__", "__unix__", "__x86_64__", "__LP64__"), "1"),
+        "__GNUC__": None,
+    },
+    Platform.WINDOWS: {
+        **dict.fromkeys(("_WIN32", "_WIN64", "_MSC_EXTENSIONS"), "1"),
+        **dict.fromkeys(("_M_X64", "_M_AMD64"), "100"),
+        **dict.fromkeys(("_MSC_VER", "_MSC_FULL_VER", "_MSVC_LANG")),
+        # Of its headers: the limits that are not those of Linux, and the names of a calling convention.
+        "LONG_MAX": "2147483647L",
+        "LONG_MIN": "(-2147483647L - 1)",
+        "ULONG_MAX": "0xffffffffUL",
+        "RAND_MAX": "0x7fff",
+        **dict.fromkeys(("WINAPI", "APIENTRY", "CALLBACK"), "__stdcall"),
+        # Structured exceptions come of crashes, so the handler is taken not to run.
+        "__try": "",
+        "__except": "if (0) if",
+    },
+}
+_NEVER_ON = {
+    Platform.LINUX: "_WIN32|_WIN64|_MSC_VER",
+    Platform.WINDOWS: "__linux(?:__)?|__unix(?:__)?|__APPLE__|__LP64__|__GNUC__",
+}
+MAY_BE_DEFINED_ON = {
+    Platform.LINUX: "",
+    Platform.WINDOWS: r"WIN32|WIN64|_WINDOWS|_DEBUG|_MT|_DLL|_CPP(?:RTTI|UNWIND)|_?UNICODE|_MBCS|_MSVC_\w+",
+}
+"""Patterns for what windows.h, or options that MSBuild and CMake pass by themselves, define."""
 
 QUALIFIERS = "__(?:global|device|host|shared|constant|managed)__"
 """A pattern. They are macros of the header that a CUDA compiler puts before every source."""
@@ -87,13 +118,14 @@ def version_macro(toolkit: Toolkit | None) -> str | None:
     return str(toolkit.major * 1000 + toolkit.minor * 10) if toolkit else None
 
 
-def compiler_macros(toolkit: Toolkit | None, as_cuda: bool, by_clang: bool = False) -> dict[str, str | None]:
-    """For the host pass, on Linux. None is a macro that is defined, with a value that we do not know."""
+def compiler_macros(
+    toolkit: Toolkit | None, as_cuda: bool, by_clang: bool = False, platform: Platform = Platform.LINUX
+) -> dict[str, str | None]:
+    """For the host pass. None is a macro that is defined, with a value that we do not know."""
     version = version_macro(toolkit)
     macros: dict[str, str | None] = {"CUDART_VERSION": version, "__CUDART_API_VERSION": version}
     macros |= dict.fromkeys(("__DRIVER_TYPES_H__", "__CUDA_RUNTIME_H__", "__CUDA_RUNTIME_API_H__"), "")
-    macros |= dict.fromkeys(("__linux__", "__unix__", "__x86_64__", "__LP64__"), "1")
-    macros |= dict.fromkeys(("__cplusplus", "__GNUC__"))
+    macros |= {"__cplusplus": None} | _OF_PLATFORM[platform]
     if by_clang:
         macros["__clang__"] = "1"
     if as_cuda and by_clang:  # Its wrapper of the runtime's header includes cuda.h.
@@ -108,13 +140,14 @@ def compiler_macros(toolkit: Toolkit | None, as_cuda: bool, by_clang: bool = Fal
     return macros
 
 
-def never_assumed_macros(by_clang: bool) -> str:
+def never_assumed_macros(by_clang: bool, platform: Platform = Platform.LINUX) -> str:
     """A pattern for what only the compiler or an editor defines, and for the switches of other backends.
 
     It is the CUDA build that is checked, so what we cannot see is not taken to define these.
     """
     other_compiler = "__NVCC__" if by_clang else "__CUDA__"
-    return f"__CUDA_ARCH__|__CUDACC_RTC__|{other_compiler}|{_SOURCE_TOOLS}|{_OTHER_BACKEND}"
+    others = f"{other_compiler}|{_SOURCE_TOOLS}|{_OTHER_BACKEND}|{_NEVER_ON[platform]}"
+    return f"__CUDA_ARCH__|__CUDACC_RTC__|{others}"
 
 
 def is_of_other_backend(body: str) -> bool:

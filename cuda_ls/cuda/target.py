@@ -4,6 +4,7 @@ from typing import NamedTuple
 
 from cuda_ls.cuda.archs import CAPABILITIES, Arch
 from cuda_ls.cuda.images import Images
+from cuda_ls.cuda.platforms import Platform
 from cuda_ls.cuda.toolkits import Toolkit
 from cuda_ls.text.source import Span
 
@@ -51,6 +52,9 @@ class Target(NamedTuple):
     """No build is known to compile the file: this is what a bare nvcc, or a rule that fits, would use."""
     arch_is_borrowed: bool = False
     """No build names the file, and these are the archs of the sources near it."""
+    platform: Platform = Platform.LINUX
+    platform_source: str | None = None
+    """The build file or the setting that decides it. None if it is this machine's."""
 
     @property
     def images(self) -> Images:

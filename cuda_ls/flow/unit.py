@@ -102,7 +102,7 @@ class Unit(TranslationUnit):
 
         False for any other edit: the unit must then be built anew.
         """
-        if len(items) != len(self.items):
+        if len(items) != len(self.items) or macros.platform is not self.macros.platform:
             return False
         pairs = list(zip(self.items, items, strict=True))
         if any(

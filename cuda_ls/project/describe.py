@@ -10,6 +10,7 @@ def describe(settings: Settings) -> dict[str, object]:
         "ptx": [f"compute_{arch.digits}" for arch in target.ptx],
         "gpu": [str(arch) for arch in target.gpus],
         "toolkit": str(target.toolkit) if target.toolkit else None,
+        "platform": str(target.platform),
         "source": target.arch_origin.label if target.arch_origin else None,
         "reason": target.unknown_reason,
     }

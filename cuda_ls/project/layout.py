@@ -40,9 +40,13 @@ def is_build_file(path: str) -> bool:
     return bool(_BUILD_FILE.fullmatch(os.path.basename(path)))
 
 
+def is_vs_project(path: str) -> bool:
+    return path.lower().endswith((".vcxproj", ".vcproj"))
+
+
 def _builds_among(folder: str, names: frozenset[str]) -> list[str]:
     makefile = [name for name in MAKEFILES if name in names][:1]
-    projects = sorted(name for name in names if name.lower().endswith((".vcxproj", ".vcproj")))
+    projects = sorted(name for name in names if is_vs_project(name))
     return [
         os.path.join(folder, name)
         for name in (CMAKE_LISTS, *makefile, "setup.py", *projects)

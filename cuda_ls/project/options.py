@@ -2,18 +2,19 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Final, Literal, NamedTuple
 
 from cuda_ls.cuda.archs import Arch, parse_arch
 from cuda_ls.cuda.cards import parse_gpus
 from cuda_ls.cuda.images import Images
+from cuda_ls.cuda.platforms import Platform, parse_platform
 from cuda_ls.cuda.toolkits import Toolkit, parse_toolkit
 from cuda_ls.project.patterns import Patterns, parse_patterns
 from cuda_ls.text.errors import InputError, unknown_value
 from cuda_ls.text.paths import canonical
 
-EDITOR_KEYS = ("arch", "gpu", "toolkit", "fast-math", "define", "include", "select", "ignore")
+EDITOR_KEYS = ("arch", "gpu", "toolkit", "platform", "fast-math", "define", "include", "select", "ignore")
 """Those that a person may want for themselves. The others describe the project."""
 _TABLES = {
     "per-file-ignores": '{ "tests/**" = "unchecked-call" }',
@@ -51,6 +52,7 @@ class Options(NamedTuple):
     qualifier_macros: tuple[str, ...] | None = None
     """As after `-D`."""
     pinned_types: tuple[str, ...] | None = None
+    platform: Platform | None = None
 
     def over(self, weaker: "Options") -> "Options":
         return weaker._replace(**{key: value for key, value in self._asdict().items() if value is not None})
@@ -102,6 +104,8 @@ def parse_options(table: Mapping[str, object], folder: str, rule_names: tuple[st
         elif name == "toolkit":
             version = _only(key, values, "version")
             options = options._replace(toolkit=NATIVE if is_native else parse_toolkit(version))
+        elif name == "platform":
+            options = options._replace(platform=parse_platform(_only(key, words, "platform")))
         elif name == "define":
             options = options._replace(define=values)
         elif name == "include":
@@ -156,7 +160,7 @@ def _words(values: tuple[str, ...]) -> list[str]:
     return [word for text in values for word in re.split(r"[,;\s]+", text) if word]
 
 
-def _only(key: str, values: tuple[str, ...], kind: str) -> str:
+def _only(key: str, values: Sequence[str], kind: str) -> str:
     if len(values) != 1:
         raise InputError(f"`{key}` takes one {kind}, not {len(values)}")
     return values[0]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from cuda_ls.cuda.arch_lists import Host
 from cuda_ls.cuda.images import Images
+from cuda_ls.cuda.platforms import NATIVE_PLATFORM
 from cuda_ls.cuda.predefined import Preamble
 from cuda_ls.cuda.target import ArchFlag, Contradiction, Origin, Target
 from cuda_ls.project.config import CONFIG_NAMES, Config, find_config, read_config
@@ -210,7 +211,8 @@ class Project:
         return self._configs[source.path] if source else None, ()
 
     def _host(self, options: Options, layout: Layout) -> tuple[Host, tuple[str, ...]]:
-        host = Host(None if options.toolkit == NATIVE else options.toolkit)
+        chosen = None if options.toolkit == NATIVE else options.toolkit
+        host = Host(chosen, platform=options.platform or NATIVE_PLATFORM)
         if not (self.use_machine or NATIVE in (options.gpu, options.toolkit)):
             return host, ()
         from cuda_ls.project import machine
@@ -239,6 +241,10 @@ class Project:
             gpus=options.gpu if isinstance(options.gpu, tuple) else host.cards,
             fast_math=built.fast_math if options.fast_math is None else options.fast_math,
         )
+        if not built.platform_source:
+            of_file = config and config.options.platform and os.path.basename(config.source.path)
+            source = self.overrides_label if self.overrides.platform else of_file
+            target = target._replace(platform=host.platform, platform_source=source)
         if not options.arch:
             return target
         is_from_config = config and self.overrides.arch is None

@@ -6,13 +6,14 @@ from functools import partial
 from typing import NamedTuple
 
 from cuda_ls.cuda.arch_lists import Host
+from cuda_ls.cuda.platforms import Platform
 from cuda_ls.cuda.target import Origin, Target
 from cuda_ls.project.builds.build import Build
 from cuda_ls.project.builds.compilation import ANY_SOURCE, Compilation, Recipe, followed
 from cuda_ls.project.builds.database import Database
 from cuda_ls.project.builds.preambles import unfollowed_preamble
 from cuda_ls.project.builds.summary import Summary, shared_by, summarize
-from cuda_ls.project.layout import CACHE, HEADER_SUFFIXES, Layout
+from cuda_ls.project.layout import CACHE, HEADER_SUFFIXES, MAKEFILES, Layout, is_vs_project
 from cuda_ls.project.view import View
 from cuda_ls.text.paths import ancestors, is_within, real
 
@@ -35,7 +36,8 @@ class Written(NamedTuple):
     def summary(self) -> Summary:
         toolkit = next(self.build.readings()).toolkit
         summary = summarize(self.compilations, self.build.view, self.build.key.host.using(toolkit))
-        return summary._replace(target=summary.target._replace(arch_is_assumed=not self.is_named))
+        target = summary.target._replace(arch_is_assumed=not self.is_named)
+        return summary._replace(target=_on_platform_of(self.build, target))
 
 
 class Found(NamedTuple):
@@ -75,12 +77,14 @@ class Survey:
         unread = self._unread_build()
         written = None if unread else written
         by_hand = Found(written.summary(), written.build.key.root, path, written) if written else None
-        for database in self.databases:
-            if isinstance(database, Database) and path in database.entries:
-                return self._from_database(database, path, view, by_hand)._replace(
-                    is_provisional=bool(unread)
-                )
-        return unread or by_hand
+        naming = [one for one in self.databases if isinstance(one, Database) and path in one.entries]
+        if not naming:
+            return unread or by_hand
+        database = min(naming, key=lambda one: self._is_foreign(one.entries[path][0].platform))
+        return self._from_database(database, path, view, by_hand)._replace(is_provisional=bool(unread))
+
+    def _is_foreign(self, platform: Platform | None) -> bool:
+        return platform not in (None, self.host.platform)
 
     def _unread_build(self) -> Found | None:
         return next((self._still_reading(build.key.path) for build in self.builds if build.is_put_off), None)
@@ -115,16 +119,31 @@ class Survey:
                 for flag in planned.flags
             ):
                 ran = planned._replace(toolkit=ran.toolkit)
+        platform = database.entries[path][0].platform
+        source = platform and view.where_is(database.path)
+        ran = ran._replace(platform=platform or host.platform, platform_source=source)
         return Found(summary._replace(target=ran), root, path, by_hand.written if by_hand else None)
 
     def _written(self, path: str) -> Written | None:
-        """Of two builds for one source, the configured one counts, or else the one that sets an arch."""
-        builds = () if path.lower().endswith(HEADER_SUFFIXES) else self.builds
+        """Of two builds for one source, the one for our platform counts.
+
+        After that it is the configured one, or else the one that sets an arch.
+        """
+        builds = [] if path.lower().endswith(HEADER_SUFFIXES) else self.builds
+        if self.host.platform is Platform.WINDOWS and any(is_vs_project(one.key.path) for one in builds):
+            # The makefiles of a project that has both are for Linux.
+            builds = sorted(builds, key=lambda build: os.path.basename(build.key.path) in MAKEFILES)
         found = filter(None, (as_written(build, path) for build in builds))
-        first = next(found, None)
-        if first and first.sets_no_arch and not first.build.key.cache:
-            return next((other for other in found if other.is_named and not other.sets_no_arch), first)
-        return first
+        best = next(found, None)
+        while best and any(self._flaws(best)) and (other := next(found, None)):
+            if other.is_named and self._flaws(other) < self._flaws(best):
+                best = other
+        return best
+
+    def _flaws(self, written: Written) -> tuple[bool, bool, bool]:
+        """Reasons to look for another build of the source, the strongest first."""
+        is_vague = written.sets_no_arch and not written.build.key.cache
+        return is_vague and not written.is_named, self._is_foreign(written.build.platform), is_vague
 
     def like_neighbours(self, path: str) -> Found | None:
         """For a file that no build names: what the nearest compiled sources agree on."""
@@ -167,7 +186,9 @@ class Survey:
             target = summary.target._replace(arch_is_borrowed=True)
             return found[0]._replace(summary=summary._replace(target=target))
         reason = "no build names this file, and the sources near it are built for different architectures"
-        target = Target(toolkit=summary.target.toolkit, unknown_reason=reason)
+        target = Target(toolkit=summary.target.toolkit, unknown_reason=reason)._replace(
+            platform=summary.target.platform, platform_source=summary.target.platform_source
+        )
         return Found(summary._replace(target=target), found[0].root)
 
     def unreadable(self, path: str) -> Found | None:
@@ -196,7 +217,17 @@ class Survey:
         build_files = [source for build in self.builds for source in build.view.sources.values()]
         build_files += filter(None, map(self.view.read, self.layout.unread))
         target = Target(toolkit=self.host.toolkit, unknown_reason=reason)
+        read = [build for build in self.builds if build.view.sources]
+        if len({build.platform for build in read}) == 1:
+            target = _on_platform_of(read[0], target)
         return Found(Summary(target, preamble=unfollowed_preamble(build_files)), self.layout.root)
+
+
+def _on_platform_of(build: Build, target: Target) -> Target:
+    if build.platform is None:
+        return target
+    source = build.view.where_is(build.key.cache or build.key.path)
+    return target._replace(platform=build.platform, platform_source=source)
 
 
 def as_written(build: Build, path: str) -> Written | None:

@@ -154,7 +154,9 @@ def _with_casts(context: Context, chain: _Chain) -> _Chain:
 def _is_type(context: Context, node: tree.Node) -> bool:
     if not isinstance(node, tree.Name):
         return False
-    entity = context.lookup(node) or (None if node.scope else library_type(node.name))
+    entity = context.lookup(node) or (
+        None if node.scope else library_type(node.name, context.item.macros.platform)
+    )
     return isinstance(entity, Type) and entity is not UNKNOWN
 
 

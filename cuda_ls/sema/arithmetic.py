@@ -25,7 +25,7 @@ _ON_REALS: dict[str, Callable[[float, float], float]] = {
 }
 _RANKS = {
     f"{sign}{name}": rank
-    for rank, name in enumerate(("int", "long", "long long"))
+    for rank, name in enumerate(("int", "long (32)", "long", "long long"))
     for sign in ("", "unsigned ")
 }
 

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+from cuda_ls.cuda.platforms import Platform
 from cuda_ls.sema.context import Context
 from cuda_ls.sema.declarations import add_function, declare
 from cuda_ls.sema.deduction import flattened, match_exactly, unique_arguments
@@ -180,6 +181,9 @@ def _definition(inside: Context, node: tree.Record) -> Definition:
             is_known &= own_alignment is not None and (not member.width or bool(bits and member.name))
             name = member.name or f"anonymous at {member.start}"
             members[name] = DataMember(inside.type_of(member.type), bits, own_alignment or 1)
+    # MSVC gives bit-fields whole units of their own type, where g++ packs them among other members.
+    if inside.item.macros.platform is Platform.WINDOWS and any(member.bits for member in members.values()):
+        is_known &= len({member.type.size for member in members.values()}) == 1
     has_virtual = any(
         isinstance(member, tree.FunctionDecl) and "virtual" in member.attributes for member in node.members
     )

@@ -9,6 +9,7 @@ from cuda_ls.sema.ambiguities import as_meant
 from cuda_ls.sema.arithmetic import common_type, converted
 from cuda_ls.sema.calls import callee_of, member_named
 from cuda_ls.sema.context import MAX_DEPTH, Context, Typed
+from cuda_ls.sema.data_models import literal_type
 from cuda_ls.sema.entities import CONSTRUCTORS, Instance, Overloads, Variable
 from cuda_ls.sema.library_names import library_constant
 from cuda_ls.sema.lookup import resolve
@@ -16,7 +17,7 @@ from cuda_ls.sema.scopes import Entity
 from cuda_ls.sema.templates import arguments_of
 from cuda_ls.sema.traits import numeric_limit, trait_value
 from cuda_ls.sema.type_names import names_type
-from cuda_ls.sema.types import BOOL, BUILTIN, INT, SIZE_T, UNKNOWN, Constant, Pack, Type, TypeKind
+from cuda_ls.sema.types import BOOL, INT, SIZE_T, UNKNOWN, Constant, Pack, Type, TypeKind
 from cuda_ls.syntax import tree
 
 _MAX_ELEMENTS = 4096
@@ -92,8 +93,8 @@ def _parts(type: Type) -> list[Type]:
     return [] if has_constructor else list(record.fields.values())
 
 
-def _literal(_: Evaluator, node: tree.Literal) -> Constant | None:
-    type = BUILTIN.get(node.type)
+def _literal(evaluator: Evaluator, node: tree.Literal) -> Constant | None:
+    type = literal_type(node, evaluator.context.item)
     return converted(Constant(type, node.value), type) if type and not isinstance(node.value, str) else None
 
 

@@ -7,6 +7,7 @@ from cuda_ls.sema.ambiguities import as_meant
 from cuda_ls.sema.arithmetic import common_type, promoted, result_type
 from cuda_ls.sema.calls import THIS, callee_of, member_named, object_of, operators_for
 from cuda_ls.sema.context import Context, Typed
+from cuda_ls.sema.data_models import literal_type
 from cuda_ls.sema.entities import Field, Instance, Variable
 from cuda_ls.sema.library_names import function_result, method_result, variable_type
 from cuda_ls.sema.lookup import resolve
@@ -42,11 +43,11 @@ def _of(type: Type) -> Typed:
     return Typed(type.value_type, type.kind is TypeKind.REFERENCE and not type.is_rvalue)
 
 
-def _literal(_: Context, node: tree.Literal) -> Typed:
+def _literal(context: Context, node: tree.Literal) -> Typed:
     if node.type == "string":
         return Typed(STRING)
     is_null = node.value == 0 and node.type not in ("bool", "char") and isinstance(node.value, int)
-    return Typed(BUILTIN.get(node.type) or pointer_to(VOID), is_null=is_null)
+    return Typed(literal_type(node, context.item) or pointer_to(VOID), is_null=is_null)
 
 
 def _name(context: Context, node: tree.Name) -> Typed:

@@ -3,12 +3,13 @@
 import re
 from functools import cache
 
+from cuda_ls.cuda.platforms import Platform
 from cuda_ls.cuda.statuses import FAMILY_OF_TYPE
 from cuda_ls.sema.context import Context
+from cuda_ls.sema.data_models import builtin_types
 from cuda_ls.sema.layout import POINTER_BYTES
 from cuda_ls.sema.templates import arguments_of
 from cuda_ls.sema.types import (
-    BUILTIN,
     HOLDERS,
     SIZE_T,
     UNSIGNED,
@@ -42,6 +43,26 @@ _ALIASES = {
     "int8_t": "signed char",
     "cufftReal": "float",
     "cufftDoubleReal": "double",
+    "__int8": "char",
+    "__int16": "short",
+    "__int32": "int",
+    "__int64": "long long",
+}
+_WINDOWS_ALIASES = {
+    **_ALIASES,
+    **dict.fromkeys(
+        ("size_t", "uintptr_t", "uint64_t", "SIZE_T", "UINT64", "ULONGLONG"), "unsigned long long"
+    ),
+    **dict.fromkeys(
+        ("ssize_t", "ptrdiff_t", "intptr_t", "int64_t", "time_t", "INT64", "LONGLONG"), "long long"
+    ),
+    "DWORD": "unsigned long",
+    "ULONG": "unsigned long",
+    "LONG": "long",
+    "UINT": "unsigned int",
+    "WORD": "unsigned short",
+    "BYTE": "unsigned char",
+    "WCHAR": "wchar_t",
 }
 _VECTOR = re.compile(r"(u?)(char|short|int|long|longlong|float|double)([1-4])(?:_(?:16|32)a)?")
 _STRUCTS = {
@@ -52,11 +73,11 @@ _STRUCTS = {
 
 
 @cache
-def library_type(name: str) -> Type | None:
+def library_type(name: str, platform: Platform = Platform.LINUX) -> Type | None:
     """A type that is no template."""
-    name = _ALIASES.get(name, name)
-    if name in BUILTIN:
-        return BUILTIN[name]
+    name = (_WINDOWS_ALIASES if platform is Platform.WINDOWS else _ALIASES).get(name, name)
+    if builtin := builtin_types(platform).get(name):
+        return builtin
     if family := FAMILY_OF_TYPE.get(name):
         return Type(TypeKind.STATUS, family.types[0], 4)
     if name in ("__half", "__nv_bfloat16"):
@@ -65,15 +86,15 @@ def library_type(name: str) -> Type | None:
         return plain_struct(name, dict.fromkeys("xy", Type(TypeKind.HALF, name[:-1], 2)), 4)
     if name == "CUdeviceptr":
         return Type(TypeKind.POINTER, name, POINTER_BYTES, VOID)
-    return plain_struct(name, _STRUCTS[name]) if name in _STRUCTS else _vector(name)
+    return plain_struct(name, _STRUCTS[name]) if name in _STRUCTS else _vector(name, platform)
 
 
-def _vector(name: str) -> Type | None:
+def _vector(name: str, platform: Platform) -> Type | None:
     """`float4` and its kin."""
     if not (vector := _VECTOR.fullmatch(name)):
         return None
     base = vector[2].replace("longlong", "long long")
-    element, count = BUILTIN.get(f"unsigned {base}" if vector[1] else base), int(vector[3])
+    element, count = builtin_types(platform).get(f"unsigned {base}" if vector[1] else base), int(vector[3])
     if not element or not element.size:
         return None
     alignment = 1 if count == 3 else min(element.size * count, 16)
@@ -84,7 +105,7 @@ def library_instance(context: Context, name: tree.Name) -> Type | None:
     """What a name that the project does not declare means as a type, with its namespace and arguments."""
     if name.arguments is None:
         is_foreign = name.scope and name.scope.name not in ("", "std") and name.name not in FAMILY_OF_TYPE
-        return None if is_foreign else library_type(name.name)
+        return None if is_foreign else library_type(name.name, context.item.macros.platform)
     if (name.scope and name.scope.name not in ("std", "thrust")) or name.name not in (
         "array",
         "complex",

@@ -89,7 +89,11 @@ def _resolve(context: Context, entity: Declared) -> Entity:
         if isinstance(target, Scope):
             return target
         # `typedef something::unseen half;` means the library's type of that name.
-        return context.type_of(node.type) if target is not UNKNOWN else library_type(node.name) or UNKNOWN
+        return (
+            context.type_of(node.type)
+            if target is not UNKNOWN
+            else library_type(node.name, context.item.macros.platform) or UNKNOWN
+        )
     if isinstance(node, tree.VariableDecl):
         return variable_of(context, node, is_local=False)
     if isinstance(node, tree.Using):

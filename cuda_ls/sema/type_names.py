@@ -2,6 +2,7 @@
 
 from cuda_ls.sema.classes import class_type
 from cuda_ls.sema.context import Context
+from cuda_ls.sema.data_models import builtin_type
 from cuda_ls.sema.declarations import tag
 from cuda_ls.sema.deduction import deduce_auto
 from cuda_ls.sema.entities import Class, Declared, Field, Overloads, Variable
@@ -12,7 +13,6 @@ from cuda_ls.sema.scopes import Entity, LibraryScope, Scope
 from cuda_ls.sema.templates import arguments_of
 from cuda_ls.sema.traits import trait_type, trait_value
 from cuda_ls.sema.types import (
-    BUILTIN,
     INVALID,
     UNKNOWN,
     Address,
@@ -52,7 +52,7 @@ def type_of(context: Context, node: tree.Node) -> Type:
 
 
 def _builtin(context: Context, node: tree.Builtin) -> Type:
-    type = BUILTIN.get(node.name)
+    type = builtin_type(node.name, context.item)
     if type is None:
         deduced = context.scope.names.get(node.name)  # `auto`, while it is being deduced.
         return deduced if isinstance(deduced, Type) else UNKNOWN

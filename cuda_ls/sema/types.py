@@ -520,6 +520,9 @@ BUILTIN = {
     "double": Type(TypeKind.REAL, "double", 8),
     "long double": Type(TypeKind.REAL, "long double", 16),
     "signed char": Type(TypeKind.SIGNED, "signed char", 1),
+    "wchar_t": Type(TypeKind.SIGNED, "wchar_t", 4),
+    "long (32)": Type(TypeKind.SIGNED, "long", 4, key="long (32)"),
+    "unsigned long (32)": Type(TypeKind.UNSIGNED, "unsigned long", 4, key="unsigned long (32)"),
     **{name: Type(TypeKind.SIGNED, name, size) for name, size in _WIDTHS.items()},
     **{
         f"unsigned {name}": Type(TypeKind.UNSIGNED, f"unsigned {name}", size)

@@ -13,6 +13,7 @@ _WRAPPERS = {
     f"{name}_declarator"
     for name in ("parenthesized", "abstract_parenthesized", "variadic", "attributed", "init")
 }
+_MSVC_INTEGERS = {"__int8": "char", "__int16": "short", "__int32": "int", "__int64": "long long"}
 _QUALIFIERS = {"const": tree.CONST, "volatile": tree.VOLATILE}
 _BUILTIN_WORDS = {
     "void",
@@ -60,6 +61,7 @@ def _builtin(lowering: Lowering, node: Syntax) -> tree.Node:
         return tree.Builtin(start, end, "auto")
     if len(words) == 1 and words[0] not in _BUILTIN_WORDS:  # `size_t` and its kin
         return tree.Name(start, end, words[0])
+    words = [_MSVC_INTEGERS.get(word, word) for word in words]
     if "double" in words:
         return tree.Builtin(start, end, "long double" if "long" in words else "double")
     sign = (

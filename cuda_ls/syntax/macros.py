@@ -6,6 +6,7 @@ from functools import lru_cache
 from operator import itemgetter
 from typing import NamedTuple
 
+from cuda_ls.cuda.platforms import Platform
 from cuda_ls.text.source import Span
 
 _DEFINITION = re.compile(r"([^\W\d]\w*)(?:\(([^()]*)\))?\s*")
@@ -60,6 +61,8 @@ class MacroTable:
 
     def __init__(self) -> None:
         self.history: dict[str, list[Definition]] = {}
+        self.platform = Platform.LINUX
+        """The one whose compiler has predefined the first macros."""
         self.clock = 0
         self.states = [0]
         """For each time on the clock, a hash of every change so far. Equal ones mean equal macros."""

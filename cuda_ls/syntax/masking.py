@@ -17,11 +17,13 @@ UNKNOWN_TEXT = "$"
 _PLAIN = (
     "global|device|host|shared|constant|managed|forceinline|noinline|restrict|grid_constant|inline|extension"
 )
+_OF_MSVC = "restrict|forceinline|inline|cdecl|(?:std|fast|this|vector)call|unaligned|w64|ptr64"
+_OF_SAL = r"(?:In|Out|Inout|Outptr)_\w*"
 _WITH_ARGUMENTS = "launch_bounds|align|builtin_align|attribute|cluster_dims|maxnreg"
 # Each alternative starts with a fixed character, which lets the search skip to it.
 _ATTRIBUTE = re.compile(
-    rf"_(?<!\w_)(?:_(?:{_PLAIN})__|_restrict|_forceinline|_stdcall|_cdecl"
-    rf"|(_(?:{_WITH_ARGUMENTS})__|_declspec|Pragma|_pragma))\b"
+    rf"_(?<!\w_)(?:_(?:{_PLAIN})__|_(?:{_OF_MSVC})"
+    rf"|(_(?:{_WITH_ARGUMENTS})__|_declspec|Pragma|_pragma|{_OF_SAL}))\b"
     r"|C(?<!\wC)UDA(?:RT)?_CB\b|a(?<!\wa)(lignas)\b|\[\[[^\]]{0,1000}+\]\]"
 )
 _TABLE = re.compile(r"""=\s*+\{((?:[-+\s,{}.]++|\d[\w.']*+|"[^"]*+"|'[^']*+')*+)""")

@@ -55,7 +55,7 @@ def test_defines_and_folders():
             ]
         )
     )
-    assert read_preprocessor(options, "nvcc") == (["A=1", "H"], ["a", "b", "c"])
+    assert read_preprocessor(options, "nvcc") == (["H", "A=1"], ["a", "b", "c"])
     assert read_preprocessor(list(read_options(["-DF(a,b)=a"])), "clang") == (["F(a,b)=a"], [])
 
 

@@ -10,6 +10,7 @@ import pytest
 
 from cuda_ls.cli import target as command
 from cuda_ls.cuda.archs import Arch
+from cuda_ls.cuda.platforms import NATIVE_PLATFORM
 from cuda_ls.cuda.toolkits import Toolkit
 from cuda_ls.project import machine
 from cuda_ls.project.settings import is_build_file
@@ -261,10 +262,10 @@ def test_a_lone_file_loads_no_reader(tree):
 
 
 def test_target_as_json(tree, capsys):
-    project = tree({"Makefile": "\n" + makefile(86)}, gpu="RTX 4090", toolkit="12.4")
+    project = tree({"Makefile": "\n" + makefile(86)}, gpu="RTX 4090", toolkit="12.4", platform="linux")
     assert command.run(project.project, project.path(), True) == 0
     assert json.loads(capsys.readouterr().out) == {
-        "cubin": ["sm_86"], "ptx": ["compute_86"], "gpu": ["sm_89"], "toolkit": "12.4", "source": "Makefile:2", "reason": None,
+        "cubin": ["sm_86"], "ptx": ["compute_86"], "gpu": ["sm_89"], "toolkit": "12.4", "platform": "linux", "source": "Makefile:2", "reason": None,
     }  # fmt: skip
 
 
@@ -278,6 +279,7 @@ def test_target_as_text_for_a_folder(tree, capsys):
         "as for   k.cu",
         "gpu      sm_75 (cannot load this build)",
         "toolkit  unknown",
+        f"platform {NATIVE_PLATFORM} (default)",
         "define   N=2",
     ]
 

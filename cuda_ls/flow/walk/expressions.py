@@ -53,6 +53,7 @@ from cuda_ls.flow.walk.unseen import escape, forget_globals, new_call
 from cuda_ls.sema import types
 from cuda_ls.sema.ambiguities import as_meant
 from cuda_ls.sema.arithmetic import to_float
+from cuda_ls.sema.data_models import literal_type
 from cuda_ls.sema.definitions import definitions, generic_instance
 from cuda_ls.sema.entities import Field
 from cuda_ls.sema.type_names import names_type
@@ -74,7 +75,7 @@ def _literal(walk: Walk, node: tree.Literal) -> Value:
         walk.note_double_name(site)
         return Value(BUILTIN[node.type].at(None, site), number=value, fixed=True)
     if isinstance(value, int):
-        return integer(value, BUILTIN.get(node.type) or types.pointer_to(VOID))
+        return integer(value, literal_type(node, walk.item) or types.pointer_to(VOID))
     return Value(_STRING, meaning=node) if node.type == "string" else unknown_value(BUILTIN[node.type])
 
 

@@ -94,7 +94,10 @@ def _call_utility(walk: Walk, call: CallSite, explicit: Type | None) -> Value | 
     """The functions that make, move and swap objects and pointers."""
     name, arguments = call.name, call.arguments
     first = arguments[0]
-    if name.startswith("make_") and (type := library_type(name.removeprefix("make_")) or UNKNOWN).record:
+    if (
+        name.startswith("make_")
+        and (type := library_type(name.removeprefix("make_"), walk.item.macros.platform) or UNKNOWN).record
+    ):
         if type.mentions_double:
             type = type.at(None, call.name_site)
             walk.note_double_name(call.name_site)

@@ -130,7 +130,7 @@ def _undeclared(walk: Walk, node: tree.Name) -> Value:
         return Value(types.pointer_to(UNKNOWN))
     if constant := library_constant(name):
         return _library_constant(walk, constant, node)
-    if node.scope is None and (library := library_type(name)):
+    if node.scope is None and (library := library_type(name, walk.item.macros.platform)):
         return Value(meaning=library)
     walk.summary.free_names.add(name)
     if node.scope and node.qualified in DEFAULT_POLICIES:

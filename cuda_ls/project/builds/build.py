@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
 from cuda_ls.cuda.arch_lists import Host
+from cuda_ls.cuda.platforms import Platform
 from cuda_ls.project.allowance import MAX_STEPS, STEPS_WORTH_WAITING_FOR, Allowance
 from cuda_ls.project.builds.compilation import BLOW_UPS, TOO_COMPLEX, Effort, Findings
 from cuda_ls.project.layout import CMAKE_LISTS, MAKEFILES
@@ -38,6 +39,11 @@ class Build:
     @property
     def is_about_cuda(self) -> bool:
         return any(_ABOUT_CUDA.search(source.text) for source in self.view.sources.values())
+
+    @property
+    def platform(self) -> Platform | None:
+        """None for a build that works on any."""
+        return next(self.readings()).platform
 
     def readings(self) -> Iterator[Findings]:
         for effort in Effort:

@@ -12,6 +12,7 @@ from cuda_ls.cuda import flags
 from cuda_ls.cuda.arch_lists import Host, Request, UnknownArch
 from cuda_ls.cuda.archs import Arch
 from cuda_ls.cuda.images import Images
+from cuda_ls.cuda.platforms import Platform
 from cuda_ls.cuda.predefined import Preamble
 from cuda_ls.cuda.toolkits import Toolkit, toolkit_in
 from cuda_ls.project.allowance import Allowance
@@ -100,6 +101,8 @@ class Findings:
         self.unreadable: dict[str, str] = {}
         """Why the sources in a folder could not be looked for."""
         self.toolkit: Toolkit | None = None
+        self.platform: Platform | None = None
+        """None for a build that works on any."""
 
     def add(self, sources: Sequence[str], recipe: Recipe, spare: bool = False) -> None:
         once = cache(recipe)
@@ -142,16 +145,16 @@ def interpret(command: Command, view: View, host: Host, doubts: Doubts | None = 
             for path in includes
             if is_known(path)
         ),
-        fast_math=any(flag in switches for flag in flags.FAST_MATH),
+        fast_math=any(flag in switches for flag in flags.FAST_MATH[compiler]),
         relaxed_constexpr=relaxed or (None if doubts.may_hold(loose, "relaxed-constexpr") else False),
         toolkit=toolkit,
         sides=command.sides,
         preamble=read_preamble(options, compiler, command.folder, view, doubts),
     )
     arch_words = [word for option in options if option.name in flags.ARCH_OPTIONS for word in option.words]
-    if reason := doubts.why(" ".join(arch_words)) or doubts.may_hold(loose, _ARCH_FLAG):
-        return compilation._replace(unknown=reason)
     host = host.using(toolkit)
+    if reason := doubts.why(" ".join(arch_words)) or doubts.may_hold(loose, _ARCH_FLAG):
+        return compilation._replace(unknown=reason, requests=_certain_requests(options, compiler, host))
     try:
         requests = flags.read_requests(options, compiler, host)
     except UnknownArch as error:
@@ -166,6 +169,17 @@ def interpret(command: Command, view: View, host: Host, doubts: Doubts | None = 
     if any(code.text.startswith("lto") for request in requests for code in request.codes):
         return compilation._replace(unknown="with link-time optimisation, the link step chooses the code")
     return compilation._replace(adds_default=not requests)
+
+
+def _certain_requests(
+    options: Sequence[flags.Option], compiler: flags.Compiler, host: Host
+) -> tuple[Request, ...]:
+    """No other flag can undo a `-gencode`, as a second `-arch` does the first."""
+    known = [option for option in options if option.name == "gencode" and is_known(option.value)]
+    try:
+        return tuple(flags.read_requests(known, compiler, host))
+    except UnknownArch:
+        return ()
 
 
 def followed(recipe: Recipe, build_file: str, view: View) -> Compilation:

@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 from cuda_ls.cuda import flags
 from cuda_ls.cuda.arch_lists import Host
+from cuda_ls.cuda.platforms import WINDOWS_PATH, Platform, platform_of
 from cuda_ls.project.builds.compilation import Command, Compilation, interpret
 from cuda_ls.project.builds.shell import split_posix, split_windows
 from cuda_ls.project.view import View
 from cuda_ls.text.paths import absolute, ancestors, is_within
 from cuda_ls.text.source import Span
 
-_WINDOWS_PATH = re.compile(r"[A-Za-z]:[\\/]|\\\\")
 _AS_CUDA = re.compile(r"-x[ =]?cu")
 
 
@@ -22,6 +22,12 @@ class Entry(NamedTuple):
     command: str | list[str]
     moved: tuple[str, str] | None = None
     """The project's folder where the database was written, and here."""
+
+    @property
+    def platform(self) -> Platform | None:
+        """By the form of its folder, or else of its program."""
+        program = self.command if isinstance(self.command, str) else self.command[0]
+        return platform_of(self.folder) or platform_of(program.lstrip('"'))
 
 
 def _text_of(path: str) -> str:
@@ -79,10 +85,10 @@ class Database:
 
     def _joined(self, folder: str, name: str = ".") -> str:
         for part in (folder, name):
-            if _WINDOWS_PATH.match(part):
+            if WINDOWS_PATH.match(part):
                 folder, name = folder.replace("\\", "/"), name.replace("\\", "/")
-        path = name if _WINDOWS_PATH.match(name) else os.path.join(folder, name)
-        is_foreign = _WINDOWS_PATH.match(path) and not os.path.isabs(path)
+        path = name if WINDOWS_PATH.match(name) else os.path.join(folder, name)
+        is_foreign = WINDOWS_PATH.match(path) and not os.path.isabs(path)
         return os.path.normpath(path) if is_foreign else absolute(os.path.dirname(self.path), path)
 
     def _place(self, folder: str, name: str) -> tuple[str, tuple[str, str] | None]:
@@ -98,10 +104,8 @@ class Database:
         return folder, None
 
     def compilation(self, entry: Entry, view: View, host: Host) -> Compilation:
-        windows = bool(_WINDOWS_PATH.match(entry.folder))
-        words = entry.command
+        windows, words = entry.platform is Platform.WINDOWS, entry.command
         if isinstance(words, str):
-            windows = windows or bool(_WINDOWS_PATH.match(words.lstrip('"')))
             words = (split_windows if windows else split_posix)(words)
         if windows:
             words = [word if word.startswith("-D") else word.replace("\\", "/") for word in words]

@@ -9,6 +9,7 @@ from typing import NamedTuple
 from xml.parsers import expat
 
 from cuda_ls.cuda.arch_lists import Host, Request, Style, UnknownArch, read_code_generation
+from cuda_ls.cuda.platforms import Platform
 from cuda_ls.cuda.toolkits import Toolkit, toolkit_in
 from cuda_ls.project.builds.compilation import (
     Addition,
@@ -23,7 +24,7 @@ from cuda_ls.project.builds.shell import split_windows
 from cuda_ls.project.builds.traced import concat, group, split, strip, substitute, written
 from cuda_ls.project.view import View
 from cuda_ls.text.edits import Edit, insert
-from cuda_ls.text.paths import absolute, ancestors
+from cuda_ls.text.paths import absolute, ancestors, relative, shared_folder
 from cuda_ls.text.source import Source, Span
 
 _TAG = re.compile(r"""<(?:"[^"]*"|'[^']*'|[^>"'])*>""")
@@ -58,6 +59,7 @@ class Element(NamedTuple):
 
 def read(view: View, path: str, host: Host) -> Findings:
     findings = Findings()
+    findings.platform = Platform.WINDOWS
     project = _parse(view, path, findings)
     if project and path.lower().endswith(".vcproj"):
         _read_old_project(project, view, host, findings)
@@ -110,8 +112,17 @@ def _parse(view: View, path: str, findings: Findings) -> Element | None:
     return stack[0].children[0]
 
 
-def _local(folder: str, name: str) -> str:
-    return absolute(folder, name.strip().replace("\\", "/"))
+def _local(view: View, folder: str, name: str) -> str:
+    """MSBuild ignores case, even if the project is checked on a file system that does not."""
+    path = absolute(folder, name.strip().replace("\\", "/"))
+    found = shared_folder(folder, path)
+    if not found or view.is_present(path):
+        return path
+    for part in relative(path, found).split("/"):
+        listing = view.listing(found)
+        alike = sorted(entry for entry in listing.files | listing.folders if entry.lower() == part.lower())
+        found = os.path.join(found, alike[0] if alike and part not in alike else part)
+    return found
 
 
 def _arguments(defines: str, includes: str, free: str, fast_math: str) -> list[str]:
@@ -178,7 +189,7 @@ class _Configuration:
         elif not is_known(name):
             paths = []
         else:
-            path = _local(os.path.dirname(element.start_tag.path), name)
+            path = _local(self.view, os.path.dirname(element.start_tag.path), name)
             paths = self.view.glob(path) if "*" in name else [path]
         is_followed = is_known(name)
         for path in (path for path in paths if path not in self._seen):
@@ -204,7 +215,7 @@ class _Configuration:
         condition = element.attributes.get("Condition", "")
         if exists := _EXISTS.fullmatch(condition):
             name = self._expand(exists[2])
-            path = _local(os.path.dirname(element.start_tag.path), name)
+            path = _local(self.view, os.path.dirname(element.start_tag.path), name)
             return self.view.is_present(path) != bool(exists[1]) if is_known(name) else None
         if not (comparison := _COMPARISON.fullmatch(condition)):
             return None if condition.strip() else True
@@ -242,7 +253,7 @@ class _Configuration:
                 self._apply(item, metadata)
                 if metadata.get("excludedfrombuild", "").lower() != "true":
                     names = self._expand(item.attributes.get("Include", "")).split(";")
-                    paths = [_local(self.folder, name) for name in names]
+                    paths = [_local(self.view, self.folder, name) for name in names]
                     sources = [
                         found for path in paths for found in (self.view.glob(path) if "*" in path else [path])
                     ]
@@ -329,8 +340,8 @@ def _read_old_project(project: Element, view: View, host: Host, findings: Findin
         )
 
     for file in project.all("File"):
-        path = _local(folder, file.attributes.get("RelativePath", ""))
-        for configuration in project.all("Configuration") if path.endswith(".cu") else ():
+        path = _local(view, folder, file.attributes.get("RelativePath", ""))
+        for configuration in project.all("Configuration") if path.lower().endswith(".cu") else ():
             own = [
                 one
                 for one in file.children

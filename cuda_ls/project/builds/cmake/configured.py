@@ -5,6 +5,7 @@ import os
 import re
 from typing import Any
 
+from cuda_ls.cuda.platforms import Platform, platform_of
 from cuda_ls.cuda.toolkits import Toolkit, toolkit_in
 from cuda_ls.project.builds.doubts import Doubts
 from cuda_ls.project.builds.traced import group, substitute, written
@@ -16,6 +17,7 @@ PRESET_FILES = ("CMakeUserPresets.json", "CMakePresets.json")
 
 _ENTRY = re.compile(r"^([^#/\s:][^:\r\n]*):(\w+)=([^\r\n]*)", re.MULTILINE)
 _STRING = re.compile(r'"(?:\\.|[^"\\\n])*"')
+_MAX_NESTED_MACROS = 3
 
 Preset = dict[str, Any]
 
@@ -36,6 +38,14 @@ def cached_toolkit(view: View, cache: Source) -> Toolkit | None:
         return Toolkit(int(version[1]), int(version[2]))
     compiler = re.search(r"(?m)^(?:CMAKE_CUDA_COMPILER|CUDA_NVCC_EXECUTABLE):\w+=([^\r\n]*)", cache.text)
     return toolkit_in(compiler[1]) if compiler else None
+
+
+def cached_platform(cache: dict[str, str]) -> Platform | None:
+    """By where its compiler is installed. Visual Studio's generators name none."""
+    if cache.get("CMAKE_GENERATOR", "").startswith("Visual Studio"):
+        return Platform.WINDOWS
+    programs = ("CMAKE_CUDA_COMPILER", "CMAKE_CXX_COMPILER", "CMAKE_C_COMPILER", "CMAKE_COMMAND")
+    return next(filter(None, (platform_of(cache.get(name, "")) for name in programs)), None)
 
 
 def initial_cache(
@@ -96,7 +106,8 @@ def _visible_presets(view: View, folder: str) -> dict[str, dict[str, str]]:
                 waiting[:0] = _of(presets[parent], "inherits", str)
                 variables = _variables(presets[parent]) | variables
         macros = {"sourceDir": folder, "presetName": name, "sourceParentDir": os.path.dirname(folder)}
-        visible[name] = {key: _text(value, macros) for key, value in variables.items() if value is not None}
+        texts = {key: _text(value, macros) for key, value in variables.items() if value is not None}
+        visible[name] = {key: _with_environment(text, texts) for key, text in texts.items()}
     return visible
 
 
@@ -121,6 +132,17 @@ def _text(value: object, macros: dict[str, str]) -> str:
     value = value.get("value") if isinstance(value, dict) else value
     text = value if isinstance(value, str) else str(value).upper()
     return substitute(text, r"\$\{(\w+)\}", lambda macro: macros.get(macro[1], group(macro)))
+
+
+def _with_environment(text: str, variables: dict[str, str], outer: tuple[str, ...] = ()) -> str:
+    """What the preset's own environment does not set is the builder's, and stays unknown."""
+
+    def value(macro: re.Match[str]) -> str:
+        key = f"ENV{{{macro[1]}}}"
+        is_set = key in variables and key not in outer and len(outer) < _MAX_NESTED_MACROS
+        return _with_environment(variables[key], variables, (*outer, key)) if is_set else group(macro)
+
+    return substitute(text, r"\$env\{(\w+)\}", value)
 
 
 def _load(view: View, source: Source) -> Preset:

@@ -9,7 +9,7 @@ from cuda_ls.cuda.arch_lists import Host
 from cuda_ls.cuda.flags import compiler_of
 from cuda_ls.cuda.toolkits import toolkit_in
 from cuda_ls.project.builds.cmake.conditions import Condition
-from cuda_ls.project.builds.cmake.configured import initial_cache
+from cuda_ls.project.builds.cmake.configured import cached_platform, initial_cache
 from cuda_ls.project.builds.cmake.state import Directory, State, elements
 from cuda_ls.project.builds.cmake.syntax import Argument, Call, parse
 from cuda_ls.project.builds.cmake.targets import ARCHITECTURES, DIRECTORY_PROPERTIES, TORCH_ARCHS, Targets
@@ -25,7 +25,7 @@ from cuda_ls.text.source import Span
 _MAX_DEPTH, _MAX_ROUNDS = 30, 1000
 _WITHOUT_RESULT = re.compile(
     r"install|export|add_\w+|mark_as_advanced|configure_\w+|source_group|(?:target|set|link|enable)_\w+"
-    r"|write_\w+|cmake_(?:push|pop|reset|print)_\w+|define_property|remove_definitions|cpack_\w+"
+    r"|write_\w+|cmake_(?:push|pop|reset|print)_\w+|define_property|cpack_\w+"
 )
 _MAY_CHOOSE_ARCH = re.compile(r"(?i)(?<![a-z])arch(?:s|itectures?)?(?![a-z])|gencode")
 _TOOLKIT_PACKAGES = ("CUDA", "CUDAToolkit")
@@ -34,9 +34,11 @@ _TOOLKIT_PACKAGES = ("CUDA", "CUDAToolkit")
 def read(view: View, path: str, host: Host, effort: Effort, cache_file: str | None = None) -> Findings:
     doubts = Doubts()
     cache, toolkit = initial_cache(view, os.path.dirname(path), cache_file, doubts)
-    interpreter = Interpreter(State(view, host.using(toolkit), cache, doubts, effort))
+    platform = cached_platform(cache) if cache_file else None
+    host = host.using(toolkit)._replace(platform=platform or host.platform)
+    interpreter = Interpreter(State(view, host, cache, doubts, effort))
     findings = interpreter.run_project(path)
-    findings.toolkit = toolkit
+    findings.toolkit, findings.platform = toolkit, platform
     return findings
 
 

@@ -1,12 +1,12 @@
 """CMake's variables, cache and properties at one moment."""
 
 import os
-import platform
 import re
 from collections.abc import Iterable
 from typing import NamedTuple
 
 from cuda_ls.cuda.arch_lists import Host
+from cuda_ls.cuda.platforms import Platform, processor_name
 from cuda_ls.project.builds.cmake.syntax import Argument
 from cuda_ls.project.builds.compilation import CUDA_SWITCH, Effort
 from cuda_ls.project.builds.doubts import Doubts, Fork, is_known
@@ -64,7 +64,7 @@ class State:
         self.doubts = doubts
         self.effort = effort
         self.has_options = False
-        self.scopes: Tables = [{}, _platform_variables()]
+        self.scopes: Tables = [{}, _platform_variables(host.platform)]
         self.cache = dict(cache)
         self.properties: dict[str, str] = {}
         """By `OWNER PROPERTY`. The owner is a target's name or a path."""
@@ -196,10 +196,12 @@ class State:
         return self.macro_arguments[name] if name in self.macro_arguments else self.value(name)
 
 
-def _platform_variables() -> dict[str, str]:
-    system = platform.system()
-    names = {"Windows": ("WIN32", "MSVC"), "Darwin": ("UNIX", "APPLE")}.get(system, ("UNIX", "LINUX"))
+def _platform_variables(platform: Platform) -> dict[str, str]:
+    names = ("WIN32", "MSVC") if platform is Platform.WINDOWS else ("UNIX", "LINUX")
     variables = dict.fromkeys((*names, *(f"CMAKE_HOST_{name}" for name in names)), "1")
     for prefix in ("CMAKE", "CMAKE_HOST"):
-        variables |= {f"{prefix}_SYSTEM_NAME": system, f"{prefix}_SYSTEM_PROCESSOR": platform.machine()}
+        variables |= {
+            f"{prefix}_SYSTEM_NAME": platform.title(),
+            f"{prefix}_SYSTEM_PROCESSOR": processor_name(platform),
+        }
     return variables | {"CMAKE_SIZEOF_VOID_P": "8"}

@@ -82,6 +82,7 @@ class Targets:
         commands: dict[str, Callable[[list[str]], None]] = {
             "add_custom_command": self._add_commands,
             "add_custom_target": self._add_commands,
+            "remove_definitions": self._remove_definitions,
             "target_sources": self._target_sources,
             "set_target_properties": partial(self._set_properties, "TARGET"),
             "set_source_files_properties": partial(self._set_properties, "SOURCE"),
@@ -163,6 +164,15 @@ class Targets:
     def _add_to_directory(self, key: str, words: list[str]) -> None:
         values = self._folders(words, "SYSTEM" in words) if key == "INCLUDE_DIRECTORIES" else words
         self.state.append(self.state.directory.path, key, values)
+
+    def _remove_definitions(self, words: list[str]) -> None:
+        """Also those that the directory has got without their `-D`."""
+        state, folder = self.state, self.state.directory.path
+        removed = {flag for word in words for flag in word.split()}
+        removed |= {flag[2:] for flag in removed if flag.startswith(("-D", "/D"))}
+        for key in ("ADDED_FLAGS", "COMPILE_DEFINITIONS"):
+            kept = (item for item in elements(state.property(folder, key)) if item not in removed)
+            state.properties[f"{folder} {key}"] = join(";", kept)
 
     def _folders(self, words: list[str], system: bool) -> list[str]:
         """System headers are never read."""

@@ -7,7 +7,14 @@ from typing import NamedTuple
 from cuda_ls.project.builds.compilation import CUDA_SWITCH, Effort
 from cuda_ls.project.builds.doubts import HOLE, Doubts, Sides, is_known
 from cuda_ls.project.builds.make.expansion import Expander, filled, stem, words
-from cuda_ls.project.builds.make.syntax import BrokenMakefile, Line, parse, split_arguments, top_level
+from cuda_ls.project.builds.make.syntax import (
+    RECIPE_PREFIX,
+    BrokenMakefile,
+    Line,
+    parse,
+    split_arguments,
+    top_level,
+)
 from cuda_ls.project.builds.traced import concat, group, replace, start_of, strip, written
 from cuda_ls.project.view import View
 from cuda_ls.text.paths import absolute, relative
@@ -73,8 +80,6 @@ class Makefile:
             "PWD": self.folder,
             "HOME": doubts.anything("`HOME` differs between machines", harmless=True),
         }
-        if os.name == "nt":
-            built_in["OS"] = "Windows_NT"
         self.expander.variables = built_in | inherited.environment | inherited.arguments
         self._include(path)
 
@@ -105,7 +110,7 @@ class Makefile:
         if source and path not in self._files:
             self.assign(Assignment("MAKEFILE_LIST", "+=", relative(path, self.folder)))
             self._files.append(path)
-            self._run(parse(written(source)))
+            self._run(parse(written(source), self.expander.variables.get(RECIPE_PREFIX, "")))
             self._files.pop()
         return source is not None
 

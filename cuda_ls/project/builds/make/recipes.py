@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 from cuda_ls.cuda.arch_lists import Host
 from cuda_ls.cuda.flags import compiler_of
+from cuda_ls.cuda.platforms import Platform
 from cuda_ls.project.builds.compilation import (
     ANY_SOURCE,
     Addition,
@@ -22,7 +23,7 @@ from cuda_ls.project.builds.doubts import Doubts, Sides, is_known
 from cuda_ls.project.builds.make.expansion import filled, stem
 from cuda_ls.project.builds.make.makefile import Assignment, Inherited, Makefile, Rule, normal
 from cuda_ls.project.builds.make.syntax import BrokenMakefile, closing
-from cuda_ls.project.builds.shell import split_script
+from cuda_ls.project.builds.shell import split_posix, split_script
 from cuda_ls.project.builds.traced import TooComplex, group, start_of, substitute
 from cuda_ls.project.view import View
 from cuda_ls.text.edits import Edit
@@ -48,7 +49,8 @@ class Run(NamedTuple):
 
 def read(view: View, path: str, host: Host, effort: Effort, callers: Sequence[str] = ()) -> Findings:
     """`callers` are the makefiles in the folders above, outermost first."""
-    findings, doubts, inherited = Findings(), Doubts(), Inherited({}, {})
+    findings, doubts = Findings(), Doubts()
+    inherited = Inherited({"OS": "Windows_NT"} if host.platform is Platform.WINDOWS else {}, {})
     folder = os.path.dirname(path)
     for caller in callers:
         if (source := view.read(caller)) and re.search(r"(?i)\bmake\b", source.text):
@@ -130,7 +132,7 @@ class Walk:
             command = Command(
                 start_of(run.line) or top,
                 run.folder,
-                run.words[index + 1 :],
+                self._arguments(run.words, index, program),
                 program,
                 openings=tuple(partial(_insert_flags, ends) for ends in places),
                 sides=run.sides
@@ -138,6 +140,17 @@ class Walk:
                 else run.sides | {(choice._replace(number=-number), True)},
             )
             findings.add(sources, partial(interpret, command, self.view, host, self.doubts), spare=not goal)
+
+    def _arguments(self, words: list[str], index: int, program: str) -> list[str]:
+        """With those that nvcc takes from its environment, which the makefile or the command may set."""
+
+        def added(name: str) -> list[str]:
+            inline = [word[len(name) + 1 :] for word in words[:index] if word.startswith(f"{name}=")]
+            is_exported = self.makefile.exports_all or name in self.makefile.exported
+            value = inline[-1] if inline else self.expander.value(name) if is_exported else ""
+            return split_posix(value) if compiler_of(program) == "nvcc" else []
+
+        return [*added("NVCC_PREPEND_FLAGS"), *words[index + 1 :], *added("NVCC_APPEND_FLAGS")]
 
     def _matching(self, path: str) -> list[str]:
         """The shell expands `*.cu`."""

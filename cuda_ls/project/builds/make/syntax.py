@@ -9,6 +9,9 @@ from typing import NamedTuple
 
 from cuda_ls.project.builds.traced import group, strip, substitute
 
+RECIPE_PREFIX = ".RECIPEPREFIX"
+
+_SETS_PREFIX = re.compile(rf"{re.escape(RECIPE_PREFIX)}\s*[:+]*=\s*")
 _LOGICAL_LINE = re.compile(r"(?:[^\\\r\n]+|\\\r\n|\\[\s\S]?)+")
 _CONDITION = re.compile(r"(ifeq|ifneq|ifdef|ifndef)(?![\w-])(?!\s*[:+?!]?=)\s*")
 _DEFINE = re.compile(r"(?:(?:override|export|private)\s+)*define\s+(?![:+?!]?=)")
@@ -63,14 +66,15 @@ def split_arguments(text: str, most: int = 0) -> list[str]:
     return [*arguments, text[done:]]
 
 
-def parse(text: str) -> list[Line]:
+def parse(text: str, prefix: str = "") -> list[Line]:
+    """A recipe's lines start with the first character of `prefix`, or else with a tab."""
     top: list[Line] = []
     lines, in_rule = top, False
     # Each open conditional, with the list that `endif` returns to.
     open_conditions: list[tuple[Line, list[Line]]] = []
     remaining = _LOGICAL_LINE.finditer(text)
     for match in remaining:
-        if in_rule and match[0][0] == "\t":
+        if in_rule and match[0][0] == (prefix[:1] or "\t"):
             lines.append(Line("recipe", _joined(group(match)[1:])))
             continue
         line = _without_comment(_joined(group(match)))
@@ -94,6 +98,8 @@ def parse(text: str) -> list[Line]:
             in_rule = False
         elif line:
             lines.append(Line("other", line))
+            if chosen := _SETS_PREFIX.match(line):
+                prefix = line[chosen.end() :]
             in_rule = next((token[0] for token in top_level(line)), "") == ":"
     if open_conditions:
         raise BrokenMakefile("this condition has no `endif`", open_conditions[-1][0].text)

@@ -10,7 +10,7 @@ from functools import partial, reduce
 
 from cuda_ls.project.builds.doubts import Doubts, Fork, both, is_known
 from cuda_ls.project.builds.flow import Flow, Signal
-from cuda_ls.project.builds.setup_py.library import CONSTANTS, PASSING_DOUBT, Library, formatted
+from cuda_ls.project.builds.setup_py.library import PASSING_DOUBT, Library, formatted
 from cuda_ls.project.builds.setup_py.values import (
     Builtin,
     External,
@@ -356,7 +356,7 @@ class Interpreter:
     def _attribute(self, owner: Value, name: str) -> Value:
         if isinstance(owner, External):
             whole = f"{owner.name}.{name}"
-            return self.hooks.get(whole, CONSTANTS.get(whole, External(whole)))
+            return self.hooks.get(whole, self.library.constants.get(whole, External(whole)))
         if isinstance(owner, Scope):
             return owner[name]
         if (found := self.library.property(owner, name)) is not None:

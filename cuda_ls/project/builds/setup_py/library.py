@@ -1,24 +1,21 @@
 """Stand-ins for the parts of Python's library that build scripts use. None of them changes anything."""
 
 import os
-import platform
 import re
-import sys
 from collections.abc import Callable
 from itertools import count
 
 from cuda_ls.cuda.arch_lists import Host
+from cuda_ls.cuda.platforms import Platform, processor_name
 from cuda_ls.project.builds import traced
 from cuda_ls.project.builds.doubts import is_known
 from cuda_ls.project.builds.setup_py.values import Number, Scope, Value, as_text, flattened
 from cuda_ls.project.view import View
-from cuda_ls.text.paths import absolute, relative
+from cuda_ls.text.paths import absolute, is_within, relative
 
-CONSTANTS: dict[str, Value] = {
-    "os.name": os.name,
+_CONSTANTS: dict[str, Value] = {
     "os.sep": os.sep,
     "os.path.sep": os.sep,
-    "sys.platform": sys.platform,
     "sys.argv": ("setup.py", "build_ext"),
     # Whoever builds a CUDA source has CUDA, and not ROCm.
     "torch.utils.cpp_extension.CUDA_HOME": "/usr/local/cuda",
@@ -86,6 +83,12 @@ def _split(text: str, separator: str | None = None, most: int = -1) -> list[str]
 
 class Library:
     def __init__(self, view: View, folder: str, host: Host, environment: dict[str, Value]) -> None:
+        is_windows = host.platform is Platform.WINDOWS
+        self.constants = _CONSTANTS | {
+            "os.name": "nt" if is_windows else "posix",
+            "sys.platform": "win32" if is_windows else "linux",
+            "torch.utils.cpp_extension.IS_WINDOWS": is_windows,
+        }
         self._view, self._folder = view, folder
         self.functions: dict[str, Callable[..., Value]] = {
             "len": len,
@@ -107,8 +110,8 @@ class Library:
             "enumerate": lambda items: list(enumerate(items)),
             "reversed": lambda items: list(reversed(items)),
             "types.SimpleNamespace": Scope,
-            "platform.system": platform.system,
-            "platform.machine": platform.machine,
+            "platform.system": host.platform.title,
+            "platform.machine": lambda: processor_name(host.platform),
             "os.getenv": lambda name, default=None: environment.get(name, default),
             "os.getcwd": lambda: folder,
             "os.listdir": lambda path: [
@@ -135,7 +138,7 @@ class Library:
         return absolute(self._folder, path)
 
     def _exists(self, path: str) -> bool:
-        if not self._path(path).startswith(self._view.root):
+        if not is_within(self._path(path), self._view.root):
             raise LookupError("only the machine that builds knows")
         return self._view.is_present(self._path(path))
 
