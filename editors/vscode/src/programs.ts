@@ -2,11 +2,7 @@
 import { homedir } from "node:os";
 import { isAbsolute, resolve } from "node:path";
 import { workspace } from "vscode";
-import which from "which";
-
-export function onPath(name: string): Promise<string | null> {
-  return which(name, { nothrow: true });
-}
+import { onPath } from "./running";
 
 /** Null if the setting is empty. VS Code itself withholds an untrusted workspace's value. */
 export async function fromSetting(key: "path" | "interpreter"): Promise<string | null> {

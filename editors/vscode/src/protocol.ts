@@ -7,6 +7,7 @@ export interface Target {
   ptx: string[];
   gpu: string[];
   toolkit: string | null;
+  platform: string;
   source: string | null;
   reason: string | null;
 }

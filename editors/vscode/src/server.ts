@@ -1,12 +1,13 @@
-// The server's life: started by the first CUDA document, and again when the user asks.
+// The server's life: started by a project or a document with CUDA, and again when the user asks.
 import { mkdir } from "node:fs/promises";
 import { commands, type ExtensionContext, type LogOutputChannel, window, workspace } from "vscode";
 import { DidChangeConfigurationNotification, type LanguageClient, State } from "vscode-languageclient/node";
 import { createClient } from "./client";
 import type { Colours } from "./colours";
 import { carriedServer } from "./install";
-import { fromSetting, onPath } from "./programs";
+import { fromSetting } from "./programs";
 import { targetNotification } from "./protocol";
+import { onPath, runner } from "./running";
 import { serverSettings } from "./settings";
 import type { Status } from "./status";
 import { messageOf } from "./text";
@@ -25,6 +26,14 @@ export class Server {
 
   get isWanted(): boolean {
     return this.starting !== undefined;
+  }
+
+  /** So that the project's problems show before any file is opened. Installed packages are not the project. */
+  async startForProject(): Promise<void> {
+    const sources = await workspace.findFiles("**/*.cu", "**/{.venv,venv,site-packages,node_modules}/**", 1);
+    if (sources.length > 0 && !this.isWanted) {
+      await this.restart();
+    }
   }
 
   restart(): Promise<void> {
@@ -82,7 +91,7 @@ export class Server {
     const storage = this.context.globalStorageUri.fsPath;
     await mkdir(storage, { recursive: true });
     const command =
-      (await fromSetting("path")) ?? (await onPath("cuda-ls")) ?? (await carriedServer(this.context, this.log));
+      (await fromSetting("path")) ?? (await this.workingOnPath(storage)) ?? (await carriedServer(this.context, this.log));
     this.log.info(`Starting ${command}`);
 
     const client = createClient(command, storage, this.log, this.colours, () => this.sendSettings());
@@ -96,6 +105,13 @@ export class Server {
     });
     this.client = client;
     await client.start();
+  }
+
+  /** A shim is on PATH even while the Python that has cuda-ls is not the chosen one. */
+  private async workingOnPath(cwd: string): Promise<string | null> {
+    const program = await onPath("cuda-ls");
+    const run = runner({ cwd }, this.log.info.bind(this.log));
+    return program && (await run(program, ["--version"])) !== null ? program : null;
   }
 
   private async reportFailure(error: unknown): Promise<void> {

@@ -23,6 +23,7 @@ export function serverSettings(): object {
   // A default is left out, so that an older server on PATH does not complain of the key.
   return {
     ...settings,
+    platform: settings.platform === "" ? undefined : settings.platform,
     features: isBesideCppServer() ? "cuda" : undefined,
     compileOnSave: settings.compileOnSave === true && workspace.isTrusted ? true : undefined,
   };

@@ -22,6 +22,7 @@ function details(target: Target): string {
     ["Unknown", target.reason],
     ["Runs on", target.gpu.join(", ")],
     ["Toolkit", target.toolkit],
+    ["Platform", target.platform],
   ];
   const known = rows.flatMap(([name, value]) => (value ? [`${name}: ${value}`] : []));
   return [...known, "Click to choose an architecture or a card."].join("\n");
