@@ -6,7 +6,7 @@ from dataclasses import field
 from enum import Enum, auto
 from typing import Any
 
-from cuda_ls.sema.ambiguities import as_meant
+from cuda_ls.sema.ambiguities import as_declarations, as_meant
 from cuda_ls.sema.calls import THIS, callee_of, member_named, object_of
 from cuda_ls.sema.context import Context, Typed
 from cuda_ls.sema.declarations import declare, tag
@@ -197,6 +197,10 @@ class Binder:
         for parameter in parameters:
             self._declare(parameter, Role.PARAMETER)
 
+    def _statement(self, node: tree.Expression) -> None:
+        for each in as_declarations(self.context, node.value) or [node.value]:
+            self.visit(each)
+
     def _nested(self, node: tree.Node) -> None:
         # Each declarator of `struct S { ... } a, b;` has the class as its type.
         if node not in self.declared:
@@ -291,6 +295,7 @@ _HANDLERS: dict[type, Callable[[Binder, Any], object]] = {
     tree.Assign: Binder._assign,
     tree.Unary: Binder._unary,
     tree.VariableDecl: Binder._local,
+    tree.Expression: Binder._statement,
     tree.Block: Binder._block,
     tree.Switch: Binder._scoped,
     tree.If: Binder._if,

@@ -106,7 +106,7 @@ def test_what_comes_first(project, text, first):
 def test_what_the_target_lacks_is_ranked_down(project):
     def order():
         labels = list(project.completions())
-        return labels.index("__reduce_or_sync") < labels.index("__match_all_sync")
+        return labels.index("__reduce_or_sync") < labels.index("__syncthreads_and")
 
     project.open(in_kernel("__ync‸".replace("__ync", "ync")))
     assert order()

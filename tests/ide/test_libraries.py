@@ -39,6 +39,7 @@ def in_kernel(line):
         (in_kernel("cg::‸"), "this_grid tiled_partition", "block"),
         (in_kernel("block.‸"), "sync thread_rank group_index", "shfl"),
         (in_kernel("auto tile = cg::tiled_partition<32>(block);\n tile.‸"), "shfl_down sync", "group_index"),
+        (in_kernel("cg::thread_block_tile<32> w = cg::tiled_partition<32>(block);\n w.‸"), "shfl_down", ""),
         (in_kernel("block.thread_index().‸"), "x y z", "sync"),
         (in_kernel("wmma::‸"), "fragment mma_sync mem_row_major", ""),
         (

@@ -45,6 +45,8 @@ LIBRARIES = {
     "cufft": _Library(r"cufft\w*\.h", r"cufft|CUFFT", f"{_NVIDIA}cuda/cufft/"),
     "curand": _Library(r"curand\w*\.h", r"curand|CURAND", f"{_NVIDIA}cuda/curand/"),
     "nccl": _Library(r"nccl\.h", r"nccl", f"{_NVIDIA}deeplearning/nccl/user-guide/docs/"),
+    "cudnn": _Library(r"cudnn\w*\.h", r"cudnn|CUDNN", f"{_NVIDIA}deeplearning/cudnn/"),
+    "cutlass": _Library(r"(?:cutlass|cute)/.*", r"cutlass::"),
     "nvtx": _Library(r"nvtx3/.*|nvToolsExt\w*\.h", r"nvtx"),
     "torch": _Library(_TORCH, r"(?:torch|at|c10)::|TORCH_|AT_DISPATCH", "https://pytorch.org/cppdocs/"),
 }
