@@ -5,7 +5,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from cuda_ls.cli.ranking import by_importance
-from cuda_ls.cli.records import Outcome, in_repository, printable
+from cuda_ls.cli.records import Outcome, Record, in_repository, position, printable
 from cuda_ls.cli.render import counted, report, summary
 from cuda_ls.text.source import readable
 
@@ -33,11 +33,15 @@ def _concise(outcome: Outcome) -> str:
     """As GCC writes it."""
     return "\n".join(
         printable(
-            f"{each['path']}:{each['line']}:{each['column']}: "
+            f"{each['path']}:{position(each)}: "
             f"{each['severity'].replace('hint', 'note')}: {each['message']} [{each['rule']}]"
         )
         for each in outcome.records
     )
+
+
+def _lines_of_file(record: Record) -> tuple[int, int]:
+    return record.get("file_line", record["line"]), record.get("file_line", record["end_line"])
 
 
 def _github(outcome: Outcome) -> str:
@@ -45,14 +49,14 @@ def _github(outcome: Outcome) -> str:
     lines = []
     for each in (finding.record for group in by_importance(outcome.found) for finding in group):
         path = readable(in_repository(each["path"]))
-        properties = {"title": f"cuda-ls ({each['rule']})", "file": path, "line": each["line"]}
-        properties["endLine"] = each["end_line"]
-        if each["line"] == each["end_line"]:  # GitHub takes columns only within one line.
+        first, last = _lines_of_file(each)
+        properties = {"title": f"cuda-ls ({each['rule']})", "file": path, "line": first, "endLine": last}
+        if first == last and "cell" not in each:  # GitHub takes columns only within one line.
             properties |= {"col": each["column"], "endColumn": each["end_column"]}
         # The log shows nothing but the message.
-        message = [f"{path}:{each['line']}:{each['column']}: {each['message']}"]
+        message = [f"{path}:{position(each)}: {each['message']}"]
         message += [
-            f"{readable(in_repository(note['path']))}:{note['line']}:{note['column']}: {note['message']}"
+            f"{readable(in_repository(note['path']))}:{position(note)}: {note['message']}"
             for note in each["related"]
         ]
         head = ",".join(f"{name}={str(value).translate(_IN_PROPERTY)}" for name, value in properties.items())
@@ -65,13 +69,13 @@ def _gitlab(outcome: Outcome) -> str:
     return _dumps(
         [
             {
-                "description": each["message"],
+                "description": f"{position(each)}: " * ("cell" in each) + each["message"],
                 "check_name": each["rule"],
                 "fingerprint": fingerprint,
                 "severity": _CODE_QUALITY[each["severity"]],
                 "location": {
                     "path": readable(in_repository(each["path"])),
-                    "lines": {"begin": each["line"], "end": each["end_line"]},
+                    "lines": dict(zip(("begin", "end"), _lines_of_file(each), strict=True)),
                 },
             }
             for each, fingerprint in zip(outcome.records, outcome.fingerprints(), strict=True)

@@ -6,7 +6,7 @@ import unicodedata
 from collections import Counter
 
 from cuda_ls.cli.ranking import by_importance
-from cuda_ls.cli.records import Found, Outcome, Record, printable
+from cuda_ls.cli.records import Found, Outcome, Record, position, printable
 
 _COLOURS = {"error": "1;31", "warning": "1;33", "hint": "1;36", "bold": "1", "margin": "34", "fix": "32"}
 _MAX_WIDTH = 160
@@ -38,7 +38,7 @@ def render(record: Record, line: str) -> str:
     )
     number = str(record["line"])
     margin = " " * len(number)
-    place = _paint("bold", f"{record['path']}:{number}:{record['column']}:")
+    place = _paint("bold", f"{record['path']}:{position(record)}:")
     lines = [
         f"{place} {_paint(severity, severity + '[' + record['rule'] + ']')}: {printable(record['message'])}",
         f" {_paint('margin', f'{number} |')} {before}{marked}{after}",
@@ -46,7 +46,7 @@ def render(record: Record, line: str) -> str:
         f"{' ' * _width(before)}{_paint(severity, '^' * max(_width(marked), 1))}",
     ]
     lines += [
-        printable(f" {margin} note: {each['path']}:{each['line']}:{each['column']}: {each['message']}")
+        printable(f" {margin} note: {each['path']}:{position(each)}: {each['message']}")
         for each in record["related"]
     ]
     lines += [
@@ -83,7 +83,7 @@ def _overview(groups: list[list[Found]]) -> str:
     count_width, label_width = len(str(max(map(len, groups)))), max(map(len, labels))
     return "".join(
         f"{len(group):{count_width}}  {_paint(first['severity'], label.ljust(label_width))}  "
-        f"{printable(first['path'])}:{first['line']}{', ...' if len(group) > 1 else ''}\n"
+        f"{printable(first['path'])}:{position(first).rpartition(':')[0]}{', ...' * (len(group) > 1)}\n"
         for group, first, label in zip(groups, firsts, labels, strict=True)
     )
 

@@ -6,7 +6,7 @@ from pathlib import Path
 from urllib.parse import quote
 
 from cuda_ls import __version__
-from cuda_ls.cli.records import FixRecord, Outcome, Place, Record, in_repository
+from cuda_ls.cli.records import FixRecord, Outcome, Place, Record, RelatedRecord, in_repository, position
 from cuda_ls.lint.pages import page
 from cuda_ls.lint.registry import RULES, Rule
 from cuda_ls.text.source import readable
@@ -48,17 +48,21 @@ def _rule(rule: Rule) -> Object:
 
 
 def _result(record: Record, rule_index: int, fingerprint: str) -> Object:
-    # JSON cannot carry bytes that are not UTF-8.
-    fixes = [fix for fix in record["fixes"] if all(readable(e["text"]) == e["text"] for e in fix["edits"])]
+    # JSON cannot carry bytes that are not UTF-8, and SARIF cannot edit a cell.
+    fixes = [
+        fix
+        for fix in record["fixes"]
+        if all(readable(edit["text"]) == edit["text"] and "cell" not in edit for edit in fix["edits"])
+    ]
     return {
         "ruleId": record["rule"],
         "ruleIndex": rule_index,
         "level": _LEVELS[record["severity"]],
-        "message": _message(record["message"]),
+        "message": _placed_message(record),
         "locations": [_location(record)],
         "partialFingerprints": {"cudaLs/v1": fingerprint},
         "relatedLocations": [
-            {"id": index, **_location(each), "message": _message(each["message"])}
+            {"id": index, **_location(each), "message": _placed_message(each)}
             for index, each in enumerate(record["related"], 1)
         ],
         "fixes": [_fix(fix) for index, fix in enumerate(fixes) if fix not in fixes[:index]],
@@ -91,12 +95,18 @@ def _artifact(path: str) -> Object:
 
 
 def _region(place: Place) -> Object:
+    if "file_line" in place:
+        return {"startLine": place["file_line"]}
     return {
         "startLine": place["line"],
         "startColumn": place["column"],
         "endLine": place["end_line"],
         "endColumn": place["end_column"],
     }
+
+
+def _placed_message(record: Record | RelatedRecord) -> Object:
+    return _message(f"{position(record)}: " * ("cell" in record) + record["message"])
 
 
 def _message(text: str) -> Object:

@@ -117,9 +117,9 @@ def test_named_files_without_cuda_pass_with_a_word(run):
 
 def test_another_language_is_not_read_as_cpp(run):
     python = "kernel = RawKernel('''\n__global__ void k() {}\n''')  # It's {\n"
-    code, out, err = run("check", "k.py", "a.cu.in", files={"k.py": python, "a.cu.in": UNCHECKED})
-    assert code == 2 and "k.py: not checked, because it is not a CUDA, C or C++ file" in err
-    assert "k.py" not in out and "a.cu.in" in out
+    code, out, err = run("check", "k.jl", "a.cu.in", files={"k.jl": python, "a.cu.in": UNCHECKED})
+    assert code == 2 and "k.jl: not checked, because it is not CUDA, C, C++, Python or a notebook" in err
+    assert "k.jl" not in out and "a.cu.in" in out
 
 
 def test_a_folder_that_cannot_be_listed_is_named(run, monkeypatch):
