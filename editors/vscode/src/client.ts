@@ -13,6 +13,7 @@ import type { Colours } from "./colours";
 import { applyTargetChange, refuseMisdecoded } from "./applying";
 import { served } from "./documents";
 import { withRenderedPages } from "./rules";
+import { commandLine } from "./running";
 import { isBesideCppServer, serverSettings } from "./settings";
 import { withoutLinks } from "./text";
 
@@ -55,7 +56,7 @@ export function createClient(
   const client: LanguageClient = new Client(
     "cuda-ls",
     "cuda-ls",
-    { command, args: ["server"], options: { cwd } },
+    commandLine(command, ["server"], { cwd }),
     {
       documentSelector: served,
       outputChannel: log,

@@ -8,6 +8,7 @@ import { explainRule, RULE_SCHEME, rulePages, SHOW_RULE, showRule } from "./rule
 import { Server } from "./server";
 import { onDidChangeSurroundings } from "./settings";
 import { Status } from "./status";
+import { openExample } from "./walkthrough";
 
 const LAUNCH_SETTINGS = ["cuda-ls.enable", "cuda-ls.path", "cuda-ls.interpreter"];
 
@@ -46,6 +47,7 @@ export function activate(context: ExtensionContext): void {
     commands.registerCommand("cuda-ls.explainRule", withClient(explainRule)),
     commands.registerCommand("cuda-ls.showPtx", withClient(showPtx)),
     commands.registerCommand(SHOW_RULE, showRule),
+    commands.registerCommand("cuda-ls.openExample", () => openExample(context)),
     commands.registerCommand("cuda-ls.restart", () => server.restart()),
     commands.registerCommand("cuda-ls.showLog", () => {
       log.show();
@@ -54,6 +56,7 @@ export function activate(context: ExtensionContext): void {
     workspace.registerTextDocumentContentProvider(PTX_SCHEME, ptxDocuments),
     workspace.onDidOpenTextDocument(startFor),
     workspace.onDidSaveTextDocument(startFor),
+    workspace.onDidChangeWorkspaceFolders(() => server.startForProject()),
     workspace.onDidChangeConfiguration((change) => {
       restartIf(LAUNCH_SETTINGS.some((key) => change.affectsConfiguration(key)));
     }),
@@ -63,6 +66,7 @@ export function activate(context: ExtensionContext): void {
     }),
   );
   workspace.textDocuments.forEach(startFor);
+  void server.startForProject();
 }
 
 export function deactivate(): Promise<void> | undefined {
