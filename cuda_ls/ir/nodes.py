@@ -295,6 +295,8 @@ class Launch(Node):
     stream: Expression | None = None
     has_table: bool = False
     """Its one argument is an array with the address of each of the kernel's, as `cudaLaunchKernel` takes."""
+    may_cooperate: bool = True
+    """False for the program's own `<<<>>>`, under which the grid cannot synchronise."""
 
 
 class Effect(enum.Flag):

@@ -132,6 +132,20 @@ class Primitive(enum.Enum):
     ALLOW_OVERLAP = enum.auto()
     """(flag): the next launch is a programmatic dependent one."""
 
+    TENSOR = enum.auto()
+    """(name, operands...): an operation on one of PyTorch's tensors, as `machine.tensors` names it."""
+    # Libraries
+    OPERAND = enum.auto()
+    """(address, position, use, side, element's size, rows, columns, leading dimension): a call's array."""
+    REQUIRE = enum.auto()
+    """(name, condition, position, numbers...): a contract of the call's argument at that position."""
+    SIDE = enum.auto()
+    """(address): 0 if only the host can reach it, 1 if only the device, and otherwise 2."""
+    ROOM = enum.auto()
+    """(address): the bytes from there to the end of its allocation."""
+    IS_COOPERATIVE = enum.auto()
+    """Whether the launch may be a cooperative one."""
+
     # Control
     CAPTURE = enum.auto()
     EXIT = enum.auto()

@@ -32,6 +32,7 @@ from cuda_ls.lower.operands import (
 )
 from cuda_ls.lower.pointers import unsized
 from cuda_ls.sema.ambiguities import as_meant
+from cuda_ls.sema.data_models import literal_type
 from cuda_ls.sema.type_names import names_type
 from cuda_ls.sema.types import BOOL, BUILTIN, SIZE_T, UNKNOWN, VOID, Type, TypeKind, array_of, pointer_to
 from cuda_ls.syntax import tree
@@ -100,7 +101,7 @@ def _literal(frame: Frame, node: tree.Literal) -> Operand:
     site = frame.site(node)
     if node.type == "string":
         return storage.string(frame, node)
-    type = BUILTIN.get(node.type) or pointer_to(VOID)
+    type = literal_type(node, frame.context.item) or pointer_to(VOID)
     if node.value is None or isinstance(node.value, str):
         return unseen_value("the compiler chooses this character's value", site, type)
     return number(type, node.value, site)

@@ -42,7 +42,9 @@ def launch(frame: Frame, node: tree.Call) -> Operand:
         for argument in arguments:
             call.takes(argument, by_reference=False)
         return call.result(VOID)
-    return void([_launched(frame, resolved[0], configuration, resolved[1], site)], site)
+    launched = _launched(frame, resolved[0], configuration, resolved[1], site)
+    launched.may_cooperate = frame.in_prelude
+    return void([launched], site)
 
 
 def is_launch(frame: Frame, node: tree.Call) -> bool:

@@ -16,7 +16,6 @@ from cuda_ls.lower.invocation import succeeding
 from cuda_ls.lower.layouts import is_number, is_number_like, scalar_of
 from cuda_ls.lower.library_names import (
     NAMESPACES,
-    TENSOR_SIZES,
     is_c_function,
     is_library_class,
     is_reading_algorithm,
@@ -31,7 +30,7 @@ from cuda_ls.sema.library_names import function_result, method_result
 from cuda_ls.sema.library_types import library_type
 from cuda_ls.sema.templates import arguments_of
 from cuda_ls.sema.traits import numeric_limit
-from cuda_ls.sema.types import BUILTIN, DOUBLE, FLOAT, INT, UNKNOWN, VOID, Argument, Type, TypeKind
+from cuda_ls.sema.types import DOUBLE, FLOAT, INT, UNKNOWN, VOID, Argument, Type, TypeKind
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
@@ -54,7 +53,11 @@ def call_undeclared(frame: Frame, name: tree.Name, arguments: list[Operand], sit
         return _forwarded(arguments[0], explicit)
     if is_maths(name.name) and (found := _maths(frame, name.name, explicit, arguments, site)):
         return found
-    made = library_type(name.name.removeprefix("make_")) if name.name.startswith("make_") else None
+    made = (
+        library_type(name.name.removeprefix("make_"), frame.context.item.macros.platform)
+        if name.name.startswith("make_")
+        else None
+    )
     if made and made.record and len(arguments) == len(made.record.fields):
         return constructed(frame, made, arguments, site)
     returns = function_result(name.name, written, [argument.type for argument in arguments])
@@ -138,9 +141,9 @@ def _checks_status(arguments: list[Operand]) -> bool:
 def tensor_query(
     owner: Operand, name: str, written: tuple[Argument, ...], arguments: list[Operand], site: Site | None
 ) -> Operand | None:
-    """A tensor's size or data: unknown, but of a type that templates can be deduced from."""
-    type = BUILTIN["long"] if name in TENSOR_SIZES else method_result(owner.type, name, written)
-    if type.is_unseen or not (owner.type.name == "Tensor" or (owner.type is UNKNOWN and name == "data_ptr")):
+    """The data of what may be a tensor: unknown, but of a type that templates can be deduced from."""
+    type = method_result(owner.type, name, written)
+    if type.is_unseen or not (owner.type.is_unseen and name.endswith("data_ptr")):
         return None
     query = unseen.Unseen(f"a tensor's `{name}` is unknown", site)
     for operand in (owner, *arguments):
@@ -164,7 +167,9 @@ def call_unseen_method(
     reason = unseen.why_unknown(owner) if owner.type.is_unseen else f"`{owner.type}::{name}` is unseen"
     call = unseen.Unseen(reason, site, effects)
     call.keeps_pointers = True
-    call.takes(owner if owner.is_lvalue or not owner.type.is_unseen else _as_lvalue(owner), by_reference=True)
+    # A tensor's methods are const: those that change its shape end in `_`.
+    is_changed = type.name != "Tensor" or name.endswith("_")
+    call.takes(owner if owner.is_lvalue or not type.is_unseen else _as_lvalue(owner), by_reference=is_changed)
     for argument in arguments:
         call.takes(argument, by_reference=True)
     return call.result(UNKNOWN)

@@ -7,7 +7,6 @@ from cuda_ls.cuda.statuses import FAMILY_OF_DESCRIBER
 from cuda_ls.sema.types import Type
 
 NAMESPACES = frozenset({"std", "thrust", "cub", "cuda", "nvcuda", "cooperative_groups", "at", "c10", "torch"})
-TENSOR_SIZES = frozenset({"size", "stride", "numel", "dim"})
 _READING_ALGORITHMS = frozenset(
     {"accumulate", "count", "count_if", "inner_product", "equal", "all_of", "any_of"}
 )
@@ -26,7 +25,7 @@ _C_FUNCTIONS = SYSTEM_CALLS.union(
 _C_LIBRARIES = re.compile(r"__|(?:gl|glu|glut|glew|glfw|egl|vk|nvtx|nvml|sdk)[A-Z]|MPI_|omp_")
 _CLASSES = frozenset(
     """ifstream ofstream fstream istream ostream stringstream istringstream ostringstream map unordered_map
-    set unordered_set list deque queue stack priority_queue mt19937 Tensor""".split()  # noqa: SIM905
+    set unordered_set list deque queue stack priority_queue mt19937""".split()  # noqa: SIM905
 )
 
 

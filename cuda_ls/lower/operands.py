@@ -55,7 +55,7 @@ class Operand:
         return Operand(self.type, site, value, self.address, self.is_lvalue, self.variable, self.bits)
 
 
-_NULL_TYPES = ("int", "long", "unsigned int", "unsigned long", "void*")
+_NULL_TYPES = ("int", "long", "long (32)", "unsigned int", "unsigned long", "void*")
 
 
 @struct

@@ -12,6 +12,9 @@ from cuda_ls.lower.operands import Operand, Text, Unsupported, address_of, after
 from cuda_ls.sema.types import BOOL, BUILTIN, INT, SIZE_T, Type, TypeKind, pointer_to
 from cuda_ls.syntax.items import Site
 
+_NAMED = (Primitive.MATHS, Primitive.REQUIRE, Primitive.TENSOR)
+"""They take a string as a name."""
+
 
 def built_in(frame: Frame, name: str, type: Type, arguments: list[Operand], site: Site | None) -> Operand:
     """What the prelude spells `__ir::name<type>(arguments)`. Those in lower case are done here."""
@@ -92,7 +95,7 @@ def _layout(type: Type) -> Layout:
 
 
 def _scalars(argument: Operand, primitive: Primitive) -> list[ir.Expression]:
-    if isinstance(argument, Text) and argument.content and primitive is Primitive.MATHS:
+    if isinstance(argument, Text) and argument.content and primitive in _NAMED:
         return [ir.Constant(None, argument.content[:-1].decode())]
     if not argument.type.record:
         return [load(argument)]

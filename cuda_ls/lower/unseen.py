@@ -4,9 +4,10 @@ from collections.abc import Iterator
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.primitives import Primitive
+from cuda_ls.ir.types import POINTER, Layout
 from cuda_ls.lower import code
 from cuda_ls.lower.frame import Frame, ParameterPack
-from cuda_ls.lower.layouts import holds_pointer, is_object, scalar_of
+from cuda_ls.lower.layouts import holds_pointer, is_object, scalar_of, scalars_of
 from cuda_ls.lower.operands import (
     Braced,
     Named,
@@ -68,12 +69,21 @@ class Unseen:
         elif is_changed and operand.variable and operand.value:
             self._assigned.append(operand.variable)
             self.takes(operand, by_reference=False)
+        elif not is_changed and type.record and (layout := scalars_of(type)) and holds_pointer(type):
+            self._writes_through(operand, layout)
         elif (is_changed and operand.address) or (type.record and holds_pointer(type)):
             self.writes(operand.address or address_of(operand))
         elif holds_pointer(type.decayed):
             self.writes(load(operand))
         else:
             self.reads(operand)
+
+    def _writes_through(self, struct: Operand, layout: Layout) -> None:
+        """The struct stays as it is, and what it points to may not."""
+        address = code.reusable(address_of(struct), self._setup)
+        for offset, scalar in layout:
+            if scalar == POINTER:
+                self.writes(ir.Load(POINTER, code.displaced(address, offset, self._site), site=self._site))
 
     def _calls_back(self, function: Operand) -> None:
         if not _is_self_contained(function.type):

@@ -288,6 +288,12 @@ def _store(machine: Machine, node: ir.Store) -> Value:
     return value
 
 
+def load_host(host: Machine, node: ir.Node, address: Value, type: Scalar) -> Value:
+    """For a primitive that is given the address of its operands."""
+    access = Access(host.place(node.site), node, AccessKind.READ, type.size, 1)
+    return _refer(host, access, (address, address, ())).read(type)
+
+
 def _access(machine: Machine, node: ir.Load | ir.Store | ir.Update, kind: AccessKind) -> Access:
     size = type_of(node).size
     access = Access(machine.place(node.site), node.address, kind, size, size)

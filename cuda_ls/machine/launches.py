@@ -13,6 +13,7 @@ from cuda_ls.machine.inputs.arriving import (
     note_chosen,
     note_goal,
     require_launchable,
+    row_widths,
 )
 from cuda_ls.machine.inputs.terms import plain
 from cuda_ls.machine.inputs.trace import Trace, trace_of
@@ -132,7 +133,7 @@ def _arrive(
     note_chosen(host, trace, record, given.arguments)
     arrival.record, process.open_size, count = record, trace.choice.size, len(record.chosen)
     run_launch(process, record, for_kernel(host, kernel, given.arguments), record, is_sample=True)
-    arrival.has_chosen_more = len(record.chosen) > count
+    arrival.has_chosen_more, arrival.row_widths = len(record.chosen) > count, row_widths(process, trace)
     if not history(process).suspects:
         raise Halt
 

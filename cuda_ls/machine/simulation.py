@@ -17,9 +17,18 @@ from cuda_ls.machine.inputs.choices import Choice
 from cuda_ls.machine.inputs.confirming import Trial
 from cuda_ls.machine.inputs.search import Search
 from cuda_ls.machine.inputs.trace import Goal
-from cuda_ls.machine.intrinsics import async_copies, atomics, numbers, storage, streams, warps  # noqa: F401
+from cuda_ls.machine.intrinsics import (  # noqa: F401
+    async_copies,
+    atomics,
+    libraries,
+    numbers,
+    storage,
+    streams,
+    warps,
+)
 from cuda_ls.machine.process import Linker, OpenLaunch, Process, Session
 from cuda_ls.machine.scenarios import MainRuns
+from cuda_ls.machine.tensors import operations  # noqa: F401
 from cuda_ls.machine.threads import WARP_SIZE
 from cuda_ls.machine.witnesses import Dim3, LaunchRecord, Misaligned, Outcome, OutOfBounds, Place, Witness
 

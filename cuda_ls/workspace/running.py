@@ -45,7 +45,7 @@ def with_run(first: Report, poll: Callable[[], None]) -> Report:
             if rule.witnessed
             for finding in rule.witnessed(program, outcome)
         ]
-        report.findings = with_witnesses(report.findings, witnessed, report.sources)
+        report.findings = with_witnesses(report.findings, witnessed)
     except MemoryError:
         report.errors.append(lack_of_memory(report.path))
     except Exception as error:

@@ -167,6 +167,3 @@ typedef unsigned u_int;
 
 //: off_t
 typedef long off_t;
-
-//: wchar_t
-typedef int wchar_t;

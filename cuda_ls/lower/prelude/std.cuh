@@ -56,6 +56,28 @@ template <class First, class Second> struct pair {
 };
 template <class First, class Second> pair<First, Second> make_pair(First a, Second b) { return {a, b}; }
 
+//: std::optional std::nullopt_t std::nullopt std::make_optional
+struct nullopt_t {};
+constexpr nullopt_t nullopt{};
+template <class T> struct optional {
+    bool is_engaged;
+    T held;
+    optional() : is_engaged(false) {}
+    optional(nullopt_t none) : is_engaged(false) {}
+    optional(const T &value) : is_engaged(true), held(value) {}
+    bool has_value() const { return is_engaged; }
+    explicit operator bool() const { return is_engaged; }
+    T &value() const {
+        if (!is_engaged) __ir::EXIT();
+        return (T &)held;
+    }
+    T &operator*() const { return (T &)held; }
+    T *operator->() const { return (T *)&held; }
+    T value_or(T other) const { return is_engaged ? held : other; }
+    void reset() { is_engaged = false; }
+};
+template <class T> optional<T> make_optional(T value) { return optional<T>(value); }
+
 //: std::array
 template <class T, size_t Length> struct array {
     typedef T value_type;
@@ -210,7 +232,9 @@ template <class T, int Space> struct basic_vector {
 };
 
 //: std::vector thrust::host_vector
-template <class T, class Allocator = void> struct $ : std::basic_vector<T, 0> {
+// The device may reach what an allocator of the project's gives.
+template <class T, class Allocator = void>
+struct $ : std::basic_vector<T, std::is_same_v<Allocator, void> ? 0 : 2> {
     $() { this->allocate(0); }
     explicit $(size_t length) {
         this->allocate(length);

@@ -15,6 +15,7 @@ from cuda_ls.machine.inputs.terms import resting_on as chosen_in
 from cuda_ls.machine.inputs.trace import Arrival, Goal, Trace
 from cuda_ls.machine.kernels import is_size
 from cuda_ls.machine.open_memory import unseen_buffer
+from cuda_ls.machine.process import Process
 from cuda_ls.machine.state import Machine
 from cuda_ls.machine.values import Unknown, Value
 from cuda_ls.machine.witnesses import LaunchRecord
@@ -34,12 +35,17 @@ class Operands(NamedTuple):
 
 def arrival_at(host: Machine, trace: Trace, kernel: ir.Function | None, given: Operands) -> Arrival:
     parameters = function_facts(host.process.session, kernel).body.parameters if kernel else []
-    numbers = [value for own, value in zip(parameters, given.arguments, strict=False) if is_size(own)]
+    numbers = [
+        value
+        for own, value in zip(parameters, given.arguments, strict=False)
+        if is_size(own) or is_pointer(own)
+    ]
     for allocation in host.memory.reachable(given.arguments):
         if isinstance(allocation, Cells):
             cells = allocation.contents.values()
             numbers += [value for type, value in cells if is_size(ir.Variable("", type, type.size))]
-        numbers.append(trace.sizes.get(allocation.address, 0))
+        extent = trace.extents.get(allocation)
+        numbers.append(extent() if extent else trace.sizes.get(allocation.address, 0))
     numbers.append(given.shared_bytes)
     return Arrival(
         given.grid, given.block, numbers, lacking([given.kernel, *given.grid, *given.block, *numbers])
@@ -69,7 +75,7 @@ def require_launchable(trace: Trace, given: Operands) -> None:
 
 def rests_on(arrival: Arrival) -> list[Input]:
     inputs = chosen_in([*arrival.grid, *arrival.block, *arrival.arguments])
-    return in_order(each for each in inputs if each.type.kind is not Kind.POINTER)
+    return in_order(each for each in inputs if each.type.kind is not Kind.POINTER and not each.allowed)
 
 
 def note_chosen(host: Machine, trace: Trace, record: LaunchRecord, arguments: list[Value]) -> None:
@@ -84,6 +90,17 @@ def note_chosen(host: Machine, trace: Trace, record: LaunchRecord, arguments: li
     choice = trace.choice
     pairs = [(names.get(each, each.name), choice.number(each)) for each in rests_on(trace.arrival)]
     record.chosen = list(dict.fromkeys(pairs))
+
+
+def row_widths(process: Process, trace: Trace) -> dict[Input, int]:
+    """The least that hold the launch's accesses, of the tensors whose last row it gets to."""
+    widths = {}
+    for buffer, (count, item_size) in trace.rows.items():
+        reach = process.reach[buffer]
+        width = -(-reach // (max(count, 1) * item_size)) * item_size
+        if buffer.pointer and reach > (count - 1) * width:
+            widths[buffer.pointer] = width
+    return widths
 
 
 def for_kernel(host: Machine, kernel: ir.Function, arguments: list[Value]) -> list[Value]:

@@ -32,6 +32,8 @@ class Choice(NamedTuple):
     """No test may change them."""
     linked: frozenset[Symbol] = frozenset()
     is_smaller_card: bool = False
+    row_widths: Mapping[Input, int] = {}
+    """In bytes, of tensors whose inner sizes the host does not read, as a run with friendly sizes showed."""
 
     def number(self, input: Input) -> int:
         return self.pinned.get(input, self.size if input.usual is None else input.usual)

@@ -7,7 +7,7 @@ from cuda_ls.machine.inputs.arriving import rests_on
 from cuda_ls.machine.inputs.choices import SIZES, Choice
 from cuda_ls.machine.inputs.search import Run, Search
 from cuda_ls.machine.inputs.sizes import Division, divisions, free_sizes, is_whole, limits
-from cuda_ls.machine.inputs.terms import Chosen, Input, as_input, in_order
+from cuda_ls.machine.inputs.terms import Chosen, Input, as_input, in_order, inputs_in, resting_on
 from cuda_ls.machine.inputs.trace import Goal
 from cuda_ls.machine.witnesses import (
     DivergentBarrier,
@@ -71,7 +71,8 @@ class Trial:
         is_varied |= _is_of_threads(witness)
         for choice in islice(_variations(run, witness, inputs), None if is_varied else 1):
             other = self._reach(choice) if choice._replace(held=run.choice.held) != run.choice else None
-            if other and not any(_is_same(witness, each) for each in other.witnesses):
+            has_overflowed = other and other.witnesses and other.trace.is_too_large
+            if other and not has_overflowed and not any(_is_same(witness, each) for each in other.witnesses):
                 return other
         return run if is_varied and self.search.session.steps_left > 0 else None
 
@@ -89,7 +90,8 @@ class Trial:
 
     def _ragged(self, friendly: Run, divided: list[Division]) -> Run | None:
         """A grid that is rounded up shows that the code means to handle any count."""
-        choice = friendly.choice
+        assert friendly.trace.arrival
+        choice = friendly.choice._replace(row_widths=friendly.trace.arrival.row_widths)
         counted = in_order({each for division in divided for each in free_sizes(choice, division.count)})
         run = self._reach(_less(choice, counted, _RAGGED)) if counted else None
         # Another size may have to equal the count.
@@ -139,15 +141,19 @@ def _variations(run: Run, witness: Witness, inputs: list[Input]) -> Iterator[Cho
     stated = _limited(run)
     inputs = [each for each in inputs if not (each in stated and _overruns_array(witness))]
     grid = run.trace.arrival.grid if run.trace.arrival else []
-    counts = {each for extent in grid if isinstance(extent, Chosen) for each in extent.inputs}
+    counts = resting_on(grid)
+    # What is divided among blocks is meant to be large.
+    divided = {each for division in divisions(choice, grid) for each in inputs_in(division.count)}
     free = [each for each in inputs if each not in choice.pinned]
     yield choice.holding({each: _FEW for each in free if each not in counts})
     yield choice.holding(dict.fromkeys(free, choice.size * 4))
-    yield choice.holding(dict.fromkeys(free, 1))
+    yield choice.holding({each: choice.size // 4 if each in divided else _FEW for each in free})
     if run.has_asked_card:
         yield choice._replace(is_smaller_card=True)
     for number in (1, choice.size * 8, _WARP, choice.size**2):
-        yield from (choice.holding({each: number}) for each in inputs)
+        for each in inputs:
+            if number > choice.size or each not in divided:
+                yield choice.holding({each: max(number, _FEW) if each in counts else number})
 
 
 def _limited(run: Run) -> set[Input]:

@@ -6,6 +6,7 @@ one path. It tells which inputs the launch lacks, or which test the chosen ones 
 
 from typing import NamedTuple
 
+from cuda_ls.machine.contracts import Breach
 from cuda_ls.machine.host import EntryPoint, run_entry
 from cuda_ls.machine.inputs.choices import SIZES, Choice, flipped
 from cuda_ls.machine.inputs.terms import Input, Open, in_order
@@ -72,8 +73,9 @@ class Search:
             self.obstacle = "its kernel, its grid or its block rests on code that is not followed"
             return []
         found = []
+        kept = trace.kept + trace.card_limits
         for test in trace.tests[: trace.strayed_at][-_TESTS_TRIED:]:
-            if changed := flipped(choice, test, trace.kept + trace.card_limits, settled):
+            if test not in kept and (changed := flipped(choice, test, kept, settled)):
                 moved = {each for each, number in changed.pinned.items() if choice.pinned.get(each) != number}
                 found.append((changed, settled | moved))
         return found
@@ -104,7 +106,7 @@ def _result(process: Process) -> Run | None:
     witnesses = [
         witness
         for witness in process.outcome.witnesses
-        if (witness.launch is record if record else isinstance(witness, OutOfBounds))
+        if (record and witness.launch is record) or (not record and isinstance(witness, OutOfBounds | Breach))
     ]
     if record is None and (not witnesses or trace.wants_smaller_sizes):
         return None

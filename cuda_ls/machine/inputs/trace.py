@@ -1,11 +1,12 @@
 """The record of one run from an entry point: its inputs, the tests on them and the way that it took."""
 
+from collections.abc import Callable
 from dataclasses import field
 from typing import NamedTuple, Protocol
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import Kind, Scalar, Space
-from cuda_ls.machine.allocations import Buffer
+from cuda_ls.machine.allocations import Allocation, Buffer
 from cuda_ls.machine.inputs.choices import SIZES, Choice, Test
 from cuda_ls.machine.inputs.terms import Apply as Operation
 from cuda_ls.machine.inputs.terms import Chosen, Input, Open, as_input, chosen, derived, lacking
@@ -47,6 +48,7 @@ class Arrival:
     """With the fields of structs, and the sizes of allocations."""
     lacking: frozenset[Input]
     record: LaunchRecord | None = None
+    row_widths: dict[Input, int] = field(default_factory=dict)
     has_chosen_more: bool = False
     """The kernel has chosen sizes too, as it read them from memory."""
 
@@ -99,6 +101,10 @@ class Trace:
     """By address: the bytes of a buffer do not remember their inputs."""
     sizes: dict[int, Value] = field(default_factory=dict)
     """Of allocations, by address."""
+    extents: dict[Allocation, Callable[[], Value]] = field(default_factory=dict)
+    """Of tensors' storage. Each sets the buffer's size by all that the host has read, and gives it."""
+    rows: dict[OpenBuffer, tuple[int, int]] = field(default_factory=dict)
+    """Of a tensor whose inner sizes are not read: the product of the outer ones, and an element's bytes."""
     launchers: dict[ir.Site | None, set[ir.Function]] = field(default_factory=dict)
     """The instances of each template that have led to a launch."""
     values: dict[Input, Value] = field(default_factory=dict)

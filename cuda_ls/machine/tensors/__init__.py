@@ -1,0 +1,1 @@
+"""PyTorch's tensors: their shapes, types, devices and storage."""
