@@ -24,7 +24,7 @@ from cuda_ls.text.source import Source
 PRIMITIVES = "__ir"
 _PATH = "<prelude>"
 _HEADING = "\n//: "
-_SAME_NAMESPACES = {"cuda::std": "std"}
+_SAME_NAMESPACES = {"torch": "at", "c10": "at", "cuda::std": "std"}
 _WITH_C_LIBRARY = "std::"
 
 
