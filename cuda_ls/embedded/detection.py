@@ -6,7 +6,11 @@ from cuda_ls.text.notebooks import SUFFIX
 from cuda_ls.text.source import Source
 
 SUFFIXES = (".py", SUFFIX)
-_FILE_OR_LIBRARY = re.compile(rb"""cu(?:(?<=\.cu)h?(?:\\?["']|\\n|\s)|(?<=%%cu)|da_sources|da\.compiler)""")
+_MARK = re.compile(
+    rb"""cu(?:(?<=%%cu)|(?<=\.cu)h?(?:\\?["']|\\n|\s)|da_sources|da\.co(?:re|mpiler)|(?P<library>py|da\b))"""
+)
+"""One literal to search for is several times as fast as a choice of them."""
+_COMPILER = re.compile(rb"RawKernel|RawModule|nvrtcCreateProgram")
 
 
 def is_python(path: str) -> bool:
@@ -15,7 +19,10 @@ def is_python(path: str) -> bool:
 
 
 def mentions_cuda(data: bytes) -> bool:
-    return b"__global__" in data or _FILE_OR_LIBRARY.search(data) is not None
+    if b"__global__" in data:
+        return True
+    marks = {mark["library"] for mark in _MARK.finditer(data)}
+    return None in marks or (bool(marks) and _COMPILER.search(data) is not None)
 
 
 def may_embed(source: Source) -> bool:

@@ -10,19 +10,6 @@ from cuda_ls.embedded.values import Address, Array, Given, Launch, Scalar, Term,
 NAME = "__launches_from_python"
 _FILL = "__filled_by_python"
 _KERNEL_NAME = re.compile(r"[\w:]+(?:<[\w\s,:*<>]*>)?")
-_TYPES = {
-    "float32": "float",
-    "float64": "double",
-    "int8": "signed char",
-    "uint8": "unsigned char",
-    "int16": "short",
-    "uint16": "unsigned short",
-    "int32": "int",
-    "uint32": "unsigned",
-    "int64": "long long",
-    "uint64": "unsigned long long",
-    "bool": "bool",
-}
 _OPERATORS = {"+": "+", "-": "-", "*": "*", "//": "/", "%": "%", "<<": "<<", ">>": ">>"}
 _KEYWORDS = re.compile(
     "auto|bool|case|char|const|default|delete|do|double|enum|float|int|long|new|operator|private|public"
@@ -129,14 +116,15 @@ class _Writer:
         return "nullptr" if value is None else self._integer(term_of(value))
 
     def _array(self, array: Array) -> str:
+        """It has no type, since a kernel gets the address whatever the dtype."""
         if array in self.names:
             return self.names[array]
-        type, size = _TYPES.get(str(array.dtype), "void"), size_in_bytes(array)
+        size = size_in_bytes(array)
         if size is None or size.value is None:
-            return self._parameter(f"{type} *", array, array.name)
+            return self._parameter("void *", array, array.name)
         name = self._name(array, array.name)
         self._statements += [
-            generated(f"    {type} *{name};\n    "),
+            generated(f"    void *{name};\n    "),
             generated(f"cudaMalloc(&{name}, {int(size.value)})", array.made_at),
             generated(";\n" if array.blank_in else f";\n    {_FILL}({name});\n"),
         ]

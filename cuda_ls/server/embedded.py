@@ -27,8 +27,10 @@ Answer = Callable[[str, Any], Any]
 
 _LOST = object()
 """What has no place in the document that was asked about."""
-_PLACEHOLDER = re.compile(r"\$\{\d+:?([^{}]*)\}")
+_PLACEHOLDER = re.compile(r"\$\{\d+:?([^{}]*)\}|\$\d+")
 _TOKEN_NUMBERS = 5
+_NOT_WITHIN = (lsp.TEXT_DOCUMENT_FOLDING_RANGE, lsp.TEXT_DOCUMENT_PREPARE_CALL_HIERARCHY)
+"""Folds of ours would replace those that the editor makes of the Python's indentation."""
 
 
 def answer_for_host(server: Server, path: str, method: str, params: Any, answer: Answer) -> object:
@@ -36,8 +38,7 @@ def answer_for_host(server: Server, path: str, method: str, params: Any, answer:
     session = server.session
     document, embeddings = session.documents.get(path), session.workspace.files.embeddings(path)
     own = (lambda: None) if is_python(path) else partial(answer, path, params)
-    # A Python server's folds, or else the editor's by indentation, serve a string well.
-    if document is None or not embeddings or method == lsp.TEXT_DOCUMENT_FOLDING_RANGE:
+    if document is None or not embeddings or method in _NOT_WITHIN or hasattr(params, "item"):
         return own()
     uri, encoding = params.text_document.uri, server.client.encoding
     movers = [_Mover(server, document, uri, embedding) for embedding in embeddings]
@@ -94,7 +95,7 @@ class _Mover:
         self._cursor = offset
         position = range_of(self._source(self.path), Span(self.path, offset, offset), self.encoding).start
         result = answer(self.path, attrs.evolve(params, position=position))
-        moved = self._renaming(result) if isinstance(result, lsp.WorkspaceEdit) else self._moved(result, None)
+        moved = self._renaming(result) if isinstance(result, lsp.WorkspaceEdit) else self._moved(result)
         return None if moved is _LOST else moved
 
     def whole(self, params: Any, answer: Answer) -> Any:
@@ -104,7 +105,7 @@ class _Mover:
         result = answer(self.path, params)
         if isinstance(result, lsp.SemanticTokens):
             return list(filter(None, map(self._token, _decoded(result))))
-        return self._moved(result or [], None)
+        return self._moved(result or [])
 
     def _token(self, token: _Token) -> _Token | None:
         line, column, length, *kind = token
@@ -123,17 +124,16 @@ class _Mover:
         span = in_host(self.files, span_of(self._source(path), range, self.encoding))
         return span and location(self.session, span, self.encoding)
 
-    def _moved(self, value: Any, path: str | None) -> Any:
-        """`path` is that of the location which the value is part of. Without one, it is of the request."""
+    def _moved(self, value: Any) -> Any:
         match value:
             case list():
-                return [moved for each in value if (moved := self._moved(each, path)) is not _LOST]
+                return [moved for each in value if (moved := self._moved(each)) is not _LOST]
             case lsp.Position():
-                range = self._moved(lsp.Range(value, value), path)
+                range = self._moved(lsp.Range(value, value))
                 return range if range is _LOST else range.start
             case lsp.Range():
-                place = self._location(path or self.path, value)
-                return place.range if place and (path or place.uri == self.uri) else _LOST
+                place = self._location(self.path, value)
+                return place.range if place and place.uri == self.uri else _LOST
             case lsp.Location(uri, range):
                 return (
                     (self._location(path_of(uri), range) or _LOST)
@@ -143,24 +143,14 @@ class _Mover:
             case lsp.MarkupContent():
                 return attrs.evolve(value, value=self._text(value.value))
             case lsp.Command():
-                arguments = [self._titles(each) for each in self._moved(list(value.arguments or ()), None)]
+                arguments = [self._titles(each) for each in self._moved(list(value.arguments or ()))]
                 return attrs.evolve(value, title=self._titles(value.title), arguments=arguments)
-        return self._item(value, path) if attrs.has(type(value)) else value
+        return self._item(value) if attrs.has(type(value)) else value
 
-    def _item(self, item: Any, path: str | None) -> Any:
+    def _item(self, item: Any) -> Any:
         if isinstance(item, lsp.DocumentLink) and self.files.embedded(path_of(item.target or "")):
             return _LOST
-        changes = {}
-        if uri := getattr(item, "uri", None):
-            if not self.files.embedded(path := path_of(uri)):
-                return item
-            if not (place := self._location(path, item.range)):
-                return _LOST
-            changes["uri"] = place.uri
-        for field in attrs.fields(type(item)):
-            old = getattr(item, field.name)
-            if old is not None and field.name not in changes:
-                changes[field.name] = self._moved(old, path)
+        changes = {field.name: self._moved(getattr(item, field.name)) for field in attrs.fields(type(item))}
         if any(new is _LOST for new in changes.values()):
             return _LOST
         return self._spelled(attrs.evolve(item, **changes))
@@ -209,17 +199,18 @@ class _Mover:
         return re.sub(named, line, value) if isinstance(value, str) else value
 
     def _renaming(self, result: lsp.WorkspaceEdit) -> lsp.WorkspaceEdit:
-        changes = dict(result.changes or {})
+        changes: list[tuple[str, Any]] = [
+            (uri, edit) for uri, group in (result.changes or {}).items() for edit in group
+        ]
+        edits, doubts, notes = [], {}, result.change_annotations or {}
         for change in result.document_changes or ():
             if isinstance(change, lsp.TextDocumentEdit):
-                changes[change.text_document.uri] = [
-                    each for each in change.edits if isinstance(each, lsp.TextEdit)
-                ]
-        edits = [
-            Edit(span_of(self._source(path_of(uri)), edit.range, self.encoding), edit.new_text)
-            for uri, group in changes.items()
-            for edit in group
-        ]
+                changes += [(change.text_document.uri, edit) for edit in change.edits]
+        for uri, edit in changes:
+            span = span_of(self._source(path_of(uri)), edit.range, self.encoding)
+            edits.append(Edit(span, edit.new_text))
+            if isinstance(edit, lsp.AnnotatedTextEdit) and (place := in_host(self.files, span)):
+                doubts[place] = notes[edit.annotation_id].description or ""
         size = len(self.embedding.module.source.text)
         edits = [edit for edit in edits if edit.span.path != self.path or edit.span.start < size]
         for span, _ in edits[:1]:
@@ -229,7 +220,7 @@ class _Mover:
             raise InputError(
                 "it stands in a template's hole, or in a string or a cell that several sources use"
             )
-        return workspace_edit(self.session, moved, self.server.client)
+        return workspace_edit(self.session, moved, self.server.client, doubts)
 
     def _refuse_if_named_outside(self, name: str) -> None:
         """Python finds kernels and globals by strings, which may be computed."""

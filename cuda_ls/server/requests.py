@@ -20,7 +20,7 @@ from cuda_ls.server.actions import (
     workspace_edit,
 )
 from cuda_ls.server.applying import apply
-from cuda_ls.server.documents import path_of
+from cuda_ls.server.documents import opened_as
 from cuda_ls.server.picker import add_picker
 from cuda_ls.server.shell import Server
 
@@ -33,7 +33,7 @@ def add_actions(server: Server) -> None:
         lsp.CodeActionOptions([lsp.CodeActionKind.QuickFix, FIX_ALL], resolve_provider=True),
     )
     async def actions(params: lsp.CodeActionParams) -> list[Action]:
-        path = path_of(params.text_document.uri)
+        path = opened_as(params.text_document.uri, server.documents)
         # Editors also ask unbidden at each key, and that is no reason to start a run.
         is_bidden = params.context.trigger_kind != lsp.CodeActionTriggerKind.Automatic
         if is_bidden and await server.ask(lambda: needs_run(session, path, params, server.client)):
@@ -44,7 +44,7 @@ def add_actions(server: Server) -> None:
     async def resolve(action: lsp.CodeAction) -> lsp.CodeAction:
         if action.edit or not isinstance(action.data, dict):
             return action
-        path = path_of(str(action.data.get("uri")))
+        path = opened_as(str(action.data.get("uri")), server.documents)
         if path not in server.documents or server.documents[path].version != action.data.get("version"):
             raise JsonRpcContentModified("the file has changed since this action was offered")
         action.edit = await server.ask(
@@ -67,13 +67,19 @@ def add_commands(server: Server) -> None:
     @server.command(FIX_ALL_COMMAND)
     async def fix_all(uri: str) -> None:
         await apply(
-            server, lambda: fix_all_edits(session, path_of(uri)), "no finding in this file has a safe fix"
+            server,
+            lambda: fix_all_edits(session, opened_as(uri, session.documents)),
+            "no finding in this file has a safe fix",
         )
 
     @server.command(APPLY_FIX)
     async def apply_fix(uri: str, title: str, *starts: int) -> None:
         await apply(
             server,
-            lambda: fix.edits if (fix := find_fix(session, path_of(uri), title, starts)) else None,
+            lambda: (
+                fix.edits
+                if (fix := find_fix(session, opened_as(uri, session.documents), title, starts))
+                else None
+            ),
             "that fix no longer applies",
         )

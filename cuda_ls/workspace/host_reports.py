@@ -6,6 +6,7 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from cuda_ls.lint.finding import ChangeArch, Finding, Fix, Related
+from cuda_ls.lint.registry import RULES
 from cuda_ls.text.notebooks import where
 from cuda_ls.text.structs import struct
 from cuda_ls.workspace.host_files import HostFiles
@@ -16,11 +17,10 @@ from cuda_ls.workspace.report import Report
 if TYPE_CHECKING:
     from cuda_ls.embedded.hosts import Embedding, Host
 
-_ABOUT_LAUNCHES = {
-    *("block-shape", "grid-truncation", "incomplete-coverage", "launch-limits", "launch-swapped"),
-    *("missing-bounds-check", "shared-size"),
-}
-"""Only these can fault a launch from Python. The others would fault the C++ that stands for it."""
+_ABOUT_LAUNCHES = ("architecture.", "kernels.", "precision.", "speed.", "sizes.shared_size")
+"""The rules, by their modules, that can fault a launch from Python."""
+_ABOUT_CPP = ("call-arguments", "execution-space", "index-overflow", "unknown-name")
+"""Like those of the other families, these would fault only the C++ that stands for it."""
 
 
 @struct
@@ -141,7 +141,7 @@ class HostChecks:
         for finding in inner.findings:
             embedded, span = files.embedded(finding.span.path), in_host(files, finding.span)
             is_ours = embedded and finding.span.start >= len(embedded.embedding.module.source.text) > 0
-            if span is None or (is_ours and finding.rule not in _ABOUT_LAUNCHES):
+            if span is None or (is_ours and not _is_about_launch(finding)):
                 continue
             if finding.rule == "unused-suppression" and is_shared(files, span):
                 continue
@@ -154,6 +154,11 @@ class HostChecks:
                 ),
                 fixes=partial(_moved_fixes, files, finding),
             )
+
+
+def _is_about_launch(finding: Finding) -> bool:
+    module = RULES[finding.rule].module.removeprefix("cuda_ls.rules.")
+    return module.startswith(_ABOUT_LAUNCHES) and finding.rule not in _ABOUT_CPP
 
 
 def _with_broken(own: Report, host: "Host") -> Report:

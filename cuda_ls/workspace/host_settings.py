@@ -57,7 +57,7 @@ def embedded_settings(project: Project, host: str, embedding: "Embedding") -> Se
 
 def _target(module: Module, options: list[flags.Option], around: Target) -> Target:
     """nvcc has a default of its own. The libraries compile for the card that they find."""
-    target = Target(gpus=around.gpus, toolkit=around.toolkit)
+    target = Target(gpus=around.gpus, toolkit=around.toolkit, platform=around.platform)
     is_nvcc = module.library is Library.NVCC
     try:
         requests = flags.read_requests(options, "nvcc", Host(around.toolkit, cards=around.gpus))
