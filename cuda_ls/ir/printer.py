@@ -112,6 +112,7 @@ class _Printer:
 
     def _launch(self, node: ir.Launch) -> str:
         shape = f"({self.listed(node.grid)}), ({self.listed(node.block)}), {self.text(node.shared_bytes)}"
+        shape += f", {self.text(node.stream)}" if node.stream else ""
         return f"{self.text(node.kernel)}<<<{shape}>>>({self.listed(node.arguments)})"
 
 

@@ -1,5 +1,39 @@
-// libcu++. An asynchronous copy is done at once. Threads may wait in different roles, so a wait orders their
-// accesses but is no barrier that all must reach.
+// libcu++, and the other ways to copy asynchronously. Threads may wait in different roles, so a wait orders
+// their accesses but is no barrier that all must reach.
+
+//: __pipeline_memcpy_async
+void __pipeline_memcpy_async(void *target, const void *source, size_t bytes, size_t zeros = 0) {
+    __ir::COPY_ASYNC(target, source, bytes, bytes - zeros);
+}
+
+//: __pipeline_commit
+void __pipeline_commit() { __ir::COMMIT_COPIES(); }
+
+//: __pipeline_wait_prior
+void __pipeline_wait_prior(size_t left) { __ir::AWAIT_COPIES(left); }
+
+//: __cvta_generic_to_shared
+size_t __cvta_generic_to_shared(const void *address) { return __ir::SHARED_OFFSET<size_t>(address); }
+
+//: cudaGridDependencySynchronize
+void cudaGridDependencySynchronize() { __ir::AWAIT_GRID(); }
+
+//: cooperative_groups::memcpy_async
+template <class Group> void memcpy_async(const Group &group, void *target, const void *source, size_t bytes) {
+    if (group.thread_rank() == 0) __pipeline_memcpy_async(target, source, bytes);
+    __pipeline_commit();
+}
+template <class Group, class T>
+void memcpy_async(const Group &group, T *target, size_t room, const T *source, size_t count) {
+    memcpy_async(group, target, source, min(room, count) * sizeof(T));
+}
+
+//: cooperative_groups::wait cooperative_groups::wait_prior
+template <unsigned Left, class Group> void wait_prior(const Group &group) {
+    __pipeline_wait_prior(Left);
+    group.sync();
+}
+template <class Group> void wait(const Group &group) { wait_prior<0>(group); }
 
 //: cuda::thread_scope cuda::thread_scope_system cuda::thread_scope_device cuda::thread_scope_block
 //: cuda::thread_scope_thread
@@ -17,12 +51,14 @@ template <size_t Alignment> struct aligned_size_t {
 enum class pipeline_role { producer, consumer };
 template <thread_scope Scope, int Stages> struct pipeline_shared_state { unsigned long stages[2 * Stages]; };
 template <thread_scope Scope> struct pipeline {
-    static void wait() {
+    void producer_acquire() {
         if (Scope != thread_scope_thread) __ir::order();
     }
-    void producer_acquire() { wait(); }
-    void producer_commit() {}
-    void consumer_wait() { wait(); }
+    void producer_commit() { __pipeline_commit(); }
+    void consumer_wait() {
+        if (Scope == thread_scope_thread) __ir::AWAIT_COPIES();
+        else __ir::order();
+    }
     void consumer_release() {}
     void quit() {}
 };
@@ -31,7 +67,9 @@ template <class Group> pipeline<thread_scope_block> make_pipeline(const Group &g
     group.sync();
     return {};
 }
-template <int Prior, class Pipeline> void pipeline_consumer_wait_prior(Pipeline &stages) { stages.wait(); }
+template <int Left, class Pipeline> void pipeline_consumer_wait_prior(Pipeline &stages) {
+    __pipeline_wait_prior(Left);
+}
 
 //: cuda::barrier cuda::init
 template <thread_scope Scope> struct barrier {
@@ -49,11 +87,11 @@ template <thread_scope Scope> void init(barrier<Scope> *waited, ...) {}
 
 //: cuda::memcpy_async
 template <class Waited> void memcpy_async(void *target, const void *source, size_t bytes, Waited &waited) {
-    __ir::COPY(target, source, bytes);
+    __pipeline_memcpy_async(target, source, bytes);
 }
 template <class Group, class Waited>
 void memcpy_async(const Group &group, void *target, const void *source, size_t bytes, Waited &waited) {
-    if (group.thread_rank() == 0) __ir::COPY(target, source, bytes);
+    if (group.thread_rank() == 0) __pipeline_memcpy_async(target, source, bytes);
 }
 
 //: cuda::ceil_div

@@ -1,8 +1,8 @@
 // The host's side of the CUDA runtime. Every call succeeds. The numbers of spaces are those of `ir.Space`.
 
 //: cudaStream_t cudaEvent_t cudaArray_t cudaMipmappedArray_t cudaGraph_t cudaGraphExec_t cudaGraphNode_t
-//: cudaMemPool_t cudaGraphicsResource_t CUstream CUevent CUcontext CUmodule CUfunction cublasHandle_t
-//: cublasLtHandle_t cusparseHandle_t cusolverDnHandle_t cudnnHandle_t curandGenerator_t ncclComm_t
+//: cudaMemPool_t cudaGraphicsResource_t CUstream CUevent CUcontext CUmodule CUfunction
+//: cublasLtHandle_t cusparseHandle_t cusolverDnHandle_t cudnnHandle_t ncclComm_t
 // Nothing that the program can see is written through a handle.
 typedef const struct __handle *$;
 
@@ -12,10 +12,16 @@ struct __handle {};
 //: cudaTextureObject_t cudaSurfaceObject_t
 typedef unsigned long long $;
 
-//: cudaMemcpyKind cufftHandle CUdevice
+//: cudaMemcpyKind CUdevice
 typedef int $;
 
-//: cudaMalloc cudaMallocAsync cudaMallocFromPoolAsync
+//: cudaMalloc
+cudaError_t cudaMalloc(void *result, size_t bytes) {
+    __ir::CHANGE_MEMORY();
+    return cudaMallocAsync(result, bytes);
+}
+
+//: cudaMallocAsync cudaMallocFromPoolAsync
 cudaError_t $(void *result, size_t bytes, ...) {
     *(void **)result = __ir::ALLOCATE<void *>(bytes, 1);
     return cudaSuccess;
@@ -23,7 +29,15 @@ cudaError_t $(void *result, size_t bytes, ...) {
 
 //: cudaMallocManaged cudaMallocHost cudaHostAlloc
 cudaError_t $(void *result, size_t bytes, ...) {
-    *(void **)result = __ir::ALLOCATE<void *>(bytes, 2);
+    *(void **)result = __ir::PIN<void *>(__ir::ALLOCATE<void *>(bytes, 2));
+    __ir::CHANGE_MEMORY();
+    return cudaSuccess;
+}
+
+//: cudaHostRegister
+cudaError_t cudaHostRegister(void *memory, ...) {
+    __ir::PIN(memory);
+    __ir::MAY_WAIT();
     return cudaSuccess;
 }
 
@@ -47,38 +61,103 @@ cudaError_t cudaHostGetDevicePointer(void *result, void *host, ...) {
     return cudaSuccess;
 }
 
-//: cudaFree cudaFreeAsync cudaFreeHost
-cudaError_t $(const void *memory, ...) {
-    __ir::FREE(memory);
+//: cudaFree cudaFreeHost
+cudaError_t $(const void *memory) {
+    __ir::RELEASE(memory);
+    __ir::CHANGE_MEMORY();
+    __ir::MAY_WAIT();
     return cudaSuccess;
 }
 
-//: cudaMemcpy cudaMemcpyAsync
-cudaError_t $(void *target, const void *source, size_t bytes, ...) {
+//: cudaFreeAsync
+cudaError_t cudaFreeAsync(const void *memory, const void *stream) {
+    __ir::START_WORK(stream);
+    __ir::RELEASE(memory);
+    __ir::END_WORK(false);
+    return cudaSuccess;
+}
+
+//: __copy_on __copy_rows_on __fill_on
+// Every argument is evaluated before the work starts, since what the host reads for it is not the device's.
+cudaError_t __copy_on(const void *stream, bool waits, void *target, const void *source, size_t bytes) {
+    __ir::START_WORK(stream);
     __ir::COPY(target, source, bytes);
+    __ir::END_WORK(waits);
+    return cudaSuccess;
+}
+cudaError_t __copy_rows_on(const void *stream, bool waits, void *target, size_t target_pitch,
+                           const void *source, size_t source_pitch, size_t width, size_t height) {
+    __ir::START_WORK(stream);
+    __ir::COPY_ROWS(target, target_pitch, source, source_pitch, width, height);
+    __ir::END_WORK(waits);
+    return cudaSuccess;
+}
+cudaError_t __fill_on(const void *stream, bool waits, void *target, int value, size_t bytes) {
+    __ir::START_WORK(stream);
+    __ir::FILL(target, (unsigned char)value, bytes);
+    __ir::END_WORK(waits);
     return cudaSuccess;
 }
 
-//: cudaMemcpyPeer cudaMemcpyPeerAsync
-cudaError_t $(void *target, int target_device, const void *source, int source_device, size_t bytes, ...) {
+//: cudaMemcpy
+cudaError_t cudaMemcpy(void *target, const void *source, size_t bytes, ...) {
+    return __copy_on(nullptr, true, target, source, bytes);
+}
+
+//: cudaMemcpyAsync
+cudaError_t cudaMemcpyAsync(void *target, const void *source, size_t bytes, int kind = 0,
+                            const void *stream = nullptr) {
+    return __copy_on(stream, false, target, source, bytes);
+}
+
+//: cudaMemcpyPeer
+cudaError_t cudaMemcpyPeer(void *target, int to_device, const void *source, int from_device, size_t bytes) {
+    __ir::MAY_WAIT();
     return cudaMemcpy(target, source, bytes);
 }
 
-//: cudaMemcpy2D cudaMemcpy2DAsync
-cudaError_t $(void *target, size_t target_pitch, const void *source, size_t source_pitch, size_t width,
-              size_t height, ...) {
-    __ir::COPY_ROWS(target, target_pitch, source, source_pitch, width, height);
-    return cudaSuccess;
+//: cudaMemcpyPeerAsync
+cudaError_t cudaMemcpyPeerAsync(void *target, int to_device, const void *source, int from_device,
+                                size_t bytes, const void *stream = nullptr) {
+    return __copy_on(stream, false, target, source, bytes);
 }
 
-//: cudaMemcpyToSymbol cudaMemcpyToSymbolAsync
-template <class T> cudaError_t $(T &&symbol, const void *source, size_t bytes, size_t offset = 0, ...) {
+//: cudaMemcpy2D
+cudaError_t cudaMemcpy2D(void *target, size_t target_pitch, const void *source, size_t source_pitch,
+                         size_t width, size_t height, ...) {
+    return __copy_rows_on(nullptr, true, target, target_pitch, source, source_pitch, width, height);
+}
+
+//: cudaMemcpy2DAsync
+cudaError_t cudaMemcpy2DAsync(void *target, size_t target_pitch, const void *source, size_t source_pitch,
+                              size_t width, size_t height, int kind, const void *stream = nullptr) {
+    return __copy_rows_on(stream, false, target, target_pitch, source, source_pitch, width, height);
+}
+
+//: cudaMemcpyToSymbol
+template <class T>
+cudaError_t cudaMemcpyToSymbol(T &&symbol, const void *source, size_t bytes, size_t offset = 0, ...) {
     return cudaMemcpy(__ir::symbol(symbol) + offset, source, bytes);
 }
 
-//: cudaMemcpyFromSymbol cudaMemcpyFromSymbolAsync
-template <class T> cudaError_t $(void *target, T &&symbol, size_t bytes, size_t offset = 0, ...) {
+//: cudaMemcpyToSymbolAsync
+template <class T>
+cudaError_t cudaMemcpyToSymbolAsync(T &&symbol, const void *source, size_t bytes, size_t offset = 0,
+                                    int kind = 0, const void *stream = nullptr) {
+    return __copy_on(stream, false, __ir::symbol(symbol) + offset, source, bytes);
+}
+
+//: cudaMemcpyFromSymbol
+template <class T>
+cudaError_t cudaMemcpyFromSymbol(void *target, T &&symbol, size_t bytes, size_t offset = 0, ...) {
     return cudaMemcpy(target, __ir::symbol(symbol) + offset, bytes);
+}
+
+//: cudaMemcpyFromSymbolAsync
+template <class T>
+cudaError_t cudaMemcpyFromSymbolAsync(void *target, T &&symbol, size_t bytes, size_t offset = 0, int kind = 0,
+                                      const void *stream = nullptr) {
+    return __copy_on(stream, false, target, __ir::symbol(symbol) + offset, bytes);
 }
 
 //: cudaGetSymbolAddress
@@ -87,23 +166,149 @@ template <class T> cudaError_t cudaGetSymbolAddress(void *result, T &&symbol) {
     return cudaSuccess;
 }
 
-//: cudaMemset cudaMemsetAsync
-cudaError_t $(void *target, int value, size_t bytes, ...) {
-    __ir::FILL(target, (unsigned char)value, bytes);
+//: cudaMemset
+cudaError_t cudaMemset(void *target, int value, size_t bytes) {
+    return __fill_on(nullptr, true, target, value, bytes);
+}
+
+//: cudaMemsetAsync
+cudaError_t cudaMemsetAsync(void *target, int value, size_t bytes, const void *stream = nullptr) {
+    return __fill_on(stream, false, target, value, bytes);
+}
+
+//: cudaStreamDefault cudaStreamNonBlocking
+constexpr unsigned cudaStreamDefault = 0, cudaStreamNonBlocking = 1;
+
+//: cudaStreamLegacy cudaStreamPerThread
+const cudaStream_t cudaStreamLegacy = (cudaStream_t)1, cudaStreamPerThread = (cudaStream_t)2;
+
+//: cudaStreamCreate cudaStreamCreateWithFlags cudaStreamCreateWithPriority
+cudaError_t $(void *stream, unsigned flags = 0, ...) {
+    *(void **)stream = __ir::CREATE_STREAM<void *>(flags);
     return cudaSuccess;
 }
 
-//: cudaStreamCreate cudaStreamCreateWithFlags cudaStreamCreateWithPriority cudaEventCreate
-//: cudaEventCreateWithFlags
-cudaError_t $(void *handle, ...) {
-    *(void **)handle = __ir::ALLOCATE<void *>((size_t)1, 0);
+//: cudaEventCreate cudaEventCreateWithFlags
+cudaError_t $(void *event, ...) {
+    *(void **)event = __ir::CREATE_EVENT<void *>();
     return cudaSuccess;
 }
 
-//: cudaStreamBeginCapture cudaStreamBeginCaptureToGraph
-cudaError_t $(...) {
-    __ir::CAPTURE();
+//: cudaEventRecord cudaEventRecordWithFlags
+cudaError_t $(const void *event, const void *stream = nullptr, ...) {
+    __ir::RECORD_EVENT(event, stream);
     return cudaSuccess;
+}
+
+//: cudaStreamWaitEvent
+cudaError_t cudaStreamWaitEvent(const void *stream, const void *event, ...) {
+    __ir::ORDER_STREAM(stream, event);
+    return cudaSuccess;
+}
+
+//: cudaStreamSynchronize cudaStreamQuery
+cudaError_t $(const void *stream) {
+    __ir::SYNC_STREAM(stream);
+    return cudaSuccess;
+}
+
+//: cudaEventSynchronize cudaEventQuery
+cudaError_t $(const void *event) {
+    __ir::SYNC_EVENT(event);
+    return cudaSuccess;
+}
+
+//: cudaDeviceSynchronize cudaThreadSynchronize
+cudaError_t $() {
+    __ir::SYNC_DEVICE();
+    return cudaSuccess;
+}
+
+//: cudaStreamCaptureMode cudaStreamCaptureModeGlobal cudaStreamCaptureModeThreadLocal
+//: cudaStreamCaptureModeRelaxed
+enum cudaStreamCaptureMode {
+    cudaStreamCaptureModeGlobal, cudaStreamCaptureModeThreadLocal, cudaStreamCaptureModeRelaxed
+};
+
+//: cudaStreamBeginCapture
+cudaError_t cudaStreamBeginCapture(const void *stream, int mode = cudaStreamCaptureModeRelaxed) {
+    __ir::BEGIN_CAPTURE(stream, mode);
+    return cudaSuccess;
+}
+
+//: cudaStreamBeginCaptureToGraph
+cudaError_t cudaStreamBeginCaptureToGraph(const void *stream, const void *graph, const void *nodes,
+                                          const void *edges, size_t count, int mode) {
+    return cudaStreamBeginCapture(stream, mode);
+}
+
+//: cudaStreamEndCapture
+cudaError_t cudaStreamEndCapture(const void *stream, void *graph) {
+    __ir::END_CAPTURE();
+    if (graph) *(void **)graph = __ir::UNKNOWN<void *>();
+    return cudaSuccess;
+}
+
+//: cudaSetDevice
+// Each device has a legacy stream of its own, and can be waited for alone.
+cudaError_t cudaSetDevice(int device) {
+    __ir::RELAX_CAPTURE();
+    return cudaSuccess;
+}
+
+//: cudaThreadExchangeStreamCaptureMode
+cudaError_t cudaThreadExchangeStreamCaptureMode(void *mode) {
+    *(int *)mode = __ir::UNKNOWN<int>();
+    __ir::RELAX_CAPTURE();
+    return cudaSuccess;
+}
+
+//: cudaLaunchAttribute cudaLaunchAttributeValue cudaLaunchConfig_t
+union cudaLaunchAttributeValue {
+    char pad[64];
+    int cooperative, priority, programmaticStreamSerializationAllowed;
+    struct { unsigned x, y, z; } clusterDim;
+};
+struct cudaLaunchAttribute {
+    int id;
+    alignas(8) cudaLaunchAttributeValue val;
+};
+struct cudaLaunchConfig_t {
+    dim3 gridDim, blockDim;
+    size_t dynamicSmemBytes;
+    cudaStream_t stream;
+    cudaLaunchAttribute *attrs;
+    unsigned numAttrs;
+};
+
+//: cudaLaunchAttributeCooperative cudaLaunchAttributeClusterDimension
+//: cudaLaunchAttributeProgrammaticStreamSerialization
+constexpr int cudaLaunchAttributeCooperative = 2, cudaLaunchAttributeClusterDimension = 4,
+              cudaLaunchAttributeProgrammaticStreamSerialization = 6;
+
+//: __apply_attributes
+void __apply_attributes(const cudaLaunchConfig_t *config) {
+    bool overlaps = false;
+    for (unsigned i = 0; i < config->numAttrs; i++) {
+        if (config->attrs[i].id == cudaLaunchAttributeProgrammaticStreamSerialization)
+            overlaps = config->attrs[i].val.programmaticStreamSerializationAllowed;
+    }
+    __ir::ALLOW_OVERLAP(overlaps);
+}
+
+//: cudaLaunchKernelEx
+template <class Kernel, class... Arguments>
+cudaError_t cudaLaunchKernelEx(const cudaLaunchConfig_t *config, Kernel kernel, Arguments &&...arguments) {
+    __apply_attributes(config);
+    kernel<<<config->gridDim, config->blockDim, config->dynamicSmemBytes, config->stream>>>(arguments...);
+    return cudaSuccess;
+}
+
+//: cudaLaunchKernelExC
+cudaError_t cudaLaunchKernelExC(const cudaLaunchConfig_t *config, const void *kernel, void **arguments) {
+    __apply_attributes(config);
+    return cudaLaunchKernel(kernel, config->gridDim, config->blockDim, arguments, config->dynamicSmemBytes,
+                            config->stream);
 }
 
 //: cudaEventElapsedTime
@@ -112,15 +317,18 @@ cudaError_t cudaEventElapsedTime(float *milliseconds, ...) {
     return cudaSuccess;
 }
 
-//: cudaGetLastError cudaPeekAtLastError cudaDeviceSynchronize cudaThreadSynchronize cudaDeviceReset
-//: cudaThreadExit cudaSetDevice cudaSetDeviceFlags cudaStreamSynchronize cudaStreamDestroy cudaStreamQuery
-//: cudaStreamWaitEvent cudaEventRecord cudaEventSynchronize cudaEventDestroy cudaEventQuery
-//: cudaFuncSetAttribute cudaFuncSetCacheConfig cudaFuncSetSharedMemConfig cudaDeviceSetCacheConfig
-//: cudaDeviceSetLimit cudaMemPrefetchAsync cudaMemAdvise cudaStreamAttachMemAsync cudaProfilerStart
-//: cudaProfilerStop cudaHostRegister cudaHostUnregister cudaBindTexture cudaBindTexture2D cudaUnbindTexture
-//: cudaBindTextureToArray cudaDestroyTextureObject cudaDestroySurfaceObject cudaFreeArray cudaMemcpyToArray
-//: cudaMemcpy2DToArray
+//: cudaGetLastError cudaPeekAtLastError cudaSetDeviceFlags cudaStreamDestroy cudaEventDestroy
+//: cudaFuncSetAttribute cudaFuncSetCacheConfig cudaFuncSetSharedMemConfig cudaMemPrefetchAsync cudaMemAdvise
+//: cudaStreamAttachMemAsync cudaProfilerStart cudaBindTexture cudaBindTexture2D cudaUnbindTexture
+//: cudaBindTextureToArray cudaDestroyTextureObject cudaDestroySurfaceObject
 cudaError_t $(...) { return cudaSuccess; }
+
+//: cudaDeviceReset cudaThreadExit cudaDeviceSetCacheConfig cudaDeviceSetLimit cudaProfilerStop
+//: cudaHostUnregister cudaFreeArray cudaMemcpyToArray cudaMemcpy2DToArray
+cudaError_t $(...) {
+    __ir::MAY_WAIT();
+    return cudaSuccess;
+}
 
 //: cudaGetDeviceCount
 cudaError_t cudaGetDeviceCount(int *count) {

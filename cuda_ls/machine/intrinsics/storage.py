@@ -86,13 +86,6 @@ def _clobber(machine: Machine, node: ir.Intrinsic, arguments: list[Value]) -> Va
     return arguments[0]
 
 
-@implements(Primitive.CAPTURE)
-def _capture(machine: Machine, node: ir.Intrinsic, arguments: list[Value]) -> Value:
-    memory = machine.memory
-    memory.forget(held for held in memory.allocations.values() if held.space in (Space.GLOBAL, Space.MANAGED))
-    return 0
-
-
 def _lose(machine: Machine, target: Value, source: Value = 0) -> None:
     """The target is written, we do not know where or with what."""
     memory = machine.memory
