@@ -60,8 +60,10 @@ def _preprocessor(
     headers: Headers, source: Source, settings: Settings, as_cuda: bool, of_device: dict[str, str | None]
 ) -> Preprocessor:
     """With the macros that hold before the first line."""
-    preamble = settings.preamble
-    bodies = predefined.compiler_macros(settings.target.toolkit, as_cuda, preamble.by_clang) | of_device
+    preamble, platform = settings.preamble, settings.target.platform
+    bodies = (
+        predefined.compiler_macros(settings.target.toolkit, as_cuda, preamble.by_clang, platform) | of_device
+    )
     bodies |= dict.fromkeys(preamble.implied, "1") | dict.fromkeys(preamble.opaque)
     defined = [
         parsed[0]
@@ -72,10 +74,12 @@ def _preprocessor(
         headers, [*(Macro(name, None, body) for name, body in bodies.items()), *defined]
     )
     macros = preprocessor.macros
-    macros.never_assumed = re.compile(predefined.never_assumed_macros(preamble.by_clang))
+    macros.platform = platform
+    macros.never_assumed = re.compile(predefined.never_assumed_macros(preamble.by_clang, platform))
     if as_cuda:
         macros.built_in = re.compile(predefined.QUALIFIERS)
     macros.allow(predefined.MAY_BE_PREDEFINED)
+    macros.allow(predefined.MAY_BE_DEFINED_ON[platform])
     macros.allow("|".join(preamble.possible))
     if of_device and not settings.target.archs:
         macros.allow(predefined.OF_SUFFIXED_ARCHS)
