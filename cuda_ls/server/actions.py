@@ -9,16 +9,17 @@ from typing import NamedTuple
 from lsprotocol import types as lsp
 
 from cuda_ls.lint.finding import Finding, Fix
-from cuda_ls.lint.suppressions import suppress
 from cuda_ls.project.config import add_to_key
 from cuda_ls.project.settings import is_build_file
 from cuda_ls.server.diagnostics import diagnostic, location
-from cuda_ls.server.documents import span_of, uri_of
+from cuda_ls.server.documents import as_source, uri_of
 from cuda_ls.server.session import Session
 from cuda_ls.text.edits import Edit, merged
 from cuda_ls.text.errors import InputError
+from cuda_ls.text.notebooks import Notebook
 from cuda_ls.text.source import Encoding, Source, Span, readable
 from cuda_ls.workspace.fixing import fix_all
+from cuda_ls.workspace.host_places import suppression
 from cuda_ls.workspace.report import Report
 
 FIX_ALL = "source.fixAll.cuda-ls"
@@ -58,15 +59,15 @@ def workspace_edit(
         raise InputError(reason)
     plain: dict[str, list[lsp.TextEdit]] = {}
     changes: list[lsp.TextDocumentEdit | lsp.CreateFile] = []
-    for path, group in groupby(merged(edits), lambda edit: edit.span.path):
-        uri, document = uri_of(path, session.documents), session.documents.get(path)
+    for uri, group in groupby(merged(edits), lambda edit: location(session, edit.span, client.encoding).uri):
         own = list(group)
+        document = session.documents.get(path := own[0].span.path)
         plain[uri] = [
             lsp.TextEdit(location(session, span, client.encoding).range, text) for span, text in own
         ]
         if session.source(path) is None and client.creates_files:
             changes.append(lsp.CreateFile(uri, options=lsp.CreateFileOptions(ignore_if_exists=True)))
-        identifier = lsp.OptionalVersionedTextDocumentIdentifier(uri, document.version if document else None)
+        identifier = lsp.OptionalVersionedTextDocumentIdentifier(uri, document and document.version_of(uri))
         annotated = [
             lsp.AnnotatedTextEdit(ids[doubts[span]], edit.range, text) if span in doubts else edit
             for (span, text), edit in zip(own, plain[uri], strict=True)
@@ -136,7 +137,7 @@ def _touched(
 ) -> list[tuple[Finding, Report]]:
     document = session.documents[path]
     asked = [
-        span_of(document.source, place, client.encoding)
+        document.span(params.text_document.uri, place, client.encoding)
         for place in (params.range, *(d.range for d in params.context.diagnostics if d.source == "cuda-ls"))
     ]
     return [
@@ -162,7 +163,7 @@ def _silencing(session: Session, finding: Finding, report: Report) -> Iterator[F
     """The ways not to see a finding: on its line, or anywhere in the project."""
     path = finding.span.path
     if not is_build_file(path) and (source := session.source(path)):
-        yield suppress(source, finding)
+        yield from filter(None, [suppression(session.workspace.files, source, finding)])
     _, _, settings, config, _ = session.project.resolve(report.path)
     if not settings.errors and (edit := add_to_key(config, settings.root, "ignore", finding.rule)):
         yield Fix(f"Turn off {finding.rule} in {os.path.basename(edit.span.path)}", [edit], safe=False)
@@ -213,8 +214,15 @@ def fix_all_edits(session: Session, path: str) -> list[Edit]:
     old, new = session.source(path), fix_all(session.workspace, path, only_in=path).sources.get(path)
     if old is None or new is None:
         return []
-    before, after = _lines(old), _lines(new)
-    starts = [0, *accumulate(map(len, before))]
+    if isinstance(old, Notebook) and isinstance(new, Notebook):
+        cells = zip(old.spans, old.cells, new.cells, strict=True)
+        return [edit for span, *texts in cells for edit in _changed_lines(span, *texts)]
+    return _changed_lines(Span(path, 0, len(old.text)), old.text, new.text)
+
+
+def _changed_lines(whole: Span, old: str, new: str) -> list[Edit]:
+    path, before, after = whole.path, _lines(as_source("", old)), _lines(as_source("", new))
+    starts = list(accumulate(map(len, before), initial=whole.start))
     return [
         Edit(Span(path, starts[first], starts[last]), "".join(after[start:end]))
         for kind, first, last, start, end in SequenceMatcher(None, before, after).get_opcodes()

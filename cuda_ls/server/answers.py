@@ -13,6 +13,7 @@ from cuda_ls.ide.completion.suggestion import Rank, Suggestion
 from cuda_ls.ide.display.hints import hints
 from cuda_ls.ide.display.hover import hover
 from cuda_ls.ide.display.lenses import Lens, lenses
+from cuda_ls.ide.display.run_hover import with_run
 from cuda_ls.ide.display.spelling import Signature, shortened
 from cuda_ls.ide.display.tokens import tokens
 from cuda_ls.ide.headers.include_paths import IncludePaths, include_paths
@@ -81,7 +82,10 @@ class Asked(NamedTuple):
 
 
 def _hover(asked: Asked, params: lsp.HoverParams) -> lsp.Hover | None:
-    found = hover(*asked.at(params.position))
+    library, path, offset = asked.at(params.position)
+    shows_images = bool(asked.server.capability("experimental.markdownImages"))
+    runs = asked.server.session.runs_at_hand(path)
+    found = with_run(hover(library, path, offset), runs, path, offset, shows_images)
     return found and lsp.Hover(asked.markup(found.markdown, "hover.contentFormat"), asked.range(found.span))
 
 
@@ -283,7 +287,8 @@ def _folds(asked: Asked, _: object) -> list[lsp.FoldingRange]:
 
 
 def _hints(asked: Asked, params: lsp.InlayHintParams) -> list[lsp.InlayHint]:
-    found = hints(asked.library, span_of(asked.source, params.range, asked.server.client.encoding))
+    runs = [run for report in asked.server.session.reports(about=asked.path) for run in report.runs or ()]
+    found = hints(asked.library, span_of(asked.source, params.range, asked.server.client.encoding), runs)
     return [
         lsp.InlayHint(asked.range(Span(asked.path, at, at)).start, label, padding_left=True)
         for at, label in found

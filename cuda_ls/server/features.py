@@ -7,9 +7,10 @@ from typing import Any
 from lsprotocol import types as lsp
 from pygls.exceptions import JsonRpcContentModified, JsonRpcException
 
+from cuda_ls.embedded.detection import is_python
 from cuda_ls.project.settings import is_build_file
 from cuda_ls.server.background import Background
-from cuda_ls.server.documents import path_of
+from cuda_ls.server.documents import opened_as
 from cuda_ls.server.shell import Server
 from cuda_ls.server.vocabulary import EXPLAIN, INCLUDE_TRIGGERS, SHOW_LAUNCHES, TOKEN_MODIFIERS, TOKEN_TYPES
 from cuda_ls.server.worker import GaveWayError
@@ -92,18 +93,25 @@ def _header_indexing(server: Server) -> Background:
     return background
 
 
-def _document_of(params: Any) -> str:
+def _document_of(server: Server, params: Any) -> str:
     """Empty for a request about the whole workspace."""
     document = getattr(params, "text_document", None) or getattr(params, "item", None)
-    return path_of(document.uri) if document else ""
+    return opened_as(document.uri, server.session.documents) if document else ""
 
 
 def _handler(server: Server, method: str, headers: Background) -> Callable[[Any], Awaitable[object]]:
     def answer(params: Any) -> object:
+        path = _document_of(server, params)
+        if not (is_python(path) or server.session.workspace.files.embeddings(path)):
+            return answer_in(path, params)
+        from cuda_ls.server.embedded import answer_for_host
+
+        return answer_for_host(server, path, method, params, answer_in)
+
+    def answer_in(path: str, params: Any) -> object:
         from cuda_ls.server.answers import ANSWERS, Asked
 
         session = server.session
-        path = _document_of(params)
         if (session.cuda_only and method in _GENERAL) or is_build_file(path):
             return None
         try:
@@ -130,7 +138,8 @@ def _handler(server: Server, method: str, headers: Background) -> Callable[[Any]
         if method not in _UNASKED:
             return await server.ask(lambda: answer(params))
         try:
-            return await server.ask_when_free(path_of(params.text_document.uri), lambda: answer(params))
+            path = opened_as(params.text_document.uri, server.documents)
+            return await server.ask_when_free(path, lambda: answer(params))
         except GaveWayError:
             raise JsonRpcContentModified("the file has changed") from None
 
