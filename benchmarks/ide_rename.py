@@ -89,17 +89,21 @@ def first_error(root: Path, name: Path, flags: str) -> str | None:
 def compile_all(original: Path, root: Path, paths: list[Path], configurations: list[str]) -> Counter[str]:
     names = [path.relative_to(root) for path in paths]
     changed = [str(root / name) for name in names if text_of(root / name) != text_of(original / name)]
-    affected = Index(Files(), str(root)).with_includers(changed)
-    outcomes: Counter[str] = Counter()
-    for name in names:
-        for flags in configurations if name.suffix in COMPILERS and str(root / name) in affected else ():
+    index, outcomes = Index(Files(), str(root)), Counter[str]()
+    affected = index.with_includers(changed)
+    for name in (name for name in names if name.suffix in COMPILERS and str(root / name) in affected):
+        text = "".join(text_of(Path(path)) for path in index.with_included(str(root / name)))
+        # Two configurations are the same to a source that spells none of the macros in which they differ.
+        distinct = {
+            tuple(macro for macro in re.findall(r"-D(\w+)", flags) if macro in text): flags
+            for flags in configurations
+        }
+        for flags in distinct.values():
             error = first_error(root, name, flags)
-            outcome = (
-                "compiled" if not error else "never did" if first_error(original, name, flags) else "broke"
-            )
-            outcomes[outcome] += 1
-            if outcome == "broke":
-                print(f"{name} with {flags}: {error}", flush=True)
+            outcome = "never did" if error and first_error(original, name, flags) else "broke"
+            outcomes[outcome if error else "compiled"] += 1
+            if error:
+                print(f"{name} {outcome}: {error}", flush=True)
     return outcomes
 
 

@@ -2,11 +2,14 @@
 
 import time
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from functools import cached_property
 from itertools import islice
 from pathlib import Path
 from statistics import median, quantiles
 from typing import NamedTuple
+
+import psutil
 
 from benchmarks.peers import programs, tools
 from benchmarks.peers.editor import Editor
@@ -122,6 +125,58 @@ def start(bench: Bench) -> Iterator[Row]:
         yield Row(measure, ours, "clangd", theirs, 5 if thrust else 1)
 
 
+def headers(bench: Bench) -> Iterator[Row]:
+    path = bench.file(2000, thrust=True)
+    with tools.cuda_ls_server(path.parent, path) as ours:
+        keystrokes = programs.in_functions(ours.text)
+        indexer = _header_indexer(ours)
+        during, paused = [], []
+        while len(during) < 30 and indexer.is_running():
+            during.append(_type(ours, next(keystrokes)))
+            with suppress(psutil.NoSuchProcess):
+                indexer.suspend()
+                paused.append(_type(ours, next(keystrokes)))
+                indexer.resume()
+    measure = f"keystroke while Thrust's headers are indexed, median of {len(during)}"
+    yield Row(measure, median(during), "with that paused", median(paused), 1 / _NOISE)
+
+    path = bench.file(100, thrust=True)
+    with tools.cuda_ls_server(path.parent, path) as ours, bench.clang.server(path.parent, path) as theirs:
+        _header_indexer(ours).wait()
+        for typed, name in (("thrust::stable_so", "stable_sort"), ("values.shr", "shrink_to_fit")):
+            times = [(_complete(ours, typed, name, n), _complete(theirs, typed, name, n)) for n in range(9)]
+            our_time, their_time = map(median, zip(*times, strict=True))
+            yield Row(f"completion of `{typed}`", our_time, "clangd", their_time, 1)
+        yield Row("memory with those headers", ours.memory(), "clangd", theirs.memory(), unit="B")
+
+
+def _header_indexer(editor: Editor) -> psutil.Process:
+    """A request starts it. The workspace's own index is let finish first."""
+    time.sleep(_UNTIL_INDEXING_SECONDS)
+    while editor.is_indexing():
+        time.sleep(0.1)
+    editor.request("textDocument/semanticTokens/full", {"textDocument": {"uri": editor.uri}})
+    deadline = time.monotonic() + _UNTIL_INDEXING_SECONDS
+    while not editor.is_indexing():
+        if time.monotonic() > deadline:
+            raise SystemExit("the headers are not indexed")
+        time.sleep(0.01)
+    return psutil.Process(editor.process.pid).children()[0]
+
+
+def _complete(editor: Editor, typed: str, name: str, number: int) -> float:
+    """From the edit to the answer. No edit returns to an earlier text."""
+    at, text = editor.text.index("    thrust::sort("), f"    int n{number}; {typed}"
+    began = time.perf_counter()
+    editor.replace(editor.uri, at, at, f"{text}\n")
+    items = editor.request("textDocument/completion", editor.at(editor.uri, at + len(text)))["items"]
+    seconds = time.perf_counter() - began
+    if not any(name in item["label"] for item in items):
+        raise SystemExit(f"{name} is not offered after {typed}")
+    editor.type((at + len(text) - len(typed), at + len(text), ""))
+    return seconds
+
+
 def small(bench: Bench) -> Iterator[Row]:
     path = bench.file(100)
     times = [(tools.check(path).seconds, tools.run(tools.BARE_PYTHON).seconds) for _ in range(7)]
@@ -174,4 +229,4 @@ def scale(bench: Bench) -> Iterator[Row]:
     yield Row(f"memory in the {seconds:.0f} s that this takes", peak, "the limit", 10**9, 1, "B")
 
 
-ROWS = {each.__name__: each for each in (keystroke, run, large, macro, start, small, project, scale)}
+ROWS = {each.__name__: each for each in (keystroke, run, large, macro, start, headers, small, project, scale)}
