@@ -131,20 +131,8 @@ template <class Parent> coalesced_group binary_partition(const Parent &parent, b
     return labeled_partition(parent, (int)holds);
 }
 
-//: cooperative_groups::sync cooperative_groups::synchronize cooperative_groups::wait
+//: cooperative_groups::sync cooperative_groups::synchronize
 template <class Group> void $(const Group &group) { group.sync(); }
-
-//: cooperative_groups::wait_prior
-template <unsigned Stages, class Group> void wait_prior(const Group &group) { group.sync(); }
-
-//: cooperative_groups::memcpy_async
-template <class Group> void memcpy_async(const Group &group, void *target, const void *source, size_t bytes) {
-    if (group.thread_rank() == 0) __ir::COPY(target, source, bytes);
-}
-template <class Group, class T>
-void memcpy_async(const Group &group, T *target, size_t room, const T *source, size_t count) {
-    memcpy_async(group, target, source, min(room, count) * sizeof(T));
-}
 
 //: cooperative_groups::plus cooperative_groups::less cooperative_groups::greater cooperative_groups::bit_and
 //: cooperative_groups::bit_or cooperative_groups::bit_xor

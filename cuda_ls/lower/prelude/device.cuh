@@ -30,7 +30,7 @@ void $() { __ir::FENCE(true); }
 //: __threadfence_block
 void __threadfence_block() { __ir::FENCE(false); }
 
-//: __nanosleep __prof_trigger cudaGridDependencySynchronize cudaTriggerProgrammaticLaunchCompletion
+//: __nanosleep __prof_trigger cudaTriggerProgrammaticLaunchCompletion
 //: cudaGraphSetConditional
 void $(...) {}
 
@@ -131,7 +131,7 @@ template <class T> T __ldcv(const T *address) { return *(const volatile T *)addr
 //: __stwb __stcg __stcs __stwt
 template <class T, class U> void $(T *address, U value) { *address = value; }
 
-//: __cvta_generic_to_shared __cvta_generic_to_global
+//: __cvta_generic_to_global
 size_t $(const void *address) {
     __ir::ESCAPE(address);
     return __ir::UNKNOWN<size_t>(address);
@@ -201,12 +201,3 @@ template <class... Operands> unsigned $(Operands... operands) { return __ir::UNK
 
 //: __dp4a __dp2a_lo __dp2a_hi
 template <class T, class U, class V> V $(T a, U b, V sum) { return __ir::UNKNOWN<V>(a, b, sum); }
-
-//: __pipeline_memcpy_async
-void __pipeline_memcpy_async(void *target, const void *source, size_t bytes, size_t zeros = 0) {
-    __ir::COPY(target, source, bytes - zeros);
-    if (zeros) __ir::FILL((char *)target + (bytes - zeros), (unsigned char)0, zeros);
-}
-
-//: __pipeline_commit __pipeline_wait_prior
-void $(...) {}
