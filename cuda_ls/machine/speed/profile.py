@@ -1,1 +1,0 @@
-from cuda_ls.machine.profile import Profile as Profile
