@@ -34,6 +34,7 @@ def _parser() -> argparse.ArgumentParser:
         "--gpu", action="append", help="a card that it must run on: sm_86, 'RTX 4090' or native"
     )
     settings.add_argument("--toolkit", help="the CUDA version, such as 12.4, or native")
+    settings.add_argument("--platform", help="linux or windows, where the build does not tell")
     settings.add_argument(
         "--fast-math", action="store_true", default=None, help="the build uses --use_fast_math"
     )
