@@ -2,11 +2,13 @@
 
 from cuda_ls.flow.walk.memory import field_type
 from cuda_ls.ide.index.branches import analysis_at
+from cuda_ls.ide.index.cursor import Cursor
 from cuda_ls.ide.index.declarations import Declaration, declarations_of, name_site, place_of
 from cuda_ls.ide.index.library import Library
+from cuda_ls.ide.index.library_names import LibraryNames
 from cuda_ls.ide.index.mentions import Mention
 from cuda_ls.ide.index.subject import subject_at
-from cuda_ls.ide.navigation.definitions import definitions
+from cuda_ls.ide.navigation.definitions import definitions, installed_spans
 from cuda_ls.sema.entities import Declared, Field, Variable
 from cuda_ls.sema.lookup import resolve
 from cuda_ls.sema.resolver import Resolver
@@ -26,7 +28,13 @@ def type_definitions(library: Library, path: str, offset: int) -> list[Span]:
     type = type_of(subject.mention) if subject.mention else UNKNOWN
     while type.inner:
         type = type.inner
-    return [own.spans[0] for own in declarations_of(type)]
+    if own := declarations_of(type):
+        return [own[0].spans[0]]
+    operand = Cursor(analysis, subject.span.end, ".")
+    if subject.mention and subject.mention.declares:  # It is in scope from the end of its statement.
+        end = analysis.reading_at(offset).scan.code.find(";", offset) + 1
+        operand = Cursor(analysis, end, f"{subject.name}.")
+    return installed_spans(library, LibraryNames(library, operand).place_of_owner)
 
 
 def type_of(mention: Mention) -> Type:
