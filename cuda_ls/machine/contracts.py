@@ -2,7 +2,7 @@
 
 import enum
 
-from cuda_ls.machine.witnesses import Storage, Witness
+from cuda_ls.machine.witnesses import Place, Storage, Witness
 from cuda_ls.text.structs import struct
 
 
@@ -39,3 +39,25 @@ class Breach(Witness):
     @property
     def key(self) -> tuple[type, object]:
         return type(self), (self.place.site, self.contract)
+
+
+class TensorFault(enum.Enum):
+    STRIDED = enum.auto()
+    """A kernel gets a view whose elements do not lie in order, and none of its strides."""
+    UNCHECKED = enum.auto()
+    """The same of a tensor that the entry point was given, which may be such a view."""
+    ON_CPU = enum.auto()
+    """A kernel gets a tensor of the CPU."""
+    ON_DEVICE = enum.auto()
+    """The host reads or writes one of the device."""
+
+
+@struct
+class TensorMisuse(Witness):
+    fault: TensorFault
+    pointers: list[Place]
+    """The calls of `data_ptr`."""
+
+    @property
+    def key(self) -> tuple[type, object]:
+        return type(self), (self.place.site, self.fault)

@@ -32,8 +32,11 @@ template <unsigned... Sizes> struct block_tile_memory {};
 
 //: cooperative_groups::grid_group cooperative_groups::this_grid
 struct grid_group {
-    static void sync() { __ir::SYNC_GRID(); }
-    static bool is_valid() { return true; }
+    static void sync() {
+        __ir::REQUIRE("cooperative_launch", is_valid(), -1);
+        __ir::SYNC_GRID();
+    }
+    static bool is_valid() { return __ir::IS_COOPERATIVE<bool>(); }
     static unsigned long long block_rank() {
         return ((unsigned long long)blockIdx.z * gridDim.y + blockIdx.y) * gridDim.x + blockIdx.x;
     }

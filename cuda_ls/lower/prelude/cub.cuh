@@ -177,3 +177,68 @@ template <class T, int Lanes = 32> struct WarpScan {
         ExclusiveSum(value, result);
     }
 };
+
+//: cub::__ask_or_run
+// With no storage, a device-wide algorithm only says how much it needs.
+bool __ask_or_run(void *storage, size_t &bytes) {
+    if (storage) __ir::OPERAND(storage, 0, __writes, __on_device, 0, 1, 1, 1);
+    else bytes = __ir::UNKNOWN<size_t>();
+    return storage != nullptr;
+}
+
+//: cub::__device_wide
+template <class In, class Out>
+cudaError_t __device_wide(void *storage, size_t &bytes, const In *in, long long count, Out *out,
+                          long long results) {
+    if (__ask_or_run(storage, bytes)) {
+        __array(2, __reads, in, count);
+        __array(3, __writes, out, results);
+    }
+    return cudaSuccess;
+}
+
+//: cub::DeviceReduce
+struct DeviceReduce {
+    template <class In, class Out>
+    static cudaError_t Sum(void *storage, size_t &bytes, const In *in, Out *out, long long count, ...) {
+        return __device_wide(storage, bytes, in, count, out, 1);
+    }
+    template <class In, class Out>
+    static cudaError_t Min(void *storage, size_t &bytes, const In *in, Out *out, long long count, ...) {
+        return __device_wide(storage, bytes, in, count, out, 1);
+    }
+    template <class In, class Out>
+    static cudaError_t Max(void *storage, size_t &bytes, const In *in, Out *out, long long count, ...) {
+        return __device_wide(storage, bytes, in, count, out, 1);
+    }
+};
+
+//: cub::DeviceScan
+struct DeviceScan {
+    template <class In, class Out>
+    static cudaError_t InclusiveSum(void *storage, size_t &bytes, const In *in, Out *out, long long count,
+                                    ...) {
+        return __device_wide(storage, bytes, in, count, out, count);
+    }
+    // The last input reaches no result.
+    template <class In, class Out>
+    static cudaError_t ExclusiveSum(void *storage, size_t &bytes, const In *in, Out *out, long long count,
+                                    ...) {
+        return __device_wide(storage, bytes, in, count - 1, out, count);
+    }
+};
+
+//: cub::DeviceRadixSort
+struct DeviceRadixSort {
+    template <class Key>
+    static cudaError_t SortKeys(void *storage, size_t &bytes, const Key *in, Key *out, long long count, ...) {
+        return __device_wide(storage, bytes, in, count, out, count);
+    }
+    template <class Key, class T>
+    static cudaError_t SortPairs(void *storage, size_t &bytes, const Key *in, Key *out, const T *values,
+                                 T *sorted, long long count, ...) {
+        if (storage) __array(4, __reads, values, count);
+        if (storage) __array(5, __writes, sorted, count);
+        return __device_wide(storage, bytes, in, count, out, count);
+    }
+};
