@@ -23,7 +23,7 @@ def _bytes(tensor: Tensor) -> Value:
     if not (trace and isinstance(buffer, OpenBuffer) and buffer.pointer):
         return times(tensor.numel(), tensor.item_size())
     read = _sizes_read(trace, tensor)
-    if "dim" in tensor.asked and read:
+    if "numel" in tensor.asked or ("dim" in tensor.asked and read):
         rank = tensor["dim"]
         if not isinstance(rank, int):
             return rank

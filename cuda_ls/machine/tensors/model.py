@@ -107,6 +107,7 @@ class Tensor:
         return [self.size(axis) for axis in range(rank)] if isinstance(rank, int) else None
 
     def numel(self) -> Value:
+        self.asked.add("numel")
         sizes = self.sizes()
         return self.unknown(self["dim"]) if sizes is None else product(sizes)
 
