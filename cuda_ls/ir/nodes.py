@@ -346,6 +346,15 @@ class Discard(Node):
 
 
 @struct
+class Assume(Node):
+    """What a comment says of a function's arguments. Its site is the function's name."""
+
+    condition: Expression
+    text: str
+    comment: Span
+
+
+@struct
 class Label:
     """The end of a `Block`."""
 

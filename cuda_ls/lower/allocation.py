@@ -2,9 +2,10 @@
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.primitives import Primitive
-from cuda_ls.ir.types import POINTER, Space
+from cuda_ls.ir.types import BOOL, POINTER, Space
 from cuda_ls.lower import code, unseen
 from cuda_ls.lower.conversions import as_scalar, convert
+from cuda_ls.lower.destruction import destroy_pointee
 from cuda_ls.lower.frame import Frame
 from cuda_ls.lower.initialization import (
     default_initialize,
@@ -78,5 +79,11 @@ def _new_array(
 
 def delete(frame: Frame, node: tree.Delete) -> Operand:
     site = frame.site(node)
-    pointer = code.cast(load(as_scalar(frame, frame.expression(node.operand))), POINTER)
-    return rvalue(VOID, ir.Intrinsic(None, Primitive.FREE, [pointer], site=site), site)
+    operand = as_scalar(frame, frame.expression(node.operand))
+    setup: list[ir.Node] = []
+    pointer, pointee = code.cast(load(operand), POINTER), operand.type.inner
+    if pointee and pointee.record and not node.is_array:
+        pointer = code.reusable(pointer, setup)
+        if destructors := destroy_pointee(frame, in_memory(pointee, pointer, site), site):
+            setup.append(ir.If(code.cast(pointer, BOOL), code.block(destructors), site=site))
+    return after(setup, rvalue(VOID, ir.Intrinsic(None, Primitive.FREE, [pointer], site=site), site))

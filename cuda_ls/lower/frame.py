@@ -64,6 +64,8 @@ class Side:
     path: str
     device: Side | None = None
     """None on the device itself."""
+    made_up: dict[Item, Site] = field(default_factory=dict)
+    """Code that is made from a comment, with the function at which it is laid."""
     functions: dict[Instance, ir.Function] = field(default_factory=dict)
     results: dict[Instance, Type] = field(default_factory=dict)
     """Return types, with `auto` deduced."""
@@ -86,13 +88,22 @@ class Target:
         return ir.Leave(self.label, site=site)
 
 
+class Live(NamedTuple):
+    """A local that has a destructor to run."""
+
+    place: Operand
+    breaks: int
+    continues: int
+    """How many targets of each kind enclose its declaration."""
+
+
 class Frame(ABC):
     def __init__(self, side: Side, item: Item, scope: Scope, call_site: Site | None = None) -> None:
         self.side = side
         self.context = Resolver(item, Scope(scope))
-        self.call_site = call_site
+        self.call_site = side.made_up.get(item, call_site)
         """The user's call that a function of the prelude is expanded at."""
-        self.in_prelude = is_prelude(item)
+        self.in_prelude = is_prelude(item) or item in side.made_up
         self.places: dict[Variable, Operand] = {}
         self.returns: Type | None = VOID
         """None while it is still to be deduced."""
@@ -103,6 +114,7 @@ class Frame(ABC):
         self.continues: list[Target] = []
         self.labels: dict[str, Target] = {}
         """Those further on in the enclosing blocks."""
+        self.live: list[Live] = []
         self.is_in_expression = False
         self.is_doubtful = False
         """Within an `#if` branch that may not be compiled."""
@@ -116,12 +128,13 @@ class Frame(ABC):
 
     @contextmanager
     def inner_scope(self) -> Iterator[None]:
-        outer = self.context.scope
+        outer, live = self.context.scope, len(self.live)
         self.context.scope = Scope(outer)
         try:
             yield
         finally:
             self.context.scope = outer
+            del self.live[live:]
 
     def declare(self, name: str, entity: Entity) -> None:
         """Constants and lambdas are read later, so a name must not come to hide what they meant."""

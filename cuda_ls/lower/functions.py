@@ -17,6 +17,7 @@ from cuda_ls.lower.operands import Operand, address_of, effects_of, in_memory, n
 from cuda_ls.lower.packs import with_empty_packs
 from cuda_ls.lower.parameters import bind_parameters, bind_this, constructor_prologue, this_object
 from cuda_ls.lower.prelude import is_prelude
+from cuda_ls.lower.remarks import assumptions
 from cuda_ls.lower.results import prepare_result, result_variables
 from cuda_ls.lower.symbols import is_linked, symbol_of
 from cuda_ls.sema.entities import Instance
@@ -30,7 +31,7 @@ from cuda_ls.syntax.items import Item, Site
 def function_of(side: Side, instance: Instance) -> ir.Function:
     if instance not in side.functions:
         function = instance.function
-        site = None if is_prelude(function.item) else function.site
+        site = None if is_prelude(function.item) or function.item in side.made_up else function.site
         body = cache(lambda: _body(side, instance))
         is_external = site and function.node.body is None and is_linked(function)
         external = symbol_of(side, instance) if is_external else None
@@ -120,7 +121,7 @@ def _code(frame: Frame, instance: Instance, parameters: list[ir.Variable]) -> li
         prepare_result(frame, frame.context.type_of(node.returns) if node.returns else VOID)
     if node.body is None or function.is_ambiguous:
         return _unseen_body(frame, instance, places, types)
-    lowered = prologue + constructor_prologue(frame, function)
+    lowered = prologue + assumptions(frame, function) + constructor_prologue(frame, function)
     body = frame.statement(node.body().block)
     return lowered + _without_last_return(frame, body)
 

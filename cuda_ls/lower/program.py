@@ -9,6 +9,7 @@ from cuda_ls.lower.frame import Shared, Side
 from cuda_ls.lower.functions import FunctionFrame, function_of
 from cuda_ls.lower.invocation import is_constructor, takes_object
 from cuda_ls.lower.prelude import Library
+from cuda_ls.lower.remarks import launchers
 from cuda_ls.lower.spelling import sources_of
 from cuda_ls.lower.storage import static_place
 from cuda_ls.lower.symbols import is_linked, symbol_of
@@ -33,6 +34,12 @@ class Lowering:
 
     def device_function(self, instance: Instance) -> ir.Function:
         return function_of(self._device, counterpart(self._device.unit, instance))
+
+    def launchers_by_comment(self, kernel: Instance, instances: list[Instance]) -> list[ir.Function]:
+        """`instances` are those of the kernel that the file makes."""
+        host = self._host
+        own = [counterpart(host.unit, each) for each in instances]
+        return [function_of(host, each) for each in launchers(host, counterpart(host.unit, kernel).function, own)]
 
     def constructor_for(self, method: Instance) -> ir.Function | None:
         """The one of its class that is given the most, and so sets the most up."""

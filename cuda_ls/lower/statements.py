@@ -9,7 +9,8 @@ from cuda_ls.ir.types import BOOL
 from cuda_ls.lower import code, loops, unseen, variables
 from cuda_ls.lower.conversions import as_scalar, condition, convert
 from cuda_ls.lower.copies import copy_bytes
-from cuda_ls.lower.frame import Frame, Target
+from cuda_ls.lower.destruction import destroy
+from cuda_ls.lower.frame import Frame, Live, Target
 from cuda_ls.lower.initialization import initialize, referred
 from cuda_ls.lower.layouts import UNSEEN, is_object
 from cuda_ls.lower.operands import Operand, Unsupported, address_of, effects_of, store
@@ -17,8 +18,8 @@ from cuda_ls.lower.results import deduce_result
 from cuda_ls.sema.ambiguities import as_declarations
 from cuda_ls.sema.arithmetic import promoted
 from cuda_ls.sema.declarations import declare
-from cuda_ls.sema.entities import Overloads
-from cuda_ls.sema.types import TypeKind
+from cuda_ls.sema.entities import Overloads, Variable
+from cuda_ls.sema.types import VOID, TypeKind
 from cuda_ls.syntax import tree
 
 
@@ -55,13 +56,29 @@ def sequence(frame: Frame, statements: list[tree.Node]) -> list[ir.Node]:
 def _block(frame: Frame, node: tree.Block) -> list[ir.Node]:
     if not node.is_scope:
         return sequence(frame, node.statements)
+    outer = len(frame.live)
     with frame.inner_scope():
-        return sequence(frame, node.statements)
+        lowered = sequence(frame, node.statements)
+        has_left = bool(lowered) and isinstance(lowered[-1], ir.Leave)
+        return lowered + _destroyed(frame, [] if has_left else frame.live[outer:])
+
+
+def _destroyed(frame: Frame, ending: list[Live]) -> list[ir.Node]:
+    return [each for local in reversed(ending) for each in destroy(frame, local.place, local.place.site)]
+
+
+def _variable(frame: Frame, node: tree.VariableDecl) -> list[ir.Node]:
+    lowered = variables.local(frame, node)
+    variable = frame.context.scope.names.get(node.name)
+    place = frame.places.get(variable) if isinstance(variable, Variable) and variable.type.record else None
+    if place and _is_own_local(place) and not frame.is_doubtful and not frame.in_prelude:
+        frame.live.append(Live(place, len(frame.breaks), len(frame.continues)))
+    return lowered
 
 
 def _expression(frame: Frame, node: tree.Expression) -> list[ir.Node]:
     if declarations := as_declarations(frame.context, node.value):
-        return [each for declaration in declarations for each in variables.local(frame, declaration)]
+        return [each for declaration in declarations for each in _variable(frame, declaration)]
     return frame.effects(node.value)
 
 
@@ -161,7 +178,12 @@ def _holds_case(node: tree.Node) -> bool:
 def _jump(frame: Frame, node: tree.Jump) -> list[ir.Node]:
     site = frame.site(node)
     if node.kind is tree.JumpKind.RETURN:
-        return [*(returning(frame, node) if node.value else []), frame.exit.leave(site)]
+        # A local that the result is made from may have been moved into it.
+        result = returning(frame, node) if node.value else []
+        is_moved = frame.live and node.value and is_object(frame.returns or VOID)
+        kept = [frame.places.get(each) for each in unseen.variables_in(frame, node.value)] if is_moved and node.value else []
+        ending = [local for local in frame.live if local.place not in kept]
+        return [*result, *_destroyed(frame, ending), frame.exit.leave(site)]
     if node.kind is tree.JumpKind.THROW:
         return [ir.Intrinsic(None, Primitive.EXIT, [], site=site)]
     if node.kind is tree.JumpKind.GOTO:
@@ -171,7 +193,9 @@ def _jump(frame: Frame, node: tree.Jump) -> list[ir.Node]:
     targets = frame.breaks if node.kind is tree.JumpKind.BREAK else frame.continues
     if not targets:
         raise Unsupported(f"`{node.kind}` is outside any loop")
-    return [targets[-1].leave(site)]
+    is_break = node.kind is tree.JumpKind.BREAK
+    ending = [local for local in frame.live if (local.breaks if is_break else local.continues) >= len(targets)]
+    return [*_destroyed(frame, ending), targets[-1].leave(site)]
 
 
 def returning(frame: Frame, node: tree.Jump) -> list[ir.Node]:
@@ -198,7 +222,7 @@ def _is_own_local(operand: Operand) -> bool:
 _HANDLERS: dict[type, Callable[[Frame, Any], list[ir.Node]]] = {
     tree.Block: _block,
     tree.Expression: _expression,
-    tree.VariableDecl: variables.local,
+    tree.VariableDecl: _variable,
     tree.Maybe: _maybe,
     tree.If: _if,
     tree.Loop: loops.loop,

@@ -15,6 +15,7 @@ from cuda_ls.machine.inputs.arriving import (
     require_launchable,
     row_widths,
 )
+from cuda_ls.machine.inputs.assumptions import assume_at_launch
 from cuda_ls.machine.inputs.terms import plain
 from cuda_ls.machine.inputs.trace import Trace, trace_of
 from cuda_ls.machine.kernels import device_memory, is_size, lane_count, run_launch
@@ -124,6 +125,8 @@ def _arrive(
     arrival.lacking -= trace.choice.bound
     if not arrival.lacking:
         require_launchable(trace, given)
+        if kernel:
+            assume_at_launch(host, trace, kernel, given)
     trace.arrival = arrival
     if kernel is None or arrival.lacking or trace.wants_smaller_sizes:
         raise Halt

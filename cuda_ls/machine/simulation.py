@@ -108,10 +108,11 @@ class _Results:
         search = Search(session, entry)
         self.add(survey := search.survey())
         assert survey.trace
-        start, done = Choice(), self.sites_with_numbers()
+        # A launch that a comment asks for has no function of the user's around it, and always runs.
+        start, done = Choice(), self.sites_with_numbers() if entry.function.site else set()
         for goal in _in_turn(survey.trace.goals):
             site = goal.launch[0].site
-            instances = self.instances.setdefault((site, goal.kernel and goal.kernel.site), set())
+            instances = self.instances.setdefault((site if entry.function.site else entry, goal.kernel and goal.kernel.site), set())
             if not site or site.span in done or goal.kernel in instances or len(instances) == _MAX_INSTANCES:
                 continue
             run = search.reach(goal, start) or (search.reach(goal, Choice()) if start.bound else None)

@@ -1,6 +1,7 @@
 """Finds a file's entry points and kernels, and has the machine run them."""
 
 import os
+from collections import defaultdict
 from collections.abc import Callable, Iterator, Set
 from functools import partial
 
@@ -11,7 +12,9 @@ from cuda_ls.analysis.references import is_main
 from cuda_ls.analysis.simulation.entry_points import Caller, outer_callers, own_callers
 from cuda_ls.flow.summary import Summary
 from cuda_ls.machine.witnesses import Dim3, Outcome
-from cuda_ls.text.source import Source
+from cuda_ls.sema.entities import Instance
+from cuda_ls.syntax.remarks import LAUNCH, remarks_above
+from cuda_ls.text.source import Source, Span
 
 
 def simulate(
@@ -31,6 +34,8 @@ def simulate(
     linker = ProjectLinker(program)
 
     def entries(is_wanted: Callable[[Set[object]], bool]) -> Iterator[EntryPoint]:
+        for kernel, instances in _templates(program):
+            yield from map(EntryPoint, linker.own.launchers_by_comment(kernel, instances))
         tried = {main}
         for caller in _callers(program, main is not None, is_wanted):
             if caller.instance not in tried and is_wanted(caller.targets):
@@ -51,6 +56,16 @@ def simulate(
     if sources is not None:
         sources.update(linker.sources | sources)
     return outcome
+
+
+def _templates(program: Program) -> Iterator[tuple[Instance, list[Instance]]]:
+    """Each kernel that has a `launch` comment, with those of its instances that can run."""
+    instances: dict[Span, list[Instance]] = defaultdict(list)
+    for summary in program.kernels:
+        if summary.instance and next(remarks_above(summary.function.site, LAUNCH), None):
+            instances[summary.function.site.span].append(summary.instance)
+    for own in instances.values():
+        yield own[0], [each for each in own if not each.is_generic]
 
 
 def _callers(program: Program, has_main: bool, is_wanted: Callable[[Set[object]], bool]) -> Iterator[Caller]:

@@ -5,6 +5,7 @@ from dataclasses import field
 from typing import NamedTuple, Protocol
 
 from cuda_ls.ir import nodes as ir
+from cuda_ls.ir.primitives import Primitive
 from cuda_ls.ir.types import Kind, Scalar, Space
 from cuda_ls.machine.allocations import Allocation, Buffer
 from cuda_ls.machine.inputs.choices import SIZES, Choice, Test
@@ -105,6 +106,8 @@ class Trace:
     """Of tensors' storage. Each sets the buffer's size by all that the host has read, and gives it."""
     rows: dict[OpenBuffer, tuple[int, int]] = field(default_factory=dict)
     """Of a tensor whose inner sizes are not read: the product of the outer ones, and an element's bytes."""
+    shapes: dict[Primitive, list[Value]] = field(default_factory=dict)
+    """The grid and the block of the launch whose assumptions the host is testing."""
     launchers: dict[ir.Site | None, set[ir.Function]] = field(default_factory=dict)
     """The instances of each template that have led to a launch."""
     values: dict[Input, Value] = field(default_factory=dict)

@@ -7,7 +7,7 @@ from cuda_ls.ir.primitives import Primitive
 from cuda_ls.machine.inputs.terms import by_function, derived
 from cuda_ls.machine.inputs.trace import Trace, trace_of
 from cuda_ls.machine.state import Machine, handles
-from cuda_ls.machine.values import Value
+from cuda_ls.machine.values import Value, bits_of
 
 Implementation = Callable[[Machine, ir.Intrinsic, list[Value]], Value]
 
@@ -27,8 +27,10 @@ def _intrinsic(machine: Machine, node: ir.Intrinsic) -> Value:
     arguments = [machine.settle(machine.run(argument)) for argument in node.arguments]
     if machine.mask is False:
         return 0
-    result = _IMPLEMENTATIONS[node.primitive](machine, node, arguments)
     trace = trace_of(machine)
+    if trace and node.primitive in trace.shapes:
+        return trace.shapes[node.primitive][int(bits_of(arguments[0]))]
+    result = _IMPLEMENTATIONS[node.primitive](machine, node, arguments)
     return _traced(machine, trace, node, arguments, result) if trace else result
 
 

@@ -1,0 +1,215 @@
+"""Runs from functions that no `main` calls, in one file and across several."""
+
+import pytest
+
+from tests.machine.programs import is_silent, summaries
+from tests.support import check_text, marked
+
+OVERRUNS = {"out-of-bounds", "missing-bounds-check"}
+KERNEL = """__global__ void k(float *x, int n) {{
+    int i = blockIdx.x * blockDim.x + threadIdx.x;
+    {}
+}}
+"""
+GUARDED, SHIFTED = KERNEL.format("if (i < n) x[i] = 0;"), KERNEL.format("if (i < n) «x[i + 1]» = 0;")
+LAUNCH = "k<<<(n + 255) / 256, 256>>>(x, n);"
+ALLOCATE = "float *x; cudaMalloc(&x, n * sizeof(float));"
+
+
+def unmarked(code):
+    return code.replace("«", "").replace("»", "")
+
+
+def finds(folder, code, files=None, rules=OVERRUNS):
+    _, report = check_text(folder, unmarked(code), "", files or {})
+    assert not report.errors
+    assert marked(report, rules) == code
+    return report
+
+
+def summary(folder, code, files=None):
+    return finds(folder, code, files).runs[0].summary
+
+
+@pytest.mark.parametrize(("checks", "numbers"), [
+    ("", "n = 1,024"),
+    ("assert(n == 300);", "n = 300"),
+    ("if (n > 100) return;", "n = 64"),
+    ("if (n % 3) throw 1;", "n = 3,072"),
+    ("assert(m == 3 && n == 2 * m);", "n = 6"),
+    ("bool fits = n < 50 && m > 0; if (!fits) return;", "n = 32"),
+    ("switch (n) { case 96: break; default: return; }", "n = 96"),
+    ("if (!mode->is_on || mode->kind != 7 || mode->next) return;", "n = 1,024"),
+])  # fmt: skip
+def test_inputs_are_chosen_so_that_the_checks_pass(tmp_path, checks, numbers):
+    head = "struct Mode { bool is_on; int kind; Mode *next; };\nvoid f(float *x, int n, int m, Mode *mode)"
+    found = summary(tmp_path, f"{GUARDED}{head} {{ {checks} {LAUNCH} }}")
+    assert "blocks of 256" in found.replace("block ", "blocks ") and numbers in found and "a block" not in found
+
+
+@pytest.mark.parametrize("host", [
+    "void f(int n) {{ {} }}",
+    "struct Job {{ int counts[2]; }}; void f(const Job *job) {{ int n = job->counts[1]; {} }}",
+    "int count; void f() {{ int n = count; {} }}",
+    "int count(); void f() {{ int n = count(); {} }}",
+    "void f(int rows, int columns, bool is_wide) {{ int n = is_wide ? rows * columns : rows; {} }}",
+    "#include <vector>\nvoid f(std::vector<float> &values) {{ int n = values.size(); {} }}",
+    "int pick(int kind) {{ if (kind == 1) return 512; return 768; }} void f(int kind) {{ int n = pick(kind); {} }}",
+    "void f(int a, int b, int c, int d) {{ int n = a * b * c * d; {} }}",
+])  # fmt: skip
+def test_a_size_is_chosen_at_its_source(tmp_path, host):
+    finds(tmp_path, SHIFTED + host.format(ALLOCATE + LAUNCH))
+    is_silent(tmp_path, GUARDED + host.format(ALLOCATE + LAUNCH + "cudaFree(x);"))
+
+
+def test_each_arm_of_a_dispatch_runs(tmp_path):
+    code = """template <int Width> __global__ void k(float *x) {
+    __shared__ float row[64];
+    «row[threadIdx.x]» = x[threadIdx.x];
+}
+void f(float *x, int width, bool is_on) {
+    if (!is_on) return;
+    switch (width) {
+    case 32: k<32><<<width, width>>>(x); break;
+    case 64: k<64><<<width, width>>>(x); break;
+    case 128: k<128><<<width, width>>>(x); break;
+    }
+}"""
+    finds(tmp_path, code)
+    finds(tmp_path, unmarked(code).replace("row[64]", "row[128]"))
+
+
+@pytest.mark.parametrize(("kernel", "host"), [
+    ("if (i < n) x[i] = 0;", "void f(int m, int n) { float *x; cudaMalloc(&x, m * 2); LAUNCH }"),
+    ("float own[8]; for (int j = 0; j < n; j++) own[j] = 1; x[i] = own[0];", "void f(float *x, int n, int m) { k<<<m, 32>>>(x, n); }"),
+    ("x[blockIdx.x * n + threadIdx.x * 2048] = i;", "void f(float *x, int n, int m) { k<<<m, 32>>>(x, n); }"),
+    ("__shared__ float s[32]; s[threadIdx.x] = 1; x[i] = s[threadIdx.x];", "void f(float *x, int n, int t) { k<<<n, t>>>(x, n); }"),
+    ("if (4 * i < n) ((float4 *)x)[i] = float4{};", "void f(int n) { ALLOCATE k<<<(n + 1023) / 1024, 256>>>(x, n); }"),
+])  # fmt: skip
+def test_a_fault_that_other_inputs_mend_is_a_precondition(tmp_path, kernel, host):
+    code = KERNEL.format(kernel) + host.replace("LAUNCH", LAUNCH).replace("ALLOCATE", ALLOCATE)
+    assert finds(tmp_path, code, rules={"out-of-bounds", "data-race", "racy-update"}).runs[0].has_run
+
+
+@pytest.mark.parametrize("grid", [
+    "(n + 255) / 256", "(n - 1) / 256 + 1", "n / 256 + (n % 256 > 0)", "(int)ceil(n / 256.0)", "min((n + 255) / 256, 4096)",
+])  # fmt: skip
+def test_a_grid_that_rounds_up_gets_a_ragged_size(tmp_path, grid):
+    code = KERNEL.format("if (i < n + 2) x[i] = 0;") + f"void f(int n) {{ {ALLOCATE} k<<<{grid}, 256>>>(x, n); }}"
+    assert summaries(tmp_path, code)[0].endswith("n = 1,021 chosen: a fault")
+
+
+def test_the_largest_size_that_a_check_allows(tmp_path):
+    kernel = KERNEL.format("float own[40]; for (int j = 0; j < n; j++) «own[j]» = x[j]; x[64 + i] = own[0];")
+    host = "void f(float *x, int n) {{ assert(n <= {}); k<<<1, 1>>>(x, n); }}"
+    finds(tmp_path, kernel + host.format(50))
+    finds(tmp_path, unmarked(kernel) + host.format(40))
+
+
+CLASS = """struct Field {{
+    float *x; int n; float *spare = nullptr;
+    Field(int count) : n(count) {{ cudaMalloc(&x, n * sizeof(float)); }}
+    void grow() {{ cudaMalloc(&spare, n * sizeof(float)); }}
+    void clear() {{ {} }}
+}};"""
+
+
+def test_a_method_runs_on_what_the_constructor_sets_up(tmp_path):
+    finds(tmp_path, SHIFTED + CLASS.format(LAUNCH))
+    rules = OVERRUNS | {"null-dereference"}
+    finds(tmp_path, GUARDED + CLASS.format(LAUNCH.replace("(x,", "(spare,")), rules=rules)
+
+
+LAUNCHER = "void clear(float *x, int n) { " + LAUNCH + " }"
+HEADER = {"api.h": "void clear(float *x, int n);\nint count(int rows);\nextern int size;\n"}
+
+
+def test_a_caller_in_another_file_gives_the_sizes(tmp_path):
+    caller = '#include "api.h"\nint main() { int n = 2000; ' + ALLOCATE + " clear(x, n); }"
+    report = finds(tmp_path, SHIFTED + LAUNCHER, HEADER | {"main.cpp": caller})
+    assert report.runs[0].summary.startswith("Simulated with 8 blocks of 256, n = 2,000")
+    related = {note.span.path for finding in report.findings for note in finding.related}
+    assert str(tmp_path / "main.cpp") in related <= report.sources.keys()
+
+
+def test_an_op_two_files_up(tmp_path):
+    files = {
+        "op.cpp": "void middle(float *, int);\nvoid op(int n) { " + ALLOCATE + " middle(x, n); }",
+        "middle.cpp": '#include "api.h"\nvoid middle(float *x, int n) { clear(x, n); }',
+    }
+    finds(tmp_path, SHIFTED + LAUNCHER, HEADER | files)
+
+
+def test_a_kernel_that_another_file_launches(tmp_path):
+    caller = "__global__ void k(float *, int);\nvoid f(int n) { " + ALLOCATE + LAUNCH + " }"
+    finds(tmp_path, SHIFTED, {"launch.cu": caller})
+
+
+@pytest.mark.parametrize(("other", "use"), [
+    ("int count(int rows) { return 10 * rows; }", "int n = count(30);"),
+    ("int size = 300;", "int n = size;"),
+    ("int size;\nint count(int rows) { size = rows; return 0; }", "count(300); int n = size;"),
+])  # fmt: skip
+def test_values_come_from_another_file(tmp_path, other, use):
+    code = f'#include "api.h"\n{GUARDED}int main() {{ {use} {ALLOCATE} {LAUNCH} }}'
+    assert "2 blocks of 256, n = 300" in summary(tmp_path, code, HEADER | {"other.cpp": other})
+
+
+def test_an_open_run_asks_another_file_for_what_it_needs(tmp_path):
+    code = f'#include "api.h"\n{GUARDED}void f(float *x) {{ int n = count(30); {LAUNCH} }}'
+    files = HEADER | {"other.cpp": "int count(int rows) { return 10 * rows; }"}
+    assert "2 blocks of 256, n = 300:" in summary(tmp_path, code, files)
+
+
+def test_a_device_function_of_another_file(tmp_path):
+    code = "__device__ int next(int);\n" + KERNEL.format("if (i < n) «x[next(i)]» = 0;")
+    files = {"next.cu": "__device__ int next(int i) { return i + 1; }"}
+    finds(tmp_path, code + f"void f(int n) {{ {ALLOCATE} {LAUNCH} }}", files)
+
+
+@pytest.mark.parametrize("files", [
+    {"a.cpp": "int count(int rows) { return 300; }", "b.cpp": "int count(int rows) { return 5; }"},
+    {"a.cpp": "static int count(int rows) { return 300; }"},
+    {"a.cpp": "int count(int rows) { return 300; }\nint main() {}"},
+    {"a.cpp": "namespace other { int count(int rows) { return 300; } }"},
+])  # fmt: skip
+def test_a_namesake_is_not_linked(tmp_path, files):
+    code = f'#include "api.h"\n{GUARDED}int main() {{ int n = count(30); {ALLOCATE} {LAUNCH} }}'
+    assert "n = 300" not in summary(tmp_path, code, HEADER | files)
+
+
+ARRAY = {
+    "array.h": "struct Array { float *x; Array(int n); ~Array(); };\n",
+    "array.cpp": '#include "array.h"\nArray::Array(int n) { cudaMalloc(&x, n * 4); }\nArray::~Array() { cudaFree(x); }',
+}
+
+
+def test_a_constructor_of_another_file(tmp_path):
+    main = f"int main() {{ int n = 256; Array array(n); float *x = array.x; {LAUNCH} }}"
+    finds(tmp_path, '#include "array.h"\n' + SHIFTED + main, ARRAY)
+
+
+@pytest.mark.parametrize(("use", "is_freed"), [
+    ("{ Array array(n); x = array.x; }", True),
+    ("for (;;) { Array array(n); x = array.x; break; }", True),
+    ("Array *array = new Array(n); x = array->x; delete array;", True),
+    ("struct Holder { Array own{256}; }; { Holder holder; x = holder.own.x; }", True),
+    ("x = [&] { Array array(n); return array.x; }();", True),
+    ("Array array(n); x = array.x;", False),
+    ("Array array(n); for (;;) { x = array.x; break; }", False),
+    ("Array array = [&] { Array made(n); return made; }(); x = array.x;", False),
+])  # fmt: skip
+def test_destructors(tmp_path, use, is_freed):
+    code = f'#include "array.h"\n{GUARDED}int main() {{ int n = 256; float *x; {use} {LAUNCH} }}'
+    _, report = check_text(tmp_path, code, "", ARRAY)
+    assert ("use-after-free" in {finding.rule for finding in report.findings}) == is_freed
+
+
+def test_an_edit_outdates_only_the_runs_that_used_it(tmp_path):
+    files = HEADER | {"used.cpp": "int count(int rows) { return 300; }", "idle.cpp": "int idle() { return 1; }"}
+    code = f'#include "api.h"\n{GUARDED}int main() {{ int n = count(30); {ALLOCATE} {LAUNCH} }}'
+    workspace, report = check_text(tmp_path, code, "", files)
+    for name, is_current in (("idle.cpp", True), ("used.cpp", False)):
+        (tmp_path / name).write_text(files[name].replace("return", "return 7 +"))
+        workspace.refresh()
+        assert workspace.is_current(report) == is_current
