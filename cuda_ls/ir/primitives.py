@@ -147,6 +147,5 @@ class Primitive(enum.Enum):
     """Whether the launch may be a cooperative one."""
 
     # Control
-    CAPTURE = enum.auto()
     EXIT = enum.auto()
     """The program or the thread ends: `exit`, `abort`, `throw`, `__trap`, a failed `assert`."""

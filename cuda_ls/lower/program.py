@@ -39,7 +39,9 @@ class Lowering:
         """`instances` are those of the kernel that the file makes."""
         host = self._host
         own = [counterpart(host.unit, each) for each in instances]
-        return [function_of(host, each) for each in launchers(host, counterpart(host.unit, kernel).function, own)]
+        return [
+            function_of(host, each) for each in launchers(host, counterpart(host.unit, kernel).function, own)
+        ]
 
     def constructor_for(self, method: Instance) -> ir.Function | None:
         """The one of its class that is given the most, and so sets the most up."""

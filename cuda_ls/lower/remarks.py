@@ -56,7 +56,10 @@ def _launcher(side: Side, launch: LaunchRemark, instance: Instance) -> Instance 
         f"cudaMalloc(&{name}, ({spelled(length)}) * sizeof(*{name})); __ir::CLOBBER({name});"
         for name, length in launch.lengths
     ]
-    shape, arguments = ", ".join(map(spelled, launch.shape)), ", ".join(each.name or "{}" for each in parameters)
+    shape, arguments = (
+        ", ".join(map(spelled, launch.shape)),
+        ", ".join(each.name or "{}" for each in parameters),
+    )
     statements.append(f"{_KERNEL}<<<{shape}>>>({arguments});")
     parsed = made_up(", ".join(written), " ".join(statements), kernel.item)
     if parsed is None:

@@ -181,7 +181,11 @@ def _jump(frame: Frame, node: tree.Jump) -> list[ir.Node]:
         # A local that the result is made from may have been moved into it.
         result = returning(frame, node) if node.value else []
         is_moved = frame.live and node.value and is_object(frame.returns or VOID)
-        kept = [frame.places.get(each) for each in unseen.variables_in(frame, node.value)] if is_moved and node.value else []
+        kept = (
+            [frame.places.get(each) for each in unseen.variables_in(frame, node.value)]
+            if is_moved and node.value
+            else []
+        )
         ending = [local for local in frame.live if local.place not in kept]
         return [*result, *_destroyed(frame, ending), frame.exit.leave(site)]
     if node.kind is tree.JumpKind.THROW:
@@ -194,7 +198,9 @@ def _jump(frame: Frame, node: tree.Jump) -> list[ir.Node]:
     if not targets:
         raise Unsupported(f"`{node.kind}` is outside any loop")
     is_break = node.kind is tree.JumpKind.BREAK
-    ending = [local for local in frame.live if (local.breaks if is_break else local.continues) >= len(targets)]
+    ending = [
+        local for local in frame.live if (local.breaks if is_break else local.continues) >= len(targets)
+    ]
     return [*_destroyed(frame, ending), targets[-1].leave(site)]
 
 

@@ -86,18 +86,24 @@ def _submit(
     is_put_off: bool,
 ) -> None:
     record, grid, block = _record(host, node, kernel, given)
-    is_open = is_put_off or grid is None or block is None or not is_own
+    process, awaited = host.process, host.process.scenario.awaited
+    is_open = is_put_off or grid is None or block is None or not is_own or bool(awaited)
     arguments = (
         given.arguments if is_open or not trace_of(host) else for_kernel(host, kernel, given.arguments)
     )
     if is_own and not host.is_summarising and (is_open or _has_unknown_size(host, kernel, arguments)):
         held = [allocation for argument in arguments for allocation in host.memory.pointees(argument)]
         structs = {cells.address: cells.contents.copy() for cells in held if isinstance(cells, Cells)}
-        host.process.open_launches.append(
-            OpenLaunch(record, grid, block, list(map(plain, arguments)), structs)
+        sizes = tuple(array.size or 0 for array in device_memory(host, arguments))
+        process.open_launches.append(
+            OpenLaunch(record, grid, block, [*map(plain, arguments)], structs, sizes)
         )
+        if awaited and awaited <= {launch.record.place.site for launch in process.open_launches}:
+            raise Halt
     with launching(host, record, stream, arguments):
         _start(host, record, arguments, is_open)
+    if record.has_fault and kernel is process.scenario.focus:
+        raise Halt
 
 
 def _record(
@@ -154,6 +160,8 @@ def _start(host: Machine, record: LaunchRecord, arguments: list[Value], is_open:
     given = device_memory(host, arguments)
     known = [argument for argument in arguments if isinstance(argument, int)]
     signature = (record.kernel, record.grid, record.block, record.shared_bytes, *known)
+    if host.is_summarising:
+        process.skipped_launches.add(record.node)
     machine = None if is_open or host.is_summarising else _run_if_new(process, record, arguments, signature)
     if machine is None or record.has_fault or record.obstacle or machine.has_own_order:
         history(process).note_unseen(given, signature)
@@ -182,6 +190,7 @@ def _run_if_new(
         record.kernel.site,
         record.node.site if record.node else None,
         is_chunk,
+        record.node in process.skipped_launches,  # The last round has a turn of its own.
         scenario.numbers,
         scenario.focus and process,
     )

@@ -38,6 +38,8 @@ class Scenario(NamedTuple):
     is_smaller_card: bool = False
     focus: ir.Function | None = None
     """The kernel whose witness is to be confirmed. Other large launches are skipped."""
+    awaited: frozenset[ir.Site | None] = frozenset()
+    """The places of launches. With any, the host runs alone until it has seen them all, each as if open."""
 
 
 class Linker:
@@ -108,6 +110,8 @@ class OpenLaunch(NamedTuple):
     arguments: list[Value]
     structs: dict[int, Contents]
     """Of the arguments that are the address of one."""
+    array_bytes: tuple[int, ...] = ()
+    """Of the device memory that it can reach, with 0 for an unknown size."""
 
 
 class Process:
@@ -132,6 +136,8 @@ class Process:
         self.launch_count = 0
         self.exact_steps: Counter[ir.Function] = Counter()
         self.open_launches: list[OpenLaunch] = []
+        self.skipped_launches: set[ir.Launch | None] = set()
+        """Those in loops whose middle rounds were skipped."""
         self.chosen: dict[str, int] = {}
         self.open_size: int | None = None
         """What a kernel that runs without its host takes for a size in memory."""

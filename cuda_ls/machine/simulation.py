@@ -69,11 +69,10 @@ def simulate(
         for entry in entries(
             lambda sites: session.steps_left > 0 and not sites <= results.sites_with_numbers()
         ):
-            if entry.function.name == "main":
+            if entry.function.name == "main" and entry.function is not main:
                 for process in MainRuns(session, entry.function).counted():
                     results.add(process)
-            else:
-                results.enter(session, entry)
+            results.enter(session, entry)
         session.steps_left = max(session.steps_left, share)
         results.explore_rest(session, kernels)
     results.outcome.launches[:0] = results.missed
@@ -112,7 +111,9 @@ class _Results:
         start, done = Choice(), self.sites_with_numbers() if entry.function.site else set()
         for goal in _in_turn(survey.trace.goals):
             site = goal.launch[0].site
-            instances = self.instances.setdefault((site if entry.function.site else entry, goal.kernel and goal.kernel.site), set())
+            instances = self.instances.setdefault(
+                (site if entry.function.site else entry, goal.kernel and goal.kernel.site), set()
+            )
             if not site or site.span in done or goal.kernel in instances or len(instances) == _MAX_INSTANCES:
                 continue
             run = search.reach(goal, start) or (search.reach(goal, Choice()) if start.bound else None)

@@ -46,14 +46,19 @@ def test_an_assumption_excludes_sizes(tmp_path, comment):
 
 def test_an_assumption_may_name_the_block_and_give_a_size(tmp_path):
     assert not has_fault(tmp_path, "// cuda-ls: assume n % blockDim.x == 0\n" + KERNEL + HOST)
-    assert "n = 2,000 chosen: a fault" in summaries(tmp_path, KERNEL + "// cuda-ls: assume n == 2000\n" + HOST)[0]
+    assert (
+        "n = 2,000 chosen: a fault"
+        in summaries(tmp_path, KERNEL + "// cuda-ls: assume n == 2000\n" + HOST)[0]
+    )
 
 
 def test_a_launch_comment_gives_the_numbers(tmp_path):
     assert summaries(tmp_path, "// cuda-ls: launch <<<8, 256>>> n = 2000\n" + KERNEL) == [
         "Simulated with 8 blocks of 256, n = 2,000: no fault"
     ]
-    assert has_fault(tmp_path, "// cuda-ls: launch <<<(n + 255) / 256, dim3(256)>>> n = 2000, x[n]\n" + KERNEL)
+    assert has_fault(
+        tmp_path, "// cuda-ls: launch <<<(n + 255) / 256, dim3(256)>>> n = 2000, x[n]\n" + KERNEL
+    )
     assert has_fault(tmp_path, "// cuda-ls: launch <<<(n + 255) / 256, 256>>> x[n]\n" + KERNEL)
     assert not has_fault(tmp_path, "// cuda-ls: launch <<<8, 256>>> n = 2000, x[n + 1]\n" + KERNEL)
 

@@ -44,7 +44,9 @@ def summary(folder, code, files=None):
 def test_inputs_are_chosen_so_that_the_checks_pass(tmp_path, checks, numbers):
     head = "struct Mode { bool is_on; int kind; Mode *next; };\nvoid f(float *x, int n, int m, Mode *mode)"
     found = summary(tmp_path, f"{GUARDED}{head} {{ {checks} {LAUNCH} }}")
-    assert "blocks of 256" in found.replace("block ", "blocks ") and numbers in found and "a block" not in found
+    assert (
+        "blocks of 256" in found.replace("block ", "blocks ") and numbers in found and "a block" not in found
+    )
 
 
 @pytest.mark.parametrize("host", [
@@ -95,7 +97,10 @@ def test_a_fault_that_other_inputs_mend_is_a_precondition(tmp_path, kernel, host
     "(n + 255) / 256", "(n - 1) / 256 + 1", "n / 256 + (n % 256 > 0)", "(int)ceil(n / 256.0)", "min((n + 255) / 256, 4096)",
 ])  # fmt: skip
 def test_a_grid_that_rounds_up_gets_a_ragged_size(tmp_path, grid):
-    code = KERNEL.format("if (i < n + 2) x[i] = 0;") + f"void f(int n) {{ {ALLOCATE} k<<<{grid}, 256>>>(x, n); }}"
+    code = (
+        KERNEL.format("if (i < n + 2) x[i] = 0;")
+        + f"void f(int n) {{ {ALLOCATE} k<<<{grid}, 256>>>(x, n); }}"
+    )
     assert summaries(tmp_path, code)[0].endswith("n = 1,021 chosen: a fault")
 
 
@@ -206,7 +211,10 @@ def test_destructors(tmp_path, use, is_freed):
 
 
 def test_an_edit_outdates_only_the_runs_that_used_it(tmp_path):
-    files = HEADER | {"used.cpp": "int count(int rows) { return 300; }", "idle.cpp": "int idle() { return 1; }"}
+    files = HEADER | {
+        "used.cpp": "int count(int rows) { return 300; }",
+        "idle.cpp": "int idle() { return 1; }",
+    }
     code = f'#include "api.h"\n{GUARDED}int main() {{ int n = count(30); {ALLOCATE} {LAUNCH} }}'
     workspace, report = check_text(tmp_path, code, "", files)
     for name, is_current in (("idle.cpp", True), ("used.cpp", False)):

@@ -67,13 +67,17 @@ def _launch_problem(program: Program, remark: Remark, kernel: Function) -> str:
         if name not in parameters:
             return _unknown("parameter", name, list(parameters))
     has_instance = any(
-        summary.function.site.span == kernel.site.span and summary.instance and not summary.instance.is_generic
+        summary.function.site.span == kernel.site.span
+        and summary.instance
+        and not summary.instance.is_generic
         for summary in program.kernels
     )
     required = [each for each in kernel.template if not each.default and not each.is_pack]
     given = launch.kernel.arguments
     if len(given or ()) < len(required) and (given is not None or not has_instance):
-        return f"give the template's arguments first, as in `launch <{_example_arguments(kernel)}> <<<8, 256>>>`"
+        return (
+            f"give the template's arguments first, as in `launch <{_example_arguments(kernel)}> <<<8, 256>>>`"
+        )
     return _unknown_name(kernel, [*launch.shape, *(node for _, node in launch.values + launch.lengths)])
 
 

@@ -36,7 +36,7 @@ def simulate(
     def entries(is_wanted: Callable[[Set[object]], bool]) -> Iterator[EntryPoint]:
         for kernel, instances in _templates(program):
             yield from map(EntryPoint, linker.own.launchers_by_comment(kernel, instances))
-        tried = {main}
+        tried = set()
         for caller in _callers(program, main is not None, is_wanted):
             if caller.instance not in tried and is_wanted(caller.targets):
                 tried.add(caller.instance)

@@ -47,7 +47,9 @@ def assume_at_launch(host: Machine, trace: Trace, kernel: ir.Function, given: Op
 
 def _assumptions_of(body: ir.Body) -> ir.Function | None:
     statements = body.code.statements if isinstance(body.code, ir.Block) else []
-    own: list[ir.Node] = [each for each in statements if isinstance(each, ir.Assume) and _needs_no_thread(each)]
+    own: list[ir.Node] = [
+        each for each in statements if isinstance(each, ir.Assume) and _needs_no_thread(each)
+    ]
     alone = ir.Body(body.parameters, ir.Block(own))
     return ir.Function("", None, lambda: alone) if own else None
 

@@ -45,4 +45,6 @@ def broken_assumption(program: Program, outcome: Outcome) -> Iterator[Finding]:
                 f"`{witness.assumption.text}` is false for what the program passes{f' ({numbers})' * bool(numbers)}."
                 " Correct the comment, or the caller."
             )
-            yield Finding(witness.assumption.comment, message, (Related(cause.span, "passed here"),) if cause else ())
+            yield Finding(
+                witness.assumption.comment, message, (Related(cause.span, "passed here"),) if cause else ()
+            )
