@@ -10,7 +10,7 @@ from cuda_ls.sema.overloads import instances_named
 from cuda_ls.sema.scopes import Scope
 from cuda_ls.sema.templates import instantiate
 from cuda_ls.sema.types import UNKNOWN, Address
-from cuda_ls.syntax.items import Site
+from cuda_ls.syntax.masking import closing_parenthesis
 from cuda_ls.syntax.remarks import (
     ASSUME,
     LAUNCH,
@@ -50,7 +50,10 @@ def launchers(side: Side, kernel: Function, instances: list[Instance]) -> Iterat
 def _launcher(side: Side, launch: LaunchRemark, instance: Instance) -> Instance | None:
     kernel, spelled = instance.function, launch.spelled
     parameters = kernel.node.parameters
-    written = [Site(kernel.item, each.start, each.end).expanded for each in parameters]
+    text = kernel.item.parsed.expansion.text
+    written = text[
+        text.index("(", kernel.node.name.end) + 1 : (closing_parenthesis(text, kernel.node.name.end) or 0) - 1
+    ]
     statements = [f"{name} = {spelled(value)};" for name, value in launch.values]
     statements += [
         f"cudaMalloc(&{name}, ({spelled(length)}) * sizeof(*{name})); __ir::CLOBBER({name});"
@@ -61,7 +64,7 @@ def _launcher(side: Side, launch: LaunchRemark, instance: Instance) -> Instance 
         ", ".join(each.name or "{}" for each in parameters),
     )
     statements.append(f"{_KERNEL}<<<{shape}>>>({arguments});")
-    parsed = made_up(", ".join(written), " ".join(statements), kernel.item)
+    parsed = made_up(written, " ".join(statements), kernel.item)
     if parsed is None:
         return None
     scope = Scope(instance.scope)

@@ -22,6 +22,7 @@ from cuda_ls.machine.kernels import device_memory, is_size, lane_count, run_laun
 from cuda_ls.machine.process import OpenLaunch, Process
 from cuda_ls.machine.state import Halt, Machine, handles
 from cuda_ls.machine.streams.launching import from_table, launching
+from cuda_ls.machine.tensors.pointers import check_tensors
 from cuda_ls.machine.threads import MANY_LANES
 from cuda_ls.machine.values import Unknown, Value, base_of
 from cuda_ls.machine.witnesses import Dim3, LaunchRecord
@@ -47,6 +48,7 @@ def _launch(host: Machine, node: ir.Launch) -> Value:
     if host.mask is False:
         return 0
     host.process.launch_count += 1
+    check_tensors(host, node, arguments)
     kernel = callee(host, node.kernel, address)
     kernel = kernel and linked(host, kernel)
     if kernel and node.has_table and not host.threads:
@@ -128,7 +130,7 @@ def _arrive(
 ) -> None:
     """At the run's goal. It goes on only to see whether later launches fill a gap that this one leaves."""
     process, arrival = host.process, arrival_at(host, trace, kernel, given)
-    arrival.lacking -= trace.choice.bound
+    arrival.lacking = (arrival.lacking | trace.tied) - trace.choice.bound
     if not arrival.lacking:
         require_launchable(trace, given)
         if kernel:

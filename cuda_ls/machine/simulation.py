@@ -76,6 +76,7 @@ def simulate(
         session.steps_left = max(session.steps_left, share)
         results.explore_rest(session, kernels)
     results.outcome.launches[:0] = results.missed
+    results.outcome.witnesses += session.tensor_misuses.values()
     for function in session.functions:
         poll()
         if function.site and function.path == linker.path:

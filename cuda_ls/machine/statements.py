@@ -9,7 +9,7 @@ from cuda_ls.machine.accesses import write_local
 from cuda_ls.machine.allocations import BLANK, Allocation, Buffer, Cells
 from cuda_ls.machine.expressions import decide, overlap
 from cuda_ls.machine.inputs.branches import fork, note_taken, wanted_arm
-from cuda_ls.machine.inputs.terms import computed, lacking
+from cuda_ls.machine.inputs.terms import computed
 from cuda_ls.machine.inputs.trace import Trace, trace_of
 from cuda_ls.machine.state import Branching, Exit, Machine, handles
 from cuda_ls.machine.threads import MANY_LANES
@@ -154,7 +154,7 @@ def _traced_if(machine: Machine, trace: Trace, node: ir.If) -> None:
     true, false = decide(machine, node.condition)
     arms = [partial(machine.run, node.then), partial(machine.run, node.otherwise or _NOTHING)]
     if true and false:
-        fork(machine, trace, node, arms, lacking(trace.doubts[first_doubt:]))
+        fork(machine, trace, node, arms, trace.doubts[first_doubt:])
     elif true or false:
         note_taken(machine, trace, node, 0 if true else 1, first_test)
         arms[0 if true else 1]()
@@ -199,7 +199,7 @@ def _switch(machine: Machine, node: ir.Switch) -> Value:
         if not any(case.is_default for case in node.cases):
             ways.append(partial(_fall_through, machine, []))
         if trace := trace_of(machine):
-            fork(machine, trace, node, ways, lacking([value]))
+            fork(machine, trace, node, ways, [value])
         else:
             doubt.either(machine, [(machine.mask, way) for way in ways])
         return 0

@@ -78,17 +78,15 @@ def made_up(parameters: str, body: str, near: Item) -> tuple[Item, tree.Function
     return (item, node) if isinstance(node, tree.FunctionDecl) and not item.parsed.has_error else None
 
 
-def _expressions(body: str, near: Item) -> tuple[Item, list[tree.Node]] | None:
-    item, function = made_up("", body, near) or (near, None)
+def _expression(text: str, near: Item) -> tuple[Item, tree.Node] | None:
+    item, function = made_up("", f"return ({text});", near) or (near, None)
     block = function.body().block if function and function.body else None
-    statements = block.statements if isinstance(block, tree.Block) else []
-    values = [each.value for each in statements if isinstance(each, tree.Jump) and each.value]
-    return (item, values) if values and len(values) == len(statements) == body.count(";") else None
+    only = block.statements[0] if isinstance(block, tree.Block) and len(block.statements) == 1 else None
+    return (item, only.value) if isinstance(only, tree.Jump) and only.value else None
 
 
 def condition_of(remark: Remark, near: Item) -> tuple[Item, tree.Node] | None:
-    parsed = _expressions(f"return ({remark.text});", near)
-    return (parsed[0], parsed[1][0]) if parsed else None
+    return _expression(remark.text, near)
 
 
 def launch_of(remark: Remark, kernel: str, near: Item) -> LaunchRemark | None:
@@ -96,7 +94,7 @@ def launch_of(remark: Remark, kernel: str, near: Item) -> LaunchRemark | None:
     if parts is None:
         return None
     call = f"{kernel}{parts['arguments']}<<<{parts['shape']}>>>({parts['values']})"
-    item, (launch,) = _expressions(f"return {call};", near) or (near, [None])
+    item, launch = _expression(call, near) or (near, None)
     if not (isinstance(launch, tree.Call) and isinstance(launch.callee, tree.Name) and launch.launch):
         return None
     found = LaunchRemark(item, launch.callee, launch.launch, [], [])

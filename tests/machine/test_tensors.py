@@ -3,7 +3,7 @@
 import pytest
 
 from tests.machine.programs import finds, is_silent, summaries
-from tests.support import check_text, marked
+from tests.support import check_text
 
 GUARDED = "if (i < n) y[i] = x[i];"
 LAUNCH = "k<<<(n + 255) / 256, 256, 0, stream>>>(x.data_ptr<float>(), y.data_ptr<float>(), n);"
@@ -28,7 +28,9 @@ torch::Tensor op(const torch::Tensor &x{more}) {{
 
 def overruns(folder, code):
     _, report = check_text(folder, code.replace("«", "").replace("»", ""))
-    assert marked(report, {"out-of-bounds", "missing-bounds-check"}) == code
+    rules = ("out-of-bounds", "missing-bounds-check")
+    starts = {finding.span.start for finding in report.findings if finding.rule in rules}
+    assert report.runs[0].has_run and starts == ({code.index("«")} if "«" in code else set())
 
 
 def test_a_guarded_kernel_runs_with_the_chosen_sizes(tmp_path):
@@ -125,7 +127,7 @@ void op(torch::Tensor a) {
     k<<<grid, 256, 0, at::cuda::getCurrentCUDAStream()>>>(a.packed_accessor32<float, 2, torch::RestrictPtrTraits>());
 }
 """
-    is_silent(tmp_path, code.replace("ELEMENT", "a[blockIdx.y][column]"))
+    overruns(tmp_path, code.replace("ELEMENT", "a[blockIdx.y][column]"))
     overruns(tmp_path, code.replace("ELEMENT", "«a[blockIdx.y + 1][column]»"))
 
 

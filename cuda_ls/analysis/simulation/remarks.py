@@ -47,7 +47,8 @@ def _problem(program: Program, remark: Remark, function: Function | None) -> str
     if remark.verb not in (ASSUME, LAUNCH):
         return ""
     if function is None or (remark.verb == LAUNCH and not function.is_kernel):
-        return f"it must stand just above the definition of a {'kernel' if remark.verb == LAUNCH else 'function'}"
+        kind = "kernel" if remark.verb == LAUNCH else "function"
+        return f"it must stand just above the definition of a {kind}"
     if remark.verb == LAUNCH:
         return _launch_problem(program, remark, function)
     parsed = condition_of(remark, function.item)

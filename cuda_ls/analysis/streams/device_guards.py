@@ -96,7 +96,7 @@ def _asks_for_device(events: list[Event]) -> bool:
 def _is_called_by_python(program: Program, name: str, hops: int) -> bool:
     """It is bound, or a function that is bound reaches it through callers that set no guard."""
     for other in chain([program], referrers(program, name)):
-        if name in other.result(_bound_names):
+        if name in other.result(bound_names):
             return True
         callers = other.host_code if hops and other is not program else []
         if any(
@@ -116,7 +116,7 @@ def _calls_without_guard(caller: Summary, name: str) -> bool:
     return False
 
 
-def _bound_names(program: Program) -> set[str]:
+def bound_names(program: Program) -> set[str]:
     """The names that the file gives to `m.def(...)` or `m.impl(...)`.
 
     None of them if it uses pybind11's `call_guard`, which may set the device.

@@ -139,7 +139,8 @@ template <class T, int Space> struct basic_vector {
     size_t count;
 
     void allocate(size_t length) {
-        first = __ir::ALLOCATE<T *>(length * __ir::size<T>(), Space);
+        size_t bytes = length * __ir::size<T>();
+        first = Space == 0 ? __ir::ALLOCATE<T *>(bytes, 0) : __ir::ALLOCATE<T *>(bytes, 2);
         count = length;
     }
     void reallocate(size_t length) {

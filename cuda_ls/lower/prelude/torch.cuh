@@ -211,6 +211,13 @@ struct Tensor {
     Tensor narrow(int64_t axis, int64_t start, int64_t length) const {
         return of(__ir::TENSOR<void *>("narrow", handle, axis, start, length, false));
     }
+    Tensor slice(int64_t axis, int64_t start, int64_t end = INT64_MAX) const {
+        int64_t whole = size(axis);
+        return narrow(axis, start, (end < 0 ? whole + end : min(end, whole)) - start);
+    }
+    Tensor permute(IntArrayRef axes) const {
+        return of(__ir::TENSOR<void *>("permute", handle, axes.first, axes.count));
+    }
     Tensor select(int64_t axis, int64_t index) const {
         return of(__ir::TENSOR<void *>("narrow", handle, axis, index, 1, true));
     }

@@ -5,9 +5,10 @@ from functools import partial
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.machine import doubt
-from cuda_ls.machine.inputs.terms import Input
+from cuda_ls.machine.inputs.terms import Open, lacking
 from cuda_ls.machine.inputs.trace import Step, Trace
 from cuda_ls.machine.state import Halt, Machine
+from cuda_ls.machine.values import Value
 
 
 class Strayed(Halt):
@@ -35,14 +36,15 @@ def fork(
     trace: Trace,
     node: ir.Node,
     arms: Sequence[Callable[[], object]],
-    inputs: frozenset[Input],
+    doubts: Sequence[Value],
 ) -> None:
-    """`inputs` are those that would decide it."""
+    """`doubts` are the parts of its condition that are not known."""
     wanted = wanted_arm(machine, trace, node)
     if wanted is not None:
+        trace.tied |= lacking(each for each in doubts if isinstance(each, Open) and each.is_tied)
         arms[wanted]()
         return
-    path, depth = trace.path, len(trace.path)
+    path, depth, inputs = trace.path, len(trace.path), lacking(doubts)
     survivors: list[list[Step]] = []
 
     def take(arm: int) -> None:

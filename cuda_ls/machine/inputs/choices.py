@@ -82,4 +82,4 @@ def _candidates(choice: Choice, input: Input, term: Term) -> Iterator[int]:
     numbers = [side for side in sides if isinstance(side, int)]
     for own, other in zip(numbers, reversed(numbers), strict=True):
         yield from (other, current * other // (own or 1), current + other - own, other + 1, other - 1)
-    yield from (0, *(current * factor for factor in (3, 5, 7)))
+    yield from (3 * current, 5 * current, 7 * current, 0)

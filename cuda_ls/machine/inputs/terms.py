@@ -46,11 +46,13 @@ Term = Input | Apply | int | float
 class Open(Unknown):
     """It would be known if these inputs were chosen."""
 
-    __slots__ = ("copy_of", "inputs")
+    __slots__ = ("copy_of", "inputs", "is_tied")
 
     def __init__(self, value: Unknown, inputs: frozenset[Input], copy_of: Input | None = None) -> None:
         super().__init__(value.bits, value.state, value.base)
         self.inputs, self.copy_of = inputs, copy_of
+        self.is_tied = False
+        """Chosen inputs went into it too, so a check on it may limit those."""
 
 
 class Chosen:
@@ -104,8 +106,16 @@ def derived(result: Value, how: Apply, operands: list[Value]) -> Value:
     """`how` has no operands yet."""
     if isinstance(result, Unknown):
         inputs = lacking(operands)
-        copy_of = operands[0].copy_of if how.is_conversion and isinstance(operands[0], Open) else None
-        return Open(result, inputs, copy_of) if inputs and result.state == UNKNOWN else result
+        if not inputs or result.state != UNKNOWN:
+            return result
+        first = operands[0]
+        opened = Open(
+            result, inputs, first.copy_of if how.is_conversion and isinstance(first, Open) else None
+        )
+        opened.is_tied = any(
+            isinstance(each, Chosen) or (isinstance(each, Open) and each.is_tied) for each in operands
+        )
+        return opened
     traced = [operand for operand in operands if isinstance(operand, Chosen)]
     if not traced or not isinstance(result, int | float):
         return result

@@ -6,13 +6,13 @@ from typing import NamedTuple, Protocol
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.primitives import Primitive
-from cuda_ls.ir.types import Kind, Scalar, Space
+from cuda_ls.ir.types import POINTER, Kind, Scalar, Space
 from cuda_ls.machine.allocations import Allocation, Buffer
 from cuda_ls.machine.inputs.choices import SIZES, Choice, Test
 from cuda_ls.machine.inputs.terms import Apply as Operation
-from cuda_ls.machine.inputs.terms import Chosen, Input, Open, as_input, chosen, derived, lacking
+from cuda_ls.machine.inputs.terms import Chosen, Input, Open, as_input, chosen, derived, lacking, resting_on
 from cuda_ls.machine.memory import Memory
-from cuda_ls.machine.values import UNKNOWN, Unknown, Value, fingerprint
+from cuda_ls.machine.values import UNKNOWN, Unknown, Value, base_of, fingerprint
 from cuda_ls.machine.witnesses import LaunchRecord, Place
 from cuda_ls.text.structs import struct
 
@@ -95,6 +95,8 @@ class Trace:
     kept: list[Test] = field(default_factory=list)
     """Those that went the goal's way."""
     card_limits: list[Test] = field(default_factory=list)
+    tied: frozenset[Input] = frozenset()
+    """Those that a check on the way compares with chosen ones."""
     strayed_at: int | None = None
     """How many tests there were when the run first left the goal's path."""
     is_too_large: bool = False
@@ -153,6 +155,11 @@ class Trace:
             if isinstance(left, int) and isinstance(right, int):
                 self.is_too_large |= abs(left * right) >= _LARGEST_PRODUCT
         pointers = [found for each in operands if (found := _open_pointer(each))]
+        is_number = type == POINTER and how.is_conversion and not base_of(result)
+        if is_number and not pointers and isinstance(operands[0], Open | Chosen):
+            # It was of a type that is not seen, and so is no size.
+            key = lacking(operands) | resting_on(operands)
+            return self.opened(Unknown(0), key, "a pointer", POINTER)
         if not pointers:
             return derived(result, how, operands)
         if type is None or type.size == 8 or any(each and not _open_pointer(each) for each in operands):

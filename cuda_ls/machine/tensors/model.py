@@ -79,6 +79,8 @@ class Tensor:
     strides: list[Value] | None = None
     """None if its elements lie in order."""
     offset: Value = 0
+    is_as_given: bool = False
+    """It has whatever layout the entry point's caller gave it."""
     asked: set[str] = field(default_factory=set)
 
     def __getitem__(self, name: str) -> Value:
@@ -166,5 +168,5 @@ def given(process: Process, trace: Trace, opened: OpenBuffer, name: str, place: 
         data.pointer = trace.input((opened.pointer, "data"), name, INT64)
         properties = {method: open_input(method, *facts) for method, facts in _PROPERTIES.items()}
         tensor = known[opened] = Tensor(process, opened, properties, Storage(data), name)
-        tensor.storage.owner = tensor
+        tensor.storage.owner, tensor.is_as_given = tensor, True
     return known[opened]

@@ -26,6 +26,7 @@ from cuda_ls.machine.tensors.model import (
     shape_of,
     times,
 )
+from cuda_ls.machine.tensors.pointers import note_question
 from cuda_ls.machine.values import KNOWN, UNKNOWN, UNWRITTEN, Value
 from cuda_ls.machine.witnesses import Place
 
@@ -49,6 +50,7 @@ def _tensor(machine: Machine, node: ir.Intrinsic, arguments: list[Value]) -> Val
     tensor = call.tensor_at(operands[0])
     if tensor is None:
         return call.lost(operands[0])
+    note_question(machine, tensor, name, call.place)
     if name in tensor.properties:
         return tensor[name]
     operation: Callable[..., Value] = getattr(call, name)
@@ -121,9 +123,10 @@ class _Call:
 
     def contiguous(self, tensor: Tensor) -> Value:
         if tensor.strides is None:
-            return replace(tensor, properties=tensor.properties | {"is_contiguous": lambda: 1}).handle()
-        properties = [tensor[name] for name in ("dim", "dtype", "device", "get_device")]
-        return self.make(tensor.shape.address, *properties, _STATES.index(UNKNOWN))
+            properties = tensor.properties | {"is_contiguous": lambda: 1}
+            return replace(tensor, properties=properties, is_as_given=False).handle()
+        same = [tensor[name] for name in ("dim", "dtype", "device", "get_device")]
+        return self.make(tensor.shape.address, *same, _STATES.index(UNKNOWN))
 
     # Questions
 
@@ -191,6 +194,14 @@ class _Call:
             return self._some_view(tensor, one, other)
         order = list(range(len(sizes)))
         order[first], order[second] = second, first
+        return self._strided(tensor, [sizes[axis] for axis in order], [strides[axis] for axis in order], 0)
+
+    def permute(self, tensor: Tensor, first: Value, count: Value) -> Value:
+        sizes, strides = tensor.sizes(), tensor.all_strides()
+        listed = [self._axis(tensor, axis) for axis in self._listed(first, count) or ()]
+        order = [axis for axis in listed if axis is not None]
+        if sizes is None or strides is None or sorted(order) != list(range(len(sizes))):
+            return self._some_view(tensor, count)
         return self._strided(tensor, [sizes[axis] for axis in order], [strides[axis] for axis in order], 0)
 
     def narrow(self, tensor: Tensor, axis: Value, start: Value, length: Value, drops_axis: Value) -> Value:

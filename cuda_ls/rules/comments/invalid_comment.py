@@ -40,11 +40,10 @@ def broken_assumption(program: Program, outcome: Outcome) -> Iterator[Finding]:
         if isinstance(witness, BrokenAssumption):
             launch = witness.launch
             cause = launch.place.site if launch else next(reversed(witness.place.calls), None)
-            numbers = ", ".join(f"{name} = {value:,}" for name, value in (launch.arguments if launch else ()))
-            message = (
-                f"`{witness.assumption.text}` is false for what the program passes{f' ({numbers})' * bool(numbers)}."
-                " Correct the comment, or the caller."
-            )
+            numbers = [f"{name} = {value:,}" for name, value in (launch.arguments if launch else ())]
+            passed = "what the program passes" + f" ({', '.join(numbers)})" * bool(numbers)
             yield Finding(
-                witness.assumption.comment, message, (Related(cause.span, "passed here"),) if cause else ()
+                witness.assumption.comment,
+                f"`{witness.assumption.text}` is false for {passed}. Correct the comment, or the caller.",
+                (Related(cause.span, "passed here"),) if cause else (),
             )
