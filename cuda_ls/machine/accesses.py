@@ -10,6 +10,7 @@ from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import Kind, Scalar, Space
 from cuda_ls.machine.allocations import Allocation, Buffer, Cells, read_cell
 from cuda_ls.machine.arithmetic import from_bits, to_bits
+from cuda_ls.machine.inputs.terms import Open, lacking
 from cuda_ls.machine.maths import unknown_function
 from cuda_ls.machine.open_memory import choose
 from cuda_ls.machine.process import Origin
@@ -52,7 +53,9 @@ def offset_address(base: Value, index: Value, stride: int) -> Value:
         return signed(base + index * stride)
     bits = wrap64(bits_of(base) + wrap64(bits_of(index) * stride))
     if isinstance(base, Unknown) or isinstance(index, Unknown):
-        return Unknown(bits, computed(worst(state_of(base), state_of(index))), base_of(base))
+        address = Unknown(bits, computed(worst(state_of(base), state_of(index))), base_of(base))
+        is_open = isinstance(base, Open) or isinstance(index, Open)
+        return Open(address, lacking([base, index])) if is_open else address
     return bits
 
 

@@ -75,7 +75,8 @@ def run_launch(
         if machine:
             process.memory.forget(machine.written)
             process.session.tries_many_lanes = False  # This program's sizes are too large.
-        blocks = first_blocks(record.grid) if record.is_explored else sample_blocks(record.grid)
+        sample = sample_blocks(record.grid, record.block, [size for _, size in record.arguments])
+        blocks = first_blocks(record.grid) if record.is_explored else sample
         machine = _run_blocks(process, record, blocks, arguments, signature)
     witnesses = causes(machine)
     record.has_fault = bool(witnesses)

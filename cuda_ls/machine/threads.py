@@ -13,6 +13,7 @@ WARP_SIZE = 32
 ALL_LANES = (1 << WARP_SIZE) - 1
 MANY_LANES = 8_192
 """A launch with more, if it proves costly, starts again with a few of its blocks."""
+_MAX_EDGES = 2
 
 
 class Threads:
@@ -67,9 +68,9 @@ def first_blocks(grid: Dim3) -> list[Dim3]:
     return list(dict.fromkeys([(0, 0, 0), (x, 0, 0), (0, y, 0), (0, 0, z)]))
 
 
-def sample_blocks(grid: Dim3) -> list[Dim3]:
-    """The first, its neighbours, the last along each axis, and the last of all."""
+def sample_blocks(grid: Dim3, block: Dim3, sizes: list[int]) -> list[Dim3]:
+    """The first, its neighbours, the last along each axis, the last of all, and those where a size ends."""
     x, y, z = (length - 1 for length in grid)
-    return sorted(
-        {*first_blocks(grid), (x, 0, 0), (0, y, 0), (0, 0, z), (x, y, z)}, key=lambda block: block[::-1]
-    )
+    edges = [(size // block[0], 0, 0) for size in sizes if 1 < size // block[0] < x][:_MAX_EDGES]
+    lasts = [(x, 0, 0), (0, y, 0), (0, 0, z), (x, y, z)]
+    return sorted({*first_blocks(grid), *edges, *lasts}, key=lambda each: each[::-1])

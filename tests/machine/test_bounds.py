@@ -171,3 +171,8 @@ def test_alignment(tmp_path):
     is_silent(tmp_path, program("float4 v; if (t < 8) { memcpy(&v, a + 2 + t, 16); b[t] = v.x; }"))
     unseen = "__global__ void k(float *a) { ((float4 *)(a + 2))[threadIdx.x] = float4{}; }\nvoid run(float *a) { k<<<1, 32>>>(a); }"
     is_silent(tmp_path, unseen)
+
+
+def test_the_block_where_the_data_ends_is_among_those_that_run(tmp_path):
+    kernel = "for (int j = i; j <= n; j += gridDim.x * blockDim.x) b[j % n] = «a[j]»;"
+    finds(tmp_path, "out-of-bounds", program(kernel, "<<<4096, 256>>>", n=10_000), "of block 39")
