@@ -8,6 +8,7 @@ from cuda_ls.flow.binding import Binding
 from cuda_ls.flow.events import Indexing, Launch
 from cuda_ls.flow.summary import Summary
 from cuda_ls.flow.symbolic import ZERO, Operation, Symbol, SymInt, bytes_of
+from cuda_ls.sema.types import UNSIGNED
 
 
 def bounds_of(access: Indexing) -> Iterator[SymInt]:
@@ -17,6 +18,16 @@ def bounds_of(access: Indexing) -> Iterator[SymInt]:
             test = guard.atom
             if isinstance(test, Operation) and test.name == "<" and test.left == access.subscript:
                 yield test.right.plain
+
+
+def launch_extents(launch: Launch, index: int) -> list[SymInt | None]:
+    """Of the grid (0) or the block (1)."""
+    shape = launch.configuration[index].value if len(launch.configuration) > 1 else None
+    return [shape.field(axis, UNSIGNED).integer if shape else None for axis in "xyz"]
+
+
+def symbols(size: SymInt | None) -> set[Symbol]:
+    return set(size.symbols) if size else set()
 
 
 def launch_binding(launch: Launch, kernel: Summary) -> Binding:

@@ -2,7 +2,6 @@
 
 from cuda_ls.analysis.architecture.observer import UsesObserver
 from cuda_ls.analysis.kernels.maxima import MaximaObserver
-from cuda_ls.analysis.kernels.remainders import RemaindersObserver
 from cuda_ls.analysis.kernels.sides import SidesObserver
 from cuda_ls.analysis.precision.observer import DoublesObserver
 from cuda_ls.analysis.sizes.zeroing import ZeroingObserver
@@ -11,7 +10,6 @@ from cuda_ls.flow.observer import Observer
 OBSERVERS: tuple[Observer, ...] = (
     DoublesObserver(),
     MaximaObserver(),
-    RemaindersObserver(),
     SidesObserver(),
     UsesObserver(),
     ZeroingObserver(),

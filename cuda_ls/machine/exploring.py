@@ -140,16 +140,15 @@ def _may_hold(code: KernelCode, witness: Witness) -> bool:
 
 def _race_may_hold(code: KernelCode, record: LaunchRecord, race: Race) -> bool:
     """Most come also of sizes that do not fit together, such as a pitch that is shorter than a row."""
-    sources = code.sources(race.addresses[0]) | code.sources(race.addresses[-1])
     if (
         race.update is None
         and race.second.is_shared
         and {race.first.kind, race.second.kind} != {AccessKind.WRITE}
     ):
         return True
-    if record.chosen and (sources & SIZE or not (race.update or race.needs_barrier)):
+    if record.chosen and (race.sources & SIZE or not race.is_of_threads):
         return False
-    if record.is_block_assumed and (sources & THREAD or not race.update):
+    if record.is_block_assumed and (race.sources & THREAD or not race.update):
         return False
     if race.scope is not Scope.GRID:
         # Unless the kernel gives threads their own data, its block may be one thread.
@@ -199,7 +198,15 @@ def _run(session: Session, launch: OpenLaunch, block: Dim3, size: int) -> Outcom
     code = kernel_code(session, launch.record.kernel)
     axes = code.axes(Primitive.BLOCK_INDEX) | code.axes(Primitive.GRID_SIZE)
     x, y, z = launch.grid or (_BLOCKS_ALONG_AXIS if axis in axes else 1 for axis in range(3))
-    record = replace(launch.record, grid=(x, y, z), block=block, chosen=[], has_fault=False, is_explored=True)
+    record = replace(
+        launch.record,
+        grid=(x, y, z),
+        block=block,
+        chosen=[],
+        dense_lengths={},
+        has_fault=False,
+        is_explored=True,
+    )
     record.is_grid_assumed, record.is_block_assumed = launch.grid is None, launch.block is None
     arguments: list[Value] = []
     for position, parameter in enumerate(function_facts(session, record.kernel).body.parameters):

@@ -91,6 +91,9 @@ class KernelCode:
         found = {node.variable: node.value for node in self.nodes if isinstance(node, ir.Declare)}
         return found | {node.variable: None for node in self.nodes if isinstance(node, ir.Write)}
 
+    def is_set_once(self, variable: ir.Variable) -> bool:
+        return self._definitions.get(variable) is not None
+
     def defined(self, node: ir.Expression) -> ir.Expression:
         """The expression that gave it its value, through conversions and variables that never change."""
         node = unconverted(node)

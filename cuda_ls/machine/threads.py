@@ -52,6 +52,9 @@ class Threads:
             self._indices[True, axis] = np.repeat(along, self.per_block) if len(set(along)) > 1 else along[0]
         return self._indices[True, axis]
 
+    def in_grid(self, axis: int) -> Bits:
+        return self.block_index(axis) * self.block[axis] + self.thread_index(axis)
+
     def thread(self, lane: int) -> Thread:
         slot, rank = divmod(lane, self.per_block)
         x, y, _ = self.block

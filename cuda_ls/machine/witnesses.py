@@ -5,9 +5,10 @@ from collections.abc import Callable
 from dataclasses import field
 from typing import NamedTuple
 
-from cuda_ls.ir.nodes import Binary, Function, Launch, Loop, Node, Site, Store, Update, Variable, Write
+from cuda_ls.ir.nodes import Binary, Function, Launch, Loop, Site, Store, Update, Variable, Write
 from cuda_ls.ir.types import Space
 from cuda_ls.machine.profile import Profile
+from cuda_ls.machine.uniformity import SIZE
 from cuda_ls.text.structs import struct
 
 Dim3 = tuple[int, int, int]
@@ -80,6 +81,10 @@ class LaunchRecord:
     """The integer ones."""
     chosen: list[tuple[str, int]] = field(default_factory=list)
     """The numbers that the program leaves open, with what the machine took for them."""
+    counts: dict[int, int] = field(default_factory=dict)
+    """For each axis whose last block has threads to spare, the count that the grid was rounded up from."""
+    dense_lengths: dict[int, set[int]] = field(default_factory=dict)
+    """For each axis along which threads take an element each with no test: those arrays' known lengths."""
     is_explored: bool = False
     """The launch is not fully known, so the first blocks ran, on memory of unknown size."""
     is_block_assumed: bool = False
@@ -116,6 +121,11 @@ class Witness:
         """The same in two runs that show the same fault."""
         return type(self), self.place.site
 
+    @property
+    def is_of_threads(self) -> bool:
+        """It is a fault in how threads work together, which small sizes merely hide."""
+        return isinstance(self, DivergentBarrier | UndefinedLane | WrongMask | WrongBlock | WrongStride)
+
 
 class Guard(NamedTuple):
     """A comparison that a thread passed, with its operands in that thread."""
@@ -126,14 +136,26 @@ class Guard(NamedTuple):
 
 
 @struct
+class Spare:
+    """The threads from some index on, along an axis of the grid, have no element."""
+
+    axis: int
+    first: int
+    guards: list[Binary] = field(default_factory=list)
+    """Those that are off by one. With none, nothing tests the index."""
+    index: Variable | None = None
+    """The kernel's variable for it."""
+    may_return: bool = False
+
+
+@struct
 class OutOfBounds(Witness):
     touch: Touch
     dimension: tuple[int, int] | None = None
     """The index and the length, if it is one dimension of an array that is overrun."""
     guard: Guard | None = None
     """It is off by one: every thread at fault has its two sides equal."""
-    is_spare_thread: bool = False
-    """The access is dense in the thread's index, and the grid has more threads than there are elements."""
+    spare: Spare | None = None
     is_thread_index: bool = False
     """The element is the thread's rank in its block, or the dimension's index is one of `threadIdx`."""
     highest: int | None = None
@@ -174,7 +196,8 @@ class Race(Witness):
     """One statement makes both accesses in one round, so no barrier can stand between them."""
     is_on_written_element: bool
     """Both threads write the element, as they do when they add to one sum."""
-    addresses: tuple[Node, ...] = ()
+    sources: int = 0
+    """Of the two addresses, as the uniformity analysis has them."""
     is_warp_synced: bool = False
     """A warp's barrier lies between the two, which would do if the block were one warp."""
     others: list[Place] = field(default_factory=list)
@@ -185,6 +208,10 @@ class Race(Witness):
     """Both accesses are those of CUB to its storage."""
     loop: Loop | None = None
     """The second access is in a later round of it than the first."""
+
+    @property
+    def is_of_threads(self) -> bool:
+        return self.needs_barrier or (self.update is not None and not self.sources & SIZE)
 
     @property
     def needs_barrier(self) -> bool:
@@ -307,6 +334,8 @@ class Uncovered(Witness):
     storage: Storage
     name: str
     is_loop: bool
+    short_axis: int | None = None
+    """One more block along this axis would cover the gap."""
 
 
 @struct

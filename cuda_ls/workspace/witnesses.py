@@ -5,7 +5,7 @@ from dataclasses import replace
 from cuda_ls.lint.finding import Cause, Finding, Related, Severity
 
 
-def with_witnesses(findings: list[Finding], witnessed: list[Finding], _: object = None) -> list[Finding]:
+def with_witnesses(findings: list[Finding], witnessed: list[Finding]) -> list[Finding]:
     """A witness whose cause has a finding becomes a note of that, whose message is on the screen already."""
     merged = {finding.key: finding for finding in findings}
     # One that can have no cause may be the cause of others.

@@ -32,7 +32,7 @@ void fill(float *);
 """
 
 
-def _only_witnessed(findings, witnessed, _=None):
+def _only_witnessed(findings, witnessed):
     return witnessed
 
 

@@ -23,7 +23,7 @@ TILE = "__shared__ float s[16][16]; s[t / 16][t % 16] = a[t]; __syncthreads();"
             "element 256 of the array that `row` points",
             None,
         ),
-        (program("b[t] = «((float4 *)a)[t].x»;"), "Thread 64 reads", None),
+        (program("b[t] = «((float4 *)a)[t + 1].x»;"), "Thread 63 reads", None),
         (program("float *p = t % 2 ? a : b + 1; «p[t + (t == 254)]» = 1;"), "Thread 254", None),
         # The last block of a grid that is too large to run whole.
         (program("b[i] = «a[i + 1]»;", "<<<16384, 256>>>", n=1 << 22), "Thread 255 of block 16383", None),
@@ -118,8 +118,8 @@ def test_the_specific_rules_take_the_witness(tmp_path):
 
 
 def test_an_array_that_trips_two_kernels_is_one_finding(tmp_path):
-    other = "__global__ void first(float *a) { «a[threadIdx.x * 2]» = 1; }"
-    finds(tmp_path, "out-of-bounds", program("b[t] = a[2 * t];", before=other, host="first<<<1, 256>>>(a);"))
+    other = "__global__ void first(float *a) { «a[threadIdx.x + 2]» = 1; }"
+    finds(tmp_path, "out-of-bounds", program("b[t] = a[t + 3];", before=other, host="first<<<1, 256>>>(a);"))
 
 
 def test_the_last_of_many_chunks_is_run(tmp_path):
@@ -175,4 +175,4 @@ def test_alignment(tmp_path):
 
 def test_the_block_where_the_data_ends_is_among_those_that_run(tmp_path):
     kernel = "for (int j = i; j <= n; j += gridDim.x * blockDim.x) b[j % n] = «a[j]»;"
-    finds(tmp_path, "out-of-bounds", program(kernel, "<<<4096, 256>>>", n=10_000), "of block 39")
+    finds(tmp_path, "missing-bounds-check", program(kernel, "<<<4096, 256>>>", n=10_000), "of block 39")

@@ -57,7 +57,7 @@ def test_a_small_size_shows_what_a_large_one_has_no_room_for(tmp_path):
 
 
 def test_every_arm_of_an_unknown_dispatch_is_run(tmp_path):
-    other = "__global__ void other(float *a) { «a[threadIdx.x * 2]» = 1; }"
+    other = "__global__ void other(float *a) { «a[threadIdx.x + 2]» = 1; }"
     host = "switch (atoi(argv[1])) { case 7: other<<<1, 256>>>(a); break; }"
     finds(tmp_path, "out-of-bounds", program("b[t] = 1;", before=other, host=host, main=ARGV))
 

@@ -94,10 +94,6 @@ def test_grid_truncation(tmp_path, case):
 
 
 def test_a_verdict_that_goes_by_a_name_says_so(tmp_path):
-    unseen = launched(
-        "«x[i]» = 0;", "k<<<grid_size(n), 256>>>(x, n);", "dim3 grid_size(int);", says="by the name"
-    )
-    verify(tmp_path, "missing-bounds-check", unseen)
     swapped = launched(
         CLEAR, "int threads = 256, blocks = m; «k»<<<threads, blocks>>>(x, n);", says="by their names"
     )

@@ -22,8 +22,8 @@ def kernel(statements, launch="k<<<1, 256>>>(x, keys, n, m);"):
     # The two conditions may exclude each other.
     kernel(f"{HEAD} if (n > 4) s[t] = x[t]; if (m > 4) x[t] = s[255 - t]; __syncthreads();"),
     kernel(f"{HEAD} if (n > 4) s[t] = x[t]; if (n > 4) x[t] = «s[255 - t]»; __syncthreads();"),
-    # With a row and a column of unknown width, each thread has a slot of its own.
-    kernel(f"{HEAD} int row = t / n, column = t % m; s[row * 16 + column] = x[t]; x[t] = s[column * 16 + row]; __syncthreads();"),
+    # A transposition needs its barrier, whatever the widths.
+    kernel(f"{HEAD} int row = t / n, column = t % m; s[row * 16 + column] = x[t]; x[t] = «s[column * 16 + row]»; __syncthreads();"),
     kernel(f"{HEAD} s[t / n] = x[t]; x[t] = s[t / n]; __syncthreads();"),
 ])  # fmt: skip
 def test_missing_barrier(tmp_path, case):

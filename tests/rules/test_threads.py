@@ -62,6 +62,7 @@ REDUCE = "typedef cub::BlockReduce<float, 256> R; __shared__ R::TempStorage tmp;
     kernel(f"s[t] = x[i]; {SYNC} volatile float *v = s; if (t < 32) {{ v[t] += v[t + 32]; v[t] += v[t + 16]; }}", flags="--arch sm_61"),
     kernel(WARP % "__syncwarp(); float v = s[t + 16]; __syncwarp(); s[t] += v;"),
     kernel(f"{REDUCE} {SYNC} float b = R(tmp).Sum(a);"),
+    kernel("s[t] = x[i]; SYNC_ALL; x[i] = s[255 - t];", before='#include "unseen.h"'),
     kernel("s[t] = x[i]; s[t] *= 2; x[i] = s[t];"),
     kernel("for (int j = t; j < 256; j += blockDim.x) s[j] = 1; for (int j = t; j < 256; j += blockDim.x) x[j] = s[j];"),
     kernel('s[t] = x[i]; asm volatile("bar.sync 0;"); x[i] = s[255 - t]; elsewhere(); s[t] = 0; if (n) __syncthreads(); x[i] = s[0];'),

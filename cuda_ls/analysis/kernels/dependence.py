@@ -52,23 +52,6 @@ class Dependence:
         own = self.of_symbol(root.parent) - {INPUT} if root.step == POINTEE and root.parent else frozenset()
         return own.union(*[self.of(step) for step in place.steps if isinstance(step, SymInt)])
 
-    def is_loaded_by(self, size: SymInt | None, sources: Sources) -> bool:
-        """It holds a value from memory, at an address that these pick: so it differs as they do."""
-        for symbol in size.symbols if size else ():
-            if symbol in self.counters:
-                parts = self.of_symbol(symbol)
-                first = self.counters[symbol][0].first
-                if (
-                    INPUT in parts
-                    and first
-                    and symbol not in first.symbols
-                    and self.is_loaded_by(first, sources)
-                ):
-                    return True
-            elif INPUT in (parts := self.of_symbol(symbol)) and parts & sources:
-                return True
-        return False
-
     def of_symbol(self, symbol: Symbol) -> Sources:
         if symbol not in self._known:
             self._known[symbol] = frozenset({ROUND})  # What a counter's next value sees of it.

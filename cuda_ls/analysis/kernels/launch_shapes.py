@@ -5,8 +5,8 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from cuda_ls.analysis.extents import launch_extents
 from cuda_ls.analysis.function_trees import has_operator
-from cuda_ls.analysis.kernels.scenes import extents
 from cuda_ls.analysis.memo import for_each, functions
 from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.archs import WARP_SIZE
@@ -32,7 +32,7 @@ def is_swapped(launch: Launch) -> bool:
     first, second = (each.site.text for each in launch.configuration[:2])
     says_block = bool(_NAMES_A_BLOCK.search(first)) and not _NAMES_A_GRID.search(first)
     says_grid = bool(_NAMES_A_GRID.search(second)) and not _NAMES_THREADS.search(second)
-    grid, block = extents(launch, 0), extents(launch, 1)
+    grid, block = launch_extents(launch, 0), launch_extents(launch, 1)
     are_names = first.isidentifier() and second.isidentifier()
     threads = math.prod((each.constant or 0) if each else 0 for each in grid)
     rounded_grid, division = division_of(launch, 0, "x"), division_of(launch, 1, "x")
@@ -85,7 +85,9 @@ def excesses(program: Program, summary: Summary) -> Iterator[Excess]:
 
 
 def _excesses(program: Program, launch: Launch, limits: LaunchLimits) -> Iterator[Excess]:
-    grid, block = ([each.constant if each else None for each in extents(launch, index)] for index in (0, 1))
+    grid, block = (
+        [each.constant if each else None for each in launch_extents(launch, index)] for index in (0, 1)
+    )
     threads = math.prod(each for each in block if each and each > 0)
     if threads > limits.threads:
         yield Excess(launch, "block", "", threads, limits.threads)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 from typing import NamedTuple
 
+from cuda_ls.analysis.extents import launch_extents, symbols
 from cuda_ls.analysis.kernels.device_programs import entry_launches
 from cuda_ls.analysis.kernels.launch_shapes import is_swapped
-from cuda_ls.analysis.kernels.scenes import extents, symbols
 from cuda_ls.analysis.memo import for_each, functions
 from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.launch_limits import MAX_GRID_YZ
@@ -34,9 +34,12 @@ def _unbounded(program: Program, summary: Summary) -> Iterator[Unbounded]:
     for launch in summary.launches:
         if len(launch.configuration) < 2 or is_swapped(launch):
             continue
-        sizes = [("block", axis, size, 1024) for axis, size in zip("xyz", extents(launch, 1), strict=True)]
+        sizes = [
+            ("block", axis, size, 1024) for axis, size in zip("xyz", launch_extents(launch, 1), strict=True)
+        ]
         sizes += [
-            ("grid", axis, size, MAX_GRID_YZ) for axis, size in zip("yz", extents(launch, 0)[1:], strict=True)
+            ("grid", axis, size, MAX_GRID_YZ)
+            for axis, size in zip("yz", launch_extents(launch, 0)[1:], strict=True)
         ]
         for what, axis, size, limit in sizes:
             # Tiles of rows run out much later than rows do.

@@ -4,10 +4,9 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cuda_ls.analysis.cursor import cursor_at, roots
-from cuda_ls.analysis.extents import launch_binding
+from cuda_ls.analysis.extents import launch_binding, launch_extents, symbols
 from cuda_ls.analysis.kernels.dependence import BLOCK, DATA, THREAD, UNKNOWN
 from cuda_ls.analysis.kernels.device_programs import DeviceProgram, device_programs
-from cuda_ls.analysis.kernels.scenes import extents, symbols
 from cuda_ls.analysis.memo import for_each
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.timeline import can_run
@@ -101,7 +100,7 @@ def _launches(device: DeviceProgram) -> list[Launch | None]:
 def _may_have_huge_grid(device: DeviceProgram, launch: Launch | None, product: Product) -> bool:
     """Only if a number says so, or one thread does each element of a 64-bit count."""
     if launch:
-        grid = extents(launch, 0)[0]
+        grid = launch_extents(launch, 0)[0]
         if grid and grid.constant:
             return True
         counts = [symbol.type or UNKNOWN_TYPE for symbol in symbols(grid)]
@@ -157,7 +156,7 @@ def _compared(device: DeviceProgram, event: Action) -> Overflow | None:
     atom = narrow.integer.atom
     if type(atom) is Symbol and atom in device.dependence.counters:
         counter, loop = device.dependence.counters[atom]
-        grids = [each and each.constant for launch in device.launches for each in extents(launch, 0)]
+        grids = [each and each.constant for launch in device.launches for each in launch_extents(launch, 0)]
         is_over_grid = bool(device.dependence.of(counter.first) & BLOCK) or set(grids) == {1}
         is_shared_out = bool(device.dependence.of(counter.first) & (THREAD | BLOCK))
         if (
@@ -261,7 +260,7 @@ class _Bounds:
         if not is_builtin(atom):
             return _LARGE if atom.type and atom.type.size == 8 and atom.type.is_integer else 2**31 - 1
         position, is_block = "xyz".index(str(atom.step)), atom.name in _LIMITS
-        size = extents(self.launch, is_block)[position] if self.launch else None
+        size = launch_extents(self.launch, is_block)[position] if self.launch else None
         usual = _LIMITS[atom.name] if is_block else 65_535 if position else 2**31 - 1
         if size is None:
             return usual

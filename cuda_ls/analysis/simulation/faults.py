@@ -25,6 +25,7 @@ from cuda_ls.machine.witnesses import Parting as Parting
 from cuda_ls.machine.witnesses import Place as Place
 from cuda_ls.machine.witnesses import Race as Race
 from cuda_ls.machine.witnesses import Scope as Scope
+from cuda_ls.machine.witnesses import Spare as Spare
 from cuda_ls.machine.witnesses import Storage as Storage
 from cuda_ls.machine.witnesses import StrideFault as StrideFault
 from cuda_ls.machine.witnesses import Thread as Thread

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 from cuda_ls.analysis.cursor import cursor_at
-from cuda_ls.analysis.kernels.scenes import symbols
+from cuda_ls.analysis.extents import symbols
 from cuda_ls.analysis.memo import for_each, host_functions
 from cuda_ls.analysis.memory.waits import stream_of
 from cuda_ls.analysis.program import Program

@@ -3,6 +3,7 @@
 import numpy as np
 
 from cuda_ls.ir import nodes as ir
+from cuda_ls.machine.checkers.spare_threads import past_counts, spare_among
 from cuda_ls.machine.kernel_code import running_code
 from cuda_ls.machine.state import Access, Halt, Machine, Observer
 from cuda_ls.machine.uniformity import SIZE, THREAD
@@ -11,11 +12,27 @@ from cuda_ls.machine.witnesses import AccessKind, Guard, NullAccess, OutOfBounds
 
 
 class Bounds(Observer):
+    def __init__(self) -> None:
+        self.hidden_returns: set[tuple[ir.Site, ...]] = set()
+        """The calls in which a macro that we cannot see may have made the spare threads return."""
+
+    def block_barrier(self, machine: Machine, site: ir.Site | None, is_opaque: bool) -> None:
+        if is_opaque and site and site.text.partition("(")[0].strip().isupper():
+            self.hidden_returns.add(machine.calls)
+
     def access(self, machine: Machine, access: Access) -> None:
         witness = _null(machine, access) if access.allocation is None else _overrun(machine, access)
-        if witness and not _is_of_guessed_size(machine, access):
+        if (
+            witness
+            and not _is_of_guessed_size(machine, access)
+            and not self._may_have_returned(machine, witness)
+        ):
             machine.report(witness)
             raise Halt
+
+    def _may_have_returned(self, machine: Machine, witness: Witness) -> bool:
+        is_spare = isinstance(witness, OutOfBounds) and witness.spare is not None
+        return is_spare and any(machine.calls[: len(calls)] == calls for calls in self.hidden_returns)
 
 
 def _is_of_guessed_size(machine: Machine, access: Access) -> bool:
@@ -46,10 +63,28 @@ def _overrun(machine: Machine, access: Access) -> Witness | None:
                 witness.is_thread_index = any(np.array_equal(indices, machine.gather(own)) for own in axes)
                 return witness
     if not access.is_outside:
-        return None
+        return _past_counts(machine, access)
     assert access.allocation and access.allocation.size is not None
     offsets = np.atleast_1d(access.offsets)
-    return _witness(machine, access, (offsets < 0) | (offsets + access.size > access.allocation.size))
+    is_outside = (offsets < 0) | (offsets + access.size > access.allocation.size)
+    witness = _witness(machine, access, is_outside)
+    if machine.threads and access.is_global and witness.touch.offset > 0 and not _is_in_later_round(machine):
+        witness.spare = spare_among(machine, access, int(np.argmax(is_outside)))
+    return witness
+
+
+def _past_counts(machine: Machine, access: Access) -> Witness | None:
+    if not (machine.launch and machine.launch.counts and access.is_global):
+        return None
+    is_open = access.allocation is not None and access.allocation.size is None and access.allocation.is_open
+    found = past_counts(machine, access) if is_open else None
+    return found and OutOfBounds(
+        access.place, machine.touch(access, found[0]), guard=found[2], spare=found[1]
+    )
+
+
+def _is_in_later_round(machine: Machine) -> bool:
+    return any(each.number for each in machine.rounds)
 
 
 def _witness(machine: Machine, access: Access, is_outside: Array) -> OutOfBounds:
@@ -60,10 +95,9 @@ def _witness(machine: Machine, access: Access, is_outside: Array) -> OutOfBounds
     if threads and lanes is not None:
         elements, rank = access.offsets // access.size, threads.rank[lanes]
         witness.is_thread_index = bool(np.all(elements == rank))
-        in_grid = rank + np.broadcast_to(threads.block_index(0), threads.count)[lanes] * threads.per_block
-        witness.is_spare_thread = bool(np.all(elements == in_grid)) and not is_outside.all()
-        is_first_round = not any(each.number for each in machine.rounds)
-        is_filling = access.kind is AccessKind.WRITE and is_first_round and not is_outside.all()
+        is_filling = (
+            access.kind is AccessKind.WRITE and not _is_in_later_round(machine) and not is_outside.all()
+        )
         if is_filling or witness.is_thread_index:
             witness.highest = int(np.max(elements))
             shifts = np.unique(elements - rank)

@@ -1,7 +1,8 @@
 """Finds a launch that never reaches part of the range that its own guard describes.
 
 Two things must agree: the values that a guard such as `i < n` never sees, and the share of an array that the
-launch never touches. Either alone is common in correct code.
+launch never touches. Either alone is common in correct code. But a gap at the end that one more block would
+close needs no array of known size.
 """
 
 from dataclasses import field
@@ -9,11 +10,13 @@ from dataclasses import field
 import numpy as np
 
 from cuda_ls.ir import nodes as ir
-from cuda_ls.ir.types import Space
+from cuda_ls.ir.primitives import Primitive
 from cuda_ls.machine.allocations import Allocation
+from cuda_ls.machine.kernel_code import running_code
 from cuda_ls.machine.process import Process
 from cuda_ls.machine.state import Access, Machine, Observer, root_name
 from cuda_ls.machine.threads import Threads
+from cuda_ls.machine.uniformity import BLOCK_AXES
 from cuda_ls.machine.values import Array, Bits
 from cuda_ls.machine.witnesses import AccessKind, Guard, Place, Uncovered
 from cuda_ls.text.structs import struct
@@ -37,9 +40,11 @@ class _Range:
     seen: Array | None
     """None if only the highest is kept."""
     highest: int = -1
+    lowest: int = -1
+    spacing: int = 0
+    """Between the values of neighbouring threads."""
     is_linear: bool = True
     """In the block's index, so that the blocks which ran stand for the others."""
-    is_dense: bool = False
     is_steady: bool = True
     """The bound has always been the same."""
 
@@ -76,7 +81,7 @@ class Coverage(Observer):
 
     def access(self, machine: Machine, access: Access) -> None:
         allocation = access.allocation
-        if allocation and allocation.size and allocation.space in (Space.GLOBAL, Space.MANAGED):
+        if allocation and access.is_global:
             self.logged += np.size(access.offsets)
             if self.logged > _MAX_LOGGED:
                 self.lost.add(allocation)
@@ -110,28 +115,96 @@ class Coverage(Observer):
         record = history(machine.process)
         record.note_unseen([allocation for allocation in self.lost if allocation], self.signature)
         for use, accesses in self.accesses.items():
-            if _span(accesses) != (0, use[0].size):
+            if use[0].size is None or _span(accesses) != (0, use[0].size):
                 record.partial_uses.setdefault(use, set()).add(self.signature)
         if machine.witnesses or machine.launch is None or machine.launch.obstacle:
             return
+        self._note_dense_arrays(machine)
         for (node, _), found in self.ranges.items():
-            gap = _gap(found, machine.launch.is_cut)
-            for use, accesses in self.accesses.items() if gap else ():
-                if gap and use[0] not in self.lost and _agrees(found, use[0], accesses, machine.is_exact):
-                    guard, text = (
-                        Guard(node, gap[0], found.bound),
-                        found.index.site.text if found.index.site else "",
-                    )
-                    name = root_name(accesses[0].address)
-                    witness = Uncovered(found.place, guard, text, gap[1], use[0].storage, name, found.is_loop)
-                    witness.launch = machine.launch
-                    record.partial_uses.setdefault(use, set()).add(self.signature)
-                    record.suspects.append((use, self.signature, witness))
+            self._check(machine, node, found)
+
+    def _check(self, machine: Machine, node: ir.Binary, found: _Range) -> None:
+        assert machine.launch
+        axis = _short_axis(machine, found)
+        gap = (
+            _gap(found, machine.launch.is_cut)
+            if axis is None
+            else (found.highest + found.spacing, found.bound - 1)
+        )
+        for use, accesses in self.accesses.items():
+            array = use[0]
+            if not gap or array in self.lost:
+                continue
+            if (
+                _agrees(found, array, accesses, machine.is_exact)
+                if array.size
+                else axis is not None and use[1]
+            ):
+                text, name = found.index.site.text if found.index.site else "", root_name(accesses[0].address)
+                guard = Guard(node, gap[0], found.bound)
+                witness = Uncovered(
+                    found.place, guard, text, gap[1], array.storage, name, found.is_loop, axis
+                )
+                witness.launch, record = machine.launch, history(machine.process)
+                record.partial_uses.setdefault(use, set()).add(self.signature)
+                record.suspects.append((use, self.signature, witness))
+
+    def _note_dense_arrays(self, machine: Machine) -> None:
+        threads, record = machine.threads, machine.launch
+        if (
+            self.ranges
+            or not threads
+            or not record
+            or record.chosen
+            or running_code(machine).axes(Primitive.GRID_SIZE)
+        ):
+            return
+        for (array, _), accesses in self.accesses.items():
+            for axis in range(3):
+                index = threads.in_grid(axis)
+                if not isinstance(index, int) and all(
+                    _takes_own_element(access, index) for access in accesses
+                ):
+                    lengths = record.dense_lengths.setdefault(axis, set())
+                    lengths.update([array.size // accesses[0].size] if array.size else [])
+
+
+def _takes_own_element(access: Access, index: Array) -> bool:
+    return np.size(access.offsets) == len(index) and np.array_equal(access.offsets, index * access.size)
+
+
+def _short_axis(machine: Machine, found: _Range) -> int | None:
+    """The guard's values stop less than one block's share before its bound."""
+    threads, record, reached = machine.threads, machine.launch, found.highest + found.spacing
+    assert threads and record
+    is_followed = found.is_steady and found.is_linear and not (record.is_cut and found.is_loop)
+    if (
+        not is_followed
+        or found.lowest != 0
+        or not found.spacing
+        or reached >= found.bound
+        or record.is_explored
+    ):
+        return None
+    code = running_code(machine)
+    for axis, blocks in enumerate(threads.grid):
+        is_short = reached % blocks == 0 and found.bound - reached < reached // blocks
+        # A kernel that asks for the grid's size shares the work out itself.
+        if (
+            is_short
+            and code.sources(found.index) & BLOCK_AXES[axis]
+            and axis not in code.axes(Primitive.GRID_SIZE)
+        ):
+            return axis
+    return None
 
 
 def _note(found: _Range, values: Array) -> None:
+    steps = np.diff(values)
+    found.lowest = int(values.min()) if found.highest < 0 else found.lowest
     found.highest = max(found.highest, int(values.max()))
-    found.is_dense = found.is_dense or bool(np.any(np.diff(values) == 1))
+    if not found.spacing and np.any(steps > 0):
+        found.spacing = int(steps[steps > 0].min())
     if found.seen is not None:
         found.seen[values[(values >= 0) & (values < found.bound)]] = True
 
@@ -147,7 +220,7 @@ def _is_linear(threads: Threads, lanes: Array, values: Array) -> bool:
 
 def _gap(found: _Range, is_cut: bool) -> tuple[int, int] | None:
     """The first run of values that no thread has. One at the very start is a deliberate offset."""
-    if not found.is_steady or not found.is_dense or (is_cut and found.is_loop):
+    if not found.is_steady or found.spacing != 1 or (is_cut and found.is_loop):
         return None
     if found.seen is None:
         stops_short = found.is_linear and not found.is_loop and 0 <= found.highest < found.bound - 1

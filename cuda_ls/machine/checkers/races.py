@@ -182,7 +182,8 @@ def _is_spare_read(entries: list[Entry]) -> bool:
 def _race(
     machine: Machine, search: Search, entries: list[Entry], scope: Scope, rows: tuple[int, int]
 ) -> Race | None:
-    table, updates = search.table, running_code(machine).updates
+    code = running_code(machine)
+    table, updates = search.table, code.updates
     earlier, later = (entries[table.entry[row]] for row in rows)
     first, second = (
         machine.touch(entries[table.entry[row]].access, int(table.position[row])) for row in rows
@@ -197,7 +198,7 @@ def _race(
         return None
     race = Race(second.place, first, second, scope, is_simultaneous, search.both_write(*rows))
     race.update, race.loop = update, loop
-    race.addresses = earlier.access.address, later.access.address
+    race.sources = code.sources(earlier.access.address) | code.sources(later.access.address)
     race.is_in_collective = machine.collectives.issuperset([first.place, second.place])
     race.is_warp_synced = bool(search.warp_barriers[rows[0]] != search.warp_barriers[rows[1]])
     places = dict.fromkeys(entries[number].access.place for number in search.racing_entries)

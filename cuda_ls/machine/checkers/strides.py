@@ -70,13 +70,10 @@ class Strides(Observer):
                 found = _GridLoop(loop, step, axis, start, count, len(machine.active), accesses)
                 self._check_stride(machine, found, stride)
 
-    def _in_grid(self, axis: int) -> Bits:
-        return self.threads.block_index(axis) * self.threads.block[axis] + self.threads.thread_index(axis)
-
     def _is_thread_index(self, machine: Machine, start: Array, axis: int) -> bool:
         """In the block or in the grid."""
         own = self.threads.thread_index(axis)
-        firsts = () if isinstance(own, int) else (own, self._in_grid(axis))
+        firsts = () if isinstance(own, int) else (own, self.threads.in_grid(axis))
         return any(machine.uniform(start - first) == 0 for first in firsts)
 
     def _check_stride(self, machine: Machine, loop: _GridLoop, stride: int) -> None:
@@ -89,7 +86,7 @@ class Strides(Observer):
         if not code.sources(amount) & BLOCK_AXES[axis]:
             is_of_grid = sources & GRID_SIZE and blocks > 1 and stride == blocks * width
             fault = StrideFault.START if is_of_grid and axis not in code.axes(Primitive.BLOCK_INDEX) else None
-        elif machine.uniform(loop.start - self._in_grid(axis)) != 0:
+        elif machine.uniform(loop.start - self.threads.in_grid(axis)) != 0:
             return
         elif stride == blocks * width:
             self.right_ones.append(loop)

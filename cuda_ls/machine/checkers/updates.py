@@ -40,11 +40,10 @@ class Updates(Observer):
             return
         if all(_lets_many_through(machine, each, scope) for each in assumptions(machine)):
             at = int(np.argmax(pairs))
+            sources = running_code(machine).sources(access.address)
             first, second = (machine.touch(access, int(positions[row])) for row in order[at : at + 2])
             self.reported.add(update)
-            machine.report(
-                Race(access.place, first, second, scope, True, True, (access.address,), update=update)
-            )
+            machine.report(Race(access.place, first, second, scope, True, True, sources, update=update))
 
     def scattered(self, machine: Machine, access: Access, address: Unknown) -> None:
         """An index from data may be a permutation, but not if it has fewer values than there are threads."""

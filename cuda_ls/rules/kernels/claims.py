@@ -44,7 +44,7 @@ def _bounds_rule(witness: faults.OutOfBounds) -> str | None:
     if storage is None or witness.touch.thread is None or witness.touch.offset < 0:
         return None
     if not witness.touch.is_shared:
-        return "missing-bounds-check" if witness.is_spare_thread and not witness.dimension else None
+        return "missing-bounds-check" if witness.spare else None
     if witness.guard:
         return None
     if storage.is_dynamic:
@@ -60,10 +60,12 @@ def _is_added_to(read: faults.UnwrittenRead) -> bool:
 
 
 def causes_of(witness: Witness) -> Iterator[Cause]:
-    """The mistakes in calls of the API that make a run go wrong in this way. Their rules need no run."""
+    """The mistakes in a launch, an allocation or a copy that make a run go wrong in this way."""
     launch = witness.launch.place.site if witness.launch else None
     if launch:
         yield Cause(frozenset({"launch-swapped"}), launch.span)
+    if launch and isinstance(witness, faults.UnwrittenRead) and witness.unwritten:
+        yield Cause(frozenset({"grid-truncation"}), launch.span)
     match witness:
         case faults.Uncovered(storage=storage):
             pass

@@ -34,36 +34,46 @@ from collections.abc import Iterator
 from functools import partial
 
 from cuda_ls.analysis.cursor import Precedence, cursor_at
-from cuda_ls.analysis.kernels.truncation import truncations
+from cuda_ls.analysis.kernels.grid_divisions import GridDivision, division_behind, short_of_constants
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.simulation.faults import Outcome, Uncovered, site_of
 from cuda_ls.flow.marks import Division
-from cuda_ls.lint.finding import Finding, Fix, Severity, offer
-from cuda_ls.lint.registry import rule
+from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
+from cuda_ls.lint.registry import simulated_rule
 from cuda_ls.lint.rewrite import as_operand, replace
+from cuda_ls.rules.kernels.claims import claimed
+from cuda_ls.rules.kernels.witnessed import missing_values
 from cuda_ls.rules.wording import launched
 
 
-@rule("grid-truncation", Severity.WARNING, per_arch=True)
-def grid_truncation(program: Program) -> Iterator[Finding]:
-    for launch, division, is_under_ceil in truncations(program):
-        count, per_block = division.dividend.constant, division.divisor.constant
-        text, name = division.site.text, division.sites[0].text
-        if count is not None and per_block and count < per_block:
-            effect = f"`{text}` is 0, so `{launch.name}` never runs."
-        elif count is not None and per_block:
-            covered = count // per_block * per_block
-            effect = (
-                f"`{text}` rounds down to {count // per_block:,}, so `{launch.name}` covers {covered:,} of "
-                f"{count:,} elements."
+@simulated_rule("grid-truncation", Severity.WARNING)
+def grid_truncation(program: Program, outcome: Outcome) -> Iterator[Finding]:
+    found: dict[object, tuple[GridDivision, list[Related]]] = {
+        each.division.site: (each, []) for each in short_of_constants(program, outcome)
+    }
+    for gap in claimed(outcome, Uncovered):
+        if each := division_behind(program, gap):
+            found[each.division.site] = each, [Related(site_of(gap.place.site).span, missing_values(gap))]
+    for each, related in found.values():
+        if not each.has_remainder_taken:
+            division = each.division
+            reason = " `ceil` comes too late: both sides are integers." if each.is_under_ceil else ""
+            message = f"{_effect(each)}{reason} Round up: `{_rounded_up(division)}`."
+            yield Finding(
+                division.site.span, message, (*launched(each.launch), *related), partial(_fixes, division)
             )
-        else:
-            effect = (
-                f"`{text}` rounds down, so `{launch.name}` skips the last elements unless `{name}` is a "
-                "multiple."
-            )
-        reason = " `ceil` comes too late: both sides are integers." if is_under_ceil else ""
-        message = f"{effect}{reason} Round up: `{_rounded_up(division)}`."
-        yield Finding(division.site.span, message, launched(launch), partial(_fixes, division))
+
+
+def _effect(found: GridDivision) -> str:
+    division, kernel = found.division, found.launch.name
+    count, per_block, text = division.dividend.constant, division.divisor.constant, division.site.text
+    if count is None or not per_block:
+        name = division.sites[0].text
+        return f"`{text}` rounds down, so `{kernel}` skips the last elements unless `{name}` is a multiple."
+    if count < per_block:
+        return f"`{text}` is 0, so `{kernel}` never runs."
+    blocks, covered = count // per_block, count - count % per_block
+    return f"`{text}` rounds down to {blocks:,}, so `{kernel}` covers {covered:,} of {count:,} elements."
 
 
 def _rounded_up(division: Division) -> str:

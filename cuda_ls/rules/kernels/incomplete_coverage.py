@@ -29,33 +29,33 @@ Good:
     }
 
 Not reported: a range that another launch may complete, as when the host loops over batches; a gap at the very
-start; and a gap that does not leave the same share of an array untouched.
+start; and a gap that does not leave the same share of an array untouched, unless one more block would
+close it.
 
 Fix: none, because either the launch or the index may be wrong.
 """
 
 from collections.abc import Iterator
 
+from cuda_ls.analysis.kernels.grid_divisions import division_behind
 from cuda_ls.analysis.program import Program
-from cuda_ls.analysis.simulation.faults import Outcome, Uncovered, declaration_of, site_of
-from cuda_ls.analysis.simulation.kernel_runs import geometry
+from cuda_ls.analysis.simulation.faults import Outcome, Uncovered, declaration_of
 from cuda_ls.lint.finding import Finding, Related, Severity
 from cuda_ls.lint.registry import simulated_rule
 from cuda_ls.rules.kernels.claims import claimed
-from cuda_ls.rules.kernels.witnessed import finding, given
+from cuda_ls.rules.kernels.witnessed import finding, missing_values
 
 
 @simulated_rule("incomplete-coverage", Severity.WARNING)
 def incomplete_coverage(program: Program, outcome: Outcome) -> Iterator[Finding]:
     for gap in claimed(outcome, Uncovered):
-        assert gap.launch
-        first, last = gap.guard.left, gap.last_missing
-        values = f"= {first:,}" if first == last else f"from {first:,} to {last:,}"
+        # A tail that a division drops is `grid-truncation`'s.
+        if not gap.launch or division_behind(program, gap):
+            continue
         array = f"`{gap.name}`" if gap.name else "the array"
         message = (
-            f"With {geometry(gap.launch)}, no thread has `{gap.index_text}` {values}, though "
-            f"`{site_of(gap.place.site).text}` allows it{given(gap)}: part of {array} is never reached. "
-            f"Correct the grid, or the index{' or its stride' * gap.is_loop}."
+            f"{missing_values(gap)}: part of {array} is never reached. Correct the grid, or the index"
+            f"{' or its stride' * gap.is_loop}."
         )
         node = gap.launch.node
         grid = declaration_of(node.grid_site) if node and node.grid_site else None

@@ -107,6 +107,16 @@ def started_from_zero(read: faults.UnwrittenRead) -> Iterator[Fix | None]:
         yield offer(f"Start `{read.variable.name}` from 0", wrap(site_of(read.variable.site), "", " = 0"))
 
 
+def missing_values(gap: faults.Uncovered) -> str:
+    assert gap.launch
+    first, last = gap.guard.left, gap.last_missing
+    values = f"= {first:,}" if first == last else f"from {first:,} to {last:,}"
+    return (
+        f"With {geometry(gap.launch)}, no thread has `{gap.index_text}` {values}, though "
+        f"`{site_of(gap.place.site).text}` allows it{given(gap)}"
+    )
+
+
 def overrun(witness: faults.OutOfBounds, advice: str) -> Finding:
     """The advice gives way to better, where a guard is off by one."""
     touch, guard = witness.touch, witness.guard
