@@ -79,6 +79,10 @@ def _variable(frame: Frame, node: tree.VariableDecl) -> list[ir.Node]:
 def _expression(frame: Frame, node: tree.Expression) -> list[ir.Node]:
     if declarations := as_declarations(frame.context, node.value):
         return [each for declaration in declarations for each in _variable(frame, declaration)]
+    if isinstance(node.value, tree.Name) and frame.context.lookup(node.value) is None:
+        return effects_of(
+            unseen.not_understood(frame, node.value, f"the macro `{node.value.name}` is unseen")
+        )
     return frame.effects(node.value)
 
 

@@ -154,7 +154,8 @@ def _opaque(machine: Machine, node: ir.Opaque) -> Value:
     result = Unknown(unknown_function(inputs, machine.process.fresh()).bits)
     if node.type and (trace := trace_of(machine)):
         site = machine.place(node.site).site
-        return trace.opened(result, (node, machine.calls), site.text if site else "a size", node.type)
+        name = site.text if site else "a size"
+        return trace.opened(result, (node, machine.calls), name, node.type, may_be_rounded=len(inputs) > 1)
     return result
 
 

@@ -70,7 +70,9 @@ def _read(machine: Machine, node: ir.Read) -> Value:
     if not isinstance(value, Unknown):
         return value
     value, trace = _taint(machine, node, machine.settle(value)), trace_of(machine)
-    return trace.opened(value, variable, variable.name, type_of(node)) if trace else value
+    return (
+        trace.opened(value, variable, variable.name, type_of(node), may_be_rounded=True) if trace else value
+    )
 
 
 def _refer(machine: Machine, access: Access, address: Address) -> Reference:

@@ -194,7 +194,10 @@ def _in_turn(goals: list[Goal]) -> list[Goal]:
 def _is_same_cause(first: Witness, second: Witness) -> bool:
     """An array that is too small or badly placed trips every kernel that it is given to."""
     if isinstance(first, OutOfBounds | Misaligned) and isinstance(second, type(first)):
-        return first.key == second.key or first.touch.storage == second.touch.storage
+        storage = first.touch.storage
+        return first.key == second.key or bool(
+            storage and storage.size is not None and storage == second.touch.storage
+        )
     return first.key == second.key
 
 

@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterator, Set
 from functools import partial
 
-from cuda_ls.analysis.kernels.scenes import extents
+from cuda_ls.analysis.extents import launch_extents
 from cuda_ls.analysis.other_files import launchers_of
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.references import is_main
@@ -88,7 +88,7 @@ def _block_elsewhere(program: Program, kernel: Summary) -> Dim3 | None:
             launch for launch in other.launches if launch.kernel and launch.kernel.function in declared
         ]
     for launch in launches:
-        x, y, z = (extent and extent.constant for extent in extents(launch, 1))
+        x, y, z = (extent and extent.constant for extent in launch_extents(launch, 1))
         if isinstance(x, int) and isinstance(y, int) and isinstance(z, int):
             return x, y, z
     return None

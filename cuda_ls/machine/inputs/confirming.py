@@ -10,13 +10,11 @@ from cuda_ls.machine.inputs.sizes import Division, divisions, free_sizes, is_who
 from cuda_ls.machine.inputs.terms import Chosen, Input, as_input, in_order, inputs_in, resting_on
 from cuda_ls.machine.inputs.trace import Goal
 from cuda_ls.machine.witnesses import (
-    DivergentBarrier,
+    Collision,
     OutOfBounds,
     Race,
     Uncovered,
-    UndefinedLane,
     Witness,
-    WrongMask,
 )
 
 _MAX_VARIED = 10
@@ -68,7 +66,7 @@ class Trial:
         """A run that lacks the fault. The run itself if there is none, and None if that is not known."""
         inputs, arrival = _sizes(run), run.trace.arrival
         is_varied = len(inputs) <= _MAX_VARIED and not (arrival and arrival.has_chosen_more)
-        is_varied |= _is_of_threads(witness)
+        is_varied |= witness.is_of_threads
         for choice in islice(_variations(run, witness, inputs), None if is_varied else 1):
             other = self._reach(choice) if choice._replace(held=run.choice.held) != run.choice else None
             has_overflowed = other and other.witnesses and other.trace.is_too_large
@@ -102,7 +100,11 @@ class Trial:
             others = [_less(choice, every, _RAGGED)] if set(every) != set(counted) else []
             # A guard that the grid stops short of shows it too.
             if not isinstance(witness, Uncovered):
-                if not all(division.rounds_up for division in divided):
+                # `n % b ? n / b + 1 : n / b` shows only in the run that it rounds up.
+                is_as_large = (
+                    witness.launch and friendly.record and witness.launch.grid == friendly.record.grid
+                )
+                if not is_as_large and not all(division.rounds_up for division in divided):
                     return False
                 others += [] if all(is_whole(by_vectors, division) for division in divided) else [by_vectors]
             runs = map(self._reach, others)
@@ -134,8 +136,11 @@ def _sizes(run: Run) -> list[Input]:
 def _variations(run: Run, witness: Witness, inputs: list[Input]) -> Iterator[Choice]:
     """Those that are most likely to mend a fault come first."""
     choice = run.choice
-    if _is_of_threads(witness):
+    if witness.is_of_threads:
         yield choice.resized(choice.size // 4 if choice.size == SIZES[0] else choice.size * 4)
+        return
+    if isinstance(witness, Collision):  # Few threads hide it. But its array may be one that grows.
+        yield from (choice.holding({each: choice.size**2}) for each in inputs)
         return
     # An array of fixed size must hold whatever the host's own check lets through.
     stated = _limited(run)
@@ -161,17 +166,10 @@ def _limited(run: Run) -> set[Input]:
 
 
 def _is_same(first: Witness, second: Witness) -> bool:
-    if isinstance(first, Race) and isinstance(second, Race) and not _is_of_threads(first):
+    if isinstance(first, Race) and isinstance(second, Race) and not first.is_of_threads:
         # Strides that do not fit together make threads meet elsewhere when one of them changes.
         return first.key == second.key and first.second.offset == second.second.offset
     return first.key == second.key
-
-
-def _is_of_threads(witness: Witness) -> bool:
-    """It is a fault in how threads work together, which small sizes merely hide."""
-    if isinstance(witness, Race):
-        return witness.needs_barrier
-    return isinstance(witness, DivergentBarrier | UndefinedLane | WrongMask)
 
 
 def _overruns_array(witness: Witness) -> bool:

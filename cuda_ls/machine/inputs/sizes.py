@@ -60,7 +60,8 @@ def _around(choice: Choice, extent: Term, count: Input | Apply) -> list[int]:
 
 
 def free_sizes(choice: Choice, term: Term) -> list[Input]:
-    return [each for each in inputs_in(term) if each.usual is None and choice.number(each) >= choice.size]
+    sizes = [each for each in inputs_in(term) if each.usual is None and not each.may_be_rounded]
+    return [each for each in sizes if choice.number(each) >= choice.size]
 
 
 def limits(trace: Trace) -> Iterator[tuple[Input, int]]:

@@ -31,6 +31,8 @@ class Input:
     """The pointer that leads to it."""
     callee: Symbol | None = None
     """The function of another file that would tell it."""
+    may_be_rounded: bool = False
+    """Code that was not followed computes it from other numbers, perhaps as a multiple of the block."""
 
 
 class Apply(NamedTuple):

@@ -118,11 +118,12 @@ class Trace:
     def wants_smaller_sizes(self) -> bool:
         return self.is_too_large and not self.choice.held and self.choice.size > SIZES[-1]
 
-    def input(self, key: object, name: str, type: Scalar) -> Input:
+    def input(self, key: object, name: str, type: Scalar, may_be_rounded: bool = False) -> Input:
         key = key, type.size, type.kind is Kind.POINTER, type.kind is Kind.FLOAT
         if key not in self.inputs:
             is_size = type.size >= 4 and type.kind is not Kind.POINTER
             self.inputs[key] = Input(name, type, len(self.inputs), None if is_size else 1)
+            self.inputs[key].may_be_rounded = may_be_rounded
         return self.inputs[key]
 
     def value(self, input: Input) -> Value:
@@ -140,13 +141,15 @@ class Trace:
             return Open(Unknown(fingerprint(input.order) & 0x7FFFFFFF), inputs, input)
         return chosen(number, input, inputs) if isinstance(number, int | float) else number
 
-    def opened(self, value: Value, key: object, name: str, type: Scalar) -> Value:
+    def opened(
+        self, value: Value, key: object, name: str, type: Scalar, may_be_rounded: bool = False
+    ) -> Value:
         """An unknown that no input explains becomes an input itself."""
         if is_unexplained(value):
             if type.kind is Kind.POINTER:
                 for allocation in self.memory.escaped:
                     allocation.may_be_written = True  # The pointer may lead to it.
-            return self.value(self.input(key, name, type))
+            return self.value(self.input(key, name, type, may_be_rounded))
         return value
 
     def derived(self, result: Value, how: Operation, operands: list[Value], type: Scalar | None) -> Value:
