@@ -153,10 +153,15 @@ def _core_macros(value: Value) -> Iterator[str | None]:
 
 def _core_configuration(call: Call) -> Value:
     unknown = Given(Term(), call.place)
-    grid = None if "cluster" in call.keywords else call.given(0, "grid")  # It would count clusters.
-    return _Configuration(
-        grid or unknown, call.given(2, "block") or unknown, call.given(3, "shmem_size") or _NOTHING
-    )
+    grid, block, shared = call.given(0, "grid"), call.given(2, "block"), call.given(3, "shmem_size")
+    if call.keywords.keys() - {
+        "grid",
+        "block",
+        "shmem_size",
+        "stream",
+    }:  # With `cluster`, the grid counts those.
+        return _Configuration(unknown, block or unknown, shared or unknown)
+    return _Configuration(grid or unknown, block or unknown, shared or _NOTHING)
 
 
 def _core_launch(call: Call) -> Value:
@@ -207,6 +212,8 @@ def kernel_method(kernel: Kernel, name: str, call: Call) -> Value:
     """PyCUDA's prepared calls convert numbers as their format says, so only their values count."""
     if name in ("prepared_call", "prepared_async_call") and call.is_complete and len(call.arguments) > 1:
         grid, block, *rest = call.arguments
+        if elements(block.value) is None:  # In early releases, `prepare` took the block.
+            return None
         arguments = tuple(
             each._replace(value=Term(None, each.value.value)) if isinstance(each.value, Term) else each
             for each in rest[name == "prepared_async_call" :]

@@ -7,10 +7,11 @@ from cuda_ls.embedded.cpp_strings import cpp_modules
 from cuda_ls.embedded.detection import is_python
 from cuda_ls.embedded.launcher import launcher
 from cuda_ls.embedded.magics import Magic, cell_modules, magics
-from cuda_ls.embedded.mapped import Place, Text, joined
+from cuda_ls.embedded.mapped import Place, Quoting, Text, joined, verbatim
 from cuda_ls.embedded.parsing import as_statements, parse
 from cuda_ls.embedded.scopes import Cell
 from cuda_ls.embedded.statements import Statements
+from cuda_ls.embedded.templates import with_whole_statements
 from cuda_ls.embedded.values import Launch, Module
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.notebooks import Notebook
@@ -54,6 +55,7 @@ def read_host(source: Source) -> Host:
         )
     embeddings = []
     for number, module in enumerate(modules, 1):
+        module.source = with_whole_statements(module.source)
         function, launches = launcher(module.launches)
         offsets = {len(module.source.text) + offset: launch for offset, launch in launches.items()}
         path = os.path.join(source.path, str(number), module.name)
@@ -64,6 +66,9 @@ def read_host(source: Source) -> Host:
 def _of_python(source: Source) -> tuple[list[Module], list[int]]:
     cells = _cells(source)
     python = [(cell, parse(source.text[cell.start : cell.end])) for cell in cells if cell.is_python]
+    # A cell of plain CUDA is there to be read, or is for a C++ kernel of Jupyter.
+    plain = [cell for cell, parsed in python if parsed.broken and _is_cuda(source, cell)]
+    python = [(cell, parsed) for cell, parsed in python if cell not in plain]
     statements = Statements(source, os.path.basename(source.path))
     for _, parsed in python:
         statements.survey(parsed)
@@ -71,7 +76,16 @@ def _of_python(source: Source) -> tuple[list[Module], list[int]]:
         text = Source(source.path, parsed.text)
         statements.run_cell(Cell(text, cell.start, parsed.assigned), parsed, is_own_file=bool(cell.file))
     written = cell_modules(source, cells) if isinstance(source, Notebook) else []
+    for cell in plain:
+        code = verbatim(source.text, cell.start, cell.end, Quoting(cell.start))
+        written.append(Module(code, None, has_unknown_options=True))
     return written + statements.finish(), [cell.start + at for cell, parsed in python for at in parsed.broken]
+
+
+def _is_cuda(source: Source, cell: Magic) -> bool:
+    text = source.text[cell.start : cell.end]
+    has_python_string = '"""' in text or "'''" in text
+    return isinstance(source, Notebook) and not has_python_string and "__global__" in as_statements(text)[0]
 
 
 def _cells(source: Source) -> list[Magic]:

@@ -7,7 +7,8 @@ from cuda_ls.embedded.mapped import Text, generated, joined
 from cuda_ls.embedded.numbers import term_of
 from cuda_ls.embedded.values import Address, Array, Given, Launch, Scalar, Term, Value, elements
 
-NAME = "__launches_from_python"
+_NAME = "__launches_from_python"
+_UNKNOWN = "__computed_by_python"
 _FILL = "__filled_by_python"
 _KERNEL_NAME = re.compile(r"[\w:]+(?:<[\w\s,:*<>]*>)?")
 _OPERATORS = {"+": "+", "-": "-", "*": "*", "//": "/", "%": "%", "<<": "<<", ">>": ">>"}
@@ -29,9 +30,8 @@ def launcher(launches: list[Launch]) -> tuple[Text, dict[int, Launch]]:
     if not blocks:
         return Text(), {}
     undefined = "".join(f"#undef {name}\n" for name in writer.names.values())
-    parts = [
-        generated(f"\n\n{undefined}void {_FILL}(void *);\nvoid {NAME}({', '.join(writer.parameters)}) {{\n")
-    ]
+    unseen = f"void {_FILL}(void *);\ndouble {_UNKNOWN}();\n"
+    parts = [generated(f"\n\n{undefined}{unseen}void {_NAME}({', '.join(writer.parameters)}) {{\n")]
     offsets, size = {}, len(parts[0].text)
     for launch, (before, call) in blocks:
         offsets[size + len(before.text)] = launch
@@ -44,7 +44,7 @@ class _Writer:
     def __init__(self, kernels: set[str]) -> None:
         self.names: dict[object, str] = {}
         self.parameters: list[str] = []
-        """What is unknown comes from outside."""
+        """The arrays of unknown size."""
         self._taken = kernels
         self._statements: list[Text] = []
 
@@ -71,8 +71,9 @@ class _Writer:
         self.names[value] = name
         return name
 
-    def _parameter(self, type: str, value: object, wanted: str) -> str:
-        self.parameters.append(f"{type} {self._name(value, wanted)}")
+    def _variable(self, type: str, value: object, wanted: str, initial: object = f"{_UNKNOWN}()") -> str:
+        """What is unknown comes from a `double`. For an integer, the machine would choose a size at will."""
+        self._statements.append(generated(f"    const {type} {self._name(value, wanted)} = {initial};\n"))
         return self.names[value]
 
     def _extents(self, given: Given) -> str:
@@ -86,7 +87,7 @@ class _Writer:
     def _integer(self, term: Term, depth: int = 0) -> str:
         """As it was computed, where C++ would compute the same."""
         if term.is_tested:
-            return self._parameter("int", object(), term.name)
+            return self._variable("int", object(), term.name)
         if term in self.names:
             return self.names[term]
         if term.operation and depth < _MAX_DEPTH and _is_as_in_c(term):
@@ -96,23 +97,20 @@ class _Writer:
             text = f"{self._integer(left, depth + 1)} {_OPERATORS[symbol]} {self._integer(right, depth + 1)}"
             return f"({text})" if depth else text
         if term.value is None or not abs(term.value) < 2**63:
-            return self._parameter("int", term, term.name)
+            return self._variable("int", term, term.name)
         if not term.name:
             return str(int(term.value))
         type = "int" if abs(term.value) <= _MAX_INT else "long long"
-        self._statements.append(
-            generated(f"    const {type} {self._name(term, term.name)} = {int(term.value)};\n")
-        )
-        return self.names[term]
+        return self._variable(type, term, term.name, int(term.value))
 
     def _argument(self, value: Value) -> str:
         if isinstance(value, Array | Address):
             return self._array(value if isinstance(value, Array) else value.array)
         if isinstance(value, Scalar):
             is_integer = value.dtype.kind in ("int", "uint", "bool")
-            return self._integer(value.term) if is_integer else self._parameter("float", object(), "")
+            return self._integer(value.term) if is_integer else self._variable("float", object(), "")
         if isinstance(value, Term) and value.type is float:
-            return self._parameter("float", object(), value.name)
+            return self._variable("float", object(), value.name)
         return "nullptr" if value is None else self._integer(term_of(value))
 
     def _array(self, array: Array) -> str:
@@ -121,7 +119,8 @@ class _Writer:
             return self.names[array]
         size = size_in_bytes(array)
         if size is None or size.value is None:
-            return self._parameter("void *", array, array.name)
+            self.parameters.append(f"void *{self._name(array, array.name)}")
+            return self.names[array]
         name = self._name(array, array.name)
         self._statements += [
             generated(f"    void *{name};\n    "),

@@ -17,7 +17,7 @@ _WRITING = ("writefile", "file")
 _COMPILING = ("cuda", "cu", "cuda_group_save")
 _SHELLS = ("bash", "sh", "shell", "script", "sx", "system")
 _WITH_PYTHON = ("time", "timeit", "capture", "prun")
-_SOURCE_SUFFIXES = (".cu", ".cuh", ".h", ".hpp", ".cpp", ".cc", ".c")
+_SOURCE_SUFFIXES = (".cu", ".cuh", ".h", ".hpp", ".inc", ".inl", ".cpp", ".cc", ".c")
 _COMMAND = re.compile(r"^[ \t]*(?:!|%(?:shell|system|sx)\b)(.*)", re.MULTILINE)
 
 

@@ -3,7 +3,7 @@
 import os
 import re
 from collections.abc import Callable, Mapping, Sequence
-from itertools import count
+from itertools import count, pairwise
 
 from cuda_ls.embedded.literals import BRACES
 from cuda_ls.embedded.mapped import Escapes, Place, Text, generated, hole, joined
@@ -77,6 +77,17 @@ def unfilled(template: Text) -> Text:
     if "{{" in template.text and not {"{", "}"} & set(_FIELD.sub("", template.text)):
         return braces(template, (), {})
     return dollars(jinja(template, {}), {})
+
+
+def with_whole_statements(text: Text) -> Text:
+    """Closes each hole that stands for whole statements, or it would be read as a part of the next."""
+    if not text.holes:
+        return text
+    names = "|".join(sorted(text.holes))
+    alone = re.compile(rf"(?:\A|[;}}])\s*+(?:{names})++(?=[ \t]*\n)|\A(?:{names})++(?=[\w#/])")
+    ends = [found.end() for found in alone.finditer(text.text)]
+    parts = [text.cut(start, end) for start, end in pairwise([0, *ends, len(text.text)])]
+    return joined([piece for part in parts for piece in (generated(";\n"), part)][1:])
 
 
 def replaced(text: Text, old: str, new: Value) -> Text:

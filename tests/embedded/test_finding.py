@@ -33,8 +33,8 @@ def rules(tmp_path, text, flags="", name="k.py", files=None):
     ("string.Template('$a ${b} $$').substitute(a=N)", "16 _B_ $"),
     ("jinja2.Template('{{ a }} { }').render(a=T)", "float { }"),
     ("'REAL x[SIZE]'.replace('REAL', T).replace('SIZE', str(N))", "float x[16]"),
-    ("'\\n'.join(['a;', other, T])", "a;\n_VALUE_\nfloat"),
-    ("prefix() + ' a '.strip()", "_PREFIX_a"),
+    ("'\\n'.join(['a;', other, T])", "a;\n_VALUE_;\n\nfloat"),
+    ("prefix() + ' a '.strip()", "_PREFIX_;\na"),
     ("'a' if N > 8 else 'b'", "a"),
     ("wrap('a')", "a;"),
     ("open(os.path.join(os.path.dirname(__file__), 'src', 'a.cu')).read()", '\n#include "src/a.cu"\n'),
@@ -99,6 +99,14 @@ def test_a_hole_raises_no_alarm_and_hides_no_other(tmp_path):
     assert rules(tmp_path, f"{CUPY}cp.RawModule(code=f'{template % ''}')") == ["missing-barrier"]
     assert rules(tmp_path, f"{CUPY}cp.RawModule(code=f'{template % '{barrier}'}')") == []
     assert rules(tmp_path, f"{CUPY}cp.RawModule(code=f'__global__ void k() {{{{ {{rest}}')") == []
+
+
+def test_a_kernel_after_unknown_text_is_read(tmp_path):
+    assert rules(tmp_path, f"{CUPY}cp.RawModule(code=helpers + '{RACE}')") == ["missing-barrier"]
+
+
+def test_a_cell_of_plain_cuda(tmp_path):
+    assert rules(tmp_path, notebook(f"// It's CUDA.\n{RACE}"), name="k.ipynb") == ["missing-barrier"]
 
 
 def test_a_forgotten_r_breaks_the_string_as_it_does_for_the_compiler(tmp_path):

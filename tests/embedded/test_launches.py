@@ -111,6 +111,8 @@ DYNAMIC = "extern __shared__ float t[]; t[threadIdx.x] = 1; x[threadIdx.x] = t[t
     (GUARDED, "k((4,), (256,), (x, n + 1))", ["missing-bounds-check"], "`x[1000]`"),
     (UNGUARDED, "k(((n + 255) // 256,), (256,), (x, n))", ["missing-bounds-check"], ""),
     (UNGUARDED, "k((4,), (256,), (x[:10], n))", [], ""),
+    (GUARDED, "k((4,), (256,), (allocate(), n))", [], ""),
+    (GUARDED, "k((4,), (256,), (x, count()))", [], ""),
     (GUARDED, "y = cp.empty(n, 'f')\nk((4,), (256,), (y, y.size))", ["uninitialized-accumulator"], ""),
     (GUARDED, "y = cp.empty(n, 'f')\ny[:] = 0\nk((4,), (256,), (y, n))", [], ""),
     (GUARDED, "y = cp.empty(n, 'f')\nfor i in rounds:\n    if i: k((4,), (256,), (y, n))\n    y.fill(0)", [], ""),
