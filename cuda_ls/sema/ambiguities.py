@@ -37,7 +37,9 @@ def as_declarations(context: Context, node: tree.Node) -> list[tree.VariableDecl
     template = find(context, name) if isinstance(name, tree.Name) and rest[0][0] == "<" else None
     is_alias = isinstance(template, Declared) and isinstance(template.node, tree.Alias)
     operators = [operator for operator, _ in rest]
-    if not (isinstance(name, tree.Name) and ">" in operators and (is_alias or isinstance(template, Class))):
+    is_of_library = template is None and isinstance(name, tree.Name) and name.scope and operators[0] == "<"
+    is_template = is_alias or is_of_library or isinstance(template, Class)
+    if not (isinstance(name, tree.Name) and ">" in operators and is_template):
         return []
     closing = operators.index(">")
     starts = [0, *(position for position in range(closing) if operators[position] == ",")]
