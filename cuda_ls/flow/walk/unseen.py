@@ -23,10 +23,12 @@ from cuda_ls.flow.walk.functions import walk_deferred
 from cuda_ls.flow.walk.memory import forget_pointee
 from cuda_ls.sema.entities import Instance, Overloads, is_constant
 from cuda_ls.sema.library_types import library_type
-from cuda_ls.sema.types import UNKNOWN, Type, TypeKind
+from cuda_ls.sema.scopes import Scope
+from cuda_ls.sema.types import DOUBLE, FLOAT, UNKNOWN, Type, TypeKind
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
+_DISPATCHES_REALS = ("AT_DISPATCH_FLOATING", "AT_DISPATCH_ALL_TYPES")
 # Names that hint at what a function does, for functions whose bodies we cannot see.
 CHECK_LIKE = re.compile(r"(?i:check|chk|err|assert|safe|verify|status|last)|^[A-Z][A-Z0-9_]+$")
 _RELEASE_LIKE = re.compile(r"(?i)free|destroy|release|dealloc|clean|finali[sz]e|shutdown")
@@ -117,8 +119,7 @@ def call_unseen(
     walk.raise_alarm()
     for value in values:
         if isinstance(value.meaning, Closure) and "DISPATCH" in call.name:
-            value.meaning.is_dispatched = True
-            walk_deferred(walk, value.meaning, is_dispatched=True)
+            _dispatch(walk, call.name, value.meaning)
     for observer in walk.observers:
         observer.on_unseen_call(walk, call)
     is_builtin = walk.on_device and not may_synchronise(call.name)
@@ -150,6 +151,27 @@ def call_unseen(
     ):
         result.meaning = Blocks(values[0].integer)
     return result
+
+
+def _dispatch(walk: Walk, macro: str, closure: Closure) -> None:
+    """PyTorch's macros name the tensor's type `scalar_t`.
+
+    An instance for `double` would draw remarks on its speed, so it is made only where a size depends on it.
+    """
+    closure.is_dispatched, outside = True, closure.scope
+    if not macro.startswith(_DISPATCHES_REALS):
+        walk_deferred(walk, closure, is_dispatched=True)
+        return
+    nodes = [closure.node.body]
+    for node in nodes:
+        nodes += tree.children(node)
+    sizes = (node.operand for node in nodes if isinstance(node, tree.SizeOf))
+    assumes_float = any(isinstance(size, tree.Builtin) and size.name == "float" for size in sizes)
+    for type in (FLOAT, DOUBLE) if assumes_float else (FLOAT,):
+        closure.scope = Scope(outside)
+        closure.scope.names["scalar_t"] = type
+        walk_deferred(walk, closure, is_dispatched=True)
+    closure.scope = outside
 
 
 def _assume(walk: Walk, call: CallSite, comparison: str | None) -> None:

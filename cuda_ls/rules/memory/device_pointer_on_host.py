@@ -16,6 +16,8 @@ Good:
         return status;
     }
 
+A run also shows it of the elements of a CUDA tensor, and of a raw pointer that Thrust gets with no policy.
+
 It is a warning where the pointer is a member or a global that another function allocates. A function's uses
 of one pointer make one finding.
 
@@ -33,10 +35,13 @@ from cuda_ls.analysis.cursor import cursor_at
 from cuda_ls.analysis.memory.host_accesses import Misuse, device_memory_on_host
 from cuda_ls.analysis.pointer_names import accessed_name
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.simulation.faults import Outcome
 from cuda_ls.flow.events import Transfer
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
-from cuda_ls.lint.registry import rule
+from cuda_ls.lint.registry import rule, simulated_rule
 from cuda_ls.lint.rewrite import replace
+from cuda_ls.rules.libraries.breached import device_memory_in_libraries
+from cuda_ls.rules.libraries.misused import cuda_tensors_on_host
 from cuda_ls.rules.wording import callers, one_for_each_cause, origin, severity_of
 
 
@@ -67,3 +72,9 @@ def _fixes(misuse: Misuse) -> Iterator[Fix | None]:
     call = cursor_at(misuse.home.buffer.site)
     if misuse.home.allocators == {"cudaMalloc"} and call and call.callee:
         yield offer("Allocate with cudaMallocManaged", replace(call.callee, "cudaMallocManaged"))
+
+
+@simulated_rule("device-pointer-on-host", Severity.ERROR)
+def witnessed(program: Program, outcome: Outcome) -> Iterator[Finding]:
+    yield from device_memory_in_libraries(outcome)
+    yield from cuda_tensors_on_host(outcome)

@@ -19,6 +19,8 @@ Good:
         return cudaGetLastError();
     }
 
+A run also shows it of a CPU tensor in a launch, and of the arrays of cuBLAS, cuFFT, cuRAND, CUB and Thrust.
+
 It is a warning where the pointer is a member or a global that another function allocates.
 
 Not reported: pinned, managed, registered and prefetched memory; a `std::array`, which is copied; a pointer
@@ -34,16 +36,19 @@ from functools import partial
 from cuda_ls.analysis.memory.host_pointers import HostPointer, device_twin, host_pointers_on_device
 from cuda_ls.analysis.pointer_names import pointer_name
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.simulation.faults import Outcome
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
-from cuda_ls.lint.registry import rule
+from cuda_ls.lint.registry import rule, simulated_rule
 from cuda_ls.lint.rewrite import replace
+from cuda_ls.rules.libraries.breached import host_memory_in_libraries
+from cuda_ls.rules.libraries.misused import cpu_tensors_in_launches
 from cuda_ls.rules.wording import callers, origin, severity_of
 
 
 @rule("host-pointer-on-device", Severity.ERROR, per_arch=True)
 def host_pointer_on_device(program: Program) -> Iterator[Finding]:
     for found in sorted(host_pointers_on_device(program), key=lambda found: -found.certainty):
-        if any(map(program.mentions, ("pageableMemoryAccess", "cudaDevAttrPageableMemoryAccess"))):
+        if _may_reach_host(program):
             return
         launch, (value, site) = found.launch, found.argument
         is_itself = value.pointer is not None and value.pointer.target.root is found.memory
@@ -64,6 +69,17 @@ def host_pointer_on_device(program: Program) -> Iterator[Finding]:
         )
 
 
+def _may_reach_host(program: Program) -> bool:
+    return any(map(program.mentions, ("pageableMemoryAccess", "cudaDevAttrPageableMemoryAccess")))
+
+
 def _fixes(program: Program, found: HostPointer) -> Iterator[Fix | None]:
     if (twin := device_twin(program, found)) and twin.isidentifier():
         yield offer(f"Pass `{twin}`", replace(found.argument.site, twin))
+
+
+@simulated_rule("host-pointer-on-device", Severity.ERROR)
+def witnessed(program: Program, outcome: Outcome) -> Iterator[Finding]:
+    if not (_may_reach_host(program) or program.mentions("cudaHostRegister")):
+        yield from host_memory_in_libraries(outcome)
+        yield from cpu_tensors_in_launches(outcome)

@@ -10,6 +10,8 @@ Good:
     __constant__ float taps[8];
     cudaError_t load(const float *h) { return cudaMemcpyToSymbol(taps, h, sizeof(taps)); }
 
+A run also shows it of the arrays of cuBLAS, cuFFT, cuRAND, CUB and Thrust.
+
 It is a warning where the buffer is a member array or an empty container, or a helper tests something first.
 
 Not reported: sizes that depend on different unknowns, a call that a test may keep from running, a member
@@ -21,9 +23,11 @@ Fix: none, because either the count or the buffer may be wrong.
 from collections.abc import Iterator
 
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.simulation.faults import Outcome
 from cuda_ls.analysis.sizes.faults import FaultKind
 from cuda_ls.lint.finding import Finding, Severity
-from cuda_ls.lint.registry import rule
+from cuda_ls.lint.registry import rule, simulated_rule
+from cuda_ls.rules.libraries.breached import overruns_in_libraries
 from cuda_ls.rules.sizes.common import faults, related, verb
 from cuda_ls.rules.wording import severity_of
 
@@ -51,3 +55,8 @@ def size_overrun(program: Program) -> Iterator[Finding]:
             related(fault),
             severity=severity_of(fault.certainty),
         )
+
+
+@simulated_rule("size-overrun", Severity.ERROR)
+def witnessed(program: Program, outcome: Outcome) -> Iterator[Finding]:
+    return overruns_in_libraries(outcome)

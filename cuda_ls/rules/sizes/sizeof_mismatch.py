@@ -27,7 +27,7 @@ from cuda_ls.analysis.sizes.faults import Fault, FaultKind
 from cuda_ls.lint.finding import Finding, Fix, Severity
 from cuda_ls.lint.registry import rule
 from cuda_ls.rules.sizes.common import faults, related, shortfall, verb
-from cuda_ls.rules.sizes.fixes import correct_sizeof
+from cuda_ls.rules.sizes.fixes import correct_sizeof, type_name
 from cuda_ls.rules.wording import one_for_each_cause
 
 
@@ -52,7 +52,9 @@ def _findings(program: Program) -> Iterator[tuple[object, Finding]]:
                 f"{holds} ({size}): {shortfall(size, memory.size, verb(fault.transfer))}.",
                 Severity.WARNING,
             )
-        message += f" Use `sizeof({memory.element})`."
+        # The type may be that of one instance among several.
+        named = type_name(program, memory.element, fault.sizeof.site) or memory.element
+        message += f" Use `sizeof({named})`."
         span = fault.transfer.name_site.span
         cause = fault.sizeof.site.written or span, memory.element.key
         yield cause, Finding(span, message, related(fault), partial(_fixes, program, fault), severity)

@@ -1,0 +1,1 @@
+"""Calls that go against what a library asks."""
