@@ -12,7 +12,9 @@ from cuda_ls.server.documents import Document
 from cuda_ls.server.half_typed import is_half_typed
 from cuda_ls.server.last_run import LastRun, last_run
 from cuda_ls.server.problems import Problems
+from cuda_ls.server.typed_words import is_being_typed
 from cuda_ls.server.worker import GaveWayError, Worker
+from cuda_ls.text.differences import difference
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.source import Source
 from cuda_ls.workspace.background import Checked
@@ -71,6 +73,8 @@ class Session:
         """For a report that has held since the last refresh: the documents that were edited after that."""
         self._being_typed: set[str] = set()
         """The documents that were edited since they were opened or saved."""
+        self._cursors: dict[str, int] = {}
+        """Where the last edit of each ended."""
         self._fixes: dict[Finding, list[Fix]] = {}
 
     @property
@@ -132,6 +136,7 @@ class Session:
         if earlier:
             self._edits += 1
             self._being_typed.add(path)
+            self._cursors[path] = difference(earlier.source.text, document.source.text).new_end
         if earlier is None or is_build_file(path):
             self.refresh()
         else:
@@ -150,6 +155,7 @@ class Session:
         self.compiled.pop(path, None)
         self._last_runs.pop(path, None)
         self._being_typed.discard(path)
+        self._cursors.pop(path, None)
         self.refresh()
 
     def refresh(self) -> None:
@@ -315,6 +321,8 @@ class Session:
             for report in reports
             for finding in report.findings
             if finding.span.path == path
+            if path not in self._being_typed
+            or not is_being_typed(finding, self.documents[path].source, self._cursors[path])
         }
         return [unique[key] for key in sorted(unique)]
 
