@@ -132,7 +132,8 @@ def _may_hold(code: KernelCode, witness: Witness) -> bool:
         case WrongMask(fault=MaskFault.UNNAMED, mask=mask) if record.is_block_assumed:
             return mask not in _SMALL_BLOCKS
         case UnwrittenRead() if record.is_block_assumed:
-            return witness.variable is not None or (witness.touch.is_update and witness.touch.is_shared)
+            is_sum = witness.is_local_sum or (witness.touch.is_update and witness.touch.is_shared)
+            return witness.variable is not None or is_sum
     return not record.is_block_assumed or isinstance(
         witness, WrongMask | WrongStride | Collision | PendingRead
     )

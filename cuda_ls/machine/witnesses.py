@@ -281,6 +281,11 @@ class UnwrittenRead(Witness):
     is_past_block: bool = False
     """Threads write only the slots of their own ranks in this shared array, and it is beyond them."""
 
+    @property
+    def is_local_sum(self) -> bool:
+        storage = self.touch.storage
+        return self.touch.is_update and storage is not None and storage.space is Space.LOCAL
+
 
 @struct
 class WrongBlock(Witness):
