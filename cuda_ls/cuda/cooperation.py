@@ -13,26 +13,26 @@ GROUP_ALGORITHMS = frozenset({"reduce", "inclusive_scan", "exclusive_scan"})
 
 BLOCK_BARRIERS = frozenset({"__syncthreads", "__syncthreads_count", "__syncthreads_and", "__syncthreads_or"})
 SHUFFLES = frozenset({"__shfl_sync", "__shfl_up_sync", "__shfl_down_sync", "__shfl_xor_sync"})
-"""Their fourth argument is a width."""
 MASKED = SHUFFLES | {
     "__syncwarp",
     *(f"__{name}_sync" for name in ("all", "any", "ballot", "match_any", "match_all")),
     *(f"__reduce_{name}_sync" for name in ("add", "min", "max", "and", "or", "xor")),
 }
 """Their first argument names the lanes that take part."""
-WARP_INTRINSICS = MASKED | {name.removesuffix("_sync") for name in MASKED}
 
-COLLECTIVES: dict[str, int] = {
-    "BlockReduce": 3,
-    "BlockScan": 3,
-    "BlockDiscontinuity": 2,
-    "BlockAdjacentDifference": 2,
-    "BlockExchange": 4,
-    "BlockMergeSort": 4,
-    "BlockHistogram": 5,
-    "BlockRadixSort": 8,
-}
-"""Those that always use their storage, with the position of their template argument `BLOCK_DIM_Y`."""
+COLLECTIVES = frozenset(
+    f"Block{name}"
+    for name in (
+        "Reduce",
+        "Scan",
+        "Discontinuity",
+        "AdjacentDifference",
+        "Exchange",
+        "MergeSort",
+        "Histogram",
+        "RadixSort",
+    )
+)
 
 _PLAIN_BUILTIN = re.compile(
     r"__(?!.*(?:sync|bar|pipeline|wait|fence|nanosleep))|curand|make_|tex|surf|cuC|l*round"

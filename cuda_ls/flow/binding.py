@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from cuda_ls.cuda.api import MemorySpace
 from cuda_ls.flow.budget import Budget
-from cuda_ls.flow.marks import Blocks, Division, Loaded, Product
+from cuda_ls.flow.marks import Division, Loaded, Product
 from cuda_ls.flow.regions import EVERYTHING, Choice, Counter, Region
 from cuda_ls.flow.symbolic import (
     POINTEE,
@@ -101,8 +101,6 @@ class Binding:
                 )
             elif type(mark) is Product:
                 bound.meaning = mark._replace(size=self.size(mark.size))
-            elif type(mark) is Blocks:
-                bound.meaning = Blocks(self.size(mark.items))
             elif type(mark) is Loaded:
                 bound.meaning = Loaded(self.size(mark.offset))
             if value.pointer:
@@ -194,9 +192,7 @@ class Binding:
             # Only threads are told apart by their conditions.
             condition = self.size(region.condition) if region.condition and on_device else None
             choice = region.choice and self._choices.setdefault(region.choice, Choice())
-            bound = Region(
-                region.kind, parent, region.site, condition, choice, region.statement, step=region.step
-            )
+            bound = Region(region.kind, parent, region.site, condition, choice, region.statement)
             self._regions[region] = bound
             bound.jumps_past = region.jumps_past and self.region(region.jumps_past, around, on_device)
             bound.jumps = [self.region(each, around, on_device) for each in region.jumps]

@@ -62,9 +62,6 @@ class Observer:
     def on_division(self, walk: Position, divisor: Value) -> None:
         """Floating-point numbers are divided."""
 
-    def on_remainder(self, walk: Position, dividend: Value) -> None:
-        """Host code applies `%` or `&` to an integer."""
-
     def on_truncation(self, walk: Position, source: Operand, type: Type) -> None:
         """A floating-point number is converted to an integer type."""
 

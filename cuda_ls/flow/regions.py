@@ -57,8 +57,6 @@ class Region:
     jumps_past: Region | None = None
     """If it ends in a jump: the region that the jump leaves."""
     counters: tuple[Counter, ...] = ()
-    step: Site | None = None
-    """The third part of a `for`."""
     jumps: list[Region] = field(default_factory=list)
     """For a loop, the branches that end in `break` or `continue`."""
     is_doubtful: bool = field(init=False)

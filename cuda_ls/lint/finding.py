@@ -9,6 +9,13 @@ from cuda_ls.text.edits import Edit
 from cuda_ls.text.source import Span
 from cuda_ls.text.structs import struct
 
+_FORMER_RULES = {"out-of-bounds": "missing-bounds-check"}
+
+
+def former_rule(name: str) -> str:
+    """The rule that reported some of this one's findings in earlier releases. Baselines and comments name it."""
+    return _FORMER_RULES.get(name, name)
+
 
 class Severity(StrEnum):
     ERROR = "error"

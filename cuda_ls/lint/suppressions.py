@@ -5,7 +5,7 @@ from bisect import bisect_left, bisect_right
 from operator import attrgetter
 from typing import NamedTuple
 
-from cuda_ls.lint.finding import Finding, Fix
+from cuda_ls.lint.finding import Finding, Fix, former_rule
 from cuda_ls.syntax.scan import Scan
 from cuda_ls.text.edits import insert
 from cuda_ls.text.source import Source, Span
@@ -34,7 +34,8 @@ class Suppression(NamedTuple):
     is_ours: bool
 
     def covers(self, finding: Finding) -> bool:
-        is_meant = finding.rule in self.rules if self.rules else finding.rule != UNUSED
+        names = finding.rule, former_rule(finding.rule)
+        is_meant = not self.rules.keys().isdisjoint(names) if self.rules else finding.rule != UNUSED
         return is_meant and self.start <= finding.span.start <= self.end
 
 

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable
 from functools import cache
 from typing import NamedTuple
 
+from cuda_ls.analysis.sizes.shared_memory import shared_uses
 from cuda_ls.text.edits import Edit
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.paths import is_within, real
@@ -81,7 +82,8 @@ def fix_all(
                 raise InputError(f"{path}: not fixed, because the result would not parse")
             earlier = report
             edits, count = _compatible(workspace, report, unsafe, may_change)
-            if not edits:  # The run costs more, so it waits until the other fixes have settled.
+            if not edits and (unsafe or _may_size_shared_memory(report)):
+                # The run costs more, so it waits until the other fixes have settled.
                 report = workspace.run(report)
                 edits, count = _compatible(workspace, report, unsafe, may_change)
             if not edits:
@@ -94,6 +96,12 @@ def fix_all(
             sources |= workspace.edited(edits)
         applied += count
     raise InputError(f"{path}: not fixed, because the fixes do not settle in {MAX_PASSES} passes")
+
+
+def _may_size_shared_memory(report: Report) -> bool:
+    """Of the fixes that rest on a run, only that of a launch's bytes of shared memory can be safe."""
+    uses = report.due_run.program.result(shared_uses) if report.due_run else {}
+    return any(use.dynamic for use in uses.values())
 
 
 def _refuse_broken_set_up(workspace: Workspace, path: str) -> None:

@@ -1,5 +1,6 @@
 """A witness and the finding that names its cause are one finding. Other mistakes stay apart."""
 
+from cuda_ls.workspace.baseline import Baseline
 from tests.machine.programs import HABITS, program
 from tests.support import check_text
 
@@ -55,3 +56,11 @@ def test_the_steps_of_one_unsynced_reduction_are_one_finding(tmp_path):
     )
     notes = [note.message for note in found(tmp_path, code)["missing-barrier"].related]
     assert notes.count("this read races too") >= 2
+
+
+def test_an_overrun_answers_to_the_rule_that_reported_it_before(tmp_path):
+    code = program("b[i] = a[i + 1];")
+    workspace, report = check_text(tmp_path, code)
+    (entry,) = (each for each in workspace.selection.entries(report) if each.rule == "out-of-bounds")
+    assert Baseline([entry._replace(rule="missing-bounds-check")]).accepts([entry]) == [True]
+    assert found(tmp_path, code.replace("1];", "1]; // cuda-ls: ignore[missing-bounds-check]")) == {}

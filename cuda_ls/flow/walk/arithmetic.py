@@ -7,7 +7,7 @@ from cuda_ls.cuda.features import HALF_OPERATOR
 from cuda_ls.flow.events import ActionKind
 from cuda_ls.flow.marks import MAGNITUDE, Division, Loaded, Mark, Product, Ratio
 from cuda_ls.flow.observer import UseKind
-from cuda_ls.flow.symbolic import ONE, ZERO, Narrowing, Symbol, SymInt, is_builtin, operate, unknown
+from cuda_ls.flow.symbolic import ONE, ZERO, Narrowing, Symbol, SymInt, operate, unknown
 from cuda_ls.flow.values import DoubleOperation, Operand, Value, unknown_value
 from cuda_ls.flow.walk.conversions import note_widening, ratio_of, scaled
 from cuda_ls.flow.walk.core import Walk
@@ -46,10 +46,6 @@ def binary(walk: Walk, name: str, left: Operand, right: Operand, site: Site) -> 
         result = Value(type, _compute(walk, name, a, b, type, site), fixed=a.fixed and b.fixed)
         if walk.on_device:
             result.meaning = _product(walk, name, left, right, result, site)
-            _note_inclusive_bound(walk, name, left, right, Operand(result, site))
-        elif name in ("%", "&"):
-            for observer in walk.observers:
-                observer.on_remainder(walk, a)
         elif name in ("/", ">>", "max"):
             result.meaning = _division(name, left, right, site)
     if a.statuses or b.statuses:
@@ -83,15 +79,6 @@ def _division(name: str, left: Operand, right: Operand, site: Site) -> Division 
     if name == "max" and 1 in (a.constant, b.constant):  # `max(1, n / block)` is still rounded down.
         return next((mark for mark in (a.meaning, b.meaning) if isinstance(mark, Division)), None)
     return None
-
-
-def _note_inclusive_bound(walk: Walk, name: str, left: Operand, right: Operand, test: Operand) -> None:
-    """`i <= n` or `i > n` for a thread's index, either way round."""
-    index = (
-        left.value.integer if name in ("<=", ">") else right.value.integer if name in (">=", "<") else None
-    )
-    if index and any(is_builtin(symbol) and symbol.name.endswith("Idx") for symbol in index.symbols):
-        walk.act(ActionKind.BOUNDS, name, test.site, [left, right, test])
 
 
 def _product(

@@ -1,11 +1,10 @@
 """What a loop does to the variables that it assigns to."""
 
-import math
 from typing import NamedTuple
 
-from cuda_ls.flow.regions import Counter, Region
+from cuda_ls.flow.regions import Counter
 from cuda_ls.flow.stored import StoredVariable
-from cuda_ls.flow.symbolic import ZERO, Operation, Symbol, SymInt, number, of, operate, unknown
+from cuda_ls.flow.symbolic import Symbol
 from cuda_ls.flow.values import Value
 from cuda_ls.flow.walk.core import Walk
 from cuda_ls.flow.walk.memory import field_type, forget_pointee
@@ -99,40 +98,3 @@ def end_round(walk: Walk, changes: list[Change], exits: list[State]) -> tuple[Co
         elif during.identity and variable.type.kind is TypeKind.ARRAY:
             during.identity.choices = [*elements_pointers(before), *elements_pointers(after)]
     return tuple(counters)
-
-
-def rounded_counts(
-    changes: list[Change], loop: Region, exits: list[State]
-) -> list[tuple[StoredVariable, SymInt]]:
-    """After a loop that rounds a count up, we do not know the count, but we know what it is a multiple of."""
-    variables = {change.name: change.variable for change in changes}
-    counts = []
-    for counter in loop.counters:
-        variable = variables[counter.name]
-        at_exits = {state.read(variable.place, variable.type).integer for state in exits}
-        if at_exits == {of(counter.symbol)} and (
-            size := _rounded(counter, loop.condition if len(exits) == 1 else None)
-        ):
-            counts.append((variable, size))
-    return counts
-
-
-def _rounded(counter: Counter, condition: SymInt | None) -> SymInt | None:
-    """`condition` is the one that must fail for the loop to end."""
-    current, first, stride = of(counter.symbol), counter.first, counter.stride
-    test = condition.atom if condition else None
-    if type(test) is Operation and test.name == "!=" and ZERO in (test.left, test.right):
-        test = (test.left + test.right).atom
-    if type(test) is Operation and test.name == "%" and test.left == current:
-        return test.right * unknown()
-    if first is None or stride is None:
-        return None
-    if stride == current:
-        return operate("<<", first, unknown())
-    if first in (ZERO, stride) and all(
-        symbol.is_input and symbol.parent is None for symbol in stride.symbols
-    ):
-        factor = stride
-    else:
-        factor = number(math.gcd(*first.terms.values(), *stride.terms.values()))
-    return factor * unknown() if factor.constant is None or factor.constant > 1 else None

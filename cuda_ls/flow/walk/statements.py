@@ -11,7 +11,7 @@ from cuda_ls.flow.walk.accesses import hand_over
 from cuda_ls.flow.walk.core import Switch, Walk, walks
 from cuda_ls.flow.walk.functions import add_variable, leave_function
 from cuda_ls.flow.walk.invocation import destroy, initialize
-from cuda_ls.flow.walk.loops import end_round, forget_changed, rounded_counts
+from cuda_ls.flow.walk.loops import end_round, forget_changed
 from cuda_ls.flow.walk.memory import elements_of, forget_pointee
 from cuda_ls.flow.walk.names import declared_type
 from cuda_ls.flow.walk.state import State, dead
@@ -66,14 +66,6 @@ def _exit(walk: Walk, outer: Scope) -> None:
 @walks(tree.Expression)
 def _expression(walk: Walk, node: tree.Expression) -> None:
     walk.statement = node
-    head = node.value.callee if isinstance(node.value, tree.Call) else node.value
-    if (
-        walk.on_device
-        and isinstance(head, tree.Name)
-        and head.name.isupper()
-        and walk.scope.find(head.name) is None
-    ):
-        walk.act(ActionKind.MAY_RETURN, head.name, walk.site(head))
     if isinstance(node.value, tree.Name) and walk.scope.find(node.value.name) is None:
         walk.forward(tree.Call(node.start, node.end, node.value, []))  # A macro that we cannot see.
         return
@@ -158,7 +150,7 @@ def _loop(walk: Walk, node: tree.Loop) -> None:
         RegionKind.SWITCH if runs_once else RegionKind.LOOP,
         walk.site(node.condition) if node.condition else None,
     )
-    loop.statement, loop.step = walk.site(node), walk.site(node.step) if node.step else None
+    loop.statement = walk.site(node)
     head = FlowNode()
     if not runs_once:
         walk.emit(head)
@@ -183,11 +175,7 @@ def _loop(walk: Walk, node: tree.Loop) -> None:
     if not exits:
         walk.leave()
     walk.state.frontier = ()
-    multiples = [] if walk.on_device else rounded_counts(changes, loop, exits)
     walk.merge(*exits)
-    for variable, size in multiples:
-        statuses = walk.state.read(variable.place, variable.type).statuses
-        walk.state.write(variable.place, Value(variable.type, size, statuses=statuses))
     _exit(walk, outer)
 
 

@@ -53,8 +53,6 @@ def _new_tensor(walk: Walk, call: CallSite) -> Value:
         types.pointer_to(VOID),
         pointer=pointer_into(Buffer(None, MemorySpace.UNKNOWN, call.site, BufferKind.TENSOR)),
     )
-    if call.name in host_library.EMPTY_TENSORS:
-        walk.act(ActionKind.EMPTY_TENSOR, call.name, call.name_site, [Operand(data, call.site)])
     return Value(TENSOR, identity=Symbol(), fields={"data": data})
 
 

@@ -1,4 +1,4 @@
-"""Barriers, warp intrinsics, cooperative groups and CUB's collectives."""
+"""Cooperative groups, CUB's collectives, and `printf` on the device."""
 
 from cuda_ls.cuda import cooperation
 from cuda_ls.cuda.archs import WARP_SIZE
@@ -7,7 +7,6 @@ from cuda_ls.flow.summary import CallSite
 from cuda_ls.flow.symbolic import THREAD_SYMBOLS, Symbol, SymInt, number, operate, thread_size
 from cuda_ls.flow.values import Operand, Value, unknown_value
 from cuda_ls.flow.walk.core import NOTHING, Walk
-from cuda_ls.flow.walk.memory import pointer_at
 from cuda_ls.sema import types
 from cuda_ls.sema.library_types import library_type
 from cuda_ls.sema.types import UNKNOWN, UNSIGNED, Argument, Constant, Type, TypeKind
@@ -32,16 +31,10 @@ _GROUP_OF = {"this_thread_block": "thread_block", "this_grid": "grid_group"}
 
 
 def call_intrinsic(walk: Walk, call: CallSite, given: tuple[Argument, ...]) -> Value | None:
-    """Note what a call does to the block's threads. Gives its value only for cooperative groups."""
+    """Gives its value only for cooperative groups."""
     name, arguments = call.name, call.arguments
-    if name in cooperation.BLOCK_BARRIERS:
-        walk.act(ActionKind.BLOCK_BARRIER, name, call.name_site)
-    elif name in cooperation.WARP_INTRINSICS:
-        walk.act(ActionKind.WARP, name, call.name_site, arguments)
-    elif name == "printf":
+    if name == "printf":
         walk.act(ActionKind.PRINTS, name, call.name_site)
-    elif name.startswith("__threadfence"):
-        walk.act(ActionKind.UNSEEN, name, call.name_site)
     elif name in _GROUP_OF:
         return unknown_value(types.opaque(_GROUP_OF[name]))
     elif name == "tiled_partition":
@@ -53,7 +46,6 @@ def call_intrinsic(walk: Walk, call: CallSite, given: tuple[Argument, ...]) -> V
         and len(arguments) > 1
         and _is_within_warp(arguments[0].value.type)
     ):
-        walk.act(ActionKind.WARP, f"tile.{name}", call.name_site)
         return unknown_value(arguments[1].value.type)
     return None
 
@@ -89,27 +81,21 @@ def call_group(walk: Walk, group: Type, call: CallSite) -> Value | None:
     if name in sizes:
         return Value(types.SIZE_T if group.name == "grid_group" else UNSIGNED, sizes[name])
     if group.name == "thread_block_tile":
-        walk.act(ActionKind.WARP, f"tile.{name}", call.name_site)
         shuffled = call.arguments[0].value.type if name.startswith("shfl") and call.arguments else UNKNOWN
         return unknown_value(shuffled)
-    if name == "sync":
-        walk.act(ActionKind.BLOCK_BARRIER, name, call.site)
-        return NOTHING
-    return None
+    return NOTHING if name == "sync" else None
 
 
 def construct_collective(type: Type, arguments: list[Operand]) -> Value | None:
     """`BlockReduce(storage)`."""
     if type.name not in cooperation.COLLECTIVES or len(arguments) != 1 or not arguments[0].value.place:
         return None
-    return Value(type, identity=Symbol(), fields={"storage": pointer_at(arguments[0].value)})
+    return Value(type, identity=Symbol())
 
 
 def call_collective(walk: Walk, owner: Operand, call: CallSite) -> Value | None:
     if owner.value.type.name not in cooperation.COLLECTIVES:
         return None
-    storage = Operand(owner.value.field("storage", UNKNOWN), owner.site)
-    walk.act(ActionKind.COLLECTIVE, call.name, call.name_site, [owner, storage, *call.arguments])
     for observer in walk.observers:
         observer.on_unseen_call(walk, call)
     for value, _ in call.arguments:

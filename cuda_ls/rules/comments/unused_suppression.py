@@ -19,7 +19,7 @@ from collections.abc import Iterator
 from functools import partial
 
 from cuda_ls.cuda.target import Target
-from cuda_ls.lint.finding import Finding, Fix, Severity
+from cuda_ls.lint.finding import Finding, Fix, Severity, former_rule
 from cuda_ls.lint.registry import RULES, Rule
 from cuda_ls.lint.suppressions import UNUSED, Suppression
 from cuda_ls.text.edits import Edit
@@ -58,6 +58,7 @@ def unused(
     for comment in (comment for comment in comments if comment.is_ours):
         was_read = not any(span.start <= comment.end and comment.start < span.end for span in unread)
         used = {finding.rule for finding in found if comment.covers(finding)}
+        used |= set(map(former_rule, used))
         for name, span in comment.rules.items():
             if name not in RULES:
                 message = f"This suppresses nothing: {unknown_value('rule', name, RULES)}."
