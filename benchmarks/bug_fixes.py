@@ -1,6 +1,6 @@
 """Checks the parent of each commit in bug_fixes.csv, and prints the alarms that the commit takes away.
 
-Each commit fixes an out-of-bounds access or a race in a public project. An alarm that goes away may still be about
+Each commit fixes an out-of-bounds access or a race in a public project. An alarm that goes away may be about
 something else, so read them. The clones are not changed.
 """
 
