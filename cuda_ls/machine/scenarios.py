@@ -1,32 +1,35 @@
 """Runs `main` for several command lines and cards, and keeps the witnesses that rest on none of them."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from functools import partial
+from itertools import cycle, repeat
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.machine.code_facts import function_facts
+from cuda_ls.machine.command_lines import FRIENDLY, CommandLine, Numbers, Role
 from cuda_ls.machine.host import run_main
 from cuda_ls.machine.process import Process, Scenario, Session
 from cuda_ls.machine.witnesses import Dim3, OutOfBounds, Race, Uncovered, UnwrittenRead, Witness
 
-_MAX_ARGUMENTS = 9
+_MAX_ARGUMENTS = 12
 _CHEAP_RUN_STEPS = 300_000
 """A program that has sizes of its own is run with other sizes too only if it costs no more."""
-
-Sizes = tuple[int, ...]
-_FRIENDLY = (1_024, 2_048, 4_096)
-"""Multiples of any likely block, tile and vector, and different, so that swapped sizes show."""
-_RAGGED = tuple(size - 3 for size in _FRIENDLY)
+_RERUN_STEPS, _ALL_RERUN_STEPS = 400_000, 1_500_000
+"""Confirming has a budget of its own, as the run that showed the fault may have spent the file's."""
+_RAGGED = 3
+"""Less than a friendly size."""
 _MODEST = (256, 128, 64)
-_SMALL = (32, 16, 8)
-_IF_REFUSED = (_MODEST, _SMALL, (16, 8, 4), (2, 4, 1))
+_SMALL = tuple((size, size // 2, size // 4) for size in (32, 64, 128, 256, 512))
+"""They fall where the friendly ones rise, in case one size must be the larger."""
+_LARGE_SETTING, _SMALL_BLOCK = 64, 32
 
 
 class MainRuns:
     def __init__(self, session: Session, main: ir.Function) -> None:
         self.session, self.main = session, main
         self._runs: dict[Scenario, Process] = {}
+        self._input_steps, self._rerun_steps = session.input_steps, _ALL_RERUN_STEPS
 
     def counted(self) -> Iterator[Process]:
         """With no arguments, then with unknown ones, and then with chosen ones if sizes come from them."""
@@ -40,7 +43,7 @@ class MainRuns:
             if (process.launch_count or process.is_exhausted) and not process.wants_arguments:
                 yield self._confirmed(process.scenario)
                 if process.parsed_arguments and _needs_sizes(plain, process, is_cheap):
-                    yield from self._with_chosen_sizes(count)
+                    yield from self._with_chosen_numbers(process)
                 if process.parsed_arguments or process.is_exhausted or not plain.launch_count or count > 2:
                     return
 
@@ -49,18 +52,22 @@ class MainRuns:
         nodes = ir.descendants(body.code)
         return any(isinstance(node, ir.Read) and node.variable in body.parameters for node in nodes)
 
-    def _with_chosen_sizes(self, count: int) -> Iterator[Process]:
-        for sizes in (_FRIENDLY, *_IF_REFUSED):
-            process = self._run(Scenario(count, sizes))
-            if any(record.blocks_run for record in process.outcome.launches) or process.open_launches:
-                break
-        is_clean = not process.outcome.witnesses
-        counts = self._holds_for_other_sizes if sizes is _FRIENDLY else self._holds_next_to
-        yield self._confirmed(process.scenario, partial(counts, process))
-        if sizes is _FRIENDLY and is_clean:
-            if not _is_exact(process):
-                yield self._only_faults(Scenario(count, _MODEST), partial(self._is_always_unwritten, process))
-            yield self._only_faults(Scenario(count, _RAGGED), partial(self._is_rounded_up, process))
+    def _with_chosen_numbers(self, survey: Process) -> Iterator[Process]:
+        start = survey.scenario
+        awaited = frozenset(launch.record.node for launch in survey.open_launches)
+        line = CommandLine(len(survey.parsed_arguments), partial(self._run_host, start._replace(awaited=awaited)))
+        if not line.numbers:
+            return
+        friendly = self._run(start._replace(numbers=line.numbers))
+        has_faults = bool(friendly.outcome.witnesses)
+        yield self._confirmed(friendly.scenario, partial(self._holds_for_other_numbers, line, friendly))
+        sizes = line.of(Role.SIZE)
+        if not has_faults and not _is_exact(friendly) and min(sizes, default=0) >= FRIENDLY:
+            modest = start._replace(numbers=line.changed(Role.SIZE, cycle(_MODEST)))
+            yield self._only_faults(modest, partial(self._is_always_unwritten, line, modest))
+        if sizes:
+            ragged = start._replace(numbers=line.changed(Role.SIZE, (size - _RAGGED for size in sizes)))
+            yield self._only_faults(ragged, partial(self._is_rounded_up, line, friendly))
 
     def _run(self, scenario: Scenario) -> Process:
         if scenario not in self._runs:
@@ -68,8 +75,25 @@ class MainRuns:
             self._runs[scenario].release()
         return self._runs[scenario]
 
+    def _run_apart(self, scenario: Scenario, steps: int, input_steps: int) -> tuple[Process, int]:
+        """On a budget of its own. Gives the steps that it took too."""
+        session = self.session
+        saved = session.steps_left, session.input_steps
+        session.steps_left, session.input_steps = steps, input_steps
+        process, spent = self._run(scenario), steps - session.steps_left
+        session.steps_left, session.input_steps = saved
+        return process, spent
+
+    def _run_host(self, scenario: Scenario, numbers: Numbers) -> Process:
+        process, spent = self._run_apart(scenario._replace(numbers=numbers), self._rerun_steps, 0)
+        self._rerun_steps -= spent
+        return process
+
     def _rerun(self, scenario: Scenario, witness: Witness) -> Process:
-        return self._run(scenario._replace(focus=witness.launch.kernel if witness.launch else self.main))
+        focused = scenario._replace(focus=witness.launch.kernel if witness.launch else self.main)
+        process, spent = self._run_apart(focused, min(self._rerun_steps, _RERUN_STEPS), self._input_steps)
+        self._rerun_steps -= spent
+        return process
 
     def _shows(self, scenario: Scenario, witness: Witness) -> bool:
         return any(witness.key == other.key for other in self._rerun(scenario, witness).outcome.witnesses)
@@ -91,49 +115,68 @@ class MainRuns:
         process.outcome.launches = [record for record in process.outcome.launches if record.has_fault]
         return process
 
-    def _holds_for_other_sizes(self, friendly: Process, witness: Witness) -> bool:
-        """Whether a fault is more than a sign that the program is not meant for the chosen sizes."""
-        others = [_scaled(_FRIENDLY, 4)]
-        array = witness.touch.storage if isinstance(witness, OutOfBounds) else None
-        # An array of fixed size may set a limit, and one of several numbers may be a radius or a step.
-        if (array and array.name) or len(friendly.chosen) > 1:
-            others.append(_SMALL)
-        return all(self._shows(friendly.scenario._replace(numbers=sizes), witness) for sizes in others)
+    def _holds_for_other_numbers(self, line: CommandLine, friendly: Process, witness: Witness) -> bool:
+        """Whether a fault is more than a sign that the program is not meant for the chosen numbers."""
+        # The last is for a size that is an exponent.
+        less = line.changed(Role.SIZE, (size - 2 for size in line.of(Role.SIZE)))
+        groups = [[line.scaled(4), line.scaled(2), less]]
+        if not (isinstance(witness, Race) and witness.needs_barrier):  # Other numbers merely hide such a race.
+            settings = line.changed(Role.SETTING, repeat(_LARGE_SETTING))
+            blocks = [[factor * block for block in line.of(Role.BLOCK)] for factor in (4, 2)]
+            groups += [[settings], [line.changed(Role.BLOCK, each) for each in blocks]]
+            groups += [[each] for each in line.raised_alone()]
+            groups.append(_smaller(line, witness))
+        return all(self._survives(line, friendly.scenario, group, witness) for group in groups)
 
-    def _holds_next_to(self, process: Process, witness: Witness) -> bool:
-        """Of small sizes. They count if the program's own checks refused the larger ones."""
-        scenario = process.scenario
-        has_own_checks = not self._run(scenario._replace(numbers=_FRIENDLY)).launch_count
-        if not has_own_checks and not isinstance(witness, Race):
-            return False
-        # The second is for a number that is an exponent.
-        for sizes in (_scaled(scenario.numbers, 2), tuple(size - 2 for size in scenario.numbers)):
-            if self._rerun(scenario._replace(numbers=sizes), witness).launch_count:
-                return self._shows(scenario._replace(numbers=sizes), witness)
-        return False
+    def _survives(self, line: CommandLine, start: Scenario, group: Iterable[Numbers], witness: Witness) -> bool:
+        """The first of the group decides that the program accepts, and that has no other fault in the way."""
+        is_refused = True
+        for numbers in group:
+            if self._rerun_steps <= 0:
+                return False
+            plan, record = line.plan(numbers), witness.launch
+            if numbers == start.numbers or not plan or (record and (record.node, record.kernel) not in plan):
+                continue
+            is_refused, scenario = False, start._replace(numbers=numbers)
+            if self._shows(scenario, witness):
+                return True
+            if not self._rerun(scenario, witness).outcome.witnesses:
+                return False
+        return is_refused and self._rerun_steps > 0
 
-    def _is_always_unwritten(self, friendly: Process, witness: Witness) -> bool:
+    def _is_always_unwritten(self, line: CommandLine, modest: Scenario, witness: Witness) -> bool:
         """A run that is small enough to keep all contents adds the faults that only contents show."""
-        others = [_scaled(_MODEST, 2), *([_SMALL] if len(friendly.chosen) > 1 else [])]
+        groups = [[line.scaled(2, modest.numbers)], _smaller(line, witness)]
         return isinstance(witness, UnwrittenRead | Uncovered) and all(
-            self._shows(friendly.scenario._replace(numbers=sizes), witness) for sizes in others
+            self._survives(line, modest, group, witness) for group in groups
         )
 
-    def _is_rounded_up(self, friendly: Process, witness: Witness) -> bool:
+    def _is_rounded_up(self, line: CommandLine, friendly: Process, witness: Witness) -> bool:
         """A ragged size counts where the grid follows the size, and is the same as for the next multiple."""
         record = witness.launch
         if not isinstance(witness, OutOfBounds) or record is None:
             return False
+        earlier = [other for other in friendly.outcome.launches if other.node is record.node]
+        if any(other.has_fault or other.is_inconclusive for other in earlier):
+            return False
 
-        def grids(process: Process) -> set[Dim3]:
-            return {other.grid for other in process.outcome.launches if other.node is record.node}
+        def grid(numbers: Numbers) -> Dim3 | None:
+            shape = line.plan(numbers).get((record.node, record.kernel))
+            return shape and shape.grid
 
-        larger = grids(self._rerun(friendly.scenario._replace(numbers=_scaled(_FRIENDLY, 4)), witness))
-        return record.grid in grids(friendly) and bool(larger) and record.grid not in larger
+        larger = grid(line.scaled(4)) or grid(line.scaled(2))
+        return record.grid in {other.grid for other in earlier} and larger not in (None, grid(line.numbers))
 
 
-def _scaled(sizes: Sizes, factor: int) -> Sizes:
-    return tuple(factor * size for size in sizes)
+def _smaller(line: CommandLine, witness: Witness) -> list[Numbers]:
+    """An array of fixed size may set a limit, and so may one number for another."""
+    array = witness.touch.storage if isinstance(witness, OutOfBounds) else None
+    is_fixed = array is not None and bool(array.name) and not array.is_dynamic
+    if not is_fixed and sum(role not in (Role.IDLE, Role.MODE) for role in line.roles) < 2:
+        return []
+    start = line.changed(Role.SETTING, repeat(1))
+    start = line.changed(Role.BLOCK, (min(block // 2, _SMALL_BLOCK) for block in line.of(Role.BLOCK)), start)
+    return [line.changed(Role.SIZE, cycle(sizes), each) for sizes in _SMALL for each in (start, line.numbers)]
 
 
 def _is_exact(process: Process) -> bool:
