@@ -1,7 +1,7 @@
 """Chooses the numbers on a program's command line, each to suit what it does.
 
-A repeat count, a radius and a block size would all be absurd at the value that suits a size. They are told apart
-by running the host alone, with one number changed at a time, and comparing the launches.
+A repeat count, a radius and a block size would all be absurd at the value that suits a size. They are told
+apart by running the host alone, with one number changed at a time, and comparing the launches.
 """
 
 import enum
@@ -14,7 +14,7 @@ from cuda_ls.ir import nodes as ir
 from cuda_ls.machine.kernels import refusal
 from cuda_ls.machine.process import OpenLaunch, Process
 from cuda_ls.machine.values import base_of
-from cuda_ls.machine.witnesses import Dim3
+from cuda_ls.machine.witnesses import Dim3, OutOfBounds
 
 Numbers = tuple[int, ...]
 
@@ -55,14 +55,18 @@ Plan = dict[tuple[ir.Launch | None, ir.Function], Shape]
 def _plan(process: Process) -> Plan:
     launches = {(each.record.node, each.record.kernel): each for each in reversed(process.open_launches)}
     plan = {key: _shape(launch) for key, launch in launches.items() if not refusal(launch.record)}
-    is_too_large = any(size > _MAX_BYTES for shape in plan.values() for size in shape.array_bytes)
-    return {} if process.outcome.witnesses or is_too_large else plan
+    overruns = any(isinstance(witness, OutOfBounds) for witness in process.outcome.witnesses)
+    return {} if overruns or _largest(plan) > _MAX_BYTES else plan
 
 
 def _shape(launch: OpenLaunch) -> Shape:
     fields = [value for contents in launch.structs.values() for _, value in contents.values()]
     numbers = [each for each in (*launch.arguments, *fields) if isinstance(each, int) and not base_of(each)]
     return Shape(launch.grid, launch.block, [launch.record.shared_bytes, *numbers], launch.array_bytes)
+
+
+def _largest(plan: Plan) -> int:
+    return max((size for shape in plan.values() for size in shape.array_bytes), default=0)
 
 
 def _has_grown(old: Plan, new: Plan) -> bool:
@@ -72,7 +76,9 @@ def _has_grown(old: Plan, new: Plan) -> bool:
         for key in old.keys() & new.keys()
         for pair in zip(old[key].array_bytes, new[key].array_bytes, strict=False)
     ]
-    return any(before < after for before, after in pairs) and all(after or not before for before, after in pairs)
+    return any(before < after for before, after in pairs) and all(
+        after or not before for before, after in pairs
+    )
 
 
 def _with(numbers: Numbers, position: int, number: int) -> Numbers:
@@ -85,12 +91,12 @@ class CommandLine:
         self.numbers: Numbers = next(filter(self.plan, _first_tries(count)), ())
         """Empty if the program accepts none that were tried."""
         self.roles = [self._role(position) for position in range(len(self.numbers))]
-        first = self.plan(self.numbers) if self.numbers else {}
-        larger = (self.changed(Role.SIZE, cycle(sizes)) for sizes in _LADDER if Role.SIZE in self.roles)
-        self.numbers = next((each for each in larger if _has_grown(first, self.plan(each))), self.numbers)
+        has_grown = self._grow()
         for position, role in enumerate(self.roles):
             if role is not Role.SIZE:
                 self._settle(position)
+        if not has_grown:
+            self._grow()  # An absurd setting may have been in the way.
 
     def of(self, role: Role) -> list[int]:
         return [number for number, own in zip(self.numbers, self.roles, strict=True) if own is role]
@@ -121,12 +127,24 @@ class CommandLine:
                 continue
             is_larger = _has_grown(plan, probe) if other > number else _has_grown(probe, plan)
             has_other_block = any(probe[key].block != plan[key].block for key in probe.keys() & plan.keys())
-            if is_larger and (other > FRIENDLY or not has_other_block):
+            # A block may follow a size up to its limit.
+            if is_larger and (not has_other_block or (other > FRIENDLY and _largest(probe) > _largest(plan))):
                 return Role.SIZE
             if has_other_block:
                 return Role.BLOCK
             role = Role.SETTING if probe.keys() & plan.keys() else Role.MODE
+            if other > FRIENDLY:
+                break
         return role
+
+    def _grow(self) -> bool:
+        for sizes in _LADDER if Role.SIZE in self.roles else ():
+            if _has_grown(
+                self.plan(self.numbers), self.plan(larger := self.changed(Role.SIZE, cycle(sizes)))
+            ):
+                self.numbers = larger
+                return True
+        return False
 
     def _settle(self, position: int) -> None:
         """A small size may have hidden its role, as in `min(block, size)`."""
@@ -139,7 +157,7 @@ class CommandLine:
 
 
 def _first_tries(count: int) -> Iterator[Numbers]:
-    """Small enough that any one can grow. A check may want one to be larger than the rest, or to be a mode."""
+    """Small enough that any one can grow. A check may want one to be the largest, or to be a mode."""
     yield from ((number,) * count for number in (16, 128, FRIENDLY))
     for usual, odd in ((16, FRIENDLY), (128, 1)):
         yield from (_with((usual,) * count, position, odd) for position in range(count))

@@ -10,7 +10,7 @@ from cuda_ls.machine.code_facts import function_facts
 from cuda_ls.machine.command_lines import FRIENDLY, CommandLine, Numbers, Role
 from cuda_ls.machine.host import run_main
 from cuda_ls.machine.process import Process, Scenario, Session
-from cuda_ls.machine.witnesses import Dim3, OutOfBounds, Race, Uncovered, UnwrittenRead, Witness
+from cuda_ls.machine.witnesses import OutOfBounds, Race, Uncovered, UnwrittenRead, Witness
 
 _MAX_ARGUMENTS = 12
 _CHEAP_RUN_STEPS = 300_000
@@ -54,20 +54,28 @@ class MainRuns:
 
     def _with_chosen_numbers(self, survey: Process) -> Iterator[Process]:
         start = survey.scenario
-        awaited = frozenset(launch.record.node for launch in survey.open_launches)
-        line = CommandLine(len(survey.parsed_arguments), partial(self._run_host, start._replace(awaited=awaited)))
+        awaited = frozenset(launch.record.place.site for launch in survey.open_launches)
+        line = CommandLine(
+            len(survey.parsed_arguments), partial(self._run_host, start._replace(awaited=awaited))
+        )
         if not line.numbers:
+            yield self._with_host_faults(start)
             return
         friendly = self._run(start._replace(numbers=line.numbers))
-        has_faults = bool(friendly.outcome.witnesses)
+        faulty = {witness.launch and witness.launch.node for witness in friendly.outcome.witnesses}
         yield self._confirmed(friendly.scenario, partial(self._holds_for_other_numbers, line, friendly))
         sizes = line.of(Role.SIZE)
-        if not has_faults and not _is_exact(friendly) and min(sizes, default=0) >= FRIENDLY:
+        if not faulty and not _is_exact(friendly) and min(sizes, default=0) >= FRIENDLY:
             modest = start._replace(numbers=line.changed(Role.SIZE, cycle(_MODEST)))
             yield self._only_faults(modest, partial(self._is_always_unwritten, line, modest))
-        if sizes:
-            ragged = start._replace(numbers=line.changed(Role.SIZE, (size - _RAGGED for size in sizes)))
-            yield self._only_faults(ragged, partial(self._is_rounded_up, line, friendly))
+        ragged = line.changed(Role.SIZE, (size - _RAGGED for size in sizes))
+        if launches := _rounded_up(line, ragged) - faulty:
+            yield self._only_faults(start._replace(numbers=ragged), partial(_overruns_at, launches))
+
+    def _with_host_faults(self, start: Scenario) -> Process:
+        """No numbers led to a launch. An overrun on the host that all sizes show may be why."""
+        first, *others = (start._replace(numbers=sizes) for sizes in ((FRIENDLY,), _MODEST, *_SMALL[:1]))
+        return self._confirmed(first, lambda witness: all(self._shows(each, witness) for each in others))
 
     def _run(self, scenario: Scenario) -> Process:
         if scenario not in self._runs:
@@ -120,15 +128,19 @@ class MainRuns:
         # The last is for a size that is an exponent.
         less = line.changed(Role.SIZE, (size - 2 for size in line.of(Role.SIZE)))
         groups = [[line.scaled(4), line.scaled(2), less]]
-        if not (isinstance(witness, Race) and witness.needs_barrier):  # Other numbers merely hide such a race.
-            settings = line.changed(Role.SETTING, repeat(_LARGE_SETTING))
-            blocks = [[factor * block for block in line.of(Role.BLOCK)] for factor in (4, 2)]
-            groups += [[settings], [line.changed(Role.BLOCK, each) for each in blocks]]
+        if not (
+            isinstance(witness, Race) and witness.needs_barrier
+        ):  # Other numbers merely hide such a race.
             groups += [[each] for each in line.raised_alone()]
-            groups.append(_smaller(line, witness))
+            groups += [[line.changed(Role.SETTING, repeat(_LARGE_SETTING))], _smaller(line, witness)]
+        if not isinstance(witness, Race):  # No race comes of too few threads.
+            blocks = [[factor * block for block in line.of(Role.BLOCK)] for factor in (4, 2)]
+            groups.append([line.changed(Role.BLOCK, each) for each in blocks])
         return all(self._survives(line, friendly.scenario, group, witness) for group in groups)
 
-    def _survives(self, line: CommandLine, start: Scenario, group: Iterable[Numbers], witness: Witness) -> bool:
+    def _survives(
+        self, line: CommandLine, start: Scenario, group: Iterable[Numbers], witness: Witness
+    ) -> bool:
         """The first of the group decides that the program accepts, and that has no other fault in the way."""
         is_refused = True
         for numbers in group:
@@ -151,21 +163,17 @@ class MainRuns:
             self._survives(line, modest, group, witness) for group in groups
         )
 
-    def _is_rounded_up(self, line: CommandLine, friendly: Process, witness: Witness) -> bool:
-        """A ragged size counts where the grid follows the size, and is the same as for the next multiple."""
-        record = witness.launch
-        if not isinstance(witness, OutOfBounds) or record is None:
-            return False
-        earlier = [other for other in friendly.outcome.launches if other.node is record.node]
-        if any(other.has_fault or other.is_inconclusive for other in earlier):
-            return False
 
-        def grid(numbers: Numbers) -> Dim3 | None:
-            shape = line.plan(numbers).get((record.node, record.kernel))
-            return shape and shape.grid
+def _rounded_up(line: CommandLine, ragged: Numbers) -> set[ir.Launch | None]:
+    """The launches whose grid follows the sizes, and is the same for ragged ones as for friendly ones."""
+    friendly, less = line.plan(line.numbers), line.plan(ragged)
+    larger = line.plan(line.scaled(4)) or line.plan(line.scaled(2))
+    keys = friendly.keys() & less.keys() & larger.keys()
+    return {key[0] for key in keys if less[key].grid == friendly[key].grid != larger[key].grid}
 
-        larger = grid(line.scaled(4)) or grid(line.scaled(2))
-        return record.grid in {other.grid for other in earlier} and larger not in (None, grid(line.numbers))
+
+def _overruns_at(launches: set[ir.Launch | None], witness: Witness) -> bool:
+    return isinstance(witness, OutOfBounds) and witness.launch is not None and witness.launch.node in launches
 
 
 def _smaller(line: CommandLine, witness: Witness) -> list[Numbers]:
