@@ -132,7 +132,9 @@ class MainRuns:
             isinstance(witness, Race) and witness.needs_barrier
         ):  # Other numbers merely hide such a race.
             groups += [[each] for each in line.raised_alone()]
-            groups += [[line.changed(Role.SETTING, repeat(_LARGE_SETTING))], _smaller(line, witness)]
+            # A number may look idle because it acts through data, which the host alone does not compute.
+            groups += [[line.changed(role, repeat(_LARGE_SETTING))] for role in (Role.SETTING, Role.IDLE)]
+            groups.append(_smaller(line, witness))
         if not isinstance(witness, Race):  # No race comes of too few threads.
             blocks = [[factor * block for block in line.of(Role.BLOCK)] for factor in (4, 2)]
             groups.append([line.changed(Role.BLOCK, each) for each in blocks])

@@ -48,6 +48,11 @@ def test_a_fault_must_hold_for_other_settings(tmp_path):
     is_silent(tmp_path, with_setting("if (i < n) b[i] = a[i * r];"))
 
 
+def test_a_number_that_acts_through_data_is_varied_too(tmp_path):
+    host = "int r = atoi(argv[2]); cudaMemcpy(c, &r, sizeof r, cudaMemcpyHostToDevice);"
+    is_silent(tmp_path, sized("if (i < n) b[i] = a[c[0] - 4];", host=host))
+
+
 def test_a_fault_must_hold_for_other_blocks(tmp_path):
     tile = "__shared__ float s[%d]; s[t] = a[t]; __syncthreads(); if (i < n) b[i] = s[%d];"
     more = {"launch": "<<<(n + side - 1) / side, side>>>", "host": "int side = atoi(argv[2]);"}
