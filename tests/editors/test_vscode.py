@@ -26,6 +26,7 @@ from tests.editors.helpers import (
     write_project,
     write_tour,
 )
+from tests.editors.speed_steps import see_a_warp, see_ptx_once_trusted, write_ptx_compiler, write_transpose
 
 EXTENSION = CHECKOUT / "editors/vscode"
 LAUNCHER_NEEDS = ("sh", "bash", "dirname", "readlink", "uname")
@@ -153,7 +154,8 @@ def test_no_edit_surprises(vsix: Path, tmp_path: Path) -> None:
     config.write_text('toolkit = "12.4"\ngpu = "H100"\nselect = "sizeof-mismatch"\n')
     caller = "// 计算\nvoid upload(double *device, const double *host, int n);\n".encode("gbk")
     (project / "caller.cu").write_bytes(caller)
-    path = path_of_only(tmp_path / "bin", *LAUNCHER_NEEDS, SERVER)
+    transpose = write_transpose(project)
+    path = path_of_only(tmp_path / "bin", *LAUNCHER_NEEDS, SERVER, write_ptx_compiler(tmp_path, transpose))
 
     with editing(project / "square.cu", tmp_path, vsix, path, {}) as window:
         page, rows = window.page, window.page.locator(".quick-input-list .monaco-list-row")
@@ -205,6 +207,9 @@ def test_no_edit_surprises(vsix: Path, tmp_path: Path) -> None:
         window.problems.get_by_text("sizeof-mismatch").click()
         preview = page.frame_locator("iframe.webview").frame_locator("#active-frame")
         expect(preview.get_by_role("heading", level=1)).to_have_text("sizeof-mismatch")
+
+        see_a_warp(window, transpose)
+        see_ptx_once_trusted(window)
 
 
 def mend_what_a_run_finds(window, file: Path) -> None:

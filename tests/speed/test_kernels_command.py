@@ -41,7 +41,7 @@ def test_json(run):  # noqa: F811
 
 def test_the_page_keeps_the_users_text_as_text(run):  # noqa: F811
     markup = "</pre></code><script>é</script><img src=x>"
-    code = launched(f'/* {markup} */ b[i * 32 + 0 * sizeof("{markup}")] = t<n&&n>1;')
+    code = launched(f'/* {markup} */ b[i * 32 + 0 * (t<i>0)] = t<n&&n>1;')
     out = run("kernels", "--format", "html", files={"a&amp;b.cu": code})[1]
     parser, tags, texts = HTMLParser(), set(), []
     parser.handle_starttag, parser.handle_data = lambda tag, _: tags.add(tag), texts.append
@@ -58,7 +58,7 @@ def test_compiling_needs_nvcc(run, monkeypatch):  # noqa: F811
 
 @needs_nvcc
 def test_compiling_adds_the_stack_frame_and_names_a_failure(run):  # noqa: F811
-    good = launched("float v[64] = {}; v[c[i]] = 1; b[i] = v[c[t]];")
+    good = launched("float v[64] = {}; for (int j = 0; j < n; j++) v[c[j]] += a[j]; b[i] = v[c[t]];")
     files = {"a.cu": good, "b.cu": "__global__ void broken() { missing(); }"}
     status, out, err = run("kernels", "--compile", "--arch", "sm_86", "--format", "json", files=files)
     kernel, broken = json.loads(out)

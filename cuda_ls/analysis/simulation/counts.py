@@ -61,9 +61,10 @@ class Counted(NamedTuple):
     def _may_be_dense(self, traffic: Traffic) -> bool:
         """The stride may be a chosen size, such as the `incx` of BLAS, which is mostly 1.
 
-        If the elements in between are accessed too, it is the length of a row.
+        If the elements in between are accessed too, it is the length of a row. An array of fixed size
+        has no room for such a stride.
         """
-        if self.least_chosen is None or traffic.neighbour:
+        if self.least_chosen is None or traffic.neighbour or (traffic.is_shared and self.dynamic_shared == 0):
             return False
         return max(map(abs, strides(traffic)), default=0) >= self.least_chosen
 

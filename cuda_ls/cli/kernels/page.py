@@ -19,8 +19,10 @@ _HEAD = """<!doctype html>
 :root { color-scheme: light dark; font: 15px/1.45 system-ui, sans-serif }
 body { max-width: 86rem; margin: 2rem auto; padding: 0 1rem }
 code, pre { font: 13px/1.5 ui-monospace, monospace }
-table { border-collapse: collapse; display: block; overflow-x: auto }
-th, td { padding: .25rem .6rem; text-align: left; white-space: nowrap; border-bottom: 1px solid #8884 }
+table { border-collapse: collapse; font-size: 13px }
+th, td { padding: .25rem .6rem; text-align: left; border-bottom: 1px solid #8884 }
+td:nth-child(2), td:last-child { overflow-wrap: anywhere }
+td:nth-child(3) { white-space: nowrap }
 section { margin-top: 3rem }
 h2 small, .note { color: #848484; font-weight: normal }
 .sides { display: flex; flex-wrap: wrap; gap: 1.5rem; align-items: flex-start }
@@ -76,9 +78,11 @@ def _section(row: Row, pictures: _Pictures) -> Iterator[str]:
 
 
 def _listing(row: Row, wasteful: list[Traffic]) -> Iterator[str]:
+    """The kernel, and the lines of its file on which the functions that it calls are wasteful."""
     path, start, end = row.kernel.whole
     source, spans = row.source(path), sorted(each.span for each in wasteful if each.span.path == path)
-    for line in range(source.line_of(start), source.line_of(end) + 1):
+    own = range(source.line_of(start), source.line_of(end) + 1)
+    for line in sorted({*own, *(source.line_of(span.start) for span in spans)}):
         at = source.offset(line, 0)
         last = at + len(source.line_text(line))
         yield f"<i>{line + 1}</i>"

@@ -54,11 +54,11 @@ _ADVICE = {
 def uncoalesced_access(program: Program, outcome: Outcome) -> Iterator[Finding]:
     for waste, remedy in uncoalesced(outcome):
         worst = waste.accesses[0]
-        steps = list(map(abs, strides(worst)))
-        stride = max(filter(None, steps), key=steps.count)
+        steps = {abs(stride) for stride in strides(worst) if stride}
+        apart = f"{'up to ' * (len(steps) > 1)}{max(steps):,} bytes apart"
         message = (
             f"A warp needs {worst.cost / worst.requests:.0f} sectors for `{worst.text}` where "
-            f"{worst.least / worst.requests:.0f} would do, because its lanes are {stride:,} bytes apart"
+            f"{worst.least / worst.requests:.0f} would do, because its lanes are {apart}"
             f"{given(waste)}. {_ADVICE[remedy]}"
         )
         yield finding(
