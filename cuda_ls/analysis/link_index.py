@@ -6,6 +6,7 @@ from itertools import islice, takewhile
 
 from cuda_ls.analysis.program import Program
 from cuda_ls.sema.entities import Function
+from cuda_ls.syntax.expansion import IDENTIFIER
 from cuda_ls.text.paths import shared_folder
 
 _MAX_FILES = 4
@@ -13,7 +14,8 @@ _MAX_FILES = 4
 
 def definers(program: Program, name: str) -> list[str]:
     """The files that may define it. Only their declarations can tell overloads and classes apart."""
-    paths = [path for path in program.sources.defining(name, program.path) if path not in program.files]
+    word = IDENTIFIER.findall(name)[0]  # Of `~Array` or `operator+` too.
+    paths = [path for path in program.sources.defining(word, program.path) if path not in program.files]
     return _nearest(program, iter(paths))
 
 

@@ -19,6 +19,7 @@ from cuda_ls.sema.lookup import resolve
 from cuda_ls.sema.scopes import Entity, Scope
 from cuda_ls.sema.templates import instantiate
 from cuda_ls.sema.translation_unit import TranslationUnit
+from cuda_ls.syntax.expansion import IDENTIFIER
 
 
 class Lowering:
@@ -58,9 +59,10 @@ class Lowering:
     def definition(self, symbol: ir.Symbol) -> ir.Function | None:
         """Of a function that another file declares."""
         side = self._device if symbol.on_device else self._host
+        word = IDENTIFIER.findall(symbol.name)[0]
         namesakes = {
             symbol_of(side, instance): instance
-            for instance in side.unit.definitions_in(lambda item: symbol.name in item.parsed.expansion.text)
+            for instance in side.unit.definitions_in(lambda item: word in item.parsed.expansion.text)
             if instance.function.name == symbol.name and instance.function.node.body
             if is_linked(instance.function) and not instance.is_generic
         }

@@ -226,7 +226,9 @@ def _logical(machine: Machine, node: ir.Logical) -> Value:
     true, false = decide(machine, node)
     if overlap(true, false):
         if trace:
-            return terms.Open(machine.process.unknown(), terms.lacking(trace.doubts[first:]))
+            value = terms.Open(machine.process.unknown(), terms.lacking(trace.doubts[first:]))
+            value.is_tied = any(each.is_tied for each in trace.doubts[first:])
+            return value
         return select(narrow(true, false), machine.process.unknown(), select(true, 1, 0))
     return 1 if false is False else select(true, 1, 0)
 

@@ -14,8 +14,9 @@ from cuda_ls.machine.checkers.lost_values import lost_values
 from cuda_ls.machine.exploring import explore, unlaunched
 from cuda_ls.machine.host import EntryPoint
 from cuda_ls.machine.inputs.choices import Choice
-from cuda_ls.machine.inputs.confirming import Trial
-from cuda_ls.machine.inputs.search import Search
+from cuda_ls.machine.inputs.confirming import Trial, has_chosen_block
+from cuda_ls.machine.inputs.edges import Edges
+from cuda_ls.machine.inputs.search import Run, Search
 from cuda_ls.machine.inputs.trace import Goal
 from cuda_ls.machine.intrinsics import (  # noqa: F401
     async_copies,
@@ -121,7 +122,7 @@ class _Results:
             if run is None:
                 self.missed += _missed(goal, search.obstacle)
                 continue
-            start, run = run.choice, Trial(search, goal).judged(run)
+            start, run = run.choice, _tried(Trial(search, goal), run)
             instances.add(goal.kernel)
             self.outcome.launches += [run.record] if run.record else []
             self._add_witnesses(run.witnesses)
@@ -163,6 +164,15 @@ class _Results:
                     instances[kernel.site] = _MAX_INSTANCES  # The others would stop there too.
                 self.outcome.launches += outcome.launches
                 self.outcome.witnesses += outcome.witnesses
+
+
+def _tried(trial: Trial, first: Run) -> Run:
+    run = trial.judged(first)
+    record, arrival = run.record, run.trace.arrival
+    is_clean = record and not (run.witnesses or record.obstacle or record.is_inconclusive)
+    if is_clean and arrival and not arrival.has_chosen_more and not has_chosen_block(run):
+        return Edges(trial, run).first_fault() or run
+    return run
 
 
 def _missed(goal: Goal, obstacle: str) -> list[LaunchRecord]:

@@ -21,6 +21,7 @@ TEMPLATE = """template <class T, int Tile>
 __global__ void k(T *x, const int n) {
     __shared__ T tile[Tile];
     tile[threadIdx.x] = x[threadIdx.x];
+    x[threadIdx.x] = 2 * tile[threadIdx.x];
 }
 """
 

@@ -67,7 +67,8 @@ def test_a_size_is_chosen_at_its_source(tmp_path, host):
 def test_each_arm_of_a_dispatch_runs(tmp_path):
     code = """template <int Width> __global__ void k(float *x) {
     __shared__ float row[64];
-    «row[threadIdx.x]» = x[threadIdx.x];
+    row[threadIdx.x] = x[threadIdx.x];
+    x[threadIdx.x] = row[threadIdx.x] + 1;
 }
 void f(float *x, int width, bool is_on) {
     if (!is_on) return;
@@ -77,8 +78,10 @@ void f(float *x, int width, bool is_on) {
     case 128: k<128><<<width, width>>>(x); break;
     }
 }"""
-    finds(tmp_path, code)
-    finds(tmp_path, unmarked(code).replace("row[64]", "row[128]"))
+    assert summaries(tmp_path, code)[0].endswith("blocks of 128, width = 128 chosen: a fault")
+    assert summaries(tmp_path, code.replace("row[64]", "row[128]").replace("<<<width", "<<<1"))[0].endswith(
+        "no fault"
+    )
 
 
 @pytest.mark.parametrize(("kernel", "host"), [
@@ -109,6 +112,37 @@ def test_the_largest_size_that_a_check_allows(tmp_path):
     host = "void f(float *x, int n) {{ assert(n <= {}); k<<<1, 1>>>(x, n); }}"
     finds(tmp_path, kernel + host.format(50))
     finds(tmp_path, unmarked(kernel) + host.format(40))
+
+
+@pytest.mark.parametrize(("check", "is_found"), [("assert(n >= 0);", True), ("assert(n > 0);", False), ("", False), ("assert(n >= 0); if (n == 0) return;", False)])  # fmt: skip
+def test_a_count_of_zero_counts_if_a_check_names_it(tmp_path, check, is_found):
+    code = f"{GUARDED}void f(float *x, int n) {{ {check} {LAUNCH} }}"
+    assert summaries(tmp_path, code)[0].endswith("a fault") == is_found
+
+
+def test_a_count_of_one_counts_if_a_check_names_it(tmp_path):
+    kernel = KERNEL.format("if (i == 0) «x[n - 2]» = 0;")
+    host = "void f(int n) {{ {} " + ALLOCATE + LAUNCH + " }}"
+    finds(tmp_path, kernel + host.format("if (n <= 0) return;"))
+    finds(tmp_path, unmarked(kernel) + host.format(""))
+
+
+def test_less_than_a_block_counts_if_the_host_shrinks_the_block(tmp_path):
+    kernel = KERNEL.format("if (i < 64) «x[i + 32]» = 0;")
+    host = "void f(int n) {{ " + ALLOCATE + " k<<<1, {}>>>(x, n); }}"
+    finds(tmp_path, kernel + host.format("min(n, 256)"))
+    finds(tmp_path, unmarked(kernel) + host.format("256"))
+
+
+@pytest.mark.parametrize(("type", "index", "is_found"), [
+    ("int64_t", "blockIdx.x * blockDim.x", True),
+    ("int64_t", "(int64_t)blockIdx.x * blockDim.x", False),
+    ("int", "blockIdx.x * blockDim.x", False),
+])  # fmt: skip
+def test_a_huge_count_counts_if_it_keeps_64_bits(tmp_path, type, index, is_found):
+    code = f"""__global__ void k(float *x, {type} n) {{ int64_t i = {index} + threadIdx.x; if (i < n) x[i] = 0; }}
+void f(float *x, int64_t n) {{ {LAUNCH} }}"""
+    assert summaries(tmp_path, code)[0].endswith("a fault") == is_found
 
 
 CLASS = """struct Field {{

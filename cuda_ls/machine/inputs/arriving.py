@@ -47,9 +47,9 @@ def arrival_at(host: Machine, trace: Trace, kernel: ir.Function | None, given: O
         extent = trace.extents.get(allocation)
         numbers.append(extent() if extent else trace.sizes.get(allocation.address, 0))
     numbers.append(given.shared_bytes)
-    return Arrival(
-        given.grid, given.block, numbers, lacking([given.kernel, *given.grid, *given.block, *numbers])
-    )
+    wide = [value for own, value in zip(parameters, given.arguments, strict=False) if own.size == 8]
+    missing = lacking([given.kernel, *given.grid, *given.block, *numbers])
+    return Arrival(given.grid, given.block, numbers, missing, wide)
 
 
 def note_goal(host: Machine, trace: Trace, node: ir.Launch, kernel: ir.Function | None) -> None:
@@ -63,7 +63,10 @@ def require_launchable(trace: Trace, given: Operands) -> None:
     limits = [(threads, _MAX_BLOCK), (given.shared_bytes, _MAX_SHARED_BYTES)]
     limits += [(extent, _MAX_GRID_YZ) for extent in given.grid[1:]]
     tests = [computed(ir.Operator.LESS_EQUAL, value, limit, INT64) for value, limit in limits]
-    tests += [computed(ir.Operator.GREATER, extent, 0, INT64) for extent in (*given.grid, *given.block)]
+    # A count that is held at zero is meant to show whether an empty grid is launched.
+    is_empty = any(trace.choice.number(each) == 0 for each in trace.choice.held)
+    extents = [] if is_empty else [*given.grid, *given.block]
+    tests += [computed(ir.Operator.GREATER, extent, 0, INT64) for extent in extents]
     for test in tests:
         if isinstance(test, Chosen):
             trace.tests.append(Test(test.term, bool(test)))

@@ -81,5 +81,7 @@ def _candidates(choice: Choice, input: Input, term: Term) -> Iterator[int]:
     sides = [evaluate(side, choice.value) for side in term.operands] if isinstance(term, Apply) else []
     numbers = [side for side in sides if isinstance(side, int)]
     for own, other in zip(numbers, reversed(numbers), strict=True):
-        yield from (other, current * other // (own or 1), current + other - own, other + 1, other - 1)
+        yield from filter(
+            None, (other, current * other // (own or 1), current + other - own, other + 1, other - 1)
+        )
     yield from (3 * current, 5 * current, 7 * current, 0)

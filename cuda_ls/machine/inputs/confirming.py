@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from itertools import islice
 
-from cuda_ls.machine.inputs.arriving import rests_on
 from cuda_ls.machine.inputs.choices import SIZES, Choice
 from cuda_ls.machine.inputs.search import Run, Search
-from cuda_ls.machine.inputs.sizes import Division, divisions, free_sizes, is_whole, limits
-from cuda_ls.machine.inputs.terms import Chosen, Input, as_input, in_order, inputs_in, resting_on
+from cuda_ls.machine.inputs.sizes import divisions, fixed, limits
+from cuda_ls.machine.inputs.terms import Chosen, Input, as_input, inputs_in, resting_on
 from cuda_ls.machine.inputs.trace import Goal
+from cuda_ls.machine.threads import WARP_SIZE
 from cuda_ls.machine.witnesses import (
     Collision,
+    NullAccess,
     OutOfBounds,
     Race,
-    Uncovered,
     Witness,
 )
 
@@ -21,9 +21,6 @@ _MAX_VARIED = 10
 """With more inputs, some relation between them that the code does not state is too likely."""
 _MAX_RETREATS = 2
 _FEW = 4
-_WARP = 32
-_RAGGED, _RAGGED_BY_VECTORS = 3, 8
-"""Less than a friendly size. The second is still a multiple of the widest vector."""
 
 
 class Trial:
@@ -37,10 +34,10 @@ class Trial:
         """The run to show the user, with only the witnesses that count."""
         for _ in range(_MAX_RETREATS + 1):
             if not run.witnesses:
-                return self._with_other_sizes(run) or run
-            if _has_chosen_block(run):
+                return run
+            if has_chosen_block(run):
                 break
-            others = [self._counterexample(run, witness) for witness in run.witnesses]
+            others = [self.counterexample(run, witness) for witness in run.witnesses]
             if kept := [
                 witness for witness, other in zip(run.witnesses, others, strict=True) if other is run
             ]:
@@ -52,7 +49,7 @@ class Trial:
             run.record.has_fault, run.record.is_inconclusive = False, True
         return run._replace(witnesses=[])
 
-    def _reach(self, choice: Choice) -> Run | None:
+    def reach(self, choice: Choice) -> Run | None:
         """None if the code refuses these inputs, and so does not excuse a fault with them."""
         for earlier, run in self._runs:
             if earlier == choice:
@@ -62,75 +59,17 @@ class Trial:
         self._runs.append((choice, run))
         return run
 
-    def _counterexample(self, run: Run, witness: Witness) -> Run | None:
+    def counterexample(self, run: Run, witness: Witness) -> Run | None:
         """A run that lacks the fault. The run itself if there is none, and None if that is not known."""
-        inputs, arrival = _sizes(run), run.trace.arrival
+        inputs, arrival = run.sizes, run.trace.arrival
         is_varied = len(inputs) <= _MAX_VARIED and not (arrival and arrival.has_chosen_more)
         is_varied |= witness.is_of_threads
         for choice in islice(_variations(run, witness, inputs), None if is_varied else 1):
-            other = self._reach(choice) if choice._replace(held=run.choice.held) != run.choice else None
+            other = self.reach(choice) if choice._replace(held=run.choice.held) != run.choice else None
             has_overflowed = other and other.witnesses and other.trace.is_too_large
             if other and not has_overflowed and not any(_is_same(witness, each) for each in other.witnesses):
                 return other
         return run if is_varied and self.search.session.steps_left > 0 else None
-
-    def _with_other_sizes(self, friendly: Run) -> Run | None:
-        arrival, record = friendly.trace.arrival, friendly.record
-        if (
-            not arrival
-            or not record
-            or record.obstacle
-            or arrival.has_chosen_more
-            or _has_chosen_block(friendly)
-        ):
-            return None
-        return self._ragged(friendly, divisions(friendly.choice, arrival.grid)) or self._at_limits(friendly)
-
-    def _ragged(self, friendly: Run, divided: list[Division]) -> Run | None:
-        """A grid that is rounded up shows that the code means to handle any count."""
-        assert friendly.trace.arrival
-        choice = friendly.choice._replace(row_widths=friendly.trace.arrival.row_widths)
-        counted = in_order({each for division in divided for each in free_sizes(choice, division.count)})
-        run = self._reach(_less(choice, counted, _RAGGED)) if counted else None
-        # Another size may have to equal the count.
-        every = [each for each in _sizes(friendly) if each in counted or choice.number(each) == choice.size]
-        by_vectors = _less(choice, counted, _RAGGED_BY_VECTORS)
-
-        def counts(witness: Witness) -> bool:
-            others = [_less(choice, every, _RAGGED)] if set(every) != set(counted) else []
-            # A guard that the grid stops short of shows it too.
-            if not isinstance(witness, Uncovered):
-                # `n % b ? n / b + 1 : n / b` shows only in the run that it rounds up.
-                is_as_large = (
-                    witness.launch and friendly.record and witness.launch.grid == friendly.record.grid
-                )
-                if not is_as_large and not all(division.rounds_up for division in divided):
-                    return False
-                others += [] if all(is_whole(by_vectors, division) for division in divided) else [by_vectors]
-            runs = map(self._reach, others)
-            return all(other and witness.key in [each.key for each in other.witnesses] for other in runs)
-
-        kept = list(filter(counts, run.witnesses)) if run else []
-        return run._replace(witnesses=kept) if run and kept else None
-
-    def _at_limits(self, friendly: Run) -> Run | None:
-        for input, number in limits(friendly.trace):
-            if input in _sizes(friendly) and friendly.choice.number(input) < number <= SIZES[0] ** 2:
-                run = self._reach(friendly.choice.holding({input: number}))
-                overruns = [each for each in run.witnesses if _overruns_array(each)] if run else []
-                if run and overruns and self._counterexample(run, overruns[0]) is run:
-                    return run._replace(witnesses=overruns[:1])
-        return None
-
-
-def _less(choice: Choice, inputs: list[Input], difference: int) -> Choice:
-    return choice.holding({each: choice.number(each) - difference for each in inputs})
-
-
-def _sizes(run: Run) -> list[Input]:
-    arrival = run.trace.arrival
-    inputs = rests_on(arrival) if arrival and run.record else in_order(run.choice.bound)
-    return [each for each in inputs if each.usual is None]
 
 
 def _variations(run: Run, witness: Witness, inputs: list[Input]) -> Iterator[Choice]:
@@ -144,7 +83,7 @@ def _variations(run: Run, witness: Witness, inputs: list[Input]) -> Iterator[Cho
         return
     # An array of fixed size must hold whatever the host's own check lets through.
     stated = _limited(run)
-    inputs = [each for each in inputs if not (each in stated and _overruns_array(witness))]
+    inputs = [each for each in inputs if not (each in stated and overruns_array(witness))]
     grid = run.trace.arrival.grid if run.trace.arrival else []
     counts = resting_on(grid)
     # What is divided among blocks is meant to be large.
@@ -155,29 +94,33 @@ def _variations(run: Run, witness: Witness, inputs: list[Input]) -> Iterator[Cho
     yield choice.holding({each: choice.size // 4 if each in divided else _FEW for each in free})
     if run.has_asked_card:
         yield choice._replace(is_smaller_card=True)
-    for number in (1, choice.size * 8, _WARP, choice.size**2):
+    for number in (1, choice.size * 8, WARP_SIZE, choice.size**2):
         for each in inputs:
             if number > choice.size or each not in divided:
                 yield choice.holding({each: max(number, _FEW) if each in counts else number})
 
 
 def _limited(run: Run) -> set[Input]:
-    return {each for each, number in limits(run.trace) if run.choice.number(each) <= number}
+    """Those that the host's tests keep from being larger."""
+    below = {each for each, number in limits(run.trace) if run.choice.number(each) <= number}
+    return below | fixed(run.trace)
 
 
 def _is_same(first: Witness, second: Witness) -> bool:
     if isinstance(first, Race) and isinstance(second, Race) and not first.is_of_threads:
         # Strides that do not fit together make threads meet elsewhere when one of them changes.
         return first.key == second.key and first.second.offset == second.second.offset
+    if isinstance(first, NullAccess) and isinstance(second, NullAccess):  # A chosen number is no pointer.
+        return first.key == second.key and first.touch.offset == second.touch.offset
     return first.key == second.key
 
 
-def _overruns_array(witness: Witness) -> bool:
+def overruns_array(witness: Witness) -> bool:
     storage = witness.touch.storage if isinstance(witness, OutOfBounds) else None
     return storage is not None and bool(storage.name) and not storage.is_dynamic
 
 
-def _has_chosen_block(run: Run) -> bool:
+def has_chosen_block(run: Run) -> bool:
     """The kernel may need a block that only its real callers know."""
     block = run.trace.arrival.block if run.trace.arrival else []
     inputs = [as_input(extent.term) for extent in block if isinstance(extent, Chosen)]

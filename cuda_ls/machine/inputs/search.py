@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from cuda_ls.machine.contracts import Breach
 from cuda_ls.machine.host import EntryPoint, run_entry
+from cuda_ls.machine.inputs.arriving import rests_on
 from cuda_ls.machine.inputs.choices import SIZES, Choice, flipped
 from cuda_ls.machine.inputs.terms import Input, Open, in_order
 from cuda_ls.machine.inputs.trace import Arrival, Goal, Trace
@@ -28,10 +29,18 @@ class Run(NamedTuple):
     record: LaunchRecord | None
     witnesses: list[Witness]
     has_asked_card: bool
+    steps: int
 
     @property
     def choice(self) -> Choice:
         return self.trace.choice
+
+    @property
+    def sizes(self) -> list[Input]:
+        """Those that it rests on."""
+        arrival = self.trace.arrival
+        inputs = rests_on(arrival) if arrival and self.record else in_order(self.choice.bound)
+        return [each for each in inputs if each.usual is None]
 
 
 class Search:
@@ -55,8 +64,9 @@ class Search:
                 break
             if choice not in seen:
                 seen.append(choice)
+                before = self.session.steps_left
                 process = run_entry(self.session, self.entry, self._inputs, choice, goal)
-                if run := _result(process):
+                if run := _result(process, before - self.session.steps_left):
                     return run
                 assert process.trace
                 pending += self._mended(process.trace, settled)
@@ -99,7 +109,7 @@ class Search:
         )
 
 
-def _result(process: Process) -> Run | None:
+def _result(process: Process, steps: int) -> Run | None:
     trace = process.trace
     assert trace
     record = trace.arrival.record if trace.arrival else None
@@ -110,4 +120,4 @@ def _result(process: Process) -> Run | None:
     ]
     if record is None and (not witnesses or trace.wants_smaller_sizes):
         return None
-    return Run(trace, record, witnesses, process.has_asked_card)
+    return Run(trace, record, witnesses, process.has_asked_card, steps)

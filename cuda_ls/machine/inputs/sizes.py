@@ -33,14 +33,13 @@ def divisions(choice: Choice, grid: list[Value]) -> list[Division]:
     """They are told by what they do, as there are many ways to spell one."""
     found = []
     for extent in (each.term for each in grid if isinstance(each, Chosen)):
+        own = []
         for count in parts(extent):
             less, same, more = _around(choice, extent, count)
             if less == same < more or less < same == more:
-                # `n + 255` is rounded down, and the `n` within it is rounded up.
-                found = [each for each in found if each.extent != extent or each.rounds_up]
-                found.append(Division(extent, count, less == same))
-                if less == same:
-                    break
+                own.append(Division(extent, count, less == same))
+        # Of `n + 255` and the `n` within it, the innermost is the count.
+        found += sorted(own, key=lambda each: each.rounds_up)[-1:]
     return found
 
 
@@ -75,3 +74,13 @@ def limits(trace: Trace) -> Iterator[tuple[Input, int]]:
                     passing = [each for each in near if trace.choice.holding({input: each}).passes(test)]
                     if passing and (last := min(passing, key=lambda each: abs(each - limit))) >= 0:
                         yield input, last
+
+
+def fixed(trace: Trace) -> set[Input]:
+    """The inputs that a test or a dispatch on the way has found equal to a constant."""
+    return {
+        input
+        for term, holds in trace.kept
+        if isinstance(term, Apply) and term.operator is (Operator.EQUAL if holds else Operator.NOT_EQUAL)
+        if (input := as_input(term.operands[0])) and isinstance(term.operands[1], int)
+    }

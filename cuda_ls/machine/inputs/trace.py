@@ -48,6 +48,8 @@ class Arrival:
     arguments: list[Value]
     """With the fields of structs, and the sizes of allocations."""
     lacking: frozenset[Input]
+    wide: list[Value]
+    """The arguments of 64 bits."""
     record: LaunchRecord | None = None
     row_widths: dict[Input, int] = field(default_factory=dict)
     has_chosen_more: bool = False
