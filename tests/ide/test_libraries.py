@@ -2,6 +2,8 @@
 
 import pytest
 
+from cuda_ls.cuda import libraries, reference
+
 HEAD = """#include <torch/extension.h>
 #include <ATen/cuda/CUDAContext.h>
 #include <thrust/device_vector.h>
@@ -123,6 +125,7 @@ def test_what_the_file_uses_comes_before_what_projects_use(project):
         (on_host("int n = std::m‸in(1, 2);"), "expt-relaxed-constexpr"),
         (on_host("std::mem‸cpy(a, b, 4);"), "NVIDIA's documentation"),
         (on_host("cudaDevice‸Prop p;"), "NVIDIA's documentation"),
+        (on_host("#ifdef OFF\n auto y = x.t();\n y.nu‸mel();\n#endif"), "number of elements"),
         (on_host("TORCH_CH‸ECK(x.is_cuda());"), "throws"),
     ],
 )
@@ -144,6 +147,16 @@ def test_signature(project, text, parameter):
     found = project.open(text).ask("signatureHelp")
     signature = found["signatures"][found["activeSignature"]]
     assert signature["label"][slice(*signature["parameters"][found["activeParameter"]]["label"])] == parameter
+
+
+def test_a_library_s_macro_keeps_the_value_that_the_target_gives_it(project):
+    said = project.configure(toolkit="12.4").open("#include <cuda.h>\nint v = CUDA_VER‸SION;").hover()
+    assert "#define CUDA_VERSION 12040" in said and "toolkit's version" in said
+
+
+def test_no_name_is_described_twice():
+    described = [each for library in libraries.LIBRARIES for each in libraries.scopes(library)[""].values()]
+    assert [each.name for each in described if each.signatures and reference.lookup(each.name)] == []
 
 
 def test_beside_another_server_the_libraries_are_left_to_it(project):

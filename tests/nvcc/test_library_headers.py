@@ -21,7 +21,7 @@ HEADERS = {
     "driver": "cuda.h",
     "cooperative_groups": "cooperative_groups.h cooperative_groups/reduce.h cooperative_groups/scan.h cooperative_groups/memcpy_async.h",
     "wmma": "mma.h",
-    "libcu": "cuda/atomic cuda/barrier cuda/pipeline cuda/functional cuda/cmath cuda_pipeline.h cooperative_groups.h",
+    "libcu": "cuda/atomic cuda/barrier cuda/pipeline cuda/functional cuda/cmath cooperative_groups.h",
     "cub": "cub/cub.cuh",
     "thrust": " ".join(
         f"thrust/{name}.h"
@@ -41,8 +41,8 @@ HEADERS = {
     "torch": "torch/types.h torch/utils.h torch/library.h ATen/OpMathType.h ATen/cuda/CUDAContext.h c10/cuda/CUDAGuard.h c10/util/accumulate.h",
 }
 FOR_NVCC = {"runtime", "cooperative_groups", "wmma", "libcu", "cub", "thrust", "curand"}
-ELSEWHERE = {"__CUDA_ARCH__", "RestrictPtrTraits", "PYBIND11_MODULE"}
-"""Only device code has the first two, and the last needs Python's headers."""
+ELSEWHERE = {"RestrictPtrTraits", "PYBIND11_MODULE"}
+"""Only device code has the first, and the second needs Python's headers."""
 
 SAMPLES = """
 #include <type_traits>

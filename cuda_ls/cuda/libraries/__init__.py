@@ -37,7 +37,7 @@ LIBRARIES = {
     ),
     "cooperative_groups": _Library(r"cooperative_groups(?:\.h|/.*)", r"cooperative_groups"),
     "wmma": _Library(r"mma\.h", r"nvcuda|wmma::"),
-    "libcu": _Library(r"(?:cuda|thrust|cub)/.*|cuda_pipeline\w*\.h", r"cuda::|__pipeline", _CCCL),
+    "libcu": _Library(r"(?:cuda|thrust|cub)/.*", r"cuda::", _CCCL),
     "cub": _Library(r"(?:.*/)?cub/.*", r"cub::", _CCCL),
     "thrust": _Library(r"thrust/.*", r"thrust::", _CCCL),
     "cublas": _Library(rf"cublas\w*\.h|cusolver\w*\.h|{_BLAS}", r"cublas|CUBLAS", f"{_NVIDIA}cuda/cublas/"),

@@ -23,6 +23,7 @@ from cuda_ls.ide.display.spelling import (
     with_literals,
 )
 from cuda_ls.ide.index.analysis import Analysis
+from cuda_ls.ide.index.branches import analysis_at
 from cuda_ls.ide.index.declarations import Declaration, place_of
 from cuda_ls.ide.index.library import Library
 from cuda_ls.ide.index.library_names import library_symbol_at
@@ -54,7 +55,7 @@ class Hover(NamedTuple):
 
 
 def hover(library: Library, path: str, offset: int) -> Hover | None:
-    analysis = library.analysis(path)
+    analysis = analysis_at(library, path, offset)
     subject = subject_at(analysis, offset) if analysis else None
     text = _describe(library, analysis, subject) if analysis and subject else None
     return Hover(subject.span, text) if subject and text else None
@@ -66,10 +67,12 @@ def _describe(library: Library, analysis: Analysis, subject: Subject) -> str | N
         return _macro(library, analysis, subject, subject.macro.macro) if is_general else None
     if subject.declarations:
         return _declaration(library, analysis, subject, subject.declarations[0])
-    if is_general and (symbol := library_symbol_at(library, analysis, subject.span.start)):
+    symbol = library_symbol_at(library, analysis, subject.span.start) if is_general else None
+    if symbol and not manual.is_in_reference(symbol):
+        if subject.macro and subject.macro.macro and subject.macro.macro.body:  # The target gives its value.
+            return paragraphs(_macro(library, analysis, subject, subject.macro.macro), symbol.documentation)
         known = library_type(symbol.name)
-        if not manual.is_in_reference(symbol):
-            return paragraphs(manual.library_page(symbol), _layout(known) if known else None)
+        return paragraphs(manual.library_page(symbol), _layout(known) if known else None)
     if mention and mention.owner:
         owner = analysis.source.text[max(subject.span.start - 10, 0) : subject.span.start].rstrip(".")
         entry = next(
