@@ -73,13 +73,13 @@ def test_each_arm_of_a_dispatch_runs(tmp_path):
 void f(float *x, int width, bool is_on) {
     if (!is_on) return;
     switch (width) {
-    case 32: k<32><<<width, width>>>(x); break;
-    case 64: k<64><<<width, width>>>(x); break;
-    case 128: k<128><<<width, width>>>(x); break;
+    case 32: k<32><<<1, width>>>(x); break;
+    case 64: k<64><<<1, width>>>(x); break;
+    case 128: k<128><<<1, width>>>(x); break;
     }
 }"""
-    assert summaries(tmp_path, code)[0].endswith("blocks of 128, width = 128 chosen: a fault")
-    assert summaries(tmp_path, code.replace("row[64]", "row[128]").replace("<<<width", "<<<1"))[0].endswith(
+    assert summaries(tmp_path, code)[0].endswith("block of 128, width = 128 chosen: a fault")
+    assert summaries(tmp_path, code.replace("row[64]", "row[128]"))[0].endswith(
         "no fault"
     )
 
