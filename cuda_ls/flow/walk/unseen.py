@@ -13,7 +13,6 @@ from cuda_ls.cuda.host_library import (
 from cuda_ls.cuda.statuses import Family
 from cuda_ls.flow.accesses import AccessMode
 from cuda_ls.flow.events import ActionKind, OptIn
-from cuda_ls.flow.marks import Blocks
 from cuda_ls.flow.summary import CallSite
 from cuda_ls.flow.symbolic import Guards, Operation, Symbol, operate
 from cuda_ls.flow.values import Closure, Operand, Value, unknown_value
@@ -142,15 +141,7 @@ def call_unseen(
     ):
         call.family = family
         return status_of(call, family)
-    result = unknown_value(returns.value_type)
-    if (
-        0 < len(values) < 3
-        and values[0].integer
-        and values[0].type.is_integer
-        and MAKES_GRID.search(call.name)
-    ):
-        result.meaning = Blocks(values[0].integer)
-    return result
+    return unknown_value(returns.value_type)
 
 
 def _dispatch(walk: Walk, macro: str, closure: Closure) -> None:
