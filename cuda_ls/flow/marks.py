@@ -17,6 +17,10 @@ class Division(NamedTuple):
     sites: tuple[Site, Site]
 
 
+class Blocks(NamedTuple):
+    items: SymInt
+
+
 class Ratio(NamedTuple):
     """A floating number in host code that is one integer over another."""
 
@@ -79,4 +83,4 @@ class Nullable:
 MAGNITUDE = Magnitude()
 MOVED = Moved()
 
-Mark = Division | Ratio | Product | Loaded | Tiny | Ordering | Maximum | Magnitude | Moved | Nullable
+Mark = Division | Blocks | Ratio | Product | Loaded | Tiny | Ordering | Maximum | Magnitude | Moved | Nullable

@@ -13,7 +13,7 @@ _FORMER_RULES = {"out-of-bounds": "missing-bounds-check"}
 
 
 def former_rule(name: str) -> str:
-    """The rule that reported some of this one's findings in earlier releases. Baselines and comments name it."""
+    """The rule that reported some of this one's findings before. Baselines and comments may name it."""
     return _FORMER_RULES.get(name, name)
 
 
