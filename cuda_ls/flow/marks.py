@@ -17,10 +17,6 @@ class Division(NamedTuple):
     sites: tuple[Site, Site]
 
 
-class Blocks(NamedTuple):
-    items: SymInt
-
-
 class Ratio(NamedTuple):
     """A floating number in host code that is one integer over another."""
 
@@ -83,4 +79,4 @@ class Nullable:
 MAGNITUDE = Magnitude()
 MOVED = Moved()
 
-Mark = Division | Blocks | Ratio | Product | Loaded | Tiny | Ordering | Maximum | Magnitude | Moved | Nullable
+Mark = Division | Ratio | Product | Loaded | Tiny | Ordering | Maximum | Magnitude | Moved | Nullable

@@ -135,9 +135,10 @@ def _run_blocks(
 
 
 def _may_wrap(record: LaunchRecord) -> bool:
-    """Only the program's own sizes count. That an `int` index wraps for some size is no news."""
+    """That an `int` index wraps for some size is no news, so a chosen size counts only if it has 64 bits."""
     largest = sorted([lane_count(record), *(size for _, size in record.arguments)])
-    return not record.chosen and not record.is_explored and math.prod(largest[-3:]) > LARGEST_INT
+    is_meant = not record.chosen or any(size > LARGEST_INT for _, size in record.arguments)
+    return is_meant and not record.is_explored and math.prod(largest[-3:]) > LARGEST_INT
 
 
 def _own_copy(machine: Machine, argument: Value) -> Value:

@@ -7,6 +7,7 @@ from cuda_ls.analysis.program import Program
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import Kind
 from cuda_ls.ir.types import Space as Space
+from cuda_ls.machine.inputs.witnesses import EmptyGrid as EmptyGrid
 from cuda_ls.machine.witnesses import AccessKind as AccessKind
 from cuda_ls.machine.witnesses import Collision as Collision
 from cuda_ls.machine.witnesses import DivergentBarrier as DivergentBarrier

@@ -26,8 +26,8 @@ Good:
 
 It is a warning for an empty x axis, and in a template, whose instance may never run.
 
-Not reported: sizes that are not known or that the program tests first, a caller's count of zero, a test that
-expects the failure, and sizes that `launch-swapped` or `grid-truncation` explain.
+Not reported: sizes that are not known or that the program tests first, a count of zero that no check names,
+a test that expects the failure, and sizes that `launch-swapped` or `grid-truncation` explain.
 
 Fix: none, because the work must be divided in another way.
 """
@@ -36,8 +36,9 @@ from collections.abc import Iterator
 
 from cuda_ls.analysis.kernels.launch_limits import failing_launches
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.simulation.faults import EmptyGrid, Outcome
 from cuda_ls.lint.finding import Finding, Related, Severity
-from cuda_ls.lint.registry import rule
+from cuda_ls.lint.registry import rule, simulated_rule
 from cuda_ls.rules.wording import callers, severity_of
 
 
@@ -62,3 +63,14 @@ def launch_limits(program: Program) -> Iterator[Finding]:
             advice = "Let each block do more." if axis == "x" else "Put the long axis along x."
         message = f"{problem}: `{launch.name}` never runs. {advice}"
         yield Finding(launch.name_site.span, message, related, severity=severity_of(certainty))
+
+
+@simulated_rule("launch-limits", Severity.ERROR)
+def witnessed(program: Program, outcome: Outcome) -> Iterator[Finding]:
+    for witness in outcome.witnesses:
+        if isinstance(witness, EmptyGrid) and witness.place.site:
+            message = (
+                f"The check before this launch lets `{witness.count}` be 0, and then the grid is empty: "
+                "the launch fails, and leaves an error for the next `cudaGetLastError()`. Return early for 0."
+            )
+            yield Finding(witness.place.site.span, message, severity=Severity.WARNING)
