@@ -40,6 +40,7 @@ class Analysis:
         self.variants: dict[object, Analysis] = {}
         """The same text under other assumptions. `branches` fills it."""
         self._sources = sources
+        self._unwalked: dict[tuple[Unit, Item], list[Mention]] = {}
         self._checkpoint = checkpoint
         self._sights: dict[tuple[Unit, Item, str], Sight | None] = {
             key: sight
@@ -133,41 +134,48 @@ class Analysis:
         """A word in a macro's body means what it does in the first use of that macro."""
         name, observation = self.text(word), self.observation_at(word.start)
         is_code = self.reading_at(word.start).scan.code[word.start : word.end] == name
-        candidates = (observation.mentions if observation else ()) if is_code else self.mentions(name)
+        observations = filter(None, [observation]) if is_code else self.observations(name)
+        candidates = (mention for each in observations for mention in each.mentions)
         found = [mention for mention in candidates if mention.name == name and place_of(mention.site) == word]
         return max(found, key=lambda mention: bool(mention.declarations), default=None)
 
-    def observations(
-        self, name: str = "", paths: set[str] | None = None, near: Sequence[Span] | None = None
-    ) -> Iterator[Observation]:
-        """Observes the items that contain a name, in the given files or else in this one.
-
-        With `near`, only those that overlap one of its spans.
-        """
-        paths = paths or {self.source.path}
-        done = set()
-        for unit in self.compilation.readings:
-            for item in unit.items:
-                key = item.file.source.path, item.start, item.parsed
-                if key[0] not in paths or key in done or name not in item.parsed.expansion.text:
-                    continue
-                if near is None or any(
-                    path == key[0] and start < item.end and item.start < end for path, start, end in near
-                ):
-                    done.add(key)
-                    self._checkpoint()
-                    yield self.observation(unit, item)
+    def observations(self, name: str = "") -> Iterator[Observation]:
+        """Of this file's items that contain a name."""
+        return (self.observation(unit, item) for unit, item in self._items_with(name, {self.source.path}))
 
     def mentions(
         self, name: str, paths: set[str] | None = None, near: Sequence[Span] | None = None
     ) -> list[Mention]:
-        """Of every name, if it is empty."""
-        return [
-            mention
-            for seen in self.observations(name, paths, near)
-            for mention in seen.mentions
-            if name in ("", mention.name)
-        ]
+        """Of a name, or of all if it is empty. They may lack their values, which take most of the time.
+
+        They are in the given files or else in this one. With `near`, only items that overlap it count.
+        """
+        found = []
+        for unit, item in self._items_with(name, paths or {self.source.path}):
+            path = item.file.source.path
+            if near is None or any(
+                other == path and start < item.end and item.start < end for other, start, end in near
+            ):
+                found += [mention for mention in self._bound(unit, item) if name in ("", mention.name)]
+        return found
+
+    def _bound(self, unit: Unit, item: Item) -> list[Mention]:
+        known = self._observations[unit].get(item)
+        if known and known.parsed is item.parsed:
+            return known.mentions
+        if (unit, item) not in self._unwalked:
+            self._unwalked[unit, item] = observe(unit, item, walks=False).mentions
+        return self._unwalked[unit, item]
+
+    def _items_with(self, name: str, paths: set[str]) -> Iterator[tuple[Unit, Item]]:
+        done = set()
+        for unit in self.compilation.readings:
+            for item in unit.items:
+                key = item.file.source.path, item.start, item.parsed
+                if key[0] in paths and key not in done and name in item.parsed.expansion.text:
+                    done.add(key)
+                    self._checkpoint()
+                    yield unit, item
 
     def readings_of(self, path: str) -> list[tuple[Inclusion, Unit]]:
         """Each time that the file or one of its headers is read."""

@@ -3,9 +3,11 @@
 import re
 from typing import Literal
 
+from cuda_ls.sema.declarations import declare
 from cuda_ls.sema.entities import Class, Declared, Field, Function, Overloads
 from cuda_ls.sema.item_binder import class_of
-from cuda_ls.sema.scopes import Entity
+from cuda_ls.sema.scopes import AMBIGUOUS, Entity, Scope
+from cuda_ls.sema.translation_unit import TranslationUnit
 from cuda_ls.sema.types import Type
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Item, Site
@@ -122,6 +124,19 @@ def declarations_of(entity: Entity) -> tuple[Declaration, ...]:
     found = of_class(declared) if isinstance(declared, Class) else None
     found = of_declared(declared) if isinstance(declared, Declared) else found
     return (found,) if found else ()
+
+
+def alternatives(unit: TranslationUnit, name: str) -> tuple[Declaration, ...]:
+    """Of a name that several branches declare, each of which may be compiled."""
+    found: dict[tuple[str, ...], list[Declaration]] = {}
+    for item in (item for item in unit.items if name in item.parsed.expansion.text):
+        if unit.scope.namespace(item.namespace).names.get(name) is AMBIGUOUS:
+            alone = Scope()
+            for node in item.parsed.declarations:
+                declare(node, item, alone)
+            if entity := alone.names.get(name):
+                found.setdefault(item.namespace, []).extend(declarations_of(entity))
+    return tuple(found.popitem()[1]) if len(found) == 1 else ()
 
 
 def full_name(declaration: Declaration) -> tuple[str, ...] | None:

@@ -13,14 +13,21 @@ from cuda_ls.flow.unit import Unit
 from cuda_ls.flow.values import Value
 from cuda_ls.flow.walk.core import Walk
 from cuda_ls.flow.walk.functions import walk_function
-from cuda_ls.ide.index.declarations import Declaration, declarations_of, name_site, of_declared, of_function
+from cuda_ls.ide.index.declarations import (
+    Declaration,
+    alternatives,
+    declarations_of,
+    name_site,
+    of_declared,
+    of_function,
+)
 from cuda_ls.ide.index.mentions import CURSOR, OUTSIDE_FUNCTIONS, Mention, Observation, Seen, Sight
 from cuda_ls.sema.binder import Reference, Role
 from cuda_ls.sema.calls import object_of
 from cuda_ls.sema.entities import Declared, Function, Variable
 from cuda_ls.sema.item_binder import ItemBinder
 from cuda_ls.sema.resolver import Resolver
-from cuda_ls.sema.scopes import Entity, Scope
+from cuda_ls.sema.scopes import AMBIGUOUS, Entity, Scope
 from cuda_ls.sema.templates import instantiate
 from cuda_ls.sema.types import UNKNOWN, TypeKind
 from cuda_ls.syntax import tree
@@ -30,19 +37,20 @@ _WORD = re.compile(r'"[^"]*"|(?:\.|->|::)\s*\w+|\d[\w.]*|(\w+)')
 """The group is a name that is no member."""
 
 
-def observe(unit: Unit, item: Item) -> Observation:
-    return _Observer(unit, item).observation
+def observe(unit: Unit, item: Item, walks: bool = True) -> Observation:
+    return _Observer(unit, item, walks).observation
 
 
 class _Observer:
-    def __init__(self, unit: Unit, item: Item) -> None:
-        self._item = item
+    def __init__(self, unit: Unit, item: Item, walks: bool) -> None:
+        self._unit, self._item = unit, item
         self._cache = unit.cache
         is_made_up = item.start == item.end
         self._binder = ItemBinder(unit.resolver(item), is_made_up)
         self._bindings = self._binder.bindings
         self._trace = Trace()
         self._known: dict[Entity, tuple[Declaration, ...]] = {}
+        self._alternatives: dict[str, tuple[Declaration, ...]] = {}
         self._parameters = {
             reference.node for reference in self._bindings.references if reference.role is Role.PARAMETER
         }
@@ -50,8 +58,9 @@ class _Observer:
         if is_made_up:
             self.observation.sight = self._sight()
             return
-        self.observation.summaries = [self._walk(function) for function in self._binder.functions]
-        self._walk_initializers()
+        if walks:
+            self.observation.summaries = [self._walk(function) for function in self._binder.functions]
+            self._walk_initializers()
         self.observation.mentions = [*self._mentions(), *self._guesses(), *self._sizeofs()]
 
     def _walk(self, function: Function) -> Summary:
@@ -146,6 +155,9 @@ class _Observer:
         if isinstance(reference.declares, Function):
             return (of_function(reference.declares),)
         found = self._of_entity(reference.entity)
+        if reference.entity is AMBIGUOUS:
+            name = reference.node.name
+            found = self._alternatives[name] = self._alternatives.get(name) or alternatives(self._unit, name)
         if isinstance(reference.node, tree.VariableDecl) and all(
             known.node is not reference.node for known in found
         ):

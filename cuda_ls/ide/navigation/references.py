@@ -25,6 +25,7 @@ from cuda_ls.ide.navigation.definitions import (
     may_link,
 )
 from cuda_ls.sema.entities import Overloads
+from cuda_ls.sema.scopes import AMBIGUOUS
 from cuda_ls.sema.types import TypeKind
 from cuda_ls.syntax.expansion import IDENTIFIER
 from cuda_ls.syntax.scan import Scan
@@ -270,7 +271,7 @@ class Search:
 
     def _use(self, mention: Mention) -> Use:
         declarations: Iterable[Declaration] = mention.declarations
-        is_one = mention.declares
+        is_one = mention.declares or mention.entity is AMBIGUOUS
         if self.thorough and isinstance(mention.entity, Overloads):
             declarations, is_one = [*declarations, *map(of_function, mention.entity.functions)], True
         meanings = [frozenset(declaration.spans) for declaration in declarations]
