@@ -6,6 +6,7 @@ import re
 from collections import Counter
 from typing import NamedTuple
 
+from cuda_ls.lint.finding import former_rule
 from cuda_ls.lint.fingerprints import Fingerprint
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.paths import absolute, relative
@@ -52,7 +53,7 @@ class Baseline:
 
 
 def _identity(entry: Entry) -> tuple[str, str, str]:
-    return entry.path, entry.rule, entry.fingerprint.code
+    return entry.path, former_rule(entry.rule), entry.fingerprint.code
 
 
 def read_entries(source: Source) -> list[Entry]:
