@@ -4,7 +4,7 @@ import sys
 from argparse import Namespace
 
 from cuda_ls.cli.formats import FORMATS, simulated, statistics
-from cuda_ls.cli.paths import Chosen, choose_files, named_by
+from cuda_ls.cli.paths import Chosen, Listed, choose_files, named_by
 from cuda_ls.cli.records import Outcome, printable
 from cuda_ls.cli.workers import Wanted, check_files
 from cuda_ls.text.errors import InputError
@@ -13,7 +13,7 @@ from cuda_ls.text.source import MAX_FILE_BYTES, Source
 from cuda_ls.workspace.workspace import Workspace
 
 
-def run(workspace: Workspace, arguments: Namespace) -> int:
+def run(workspace: Workspace, arguments: Namespace, listed: dict[str, Listed] | None = None) -> int:
     _refuse_conflicts(arguments)
     stdin = canonical(arguments.stdin_filename) if "-" in arguments.paths else None
     if stdin:
@@ -21,7 +21,7 @@ def run(workspace: Workspace, arguments: Namespace) -> int:
     named = [
         path for name in arguments.paths for path in ([stdin] if stdin and name == "-" else named_by(name))
     ]
-    chosen = choose_files(workspace, named)
+    chosen = choose_files(workspace, named, listed)
     paths = chosen.paths
     workspace.selection.uses_baseline = not (arguments.no_baseline or arguments.write_baseline)
     if arguments.write_baseline:

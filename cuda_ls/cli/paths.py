@@ -3,7 +3,7 @@
 import os
 import stat
 from glob import glob
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from cuda_ls.cli.records import shown
 from cuda_ls.embedded.detection import is_python
@@ -11,10 +11,17 @@ from cuda_ls.project.view import list_folder
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.paths import canonical
 from cuda_ls.workspace.listing import is_source, may_hold_cuda, sources_under
-from cuda_ls.workspace.workspace import Workspace
+
+if TYPE_CHECKING:
+    from cuda_ls.workspace.workspace import Workspace
 
 _OTHER_CPP_SUFFIXES = ("", ".cp", ".cppm", ".cuhpp", ".hip", ".i", ".ii", ".ixx")
 """Of files that are C++ if they are named, but are not looked for in a folder."""
+
+
+class Listed(NamedTuple):
+    paths: list[str]
+    unreadable: list[OSError]
 
 
 class Chosen(NamedTuple):
@@ -30,26 +37,33 @@ def named_by(argument: str) -> list[str]:
     return sorted(map(canonical, matches or [argument]))
 
 
-def choose_files(workspace: Workspace, named: list[str]) -> Chosen:
+def list_cuda(folder: str) -> Listed:
+    def holds_cuda(path: str) -> bool:
+        return (is_source(path) or is_python(path)) and may_hold_cuda(path) and not _is_special(path)
+
+    unreadable: list[OSError] = []
+    return Listed(list(sources_under(folder, unreadable=unreadable.append, is_wanted=holds_cuda)), unreadable)
+
+
+def choose_files(workspace: "Workspace", named: list[str], listed: dict[str, Listed] | None = None) -> Chosen:
     """`exclude` holds for named files too, because pre-commit names every file that has changed."""
     is_excluded = workspace.project.is_excluded
     paths: list[str] = []
     errors: list[str] = []
     has_folder = False
 
-    def note_unreadable(error: OSError) -> None:
-        if not is_excluded(os.path.join(error.filename, "any.cu")):
-            errors.append(f"cannot read {shown(error.filename)}: {error.strerror}")
-
     for path in named:
         is_standard_input = path in workspace.files.buffers
         if not is_standard_input and _is_folder(path):
             has_folder = True
             workspace.project.folders.append(path)
-            found = sources_under(
-                path, unreadable=note_unreadable, is_wanted=lambda name: is_source(name) or is_python(name)
-            )
-            paths += [file for file in found if may_hold_cuda(file) and not _is_special(file)]
+            found, unreadable = (listed or {}).get(path) or list_cuda(path)
+            paths += found
+            errors += [
+                f"cannot read {shown(error.filename)}: {error.strerror}"
+                for error in unreadable
+                if not is_excluded(os.path.join(error.filename, "any.cu"))
+            ]
         elif not is_standard_input and not os.path.isfile(path):
             raise InputError(f"{shown(path)}: no such file or folder{_nearest(path)}")
         elif (is_standard_input or may_hold_cuda(path)) and not is_excluded(path):
@@ -60,8 +74,10 @@ def choose_files(workspace: Workspace, named: list[str]) -> Chosen:
                     f"{shown(path)}: not checked, because it is not CUDA, C, C++, Python or a notebook"
                 )
     paths = [path for path in dict.fromkeys(paths) if not is_excluded(path)]
-    if paths or errors:
-        return Chosen(paths, errors, [])
+    return Chosen(paths, errors, []) if paths or errors else nothing_in(named, has_folder)
+
+
+def nothing_in(named: list[str], has_folder: bool) -> Chosen:
     if not has_folder:  # As with pre-commit, where that is no failure.
         return Chosen([], [], ["nothing was checked: the named files hold no CUDA, or are excluded"])
     nothing = (

@@ -10,10 +10,10 @@ from cuda_ls.lint.finding import Finding, Fix
 from cuda_ls.text.notebooks import Notebook
 from cuda_ls.text.paths import absolute, ancestors, shortened, working_folder
 from cuda_ls.text.source import Source, Span, readable
-from cuda_ls.workspace.workspace import Report, Workspace
 
 if TYPE_CHECKING:
     from cuda_ls.workspace.baseline import Entry
+    from cuda_ls.workspace.workspace import Report, Workspace
 
 _CONTROL = re.compile(r"[\x00-\x08\x0a-\x1f\x7f-\x9f]")
 
@@ -125,7 +125,7 @@ def shown(path: str) -> str:
     return shortened(path, working_folder())
 
 
-def record(workspace: Workspace, report: Report, finding: Finding, fixes: list[Fix]) -> Record:
+def record(workspace: "Workspace", report: "Report", finding: Finding, fixes: list[Fix]) -> Record:
     def place(span: Span) -> Place:
         source = report.sources.get(span.path) or workspace.files.read(span.path) or Source(span.path, "")
         (line, column), (end_line, end_column) = source.position(span.start), source.position(span.end)

@@ -74,8 +74,8 @@ def sources_under(
             and not ignores.match(path := os.path.join(current, name), is_folder=True)
             and (not is_link(path) or _leads_elsewhere(path, tops))
         ]
-        paths = (os.path.join(current, name) for name in sorted(filter(is_wanted, names)))
-        yield from (path for path in paths if not ignores.match(path))
+        paths = (os.path.join(current, name) for name in sorted(names))
+        yield from (path for path in paths if is_wanted(path) and not ignores.match(path))
 
 
 def is_ignored(path: str, root: str) -> bool:
