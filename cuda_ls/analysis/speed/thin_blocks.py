@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cuda_ls.analysis.kernels.scenes import extents
+from cuda_ls.analysis.extents import launch_extents
 from cuda_ls.analysis.program import Program
 from cuda_ls.cuda.archs import WARP_SIZE
 from cuda_ls.flow.events import Launch
@@ -18,7 +18,7 @@ class ThinLaunch(NamedTuple):
 
 
 def _count(launch: Launch, position: int) -> int | None:
-    sizes = [extent.constant if extent else None for extent in extents(launch, position)]
+    sizes = [extent.constant if extent else None for extent in launch_extents(launch, position)]
     return None if None in sizes else math.prod(size or 0 for size in sizes)
 
 
