@@ -169,7 +169,7 @@ def _move_bytes(machine: Machine, old: Buffer, start: int, new: Buffer, to: int,
         memory.forget([new])
     elif old.data is None and size == new.size:
         new.reset(old.uniform_state)
-    elif memory.track(new) and memory.track(old):
+    elif memory.track(old) and memory.track(new):  # In this order, a failure wastes no array.
         assert (
             old.data is not None
             and old.states is not None
