@@ -1,10 +1,11 @@
 """Inline PTX, which is opaque only as far as its instructions and operands say."""
 
-from cuda_ls.cuda.ptx import asm_text, opcodes
+from cuda_ls.cuda.ptx import asm_text, instructions
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.primitives import Primitive
 from cuda_ls.ir.types import INT32, POINTER, UINT32
 from cuda_ls.lower import code, operands, unseen
+from cuda_ls.lower.async_assembly import COPIES, follow
 from cuda_ls.lower.frame import Frame
 from cuda_ls.lower.layouts import scalar_of
 from cuda_ls.lower.operands import Operand, effects_of, load, store, void
@@ -25,8 +26,7 @@ _WRITE_NOTHING = frozenset(
     redux setmaxnreg shfl tex vote""".split()  # noqa: SIM905
 )
 _WRITE_MEMORY = frozenset({"st", "stmatrix", "atom", "red", "cvta", "discard"})
-_SILENT = ("cp.async.commit_group", "cp.async.wait_group", "cp.async.wait_all")
-_COPIES = ("cp.async.ca", "cp.async.cg")
+_ORDER_NO_THREADS = ("wgmma.fence", "wgmma.commit_group", "wgmma.wait_group")
 _LANE_REGISTERS = ("%laneid", "%lanemask_lt", "%lanemask_le")
 _UNREAD = "unread"
 _JUMPS = frozenset({"exit", "ret", "trap"})
@@ -40,8 +40,11 @@ def assembly(frame: Frame, node: tree.Asm) -> Operand:
     setup: list[ir.Node] = []
     outputs = [operands.reusable(frame.expression(output), setup) for output in node.outputs]
     inputs = [frame.expression(each) for each in node.inputs]
+    listed = instructions(text)
+    if frame.on_device:
+        listed = follow(listed, outputs, inputs, _lane(site), setup, site)
     inputs += [output for output, kind in zip(outputs, node.constraints, strict=False) if "+" in kind]
-    found = [opcode for opcode in opcodes(text) if not opcode.startswith(_SILENT)]
+    found = [opcode for opcode, _, _ in listed if not opcode.startswith(_ORDER_NO_THREADS)]
     families = {opcode.partition(".")[0] for opcode in found} if frame.on_device or not text else {_UNREAD}
     results: list[ir.Expression]
     if families <= _ON_REGISTERS:
@@ -97,7 +100,7 @@ def _lane(site: Site | None) -> ir.Expression:
 def _operation(
     reason: str, found: list[str], families: set[str], inputs: list[Operand], site: Site | None
 ) -> list[ir.Node]:
-    copies = all(opcode.startswith(_COPIES) for opcode in found if opcode.startswith("cp."))
+    copies = all(opcode.startswith(COPIES) for opcode in found if opcode.startswith("cp."))
     others = families - _ON_REGISTERS - _WRITE_NOTHING
     effects = ir.Effect.ESCAPED if others else ir.Effect.NONE
     if others - _WRITE_MEMORY - ({"cp"} if copies else set()) or any(".acquire" in each for each in found):

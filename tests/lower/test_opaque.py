@@ -14,6 +14,7 @@ def effects(code, before="", side=""):
     """What it may do, in words. `n` and `p` are parameters."""
     function = lowered(f"{before}\n{side} void f(int n, int *p, const int *c) {{ {code} }}", "f")
     found = {str(effect.name).lower() for node in opaque_in(function) for effect in node.effects}
+    found.discard("waits")  # The tests of streams ask about that.
     for node in nodes_of(function):
         if isinstance(node, ir.Opaque):
             reads = [inner for output in node.outputs for inner in ir.descendants(output)]
@@ -36,8 +37,8 @@ def effects(code, before="", side=""):
         ("foo(n, p, c);", "", "*p c escape n p"),
         ("foo(n + 1);", MISSING, "globals"),
         ("TORCH_CHECK(n, c);", MISSING, ""),
-        ("g(n, p, p);", "void g(int, const int *, int *);", "*p globals"),
-        ("g(n);", "void g(int &);", "globals n"),
+        ("g(n, p, p);", "void g(int, const int *a, int *b);", "*b globals"),
+        ("g(n);", "void g(int &a);", "*a globals"),
         ("g(1, p);", "void g(int, ...) {}", "*p escape"),
         ("std::sort(c, c, [](int a, int b) { return a < b; });", "", ""),
         ("std::generate(c, c, [] { return next++; });", "int next;", "globals"),
@@ -52,7 +53,6 @@ def effects(code, before="", side=""):
         ("S s; s.g(p);", "struct S { void g(const int *) const; };", "globals"),
         ("g(n);", "void g(Index &) {}", "escape"),
         ("Thing t; t[n] = *t; for (auto x : t) x.y = 1;", "", "escaped"),
-        ("cudaLaunchKernel(c, 1, 1, (void **)p);", "", "*p globals"),
         (
             "Box b(p);",
             "template <class T> struct Box { Box(T) {} };",
@@ -84,11 +84,12 @@ def test_on_the_host(code, before, expected):
         ('asm("{ .reg .pred p;\\n setp.ne.b32 p, %0, 0; }" : "+r"(n)); asm("cp.async.wait_all;");', ""),
         ('asm("ld.global.u32 %0, [%1];" : "=r"(n) : "l"(p));', "n"),
         ('asm("add.u32 %1, 1, 1; st.global.u32 [%0], %1;" :: "l"((size_t)p), "r"(n));', "*p escaped"),
-        ('asm("cp.async.ca.shared.global [%0], [%1], 4;" :: "r"(n), "l"(c));', "escaped"),
+        ('asm("@p cp.async.ca.shared.global [%0], [%1], 4;" :: "r"(n), "l"(c));', "escaped"),
+        ('asm("wgmma.fence.sync.aligned;");', ""),
         ('asm("bar.sync 1, 64;");', "barrier escaped"),
         ('asm("exit;");', "barrier escaped jump"),
         ("asm(UNSEEN);", "barrier globals jump"),
-        ("n = __cvta_generic_to_shared(p);", "escape"),
+        ("n = __cvta_generic_to_global(p);", "escape"),
     ],
 )
 def test_on_the_device(code, expected):
@@ -96,7 +97,9 @@ def test_on_the_device(code, expected):
 
 
 def test_a_library_succeeds():
-    assert printed("int f() { return cublasSwhatever(); }") == ["%1 = 0"]
+    assert printed("int f() { return cublasSwhatever(); }") == [
+        "%1 = {opaque(`cublasSwhatever` is unseen; waits); 0}"
+    ]
 
 
 def test_a_branch_that_may_not_be_compiled():
