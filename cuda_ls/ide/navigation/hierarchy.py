@@ -6,7 +6,7 @@ from typing import NamedTuple
 from cuda_ls.ide.index.branches import variants
 from cuda_ls.ide.index.library import Library
 from cuda_ls.ide.navigation.definitions import defining_spans, definitions
-from cuda_ls.ide.navigation.references import search_at
+from cuda_ls.ide.navigation.search import search_at
 from cuda_ls.text.source import Span
 from cuda_ls.workspace.symbols import Symbol
 

@@ -5,9 +5,9 @@ from typing import NamedTuple
 
 from cuda_ls.ide.index.library import Library
 from cuda_ls.ide.index.words import KEYWORDS
-from cuda_ls.ide.navigation.references import Search, search_at
 from cuda_ls.ide.navigation.rename_clashes import is_librarys, why_taken
 from cuda_ls.ide.navigation.rename_doubts import doubts_of, why_impossible
+from cuda_ls.ide.navigation.search import Search, search_at
 from cuda_ls.text.edits import Edit
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.source import Span

@@ -7,7 +7,7 @@ from cuda_ls.cuda import api, maths, reference
 from cuda_ls.ide.index.analysis import Analysis
 from cuda_ls.ide.index.library import Library
 from cuda_ls.ide.index.words import spellings
-from cuda_ls.ide.navigation.references import Search
+from cuda_ls.ide.navigation.search import Search
 from cuda_ls.sema.entities import Field
 from cuda_ls.sema.library_types import library_type
 from cuda_ls.sema.lookup import members_of

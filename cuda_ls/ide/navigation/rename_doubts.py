@@ -6,7 +6,7 @@ from collections import defaultdict
 
 from cuda_ls.ide.index.declarations import overridden
 from cuda_ls.ide.index.words import directive_at, spellings
-from cuda_ls.ide.navigation.references import Search, Use
+from cuda_ls.ide.navigation.search import Search, Use
 from cuda_ls.ide.navigation.type_definitions import type_of
 from cuda_ls.syntax.scan import Scan
 from cuda_ls.text.paths import is_within
