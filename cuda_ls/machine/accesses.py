@@ -159,6 +159,8 @@ class Reference:
                 observer.lost_access(machine, allocation)
                 if self.is_located and not machine.is_summarising:
                     observer.possible_access(machine, access)
+                elif access.is_outside:
+                    observer.possible_overrun(machine, access)
             else:
                 observer.access(machine, access)
 

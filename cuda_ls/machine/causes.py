@@ -23,6 +23,8 @@ def causes(machine: Machine) -> list[Witness]:
     # Garbage may come of a race or of a wrong index, and those are found later than it is.
     witnesses = [each for each in distinct.values() if not isinstance(each, UnwrittenRead | UndefinedLane)]
     spoiling = next((at for at, witness in enumerate(witnesses) if not _is_of_order(witness)), len(witnesses))
+    if any(isinstance(witness, DivergentBarrier) for witness in witnesses[:spoiling]):
+        spoiling -= 1  # The threads that stay away do not do their part, and the rest may come of that.
     # No other thread has a part in a sum into a local that was never set.
     sums = [each for each in distinct.values() if isinstance(each, UnwrittenRead) and each.is_local_sum]
     return witnesses[: spoiling + 1] + sums[:1] or list(distinct.values())[:1]

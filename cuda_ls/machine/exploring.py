@@ -1,6 +1,7 @@
 """Runs a kernel whose launch is not fully known, and keeps only what holds however the rest is chosen."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 from functools import cache, partial
@@ -52,7 +53,7 @@ _SMALL_BLOCKS = (0x3, 0xF, 0xFF, 0xFFFF)
 _BLOCKS: dict[int, list[Dim3]] = {
     0: [(1, 1, 1)],
     1: [(256, 1, 1), (128, 1, 1), (64, 1, 1), (32, 1, 1)],
-    2: [(16, 16, 1), (32, 8, 1), (32, 32, 1), (16, 8, 1), (8, 8, 1), (4, 32, 1), (32, 2, 1)],
+    2: [(16, 16, 1), (32, 8, 1), (32, 32, 1), (32, 4, 1), (16, 8, 1), (8, 8, 1), (4, 32, 1), (32, 2, 1)],
     3: [(8, 8, 4), (32, 4, 2), (4, 4, 4)],
 }
 """The plausible ones, by the number of axes that the kernel uses."""
@@ -94,6 +95,22 @@ def explore(session: Session, launch: OpenLaunch) -> Outcome:
     return _with(first, witnesses)
 
 
+def explore_other_modes(session: Session, records: list[LaunchRecord]) -> list[Witness]:
+    """Of kernels with a barrier that no run came to, since their flags were chosen to go another way."""
+    runs: dict[ir.Site | None, list[LaunchRecord]] = defaultdict(list)
+    for record in records:
+        runs[record.kernel.site].append(record)
+    found: list[Witness] = []
+    for own in runs.values():
+        first, reached = own[0], set().union(*(record.barriers for record in own))
+        barriers = kernel_code(session, first.kernel).uses(Primitive.SYNC_BLOCK) if first.chosen else ()
+        if not any(record.obstacle for record in own) and any(node.site not in reached for node in barriers):
+            outcome = explore(session, OpenLaunch(replace(first, counts={}), None, first.block, [], {}))
+            fresh = set(outcome.launches[0].barriers) - reached
+            found += [witness for witness in outcome.witnesses if fresh and witness.is_of_threads]
+    return found
+
+
 def _runs(session: Session, launch: OpenLaunch, blocks: list[Dim3]) -> Iterator[Outcome]:
     """A kernel is not written for a block that overruns an array, nor for another than its collectives'."""
     for block in blocks:
@@ -104,7 +121,8 @@ def _runs(session: Session, launch: OpenLaunch, blocks: list[Dim3]) -> Iterator[
         if declared and launch.block is None:
             yield _run(session, launch, declared[0], _SIZES[0])
             return
-        if launch.block or not any(isinstance(witness, OutOfBounds) for witness in outcome.witnesses):
+        overruns = any(isinstance(witness, OutOfBounds) for witness in outcome.witnesses)
+        if launch.block or not (overruns or outcome.launches[0].is_overfilled):
             yield outcome
 
 
@@ -205,6 +223,8 @@ def _run(session: Session, launch: OpenLaunch, block: Dim3, size: int) -> Outcom
         block=block,
         chosen=[],
         dense_lengths={},
+        barriers=set(),
+        is_overfilled=False,
         has_fault=False,
         is_explored=True,
     )

@@ -103,6 +103,9 @@ class Observer:
     def possible_access(self, machine: Machine, access: Access) -> None:
         """One in doubt, at a known place."""
 
+    def possible_overrun(self, machine: Machine, access: Access) -> None:
+        """One in doubt, outside its allocation."""
+
     def stored(self, machine: Machine, access: Access, value: Value) -> None:
         """Of a buffer."""
 

@@ -91,8 +91,12 @@ class LaunchRecord:
     is_grid_assumed: bool = False
     is_underfilled: bool = False
     """It read shared memory beyond all that it wrote, as in a block that is too small."""
+    is_overfilled: bool = False
+    """Under a branch that whole blocks take, its threads overran shared memory."""
     fits_dynamic_shared: bool = False
     """Every access that it may make to that memory was followed, and is within it."""
+    barriers: set[Site | None] = field(default_factory=set)
+    """Those that it came to."""
     blocks_run: int = 0
     is_cut: bool = False
     """Rounds of a long loop were skipped."""
@@ -164,6 +168,13 @@ class OutOfBounds(Witness):
     """The element is the thread's rank and this much."""
     is_switched: bool = False
     """It stands under a test of chosen sizes alone."""
+
+    @property
+    def key(self) -> tuple[type, object]:
+        """Which access spare threads overrun first depends on the sizes."""
+        return (
+            (Spare, self.launch.kernel.site) if self.spare and self.launch else (OutOfBounds, self.place.site)
+        )
 
 
 @struct

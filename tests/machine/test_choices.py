@@ -178,3 +178,8 @@ def test_a_size_that_the_kernel_loads_is_chosen_too(tmp_path):
 )
 def test_the_user_is_told_what_was_run(tmp_path, code, summary):
     assert summaries(tmp_path, code) == [summary]
+
+
+def test_a_ragged_argument_shows_a_dropped_tail_and_a_guarded_barrier(tmp_path):
+    finds(tmp_path, "grid-truncation", sized("if (i < n) b[i] = 1;", "<<<«n / 256», 256>>>"))
+    finds(tmp_path, "divergent-barrier", sized("if (i < n) { b[i] = 1; «__syncthreads»(); }"), "1,021 chosen")

@@ -83,3 +83,43 @@ GROUP = "auto block = cooperative_groups::this_thread_block(); __shared__ float 
 ])  # fmt: skip
 def test_the_shape_of_a_block_that_we_see_no_launch_of(tmp_path, case):
     verify(tmp_path, "missing-barrier", case, "--arch sm_86")
+
+
+MODES = "__global__ void k(float *x, bool plain, int n) {{ {} }}\nvoid f({}) {{ k<<<n, {}>>>(x, {}, n); }}"
+EXCHANGE = "s[t] = x[t]; __syncthreads(); x[t] = s[0]; «s[t]» = 0;"
+
+
+@pytest.mark.parametrize("case", [
+    # The only caller that we see takes the other way.
+    MODES.format(f"{HEAD} if (!plain) {{ {EXCHANGE} }}", "float *x, int n", 256, "true"),
+    # The size that we choose first is too large for the array.
+    MODES.format(f"__shared__ float s[256]; int t = threadIdx.x; if (plain) {{ {EXCHANGE} }}", "float *x, bool plain, int n", "n / 2", "plain"),
+    # Each block loads the count of its rounds, and skips some of them.
+    kernel(f"{HEAD} for (int r = 0; r < keys[blockIdx.x]; r++) {{ if (r >= keys[n + 1]) continue; «s[t]» = r; __syncthreads(); x[t] += s[0]; }}"),
+    kernel(f"{HEAD} for (int r = 0; r < keys[blockIdx.x]; r++) {{ if (r == keys[n + 1]) {{ s[t] = r; __syncthreads(); x[t] += s[0]; }} }}"),
+    kernel(f"{HEAD} if (keys[blockIdx.x]) {{ s[t] = 0; if (t == 40) «s[0]» = 1; __syncthreads(); x[t] = s[0]; }}"),
+])  # fmt: skip
+def test_a_way_that_whole_blocks_take_is_checked(tmp_path, case):
+    verify(tmp_path, "missing-barrier", case, "--arch sm_86")
+
+
+@pytest.mark.parametrize("case", [
+    kernel(f"{HEAD} if (keys[blockIdx.x]) return; if (t < 32) «__syncthreads»();"),
+    kernel(f"{HEAD} if (keys[blockIdx.x]) return; if (t >= 32) return; __syncthreads();"),
+    kernel(f"{HEAD} for (int r = 0; r < keys[t]; r++) «__syncthreads»();"),
+    kernel(f"{HEAD} if (keys[t] == 0) return; __syncthreads();"),
+    kernel(f"{HEAD} if (__syncthreads_or(x[t] > 0)) __syncthreads();"),
+    kernel(f"{HEAD} float v = x[t]; if (t == 0) s[0] = v; __syncthreads(); v = s[0]; if (v > 0) __syncthreads();"),
+    kernel(f"{HEAD} if (t < n) {{ s[t] = 0; __syncthreads(); }}", ""),
+])  # fmt: skip
+def test_divergent_barrier(tmp_path, case):
+    verify(tmp_path, "divergent-barrier", case, "--arch sm_86")
+
+
+@pytest.mark.parametrize("statements", [
+    "if (t % 2) { v += __shfl_xor_sync(~0u, v, 2); v += __shfl_xor_sync(~0u, v, 2); } else { v += __shfl_xor_sync(~0u, v, 2); v -= __shfl_xor_sync(~0u, v, 2); }",
+    "if (t % 2) v += «__shfl_xor_sync»(~0u, v, 2); else v += __shfl_xor_sync(0x55555555, v, 2);",
+])  # fmt: skip
+def test_lanes_may_call_in_another_branch(tmp_path, statements):
+    case = kernel(f"int t = threadIdx.x; float v = x[t]; {statements} __syncthreads(); x[t] = v;")
+    verify(tmp_path, "warp-mask", case, "--arch sm_86")

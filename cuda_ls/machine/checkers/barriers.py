@@ -19,6 +19,8 @@ class Barriers(Observer):
         """By the test at which the threads part."""
 
     def block_barrier(self, machine: Machine, site: ir.Site | None, is_opaque: bool) -> None:
+        assert machine.launch
+        machine.launch.barriers.add(site)
         place, absent = machine.place(site), self._absent(machine)
         if not is_opaque and absent is not None and is_sure(machine):
             self._parted_by_index(machine, place, absent)

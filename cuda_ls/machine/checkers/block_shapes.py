@@ -6,9 +6,11 @@ import numpy as np
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.machine.allocations import Allocation
+from cuda_ls.machine.kernel_code import running_code
 from cuda_ls.machine.reach import is_sure
 from cuda_ls.machine.state import Access, Machine, Observer
 from cuda_ls.machine.threads import Threads
+from cuda_ls.machine.uniformity import THREAD
 from cuda_ls.machine.values import Unknown, Value
 from cuda_ls.machine.witnesses import AccessKind, Place, UnwrittenRead, WrongBlock
 from cuda_ls.text.structs import struct
@@ -54,6 +56,17 @@ class BlockShapes(Observer):
         if access.allocation and access.is_shared:
             self.uses[access.allocation].unfollowed -= 1  # It was told as a lost one first.
             self.access(machine, access)
+
+    def possible_overrun(self, machine: Machine, access: Access) -> None:
+        """That is no witness, but it shows that a block or a size which we chose does not suit the kernel."""
+        record = machine.launch
+        if (
+            record
+            and access.is_shared
+            and running_code(machine).sources(access.address) & THREAD
+            and is_sure(machine)
+        ):
+            record.is_overfilled, record.is_inconclusive = True, bool(record.chosen)
 
     def scattered(self, machine: Machine, access: Access, address: Unknown) -> None:
         if (

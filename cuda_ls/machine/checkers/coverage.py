@@ -126,28 +126,26 @@ class Coverage(Observer):
     def _check(self, machine: Machine, node: ir.Binary, found: _Range) -> None:
         assert machine.launch
         axis = _short_axis(machine, found)
-        gap = (
-            _gap(found, machine.launch.is_cut)
-            if axis is None
-            else (found.highest + found.spacing, found.bound - 1)
-        )
-        for use, accesses in self.accesses.items():
-            array = use[0]
-            if not gap or array in self.lost:
-                continue
-            if (
-                _agrees(found, array, accesses, machine.is_exact)
-                if array.size
-                else axis is not None and use[1]
-            ):
-                text, name = found.index.site.text if found.index.site else "", root_name(accesses[0].address)
-                guard = Guard(node, gap[0], found.bound)
-                witness = Uncovered(
-                    found.place, guard, text, gap[1], array.storage, name, found.is_loop, axis
-                )
-                witness.launch, record = machine.launch, history(machine.process)
-                record.partial_uses.setdefault(use, set()).add(self.signature)
-                record.suspects.append((use, self.signature, witness))
+        tail = None if axis is None else (found.highest + found.spacing, found.bound - 1)
+        gap = tail or _gap(found, machine.launch.is_cut)
+        if gap is None:
+            return
+        names = {
+            use: root_name(accesses[0].address)
+            for use, accesses in self.accesses.items()
+            if use[0] not in self.lost and use[0].size and _agrees(found, use[0], accesses, machine.is_exact)
+        }
+        for array in machine.given if tail else ():
+            if array in machine.written and (array, True) not in names:
+                writes = self.accesses.get((array, True))
+                names[array, True] = root_name(writes[0].address) if writes else ""
+        text, record = found.index.site.text if found.index.site else "", history(machine.process)
+        for use, name in names.items():
+            guard = Guard(node, gap[0], found.bound)
+            witness = Uncovered(found.place, guard, text, gap[1], use[0].storage, name, found.is_loop, axis)
+            witness.launch = machine.launch
+            record.partial_uses.setdefault(use, set()).add(self.signature)
+            record.suspects.append((use, self.signature, witness))
 
     def _note_dense_arrays(self, machine: Machine) -> None:
         threads, record = machine.threads, machine.launch
