@@ -35,7 +35,7 @@ function withWebLinks(markdown, folder) {
 }
 
 try {
-  for (const name of ["package.json", "README.md", "icon.png", "schemas"]) {
+  for (const name of ["package.json", "README.md", "icon.png", "schemas", "syntaxes"]) {
     await cp(join(extension, name), join(stage, name), { recursive: true });
   }
   for (const name of ["CHANGELOG.md", "examples"]) {
