@@ -34,6 +34,7 @@ from cuda_ls.sema.layout import POINTER_BYTES
 from cuda_ls.sema.library_types import library_type
 from cuda_ls.sema.lookup import resolve
 from cuda_ls.sema.resolver import Resolver
+from cuda_ls.sema.scopes import AMBIGUOUS
 from cuda_ls.sema.types import UNKNOWN, Constant, Type
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.expansion import closing_parenthesis, expand
@@ -103,8 +104,9 @@ def _declaration(
         about_cuda = _memory(analysis, mention, declaration) if mention else ""
     if library.cuda_only:
         return about_cuda
+    has_several = function or (mention and mention.entity is AMBIGUOUS)
     heads = "\n".join(
-        declared_as(overload) for overload in subject.declarations[: _LISTED if function else 1]
+        declared_as(overload) for overload in subject.declarations[: _LISTED if has_several else 1]
     )
     about = _type_or_value(analysis, mention, declaration) if mention else None
     return paragraphs(block(heads), about, about_cuda, _comment_above(declaration))
