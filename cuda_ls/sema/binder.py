@@ -198,8 +198,11 @@ class Binder:
             self._declare(parameter, Role.PARAMETER)
 
     def _statement(self, node: tree.Expression) -> None:
-        for each in as_declarations(self.context, node.value) or [node.value]:
-            self.visit(each)
+        declarations = as_declarations(self.context, node.value)
+        for declaration in declarations:
+            self._local(declaration)
+        if not declarations:
+            self.visit(node.value)
 
     def _nested(self, node: tree.Node) -> None:
         # Each declarator of `struct S { ... } a, b;` has the class as its type.

@@ -41,8 +41,8 @@ HEADERS = {
     "torch": "torch/types.h torch/utils.h torch/library.h ATen/OpMathType.h ATen/cuda/CUDAContext.h c10/cuda/CUDAGuard.h c10/util/accumulate.h",
 }
 FOR_NVCC = {"runtime", "cooperative_groups", "wmma", "libcu", "cub", "thrust", "curand"}
-ELSEWHERE = {"RestrictPtrTraits", "PYBIND11_MODULE"}
-"""Only device code has the first, and the second needs Python's headers."""
+ELSEWHERE = {"RestrictPtrTraits", "PYBIND11_MODULE", "scalar_t"}
+"""Only device code has the first, the second needs Python's headers, and a macro declares the last."""
 
 SAMPLES = """
 #include <type_traits>

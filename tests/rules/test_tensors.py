@@ -60,6 +60,7 @@ void op(torch::Tensor x) {
         silent(op("auto y = x;")),
         Case(op("auto y = x;", binding=BINDING), says="Python may pass"),
         Case(op("auto y = x;"), files={"bind.cpp": f"void op(torch::Tensor, bool);\n{BINDING}"}),
+        op("float *p = x.data_ptr<float>();", "p, 0", "k<<<1, 64>>>(p, 1);", BINDING),
         silent(op("auto y = x.contiguous();", binding=BINDING)),
         silent(op("TORCH_CHECK(x.is_contiguous()); auto y = x;", binding=BINDING)),
         silent(op("CHECK_INPUT(x); auto y = x;", binding=BINDING)),

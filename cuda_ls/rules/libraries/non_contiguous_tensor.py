@@ -47,8 +47,11 @@ def non_contiguous_tensor(program: Program, outcome: Outcome) -> Iterator[Findin
             f"{tensors_are(misuse)} transposed or sliced, but the kernel gets no strides: it finds the "
             "wrong elements. Pass the strides, an accessor, or a `contiguous()` copy.",
         )
+    told: set[object] = set()
     for misuse in misuses(outcome, TensorFault.UNCHECKED):
-        if is_called_by_python(program, misuse):
+        # One check serves all the launches that get the pointer.
+        if not told.issuperset(misuse.pointers) and is_called_by_python(program, misuse):
+            told.update(misuse.pointers)
             message = (
                 f"{tensors_are(misuse)} taken to be contiguous, but Python may pass a transposed or sliced "
                 "view. Check `is_contiguous()`, or use `contiguous()`."
