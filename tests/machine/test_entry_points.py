@@ -38,6 +38,8 @@ def summary(folder, code, files=None):
     ("if (n % 3) throw 1;", "n = 3,072"),
     ("assert(m == 3 && n == 2 * m);", "n = 6"),
     ("bool fits = n < 50 && m > 0; if (!fits) return;", "n = 32"),
+    ("if (n * m * mode->kind > 100) return; n += m;", "1 blocks"),
+    ("n = n - m;", "n = 512"),
     ("switch (n) { case 96: break; default: return; }", "n = 96"),
     ("if (!mode->is_on || mode->kind != 7 || mode->next) return;", "n = 1,024"),
 ])  # fmt: skip
@@ -79,9 +81,7 @@ void f(float *x, int width, bool is_on) {
     }
 }"""
     assert summaries(tmp_path, code)[0].endswith("block of 128, width = 128 chosen: a fault")
-    assert summaries(tmp_path, code.replace("row[64]", "row[128]"))[0].endswith(
-        "no fault"
-    )
+    assert summaries(tmp_path, code.replace("row[64]", "row[128]"))[0].endswith("no fault")
 
 
 @pytest.mark.parametrize(("kernel", "host"), [

@@ -1,5 +1,6 @@
 """What a run from an entry point does at a launch that rests on open inputs."""
 
+import math
 from functools import reduce
 from typing import NamedTuple
 
@@ -10,9 +11,23 @@ from cuda_ls.machine.code_facts import function_facts
 from cuda_ls.machine.host import is_pointer
 from cuda_ls.machine.inputs.branches import Strayed
 from cuda_ls.machine.inputs.choices import Test
-from cuda_ls.machine.inputs.terms import Chosen, Input, as_input, computed, in_order, lacking, plain
-from cuda_ls.machine.inputs.terms import resting_on as chosen_in
-from cuda_ls.machine.inputs.trace import Arrival, Goal, Trace
+from cuda_ls.machine.inputs.terms import (
+    Apply,
+    Chosen,
+    Input,
+    Term,
+    as_input,
+    chosen,
+    computed,
+    evaluate,
+    in_order,
+    inputs_in,
+    lacking,
+    parts,
+    plain,
+    resting_on,
+)
+from cuda_ls.machine.inputs.trace import LARGEST_PRODUCT, Arrival, Goal, Trace
 from cuda_ls.machine.kernels import is_size
 from cuda_ls.machine.open_memory import unseen_buffer
 from cuda_ls.machine.process import Process
@@ -67,6 +82,22 @@ def require_launchable(trace: Trace, given: Operands) -> None:
     is_empty = any(trace.choice.number(each) == 0 for each in trace.choice.held)
     extents = [] if is_empty else [*given.grid, *given.block]
     tests += [computed(ir.Operator.GREATER, extent, 0, INT64) for extent in extents]
+    # Where all sizes are the same, a range such as `end - begin` is empty.
+    ranges = [
+        part
+        for extent in extents
+        if isinstance(extent, Chosen)
+        for part in parts(extent.term)
+        if _is_range(part)
+    ]
+    for part in ranges:
+        length = evaluate(part, trace.choice.value)
+        if isinstance(length, int):
+            tests.append(
+                computed(ir.Operator.GREATER, chosen(length, part, frozenset(inputs_in(part))), 0, INT64)
+            )
+    lanes = [extent for extent in (*given.grid, *given.block) if isinstance(extent, int)]
+    trace.is_too_large |= bool(resting_on(lanes)) and math.prod(lanes) >= LARGEST_PRODUCT
     for test in tests:
         if isinstance(test, Chosen):
             trace.tests.append(Test(test.term, bool(test)))
@@ -76,8 +107,16 @@ def require_launchable(trace: Trace, given: Operands) -> None:
             trace.card_limits.append(trace.tests[-1])
 
 
+def _is_range(term: Term) -> bool:
+    return (
+        isinstance(term, Apply)
+        and term.operator is ir.Operator.SUBTRACT
+        and all(map(as_input, term.operands))
+    )
+
+
 def rests_on(arrival: Arrival) -> list[Input]:
-    inputs = chosen_in([*arrival.grid, *arrival.block, *arrival.arguments])
+    inputs = resting_on([*arrival.grid, *arrival.block, *arrival.arguments])
     return in_order(each for each in inputs if each.type.kind is not Kind.POINTER and not each.allowed)
 
 

@@ -68,7 +68,15 @@ def flipped(choice: Choice, test: Test, kept: list[Test], settled: frozenset[Inp
                     return changed
                 if input not in settled:
                     second_best = second_best or changed
-    return second_best
+    return second_best or _all_changed(choice, wanted, [each for each in inputs if each.usual is None])
+
+
+def _all_changed(choice: Choice, wanted: Test, sizes: list[Input]) -> Choice | None:
+    """A product may be too large whatever one factor is."""
+    changed = (
+        choice._replace(pinned={**choice.pinned, **dict.fromkeys(sizes, power)}) for power in _POWERS[::-1]
+    )
+    return next((each for each in changed if each.passes(wanted)), None)
 
 
 def _candidates(choice: Choice, input: Input, term: Term) -> Iterator[int]:
@@ -81,7 +89,6 @@ def _candidates(choice: Choice, input: Input, term: Term) -> Iterator[int]:
     sides = [evaluate(side, choice.value) for side in term.operands] if isinstance(term, Apply) else []
     numbers = [side for side in sides if isinstance(side, int)]
     for own, other in zip(numbers, reversed(numbers), strict=True):
-        yield from filter(
-            None, (other, current * other // (own or 1), current + other - own, other + 1, other - 1)
-        )
-    yield from (3 * current, 5 * current, 7 * current, 0)
+        near = (other, current * other // (own or 1), current + other - own, other + 1, other - 1)
+        yield from (each for each in near if each > 0)
+    yield from (3 * current, 5 * current, 7 * current, 0, -1)

@@ -24,7 +24,7 @@ class TracedReference(Reference):
 
     def read(self, type: Scalar, at: int = 0) -> Value:
         trace, site, place = self.trace, self.access.place.site, self._place(at)
-        name = site.text if site else "a size"
+        name = "".join(site.text.split()) if site else "a size"
         if place is None:
             value = super().read(type, at)
             if isinstance(value, Unknown) and (inputs := lacking([self.address])):

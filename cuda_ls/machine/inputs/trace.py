@@ -16,7 +16,7 @@ from cuda_ls.machine.values import UNKNOWN, Unknown, Value, base_of, fingerprint
 from cuda_ls.machine.witnesses import LaunchRecord, Place
 from cuda_ls.text.structs import struct
 
-_LARGEST_PRODUCT = 1 << 31
+LARGEST_PRODUCT = 1 << 31
 
 Point = tuple[ir.Node, tuple[ir.Site, ...]]
 """A node, with the calls that lead to it."""
@@ -158,7 +158,7 @@ class Trace:
         if how.operator is ir.Operator.MULTIPLY and any(isinstance(each, Chosen) for each in operands):
             left, right = operands
             if isinstance(left, int) and isinstance(right, int):
-                self.is_too_large |= abs(left * right) >= _LARGEST_PRODUCT
+                self.is_too_large |= abs(left * right) >= LARGEST_PRODUCT
         pointers = [found for each in operands if (found := _open_pointer(each))]
         is_number = type == POINTER and how.is_conversion and not base_of(result)
         if is_number and not pointers and isinstance(operands[0], Open | Chosen):
