@@ -78,6 +78,7 @@ class Session:
         self.whole_steps = whole_steps
         """What a launch may cost if all of its blocks run."""
         self.tries_many_lanes = True
+        self.endless_constructors: set[ir.Function] = set()
         self.tensor_misuses: dict[object, Witness] = {}
         """By their keys. They rest on no size, so those of any run count."""
         self.input_steps = _INPUT_STEPS

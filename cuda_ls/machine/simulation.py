@@ -11,7 +11,7 @@ from cuda_ls.ir import nodes as ir
 from cuda_ls.machine import launches, loops  # noqa: F401  These two lines register what runs each node.
 from cuda_ls.machine.checkers.lifetimes import returned_locals
 from cuda_ls.machine.checkers.lost_values import lost_values
-from cuda_ls.machine.exploring import explore, unlaunched
+from cuda_ls.machine.exploring import explore, explore_other_modes, unlaunched
 from cuda_ls.machine.host import EntryPoint
 from cuda_ls.machine.inputs.choices import Choice
 from cuda_ls.machine.inputs.confirming import Trial, has_chosen_block
@@ -164,6 +164,7 @@ class _Results:
                     instances[kernel.site] = _MAX_INSTANCES  # The others would stop there too.
                 self.outcome.launches += outcome.launches
                 self.outcome.witnesses += outcome.witnesses
+        self._add_witnesses(explore_other_modes(session, ran))
 
 
 def _tried(trial: Trial, first: Run) -> Run:

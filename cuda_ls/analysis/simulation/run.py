@@ -10,6 +10,7 @@ from cuda_ls.analysis.other_files import launchers_of
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.references import is_main
 from cuda_ls.analysis.simulation.entry_points import Caller, outer_callers, own_callers
+from cuda_ls.analysis.streams.entries import stream_users
 from cuda_ls.flow.summary import Summary
 from cuda_ls.machine.witnesses import Dim3, Outcome
 from cuda_ls.sema.entities import Instance
@@ -23,7 +24,8 @@ def simulate(
     """`poll` is called often, and may raise to cancel. `sources` gains the other files that are used."""
     hosts = [summary.instance for summary in program.host_code if summary.instance]
     main = next((instance for instance in hosts if is_main(instance.function)), None)
-    if not program.kernels and not program.launches and not main:
+    with_streams = [instance for instance in stream_users(program) if instance is not main]
+    if not (program.kernels or program.launches or main or with_streams):
         return Outcome()
     # Only a file with something to run pays for these imports, and BLAS need not start its threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -45,6 +47,8 @@ def simulate(
                 yield EntryPoint(
                     lowering.host_function(caller.instance), lowering.constructor_for(caller.instance)
                 )
+        for instance in (each for each in with_streams if each not in tried):
+            yield EntryPoint(linker.own.host_function(instance), linker.own.constructor_for(instance))
 
     kernels = {
         linker.own.device_function(summary.instance): partial(_block_elsewhere, program, summary)

@@ -59,7 +59,16 @@ class Edges:
                 return False
             return all(is_whole(by_vectors, each) for each in self.divided) or self._has(by_vectors, witness)
 
-        return run and _keeping(run, list(filter(counts, run.witnesses)))
+        kept = run and _keeping(run, list(filter(counts, run.witnesses)))
+        first = kept.witnesses[0] if kept else None
+        # An odd size may leave one array room for the spare threads, and so hide their first overrun.
+        other = self.trial.reach(by_vectors) if isinstance(first, OutOfBounds) and first.spare else None
+        earlier = (
+            [own for own in other.witnesses if own.key == first.key and own.place != first.place]
+            if other and first
+            else []
+        )
+        return (other and _keeping(other, earlier)) or kept
 
     def _at_limits(self) -> Run | None:
         """The host's own check names the first or the last size that it lets through."""

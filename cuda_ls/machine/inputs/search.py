@@ -51,7 +51,15 @@ class Search:
         self._inputs: dict[object, Input] = {}
 
     def survey(self) -> Process:
-        return run_entry(self.session, self.entry, self._inputs, Choice(), None)
+        """If the constructor takes all the steps, the object's members are left open."""
+        hopeless, constructor = self.session.endless_constructors, self.entry.constructor
+        if constructor in hopeless:
+            self.entry, constructor = self.entry._replace(constructor=None), None
+        process = run_entry(self.session, self.entry, self._inputs, Choice(), None)
+        if constructor and process.is_exhausted and not process.launch_count:
+            hopeless.add(constructor)
+            return self.survey()
+        return process
 
     def reach(self, goal: Goal, start: Choice) -> Run | None:
         pending: list[tuple[Choice, frozenset[Input]]] = [(start, frozenset())]
