@@ -94,8 +94,11 @@ def _kernel(
         return address, pass_all(frame, complete, all_parameter_types(frame, instance))
     pointer = frame.expression(callee)
     signature = (pointer.type.inner or pointer.type).signature
-    if signature is None or len(types := signature().parameters) != len(arguments):
+    if signature is None:
         return None
+    types = signature().parameters
+    if len(types) != len(arguments) or any(type.is_unseen for type in types):  # As in `void (*)(Types...)`.
+        types = [argument.type.decayed.unqualified for argument in arguments]
     return code.cast(load(pointer), POINTER), pass_all(frame, arguments, types)
 
 

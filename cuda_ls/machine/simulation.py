@@ -13,11 +13,8 @@ from cuda_ls.machine.checkers.lifetimes import returned_locals
 from cuda_ls.machine.checkers.lost_values import lost_values
 from cuda_ls.machine.exploring import explore, explore_other_modes, unlaunched
 from cuda_ls.machine.host import EntryPoint
-from cuda_ls.machine.inputs.choices import Choice
-from cuda_ls.machine.inputs.confirming import Trial, has_chosen_block
-from cuda_ls.machine.inputs.edges import Edges
+from cuda_ls.machine.inputs.entering import MAX_INSTANCES, Entering, Spans, spans_of
 from cuda_ls.machine.inputs.search import Run, Search
-from cuda_ls.machine.inputs.trace import Goal
 from cuda_ls.machine.intrinsics import (  # noqa: F401
     async_copies,
     atomics,
@@ -31,7 +28,7 @@ from cuda_ls.machine.process import Linker, OpenLaunch, Process, Session
 from cuda_ls.machine.scenarios import MainRuns
 from cuda_ls.machine.tensors import operations  # noqa: F401
 from cuda_ls.machine.threads import WARP_SIZE
-from cuda_ls.machine.witnesses import Dim3, LaunchRecord, Misaligned, Outcome, OutOfBounds, Place, Witness
+from cuda_ls.machine.witnesses import Dim3, LaunchRecord, Misaligned, Outcome, OutOfBounds, Witness
 
 _PROGRAM_STEPS = 900_000
 _STEPS_PER_KERNEL = 30_000
@@ -39,10 +36,6 @@ _MAX_KERNELS = 100
 """More add nothing to the file's budget."""
 _MOST_WHOLE_STEPS, _LEAST_WHOLE_STEPS = 300_000, 40_000
 """For a launch whose blocks all run. A file with one or two kernels gets the most."""
-_MAX_TURNS = 6
-"""Of the ways that lead to one launch."""
-_MAX_INSTANCES = 2
-"""Of one template, where sizes have to be chosen."""
 
 Kernels = Mapping[ir.Function, Callable[[], Dim3 | None]]
 """Each with a way to learn its block, should no run show it."""
@@ -60,23 +53,26 @@ def simulate(
     definitions = len({kernel.site for kernel in kernels})
     whole_steps = max(2 * _MOST_WHOLE_STEPS // max(definitions, 2), _LEAST_WHOLE_STEPS)
     session = Session(_PROGRAM_STEPS, whole_steps, poll, archs, linker)
-    results = _Results()
+    results, entering = _Results(), Entering()
     with np.errstate(all="ignore"):
         for process in MainRuns(session, main).counted() if main else ():
             results.add(process)
         # However much `main` has spent, the launches and the kernels that it did not get to have their share.
         share = _STEPS_PER_KERNEL * min(definitions, _MAX_KERNELS)
         session.steps_left = max(session.steps_left, 0) + share
-        for entry in entries(
-            lambda sites: session.steps_left > 0 and not sites <= results.sites_with_numbers()
-        ):
+        for entry in entries(lambda targets: session.steps_left > 0 and results.lacks(targets)):
             if entry.function.name == "main" and entry.function is not main:
                 for process in MainRuns(session, entry.function).counted():
                     results.add(process)
-            results.enter(session, entry)
+            search = Search(session, entry)
+            results.add(survey := search.survey())
+            goals = survey.trace.goals if survey.trace else []
+            results.add_runs(entering.friendly_runs(search, goals, results.with_numbers()))
+        session.steps_left = max(session.steps_left, share // 2)
+        results.add_runs(entering.other_runs())
         session.steps_left = max(session.steps_left, share)
         results.explore_rest(session, kernels)
-    results.outcome.launches[:0] = results.missed
+    results.outcome.launches[:0] = entering.missed
     results.outcome.witnesses += session.tensor_misuses.values()
     for function in session.functions:
         poll()
@@ -92,38 +88,20 @@ class _Results:
         self.open_launches: dict[ir.Function, OpenLaunch] = {}
         """The best known of each kernel."""
         self.all_open_launches: list[OpenLaunch] = []
-        self.missed: list[LaunchRecord] = []
-        self.instances: dict[object, set[ir.Function | None]] = {}
-        """For each launch and template, those that have run with chosen inputs."""
 
     def reached(self) -> set[ir.Function]:
         return {record.kernel for record in self.outcome.launches} | self.open_launches.keys()
 
-    def sites_with_numbers(self) -> set[object]:
+    def with_numbers(self) -> set[Spans]:
         with_holes = {launch.record for launch in self.all_open_launches}
         ran = [record for record in self.outcome.launches if record.blocks_run and record not in with_holes]
-        sites = [site for record in ran if record.node for site in (record.node.site, record.kernel.site)]
-        return {site.span for site in sites if site}
+        return {spans_of(record.node, record.kernel) for record in ran if record.node}
 
-    def enter(self, session: Session, entry: EntryPoint) -> None:
-        search = Search(session, entry)
-        self.add(survey := search.survey())
-        assert survey.trace
-        # A launch that a comment asks for has no function of the user's around it, and always runs.
-        start, done = Choice(), self.sites_with_numbers() if entry.function.site else set()
-        for goal in _in_turn(survey.trace.goals):
-            site = goal.launch[0].site
-            instances = self.instances.setdefault(
-                (site if entry.function.site else entry, goal.kernel and goal.kernel.site), set()
-            )
-            if not site or site.span in done or goal.kernel in instances or len(instances) == _MAX_INSTANCES:
-                continue
-            run = search.reach(goal, start) or (search.reach(goal, Choice()) if start.bound else None)
-            if run is None:
-                self.missed += _missed(goal, search.obstacle)
-                continue
-            start, run = run.choice, _tried(Trial(search, goal), run)
-            instances.add(goal.kernel)
+    def lacks(self, targets: Set[object]) -> bool:
+        return not targets <= {span for spans in self.with_numbers() for span in spans}
+
+    def add_runs(self, runs: Iterable[Run]) -> None:
+        for run in runs:
             self.outcome.launches += [run.record] if run.record else []
             self._add_witnesses(run.witnesses)
 
@@ -156,31 +134,15 @@ class _Results:
         instances = Counter(kernel.site for kernel in settled)
         for launch in pending:
             kernel = launch.record.kernel
-            if kernel not in settled and instances[kernel.site] < _MAX_INSTANCES:
+            if kernel not in settled and instances[kernel.site] < MAX_INSTANCES:
                 instances[kernel.site] += 1
                 block = launch.block or kernels.get(kernel, lambda: None)()
                 outcome = explore(session, launch._replace(block=block))
                 if outcome.launches[0].obstacle:
-                    instances[kernel.site] = _MAX_INSTANCES  # The others would stop there too.
+                    instances[kernel.site] = MAX_INSTANCES  # The others would stop there too.
                 self.outcome.launches += outcome.launches
                 self.outcome.witnesses += outcome.witnesses
         self._add_witnesses(explore_other_modes(session, ran))
-
-
-def _tried(trial: Trial, first: Run) -> Run:
-    run = trial.judged(first)
-    record, arrival = run.record, run.trace.arrival
-    is_clean = record and not (run.witnesses or record.obstacle or record.is_inconclusive)
-    if is_clean and arrival and not arrival.has_chosen_more and not has_chosen_block(run):
-        return Edges(trial, run).first_fault() or run
-    return run
-
-
-def _missed(goal: Goal, obstacle: str) -> list[LaunchRecord]:
-    node, calls = goal.launch
-    if goal.kernel is None or not isinstance(node, ir.Launch):
-        return []
-    return [LaunchRecord(goal.kernel, node, Place(node.site, calls), (1, 1, 1), (1, 1, 1), obstacle=obstacle)]
 
 
 def _was_left_unclear(record: LaunchRecord) -> bool:
@@ -188,18 +150,6 @@ def _was_left_unclear(record: LaunchRecord) -> bool:
     return bool(record.chosen) and (
         record.is_inconclusive or bool(record.obstacle and not record.is_unfinished)
     )
-
-
-def _in_turn(goals: list[Goal]) -> list[Goal]:
-    """Each launch has a turn before any has a second."""
-    turns: Counter[object] = Counter()
-
-    def turn(goal: Goal) -> int:
-        turns[goal.launch[0].site] += 1
-        return turns[goal.launch[0].site]
-
-    numbered = [(turn(goal), goal) for goal in goals]
-    return [goal for number, goal in sorted(numbered, key=lambda pair: pair[0]) if number <= _MAX_TURNS]
 
 
 def _is_same_cause(first: Witness, second: Witness) -> bool:

@@ -38,7 +38,7 @@ def summary(folder, code, files=None):
     ("if (n % 3) throw 1;", "n = 3,072"),
     ("assert(m == 3 && n == 2 * m);", "n = 6"),
     ("bool fits = n < 50 && m > 0; if (!fits) return;", "n = 32"),
-    ("if (n * m * mode->kind > 100) return; n += m;", "1 blocks"),
+    ("if (n * m * mode->kind > 100) return; n += m;", "n = 64, m = 64"),
     ("n = n - m;", "n = 512"),
     ("switch (n) { case 96: break; default: return; }", "n = 96"),
     ("if (!mode->is_on || mode->kind != 7 || mode->next) return;", "n = 1,024"),
@@ -84,6 +84,21 @@ void f(float *x, int width, bool is_on) {
     assert summaries(tmp_path, code.replace("row[64]", "row[128]"))[0].endswith("no fault")
 
 
+@pytest.mark.parametrize("helper", [
+    "template <class K, class... A> void run(K kernel, int n, A... a) { kernel<<<(n + 255) / 256, 256>>>(a...); }",
+    "template <class... P, class... A> void run(void (*kernel)(P...), int n, A &&...a) { kernel<<<(n + 255) / 256, 256>>>(std::forward<A>(a)...); }",
+    "template <class K, class... A> void run(K kernel, int n, A... a) { void *all[] = {&a...}; cudaLaunchKernel((void *)kernel, (n + 255) / 256, 256, all, 0, 0); }",
+    "template <class K, class... A> void run(K kernel, int n, A... a) { void *all[] = {&a...}; cudaLaunchCooperativeKernel((void *)kernel, (n + 255) / 256, 256, all); }",
+    "template <class K, class... A> void run(K kernel, int n, A... a) { cudaLaunchConfig_t c = {}; c.gridDim = (n + 255) / 256; c.blockDim = 256; cudaLaunchKernelEx(&c, kernel, a...); }",
+])  # fmt: skip
+def test_a_helper_that_launches_any_kernel(tmp_path, helper):
+    first = (
+        GUARDED.replace("void k(", "void first(")
+        + f"{helper}\nvoid f(int n) {{ {ALLOCATE} run(first, n, x, n); }}\n"
+    )
+    finds(tmp_path, first + SHIFTED + f"void g(int n) {{ {ALLOCATE} run(k, n, x, n); }}")
+
+
 @pytest.mark.parametrize(("kernel", "host"), [
     ("if (i < n) x[i] = 0;", "void f(int m, int n) { float *x; cudaMalloc(&x, m * 2); LAUNCH }"),
     ("float own[8]; for (int j = 0; j < n; j++) own[j] = 1; x[i] = own[0];", "void f(float *x, int n, int m) { k<<<m, 32>>>(x, n); }"),
@@ -100,10 +115,7 @@ def test_a_fault_that_other_inputs_mend_is_a_precondition(tmp_path, kernel, host
     "(n + 255) / 256", "(n - 1) / 256 + 1", "n / 256 + (n % 256 > 0)", "(int)ceil(n / 256.0)", "min((n + 255) / 256, 4096)",
 ])  # fmt: skip
 def test_a_grid_that_rounds_up_gets_a_ragged_size(tmp_path, grid):
-    code = (
-        KERNEL.format("if (i < n + 2) x[i] = 0;")
-        + f"void f(int n) {{ {ALLOCATE} k<<<{grid}, 256>>>(x, n); }}"
-    )
+    code = KERNEL.format("x[i] = 0;") + f"void f(int n) {{ {ALLOCATE} k<<<{grid}, 256>>>(x, n); }}"
     assert summaries(tmp_path, code)[0].endswith("n = 1,021 chosen: a fault")
 
 

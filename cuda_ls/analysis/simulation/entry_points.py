@@ -23,7 +23,7 @@ class Caller(NamedTuple):
     program: Program
     instance: Instance
     targets: frozenset[Span]
-    """The launches that it may lead to, or the names of the kernels if those are launched elsewhere."""
+    """The launches that it may lead to, and the names of their kernels."""
     through: frozenset[str] = frozenset()
     """The functions on the way there."""
 
@@ -38,9 +38,20 @@ def own_callers(program: Program) -> list[Caller]:
     called = {callee for own in callees.values() for callee in own}
     callers = []
     for instance in _reached([each for each in hosts if each not in called], callees):
-        launches = [launch for each in _reached([instance], callees) for launch in hosts[each].launches]
-        if launches and not instance.is_generic:
-            callers.append(Caller(program, instance, frozenset(launch.site.span for launch in launches)))
+        reached = [hosts[each] for each in _reached([instance], callees)]
+        launches = [launch for summary in reached for launch in summary.launches]
+        kernels = [launch.kernel for launch in launches] + [
+            own for each in reached for own in each.referenced
+        ]
+        names = {
+            each.function.site.span
+            for each in kernels
+            if each and each.function.is_kernel and each.function.node.body
+        }
+        if (launches or names) and not instance.is_generic:
+            callers.append(
+                Caller(program, instance, frozenset(launch.site.span for launch in launches) | names)
+            )
     return callers
 
 

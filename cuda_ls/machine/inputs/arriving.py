@@ -130,7 +130,11 @@ def note_chosen(host: Machine, trace: Trace, record: LaunchRecord, arguments: li
         if isinstance(value, Chosen) and is_size(own) and (input := as_input(value.term)) and own.name
     }
     choice = trace.choice
-    pairs = [(names.get(each, each.name), choice.number(each)) for each in rests_on(trace.arrival)]
+    # Those that a check has left no choice for come last.
+    inputs = sorted(
+        rests_on(trace.arrival), key=lambda each: each in choice.pinned and each not in choice.held
+    )
+    pairs = [(names.get(each, each.name), choice.number(each)) for each in inputs]
     record.chosen = list(dict.fromkeys(pairs))
 
 
