@@ -10,7 +10,7 @@ from cuda_ls.machine.code_facts import function_facts
 from cuda_ls.machine.command_lines import FRIENDLY, CommandLine, Numbers, Role
 from cuda_ls.machine.host import run_main
 from cuda_ls.machine.process import Process, Scenario, Session
-from cuda_ls.machine.witnesses import OutOfBounds, Race, Uncovered, UnwrittenRead, Witness
+from cuda_ls.machine.witnesses import DivergentBarrier, OutOfBounds, Race, Uncovered, UnwrittenRead, Witness
 
 _MAX_ARGUMENTS = 12
 _CHEAP_RUN_STEPS = 300_000
@@ -69,8 +69,10 @@ class MainRuns:
             modest = start._replace(numbers=line.changed(Role.SIZE, cycle(_MODEST)))
             yield self._only_faults(modest, partial(self._is_always_unwritten, line, modest))
         ragged = line.changed(Role.SIZE, (size - _RAGGED for size in sizes))
-        if launches := _rounded_up(line, ragged) - faulty:
-            yield self._only_faults(start._replace(numbers=ragged), partial(_overruns_at, launches))
+        up, down = _rounded(line, ragged)
+        if (up | down) - faulty:
+            counts = partial(_shows_ragged_end, up - faulty, down - faulty)
+            yield self._only_faults(start._replace(numbers=ragged), counts)
 
     def _with_host_faults(self, start: Scenario) -> Process:
         """No numbers led to a launch. An overrun on the host that all sizes show may be why."""
@@ -166,16 +168,22 @@ class MainRuns:
         )
 
 
-def _rounded_up(line: CommandLine, ragged: Numbers) -> set[ir.Launch | None]:
-    """The launches whose grid follows the sizes, and is the same for ragged ones as for friendly ones."""
+def _rounded(line: CommandLine, ragged: Numbers) -> tuple[set[ir.Launch | None], set[ir.Launch | None]]:
+    """The launches whose grid follows the sizes: those that round a ragged one up, and those that do not."""
     friendly, less = line.plan(line.numbers), line.plan(ragged)
     larger = line.plan(line.scaled(4)) or line.plan(line.scaled(2))
     keys = friendly.keys() & less.keys() & larger.keys()
-    return {key[0] for key in keys if less[key].grid == friendly[key].grid != larger[key].grid}
+    following = [key for key in keys if friendly[key].grid != larger[key].grid]
+    up = {key[0] for key in following if less[key].grid == friendly[key].grid}
+    return up, {key[0] for key in following} - up
 
 
-def _overruns_at(launches: set[ir.Launch | None], witness: Witness) -> bool:
-    return isinstance(witness, OutOfBounds) and witness.launch is not None and witness.launch.node in launches
+def _shows_ragged_end(up: set[ir.Launch | None], down: set[ir.Launch | None], witness: Witness) -> bool:
+    node = witness.launch.node if witness.launch else None
+    if isinstance(witness, Uncovered):  # The guard that the grid stops short of shows that it is meant to.
+        return node in down and witness.short_axis is not None
+    is_of_guard = isinstance(witness, DivergentBarrier) and not witness.may_suit_block
+    return node in up and (isinstance(witness, OutOfBounds) or is_of_guard)
 
 
 def _smaller(line: CommandLine, witness: Witness) -> list[Numbers]:

@@ -82,7 +82,10 @@ def test_an_overrun_on_the_host_that_stops_every_run_is_reported(tmp_path):
 
 def test_the_last_launch_of_a_long_loop_is_run(tmp_path):
     code = program(
-        "int j[1] = {t}; «b[j[0] + 1]» = 1;", n=256 * 2_000, host="for (int row = 0; row < 2000; row++) {", after="}"
+        "int j[1] = {t}; «b[j[0] + 1]» = 1;",
+        n=256 * 2_000,
+        host="for (int row = 0; row < 2000; row++) {",
+        after="}",
     )
     code = code.replace("(a, b, c, n);", "(a, b + 256 * row, c, n);")
     finds(tmp_path, "out-of-bounds", code)
