@@ -60,6 +60,8 @@ class Traffic(NamedTuple):
     is_in_loop: bool
     is_certain: bool
     """False under a branch on data, where every lane that may take the branch is counted."""
+    is_stride_open: bool
+    """An argument of the kernel decides how far apart the lanes are."""
 
     @property
     def excess(self) -> float:
@@ -105,5 +107,10 @@ class Profile(NamedTuple):
     shared_bytes: int
     is_scaled: bool
     """The sums are scaled up from the blocks and rounds that ran."""
-    is_partial: bool
-    """The sums leave out what the run could not follow."""
+    has_gaps: bool
+    """The run could not follow some accesses, or a loop to its end."""
+
+    @property
+    def is_partial(self) -> bool:
+        """The sums of what is certain leave something out."""
+        return self.has_gaps or not all(each.is_certain for each in self.traffic)

@@ -9,7 +9,9 @@ XY = "int x = blockIdx.x * blockDim.x + threadIdx.x, y = blockIdx.y * blockDim.y
 ROW_SUM = "float sum = 0; for (int j = 0; j < n; j++) sum += «a[i * n + j]»; b[i] = sum;"
 FULL = "__shared__ float s[12000]; s[threadIdx.y * 32 + t] = 0; __syncthreads();"
 FILLED = "for (int j = t; j < 1024; j += 256) s[j] = a[j]; __syncthreads();"
-COLUMNS = "__shared__ {} s[32][{}]; «s[t][threadIdx.y]» = a[t]; __syncthreads(); b[threadIdx.y * 32 + t] = {};"
+COLUMNS = (
+    "__shared__ {} s[32][{}]; «s[t][threadIdx.y]» = a[t]; __syncthreads(); b[threadIdx.y * 32 + t] = {};"
+)
 
 
 def quiet(code):
@@ -30,7 +32,20 @@ def quiet(code):
         Case(launched(ROW_SUM), says="32 sectors for `a[i * n + j]` where 4 would do"),
         Case(launched(ROW_SUM, n="n"), says="chosen"),
         Case(launched("b[i] = «a[i * 32]»;"), says="128 bytes apart"),
+        Case(launched("if (i < n) b[i] = «a[i * 2048]»;", n="n"), says="chosen"),
+        Case(launched("float x = «a[i * 32]»; if (x > 0) b[i] = 2 * x;")),
+        Case(launched(f"{XY} «b[x * n + y]» = a[y * n + x];", FLAT, n="n"), says="tile"),
         launched("b[i] = a[i * 2];"),
+        launched("b[i] = a[i * (n / 64)];", n="n"),
+        launched(
+            "float sum = 0; for (int j = t; j < n; j += 256) sum += a[j * n + blockIdx.x]; if (!t) b[i] = sum;",
+            n="n",
+        ),
+        launched(
+            "float sum = 0; if (t % 4 == 0) for (int j = 0; j < n; j++) sum += a[i * n + j]; b[i] = sum;",
+            n="n",
+        ),
+        launched("float sum = a[i * 32]; for (int j = 0; j < c[i]; j++) sum += a[j]; b[i] = sum;"),
         launched("b[i] = a[i * n];", n="n"),
         launched("b[i] = a[c[i] * 32];"),
         launched("b[i] = a[i * i * 7 % 4093];"),
@@ -54,7 +69,11 @@ def columns(type="float", width="32", use="s[threadIdx.y][t]"):
 @pytest.mark.parametrize(
     "case",
     [
-        Case(TRANSPOSE.replace("tile[threadIdx.x][threadIdx.y]", "«tile[threadIdx.x][threadIdx.y]»"), says="32 ways", fixed="tile[32][32 + 1]"),
+        Case(
+            TRANSPOSE.replace("tile[threadIdx.x][threadIdx.y]", "«tile[threadIdx.x][threadIdx.y]»"),
+            says="32 ways",
+            fixed="tile[32][32 + 1]",
+        ),
         Case(columns("short", "64"), fixed="s[32][64 + 2]"),
         Case(columns(width="1 << 5"), fixed="s[32][(1 << 5) + 1]"),
         Case(columns(use="(&s[0][0])[threadIdx.y * 32 + t]"), fixed=None),
@@ -82,12 +101,24 @@ def test_bank_conflict(tmp_path, case):
     [
         launched("float «v»[64] = {}; v[c[i]] = 1; b[i] = v[3];"),
         launched("float «v»[64] = {}; for (int j = 0; j < n; j++) v[j] = a[j]; b[i] = v[3];", n="8"),
-        launched("float «v»[64] = {}; int m = 0; for (int j = 0; j < 8; j++) if (c[j]) v[m++] = 1; b[i] = v[3];"),
-        launched("float «v»[64] = {}; put(v, t % 64); b[i] = v[3];", before="__device__ void put(float *p, int j) { p[j] = 1; }"),
-        launched("float v[64] = {}; put(v, 3); b[i] = v[3];", before="__device__ void put(float *p, int j) { p[j] = 1; }"),
+        launched(
+            "float «v»[64] = {}; int m = 0; for (int j = 0; j < 8; j++) if (c[j]) v[m++] = 1; b[i] = v[3];"
+        ),
+        launched(
+            "float «v»[64] = {}; put(v, t % 64); b[i] = v[3];",
+            before="__device__ void put(float *p, int j) { p[j] = 1; }",
+        ),
+        launched(
+            "float v[64] = {}; put(v, 3); b[i] = v[3];",
+            before="__device__ void put(float *p, int j) { p[j] = 1; }",
+        ),
         launched("float v[63] = {}; v[c[i]] = 1; b[i] = v[3];"),
-        launched("float v[8][8] = {}; for (int j = 0; j < 8; j++) for (int m = 0; m < j; m++) v[j][m] = a[m]; b[i] = v[3][1];"),
-        launched("float v[64] = {}; int j; for (j = 0; j < n; j++) b[i]++; if (t < n) for (j = 0; j < 8; j++) v[j] = a[j]; b[i] = v[3];"),
+        launched(
+            "float v[8][8] = {}; for (int j = 0; j < 8; j++) for (int m = 0; m < j; m++) v[j][m] = a[m]; b[i] = v[3][1];"
+        ),
+        launched(
+            "float v[64] = {}; int j; for (j = 0; j < n; j++) b[i]++; if (t < n) for (j = 0; j < 8; j++) v[j] = a[j]; b[i] = v[3];"
+        ),
         launched("float v[64] = {}; for (int j = 0; j < 64 && j < n; j++) v[j] = a[j]; b[i] = v[3];"),
         launched("float v[64] = {}; v[UNSEEN] = a[i]; b[i] = v[3];"),
     ],

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable
 from itertools import pairwise
 from typing import NamedTuple, TypeVar
 
+from cuda_ls.cuda.archs import WARP_SIZE
 from cuda_ls.machine.profile import BANK_BYTES as BANK_BYTES
 from cuda_ls.machine.profile import BANKS as BANKS
 from cuda_ls.machine.profile import SECTOR_BYTES as SECTOR_BYTES
@@ -33,12 +34,11 @@ class Counted(NamedTuple):
     block: Dim3
     dynamic_shared: int | None
     is_block_assumed: bool
-    least_chosen: int | None
-    """The smallest of the sizes that were chosen."""
+    has_chosen_sizes: bool
 
     @property
     def certainty(self) -> tuple[bool, bool, bool]:
-        return not self.is_block_assumed, self.least_chosen is None, self.grid is not None
+        return not self.is_block_assumed, not self.has_chosen_sizes, self.grid is not None
 
     def moved(self, move: Callable[[Span], Span | None]) -> "Counted":
         def kept(things: tuple[_Placed, ...]) -> tuple[_Placed, ...]:
@@ -55,18 +55,21 @@ class Counted(NamedTuple):
 
     def wasteful(self) -> list[Traffic]:
         """The worst first."""
-        found = [each for each in self.profile.traffic if is_wasteful(each) and not self._may_be_dense(each)]
+        found = [each for each in self.profile.traffic if _is_wasteful(each) and not self._may_be_dense(each)]
         return sorted(found, key=lambda each: (-round(each.excess), each.least - each.cost))
 
     def _may_be_dense(self, traffic: Traffic) -> bool:
         """The stride may be a chosen size, such as the `incx` of BLAS, which is mostly 1.
 
-        If the elements in between are accessed too, it is the length of a row. An array of fixed size
-        has no room for such a stride.
+        It is the length of a row if full warps go along their rows, or if the kernel transposes.
         """
-        if self.least_chosen is None or traffic.neighbour or (traffic.is_shared and self.dynamic_shared == 0):
+        if not self.has_chosen_sizes or not traffic.is_stride_open:
             return False
-        return max(map(abs, strides(traffic)), default=0) >= self.least_chosen
+        if traffic.example.count(None) > WARP_SIZE // 2:
+            return True
+        if traffic.neighbour is Neighbour.OTHER_THREAD:
+            return not any(is_dense(each) for each in self.profile.traffic if not each.is_shared)
+        return traffic.neighbour is None
 
 
 def typical_launch(records: Iterable[LaunchRecord]) -> LaunchRecord | None:
@@ -89,11 +92,11 @@ def counted(record: LaunchRecord, basis: str) -> Counted:
         record.block,
         record.shared_bytes,
         record.is_block_assumed,
-        min((size for _, size in record.chosen), default=None),
+        bool(record.chosen),
     )
 
 
-def is_wasteful(traffic: Traffic) -> bool:
+def _is_wasteful(traffic: Traffic) -> bool:
     """Even if the compiler merges it with its neighbours."""
     excess = min(traffic.excess, traffic.merged.excess) if traffic.merged else traffic.excess
     is_much = traffic.is_shared or traffic.cost - traffic.least >= _LEAST_WASTED_SECTORS * traffic.requests
@@ -104,3 +107,7 @@ def strides(traffic: Traffic) -> list[int]:
     """The bytes from each active lane of the example to the next."""
     offsets = [offset for offset in traffic.example if offset is not None]
     return [after - before for before, after in pairwise(offsets)]
+
+
+def is_dense(traffic: Traffic) -> bool:
+    return traffic.width in map(abs, strides(traffic)[:1])

@@ -5,7 +5,16 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cuda_ls.analysis.simulation.counts import Counted, Neighbour, Traffic, counted, strides, typical_launch
+from cuda_ls.analysis.simulation.counts import (
+    Counted,
+    Neighbour,
+    Profile,
+    Traffic,
+    counted,
+    is_dense,
+    strides,
+    typical_launch,
+)
 from cuda_ls.analysis.simulation.kernel_runs import basis
 from cuda_ls.cuda.archs import DEFAULT_SHARED_LIMIT, WARP_SIZE
 from cuda_ls.machine.witnesses import LaunchRecord, Outcome
@@ -15,7 +24,7 @@ _EXCESSIVE = 3.9
 _LEAST_SECTORS = 8
 """In a request. A few lanes cannot waste much."""
 _MAIN_SHARE, _LOOP_SHARE = 0.5, 0.1
-"""Of a kernel's sectors or wavefronts."""
+"""Of a kernel's sectors."""
 _MAX_STRIDES = 3
 """Lanes that step in more ways than this follow data, such as the columns of a sparse matrix."""
 
@@ -53,14 +62,11 @@ def _is_regular(traffic: Traffic) -> bool:
     return len(set(strides(traffic))) <= _MAX_STRIDES
 
 
-def _is_dense(traffic: Traffic) -> bool:
-    return traffic.width in map(abs, strides(traffic)[:1])
-
-
-def _matters(accesses: list[Traffic], among: list[Traffic]) -> bool:
-    total = sum(each.cost for each in among)
-    in_loops = sum(each.cost for each in accesses if each.is_in_loop)
-    return sum(each.cost for each in accesses) >= _MAIN_SHARE * total or in_loops >= _LOOP_SHARE * total
+def _matters(accesses: list[Traffic], profile: Profile) -> bool:
+    """What the run could not follow may be the main work."""
+    total = sum(each.cost for each in profile.traffic if not each.is_shared)
+    is_main_work = not profile.has_gaps and sum(each.cost for each in accesses) >= _MAIN_SHARE * total
+    return is_main_work or sum(each.cost for each in accesses if each.is_in_loop) >= _LOOP_SHARE * total
 
 
 def _by_cost(accesses: list[Traffic]) -> list[Traffic]:
@@ -71,7 +77,7 @@ def uncoalesced(outcome: Outcome) -> Iterator[tuple[Waste, Remedy]]:
     for record, counts in _sound_launches(outcome):
         every = [each for each in counts.profile.traffic if not each.is_shared and each.is_certain]
         # The column at the edge of a tile lies as it must, if the rows are read whole.
-        read_in_rows = {each.array for each in every if _is_dense(each)}
+        read_in_rows = {each.array for each in every if is_dense(each)}
         found = [
             each
             for each in counts.wasteful()
@@ -79,7 +85,7 @@ def uncoalesced(outcome: Outcome) -> Iterator[tuple[Waste, Remedy]]:
             if min(each.excess, each.merged.excess if each.merged else each.excess) >= _EXCESSIVE
             if each.neighbour or each.array not in read_in_rows
         ]
-        if found and _matters(found, every):
+        if found and _matters(found, counts.profile):
             found = _by_cost(found)
             remedy = _remedy(found[0], every)
             tile_bytes = WARP_SIZE * (WARP_SIZE + 1) * found[0].width
@@ -88,7 +94,7 @@ def uncoalesced(outcome: Outcome) -> Iterator[tuple[Waste, Remedy]]:
 
 
 def _remedy(worst: Traffic, every: list[Traffic]) -> Remedy:
-    has_dense = any(map(_is_dense, every))
+    has_dense = any(map(is_dense, every))
     if not has_dense and any(each.neighbour is Neighbour.NEXT_IN_Y for each in every):
         return Remedy.SWAP_AXES
     if worst.neighbour is Neighbour.SAME_THREAD:

@@ -116,7 +116,7 @@ def _simulated(row: Row) -> str:
     counts = row.counts
     if counts and counts.is_block_assumed:
         return "block assumed"
-    if counts and counts.least_chosen is not None:
+    if counts and counts.has_chosen_sizes:
         return "sizes chosen"
     return "yes" if row.kernel.run.has_run else "no"
 
@@ -192,7 +192,7 @@ def _counts(counts: Counted, place: Callable[[Span], dict[str, object]]) -> dict
         "grid": counts.grid,
         "block": counts.block,
         "block_assumed": counts.is_block_assumed,
-        "sizes_chosen": counts.least_chosen is not None,
+        "sizes_chosen": counts.has_chosen_sizes,
         "scaled": profile.is_scaled,
         "partial": profile.is_partial,
         "bytes_read": global_bytes(counts, "read"),

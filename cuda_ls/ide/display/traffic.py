@@ -122,7 +122,8 @@ def work(counts: Counted) -> str:
 def method(counts: Counted) -> str:
     parts = [
         f"Counted with {counts.basis}. The bytes are those that the threads ask of global memory, before any "
-        "cache. The operations are floating-point additions, subtractions, multiplications and divisions."
+        "cache. The operations are floating-point additions, subtractions, multiplications and divisions, "
+        "outside branches on data."
     ]
     if counts.profile.is_scaled:
         parts.append("Both are scaled up from the blocks and rounds that ran.")

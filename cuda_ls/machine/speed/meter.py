@@ -8,8 +8,8 @@ from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import Space
 from cuda_ls.machine.allocations import Allocation
 from cuda_ls.machine.profile import Neighbour
-from cuda_ls.machine.speed.local_arrays import local_arrays
 from cuda_ls.machine.speed.logs import AccessKey, AccessLog, Arm, BranchLog, IndexLog, Logs, NestLog, Request
+from cuda_ls.machine.speed.subscripts import subscripts
 from cuda_ls.machine.speed.summing import summed
 from cuda_ls.machine.speed.warps import Activity, Warps
 from cuda_ls.machine.state import Access, Machine, Meter, Observer
@@ -37,6 +37,7 @@ class Profiler(Observer, Meter):
     def __init__(self, threads: Threads) -> None:
         self._threads, self._warps = threads, Warps(threads)
         self._logs = Logs(is_whole_grid=threads.is_whole_grid)
+        self._lost = 0
         self._last_indices: dict[ir.Site, tuple[Bits, Mask]] = {}
 
     def access(self, machine: Machine, access: Access) -> None:
@@ -71,11 +72,13 @@ class Profiler(Observer, Meter):
             log.requests.append(Request(rows, sample, stands_for))
 
     def possible_access(self, machine: Machine, access: Access) -> None:
-        self.access(machine, access)
+        if access.allocation and access.allocation.space in _COUNTED_SPACES:
+            self._lost -= 1  # It was first reported as lost.
+            self.access(machine, access)
 
     def lost_access(self, machine: Machine, allocation: Allocation | None) -> None:
         if not machine.is_summarising and (allocation is None or allocation.space in _COUNTED_SPACES):
-            self._logs.has_gaps = True
+            self._lost += 1
 
     def _neighbour(self, machine: Machine, access: Access) -> Neighbour | None:
         offsets = access.offsets
@@ -105,9 +108,7 @@ class Profiler(Observer, Meter):
             self._last_indices[site] = value, machine.mask
 
     def calculated(self, machine: Machine) -> None:
-        if machine.region:
-            self._logs.has_gaps |= not machine.is_summarising
-        elif machine.mask is not False:
+        if not machine.region and machine.mask is not False:
             self._nest(machine).operations += self._warps.activity(machine.mask).lanes
 
     def branched(self, machine: Machine, node: ir.If, true: Mask, false: Mask) -> None:
@@ -146,9 +147,9 @@ class Profiler(Observer, Meter):
         for site, (value, mask) in self._last_indices.items():
             _widen(logs.indices[site], value if isinstance(value, int) or mask is True else value[mask])
         logs.shared_bytes = sum(buffer.size or 0 for buffer in machine.shared.values())
-        logs.has_gaps |= bool(machine.depth or record.unseen)
-        arrays = partial(local_arrays, record.kernel, machine.process.session.functions)
-        record.profile = cache(lambda: summed(logs, arrays(), _FIRST_INDICES + 1))
+        logs.has_gaps |= bool(self._lost or machine.depth or record.unseen)
+        study = partial(subscripts, record.kernel, machine.process.session.functions)
+        record.profile = cache(lambda: summed(logs, study(), _FIRST_INDICES + 1))
         machine.meter = Meter()  # The witnesses keep the machine alive.
 
 

@@ -10,7 +10,6 @@ from cuda_ls.machine.profile import (
     Branch,
     Index,
     Lanes,
-    LocalArray,
     Merged,
     Neighbour,
     Profile,
@@ -18,6 +17,7 @@ from cuda_ls.machine.profile import (
 )
 from cuda_ls.machine.speed.costs import IDLE, Costs, sectors, wavefronts
 from cuda_ls.machine.speed.logs import AccessKey, AccessLog, Arm, Logs, Nest
+from cuda_ls.machine.speed.subscripts import Subscripts
 from cuda_ls.machine.speed.surroundings import Surroundings
 from cuda_ls.machine.threads import WARP_SIZE
 from cuda_ls.machine.values import Array
@@ -27,12 +27,12 @@ from cuda_ls.text.source import Span
 _VERBS = {AccessKind.READ: "read", AccessKind.WRITE: "write"}
 
 
-def summed(logs: Logs, arrays: list[LocalArray], seen_indices: int) -> Profile:
+def summed(logs: Logs, subscripts: Subscripts, seen_indices: int) -> Profile:
     """Of each index, at most `seen_indices` executions were looked at."""
     scales = {nest: _scale(logs, nest) for nest in (*logs.nests, *(key.nest for key in logs.accesses))}
-    is_partial = logs.has_gaps or any(nest and not log.known_entries for nest, log in logs.nests.items())
+    has_gaps = logs.has_gaps or any(nest and not log.known_entries for nest, log in logs.nests.items())
     is_scaled = not logs.is_whole_grid or any(scale > 1 for scale in scales.values())
-    is_complete = not is_scaled and not is_partial
+    is_complete = not is_scaled and not has_gaps
     indices = [
         Index(
             site.span,
@@ -46,15 +46,19 @@ def summed(logs: Logs, arrays: list[LocalArray], seen_indices: int) -> Profile:
         if log.low != log.high
     ]
     surroundings = Surroundings(logs)
+    traffic = [
+        _traffic(key, log, scales[key.nest], surroundings, key.site in subscripts.open_strides)
+        for key, log in logs.accesses.items()
+    ]
     return Profile(
-        _by_site([_traffic(key, log, scales[key.nest], surroundings) for key, log in logs.accesses.items()]),
+        _by_site(traffic),
         tuple(_branches(logs)),
         tuple(indices),
-        tuple(arrays),
+        tuple(subscripts.local_arrays),
         sum(log.operations * scales[nest] for nest, log in logs.nests.items()),
         logs.shared_bytes,
         is_scaled,
-        is_partial,
+        has_gaps,
     )
 
 
@@ -78,7 +82,9 @@ def _costs(key: AccessKey, rows: Array, width: int) -> Costs:
     return wavefronts(rows, width, key.kind is AccessKind.READ) if key.is_shared else sectors(rows, width)
 
 
-def _traffic(key: AccessKey, log: AccessLog, scale: float, surroundings: Surroundings) -> Traffic:
+def _traffic(
+    key: AccessKey, log: AccessLog, scale: float, surroundings: Surroundings, is_stride_open: bool
+) -> Traffic:
     requests = log.requests
     is_active = np.concatenate([request.sample.is_active for request in requests])
     rows = np.where(is_active, np.concatenate([request.offsets for request in requests]), IDLE)
@@ -116,6 +122,7 @@ def _traffic(key: AccessKey, log: AccessLog, scale: float, surroundings: Surroun
         neighbour,
         bool(key.nest),
         key.is_certain,
+        is_stride_open,
     )
 
 
