@@ -67,6 +67,7 @@ def test_folders_obey_gitignore_and_a_header_is_reported_once(run):
     )
 
 
+@pytest.mark.posix
 def test_a_header_under_two_names_is_reported_once(run):
     Path("link").symlink_to("inc")
     files = {"inc/h.cuh": UNCHECKED, "a.cu": '#include "link/h.cuh"\nvoid g() { f(); }\n'}
@@ -103,6 +104,7 @@ def test_standard_input(tmp_path):
     assert list(tmp_path.iterdir()) == []
 
 
+@pytest.mark.posix
 def test_fix_keeps_every_other_byte_the_mode_and_links(run):
     def saved(text):
         return b"\xef\xbb\xbf// caf\xe9\r\n" + text.replace("\n", "\r\n").encode()

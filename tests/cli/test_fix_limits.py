@@ -33,6 +33,7 @@ PROJECT = {
 }
 
 
+@pytest.mark.posix
 @pytest.mark.parametrize("named", [[], ["proj/deps/dep.cuh"], ["sdk/sdk.cuh"]])
 def test_only_the_project_s_files_and_the_named_ones_are_written_and_each_is_told(run, named):
     run("rule", files=PROJECT)

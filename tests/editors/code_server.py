@@ -40,10 +40,14 @@ def eventually(read: Callable[[], object], expected: object) -> None:
 
 
 class Window:
-    def __init__(self, page: Page) -> None:
-        self.page = page
+    def __init__(self, page: Page, address: str) -> None:
+        self.page, self.address = page, address
         self.status = page.locator('.statusbar-item[id="cuda-ls.cuda-ls.target"]')
         self.problems = page.locator(".markers-panel .monaco-list-row", has=page.locator(".marker-source"))
+
+    def load(self, **query: object) -> None:
+        self.page.goto(f"http://{self.address}/?{urlencode(query)}")
+        self.page.locator(".statusbar-item").first.wait_for()
 
     def notification(self, text: str) -> Locator:
         return self.page.locator(".notification-toast", has_text=text)
@@ -107,13 +111,13 @@ class Window:
         self.page.keyboard.press("Enter")
 
 
-def add_empty_extension(folder: Path, publisher: str, name: str) -> None:
-    """Before `editing`. Like any extension with code, it stays off until the workspace is trusted."""
+def add_extension(folder: Path, publisher: str, name: str, code: str = "", **fields: object) -> None:
+    """Before `editing`. Unless its fields say otherwise, it stays off until the workspace is trusted."""
     home = folder / f"extensions/{publisher}.{name}-1.0.0"
     home.mkdir(parents=True)
     manifest = {"publisher": publisher, "name": name, "version": "1.0.0", "engines": {"vscode": "^1.91.0"}}
-    (home / "package.json").write_text(json.dumps(manifest | {"main": "main.js"}))
-    (home / "main.js").write_text("")
+    (home / "package.json").write_text(json.dumps(manifest | {"main": "main.js"} | fields))
+    (home / "main.js").write_text(code)
 
 
 @contextmanager
@@ -151,10 +155,10 @@ def _serving(folder: Path, vsix: Path, path: str, settings: dict[str, object]) -
 
 
 @contextmanager
-def editing(
-    file: Path, folder: Path, vsix: Path, path: str, settings: dict[str, object], scale: int = 1
+def browsing(
+    folder: Path, vsix: Path, path: str, settings: dict[str, object], scale: int = 1
 ) -> Iterator[Window]:
-    """A new VS Code, kept in `folder`, that has only the extension. It does not trust the file's folder."""
+    """A new VS Code, kept in `folder`, that has only the extension. It trusts no folder."""
     chromium = program("chromium")
     with _serving(folder, vsix, path, settings) as address, sync_playwright() as playwright:
         expect.set_options(timeout=WAIT_SECONDS * 1000)
@@ -163,11 +167,19 @@ def editing(
         page = browser.new_page(viewport={"width": 1280, "height": 800}, device_scale_factor=scale)
         page.set_default_timeout(WAIT_SECONDS * 1000)
         page.route(re.compile(r"^https?://(?!127\.0\.0\.1:)"), lambda route: route.abort())
-        payload = json.dumps([["openFile", f"vscode-remote://{address}{quote(str(file))}"]])
-        page.goto(f"http://{address}/?{urlencode({'folder': file.parent, 'payload': payload})}")
         try:
-            page.locator(".editor-instance .view-line").first.wait_for()
-            yield Window(page)
+            yield Window(page, address)
         finally:
             page.screenshot(path=folder / "last.png")
             browser.close()
+
+
+@contextmanager
+def editing(
+    file: Path, folder: Path, vsix: Path, path: str, settings: dict[str, object], scale: int = 1
+) -> Iterator[Window]:
+    with browsing(folder, vsix, path, settings, scale) as window:
+        payload = json.dumps([["openFile", f"vscode-remote://{window.address}{quote(str(file))}"]])
+        window.load(folder=file.parent, payload=payload)
+        window.page.locator(".editor-instance .view-line").first.wait_for()
+        yield window

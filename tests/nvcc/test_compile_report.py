@@ -154,6 +154,7 @@ def test_odd_paths_and_defines_stay_text(report, tmp_path, monkeypatch):
     assert [kernel.name for kernel in result.kernels] == ["k"]
 
 
+@pytest.mark.posix
 @posix_only
 def test_the_projects_programs_are_never_run(report, tmp_path, monkeypatch):
     own = script(tmp_path / "bin/nvcc", f"touch {tmp_path}/ran")
@@ -165,6 +166,7 @@ def test_the_projects_programs_are_never_run(report, tmp_path, monkeypatch):
     assert len(report({"a.cu": "__global__ void k() {}"}).kernels) == 1
 
 
+@pytest.mark.posix
 @posix_only
 def test_a_compile_that_takes_too_long_is_ended_with_its_children(tmp_path, monkeypatch):
     monkeypatch.setattr(compiler, "TIME_LIMIT_SECONDS", 1)

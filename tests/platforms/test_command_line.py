@@ -133,7 +133,7 @@ def test_two_drives(run, tmp_path, second_drive):
     assert found(run) == []
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs links")
+@pytest.mark.posix
 def test_a_header_behind_a_linked_folder_is_one_file(run, tmp_path):
     (tmp_path / "include").mkdir()
     (tmp_path / "include/lib").symlink_to("../src")

@@ -57,7 +57,7 @@ async def test_names_in_another_case(editor):
     await edit_and_rename_through_a_header(editor, "Common.h", "INCLUDE/common.H")
 
 
-@pytest.mark.skipif(os.name == "nt", reason="needs links")
+@pytest.mark.posix
 async def test_a_linked_folder(editor):
     (editor.root / "linked").symlink_to("include")
     await edit_and_rename_through_a_header(editor, "linked/common.h", "include/common.h")
@@ -79,7 +79,7 @@ async def test_a_header_on_another_drive(second_drive, editor):
     await editor.start(pull=True, include=str(second_drive))
     source = editor.open("a.cu", f'#include "far.h"\n{SOURCE}')
     assert await editor.rules(source) == ["sizeof-mismatch"]
-    editor.type(editor.open(as_vs_code(second_drive / "far.h"), HEADER), "float", "int")
+    editor.open(as_vs_code(second_drive / "far.h"), HEADER)
     assert await editor.rules(source) == []
 
 

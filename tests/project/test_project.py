@@ -206,6 +206,7 @@ def install(tmp_path, monkeypatch):
     return write
 
 
+@pytest.mark.posix
 def test_the_machine_is_asked_once_and_only_when_wanted(tree, install, tmp_path):
     install("nvidia-smi", f"echo asked >> {tmp_path}/log; echo 8.9; echo 7.5")
     install("nvcc", "echo 'Cuda compilation tools, release 12.4, V12.4.131'")
@@ -220,11 +221,13 @@ def test_the_machine_is_asked_once_and_only_when_wanted(tree, install, tmp_path)
     assert (tmp_path / "log").read_text() == "asked\n"
 
 
+@pytest.mark.posix
 def test_an_old_driver_tells_only_the_name(tree, install):
     install("nvidia-smi", 'case "$1" in *name) echo "Tesla K80";; *) exit 2;; esac')
     assert tree({}, gpu="native").target().gpus == (Arch(3, 7),)
 
 
+@pytest.mark.posix
 def test_the_builds_toolkit_beats_the_machines_unless_that_is_asked_for(tree, install):
     install("nvcc", "echo release 12.4")
     files = {"Makefile": RULE.replace("nvcc", "/opt/cuda-10.2/bin/nvcc")}
@@ -234,6 +237,7 @@ def test_the_builds_toolkit_beats_the_machines_unless_that_is_asked_for(tree, in
     assert tree(files, toolkit="native").built() == "52 / 52"
 
 
+@pytest.mark.posix
 def test_a_program_inside_the_workspace_is_never_run(tree, install, tmp_path, monkeypatch):
     project = tree({}, toolkit="native")
     ours = install("nvcc", "echo release 12.4", "p/tools")
@@ -244,6 +248,7 @@ def test_a_program_inside_the_workspace_is_never_run(tree, install, tmp_path, mo
     assert "no nvcc outside the project" in project.settings().notices[0]
 
 
+@pytest.mark.posix
 def test_a_program_that_hangs_is_given_up(tree, install, monkeypatch):
     monkeypatch.setattr(machine, "TIME_LIMIT_SECONDS", 0.05)
     install("nvidia-smi", "while :; do :; done")

@@ -47,6 +47,7 @@ def test_a_write_that_stops_halfway_loses_nothing(write):
     assert on_disk() == TWO_FILES
 
 
+@pytest.mark.posix
 @pytest.mark.parametrize(("name", "after"), [("SIGTERM", "fsync"), ("SIGHUP", "replace")])
 def test_a_signal_leaves_neither_half_a_fix_nor_a_staged_file(write, name, after):
     write(TWO_FILES)
@@ -57,6 +58,7 @@ def test_a_signal_leaves_neither_half_a_fix_nor_a_staged_file(write, name, after
     assert (done.returncode, on_disk()) == (-getattr(signal, name), BOTH_FIXED)
 
 
+@pytest.mark.posix
 def test_a_header_that_would_change_differently_under_two_names_is_left_alone(write, capsys):
     header = "#define A (8 * sizeof(float))\n#define B (9 * sizeof(float))\n"
     source = '#include "h.h"\nint f(double **d) { return cudaMalloc(d, A); }\n#include "link.h"\nint g(double **d) { return cudaMalloc(d, B); }\n'
@@ -66,6 +68,7 @@ def test_a_header_that_would_change_differently_under_two_names_is_left_alone(wr
     assert on_disk() == {"a.cu": source, "h.h": header, "link.h": header}
 
 
+@pytest.mark.posix
 def test_the_group_stays_where_the_owner_cannot(write, monkeypatch):
     groups = {*os.getgroups(), *([4321] if os.geteuid() == 0 else [])} - {os.getegid()}
     if not groups:

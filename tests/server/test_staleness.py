@@ -120,6 +120,7 @@ def test_an_unsaved_include_gives_a_header_its_includer(editing):
     assert workspace.includer(header) == str(editing.root / "main.cu")
 
 
+@pytest.mark.posix
 @needs_links
 def test_files_that_are_edited_through_links(editing, tmp_path_factory):
     outside = tmp_path_factory.mktemp("links")
