@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from cuda_ls.analysis.simulation.counts import Counted
 from cuda_ls.analysis.simulation.kernel_runs import KernelRun, best_runs
+from cuda_ls.analysis.simulation.remarks import launch_remark
 from cuda_ls.ide.display.kernels import LaunchSite, launches_of
 from cuda_ls.ide.display.occupancy import cases_of, heaviest, in_words, registers, shapes_of
 from cuda_ls.ide.display.spelling import byte_count, counted, shortened
@@ -12,6 +13,7 @@ from cuda_ls.ide.display.traffic import cost, method, waste_label, work
 from cuda_ls.ide.index.library import Library
 from cuda_ls.sema.entities import Function
 from cuda_ls.syntax.items import Site
+from cuda_ls.text.edits import Edit
 from cuda_ls.text.source import Span
 
 if TYPE_CHECKING:
@@ -27,6 +29,8 @@ class Lens(NamedTuple):
     launches: Sequence[LaunchSite] = ()
     explanation: str = ""
     """Shown when the user clicks a lens that has no launch to go to."""
+    edit: Edit | None = None
+    """Made when the user clicks it."""
 
 
 def lenses(
@@ -67,6 +71,9 @@ def lenses(
             )
         if run:
             found.append(_run_lens(run, kernel))
+        is_plain_file = not library.workspace.files.embedded(path)
+        if run and not run.has_run and is_plain_file and (comment := launch_remark(kernel)):
+            found.append(Lens(found[-1].span, "Say how it is launched", edit=comment))
         if run and run.counted:
             found += _work_lens(found[-1].span, run.counted, bool(own))
     return found
