@@ -38,7 +38,9 @@ def new(frame: Frame, node: tree.New) -> Operand:
         return unseen.operation(unsized(type), given + ([source] if source else []), pointer_to(type), site)
     setup: list[ir.Node] = []
     count = count and code.reusable(count, setup)
-    if node.place:
+    if node.place and type.members and type.members.member("operatornew"):
+        made = load(unseen.operation("`operator new` is not followed", [], pointer_to(type), site))
+    elif node.place:
         made = convert(frame, frame.expression(node.place()), pointer_to(VOID))
     else:
         space = code.size(Space.GLOBAL if frame.on_device else Space.HOST)

@@ -37,6 +37,7 @@ from cuda_ls.sema.type_names import names_type
 from cuda_ls.sema.types import BOOL, BUILTIN, SIZE_T, UNKNOWN, VOID, Type, TypeKind, array_of, pointer_to
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
+from cuda_ls.syntax.masking import INCLUDED
 from cuda_ls.syntax.rereading import reread
 
 _MAX_ELEMENTS = 4096
@@ -214,7 +215,8 @@ def _pack_size(frame: Frame, node: tree.SizeOfPack) -> Operand:
 
 
 def _braces(frame: Frame, node: tree.Braces) -> Operand:
-    nodes = node.all_elements() if (node.length or 0) <= _MAX_ELEMENTS else None
+    is_unread = node.length is None and INCLUDED in frame.context.site(node).expanded
+    nodes = node.all_elements() if (node.length or 0) <= _MAX_ELEMENTS and not is_unread else None
     elements = None if nodes is None else packs.spread(frame, nodes)
     kind = Arguments if node.in_parentheses else Braced
     return kind(UNKNOWN, frame.site(node), elements=elements, designators=node.designators)

@@ -70,9 +70,12 @@ def _read(machine: Machine, node: ir.Read) -> Value:
     if not isinstance(value, Unknown):
         return value
     value, trace = _taint(machine, node, machine.settle(value)), trace_of(machine)
-    return (
-        trace.opened(value, variable, variable.name, type_of(node), may_be_rounded=True) if trace else value
-    )
+    if trace is None or not is_unexplained(value):
+        return value
+    value = trace.opened(value, variable, variable.name, type_of(node), may_be_rounded=True)
+    for input in terms.lacking([value]) | terms.resting_on([value]):
+        input.is_lost = True
+    return value
 
 
 def _refer(machine: Machine, access: Access, address: Address) -> Reference:

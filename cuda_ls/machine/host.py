@@ -94,7 +94,7 @@ def _constructed(host: Machine, trace: Trace, constructor: ir.Function) -> Value
     made.contents = {at: cell for at, cell in made.contents.items() if at == REST or not is_empty(cell[1])}
     for held in memory.reachable([made.address]):
         held.may_be_written = True
-        if held.space is not Space.HOST:
+        if held is not made:
             memory.forget([held])
     return made.address
 

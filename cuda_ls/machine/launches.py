@@ -1,8 +1,9 @@
 """The host's side of a launch: whether it is worth running, and what it leaves unknown."""
 
 from cuda_ls.ir import nodes as ir
+from cuda_ls.ir.types import POINTER
 from cuda_ls.machine.accesses import NotIndependent
-from cuda_ls.machine.allocations import Allocation, Buffer, Cells
+from cuda_ls.machine.allocations import Allocation, Buffer, Cells, Contents
 from cuda_ls.machine.calls import callee, linked, run_unseen
 from cuda_ls.machine.checkers.coverage import history
 from cuda_ls.machine.code_facts import function_facts
@@ -96,10 +97,10 @@ def _submit(
     )
     if is_own and not host.is_summarising and (is_open or _has_unknown_size(host, kernel, arguments)):
         held = [allocation for argument in arguments for allocation in host.memory.pointees(argument)]
-        structs = {cells.address: cells.contents.copy() for cells in held if isinstance(cells, Cells)}
+        structs = {cells.address: _settled(host, cells) for cells in held if isinstance(cells, Cells)}
         sizes = tuple(array.size or 0 for array in device_memory(host, arguments))
         process.open_launches.append(
-            OpenLaunch(record, grid, block, [*map(plain, arguments)], structs, sizes)
+            OpenLaunch(record, grid, block, _passed(host, node, arguments), structs, sizes)
         )
         if awaited and awaited <= {launch.record.place.site for launch in process.open_launches}:
             raise Halt
@@ -107,6 +108,26 @@ def _submit(
         _start(host, record, arguments, is_open)
     if record.has_fault and kernel is process.scenario.focus:
         raise Halt
+
+
+def _passed(host: Machine, node: ir.Launch, arguments: list[Value]) -> list[Value]:
+    """In a run from an entry point, a pointer may be null only because nothing has set it up yet."""
+    computed = [own.type == POINTER and not isinstance(own, ir.Constant) for own in node.arguments]
+    doubted = {position for position, is_computed in enumerate(computed) if is_computed and trace_of(host)}
+    return [
+        host.process.unknown() if position in doubted and value == 0 else plain(value)
+        for position, value in enumerate(arguments)
+    ]
+
+
+def _settled(host: Machine, cells: Cells) -> Contents:
+    """The same for the fields of a struct."""
+    is_open = trace_of(host) is not None
+    return {
+        offset: (type, plain(value))
+        for offset, (type, value) in cells.contents.items()
+        if not (is_open and type == POINTER)
+    }
 
 
 def _record(

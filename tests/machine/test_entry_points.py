@@ -104,11 +104,23 @@ def test_a_helper_that_launches_any_kernel(tmp_path, helper):
     ("float own[8]; for (int j = 0; j < n; j++) own[j] = 1; x[i] = own[0];", "void f(float *x, int n, int m) { k<<<m, 32>>>(x, n); }"),
     ("x[blockIdx.x * n + threadIdx.x * 2048] = i;", "void f(float *x, int n, int m) { k<<<m, 32>>>(x, n); }"),
     ("__shared__ float s[32]; s[threadIdx.x] = 1; x[i] = s[threadIdx.x];", "void f(float *x, int n, int t) { k<<<n, t>>>(x, n); }"),
+    ("if (i < n) x[i] = 0;", "void f(int a, int b) { int n = a * b; float *x; cudaMalloc(&x, 4096); LAUNCH }"),
+    ("if (i < n) x[i] = 0;", "int more(); void f() { int n = 0; while (more()) n++; float *x; cudaMalloc(&x, 8); LAUNCH }"),
+    ("if (i < n) x[i] = 0;", "struct P { float *x; }; void fill(int); void f(int n) { P p = {}; fill(n); float *x = p.x; LAUNCH }"),
+    ("x[i] = __shfl_down_sync(~0u, x[i], 1);", "void f(float *x, int n, int t) { k<<<(n * 1024 + t - 1) / t, t / 4>>>(x, n); }"),
     ("if (4 * i < n) ((float4 *)x)[i] = float4{};", "void f(int n) { ALLOCATE k<<<(n + 1023) / 1024, 256>>>(x, n); }"),
 ])  # fmt: skip
 def test_a_fault_that_other_inputs_mend_is_a_precondition(tmp_path, kernel, host):
     code = KERNEL.format(kernel) + host.replace("LAUNCH", LAUNCH).replace("ALLOCATE", ALLOCATE)
-    assert finds(tmp_path, code, rules={"out-of-bounds", "data-race", "racy-update"}).runs[0].has_run
+    assert (
+        finds(
+            tmp_path,
+            code,
+            rules={"out-of-bounds", "data-race", "racy-update", "null-dereference", "warp-mask"},
+        )
+        .runs[0]
+        .has_run
+    )
 
 
 @pytest.mark.parametrize("grid", [
@@ -155,6 +167,28 @@ def test_a_huge_count_counts_if_it_keeps_64_bits(tmp_path, type, index, is_found
     code = f"""__global__ void k(float *x, {type} n) {{ int64_t i = {index} + threadIdx.x; if (i < n) x[i] = 0; }}
 void f(float *x, int64_t n) {{ {LAUNCH} }}"""
     assert summaries(tmp_path, code)[0].endswith("a fault") == is_found
+
+
+def test_an_instance_that_is_never_launched_does_not_take_the_block_of_another(tmp_path):
+    is_silent(
+        tmp_path,
+        """template <int B> __global__ void k(float *a) {
+    __shared__ float s[B];
+    s[threadIdx.x] = a[threadIdx.x];
+    a[threadIdx.x] = 2 * s[threadIdx.x];
+}
+void run(float *a) { int side = 32; if (side == 16) k<16><<<1, side>>>(a); else k<32><<<1, side>>>(a); }""",
+    )
+
+
+def test_a_class_with_its_own_new_is_not_placed_in_the_argument(tmp_path):
+    pooled = "struct Node { int a[8]; Node() { a[7] = 0; } void *operator new(size_t, int *pool); };"
+    is_silent(tmp_path, GUARDED + pooled + "int main() { int pool; new (&pool) Node; }")
+
+
+def test_a_table_that_is_too_long_to_read_has_no_known_end(tmp_path):
+    table = "struct Row { int a, b; }; const Row rows[] = {" + "{1, 2}, " * 40_000 + "};\n"
+    is_silent(tmp_path, GUARDED + table + "int main() { return rows[100].b; }")
 
 
 CLASS = """struct Field {{

@@ -72,7 +72,7 @@ def test_a_tensor_whose_sizes_are_not_read_has_no_end(tmp_path):
 
 def test_rows_are_as_wide_as_a_friendly_size_shows(tmp_path):
     host, more = "int n = x.size(0);", ", torch::Tensor y"
-    overruns(tmp_path, op("if (i < n + 1 && «x[7 * i + 6]» > 0) *y = 0;", host, more=more))
+    overruns(tmp_path, op("if (i < (n + 15) / 16 * 16 && «x[7 * i + 6]» > 0) *y = 0;", host, more=more))
     is_silent(tmp_path, op("if (i < n) y[i] = x[7 * i + 6];", host, more=more))
 
 

@@ -11,6 +11,7 @@ from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.references import is_main
 from cuda_ls.analysis.simulation.entry_points import Caller, outer_callers, own_callers
 from cuda_ls.analysis.streams.entries import stream_users
+from cuda_ls.analysis.timeline import can_run
 from cuda_ls.flow.summary import Summary
 from cuda_ls.machine.witnesses import Dim3, Outcome
 from cuda_ls.sema.entities import Instance
@@ -91,7 +92,7 @@ def _block_elsewhere(program: Program, kernel: Summary) -> Dim3 | None:
         launches += [
             launch for launch in other.launches if launch.kernel and launch.kernel.function in declared
         ]
-    for launch in launches:
+    for launch in filter(can_run, launches):
         x, y, z = (extent and extent.constant for extent in launch_extents(launch, 1))
         if isinstance(x, int) and isinstance(y, int) and isinstance(z, int):
             return x, y, z

@@ -377,7 +377,7 @@ def _construct_own(walk: Walk, type: Type, scope: Scope, arguments: list[Operand
 def _default_fields(walk: Walk, type: Type, place: Place, skipped: set[str]) -> None:
     assert type.record and type.record.scope
     scope = type.record.scope
-    for name, entity in scope.names.items():
+    for name, entity in list(scope.names.items()):  # Walking an initialiser may declare more.
         if isinstance(entity, Field) and entity.node.initial and name not in skipped:
             inside = walk.elsewhere(entity.item, scope)
             value = (

@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from itertools import islice
 
+from cuda_ls.ir import nodes as ir
+from cuda_ls.ir.types import POINTER, Space
 from cuda_ls.machine.inputs.choices import SIZES, Choice
 from cuda_ls.machine.inputs.search import Run, Search
 from cuda_ls.machine.inputs.sizes import divisions, fixed, limits
@@ -62,6 +64,8 @@ class Trial:
     def counterexample(self, run: Run, witness: Witness) -> Run | None:
         """A run that lacks the fault. The run itself if there is none, and None if that is not known."""
         inputs, arrival = run.sizes, run.trace.arrival
+        if _may_be_of_lost_state(run, witness):
+            return None
         is_varied = len(inputs) <= _MAX_VARIED and not (arrival and arrival.has_chosen_more)
         is_varied |= witness.is_of_threads
         for choice in islice(_variations(run, witness, inputs), None if is_varied else 1):
@@ -69,7 +73,20 @@ class Trial:
             has_overflowed = other and other.witnesses and other.trace.is_too_large
             if other and not has_overflowed and not any(_is_same(witness, each) for each in other.witnesses):
                 return other
+        # An array whose size does not follow the count sets a limit on it.
+        other = (
+            self.reach(run.choice.holding(dict.fromkeys(_free(run), _FEW)))
+            if _overruns_heap(witness)
+            else None
+        )
+        if other and not other.witnesses:
+            return other
         return run if is_varied and self.search.session.steps_left > 0 else None
+
+
+def _free(run: Run) -> list[Input]:
+    equal = fixed(run.trace)
+    return [each for each in run.sizes if each not in equal and run.choice.number(each) > _FEW]
 
 
 def _variations(run: Run, witness: Witness, inputs: list[Input]) -> Iterator[Choice]:
@@ -100,6 +117,20 @@ def _variations(run: Run, witness: Witness, inputs: list[Input]) -> Iterator[Cho
                 yield choice.holding({each: max(number, _FEW) if each in counts else number})
 
 
+def _may_be_of_lost_state(run: Run, witness: Witness) -> bool:
+    """What is null, empty or left unwritten here may be set up by code that this run did not follow."""
+    if isinstance(witness, NullAccess):
+        return witness.assigned is None and not _passes_null(run)
+    if isinstance(witness, OutOfBounds) and witness.touch.storage and witness.touch.storage.size == 0:
+        return True
+    return not witness.is_of_threads and any(each.is_lost for each in run.sizes)
+
+
+def _passes_null(run: Run) -> bool:
+    arguments = run.record.node.arguments if run.record and run.record.node else []
+    return any(isinstance(each, ir.Constant) and each.type == POINTER for each in arguments)
+
+
 def _limited(run: Run) -> set[Input]:
     """Those that the host's tests keep from being larger."""
     below = {each for each, number in limits(run.trace) if run.choice.number(each) <= number}
@@ -113,6 +144,11 @@ def _is_same(first: Witness, second: Witness) -> bool:
     if isinstance(first, NullAccess) and isinstance(second, NullAccess):  # A chosen number is no pointer.
         return first.key == second.key and first.touch.offset == second.touch.offset
     return first.key == second.key
+
+
+def _overruns_heap(witness: Witness) -> bool:
+    storage = witness.touch.storage if isinstance(witness, OutOfBounds) else None
+    return storage is not None and storage.space not in (Space.SHARED, Space.LOCAL)
 
 
 def overruns_array(witness: Witness) -> bool:

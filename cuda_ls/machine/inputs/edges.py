@@ -23,7 +23,14 @@ class Edges:
         self.trial, self.friendly, self.arrival = trial, friendly, arrival
         self.choice = friendly.choice._replace(row_widths=arrival.row_widths)
         self.divided = divisions(self.choice, arrival.grid)
-        self.counts = in_order({own for each in self.divided for own in free_sizes(self.choice, each.count)})
+        counts = in_order({own for each in self.divided for own in free_sizes(self.choice, each.count)})
+        self.counts = [each for each in counts if not each.is_lost and self._leaves_block(each)]
+
+    def _leaves_block(self, input: Input) -> bool:
+        """The block's own size is divided by too, and is no count."""
+        halved = self.choice.holding({input: self.choice.number(input) // 2})
+        traced = [extent for extent in self.arrival.block if isinstance(extent, Chosen)]
+        return all(evaluate(extent.term, halved.value) == extent for extent in traced)
 
     def first_fault(self) -> Run | None:
         return self._ragged() or self._at_limits() or self._less_than_a_block() or self._huge()
@@ -34,7 +41,11 @@ class Edges:
         run = self.trial.reach(choice.holding(numbers)) if numbers else None
         if run is None or not run.witnesses:
             return None
-        alike = [each for each in self.friendly.sizes if choice.number(each) == choice.size]
+        alike = [
+            each
+            for each in self.friendly.sizes
+            if choice.number(each) == choice.size and self._leaves_block(each)
+        ]
         other = choice.holding(dict.fromkeys(alike, min(numbers.values())) | numbers)
         return _keeping(run, [each for each in run.witnesses if self._has(other, each)])
 

@@ -31,6 +31,8 @@ class Input:
     """The pointer that leads to it."""
     callee: Symbol | None = None
     """The function of another file that would tell it."""
+    is_lost: bool = False
+    """The program computes it, in a loop that was cut short, so it is not free to choose."""
     may_be_rounded: bool = False
     """Code that was not followed computes it from other numbers, perhaps as a multiple of the block."""
 
