@@ -50,6 +50,11 @@ def renamed(project, files, new_name="fresh"):
         "struct A { virtual void «m»() = 0; };\nstruct B : A { void «‸m»() {} };\nstruct C : A {};\nstruct D : C { void «m»() override {} };\nstruct E { void m(); };\nvoid f(A *a, D d, E e) { a->«m»(); d.«m»(); e.m(); }",
         "struct A { void m(); };\nstruct B : A { void «‸m»() { A::m(); } };",
         {
+            "mode.h": "enum { «FAST», SLOW };\n#ifdef QUICK\n#define MODE «‸FAST»\n#else\n#define MODE SLOW\n#endif",
+            "use.h": "int mode = MODE;",
+            "main.cu": '#include "mode.h"\n#include "use.h"',
+        },
+        {
             "main.cu": '#ifdef FAST\n#include "fast.cuh"\n#else\n#include "slow.cuh"\n#endif\nvoid f() { «‸step»(); }',
             "fast.cuh": "inline void «step»() {}",
             "slow.cuh": "inline void «step»() {}",
@@ -120,6 +125,7 @@ def confirming():
         ("struct A { int ‸n; };\ntemplate <class T> int f(T t) { return t.n; }", {0: False, 1: True}, "not known"),
         ('extern "C" __global__ void ‸k() {}\nvoid f() { find("k"); }', {0: False, 1: True}, "by name"),
         ("#ifndef N\n#define ‸N 4\n#endif\nint a[N];", {0: True, 1: True, 3: True}, "`-D`"),
+        ("void g() {}\n#define LATER ‸g()", {0: False, 1: True}, "main.cu:2, in a macro"),
         ("struct A { int *‸begin(); };", {0: True}, "may call it by that name"),
     ],
 )  # fmt: skip

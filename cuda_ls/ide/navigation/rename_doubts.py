@@ -20,7 +20,7 @@ def why_impossible(search: Search) -> str | None:
     """Why no choice of edits would do."""
     uses, root = search.uses, search.analysis.settings.root
     mine = {use.span for use in uses}
-    if search.subject.span not in mine:
+    if search.subject.span not in mine and search.subject.span not in _must_be_understood(search):
         return "this use is not understood"
     for use in uses:
         if use.is_pasted:

@@ -29,7 +29,7 @@ from cuda_ls.sema.scopes import AMBIGUOUS
 from cuda_ls.sema.types import TypeKind
 from cuda_ls.syntax.expansion import IDENTIFIER
 from cuda_ls.syntax.scan import Scan
-from cuda_ls.text.source import Source, Span
+from cuda_ls.text.source import Span
 from cuda_ls.workspace.index import nearness
 
 _INCLUDERS_TRIED = 3
@@ -207,16 +207,16 @@ class Search:
 
     def _read_branches(self, analysis: Analysis, paths: set[str], first: int) -> None:
         """`first` is where the uses that this analysis compiles start in `seen`."""
-        scans = list(filter(None, map(self.library.scanned, sorted(paths))))
-        if self.is_local:
-            written = self.near_local(self.name)
-        else:
-            written = [span for scanned in scans for span in spellings(*scanned, self.name)]
+        written = self.near_local(self.name) if self.is_local else self._spellings(self.name, paths)
         understood = {use.span for use in self.seen[first:]}
-        # A macro that is defined in such a branch may be used outside it, and the other way round.
-        outside = self._macro_uses([span for span in written if span not in understood], scans)
-        for variant, share in variants(self.library, analysis, [*written, *self._macro_uses(written, scans)]):
-            self._read_compiled(variant, paths, [*share, *outside])
+        # A macro that is defined in such a branch may be used outside it, in any file, or the reverse.
+        unseen = [span for span in written if span not in understood]
+        outside = self._macro_uses(unseen, analysis.compilation.sources)
+        if others := {span.path for span in outside} - paths:
+            self._read_compiled(analysis, others, outside)
+        hidden = [*written, *self._macro_uses(written, paths), *outside]
+        for variant, share in variants(self.library, analysis, hidden):
+            self._read_compiled(variant, paths | others, [*share, *outside])
         # What one place means in two configurations has one name in both.
         meanings: dict[Span, set[frozenset[Span]]] = defaultdict(set)
         for use in self.seen[first:]:
@@ -224,7 +224,7 @@ class Search:
                 meanings[use.span].update(use.meanings)
         self._links += (frozenset[Span]().union(*each) for each in meanings.values() if len(each) > 1)
 
-    def _macro_uses(self, spans: list[Span], scans: list[tuple[Source, Scan]]) -> list[Span]:
+    def _macro_uses(self, spans: list[Span], paths: Iterable[str]) -> list[Span]:
         """Where the macros that hold some spans are named, and so on for those that hold these places."""
         macros: set[str] = set()
         pending = [] if self.subject.macro else list(spans)
@@ -233,8 +233,12 @@ class Search:
             macro = scanned and _macro_around(scanned[1], span.start)
             if macro and macro not in macros:
                 macros.add(macro)
-                pending += (use for scanned in scans for use in spellings(*scanned, macro))
+                pending += self._spellings(macro, paths)
         return pending[len(spans) :]
+
+    def _spellings(self, name: str, paths: Iterable[str]) -> list[Span]:
+        scans = filter(None, map(self.library.scanned, sorted(paths)))
+        return [span for scanned in scans for span in spellings(*scanned, name)]
 
     def _read_compiled(self, analysis: Analysis, paths: set[str], near: list[Span] | None = None) -> None:
         if self.subject.macro:
