@@ -35,6 +35,7 @@ def quiet(code):
         Case(launched("if (i < n) b[i] = «a[i * 2048]»;", n="n"), says="chosen"),
         Case(launched("float x = «a[i * 32]»; if (x > 0) b[i] = 2 * x;")),
         Case(launched(f"{XY} «b[x * n + y]» = a[y * n + x];", FLAT, n="n"), says="tile"),
+        Case(launched("b[i] = «a[4 * i]» + a[4 * i + 1] + a[4 * i + 2] + a[4 * i + 3];"), says="`float4`"),
         launched("b[i] = a[i * 2];"),
         launched("b[i] = a[i * (n / 64)];", n="n"),
         launched(

@@ -25,6 +25,7 @@ _LEAST_SECTORS = 8
 """In a request. A few lanes cannot waste much."""
 _MAIN_SHARE, _LOOP_SHARE = 0.5, 0.1
 """Of a kernel's sectors."""
+_VECTOR_BYTES = (8, 16)
 _MAX_STRIDES = 3
 """Lanes that step in more ways than this follow data, such as the columns of a sparse matrix."""
 
@@ -32,8 +33,10 @@ _MAX_STRIDES = 3
 class Remedy(enum.Enum):
     SWAP_AXES = enum.auto()
     TILE = enum.auto()
+    WIDEN = enum.auto()
+    """Each thread has a run of elements of its own, which one access could move."""
     INTERLEAVE = enum.auto()
-    """Each thread has a run of elements of its own."""
+    """The run is longer."""
     LAYOUT = enum.auto()
 
 
@@ -98,7 +101,7 @@ def _remedy(worst: Traffic, every: list[Traffic]) -> Remedy:
     if not has_dense and any(each.neighbour is Neighbour.NEXT_IN_Y for each in every):
         return Remedy.SWAP_AXES
     if worst.neighbour is Neighbour.SAME_THREAD:
-        return Remedy.INTERLEAVE
+        return Remedy.WIDEN if abs(strides(worst)[0]) in _VECTOR_BYTES else Remedy.INTERLEAVE
     return Remedy.TILE if worst.neighbour and has_dense else Remedy.LAYOUT
 
 

@@ -45,6 +45,7 @@ from cuda_ls.text.edits import Edit
 _ADVICE = {
     Remedy.SWAP_AXES: "Swap the roles of x and y, so that `threadIdx.x` runs along a row.",
     Remedy.TILE: "Go through a tile in shared memory, so that both sides are consecutive.",
+    Remedy.WIDEN: "Move each thread's elements in one access, with a vector type such as `float4`.",
     Remedy.INTERLEAVE: "Give consecutive elements to consecutive threads, rather than a run to each.",
     Remedy.LAYOUT: "Lay the data out so that consecutive threads access consecutive elements.",
 }
