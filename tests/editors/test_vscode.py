@@ -94,11 +94,11 @@ def test_from_nothing_to_quick_fixes_in_an_untrusted_workspace(vsix: Path, tmp_p
 
 def test_picker_settings_commands_fix_on_save_and_editing(vsix: Path, tmp_path: Path) -> None:
     """One test, since VS Code is slow to start."""
-    from tests.editors.code_server import add_empty_extension, editing, eventually, expect
+    from tests.editors.code_server import add_extension, editing, eventually, expect
 
     project = write_project(tmp_path / "my project")
     tour, (nvcc, compiled) = write_tour(project), write_nvcc(tmp_path)
-    add_empty_extension(tmp_path, "llvm-vs-code-extensions", "vscode-clangd")
+    add_extension(tmp_path, "llvm-vs-code-extensions", "vscode-clangd")
     path = path_of_only(tmp_path / "bin", *LAUNCHER_NEEDS, program("uv"), base_python(), nvcc)
     settings = {"editor.codeActionsOnSave": {"source.fixAll": "explicit"}, "cuda-ls.toolkit": "6.0"}
     settings["cuda-ls.compileOnSave"] = True
@@ -210,6 +210,63 @@ def test_no_edit_surprises(vsix: Path, tmp_path: Path) -> None:
 
         see_a_warp(window, transpose)
         see_ptx_once_trusted(window)
+
+
+def test_the_first_minute(vsix: Path, tmp_path: Path, monkeypatch: pytest.MonkeyPatch) -> None:
+    """With no folder and no packages to be had. Then with two folders and no open file, beside clangd."""
+    from tests.editors.code_server import browsing, expect
+
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    add_clangd(tmp_path)
+    path = path_of_only(tmp_path / "bin", *LAUNCHER_NEEDS, base_python())
+    write_project(tmp_path / "first")
+    second = write_project(tmp_path / "second")
+    (second / "CMakeLists.txt").write_text(CMAKE.replace("sm_10", "sm_13"))
+    (second / "host.cpp").write_text("int size;\ncudaError_t f() { cudaSetDevice(size); return wrong; }\n")
+    both = tmp_path / "both.code-workspace"
+    both.write_text(json.dumps({"folders": [{"path": "first"}, {"path": "second"}]}))
+
+    with browsing(tmp_path, vsix, path, {}) as window:
+        page = window.page
+        window.load(ew="true")
+        window.command("Welcome: Open Walkthrough...")
+        window.pick("cuda-ls", "Get started with cuda-ls")
+        page.locator(".getting-started-step").get_by_text("Open an Example").click()
+        page.screenshot(path=tmp_path / "walkthrough.png")
+        advice = window.notification("could not get its dependencies from PyPI")
+        expect(advice).to_be_visible()
+        expect(page.locator(".notification-toast")).to_have_count(1)
+        (tmp_path / "bin/cuda-ls").symlink_to(SERVER)
+        advice.get_by_role("button", name="Retry").click()
+        window.command("Problems: Focus on Problems View")
+        expect(window.problems.filter(has_text="out-of-bounds")).to_have_count(1)
+
+        window.load(workspace=both)
+        window.command("Problems: Focus on Problems View")
+        in_host = "unchecked-call Ln 2, Col 19"
+        window.expect_problems(DOUBLE, SIZEOF, UNCHECKED, SIZEOF, UNCHECKED, in_host)
+        expect(page.locator(".tab", has_text=".cu")).to_have_count(0)
+
+        window.problems.filter(has_text="cudaSetDevice").locator(".marker-line").dblclick()
+        expect(window.status).to_have_text("sm_13 (CMakeLists.txt:4)")
+        expect(window.problems.filter(has_text="clang").filter(has_text="cudaError_t")).to_have_count(1)
+        expect(window.problems.filter(has_text="Ln 2, Col 19").filter(has_text="cuda-ls")).to_have_count(1)
+
+
+def add_clangd(folder: Path) -> None:
+    """The real server, behind a few lines that stand in for its extension."""
+    from tests.editors.code_server import add_extension
+
+    code = f"""
+        const {{ LanguageClient }} = require({json.dumps(str(EXTENSION / "node_modules/vscode-languageclient/lib/node/main.js"))});
+        const server = {{ command: {json.dumps(str(program("clangd")))} }};
+        exports.activate = () => new LanguageClient("clangd", server, {{ documentSelector: ["cpp"] }}).start();
+    """
+    fields = {
+        "activationEvents": ["onLanguage:cpp"],
+        "capabilities": {"untrustedWorkspaces": {"supported": True}},
+    }
+    add_extension(folder, "llvm-vs-code-extensions", "vscode-clangd", code, **fields)
 
 
 def mend_what_a_run_finds(window, file: Path) -> None:
