@@ -125,25 +125,29 @@ def shown(path: str) -> str:
     return shortened(path, working_folder())
 
 
+def place_in(source: Source, span: Span) -> Place:
+    (line, column), (end_line, end_column) = source.position(span.start), source.position(span.end)
+    found = Place(
+        path=shown(span.path),
+        line=line + 1,
+        column=column + 1,
+        end_line=end_line + 1,
+        end_column=end_column + 1,
+    )
+    if isinstance(source, Notebook):
+        above = line - source.line_in_cell(span.start)
+        found["line"], found["end_line"] = line - above + 1, end_line - above + 1
+        found["cell"], found["file_line"] = (
+            source.cell_at(span.start) + 1,
+            source.line_in_file(span.start) + 1,
+        )
+    return found
+
+
 def record(workspace: "Workspace", report: "Report", finding: Finding, fixes: list[Fix]) -> Record:
     def place(span: Span) -> Place:
         source = report.sources.get(span.path) or workspace.files.read(span.path) or Source(span.path, "")
-        (line, column), (end_line, end_column) = source.position(span.start), source.position(span.end)
-        found = Place(
-            path=shown(span.path),
-            line=line + 1,
-            column=column + 1,
-            end_line=end_line + 1,
-            end_column=end_column + 1,
-        )
-        if isinstance(source, Notebook):
-            above = line - source.line_in_cell(span.start)
-            found["line"], found["end_line"] = line - above + 1, end_line - above + 1
-            found["cell"], found["file_line"] = (
-                source.cell_at(span.start) + 1,
-                source.line_in_file(span.start) + 1,
-            )
-        return found
+        return place_in(source, span)
 
     return Record(
         **place(finding.span),
