@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.machine.kernels import refusal
+from cuda_ls.machine.memory import MAX_TRACKED_BYTES
 from cuda_ls.machine.process import OpenLaunch, Process
 from cuda_ls.machine.values import base_of
 from cuda_ls.machine.witnesses import Dim3, OutOfBounds
@@ -25,7 +26,10 @@ _LADDER = ((FRIENDLY, 2_048, 4_096), (256, 512, 128), (64, 128, 32), (16, 32, 8)
 _BLOCKS = (256, 64, 16, 8)
 _SETTINGS = (2, 1)
 """Two rounds show what one leaves to the next."""
-_MAX_BYTES = 1 << 30
+_MODEST = ((256, 128, 64), (128, 64, 32), (64, 32, 16), (32, 16, 8))
+_MAX_BYTES, _ROOMY_BYTES = 1 << 30, 16 << 20
+_MODEST_BYTES = MAX_TRACKED_BYTES // 8
+"""An array keeps its contents, even if it has three dimensions and each is doubled."""
 
 
 class Role(enum.Enum):
@@ -97,6 +101,10 @@ class CommandLine:
                 self._settle(position)
         if not has_grown:
             self._grow()  # An absurd setting may have been in the way.
+        # A limit on one size, such as that of shared memory, need not keep the others small.
+        for position in self._small_sizes():
+            if 0 < _largest(self.plan(raised := _with(self.numbers, position, FRIENDLY))) <= _ROOMY_BYTES:
+                self.numbers = raised
 
     def of(self, role: Role) -> list[int]:
         return [number for number, own in zip(self.numbers, self.roles, strict=True) if own is role]
@@ -112,9 +120,17 @@ class CommandLine:
 
     def raised_alone(self) -> Iterator[Numbers]:
         """Each size that had to be small, made friendly while the others stay."""
-        for position, (number, role) in enumerate(zip(self.numbers, self.roles, strict=True)):
-            if role is Role.SIZE and number < FRIENDLY:
-                yield _with(self.numbers, position, FRIENDLY)
+        return (_with(self.numbers, position, FRIENDLY) for position in self._small_sizes())
+
+    def modest(self) -> Numbers:
+        """With arrays that are smaller, and keep their contents. Empty if there are none."""
+        limit = min(_MODEST_BYTES, _largest(self.plan(self.numbers)) - 1)
+        smaller = (self.changed(Role.SIZE, cycle(sizes)) for sizes in _MODEST)
+        return next((numbers for numbers in smaller if 0 < _largest(self.plan(numbers)) <= limit), ())
+
+    def _small_sizes(self) -> list[int]:
+        pairs = enumerate(zip(self.numbers, self.roles, strict=True))
+        return [position for position, (number, role) in pairs if role is Role.SIZE and number < FRIENDLY]
 
     def _role(self, position: int) -> Role:
         number, plan, role = self.numbers[position], self.plan(self.numbers), Role.IDLE

@@ -19,7 +19,6 @@ _RERUN_STEPS, _ALL_RERUN_STEPS = 400_000, 1_500_000
 """Confirming has a budget of its own, as the run that showed the fault may have spent the file's."""
 _RAGGED = 3
 """Less than a friendly size."""
-_MODEST = (256, 128, 64)
 _SMALL = tuple((size, size // 2, size // 4) for size in (32, 64, 128, 256, 512))
 """They fall where the friendly ones rise, in case one size must be the larger."""
 _LARGE_SETTING, _SMALL_BLOCK = 64, 32
@@ -65,8 +64,8 @@ class MainRuns:
         faulty = {witness.launch and witness.launch.node for witness in friendly.outcome.witnesses}
         yield self._confirmed(friendly.scenario, partial(self._holds_for_other_numbers, line, friendly))
         sizes = line.of(Role.SIZE)
-        if not faulty and not _is_exact(friendly) and min(sizes, default=0) >= FRIENDLY:
-            modest = start._replace(numbers=line.changed(Role.SIZE, cycle(_MODEST)))
+        if not faulty and not _is_exact(friendly) and (numbers := line.modest()):
+            modest = start._replace(numbers=numbers)
             yield self._only_faults(modest, partial(self._is_always_unwritten, line, modest))
         ragged = line.changed(Role.SIZE, (size - _RAGGED for size in sizes))
         up, down = _rounded(line, ragged)
@@ -76,7 +75,7 @@ class MainRuns:
 
     def _with_host_faults(self, start: Scenario) -> Process:
         """No numbers led to a launch. An overrun on the host that all sizes show may be why."""
-        first, *others = (start._replace(numbers=sizes) for sizes in ((FRIENDLY,), _MODEST, *_SMALL[:1]))
+        first, *others = (start._replace(numbers=sizes) for sizes in ((FRIENDLY,), _SMALL[-1], _SMALL[0]))
         return self._confirmed(first, lambda witness: all(self._shows(each, witness) for each in others))
 
     def _run(self, scenario: Scenario) -> Process:
@@ -194,7 +193,19 @@ def _smaller(line: CommandLine, witness: Witness) -> list[Numbers]:
         return []
     start = line.changed(Role.SETTING, repeat(1))
     start = line.changed(Role.BLOCK, (min(block // 2, _SMALL_BLOCK) for block in line.of(Role.BLOCK)), start)
-    return [line.changed(Role.SIZE, cycle(sizes), each) for sizes in _SMALL for each in (start, line.numbers)]
+    found = [line.changed(Role.SIZE, cycle(sizes), own) for sizes in _SMALL for own in (start, line.numbers)]
+    return (
+        found if is_fixed else [numbers for numbers in found if not _has_fewer_axes(line, numbers, witness)]
+    )
+
+
+def _has_fewer_axes(line: CommandLine, numbers: Numbers, witness: Witness) -> bool:
+    """A grid that shrinks to one block hides all that goes wrong between blocks."""
+    record = witness.launch
+    shape = line.plan(numbers).get((record.node, record.kernel)) if record else None
+    if record is None or shape is None or shape.grid is None:
+        return False
+    return any(small == 1 < large for small, large in zip(shape.grid, record.grid, strict=True))
 
 
 def _is_exact(process: Process) -> bool:

@@ -29,7 +29,9 @@ def test_a_block_size_fits_the_card(tmp_path):
 
 def test_a_block_that_a_small_size_limits_is_still_a_block(tmp_path):
     code = sized(
-        COPY, "<<<n / side, side>>>", host="int side = atoi(argv[2]); if (side > n / 2) side = n / 2;"
+        COPY,
+        "<<<(n + side - 1) / side, side>>>",
+        host="int side = atoi(argv[2]); if (side > n / 2) side = n / 2;",
     )
     assert "4 blocks of 256," in summaries(tmp_path, code)[0]
 
@@ -73,6 +75,22 @@ def test_one_size_may_have_to_be_far_larger_than_another(tmp_path):
 def test_a_small_size_that_launches_nothing_excuses_no_fault(tmp_path):
     kernel = "__shared__ float s[256]; int j[1] = {t}; s[t] = a[i]; __syncthreads(); b[i] = «s[j[0] + 1]»;"
     finds(tmp_path, "out-of-bounds", sized(kernel, "<<<n / 256, 256>>>"))
+
+
+def test_a_grid_of_one_block_excuses_no_fault(tmp_path):
+    kernel = "if (blockIdx.x == 1) b[i] = «a[i - 257]»; else b[i] = 0;"
+    finds(tmp_path, "out-of-bounds", with_setting(kernel))
+
+
+def test_a_limit_on_one_size_does_not_keep_another_small(tmp_path):
+    host = "int bins = atoi(argv[2]); if (bins > 64) exit(1); cudaMalloc(&c, bins * sizeof(int));"
+    assert "argv[1] = 1,024, argv[2] = 32 chosen" in summaries(tmp_path, sized(COPY, host=host))[0]
+
+
+def test_a_cube_is_also_run_small_enough_to_keep_its_contents(tmp_path):
+    size = "atoi(argv[1]); n = n * n * n"
+    code = sized("if (i < n) a[i] = «b[i]» + 1;", n=size, host="cudaMemset(b, 0, 4);")
+    finds(tmp_path, "uninitialized-read", code, "argv[1] = 32 chosen")
 
 
 def test_an_overrun_on_the_host_that_stops_every_run_is_reported(tmp_path):
