@@ -215,7 +215,7 @@ def _pack_size(frame: Frame, node: tree.SizeOfPack) -> Operand:
 
 
 def _braces(frame: Frame, node: tree.Braces) -> Operand:
-    is_unread = node.length is None and INCLUDED in frame.context.site(node).expanded
+    is_unread = any(isinstance(each, tree.Damaged) and INCLUDED in each.names for each in node.elements)
     nodes = node.all_elements() if (node.length or 0) <= _MAX_ELEMENTS and not is_unread else None
     elements = None if nodes is None else packs.spread(frame, nodes)
     kind = Arguments if node.in_parentheses else Braced
