@@ -31,6 +31,8 @@ def _identifier(lowering: Lowering, node: Syntax) -> tree.Node:
     name = lowering.text[start:end]
     if lowering.masked[start : start + 1] == UNKNOWN_TEXT != name[:1]:
         return lowering.damaged(node, is_error=False)
+    if name != INCLUDED and lowering.masked[start:end] == INCLUDED:  # The elements of a very long table.
+        return tree.Damaged(start, end, [INCLUDED], is_error=False)
     return tree.Name(start, end, name) if name != INCLUDED else lowering.damaged(node)
 
 
