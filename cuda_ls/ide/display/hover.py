@@ -72,7 +72,7 @@ def _describe(library: Library, analysis: Analysis, subject: Subject) -> str | N
     if symbol and not manual.is_in_reference(symbol):
         if subject.macro and subject.macro.macro and subject.macro.macro.body:  # The target gives its value.
             return paragraphs(_macro(library, analysis, subject, subject.macro.macro), symbol.documentation)
-        known = library_type(symbol.name)
+        known = library_type(symbol.name, analysis.settings.target.platform)
         return paragraphs(manual.library_page(symbol), _layout(known) if known else None)
     if mention and mention.owner:
         owner = analysis.source.text[max(subject.span.start - 10, 0) : subject.span.start].rstrip(".")
@@ -86,7 +86,10 @@ def _describe(library: Library, analysis: Analysis, subject: Subject) -> str | N
     if subject.name == "sizeof":
         size = mention.value.integer if mention and mention.value else None
         return _layout(size.sizeofs[0].type) if size and size.sizeofs and is_general else None
-    entry, known = reference.lookup(subject.name), library_type(subject.name)
+    entry, known = (
+        reference.lookup(subject.name),
+        library_type(subject.name, analysis.settings.target.platform),
+    )
     if entry:
         return paragraphs(manual.page(entry, analysis.settings.target), _layout(known) if known else None)
     if subject.macro and subject.macro.macro and subject.macro.macro.body:
