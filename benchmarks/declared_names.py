@@ -18,7 +18,8 @@ from cuda_ls.cuda.declared_names import CUDA, STD, SYSTEM, is_reserved, sections
 
 _OF_C = """assert ctype errno fcntl fenv float getopt inttypes limits locale malloc math memory omp
     pthread signal stdarg stdbool stddef stdint stdio stdlib string strings time unistd sys/mman sys/resource
-    sys/stat sys/time sys/timeb sys/times sys/types sys/wait"""
+    sys/stat sys/time sys/timeb sys/times sys/types sys/wait
+    alloca dirent dlfcn err error libgen sched semaphore"""
 _OF_TOOLKIT = """cuda cuda_bf16 cuda_fp16 cuda_fp8 cuda_pipeline_primitives cuda_profiler_api cuComplex
     math_constants"""
 _WORD = re.compile(r"\b[A-Za-z_]\w*")

@@ -24,6 +24,7 @@ _LISTED = re.compile(
     r"""(?x) [a-z_]+ | bits/stdc\+\+\.h | sys/(?:mman|resource|stat|timeb?|times|types|wait)\.h
     | (?: assert | ctype | errno | fcntl | fenv | float | getopt | inttypes | limits | locale
       | malloc | math | memory | omp | pthread | signal | std(?:arg|bool|def|int|io|lib) | strings? | time
+      | alloca | dirent | dlfcn | err | error | libgen | sched | semaphore
       | unistd | builtin_types | device_(?:functions|launch_parameters|atomic_functions|types) | driver_types
       | math_(?:constants|functions) | vector_(?:types|functions) | sm_\d+_\w+ | cuComplex
       | cuda(?:_runtime(?:_api)?|_fp\d+|_bf16|_profiler_api|_pipeline|_device_runtime_api)? )\.h

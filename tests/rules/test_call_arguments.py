@@ -25,6 +25,8 @@ def case(statements, before=KERNEL, **expected):
     case("g(d_a, «n»);", "void g(float *, float *, int = 0);"),
     case("«cudaMemcpy»(d_a, d_b, n);", MISSING, says="takes 4", fixed=None),
     case("cudaMemcpyAsync(d_a, «n», cudaMemcpyDefault, 0);", says="takes `const void *`"),
+    case("«memset»(d_a, n); printf(«n»);"),
+    Case("template <class T> struct S { void g(int); void f() { «g»(); } };"),
     # It fits.
     case("k<<<1, 1>>>(0, NULL, 1.5); g(1); g(1, 2, 3); h(d_a);", KERNEL + "void g(int, ...); void h(bool);"),
     case("g(1);", "void g(int, Span<int> s = {});"),
@@ -42,6 +44,8 @@ def case(statements, before=KERNEL, **expected):
     case("g(1, 2);", "namespace a { void g(int); } namespace b { void g(int, int); } using namespace a; using namespace b;"),
     case("S s; s.g();", "struct B { void g(); }; struct S : B { using B::g; void g(int); };"),
     case("atomicAdd(d_a);", MISSING),
+    Case("struct S : Unseen { void f() { free(); } };"),
+    Case("template <class T> struct S { void g(int); }; template <> struct S<int> { void g(); }; template <class T> void f(S<T> s) { s.g(); }"),
 ])  # fmt: skip
 def test_call_arguments(tmp_path, each):
     verify(tmp_path, "call-arguments", each)

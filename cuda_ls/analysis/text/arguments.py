@@ -7,16 +7,19 @@ from cuda_ls.analysis.cursor import Cursor
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.text.bindings import Bound, bound_items, is_certainly_compiled, searched
 from cuda_ls.analysis.text.hidden_declarations import may_declare_function
-from cuda_ls.analysis.text.missing_arguments import Gap, is_refused, likeliest_gap
+from cuda_ls.analysis.text.missing_arguments import Gap, is_number, is_refused, likeliest_gap
+from cuda_ls.cuda import libraries
 from cuda_ls.cuda import reference as library
-from cuda_ls.cuda.declared_names import CUDA, STD, Reach, is_global, sections
+from cuda_ls.cuda.declared_names import STD, SYSTEM, Reach, is_global, is_reserved, sections
 from cuda_ls.cuda.removals import CHANGED_ARGUMENTS, REMOVALS
 from cuda_ls.sema.binder import Reference
 from cuda_ls.sema.context import Typed
 from cuda_ls.sema.entities import Function, Overloads
+from cuda_ls.sema.item_binder import class_of
 from cuda_ls.sema.resolver import Resolver
+from cuda_ls.sema.scopes import Scope
 from cuda_ls.sema.templates import generic_arguments, parameter_types, substituted
-from cuda_ls.sema.types import UNKNOWN, Type
+from cuda_ls.sema.types import UNKNOWN, ClassScope, Type
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Item, Site
 
@@ -66,20 +69,30 @@ def _mismatch(bound: Bound, reference: Reference, call: Cursor) -> WrongCount | 
 
 def _of_library(call: Cursor, name: str, given: list[Typed]) -> WrongCount | WrongType | None:
     """Never too many arguments: each toolkit adds overloads with more."""
-    is_stable = name in sections()[CUDA] and name not in REMOVALS and name not in CHANGED_ARGUMENTS
-    entry = library.lookup(name) if is_stable else None
-    if entry is None or entry.kind != "function":
+    lists = _library_parameters(name)
+    if not lists:
         return None
-    lists = [signature.parameters for signature in entry.signatures]
     required = [sum("=" not in each and "..." not in each for each in own) for own in lists]
     if len(given) < min(required):
         return WrongCount(call, range(min(required), max(map(len, lists)) + 1))
     # A default argument hides one that is left out, but then a number may land on a pointer.
-    if name.startswith("cudaMem") and "Symbol" not in name and len(lists) == 1:
+    if len(lists) == 1 and (
+        name in sections()[SYSTEM] or (name.startswith("cudaMem") and "Symbol" not in name)
+    ):
         for argument, typed, parameter in zip(call.arguments, given, lists[0], strict=False):
-            if "*" in parameter and typed.type.is_arithmetic and not typed.is_null:
+            if "*" in parameter and is_number(typed):
                 return WrongType(call, argument.site, typed.type, parameter.rpartition("*")[0] + "*")
     return None
+
+
+def _library_parameters(name: str) -> list[tuple[str, ...]]:
+    """Of each overload, for a function of CUDA's or C's that has not changed."""
+    if name in REMOVALS or name in CHANGED_ARGUMENTS or not is_global(name) or is_reserved(name):
+        return []
+    entry = library.lookup(name) or libraries.scopes("c")[""].get(name)
+    return (
+        [signature.parameters for signature in entry.signatures] if entry and entry.kind == "function" else []
+    )
 
 
 def _of_project(
@@ -143,9 +156,12 @@ def _has_rivals(bound: Bound, reference: Reference, is_closed: bool) -> bool:
     name, entity = reference.node.name, reference.entity
     own = entity.functions if isinstance(entity, Overloads) else []
     if not own:
-        is_open = not is_closed and not name.startswith(("cuda", "__"))
+        scopes = searched(reference.scope)
+        is_hidden = any(scope.borrowed or set(scope.unseen) - {STD} or _has_base(scope) for scope in scopes)
+        is_open = (is_hidden or not is_closed) and not name.startswith(("cuda", "__"))
     elif owner := own[0].owner:
-        is_open = bool(owner.record is None or owner.record.bases or owner.arguments)
+        declared = class_of(owner)
+        is_open = declared is None or bool(declared.node.bases or declared.specializations)
     else:
         is_private = own[0].is_kernel or "static" in own[0].attributes
         uses_unseen = any(each != STD for scope in searched(reference.scope) for each in scope.unseen)
@@ -154,3 +170,7 @@ def _has_rivals(bound: Bound, reference: Reference, is_closed: bool) -> bool:
     is_method = bool(own and own[0].owner)
     is_open |= not is_method and any(each.name == name and each not in own for each in bound.unit.functions)
     return is_open or any(each.item.uncertain for each in own) or may_declare_function(bound, name)
+
+
+def _has_base(scope: Scope) -> bool:
+    return isinstance(scope, ClassScope) and scope.owner.record is not None and bool(scope.owner.record.bases)

@@ -64,11 +64,17 @@ def _likeness(text: str, typed: Typed, name: str, parameter: Type) -> float:
     )
 
 
+def is_number(argument: Typed) -> bool:
+    """One that cannot be a null pointer constant."""
+    type = argument.type
+    return type.is_real or (type.is_integer and argument.is_lvalue and not type.is_const)
+
+
 def is_refused(argument: Typed, parameter: Type) -> bool:
     """Only among pointers and numbers, where no class can offer a conversion."""
     given, wanted = argument.type.decayed, parameter.value_type.decayed
-    if wanted.inner and given.is_arithmetic:
-        return given.is_real or (argument.is_lvalue and not given.is_const)
+    if wanted.inner and is_number(argument):
+        return True
     if given.inner and wanted.is_arithmetic:
         return (
             wanted.kind is not TypeKind.BOOL and given.inner.kind is not TypeKind.VOID
