@@ -34,6 +34,7 @@ from cuda_ls.analysis.pointer_names import accessed_name
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.simulation.faults import Outcome, Place, site_of
 from cuda_ls.analysis.streams import faults
+from cuda_ls.analysis.surroundings import is_evaluated_in_place
 from cuda_ls.analysis.timeline import is_action
 from cuda_ls.flow.events import ActionKind, Launch, Transfer
 from cuda_ls.lint.finding import Finding, Related, Severity
@@ -78,7 +79,7 @@ def witnessed(program: Program, outcome: Outcome) -> Iterator[Finding]:
         yield Finding(site_of(local.place.site).span, message, _declared(local.declared))
     known = {use.release.site.span for use in uses_after_release(program)}
     known |= {local.declared.site.span for local in returned if local.declared.site}
-    found = [(_cause(use).span, use) for use in claimed(outcome, faults.LateUse) if not _is_one_macro(use)]
+    found = [(_cause(use).span, use) for use in claimed(outcome, faults.LateUse) if _follows(program, use)]
     yield from one_for_each_cause((cause, _witnessed(use)) for cause, use in found if cause not in known)
 
 
@@ -86,10 +87,14 @@ def _cause(use: faults.LateUse) -> Site:
     return faults.name_site(use.release) if use.release else site_of(use.storage.place.site)
 
 
-def _is_one_macro(use: faults.LateUse) -> bool:
-    """A check may name its call twice, to try again or to describe a failure."""
-    first, second = (site_of(place.site) for place in (use.release or use.place, use.place))
-    return first != second and first.span == second.span
+def _follows(program: Program, use: faults.LateUse) -> bool:
+    """An unseen macro may put off its argument. A check may name its call twice, to try again."""
+    if use.release is None:
+        return True
+    first, second = site_of(use.release.site), site_of(use.place.site)
+    is_one_macro = first != second and first.span == second.span
+    sites = (first, *map(site_of, use.release.calls))
+    return not is_one_macro and all(is_evaluated_in_place(site, program) for site in sites)
 
 
 def _declared(place: Place) -> tuple[Related, ...]:
