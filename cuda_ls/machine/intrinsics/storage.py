@@ -19,7 +19,8 @@ from cuda_ls.machine.witnesses import AccessKind
 
 _MAX_SIZE = 1 << (ADDRESS_BITS - 2)
 _MAX_FILLED_CELLS = 512
-_MAX_ROWS = 4_096
+_MAX_ROWS = 512
+_STEPS_PER_ROW = 10
 _BYTES_PER_STEP = 2_000
 
 
@@ -201,11 +202,17 @@ def _copy_rows(machine: Machine, node: ir.Intrinsic, arguments: list[Value]) -> 
         _lose(machine, target, source)
         return 0
     assert target_pitch is not None and source_pitch is not None and width and rows
+    if target_pitch == source_pitch == width:
+        width, rows = width * rows, 1
+    # Rows are copied one by one only if there is something to learn from them.
+    origin = machine.memory.at(source)
+    is_followed = rows == 1 or (rows <= _MAX_ROWS and not (origin and origin.is_forgotten))
     # The last row is the one that may be out of bounds.
-    for row in range(rows) if rows <= _MAX_ROWS else [rows - 1]:
+    for row in range(rows) if is_followed else [rows - 1]:
+        machine.steps += _STEPS_PER_ROW
         old = _range(machine, node, 2, source + row * source_pitch, width)
         _move(machine, old, _range(machine, node, 0, target + row * target_pitch, width))
-    if rows > _MAX_ROWS:
+    if not is_followed:
         _lose(machine, target, source)
     return 0
 
