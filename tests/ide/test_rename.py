@@ -45,6 +45,7 @@ def renamed(project, files, new_name="fresh"):
         '#define LOG printf("%d", «n»)\nvoid f(int «‸n») {\n#ifdef DEBUG\nLOG;\n#endif\n}',
         "void «‸g»() {}\n#ifdef DEBUG\n#define TRACE «g»()\n#else\n#define TRACE\n#endif\nvoid f() { TRACE; }",
         '#include "absent.h"\n#ifdef A\ntypedef float «real»;\n#else\ntypedef double «real»;\n#endif\n«‸real» x;',
+        '#include "absent.h"\nenum { «‸A», B };\n#ifdef X\n#define MODE «A»\n#else\n#define MODE B\n#endif\nint mode = MODE;',
         "#ifdef A\n#define «‸N» 1\nint a[«N»];\n#endif",
         "template <class T> struct P { static constexpr size_t «‸size» = 16 / sizeof(T); };\ntemplate <class V> int f(V v) { return v.size() + P<V>::«size»; }",
         "struct A { virtual void «m»() = 0; };\nstruct B : A { void «‸m»() {} };\nstruct C : A {};\nstruct D : C { void «m»() override {} };\nstruct E { void m(); };\nvoid f(A *a, D d, E e) { a->«m»(); d.«m»(); e.m(); }",

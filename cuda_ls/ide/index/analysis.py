@@ -10,6 +10,7 @@ from cuda_ls.flow.unit import Unit
 from cuda_ls.ide.index.declarations import place_of
 from cuda_ls.ide.index.mentions import Mention, Observation, Sight
 from cuda_ls.ide.index.observer import observe
+from cuda_ls.ide.index.words import directive_at
 from cuda_ls.project.settings import Settings
 from cuda_ls.sema.entities import Instance
 from cuda_ls.syntax.assumptions import Assumptions
@@ -191,7 +192,11 @@ class Analysis:
         return found
 
     def compiles(self, span: Span) -> bool:
-        return any(
-            not any(start <= span.start < end for start, end in file.skipped)
-            for file, _ in self.readings_of(span.path)
-        )
+        return any(left_out_from(file, span.start) is None for file, _ in self.readings_of(span.path))
+
+
+def left_out_from(file: Inclusion, offset: int) -> int | None:
+    """The start of the branch that hides an offset. For a macro, a doubtful one is enough."""
+    directive = directive_at(file.scan, offset)
+    branches = [*file.skipped, *file.maybe] if directive and directive.kind == "define" else file.skipped
+    return min((start for start, end in branches if start <= offset < end), default=None)

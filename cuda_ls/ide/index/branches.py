@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterable, Iterator
 
-from cuda_ls.ide.index.analysis import Analysis
+from cuda_ls.ide.index.analysis import Analysis, left_out_from
 from cuda_ls.ide.index.library import Library
 from cuda_ls.syntax.assumptions import Assumptions, assumptions_for
 from cuda_ls.text.source import Span
@@ -52,8 +52,7 @@ def _assumptions(library: Library, analysis: Analysis, span: Span) -> Assumption
     if place is None:
         return {}
     file = analysis.readings_of(place.path)[0][0]
-    start = next(start for start, end in file.skipped if start <= place.start < end)
-    return assumptions_for(place.path, file.scan, start, place.start)
+    return assumptions_for(place.path, file.scan, left_out_from(file, place.start) or 0, place.start)
 
 
 def _skipped_include(library: Library, analysis: Analysis, header: str) -> Span | None:
