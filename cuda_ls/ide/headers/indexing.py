@@ -1,11 +1,11 @@
 """Reads installed headers, in the background process. The cache has one value for each include folder."""
 
 import os
+from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
 from typing import NamedTuple
 
-from cuda_ls.cuda.catalog import Symbol
 from cuda_ls.cuda.predefined import compiler_macros
 from cuda_ls.ide.headers.declarations import symbols_of
 from cuda_ls.ide.headers.search import find_header, stamp_of
@@ -82,7 +82,6 @@ class _Indexer:
         self._found: dict[tuple[str, str], str | None] = {}
         self._scans: dict[str, Scan] = {}
         self._inline: set[str] = set()
-        self._symbols: dict[str, list[Symbol]] = {}
         predefined = [Macro(name, None, body) for name, body in _COMPILER.items()]
         tests = [Macro(name, ("name",), body) for name, body in _TESTS.items()]
         self._preprocessor = _Preprocessor(self, [*predefined, *tests])
@@ -139,36 +138,29 @@ class _Indexer:
 
     def _read_up_to(self, header: str) -> None:
         """A header may rely on the macros of those before it."""
-        new: dict[str, Table] = {}
+        readings: dict[str, list[Inclusion]] = defaultdict(list)
         while header in self._unread:
             if source := self._source(self._unread.pop()):
                 for file in _innermost_first(self._preprocessor.read(source)):
-                    self._read(file, new)
-        self._checked |= new
-        self._symbols.clear()
-        changed = {}
-        for path, table in new.items():
-            folder, changed[folder] = self._shelf(path)
-            changed[folder][path] = table
-        for folder, tables in changed.items():
+                    readings[file.source.path].append(file)
+        changed = set()
+        for path, files in readings.items():
+            if known := self._table(path):
+                self._inline.update(known.inline)
+            else:
+                folder, tables = self._shelf(path)
+                self._checked[path] = tables[path] = self._tabulated(files)
+                changed.add(folder)
+        for folder in changed:
             if self._cache:
-                self._cache.put(("headers", folder), tables)
+                self._cache.put(("headers", folder), self._stored[folder])
 
-    def _read(self, file: Inclusion, new: dict[str, Table]) -> None:
-        path = file.source.path
-        if known := self._table(path):
-            self._inline.update(known.inline)
-            return
-        earlier = set(self._inline)
-        # A header without a guard may declare other things each time that it is read.
-        symbols = self._symbols[path] = [
-            *self._symbols.get(path, ()),
-            *symbols_of(file, self._preprocessor.macros, self._inline),
-        ]
-        last = new.get(path, Table([], [], [], {}))
-        includes = dict.fromkeys([*last.includes, *(directive.argument for directive, _ in file.includes)])
-        inline = [*last.inline, *self._inline - earlier]
-        new[path] = Table(stamp_of(path), list(includes), inline, packed(symbols))
+    def _tabulated(self, readings: list[Inclusion]) -> Table:
+        """A header without a guard may declare other things each time that it is read."""
+        earlier, macros = set(self._inline), self._preprocessor.macros
+        scopes = packed(symbol for file in readings for symbol in symbols_of(file, macros, self._inline))
+        includes = dict.fromkeys(directive.argument for file in readings for directive, _ in file.includes)
+        return Table(stamp_of(readings[0].source.path), list(includes), list(self._inline - earlier), scopes)
 
     def _source(self, path: str | None) -> Source | None:
         with suppress(InputError):
