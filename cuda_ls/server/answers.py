@@ -29,7 +29,15 @@ from cuda_ls.server.actions import workspace_edit
 from cuda_ls.server.diagnostics import location
 from cuda_ls.server.documents import span_of, uri_of
 from cuda_ls.server.shell import Server
-from cuda_ls.server.vocabulary import EXPLAIN, INCLUDE_TRIGGERS, SHOW_LAUNCHES, TOKEN_MODIFIERS, TOKEN_TYPES
+from cuda_ls.server.vocabulary import (
+    ADD_LAUNCH_COMMENT,
+    EXPLAIN,
+    INCLUDE_TRIGGERS,
+    SHOW_LAUNCHES,
+    TOKEN_MODIFIERS,
+    TOKEN_TYPES,
+)
+from cuda_ls.text.edits import Edit
 from cuda_ls.text.source import Source, Span, readable
 from cuda_ls.workspace.symbols import Symbol
 
@@ -320,7 +328,17 @@ def _lenses(asked: Asked, _: object) -> list[lsp.CodeLens]:
     return [lsp.CodeLens(asked.range(lens.span), _command(asked, lens)) for lens in found]
 
 
+def lens_edits(server: Server, path: str, offset: int) -> list[Edit]:
+    """Of the lens that stands there now, if any does: the text may have changed since it was drawn."""
+    found = lenses(server.session.library, path, runs=server.session.kernel_runs(path))
+    return [lens.edit for lens in found if lens.edit and lens.span.start == offset]
+
+
 def _command(asked: Asked, lens: Lens) -> lsp.Command:
+    if lens.edit:
+        return lsp.Command(
+            lens.title, ADD_LAUNCH_COMMENT, arguments=[asked.location(lens.span).uri, lens.span.start]
+        )
     if not lens.launches:
         return lsp.Command(readable(lens.title), EXPLAIN, arguments=[readable(lens.explanation)])
     titles = [

@@ -9,11 +9,20 @@ from pygls.exceptions import JsonRpcContentModified, JsonRpcException
 
 from cuda_ls.embedded.detection import is_python
 from cuda_ls.project.settings import is_build_file
+from cuda_ls.server.applying import apply
 from cuda_ls.server.background import Background
 from cuda_ls.server.documents import opened_as
 from cuda_ls.server.shell import Server
-from cuda_ls.server.vocabulary import EXPLAIN, INCLUDE_TRIGGERS, SHOW_LAUNCHES, TOKEN_MODIFIERS, TOKEN_TYPES
+from cuda_ls.server.vocabulary import (
+    ADD_LAUNCH_COMMENT,
+    EXPLAIN,
+    INCLUDE_TRIGGERS,
+    SHOW_LAUNCHES,
+    TOKEN_MODIFIERS,
+    TOKEN_TYPES,
+)
 from cuda_ls.server.worker import GaveWayError
+from cuda_ls.text.edits import Edit
 from cuda_ls.text.errors import InputError
 
 _INDEX_WAIT_SECONDS = 3
@@ -57,6 +66,15 @@ def add_features(server: Server) -> None:
     @server.command(EXPLAIN)
     def explain(text: str) -> None:
         server.tell(text, lsp.MessageType.Info)
+
+    @server.command(ADD_LAUNCH_COMMENT)
+    async def add_launch_comment(uri: str, offset: int) -> None:
+        def edits() -> list[Edit]:
+            from cuda_ls.server.answers import lens_edits
+
+            return lens_edits(server, opened_as(uri, server.session.documents), offset)
+
+        await apply(server, edits, "that kernel has changed: try its lens again")
 
     @server.command(SHOW_LAUNCHES)
     async def show_launches(titles: list[str], places: list[lsp.Location]) -> None:

@@ -2,6 +2,7 @@
 
 SHOW_LAUNCHES = "cuda-ls.server.showLaunches"
 EXPLAIN = "cuda-ls.server.explain"
+ADD_LAUNCH_COMMENT = "cuda-ls.server.addLaunchComment"
 TOKEN_TYPES = ["function", "method", "variable", "parameter", "property", "comment"]
 TOKEN_MODIFIERS = [
     "declaration",
