@@ -102,7 +102,11 @@ def _header_indexing(server: Server) -> Background:
         headers = server.session.library.headers
         job = headers.next_job()
         background.is_stale = headers.wants_more
-        return job
+        if job is None:
+            return None
+        from cuda_ls.ide.headers.indexing import HeaderIndexing
+
+        return HeaderIndexing(*job)
 
     def store(found: dict[str, Any]) -> None:
         server.session.library.headers.store(found)

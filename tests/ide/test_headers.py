@@ -9,7 +9,7 @@ import pytest
 from benchmarks.ide_client import SERVER, Client
 from cuda_ls.ide.headers import indexing
 from cuda_ls.ide.headers.indexing import HeaderIndexing
-from cuda_ls.ide.headers.tables import HeaderCatalog
+from cuda_ls.ide.index.header_tables import HeaderCatalog
 from cuda_ls.workspace.installed import include_folders
 from tests.ide.conftest import Project, capable
 

@@ -1,8 +1,8 @@
 """The index of the real toolkit's headers."""
 
 from cuda_ls.ide.headers.indexing import HeaderIndexing
-from cuda_ls.ide.headers.search import find_header
-from cuda_ls.ide.headers.tables import HeaderCatalog
+from cuda_ls.ide.index.header_search import find_header
+from cuda_ls.ide.index.header_tables import HeaderCatalog
 from cuda_ls.workspace.installed import include_folders
 
 

@@ -1,1 +1,1 @@
-"""The index of installed headers. It serves the editor's features, and no finding depends on it."""
+"""Reads installed headers. That serves the editor's features, and no finding depends on it."""

@@ -4,12 +4,12 @@ import os
 from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import NamedTuple
 
 from cuda_ls.cuda.predefined import compiler_macros
 from cuda_ls.ide.headers.declarations import symbols_of
-from cuda_ls.ide.headers.search import find_header, stamp_of
-from cuda_ls.ide.headers.tables import Table, packed
+from cuda_ls.ide.index.header_search import find_header, stamp_of
+from cuda_ls.ide.index.header_tables import Table, packed
+from cuda_ls.ide.index.installed import Indexed, Wanted
 from cuda_ls.syntax.emulation import Emulation
 from cuda_ls.syntax.macros import Macro
 from cuda_ls.syntax.preprocess import Headers, Inclusion, Preprocessor
@@ -41,19 +41,7 @@ _COMPILER = {
 _TESTS = {"__has_include": "1", "__has_builtin": "0", "__has_attribute": "0", "__has_cpp_attribute": "0"}
 
 
-class Indexed(NamedTuple):
-    paths: list[str]
-    """Of a header, and of all that it includes."""
-    tables: dict[str, Table]
-    """Those of them that the server does not have."""
-
-
-class HeaderIndexing(NamedTuple):
-    folders: tuple[str, ...]
-    headers: list[str]
-    """In the order in which they are included."""
-    known: dict[str, list[int]]
-
+class HeaderIndexing(Wanted):
     def plan(self) -> Plan:
         return self.headers, self.headers, _Indexer(self).index
 
