@@ -63,6 +63,7 @@ def in_kernel(line):
         (on_host("thrust::cuda::par.‸"), "on", ""),
         (on_host("cudaDeviceProp p;\n p.mu‸"), "multiProcessorCount", ""),
         (on_host("cudaResourceDesc d;\n d.res.pitch2D.‸"), "pitchInBytes devPtr", "sizeInBytes"),
+        (on_host("cudaResourceDesc d;\n d.res.‸"), "pitch2D linear", "resType"),
         (on_host("at::cuda::getCurrentDeviceProperties()->maj‸"), "major", ""),
         (on_host("cublasSg‸"), "cublasSgemm cublasSgemv", ""),
         (on_host("ncclAll‸"), "ncclAllReduce", ""),
@@ -105,6 +106,13 @@ def test_the_values_of_a_parameter_come_first(project):
     assert [*project.open(on_host("cublasSgemm(h, ‸")).completions()][:3] == [
         f"CUBLAS_OP_{op}" for op in "CNT"
     ]
+
+
+def test_a_name_that_the_file_uses_comes_before_snippets_and_another_case(project):
+    text = "#define CUDAMAX 1\nvoid f() {\n float *a, *b;\n cudaMalloc(&a, 4);\n cudaMa‸\n}\n"
+    found = [*project.open(text).completions()]
+    assert found[:2] == ["cudaMalloc", "cudaMalloc a"]
+    assert found.index("cudaMallocHost") < found.index("CUDAMAX")
 
 
 def test_what_the_file_uses_comes_before_what_projects_use(project):

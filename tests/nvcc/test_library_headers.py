@@ -41,8 +41,8 @@ HEADERS = {
     "torch": "torch/types.h torch/utils.h torch/library.h ATen/OpMathType.h ATen/cuda/CUDAContext.h c10/cuda/CUDAGuard.h c10/util/accumulate.h",
 }
 FOR_NVCC = {"runtime", "cooperative_groups", "wmma", "libcu", "cub", "thrust", "curand"}
-ELSEWHERE = {"RestrictPtrTraits", "PYBIND11_MODULE", "scalar_t"}
-"""Only device code has the first, the second needs Python's headers, and a macro declares the last."""
+ELSEWHERE = {"RestrictPtrTraits", "PYBIND11_MODULE", "scalar_t", "__func__"}
+"""Only device code has the first, the second needs Python's headers, and the rest are local."""
 
 SAMPLES = """
 #include <type_traits>
@@ -90,11 +90,7 @@ def type_named(table, scope):
         table.get(outer.rpartition("::")[0], {}).get(outer.rpartition("::")[2]),
     )
     prefix = type_named(table, outer) if owner and owner.kind != "namespace" else outer
-    if (
-        outer.startswith(("cuda", "thrust::cuda"))
-        and name[0].islower()
-        and (outer == "thrust::cuda" or ("::" not in outer.replace("::res", "") and outer != "cuda"))
-    ):
+    if symbol.kind in ("field", "variable"):
         return f"::std::decay_t<decltype({prefix}::{name})>"
     return f"{prefix}::{name}" + arguments_of(symbol.template)
 

@@ -3,7 +3,8 @@
 Each text file of this folder holds the `rows` of one library. A section, such as `[cub::BlockScan device]`,
 gives their scope and side; `::` is the global scope, and `a|b` stands for two. A row is a C++ declaration,
 or `macro NAME(parameters)`. `namespace a : b` uses `b`, and bare names after an `enum` are its values. A type
-such as `T` or `InputIt` stands for a template's parameter that is deduced.
+such as `T` or `InputIt` stands for a template's parameter that is deduced, and a variable that is `auto`
+may have members of its own.
 """
 
 import os
@@ -116,7 +117,7 @@ def _declare(found: dict[str, dict[str, Symbol]], symbol: Symbol) -> None:
     scope, _, name = symbol.name.rpartition("::")
     outer, _, own = scope.rpartition("::")
     owner = found.get(outer, {}).get(own)
-    if scope and (owner is None or owner.kind == "struct"):
+    if scope and (owner is None or owner.kind != "namespace"):
         symbol = symbol._replace(kind=_AS_MEMBER.get(symbol.kind, symbol.kind))
     if name == own and symbol.kind == "method":  # A constructor.
         scope = outer

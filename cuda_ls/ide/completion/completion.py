@@ -88,9 +88,13 @@ def _closest(offered: list[Suggestion], typed: str, written: set[str], keeps_ord
 
     def order(suggestion: Suggestion) -> tuple[object, ...]:
         label, rank = suggestion.label, suggestion.rank
-        if rank >= Rank.CUDA:
-            return rank, *commonness(label, typed, written)
-        return (rank,) if keeps_order else (rank, len(label) if typed else 0, label)
+        if rank is Rank.CUDA and label in written:  # It is as likely as the project's own names.
+            rank = Rank.PROJECT
+        is_other_case = rank > Rank.FITTING and label.lower().startswith(lowered) != label.startswith(typed)
+        first = rank >= Rank.DOUBTFUL, is_other_case, rank
+        if suggestion.rank >= Rank.CUDA:
+            return *first, *commonness(label, written)
+        return first if keeps_order else (*first, label not in written, 0, len(label) if typed else 0, label)
 
     for closeness in range(3):
         if closeness == 0:

@@ -24,7 +24,12 @@ def of_libraries(
 
     def likelihood(name: str) -> tuple[object, ...]:
         is_prefix = name.lower().startswith(lowered)
-        return not is_prefix, bool(_INTERNAL.match(name)), commonness(name, typed, written)
+        return (
+            not is_prefix,
+            bool(_INTERNAL.match(name)),
+            not name.startswith(typed),
+            commonness(name, written),
+        )
 
     for table in names.tables():
         fitting = list(filter(fits, table))

@@ -50,10 +50,10 @@ class Suggestion(NamedTuple):
     """Computed lazily, since only some suggestions are sent to the editor."""
 
 
-def commonness(name: str, typed: str, written: set[str]) -> tuple[object, ...]:
-    """Sorts what has the typed case first, then what the file already uses, then what projects use most."""
+def commonness(name: str, written: set[str]) -> tuple[object, ...]:
+    """Sorts what the file already uses first, and then what projects use most."""
     ranks = libraries.ranks()
-    return not name.startswith(typed), name not in written, ranks.get(name, len(ranks)), len(name), name
+    return name not in written, ranks.get(name, len(ranks)), len(name), name
 
 
 def of_entry(entry: reference.Entry, target: Target, rank: Rank) -> Suggestion:

@@ -85,7 +85,8 @@ class CatalogLookup:
             if not isinstance(known, Use):
                 return known
             pointers += known.pointers
-            if known.symbol.kind in _SCOPES:
+            has_unnamed_type = known.symbol.type == "auto" and self.catalog.members(known.symbol.name)
+            if known.symbol.kind in _SCOPES or has_unnamed_type:
                 return known._replace(pointers=pointers)
             meant = self._written(known.symbol.type, known)
             if isinstance(meant, Use) and not meant.arguments and not known.symbol.template:
