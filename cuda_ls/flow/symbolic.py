@@ -389,8 +389,6 @@ SHAPE = "the extent along"
 NOWHERE = "what a null pointer points to"
 LENGTH = "the number of elements"
 """The step from a container to its size."""
-CREATED = "a stream of its own"
-"""The name of an unknown that differs from every other of that name."""
 ZERO = SymInt({})
 ONE = SymInt({(): 1})
 

@@ -1,4 +1,7 @@
-"""Host code that does not wait for the device work that it depends on."""
+"""Host code that waits for nothing between some device work and what depends on it.
+
+That needs no sizes, so it holds for any function. Whether a wait is the right one is for the run to say.
+"""
 
 from collections.abc import Iterator
 from enum import Enum, auto
@@ -7,7 +10,7 @@ from typing import NamedTuple
 from cuda_ls.analysis.memo import for_each, host_functions
 from cuda_ls.analysis.memory.homes import Homes
 from cuda_ls.analysis.memory.kernel_accesses import kernel_accesses
-from cuda_ls.analysis.memory.waits import Work, is_async, is_awaited, may_wait
+from cuda_ls.analysis.memory.waits import Work, is_async, may_wait
 from cuda_ls.analysis.other_files import kernel_of
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.references import is_main
@@ -131,17 +134,17 @@ def _conflicts(summary: Summary, index: int, work: Work, used: _Range, waits: se
     touches = {event: site for event in running_events(summary) if (site := _host_use(event, used))}
     storage, later = used.root.storage, [event for event in events[index:] if event in waits]
     is_scoped = storage and storage.kind is BufferKind.SCOPED and not used.is_written and not work.via
-    if is_scoped and not is_awaited(events, index, work, later):
+    if is_scoped and not later:
         yield Hazard(HazardKind.SCOPE, work, work, work.name_site, summary)
     if not touches:
         return
-    if used.space is MemorySpace.HOST and is_awaited(events, index, work, later):
+    if used.space is MemorySpace.HOST and later:
         return  # A copy to pageable memory waits by itself in practice, so any later wait is enough.
     for event, loop, passed in successors(events, index, waits, set(touches)):
         is_polled = any(region.site and region.site.contains(event.site) for region in event.region.loops)
         if (
             not is_polled
-            and not is_awaited(events, index, work, passed)
+            and not passed
             and _overlaps(used, event, loop)
             and not (
                 work.region.conditions_beyond(event.region) and event.region.conditions_beyond(work.region)
@@ -226,7 +229,7 @@ def _early_stops(
         ):
             continue
         for _, loop, passed in successors(events, index, waits, {clock}):
-            if loop is None and not is_awaited(events, index, launch, passed):
+            if loop is None and not passed:
                 yield Hazard(HazardKind.TIMER, launch, clock, own_site(clock), summary)
 
 

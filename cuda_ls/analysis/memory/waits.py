@@ -8,7 +8,6 @@ from cuda_ls.analysis.timeline import (
 from cuda_ls.cuda.api import Effect, MemorySpace
 from cuda_ls.flow.events import Action, ActionKind, Event, Launch, Transfer
 from cuda_ls.flow.summary import Summary
-from cuda_ls.flow.symbolic import CREATED, Symbol
 from cuda_ls.flow.values import Operand
 
 Work = Launch | Transfer
@@ -41,37 +40,3 @@ def may_wait(program: Program, summary: Summary, event: Event) -> bool:
     if is_action(event, ActionKind.RELEASES):
         return isinstance(event, Action) and event.name.startswith("cu") and not event.name.endswith("Async")
     return is_action(event, ActionKind.WAITS, ActionKind.UNSEEN, ActionKind.SKIPPED, ActionKind.THRUST)
-
-
-def is_awaited(events: list[Event], index: int, work: Work, waits: list[Event]) -> bool:
-    return any(not _is_for_other_work(events, index, work, wait) for wait in waits)
-
-
-def _is_for_other_work(events: list[Event], index: int, work: Work, wait: Event) -> bool:
-    if not isinstance(wait, Action) or wait.kind is not ActionKind.WAITS or not wait.operands:
-        return False
-    if any(is_action(event, ActionKind.ORDERS) for event in events[index:]):
-        return False  # Waiting for one stream may then be waiting for another.
-    awaited = wait.operands[0].value.integer
-    if "Event" in wait.name:
-        records = [
-            (position, event)
-            for position, event in enumerate(events)
-            if isinstance(event, Action) and event.kind is ActionKind.RECORDS
-        ]
-        if not all(_created(event.operands[0]) for _, event in records if event.operands):
-            return False
-        own = [(position, event) for position, event in records if event.operands[0].value.integer == awaited]
-        return bool(own) and all(position < index and not event.region.loops for position, event in own)
-    stream = stream_of(work)
-    return (
-        stream is not None
-        and _created(stream)
-        and _created(wait.operands[0])
-        and stream.value.integer != awaited
-    )
-
-
-def _created(operand: Operand) -> bool:
-    atom = operand.value.integer and operand.value.integer.atom
-    return isinstance(atom, Symbol) and atom.name == CREATED

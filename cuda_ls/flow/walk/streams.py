@@ -5,7 +5,7 @@ from cuda_ls.cuda.api import Api, ApiRole, Effect, MemorySpace
 from cuda_ls.flow.accesses import AccessMode
 from cuda_ls.flow.events import ActionKind
 from cuda_ls.flow.summary import CallSite
-from cuda_ls.flow.symbolic import CREATED, Buffer, BufferKind, Symbol, of, pointer_into
+from cuda_ls.flow.symbolic import Buffer, BufferKind, Symbol, of, pointer_into
 from cuda_ls.flow.values import Operand, Value
 from cuda_ls.flow.walk.accesses import start_of, touch
 from cuda_ls.flow.walk.core import Walk
@@ -26,7 +26,7 @@ def apply_to_streams(walk: Walk, api: Api, call: CallSite, roles: dict[ApiRole, 
         pass  # A stream or an event goes once its work is done, and the host does not wait for that.
     elif api.effect is Effect.CREATES:
         if out and place:
-            walk.write(place, Value(out.element or UNKNOWN, of(Symbol(CREATED))))
+            walk.write(place, Value(out.element or UNKNOWN, of(Symbol())))
     elif api.effect is Effect.LOCATES:
         if place and ApiRole.SRC in roles:
             walk.write(place, roles[ApiRole.SRC].value)

@@ -250,8 +250,9 @@ cudaError_t cudaStreamEndCapture(const void *stream, void *graph) {
 }
 
 //: cudaSetDevice
-// Each device has a legacy stream of its own, and can be waited for alone.
+// The machine has one device. A real one has a legacy stream and `__device__` variables of its own.
 cudaError_t cudaSetDevice(int device) {
+    __ir::MAY_WAIT();
     __ir::RELAX_CAPTURE();
     return cudaSuccess;
 }

@@ -35,7 +35,7 @@ Good:
 
 Not reported: different bytes of one array, atomics, the same work twice where it only writes, kernels that
 order themselves through flags, streams that the [run](../simulation.md) did not see created, graphs once
-they are captured, and work with a library call or unseen code between.
+they are captured, and work with a library call, `cudaSetDevice` or unseen code between.
 
 Fix: none, because only the author knows whether the two should share a stream, an event or no memory.
 """
