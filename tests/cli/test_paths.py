@@ -30,6 +30,7 @@ def git(*arguments):
     subprocess.run(["git", *arguments], check=True, capture_output=True)
 
 
+@pytest.mark.posix
 @needs_links
 def test_a_linked_folder_is_checked_once(run):
     write("project/src/a.cu", "elsewhere/b.cu", "beside.cu")
