@@ -404,3 +404,30 @@ def test_help_tags_are_current(tmp_path: Path) -> None:
     shutil.copy(doc / "cuda-ls.txt", tmp_path)
     run(program("nvim"), "--clean", "--headless", "-c", "helptags .", "-c", "quit", cwd=tmp_path)
     assert (tmp_path / "tags").read_text() == (doc / "tags").read_text()
+
+
+def test_cuda_in_python(neovim: Neovim) -> None:
+    write_blur(neovim.project)
+    (neovim.project / "plain.py").write_text("import torch\nx = torch.ones(4).cuda()\n")
+    neovim.play(
+        """
+        vim.wait(300)
+        assert(#vim.lsp.get_clients() == 0, 'a server runs for Python without CUDA')
+        vim.cmd.edit('examples/reverse.py')
+        eventually({ 'argument-type x', 'missing-barrier tile[blockDim.x - 1 - threadIdx.x]' }, findings)
+        local function group(line, column)
+          return vim.fn.synIDattr(vim.fn.synID(line, column, 1), 'name')
+        end
+        assert(group(8, 5) == 'cudaStorageClass' and group(8, 16) == 'cType', group(8, 5))
+        assert(not vim.startswith(group(13, 1), 'c') and vim.startswith(group(17, 1), 'python'), group(17, 1))
+        eventually_holds('Simulated with 1 block of 256', virtual_text)
+        quick_fix('argument-type', 'dtype=cp.float32')
+        eventually({ 'missing-barrier tile[blockDim.x - 1 - threadIdx.x]' }, findings)
+        quick_fix('missing-barrier', 'Add __syncthreads()')
+        eventually({}, findings)
+        vim.cmd.write()
+        """,
+        "plain.py",
+    )
+    fixed = (neovim.project / "examples/reverse.py").read_text()
+    assert "TILE, dtype=cp.float32)" in fixed and "    __syncthreads();\n    x[" in fixed

@@ -11,7 +11,7 @@ import {
 } from "vscode-languageclient/node";
 import type { Colours } from "./colours";
 import { applyTargetChange, refuseMisdecoded } from "./applying";
-import { served } from "./documents";
+import { isPython, served } from "./documents";
 import { withRenderedPages } from "./rules";
 import { commandLine } from "./running";
 import { isBesideCppServer, serverSettings } from "./settings";
@@ -76,7 +76,8 @@ export function createClient(
           const tokens = await next(document, token);
           const legend = client.initializeResult?.capabilities.semanticTokensProvider?.legend;
           const rest = tokens && legend && colours.paint(document, version, tokens, legend);
-          return isBesideCppServer() ? null : rest;
+          // VS Code takes its tokens from one server only.
+          return isBesideCppServer() || isPython(document) ? null : rest;
         },
         workspace: {
           configuration: ({ items }) => items.map(serverSettings),

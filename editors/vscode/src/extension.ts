@@ -56,6 +56,12 @@ export function activate(context: ExtensionContext): void {
     workspace.registerTextDocumentContentProvider(PTX_SCHEME, ptxDocuments),
     workspace.onDidOpenTextDocument(startFor),
     workspace.onDidSaveTextDocument(startFor),
+    // A notebook may be worked in for hours before it is saved.
+    workspace.onDidChangeTextDocument(({ document }) => {
+      if (document.uri.scheme === "vscode-notebook-cell") {
+        startFor(document);
+      }
+    }),
     workspace.onDidChangeWorkspaceFolders(() => server.startForProject()),
     workspace.onDidChangeConfiguration((change) => {
       restartIf(LAUNCH_SETTINGS.some((key) => change.affectsConfiguration(key)));

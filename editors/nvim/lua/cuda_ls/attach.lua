@@ -18,7 +18,7 @@ end
 
 local function try(buffer)
   local attach, root = waiting[buffer], files.root(buffer)
-  if not (is_running_in(root) or files.mentions_cuda(buffer)) then
+  if not (files.mentions_cuda(buffer) or (is_running_in(root) and not files.is_python(buffer))) then
     return
   end
   if server.is_missing() then
@@ -31,7 +31,7 @@ end
 ---The configuration's `root_dir`.
 function M.when_wanted(buffer, attach)
   local is_file = vim.startswith(vim.uri_from_bufnr(buffer), 'file:') and vim.api.nvim_buf_get_name(buffer) ~= ''
-  if is_file and (files.is_source(buffer) or files.is_build_file(buffer)) then
+  if is_file and (files.is_source(buffer) or files.is_python(buffer) or files.is_build_file(buffer)) then
     waiting[buffer] = attach
     try(buffer)
   end
@@ -65,6 +65,9 @@ vim.api.nvim_create_autocmd('LspAttach', {
   group = group,
   callback = function(event)
     if vim.lsp.get_client_by_id(event.data.client_id).name == 'cuda_ls' then
+      if files.is_python(event.buf) then
+        require('cuda_ls.python').highlight(event.buf)
+      end
       M.retry()
     end
   end,

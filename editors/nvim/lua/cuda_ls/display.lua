@@ -98,7 +98,7 @@ end
 ---@param client vim.lsp.Client
 function M.update(client, buffer)
   if not buffers[buffer] then
-    if not (files.is_source(buffer) and files.mentions_cuda(buffer)) then
+    if not ((files.is_source(buffer) or files.is_python(buffer)) and files.mentions_cuda(buffer)) then
       return
     end
     buffers[buffer] = {}
@@ -108,7 +108,8 @@ function M.update(client, buffer)
       show_lenses(client, buffer)
     end
   end
-  follow_with_hints(buffer, not settings.has_cpp_server(buffer))
+  local has_python_server = files.is_python(buffer) and #vim.lsp.get_clients({ bufnr = buffer }) > 1
+  follow_with_hints(buffer, not (has_python_server or settings.has_cpp_server(buffer)))
 end
 
 function M.forget(buffer)
