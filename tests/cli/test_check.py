@@ -215,8 +215,10 @@ def test_rule_and_target(run):
 def test_the_examples_show_each_kind_of_mistake(run):
     examples = str(Path(__file__).parents[2] / "examples")
     assert {rule for (rule,) in found(run, examples, fields=["rule"])} == {
+        "argument-type",
         "double-promotion",
         "double-slow",
+        "missing-barrier",
         "out-of-bounds",
         "sizeof-mismatch",
         "unchecked-call",
