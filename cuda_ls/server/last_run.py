@@ -33,7 +33,11 @@ class LastRun(NamedTuple):
         def places(related: Iterable[Related]) -> tuple[Related, ...]:
             return tuple(Related(span, message) for old, message in related if (span := moves.of(old)))
 
-        runs = [now for run in self.runs if (now := run.moved(moves.of))]
+        runs = [
+            run._replace(span=span, counted=run.counted and run.counted.moved(moves.shifted))
+            for run in self.runs
+            if (span := moves.of(run.span))
+        ]
         return LastRun(sources, moved(self.findings), moved(self.evidence), runs)
 
     def added_to(self, first: Report, selection: Selection) -> Report:

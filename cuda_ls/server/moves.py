@@ -11,7 +11,11 @@ class Moves:
         self._before, self._after = before, after
         self._differences: dict[str, Difference] = {}
 
-    def of(self, span: Span) -> Span | None:
+    def shifted(self, span: Span) -> Span | None:
+        """Quicker than `of`, since it does not search the edited range."""
+        return self.of(span, searches=False)
+
+    def of(self, span: Span, searches: bool = True) -> Span | None:
         """None if its own text was edited, or its file is no longer read."""
         path, start, end = span
         if path not in self._before or path not in self._after:
@@ -19,17 +23,19 @@ class Moves:
         old, new = self._before[path].text, self._after[path].text
         if path not in self._differences:
             self._differences[path] = difference(old, new)
-        moved = _new_start(old, new, self._differences[path], start, end)
+        moved = _new_start(old, new, self._differences[path], start, end, searches)
         return None if moved is None else Span(path, moved, moved + end - start)
 
 
-def _new_start(old: str, new: str, change: Difference, start: int, end: int) -> int | None:
+def _new_start(old: str, new: str, change: Difference, start: int, end: int, searches: bool) -> int | None:
     if end <= change.start:
         return start
     # A line that is inserted above may begin as this one does, and then `change` seems to start within it.
     shifted = start + change.growth
     if shifted >= 0 and old[start : change.old_end] == new[shifted : change.new_end]:
         return shifted
+    if not searches:
+        return None
     # A rename or a formatter edits all around it.
     first, beyond = min(start, change.start), max(end - change.old_end, 0)
     same = re.compile(f"(?={re.escape(old[start:end])})")

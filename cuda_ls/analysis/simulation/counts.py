@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterable
 from itertools import pairwise
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 
 from cuda_ls.cuda.archs import WARP_SIZE
 from cuda_ls.machine.profile import BANK_BYTES as BANK_BYTES
@@ -11,7 +11,6 @@ from cuda_ls.machine.profile import BANKS as BANKS
 from cuda_ls.machine.profile import SECTOR_BYTES as SECTOR_BYTES
 from cuda_ls.machine.profile import Branch as Branch
 from cuda_ls.machine.profile import Index as Index
-from cuda_ls.machine.profile import LocalArray as LocalArray
 from cuda_ls.machine.profile import Neighbour as Neighbour
 from cuda_ls.machine.profile import Profile as Profile
 from cuda_ls.machine.profile import Traffic as Traffic
@@ -21,8 +20,6 @@ from cuda_ls.text.source import Span
 _WASTEFUL = 1.9
 """Twice the least, but for the odd request at an edge."""
 _LEAST_WASTED_SECTORS = 2
-
-_Placed = TypeVar("_Placed", Traffic, Branch, Index, LocalArray)
 
 
 class Counted(NamedTuple):
@@ -41,17 +38,11 @@ class Counted(NamedTuple):
         return not self.is_block_assumed, not self.has_chosen_sizes, self.grid is not None
 
     def moved(self, move: Callable[[Span], Span | None]) -> "Counted":
-        def kept(things: tuple[_Placed, ...]) -> tuple[_Placed, ...]:
-            return tuple(thing._replace(span=span) for thing in things if (span := move(thing.span)))
-
-        old = self.profile
-        new = old._replace(
-            traffic=kept(old.traffic),
-            branches=kept(old.branches),
-            indices=kept(old.indices),
-            local_arrays=kept(old.local_arrays),
+        """This is done at each key, so it keeps only what the lens and the inlay hints show."""
+        traffic = tuple(
+            each._replace(span=span) for each in self.profile.traffic if (span := move(each.span))
         )
-        return self._replace(profile=new)
+        return self._replace(profile=self.profile._replace(traffic=traffic, branches=(), indices=()))
 
     def wasteful(self) -> list[Traffic]:
         """The worst first."""

@@ -1,7 +1,7 @@
 """What was run of each kernel, in a sentence."""
 
 import math
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from cuda_ls.analysis.program import Program
@@ -26,11 +26,6 @@ class KernelRun(NamedTuple):
     def rank(self) -> tuple[bool, ...]:
         """Higher if it rests on fewer choices."""
         return self.has_run, *(self.counted.certainty if self.counted else ())
-
-    def moved(self, move: Callable[[Span], Span | None]) -> "KernelRun | None":
-        """After edits. What stood in the edited text is dropped."""
-        span = move(self.span)
-        return span and self._replace(span=span, counted=self.counted and self.counted.moved(move))
 
 
 def shape(extents: Iterable[int]) -> str:
