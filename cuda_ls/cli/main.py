@@ -150,6 +150,13 @@ def _run(arguments: argparse.Namespace) -> int:
         from cuda_ls.cli import clean
 
         return clean.run(arguments.cache_dir)
+    listed = {}
+    if arguments.command == "check":
+        from cuda_ls.cli.glance import answer_without_cuda, list_folders
+
+        listed = list_folders(arguments)
+        if (code := answer_without_cuda(arguments, listed)) is not None:
+            return code
     cache = _cache(arguments) if arguments.command == "check" else None
     from cuda_ls.workspace.workspace import Workspace
 
@@ -170,7 +177,7 @@ def _run(arguments: argparse.Namespace) -> int:
         return clangd_config.run(workspace, arguments.path)
     from cuda_ls.cli import check
 
-    return check.run(workspace, arguments)
+    return check.run(workspace, arguments, listed)
 
 
 def _cache(arguments: argparse.Namespace) -> "Cache | None":
