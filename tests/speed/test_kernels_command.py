@@ -39,9 +39,16 @@ def test_json(run):  # noqa: F811
     assert (worst["line"], worst["cost"], worst["least"]) == (7, 32 * 32768, 32768)
 
 
+def test_a_kernel_within_python_is_placed_in_its_host(run):  # noqa: F811
+    kernel = TRANSPOSE.partition("cudaError_t")[0]
+    code = f'import cupy\nk = cupy.RawKernel(r"""\nextern "C" {kernel}""", "transpose")\nk((4, 4), (32, 32), (a, b, 128))\n'
+    row = run("kernels", files={"a.py": code})[1].splitlines()[1]
+    assert row.split()[:2] == ["transpose", "a.py:3"] and "32-way" in row
+
+
 def test_the_page_keeps_the_users_text_as_text(run):  # noqa: F811
     markup = "</pre></code><script>é</script><img src=x>"
-    code = launched(f'/* {markup} */ b[i * 32 + 0 * (t<i>0)] = t<n&&n>1;')
+    code = launched(f"/* {markup} */ b[i * 32 + 0 * (t<i>0)] = t<n&&n>1;")
     out = run("kernels", "--format", "html", files={"a&amp;b.cu": code})[1]
     parser, tags, texts = HTMLParser(), set(), []
     parser.handle_starttag, parser.handle_data = lambda tag, _: tags.add(tag), texts.append

@@ -16,7 +16,6 @@ from cuda_ls.ide.display.kernel_list import Listed, listed_in, merged
 from cuda_ls.project.machine import find_program
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.paths import canonical
-from cuda_ls.text.source import Source
 from cuda_ls.workspace.workspace import Workspace
 
 
@@ -31,12 +30,9 @@ def run(workspace: Workspace, arguments: Namespace) -> int:
     kernels = merged(part for result in results for part in result.summary)
     kernels = [kernel for kernel in kernels if not project.is_excluded(kernel.whole.path)]
     reports = _compiled(workspace, nvcc, kernels, arguments.jobs) if nvcc else {}
-
-    def source(path: str) -> Source:
-        return workspace.files.read(path) or Source(path, "")
-
     rows = [
-        row_of(kernel, reports.get(kernel.checked, CompileReport()).kernels, source) for kernel in kernels
+        row_of(kernel, reports.get(kernel.checked, CompileReport()).kernels, workspace.files)
+        for kernel in kernels
     ]
     _print(rows, arguments.format, arguments.compile)
     errors = chosen.errors + [error for result in results for error in result.errors]
@@ -62,7 +58,8 @@ def _nvcc(workspace: Workspace, paths: list[str]) -> str:
 def _compiled(
     workspace: Workspace, nvcc: str, kernels: list[Listed], jobs: int | None
 ) -> dict[str, CompileReport]:
-    paths = sorted({kernel.checked for kernel in kernels})
+    """nvcc cannot read CUDA that stands within another file."""
+    paths = sorted({kernel.checked for kernel in kernels if not workspace.files.embedded(kernel.checked)})
     settings = list(map(workspace.settings, paths))
     with ThreadPoolExecutor(max(jobs or os.cpu_count() or 1, 1)) as pool:
         return dict(zip(paths, pool.map(compile_report, [nvcc] * len(paths), paths, settings), strict=True))

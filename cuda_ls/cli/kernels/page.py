@@ -7,7 +7,7 @@ from cuda_ls.analysis.simulation.counts import Counted, Traffic
 from cuda_ls.cli.kernels.rows import Row, cells, headings, summary
 from cuda_ls.ide.display import traffic as words
 from cuda_ls.ide.display.warp_pictures import HEIGHT, WIDTH, as_svg, picture_of
-from cuda_ls.text.source import readable
+from cuda_ls.text.source import Span, readable
 
 _HEAD = """<!doctype html>
 <html lang="en">
@@ -85,7 +85,7 @@ def _listing(row: Row, wasteful: list[Traffic]) -> Iterator[str]:
     for line in sorted({*own, *(source.line_of(span.start) for span in spans)}):
         at = source.offset(line, 0)
         last = at + len(source.line_text(line))
-        yield f"<i>{line + 1}</i>"
+        yield f"<i>{row.located(Span(path, at, last))['line']}</i>"
         for span in spans:
             first, after = max(span.start, at), min(span.end, last)
             if first < after:
@@ -96,7 +96,7 @@ def _listing(row: Row, wasteful: list[Traffic]) -> Iterator[str]:
 
 def _access(row: Row, traffic: Traffic, counts: Counted, is_wasteful: bool, pictures: _Pictures) -> str:
     is_own = traffic.span.path == row.kernel.whole.path
-    place = f"line {row.line(traffic.span)}" if is_own else row.place(traffic.span)
+    place = f"line {row.located(traffic.span)['line']}" if is_own else row.place(traffic.span)
     picture = pictures.setdefault(as_svg(picture_of(traffic)), len(pictures))
     label = f"<b>{words.waste_label(traffic, counts)}</b> " * is_wasteful
     return (

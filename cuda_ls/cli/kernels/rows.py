@@ -5,13 +5,15 @@ from typing import NamedTuple
 
 from cuda_ls.analysis.simulation.counts import Counted, Traffic
 from cuda_ls.analysis.simulation.kernel_runs import shape
-from cuda_ls.cli.records import printable, shown
+from cuda_ls.cli.records import Place, place_in, position, printable
 from cuda_ls.ide.display.compiler import Kernel
 from cuda_ls.ide.display.kernel_list import Listed
 from cuda_ls.ide.display.occupancy import Case, cases_of, heaviest, limits, shapes_of
 from cuda_ls.ide.display.spelling import byte_count, counted, shortened
 from cuda_ls.ide.display.traffic import global_bytes, waste_label
 from cuda_ls.text.source import Source, Span, readable
+from cuda_ls.workspace.host_files import HostFiles
+from cuda_ls.workspace.host_places import in_host
 
 _WORST_LISTED = 2
 _LONGEST_CELL = 32
@@ -22,27 +24,33 @@ class Row(NamedTuple):
     occupancy: Case | None
     """The lowest, over the launches and the archs."""
     compiled: Kernel | None
-    source: Callable[[str], Source]
+    files: HostFiles
 
     @property
     def counts(self) -> Counted | None:
         return self.kernel.run.counted
 
-    def line(self, span: Span) -> int:
-        return self.source(span.path).line_of(span.start) + 1
+    def source(self, path: str) -> Source:
+        return self.files.read(path) or Source(path, "")
+
+    def located(self, span: Span) -> Place:
+        """In the user's file, which may hold the CUDA in a string or a cell."""
+        span = in_host(self.files, span) or Span(self.files.outermost(span.path), 0, 0)
+        return place_in(self.source(span.path), span)
 
     def place(self, span: Span) -> str:
-        return f"{shown(span.path)}:{self.line(span)}"
+        place = self.located(span)
+        return f"{place['path']}:{position(place).rpartition(':')[0]}"
 
 
-def row_of(kernel: Listed, compiled: Sequence[Kernel], source: Callable[[str], Source]) -> Row:
+def row_of(kernel: Listed, compiled: Sequence[Kernel], files: HostFiles) -> Row:
     own = [variant for variant in compiled if variant.name == kernel.name]
     shapes = [
         each._replace(shared=each.shared or kernel.shared)
         for each in shapes_of(kernel.launches, kernel.run.counted)
     ]
     lowest = min(cases_of(kernel.target, shapes, own) or (), key=lambda case: case.result.share, default=None)
-    return Row(kernel, lowest, heaviest(own) if own else None, source)
+    return Row(kernel, lowest, heaviest(own) if own else None, files)
 
 
 def headings(is_compiled: bool) -> list[str]:
@@ -139,8 +147,7 @@ def as_json(row: Row) -> dict[str, object]:
     kernel, case, compiled, counts = row.kernel, row.occupancy, row.compiled, row.counts
 
     def place(span: Span) -> dict[str, object]:
-        line, column = row.source(span.path).position(span.start)
-        return {"path": shown(span.path), "line": line + 1, "column": column + 1}
+        return dict(row.located(span))
 
     return {
         "name": readable(kernel.name),

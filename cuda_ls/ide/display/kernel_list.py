@@ -10,6 +10,7 @@ from cuda_ls.ide.display.kernels import LaunchSite, Shared, launch_sites, shared
 from cuda_ls.syntax.items import Site
 from cuda_ls.text.paths import real
 from cuda_ls.text.source import Span
+from cuda_ls.workspace.host_reports import HostReport
 from cuda_ls.workspace.report import Report
 
 
@@ -27,14 +28,17 @@ class Listed(NamedTuple):
 def listed_in(report: Report) -> list[Listed | LaunchSite]:
     """The kernels that one check met, and its launches, which may be of another file's kernels."""
     runs, found = best_runs(report.runs or ()), list[Listed | LaunchSite]()
-    for program in report.programs:
+    parts = (
+        [report.own, *(part.first for part in report.parts)] if isinstance(report, HostReport) else [report]
+    )
+    for program in (program for part in parts for program in part.programs):
         found += program.result(launch_sites)
         for summary in program.kernels:
             function = summary.function
             if run := runs.pop(function.site.span, None):
                 whole = Site(function.item, function.node.start, function.node.end).span
                 shared = shared_memory(program, summary)
-                found.append(Listed(function.name, whole, report.path, program.target, shared, run))
+                found.append(Listed(function.name, whole, program.path, program.target, shared, run))
     return found
 
 
