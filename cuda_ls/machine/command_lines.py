@@ -118,6 +118,12 @@ class CommandLine:
         pairs = zip(start or self.numbers, self.roles, strict=True)
         return tuple(number * factor if own is Role.SIZE else number for number, own in pairs)
 
+    def doubled(self, start: Numbers) -> Iterator[Numbers]:
+        """All sizes, and then each alone."""
+        yield self.scaled(2, start)
+        sizes = [position for position, role in enumerate(self.roles) if role is Role.SIZE]
+        yield from (_with(start, position, 2 * start[position]) for position in sizes)
+
     def raised_alone(self) -> Iterator[Numbers]:
         """Each size that had to be small, made friendly while the others stay."""
         return (_with(self.numbers, position, FRIENDLY) for position in self._small_sizes())

@@ -161,10 +161,15 @@ class MainRuns:
 
     def _is_always_unwritten(self, line: CommandLine, modest: Scenario, witness: Witness) -> bool:
         """A run that is small enough to keep all contents adds the faults that only contents show."""
-        groups = [[line.scaled(2, modest.numbers)], _smaller(line, witness)]
-        return isinstance(witness, UnwrittenRead | Uncovered) and all(
-            self._survives(line, modest, group, witness) for group in groups
-        )
+        if not isinstance(witness, UnwrittenRead | Uncovered):
+            return False
+        for numbers in filter(line.plan, line.doubled(modest.numbers)):
+            larger = modest._replace(numbers=numbers)
+            if self._shows(larger, witness):
+                return self._survives(line, modest, _smaller(line, witness), witness)
+            if _is_exact(self._rerun(larger, witness)):  # Else it could not have shown.
+                break
+        return False
 
 
 def _rounded(line: CommandLine, ragged: Numbers) -> tuple[set[ir.Launch | None], set[ir.Launch | None]]:
