@@ -163,10 +163,12 @@ class MainRuns:
         """A run that is small enough to keep all contents adds the faults that only contents show."""
         if not isinstance(witness, UnwrittenRead | Uncovered):
             return False
+        sizes = [number for number, role in zip(modest.numbers, line.roles, strict=True) if role is Role.SIZE]
+        swapped = line.changed(Role.SIZE, reversed(sizes))
         for numbers in filter(line.plan, line.doubled(modest.numbers)):
             larger = modest._replace(numbers=numbers)
             if self._shows(larger, witness):
-                return self._survives(line, modest, _smaller(line, witness), witness)
+                return self._survives(line, modest, [swapped], witness)
             if _is_exact(self._rerun(larger, witness)):  # Else it could not have shown.
                 break
         return False

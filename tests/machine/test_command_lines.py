@@ -93,6 +93,12 @@ def test_a_cube_is_also_run_small_enough_to_keep_its_contents(tmp_path):
     finds(tmp_path, "uninitialized-read", code, "argv[1] = 32 chosen")
 
 
+def test_contents_are_confirmed_by_a_run_that_is_small_enough_too(tmp_path):
+    size = "atoi(argv[1]); n = n * n * atoi(argv[2])"
+    code = sized("if (i < n) a[i] = «b[i]» + 1;", n=size, host="cudaMemset(b, 0, 4);")
+    finds(tmp_path, "uninitialized-read", code, "argv[1] = 64, argv[2] = 32 chosen")
+
+
 def test_an_overrun_on_the_host_that_stops_every_run_is_reported(tmp_path):
     host = "float *h = (float *)malloc(n * sizeof(float)); for (int j = 1; j <= 2; j++) h[n + j] = 0;"
     assert "past the end" in witnesses(tmp_path, sized(COPY, host=host))
