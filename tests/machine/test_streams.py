@@ -40,7 +40,7 @@ int main() {{
     (f"{PUT_A} cudaStreamSynchronize(n); printf(\"next\"); std::cout << 1; {RACE_B}", ""),
     (f"put<<<1, 64, 0, n>>>(x, 1); «cudaMemcpy»(r, x, 256, {DOWN});", "`cudaMemcpy` on the default stream reads"),
     ("cudaMemset(x, 0, 256); «add»<<<1, 64, 0, n>>>(x, y);", "`cudaMemset` on the default stream"),
-    (f"cudaMemcpyAsync(h, x, 256, {DOWN}, a); «cudaMemcpyAsync»(y, h, 256, {UP}, b);", "of `h`"),
+    (f"cudaMemcpyAsync(h, x, 256, {DOWN}, a); «cudaMemcpyAsync»(y, h + 1, 256, {UP}, b);", "byte 4 of `h`"),
     (f"{PUT_A} «cudaFreeAsync»(x, b);", ""),
     (f"put<<<1, 64, 0, cudaStreamPerThread>>>(x, 1); {RACE_B}", "`cudaStreamPerThread`"),
     (f"if (c) {{ {PUT_A} if (time(0)) cudaMemsetAsync(y, 0, 4, b); «cudaMemsetAsync»(x, 0, 4, b); }}", ""),

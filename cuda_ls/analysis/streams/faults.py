@@ -1,8 +1,10 @@
 """The machine's witnesses about the order of work, as rules see them."""
 
-from cuda_ls.analysis.cursor import cursor_at
+from cuda_ls.analysis.cursor import Cursor, cursor_at
+from cuda_ls.analysis.pointer_names import accessed_name
 from cuda_ls.analysis.simulation.faults import site_of
 from cuda_ls.cuda import api
+from cuda_ls.cuda.api import ApiRole
 from cuda_ls.machine.streams.witnesses import CaptureViolation as CaptureViolation
 from cuda_ls.machine.streams.witnesses import EarlyRead as EarlyRead
 from cuda_ls.machine.streams.witnesses import Forbidden as Forbidden
@@ -12,7 +14,7 @@ from cuda_ls.machine.streams.witnesses import Operation as Operation
 from cuda_ls.machine.streams.witnesses import PendingRead as PendingRead
 from cuda_ls.machine.streams.witnesses import ReturnedLocal as ReturnedLocal
 from cuda_ls.machine.streams.witnesses import StreamRace as StreamRace
-from cuda_ls.machine.witnesses import Place
+from cuda_ls.machine.witnesses import AccessKind, Place
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 
@@ -31,9 +33,22 @@ def stream_argument(place: Place) -> Site | None:
         return None
     if call.launch is not None:
         return cursor.child(call.launch[3]).site if len(call.launch) > 3 else None
-    function = api.lookup(call.callee.qualified) if isinstance(call.callee, tree.Name) else None
-    roles = zip(function.roles if function else (), cursor.arguments, strict=False)
-    return next((argument.site for role, argument in roles if role is api.ApiRole.STREAM), None)
+    return _argument(cursor, ApiRole.STREAM)
+
+
+def memory_name(operation: Operation) -> str:
+    """As the kernel or the call has it. Empty if that is not known."""
+    touch, cursor = operation.touch, cursor_at(site_of(operation.place.site))
+    role = ApiRole.SRC if touch.kind is AccessKind.READ else ApiRole.DST
+    argument = _argument(cursor, role) if cursor and operation.kernel is None else None
+    return accessed_name(argument) if argument else touch.name
+
+
+def _argument(call: Cursor, wanted: ApiRole) -> Site | None:
+    callee = call.callee and call.callee.node
+    function = api.lookup(callee.qualified) if isinstance(callee, tree.Name) else None
+    roles = zip(function.roles if function else (), call.arguments, strict=False)
+    return next((argument.site for role, argument in roles if role is wanted), None)
 
 
 def outermost_without(site: Site, others: tuple[Site, ...]) -> Site:

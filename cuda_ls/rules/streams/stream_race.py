@@ -44,7 +44,7 @@ from collections.abc import Iterator
 
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.simulation.faults import AccessKind, Outcome, site_of
-from cuda_ls.analysis.streams.faults import EarlyRead, StreamRace, name_site
+from cuda_ls.analysis.streams.faults import EarlyRead, StreamRace, memory_name, name_site
 from cuda_ls.lint.finding import Finding, Related, Severity
 from cuda_ls.lint.registry import simulated_rule
 from cuda_ls.rules.kernels.claims import claimed
@@ -67,7 +67,7 @@ def stream_race(program: Program, outcome: Outcome) -> Iterator[Finding]:
 def _race(race: StreamRace) -> Finding:
     first, second = race.first, race.second
     verb = "reads" if second.touch.kind is AccessKind.READ else "writes"
-    memory = f"`{second.touch.name}`" if second.touch.name else "an array"
+    memory = f"`{name}`" if (name := memory_name(second)) else "an array"
     is_repeated = first.place.site == second.place.site
     other = f"an earlier {title(first)} on another stream" if is_repeated else title(first) + on_stream(first)
     message = (
