@@ -41,8 +41,9 @@ class Traffic(NamedTuple):
     array: int
     """The same for all accesses to one allocation."""
     declared: Span | None
+    size: int
     width: int
-    """The bytes that each lane moves in one request."""
+    """The bytes that each lane moves in one request. A struct may take several."""
     requests: float
     bytes: float
     cost: float

@@ -36,6 +36,14 @@ def quiet(code):
         Case(launched("float x = «a[i * 32]»; if (x > 0) b[i] = 2 * x;")),
         Case(launched(f"{XY} «b[x * n + y]» = a[y * n + x];", FLAT, n="n"), says="tile"),
         Case(launched("b[i] = «a[4 * i]» + a[4 * i + 1] + a[4 * i + 2] + a[4 * i + 3];"), says="`float4`"),
+        Case(
+            launched(
+                "b[i] = «twice(a[i * 32])»;",
+                before="__device__ float twice(const float &x) { return 2 * x; }",
+            )
+        ),
+        launched("S s = ((S *)a)[i]; b[i] = s.v[0] + s.v[11];", before="struct S { float v[12]; };"),
+        launched("b[i] = get(a + i * 32);", before="__device__ float get(const float *p) { return «*p»; }"),
         launched("b[i] = a[i * 2];"),
         launched("b[i] = a[i * (n / 64)];", n="n"),
         launched(

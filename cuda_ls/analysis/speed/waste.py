@@ -86,6 +86,8 @@ def uncoalesced(outcome: Outcome) -> Iterator[tuple[Waste, Remedy]]:
             for each in counts.wasteful()
             if not each.is_shared and each.cost >= _LEAST_SECTORS * each.requests and _is_regular(each)
             if min(each.excess, each.merged.excess if each.merged else each.excess) >= _EXCESSIVE
+            # A struct that is copied whole may be a library's, such as cuRAND's state.
+            if each.size == each.width
             if each.neighbour or each.array not in read_in_rows
         ]
         if found and _matters(found, counts.profile):

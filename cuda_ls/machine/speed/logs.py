@@ -55,6 +55,8 @@ class Request(NamedTuple):
 
 @struct
 class AccessLog:
+    written: ir.Site
+    """The key's site is where it is shown, which may be a call."""
     array: int
     declared: ir.Site | None
     width: int

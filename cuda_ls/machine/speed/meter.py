@@ -50,10 +50,12 @@ class Profiler(Observer, Meter):
             self._logs.has_gaps = True
             return
         is_shared = allocation.space is Space.SHARED
-        key = AccessKey(site, access.kind, access.size, is_shared, not machine.region, tuple(machine.loops))
+        shown = machine.calls[-1] if _is_by_reference(machine, access) else site
+        key = AccessKey(shown, access.kind, access.size, is_shared, not machine.region, tuple(machine.loops))
         log = self._logs.accesses.get(key)
         if log is None:
             log = self._logs.accesses[key] = AccessLog(
+                site,
                 allocation.number,
                 allocation.place.site if is_shared else None,
                 min(access.alignment, _WIDEST),
@@ -151,6 +153,14 @@ class Profiler(Observer, Meter):
         study = partial(subscripts, record.kernel, machine.process.session.functions)
         record.profile = cache(lambda: summed(logs, study(), _FIRST_INDICES + 1))
         machine.meter = Meter()  # The witnesses keep the machine alive.
+
+
+def _is_by_reference(machine: Machine, access: Access) -> bool:
+    """Through a reference parameter, so that it is the caller which picks the element."""
+    node = access.address
+    if not machine.calls or not isinstance(node, ir.Read) or node.site != node.variable.site:
+        return False
+    return node.variable in next(reversed(machine.entered)).body().parameters
 
 
 def _is_field(access: Access) -> bool:

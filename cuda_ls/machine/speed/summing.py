@@ -47,7 +47,7 @@ def summed(logs: Logs, subscripts: Subscripts, seen_indices: int) -> Profile:
     ]
     surroundings = Surroundings(logs)
     traffic = [
-        _traffic(key, log, scales[key.nest], surroundings, key.site in subscripts.open_strides)
+        _traffic(key, log, scales[key.nest], surroundings, log.written in subscripts.open_strides)
         for key, log in logs.accesses.items()
     ]
     return Profile(
@@ -110,6 +110,7 @@ def _traffic(
         key.is_shared,
         log.array,
         log.declared.span if log.declared else None,
+        key.size,
         log.width,
         count,
         log.total.lanes * scale * key.size,

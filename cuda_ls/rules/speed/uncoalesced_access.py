@@ -20,10 +20,10 @@ Good:
     }
     cudaError_t run(float *a) { scale<<<dim3(8, 8), dim3(32, 32)>>>(a, 256); return cudaGetLastError(); }
 
-Not reported: accesses that make up less than half of the kernel's sectors, or a tenth if they are in a
-loop; an address or a branch that depends on data; a block that is only assumed; a stride that may be a size
-which cuda-ls chose; fields that the compiler may load together; a column of an array whose rows the kernel
-reads too; and one side of a transpose, if no shared memory is left for a tile.
+Not reported: accesses that make up less than half of the kernel's sectors, or a tenth if they are in a loop;
+an address or a branch that depends on data; a block that is only assumed; a stride that may be a size which
+cuda-ls chose; fields that the compiler may load together, and a struct that is copied whole; a column of an
+array whose rows the kernel reads too; and one side of a transpose, if no shared memory is left for a tile.
 
 Fix: swaps `threadIdx.x` and `threadIdx.y`, if the block is square and a run of the result shows that this
 helps. Unsafe, because a launch that cuda-ls did not run may have another block.
