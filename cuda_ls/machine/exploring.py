@@ -11,6 +11,7 @@ from cuda_ls.ir.primitives import Primitive
 from cuda_ls.ir.types import Space
 from cuda_ls.machine.allocations import FORGOTTEN, REST, Cells
 from cuda_ls.machine.code_facts import function_facts
+from cuda_ls.machine.contracts import Breach, Contract
 from cuda_ls.machine.host import is_pointer
 from cuda_ls.machine.kernel_code import KernelCode, kernel_code
 from cuda_ls.machine.kernels import is_size, run_launch
@@ -145,6 +146,8 @@ def _may_hold(code: KernelCode, witness: Witness) -> bool:
     match witness:
         case Race():
             return _race_may_hold(code, record, witness)
+        case Breach(contract=Contract.WHOLE_WARP) if record.is_block_assumed:
+            return math.prod(record.block) % WARP_SIZE == 0
         case DivergentBarrier():
             return not (record.chosen and witness.may_suit_block)
         case WrongMask(fault=MaskFault.UNNAMED, mask=mask) if record.is_block_assumed:

@@ -132,11 +132,11 @@ class KernelCode:
 
 
 def _loads_of_target(store: ir.Store) -> list[ir.Load]:
-    return [
-        node
-        for node in ir.descendants(store.value)
-        if isinstance(node, ir.Load) and _is_same(node.address, store.address)
-    ]
+    """Those that its value is computed from. In `a[0] = next[a[0]]`, the old value only picks the new one."""
+    parts: list[ir.Node] = [store.value]
+    for part in parts:
+        parts += () if isinstance(part, ir.Load) else ir.children(part)
+    return [part for part in parts if isinstance(part, ir.Load) and _is_same(part.address, store.address)]
 
 
 def _is_same(first: ir.Node, second: ir.Node) -> bool:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from cuda_ls.analysis.cursor import cursor_at, roots
 from cuda_ls.analysis.extents import launch_extents
-from cuda_ls.analysis.function_trees import is_same_expression, storage_name
+from cuda_ls.analysis.function_trees import has_operator, is_same_expression, storage_name
 from cuda_ls.analysis.kernels.launch_shapes import division_of
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.simulation.faults import LaunchRecord, Outcome, Uncovered
@@ -41,7 +41,7 @@ class GridDivision(NamedTuple):
 
 
 def grid_divisions(program: Program) -> list[GridDivision]:
-    """Those of a count by a multiple of the block."""
+    """Those of a count by a multiple of the block. What is added to the count may round it up."""
     return [
         GridDivision(launch, axis, division)
         for launch in program.launches
@@ -49,6 +49,7 @@ def grid_divisions(program: Program) -> list[GridDivision]:
         for axis, block in enumerate(launch_extents(launch, 1))
         if (division := division_of(launch, 0, "xyz"[axis]))
         and block is not None
+        and not has_operator(division.sites[0], "+")
         and division.divisor.plain.over(block.plain) is not None
     ]
 

@@ -136,8 +136,9 @@ class Coverage(Observer):
             if use[0] not in self.lost and use[0].size and _agrees(found, use[0], accesses, machine.is_exact)
         }
         for array in machine.given if tail else ():
-            if array in machine.written and (array, True) not in names:
-                writes = self.accesses.get((array, True))
+            writes = self.accesses.get((array, True))
+            is_filled = writes and array.size and _span(writes)[1] == array.size
+            if array in machine.written and not is_filled:
                 names[array, True] = root_name(writes[0].address) if writes else ""
         text, record = found.index.site.text if found.index.site else "", history(machine.process)
         for use, name in names.items():

@@ -106,7 +106,7 @@ class Strides(Observer):
             if access.kind is not AccessKind.READ and _moves(machine, access)
         ]
         has_own_rows = bool(writes) and all(
-            np.ptp(_elements(access) - loop.start.take(access.lanes)) for access in writes
+            np.ptp(_elements(access) - loop.start[access.lanes]) for access in writes
         )
         return stride == self.threads.block[loop.axis] and has_own_rows
 

@@ -80,19 +80,20 @@ class Updates(Observer):
 def _lets_many_through(machine: Machine, assumption: Assumption, scope: Scope) -> bool:
     code = running_code(machine)
     if follows_data(machine, assumption):
-        return not any(_may_pick_one(code, test) for test, _ in assumption.tests)
+        return not _may_pick_one(code, [test for test, _ in assumption.tests])
     may_pick_block = any(code.sources(test) & (BLOCK | OPAQUE) for test, _ in assumption.tests)
     return is_uniform(machine, assumption) and not (scope is Scope.GRID and may_pick_block)
 
 
-def _may_pick_one(code: KernelCode, test: ir.Expression) -> bool:
-    """As `keys[i] == wanted` does."""
-    test = code.defined(test)
-    return (
-        isinstance(test, ir.Binary)
-        and test.operator in (ir.Operator.EQUAL, ir.Operator.NOT_EQUAL)
+def _may_pick_one(code: KernelCode, tests: list[ir.Expression]) -> bool:
+    """As `keys[i] == wanted` does, and `keys[i] <= wanted && wanted < keys[i + 1]`."""
+    searches = [
+        test.operator
+        for test in map(code.defined, tests)
+        if isinstance(test, ir.Binary)
         and not any(isinstance(code.defined(side), ir.Constant) for side in (test.left, test.right))
-    )
+    ]
+    return len(searches) > 1 or not {ir.Operator.EQUAL, ir.Operator.NOT_EQUAL}.isdisjoint(searches)
 
 
 def data_index(code: KernelCode, access: Access) -> ir.Expression | None:

@@ -67,10 +67,10 @@ def causes_of(witness: Witness) -> Iterator[Cause]:
     if launch and isinstance(witness, faults.UnwrittenRead) and witness.unwritten:
         yield Cause(frozenset({"grid-truncation"}), launch.span)
     match witness:
-        case faults.Uncovered(storage=storage):
-            pass
         case faults.OutOfBounds() | faults.UnwrittenRead() | faults.Misaligned() | faults.NullAccess():
             storage = witness.touch.storage
+        case faults.Uncovered():
+            storage = witness.storage
         case _:
             return
     made = (storage.place.site, *storage.place.calls[-1:]) if storage else ()
