@@ -18,7 +18,7 @@ from cuda_ls.project.options import Options
 from cuda_ls.text.files import Files, Stamp
 from cuda_ls.workspace.index import MAX_FOLDERS
 from cuda_ls.workspace.inputs import Inputs, Record
-from cuda_ls.workspace.listing import may_hold_cuda, sources_under
+from cuda_ls.workspace.listing import is_source, may_hold_cuda, sources_under
 from cuda_ls.workspace.stack import make_room
 from cuda_ls.workspace.symbol_index import read_entry
 
@@ -57,11 +57,18 @@ class Checking(NamedTuple):
     use_machine: bool
 
     def plan(self) -> Plan:
-        return _plan_checking(self, _sources(self.folders))
+        return _plan_checking(self, _sources(self.folders, _is_checked))
 
 
-def _sources(folders: list[str]) -> list[str]:
-    return sorted({path for folder in folders for path in sources_under(folder, MAX_FOLDERS)})
+def _sources(folders: list[str], is_wanted: Callable[[str], bool] = is_source) -> list[str]:
+    return sorted(
+        {path for folder in folders for path in sources_under(folder, MAX_FOLDERS, None, is_wanted)}
+    )
+
+
+def _is_checked(path: str) -> bool:
+    """A notebook's findings stand in its cells, which an editor has only while it is open."""
+    return is_source(path) or path.endswith(".py")
 
 
 def _plan_checking(job: Checking, paths: list[str]) -> Plan:
