@@ -21,6 +21,8 @@ class Quoting(NamedTuple):
     literal: int
     """Where the string or the cell starts."""
     escapes: Escapes = ()
+    margin: str = ""
+    """What `dedent` takes from each of its lines."""
 
     def spell(self, text: str) -> str:
         for plain, escaped in self.escapes:
@@ -54,7 +56,7 @@ class Text:
         return list(accumulate((piece.size for piece in self.pieces), initial=0))
 
     def cut(self, start: int, end: int | None = None) -> "Text":
-        end = len(self.text) if end is None else end
+        end = len(self.text) if end is None else min(end, len(self.text))
         if start >= end:
             return Text()
         first, last = bisect_right(self._starts, start) - 1, bisect_left(self._starts, end)
@@ -66,10 +68,12 @@ class Text:
         text = self.text[start:end]
         return Text(text, tuple(pieces), frozenset(hole for hole in self.holes if hole in text))
 
-    def escaped_by(self, escapes: Escapes) -> "Text":
+    def escaped_by(self, escapes: Escapes, margin: str = "") -> "Text":
         """For a template, in which these must be escaped before the string's own escapes apply."""
         pieces = tuple(
-            piece._replace(quoting=Quoting(quoting.literal, escapes + quoting.escapes))
+            piece._replace(
+                quoting=Quoting(quoting.literal, escapes + quoting.escapes, quoting.margin + margin)
+            )
             if (quoting := piece.quoting)
             else piece
             for piece in self.pieces
@@ -120,20 +124,37 @@ class Text:
             pieces = self.cut(start, end).pieces
         if not pieces:
             boundary = self._boundary(start)
-            return [((boundary[0], boundary[0]), boundary[1].spell(new))] if boundary else None
+            return (
+                [((boundary[0], boundary[0]), self._spelled(start, end, new, boundary[1]))]
+                if boundary
+                else None
+            )
         edits: list[tuple[Place, str]] = []
         for quoting, group in groupby(pieces, lambda piece: piece.quoting):
             if quoting is None:
                 return None
             run = list(group)
-            edits.append(((run[0].start, run[-1].end), "" if edits else quoting.spell(new)))
+            edits.append(
+                ((run[0].start, run[-1].end), "" if edits else self._spelled(start, end, new, quoting))
+            )
         return edits
+
+    def _spelled(self, start: int, end: int, new: str, quoting: Quoting) -> str:
+        """A line that has text gets the margin. The first has it already, unless it was empty."""
+        lines = (new + self.text[end : end + 1].strip("\n")).split("\n")
+        first = int(not self._is_empty_line(start))
+        indented = "\n".join(lines[:first] + [line and quoting.margin + line for line in lines[first:]])
+        return quoting.spell(indented.removesuffix(self.text[end : end + 1].strip("\n")))
+
+    def _is_empty_line(self, offset: int) -> bool:
+        return self.text[max(offset - 1, 0) : offset + 1] == "\n\n"
 
     def _boundary(self, offset: int) -> tuple[int, Quoting] | None:
         """Where to insert. Between two strings, a line stays with its own."""
         before = [(piece.end, piece.quoting) for piece in self.cut(max(offset - 1, 0), offset).pieces]
         after = [(piece.start, piece.quoting) for piece in self.cut(offset, offset + 1).pieces]
-        sides = after + before if self.text[offset - 1 : offset] == "\n" else before + after
+        starts_line = self.text[offset - 1 : offset] == "\n" and not self._is_empty_line(offset)
+        sides = after + before if starts_line else before + after
         return next(((at, quoting) for at, quoting in sides if quoting), None)
 
     def written(self) -> Iterator[Place]:

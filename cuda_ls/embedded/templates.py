@@ -97,7 +97,7 @@ def replaced(text: Text, old: str, new: Value) -> Text:
 def dedented(text: Text) -> Text:
     margin = os.path.commonprefix(_MARGIN.findall(text.text))  # noqa: RUF071
     removed = re.compile(rf"^[ \t]+$|^{margin}", re.MULTILINE)
-    return _substituted(text, removed, lambda *_: Text(), (("\n", f"\n{margin}"),))
+    return _substituted(text.escaped_by((), margin), removed, lambda *_: Text())
 
 
 def _substituted(

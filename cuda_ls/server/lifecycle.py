@@ -117,7 +117,7 @@ def add_lifecycle(server: Server) -> None:
             globs = [
                 *BUILD_FILE_GLOBS,
                 "**/.gitignore",
-                *(f"**/*{suffix}" for suffix in (".json", *SOURCE_SUFFIXES)),
+                *(f"**/*{suffix}" for suffix in (".json", ".py", *SOURCE_SUFFIXES)),
             ]
             watchers = lsp.DidChangeWatchedFilesRegistrationOptions(
                 [lsp.FileSystemWatcher(glob) for glob in globs]

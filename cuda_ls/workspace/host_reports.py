@@ -119,6 +119,7 @@ class HostChecks:
         report.sources = {path: source for each in every for path, source in each.sources.items()}
         report.damaged = sum(each.damaged for each in every)
         report.damaged_in_headers = sum(each.damaged_in_headers for each in every)
+        report.programs = [program for each in every for program in each.programs]
         report.unparsed = [span for each in every for span in each.unparsed]
         report.unparsed_in_headers = [span for each in every for span in each.unparsed_in_headers]
         if any(each.runs is not None for each in every):

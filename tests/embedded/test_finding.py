@@ -37,13 +37,13 @@ def rules(tmp_path, text, flags="", name="k.py", files=None):
     ("prefix() + ' a '.strip()", "_PREFIX_;\na"),
     ("'a' if N > 8 else 'b'", "a"),
     ("wrap('a')", "a;"),
+    ("textwrap.dedent('  a\\n   b\\n  ')", "a\n b\n"),
+    ("textwrap.dedent('a\\n')", "a\n"),
     ("open(os.path.join(os.path.dirname(__file__), 'src', 'a.cu')).read()", '\n#include "src/a.cu"\n'),
     ("(pathlib.Path(__file__).resolve().parent / 'a.cu').read_text()", '\n#include "a.cu"\n'),
 ])  # fmt: skip
 def test_how_a_source_is_made(expression, source):
-    before = (
-        "import string, jinja2, os, pathlib\nN, T, F = 16, 'float', 0.5\ndef wrap(code): return code + ';'\n"
-    )
+    before = "import string, textwrap, jinja2, os, pathlib\nN, T, F = 16, 'float', 0.5\ndef wrap(code): return code + ';'\n"
     assert sources(f"{CUPY}{before}cp.RawModule(code={expression})") == [source]
 
 
