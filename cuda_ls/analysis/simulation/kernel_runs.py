@@ -102,7 +102,7 @@ def _describe(span: Span, records: list[LaunchRecord]) -> KernelRun:
 def _details(record: LaunchRecord, launches: int) -> Iterable[str]:
     total = math.prod(record.grid)
     if record.is_explored:
-        yield "Its launch is not fully known, so one block ran, and global memory's bounds were not checked."
+        yield "Its launch is not fully known, so its first blocks ran, with no bounds on global memory."
     else:
         yield (
             "Every block ran."

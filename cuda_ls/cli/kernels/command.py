@@ -28,7 +28,9 @@ def run(workspace: Workspace, arguments: Namespace) -> int:
     nvcc = _nvcc(workspace, chosen.paths) if arguments.compile else None
     results = results_of(workspace, chosen.paths, arguments.jobs, Wanted(False, False, summarise=listed_in))
     kernels = merged(part for result in results for part in result.summary)
-    kernels = [kernel for kernel in kernels if not project.is_excluded(kernel.whole.path)]
+    kernels = [
+        kernel for kernel in kernels if not project.is_excluded(workspace.files.outermost(kernel.whole.path))
+    ]
     reports = _compiled(workspace, nvcc, kernels, arguments.jobs) if nvcc else {}
     rows = [
         row_of(kernel, reports.get(kernel.checked, CompileReport()).kernels, workspace.files)
