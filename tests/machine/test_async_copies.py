@@ -63,3 +63,14 @@ def test_a_read_after_the_wait(tmp_path, body):
 
 def test_a_wait_with_no_barrier_is_a_missing_barrier(tmp_path):
     finds(tmp_path, "missing-barrier", kernel(f"{TWO} WAIT(0); b[t] = «s[0][63 - t]»;"))
+
+
+def test_a_size_too_small_to_read_the_tile_excuses_nothing(tmp_path):
+    code = f"""{PTX}
+    __global__ void k(float *a, int n) {{
+        __shared__ float s[64];
+        COPY(s + threadIdx.x, a + threadIdx.x); COMMIT();
+        for (int j = 0; j < n / 16; j++) a[threadIdx.x] += «s[threadIdx.x]»;
+    }}
+    void run(float *a, int n) {{ k<<<1, 64>>>(a, n); }}"""
+    finds(tmp_path, "async-copy-wait", code)

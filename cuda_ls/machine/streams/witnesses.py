@@ -62,6 +62,10 @@ class PendingRead(Witness):
     is_complete: bool
     """The thread that copies has waited, but no barrier has told the one that reads."""
 
+    @property
+    def is_of_threads(self) -> bool:
+        return True
+
 
 @struct
 class LateUse(Witness):
