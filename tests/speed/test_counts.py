@@ -33,9 +33,18 @@ def test_blocks_and_rounds_that_did_not_run_are_scaled_up(tmp_path):
     assert profile.is_scaled and not profile.is_partial
 
 
+def test_the_sums_of_an_unknown_grid_are_those_of_one_block(tmp_path):
+    counts = counts_of(tmp_path, launched("b[i] = a[i];").partition("cudaError_t")[0])
+    assert counts.grid is None and counts.is_block_assumed
+    assert access(counts, "a[i]").bytes == pytest.approx(4 * counts.block[0])
+
+
 def test_an_unknown_address_is_not_counted_and_a_branch_on_data_is_in_doubt(tmp_path):
     counts = counts_of(tmp_path, launched("float x = a[c[i]]; if (x > 0) b[i * 32] = x;"))
-    assert [(each.text, each.is_certain) for each in counts.profile.traffic] == [("c[i]", True), ("b[i * 32]", False)]
+    assert [(each.text, each.is_certain) for each in counts.profile.traffic] == [
+        ("c[i]", True),
+        ("b[i * 32]", False),
+    ]
     assert counts.profile.is_partial and not counts.wasteful()
 
 
@@ -47,7 +56,9 @@ def test_a_librarys_made_up_accesses_are_not_counted(tmp_path):
 
 
 def test_a_struct_takes_a_request_for_each_aligned_part(tmp_path):
-    counts = counts_of(tmp_path, launched("float3 *p = (float3 *)a; float3 v = p[i]; b[i] = v.x + v.y + v.z;"))
+    counts = counts_of(
+        tmp_path, launched("float3 *p = (float3 *)a; float3 v = p[i]; b[i] = v.x + v.y + v.z;")
+    )
     read = access(counts, "p[i]")
     assert (read.width, read.requests, read.cost / read.requests) == (4, 3 * 32, 12)
 
@@ -70,7 +81,9 @@ def test_what_the_compiler_may_merge(tmp_path, body, text, width):
 
 
 def test_active_lanes_of_branches_and_loops(tmp_path):
-    code = launched("if (t % 4 == 0) a[i] = 0; else b[i] = 0; if (t < 64) a[i] = 1; for (int j = t % 2; j < 2; j++) a[i]++;")
+    code = launched(
+        "if (t % 4 == 0) a[i] = 0; else b[i] = 0; if (t < 64) a[i] = 1; for (int j = t % 2; j < 2; j++) a[i]++;"
+    )
     branches = counts_of(tmp_path, code).profile.branches
     assert {code[start:end]: shares for (_, start, end), _, shares in branches} == {
         "if (t % 4 == 0": (0.25, 0.75),

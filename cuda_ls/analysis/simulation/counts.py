@@ -79,7 +79,7 @@ def counted(record: LaunchRecord, basis: str) -> Counted:
     return Counted(
         record.profile(),
         basis,
-        None if record.is_explored and record.grid == (1, 1, 1) else record.grid,
+        None if record.is_grid_assumed else record.grid,
         record.block,
         record.shared_bytes,
         record.is_block_assumed,

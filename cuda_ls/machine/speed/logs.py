@@ -91,5 +91,7 @@ class Logs:
     indices: dict[ir.Site, IndexLog] = field(default_factory=dict)
     shared_bytes: int = 0
     is_whole_grid: bool = True
+    share: float = 1
+    """Of the launch, that the sums are to stand for. Of a grid that is only assumed it is one block."""
     has_gaps: bool = False
     """Some accesses could not be counted."""

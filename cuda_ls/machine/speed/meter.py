@@ -1,5 +1,6 @@
 """Watches a launch, and notes just enough of it to work out its profile later."""
 
+import math
 from functools import cache, partial
 
 import numpy as np
@@ -149,6 +150,7 @@ class Profiler(Observer, Meter):
         for site, (value, mask) in self._last_indices.items():
             _widen(logs.indices[site], value if isinstance(value, int) or mask is True else value[mask])
         logs.shared_bytes = sum(buffer.size or 0 for buffer in machine.shared.values())
+        logs.share = 1 / math.prod(record.grid) if record.is_grid_assumed else 1
         logs.has_gaps |= bool(self._lost or machine.depth or record.unseen)
         study = partial(subscripts, record.kernel, machine.process.session.functions)
         record.profile = cache(lambda: summed(logs, study(), _FIRST_INDICES + 1))

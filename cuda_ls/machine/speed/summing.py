@@ -31,7 +31,7 @@ def summed(logs: Logs, subscripts: Subscripts, seen_indices: int) -> Profile:
     """Of each index, at most `seen_indices` executions were looked at."""
     scales = {nest: _scale(logs, nest) for nest in (*logs.nests, *(key.nest for key in logs.accesses))}
     has_gaps = logs.has_gaps or any(nest and not log.known_entries for nest, log in logs.nests.items())
-    is_scaled = not logs.is_whole_grid or any(scale > 1 for scale in scales.values())
+    is_scaled = not logs.is_whole_grid or any(scale > logs.share for scale in scales.values())
     is_complete = not is_scaled and not has_gaps
     indices = [
         Index(
@@ -64,7 +64,7 @@ def summed(logs: Logs, subscripts: Subscripts, seen_indices: int) -> Profile:
 
 def _scale(logs: Logs, nest: Nest) -> float:
     """An entry of a loop whose length is not known is taken to be as long as the others."""
-    scale = 1.0
+    scale = logs.share
     for depth in range(len(nest)):
         log = logs.nests.get(nest[: depth + 1])
         if log and log.rounds and log.known_entries:
