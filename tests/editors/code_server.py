@@ -86,7 +86,9 @@ class Window:
     def go_to(self, rule: str) -> None:
         self.problems.filter(has_text=rule).locator(".marker-line").dblclick()
         self.page.mouse.move(0, 0)  # Or a tooltip covers the next row.
-        expect(self.page.locator(".editor-instance .monaco-editor.focused")).to_be_visible()
+        expect(
+            self.page.locator(":is(.editor-instance, .notebookOverlay) .monaco-editor.focused")
+        ).to_be_visible()
 
     def quick_fix(self, rule: str, title: str) -> None:
         action = self.page.locator(".action-widget .monaco-list-row", has_text=title)
