@@ -46,7 +46,7 @@ class Slot(NamedTuple):
     text: str
     kind: Kind
     length: str = ""
-    index: int = -1
+    position: int = -1
     """Among the format's `%`s. It is -1 for a `*`."""
 
 
@@ -168,7 +168,7 @@ def _fits(slot: Slot, kind: Kind, type: Type, on_device: bool, is_null: bool) ->
 def _letters(format: Site, slot: Slot) -> Span | None:
     span = format.spelled
     conversions = list(_CONVERSION.finditer(format.source.text, span.start, span.end)) if span else []
-    own = conversions[slot.index] if 0 <= slot.index < len(conversions) else None
+    own = conversions[slot.position] if 0 <= slot.position < len(conversions) else None
     if span is None or own is None or own[0] != slot.text:
         return None
     return Span(span.path, own.end() - len(slot.length) - 1, own.end())

@@ -65,9 +65,9 @@ def _shared_offset(machine: Machine, node: ir.Intrinsic, arguments: list[Value])
 def _shared_address(machine: Machine, node: ir.Intrinsic, arguments: list[Value]) -> Value:
     offset, arrays = arguments[0], list(machine.shared.values())
     if not isinstance(offset, NOT_INTEGER):
-        first, *others = np.unique(machine.gather(offset) // _WINDOW).tolist()
-        if 0 <= first < len(arrays) and not others:
-            return arrays[first].address + offset % _WINDOW - _WINDOW // 2
+        windows: list[int] = np.unique(machine.gather(offset) // _WINDOW).tolist()
+        if len(windows) == 1 and 0 <= windows[0] < len(arrays):
+            return arrays[windows[0]].address + offset % _WINDOW - _WINDOW // 2
     return Unknown(unknown_function(arguments).bits)
 
 

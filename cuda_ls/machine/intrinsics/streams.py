@@ -7,11 +7,11 @@ from cuda_ls.ir.primitives import Primitive
 from cuda_ls.ir.types import Space
 from cuda_ls.machine.accesses import NotIndependent
 from cuda_ls.machine.allocations import Buffer, End
-from cuda_ls.machine.checkers.lifetimes import check_use
 from cuda_ls.machine.intrinsics.table import implements
 from cuda_ls.machine.state import Access, Machine, root_name
 from cuda_ls.machine.streams.captures import Capture
 from cuda_ls.machine.streams.clocks import Stream
+from cuda_ls.machine.streams.late_uses import check_use
 from cuda_ls.machine.streams.timeline import Timeline, known, timeline
 from cuda_ls.machine.streams.witnesses import Forbidden
 from cuda_ls.machine.values import Value

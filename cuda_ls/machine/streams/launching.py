@@ -7,10 +7,10 @@ from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import POINTER, Kind, Scalar
 from cuda_ls.machine.accesses import Reference, offset_address
 from cuda_ls.machine.allocations import Allocation, Buffer
-from cuda_ls.machine.checkers.lifetimes import check_launch
 from cuda_ls.machine.code_facts import call_tree, function_facts
 from cuda_ls.machine.state import Access, Machine, Observer
 from cuda_ls.machine.streams.footprints import Extent, Footprint, Recording
+from cuda_ls.machine.streams.late_uses import check_launch
 from cuda_ls.machine.streams.timeline import is_shared_with_host, timeline
 from cuda_ls.machine.values import Value, bits_of
 from cuda_ls.machine.witnesses import AccessKind, LaunchRecord

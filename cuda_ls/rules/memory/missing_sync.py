@@ -40,7 +40,7 @@ from cuda_ls.analysis.memory.waits import stream_of
 from cuda_ls.analysis.pointer_names import accessed_name
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.simulation.faults import AccessKind, Outcome, site_of
-from cuda_ls.analysis.streams.faults import HostRace, outermost_without, stream_argument
+from cuda_ls.analysis.simulation.streams import HostRace, outermost_without, stream_argument
 from cuda_ls.lint.finding import Finding, Fix, Related, Severity, offer
 from cuda_ls.lint.registry import rule, simulated_rule
 from cuda_ls.lint.statements import add_before, add_following

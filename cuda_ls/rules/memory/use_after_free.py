@@ -32,8 +32,8 @@ from cuda_ls.analysis import Site
 from cuda_ls.analysis.memory.lifetimes import LateUse, uses_after_release
 from cuda_ls.analysis.pointer_names import accessed_name
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.simulation import streams
 from cuda_ls.analysis.simulation.faults import Outcome, Place, site_of
-from cuda_ls.analysis.streams import faults
 from cuda_ls.analysis.surroundings import is_evaluated_in_place
 from cuda_ls.analysis.timeline import is_action
 from cuda_ls.flow.events import ActionKind, Launch, Transfer
@@ -71,7 +71,7 @@ def _message(memory: str, when: str, is_release: bool) -> str:
 
 @simulated_rule("use-after-free", Severity.ERROR)
 def witnessed(program: Program, outcome: Outcome) -> Iterator[Finding]:
-    returned = list(claimed(outcome, faults.ReturnedLocal))
+    returned = list(claimed(outcome, streams.ReturnedLocal))
     for local in returned:
         message = (
             f"`{local.name}` ends when the function returns, so this gives a pointer to nothing. {_KEEP}"
@@ -79,15 +79,15 @@ def witnessed(program: Program, outcome: Outcome) -> Iterator[Finding]:
         yield Finding(site_of(local.place.site).span, message, _declared(local.declared))
     known = {use.release.site.span for use in uses_after_release(program)}
     known |= {local.declared.site.span for local in returned if local.declared.site}
-    found = [(_cause(use).span, use) for use in claimed(outcome, faults.LateUse) if _follows(program, use)]
+    found = [(_cause(use).span, use) for use in claimed(outcome, streams.LateUse) if _follows(program, use)]
     yield from one_for_each_cause((cause, _witnessed(use)) for cause, use in found if cause not in known)
 
 
-def _cause(use: faults.LateUse) -> Site:
-    return faults.name_site(use.release) if use.release else site_of(use.storage.place.site)
+def _cause(use: streams.LateUse) -> Site:
+    return streams.name_site(use.release) if use.release else site_of(use.storage.place.site)
 
 
-def _follows(program: Program, use: faults.LateUse) -> bool:
+def _follows(program: Program, use: streams.LateUse) -> bool:
     """An unseen macro may put off its argument. A check may name its call twice, to try again."""
     if use.release is None:
         return True
@@ -101,7 +101,7 @@ def _declared(place: Place) -> tuple[Related, ...]:
     return (Related(place.site.span, "declared here"),) if place.site else ()
 
 
-def _witnessed(use: faults.LateUse) -> Finding:
+def _witnessed(use: streams.LateUse) -> Finding:
     if use.release:
         message = _message(f"`{use.name}`" if use.name else "This memory", "earlier", use.is_release)
         related = (Related(_cause(use).span, "released here"), *calls(use.release))
@@ -110,5 +110,5 @@ def _witnessed(use: faults.LateUse) -> Finding:
         related = _declared(use.storage.place)
     severity = None if use.is_certain and not use.chosen else Severity.WARNING
     return Finding(
-        faults.name_site(use.place).span, message, (*related, *calls(use.place)), severity=severity
+        streams.name_site(use.place).span, message, (*related, *calls(use.place)), severity=severity
     )

@@ -37,7 +37,7 @@ from collections.abc import Iterator
 
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.simulation.faults import Outcome, site_of
-from cuda_ls.analysis.streams.faults import PendingRead
+from cuda_ls.analysis.simulation.streams import PendingRead
 from cuda_ls.lint.finding import Finding, Related, Severity
 from cuda_ls.lint.registry import simulated_rule
 from cuda_ls.rules.kernels.claims import claimed

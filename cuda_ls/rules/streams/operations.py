@@ -1,7 +1,7 @@
 """The wording that the rules about the order of work share."""
 
 from cuda_ls.analysis.simulation.faults import AccessKind, Place, site_of
-from cuda_ls.analysis.streams.faults import Operation, name_site, stream_argument
+from cuda_ls.analysis.simulation.streams import Operation, name_site, stream_argument
 from cuda_ls.lint.finding import Cause, Related
 
 

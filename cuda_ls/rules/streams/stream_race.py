@@ -44,7 +44,7 @@ from collections.abc import Iterator
 
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.simulation.faults import AccessKind, Outcome, site_of
-from cuda_ls.analysis.streams.faults import EarlyRead, StreamRace, memory_name, name_site
+from cuda_ls.analysis.simulation.streams import EarlyRead, StreamRace, memory_name, name_site
 from cuda_ls.lint.finding import Finding, Related, Severity
 from cuda_ls.lint.registry import simulated_rule
 from cuda_ls.rules.kernels.claims import claimed
