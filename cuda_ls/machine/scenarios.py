@@ -7,7 +7,7 @@ from itertools import cycle, repeat
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.machine.code_facts import function_facts
-from cuda_ls.machine.command_lines import FRIENDLY, CommandLine, Numbers, Role
+from cuda_ls.machine.command_lines import FRIENDLY, CommandLine, Numbers, Role, Shape
 from cuda_ls.machine.host import run_main
 from cuda_ls.machine.process import Process, Scenario, Session
 from cuda_ls.machine.witnesses import DivergentBarrier, OutOfBounds, Race, Uncovered, UnwrittenRead, Witness
@@ -180,8 +180,20 @@ def _rounded(line: CommandLine, ragged: Numbers) -> tuple[set[ir.Launch | None],
     larger = line.plan(line.scaled(4)) or line.plan(line.scaled(2))
     keys = friendly.keys() & less.keys() & larger.keys()
     following = [key for key in keys if friendly[key].grid != larger[key].grid]
-    up = {key[0] for key in following if less[key].grid == friendly[key].grid}
+    up = {key[0] for key in following if _rounds_up(friendly[key], less[key], larger[key])}
     return up, {key[0] for key in following} - up
+
+
+def _rounds_up(friendly: Shape, ragged: Shape, larger: Shape) -> bool:
+    """A product of ragged sizes is many blocks less, so there the grid is held against its array."""
+    if ragged.grid == friendly.grid:
+        return True
+    if not (friendly.grid and ragged.grid and larger.grid) or friendly.grid[1:] != larger.grid[1:]:
+        return False
+    array, less, more = (max(shape.array_bytes, default=0) for shape in (friendly, ragged, larger))
+    blocks = friendly.grid[0]
+    is_proportional = blocks * more == larger.grid[0] * array
+    return is_proportional and (ragged.grid[0] - 1) * array < blocks * less < ragged.grid[0] * array
 
 
 def _shows_ragged_end(up: set[ir.Launch | None], down: set[ir.Launch | None], witness: Witness) -> bool:

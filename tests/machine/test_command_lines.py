@@ -99,6 +99,14 @@ def test_contents_are_confirmed_by_a_run_that_is_small_enough_too(tmp_path):
     finds(tmp_path, "uninitialized-read", code, "argv[1] = 64, argv[2] = 32 chosen")
 
 
+def test_a_ragged_product_counts_where_the_grid_is_rounded_up(tmp_path):
+    size = "atoi(argv[1]) * atoi(argv[2])"
+    finds(
+        tmp_path, "missing-bounds-check", sized("if (i <= n) «b[i]» = 1;", n=size), "argv[2] = 2,045 chosen"
+    )
+    is_silent(tmp_path, sized("b[i] = 1;", "<<<n / 256, 256>>>", n=size))
+
+
 def test_an_overrun_on_the_host_that_stops_every_run_is_reported(tmp_path):
     host = "float *h = (float *)malloc(n * sizeof(float)); for (int j = 1; j <= 2; j++) h[n + j] = 0;"
     assert "past the end" in witnesses(tmp_path, sized(COPY, host=host))
