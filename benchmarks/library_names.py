@@ -23,6 +23,7 @@ from benchmarks.ide_client import Client
 from cuda_ls.cuda import libraries, reference
 from cuda_ls.ide.completion.completion import complete
 from cuda_ls.ide.display.hover import hover
+from cuda_ls.ide.headers.indexing import HeaderIndexing
 from cuda_ls.ide.index.library import Library
 from cuda_ls.ide.index.subject import subject_at
 from cuda_ls.ide.index.words import KEYWORDS
@@ -110,7 +111,7 @@ def cut(text, use):
 def ask_cuda_ls(library, path, uses):
     library.installed(library.analysis(path))
     while job := library.headers.next_job():
-        _, headers, work = job.plan()
+        _, headers, work = HeaderIndexing(*job).plan()
         library.headers.store({header: work(header) for header in headers})
     buffers, text = library.workspace.files.buffers, library.analysis(path).source.text
     hovers = [hover(library, path, use["offset"]) is not None for use in uses]

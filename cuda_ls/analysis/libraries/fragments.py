@@ -1,32 +1,22 @@
 """WMMA's calls, as far as their mistakes show in any launch."""
 
 from collections.abc import Iterator
-from contextlib import suppress
 from typing import NamedTuple
 
-from cuda_ls.analysis.kernels.evaluation import Numbers, UnsureError, evaluate
 from cuda_ls.analysis.libraries.arguments import library_callee
 from cuda_ls.analysis.memo import device_functions, for_each
 from cuda_ls.analysis.program import Program
-from cuda_ls.cuda.archs import WARP_SIZE
 from cuda_ls.flow.summary import CallSite, Summary
-from cuda_ls.flow.symbolic import Symbol, SymInt, of, thread_size
 
 STRIDE_BYTES = 16
 _MATRIX_AT = {"load_matrix_sync": 1, "store_matrix_sync": 0}
 _CALLS = (*_MATRIX_AT, "mma_sync")
-_LANES = list(range(WARP_SIZE))
 
 
 class OddStride(NamedTuple):
     call: CallSite
     stride: int
     multiple: int
-
-
-class PartialWarp(NamedTuple):
-    call: CallSite
-    lanes: int
 
 
 def _calls(summary: Summary) -> Iterator[CallSite]:
@@ -43,23 +33,3 @@ def odd_strides(program: Program, summary: Summary) -> Iterator[OddStride]:
         stride = call.arguments[2].value.constant
         if element and element.size in (1, 2, 4) and stride and stride * element.size % STRIDE_BYTES:
             yield OddStride(call, stride, STRIDE_BYTES // element.size)
-
-
-@for_each(device_functions)
-def partial_warps(program: Program, summary: Summary) -> Iterator[PartialWarp]:
-    for call in _calls(summary):
-        for guard in call.guards:
-            with suppress(UnsureError):
-                passes = _in_first_warp(guard)
-                if isinstance(passes, list) and any(passes) and not all(passes):
-                    yield PartialWarp(call, sum(map(bool, passes)))
-                    break
-
-
-def _in_first_warp(size: SymInt) -> Numbers:
-    def look_up(symbol: Symbol) -> Numbers:
-        if of(symbol) != thread_size("threadIdx", "x"):
-            raise UnsureError
-        return _LANES
-
-    return evaluate(size, look_up, _in_first_warp)

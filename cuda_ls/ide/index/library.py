@@ -5,8 +5,8 @@ from weakref import WeakKeyDictionary
 
 from cuda_ls.cuda import libraries
 from cuda_ls.cuda.catalog import Catalog
-from cuda_ls.ide.headers.installed import InstalledHeaders
 from cuda_ls.ide.index.analysis import Analysis
+from cuda_ls.ide.index.installed import InstalledHeaders
 from cuda_ls.syntax.scan import Scan
 from cuda_ls.text.errors import InputError
 from cuda_ls.text.source import Source

@@ -30,7 +30,8 @@ def _report(
 ) -> None:
     """One call has one fault, however many of its arguments show it."""
     place = machine.place(node.site)
-    if machine.region or machine.is_summarising or (machine.launch and machine.launch.is_block_assumed):
+    is_block_assumed = machine.launch and machine.launch.is_block_assumed
+    if machine.region or machine.is_summarising or (is_block_assumed and contract is not Contract.WHOLE_WARP):
         return
     if not any(isinstance(each, Breach) and each.place.site == place.site for each in machine.witnesses):
         machine.report(Breach(place, contract, position, numbers, allocation.storage if allocation else None))

@@ -33,7 +33,7 @@ from cuda_ls.analysis.libraries.arguments import (
     narrow_inits,
 )
 from cuda_ls.analysis.libraries.breaches import Breach, Contract, argument_of, breaches, function_of
-from cuda_ls.analysis.libraries.fragments import STRIDE_BYTES, odd_strides, partial_warps
+from cuda_ls.analysis.libraries.fragments import STRIDE_BYTES, odd_strides
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.simulation.faults import Outcome
 from cuda_ls.cuda.api import ApiRole
@@ -74,8 +74,6 @@ def library_argument(program: Program) -> Iterator[Finding]:
         yield Finding(call.name_site.span, message)
     for call, stride, multiple in odd_strides(program):
         yield Finding(call.site.span, _odd_stride(f"`{call.name}`", stride, multiple))
-    for call, lanes in partial_warps(program):
-        yield Finding(call.site.span, _partial_warp(f"`{call.name}`", lanes))
 
 
 def _widened(narrow: NarrowInit) -> Iterator[Fix | None]:
