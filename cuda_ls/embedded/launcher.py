@@ -9,6 +9,7 @@ from cuda_ls.embedded.values import Address, Array, Given, Launch, Scalar, Term,
 
 _NAME = "__launches_from_python"
 _UNKNOWN = "__computed_by_python"
+"""It is not declared."""
 _FILL = "__filled_by_python"
 _KERNEL_NAME = re.compile(r"[\w:]+(?:<[\w\s,:*<>]*>)?")
 _OPERATORS = {"+": "+", "-": "-", "*": "*", "//": "/", "%": "%", "<<": "<<", ">>": ">>"}
@@ -30,7 +31,7 @@ def launcher(launches: list[Launch]) -> tuple[Text, dict[int, Launch]]:
     if not blocks:
         return Text(), {}
     undefined = "".join(f"#undef {name}\n" for name in writer.names.values())
-    unseen = f"void {_FILL}(void *);\ndouble {_UNKNOWN}();\n"
+    unseen = f"void {_FILL}(void *);\n"
     parts = [generated(f"\n\n{undefined}{unseen}void {_NAME}({', '.join(writer.parameters)}) {{\n")]
     offsets, size = {}, len(parts[0].text)
     for launch, (before, call) in blocks:
@@ -50,6 +51,8 @@ class _Writer:
 
     def launch(self, launch: Launch) -> tuple[Text, Text]:
         """The declarations that it needs, and the launch itself."""
+        if elements(launch.block.value) is None and term_of(launch.block.value).type is not int:
+            return Text(), generated("\n")  # Not even the number of its axes is known.
         shared = term_of(launch.shared.value)
         if shared.value and shared.value > _DEFAULT_SHARED_LIMIT:  # Python has its own ways to allow that.
             shared = Term()
@@ -71,17 +74,13 @@ class _Writer:
         self.names[value] = name
         return name
 
-    def _variable(self, type: str, value: object, wanted: str, initial: object = f"{_UNKNOWN}()") -> str:
-        """What is unknown comes from a `double`. For an integer, the machine would choose a size at will."""
+    def _variable(self, type: str, value: object, wanted: str, initial: object = _UNKNOWN) -> str:
+        """An unknown is no parameter, since the machine takes those to be free to have any value."""
         self._statements.append(generated(f"    const {type} {self._name(value, wanted)} = {initial};\n"))
         return self.names[value]
 
     def _extents(self, given: Given) -> str:
-        listed = elements(given.value)
-        if listed is None:
-            term = term_of(given.value)
-            is_number = term.type is int
-            listed = (given,) if is_number else (Given(Term()),) * 3
+        listed = elements(given.value) or (given,)
         return f"dim3({', '.join(self._integer(term_of(each.value)) for each in listed[:3])})"
 
     def _integer(self, term: Term, depth: int = 0) -> str:

@@ -155,6 +155,11 @@ def either(first: Value, second: Value) -> Value:
         return other if isinstance(other, Imported | Module | Kernel) else Term()
     if isinstance(first, Term) and isinstance(second, Term) and first.type is second.type:
         return Term(first.type, first.value if first.value == second.value else None)
+    if (ones := elements(first)) and (others := elements(second)) and len(ones) == len(others):
+        return tuple(
+            one._replace(value=either(one.value, other.value))
+            for one, other in zip(ones, others, strict=True)
+        )
     if isinstance(first, Imported) and isinstance(second, Imported):  # A library has moved it.
         names = [each.name.split(".") for each in (first, second)]
         return first if len({(name[0], name[-1]) for name in names}) == 1 else Term()

@@ -96,6 +96,7 @@ def test_ways_to_a_launch(tmp_path, call, says):
 
 GUARDED = "int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) x[i] += 1;"
 UNGUARDED = "x[blockIdx.x * blockDim.x + threadIdx.x] += 1;"
+PLANAR = "int i = blockIdx.x * blockDim.x + threadIdx.x, j = blockIdx.y * blockDim.y + threadIdx.y; if (i < 31 && j < 31) x[j * 31 + i] += 1;"
 DYNAMIC = "extern __shared__ float t[]; t[threadIdx.x] = 1; x[threadIdx.x] = t[threadIdx.x];"
 
 
@@ -113,6 +114,11 @@ DYNAMIC = "extern __shared__ float t[]; t[threadIdx.x] = 1; x[threadIdx.x] = t[t
     (UNGUARDED, "k((4,), (256,), (x[:10], n))", [], ""),
     (GUARDED, "k((4,), (256,), (allocate(), n))", [], ""),
     (GUARDED, "k((4,), (256,), (x, count()))", [], ""),
+    (UNGUARDED, "k(grid(), (256,), (x, n))", [], ""),
+    (PLANAR, "k(grid(), (16, 16), (x, n))", [], ""),
+    (PLANAR, "k((2, 2), block(), (x, n))", [], ""),
+    (GUARDED, "k(grid(), block(), (cp.ones(n), n))", ["argument-type"], ""),
+    (GUARDED, "block = (2048, 1) if wide else (2048, 2 // 2)\nk(grid(), block, (x, n))", ["launch-limits"], ""),
     (GUARDED, "y = cp.empty(n, 'f')\nk((4,), (256,), (y, y.size))", ["uninitialized-accumulator"], ""),
     (GUARDED, "y = cp.empty(n, 'f')\ny[:] = 0\nk((4,), (256,), (y, n))", [], ""),
     (GUARDED, "y = cp.empty(n, 'f')\nfor i in rounds:\n    if i: k((4,), (256,), (y, n))\n    y.fill(0)", [], ""),
