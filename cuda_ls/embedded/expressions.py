@@ -197,7 +197,7 @@ class Expressions:
         is_extent = (
             isinstance(node.value, ast.Attribute) and node.value.attr == "shape" and position is not None
         )
-        return Term(int if is_extent else None)
+        return term_of(whole).part(position, int) if is_extent else Term()
 
     def _attribute(self, node: ast.Attribute) -> Value:
         member = self._member(node)
@@ -213,6 +213,8 @@ class Expressions:
         elif isinstance(owner, Array):
             owner.uses -= name in (*arrays.DESCRIPTIONS, "data", "gpudata")
             known = arrays.attribute(owner, name)
+        elif isinstance(owner, Term) and name in ("size", "shape"):
+            known = owner.part(name)
         elif isinstance(owner, Dtype) and name == "itemsize":
             known = constant(owner.size)
         elif isinstance(owner, standard.Path) and name == "parent":

@@ -2,14 +2,13 @@
 
 import re
 
+from cuda_ls.cuda.generated import COMPUTED_ELSEWHERE
 from cuda_ls.embedded.arrays import size_in_bytes
 from cuda_ls.embedded.mapped import Text, generated, joined
 from cuda_ls.embedded.numbers import term_of
 from cuda_ls.embedded.values import Address, Array, Given, Launch, Scalar, Term, Value, elements
 
 _NAME = "__launches_from_python"
-_UNKNOWN = "__computed_by_python"
-"""It is not declared."""
 _FILL = "__filled_by_python"
 _KERNEL_NAME = re.compile(r"[\w:]+(?:<[\w\s,:*<>]*>)?")
 _OPERATORS = {"+": "+", "-": "-", "*": "*", "//": "/", "%": "%", "<<": "<<", ">>": ">>"}
@@ -45,7 +44,7 @@ class _Writer:
     def __init__(self, kernels: set[str]) -> None:
         self.names: dict[object, str] = {}
         self.parameters: list[str] = []
-        """The arrays of unknown size."""
+        """The arrays of unknown size, and the numbers that a caller is free to choose."""
         self._taken = kernels
         self._statements: list[Text] = []
 
@@ -74,8 +73,11 @@ class _Writer:
         self.names[value] = name
         return name
 
-    def _variable(self, type: str, value: object, wanted: str, initial: object = _UNKNOWN) -> str:
-        """An unknown is no parameter, since the machine takes those to be free to have any value."""
+    def _parameter(self, type: str, value: object, wanted: str) -> str:
+        self.parameters.append(f"{type} {self._name(value, wanted)}")
+        return self.names[value]
+
+    def _variable(self, type: str, value: object, wanted: str, initial: object = COMPUTED_ELSEWHERE) -> str:
         self._statements.append(generated(f"    const {type} {self._name(value, wanted)} = {initial};\n"))
         return self.names[value]
 
@@ -95,6 +97,8 @@ class _Writer:
                 return self._integer(left, depth)
             text = f"{self._integer(left, depth + 1)} {_OPERATORS[symbol]} {self._integer(right, depth + 1)}"
             return f"({text})" if depth else text
+        if term.parts is not None:
+            return self._parameter("int", term, term.name)
         if term.value is None or not abs(term.value) < 2**63:
             return self._variable("int", term, term.name)
         if not term.name:
@@ -118,8 +122,7 @@ class _Writer:
             return self.names[array]
         size = size_in_bytes(array)
         if size is None or size.value is None:
-            self.parameters.append(f"void *{self._name(array, array.name)}")
-            return self.names[array]
+            return self._parameter("void *", array, array.name)
         name = self._name(array, array.name)
         self._statements += [
             generated(f"    void *{name};\n    "),

@@ -19,15 +19,18 @@ class Modules:
         self._compiled: dict[object, Module] = {}
         self._strings: dict[int, Text] = {}
         """By the place of a kernel, the last text that was made from it."""
-        self._seen: set[Text] = set()
+        self._seen: set[object] = set()
 
     def add(self, module: Module) -> Module:
         key = module.source, module.library, module.options, module.has_unknown_options
         return self._compiled.setdefault(key, module)
 
     def saw(self, text: Text) -> None:
-        if "__global__" in text.text and text not in self._seen:
-            self._seen.add(text)
+        if (
+            "__global__" in text.text
+            and (key := (hash(text.text), text.pieces[0], text.pieces[-1])) not in self._seen
+        ):
+            self._seen.add(key)
             self._strings |= dict.fromkeys(_kernels(text), text)
 
     def all(self) -> list[Module]:

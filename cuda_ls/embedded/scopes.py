@@ -1,7 +1,7 @@
 """Python's names, functions and classes."""
 
 import ast
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import field
 
 from cuda_ls.embedded.mapped import Place, Text
@@ -18,11 +18,25 @@ class Cell:
     start: int
     """In the host."""
     assigned: dict[int, list[str]]
+    _offsets: dict[int, Sequence[int]] = field(default_factory=dict)
+    """For a line, the offset of each of its bytes, in which the parser counts columns."""
 
     def place(self, node: ast.expr | ast.stmt) -> Place:
-        start = self.source.offset(node.lineno - 1, node.col_offset, "utf-8")
-        end = self.source.offset((node.end_lineno or 1) - 1, node.end_col_offset or 0, "utf-8")
-        return self.start + start, self.start + end
+        return self._offset(node.lineno, node.col_offset), self._offset(
+            node.end_lineno or 1, node.end_col_offset or 0
+        )
+
+    def _offset(self, line: int, column: int) -> int:
+        if line not in self._offsets:
+            start = self.source.offset(line - 1, 0)
+            text = f"{self.source.text[start : self.source.line_end(start)]} "
+            places = range(self.start + start, self.start + start + len(text))
+            self._offsets[line] = (
+                places
+                if text.isascii()
+                else [at for at, each in zip(places, text, strict=True) for _ in each.encode()]
+            )
+        return self._offsets[line][min(column, len(self._offsets[line]) - 1)]
 
 
 @struct

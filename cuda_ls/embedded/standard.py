@@ -58,7 +58,7 @@ def _length(call: Call) -> Value:
     if isinstance(value, Array):
         value.uses -= 1
         return value.shape[0] if value.shape and value.shape[0].type else Term(int)
-    return Term(int) if (listed := elements(value)) is None else constant(len(listed))
+    return term_of(value).part(len, int) if (listed := elements(value)) is None else constant(len(listed))
 
 
 def _extreme(call: Call, choose: Callable[[list[float]], float]) -> Value:

@@ -6,6 +6,7 @@ from typing import Any
 
 from cuda_ls.embedded.calls import Call
 from cuda_ls.embedded.expressions import Expressions
+from cuda_ls.embedded.numbers import term_of
 from cuda_ls.embedded.parsing import Parsed
 from cuda_ls.embedded.scopes import CHANGING, Cell, Function, Instance, Scope, stored_names
 from cuda_ls.embedded.values import Array, Imported, Module, Term, Value, either, elements
@@ -65,7 +66,7 @@ class Statements(Expressions):
                         scope.settle()
                         scope = scope.outer
                     self.region = object()
-                    self._enter(function, {})
+                    self._enter(function, None)
         return self.modules.all()
 
     def call(self, function: Function, call: Call) -> Value:
@@ -92,14 +93,19 @@ class Statements(Expressions):
         is_plain = isinstance(node, ast.Constant) and not isinstance(node.value, str | bytes)
         return self.value(node) if is_plain else Term()
 
-    def _enter(self, function: Function, given: _Names) -> Value:
+    def _enter(self, function: Function, given: _Names | None) -> Value:
+        """Without a caller, its parameters are free."""
         outer, returned = (self.scope, self.cell), list[Value]()
         self.scope, self.cell, function.has_run = Scope(function.scope), function.cell, True
         for index, parameter in enumerate(
             each for each in ast.walk(function.node.args) if isinstance(each, ast.arg)
         ):
             is_owner = index == 0 and _takes_owner(function)
-            value = function.owner if is_owner else given.get(parameter.arg, Term())
+            value = (
+                function.owner
+                if is_owner
+                else (given or {}).get(parameter.arg, Term(parts={} if given is None else None))
+            )
             self._bind(parameter.arg, value)
         self._running.append((function, returned))
         self._run(function.node.body)
@@ -155,7 +161,7 @@ class Statements(Expressions):
                     isinstance(each, ast.Starred) for each in targets
                 )
                 for index, each in enumerate(targets):
-                    self._assign(each, listed[index].value if is_even else Term())
+                    self._assign(each, listed[index].value if is_even else term_of(value).part(index))
             case ast.Starred(inner):
                 self._assign(inner, Term())
             case ast.Attribute(inner) | ast.Subscript(inner):

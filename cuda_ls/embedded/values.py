@@ -9,18 +9,24 @@ from cuda_ls.text.structs import struct
 
 Value = object
 """One of the classes here, a `Text`, a tuple of `Given`, a dictionary by name, or None for Python's own."""
+_Kind = type[float] | None
 
 
 @struct
 class Term:
     """A number, or anything that is unknown. Two uses of one term are the same number."""
 
-    type: "type[float] | None" = None
+    type: _Kind = None
     value: float | None = None
     operation: "tuple[str, Term, Term] | None" = None
     name: str = ""
     is_tested: bool = False
     """The program has tested it in a way that we cannot follow, so no two uses are related."""
+    parts: "dict[object, Term] | None" = None
+    """For a parameter that any caller may set, and so for its sizes: those that were asked for so far."""
+
+    def part(self, key: object, type: _Kind = None) -> "Term":
+        return Term(type) if self.parts is None else self.parts.setdefault(key, Term(type, parts={}))
 
 
 def constant(value: float) -> Term:
