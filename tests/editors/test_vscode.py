@@ -331,3 +331,55 @@ def trust_and_so_start_clangd(window, compiled: Path) -> None:
     keyboard.press("F12")
     expect(page.locator(".monaco-editor-overlaymessage")).to_contain_text("No definition found")
     expect(window.word("scale")).to_have_css("font-weight", "700")
+
+
+def test_cuda_in_python_and_in_a_notebook(vsix: Path, tmp_path: Path) -> None:
+    from tests.editors.code_server import editing, eventually, expect
+    from tests.embedded.wrapping import notebook
+
+    project, python = tmp_path / "project", (CHECKOUT / "examples/reverse.py").read_text()
+    project.mkdir()
+    cell = "%%cuda\n__global__ void k(float *x) {\n    __shared__ float s[64];\n    s[threadIdx.x] = x[0];\n    x[threadIdx.x + 1] = s[63 - threadIdx.x];\n}"
+    (project / "plain.py").write_text("import torch\nx = torch.ones(4).cuda()\n")
+    (project / "reverse.py").write_text(python)
+    (project / "cells.ipynb").write_text(notebook("x = 1", cell))
+    path = path_of_only(tmp_path / "bin", *LAUNCHER_NEEDS, SERVER)
+
+    def colour(text: str) -> str:
+        word = window.page.locator(".view-lines").get_by_text(text, exact=True).last
+        return word.evaluate("node => getComputedStyle(node).color")
+
+    def switch_to(name: str) -> None:
+        expect(window.page.locator(".tab.dirty")).to_have_count(0)
+        window.command("View: Close All Editors")
+        window.page.keyboard.press("Control+p")
+        window.pick(str(project / name), name)
+
+    with editing(project / "plain.py", tmp_path, vsix, path, {}) as window:
+        window.command("cuda-ls: Show Log")
+        eventually(lambda: len(list(tmp_path.glob("user/logs/*/exthost*/cuda-ls.cuda-ls/cuda-ls.log"))), 1)
+        [log] = tmp_path.glob("user/logs/*/exthost*/cuda-ls.cuda-ls/cuda-ls.log")
+        window.command("Problems: Focus on Problems View")
+        assert "Starting" not in log.read_text()
+
+        switch_to("reverse.py")
+        window.expect_problems("missing-barrier Ln 10, Col 22", "argument-type Ln 16, Col 25")
+        expect(window.page.locator(".codelens-decoration").first).to_contain_text("1 launch")
+        assert colour("float") != colour('"reverse"') and colour("4") == colour("256")
+        window.quick_fix("argument-type", "dtype=cp.float32")
+        window.expect_problems("missing-barrier Ln 10, Col 22")
+        window.quick_fix("missing-barrier", "Add __syncthreads()")
+        window.expect_problems()
+        window.command("File: Save All Files")
+        fixed = python.replace("1, TILE", "1, TILE, dtype=cp.float32").replace(
+            "    x[", "    __syncthreads();\n    x["
+        )
+        eventually((project / "reverse.py").read_text, fixed)
+
+        switch_to("cells.ipynb")
+        window.expect_problems("missing-barrier Ln 5, Col 26")
+        eventually(lambda: colour("float") == colour("void") != colour("64"), True)
+        window.quick_fix("missing-barrier", "Add __syncthreads()")
+        window.expect_problems()
+        window.command("File: Save All Files")
+        eventually(lambda: '"    __syncthreads();\\n"' in (project / "cells.ipynb").read_text(), True)
