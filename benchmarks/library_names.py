@@ -16,6 +16,7 @@ import math
 import random
 import re
 import tempfile
+import time
 from collections import Counter
 from pathlib import Path
 
@@ -142,6 +143,9 @@ def ask_clangd(library, path, uses, options):
             text = analysis.source.text
             uri = client.start(scratch, fallbackFlags=flags).open(path, text)
             hovers = [client.request("textDocument/hover", client.at(uri, use["offset"])) for use in uses]
+            # It completes from its index of the headers, which it builds in the background.
+            while not client.request("workspace/symbol", {"query": "cudaDeviceSynchronize"}):
+                time.sleep(1)
             for use, has_hover in zip(uses, map(bool, hovers), strict=True):
                 edited, cursor = cut(text, use)
                 change = client.change(uri, 0, len(client.texts[uri]), edited)
