@@ -69,6 +69,8 @@ class Global:
     site: Site | None = None
     initializer: Function | None = None
     """Takes no arguments and stores the first value, over zeros. It runs before the first use."""
+    text: bytes = b""
+    """The first value of a string, which needs no code."""
     is_defined: bool = True
     """False if its first value is unknown, as that of an `extern` is."""
     is_const: bool = False
@@ -352,6 +354,13 @@ class Assume(Node):
     condition: Expression
     text: str
     comment: Span
+
+
+@struct
+class Once(Node):
+    """Gives a static local its first value, when control first passes."""
+
+    body: Node
 
 
 @struct

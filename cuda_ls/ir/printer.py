@@ -153,6 +153,7 @@ _EXPRESSIONS: dict[type, Callable[[_Printer, Any], str]] = {
     ir.Opaque: _Printer._opaque,
     ir.Declare: _Printer._declare,
     ir.Assume: lambda own, node: f"assume {own.text(node.condition)}",
+    ir.Once: lambda own, node: f"once {{{own.text(node.body)}}}",
     ir.Discard: lambda _, node: "discard function" if node.is_function else "discard",
     ir.Leave: lambda own, node: f"leave {own.name(node.label)}",
 }

@@ -1,16 +1,14 @@
 """Objects that outlive a call: globals, static locals, shared variables and strings."""
 
-from collections.abc import Callable
 from functools import cache
 
 from cuda_ls.ir import nodes as ir
-from cuda_ls.ir.types import POINTER, UINT8, Space
-from cuda_ls.lower import code
+from cuda_ls.ir.types import POINTER, Space
 from cuda_ls.lower.deduced_types import completed, lacks_length
 from cuda_ls.lower.frame import Frame
 from cuda_ls.lower.initialization import default_initialize, initialize, needs_construction, referred, sole
 from cuda_ls.lower.layouts import alignment_of
-from cuda_ls.lower.operands import Operand, Text, address_of, in_memory, load, number, store
+from cuda_ls.lower.operands import Operand, Text, address_of, in_memory, store
 from cuda_ls.lower.spelling import literals_at
 from cuda_ls.lower.symbols import linked_name
 from cuda_ls.lower.unseen import reason_of
@@ -18,7 +16,7 @@ from cuda_ls.sema.classes import requested_alignment
 from cuda_ls.sema.entities import Variable
 from cuda_ls.sema.expressions import STRING
 from cuda_ls.sema.lookup import resolve
-from cuda_ls.sema.types import BOOL, ClassScope, TypeKind, pointer_to
+from cuda_ls.sema.types import ClassScope, TypeKind, pointer_to
 from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Site
 from cuda_ls.syntax.literals import parse_string
@@ -139,32 +137,16 @@ def text(frame: Frame, spelled: str, content: bytes | None, site: Site | None) -
     known, key = frame.side.shared.globals, (spelled, content, space)
     if key not in known:
         size = len(content) if content else None
-        stored = known[key] = ir.Global(
-            spelled, space, size, 1, site, is_defined=bool(content), is_const=True
+        known[key] = ir.Global(
+            spelled, space, size, 1, site, text=content or b"", is_defined=bool(content), is_const=True
         )
-        if content:
-            stored.initializer = ir.Function(spelled, None, _characters(stored, content))
     return Text(STRING, site, ir.Address(POINTER, known[key], site=site), content=content)
 
 
-def _characters(stored: ir.Global, content: bytes) -> Callable[[], ir.Body]:
-    @cache
-    def body() -> ir.Body:
-        start = ir.Address(POINTER, stored)
-        stores = [
-            ir.Store(UINT8, code.displaced(start, offset), ir.Constant(UINT8, byte))
-            for offset, byte in enumerate(content)
-        ]
-        return ir.Body([], ir.Block([*stores]))
-
-    return body
-
-
-def guarded(frame: Frame, variable: Variable, place: Operand, site: Site | None) -> list[ir.Node]:
+def once(frame: Frame, variable: Variable, place: Operand, site: Site | None) -> list[ir.Node]:
     """A static local whose first value is computed when control first passes it."""
-    flag = ir.Address(POINTER, ir.Global("", Space.GLOBAL if frame.on_device else Space.HOST, 1, 1))
-    done = in_memory(BOOL, flag, site)
     address = address_of(place)
     address = address.address if isinstance(address, ir.Load) else address
-    once = [*first_value(frame, variable, address), store(done, load(number(BOOL, 1, site)), site)]
-    return [ir.If(ir.Not(load(done).type, load(done), site=site), ir.Block(once), site=site)]
+    if isinstance(address, ir.Address) and isinstance(address.target, ir.Global):
+        address.target.is_defined = False
+    return [ir.Once(ir.Block(first_value(frame, variable, address)), site=site)]

@@ -122,7 +122,7 @@ def _static(frame: Frame, variable: Variable, node: tree.VariableDecl) -> list[i
     is_computed |= any(each in frame.places for each in mentioned)
     is_computed &= "constexpr" not in node.attributes and not frame.on_device
     place = storage.static_place(frame, variable, is_initialized=not is_computed)
-    return storage.guarded(frame, variable, place, frame.site(node)) if is_computed else []
+    return storage.once(frame, variable, place, frame.site(node)) if is_computed else []
 
 
 def define(frame: Frame, variable: Variable, source: Operand | None) -> list[ir.Node]:

@@ -19,6 +19,8 @@ _MAX_UNSEEN = 6
 _RECURSION_STEPS = 10_000
 _MAX_LAUNCHERS = 2
 """Instances of one template that are followed to their launches, of all that a dispatch may pick."""
+SET_UP_STEPS = 2_000
+"""For a constructor or a static's first value, which each run from an entry point repeats."""
 _FIRST_FUNCTION = 1 << 36
 _INITIALIZER_STEPS = 20_000
 
@@ -153,8 +155,7 @@ def _opaque(machine: Machine, node: ir.Opaque) -> Value:
             observer.lost_access(machine, allocation)
     result = Unknown(unknown_function(inputs, machine.process.fresh()).bits)
     if node.type and (trace := trace_of(machine)):
-        site = machine.place(node.site).site
-        name = site.text if site else "a size"
+        name = machine.place(node.site).site
         return trace.opened(result, (node, machine.calls), name, node.type, may_be_rounded=len(inputs) > 1)
     return result
 
@@ -213,6 +214,19 @@ def _linked_global(machine: Machine, variable: ir.Global) -> ir.Global:
     return process.linked_globals[name]
 
 
+@handles(ir.Once)
+def _once(machine: Machine, node: ir.Once) -> Value:
+    """Runs with open inputs are many, so they leave open what is costly to work out."""
+    process, before = machine.process, machine.steps
+    costly = process.session.costly if process.trace else set()
+    if node not in process.done_once and node not in costly:
+        process.done_once.add(node)
+        machine.run(node.body)
+        if machine.steps - before > SET_UP_STEPS:
+            costly.add(node)
+    return 0
+
+
 def _shared(machine: Machine, variable: ir.Global) -> Buffer:
     is_dynamic = variable.size is None
     key = None if is_dynamic else variable
@@ -234,6 +248,10 @@ def _create_global(machine: Machine, variable: ir.Global) -> Buffer:
     may_have_changed = process.are_globals_unknown or (is_on_device and process.are_device_globals_unknown)
     is_known = variable.is_defined and (variable.is_const or not may_have_changed)
     buffer.reset(KNOWN if is_known else UNKNOWN)
+    if variable.text:
+        buffer.track(buffer.pitch)
+        assert buffer.data is not None
+        buffer.data.data[: len(variable.text)] = variable.text
     if is_known and variable.initializer:
         start_up = Machine(process, _INITIALIZER_STEPS)
         try:

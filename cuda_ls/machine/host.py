@@ -7,7 +7,7 @@ from typing import NamedTuple
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import POINTER, Kind, Space
 from cuda_ls.machine.allocations import FORGOTTEN, REST, Buffer, Cells
-from cuda_ls.machine.calls import call, linked
+from cuda_ls.machine.calls import SET_UP_STEPS, call, linked
 from cuda_ls.machine.checkers.bounds import Bounds
 from cuda_ls.machine.checkers.coverage import history
 from cuda_ls.machine.checkers.lifetimes import Lifetimes
@@ -84,7 +84,9 @@ def _constructed(host: Machine, trace: Trace, constructor: ir.Function) -> Value
     made = memory.allocate(Cells, "", Space.HOST, None, Place(constructor.site))
     made.contents, made.owner = FORGOTTEN, host
     host.locals.append(made)
+    limit, host.limit = host.limit, host.limit if trace.goal else min(host.limit, SET_UP_STEPS)
     call(host, constructor, [made.address, *_open_arguments(host.process.session, trace, constructor)[1:]])
+    host.limit = limit
 
     def is_empty(value: Value) -> bool:
         if isinstance(value, Chosen | Unknown):

@@ -78,7 +78,8 @@ class Session:
         self.whole_steps = whole_steps
         """What a launch may cost if all of its blocks run."""
         self.tries_many_lanes = True
-        self.endless_constructors: set[ir.Function] = set()
+        self.costly: set[ir.Function | ir.Once] = set()
+        """The constructors and first values that are left out of runs from entry points."""
         self.tensor_misuses: dict[object, Witness] = {}
         """By their keys. They rest on no size, so those of any run count."""
         self.input_steps = _INPUT_STEPS
@@ -123,6 +124,7 @@ class Process:
         self.memory = Memory()
         self.outcome = Outcome()
         self.globals: dict[ir.Global, Buffer] = {}
+        self.done_once: set[ir.Once] = set()
         self.linked_globals: dict[tuple[str, Space], ir.Global] = {}
         self.trace: Trace | None = None
         """Of a run from an entry point whose inputs are open."""

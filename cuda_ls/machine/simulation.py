@@ -31,6 +31,7 @@ from cuda_ls.machine.threads import WARP_SIZE
 from cuda_ls.machine.witnesses import Dim3, LaunchRecord, Misaligned, Outcome, OutOfBounds, Witness
 
 _PROGRAM_STEPS = 900_000
+_ENTRY_STEPS = 200_000
 _STEPS_PER_KERNEL = 30_000
 _MAX_KERNELS = 100
 """More add nothing to the file's budget."""
@@ -59,7 +60,7 @@ def simulate(
             results.add(process)
         # However much `main` has spent, the launches and the kernels that it did not get to have their share.
         share = _STEPS_PER_KERNEL * min(definitions, _MAX_KERNELS)
-        session.steps_left = max(session.steps_left, 0) + share
+        session.steps_left = min(max(session.steps_left, 0), _ENTRY_STEPS) + share
         for entry in entries(lambda targets: session.steps_left > 0 and results.lacks(targets)):
             if entry.function.name == "main" and entry.function is not main:
                 for process in MainRuns(session, entry.function).counted():

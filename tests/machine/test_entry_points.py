@@ -39,12 +39,13 @@ def summary(folder, code, files=None):
     ("assert(m == 3 && n == 2 * m);", "n = 6"),
     ("bool fits = n < 50 && m > 0; if (!fits) return;", "n = 32"),
     ("if (n * m * mode->kind > 100) return; n += m;", "n = 64, m = 64"),
+    ("n += mode->tables[m][0];", "m = 4"),
     ("n = n - m;", "n = 512"),
     ("switch (n) { case 96: break; default: return; }", "n = 96"),
     ("if (!mode->is_on || mode->kind != 7 || mode->next) return;", "n = 1,024"),
 ])  # fmt: skip
 def test_inputs_are_chosen_so_that_the_checks_pass(tmp_path, checks, numbers):
-    head = "struct Mode { bool is_on; int kind; Mode *next; };\nvoid f(float *x, int n, int m, Mode *mode)"
+    head = "struct Mode { bool is_on; int kind; Mode *next; int tables[8][2]; };\nvoid f(float *x, int n, int m, Mode *mode)"
     found = summary(tmp_path, f"{GUARDED}{head} {{ {checks} {LAUNCH} }}")
     assert (
         "blocks of 256" in found.replace("block ", "blocks ") and numbers in found and "a block" not in found
@@ -108,6 +109,8 @@ def test_a_helper_that_launches_any_kernel(tmp_path, helper):
     ("if (i < n) x[i] = 0;", "int more(); void f() { int n = 0; while (more()) n++; float *x; cudaMalloc(&x, 8); LAUNCH }"),
     ("if (i < n) x[i] = 0;", "struct P { float *x; }; void fill(int); void f(int n) { P p = {}; fill(n); float *x = p.x; LAUNCH }"),
     ("x[i] = __shfl_down_sync(~0u, x[i], 1);", "void f(float *x, int n, int t) { k<<<(n * 1024 + t - 1) / t, t / 4>>>(x, n); }"),
+    ("x[i] += 1;", "void f(float *x, dim3 grid, dim3 block) { k<<<grid, 32>>>(x, 1); k<<<1, block>>>(x, 1); }"),
+    ("if (i < n) x[i] = 0;", "int caps[2]; void f(float *x, int device, int n) { n += device + caps[device + 8]; LAUNCH }"),
     ("if (4 * i < n) ((float4 *)x)[i] = float4{};", "void f(int n) { ALLOCATE k<<<(n + 1023) / 1024, 256>>>(x, n); }"),
 ])  # fmt: skip
 def test_a_fault_that_other_inputs_mend_is_a_precondition(tmp_path, kernel, host):
@@ -189,6 +192,17 @@ def test_a_class_with_its_own_new_is_not_placed_in_the_argument(tmp_path):
 def test_a_table_that_is_too_long_to_read_has_no_known_end(tmp_path):
     table = "struct Row { int a, b; }; const Row rows[] = {" + "{1, 2}, " * 40_000 + "};\n"
     is_silent(tmp_path, GUARDED + table + "int main() { return rows[100].b; }")
+
+
+def test_a_static_local_gets_its_first_value(tmp_path):
+    host = "int first() { return 300; } void f(float *x) { static int n = first(); " + LAUNCH + " }"
+    assert "2 blocks of 256, n = 300:" in summary(tmp_path, GUARDED + host)
+
+
+@pytest.mark.parametrize("body", ["exit(1);", "n = 1;" + "n += more();" * 900], ids=["exits", "is costly"])
+def test_a_method_runs_without_a_constructor_that_leads_nowhere(tmp_path, body):
+    host = f"int more(); struct A {{ float *x; int n; A() {{ {body} }} void f() {{ {LAUNCH} }} }};"
+    assert "4 blocks of 256, n = 1,024 chosen" in summary(tmp_path, GUARDED + host)
 
 
 CLASS = """struct Field {{

@@ -1,5 +1,6 @@
 """The functions from which runs start: the outermost callers of a file's launches, in it and beyond it."""
 
+from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -37,6 +38,7 @@ def own_callers(program: Program) -> list[Caller]:
     }
     called = {callee for own in callees.values() for callee in own}
     callers = []
+    turns: Counter[object] = Counter()
     for instance in _reached([each for each in hosts if each not in called], callees):
         reached = [hosts[each] for each in _reached([instance], callees)]
         launches = [launch for summary in reached for launch in summary.launches]
@@ -48,7 +50,10 @@ def own_callers(program: Program) -> list[Caller]:
             for each in kernels
             if each and each.function.is_kernel and each.function.node.body
         }
-        if (launches or names) and not instance.is_generic:
+        # Most instances of a template differ in nothing that matters to a launch.
+        has_turn = turns[instance.function.node] < (1 if instance in called else 2)
+        if (launches or names) and not instance.is_generic and has_turn:
+            turns[instance.function.node] += 1
             callers.append(
                 Caller(program, instance, frozenset(launch.site.span for launch in launches) | names)
             )

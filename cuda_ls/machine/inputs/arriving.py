@@ -5,16 +5,17 @@ from functools import reduce
 from typing import NamedTuple
 
 from cuda_ls.ir import nodes as ir
+from cuda_ls.ir.primitives import Primitive
 from cuda_ls.ir.types import INT64, Kind, Space
 from cuda_ls.machine.allocations import REST, Cells
 from cuda_ls.machine.code_facts import function_facts
 from cuda_ls.machine.host import is_pointer
-from cuda_ls.machine.inputs.branches import Strayed
-from cuda_ls.machine.inputs.choices import Test
+from cuda_ls.machine.inputs.branches import require
 from cuda_ls.machine.inputs.terms import (
     Apply,
     Chosen,
     Input,
+    Open,
     Term,
     as_input,
     chosen,
@@ -28,6 +29,7 @@ from cuda_ls.machine.inputs.terms import (
     resting_on,
 )
 from cuda_ls.machine.inputs.trace import LARGEST_PRODUCT, Arrival, Goal, Trace
+from cuda_ls.machine.kernel_code import kernel_code
 from cuda_ls.machine.kernels import is_size
 from cuda_ls.machine.open_memory import unseen_buffer
 from cuda_ls.machine.process import Process
@@ -64,7 +66,24 @@ def arrival_at(host: Machine, trace: Trace, kernel: ir.Function | None, given: O
     numbers.append(given.shared_bytes)
     wide = [value for own, value in zip(parameters, given.arguments, strict=False) if own.size == 8]
     missing = lacking([given.kernel, *given.grid, *given.block, *numbers])
-    return Arrival(given.grid, given.block, numbers, missing, wide)
+    return Arrival(
+        given.grid,
+        given.block,
+        numbers,
+        missing,
+        wide,
+        _unused(host, kernel, given) if kernel and trace.goal else [],
+    )
+
+
+def _unused(host: Machine, kernel: ir.Function, given: Operands) -> list[Value]:
+    shapes = ((given.grid, Primitive.BLOCK_INDEX), (given.block, Primitive.THREAD_INDEX))
+    return [
+        shape[axis]
+        for shape, index in shapes
+        for axis in (1, 2)
+        if isinstance(shape[axis], Open) and axis not in kernel_code(host.process.session, kernel).axes(index)
+    ]
 
 
 def note_goal(host: Machine, trace: Trace, node: ir.Launch, kernel: ir.Function | None) -> None:
@@ -99,12 +118,7 @@ def require_launchable(trace: Trace, given: Operands) -> None:
     lanes = [extent for extent in (*given.grid, *given.block) if isinstance(extent, int)]
     trace.is_too_large |= bool(resting_on(lanes)) and math.prod(lanes) >= LARGEST_PRODUCT
     for test in tests:
-        if isinstance(test, Chosen):
-            trace.tests.append(Test(test.term, bool(test)))
-            if not test:
-                trace.strayed_at = len(trace.tests)
-                raise Strayed
-            trace.card_limits.append(trace.tests[-1])
+        require(trace, test)
 
 
 def _is_range(term: Term) -> bool:

@@ -5,7 +5,8 @@ from functools import partial
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.machine import doubt
-from cuda_ls.machine.inputs.terms import Open, lacking
+from cuda_ls.machine.inputs.choices import Test
+from cuda_ls.machine.inputs.terms import Chosen, Open, lacking
 from cuda_ls.machine.inputs.trace import Step, Trace
 from cuda_ls.machine.state import Halt, Machine
 from cuda_ls.machine.values import Value
@@ -13,6 +14,16 @@ from cuda_ls.machine.values import Value
 
 class Strayed(Halt):
     """The chosen inputs fail a test on the way to the goal."""
+
+
+def require(trace: Trace, test: Value) -> None:
+    """What must hold though the code does not check it, such as a limit of the card."""
+    if isinstance(test, Chosen):
+        trace.tests.append(Test(test.term, bool(test)))
+        if not test:
+            trace.strayed_at = len(trace.tests)
+            raise Strayed
+        trace.required.append(trace.tests[-1])
 
 
 def wanted_arm(machine: Machine, trace: Trace, node: ir.Node) -> int | None:

@@ -81,6 +81,8 @@ class Trial:
         )
         if other and not other.witnesses:
             return other
+        # The host's tables are indexed by such numbers as a device's, which are no sizes.
+        is_varied &= run.record is not None or not overruns_array(witness)
         return run if is_varied and self.search.session.steps_left > 0 else None
 
 

@@ -1,11 +1,13 @@
 """The host's loads and stores in a run from an entry point, where memory may hold open inputs."""
 
-from cuda_ls.ir.types import Kind, Scalar
+from cuda_ls.ir.nodes import Operator
+from cuda_ls.ir.types import UINT64, Kind, Scalar
 from cuda_ls.machine.accesses import Address, Reference
 from cuda_ls.machine.allocations import Allocation, Buffer
 from cuda_ls.machine.arithmetic import reinterpret
-from cuda_ls.machine.inputs.terms import Chosen, Open, lacking
-from cuda_ls.machine.inputs.trace import OpenBuffer, Trace, is_unexplained
+from cuda_ls.machine.inputs.branches import require
+from cuda_ls.machine.inputs.terms import Chosen, Open, computed, lacking
+from cuda_ls.machine.inputs.trace import Name, OpenBuffer, Trace, is_unexplained
 from cuda_ls.machine.state import Access, Machine
 from cuda_ls.machine.values import Unknown, Value, join
 
@@ -13,6 +15,9 @@ from cuda_ls.machine.values import Unknown, Value, join
 class TracedReference(Reference):
     def __init__(self, machine: Machine, trace: Trace, access: Access, address: Address) -> None:
         _, access.root, access.subscripts = address
+        for index, length in access.subscripts if not machine.region else ():
+            if isinstance(index, Chosen):  # Such as a device's number, which is no size.
+                require(trace, computed(Operator.LESS, index, length, UINT64))
         super().__init__(machine, access, address[0])
         self.trace = trace
 
@@ -23,8 +28,7 @@ class TracedReference(Reference):
         )
 
     def read(self, type: Scalar, at: int = 0) -> Value:
-        trace, site, place = self.trace, self.access.place.site, self._place(at)
-        name = "".join(site.text.split()) if site else "a size"
+        trace, name, place = self.trace, self.access.place.site, self._place(at)
         if place is None:
             value = super().read(type, at)
             if isinstance(value, Unknown) and (inputs := lacking([self.address])):
@@ -39,7 +43,7 @@ class TracedReference(Reference):
             return stored
         return trace.opened(value, (allocation.name, allocation.place, offset), name, type)
 
-    def _field(self, buffer: OpenBuffer, offset: int, name: str, type: Scalar) -> Value:
+    def _field(self, buffer: OpenBuffer, offset: int, name: Name, type: Scalar) -> Value:
         kind, value = buffer.fields.get(offset, (type, Unknown(0)))
         if kind.size == type.size and not is_unexplained(value):
             return reinterpret(value, kind, type) if Kind.FLOAT in (kind.kind, type.kind) else value

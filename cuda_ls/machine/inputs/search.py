@@ -13,9 +13,10 @@ from cuda_ls.machine.inputs.choices import SIZES, Choice, flipped
 from cuda_ls.machine.inputs.terms import Input, Open, in_order
 from cuda_ls.machine.inputs.trace import Arrival, Goal, Trace
 from cuda_ls.machine.process import Process, Session
+from cuda_ls.machine.values import Value
 from cuda_ls.machine.witnesses import LaunchRecord, OutOfBounds, Witness
 
-_MAX_RUNS = 40
+_MAX_RUNS, _MAX_STEPS = 40, 60_000
 _TESTS_TRIED = 3
 """The test to blame is among the last before the run strays, as `a && b` or a helper makes several."""
 _BLOCKS = {1: 128, 2: 16, 3: 8}
@@ -51,21 +52,23 @@ class Search:
         self._inputs: dict[object, Input] = {}
 
     def survey(self) -> Process:
-        """If the constructor takes all the steps, the object's members are left open."""
-        hopeless, constructor = self.session.endless_constructors, self.entry.constructor
-        if constructor in hopeless:
-            self.entry, constructor = self.entry._replace(constructor=None), None
-        process = run_entry(self.session, self.entry, self._inputs, Choice(), None)
-        if constructor and process.is_exhausted and not process.launch_count:
-            hopeless.add(constructor)
-            return self.survey()
-        return process
+        """If the run does not get past the constructor, the object's members are left open."""
+        constructor = self.entry.constructor
+        if constructor not in self.session.costly:
+            process = run_entry(self.session, self.entry, self._inputs, Choice(), None)
+            if constructor is None or process.launch_count:
+                return process
+            if process.is_exhausted:
+                self.session.costly.add(constructor)
+        self.entry = self.entry._replace(constructor=None)
+        return self.survey()
 
     def reach(self, goal: Goal, start: Choice) -> Run | None:
         pending: list[tuple[Choice, frozenset[Input]]] = [(start, frozenset())]
         seen: list[Choice] = []
         self.obstacle = "no inputs were found that pass the checks before it"
-        while pending and len(seen) < _MAX_RUNS:
+        least = self.session.steps_left - _MAX_STEPS
+        while pending and len(seen) < _MAX_RUNS and self.session.steps_left > least:
             choice, settled = pending.pop()
             if self.session.steps_left <= 0:
                 self.obstacle = "the file's budget of steps is spent"
@@ -91,7 +94,7 @@ class Search:
             self.obstacle = "its kernel, its grid or its block rests on code that is not followed"
             return []
         found = []
-        kept = trace.kept + trace.card_limits
+        kept = trace.kept + trace.required
         for test in trace.tests[: trace.strayed_at][-_TESTS_TRIED:]:
             if test not in kept and (changed := flipped(choice, test, kept, settled)):
                 moved = {each for each, number in changed.pinned.items() if choice.pinned.get(each) != number}
@@ -110,11 +113,17 @@ class Search:
                 linked.add(callee)
             else:
                 bound.add(input)
-        extents = [extent.copy_of for extent in arrival.block if isinstance(extent, Open) and extent.copy_of]
+        unused, block = _copied(arrival.unused), _copied(arrival.block)
+        extents = [each for each in block if each not in unused]
         pinned = {each: _BLOCKS[len(extents)] for each in extents if each.usual is None}
+        pinned |= dict.fromkeys(unused, 1)
         return choice._replace(
             bound=frozenset(bound), linked=frozenset(linked), pinned={**pinned, **choice.pinned}
         )
+
+
+def _copied(extents: list[Value]) -> list[Input]:
+    return [extent.copy_of for extent in extents if isinstance(extent, Open) and extent.copy_of]
 
 
 def _result(process: Process, steps: int) -> Run | None:

@@ -18,6 +18,8 @@ from cuda_ls.text.structs import struct
 
 LARGEST_PRODUCT = 1 << 31
 
+Name = str | ir.Site | None
+"""Of an input. A site's text is looked up only if the input is new."""
 Point = tuple[ir.Node, tuple[ir.Site, ...]]
 """A node, with the calls that lead to it."""
 
@@ -50,6 +52,8 @@ class Arrival:
     lacking: frozenset[Input]
     wide: list[Value]
     """The arguments of 64 bits."""
+    unused: list[Value]
+    """The extents along y and z whose indices the kernel never reads."""
     record: LaunchRecord | None = None
     row_widths: dict[Input, int] = field(default_factory=dict)
     has_chosen_more: bool = False
@@ -96,7 +100,7 @@ class Trace:
     tests: list[Test] = field(default_factory=list)
     kept: list[Test] = field(default_factory=list)
     """Those that went the goal's way."""
-    card_limits: list[Test] = field(default_factory=list)
+    required: list[Test] = field(default_factory=list)
     tied: frozenset[Input] = frozenset()
     """Those that a check on the way compares with chosen ones."""
     strayed_at: int | None = None
@@ -120,11 +124,11 @@ class Trace:
     def wants_smaller_sizes(self) -> bool:
         return self.is_too_large and not self.choice.held and self.choice.size > SIZES[-1]
 
-    def input(self, key: object, name: str, type: Scalar, may_be_rounded: bool = False) -> Input:
+    def input(self, key: object, name: Name, type: Scalar, may_be_rounded: bool = False) -> Input:
         key = key, type.size, type.kind is Kind.POINTER, type.kind is Kind.FLOAT
         if key not in self.inputs:
             is_size = type.size >= 4 and type.kind is not Kind.POINTER
-            self.inputs[key] = Input(name, type, len(self.inputs), None if is_size else 1)
+            self.inputs[key] = Input(_spelled(name), type, len(self.inputs), None if is_size else 1)
             self.inputs[key].may_be_rounded = may_be_rounded
         return self.inputs[key]
 
@@ -144,7 +148,7 @@ class Trace:
         return chosen(number, input, inputs) if isinstance(number, int | float) else number
 
     def opened(
-        self, value: Value, key: object, name: str, type: Scalar, may_be_rounded: bool = False
+        self, value: Value, key: object, name: Name, type: Scalar, may_be_rounded: bool = False
     ) -> Value:
         """An unknown that no input explains becomes an input itself."""
         if is_unexplained(value):
@@ -207,6 +211,10 @@ class _Machine(Protocol):
 def trace_of(machine: _Machine) -> Trace | None:
     """Only the host's one lane is traced."""
     return None if machine.width else machine.process.trace
+
+
+def _spelled(name: Name) -> str:
+    return name if isinstance(name, str) else "".join(name.text.split()) if name else "a size"
 
 
 def is_unexplained(value: Value) -> bool:

@@ -46,4 +46,4 @@ def _traced(
         if isinstance(name, ir.Constant) and operand.type:
             result = derived(result, by_function(str(name.value), operand.type, node.type), arguments[1:])
     site = machine.place(node.site).site
-    return trace.opened(result, (node, machine.calls), site.text, node.type) if node.type and site else result
+    return trace.opened(result, (node, machine.calls), site, node.type) if node.type and site else result
