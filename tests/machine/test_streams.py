@@ -64,6 +64,7 @@ def test_a_race_between_streams(tmp_path, statements, says):
     f"{PUT_A} cudaStreamSynchronize(c ? a : n); {ADD_B}",
     f"{PUT_A} cudaEventRecord(c ? e : f, a); cudaStreamWaitEvent(b, e); {ADD_B}",
     f"{PUT_A} asks(); {ADD_B}",
+    f"put<<<1, 64, 0, a>>>(x, 1); cudaMemcpy(getenv(\"A\"), y, time(0), {DOWN}); add<<<1, 64, 0, n>>>(x, y);",
     f"{PUT_A} cudaSetDevice(1); {ADD_B}",
     f"{PUT_A} Timer timer; timer.stop(); {ADD_B}",
     f"{PUT_A} cudaMalloc(&u, 4); {ADD_B}",
@@ -226,3 +227,8 @@ def test_memory_is_used_after_its_end(tmp_path, statements, before, says):
 ])  # fmt: skip
 def test_memory_that_has_not_ended(tmp_path, statements, before):
     is_silent(tmp_path, host(statements, before))
+
+
+def test_chunks_that_overlap_only_at_their_ends(tmp_path):
+    launches = "put<<<256, 64, 0, a>>>(x, 1); «put»<<<256, 64, 0, b>>>(x + 16383, 2);"
+    finds(tmp_path, "stream-race", host(launches, size=1 << 18), "byte 65,532")

@@ -27,6 +27,7 @@ def case(statements, before=KERNEL, **expected):
     case("cudaMemcpyAsync(d_a, «n», cudaMemcpyDefault, 0);", says="takes `const void *`"),
     case("«memset»(d_a, n); printf(«n»);"),
     Case("template <class T> struct S { void g(int); void f() { «g»(); } };"),
+    case("cudaStream_t s; cudaMemcpyAsync(d_a, d_b, cudaMemcpyDefault, «s»);", says="takes `cudaMemcpyKind`"),
     # It fits.
     case("k<<<1, 1>>>(0, NULL, 1.5); g(1); g(1, 2, 3); h(d_a);", KERNEL + "void g(int, ...); void h(bool);"),
     case("g(1);", "void g(int, Span<int> s = {});"),

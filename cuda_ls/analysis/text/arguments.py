@@ -1,5 +1,6 @@
 """Calls and launches whose arguments no declaration of the function can take."""
 
+import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
@@ -24,6 +25,8 @@ from cuda_ls.syntax import tree
 from cuda_ls.syntax.items import Item, Site
 
 _ANY_NUMBER = 1 << 16
+_TYPE = re.compile(r"[^=]*[ *](?=\w)")
+"""What stands before a parameter's name."""
 
 
 class WrongCount(NamedTuple):
@@ -75,13 +78,15 @@ def _of_library(call: Cursor, name: str, given: list[Typed]) -> WrongCount | Wro
     required = [sum("=" not in each and "..." not in each for each in own) for own in lists]
     if len(given) < min(required):
         return WrongCount(call, range(min(required), max(map(len, lists)) + 1))
-    # A default argument hides one that is left out, but then a number may land on a pointer.
+    # A default argument hides one that is left out, but then the others land on the wrong parameters.
     if len(lists) == 1 and (
         name in sections()[SYSTEM] or (name.startswith("cudaMem") and "Symbol" not in name)
     ):
         for argument, typed, parameter in zip(call.arguments, given, lists[0], strict=False):
-            if "*" in parameter and is_number(typed):
-                return WrongType(call, argument.site, typed.type, parameter.rpartition("*")[0] + "*")
+            if (typed.type.name == "cudaStream_t" and "cudaMemcpyKind" in parameter) or (
+                "*" in parameter and is_number(typed)
+            ):
+                return WrongType(call, argument.site, typed.type, _TYPE.findall(parameter)[0].strip())
     return None
 
 

@@ -95,6 +95,8 @@ def _lose(machine: Machine, target: Value, source: Value = 0) -> None:
         memory.escape(allocation.held_pointers())
     memory.forget(targets or memory.escaped)
     machine.written.update(targets)
+    if not machine.width and not (targets and (source == 0 or memory.pointees(source))):
+        timeline(machine.process).lost_access(machine, None)  # That end may be the host's.
     for observer in machine.observers:
         for allocation in targets + memory.pointees(source):
             observer.lost_access(machine, allocation)

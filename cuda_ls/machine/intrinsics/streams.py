@@ -119,7 +119,7 @@ def _release(host: Machine, order: Timeline, node: ir.Intrinsic, arguments: list
     check_use(host, allocation, place, root_name(node.arguments[0]), is_release=True)
     if order.recording and allocation.size:
         access = Access(place, node.arguments[0], AccessKind.WRITE, allocation.size, 1, allocation)
-        order.recording.add(host, access)
+        order.recording.add(access)
     # A graph allocates its memory anew, at the same address, each time it is launched.
     if not order.capture and not allocation.is_open:
         allocation.end = End(place, host.region)

@@ -6,12 +6,15 @@ import numpy as np
 
 from cuda_ls.ir.types import Space
 from cuda_ls.machine.allocations import Allocation, Buffer
-from cuda_ls.machine.state import Access, Machine, root_name
-from cuda_ls.machine.values import Array, Bits
+from cuda_ls.machine.state import Access, root_name
+from cuda_ls.machine.values import Array
 from cuda_ls.machine.witnesses import AccessKind, Place, Touch
 
-_MAX_LOGGED = 600_000
+_MAX_LOGGED = 100_000
 """Accesses by single threads. Past it, conflicts are missed."""
+_MAX_PER_EXTENT = 16_384
+_EDGE = 2_048
+"""Of a wide access, so many threads at each end are kept. That is where parts of an array overlap."""
 
 
 class Extent:
@@ -21,11 +24,12 @@ class Extent:
         self.place, self.kind, self.size, self.name = place, kind, size, name
         self.is_early = is_early
         """They come before the kernel's `cudaGridDependencySynchronize()`."""
-        self.offsets: list[Bits] = []
+        self.offsets: list[Array] = []
+        self.count = 0
 
     @cached_property
     def starts(self) -> Array:
-        starts = np.unique(np.concatenate([np.atleast_1d(part) for part in self.offsets]))
+        starts = np.unique(np.concatenate(self.offsets))
         self.offsets = []
         return starts
 
@@ -50,7 +54,7 @@ class Recording:
         self._extents: dict[object, Extent] = {}
         self._logged = 0
 
-    def add(self, machine: Machine, access: Access) -> None:
+    def add(self, access: Access) -> None:
         allocation = access.allocation
         # Copies to and from pageable memory go through a buffer of the driver's. `volatile` marks a flag.
         if not isinstance(allocation, Buffer) or access.is_volatile or self._logged > _MAX_LOGGED:
@@ -62,8 +66,12 @@ class Recording:
             name = root_name(access.address) or allocation.name
             self._extents[key] = Extent(access.place, access.kind, access.size, name, self.is_early)
             self.footprint.setdefault(allocation, []).append(self._extents[key])
-        self._extents[key].offsets.append(access.offsets)
-        self._logged += np.size(access.offsets)
+        extent, offsets = self._extents[key], np.atleast_1d(access.offsets)
+        if extent.count < _MAX_PER_EXTENT:
+            kept = np.concatenate([offsets[:_EDGE], offsets[_EDGE:][-_EDGE:]])
+            extent.offsets.append(kept)
+            extent.count += len(kept)
+            self._logged += len(kept)
 
 
 def may_conflict(first: AccessKind, second: AccessKind) -> bool:

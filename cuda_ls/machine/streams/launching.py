@@ -37,7 +37,7 @@ class Footprints(Observer):
     def access(self, machine: Machine, access: Access) -> None:
         allocation = access.allocation
         if self.launch and allocation and (self.launch.records_all or is_shared_with_host(allocation)):
-            self.recording.add(machine, access)
+            self.recording.add(access)
 
     def block_barrier(self, machine: Machine, site: ir.Site | None, is_opaque: bool) -> None:
         self.recording.is_early &= not is_opaque

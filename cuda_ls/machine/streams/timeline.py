@@ -115,7 +115,7 @@ class Timeline(Observer):
     def access(self, machine: Machine, access: Access) -> None:
         if self.recording:
             self._note_side(access.allocation, access.kind is AccessKind.WRITE)
-            self.recording.add(machine, access)
+            self.recording.add(access)
         elif self.pending and isinstance(access.allocation, Buffer) and not self.capture:
             self._on_host(machine, access, access.allocation)
 
