@@ -1,5 +1,6 @@
 """Runs calls, of functions that we see and of those that we do not, and finds globals."""
 
+from cuda_ls.cuda.generated import COMPUTED_ELSEWHERE
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import Kind, Space
 from cuda_ls.machine.allocations import Buffer
@@ -154,7 +155,8 @@ def _opaque(machine: Machine, node: ir.Opaque) -> Value:
         for observer in machine.observers:
             observer.lost_access(machine, allocation)
     result = Unknown(unknown_function(inputs, machine.process.fresh()).bits)
-    if node.type and (trace := trace_of(machine)):
+    # What is computed elsewhere counts as lost, where its variable is read.
+    if node.type and (trace := trace_of(machine)) and COMPUTED_ELSEWHERE not in node.reason:
         name = machine.place(node.site).site
         return trace.opened(result, (node, machine.calls), name, node.type, may_be_rounded=len(inputs) > 1)
     return result

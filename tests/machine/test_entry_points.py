@@ -39,7 +39,7 @@ def summary(folder, code, files=None):
     ("assert(m == 3 && n == 2 * m);", "n = 6"),
     ("bool fits = n < 50 && m > 0; if (!fits) return;", "n = 32"),
     ("if (n * m * mode->kind > 100) return; n += m;", "n = 64, m = 64"),
-    ("n += mode->tables[m][0];", "m = 4"),
+    ("n += m + mode->tables[m][0];", "m = 4"),
     ("n = n - m;", "n = 512"),
     ("switch (n) { case 96: break; default: return; }", "n = 96"),
     ("if (!mode->is_on || mode->kind != 7 || mode->next) return;", "n = 1,024"),

@@ -4,14 +4,16 @@ from cuda_ls.machine.inputs.choices import SIZES, Choice
 from cuda_ls.machine.inputs.confirming import Trial, overruns_array
 from cuda_ls.machine.inputs.search import Run
 from cuda_ls.machine.inputs.sizes import divisions, free_sizes, is_whole, limits
-from cuda_ls.machine.inputs.terms import Chosen, Input, evaluate, in_order
+from cuda_ls.machine.inputs.terms import Chosen, Input, Term, evaluate, in_order
 from cuda_ls.machine.inputs.witnesses import EmptyGrid
+from cuda_ls.machine.kernel_code import kernel_code
 from cuda_ls.machine.threads import WARP_SIZE
 from cuda_ls.machine.witnesses import OutOfBounds, Uncovered, Witness, WrappedIndex
 
 _RAGGED, _RAGGED_BY_VECTORS = 3, 8
 """Less than a friendly size. The second is still a multiple of the widest vector."""
 _HUGE = (1 << 32) + (1 << 20)
+_MAX_DOUBLINGS = 12
 _CHEAP_STEPS = 4_000
 """Most kernels with a 64-bit count never meet a huge one, so only a cheap run is repeated for it."""
 
@@ -33,7 +35,13 @@ class Edges:
         return all(evaluate(extent.term, halved.value) == extent for extent in traced)
 
     def first_fault(self) -> Run | None:
-        return self._ragged() or self._at_limits() or self._less_than_a_block() or self._huge()
+        return (
+            self._ragged()
+            or self._at_limits()
+            or self._less_than_a_block()
+            or self._past_caps()
+            or self._huge()
+        )
 
     def _showing(self, numbers: dict[Input, int]) -> Run | None:
         """With only the faults that stay if the other sizes follow, since they may have to equal these."""
@@ -121,6 +129,30 @@ class Edges:
         numbers = dict.fromkeys(free_sizes(self.choice, extent.term), WARP_SIZE)
         smaller = evaluate(extent.term, self.choice.holding(numbers).value)
         return self._showing(numbers) if len(numbers) == 1 and smaller == WARP_SIZE < extent else None
+
+    def _past_caps(self) -> Run | None:
+        """The host caps the grid or the block, so a loop takes the rest, and its rounds may race."""
+        record = self.friendly.record
+        if record is None or not kernel_code(self.trial.search.session, record.kernel).cooperates:
+            return None
+        extents = [
+            each.term for each in (*self.arrival.grid, *self.arrival.block) if isinstance(each, Chosen)
+        ]
+        numbers = {
+            input: 2 * cap
+            for term in extents
+            for input in free_sizes(self.choice, term)
+            if (cap := self._cap(term, input))
+        }
+        run = self.trial.reach(self.choice.holding(numbers)) if numbers else None
+        return run and _keeping(run, [own for own in run.witnesses if own.is_of_threads])
+
+    def _cap(self, extent: Term, input: Input) -> int | None:
+        """The size from which the extent grows no more, unless the friendly size is past it already."""
+        sizes = [self.choice.number(input) << shift >> 1 for shift in range(_MAX_DOUBLINGS)]
+        values = [evaluate(extent, self.choice.holding({input: size}).value) for size in sizes]
+        first = values.index(values[-1]) if all(isinstance(value, int) for value in values) else 0
+        return sizes[first] if 0 < first < len(sizes) - 2 else None
 
     def _huge(self) -> Run | None:
         """The count keeps 64 bits from its source to the kernel."""
