@@ -1,5 +1,6 @@
 import pytest
 
+from cuda_ls.text.source import Source
 from tests.support import Case, check_text, verify
 
 PARAMETERS = "int n, size_t size, float x, half h, float3 v, const char *s, cudaError_t e"
@@ -49,3 +50,10 @@ def test_printf_format(tmp_path, each):
 def test_the_host_compiler_checks_its_own_files(tmp_path):
     code = "#include <cuda_runtime.h>\n" + host('cudaFree(0); printf("%d", x);').code
     assert check_text(tmp_path, code, "--select printf-format", name="a.cpp")[1].findings == []
+
+
+def test_an_edit_within_the_format_is_seen(tmp_path):
+    workspace, report = check_text(tmp_path, kernel('printf("%f", x);').code)
+    for letter, rules in [("f", []), ("d", ["printf-format"]), ("g", [])]:
+        workspace.files.buffers[report.path] = Source(report.path, kernel(f'printf("%{letter}", x);').code)
+        assert [finding.rule for finding in workspace.check(report.path, keep=True).findings] == rules

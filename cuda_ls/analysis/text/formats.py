@@ -6,11 +6,12 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from cuda_ls.analysis.cursor import Cursor, cursor_at
+from cuda_ls.analysis.cursor import cursor_at
+from cuda_ls.analysis.memo import for_each, functions
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.text.bindings import is_certainly_compiled
 from cuda_ls.flow.observer import Observer, Position
-from cuda_ls.flow.summary import CallSite
+from cuda_ls.flow.summary import CallSite, Summary
 from cuda_ls.flow.symbolic import TRAIT, Symbol
 from cuda_ls.lower.spelling import literals_at, sources_of
 from cuda_ls.sema.types import Type, TypeKind
@@ -61,8 +62,7 @@ class WrongKind(NamedTuple):
     type: Type
     kind: Kind
     slot: Slot
-    conversion: Span | None
-    """Its length and its letter, if they can be edited."""
+    format: Site
 
 
 class _Print(NamedTuple):
@@ -86,12 +86,17 @@ class PrintsObserver(Observer):
 def wrong_formats(program: Program) -> Iterator[WrongNumber | WrongKind]:
     """One of a template counts only if every instance that gets to it is wrong."""
     found: dict[Site, list[WrongNumber | WrongKind | None]] = defaultdict(list)
-    for summary in program.code:
-        for call, on_device in summary.facts(_Prints) if summary.has_facts(_Prints) else ():
-            is_cuda = on_device or call.site.span.path.endswith((".cu", ".cuh"))
-            wrong = _check(program, call, on_device) if is_cuda else None
-            found[call.site].append(wrong)
+    for site, wrong in _checked(program):
+        found[site].append(wrong)
     return (first for first, *others in found.values() if first and all(others))
+
+
+@for_each(functions)
+def _checked(program: Program, summary: Summary) -> Iterator[tuple[Site, WrongNumber | WrongKind | None]]:
+    for call, on_device in summary.facts(_Prints) if summary.has_facts(_Prints) else ():
+        if on_device or call.site.source.path.lower().endswith((".cu", ".cuh")):
+            wrong = _check(program, call, on_device)
+            yield call.site, wrong if wrong and _is_plain(call) else None
 
 
 def _sources(program: Program) -> dict[str, Source]:
@@ -99,8 +104,8 @@ def _sources(program: Program) -> dict[str, Source]:
 
 
 def _check(program: Program, call: CallSite, on_device: bool) -> WrongNumber | WrongKind | None:
-    position, cursor = _FORMAT_POSITIONS[call.name], cursor_at(call.site)
-    if cursor is None or len(call.arguments) <= position or not _is_plain(cursor, call):
+    position = _FORMAT_POSITIONS[call.name]
+    if len(call.arguments) <= position:
         return None
     format, *given = call.arguments[position:]
     literals = literals_at(format.site, program.result(_sources))
@@ -113,14 +118,15 @@ def _check(program: Program, call: CallSite, on_device: bool) -> WrongNumber | W
     for slot, (value, site) in zip(slots, given, strict=True):
         kind = _kind_of(value.type.value_type.decayed)
         if kind and not _fits(slot, kind, value.type, on_device, is_null=value.constant == 0):
-            return WrongKind(site, value.type.value_type.decayed, kind, slot, _letters(format.site, slot))
+            return WrongKind(site, value.type.value_type.decayed, kind, slot, format.site)
     return None
 
 
-def _is_plain(cursor: Cursor, call: CallSite) -> bool:
+def _is_plain(call: CallSite) -> bool:
     """It is the C library's, and each argument is one."""
-    callee = cursor.callee and cursor.callee.node
-    if not isinstance(callee, tree.Name) or callee.qualified.removeprefix("std::") != call.name:
+    cursor = cursor_at(call.site)
+    callee = cursor and cursor.callee and cursor.callee.node
+    if not cursor or not isinstance(callee, tree.Name) or callee.qualified.removeprefix("std::") != call.name:
         return False
     for argument, (value, _) in zip(cursor.arguments, call.arguments, strict=False):
         name = (argument.callee or argument).identifier or ""
@@ -165,7 +171,8 @@ def _fits(slot: Slot, kind: Kind, type: Type, on_device: bool, is_null: bool) ->
     )
 
 
-def _letters(format: Site, slot: Slot) -> Span | None:
+def letters_of(format: Site, slot: Slot) -> Span | None:
+    """A conversion's length and letter, if they can be edited."""
     span = format.spelled
     conversions = list(_CONVERSION.finditer(format.source.text, span.start, span.end)) if span else []
     own = conversions[slot.position] if 0 <= slot.position < len(conversions) else None

@@ -22,7 +22,7 @@ from functools import partial
 
 from cuda_ls.analysis.cursor import Precedence
 from cuda_ls.analysis.program import Program
-from cuda_ls.analysis.text.formats import Kind, WrongKind, WrongNumber, wrong_formats
+from cuda_ls.analysis.text.formats import Kind, WrongKind, WrongNumber, letters_of, wrong_formats
 from cuda_ls.lint.finding import Finding, Fix, Severity, offer
 from cuda_ls.lint.registry import rule
 from cuda_ls.lint.rewrite import as_operand, replace, wrap
@@ -67,8 +67,8 @@ def _fixes(wrong: WrongKind) -> Iterator[Fix | None]:
         yield offer(
             "Add `.c_str()`", replace(argument, f"{as_operand(argument, Precedence.POSTFIX)}.c_str()")
         )
-    elif wrong.conversion and (letters := _conversion_for(wrong)):
-        yield offer(f"Use `%{letters}`", [Edit(wrong.conversion, letters)])
+    elif (span := letters_of(wrong.format, wrong.slot)) and (letters := _conversion_for(wrong)):
+        yield offer(f"Use `%{letters}`", [Edit(span, letters)])
 
 
 def _conversion_for(wrong: WrongKind) -> str | None:
