@@ -97,18 +97,24 @@ def explore(session: Session, launch: OpenLaunch) -> Outcome:
 
 
 def explore_other_modes(session: Session, records: list[LaunchRecord]) -> list[Witness]:
-    """Of kernels with a barrier that no run came to, since their flags were chosen to go another way."""
+    """Of kernels whose inputs were chosen so that no run came to a barrier, or had a second warp."""
     runs: dict[ir.Site | None, list[LaunchRecord]] = defaultdict(list)
     for record in records:
         runs[record.kernel.site].append(record)
     found: list[Witness] = []
     for own in runs.values():
         first, reached = own[0], set().union(*(record.barriers for record in own))
-        barriers = kernel_code(session, first.kernel).uses(Primitive.SYNC_BLOCK) if first.chosen else ()
-        if not any(record.obstacle for record in own) and any(node.site not in reached for node in barriers):
-            outcome = explore(session, OpenLaunch(replace(first, counts={}), None, first.block, [], {}))
-            fresh = set(outcome.launches[0].barriers) - reached
-            found += [witness for witness in outcome.witnesses if fresh and witness.is_of_threads]
+        if not first.chosen or any(record.obstacle for record in own):
+            continue
+        code = kernel_code(session, first.kernel)
+        lacks_warps = code.tells_warps_apart and all(
+            record.is_block_chosen and math.prod(record.block) <= WARP_SIZE for record in own
+        )
+        if lacks_warps or any(node.site not in reached for node in code.uses(Primitive.SYNC_BLOCK)):
+            block = None if lacks_warps else first.block
+            outcome = explore(session, OpenLaunch(replace(first, counts={}), None, block, [], {}))
+            is_new = lacks_warps or not set(outcome.launches[0].barriers) <= reached
+            found += [witness for witness in outcome.witnesses if is_new and witness.is_of_threads]
     return found
 
 

@@ -87,6 +87,8 @@ class LaunchRecord:
     """For each axis along which threads take an element each with no test: those arrays' known lengths."""
     is_explored: bool = False
     """The launch is not fully known, so the first blocks ran, on memory of unknown size."""
+    is_block_chosen: bool = False
+    """The host computed it from numbers that were chosen."""
     is_block_assumed: bool = False
     is_grid_assumed: bool = False
     is_underfilled: bool = False

@@ -24,6 +24,9 @@ ONE_BLOCK = blocks(1)
 ROUNDED = blocks("(n + 255) / 256")
 WIDE = "__shared__ float w[512];"
 PAIRS = "{ s[t] = x[i]; s[t + 32] = x[i + n]; x[i] = s[t] + s[t + 32]; }"
+TWICE = """__global__ void a(float *x, int n) { int i = blockIdx.x * 256 + threadIdx.x; if (i < n) x[i] = 0; }
+__global__ void b(float *x, int n) { int i = blockIdx.x * 256 + threadIdx.x; if (i < n) x[i] = 1; }
+int main() { int n = 1000, grid = «n / 256»; float *x; cudaMalloc(&x, n * 4); a<<<grid, 256>>>(x, n); b<<<grid, 256>>>(x, n); }"""
 RING = f"""__global__ void k(float *x) {{
     __shared__ float ring[16][32]; int c = threadIdx.x, r = threadIdx.y;
     ring[r][c] = x[r * 32 + c]; {SYNC}
@@ -123,6 +126,8 @@ SQUARE = blocks(1, "dim3(32, 32)")
     ("divergent-barrier", kernel("if (blockIdx.x * 16 + threadIdx.y < n) { x[t] = 0; «__syncthreads»(); }")),
     ("divergent-barrier", kernel("for (int h = 128; h; h /= 2) { if (n) { if (t >= h) break; } «__syncthreads»(); }", ONE_BLOCK)),
     ("missing-barrier", kernel("if (i < n) s[t] = x[i]; if (blockIdx.x < n) x[0] = «s[100]»;")),
+    ("missing-barrier", kernel(f"if (t % 32 == 0) s[t / 32] = x[i]; {SYNC} x[i] = s[0]; __syncwarp(); if (t % 32 == 0) «s[t / 32]» = 0;", blocks(1, "n / 32"))),
+    ("grid-truncation", Case(TWICE)),
     ("racy-update", kernel("if (i < n) «*x» += 1;", ROUNDED)),
     ("racy-update", kernel("if (keys[i] == 1) «x[0]» += 1;", blocks(8))),
     ("racy-update", kernel("int warp = t / 32; if (t % 32 == 0) «keys[blockIdx.x]» += x[warp];")),

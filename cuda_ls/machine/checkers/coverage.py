@@ -5,6 +5,7 @@ launch never touches. Either alone is common in correct code. But a gap at the e
 close needs no array of known size.
 """
 
+from collections import defaultdict
 from dataclasses import field
 
 import numpy as np
@@ -62,7 +63,15 @@ class History:
                 self.partial_uses.setdefault((allocation, is_write), set()).add(signature)
 
     def witnesses(self) -> list[Uncovered]:
-        return [witness for use, signature, witness in self.suspects if self.partial_uses[use] == {signature}]
+        """Launches that leave the same gap do not excuse each other."""
+        leavers: dict[tuple[_Use, int, int], set[object]] = defaultdict(set)
+        for use, signature, witness in self.suspects:
+            leavers[use, witness.guard.left, witness.guard.right].add(signature)
+        return [
+            witness
+            for use, _, witness in self.suspects
+            if self.partial_uses[use] == leavers[use, witness.guard.left, witness.guard.right]
+        ]
 
 
 def history(process: Process) -> History:
