@@ -125,7 +125,7 @@ def test_sizes_in_the_walk(tmp_path):
     "int WINAPI WinMain(HINSTANCE a, HINSTANCE b, LPSTR c, int d) { STATEMENT }",
     "struct __declspec(align(16)) S { int x; }; LRESULT CALLBACK f(HWND w) { STATEMENT }",
     "void f(int n) { __pragma(warning(push)) __assume(n > 0); unsigned __int32 m = __alignof(int) + 1i64; STATEMENT }",
-    "void f() { __try { STATEMENT } __except (EXCEPTION_EXECUTE_HANDLER) { g(); } }",
+    "#include <windows.h>\nvoid f() { __try { STATEMENT } __except (EXCEPTION_EXECUTE_HANDLER) { Sleep(1); } }",
 ])  # fmt: skip
 def test_the_keywords_of_msvc(tmp_path, code):
     _, report = check_text(tmp_path, code.replace("STATEMENT", "cudaSetDevice(0);"), "--platform windows")
@@ -134,3 +134,9 @@ def test_the_keywords_of_msvc(tmp_path, code):
         [],
         ["unchecked-call"],
     )
+
+
+@pytest.mark.parametrize("call", ["_strdup(b)", "_isnan(1.0)", "localtime_s(0, 0)"])
+def test_the_c_library_of_msvc(tmp_path, call):
+    code = f"#include <stdlib.h>\nint main(int n, char **a) {{ char *b = a[0]; {call}; return cudaSetDevice(0); }}\n"
+    assert check_text(tmp_path, code, "--platform windows")[1].findings == []

@@ -11,7 +11,7 @@ from cuda_ls.cuda.platforms import WINDOWS_PATH, Platform, platform_of
 from cuda_ls.project.builds.compilation import Command, Compilation, interpret
 from cuda_ls.project.builds.shell import split_posix, split_windows
 from cuda_ls.project.view import View
-from cuda_ls.text.paths import absolute, ancestors, is_within
+from cuda_ls.text.paths import absolute, ancestors, canonical, ignores_case, is_within
 from cuda_ls.text.source import Span
 
 _AS_CUDA = re.compile(r"-x[ =]?cu")
@@ -46,7 +46,7 @@ class Database:
         self.problem: tuple[int, str] | None = None
         """A line, and what is wrong there."""
         self.project = project
-        self._places: dict[str, tuple[str, tuple[str, str] | None]] = {}
+        self._places: dict[str, tuple[str, tuple[str, str] | None, bool]] = {}
         if text is None and not os.path.isfile(path):  # Opening a named pipe would never end.
             self.problem = 1, "it is a broken link, or no regular file"
             return
@@ -79,9 +79,12 @@ class Database:
         ):
             parent, name = os.path.split(self._joined(folder, name))
             if parent not in self._places:
-                self._places[parent] = self._place(parent, name)
-            here, moved = self._places[parent]
-            self.entries.setdefault(absolute(here, name), []).append(Entry(folder, command, moved))
+                here, moved = self._place(canonical(parent) if os.path.isabs(parent) else parent, name)
+                self._places[parent] = here, moved, ignores_case(here)
+            here, moved, is_loose = self._places[parent]
+            # Asking the disk about every name would double the time of loading.
+            path = absolute(here, name) if is_loose else os.path.join(here, name)
+            self.entries.setdefault(path, []).append(Entry(folder, command, moved))
 
     def _joined(self, folder: str, name: str = ".") -> str:
         for part in (folder, name):
@@ -89,7 +92,7 @@ class Database:
                 folder, name = folder.replace("\\", "/"), name.replace("\\", "/")
         path = name if WINDOWS_PATH.match(name) else os.path.join(folder, name)
         is_foreign = WINDOWS_PATH.match(path) and not os.path.isabs(path)
-        return os.path.normpath(path) if is_foreign else absolute(os.path.dirname(self.path), path)
+        return os.path.normpath(path if is_foreign else os.path.join(os.path.dirname(self.path), path))
 
     def _place(self, folder: str, name: str) -> tuple[str, tuple[str, str] | None]:
         """Where a folder is here. The database may come from a container, another machine or a symlink."""
@@ -115,6 +118,7 @@ class Database:
             there = re.compile(rf"^(@|-I|[\w-]+=)?{top}(?=[\\/]|$)", re.IGNORECASE if windows else 0)
             here = entry.moved[1]
             folder, *words = (there.sub(lambda old: (old[1] or "") + here, w) for w in (folder, *words))
+        folder = canonical(folder) if os.path.isabs(folder) else folder
         place = Span(self.path, 0, 0)
         # Launchers such as ccache come first.
         start = next((index for index, word in enumerate(words) if flags.compiler_of(word)), None)
