@@ -79,7 +79,9 @@ def is_global(name: str) -> bool:
     """In some toolkit, with the right header."""
     is_listed = name in sections()[CUDA] or name in sections()[SYSTEM] or name in KEYWORDS
     is_gone = name in REMOVALS or name in UNSYNCED_WARP_FUNCTIONS
-    return is_listed or is_gone or is_reserved(name)
+    # MSVC's C library has `_strdup` for `strdup`, and `localtime_s` beside `localtime`.
+    is_of_msvc = name.removeprefix("_").removesuffix("_s") in sections()[SYSTEM]
+    return is_listed or is_gone or is_of_msvc or is_reserved(name)
 
 
 def is_member(struct: str, name: str) -> bool:
