@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from cuda_ls.embedded.calls import Call
-from cuda_ls.embedded.mapped import Text, generated, joined
+from cuda_ls.embedded.mapped import Text, generated, joined, separated
 from cuda_ls.embedded.values import (
     Address,
     Array,
@@ -93,12 +93,11 @@ def _load_inline(call: Call) -> Value:
     texts = [source for source in sources if isinstance(source, Text)]
     if len(texts) == len(sources):
         is_bare = isinstance(bare := call.value(None, "no_implicit_headers"), Term) and bare.value
-        parts = [part for text in texts for part in (generated("\n"), text)][1:]
         words = [
             *_words(call.value(None, "extra_cuda_cflags")),
             *_words(call.value(None, "extra_include_paths"), "-I"),
         ]
-        source = joined([generated("" if is_bare else _TORCH_HEADERS), *parts])
+        source = joined([generated("" if is_bare else _TORCH_HEADERS), separated(texts, "\n")])
         _module(call, source, Library.TORCH, *_TORCH_OPTIONS, *words, nvrtc=False)
     return None
 

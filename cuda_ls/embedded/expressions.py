@@ -11,7 +11,7 @@ from cuda_ls.embedded import arrays, compilers, standard, templates
 from cuda_ls.embedded.calls import Call
 from cuda_ls.embedded.dtypes import dtype_of
 from cuda_ls.embedded.literals import python_string
-from cuda_ls.embedded.mapped import Text, generated, hole, joined
+from cuda_ls.embedded.mapped import MAX_TEXT, Text, generated, hole, joined
 from cuda_ls.embedded.modules import Modules
 from cuda_ls.embedded.numbers import computed, term_of
 from cuda_ls.embedded.scopes import Cell, Function, Instance, Scope, stored_names
@@ -28,6 +28,7 @@ from cuda_ls.embedded.values import (
     either,
     elements,
     is_known,
+    is_small,
     string_of,
 )
 from cuda_ls.text.source import Source
@@ -53,7 +54,6 @@ _COMPARISONS: dict[type[ast.AST], Callable[[Any, Any], bool]] = {
     ast.Gt: operator.gt,
     ast.GtE: operator.ge,
 }
-_MAX_TEXT, _MAX_ELEMENTS = 2**20, 2**10
 
 
 class _Method(NamedTuple):
@@ -92,7 +92,7 @@ class Expressions:
         self.steps += 1
         value = _HANDLERS.get(type(node), Expressions._other)(self, node)
         if isinstance(value, Text):
-            if len(value.text) > _MAX_TEXT:
+            if len(value.text) > MAX_TEXT:
                 return Term()
             self.modules.saw(value)
         elif isinstance(value, Array) and isinstance(node, ast.Name | ast.Attribute | ast.Subscript):
@@ -168,7 +168,7 @@ class Expressions:
 
     def _sequence(self, node: ast.Tuple | ast.List) -> Value:
         listed, is_complete = self._unpacked(node.elts)
-        return listed if is_complete else Term()
+        return listed if is_complete and is_small(listed) else Term()
 
     def _unpacked(self, nodes: list[ast.expr]) -> tuple[tuple[Given, ...], bool]:
         """As far as they are known, and whether that is all."""
@@ -176,7 +176,7 @@ class Expressions:
         is_complete = True
         for node in nodes:
             more = elements(self.value(node.value)) if isinstance(node, ast.Starred) else (self.given(node),)
-            is_complete &= more is not None and len(listed) < _MAX_ELEMENTS
+            is_complete &= more is not None
             listed += (more or ()) if is_complete else ()
         return tuple(listed), is_complete
 
@@ -237,7 +237,7 @@ class Expressions:
         if isinstance(first, Array) or isinstance(second, Array):
             return (symbol in ("+", "-", "*", "/") and arrays.combined(first, second)) or Term()
         if symbol == "+" and (head := elements(first)) is not None and (tail := elements(second)) is not None:
-            return head + tail if len(head + tail) <= _MAX_ELEMENTS else Term()
+            return head + tail if is_small(head + tail) else Term()
         result = computed(symbol, term_of(first), term_of(second))
         if not (isinstance(first, Term) and isinstance(second, Term)):
             result.type = None  # It is one of NumPy's scalars, or no number at all.

@@ -4,7 +4,7 @@ import re
 
 from cuda_ls.cuda.generated import COMPUTED_ELSEWHERE
 from cuda_ls.embedded.arrays import size_in_bytes
-from cuda_ls.embedded.mapped import Text, generated, joined
+from cuda_ls.embedded.mapped import Text, generated, joined, separated
 from cuda_ls.embedded.numbers import term_of
 from cuda_ls.embedded.values import Address, Array, Given, Launch, Scalar, Term, Value, elements
 
@@ -62,8 +62,13 @@ class _Writer:
         ]
         arguments = [generated(self._argument(each.value), each.place) for each in launch.arguments]
         before, self._statements = joined([*self._statements, generated("    ")]), []
-        parts = [generated(launch.kernel, launch.place), generated("<<<"), _listed(sizes), generated(">>>(")]
-        return before, joined([*parts, _listed(arguments), generated(");\n")])
+        parts = [
+            generated(launch.kernel, launch.place),
+            generated("<<<"),
+            separated(sizes, ", "),
+            generated(">>>("),
+        ]
+        return before, joined([*parts, separated(arguments, ", "), generated(");\n")])
 
     def _name(self, value: object, wanted: str) -> str:
         name = "value" if _KEYWORDS.fullmatch(wanted) else wanted
@@ -145,7 +150,3 @@ def _is_as_in_c(term: Term) -> bool:
 
 def _has_fraction(term: Term) -> bool:
     return term.operation is not None and term.operation[0] == "/"
-
-
-def _listed(parts: list[Text]) -> Text:
-    return joined([piece for part in parts for piece in (generated(", "), part)][1:])

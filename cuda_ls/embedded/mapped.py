@@ -15,6 +15,7 @@ Place = tuple[int, int]
 Escapes = tuple[tuple[str, str], ...]
 """Replacements, in the order in which they are made."""
 NOWHERE = -1, -1
+MAX_TEXT = 2**20
 
 
 class Quoting(NamedTuple):
@@ -184,3 +185,7 @@ def joined(parts: Iterable[Text]) -> Text:
         frozenset().union(*(part.holes for part in texts)),
         any(part.is_included for part in texts),
     )
+
+
+def separated(parts: Iterable[Text], separator: str) -> Text:
+    return joined([piece for part in parts for piece in (generated(separator), part)][1:])

@@ -17,25 +17,25 @@ def _kernels(text: Text) -> set[int]:
 class Modules:
     def __init__(self) -> None:
         self._compiled: dict[object, Module] = {}
-        self._strings: dict[int, Text] = {}
-        """By the place of a kernel, the last text that was made from it."""
-        self._seen: set[object] = set()
+        self._strings: dict[object, Text] = {}
+        """Those with a kernel, in the order of their making. One that is added to replaces itself."""
 
     def add(self, module: Module) -> Module:
         key = module.source, module.library, module.options, module.has_unknown_options
         return self._compiled.setdefault(key, module)
 
     def saw(self, text: Text) -> None:
-        if (
-            "__global__" in text.text
-            and (key := (hash(text.text), text.pieces[0], text.pieces[-1])) not in self._seen
-        ):
-            self._seen.add(key)
-            self._strings |= dict.fromkeys(_kernels(text), text)
+        if (last := text.text.rfind("__global__")) >= 0:
+            key = text.pieces[0], hash(text.text[:last])
+            known = self._strings.get(key)
+            if known is None or not known.text.startswith(text.text):
+                self._strings.pop(key, None)
+                self._strings[key] = text
 
     def all(self) -> list[Module]:
         modules = list(self._compiled.values())
         compiled = {place for module in modules for place in _kernels(module.source)}
-        loose = dict.fromkeys(text for place, text in self._strings.items() if place not in compiled)
+        latest = {place: text for text in self._strings.values() for place in _kernels(text)}
+        loose = dict.fromkeys(text for place, text in latest.items() if place not in compiled)
         sources = (source for source in map(unfilled, loose) if KERNEL.search(source.text))
         return modules + [Module(source, None, has_unknown_options=True) for source in sources]

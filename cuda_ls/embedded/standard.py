@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from cuda_ls.embedded import templates
 from cuda_ls.embedded.calls import Call
-from cuda_ls.embedded.mapped import Text, generated, hole, joined
+from cuda_ls.embedded.mapped import MAX_TEXT, Text, generated, hole, separated
 from cuda_ls.embedded.numbers import rounded, term_of
 from cuda_ls.embedded.values import Address, Array, Scalar, Term, Value, constant, elements, string_of
 
@@ -144,5 +144,6 @@ def text_method(text: Text, name: str, call: Call) -> Value:
         return text.cut(start, None if name == "lstrip" else len(text.text.rstrip()))
     if name == "join" and (listed := elements(call.value(0))) is not None:
         parts = [each.value if isinstance(each.value, Text) else hole("", each.place) for each in listed]
-        return joined([piece for part in parts for piece in (generated(text.text), part)][1:])
+        if sum(len(text.text) + len(part.text) for part in parts) <= MAX_TEXT:
+            return separated(parts, text.text)
     return None

@@ -9,7 +9,7 @@ from cuda_ls.embedded.expressions import Expressions
 from cuda_ls.embedded.numbers import term_of
 from cuda_ls.embedded.parsing import Parsed
 from cuda_ls.embedded.scopes import CHANGING, Cell, Function, Instance, Scope, stored_names
-from cuda_ls.embedded.values import Array, Imported, Module, Term, Value, either, elements
+from cuda_ls.embedded.values import Array, Imported, Module, Term, Value, either, elements, is_small
 from cuda_ls.text.source import Source
 
 _MAX_DEPTH = 5
@@ -135,7 +135,9 @@ class Statements(Expressions):
             case ast.Call(ast.Attribute(ast.Name(name), "append" | "extend" as method), [argument]):
                 old, given = elements(self.lookup(name)), self.given(argument)
                 more = (given,) if method == "append" else elements(given.value)
-                self.scope.bind(name, Term() if old is None or more is None else old + more)
+                self.scope.bind(
+                    name, Term() if old is None or more is None or not is_small(old + more) else old + more
+                )
             case _:
                 self.value(node.value)
                 self.scope.forget(stored_names([node]))
@@ -244,8 +246,12 @@ class Statements(Expressions):
                 ends.append(self.scope.names)
         self.scope.names = ends[0] if ends else before
         for other in ends[1:]:
-            for name, value in other.items():
-                self.scope.names[name] = either(self.scope.names.get(name, value), value)
+            names = self.scope.names
+            names |= {
+                name: either(names.get(name, new), new)
+                for name, new in other.items()
+                if names.get(name, other) is not new
+            }
         return len(ends)
 
     def _loop(self, node: ast.For | ast.AsyncFor | ast.While) -> None:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from itertools import count, pairwise
 
 from cuda_ls.embedded.literals import BRACES
-from cuda_ls.embedded.mapped import Escapes, Place, Text, generated, hole, joined
+from cuda_ls.embedded.mapped import MAX_TEXT, Escapes, Place, Text, generated, hole, joined, separated
 from cuda_ls.embedded.values import Scalar, Term, Value
 
 Names = Mapping[str, Value]
@@ -16,7 +16,6 @@ _FIELD = re.compile(r"\{\{|\}\}|\{(?P<key>[\w.\[\]]*)(?:![rsa])?(?::(?P<spec>[^{
 _DOLLAR = re.compile(r"\$\$|\$\{(?P<key>[^{}\n]+)\}|\$(?P<bare>[A-Za-z_]\w*)")
 _JINJA = re.compile(r"\{\{\s*(?P<key>[^{}\n;]+?)\s*\}\}")
 _MARGIN = re.compile(r"^[ \t]*(?=\S)", re.MULTILINE)
-_MAX_GROWTH = 2**20
 _WIDE = re.compile(r"\d{3}")
 
 
@@ -86,8 +85,7 @@ def with_whole_statements(text: Text) -> Text:
     names = "|".join(sorted(text.holes))
     alone = re.compile(rf"(?:\A|[;}}])\s*+(?:{names})++(?=[ \t]*\n)|\A(?:{names})++(?=[\w#/])")
     ends = [found.end() for found in alone.finditer(text.text)]
-    parts = [text.cut(start, end) for start, end in pairwise([0, *ends, len(text.text)])]
-    return joined([piece for part in parts for piece in (generated(";\n"), part)][1:])
+    return separated((text.cut(start, end) for start, end in pairwise([0, *ends, len(text.text)])), ";\n")
 
 
 def replaced(text: Text, old: str, new: Value) -> Text:
@@ -114,7 +112,7 @@ def _substituted(
         else:
             new = fill(field, template.place(*field.span()))
         growth += len(new.text)
-        if growth > _MAX_GROWTH:
+        if growth > MAX_TEXT:
             return hole("", template.place(0, len(template.text)))
         parts += template.cut(done, field.start()), new
         done = field.end()

@@ -9,6 +9,7 @@ from cuda_ls.text.structs import struct
 
 Value = object
 """One of the classes here, a `Text`, a tuple of `Given`, a dictionary by name, or None for Python's own."""
+_MAX_ELEMENTS = 2**10
 _Kind = type[float] | None
 
 
@@ -150,6 +151,16 @@ def string_of(value: Value) -> str | None:
 def elements(value: Value) -> tuple[Given, ...] | None:
     """Our own named tuples are not Python's sequences."""
     return value if type(value) is tuple else None
+
+
+def is_small(listed: tuple[Given, ...]) -> bool:
+    """Counts what is nested too, since `pair = pair, pair` doubles that."""
+    pending = list(listed)
+    for each in pending:
+        pending += elements(each.value) or ()
+        if len(pending) > _MAX_ELEMENTS:
+            return False
+    return True
 
 
 def either(first: Value, second: Value) -> Value:
