@@ -5,6 +5,8 @@ import sys
 from pathlib import Path
 
 import pytest
+from hypothesis import example, given, settings
+from hypothesis import strategies as st
 
 from benchmarks.ide_client import SERVER, Client
 from cuda_ls.ide.headers import indexing
@@ -233,3 +235,18 @@ def test_the_marks_of_an_include_start_no_other_completion(installed):
 def test_nothing_is_indexed_without_leave_to_look_at_the_machine(project):
     project.open("#include <cusparse.h>\n#include <cuspar‸", ENVIRONMENT)
     assert (project.completions(), project.ask("documentLink")) == ({}, [])
+
+
+PIECES = """struct class enum union typedef using namespace template operator extern "C" public: friend const int S
+a ( ) { } ; , < > = :: : * ~ [ ] -> ... /**c*/ //c\\n \\n#define\\tS( \\n#if\\t0\\n \\n#endif\\n __attribute__ 1"""
+
+
+@given(st.lists(st.sampled_from(PIECES.split()), max_size=14))
+@example(["enum", "::", "{"])
+@example(["class", "{", "}", "*"])
+@settings(max_examples=100)
+def test_any_text_is_skimmed(tmp_path_factory, pieces):
+    text = " ".join(pieces).replace("\\n", "\n").replace("\\t", " ")
+    catalog = catalog_of(tmp_path_factory.getbasetemp() / "any", f"int first;\n{text};}}{text}{{}}")
+    assert catalog.members("")["first"].type == "int"
+    assert all(symbol.name for symbol in catalog.members("").values())

@@ -9,6 +9,9 @@ from cuda_ls.text.source import Source, readable
 
 _DOXYGEN = ("/**", "/*!", "///", "//!")
 _LONGEST = 1200
+_LONGEST_HEAD = 2000
+_HEAD = re.compile(r"[^;{},<]*+(?:<[^;{}]*+)?")
+_EMPTY_LINE = re.compile(r"[^\n]*\n\s*\n")
 _MARKS = re.compile(r"(?m)^[ \t]*(?:/[/*]+!?<?|\*+(?!/)!?)|\*+/\s*$")
 _OF_NO_DECLARATION = re.compile(r"[\\@](?:file|addtogroup|defgroup|name|cond|endcond)\b|@[{}]|Copyright|SPDX")
 _LEFT_OUT = re.compile(
@@ -41,11 +44,12 @@ def documentation_at(source: Source, scan: Scan, name: int) -> str:
 
 def _above(source: Source, scan: Scan, index: int, name: int) -> str:
     text, (start, end) = source.text, scan.comments[index - 1]
-    between = scan.code[end:name]
     # Only the head of this very declaration may stand between, which may have commas in its template.
-    if re.search(r"[;{}]|\A[^<]*,", between) or "#define" in text[end : source.line_start(name)]:
+    if name - end > _LONGEST_HEAD or not _HEAD.fullmatch(scan.code, end, name):
         return ""
-    if not text.startswith(_DOXYGEN, start) and re.match(r"[^\n]*\n\s*\n", text[end:name]):
+    if "#define" in text[end : source.line_start(name)]:
+        return ""
+    if not text.startswith(_DOXYGEN, start) and _EMPTY_LINE.match(text, end, name):
         return ""
     first = end
     for start, last in map(scan.comments.__getitem__, range(index - 1, -1, -1)):

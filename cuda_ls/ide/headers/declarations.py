@@ -137,13 +137,13 @@ class _Header:
             self.symbols.append(Symbol(scope, "namespace", bases=(used,)))
 
     def _read_type(self, statement: Statement, tokens: list[Token], template: Template, scope: str) -> str:
-        """From `struct` or `enum` to the closing brace. Gives its name."""
+        """From `struct` or `enum` to the closing brace. Gives its name, if it is this scope's."""
         head = before(tokens, ":")
         names = [token for token in head if is_name(token) and token.text != "final"]
         token, name = (names[-1], names[-1].text) if names else (tokens[0], _UNNAMED)
         if any(each.text == "::" for each in head):  # It specialises another namespace's template.
             self._statements.skip_block()
-            return name
+            return ""
         label = Signature(f"{template.text}{spelled(head)}")
         if tokens[0].text == "enum":
             self._add(statement, token, Symbol(name, "enum", (label,)), scope)
@@ -195,7 +195,7 @@ class _Header:
                 for symbol in self.symbols[first:]
             ]
         made_up = [Token(word, -1, -1) for word in ("typedef", type)[not is_typedef :]]
-        for token, symbol in declared_by([*made_up, *tokens], Template(), owner) if tokens else ():
+        for token, symbol in declared_by([*made_up, *tokens], Template(), owner) if type and tokens else ():
             self._add_member(statement, token, symbol, scope, owner, is_public)
         if statement.delimiter == "{":
             self._statements.skip_block()

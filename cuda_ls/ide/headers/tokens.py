@@ -20,6 +20,8 @@ _ATTRIBUTES = frozenset(
         "throw",
     )
 )
+_MAX_UNCLOSED = 8
+"""Each costs a search to the end of the text."""
 _LOOSE_SPACE = re.compile(
     r" (?=[,)>]|\.\.\.)|(?<=[(<])(?<!<<) |(?<=::) |(?<=[\w>])(?<!const)(?<!typename) (?=::)"
 )
@@ -34,11 +36,12 @@ class Token(NamedTuple):
 def tokens_of(text: str) -> list[Token]:
     """Without attributes."""
     found: list[Token] = []
-    end, follows_attribute = 0, False
+    end, unclosed, follows_attribute = 0, 0, False
     while match := _TOKEN.search(text, end):
         word, (start, end) = match[0], match.span()
-        if word in "([{<":
-            end = _closing(text, start) or end
+        if word in "([{<" and unclosed < _MAX_UNCLOSED:
+            closing = _closing(text, start)
+            end, unclosed = closing or end, unclosed + (closing is None)
             word = text[start:end]
         if not (word in _ATTRIBUTES or word.startswith("[[") or (follows_attribute and word[0] == "(")):
             found.append(Token(word, start, end))
