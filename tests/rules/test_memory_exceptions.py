@@ -92,7 +92,6 @@ SILENT = {
     "shared-size": [
         "__global__ void t(char *x) { extern __shared__ char s[]; s[threadIdx.x] = x[0]; } void f(char *x, int n) { t<<<1, n, n>>>(x); }",
         "__global__ void t(Unseen *x) { extern __shared__ Unseen s[]; s[threadIdx.x] = x[0]; } void f(Unseen *x, int n) { t<<<1, n, n>>>(x); }",
-        f"{TILE}void f(float *x) {{ t<<<1, 4, 4>>>(x); }}",
         f"{TILE}void f(float *x, int n) {{ t<<<1, n, n * sizeof(Unseen)>>>(x); }}",
         f"{TILE}void f(float *x, int n) {{ t<<<1, n, n * sizeof(float4) / 4>>>(x); }}",
         f"{TILE}void f(float *x, int n, int m) {{ t<<<1, n, m * sizeof(float4)>>>(x); }}",
@@ -165,6 +164,7 @@ FOUND = [
     ("device-symbol-on-host", "warning", "__device__ int c; __global__ void g(int *x) { *x = c; } template <class T> void f() { c = 2; }"),
     ("missing-sync", "warning", '__global__ void say() { printf("x"); } int main() { say<<<1, 1>>>(); if (cudaGetLastError()) { report(); exit(1); } }'),
     ("missing-sync", "warning", f"float f(float *a, float *b) {{ {MANAGED} k<<<1, 1>>>(u); memcpy(a, b, 4); return u[0]; }}"),
+    ("shared-size", "warning", f"{TILE}void f(float *x) {{ t<<<1, 4, 4>>>(x); }}"),
     ("shared-size", "error", f"{TILE}void f(float *x) {{ if (0) cudaFuncSetAttribute(t, {RAISE}, 60000); t<<<1, 32, 60000>>>(x); }}"),
     ("size-overrun", "warning", "struct S { int n; float v[4]; }; void f() { S *s; cudaMallocManaged(&s, sizeof(S)); cudaMemset(s->v, 0, 400); }"),
     ("sizeof-mismatch", "warning", "struct A { int n; }; struct B { double x, y; }; void f(B *d) { cudaMemset(d, 0, sizeof(A)); }"),

@@ -12,7 +12,7 @@ from cuda_ls.machine.state import Access, Machine, Observer
 from cuda_ls.machine.threads import Threads
 from cuda_ls.machine.uniformity import THREAD
 from cuda_ls.machine.values import Unknown, Value
-from cuda_ls.machine.witnesses import AccessKind, Place, UnwrittenRead, WrongBlock
+from cuda_ls.machine.witnesses import AccessKind, Place, Race, UnwrittenRead, WrongBlock
 from cuda_ls.text.structs import struct
 
 _MAX_LOGGED = 2_000
@@ -84,7 +84,8 @@ class BlockShapes(Observer):
             record.is_underfilled = any(map(_reads_past_writes, self.uses.values()))
             return
         followed = {array: use for array, use in self.uses.items() if not use.unfollowed}
-        is_whole = not (record.obstacle or record.unseen or machine.witnesses)
+        has_gone_on = all(isinstance(each, Race) and each.is_of_threads for each in machine.witnesses)
+        is_whole = has_gone_on and not (record.obstacle or record.unseen)
         record.fits_dynamic_shared = is_whole and all(
             array in followed for array in self.uses if array.is_dynamic
         )

@@ -144,7 +144,8 @@ def _overrun_text(witness: faults.OutOfBounds) -> str:
         return f"{subject} bytes {touch.offset:,} to {touch.offset + touch.size - 1:,} of {size:,}"
     if touch.offset < 0:
         return f"{subject} {element(touch)}, before the start"
-    count = f"{size // touch.size:,} elements" if size % touch.size == 0 else f"{size:,} bytes"
+    number, unit = (size, "byte") if size % touch.size else (size // touch.size, "element")
+    count = f"{number:,} {unit}{'' if number == 1 else 's'}"
     return f"{subject} {element(touch)}, {'just ' * (touch.offset == size)}past the end of its {count}"
 
 
