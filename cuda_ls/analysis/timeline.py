@@ -118,17 +118,7 @@ def _inline(call: Inlined) -> Iterator[Event]:
             operands = [binding.operand(each) for each in event.operands]
             yield Action(event.kind, event.name, event.site, operands, guards, region, via)
         elif (place := binding.place(event.place)) and _is_memory(place.root):
-            yield Access(
-                place,
-                event.type,
-                event.mode,
-                event.site,
-                guards,
-                region,
-                event.on_device,
-                via,
-                event.statement,
-            )
+            yield Access(place, event.type, event.mode, event.site, guards, region, event.on_device, via)
 
 
 def _is_memory(root: Symbol) -> bool:

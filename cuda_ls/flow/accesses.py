@@ -13,6 +13,7 @@ class AccessMode(StrEnum):
     READ = "read"
     WRITE = "write"
     UPDATE = "update"
+    ATOMIC = "atomic"
     ATOMIC_ADD = "atomic add"
     """Subtractions and increments count as this too."""
     ATOMIC_EXCHANGE = "atomic exchange"
@@ -51,4 +52,4 @@ class Access:
 
     @property
     def is_atomic(self) -> bool:
-        return self.mode in (AccessMode.ATOMIC_ADD, AccessMode.ATOMIC_EXCHANGE, AccessMode.ATOMIC_OTHER)
+        return self.mode.startswith(AccessMode.ATOMIC)
