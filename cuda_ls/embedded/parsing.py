@@ -46,7 +46,7 @@ def parse(text: str) -> Parsed:
     text = readable(text)
     if isinstance(tree := _tree(text), ast.Module):
         return Parsed(text, tree.body, [], {})
-    broken, assigned, pieces, done = [], {}, [], 0
+    broken, assigned, pieces, done = [], {}, list[str](), 0
     for start, end in _refused(text):
         line = text[start:end]
         if (timed := _TIMED.match(line)) and _is_python(line[timed.end() :]):

@@ -105,7 +105,7 @@ def _substituted(
     escapes: Escapes = (),
 ) -> Text:
     template, plain = template.escaped_by(escapes), {escaped: meant for meant, escaped in escapes}
-    parts, done, growth = [], 0, 0
+    parts, done, growth = list[Text](), 0, 0
     for field in pattern.finditer(template.text):
         if field[0] in plain:
             new = template.cut(*field.span()).standing_for(plain[field[0]])

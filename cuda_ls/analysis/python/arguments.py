@@ -41,7 +41,7 @@ class Mismatch(NamedTuple):
     kind: Kind
     launch: Launch
     kernel: Instance
-    index: int = 0
+    position: int = 0
     passed: Dtype | None = None
     wanted: Dtype | None = None
 

@@ -49,7 +49,7 @@ def argument_type(program: Program) -> Iterator[Finding]:
         if mismatch.kind is Kind.COUNT:
             yield _count(host, mismatch, kernel)
             continue
-        value, place = launch.arguments[mismatch.index]
+        value, place = launch.arguments[mismatch.position]
         array = value.array if isinstance(value, Address) else value
         made = (
             [Related(Span(host, *array.made_at), "the array is made here")]
