@@ -18,7 +18,7 @@ from cuda_ls.machine.inputs.arriving import (
 )
 from cuda_ls.machine.inputs.assumptions import assume_at_launch
 from cuda_ls.machine.inputs.counts import rounded_counts
-from cuda_ls.machine.inputs.terms import plain
+from cuda_ls.machine.inputs.terms import plain, resting_on
 from cuda_ls.machine.inputs.trace import Trace, trace_of
 from cuda_ls.machine.kernels import device_memory, is_size, lane_count, run_launch
 from cuda_ls.machine.process import OpenLaunch, Process
@@ -165,6 +165,7 @@ def _arrive(
         raise Halt
     note_chosen(host, trace, record, given.arguments)
     record.counts = rounded_counts(trace.choice, given.grid, block)
+    record.is_block_chosen = bool(resting_on(given.block))
     arrival.record, process.open_size, count = record, trace.choice.size, len(record.chosen)
     run_launch(process, record, for_kernel(host, kernel, given.arguments), record, is_sample=True)
     arrival.has_chosen_more, arrival.row_widths = len(record.chosen) > count, row_widths(process, trace)
