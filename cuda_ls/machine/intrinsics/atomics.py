@@ -31,11 +31,20 @@ _OPERATIONS: dict[Primitive, Callable[[int, int, int], int]] = {
 }
 
 
+def _may_poll(machine: Machine, addend: Value, type: Scalar) -> bool:
+    """A sum that reads a flag adds 0, and a semaphore subtracts. Any other takes a ticket, or just adds."""
+    if isinstance(addend, float):
+        return addend == 0
+    number = machine.uniform(addend)
+    return number is not None and not 0 < number < 1 << (8 * type.size - 1)
+
+
 @implements(Primitive.ATOMIC_ADD, *_OPERATIONS)
 def _atomic(machine: Machine, node: ir.Intrinsic, arguments: list[Value]) -> Value:
     type, (address, *operands) = type_of(node), arguments
     kind = AccessKind.ATOMIC_ADD if node.primitive is Primitive.ATOMIC_ADD else AccessKind.ATOMIC
-    note_waiting(machine)
+    if kind is AccessKind.ATOMIC or _may_poll(machine, operands[0], type):
+        note_waiting(machine)
     access = Access(machine.place(node.site), node.arguments[0], kind, type.size, type.size, is_update=True)
     target = Reference(machine, access, address)
     old = target.read(type)
