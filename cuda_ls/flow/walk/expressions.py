@@ -1,7 +1,7 @@
 """Operators, casts, `sizeof`, `new`, and text that did not parse."""
 
 from cuda_ls.cuda.api import MemorySpace
-from cuda_ls.flow.accesses import Access, AccessMode
+from cuda_ls.flow.accesses import AccessMode
 from cuda_ls.flow.events import ActionKind
 from cuda_ls.flow.marks import MAGNITUDE, Loaded, Tiny
 from cuda_ls.flow.observer import UseKind
@@ -183,7 +183,7 @@ def _increment(walk: Walk, node: tree.Unary, operand: Operand) -> Value:
     stepped = binary(walk, name[-1], operand, Operand(integer(1), operand.site), walk.site(node))
     stepped.type = value.type
     if value.access:
-        value.access.mode, value.access.statement = AccessMode.UPDATE, walk.site(node)
+        value.access.mode = AccessMode.UPDATE
     if value.place:
         walk.write(value.place, stepped)
     return value if name[0] == "x" else stepped
@@ -208,11 +208,10 @@ def _negate(walk: Walk, node: tree.Unary, operand: Operand) -> Value:
 
 @walks(tree.Assign)
 def _assign(walk: Walk, node: tree.Assign) -> Value:
-    first_event = len(walk.summary.events)
     source, target = walk.forwarded(node.value), walk.forwarded(node.target)
     type, place = target.value.type, target.value.place
     if access := target.value.access:
-        _note_write(walk, access, node, source, first_event)
+        access.mode = AccessMode.UPDATE if node.operator else AccessMode.WRITE
     if target.value.pointer and source.value.constant == 0 and not walk.on_device:
         walk.act(ActionKind.CLEARS, "", target.site, [target])
     if not node.operator and defines_copy(type, "operator="):
@@ -241,35 +240,6 @@ def _assign(walk: Walk, node: tree.Assign) -> Value:
         note_stored(walk, value, target)
         walk.write(place, value)
     return value
-
-
-def _note_write(walk: Walk, access: Access, node: tree.Assign, source: Operand, first_event: int) -> None:
-    """`x = x + y` is an update too. Setting bits that are the same for everyone is not."""
-    reads = [
-        event.site
-        for event in walk.summary.events[first_event:]
-        if type(event) is Access
-        and event is not access
-        and event.mode is AccessMode.READ
-        and event.place == access.place
-    ]
-    if node.operator:
-        is_update = bool(reads) or node.operator not in ("|", "&") or source.value.constant is None
-    else:
-        is_update = bool(reads) and not _masks_with_constant(walk, node.value, reads)
-    access.mode, access.statement = AccessMode.UPDATE if is_update else AccessMode.WRITE, walk.site(node)
-
-
-def _masks_with_constant(walk: Walk, node: tree.Node, reads: list[Site]) -> bool:
-    """`flags | 1`, where `flags` is the one read."""
-    return (
-        isinstance(node, tree.Binary)
-        and node.operator in ("|", "&")
-        and any(
-            reads == [walk.site(old)] and walk.unevaluated(mask).constant is not None
-            for old, mask in ((node.left, node.right), (node.right, node.left))
-        )
-    )
 
 
 def note_stored(walk: Walk, value: Value, target: Operand) -> None:

@@ -137,19 +137,9 @@ def _call_device_function(walk: Walk, call: CallSite, explicit: Type | None) -> 
     if old.type.is_double:
         binary(walk, "+", Operand(old, first.site), operand, call.site)
     if first.value.pointer and (place := first.value.pointer.pointee):
-        touch(walk, place, _atomic_mode(name), call.site, old.type)
+        touch(walk, place, AccessMode.ATOMIC, call.site, old.type)
         walk.state.forget(place)
     return old
-
-
-def _atomic_mode(function: str) -> AccessMode:
-    if function.startswith(("atomicAdd", "atomicSub", "atomicInc")):
-        return AccessMode.ATOMIC_ADD
-    return (
-        AccessMode.ATOMIC_EXCHANGE
-        if function.startswith(("atomicCAS", "atomicExch"))
-        else AccessMode.ATOMIC_OTHER
-    )
 
 
 def call_numeric_limit(walk: Walk, name: tree.Name, site: Site) -> Value | None:
