@@ -6,11 +6,9 @@ from cuda_ls.text.notebooks import SUFFIX
 from cuda_ls.text.source import Source
 
 SUFFIXES = (".py", SUFFIX)
-_MARK = re.compile(
-    rb"""cu(?:(?<=%%cu)|(?<=\.cu)h?(?:\\?["']|\\n|\s)|da_sources|da\.co(?:re|mpiler)|(?P<library>py|da\b))"""
-)
+_MARK = re.compile(rb"cu(?:(?<=%%cu)|da_sources|da\.co(?:re|mpiler)|(?P<weak>py|da\b|(?<=\.cu)h?\b))")
 """One literal to search for is several times as fast as a choice of them."""
-_COMPILER = re.compile(rb"RawKernel|RawModule|nvrtcCreateProgram")
+_COMPILER = re.compile(rb"RawKernel|RawModule|nvrtcCreateProgram|%%(?:write)?file .*\.cu")
 
 
 def is_python(path: str) -> bool:
@@ -21,7 +19,7 @@ def is_python(path: str) -> bool:
 def mentions_cuda(data: bytes) -> bool:
     if b"__global__" in data:
         return True
-    marks = {mark["library"] for mark in _MARK.finditer(data)}
+    marks = {mark["weak"] for mark in _MARK.finditer(data)}
     return None in marks or (bool(marks) and _COMPILER.search(data) is not None)
 
 

@@ -27,7 +27,7 @@ def saved(cells, **style):
 def test_a_folder_yields_only_the_python_that_holds_cuda(run):
     files = {
         "k.py": f"{PYCUDA}SourceModule('''{UNCHECKED}''')",
-        "plain.py": "x = y.cuda(",
+        "plain.py": "load('a.cu'); x = y.cuda(",
         "n.ipynb": notebook("1"),
     }
     _, out, err = run("check", files=files)
