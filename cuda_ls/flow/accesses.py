@@ -14,11 +14,6 @@ class AccessMode(StrEnum):
     WRITE = "write"
     UPDATE = "update"
     ATOMIC = "atomic"
-    ATOMIC_ADD = "atomic add"
-    """Subtractions and increments count as this too."""
-    ATOMIC_EXCHANGE = "atomic exchange"
-    """A compare-and-swap counts as this too. Locks are made of these."""
-    ATOMIC_OTHER = "atomic other"
     ADDRESS = "address"
     """Only its address is taken."""
     PASSED = "passed"
@@ -39,17 +34,11 @@ class Access:
     region: Region
     on_device: bool
     via: tuple[Site, ...] = ()
-    statement: Site | None = None
-    """The assignment that writes."""
 
     @property
     def reads(self) -> bool:
-        return self.mode in (AccessMode.READ, AccessMode.UPDATE) or self.is_atomic
+        return self.mode in (AccessMode.READ, AccessMode.UPDATE, AccessMode.ATOMIC)
 
     @property
     def writes(self) -> bool:
-        return self.mode in (AccessMode.WRITE, AccessMode.UPDATE) or self.is_atomic
-
-    @property
-    def is_atomic(self) -> bool:
-        return self.mode.startswith(AccessMode.ATOMIC)
+        return self.mode in (AccessMode.WRITE, AccessMode.UPDATE, AccessMode.ATOMIC)

@@ -102,7 +102,8 @@ WARP_SUM = "float x = a[t % 32]; for (int d = 16; d; d /= 2) x {}; b[0] = x;"
         ),
         program("if (t == 0) { while (atomicCAS(c, 0, 1)) {} a[0] = i; atomicExch(c, 0); }", "<<<2, 128>>>"),
         program(
-            "float x = a[(i + 128) % n]; cooperative_groups::this_grid().sync(); a[i] = x;", "<<<2, 128>>>"
+            "float x = a[(i + 128) % n]; cooperative_groups::this_grid().sync(); a[i] = x;",
+            host="void *all[] = {&a, &b, &c, &n}; cudaLaunchCooperativeKernel((void *)k, 2, 128, all); return 0;",
         ),
         program("if (t == 0) b[0] = 0; __syncthreads(); if (t == 200) b[0] = a[0];"),
         # Blocks pass different numbers of barriers.

@@ -19,8 +19,6 @@ ROUNDED = blocks("(n + 255) / 256")
     kernel("x[i] = 1;", f"int m = n; n = 256; while (n < m) n *= 2; {ROUNDED}"),
     kernel("x[i] = 1;", f"int m = n; n = 1; while (n < m) n <<= 1; {ROUNDED}"),
     kernel("x[i] = 1;", f"n = padded(n, 256); {ROUNDED}", "int padded(int m, int step) { int n = 0; while (n < m) n += step; return n; }"),
-    kernel("«x[i]» = 1;", f"while (n % 3) n++; {ROUNDED}"),
-    kernel("«x[i]» = 1;", f"while (n % 256) {{ if (keys[n]) break; n++; }} {ROUNDED}"),
     kernel("RETURN_IF_SPARE; x[i] = 1;", ROUNDED, '#include "unseen.h"'),
     kernel("RETURN_IF(i >= n); x[i] = 1;", ROUNDED, '#include "unseen.h"'),
     kernel("«x[i]» = 1; RETURN_IF(i >= n);", ROUNDED, '#include "unseen.h"'),

@@ -110,12 +110,12 @@ def adding(statements, update="atomicAdd(x, 1.0f);", **expected):
 @pytest.mark.parametrize("each", [
     adding("«k»<<<1, 64>>>(d);", fixed="CHECK(cudaMemset(d, 0, 256)); k<<<"),
     adding("«k»<<<1, 64>>>(d);", "x[threadIdx.x] += 1;"),
-    Case(TORCH + "__global__ void k(float *x) { atomicAdd(x, 1.0f); }\nvoid f() { auto y = at::empty({4}); «k»<<<1, 64>>>(y.data_ptr<float>()); }", fixed="at::zeros"),
+    Case(TORCH + "__global__ void k(float *x) { atomicAdd(x, 1.0f); }\nvoid f() { auto y = at::empty({4}, at::kCUDA); «k»<<<1, 64>>>(y.data_ptr<float>()); }", fixed="at::zeros"),
     Case("__global__ void k(int *keys) { __shared__ int bins[8]; «atomicAdd(&bins[keys[threadIdx.x]], 1)»; }"),
     adding("cudaMemset(d, 0, 256); k<<<1, 64>>>(d);"),
     adding("prepare(d); k<<<1, 64>>>(d);"),
     adding("k<<<1, 64>>>(d);", "x[threadIdx.x] = 0; x[threadIdx.x] += 1;"),
-    Case(TORCH + "__global__ void k(float *x) { atomicAdd(x, 1.0f); }\nvoid f() { auto y = at::empty({4}); y.zero_(); k<<<1, 64>>>(y.data_ptr<float>()); }"),
+    Case(TORCH + "__global__ void k(float *x) { atomicAdd(x, 1.0f); }\nvoid f() { auto y = at::empty({4}, at::kCUDA); y.zero_(); k<<<1, 64>>>(y.data_ptr<float>()); }"),
     Case("__global__ void k(int *keys) { __shared__ int bins[8]; clear(bins); atomicAdd(&bins[keys[threadIdx.x]], 1); }"),
     adding("for (int r = 0; r < 4; r++) { if (r) k<<<1, 64>>>(d); else cudaMemset(d, 0, 256); }"),
 ])  # fmt: skip

@@ -9,6 +9,7 @@ from cuda_ls.analysis.kernels.dependence import BLOCK, DATA, THREAD, UNKNOWN
 from cuda_ls.analysis.kernels.device_programs import DeviceProgram, device_programs
 from cuda_ls.analysis.memo import for_each
 from cuda_ls.analysis.program import Program
+from cuda_ls.analysis.simulation.faults import WrappedIndex, site_of
 from cuda_ls.analysis.timeline import can_run
 from cuda_ls.flow.events import Action, ActionKind, Launch
 from cuda_ls.flow.marks import Product
@@ -26,9 +27,9 @@ from cuda_ls.flow.symbolic import (
     thread_size,
 )
 from cuda_ls.sema.types import UNKNOWN as UNKNOWN_TYPE
-from cuda_ls.sema.types import Type, TypeKind
+from cuda_ls.sema.types import TypeKind
 from cuda_ls.syntax import tree
-from cuda_ls.syntax.items import Item
+from cuda_ls.syntax.items import Item, Site
 
 _LIMITS = {"threadIdx": 1023, "blockDim": 1024}
 _GRID_INDEX = thread_size("blockIdx", "x") * thread_size("blockDim", "x") + thread_size("threadIdx", "x")
@@ -144,7 +145,8 @@ def _can_reach(device: DeviceProgram, launches: list[Launch | None], size: SymIn
 
 def _compared(device: DeviceProgram, event: Action) -> Overflow | None:
     narrow, wide = (each.value for each in event.operands)
-    if wide.integer is None or narrow.integer is None or _is_chosen_by_caller(device, narrow.type):
+    spelled = narrow.type.spelled
+    if wide.integer is None or narrow.integer is None or (spelled and _is_chosen_by_caller(spelled)):
         return None
     if not symbols(wide.integer) and (wide.constant or 0) < 2**31:
         return None
@@ -195,9 +197,23 @@ def _is_total(device: DeviceProgram, bound: SymInt) -> bool:
     )
 
 
-def _is_chosen_by_caller(device: DeviceProgram, type: Type) -> bool:
+def is_meant_to_fit(wrapped: WrappedIndex) -> bool:
+    """It wraps for a count that was chosen, and the code shows that its callers keep the count small."""
+    if wrapped.launch is None or not wrapped.launch.chosen:
+        return False
+    sizes = {size for _, size in wrapped.launch.arguments}
+    is_also_passed_narrow = any(size >= 2**32 and size % 2**32 in sizes for size in sizes)
+    product = cursor_at(site_of(wrapped.place.site))
+    return is_also_passed_narrow or any(
+        _is_chosen_by_caller(outer.child(outer.node.type).site)
+        for outer in (product.ancestors() if product else ())
+        if isinstance(outer.node, tree.VariableDecl)
+    )
+
+
+def _is_chosen_by_caller(type: Site) -> bool:
     """A template's index type: the caller picks the narrow one where it fits."""
-    name = type.spelled and cursor_at(type.spelled)
+    name = cursor_at(type)
     return name is not None and any(
         parameter.name == name.identifier
         for outer in name.ancestors()

@@ -28,9 +28,10 @@ is unsafe, because a hash or a range test may rely on the wrapping. Where a 32-b
 
 from collections.abc import Iterator
 from functools import partial
+from itertools import filterfalse
 
 from cuda_ls.analysis.kernels.fix_targets import sole_declaration
-from cuda_ls.analysis.kernels.widths import Overflow, overflows
+from cuda_ls.analysis.kernels.widths import Overflow, is_meant_to_fit, overflows
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.simulation.faults import Outcome, WrappedIndex, site_of
 from cuda_ls.flow.events import ActionKind
@@ -87,7 +88,7 @@ def _fixes(found: Overflow, wide: str) -> Iterator[Fix | None]:
 
 @simulated_rule("index-overflow", Severity.WARNING)
 def witnessed(program: Program, outcome: Outcome) -> Iterator[Finding]:
-    for witness in claimed(outcome, WrappedIndex):
+    for witness in filterfalse(is_meant_to_fit, claimed(outcome, WrappedIndex)):
         one, other = witness.factors
         message = (
             f"`{site_of(witness.place.site).text}` is {one:,} * {other:,} in {who(witness.thread, witness)}"
