@@ -17,6 +17,8 @@ def discard(frame: Frame, node: tree.Node, operand: Operand, comma: tree.Binary 
         return []
     if isinstance(node, tree.Unary) and len(node.operator) > 1:
         return []
+    if isinstance(node, tree.Literal) and node.type == "string":
+        return []  # It is a message, as in `assert(("too large", n < 8))`.
     if not all(isinstance(inner, _PLAIN) for inner in nodes_in(node)):
         return []
     evaluated = operand.value or operand.address

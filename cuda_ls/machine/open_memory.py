@@ -23,6 +23,8 @@ def choose(machine: Machine, access: Access, allocation: Allocation, offset: int
         return None
     if access.is_update or isinstance(ir.without_fields(access.address), ir.Offset):
         return None  # A counter changes, and the elements of an array differ.
+    if type.kind is Kind.UNSIGNED and type.size == 8 < access.size:
+        return None  # A word of a struct that is copied without its types may be a pointer.
     key = allocation.address + offset
     if type.kind is Kind.POINTER and key not in process.open_values:
         process.open_values[key] = unseen_buffer(process, Space.GLOBAL).address

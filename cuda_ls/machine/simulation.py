@@ -24,6 +24,7 @@ from cuda_ls.machine.intrinsics import (  # noqa: F401
     streams,
     warps,
 )
+from cuda_ls.machine.kernels import refusal
 from cuda_ls.machine.process import Linker, OpenLaunch, Process, Session
 from cuda_ls.machine.scenarios import MainRuns
 from cuda_ls.machine.tensors import operations  # noqa: F401
@@ -128,7 +129,10 @@ class _Results:
             for record in ran
             if record.has_fault or not (record in with_holes or _was_left_unclear(record))
         }
-        reached = self.reached()
+        # A launch that no card takes tells nothing about its kernel, nor about the block that is meant.
+        refused = {record.kernel for record in self.outcome.launches if refusal(record)}
+        refused -= {record.kernel for record in ran} | self.open_launches.keys()
+        reached = self.reached() - refused
         pending = [*self.open_launches.values(), *(unlaunched(k) for k in kernels if k not in reached)]
         # A block of one warp hides most races.
         pending.sort(key=lambda launch: launch.block is not None and math.prod(launch.block) <= WARP_SIZE)
@@ -137,7 +141,7 @@ class _Results:
             kernel = launch.record.kernel
             if kernel not in settled and instances[kernel.site] < MAX_INSTANCES:
                 instances[kernel.site] += 1
-                block = launch.block or kernels.get(kernel, lambda: None)()
+                block = launch.block or (None if kernel in refused else kernels.get(kernel, lambda: None)())
                 outcome = explore(session, launch._replace(block=block))
                 if outcome.launches[0].obstacle:
                     instances[kernel.site] = MAX_INSTANCES  # The others would stop there too.

@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator, Set
 from functools import partial
 
 from cuda_ls.analysis.extents import launch_extents
+from cuda_ls.analysis.libraries.entries import library_users
 from cuda_ls.analysis.other_files import launchers_of
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.references import is_main
@@ -25,8 +26,9 @@ def simulate(
     """`poll` is called often, and may raise to cancel. `sources` gains the other files that are used."""
     hosts = [summary.instance for summary in program.host_code if summary.instance]
     main = next((instance for instance in hosts if is_main(instance.function)), None)
-    with_streams = [instance for instance in stream_users(program) if instance is not main]
-    if not (program.kernels or program.launches or main or with_streams):
+    users = dict.fromkeys([*stream_users(program), *library_users(program)])
+    without_launches = [instance for instance in users if instance is not main]
+    if not (program.kernels or program.launches or main or without_launches):
         return Outcome()
     # Only a file with something to run pays for these imports, and BLAS need not start its threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
@@ -48,7 +50,7 @@ def simulate(
                 yield EntryPoint(
                     lowering.host_function(caller.instance), lowering.constructor_for(caller.instance)
                 )
-        for instance in (each for each in with_streams if each not in tried):
+        for instance in (each for each in without_launches if each not in tried):
             yield EntryPoint(linker.own.host_function(instance), linker.own.constructor_for(instance))
 
     kernels = {
