@@ -94,6 +94,13 @@ def test_ways_to_a_launch(tmp_path, call, says):
     )
 
 
+def test_a_kernel_whose_launch_is_refused_is_still_searched(tmp_path):
+    body = "__shared__ float t[256]; t[threadIdx.x] = x[threadIdx.x]; x[threadIdx.x] = t[255 - threadIdx.x];"
+    python = f"{IMPORTS}s = '__global__ void k(float *x) {{ {body} }}'\n{BUILT['cupy']}\nk((1,), (2048,), (cp.ones(256),))"
+    found = [finding.rule for finding in check_text(tmp_path, python)[1].findings]
+    assert found == ["missing-barrier", "launch-limits", "argument-type"]
+
+
 GUARDED = "int i = blockIdx.x * blockDim.x + threadIdx.x; if (i < n) x[i] += 1;"
 UNGUARDED = "x[blockIdx.x * blockDim.x + threadIdx.x] += 1;"
 PLANAR = "int i = blockIdx.x * blockDim.x + threadIdx.x, j = blockIdx.y * blockDim.y + threadIdx.y; if (i < 31 && j < 31) x[j * 31 + i] += 1;"
