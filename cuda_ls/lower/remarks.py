@@ -10,7 +10,7 @@ from cuda_ls.sema.overloads import instances_named
 from cuda_ls.sema.scopes import Scope
 from cuda_ls.sema.templates import instantiate
 from cuda_ls.sema.types import UNKNOWN, Address
-from cuda_ls.syntax.masking import closing_parenthesis
+from cuda_ls.syntax.expansion import closing_parenthesis
 from cuda_ls.syntax.remarks import (
     ASSUME,
     LAUNCH,

@@ -18,11 +18,11 @@ from cuda_ls.machine.accesses import (
 from cuda_ls.machine.allocations import Cells
 from cuda_ls.machine.arithmetic import binary, convert, rounded
 from cuda_ls.machine.inputs import terms
-from cuda_ls.machine.inputs.references import TracedReference
 from cuda_ls.machine.inputs.trace import Step, is_unexplained, trace_of
 from cuda_ls.machine.loop_facts import loop_facts
 from cuda_ls.machine.process import Origin
 from cuda_ls.machine.state import Access, Machine, handles
+from cuda_ls.machine.traced_accesses import TracedReference
 from cuda_ls.machine.values import (
     KNOWN,
     NOT_INTEGER,

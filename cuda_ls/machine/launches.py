@@ -4,10 +4,7 @@ from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import POINTER
 from cuda_ls.machine.accesses import NotIndependent
 from cuda_ls.machine.allocations import Allocation, Buffer, Cells, Contents
-from cuda_ls.machine.calls import callee, linked, run_unseen
-from cuda_ls.machine.checkers.coverage import history
-from cuda_ls.machine.code_facts import function_facts
-from cuda_ls.machine.inputs.arriving import (
+from cuda_ls.machine.arriving import (
     Operands,
     arrival_at,
     for_kernel,
@@ -16,7 +13,10 @@ from cuda_ls.machine.inputs.arriving import (
     require_launchable,
     row_widths,
 )
-from cuda_ls.machine.inputs.assumptions import assume_at_launch
+from cuda_ls.machine.assumptions import assume_at_launch
+from cuda_ls.machine.calls import callee, linked, run_unseen
+from cuda_ls.machine.checkers.coverage import history
+from cuda_ls.machine.code_facts import function_facts
 from cuda_ls.machine.inputs.counts import rounded_counts
 from cuda_ls.machine.inputs.terms import plain, resting_on
 from cuda_ls.machine.inputs.trace import Trace, trace_of

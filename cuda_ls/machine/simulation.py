@@ -11,10 +11,10 @@ from cuda_ls.ir import nodes as ir
 from cuda_ls.machine import launches, loops  # noqa: F401  These two lines register what runs each node.
 from cuda_ls.machine.checkers.lifetimes import returned_locals
 from cuda_ls.machine.checkers.lost_values import lost_values
+from cuda_ls.machine.entries.entering import MAX_INSTANCES, Entering, Spans, spans_of
+from cuda_ls.machine.entries.search import Run, Search
 from cuda_ls.machine.exploring import explore, explore_other_modes, unlaunched
 from cuda_ls.machine.host import EntryPoint
-from cuda_ls.machine.inputs.entering import MAX_INSTANCES, Entering, Spans, spans_of
-from cuda_ls.machine.inputs.search import Run, Search
 from cuda_ls.machine.intrinsics import (  # noqa: F401
     async_copies,
     atomics,

@@ -8,11 +8,11 @@ from cuda_ls.machine import doubt
 from cuda_ls.machine.accesses import write_local
 from cuda_ls.machine.allocations import BLANK, Allocation, Buffer, Cells
 from cuda_ls.machine.expressions import decide, overlap
-from cuda_ls.machine.inputs.branches import fork, note_taken, wanted_arm
 from cuda_ls.machine.inputs.terms import computed
 from cuda_ls.machine.inputs.trace import Trace, trace_of
 from cuda_ls.machine.state import Branching, Exit, Machine, handles
 from cuda_ls.machine.threads import MANY_LANES
+from cuda_ls.machine.traced_branches import fork, note_taken, wanted_arm
 from cuda_ls.machine.values import (
     NOT_INTEGER,
     UNSET,
@@ -228,7 +228,9 @@ def _note_case(machine: Machine, trace: Trace, node: ir.Switch, value: Value) ->
     """As a test of the value against the case that is wanted, or else against the one that is taken."""
     cases, first_test = node.cases, len(trace.tests)
     default = next((arm for arm, case in enumerate(cases) if case.is_default), len(cases))
-    taken = next((arm for arm, case in enumerate(cases) if value in map(signed, case.values)), default)
+    taken = next(
+        (arm for arm, case in enumerate(cases) if any(value == signed(own) for own in case.values)), default
+    )
     wanted = wanted_arm(machine, trace, node)
     labels = [cases[arm].values for arm in (wanted, taken, 0) if arm is not None and arm < len(cases)]
     if label := next(filter(None, labels), None):

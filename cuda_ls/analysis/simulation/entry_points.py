@@ -1,7 +1,7 @@
 """The functions from which runs start: the outermost callers of a file's launches, in it and beyond it."""
 
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 from cuda_ls.analysis.link_index import referrers
@@ -60,7 +60,7 @@ def own_callers(program: Program) -> list[Caller]:
     return callers
 
 
-def _instances(summaries: list[Summary], hosts: dict[Instance, Summary]) -> Iterator[Instance]:
+def _instances(summaries: Iterable[Summary], hosts: dict[Instance, Summary]) -> Iterator[Instance]:
     return (each.instance for each in summaries if each.instance and each.instance in hosts)
 
 

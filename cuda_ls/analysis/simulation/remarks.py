@@ -83,7 +83,7 @@ def _launch_problem(program: Program, remark: Remark, kernel: Function) -> str:
 
 
 def _unknown_name(function: Function, nodes: list[tree.Node]) -> str:
-    own = [each.name for each in (*function.node.parameters, *function.template)]
+    own = [each.name for each in function.node.parameters] + [each.name for each in function.template]
     pending = [] if function.item.file.lacks_header else list(nodes)
     for node in pending:
         if isinstance(node, tree.Name) and node.scope is None:

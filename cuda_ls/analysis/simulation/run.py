@@ -6,11 +6,11 @@ from collections.abc import Callable, Iterator, Set
 from functools import partial
 
 from cuda_ls.analysis.extents import launch_extents
-from cuda_ls.analysis.libraries.entries import library_users
 from cuda_ls.analysis.other_files import launchers_of
 from cuda_ls.analysis.program import Program
 from cuda_ls.analysis.references import is_main
 from cuda_ls.analysis.simulation.entry_points import Caller, outer_callers, own_callers
+from cuda_ls.analysis.simulation.library_users import library_users
 from cuda_ls.analysis.streams.entries import stream_users
 from cuda_ls.analysis.timeline import can_run
 from cuda_ls.flow.summary import Summary

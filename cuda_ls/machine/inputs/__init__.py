@@ -1,1 +1,1 @@
-"""Runs host code whose inputs are open: finds what a launch rests on, and chooses it."""
+"""An entry point's open inputs: what is chosen for them, and the values that follow from them."""

@@ -25,7 +25,7 @@ class Division(NamedTuple):
     """An extent of the grid that is a count, divided among blocks."""
 
     extent: Term
-    count: Input | Apply
+    total: Input | Apply
     rounds_up: bool
 
 
@@ -45,7 +45,7 @@ def divisions(choice: Choice, grid: list[Value]) -> list[Division]:
 
 def is_whole(choice: Choice, division: Division) -> bool:
     """Whether the count fills its last block."""
-    _, same, more = _around(choice, division.extent, division.count)
+    _, same, more = _around(choice, division.extent, division.total)
     return same < more
 
 

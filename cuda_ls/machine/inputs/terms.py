@@ -84,7 +84,7 @@ def chosen(number: int | float, term: Term, inputs: frozenset[Input], operations
 def plain(value: Value) -> Value:
     if isinstance(value, Open):
         return Unknown(value.bits, value.state, value.base)
-    if isinstance(value, Chosen):
+    if isinstance(value, _ChosenInteger | _ChosenFloat):
         return float(value) if isinstance(value, float) else int(value)
     return value
 

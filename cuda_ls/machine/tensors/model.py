@@ -33,7 +33,8 @@ _PROPERTIES = {
 
 
 def product(factors: Iterable[Value]) -> Value:
-    return reduce(times, factors, 1)
+    one: Value = 1
+    return reduce(times, factors, one)
 
 
 def times(left: Value, right: Value) -> Value:

@@ -125,8 +125,8 @@ class _Call:
         if tensor.strides is None:
             properties = tensor.properties | {"is_contiguous": lambda: 1}
             return replace(tensor, properties=properties, is_as_given=False).handle()
-        same = [tensor[name] for name in ("dim", "dtype", "device", "get_device")]
-        return self.make(tensor.shape.address, *same, _STATES.index(UNKNOWN))
+        rank, dtype, device, index = (tensor[name] for name in ("dim", "dtype", "device", "get_device"))
+        return self.make(tensor.shape.address, rank, dtype, device, index, _STATES.index(UNKNOWN))
 
     # Questions
 

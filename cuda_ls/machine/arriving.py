@@ -10,7 +10,6 @@ from cuda_ls.ir.types import INT64, Kind, Space
 from cuda_ls.machine.allocations import REST, Cells
 from cuda_ls.machine.code_facts import function_facts
 from cuda_ls.machine.host import is_pointer
-from cuda_ls.machine.inputs.branches import require
 from cuda_ls.machine.inputs.terms import (
     Apply,
     Chosen,
@@ -34,6 +33,7 @@ from cuda_ls.machine.kernels import is_size
 from cuda_ls.machine.open_memory import unseen_buffer
 from cuda_ls.machine.process import Process
 from cuda_ls.machine.state import Machine
+from cuda_ls.machine.traced_branches import require
 from cuda_ls.machine.values import Unknown, Value
 from cuda_ls.machine.witnesses import LaunchRecord
 

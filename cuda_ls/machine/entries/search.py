@@ -6,9 +6,9 @@ one path. It tells which inputs the launch lacks, or which test the chosen ones 
 
 from typing import NamedTuple
 
+from cuda_ls.machine.arriving import rests_on
 from cuda_ls.machine.contracts import Breach
 from cuda_ls.machine.host import EntryPoint, run_entry
-from cuda_ls.machine.inputs.arriving import rests_on
 from cuda_ls.machine.inputs.choices import SIZES, Choice, flipped
 from cuda_ls.machine.inputs.terms import Input, Open, in_order
 from cuda_ls.machine.inputs.trace import Arrival, Goal, Trace

@@ -1,8 +1,7 @@
 """Which host functions are worth a run for their calls of libraries alone."""
 
 from cuda_ls.analysis.program import Program
-from cuda_ls.analysis.timeline import is_action
-from cuda_ls.flow.events import ActionKind
+from cuda_ls.flow.events import Action, ActionKind
 from cuda_ls.flow.summary import Summary
 from cuda_ls.sema.entities import Instance
 
@@ -22,7 +21,8 @@ def _uses_library(summary: Summary) -> bool:
     for function in functions:
         if any(call.api and call.api.name.startswith(_FOLLOWED) for call in function.calls):
             return True
-        if summary.transfers and any(is_action(event, ActionKind.THRUST) for event in function.events):
+        kinds = {event.kind for event in function.events if isinstance(event, Action)}
+        if summary.transfers and ActionKind.THRUST in kinds:
             return True
         functions += [callee for callee in function.callees if callee not in functions]
     return False

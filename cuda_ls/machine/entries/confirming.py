@@ -5,8 +5,8 @@ from itertools import islice
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.types import POINTER, Space
+from cuda_ls.machine.entries.search import Run, Search
 from cuda_ls.machine.inputs.choices import SIZES, Choice
-from cuda_ls.machine.inputs.search import Run, Search
 from cuda_ls.machine.inputs.sizes import divisions, fixed, limits
 from cuda_ls.machine.inputs.terms import Chosen, Input, as_input, inputs_in, resting_on
 from cuda_ls.machine.inputs.trace import Goal
@@ -106,7 +106,7 @@ def _variations(run: Run, witness: Witness, inputs: list[Input]) -> Iterator[Cho
     grid = run.trace.arrival.grid if run.trace.arrival else []
     counts = resting_on(grid)
     # What is divided among blocks is meant to be large.
-    divided = {each for division in divisions(choice, grid) for each in inputs_in(division.count)}
+    divided = {each for division in divisions(choice, grid) for each in inputs_in(division.total)}
     free = [each for each in inputs if each not in choice.pinned]
     yield choice.holding({each: _FEW for each in free if each not in counts})
     yield choice.holding(dict.fromkeys(free, choice.size * 4))

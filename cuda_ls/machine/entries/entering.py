@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Set
 
 from cuda_ls.ir import nodes as ir
+from cuda_ls.machine.entries.confirming import Trial, has_chosen_block
+from cuda_ls.machine.entries.edges import Edges
+from cuda_ls.machine.entries.search import Run, Search
 from cuda_ls.machine.inputs.choices import Choice
-from cuda_ls.machine.inputs.confirming import Trial, has_chosen_block
-from cuda_ls.machine.inputs.edges import Edges
-from cuda_ls.machine.inputs.search import Run, Search
 from cuda_ls.machine.inputs.trace import Goal
 from cuda_ls.machine.witnesses import LaunchRecord, Place
 

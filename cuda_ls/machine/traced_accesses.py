@@ -5,10 +5,10 @@ from cuda_ls.ir.types import UINT64, Kind, Scalar
 from cuda_ls.machine.accesses import Address, Reference
 from cuda_ls.machine.allocations import Allocation, Buffer
 from cuda_ls.machine.arithmetic import reinterpret
-from cuda_ls.machine.inputs.branches import require
 from cuda_ls.machine.inputs.terms import Chosen, Open, computed, lacking
 from cuda_ls.machine.inputs.trace import Name, OpenBuffer, Trace, is_unexplained
 from cuda_ls.machine.state import Access, Machine
+from cuda_ls.machine.traced_branches import require
 from cuda_ls.machine.values import Unknown, Value, join
 
 

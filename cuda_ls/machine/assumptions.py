@@ -2,14 +2,14 @@
 
 from cuda_ls.ir import nodes as ir
 from cuda_ls.ir.primitives import Primitive
+from cuda_ls.machine.arriving import Operands
 from cuda_ls.machine.calls import call
 from cuda_ls.machine.code_facts import function_facts
 from cuda_ls.machine.expressions import decide
-from cuda_ls.machine.inputs.arriving import Operands
-from cuda_ls.machine.inputs.branches import Strayed
 from cuda_ls.machine.inputs.trace import Trace, trace_of
 from cuda_ls.machine.inputs.witnesses import BrokenAssumption
 from cuda_ls.machine.state import Halt, Machine, handles
+from cuda_ls.machine.traced_branches import Strayed
 from cuda_ls.machine.values import Value, invert, narrow
 
 _ON_THE_HOST = (Primitive.BLOCK_SIZE, Primitive.GRID_SIZE, Primitive.MATHS)

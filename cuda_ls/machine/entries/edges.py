@@ -1,8 +1,8 @@
 """After a clean run with friendly sizes: the other sizes that a launch's own code shows it is meant for."""
 
+from cuda_ls.machine.entries.confirming import Trial, overruns_array
+from cuda_ls.machine.entries.search import Run
 from cuda_ls.machine.inputs.choices import SIZES, Choice
-from cuda_ls.machine.inputs.confirming import Trial, overruns_array
-from cuda_ls.machine.inputs.search import Run
 from cuda_ls.machine.inputs.sizes import divisions, free_sizes, is_whole, limits
 from cuda_ls.machine.inputs.terms import Chosen, Input, Term, evaluate, in_order
 from cuda_ls.machine.inputs.witnesses import EmptyGrid
@@ -25,7 +25,7 @@ class Edges:
         self.trial, self.friendly, self.arrival = trial, friendly, arrival
         self.choice = friendly.choice._replace(row_widths=arrival.row_widths)
         self.divided = divisions(self.choice, arrival.grid)
-        counts = in_order({own for each in self.divided for own in free_sizes(self.choice, each.count)})
+        counts = in_order({own for each in self.divided for own in free_sizes(self.choice, each.total)})
         self.counts = [each for each in counts if not each.is_lost and self._leaves_block(each)]
 
     def _leaves_block(self, input: Input) -> bool:
@@ -157,11 +157,11 @@ class Edges:
     def _huge(self) -> Run | None:
         """The count keeps 64 bits from its source to the kernel."""
         wide = [each for each in self.counts if each.type.size == 8]
-        count = evaluate(self.divided[0].count, self.choice.value) if wide else None
+        count = evaluate(self.divided[0].total, self.choice.value) if wide else None
         if not isinstance(count, int) or count <= 0 or self.friendly.steps > _CHEAP_STEPS:
             return None
         if not any(
-            isinstance(own, Chosen) and own.term == self.divided[0].count for own in self.arrival.wide
+            isinstance(own, Chosen) and own.term == self.divided[0].total for own in self.arrival.wide
         ):
             return None
         run = self.trial.reach(self.choice.holding({wide[0]: _HUGE // count * self.choice.number(wide[0])}))
