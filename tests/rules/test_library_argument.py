@@ -241,6 +241,20 @@ def test_a_call_uses_its_arrays(tmp_path, rule, case):
     verify(tmp_path, rule, case, "--arch sm_86", FAMILY)
 
 
+@pytest.mark.parametrize(
+    ("rule", "code"),
+    [
+        ("library-argument", f"«{gemm(32, 16, 8, 8, 16, 16)}»;"),
+        ("library-argument", f"{gemm('n', 16, 8, 8, 'ld', 'n')};"),
+        ("device-pointer-on-host", "float *d; cudaMalloc(&d, 4 * n); «thrust::sort(d, d + n)»;"),
+        ("device-pointer-on-host", "cudaMemset(c, 0, 4); thrust::sort(a, a + n);"),
+    ],
+)
+def test_a_function_that_launches_nothing_is_run(tmp_path, rule, code):
+    head = "void f(cublasHandle_t blas, float *a, float *b, float *c, float one, int n, int ld)"
+    verify(tmp_path, rule, f"{head} {{ {code} }}", family=FAMILY)
+
+
 @pytest.mark.parametrize("is_filled", [False, True])
 def test_an_accumulator_must_be_filled(tmp_path, is_filled):
     code = tiles("«wmma::mma_sync(z, x, y, z)»; wmma::store_matrix_sync(c, z, 16, wmma::mem_row_major);")
