@@ -7,16 +7,18 @@ deep in a helper that was written before the program used graphs.
 Bad:
     __global__ void step(float *x) { x[threadIdx.x] += 1.0f; }
     cudaError_t record(float *x, cudaStream_t stream, cudaGraph_t *graph) {
-        cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+        if (auto status = cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal)) return status;
         step<<<1, 64, 0, stream>>>(x);
-        cudaStreamSynchronize(stream);
+        if (auto status = cudaGetLastError()) return status;
+        if (auto status = cudaStreamSynchronize(stream)) return status;
         return cudaStreamEndCapture(stream, graph);
     }
 Good:
     __global__ void step(float *x) { x[threadIdx.x] += 1.0f; }
     cudaError_t record(float *x, cudaStream_t stream, cudaGraph_t *graph) {
-        cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal);
+        if (auto status = cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal)) return status;
         step<<<1, 64, 0, stream>>>(x);
+        if (auto status = cudaGetLastError()) return status;
         return cudaStreamEndCapture(stream, graph);
     }
 

@@ -6,6 +6,7 @@ wrong GPU. A guard helps only if it has a name, so that it lives on, and comes b
 Bad:
     __global__ void twice(float *x) { x[threadIdx.x] *= 2.0f; }
     void scale(torch::Tensor x) {
+        TORCH_CHECK(x.is_contiguous());
         twice<<<1, 64, 0, at::cuda::getCurrentCUDAStream()>>>(x.data_ptr<float>());
         C10_CUDA_KERNEL_LAUNCH_CHECK();
     }
@@ -13,6 +14,7 @@ Bad:
 Good:
     __global__ void twice(float *x) { x[threadIdx.x] *= 2.0f; }
     void scale(torch::Tensor x) {
+        TORCH_CHECK(x.is_contiguous());
         const c10::cuda::CUDAGuard guard(x.device());
         twice<<<1, 64, 0, at::cuda::getCurrentCUDAStream()>>>(x.data_ptr<float>());
         C10_CUDA_KERNEL_LAUNCH_CHECK();

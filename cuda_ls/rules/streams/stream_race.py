@@ -9,28 +9,21 @@ that kernel's output before `cudaGridDependencySynchronize()`.
 
 Bad:
     __global__ void fill(float *x) { x[threadIdx.x] = 1.0f; }
-    int main() {
-        float *x, *h;
-        cudaStream_t work, copy;
-        cudaMalloc(&x, 256);
-        cudaMallocHost(&h, 256);
-        cudaStreamCreate(&work);
-        cudaStreamCreate(&copy);
-        fill<<<1, 64, 0, work>>>(x);
-        cudaMemcpyAsync(h, x, 256, cudaMemcpyDeviceToHost, copy);
-        return cudaDeviceSynchronize();
+    cudaError_t run(float *x, float *copy) {
+        cudaStream_t a, b;
+        if (cudaStreamCreate(&a) || cudaStreamCreate(&b)) return cudaErrorUnknown;
+        fill<<<1, 64, 0, a>>>(x);
+        if (cudaError_t status = cudaGetLastError()) return status;
+        return cudaMemcpyAsync(copy, x, 256, cudaMemcpyDeviceToDevice, b);
     }
 Good:
     __global__ void fill(float *x) { x[threadIdx.x] = 1.0f; }
-    int main() {
-        float *x, *h;
-        cudaStream_t work;
-        cudaMalloc(&x, 256);
-        cudaMallocHost(&h, 256);
-        cudaStreamCreate(&work);
-        fill<<<1, 64, 0, work>>>(x);
-        cudaMemcpyAsync(h, x, 256, cudaMemcpyDeviceToHost, work);
-        return cudaDeviceSynchronize();
+    cudaError_t run(float *x, float *copy) {
+        cudaStream_t a, b;
+        if (cudaStreamCreate(&a) || cudaStreamCreate(&b)) return cudaErrorUnknown;
+        fill<<<1, 64, 0, a>>>(x);
+        if (cudaError_t status = cudaGetLastError()) return status;
+        return cudaMemcpyAsync(copy, x, 256, cudaMemcpyDeviceToDevice, a);
     }
 
 Not reported: different bytes of one array, atomics, the same work twice where it only writes, kernels that
