@@ -7,11 +7,12 @@ import signal
 import subprocess
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote, urlencode
 
 from playwright.sync_api import Locator, Page, expect, sync_playwright
+from playwright.sync_api import TimeoutError as NotInTime
 
 from tests.editors.helpers import private_folders, program, run
 
@@ -98,7 +99,8 @@ class Window:
             self.page.keyboard.press("Escape")
             self.go_to(rule)
             self.page.keyboard.press("Control+.")
-            self.page.wait_for_timeout(2000)
+            with suppress(NotInTime):  # A menu that opened during the next try would block it.
+                action.wait_for(timeout=15_000)
             return action.is_visible()
 
         eventually(lambda: action.is_visible() or is_offered(), True)

@@ -44,7 +44,7 @@ class Tree:
     def write(self, name: str, text: str) -> None:
         path = self.root / name
         path.parent.mkdir(parents=True, exist_ok=True)
-        path.write_bytes(text.replace("@ROOT@", str(self.root)).encode("utf-8", "surrogateescape"))
+        path.write_bytes(text.replace("@ROOT@", self.root.as_posix()).encode("utf-8", "surrogateescape"))
 
     def read(self, name: str) -> str:
         return (self.root / name).read_bytes().decode("utf-8", "surrogateescape")

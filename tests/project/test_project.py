@@ -68,7 +68,8 @@ def test_of_two_builds_the_one_that_sets_an_arch_counts_until_the_other_is_confi
 
 def test_a_makefile_in_the_home_folder_has_no_say_below_it(tree, monkeypatch):
     project = tree({"Makefile": makefile(86), "other/k.cu": ""}, toolkit="12.4")
-    monkeypatch.setenv("HOME", str(project.root))
+    for name in ("HOME", "USERPROFILE"):
+        monkeypatch.setenv(name, str(project.root))
     assert (project.built(), project.built("k.cu")) == ("52 / 52", "86 / 86")
 
 
