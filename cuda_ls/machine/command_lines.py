@@ -118,6 +118,10 @@ class CommandLine:
         pairs = zip(start or self.numbers, self.roles, strict=True)
         return tuple(number * factor if own is Role.SIZE else number for number, own in pairs)
 
+    def swapped(self, start: Numbers) -> Numbers:
+        sizes = [number for number, role in zip(start, self.roles, strict=True) if role is Role.SIZE]
+        return self.changed(Role.SIZE, reversed(sizes), start)
+
     def doubled(self, start: Numbers) -> Iterator[Numbers]:
         """All sizes, and then each alone."""
         yield self.scaled(2, start)

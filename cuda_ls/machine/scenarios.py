@@ -126,12 +126,11 @@ class MainRuns:
 
     def _holds_for_other_numbers(self, line: CommandLine, friendly: Process, witness: Witness) -> bool:
         """Whether a fault is more than a sign that the program is not meant for the chosen numbers."""
-        # The last is for a size that is an exponent.
-        less = line.changed(Role.SIZE, (size - 2 for size in line.of(Role.SIZE)))
-        groups = [[line.scaled(4), line.scaled(2), less]]
-        if not (
-            isinstance(witness, Race) and witness.needs_barrier
-        ):  # Other numbers merely hide such a race.
+        groups = [[line.scaled(4), line.scaled(2)]]
+        if len(sizes := line.of(Role.SIZE)) == 1:  # It may be an exponent.
+            groups[0].append(line.changed(Role.SIZE, [sizes[0] - 2]))
+        # Other numbers merely hide a missing barrier.
+        if not (isinstance(witness, Race) and witness.needs_barrier):
             groups += [[each] for each in line.raised_alone()]
             # A number may look idle because it acts through data, which the host alone does not compute.
             groups += [[line.changed(role, repeat(_LARGE_SETTING))] for role in (Role.SETTING, Role.IDLE)]
@@ -163,12 +162,10 @@ class MainRuns:
         """A run that is small enough to keep all contents adds the faults that only contents show."""
         if not isinstance(witness, UnwrittenRead | Uncovered):
             return False
-        sizes = [number for number, role in zip(modest.numbers, line.roles, strict=True) if role is Role.SIZE]
-        swapped = line.changed(Role.SIZE, reversed(sizes))
         for numbers in filter(line.plan, line.doubled(modest.numbers)):
             larger = modest._replace(numbers=numbers)
             if self._shows(larger, witness):
-                return self._survives(line, modest, [swapped], witness)
+                return self._survives(line, modest, [line.swapped(modest.numbers)], witness)
             if _is_exact(self._rerun(larger, witness)):  # Else it could not have shown.
                 break
         return False
@@ -213,9 +210,10 @@ def _smaller(line: CommandLine, witness: Witness) -> list[Numbers]:
     start = line.changed(Role.SETTING, repeat(1))
     start = line.changed(Role.BLOCK, (min(block // 2, _SMALL_BLOCK) for block in line.of(Role.BLOCK)), start)
     found = [line.changed(Role.SIZE, cycle(sizes), own) for sizes in _SMALL for own in (start, line.numbers)]
-    return (
-        found if is_fixed else [numbers for numbers in found if not _has_fewer_axes(line, numbers, witness)]
-    )
+    if is_fixed:
+        return found
+    found = [numbers for numbers in found if not _has_fewer_axes(line, numbers, witness)]
+    return [*found, line.swapped(line.numbers)]
 
 
 def _has_fewer_axes(line: CommandLine, numbers: Numbers, witness: Witness) -> bool:

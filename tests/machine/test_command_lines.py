@@ -82,6 +82,12 @@ def test_a_grid_of_one_block_excuses_no_fault(tmp_path):
     finds(tmp_path, "out-of-bounds", with_setting(kernel))
 
 
+def test_one_size_may_have_to_be_the_larger_where_small_ones_give_one_block(tmp_path):
+    code = with_setting("b[i] = a[r - 1] + c[0];").replace("+ 255) / 256, 256", "+ 511) / 512, 512")
+    code = code.replace("atoi(argv[2]);", "atoi(argv[2]); cudaMalloc(&c, r * 4); cudaMemset(c, 0, r * 4);")
+    is_silent(tmp_path, code.replace("b[i] =", "if (i < n) b[i] ="))
+
+
 def test_a_limit_on_one_size_does_not_keep_another_small(tmp_path):
     host = "int bins = atoi(argv[2]); if (bins > 64) exit(1); cudaMalloc(&c, bins * sizeof(int));"
     assert "argv[1] = 1,024, argv[2] = 32 chosen" in summaries(tmp_path, sized(COPY, host=host))[0]

@@ -1,0 +1,16 @@
+"""Correct code from public projects that looks like a mistake."""
+
+from tests.machine.programs import is_silent, program
+
+
+def test_a_string_before_a_comma_is_a_message(tmp_path):
+    is_silent(tmp_path, program('b[t] = ("in range", a[t]);'))
+
+
+def test_a_pointer_in_a_copied_struct_is_not_taken_for_a_size(tmp_path):
+    code = """union Word { size_t bits; int *counts; };
+    struct P { Word word; int n, rest[9]; };
+    __device__ void count(const P p) { atomicAdd(p.word.counts + threadIdx.x, 1); }
+    __global__ void k(const P p) { count(p); }
+    void run(P *p) { k<<<1, 32>>>(*p); }"""
+    is_silent(tmp_path, code)
