@@ -41,6 +41,7 @@ int main() {{
     (f"put<<<1, 64, 0, n>>>(x, 1); «cudaMemcpy»(r, x, 256, {DOWN});", "`cudaMemcpy` on the default stream reads"),
     ("cudaMemset(x, 0, 256); «add»<<<1, 64, 0, n>>>(x, y);", "`cudaMemset` on the default stream"),
     (f"cudaMemcpyAsync(h, x, 256, {DOWN}, a); «cudaMemcpyAsync»(y, h + 1, 256, {UP}, b);", "byte 4 of `h`"),
+    (f"struct S {{ float *p; }} s[] = {{{{x}}}}; {PUT_A} «cudaMemsetAsync»(s[0].p, 0, 4, b);", "of `s[0].p`"),
     (f"{PUT_A} «cudaFreeAsync»(x, b);", ""),
     (f"put<<<1, 64, 0, cudaStreamPerThread>>>(x, 1); {RACE_B}", "`cudaStreamPerThread`"),
     (f"if (c) {{ {PUT_A} if (time(0)) cudaMemsetAsync(y, 0, 4, b); «cudaMemsetAsync»(x, 0, 4, b); }}", ""),

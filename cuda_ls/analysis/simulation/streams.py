@@ -1,7 +1,7 @@
 """The machine's witnesses about the order of work, as rules see them."""
 
 from cuda_ls.analysis.cursor import Cursor, cursor_at
-from cuda_ls.analysis.pointer_names import accessed_name
+from cuda_ls.analysis.pointer_names import accessed_name, pointer_expression
 from cuda_ls.analysis.simulation.faults import site_of
 from cuda_ls.cuda import api
 from cuda_ls.cuda.api import ApiRole
@@ -41,6 +41,9 @@ def memory_name(operation: Operation) -> str:
     touch, cursor = operation.touch, cursor_at(site_of(operation.place.site))
     role = ApiRole.SRC if touch.kind is AccessKind.READ else ApiRole.DST
     argument = _argument(cursor, role) if cursor and operation.kernel is None else None
+    pointer = argument and pointer_expression(argument)
+    if pointer and isinstance(pointer.node, tree.Member):
+        return pointer.site.text
     return accessed_name(argument) if argument else touch.name
 
 
