@@ -62,7 +62,9 @@ class Lowering:
         word = IDENTIFIER.findall(symbol.name)[0]
         namesakes = {
             symbol_of(side, instance): instance
-            for instance in side.unit.definitions_in(lambda item: word in item.parsed.expansion.text)
+            for instance in side.unit.definitions_in(
+                lambda item: word in item.parsed.expansion.text, symbol.name
+            )
             if instance.function.name == symbol.name and instance.function.node.body
             if is_linked(instance.function) and not instance.is_generic
         }

@@ -39,8 +39,11 @@ class TranslationUnit:
         """For what stands in an item, outside any class or function."""
         return Resolver(item, self.scope.namespace(item.namespace))
 
-    def definitions_in(self, is_wanted: Callable[[Item], bool]) -> list[Instance]:
-        """The functions that some items define. Templates come last, with unknown arguments."""
+    def definitions_in(self, is_wanted: Callable[[Item], bool], name: str = "") -> list[Instance]:
+        """The functions that some items define. Templates come last, with unknown arguments.
+
+        With a `name`, explicit instances of other templates are not made.
+        """
         functions = [function for function in self.functions if is_wanted(function.item)]
         generic: list[Function] = []
         for declared in self.classes:
@@ -52,7 +55,7 @@ class TranslationUnit:
         instances = [instantiate(function, ()) for function in functions if not function.template]
         for node, item, scope in self._explicit:
             # An included `extern template` asks this file not to make the instance.
-            if not node.is_extern or is_wanted(item):
+            if (not node.is_extern or is_wanted(item)) and name in ("", node.function.name.name):
                 instances += instantiate_explicitly(Resolver(item, scope), node.function)
         generic += [function for function in functions if function.template]
         return instances + [generic_instance(function) for function in generic]

@@ -113,7 +113,7 @@ def test_a_keystroke_walks_its_function_and_that_function_s_callers(tmp_path, mo
         lambda each: walked.add(each.summary.function.name) or walk(each),
     )
     workspace.files.buffers[path] = Source(path, TEXT.replace("n * sizeof(float)", "n * sizeof(real)"))
-    workspace.check(path, keep=True)
+    workspace.check_without_run(path, keep=True)
     assert walked == {"bytes_for", "clear", "run"}
 
 

@@ -260,6 +260,14 @@ def test_an_open_run_asks_another_file_for_what_it_needs(tmp_path):
     assert "2 blocks of 256, n = 300:" in summary(tmp_path, code, files)
 
 
+def test_an_explicit_instance_of_another_file(tmp_path):
+    files = {
+        "other.cpp": "template <class T> int bytes(int n) { return n * sizeof(T); }\ntemplate int bytes<short>(int);\ntemplate int bytes<int>(int);"
+    }
+    code = f"template <class T> int bytes(int);\n{GUARDED}int main() {{ int n = bytes<short>(150); {ALLOCATE} {LAUNCH} }}"
+    assert "2 blocks of 256, n = 300" in summary(tmp_path, code, files)
+
+
 def test_a_device_function_of_another_file(tmp_path):
     code = "__device__ int next(int);\n" + KERNEL.format("if (i < n) «x[next(i)]» = 0;")
     files = {"next.cu": "__device__ int next(int i) { return i + 1; }"}
