@@ -20,7 +20,10 @@ __global__ void transpose{0}(const float *in, float *out) {{
     __syncthreads();
     out[threadIdx.y * 32 + threadIdx.x] = tile[threadIdx.x][threadIdx.y];
 }}
-cudaError_t run{0}(float *a, float *b) {{ transpose{0}<<<1, dim3(32, 32)>>>(a, b); return cudaGetLastError(); }}
+cudaError_t run{0}(float *a, float *b) {{
+    transpose{0}<<<1, dim3(32, 32)>>>(a, b);
+    return cudaGetLastError();
+}}
 """
 
 
@@ -44,7 +47,8 @@ def main():
             for sample in range(_SAMPLES)
         ]
     ordinary, counted = (1000 * statistics.median(column) for column in zip(*rounds, strict=True))
-    print(f"median: {ordinary:.2f} ms ordinary, {counted:.2f} ms with a picture, {counted / ordinary:.2f} times")
+    ratio = counted / ordinary
+    print(f"median: {ordinary:.2f} ms ordinary, {counted:.2f} ms with a picture, {ratio:.2f} times")
 
 
 if __name__ == "__main__":

@@ -48,4 +48,6 @@ def see_ptx_once_trusted(window) -> None:
     expect(page.locator(".statusbar")).not_to_contain_text("Restricted Mode")
     window.word("__syncthreads").click()
     window.command("cuda-ls: Show PTX")
-    expect(page.locator(".editor-instance .view-lines", has_text="bar.sync")).to_contain_text("// 5: __syncthreads();")
+    expect(page.locator(".editor-instance .view-lines", has_text="bar.sync")).to_contain_text(
+        "// 5: __syncthreads();"
+    )

@@ -50,7 +50,9 @@ def editor(tmp_path_factory):
 def test_an_access_has_its_cost_a_picture_and_a_mark_until_it_is_mended(editor):
     opened = editor("transpose.cu", TEXT)
     hover = opened.hover("= ", COLUMN)
-    assert "**Shared read:** 32 wavefronts per request, where 1 would do: the bank conflict is 32-way." in hover
+    assert (
+        "**Shared read:** 32 wavefronts per request, where 1 would do: the bank conflict is 32-way." in hover
+    )
     assert "About 32,768 requests, of 32 lanes x 4 bytes" in hover and "**Shared memory**" in hover
     picture = ElementTree.fromstring(base64.b64decode(re.search(r"base64,([^)]*)", hover)[1]))
     assert len(picture.findall("{*}path")) == 32
@@ -75,7 +77,9 @@ def test_choices_doubt_and_what_is_unknown(editor):
     assert "per request" not in opened.hover("= ", "a[c")
     assert "50% of the lanes are active" in opened.hover("{}; ", "if")
     assert "branch on data" in (hover := opened.hover("0) ", "b[")) and "chosen" in hover
-    assert any(re.fullmatch("at least .* read.*, 256 bytes of local memory", title) for title in opened.lenses())
+    assert any(
+        re.fullmatch("at least .* read.*, 256 bytes of local memory", title) for title in opened.lenses()
+    )
 
 
 def test_the_text_picture_of_a_wide_access_shows_its_worst_pass(tmp_path):
