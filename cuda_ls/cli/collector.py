@@ -2,14 +2,17 @@
 
 import atexit
 import gc
+import sys
 from collections.abc import Iterable, Iterator
 from typing import TypeVar
 
 _Item = TypeVar("_Item")
-_MODELS_PER_FULL_SWEEP = 250
+_GROWTH_PER_FULL_SWEEP = 1.3
+"""Models of other files outlast several checks, so only a full sweep frees them."""
 _OBJECTS_NEVER_SWEPT = 1_000_000
 """About 100 MB. A small project ends before it has made that many, and saves a sixth of its time."""
-_swept = 0
+_blocks_in_use = 0
+"""After the last full sweep."""
 
 
 def collect_rarely() -> None:
@@ -21,9 +24,11 @@ def collect_rarely() -> None:
 
 def sweeping(items: Iterable[_Item]) -> Iterator[_Item]:
     """Collects between one piece of work and the next, when the last model is garbage and none is in use."""
-    global _swept
+    global _blocks_in_use
     for item in items:
-        if _swept or gc.get_count()[0] > _OBJECTS_NEVER_SWEPT:
-            _swept += 1
-            gc.collect(0 if _swept % _MODELS_PER_FULL_SWEEP else 2)
+        if _blocks_in_use or gc.get_count()[0] > _OBJECTS_NEVER_SWEPT:
+            gc.collect(0)
+            if sys.getallocatedblocks() > _GROWTH_PER_FULL_SWEEP * _blocks_in_use:
+                gc.collect(2)
+                _blocks_in_use = sys.getallocatedblocks()
         yield item
