@@ -270,6 +270,8 @@ def _from_list(frame: Frame, target: Operand, source: Braced) -> list[ir.Node]:
     if len(elements) == 1 and (is_copy(type, elements[0]) or _is_string_for(type, elements[0])):
         return initialize(frame, target, elements[0])
     if constructor := _list_constructor(frame, type, elements):
+        if _may_be_arguments(type, elements):
+            raise Unsupported("braces may hold elements or a constructor's arguments")
         return effects_of(frame.invoke(constructor, target, [source], target.site))
     if _has_own_constructor(type) or _base_with_constructors(frame, type):
         return construct(frame, target, elements)
@@ -294,6 +296,13 @@ def _list_constructor(frame: Frame, type: Type, elements: list[Operand]) -> Inst
             ):
                 return instance
     return None
+
+
+def _may_be_arguments(type: Type, elements: list[Operand]) -> bool:
+    """`vector<int>{a, b}` is a range if they are iterators, which only their type tells."""
+    constructors = constructors_of(type)
+    counts = {len(each.node.parameters) for each in constructors.functions} if constructors else set()
+    return len(elements) in counts and all(each.type.is_unseen for each in elements)
 
 
 def _initializer_list(frame: Frame, target: Operand, element: Type, elements: list[Operand]) -> list[ir.Node]:

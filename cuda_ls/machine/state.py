@@ -400,9 +400,11 @@ class Machine:
 
 def root_name(address: ir.Node) -> str:
     """Of the user's variable that an address is computed from."""
-    address = ir.root_pointer(address)
+    whole, address = address, ir.root_pointer(address)
     if address.site is None:
         return ""
+    if isinstance(address, ir.Load) and whole is not address and whole.site == address.site:
+        return root_name(address.address)  # All of an inlined `v[i]` has the site of that call.
     if isinstance(address, ir.Read):
         return address.variable.name if address.variable.name != "this" else ""
     if isinstance(address, ir.Address):

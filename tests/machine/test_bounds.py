@@ -3,6 +3,7 @@ import re
 import pytest
 
 from tests.machine.programs import finds, is_silent, program, witnesses
+from tests.support import check_text
 
 TILE = "__shared__ float s[16][16]; s[t / 16][t % 16] = a[t]; __syncthreads();"
 
@@ -176,3 +177,10 @@ def test_alignment(tmp_path):
 def test_the_block_where_the_data_ends_is_among_those_that_run(tmp_path):
     kernel = "for (int j = i; j <= n; j += gridDim.x * blockDim.x) b[j % n] = «a[j]»;"
     finds(tmp_path, "missing-bounds-check", program(kernel, "<<<4096, 256>>>", n=10_000), "of block 39")
+
+
+def test_an_element_of_a_vector_is_named_as_it_is_written(tmp_path):
+    _, report = check_text(
+        tmp_path, "#include <vector>\nint main() { std::vector<int> v{1, 2}; return v[3]; }"
+    )
+    assert [finding.message.partition(",")[0] for finding in report.findings] == ["The host reads `v[3]`"]

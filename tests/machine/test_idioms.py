@@ -14,3 +14,14 @@ def test_a_pointer_in_a_copied_struct_is_not_taken_for_a_size(tmp_path):
     __global__ void k(const P p) { count(p); }
     void run(P *p) { k<<<1, 32>>>(*p); }"""
     is_silent(tmp_path, code)
+
+
+def test_a_pair_of_unseen_iterators_in_braces_is_no_list_of_two(tmp_path):
+    code = """#include <iterator>
+    #include <vector>
+    __global__ void k(int) {}
+    int main() {
+        std::vector<int> words{std::istream_iterator<int>{std::cin}, std::istream_iterator<int>{}};
+        k<<<1, 32>>>(words[3]);
+    }"""
+    is_silent(tmp_path, code)
