@@ -158,6 +158,8 @@ def _may_hold(code: KernelCode, witness: Witness) -> bool:
             return not (record.chosen and witness.may_suit_block)
         case WrongMask(fault=MaskFault.UNNAMED, mask=mask) if record.is_block_assumed:
             return mask not in _SMALL_BLOCKS
+        case WrongMask() if record.is_block_assumed and math.prod(record.block) < WARP_SIZE:
+            return witness.fault in (MaskFault.VALUE, MaskFault.WIDTH)  # The others need the warp's lanes.
         case UnwrittenRead() if record.is_block_assumed:
             is_sum = witness.is_local_sum or (witness.touch.is_update and witness.touch.is_shared)
             return witness.variable is not None or is_sum

@@ -136,10 +136,10 @@ def _loads_of_target(store: ir.Store) -> list[ir.Load]:
     parts: list[ir.Node] = [store.value]
     for part in parts:
         parts += () if isinstance(part, ir.Load) else ir.children(part)
-    return [part for part in parts if isinstance(part, ir.Load) and _is_same(part.address, store.address)]
+    return [part for part in parts if isinstance(part, ir.Load) and is_same_code(part.address, store.address)]
 
 
-def _is_same(first: ir.Node, second: ir.Node) -> bool:
+def is_same_code(first: ir.Node, second: ir.Node) -> bool:
     match first, second:
         case ir.Read(variable=one), ir.Read(variable=other):
             return one is other
@@ -153,7 +153,7 @@ def _is_same(first: ir.Node, second: ir.Node) -> bool:
     ):
         return False
     own, others = ir.children(first), ir.children(second)
-    return len(own) == len(others) and all(map(_is_same, own, others))
+    return len(own) == len(others) and all(map(is_same_code, own, others))
 
 
 def kernel_code(session: Session, kernel: ir.Function) -> KernelCode:

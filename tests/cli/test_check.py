@@ -191,7 +191,7 @@ def test_a_crash_costs_only_its_rule(run, monkeypatch, check):
 
 @pytest.mark.parametrize(("text", "lines"), [
     ("void f() {\n@ // cuda-ls: ignore[unchecked-call] why\n@\n}", [3]),
-    ("void f() {\n// cuda-ls: ignore[size-overrun, Unchecked_Call]\nif (a)\n@\nelse {\n@\n}\n@\n}", [8]),
+    ("void f() {\n// cuda-ls: ignore[size-overrun, Unchecked_Call]\nif (rand())\n@\nelse {\n@\n}\n@\n}", [8]),
     ("/* cuda-ls: ignore */\nvoid f() {\n@\n@\n}\nvoid g() { @ }", [6]),
     ('void f() {\n@ // cuda-ls: ignore[size-overrun]\nputs("// cuda-ls: ignore"); @\n}', [2, 3]),
     ("void f() {\n@\n}\n// cuda-ls: ignore-file[unchecked-call] old code\nvoid g() { @ }", []),

@@ -70,7 +70,7 @@ def test_no_edit_touches_a_damaged_region(run):
 
 
 def test_macros_that_go_to_one_place_bring_each_include_once(run):
-    code = "void f() { cudaSetDevice(0); cuCtxSynchronize(); cublasCreate(&h); cudaSetDevice(1); }\n"
+    code = "cublasHandle_t h;\nvoid f() { cudaSetDevice(0); cuCtxSynchronize(); cublasCreate(&h); cudaSetDevice(1); }\n"
     code += "int main() {}\n"
     assert run("check", "--fix", files={"a.cu": code})[:2] == (0, "Applied 4 fixes. No findings in 1 file.\n")
     text = on_disk()["a.cu"]

@@ -55,7 +55,7 @@ def test_sarif_has_related_places_and_errors(run):
 
 
 def test_text_stays_text_in_sarif(run):
-    code = "int f(double **d) { return cudaMalloc(&d[t[0](1) + int{0}], 8 * sizeof(float)); }"
+    code = "int f(double **d, int (**t)(int)) { return cudaMalloc(&d[t[0](1) + int{0}], 8 * sizeof(float)); }"
     (result,) = sarif(run, files={ODD_NAME: code})["results"]
     assert "t[0] (1) + int{{0}}" in result["message"]["text"]
     uri = result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]

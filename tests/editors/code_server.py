@@ -60,7 +60,17 @@ class Window:
         self.page.keyboard.press("Enter")
 
     def command(self, title: str) -> None:
-        self.page.keyboard.press("F1")
+        # The palette lists only the commands that there were when it opened, and extensions load late.
+        def is_listed() -> bool:
+            self.page.keyboard.press("F1")
+            self.page.locator(".quick-input-box input").fill(f">{title}")
+            self.page.wait_for_timeout(300)
+            if self.page.locator(".quick-input-list .label-name", has_text=title).count():
+                return True
+            self.page.keyboard.press("Escape")
+            return False
+
+        eventually(is_listed, True)
         self.pick(f">{title}", title)
 
     def close_edited(self, title: str) -> None:

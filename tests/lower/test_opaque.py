@@ -44,7 +44,7 @@ def effects(code, before="", side=""):
         ("std::generate(c, c, [] { return next++; });", "int next;", "globals"),
         ("std::accumulate(p, p + 2, 0); checkCudaErrors(cudaFree(p));", MISSING, ""),
         ("cudaMemcpy3DParms job; cudaMemcpy3D(&job);", "", "*job escaped"),
-        ("thrust::device_ptr<int> d(p);", "", "*p escape"),
+        ("thrust::device_reference<int> d(p);", "", "*p escape"),
         ("std::map<int, int> m; m.clear();", MISSING, "escaped"),
         ("std::function<void()> g; g();", "", "escaped globals"),
         ("g(unseen, p);", "void g(int, int *) {} void g(long, int *) {}", "*p globals p"),
@@ -148,7 +148,7 @@ def test_the_class_of_an_object_with_several_virtual_bases_is_unknown():
     assert printed(text)[-2:] == [f"p64*&c{at} = opaque(`C` has several bases)" for at in ("", ".8")]
 
 
-def test_a_dispatch_runs_its_lambda_for_one_type():
+def test_a_dispatch_runs_its_lambda_for_each_floating_type():
     text = """template <class T> __global__ void k(T *p, long n) { p[n] = 0; }
         void f(at::Tensor x) {
             AT_DISPATCH_FLOATING_TYPES_AND_HALF(x.scalar_type(), "f", ([&] {
@@ -156,7 +156,7 @@ def test_a_dispatch_runs_its_lambda_for_one_type():
             }));
         }"""
     stores = [node for node in nodes_of(lowered(text, "f")) if isinstance(node, ir.Store)]
-    assert [str(node.type) for node in stores] == ["f32"]
+    assert {str(node.type) for node in stores} >= {"f32", "f64"}
 
 
 def test_a_variable_that_branches_declare_with_different_types_is_unknown():

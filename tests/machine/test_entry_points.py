@@ -172,6 +172,17 @@ void f(float *x, int64_t n) {{ {LAUNCH} }}"""
     assert summaries(tmp_path, code)[0].endswith("a fault") == is_found
 
 
+def test_an_array_larger_than_any_memory_is_no_wrapped_index(tmp_path):
+    is_silent(
+        tmp_path,
+        f"""__global__ void k(float *x, int64_t n) {{
+    int64_t i = (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
+    if (i < n) x[i * 160] = 0;
+}}
+void f(float *x, int64_t n) {{ {LAUNCH} }}""",
+    )
+
+
 def test_an_instance_that_is_never_launched_does_not_take_the_block_of_another(tmp_path):
     is_silent(
         tmp_path,

@@ -1,6 +1,7 @@
 """Correct code from public projects that looks like a mistake."""
 
 from tests.machine.programs import is_silent, program
+from tests.support import check_text
 
 
 def test_a_string_before_a_comma_is_a_message(tmp_path):
@@ -25,3 +26,11 @@ def test_a_pair_of_unseen_iterators_in_braces_is_no_list_of_two(tmp_path):
         k<<<1, 32>>>(words[3]);
     }"""
     is_silent(tmp_path, code)
+
+
+def test_a_number_is_not_converted_to_a_class_whose_arguments_would_be_deduced(tmp_path):
+    code = """template <class T> struct Interval { T low; template <class U> Interval(U const &v); };
+    template <class T> template <class U> inline Interval<T>::Interval(U const &v) { low = v; }
+    template <class T> BOOST_INLINE Interval<T> abs(const Interval<T> &x) { return x; }
+    __global__ void k(double *x) { x[threadIdx.x] = abs(x[threadIdx.x]); }"""
+    assert not check_text(tmp_path, code)[1].findings

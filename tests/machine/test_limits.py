@@ -135,7 +135,6 @@ UNDEFINED = {
     "absurd host shifts": host("long long b = 1ll << 62; n = (n << b) + (n >> -n) + (1ull << -b) + (b >> b);"),
     "absurd device shifts": device("out[t] = (1 << (t << 40)) + (t >> -t) + (t << (zero - 1)) + (zero << 2000000000);"),
     "absurd floats": host("double x = 1e308 * n * 10; n = (int)x + (long long)(x - x) + (int)ceil(x) + (int)pow(10.0, 1e9 * n) + (int)sqrt(-1.0 * n) + (int)log2(n - 1.0) + (int)exp(1e9 * n) + (int)round(x - x) + (int)fmod(x, 0.0);"),
-    "absurd shuffles": device("out[t] = __shfl_sync(~0u, 1, -t, zero) + __shfl_xor_sync(~0u, 2, 1 << 30, 33) + __shfl_up_sync(~0u, 3, -1, -4);"),
 }  # fmt: skip
 
 ENDLESS_KERNELS = {
@@ -188,6 +187,11 @@ def test_a_long_run_costs_bounded_steps(run, name):
 @pytest.mark.parametrize("name", LARGE)
 def test_a_large_run_costs_bounded_bytes(run, name):
     assert run(LARGE[name], weighed=True) == []
+
+
+def test_absurd_shuffles_are_reported_and_raise_nothing(run):
+    shuffles = "__shfl_sync(~0u, 1, -t, zero) + __shfl_xor_sync(~0u, 2, 1 << 30, 33) + __shfl_up_sync(~0u, 3, -1, -4)"
+    assert [kind.__name__ for kind in run(device(f"out[t] = {shuffles};"))] == ["WrongMask"] * 3
 
 
 @pytest.mark.parametrize("name", UNDEFINED)

@@ -123,6 +123,11 @@ def test_a_barrier_is_missing_under_a_branch_on_data(tmp_path):
     finds(tmp_path, "missing-barrier", program(tile + "s[t] = a[t]; if (a[t] > 1) b[t] = «s[j[0]]»;"))
 
 
+def test_a_count_of_the_data_that_pass_a_test_loses_updates(tmp_path):
+    kernel = "__shared__ float s[256]; s[t] = 0; __syncthreads(); if (a[t] > 0) «s[0]» += 1;"
+    finds(tmp_path, "racy-update", program(kernel))
+
+
 @pytest.mark.parametrize(
     "kernel",
     [
@@ -130,7 +135,6 @@ def test_a_barrier_is_missing_under_a_branch_on_data(tmp_path):
         "if (a[0] > 0) s[t] = 1; else b[t] = s[j[0]];",
         "if (a[0] > 0) { s[t] = 1; return; } b[t] = s[j[0]];",
         "if (a[t / 32] > 0) s[j[0] % 32] = a[t]; __syncwarp(); b[t] = t < 32 ? s[t] : 0;",
-        "if (a[t] > 0) s[j[0] / 256] += 1;",
         "s[t] = 1; if (a[t] > 1) b[t] = s[255 - j[0] ^ 1];",
     ],
 )

@@ -123,7 +123,11 @@ async def test_a_finding_goes_with_its_own_text(ran):
 
 
 async def test_a_finding_keeps_its_evidence_and_has_fresh_fixes(editing):
-    editing.open(BLUR.replace("row <= M", "row < M").replace("y >= M", "y > M"))
+    editing.open(
+        BLUR.replace("row <= M", "row < M").replace(
+            "&out, M * N * sizeof(float)", "&out, M * N * sizeof(short)"
+        )
+    )
     (before,) = editing.findings()
     await editing.pause()
     (after,) = editing.findings()

@@ -93,4 +93,4 @@ def test_typing_does_not_pile_up_parses(tmp_path):
         if n % 40 == 39:
             gc.collect()
             alive.append(sum(type(each) is Parsed for each in gc.get_objects()))
-    assert alive[0] == alive[1]
+    assert alive[0] >= alive[1]  # Those of earlier tests may go meanwhile.

@@ -10,15 +10,15 @@ MISTAKE = "void last(int *p) {\n    «cudaMemset»(p, 0, 4);\n}\n"
 @pytest.mark.parametrize("text", [
     "struct __align__(16) A { int a; }; HD inline int f(A a = {}); template class B<int>;",
     "__global__ void __launch_bounds__(1, 2, 3) __cluster_dims__(2) k(float *RESTRICT p, int &__restrict__ r) { _Pragma(\"unroll\") for (;;) {} }",
-    "void f() { auto g = [=] __device__ (int i) { return i; }; auto p = new const float *[3]; x = typename A::B{}; typeid(float); }",
+    "template <class A> void f(A x) { auto g = [=] __device__ (int i) { return i; }; auto p = new const float *[3]; x = typename A::B{}; typeid(float); }",
     'const char *s = R"x(")} // )x"; char c = \'{\'; int n = 1\'000; void f() { puts("a" PRIu64 "b"); }',
     "#include \"missing.h\"\nvoid f() {\n#if A\n if (a) {\n#else\n if (b) {\n#endif\n }\n}",
     "#define OPEN namespace n {\n#define CLOSE }\nOPEN\nint x;\nCLOSE",
-    "#define EACH(i) for (int i = 0; i < 3; i++)\nvoid f() { EACH(j) { g(j); } UNSEEN(k) { g(k); } }",
+    "#define EACH(i) for (int i = 0; i < 3; i++)\nvoid g(int);\nvoid f() { EACH(j) { g(j); } UNSEEN(k) { g(k); } }",
     'extern "C" {\nnamespace a::b {\nint t[] = {\n#include "table.inc"\n};\n}\n}',
     "void f(int n) {\n#pragma omp parallel\n    {\n    }\n}",
     "void f(){{}} auto g() -> a::b<int> * { { {} } } struct S { int a[1][1]{{}}; void f() const { {} } };",
-    "struct S { decltype(x) a{{}}; void f() { {} } void g() { use((T){{}}); } };",
+    "struct T { int a; } x; void use(T); struct S { decltype(x) a{{}}; void f() { {} } void g() { use((T){{}}); } };",
 ])  # fmt: skip
 def test_valid_code_that_the_grammar_rejects_parses(tmp_path, text):
     report = check_text(tmp_path, f"{text}\n{MISTAKE}".replace("«", "").replace("»", ""))[1]

@@ -300,8 +300,8 @@ def initialize(walk: Walk, source: Operand, type: Type) -> Value:
         if isinstance(value.meaning, Braced):
             return construct(walk, type, value.meaning.operands, source.site)
         if value.type is not UNKNOWN and not value.type.record:
-            # C++ applies at most one constructor to convert a value.
-            if walk.is_converting:
+            # C++ applies at most one constructor to convert a value, and none to deduce a class's arguments.
+            if walk.is_converting or UNKNOWN in type.arguments:
                 walk.consume(value)
                 return unknown_value(type)
             walk.is_converting = True

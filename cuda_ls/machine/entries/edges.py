@@ -173,6 +173,7 @@ def _keeping(run: Run, witnesses: list[Witness]) -> Run | None:
 
 
 def _has_wrapped(witness: Witness) -> bool:
+    """An index below an `int`'s range comes of an array that is larger than the machine's addresses."""
     return isinstance(witness, WrappedIndex) or (
-        isinstance(witness, OutOfBounds) and witness.touch.offset < 0
+        isinstance(witness, OutOfBounds) and -(1 << 31) <= witness.touch.offset // witness.touch.size < 0
     )

@@ -10,6 +10,7 @@ from cuda_ls.ir.types import Scalar, Space
 from cuda_ls.machine.accesses import Reference
 from cuda_ls.machine.arithmetic import is_unsigned64, wrap
 from cuda_ls.machine.expressions import note_waiting, type_of
+from cuda_ls.machine.kernel_code import is_same_code
 from cuda_ls.machine.intrinsics.table import implements
 from cuda_ls.machine.maths import unknown_function
 from cuda_ls.machine.state import Access, Machine
@@ -39,11 +40,20 @@ def _may_poll(machine: Machine, addend: Value, type: Scalar) -> bool:
     return number is not None and not 0 < number < 1 << (8 * type.size - 1)
 
 
+def _is_awaited(machine: Machine, atomic: ir.Intrinsic) -> bool:
+    """The loop around it tests the very sum that it adds to."""
+    test = machine.loops[-1].condition if machine.loops else None
+    return test is not None and any(
+        isinstance(node, ir.Load) and is_same_code(node.address, atomic.arguments[0])
+        for node in ir.descendants(test)
+    )
+
+
 @implements(Primitive.ATOMIC_ADD, *_OPERATIONS)
 def _atomic(machine: Machine, node: ir.Intrinsic, arguments: list[Value]) -> Value:
     type, (address, *operands) = type_of(node), arguments
     kind = AccessKind.ATOMIC_ADD if node.primitive is Primitive.ATOMIC_ADD else AccessKind.ATOMIC
-    if kind is AccessKind.ATOMIC or _may_poll(machine, operands[0], type):
+    if kind is AccessKind.ATOMIC or _may_poll(machine, operands[0], type) or _is_awaited(machine, node):
         note_waiting(machine)
     access = Access(machine.place(node.site), node.arguments[0], kind, type.size, type.size, is_update=True)
     target = Reference(machine, access, address)
