@@ -175,11 +175,14 @@ void f(float *x, int64_t n) {{ {LAUNCH} }}"""
 def test_an_array_larger_than_any_memory_is_no_wrapped_index(tmp_path):
     is_silent(
         tmp_path,
-        f"""__global__ void k(float *x, int64_t n) {{
+        f"""struct Tile {{ char bytes[144]; }};
+__global__ void k(void *x, int64_t n) {{
     int64_t i = (int64_t)blockIdx.x * blockDim.x + threadIdx.x;
-    if (i < n) x[i * 160] = 0;
+    if (i >= n) return;
+    char4 own = make_char4(0, 0, 0, 0), *row = (char4 *)((Tile *)x)[i].bytes;
+    row[1] = own;
 }}
-void f(float *x, int64_t n) {{ {LAUNCH} }}""",
+void f(int64_t n) {{ void *x, *y; cudaMalloc(&x, n * 144); cudaMalloc(&y, 4); {LAUNCH} }}""",
     )
 
 

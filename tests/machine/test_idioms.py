@@ -29,8 +29,7 @@ def test_a_pair_of_unseen_iterators_in_braces_is_no_list_of_two(tmp_path):
 
 
 def test_a_number_is_not_converted_to_a_class_whose_arguments_would_be_deduced(tmp_path):
-    code = """template <class T> struct Interval { T low; template <class U> Interval(U const &v); };
-    template <class T> template <class U> inline Interval<T>::Interval(U const &v) { low = v; }
-    template <class T> BOOST_INLINE Interval<T> abs(const Interval<T> &x) { return x; }
-    __global__ void k(double *x) { x[threadIdx.x] = abs(x[threadIdx.x]); }"""
+    code = """template <class T> struct Interval { T low; template <class U> Interval(U const &v) { low = v; } };
+    template <class T> Interval<T> abs(const Interval<T> &x) { return x; }
+    __global__ void k(double *x) { x[threadIdx.x] = abs(2 * x[threadIdx.x]); }"""
     assert not check_text(tmp_path, code)[1].findings
