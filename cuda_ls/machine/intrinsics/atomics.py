@@ -10,8 +10,8 @@ from cuda_ls.ir.types import Scalar, Space
 from cuda_ls.machine.accesses import Reference
 from cuda_ls.machine.arithmetic import is_unsigned64, wrap
 from cuda_ls.machine.expressions import note_waiting, type_of
-from cuda_ls.machine.kernel_code import is_same_code
 from cuda_ls.machine.intrinsics.table import implements
+from cuda_ls.machine.kernel_code import is_same_code
 from cuda_ls.machine.maths import unknown_function
 from cuda_ls.machine.state import Access, Machine
 from cuda_ls.machine.values import NOT_INTEGER, Array, Unknown, Value
