@@ -1,5 +1,7 @@
 """Inlay hints, semantic tokens and code lenses; and what is left of everything beside another server."""
 
+from itertools import takewhile
+
 import pytest
 
 from benchmarks.ide_client import offset_of
@@ -109,9 +111,9 @@ def test_the_host_does_not_count_in_a_function_that_only_the_device_runs(project
 
 
 def titles(project):
-    """Whether or not the run has ended."""
+    """Those before the run's own, so it does not matter whether that has ended."""
     found = [each["command"]["title"] for each in project.ask("codeLens")]
-    return [title for title in found if "simulated" not in title.lower()]
+    return list(takewhile(lambda title: "simulated" not in title.lower(), found))
 
 
 def run_lens(project):
