@@ -153,6 +153,11 @@ def test_the_lens_of_a_run_has_a_line_of_its_own_and_explains(project, body, lin
     assert "Every block ran." in project.client.sent("window/showMessage")[-1]["message"]
 
 
+def test_a_block_that_the_run_chose_gives_no_occupancy(project):
+    run_lens(project.open("__global__ void k() {}\nvoid f(int n) { k<<<1, n>>>(); }"))
+    assert titles(project)[1] == "occupancy: block size not known"
+
+
 def test_a_long_summary_keeps_its_verdict(project):
     name = "count" * 20
     text = f"__global__ void k(int {name}) {{}}\nvoid f() {{ k<<<1, 1>>>(1); }}"

@@ -32,6 +32,7 @@ class Counted(NamedTuple):
     dynamic_shared: int | None
     is_block_assumed: bool
     has_chosen_sizes: bool
+    is_block_chosen: bool
 
     @property
     def certainty(self) -> tuple[bool, bool, bool]:
@@ -84,6 +85,7 @@ def counted(record: LaunchRecord, basis: str) -> Counted:
         record.shared_bytes,
         record.is_block_assumed,
         bool(record.chosen),
+        record.is_block_chosen,
     )
 
 

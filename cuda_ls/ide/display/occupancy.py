@@ -44,7 +44,12 @@ def registers(kernel: "Kernel") -> str:
 def shapes_of(launches: Sequence[LaunchSite], counts: Counted | None) -> list[Shape]:
     """If no launch has a constant block, the run may have found out what it is."""
     shapes = list(dict.fromkeys(shape for launch in launches for shape in launch.shapes))
-    if not counts or counts.is_block_assumed or any(shape.threads for shape in shapes):
+    if (
+        not counts
+        or counts.is_block_assumed
+        or counts.is_block_chosen
+        or any(shape.threads for shape in shapes)
+    ):
         return shapes
     return [Shape(None, prod(counts.block), counts.dynamic_shared, shapes[0].shared if shapes else None)]
 
